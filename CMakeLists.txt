@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(opmark VERSION 0.1.0 LANGUAGES C)
+
+option(OPMARK_TESTS "Build the C tests" OFF)
+option(OPMARK_PYTHON "Build the Python extension modules" OFF)
+option(OPMARK_WERROR "Treat warnings as errors" OFF)
+set(OPMARK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Helpers.cmake)
+
+add_compile_definitions(_GNU_SOURCE=1)
+# Without contraction, a kernel rounds alike on every instruction set.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off
+                    -fno-math-errno)
+if(OPMARK_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(OPMARK_SANITIZE)
+  add_compile_options(-fsanitize=${OPMARK_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${OPMARK_SANITIZE})
+endif()
+
+add_subdirectory(lib)
+if(OPMARK_PYTHON)
+  add_subdirectory(python)
+endif()
+if(OPMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
