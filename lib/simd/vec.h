@@ -1,0 +1,70 @@
+/* The vector types that kernels are written over, as wide as the instruction set being compiled.
+ * Arithmetic, comparisons and shuffles are the compiler's. What it lacks comes from one header per
+ * instruction set; baseline.h documents those operations and is their plain definition. */
+#ifndef OM_SIMD_VEC_H
+#define OM_SIMD_VEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(OM_TARGET_AVX512)
+#define VEC_BYTES 64
+#elif defined(OM_TARGET_AVX2)
+#define VEC_BYTES 32
+#else
+#define VEC_BYTES 16
+#endif
+
+#define LANES8 VEC_BYTES
+#define LANES16 (VEC_BYTES / 2)
+#define LANES32 (VEC_BYTES / 4)
+#define LANES64 (VEC_BYTES / 8)
+
+/* Kernels specialise by passing constants to functions marked so, in place of macros. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 64")
+
+#define VECTOR_OF(type, lanes) type __attribute__((vector_size(sizeof(type) * (lanes))))
+typedef VECTOR_OF(uint8_t, LANES8) vu8;
+typedef VECTOR_OF(int8_t, LANES8) vi8;
+typedef VECTOR_OF(uint16_t, LANES16) vu16;
+typedef VECTOR_OF(int16_t, LANES16) vi16;
+typedef VECTOR_OF(uint32_t, LANES32) vu32;
+typedef VECTOR_OF(int32_t, LANES32) vi32;
+typedef VECTOR_OF(uint64_t, LANES64) vu64;
+typedef VECTOR_OF(int64_t, LANES64) vi64;
+typedef VECTOR_OF(float, LANES32) vf32;
+typedef VECTOR_OF(double, LANES64) vf64;
+
+/* Half a register: the narrow side of a conversion. */
+typedef VECTOR_OF(uint16_t, LANES32) vu16_half;
+typedef VECTOR_OF(float, LANES64) vf32_half;
+
+/* Loads and stores move bytes, at any alignment; cast to and from the type in hand. */
+typedef vu8 __attribute__((aligned(1), may_alias)) vu8_unaligned;
+
+INLINE vu8 vec_load(const void *from) {
+    return *(const vu8_unaligned *)from;
+}
+
+INLINE void vec_store(void *to, vu8 value) {
+    *(vu8_unaligned *)to = value;
+}
+
+/* Lanes of `yes` where `mask`, the result of a comparison, is set; else lanes of `no`. */
+#define VEC_SELECT(mask, yes, no) \
+    ((__typeof__(yes))(((mask) & (__typeof__(mask))(yes)) | (~(mask) & (__typeof__(mask))(no))))
+
+/* Subtracting zero, unlike adding it, keeps the sign of -0.0. */
+#define VEC_SPLAT(type, scalar) ((scalar) - (type){0})
+
+#if defined(OM_TARGET_AVX512)
+#include "simd/avx512.h"
+#elif defined(OM_TARGET_AVX2)
+#include "simd/avx2.h"
+#else
+#include "simd/baseline.h"
+#endif
+
+#endif
