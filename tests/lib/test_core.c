@@ -1,0 +1,141 @@
+#include "checker.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/parallel.h"
+#include "core/tensor.h"
+
+static void bad_tensors_are_refused(void **state) {
+    (void)state;
+    float data[8];
+    om_tensor tensor;
+    om_extent extent;
+    check_error(om_tensor_init(&tensor, data, OM_FLOAT32, 33, (int64_t[33]){0}, NULL),
+                OM_ERROR_SHAPE, "rank 33");
+    check_error(om_tensor_init(&tensor, data, OM_FLOAT32, 2, (int64_t[]){2, -1}, NULL),
+                OM_ERROR_SHAPE, "axis 1");
+    check_error(om_tensor_init(&tensor, data, OM_DTYPE_COUNT, 0, NULL, NULL), OM_ERROR_DTYPE,
+                "unknown dtype");
+    check_error(om_tensor_init(&tensor, data, OM_INT8, 2, (int64_t[]){1LL << 32, 1LL << 32}, NULL),
+                OM_ERROR_SHAPE, "addressed");
+    check_error(om_tensor_init(&tensor, data, OM_INT8, 1, (int64_t[]){3}, (int64_t[]){INT64_MIN}),
+                OM_ERROR_SHAPE, "addressed");
+
+    check_ok(om_tensor_init(&tensor, NULL, OM_FLOAT32, 1, (int64_t[]){2}, NULL));
+    check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_ARGUMENT, "null");
+    tensor.data = (char *)data + 1;
+    check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_ARGUMENT, "aligned");
+    tensor.device.kind = OM_DEVICE_CUDA;
+    check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_DEVICE, "CPU");
+
+    check_ok(om_tensor_init(&tensor, data, OM_FLOAT32, 2, (int64_t[]){2, 3}, (int64_t[]){2, 1}));
+    check_error(om_check_output(&tensor, "out", &extent), OM_ERROR_OVERLAP, "overlap itself");
+}
+
+static void extent_trial(check_rng *rng) {
+    const int rank = (int)check_between(rng, 0, 5);
+    int64_t shape[OM_MAX_RANK];
+    check_shape(rng, rank, 500, shape);
+    check_tensor tensor = check_tensor_new(rng, OM_INT32, rank, shape, CHECK_OUTPUT);
+    om_extent extent;
+    check_ok(om_check_output(&tensor.view, "out", &extent));
+    uintptr_t low = UINTPTR_MAX, high = 0;
+    for (int64_t position = 0; position < extent.elements; position++) {
+        const uintptr_t address = (uintptr_t)check_element(&tensor.view, position);
+        low = address < low ? address : low;
+        high = address + 4 > high ? address + 4 : high;
+    }
+    assert_int_equal(extent.low, low);
+    assert_int_equal(extent.high, high);
+    check_tensor_free(&tensor);
+}
+
+static void extents_span_exactly_the_elements(void **state) {
+    (void)state;
+    check_trials(100, extent_trial);
+}
+
+enum { ITEMS = 1000 };
+
+static void visit(void *context, int64_t begin, int64_t end) {
+    for (int64_t item = begin; item < end; item++)
+        atomic_fetch_add((atomic_int *)context + item, 1);
+}
+
+static void visit_nested(void *context, int64_t begin, int64_t end) {
+    om_parallel_for(end - begin, 1, visit, (atomic_int *)context + begin);
+}
+
+static bool visits_each_item_once(om_range_fn *body, int64_t count, int64_t grain) {
+    atomic_int visits[ITEMS] = {0};
+    om_parallel_for(count, grain, body, visits);
+    for (int item = 0; item < ITEMS; item++)
+        if (visits[item] != (item < count))
+            return false;
+    return true;
+}
+
+static void coverage_trial(check_rng *rng) {
+    const int64_t count = check_between(rng, 0, ITEMS), grain = check_between(rng, 0, 40);
+    assert_true(visits_each_item_once(visit, count, grain));
+    assert_true(visits_each_item_once(visit_nested, count, grain));
+}
+
+static void parallel_for_covers_each_item_once(void **state) {
+    (void)state;
+    check_trials(30, coverage_trial);
+}
+
+static void *call_repeatedly(void *failures) {
+    for (int call = 0; call < 50; call++)
+        *(atomic_int *)failures += !visits_each_item_once(visit, ITEMS, 1);
+    return NULL;
+}
+
+static void parallel_for_serves_concurrent_callers(void **state) {
+    (void)state;
+    check_ok(om_set_num_threads(2));
+    atomic_int failures = 0;
+    pthread_t callers[3];
+    for (int k = 0; k < 3; k++)
+        pthread_create(&callers[k], NULL, call_repeatedly, &failures);
+    for (int k = 0; k < 3; k++)
+        pthread_join(callers[k], NULL);
+    assert_int_equal(failures, 0);
+}
+
+static void parallel_for_works_after_fork(void **state) {
+    (void)state;
+    check_ok(om_set_num_threads(2));
+    assert_true(visits_each_item_once(visit, ITEMS, 1));
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        _exit(visits_each_item_once(visit, ITEMS, 1) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+static void bad_settings_are_refused(void **state) {
+    (void)state;
+    check_error(om_set_num_threads(0), OM_ERROR_ARGUMENT, "thread count is 0");
+    check_error(om_set_isa(OM_ISA_COUNT), OM_ERROR_DEVICE, "cannot run");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_tensors_are_refused),
+        cmocka_unit_test(extents_span_exactly_the_elements),
+        cmocka_unit_test(parallel_for_covers_each_item_once),
+        cmocka_unit_test(parallel_for_serves_concurrent_callers),
+        cmocka_unit_test(parallel_for_works_after_fork),
+        cmocka_unit_test(bad_settings_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
