@@ -1,0 +1,33 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+
+set(package_dir ${PROJECT_BINARY_DIR}/python/opmark)
+
+# Each ext/<name>_module.c becomes opmark._<name>; the other sources are linked into each.
+file(GLOB modules CONFIGURE_DEPENDS ext/*_module.c)
+file(GLOB support CONFIGURE_DEPENDS ext/*.c)
+list(REMOVE_ITEM support ${modules})
+add_library(python_support STATIC ${support})
+target_compile_definitions(python_support PUBLIC Py_LIMITED_API=0x030B0000)
+target_link_libraries(python_support PUBLIC opmark_bundled Python::Module Python::NumPy)
+
+foreach(source IN LISTS modules)
+  string(REGEX REPLACE ".*/(.*)_module.c" "_\\1" name ${source})
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE python_support)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN
+                        LIBRARY_OUTPUT_DIRECTORY ${package_dir})
+  if(SKBUILD)
+    install(TARGETS ${name} DESTINATION opmark)
+  endif()
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS opmark_bundled DESTINATION opmark)
+else()
+  # Links complete the package in the build tree, where tests and the opmark-py backend find it.
+  file(MAKE_DIRECTORY ${package_dir})
+  file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opmark opmark/*.py)
+  foreach(script IN LISTS scripts)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opmark/${script} ${package_dir}/${script} SYMBOLIC)
+  endforeach()
+endif()
