@@ -1,0 +1,157 @@
+/* A vector as a row of 16-byte segments. Shuffles are cheapest within segments and between whole
+ * ones, so larger permutations are built from those two kinds. Sizes and counts are constants. */
+#ifndef OM_SIMD_SEGMENTS_H
+#define OM_SIMD_SEGMENTS_H
+
+#include "simd/vec.h"
+
+enum { SEGMENT_BYTES = 16, SEGMENTS = VEC_BYTES / SEGMENT_BYTES };
+
+typedef VECTOR_OF(uint8_t, SEGMENT_BYTES) segment;
+typedef segment __attribute__((aligned(1), may_alias)) segment_unaligned;
+
+INLINE segment seg_load(const void *from) {
+    return *(const segment_unaligned *)from;
+}
+
+INLINE void seg_store(void *to, segment value) {
+    *(segment_unaligned *)to = value;
+}
+
+#if VEC_BYTES == 16
+
+/* Alternates the `size`-byte elements of the low, or high, halves of each segment of a and b. */
+INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
+#define ZIP2(k, lanes) (k), (k) + (lanes)
+#define ZIP4(k, lanes) ZIP2(k, lanes), ZIP2((k) + 1, lanes)
+#define ZIP8(k, lanes) ZIP4(k, lanes), ZIP4((k) + 2, lanes)
+#define ZIP16(k, lanes) ZIP8(k, lanes), ZIP8((k) + 4, lanes)
+#define ZIP(type, lanes)                                                                   \
+    (vu8)(high ? __builtin_shufflevector((type)a, (type)b, ZIP##lanes((lanes) / 2, lanes)) \
+               : __builtin_shufflevector((type)a, (type)b, ZIP##lanes(0, lanes)))
+    return size == 1   ? ZIP(vu8, 16)
+           : size == 2 ? ZIP(vu16, 8)
+           : size == 4 ? ZIP(vu32, 4)
+                       : ZIP(vu64, 2);
+}
+
+/* Byte k of each segment becomes that segment's byte indices[k]. */
+INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
+#if defined(__clang__)
+    vu8 result = {0};
+    for (int byte = 0; byte < SEGMENT_BYTES; byte++)
+        result[byte] = value[indices[byte]];
+    return result;
+#else
+    return __builtin_shuffle(value, indices);
+#endif
+}
+
+/* One vector from SEGMENTS segments. */
+INLINE vu8 seg_join(const segment *parts) {
+    return parts[0];
+}
+
+INLINE void seg_split(segment *parts, vu8 value) {
+    parts[0] = value;
+}
+
+/* Segment k of the result is segment sources[k] of the array `vectors`. */
+INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
+    return vectors[sources[0]];
+}
+
+/* Transposes SEGMENTS vectors as a square of segments. */
+INLINE void seg_transpose(vu8 *square) {
+    (void)square;
+}
+
+#else
+
+#if VEC_BYTES == 32
+#define X86(name, a, b) (vu8) _mm256_##name((__m256i)(a), (__m256i)(b))
+#else
+#define X86(name, a, b) (vu8) _mm512_##name((__m512i)(a), (__m512i)(b))
+#endif
+
+INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
+#define ZIP(bits) (high ? X86(unpackhi_epi##bits, a, b) : X86(unpacklo_epi##bits, a, b))
+    return size == 1 ? ZIP(8) : size == 2 ? ZIP(16) : size == 4 ? ZIP(32) : ZIP(64);
+}
+
+INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
+    return X86(shuffle_epi8, value, indices);
+}
+
+#endif
+#if VEC_BYTES == 32
+
+INLINE vu8 seg_join(const segment *parts) {
+    return (vu8)_mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);
+}
+
+INLINE void seg_split(segment *parts, vu8 value) {
+    parts[0] = (segment)_mm256_castsi256_si128((__m256i)value);
+    parts[1] = (segment)_mm256_extracti128_si256((__m256i)value, 1);
+}
+
+INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
+    const __m256i a = (__m256i)vectors[sources[0] / 2], b = (__m256i)vectors[sources[1] / 2];
+    if (sources[0] % 2)
+        return (vu8)(sources[1] % 2 ? _mm256_permute2x128_si256(a, b, 0x31)
+                                    : _mm256_permute2x128_si256(a, b, 0x21));
+    return (vu8)(sources[1] % 2 ? _mm256_blend_epi32(a, b, 0xf0)
+                                : _mm256_permute2x128_si256(a, b, 0x20));
+}
+
+INLINE void seg_transpose(vu8 *square) {
+    const vu8 low = seg_pick(square, (int[]){0, 2}), high = seg_pick(square, (int[]){1, 3});
+    square[0] = low;
+    square[1] = high;
+}
+
+#elif VEC_BYTES == 64
+
+INLINE vu8 seg_join(const segment *parts) {
+    const __m256i low = _mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);
+    const __m256i high = _mm256_set_m128i((__m128i)parts[3], (__m128i)parts[2]);
+    return (vu8)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
+}
+
+INLINE void seg_split(segment *parts, vu8 value) {
+    parts[0] = (segment)_mm512_castsi512_si128((__m512i)value);
+    parts[1] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 1);
+    parts[2] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 2);
+    parts[3] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 3);
+}
+
+INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
+    const int first = sources[0] / 4, second = sources[1] / 4;
+    vu64 words = {0};
+    UNROLL
+    for (int word = 0; word < 8; word++)
+        words[word] = sources[word / 2] % 4 * 2 + word % 2 + (sources[word / 2] / 4 != first) * 8;
+    __m512i result = _mm512_permutex2var_epi64((__m512i)vectors[first], (__m512i)words,
+                                               (__m512i)vectors[second]);
+    UNROLL
+    for (int part = 2; part < 4; part++)
+        if (sources[part] / 4 != first && sources[part] / 4 != second)
+            result = _mm512_mask_permutexvar_epi64(result, 3 << 2 * part, (__m512i)words,
+                                                   (__m512i)vectors[sources[part] / 4]);
+    return (vu8)result;
+}
+
+INLINE void seg_transpose(vu8 *square) {
+    UNROLL
+    for (int round = 0; round < 2; round++) {
+        const __m512i a = (__m512i)square[0], b = (__m512i)square[1];
+        const __m512i c = (__m512i)square[2], d = (__m512i)square[3];
+        square[0] = (vu8)_mm512_shuffle_i32x4(a, b, 0x88);
+        square[1] = (vu8)_mm512_shuffle_i32x4(c, d, 0x88);
+        square[2] = (vu8)_mm512_shuffle_i32x4(a, b, 0xdd);
+        square[3] = (vu8)_mm512_shuffle_i32x4(c, d, 0xdd);
+    }
+}
+
+#endif
+#endif

@@ -1,0 +1,67 @@
+/* What the CPU schedule asks of the kernels. */
+#ifndef OM_TRANSPOSE_KERNELS_H
+#define OM_TRANSPOSE_KERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/system.h"
+
+/* A matrix to transpose. Its input has `height` rows of `width` elements and its output `width`
+ * rows of `height`. Rows may start anywhere, which lets one matrix span many axes of a tensor:
+ *
+ *     in + in_rows[y] + x * in_step   goes to   out + out_rows[x] + y * out_step */
+typedef struct om_block {
+    const char *in;
+    char *out;
+    const int64_t *in_rows, *out_rows;
+    int64_t width, height;
+    int64_t size, in_step, out_step; /* bytes; vector kernels need all three equal */
+    int64_t in_ahead, out_ahead;     /* from this block to the next, for prefetching */
+    bool stream;                     /* whether to store past the caches */
+} om_block;
+
+typedef void om_block_fn(const om_block *block);
+
+enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 32 };
+
+/* Kernels are indexed by the logarithm of the element size. */
+typedef struct om_tile_kernels {
+    int vector_bytes;
+    om_block_fn *transpose[OM_ELEMENT_SIZES];
+} om_tile_kernels;
+
+/* Indexed next by the number of channels; null where tiles do as well. */
+typedef struct om_narrow_kernels {
+    om_block_fn *by_size[OM_ELEMENT_SIZES][OM_MAX_CHANNELS + 1];
+} om_narrow_kernels;
+
+/* Output rows that wait in a buffer, `pitch` bytes apart. So that no cache line is written in two
+ * parts, an end that meets another block may move up to the next line; the buffer holds `held`
+ * bytes of each row to allow for that. */
+typedef struct om_staged_rows {
+    const char *buffer;
+    char *out;
+    const int64_t *out_rows;
+    int64_t count, pitch, bytes, held;
+    bool move_start, move_end;
+} om_staged_rows;
+
+typedef struct om_move_kernels {
+    /* Any element size and steps. */
+    om_block_fn *elements;
+    /* Input rows that follow one another as the output's elements do: in_rows is not read. */
+    om_block_fn *runs;
+    void (*flush)(const om_staged_rows *rows);
+    /* Ends a series of streaming stores. */
+    void (*fence)(void);
+} om_move_kernels;
+
+/* The fewest steps from `address` to the start of a cache line, if any number leads to one. */
+static inline int64_t om_steps_to_line(const void *address, int64_t step) {
+    const int twos = __builtin_ctzll((uint64_t)step | OM_CACHE_LINE);
+    const uint64_t odd = (uint64_t)step >> twos, inverse = odd * (2 - odd * odd); /* modulo 64 */
+    return (int64_t)((-(uintptr_t)address >> twos) * inverse & ((OM_CACHE_LINE - 1) >> twos));
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* Kernels that shuffle nothing: elements one at a time, long runs, and streaming. */
+#include "core/arith.h"
+#include "scalar.h"
+#include "simd/vec.h"
+
+INLINE void prefetch(const char *address, int64_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)ahead));
+}
+
+INLINE void move_piece(char *to, const char *from, int piece) {
+    if (piece < VEC_BYTES) {
+        memcpy(to, from, (size_t)piece);
+        return;
+    }
+    UNROLL
+    for (int done = 0; done < piece; done += VEC_BYTES)
+        vec_store(to + done, vec_load(from + done));
+}
+
+/* Moves one piece if the size is `exact`, else two that overlap, or as many lines as it takes. */
+INLINE void move_element(char *to, const char *from, const om_block *block, int piece, bool exact) {
+    const int64_t last = exact ? 0 : block->size - piece;
+    if (piece == OM_CACHE_LINE) {
+        for (int64_t done = 0; done < last; done += piece) {
+            move_piece(to + done, from + done, piece);
+            prefetch(from + done, block->in_ahead);
+        }
+    } else if (!exact) {
+        move_piece(to, from, piece);
+    }
+    move_piece(to + last, from + last, piece);
+    if (piece >= 16)
+        prefetch(from + last, block->in_ahead);
+}
+
+INLINE void move_elements_as(const om_block *given, int piece, bool exact) {
+    const om_block block = *given; /* or each store, which might alias it, would force reloads */
+    if (block.height < 4 && block.width > block.height) {
+        for (int64_t y = 0; y < block.height; y++) {
+            const char *from = block.in + block.in_rows[y];
+            char *to = block.out + y * block.out_step;
+            for (int64_t x = 0; x < block.width; x++)
+                move_element(to + block.out_rows[x], from + x * block.in_step, &block, piece,
+                             exact);
+        }
+        return;
+    }
+    for (int64_t x = 0; x < block.width; x++) {
+        const char *from = block.in + x * block.in_step;
+        char *to = block.out + block.out_rows[x];
+        _Pragma("GCC unroll 4") for (int64_t y = 0; y < block.height; y++)
+            move_element(to + y * block.out_step, from + block.in_rows[y], &block, piece, exact);
+    }
+}
+
+INLINE void move_elements_by(const om_block *block, int piece) {
+    if (block->size == piece)
+        move_elements_as(block, piece, true);
+    else
+        move_elements_as(block, piece, false);
+}
+
+static void move_elements(const om_block *block) {
+    if (block->size >= 64)
+        move_elements_by(block, 64);
+    else if (block->size >= 32)
+        move_elements_by(block, 32);
+    else if (block->size >= 16)
+        move_elements_by(block, 16);
+    else if (block->size >= 8)
+        move_elements_by(block, 8);
+    else if (block->size >= 4)
+        move_elements_by(block, 4);
+    else if (block->size >= 2)
+        move_elements_by(block, 2);
+    else
+        move_elements_as(block, 1, true);
+}
+
+/* Fewer bytes than a cache line. */
+INLINE void move_few(char *to, const char *from, int64_t bytes) {
+    if (VEC_BYTES == OM_CACHE_LINE)
+        vec_store_first(to, vec_load_first(from, (size_t)bytes), (size_t)bytes);
+    else
+        memcpy(to, from, (size_t)bytes);
+}
+
+/* Whole cache lines go past the caches; the ragged ends cannot. */
+INLINE void stream_run(char *to, const char *from, int64_t bytes) {
+    int64_t done = om_min(om_steps_to_line(to, 1), bytes);
+    if (done)
+        move_few(to, from, done);
+    for (; done + OM_CACHE_LINE <= bytes; done += OM_CACHE_LINE) {
+        UNROLL
+        for (int part = 0; part < OM_CACHE_LINE; part += VEC_BYTES)
+            vec_stream(to + done + part, vec_load(from + done + part));
+    }
+    if (done < bytes)
+        move_few(to + done, from + done, bytes - done);
+}
+
+static void move_runs(const om_block *block) {
+    const int64_t bytes = block->height * block->size;
+    for (int64_t x = 0; x < block->width; x++) {
+        char *to = block->out + block->out_rows[x];
+        const char *from = block->in + x * block->in_step;
+        if (block->stream)
+            stream_run(to, from, bytes);
+        else
+            memcpy(to, from, (size_t)bytes);
+    }
+}
+
+static void flush(const om_staged_rows *given) {
+    const om_staged_rows rows = *given;
+    for (int64_t row = 0; row < rows.count; row++) {
+        const char *from = rows.buffer + row * rows.pitch;
+        char *to = rows.out + rows.out_rows[row];
+        const int64_t start = rows.move_start ? om_steps_to_line(to, 1) : 0;
+        int64_t end = rows.bytes;
+        if (rows.move_end)
+            end = om_min(end + om_steps_to_line(to + end, 1), rows.held);
+        else if (!rows.move_start && rows.pitch == rows.bytes)
+            for (; row + 1 < rows.count && rows.out + rows.out_rows[row + 1] == to + end; row++)
+                end += rows.bytes;
+        if (start < end)
+            stream_run(to + start, from + start, end - start);
+    }
+}
+
+static void fence(void) {
+    vec_stream_fence();
+}
+
+const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, flush, fence};

@@ -1,0 +1,115 @@
+/* Interleaving and deinterleaving in registers. Each segment works alone: `count` vectors hold
+ * SEGMENTS separate problems of `count` segments each. `count` and `size` are constants. */
+#ifndef OM_TRANSPOSE_WEAVE_H
+#define OM_TRANSPOSE_WEAVE_H
+
+#include "simd/segments.h"
+
+enum { MAX_WEAVE = 32 };
+
+INLINE void copy_vectors(vu8 *to, const vu8 *from, int count) {
+    UNROLL
+    for (int k = 0; k < count; k++)
+        to[k] = from[k];
+}
+
+/* Each byte's position in its segment. */
+INLINE vu8 byte_positions(void) {
+    vu64 words = {0};
+    UNROLL
+    for (int word = 0; word < LANES64; word++)
+        words[word] = word % 2 ? 0x0f0e0d0c0b0a0908 : 0x0706050403020100;
+    return (vu8)words;
+}
+
+/* Element k of each segment becomes its element (k * scale + offset), modulo the segment. */
+INLINE vu8 permute_affine(vu8 value, int size, int scale, int offset) {
+    const vu8 within = byte_positions() & (uint8_t)(size - 1), start = byte_positions() - within;
+    return seg_shuffle(value, (start * (uint8_t)scale + (uint8_t)(offset * size) + within) & 15);
+}
+
+/* The bytes of interleaved segment `index` that belong to `channel`. */
+INLINE vu8 channel_mask(int count, int size, int index, int channel) {
+    const vu8 element = (byte_positions() + (uint8_t)(index * SEGMENT_BYTES)) / (uint8_t)size;
+    return (vu8)(element % (uint8_t)count == (uint8_t)channel);
+}
+
+/* An odd count shares no factor with the length of a segment, so a channel's elements all fall on
+ * different positions. One shuffle a channel puts them there, and blends do the rest. */
+INLINE void interleave_odd(vu8 *v, int count, int size) {
+    const int inverse = count * count * count; /* modulo 16 */
+    vu8 placed[MAX_WEAVE];
+    UNROLL
+    for (int channel = 0; channel < count; channel++)
+        placed[channel] = permute_affine(v[channel], size, inverse, -channel * inverse);
+    UNROLL
+    for (int index = 0; index < count; index++) {
+        v[index] = placed[0];
+        UNROLL
+        for (int channel = 1; channel < count; channel++)
+            v[index] =
+                VEC_SELECT(channel_mask(count, size, index, channel), placed[channel], v[index]);
+    }
+}
+
+INLINE void deinterleave_odd(vu8 *v, int count, int size) {
+    vu8 channels[MAX_WEAVE];
+    UNROLL
+    for (int channel = 0; channel < count; channel++) {
+        vu8 placed = v[0];
+        UNROLL
+        for (int index = 1; index < count; index++)
+            placed = VEC_SELECT(channel_mask(count, size, index, channel), v[index], placed);
+        channels[channel] = permute_affine(placed, size, count, channel);
+    }
+    copy_vectors(v, channels, count);
+}
+
+/* Zips neighbouring channels, in each of `parts` sets, into channels of elements twice the size. */
+INLINE void zip_channels(vu8 *v, int count, int size, int parts) {
+    const int pairs = count / parts / 2;
+    vu8 zipped[MAX_WEAVE];
+    UNROLL
+    for (int k = 0; k < count; k++) {
+        const int first = 2 * (k / (2 * pairs) * pairs + k % pairs);
+        zipped[k] = seg_zip(v[first], v[first + 1], size, k / pairs % 2);
+    }
+    copy_vectors(v, zipped, count);
+}
+
+/* From one channel a vector to consecutive segments of a0 b0 c0 a1 b1 c1 ... With as many channels
+ * as a segment has elements, this is a transpose. */
+INLINE void interleave(vu8 *v, int count, int size) {
+    const int even = count & -count, length = SEGMENT_BYTES / size;
+    const int parts = even < length ? even : length;
+    UNROLL
+    for (int round = 0; round < 4; round++)
+        if (1 << round < parts)
+            zip_channels(v, count, size << round, 1 << round);
+    if (parts == length || parts == count)
+        return;
+    UNROLL
+    for (int part = 0; part < parts; part++)
+        interleave_odd(v + part * (count / parts), count / parts, size * parts);
+}
+
+/* Zipping the two halves of N elements sends element i to 2i modulo N - 1. Deinterleaving sends it
+ * to i times the length of a segment, which is a power of two. */
+INLINE void deinterleave(vu8 *v, int count, int size) {
+    if (count % 2 && size < SEGMENT_BYTES) {
+        deinterleave_odd(v, count, size);
+        return;
+    }
+    UNROLL
+    for (int round = 0; round < 4; round++) {
+        if (size << round >= SEGMENT_BYTES)
+            continue;
+        vu8 zipped[MAX_WEAVE];
+        UNROLL
+        for (int k = 0; k < count; k++)
+            zipped[k] = seg_zip(v[k / 2], v[k / 2 + count / 2], size, k % 2);
+        copy_vectors(v, zipped, count);
+    }
+}
+
+#endif

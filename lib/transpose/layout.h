@@ -1,0 +1,28 @@
+/* A transpose, checked and reduced to its simplest strided copy. Nothing here is about a device. */
+#ifndef OM_TRANSPOSE_LAYOUT_H
+#define OM_TRANSPOSE_LAYOUT_H
+
+#include "core/tensor.h"
+
+typedef struct om_copy_axis {
+    int64_t length;
+    int64_t in, out; /* strides in bytes */
+} om_copy_axis;
+
+/* Axes are sorted by output stride, which is positive, smallest first. None has length 1, and no
+ * two could be merged. */
+typedef struct om_copy_layout {
+    om_dtype dtype;
+    om_extent in_extent, out_extent; /* as offsets from the data pointers */
+    int64_t in_start, out_start;     /* where the axes start, likewise */
+    int rank;
+    om_copy_axis axes[OM_MAX_RANK];
+} om_copy_layout;
+
+/* Writes `perm` to `axes` with no entry negative, or the reversal if it is null. */
+om_status om_check_permutation(const int *perm, int rank, int *axes);
+
+om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
+                              const int *perm);
+
+#endif

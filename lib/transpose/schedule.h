@@ -1,0 +1,48 @@
+/* How the CPU carries out a strided copy: as a matrix, cut into blocks, under a nest of loops. */
+#ifndef OM_TRANSPOSE_SCHEDULE_H
+#define OM_TRANSPOSE_SCHEDULE_H
+
+#include "transpose/kernels.h"
+#include "transpose/layout.h"
+
+enum {
+    OM_MAX_PERIOD = 512,
+    OM_MAX_BLOCK_SIDE = 1024,
+    OM_STAGE_BYTES = 48 << 10,
+};
+
+/* A side of the matrix: axes that follow one another in one tensor, and so act there as one. In the
+ * other tensor, position p is at p / period * stride + rows[p % period]. The table goes on past its
+ * first period, so that any block finds all its rows in one piece. */
+typedef struct om_side {
+    int64_t length, step;
+    int64_t period, stride;
+    int64_t block, least; /* the usual and the shortest length of a block */
+    int64_t rows[OM_MAX_PERIOD + OM_MAX_BLOCK_SIDE + OM_CACHE_LINE];
+} om_side;
+
+typedef enum om_store_mode {
+    OM_STORE_CACHED,
+    OM_STORE_STREAMED, /* the kernel writes past the caches */
+    OM_STORE_STAGED,   /* it writes to a buffer, which is then streamed out in whole lines */
+} om_store_mode;
+
+typedef struct om_schedule {
+    om_block_fn *kernel;
+    const om_move_kernels *moves;
+    om_store_mode mode;
+    bool rows_align_alike; /* output rows are whole cache lines apart */
+    int64_t size, bytes;   /* of an element, with any axis folded in, and of them all */
+    /* Innermost first. Those at x_loop and y_loop count the blocks along each side. */
+    int loop_count, x_loop, y_loop;
+    om_copy_axis loops[OM_MAX_RANK + 2];
+    om_side x, y; /* along the input's rows, and along the output's */
+} om_schedule;
+
+/* `cache_bytes` is how much of the input and output together may stay in cache. */
+void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa,
+                      int64_t cache_bytes);
+
+void om_run_schedule(const om_schedule *schedule, char *out, const char *in);
+
+#endif

@@ -1,0 +1,253 @@
+#include "checker.h"
+
+#include <opmark/transpose.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "core/arith.h"
+#include "transpose/schedule.h"
+
+static const om_dtype DTYPES[] = {OM_UINT8, OM_FLOAT16, OM_FLOAT32, OM_COMPLEX64, OM_COMPLEX128};
+
+typedef struct problem {
+    om_dtype dtype;
+    int rank;
+    int64_t shape[OM_MAX_RANK];
+    int perm[OM_MAX_RANK];
+    bool strided;
+} problem;
+
+static void expect_transposed(const om_tensor *out, const om_tensor *in, const int *perm) {
+    const int64_t size = (int64_t)om_dtype_size(in->dtype), count = om_tensor_elements(out);
+    int64_t index[OM_MAX_RANK] = {0}, from = 0, to = 0;
+    for (int64_t position = 0; position < count; position++) {
+        if (memcmp((char *)out->data + to * size, (char *)in->data + from * size, size) != 0)
+            check_fail("element %lld of a %s result of shape %s is wrong", (long long)position,
+                       om_dtype_name(in->dtype), om_format_shape(out->rank, out->shape).text);
+        for (int k = out->rank - 1; k >= 0; k--) {
+            const int64_t move = index[k] + 1 < out->shape[k] ? 1 : -index[k];
+            index[k] += move;
+            from += move * in->strides[perm[k]];
+            to += move * out->strides[k];
+            if (move == 1)
+                break;
+        }
+    }
+}
+
+/* Plans for a machine with no cache, so that small tensors take the paths of huge ones. */
+static void transpose_streaming(const om_tensor *out, const om_tensor *in, const int *perm) {
+    static om_schedule schedule;
+    om_copy_layout layout;
+    om_isa isa;
+    check_ok(om_get_isa(&isa));
+    check_ok(om_transpose_layout(&layout, out, in, perm));
+    om_schedule_copy(&schedule, &layout, isa, 0);
+    if (layout.in_extent.elements > 0)
+        om_run_schedule(&schedule, (char *)out->data + layout.out_start,
+                        (char *)in->data + layout.in_start);
+}
+
+static void check_problem(check_rng *rng, const problem *p) {
+    int64_t shape[OM_MAX_RANK];
+    for (int k = 0; k < p->rank; k++)
+        shape[k] = p->shape[p->perm[k]];
+    check_tensor in =
+        check_tensor_new(rng, p->dtype, p->rank, p->shape, p->strided ? CHECK_INPUT : CHECK_DENSE);
+    check_tensor out =
+        check_tensor_new(rng, p->dtype, p->rank, shape, p->strided ? CHECK_OUTPUT : CHECK_DENSE);
+    check_tensor_protect(&in);
+    if (check_between(rng, 0, 1))
+        check_ok(om_transpose(&out.view, &in.view, p->perm));
+    else
+        transpose_streaming(&out.view, &in.view, p->perm);
+    expect_transposed(&out.view, &in.view, p->perm);
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
+static om_dtype any_dtype(check_rng *rng) {
+    return DTYPES[check_between(rng, 0, 4)];
+}
+
+static void any_layout_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), (int)check_between(rng, 0, 6), .strided = check_bits(rng) & 1};
+    check_shape(rng, p.rank, 20000, p.shape);
+    check_permutation(rng, p.rank, p.perm);
+    check_problem(rng, &p);
+}
+
+static void many_short_axes_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), (int)check_between(rng, 3, OM_MAX_RANK), .strided = false};
+    const int64_t longest = check_between(rng, 2, 12);
+    for (int64_t k = 0, room = 30000; k < p.rank; room /= p.shape[k++])
+        p.shape[k] = om_min(check_between(rng, 1, longest), room);
+    check_permutation(rng, p.rank, p.perm);
+    check_problem(rng, &p);
+}
+
+static void every_channel_count_trial(check_rng *rng) {
+    for (int type = 0; type < 5; type++) {
+        for (int64_t channels = 2; channels <= OM_MAX_CHANNELS + 1; channels++) {
+            const int64_t pixels = check_between(rng, 64, 1500 >> type);
+            check_problem(rng,
+                          &(problem){DTYPES[type], 3, {2, pixels, channels}, {0, 2, 1}, false});
+            check_problem(rng,
+                          &(problem){DTYPES[type], 3, {2, channels, pixels}, {0, 2, 1}, false});
+        }
+    }
+}
+
+static void unmoved_rows_trial(check_rng *rng) {
+    const int64_t row = check_between(rng, 2, INT64_C(2) << check_between(rng, 1, 16));
+    const int64_t height = check_between(rng, 1, om_min(100, 1 + 70000 / row));
+    const int64_t width = check_between(rng, 1, om_min(100, 2 + 70000 / row / height));
+    check_problem(rng, &(problem){OM_UINT8, 3, {height, width, row}, {1, 0, 2}, false});
+}
+
+/* Several blocks each way and several threads; half of them with rows of whole cache lines. */
+static void large_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), (int)check_between(rng, 2, 3), .strided = false};
+    const int64_t elements = 600000 / (int64_t)om_dtype_size(p.dtype);
+    const int64_t multiple = check_bits(rng) & 1 ? 64 : 1;
+    p.shape[0] = p.rank == 3 ? check_between(rng, 2, 5) : 1;
+    const int64_t height = om_round_up(check_between(rng, 2, 1200), multiple);
+    p.shape[p.rank - 1] = elements / p.shape[0] / height;
+    p.shape[p.rank - 2] = height;
+    check_permutation(rng, p.rank, p.perm);
+    if (p.rank == 2)
+        p.perm[0] = 1, p.perm[1] = 0;
+    check_problem(rng, &p);
+}
+
+#define TRIALS(name, count)                \
+    static void name(void **state) {       \
+        (void)state;                       \
+        check_trials(count, name##_trial); \
+    }
+TRIALS(any_layout, 1000)
+TRIALS(many_short_axes, 200)
+TRIALS(every_channel_count, 2)
+TRIALS(unmoved_rows, 150)
+TRIALS(large, 80)
+
+static om_tensor dense(void *data, int rank, const int64_t *shape) {
+    om_tensor tensor;
+    check_ok(om_tensor_init(&tensor, data, OM_INT32, rank, shape, NULL));
+    return tensor;
+}
+
+static void permutations_are_checked(void **state) {
+    (void)state;
+    int32_t from[24], to[24];
+    for (int k = 0; k < 24; k++)
+        from[k] = k;
+    const om_tensor in = dense(from, 3, (int64_t[]){2, 3, 4});
+    om_tensor out = dense(to, 3, (int64_t[]){4, 2, 3});
+    check_error(om_transpose(&out, &in, (int[]){0, 0, 1}), OM_ERROR_ARGUMENT, "axis 0 twice");
+    check_error(om_transpose(&out, &in, (int[]){0, 2, -1}), OM_ERROR_ARGUMENT, "axis 2 twice");
+    check_error(om_transpose(&out, &in, (int[]){0, 1, 3}), OM_ERROR_ARGUMENT, "out of range");
+    check_ok(om_transpose(&out, &in, (int[]){-1, 0, 1}));
+    expect_transposed(&out, &in, (int[]){2, 0, 1});
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_SHAPE, "(4, 3, 2)");
+
+    int64_t shape[3];
+    check_ok(om_transpose_shape(shape, &in, NULL));
+    out = dense(to, 3, shape);
+    check_ok(om_transpose(&out, &in, NULL));
+    expect_transposed(&out, &in, (int[]){2, 1, 0});
+}
+
+/* After a good call, so that a cached plan cannot excuse any check. */
+static void bad_tensors_are_refused(void **state) {
+    (void)state;
+    int32_t data[18] = {0, 1, 2, 3, 4, 5, 6, 7, 8}, before[18];
+    const om_tensor in = dense(data, 2, (int64_t[]){3, 3}), good = dense(data + 9, 2, in.shape);
+    check_ok(om_transpose(&good, &in, NULL));
+    memcpy(before, data, sizeof data);
+    check_error(om_transpose(NULL, &in, NULL), OM_ERROR_ARGUMENT, "null");
+    check_error(om_transpose(&good, NULL, NULL), OM_ERROR_ARGUMENT, "null");
+    check_error(om_transpose(&in, &in, NULL), OM_ERROR_OVERLAP, "overlaps");
+    om_tensor out = good;
+    out.data = data + 8;
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_OVERLAP, "overlaps");
+    out.data = NULL;
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_ARGUMENT, "null");
+    out = good, out.strides[0] = 1;
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_OVERLAP, "itself");
+    out = good, out.dtype = OM_FLOAT32;
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_DTYPE, "int32");
+    out = good, out.device.kind = OM_DEVICE_CUDA;
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_DEVICE, "CPU");
+    assert_memory_equal(data, before, sizeof data);
+}
+
+static void cached_plans_tell_permutations_apart(void **state) {
+    (void)state;
+    static const int perms[6][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                    {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    int32_t from[125], to[125];
+    for (int k = 0; k < 125; k++)
+        from[k] = k;
+    const om_tensor in = dense(from, 3, (int64_t[]){5, 5, 5}), out = dense(to, 3, in.shape);
+    check_rng rng = {1};
+    for (int call = 0; call < 100; call++) {
+        const int *perm = perms[check_between(&rng, 0, 5)];
+        check_ok(om_transpose(&out, &in, perm));
+        expect_transposed(&out, &in, perm);
+    }
+}
+
+enum { ROWS = 300, COLUMNS = 270, CALLERS = 3 };
+
+typedef struct caller {
+    const om_transpose_plan *plan;
+    om_status status;
+    int32_t from[ROWS * COLUMNS], to[ROWS * COLUMNS];
+} caller;
+
+static void *run_plan(void *argument) {
+    caller *self = argument;
+    self->status = om_transpose_plan_run(self->plan, self->to, self->from);
+    return NULL;
+}
+
+static void one_plan_serves_many_threads(void **state) {
+    (void)state;
+    static caller callers[CALLERS];
+    pthread_t threads[CALLERS];
+    om_tensor in = dense(NULL, 2, (int64_t[]){ROWS, COLUMNS});
+    om_tensor out = dense(NULL, 2, (int64_t[]){COLUMNS, ROWS});
+    om_transpose_plan *plan;
+    check_error(om_transpose_plan_create(&plan, &in, &in, NULL), OM_ERROR_SHAPE, "(270, 300)");
+    check_error(om_transpose_plan_run(plan, NULL, NULL), OM_ERROR_ARGUMENT, "plan is null");
+    check_ok(om_transpose_plan_create(&plan, &out, &in, NULL));
+    for (int k = 0; k < CALLERS; k++) {
+        callers[k].plan = plan;
+        for (int element = 0; element < ROWS * COLUMNS; element++)
+            callers[k].from[element] = element * CALLERS + k;
+        assert_int_equal(pthread_create(&threads[k], NULL, run_plan, &callers[k]), 0);
+    }
+    for (int k = 0; k < CALLERS; k++) {
+        pthread_join(threads[k], NULL);
+        check_ok(callers[k].status);
+        in.data = callers[k].from, out.data = callers[k].to;
+        expect_transposed(&out, &in, (int[]){1, 0});
+    }
+    om_transpose_plan_destroy(plan);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_layout),
+        cmocka_unit_test(many_short_axes),
+        cmocka_unit_test(every_channel_count),
+        cmocka_unit_test(unmoved_rows),
+        cmocka_unit_test(large),
+        cmocka_unit_test(permutations_are_checked),
+        cmocka_unit_test(bad_tensors_are_refused),
+        cmocka_unit_test(cached_plans_tell_permutations_apart),
+        cmocka_unit_test(one_plan_serves_many_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
