@@ -1,0 +1,91 @@
+/* The loops of every kernel. A kernel supplies a step, which makes one vector of output. */
+#ifndef OM_QUANT_KERNELS_ROWS_H
+#define OM_QUANT_KERNELS_ROWS_H
+
+#include "core/arith.h"
+#include "core/system.h"
+#include "quant/kernels.h"
+#include "simd/bytes.h"
+
+/* Elements [at, at + count) of a row of each input. Unless `partial`, they fill a vector of output.
+ */
+typedef struct span {
+    const char *a, *b;
+    int64_t at, count;
+    bool partial;
+} span;
+
+typedef vu8 step_fn(const quant_parameters *parameters, span elements);
+
+/* Elements [skip, skip + lanes) of the span, where they are `size` bytes each. */
+INLINE vu8 load_lanes(const char *row, span elements, int skip, int lanes, int size) {
+    const char *first = row + (elements.at + skip) * size;
+    if (elements.partial)
+        return vec_load_first(first, om_max(om_min(elements.count - skip, lanes), 0) * size);
+    return lanes * size == VEC_BYTES / 4 ? vec_load_quarter(first)
+           : lanes * size == VEC_BYTES   ? vec_load(first)
+                                         : vec_load_first(first, lanes * size);
+}
+
+INLINE span row_of(const quant_block *block, int64_t row) {
+    return (span){.a = block->data[QUANT_A] + row * block->pitch[QUANT_A],
+                  .b = block->data[QUANT_B] + row * block->pitch[QUANT_B]};
+}
+
+INLINE span whole(span row, int64_t at) {
+    return (span){row.a, row.b, at, 0, false};
+}
+
+/* A ragged end is covered by a last vector that overlaps the one before. */
+INLINE void store_cached(step_fn *step, const quant_parameters *parameters, span row, char *out,
+                         int size, int64_t begin, int64_t end) {
+    const int64_t last = end - VEC_BYTES / size;
+    if (last >= begin) {
+        for (int64_t at = begin; at < last; at += VEC_BYTES / size)
+            vec_store(out + at * size, step(parameters, whole(row, at)));
+        vec_store(out + last * size, step(parameters, whole(row, last)));
+    } else if (begin < end) {
+        const span few = {row.a, row.b, begin, end - begin, true};
+        vec_store_first(out + begin * size, step(parameters, few), few.count * size);
+    }
+}
+
+/* Only whole cache lines are streamed. */
+INLINE void store_streamed(step_fn *step, const quant_parameters *parameters, span row, char *out,
+                           int size, int64_t count) {
+    const int64_t begin = om_min((int64_t)(-(uintptr_t)out % OM_CACHE_LINE) / size, count);
+    const int64_t end = count - (count - begin) % (OM_CACHE_LINE / size);
+    for (int64_t at = begin; at < end; at += VEC_BYTES / size)
+        vec_stream(out + at * size, step(parameters, whole(row, at)));
+    for (int tail = 0; tail < 2; tail++)
+        store_cached(step, parameters, row, out, size, tail ? end : 0, tail ? count : begin);
+}
+
+/* `size` is that of an output element. */
+INLINE void run_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
+                     int size) {
+    for (int64_t row = 0; row < block->rows; row++) {
+        char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
+        if (block->store == QUANT_STORE_STREAMED)
+            store_streamed(step, parameters, row_of(block, row), out, size, block->columns);
+        else
+            store_cached(step, parameters, row_of(block, row), out, size, 0, block->columns);
+    }
+}
+
+INLINE void run_packed(step_fn *step, const quant_parameters *parameters,
+                       const quant_block *block) {
+    for (int64_t first = 0; first < block->rows; first += 8) {
+        char *out = block->data[QUANT_OUT] + first / 8 * block->pitch[QUANT_OUT];
+        const int64_t last = om_min(first + 8, block->rows) - 1;
+        for (int64_t column = 0; column < block->columns; column += LANES8) {
+            const int64_t at = om_min(column, block->columns - LANES8);
+            vu8 bits = {0};
+            for (int64_t row = last; row >= first; row--)
+                bits += bits + step(parameters, whole(row_of(block, row), at));
+            vec_store(out + at, bits);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,11 @@
+/* The CPU's last step: cuts a loop into blocks, and gives a kernel contiguous rows of each. */
+#ifndef OM_QUANT_WALK_H
+#define OM_QUANT_WALK_H
+
+#include "quant/loop.h"
+
+/* `compares` says that the kernel writes 0 or 1, and can pack them. */
+void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
+                const quant_parameters *parameters, bool compares);
+
+#endif

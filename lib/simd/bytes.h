@@ -1,0 +1,124 @@
+/* Operations on byte lanes: saturation, table look-up, and moves to and from wider lanes and bits.
+ * The last branch of each function is its plain definition. */
+#ifndef OM_SIMD_BYTES_H
+#define OM_SIMD_BYTES_H
+
+#include "simd/vec.h"
+
+INLINE vu8 u8_min(vu8 a, vu8 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_min_epu8((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vu8)_mm256_min_epu8((__m256i)a, (__m256i)b);
+#else
+    return VEC_SELECT(a < b, a, b);
+#endif
+}
+
+/* a + b, stopping at 255. */
+INLINE vu8 u8_add_clamped(vu8 a, vu8 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_adds_epu8((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vu8)_mm256_adds_epu8((__m256i)a, (__m256i)b);
+#else
+    return a + u8_min(b, ~a);
+#endif
+}
+
+/* a - b, stopping at 0. */
+INLINE vu8 u8_sub_clamped(vu8 a, vu8 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_subs_epu8((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vu8)_mm256_subs_epu8((__m256i)a, (__m256i)b);
+#else
+    return a - u8_min(a, b);
+#endif
+}
+
+/* Whether u8_lookup is one instruction. */
+#define U8_LOOKUP_IS_FAST (VEC_BYTES > 16)
+
+/* table[index % 16], or 0 where the index is 128 or more. */
+INLINE vu8 u8_lookup(const uint8_t table[16], vu8 index) {
+#if defined(OM_TARGET_AVX512)
+    const __m512i entries = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table));
+    return (vu8)_mm512_shuffle_epi8(entries, (__m512i)index);
+#elif defined(OM_TARGET_AVX2)
+    const __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
+    return (vu8)_mm256_shuffle_epi8(entries, (__m256i)index);
+#else
+    for (int lane = 0; lane < LANES8; lane++)
+        index[lane] = index[lane] < 128 ? table[index[lane] % 16] : 0;
+    return index;
+#endif
+}
+
+/* Lane k is bit k: 0 or 1. */
+INLINE vu8 u8_from_bits(uint64_t bits) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_maskz_mov_epi8(bits, _mm512_set1_epi8(1));
+#else
+    const uint64_t each_byte = 0x0101010101010101;
+#if defined(OM_TARGET_AVX2)
+    const vu64 source = {0, each_byte, 2 * each_byte, 3 * each_byte};
+    const vu64 copies = (vu64)_mm256_shuffle_epi8(_mm256_set1_epi32((int)bits), (__m256i)source);
+#else
+    const vu64 copies = {(bits & 0xff) * each_byte, (bits >> 8 & 0xff) * each_byte};
+#endif
+    return u8_min((vu8)(copies & 0x8040201008040201), VEC_SPLAT(vu8, 1));
+#endif
+}
+
+/* The first LANES32 bytes, zero-extended. */
+INLINE vi32 i32_from_u8(vu8 bytes) {
+#if defined(OM_TARGET_AVX512)
+    return (vi32)_mm512_cvtepu8_epi32(_mm512_castsi512_si128((__m512i)bytes));
+#elif defined(OM_TARGET_AVX2)
+    return (vi32)_mm256_cvtepu8_epi32(_mm256_castsi256_si128((__m256i)bytes));
+#elif defined(__SSE2__)
+    const __m128i zero = _mm_setzero_si128();
+    return (vi32)_mm_unpacklo_epi16(_mm_unpacklo_epi8((__m128i)bytes, zero), zero);
+#else
+    return (vi32){bytes[0], bytes[1], bytes[2], bytes[3]};
+#endif
+}
+
+/* Loads LANES32 bytes, and no more, into the first lanes. The other lanes are unspecified. */
+INLINE vu8 vec_load_quarter(const void *from) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_castsi128_si512(_mm_loadu_si128(from));
+#elif defined(OM_TARGET_AVX2)
+    return (vu8)_mm256_castsi128_si256(_mm_loadl_epi64(from));
+#else
+    uint32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return (vu8)(vu32){bytes};
+#endif
+}
+
+/* The lanes of four vectors, in order. Each must be from -128 to 127. */
+INLINE vi8 i8_from_i32(const vi32 words[4]) {
+#if defined(OM_TARGET_AVX512)
+    const __m512i front = _mm512_packs_epi32((__m512i)words[0], (__m512i)words[1]);
+    const __m512i back = _mm512_packs_epi32((__m512i)words[2], (__m512i)words[3]);
+    const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return (vi8)_mm512_permutexvar_epi32((__m512i)order, _mm512_packs_epi16(front, back));
+#elif defined(OM_TARGET_AVX2)
+    const __m256i front = _mm256_packs_epi32((__m256i)words[0], (__m256i)words[1]);
+    const __m256i back = _mm256_packs_epi32((__m256i)words[2], (__m256i)words[3]);
+    const vi32 order = {0, 4, 1, 5, 2, 6, 3, 7};
+    return (vi8)_mm256_permutevar8x32_epi32(_mm256_packs_epi16(front, back), (__m256i)order);
+#elif defined(__SSE2__)
+    return (vi8)_mm_packs_epi16(_mm_packs_epi32((__m128i)words[0], (__m128i)words[1]),
+                                _mm_packs_epi32((__m128i)words[2], (__m128i)words[3]));
+#else
+    vi8 bytes;
+    for (int lane = 0; lane < LANES8; lane++)
+        bytes[lane] = (int8_t)words[lane / LANES32][lane % LANES32];
+    return bytes;
+#endif
+}
+
+#endif
