@@ -1,0 +1,276 @@
+/* Vectors of `real`, which is float or double as the includer sets REAL_BYTES to 4 or 8: for
+ * kernels that serve both from one source. */
+#ifndef OM_SIMD_EITHER_FLOAT_H
+#define OM_SIMD_EITHER_FLOAT_H
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+
+#include "simd/vec.h"
+
+#if REAL_BYTES == 4
+typedef float real;
+typedef vf32 vreal;
+typedef vi32 vbits;
+#define LANES LANES32
+#define REAL_EPSILON FLT_EPSILON
+#define FOR_REAL(intrinsic) intrinsic##_ps
+#else
+typedef double real;
+typedef vf64 vreal;
+typedef vi64 vbits;
+#define LANES LANES64
+#define REAL_EPSILON DBL_EPSILON
+#define FOR_REAL(intrinsic) intrinsic##_pd
+#endif
+
+/* f(0), f(1), ..., one a lane. */
+#if LANES == 2
+#define EACH_LANE(f) f(0), f(1)
+#elif LANES == 4
+#define EACH_LANE(f) f(0), f(1), f(2), f(3)
+#elif LANES == 8
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#else
+#define EACH_LANE(f)                                                                               \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), \
+        f(15)
+#endif
+
+typedef VECTOR_OF(int32_t, LANES) vindex32;
+typedef VECTOR_OF(real, 2) real_pair;
+typedef VECTOR_OF(real, 16 / REAL_BYTES) vreal128;
+
+INLINE vreal splat(real value) {
+    return VEC_SPLAT(vreal, value);
+}
+
+INLINE vreal lane_numbers(void) {
+#define NUMBER(lane) lane
+    return (vreal){EACH_LANE(NUMBER)};
+}
+
+INLINE vreal sign_of(vreal a) {
+    return (vreal)((vbits)a & (vbits)splat(-(real)0));
+}
+
+/* Bit k is the sign bit of lane k. */
+INLINE unsigned sign_bits(vreal a) {
+    return REAL_BYTES == 4 ? mask32_bits((vi32)a < 0) : mask64_bits((vi64)a < 0);
+}
+
+/* Negates the lanes of `a` in which `flag` has its sign bit set. */
+INLINE vreal flip_sign(vreal a, vreal flag) {
+    return (vreal)((vbits)a ^ (vbits)sign_of(flag));
+}
+
+#if defined(OM_TARGET_AVX512)
+
+#if REAL_BYTES == 4
+typedef __mmask16 vmask;
+#define COMPARE _mm512_cmp_ps_mask
+#define NOT_NEGATIVE(bits) _mm512_cmpge_epi32_mask(bits, _mm512_setzero_si512())
+#else
+typedef __mmask8 vmask;
+#define COMPARE _mm512_cmp_pd_mask
+#define NOT_NEGATIVE(bits) _mm512_cmpge_epi64_mask(bits, _mm512_setzero_si512())
+#endif
+
+INLINE vmask is_equal(vreal a, vreal b) {
+    return COMPARE(a, b, _CMP_EQ_OQ);
+}
+
+INLINE vmask is_less(vreal a, vreal b) {
+    return COMPARE(a, b, _CMP_LT_OQ);
+}
+
+INLINE vreal choose(vmask mask, vreal yes, vreal no) {
+    return FOR_REAL(_mm512_mask_blend)(mask, no, yes);
+}
+
+INLINE vreal unless_signed(vreal a, vreal flag) {
+    return FOR_REAL(_mm512_maskz_mov)(NOT_NEGATIVE((__m512i)flag), a);
+}
+
+INLINE vreal real_min(vreal a, vreal b) {
+    return FOR_REAL(_mm512_min)(a, b);
+}
+
+INLINE vreal real_max(vreal a, vreal b) {
+    return FOR_REAL(_mm512_max)(a, b);
+}
+
+INLINE vreal real_floor(vreal a) {
+    return FOR_REAL(_mm512_floor)(a);
+}
+
+INLINE vreal join_pieces(const vreal128 *pieces) {
+    __m512 whole = _mm512_castps256_ps512(_mm256_set_m128((__m128)pieces[1], (__m128)pieces[0]));
+    return (vreal)_mm512_insertf32x8(whole, _mm256_set_m128((__m128)pieces[3], (__m128)pieces[2]),
+                                     1);
+}
+
+#else
+
+typedef vbits vmask;
+
+INLINE vmask is_equal(vreal a, vreal b) {
+    return (vmask)(a == b);
+}
+
+INLINE vmask is_less(vreal a, vreal b) {
+    return (vmask)(a < b);
+}
+
+#if defined(OM_TARGET_AVX2)
+
+INLINE vreal choose(vmask mask, vreal yes, vreal no) {
+    return FOR_REAL(_mm256_blendv)(no, yes, (vreal)mask);
+}
+
+INLINE vreal unless_signed(vreal a, vreal flag) {
+    return FOR_REAL(_mm256_blendv)(a, splat(0), flag);
+}
+
+INLINE vreal real_min(vreal a, vreal b) {
+    return FOR_REAL(_mm256_min)(a, b);
+}
+
+INLINE vreal real_max(vreal a, vreal b) {
+    return FOR_REAL(_mm256_max)(a, b);
+}
+
+INLINE vreal real_floor(vreal a) {
+    return FOR_REAL(_mm256_floor)(a);
+}
+
+INLINE vreal join_pieces(const vreal128 *pieces) {
+    return (vreal)_mm256_set_m128((__m128)pieces[1], (__m128)pieces[0]);
+}
+
+#else
+
+INLINE vreal choose(vmask mask, vreal yes, vreal no) {
+    return VEC_SELECT(mask, yes, no);
+}
+
+/* +0 where `flag` has its sign bit set, be that -0; else `a`. */
+INLINE vreal unless_signed(vreal a, vreal flag) {
+    return (vreal)((vbits)a & ~((vbits)flag >> (8 * REAL_BYTES - 1)));
+}
+
+/* Both give `b` where either is NaN. */
+INLINE vreal real_min(vreal a, vreal b) {
+    return choose(is_less(a, b), a, b);
+}
+
+INLINE vreal real_max(vreal a, vreal b) {
+    return choose(is_less(b, a), a, b);
+}
+
+INLINE vreal real_floor(vreal a) {
+    const vreal whole = splat(1 / REAL_EPSILON); /* from here on, numbers have no fraction */
+    const vreal shift = flip_sign(whole, a);
+    const vreal nearest = choose(is_less(flip_sign(a, a), whole), a + shift - shift, a);
+    return choose(is_less(a, nearest), nearest - 1, nearest);
+}
+
+/* One vector from its 16-byte pieces. */
+INLINE vreal join_pieces(const vreal128 *pieces) {
+    return pieces[0];
+}
+
+#endif
+#endif
+
+/* a0 b0 a1 b1 ..., over two vectors. */
+INLINE void zip(vreal a, vreal b, vreal *low, vreal *high) {
+#define ZIP_LOW(lane) ((lane) / 2 + (lane) % 2 * LANES)
+#define ZIP_HIGH(lane) (ZIP_LOW(lane) + LANES / 2)
+    *low = __builtin_shufflevector(a, b, EACH_LANE(ZIP_LOW));
+    *high = __builtin_shufflevector(a, b, EACH_LANE(ZIP_HIGH));
+}
+
+INLINE void unzip(vreal low, vreal high, vreal *a, vreal *b) {
+#define EVEN(lane) (2 * (lane))
+#define ODD(lane) (2 * (lane) + 1)
+    *a = __builtin_shufflevector(low, high, EACH_LANE(EVEN));
+    *b = __builtin_shufflevector(low, high, EACH_LANE(ODD));
+}
+
+INLINE void transpose_lanes(vreal rows[LANES]) {
+    UNROLL
+    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        vreal zipped[LANES];
+        UNROLL
+        for (int k = 0; k < LANES / 2; k++)
+            zip(rows[k], rows[k + LANES / 2], &zipped[2 * k], &zipped[2 * k + 1]);
+        UNROLL
+        for (int k = 0; k < LANES; k++)
+            rows[k] = zipped[k];
+    }
+}
+
+/* Lane k of the result, for k below `count`, is the sum of the lanes of rows[k]. `count` is a power
+ * of two up to LANES. Overwrites the rows. */
+INLINE vreal sum_lanes(vreal *rows, int count) {
+    UNROLL
+    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        const int pairs = count >> round, kept = pairs ? pairs : 1;
+        UNROLL
+        for (int k = 0; k < kept; k++) {
+            vreal even, odd;
+            unzip(rows[2 * k], rows[pairs ? 2 * k + 1 : 0], &even, &odd);
+            rows[k] = even + odd;
+        }
+    }
+    return rows[0];
+}
+
+INLINE vreal gather_singles(const real *base, const int64_t *offsets) {
+#define SINGLE(lane) base[offsets[lane]]
+    return (vreal){EACH_LANE(SINGLE)};
+}
+
+/* The pairs at as many offsets as fill 16 bytes. */
+INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
+#if REAL_BYTES == 4
+    double low, high;
+    memcpy(&low, base + offsets[0], sizeof low);
+    memcpy(&high, base + offsets[1], sizeof high);
+    return (vreal128)(VECTOR_OF(double, 2)){low, high};
+#else
+    vreal128 pair;
+    memcpy(&pair, base + offsets[0], sizeof pair);
+    return pair;
+#endif
+}
+
+/* Lane k of pairs[b][0] and of pairs[b][1] are the two neighbours at bases[b] + offsets[k]. Plain
+ * loads fetch both at once, and outrun the gather instructions. */
+INLINE void gather_pairs(const real *const bases[2], const int64_t *offsets, vreal pairs[2][2]) {
+    enum { PIECES = VEC_BYTES / 16, PIECE_LANES = 16 / REAL_BYTES, HALF = PIECE_LANES / 2 };
+    vreal halves[2][2];
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        vreal128 pieces[2][PIECES];
+        UNROLL
+        for (int piece = 0; piece < PIECES; piece++) {
+            pieces[0][piece] = load_pairs(bases[0], offsets + piece * PIECE_LANES + half * HALF);
+            pieces[1][piece] = load_pairs(bases[1], offsets + piece * PIECE_LANES + half * HALF);
+        }
+        halves[0][half] = join_pieces(pieces[0]);
+        halves[1][half] = join_pieces(pieces[1]);
+    }
+#define FIRST(lane) \
+    ((lane) / PIECE_LANES * PIECE_LANES + (lane) % HALF * 2 + (lane) / HALF % 2 * LANES)
+#define SECOND(lane) (FIRST(lane) + 1)
+    UNROLL
+    for (int b = 0; b < 2; b++) {
+        pairs[b][0] = __builtin_shufflevector(halves[b][0], halves[b][1], EACH_LANE(FIRST));
+        pairs[b][1] = __builtin_shufflevector(halves[b][0], halves[b][1], EACH_LANE(SECOND));
+    }
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* Plans the grid generators and shares them among threads. */
+#include <math.h>
+
+#include "core/parallel.h"
+#include "spatial/kernels.h"
+
+enum {
+    POINTS_PER_THREAD = 1 << 15,
+    POINTS_PER_SPAN_SETUP = 64, /* what starting a span costs */
+    MAX_PIECES = 64,            /* partial sums, when images are too few to share out */
+};
+
+typedef struct grid_task {
+    grid_job job;
+    const spatial_kernels *kernels;
+    int64_t pieces; /* of an image */
+    double (*sums)[2][3];
+} grid_task;
+
+/* The pixel size errs upward where rounding would leave the last centre short of 1. */
+static grid_side plan_side(int64_t length, const grid_problem *problem) {
+    const double reach = (double)(problem->align_corners ? om_max(length - 1, 1) : length) / 2;
+    double pixel = 1 / reach;
+    if (problem->align_corners && problem->dtype == OM_FLOAT64 && pixel * reach < 1)
+        pixel = nextafter(pixel, INFINITY);
+    if (problem->align_corners && problem->dtype == OM_FLOAT32 && (float)pixel * (float)reach < 1)
+        pixel = nextafterf((float)pixel, INFINITY);
+    return (grid_side){(double)length / 2, pixel};
+}
+
+static void plan_grid(grid_job *job, const grid_problem *problem) {
+    const int64_t height = problem->height, width = problem->width;
+    const bool affine = problem->op == AFFINE || problem->op == AFFINE_BACKWARD;
+    job->problem = *problem;
+    bool joined = width <= LONGEST_JOINED_ROW;
+    if (problem->op != AFFINE)
+        joined &= rows_join(&job->problem.in, height, width);
+    if (problem->op != AFFINE_BACKWARD)
+        joined &= rows_join(&job->problem.out, height, width);
+    job->walk = plan_walk(height, width, joined, GRID_SPAN);
+    job->x = plan_side(width, problem);
+    job->y = plan_side(height, problem);
+    job->rows_per_point = joined ? 1 / (double)width : 0;
+    job->stream =
+        job->walk.length >= SAMPLE_SPAN &&
+        om_spatial_streams(problem->dtype, problem->images * height * width * (affine ? 2 : 4));
+}
+
+static void map_spans(void *context, int64_t begin, int64_t end) {
+    const grid_task *task = context;
+    task->kernels->map_grid(&task->job, (spatial_range){begin, end});
+}
+
+static void store_theta(const grid_problem *problem, int64_t image, double sums[2][3]) {
+    const spatial_view *theta = &problem->out;
+    for (int row = 0; row < 2; row++) {
+        for (int column = 0; column < 3; column++) {
+            const int64_t at = image * theta->image + row * theta->channel + column * theta->column;
+            if (problem->dtype == OM_FLOAT32)
+                ((float *)theta->data)[at] = (float)sums[row][column];
+            else
+                ((double *)theta->data)[at] = sums[row][column];
+        }
+    }
+}
+
+static void sum_images(void *context, int64_t begin, int64_t end) {
+    const grid_task *task = context;
+    const int64_t spans = task->job.walk.per_image;
+    for (int64_t image = begin; image < end; image++) {
+        double sums[2][3];
+        task->kernels->sum_grid(&task->job, (spatial_range){image * spans, (image + 1) * spans},
+                                sums);
+        store_theta(&task->job.problem, image, sums);
+    }
+}
+
+static void sum_pieces(void *context, int64_t begin, int64_t end) {
+    const grid_task *task = context;
+    const int64_t spans = task->job.walk.per_image, pieces = task->pieces;
+    for (int64_t piece = begin; piece < end; piece++) {
+        const spatial_range range = {piece * spans / pieces, (piece + 1) * spans / pieces};
+        task->kernels->sum_grid(&task->job, range, task->sums[piece]);
+    }
+}
+
+/* `grain` counts spans. The pieces follow from the shape, so the sums ignore the thread count. */
+static void sum_grids(grid_task *task, int64_t grain) {
+    const int64_t images = task->job.problem.images, spans = task->job.walk.per_image;
+    task->pieces = om_min(MAX_PIECES / images, spans / grain);
+    if (task->pieces < 2) {
+        om_parallel_for(images, om_ceil_div(grain, spans), sum_images, task);
+        return;
+    }
+    double sums[MAX_PIECES][2][3];
+    task->sums = sums;
+    om_parallel_for(images * task->pieces, 1, sum_pieces, task);
+    for (int64_t image = 0; image < images; image++) {
+        double(*pieces)[2][3] = &sums[image * task->pieces];
+        for (int64_t piece = 1; piece < task->pieces; piece++)
+            for (int k = 0; k < 6; k++)
+                pieces[0][k / 3][k % 3] += pieces[piece][k / 3][k % 3];
+        store_theta(&task->job.problem, image, pieces[0]);
+    }
+}
+
+void om_spatial_grid_cpu(const grid_problem *problem, om_isa isa) {
+    grid_task task;
+    plan_grid(&task.job, problem);
+    task.kernels = om_spatial_kernels(problem->dtype, isa);
+    const spatial_walk *walk = &task.job.walk;
+    const int64_t grain =
+        POINTS_PER_THREAD / (om_min(walk->length, walk->longest) + POINTS_PER_SPAN_SETUP);
+    if (problem->op == AFFINE_BACKWARD)
+        sum_grids(&task, grain);
+    else
+        om_parallel_for(problem->images * walk->per_image, grain, map_spans, &task);
+}

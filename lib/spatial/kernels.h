@@ -1,0 +1,64 @@
+/* What the CPU plans ask of the kernels. */
+#ifndef OM_SPATIAL_KERNELS_H
+#define OM_SPATIAL_KERNELS_H
+
+#include "spatial/walk.h"
+
+enum {
+    GRID_SPAN = 4096,
+    SAMPLE_SPAN = 256,           /* its weights and offsets stay in the first cache */
+    LONGEST_JOINED_ROW = 1 << 20 /* float32 tells a point's row from its index up to here */
+};
+
+/* Pixel k of a side has its centre at (k + 0.5 - half) * pixel. */
+typedef struct grid_side {
+    double half, pixel;
+} grid_side;
+
+typedef struct grid_job {
+    grid_problem problem;
+    spatial_walk walk;
+    grid_side x, y;
+    double rows_per_point; /* along a line: 0 unless rows are joined */
+    bool stream;
+} grid_job;
+
+/* Pixels [first, end) of an image's side, or channels. */
+typedef struct spatial_range {
+    int64_t first, end;
+} spatial_range;
+
+typedef struct sample_job {
+    sample_problem problem;
+    spatial_walk walk;
+    bool stream;
+} sample_job;
+
+/* The share of a sampling problem that one kernel call does. */
+typedef struct sample_part {
+    spatial_range spans, channels;
+    spatial_range rows; /* of grad_x: all, or at least two and then without grad_grid */
+    bool grad_x, grad_grid;
+} sample_part;
+
+/* Whether images are best read a pixel at a time, with channels in the vector lanes. */
+static inline bool by_pixel(const spatial_view *images, int64_t channels) {
+    return images->channel == 1 && channels >= 6;
+}
+
+typedef struct spatial_kernels {
+    /* Any grid operator but AFFINE_BACKWARD. */
+    void (*map_grid)(const grid_job *job, spatial_range spans);
+    /* Gives the gradient of theta over some spans of one image. */
+    void (*sum_grid)(const grid_job *job, spatial_range spans, double sums[2][3]);
+    void (*sample)(const sample_job *job, const sample_part *part);
+    /* Adds to grad_x. Parts that give grad_grid come in the order of their channels. */
+    void (*sample_backward)(const sample_job *job, const sample_part *part);
+} spatial_kernels;
+
+const spatial_kernels *om_spatial_kernels(om_dtype dtype, om_isa isa);
+
+/* Whether a call that moves this many elements should write past the caches. */
+bool om_spatial_streams(om_dtype dtype, int64_t elements);
+
+#endif

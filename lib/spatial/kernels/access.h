@@ -1,0 +1,115 @@
+/* Moving up to a vector of values, or of points, between registers and strided memory. */
+#ifndef OM_SPATIAL_ACCESS_H
+#define OM_SPATIAL_ACCESS_H
+
+#include "simd/either_float.h"
+#include "spatial/kernels.h"
+
+INLINE real *plane_start(const spatial_view *view, int64_t image, int64_t channel) {
+    return (real *)view->data + image * view->image + channel * view->channel;
+}
+
+INLINE real *span_start(const spatial_view *view, const spatial_span *span, int64_t channel) {
+    return plane_start(view, span->image, channel) + span->line * view->row +
+           span->first * view->column;
+}
+
+static __attribute__((noinline)) vreal load_strided(const real *from, int64_t stride,
+                                                    int64_t count) {
+#define STRIDED(lane) from[(lane)*stride]
+#define STRIDED_OR_ZERO(lane) (lane) < count ? STRIDED(lane) : 0
+    if (count >= LANES)
+        return (vreal){EACH_LANE(STRIDED)};
+    return (vreal){EACH_LANE(STRIDED_OR_ZERO)};
+}
+
+static __attribute__((noinline)) void store_strided(real *to, int64_t stride, vreal values,
+                                                    int64_t count) {
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        if (lane < count)
+            to[lane * stride] = values[lane];
+}
+
+/* Here and below, a `count` above LANES means LANES. Lanes past the count load as zero. */
+INLINE vreal load_dense(const real *from, int64_t count) {
+    if (__builtin_expect(count >= LANES, true))
+        return (vreal)vec_load(from);
+    return (vreal)vec_load_first(from, (size_t)count * REAL_BYTES);
+}
+
+/* Streams only what is whole and aligned. */
+INLINE void store_dense(real *to, vreal values, int64_t count, bool stream) {
+    if (__builtin_expect(count < LANES, false))
+        vec_store_first(to, (vu8)values, (size_t)count * REAL_BYTES);
+    else if (stream && (uintptr_t)to % VEC_BYTES == 0)
+        vec_stream(to, (vu8)values);
+    else
+        vec_store(to, (vu8)values);
+}
+
+INLINE vreal load_values(const real *from, int64_t stride, int64_t count) {
+    if (__builtin_expect(stride == 1, true))
+        return load_dense(from, count);
+    return load_strided(from, stride, count);
+}
+
+INLINE void store_values(real *to, int64_t stride, vreal values, int64_t count, bool stream) {
+    if (__builtin_expect(stride == 1, true))
+        store_dense(to, values, count, stream);
+    else
+        store_strided(to, stride, values, count);
+}
+
+typedef struct vpoint {
+    vreal x, y;
+} vpoint;
+
+/* A span of a grid: point k has x at start[k * stride], and y `to_y` elements further. */
+typedef struct point_run {
+    real *start;
+    int64_t stride, to_y;
+} point_run;
+
+INLINE point_run points_of(const spatial_view *grid, const spatial_span *span) {
+    return (point_run){span_start(grid, span, 0), grid->column, grid->channel};
+}
+
+INLINE bool is_interleaved(point_run run) {
+    return run.stride == 2 && run.to_y == 1;
+}
+
+INLINE vpoint load_points(point_run run, int64_t first, int64_t count) {
+    const real *from = run.start + first * run.stride;
+    vpoint points;
+    if (run.stride == 1) {
+        points = (vpoint){load_dense(from, count), load_dense(from + run.to_y, count)};
+    } else if (is_interleaved(run)) {
+        const vreal high =
+            2 * count > LANES ? load_dense(from + LANES, 2 * count - LANES) : splat(0);
+        unzip(load_dense(from, 2 * count), high, &points.x, &points.y);
+    } else {
+        points.x = load_strided(from, run.stride, count);
+        points.y = load_strided(from + run.to_y, run.stride, count);
+    }
+    return points;
+}
+
+INLINE void store_points(point_run run, int64_t first, vpoint points, int64_t count, bool stream) {
+    real *to = run.start + first * run.stride;
+    if (run.stride == 1) {
+        store_dense(to, points.x, count, stream);
+        store_dense(to + run.to_y, points.y, count, stream);
+    } else if (is_interleaved(run)) {
+        vreal low, high;
+        zip(points.x, points.y, &low, &high);
+        store_dense(to, low, 2 * count, stream);
+        if (2 * count > LANES)
+            store_dense(to + LANES, high, 2 * count - LANES, stream);
+    } else {
+        store_strided(to, run.stride, points.x, count);
+        store_strided(to + run.to_y, run.stride, points.y, count);
+    }
+}
+
+#endif

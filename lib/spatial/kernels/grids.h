@@ -1,0 +1,172 @@
+/* The grid generators. Lanes are consecutive points, whatever rows they lie in, so that short rows
+ * fill vectors as long ones do. */
+#ifndef OM_SPATIAL_GRIDS_H
+#define OM_SPATIAL_GRIDS_H
+
+#include "core/system.h"
+#include "spatial/kernels/access.h"
+
+/* Finds the pixel centres of a span. Positions count pixels from the left of its first row. */
+typedef struct centre_finder {
+    vreal first_positions;
+    real rows_per_point, width, half_width, first_row, pixel_x, pixel_y;
+} centre_finder;
+
+INLINE centre_finder find_centres(const grid_job *job, const spatial_span *span) {
+    const int64_t width = job->problem.width;
+    const int64_t rows_before = span->first < width ? 0 : span->first / width;
+    return (centre_finder){
+        .first_positions = lane_numbers() + (real)0.5 + (real)(span->first - rows_before * width),
+        .rows_per_point = (real)job->rows_per_point,
+        .width = (real)width,
+        .half_width = (real)job->x.half,
+        .first_row = (real)((double)(span->line + rows_before) + 0.5 - job->y.half),
+        .pixel_x = (real)job->x.pixel,
+        .pixel_y = (real)job->y.pixel};
+}
+
+/* With a pixel size that errs upward, this makes the outermost centres exactly -1 and 1. */
+INLINE vreal within_one(vreal a) {
+    return real_min(real_max(a, splat(-1)), splat(1));
+}
+
+/* Of the points from `first` on. */
+INLINE vpoint centres_at(const centre_finder *finder, vreal first) {
+    const vreal position = finder->first_positions + first;
+    const vreal row = real_floor(position * finder->rows_per_point);
+    const vreal column = position - row * finder->width - finder->half_width;
+    return (vpoint){within_one(column * finder->pixel_x),
+                    within_one((row + finder->first_row) * finder->pixel_y)};
+}
+
+typedef struct span_mapper {
+    centre_finder finder;
+    point_run in, out;
+    real theta[2][3];
+    bool stream;
+} span_mapper;
+
+INLINE void map_points(const span_mapper *mapper, grid_operator op, int64_t first, vreal position,
+                       int64_t count) {
+    const vpoint centre = centres_at(&mapper->finder, position);
+    vpoint result;
+    if (op == AFFINE) {
+        const real(*theta)[3] = mapper->theta;
+        result.x = theta[0][0] * centre.x + (theta[0][1] * centre.y + theta[0][2]);
+        result.y = theta[1][0] * centre.x + (theta[1][1] * centre.y + theta[1][2]);
+    } else {
+        const vpoint in = load_points(mapper->in, first, count);
+        result = (vpoint){in.x * mapper->finder.pixel_x, in.y * mapper->finder.pixel_y};
+        if (op == WARP)
+            result = (vpoint){result.x + centre.x, result.y + centre.y};
+    }
+    store_points(mapper->out, first, result, count, mapper->stream);
+}
+
+/* Points before the first whose output starts a cache line; 0 if the span is too short to care. */
+INLINE int64_t points_to_align(point_run out, int64_t count) {
+    const int64_t gap = (int64_t)(-(uintptr_t)out.start % VEC_BYTES / REAL_BYTES);
+    return count < 8 * LANES ? 0 : out.stride == 2 ? gap / 2 : gap;
+}
+
+/* The strides, where they are not 0, are constants that stand for those of the two usual layouts.
+ */
+INLINE int64_t map_vectors(span_mapper mapper, grid_operator op, int64_t first, int64_t count,
+                           int in_stride, int out_stride) {
+    mapper.in.stride = in_stride;
+    mapper.in.to_y = in_stride == 2 ? 1 : mapper.in.to_y;
+    mapper.out.stride = out_stride;
+    mapper.out.to_y = out_stride == 2 ? 1 : mapper.out.to_y;
+    for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
+        map_points(&mapper, op, first, position, LANES);
+        position += LANES;
+    }
+    return first;
+}
+
+INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operator op) {
+    const spatial_view *in = &job->problem.in;
+    span_mapper mapper = {.finder = find_centres(job, span),
+                          .in = {.stride = 1},
+                          .out = points_of(&job->problem.out, span),
+                          .stream = job->stream};
+    if (op == AFFINE) {
+        UNROLL
+        for (int k = 0; k < 6; k++)
+            mapper.theta[k / 3][k % 3] = plane_start(in, span->image, k / 3)[k % 3 * in->column];
+    } else {
+        mapper.in = points_of(in, span);
+    }
+    const int64_t count = span->count, head = points_to_align(mapper.out, count);
+    for (int64_t done = 0; done < count;) {
+        if (done == head) {
+            if (mapper.in.stride == 1 && mapper.out.stride == 1)
+                done = map_vectors(mapper, op, done, count, 1, 1);
+            else if (mapper.in.stride == 1 && is_interleaved(mapper.out))
+                done = map_vectors(mapper, op, done, count, 1, 2);
+            else if (is_interleaved(mapper.in) && mapper.out.stride == 1)
+                done = map_vectors(mapper, op, done, count, 2, 1);
+        }
+        const int64_t points = om_min((done < head ? head : count) - done, LANES);
+        if (points > 0)
+            map_points(&mapper, op, done, splat((real)done), points);
+        done += points;
+    }
+}
+
+static void map_grid(const grid_job *job, spatial_range spans) {
+    spatial_span span = span_at(&job->walk, spans.first);
+    for (int64_t k = spans.first; k < spans.end; k++, next_span(&job->walk, &span)) {
+        if (job->problem.op == AFFINE)
+            map_span(job, &span, AFFINE);
+        else if (job->problem.op == WARP)
+            map_span(job, &span, WARP);
+        else
+            map_span(job, &span, WARP_BACKWARD);
+    }
+    if (job->stream)
+        vec_stream_fence();
+}
+
+INLINE void add_moments(vreal moments[6], vpoint grad, vpoint centre) {
+    moments[0] += grad.x * centre.x;
+    moments[1] += grad.x * centre.y;
+    moments[2] += grad.x;
+    moments[3] += grad.y * centre.x;
+    moments[4] += grad.y * centre.y;
+    moments[5] += grad.y;
+}
+
+INLINE void sum_span(vreal moments[6], const centre_finder *finder, point_run grad, int64_t count) {
+    vreal position = {0};
+    for (int64_t k = 0; k < count; k += LANES, position += LANES)
+        add_moments(moments, load_points(grad, k, count - k), centres_at(finder, position));
+}
+
+/* Lanes sum one span in their own precision; the spans are added in double. */
+static void sum_grid(const grid_job *job, spatial_range spans, double sums[2][3]) {
+    enum { AT_ONCE = LANES < 8 ? LANES : 8 };
+    double totals[8] = {0};
+    spatial_span span = span_at(&job->walk, spans.first);
+    for (int64_t k = spans.first; k < spans.end; k++, next_span(&job->walk, &span)) {
+        const centre_finder finder = find_centres(job, &span);
+        const point_run grad = points_of(&job->problem.in, &span);
+        vreal moments[8] = {0};
+        if (grad.stride == 1)
+            sum_span(moments, &finder, (point_run){grad.start, 1, grad.to_y}, span.count);
+        else if (is_interleaved(grad))
+            sum_span(moments, &finder, (point_run){grad.start, 2, 1}, span.count);
+        else
+            sum_span(moments, &finder, grad, span.count);
+        UNROLL
+        for (int first = 0; first < 6; first += AT_ONCE) {
+            const vreal summed = sum_lanes(moments + first, AT_ONCE);
+            UNROLL
+            for (int lane = 0; lane < AT_ONCE; lane++)
+                totals[first + lane] += summed[lane];
+        }
+    }
+    memcpy(sums, totals, 6 * sizeof *totals);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* Bilinear sampling: the taps of a span are found once, and serve a block of channels. */
+#ifndef OM_SPATIAL_SAMPLE_H
+#define OM_SPATIAL_SAMPLE_H
+
+#include "spatial/kernels/by_pixel.h"
+#include "spatial/kernels/by_plane.h"
+
+INLINE void map_sides(side_map maps[2], const sample_problem *problem, const sample_part *part) {
+    maps[0] = map_side(problem, problem->width, (spatial_range){0, problem->width});
+    maps[1] = map_side(problem, problem->height, part->rows);
+}
+
+static void sample(const sample_job *job, const sample_part *part) {
+    const sample_problem *problem = &job->problem;
+    side_map maps[2];
+    map_sides(maps, problem, part);
+    spatial_span span = span_at(&job->walk, part->spans.first);
+    for (int64_t k = part->spans.first; k < part->spans.end; k++, next_span(&job->walk, &span)) {
+        span_taps taps;
+        find_taps(&taps, problem, maps, &span, false);
+        find_offsets(&taps, problem, &problem->x);
+        if (by_pixel(&problem->x, problem->channels))
+            sample_pixels(job, &taps, &span, part->channels);
+        else
+            sample_planes(job, &taps, &span, part->channels);
+    }
+    if (job->stream)
+        vec_stream_fence();
+}
+
+static void sample_backward(const sample_job *job, const sample_part *part) {
+    const sample_problem *problem = &job->problem;
+    const spatial_view *x = &problem->x, *grad_x = &problem->grad_x;
+    const bool same_offsets =
+        part->grad_grid && x->row == grad_x->row && x->column == grad_x->column;
+    side_map maps[2];
+    map_sides(maps, problem, part);
+    spatial_span span = span_at(&job->walk, part->spans.first);
+    for (int64_t k = part->spans.first; k < part->spans.end; k++, next_span(&job->walk, &span)) {
+        span_taps taps;
+        find_taps(&taps, problem, maps, &span, true);
+        if (part->grad_grid) {
+            find_offsets(&taps, problem, x);
+            if (by_pixel(x, problem->channels))
+                differentiate_pixels(job, &taps, &span);
+            else
+                differentiate_planes(job, &taps, &span, part->channels);
+        }
+        if (part->grad_x) {
+            if (!same_offsets)
+                find_offsets(&taps, problem, grad_x);
+            if (by_pixel(grad_x, problem->channels))
+                scatter_pixels(problem, &taps, &span, part->channels);
+            else
+                scatter_planes(problem, &taps, &span, part->channels);
+        }
+    }
+    if (job->stream)
+        vec_stream_fence();
+}
+
+#endif
