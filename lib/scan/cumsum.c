@@ -1,0 +1,43 @@
+#include <stdlib.h>
+
+#include "core/status.h"
+#include "scan/plan.h"
+
+static om_status make_plan(om_cumsum_plan *plan, const om_tensor *out, const om_tensor *in,
+                           int axis, unsigned flags) {
+    OM_TRY(om_scan_describe(&plan->problem, out, in, axis, flags));
+    om_scan_plan(plan);
+    return OM_OK;
+}
+
+/* Planning costs no more than finding a plan in a cache would, so there is no cache. */
+om_status om_cumsum(const om_tensor *out, const om_tensor *in, int axis, unsigned flags) {
+    om_cumsum_plan plan;
+    OM_TRY(make_plan(&plan, out, in, axis, flags));
+    return om_cumsum_plan_run(&plan, out->data, in->data);
+}
+
+om_status om_cumsum_plan_create(om_cumsum_plan **plan, const om_tensor *out, const om_tensor *in,
+                                int axis, unsigned flags) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+    *plan = NULL;
+    om_cumsum_plan made;
+    OM_TRY(make_plan(&made, out, in, axis, flags));
+    *plan = malloc(sizeof made);
+    if (!*plan)
+        return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a plan");
+    **plan = made;
+    return OM_OK;
+}
+
+om_status om_cumsum_plan_run(const om_cumsum_plan *plan, void *out, const void *in) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+    OM_TRY(om_scan_check_data(&plan->problem, out, in));
+    return om_scan_run(plan, out, in);
+}
+
+void om_cumsum_plan_destroy(om_cumsum_plan *plan) {
+    free(plan);
+}

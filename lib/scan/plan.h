@@ -1,0 +1,50 @@
+/* How the CPU runs a problem. */
+#ifndef OM_SCAN_PLAN_H
+#define OM_SCAN_PLAN_H
+
+#include <opmark/scan.h>
+
+#include "scan/kernels.h"
+
+enum { SCAN_MAX_CHAINED_LANES = 256 };
+
+/* All that decides the order of additions is fixed here, from the layout alone. */
+struct om_cumsum_plan {
+    scan_problem problem; /* less its `lanes` dim: dims[0] counts lines, the rest are outer loops */
+    scan_dim lanes;
+    int64_t lines;   /* over all the dims */
+    int64_t segment; /* length of the pieces that few, long lines are cut into; 0 if they are not */
+    scan_pair pair;
+    bool along;  /* whether the kernel's vectors lie along the axis or across it */
+    bool staged; /* whether the kernel works on dense 64-bit copies of the elements */
+};
+
+/* A plan, as one call runs it. */
+typedef struct scan_job {
+    const om_cumsum_plan *plan;
+    scan_kernel *kernel;
+    const scan_converters *converters;
+    const char *in;
+    char *out;
+    bool stream;
+    int64_t strips, strip_width; /* how the lanes are shared out */
+} scan_job;
+
+/* Fills in the plan from its problem. */
+void om_scan_plan(om_cumsum_plan *plan);
+om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in);
+
+/* The block of one line, with all its lanes. */
+scan_block om_scan_line(const scan_job *job, int64_t line);
+void om_scan_staged(const scan_job *job, const scan_block *block);
+/* For plans with segments. */
+void om_scan_segments(const scan_job *job, int threads);
+
+static inline void om_scan_block(const scan_job *job, const scan_block *block) {
+    if (job->plan->staged)
+        om_scan_staged(job, block);
+    else
+        job->kernel(block);
+}
+
+#endif

@@ -1,0 +1,129 @@
+/* Few, long lines, cut into segments so that threads can share one line.
+ *
+ * A segment starts from the previous one's start plus the previous one's total. A thread therefore
+ * totals its segment, takes the start from the thread before, hands the next start on, and only
+ * then scans, from its cache. A thread that works alone gets the same totals as it scans, in one
+ * pass. */
+#include <math.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "core/arith.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+#include "core/system.h"
+#include "scan/plan.h"
+
+enum { SPINS_BEFORE_YIELDING = 4096 };
+
+typedef scan_sum lane_sums[SCAN_MAX_CHAINED_LANES];
+
+typedef struct chain {
+    const scan_job *job;
+    int64_t segments; /* in a line */
+    int64_t workers;
+    /* Segments are claimed in order, so the one that a thread waits for is always being worked on.
+     */
+    _Alignas(OM_CACHE_LINE) _Atomic int64_t claimed;
+    _Alignas(OM_CACHE_LINE) _Atomic int64_t turn; /* the segment that `start` belongs to */
+    lane_sums start;
+} chain;
+
+static scan_block cut_segment(const chain *c, int64_t line, int64_t segment) {
+    scan_block block = om_scan_line(c->job, line);
+    const int64_t first = segment * c->job->plan->segment;
+    block.in += first * block.axis.in;
+    block.out += first * block.axis.out;
+    block.axis.length = om_min(c->job->plan->segment, block.axis.length - first);
+    return block;
+}
+
+static size_t lane_bytes(const om_cumsum_plan *plan) {
+    return (size_t)plan->lanes.length * sizeof(scan_sum);
+}
+
+static bool is_usable(const om_cumsum_plan *plan, scan_sum total) {
+    return plan->pair != SCAN_F64 || isfinite(total.real);
+}
+
+/* Moves `start` past a segment. `scanned`, where its scan ended, stands in for unusable totals. */
+static void advance(const om_cumsum_plan *plan, scan_sum *start, const scan_sum *totals,
+                    const scan_sum *scanned) {
+    const bool real = om_dtype_is_float(plan->problem.out_dtype);
+    for (int64_t lane = 0; lane < plan->lanes.length; lane++) {
+        scan_sum total = totals[lane];
+        if (plan->pair == SCAN_F64)
+            total.real /= SCAN_TOTAL_SCALE;
+        start[lane] =
+            is_usable(plan, total) ? om_scan_add(start[lane], total, real) : scanned[lane];
+    }
+}
+
+static void scan_alone(void *context, int64_t first_line, int64_t end_line) {
+    const chain *c = context;
+    const om_cumsum_plan *plan = c->job->plan;
+    _Alignas(OM_CACHE_LINE) lane_sums start, sums, totals;
+    for (int64_t line = first_line; line < end_line; line++) {
+        memset(start, 0, lane_bytes(plan));
+        for (int64_t segment = 0; segment < c->segments; segment++) {
+            scan_block block = cut_segment(c, line, segment);
+            block.sums = memcpy(sums, start, lane_bytes(plan));
+            block.totals = memset(totals, 0, lane_bytes(plan));
+            om_scan_block(c->job, &block);
+            advance(plan, start, totals, sums);
+        }
+    }
+}
+
+static void await_turn(chain *c, int64_t turn) {
+    for (int64_t spins = 0; atomic_load_explicit(&c->turn, memory_order_acquire) != turn; spins++)
+        if (spins >= SPINS_BEFORE_YIELDING)
+            sched_yield();
+}
+
+static void scan_in_turn(chain *c, int64_t turn) {
+    const om_cumsum_plan *plan = c->job->plan;
+    _Alignas(OM_CACHE_LINE) lane_sums sums, totals;
+    scan_block block = cut_segment(c, turn / c->segments, turn % c->segments), dry = block;
+    dry.out = NULL;
+    dry.totals = memset(totals, 0, lane_bytes(plan));
+    if ((turn + 1) % c->segments != 0) /* the last one has no successor, and may be ragged */
+        om_scan_block(c->job, &dry);
+    bool usable = true;
+    for (int64_t lane = 0; lane < plan->lanes.length; lane++)
+        usable &= is_usable(plan, totals[lane]);
+
+    await_turn(c, turn);
+    if (turn % c->segments == 0)
+        memset(c->start, 0, lane_bytes(plan));
+    block.sums = memcpy(sums, c->start, lane_bytes(plan));
+    if (!usable)
+        om_scan_block(c->job, &block);
+    advance(plan, c->start, totals, sums);
+    atomic_store_explicit(&c->turn, turn + 1, memory_order_release);
+    if (usable)
+        om_scan_block(c->job, &block);
+}
+
+static void scan_together(void *context, int64_t first_worker, int64_t end_worker) {
+    chain *c = context;
+    const int64_t lines = c->job->plan->lines;
+    if (end_worker - first_worker == c->workers) {
+        scan_alone(c, 0, lines);
+        return;
+    }
+    for (int64_t turn; (turn = atomic_fetch_add(&c->claimed, 1)) < lines * c->segments;)
+        scan_in_turn(c, turn);
+}
+
+void om_scan_segments(const scan_job *job, int threads) {
+    const om_cumsum_plan *plan = job->plan;
+    chain c = {.job = job, .segments = om_ceil_div(plan->problem.axis.length, plan->segment)};
+    c.workers = om_min(threads, plan->lines * c.segments);
+    /* Sharing a line costs a second pass, so whole lines win if they keep most threads busy. */
+    if (4 * plan->lines >= 3 * om_round_up(plan->lines, threads))
+        om_parallel_for(plan->lines, 1, scan_alone, &c);
+    else
+        om_parallel_for(c.workers, 1, scan_together, &c);
+}
