@@ -1,0 +1,117 @@
+/* What the front end asks of the kernels: one batch of work at a time, in dense arrays. */
+#ifndef OM_RANDOM_KERNELS_H
+#define OM_RANDOM_KERNELS_H
+
+#include "random/philox.h"
+
+enum {
+    /* A batch never crosses a multiple of this. The arrays of a sampler then stay near L1, and
+     * its rejected elements are enough to fill vectors. */
+    OM_BATCH = 1024,
+    /* A batch starts at a multiple of this, and may fill its buffer up to the next one. */
+    OM_BATCH_ALIGN = 32,
+    /* Parameter arrays are padded to a multiple of this, the most lanes that a vector has. */
+    OM_PARAM_PAD = 16,
+    /* The most entries in a table of counts, and in a guide that is to stay in L1. */
+    OM_COUNT_TABLE = 1024,
+    OM_SMALL_GUIDE = 4096,
+};
+
+typedef enum om_sampler {
+    OM_SAMPLE_BITS,
+    OM_SAMPLE_RANDINT,
+    OM_SAMPLE_UNIFORM,
+    OM_SAMPLE_NORMAL,
+    OM_SAMPLE_EXPONENTIAL,
+    OM_SAMPLE_GAMMA,
+    OM_SAMPLE_POISSON,
+    OM_SAMPLE_NEGATIVE_BINOMIAL,
+    OM_SAMPLE_GENERALIZED,
+    OM_SAMPLER_COUNT
+} om_sampler;
+
+/* What a dtype holds. A float type has `digits` bits of precision down to `least_normal`. */
+typedef struct om_limits {
+    double largest, least_normal;
+    int digits;
+} om_limits;
+
+/* A discrete distribution, tabulated for inversion. */
+typedef struct om_table {
+    double *cdf;    /* `length` entries, and room for one more */
+    int32_t *guide; /* 2^bits equal cells of [0, 1): the cell's class, or ~(its first class) */
+    int length, bits;
+    int32_t beyond; /* the class for a uniform above the last entry */
+} om_table;
+
+/* Real parameters are widened to float64; integers to 64 bits, of either sign. */
+typedef union om_params {
+    _Alignas(64) double real[OM_BATCH];
+    uint64_t integer[OM_BATCH];
+} om_params;
+
+/* Where a kernel left its draws. */
+typedef struct om_draws {
+    const void *values;
+    om_dtype dtype;
+} om_draws;
+
+typedef struct om_batch {
+    om_philox philox;
+    om_sampler sampler;
+    om_dtype dtype; /* of the output */
+    const om_limits *limits;
+    int64_t first; /* the row-major position of element 0 */
+    int count;
+    const om_params *params; /* two */
+    bool shared;             /* one padded entry of each serves all elements */
+    int64_t row_draws;       /* if this batch starts a run of shared ones, their draws; else 0 */
+    om_table *table;         /* kept through such a run */
+    void *direct;            /* the output itself, or null if it cannot take whole vectors */
+    void *buffer;            /* room for OM_BATCH values of any dtype */
+} om_batch;
+
+typedef struct om_interval {
+    double least, most;
+} om_interval;
+
+typedef struct om_random_kernels {
+    om_draws (*draw[OM_SAMPLER_COUNT])(const om_batch *batch);
+
+    /* How many leading pairs of real parameters lie in their intervals and suit each other. */
+    int (*count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
+                       const om_params *params, int count);
+
+    /* From any real dtype to float64; from any integer to int64; and from what samplers yield. */
+    void (*convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
+    /* Sets the parameters from `first` up to `count`, and their padding. */
+    void (*repeat)(uint64_t *params, int first, int count, uint64_t value);
+
+    /* Uniforms of 52 bits for a batch, and the classes that a table gives those same uniforms. */
+    void (*fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
+    void (*build_guide)(om_table *table);
+    void (*look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
+                    int32_t *classes);
+
+    /* Continues a running sum from `sum`, noting it in `ends` after each `group` weights and after
+     * the last. Returns it, or NaN if a weight is negative. */
+    double (*sum_groups)(const double *weights, int count, int group, double sum, double *ends);
+    /* The CDF within a group, before and after which that sum is `start` and `end`. */
+    void (*group_cdf)(const double *weights, int count, double start, double end, double total,
+                      double *cdf);
+    int (*count_up_to)(const double *values, int count, double bound);
+    void (*take_logs)(double *values, int count);
+} om_random_kernels;
+
+om_status om_random_get_kernels(const om_random_kernels **kernels);
+
+/* The size of guide that suits a table: fine enough that few cells hold a step, but no dearer to
+ * build than the draws that use it. */
+static inline int om_guide_bits(int64_t length, int64_t draws) {
+    int64_t cells = 128 * length < OM_SMALL_GUIDE ? 128 * length : OM_SMALL_GUIDE;
+    cells = cells > 4 * length ? cells : 4 * length;
+    cells = cells < 2 * draws ? cells : 2 * draws;
+    return 63 - __builtin_clzll((uint64_t)cells);
+}
+
+#endif

@@ -1,0 +1,183 @@
+/* Gamma draws by Marsaglia and Tsang's method, in the working precision of real.h.
+ *
+ * With d = shape - 1/3, a normal x and t = x / sqrt(9 d), the candidate d (1 + t)^3 is accepted if
+ * log(u) < 3 d log1p_remainder(t). One pass over the batch settles most elements without a
+ * logarithm, and lists the rest. The list is then worked off in full vectors. */
+#ifndef OM_RANDOM_KERNELS_GAMMA_H
+#define OM_RANDOM_KERNELS_GAMMA_H
+
+#include "random/kernels/variates.h"
+#include "simd/lane_list.h"
+
+enum { GAMMA_QUEUE = 128 }; /* listed elements that are handled together */
+
+typedef struct gamma_work {
+    ALIGNED real d[OM_BATCH], t[OM_BATCH];
+    ALIGNED word u[OM_BATCH];
+    int32_t slots[OM_BATCH + LANES32];
+} gamma_work;
+
+INLINE vreal gamma_slope(vreal d) {
+    return (real)(1. / 3) / REAL(sqrt)(d);
+}
+
+/* Shapes below 1 are raised by 1, which finish_gamma undoes. */
+INLINE vreal gamma_d(vreal shape) {
+    return shape + VEC_SELECT(shape < 1, real_splat(2. / 3), real_splat(-1. / 3));
+}
+
+/* Lists the elements that fail a squeeze: -log(u) >= 1 - u, and the remainder is at most
+ * t^4 / (4 min(1 + t, 1)) in size. */
+INLINE int propose_gamma(const om_batch *batch, const double *shape, bool shared,
+                         gamma_work *work) {
+    draw_normals(batch, work->t);
+    draw_words(&batch->philox, PLANE_ACCEPT, batch->first, batch->count, work->u);
+    vreal d = gamma_d(load_param(shape)), slope = gamma_slope(d);
+    int listed = 0;
+    for (int i = 0, count = batch->count; i < count; i += LANES) {
+        if (!shared)
+            d = gamma_d(load_param(shape + i)), slope = gamma_slope(d);
+        const vreal x = load_real(work->t + i), t = x * slope, product = x * t;
+        const vreal room = REAL(from_unsigned)(~load_word(work->u + i)) * (12 * WORD_UNIT);
+        const vmask doubtful = real_fma(room, real_min(t, (vreal){0}), room) <= product * product;
+        store_real(work->d + i, d);
+        store_real(work->t + i, t);
+        listed += list_lanes(work->slots + listed, mask_bits(doubtful), LANES, i);
+    }
+    return list_trim(work->slots, listed, batch->count);
+}
+
+typedef struct gamma_queue {
+    ALIGNED real d[GAMMA_QUEUE], t[GAMMA_QUEUE];
+    ALIGNED word u[GAMMA_QUEUE];
+} gamma_queue;
+
+/* An attempt takes three words from the element's own block, or two blocks. */
+static void propose_again(const om_batch *batch, int attempt, const int32_t *slots, int count,
+                          gamma_queue *queue) {
+    ALIGNED uint64_t low[GAMMA_QUEUE], high[GAMMA_QUEUE], spare[GAMMA_QUEUE];
+    ALIGNED word radii[GAMMA_QUEUE], angles[GAMMA_QUEUE];
+    const uint32_t plane = PLANE_GAMMA_RETRY + 2 * (uint32_t)attempt;
+    KERNEL(philox_blocks)(&batch->philox, plane, batch->first, slots, count, low, high);
+    for (int k = 0; k < count; k++) {
+        radii[k] = (word)low[k];
+        angles[k] = (word)high[k];
+        queue->u[k] = (word)(low[k] >> 32);
+    }
+    if (REAL_BITS == 64)
+        KERNEL(philox_blocks)
+    (&batch->philox, plane + 1, batch->first, slots, count, (uint64_t *)queue->u, spare);
+    for (int k = 0; k < count; k += LANES) {
+        const vreal x = box_muller(log_of_fraction(load_word(radii + k)), load_word(angles + k)).x;
+        store_real(queue->t + k, x * gamma_slope(load_real(queue->d + k)));
+    }
+}
+
+/* Makes the full test on `count` listed elements, and appends those that fail to `rejected`. */
+static int test_gamma(const om_batch *batch, int attempt, gamma_work *work, const int32_t *slots,
+                      int count, int32_t *rejected) {
+    gamma_queue queue;
+    int32_t failed[GAMMA_QUEUE + LANES32];
+    const int padded = (count + LANES - 1) & -LANES;
+    for (int k = 0; k < padded; k++)
+        queue.d[k] = work->d[slots[k]];
+    if (attempt == 0) {
+        for (int k = 0; k < padded; k++)
+            queue.t[k] = work->t[slots[k]], queue.u[k] = work->u[slots[k]];
+    } else {
+        propose_again(batch, attempt, slots, padded, &queue);
+        for (int k = 0; k < count; k++)
+            work->t[slots[k]] = queue.t[k];
+    }
+    int listed = 0;
+    for (int k = 0; k < count; k += LANES) {
+        const vreal t = load_real(queue.t + k);
+        const vreal bound = 3 * log1p_remainder(t) * load_real(queue.d + k);
+        const vmask fails = (t <= -1) | (log_of_fraction(load_word(queue.u + k)) >= bound);
+        listed += list_lanes(failed + listed, mask_bits(fails), LANES, k);
+    }
+    listed = list_trim(failed, listed, count);
+    for (int k = 0; k < listed; k++)
+        rejected[k] = slots[failed[k]];
+    return listed;
+}
+
+static void settle_gamma(const om_batch *batch, gamma_work *work, int listed) {
+    for (int attempt = 0; listed > 0 && attempt < MAX_ATTEMPTS; attempt++) {
+        vec_store(work->slots + listed, (vu8){0});
+        int kept = 0;
+        for (int k = 0; k < listed; k += GAMMA_QUEUE)
+            kept +=
+                test_gamma(batch, attempt, work, work->slots + k,
+                           listed - k < GAMMA_QUEUE ? listed - k : GAMMA_QUEUE, work->slots + kept);
+        listed = kept;
+    }
+}
+
+/* With `logs`: a shape below 1 takes the factor u^(1 / shape), in two halves so that a large scale
+ * can rescue a tiny factor, and shape 1 is the exponential itself. */
+INLINE void finish_gamma(int count, const double *shapes, const double *scales, bool shared,
+                         const gamma_work *work, const real *logs, real *out) {
+    vreal shape = load_param(shapes), scale = load_param(scales), power = (real)0.5 / shape;
+    for (int i = 0; i < count; i += LANES) {
+        if (!shared) {
+            shape = load_param(shapes + i), scale = load_param(scales + i);
+            power = (real)0.5 / real_max(shape, (vreal){0}); /* not -0 */
+        }
+        const vreal t = load_real(work->t + i);
+        vreal value = load_real(work->d + i), factor = scale;
+        UNROLL
+        for (int times = 0; times < 3; times++)
+            value = real_fma(value, t, value);
+        if (logs) {
+            vreal half = REAL(exp)(load_real(logs + i) * power);
+            if (!shared) {
+                half = VEC_SELECT(shape < 1, half, real_splat(1));
+                value = VEC_SELECT(shape == 1, -load_real(logs + i), value);
+            }
+            value *= half, factor *= half;
+        }
+        store_real(out + i, value * factor);
+    }
+}
+
+static void draw_exponential(const om_batch *batch, const double *scales, real *out) {
+    draw_logs(&batch->philox, PLANE_EXPONENTIAL, batch->first, batch->count, out);
+    const bool shared = batch->shared;
+    vreal factor = -load_param(scales);
+    for (int i = 0, count = batch->count; i < count; i += LANES) {
+        if (!shared)
+            factor = -load_param(scales + i);
+        store_real(out + i, load_real(out + i) * factor);
+    }
+}
+
+INLINE void draw_gamma(const om_batch *batch, const double *shape, const double *scale, bool shared,
+                       real *out) {
+    gamma_work work;
+    settle_gamma(batch, &work, propose_gamma(batch, shape, shared, &work));
+    vreal least = load_param(shape);
+    for (int i = LANES; !shared && i < batch->count; i += LANES)
+        least = real_min(least, load_param(shape + i));
+    if (mask_bits(least <= 1)) {
+        real *logs = (real *)work.u;
+        draw_logs(&batch->philox, PLANE_EXPONENTIAL, batch->first, batch->count, logs);
+        finish_gamma(batch->count, shape, scale, shared, &work, logs, out);
+    } else {
+        finish_gamma(batch->count, shape, scale, shared, &work, NULL, out);
+    }
+}
+
+void REAL_KERNEL(gamma)(const om_batch *batch, const double *shape, const double *scale,
+                        real *out) {
+    if (!batch->shared)
+        draw_gamma(batch, shape, scale, false, out);
+    else if ((real)shape[0] == 0)
+        memset(out, 0, (size_t)batch->count * sizeof *out);
+    else if ((real)shape[0] == 1)
+        draw_exponential(batch, scale, out);
+    else
+        draw_gamma(batch, shape, scale, true, out);
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* Raw bits, and bounded integers by Lemire's method: the high half of word * range, redrawn in the
+ * few cases where the low half shows that it would be biased. */
+#include "random/kernels/internal.h"
+
+/* Wider ranges take 64-bit words, since 32-bit ones would be redrawn too often. */
+enum { NARROW_RANGE = 1 << 27 };
+
+__extension__ typedef unsigned __int128 uint128;
+
+om_draws KERNEL(bits)(const om_batch *batch) {
+    const int size = (int)om_dtype_size(batch->dtype);
+    void *out = size >= 4 ? batch_values(batch, batch->dtype) : batch->buffer;
+    KERNEL(philox_words)
+    (&batch->philox, PLANE_MAIN, batch->first / 4 * size, (batch->count * size + 3) / 4, out);
+    return (om_draws){out, batch->dtype};
+}
+
+static uint64_t redraw(const om_philox *philox, int64_t element, uint64_t range) {
+    const uint64_t threshold = -range % range;
+    uint128 product = 0;
+    for (uint32_t attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const om_philox_block block = om_philox_at(philox, PLANE_RETRY + attempt, element);
+        product = (uint128)((uint64_t)block.word[1] << 32 | block.word[0]) * range;
+        if ((uint64_t)product >= threshold)
+            break;
+    }
+    return (uint64_t)(product >> 64);
+}
+
+/* One narrow range for all: `base` plus the offsets, wrapping. */
+static void draw_narrow(const om_batch *batch, uint32_t base, uint32_t range, uint32_t *out) {
+    ALIGNED uint32_t words[OM_BATCH];
+    KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, batch->count, words);
+    const uint32_t threshold = -range % range;
+    const vu64 factor = VEC_SPLAT(vu64, (uint64_t)range);
+    for (int i = 0, count = batch->count; i < count; i += LANES32) {
+        const vu32 bits = (vu32)vec_load(words + i);
+        const vu64 even = u64_mul_low32((vu64)bits, factor);
+        const vu64 odd = u64_mul_low32((vu64)bits >> 32, factor);
+        vec_store(out + i, (vu8)((vu32)(even >> 32 | (odd & 0xffffffff00000000)) + base));
+        for (unsigned biased = mask32_bits(bits * range < threshold); biased;
+             biased &= biased - 1) {
+            const int slot = i + __builtin_ctz(biased);
+            out[slot] = base + (uint32_t)redraw(&batch->philox, batch->first + slot, range);
+        }
+    }
+}
+
+INLINE void draw_any(const om_batch *batch, bool shared, uint64_t *out) {
+    ALIGNED uint32_t high_words[OM_BATCH], low_words[OM_BATCH];
+    const uint64_t *low = batch->params[0].integer, *high = batch->params[1].integer;
+    const int count = batch->count;
+    bool wide = shared;
+    KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, count, high_words);
+    if (wide)
+        KERNEL(philox_words)(&batch->philox, PLANE_MAIN + 1, batch->first, count, low_words);
+    for (int i = 0; i < count; i++) {
+        const int at = shared ? 0 : i;
+        const uint64_t range = high[at] - low[at];
+        uint64_t offset;
+        bool biased;
+        if (!shared && range <= NARROW_RANGE) {
+            const uint64_t product = high_words[i] * range;
+            offset = product >> 32;
+            biased = (uint32_t)product < range && (uint32_t)product < (1ULL << 32) % range;
+        } else {
+            if (!wide)
+                KERNEL(philox_words)
+            (&batch->philox, PLANE_MAIN + 1, batch->first, count, low_words);
+            wide = true;
+            const uint128 product = (uint128)((uint64_t)high_words[i] << 32 | low_words[i]) * range;
+            offset = (uint64_t)(product >> 64);
+            biased = (uint64_t)product < range && (uint64_t)product < -range % range;
+        }
+        out[i] = low[at] + (biased ? redraw(&batch->philox, batch->first + i, range) : offset);
+    }
+}
+
+om_draws KERNEL(randint)(const om_batch *batch) {
+    const uint64_t low = batch->params[0].integer[0], range = batch->params[1].integer[0] - low;
+    const bool narrow = batch->shared && range - 1 < NARROW_RANGE;
+    if (narrow && om_dtype_size(batch->dtype) <= 4) {
+        const om_dtype dtype = batch->dtype == OM_UINT32 ? OM_UINT32 : OM_INT32;
+        uint32_t *out = batch_values(batch, dtype);
+        draw_narrow(batch, (uint32_t)low, (uint32_t)range, out);
+        return (om_draws){out, dtype};
+    }
+    const om_dtype dtype = batch->dtype == OM_UINT64 ? OM_UINT64 : OM_INT64;
+    uint64_t *out = batch_values(batch, dtype);
+    if (narrow) {
+        ALIGNED uint32_t offsets[OM_BATCH];
+        draw_narrow(batch, 0, (uint32_t)range, offsets);
+        for (int i = 0, count = batch->count; i < count; i++)
+            out[i] = low + offsets[i];
+    } else if (batch->shared) {
+        draw_any(batch, true, out);
+    } else {
+        draw_any(batch, false, out);
+    }
+    return (om_draws){out, dtype};
+}

@@ -1,0 +1,68 @@
+/* What the kernels of one instruction set share. */
+#ifndef OM_RANDOM_KERNELS_INTERNAL_H
+#define OM_RANDOM_KERNELS_INTERNAL_H
+
+#include "core/dispatch.h"
+#include "random/kernels.h"
+#include "simd/vec.h"
+
+#define KERNEL(name) OM_PER_ISA(om_random_##name)
+#define ALIGNED _Alignas(VEC_BYTES)
+
+/* Every attempt succeeds with probability 1/2 or more, so only parameters that were overwritten
+ * after their check can reach this. */
+enum { MAX_ATTEMPTS = 128 };
+
+/* The use of each plane of the stream. One with a successor is followed by its low-order bits. */
+enum {
+    PLANE_MAIN = 0,
+    PLANE_RADIUS = 2,
+    PLANE_ANGLE = 4,
+    PLANE_ACCEPT = 5,
+    PLANE_EXPONENTIAL = 6,
+    PLANE_RETRY = 8,                                /* one an attempt */
+    PLANE_GAMMA_RETRY = PLANE_RETRY + MAX_ATTEMPTS, /* two an attempt */
+};
+
+/* Where a kernel that yields `dtype` should write. */
+INLINE void *batch_values(const om_batch *batch, om_dtype dtype) {
+    return batch->direct && batch->dtype == dtype ? batch->direct : batch->buffer;
+}
+
+/* A plane's 32-bit words from `first`, a multiple of 4. Writes up to a multiple of 32 of them. */
+void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
+                          void *words);
+/* The halves of the blocks numbered `first` + slots[k], in whole vectors. */
+void KERNEL(philox_blocks)(const om_philox *philox, uint32_t plane, int64_t first,
+                           const int32_t *slots, int count, uint64_t *low, uint64_t *high);
+
+om_draws KERNEL(bits)(const om_batch *batch);
+om_draws KERNEL(randint)(const om_batch *batch);
+om_draws KERNEL(counts)(const om_batch *batch);
+om_draws KERNEL(continuous_f32)(const om_batch *batch);
+om_draws KERNEL(continuous_f64)(const om_batch *batch);
+void KERNEL(gamma_f32)(const om_batch *batch, const double *shape, const double *scale, float *out);
+void KERNEL(gamma_f64)(const om_batch *batch, const double *shape, const double *scale,
+                       double *out);
+
+/* Poisson draws for the listed elements, whose means are PTRS_LEAST_MEAN or more. Uses up the list.
+ */
+enum { PTRS_LEAST_MEAN = 64 };
+void KERNEL(poisson_ptrs)(const om_batch *batch, const double *mean, int32_t *slots, int count,
+                          double *out);
+
+/* The rest are described in om_random_kernels. */
+int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
+                        const om_params *params, int count);
+void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
+void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
+void KERNEL(build_guide)(om_table *table);
+void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
+                     int32_t *classes);
+double KERNEL(sum_groups)(const double *weights, int count, int group, double sum, double *ends);
+void KERNEL(group_cdf)(const double *weights, int count, double start, double end, double total,
+                       double *cdf);
+int KERNEL(count_up_to)(const double *values, int count, double bound);
+void KERNEL(take_logs)(double *values, int count);
+
+#endif

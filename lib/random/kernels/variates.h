@@ -1,0 +1,67 @@
+/* Standard exponential and normal draws, in the working precision of real.h. */
+#ifndef OM_RANDOM_KERNELS_VARIATES_H
+#define OM_RANDOM_KERNELS_VARIATES_H
+
+#include "random/kernels/real.h"
+
+/* A word that starts with this many zeros has too few bits left to resolve the tail. */
+enum { TAIL_BITS = 18 };
+#define TAIL_START ((real)(TAIL_BITS * 0.6931471805599453))
+
+/* The exponential distribution has no memory: its tail is the tail's start plus a fresh draw. */
+__attribute__((cold)) static void redraw_tail(const om_philox *philox, uint32_t plane,
+                                              int64_t first, int count, real *logs) {
+    ALIGNED word fresh[OM_BATCH];
+    draw_words(philox, plane, first, count, fresh);
+    for (int i = 0; i < count; i += LANES) {
+        const vreal old = load_real(logs + i);
+        const vreal tail = log_of_fraction(load_word(fresh + i)) - TAIL_START;
+        store_real(logs + i, VEC_SELECT(old < -TAIL_START, tail, old));
+    }
+}
+
+/* Logarithms of uniforms: minus standard exponentials. None is 0. Takes two planes. */
+static void draw_logs(const om_philox *philox, uint32_t plane, int64_t first, int count,
+                      real *logs) {
+    draw_words(philox, plane, first, count, (word *)logs);
+    vreal least = {0};
+    for (int i = 0; i < count; i += LANES) {
+        const vreal value = log_of_fraction((vword)load_real(logs + i));
+        least = real_min(least, value);
+        store_real(logs + i, value);
+    }
+    if (mask_bits(least < -TAIL_START))
+        redraw_tail(philox, plane + 1, first, count, logs);
+}
+
+typedef struct normal_pair {
+    vreal x, y;
+} normal_pair;
+
+/* Box and Muller's method. The angle lies in the quarter turn around 0; its word's low bits swap
+ * the coordinates and negate them, which gives the other three quarters. */
+INLINE normal_pair box_muller(vreal log, vword bits) {
+    const vreal angle = centred_fraction(bits) * (real)0.5;
+    const vreal sine = REAL(sinpi)(angle), cosine = REAL(cospi)(angle);
+    const vreal radius = (vreal)((vword)REAL(sqrt)(log * -2) ^ bits << (REAL_BITS - 1));
+    const vmask swap = (vmask)(bits << (REAL_BITS - 2)) < 0;
+    return (normal_pair){radius * VEC_SELECT(swap, sine, cosine),
+                         radius * VEC_SELECT(swap, cosine, sine)};
+}
+
+/* Each OM_BATCH_ALIGN elements hold the x of half as many pairs, and then their y. */
+static inline void draw_normals(const om_batch *batch, real *normals) {
+    enum { HALF = OM_BATCH_ALIGN / 2 };
+    ALIGNED real logs[OM_BATCH / 2];
+    ALIGNED word angles[OM_BATCH / 2];
+    const int pairs = (batch->count + OM_BATCH_ALIGN - 1) / OM_BATCH_ALIGN * HALF;
+    draw_words(&batch->philox, PLANE_ANGLE, batch->first / 2, pairs, angles);
+    draw_logs(&batch->philox, PLANE_RADIUS, batch->first / 2, pairs, logs);
+    for (int i = 0; i < pairs; i += LANES) {
+        const normal_pair pair = box_muller(load_real(logs + i), load_word(angles + i));
+        store_real(normals + i + (i & -HALF), pair.x);
+        store_real(normals + i + (i & -HALF) + HALF, pair.y);
+    }
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* A tensor as a sequence in row-major order, read and written a batch at a time. */
+#ifndef OM_RANDOM_OPERAND_H
+#define OM_RANDOM_OPERAND_H
+
+#include "random/kernels.h"
+
+/* Unit axes are dropped and neighbours merged. Axis 0 is the innermost, and strides count bytes. */
+typedef struct om_operand {
+    const om_random_kernels *kernels;
+    char *data;
+    om_dtype dtype;
+    int size, rank;
+    int64_t shape[OM_MAX_RANK], strides[OM_MAX_RANK];
+} om_operand;
+
+/* Broadcasts `tensor` to a shape that it fits and that has elements. */
+void om_operand_broadcast(om_operand *operand, const om_random_kernels *kernels,
+                          const om_tensor *tensor, int rank, const int64_t *shape);
+void om_operand_init(om_operand *operand, const om_random_kernels *kernels,
+                     const om_tensor *tensor);
+/* One value at every position. */
+void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, const void *value,
+                         om_dtype dtype);
+
+/* The length of the aligned runs of positions that address one element. */
+static inline int64_t om_operand_run(const om_operand *operand) {
+    return operand->strides[0] == 0 ? operand->shape[0] : 1;
+}
+
+/* The address of `count` elements if they are contiguous, else null. */
+void *om_operand_span(const om_operand *operand, int64_t first, int count);
+
+/* Both convert, and take at most OM_BATCH elements. */
+void om_operand_read(const om_operand *operand, int64_t first, int count, void *to, om_dtype dtype);
+void om_operand_write(const om_operand *operand, int64_t first, int count, const void *from,
+                      om_dtype dtype);
+
+#endif

@@ -1,0 +1,206 @@
+/* Reads the parameters of a request, and checks their values. */
+#include <float.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/arith.h"
+#include "core/parallel.h"
+#include "core/status.h"
+#include "random/request.h"
+
+void om_param_reader_init(om_param_reader *reader, const om_request *request,
+                          const om_random_kernels *kernels, int rank, const int64_t *shape) {
+    reader->dtype = request->sampler == OM_SAMPLE_RANDINT ? OM_INT64 : OM_FLOAT64;
+    for (int k = 0; k < 2; k++) {
+        const om_argument *argument = &request->arguments[k];
+        if (argument->tensor)
+            om_operand_broadcast(&reader->operands[k], kernels, argument->tensor, rank, shape);
+        else
+            om_operand_constant(&reader->operands[k], kernels, &argument->value, reader->dtype);
+    }
+}
+
+void om_read_params(const om_param_reader *reader, int64_t first, int count, om_params *params) {
+    for (int k = 0; k < 2; k++) {
+        const om_operand *operand = &reader->operands[k];
+        const bool constant = operand->rank == 1 && operand->strides[0] == 0;
+        const int read = constant ? 1 : count;
+        uint64_t last;
+        if (constant && operand->dtype == reader->dtype) {
+            memcpy(&last, operand->data, sizeof last);
+        } else {
+            om_operand_read(operand, first, read, &params[k], reader->dtype);
+            last = params[k].integer[read - 1];
+        }
+        operand->kernels->repeat(params[k].integer, read - 1, count, last);
+    }
+}
+
+typedef struct screening {
+    const om_request *request;
+    const om_random_kernels *kernels;
+    om_param_reader reader;
+    om_interval allowed[2];
+    int rank;
+    int64_t shape[OM_MAX_RANK], elements; /* of the two parameters broadcast together */
+    om_first_fault fault;
+} screening;
+
+static void set_intervals(om_sampler sampler, om_dtype dtype, om_interval *allowed) {
+    const double largest = om_limits_of(dtype)->largest;
+    const om_interval location = {-largest, largest}, scale = {0, largest}, any_size = {0, DBL_MAX};
+    allowed[0] = allowed[1] = any_size;
+    if (sampler == OM_SAMPLE_UNIFORM)
+        allowed[0] = allowed[1] = location;
+    else if (sampler == OM_SAMPLE_NORMAL)
+        allowed[0] = location, allowed[1] = scale;
+    else if (sampler == OM_SAMPLE_EXPONENTIAL)
+        allowed[0] = scale;
+    else if (sampler == OM_SAMPLE_GAMMA) /* a shape only has to fit the working precision */
+        allowed[0].most = dtype == OM_FLOAT64 ? DBL_MAX : FLT_MAX, allowed[1] = scale;
+    else if (sampler == OM_SAMPLE_NEGATIVE_BINOMIAL)
+        allowed[1] = (om_interval){DBL_TRUE_MIN, 1};
+}
+
+__extension__ typedef __int128 int128;
+
+static int128 integer_at(const screening *work, const om_params *params, int k, int i) {
+    const uint64_t bits = params[k].integer[i];
+    return work->reader.operands[k].dtype == OM_UINT64 ? (int128)bits : (int128)(int64_t)bits;
+}
+
+static int count_valid_bounds(const screening *work, const om_params *params, int count) {
+    const om_dtype dtype = work->request->out->dtype;
+    const int digits = om_limits_of(dtype)->digits;
+    const int128 end = (int128)1 << digits, least = digits % 8 ? -end : 0;
+    int i = 0;
+    for (; i < count; i++) {
+        const int128 low = integer_at(work, params, 0, i), high = integer_at(work, params, 1, i);
+        if (low < least || low >= high || high > end)
+            break;
+    }
+    return i;
+}
+
+static void screen_batches(void *context, int64_t begin, int64_t end) {
+    screening *work = context;
+    const om_sampler sampler = work->request->sampler;
+    const om_limits *limits = om_limits_of(work->request->out->dtype);
+    om_params params[2];
+    for (int64_t first = begin * OM_BATCH; first < end * OM_BATCH; first += OM_BATCH) {
+        const int count = (int)om_min(OM_BATCH, work->elements - first);
+        om_read_params(&work->reader, first, count, params);
+        const int valid =
+            sampler == OM_SAMPLE_RANDINT
+                ? count_valid_bounds(work, params, count)
+                : work->kernels->count_valid(sampler, limits, work->allowed, params, count);
+        if (valid < count) {
+            om_note_fault(&work->fault, first + valid);
+            return;
+        }
+    }
+}
+
+typedef struct description {
+    char text[224];
+} description;
+
+/* "scale[2, 0] is -1", with the index in the argument's own shape. */
+static description describe(const screening *work, const om_params *params, int k) {
+    const om_argument *argument = &work->request->arguments[k];
+    const om_tensor *tensor = argument->tensor;
+    int64_t joint = work->fault, own = 0, weight = 1;
+    for (int back = 1; tensor && back <= tensor->rank; back++) {
+        const int64_t length = tensor->shape[tensor->rank - back];
+        own += joint % work->shape[work->rank - back] % length * weight;
+        joint /= work->shape[work->rank - back];
+        weight *= length;
+    }
+    char value[32];
+    const int128 integer = integer_at(work, params, k, 0);
+    if (work->request->sampler == OM_SAMPLE_RANDINT)
+        snprintf(value, sizeof value, "%s%" PRIu64, integer < 0 ? "-" : "",
+                 (uint64_t)(integer < 0 ? -integer : integer));
+    else
+        snprintf(value, sizeof value, "%.15g", params[k].real[0]);
+    description result;
+    snprintf(result.text, sizeof result.text, "%s%s is %s", argument->name,
+             tensor ? om_format_index(tensor->rank, tensor->shape, own).text : "", value);
+    return result;
+}
+
+static om_status refuse_value(const screening *work, const om_params *params, int k) {
+    const om_interval allowed = work->allowed[k];
+    const description what = describe(work, params, k);
+    const double value = params[k].real[0];
+    if (allowed.least > 0)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s; it must be above 0 and at most 1", what.text);
+    if (!(value >= -DBL_MAX && value <= DBL_MAX))
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s; it must be finite", what.text);
+    if (value < 0 && allowed.least == 0)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s; it must not be negative", what.text);
+    return OM_FAIL(OM_ERROR_ARGUMENT, "%s, which %s cannot hold", what.text,
+                   om_dtype_name(work->request->out->dtype));
+}
+
+__attribute__((cold, noinline)) static om_status refuse(const screening *work) {
+    const om_sampler sampler = work->request->sampler;
+    const om_dtype dtype = work->request->out->dtype;
+    om_params params[2];
+    om_read_params(&work->reader, work->fault, 1, params);
+    for (int k = 0; k < 2 && sampler != OM_SAMPLE_RANDINT; k++)
+        if (!(params[k].real[0] >= work->allowed[k].least &&
+              params[k].real[0] <= work->allowed[k].most))
+            return refuse_value(work, params, k);
+
+    const char *rule = "counts could be too large for ", *subject = om_dtype_name(dtype);
+    if (sampler == OM_SAMPLE_RANDINT &&
+        integer_at(work, params, 0, 0) >= integer_at(work, params, 1, 0))
+        rule = "low must be less than ", subject = "high";
+    else if (sampler == OM_SAMPLE_RANDINT)
+        rule = "that range does not fit ";
+    else if (sampler == OM_SAMPLE_UNIFORM && params[0].real[0] > params[1].real[0])
+        rule = "low must not exceed ", subject = "high";
+    else if (sampler == OM_SAMPLE_UNIFORM)
+        rule = "that interval holds no ";
+    else if (om_limits_of(dtype)->largest > 0x1p63)
+        rule = "counts could exceed ", subject = "2^63";
+    const bool two = work->request->arguments[1].name;
+    return OM_FAIL(OM_ERROR_ARGUMENT, "%s%s%s; %s%s", describe(work, params, 0).text,
+                   two ? " and " : "", two ? describe(work, params, 1).text : "", rule, subject);
+}
+
+/* An axis along which neither parameter moves needs checking only once. */
+static void set_joint_shape(screening *work) {
+    const om_argument *arguments = work->request->arguments;
+    work->rank = arguments[0].tensor || arguments[1].tensor ? work->request->out->rank : 0;
+    work->elements = 1;
+    for (int back = 1; back <= work->rank; back++) {
+        int64_t length = 1;
+        for (int k = 0; k < 2; k++) {
+            const om_tensor *tensor = arguments[k].tensor;
+            const int axis = tensor ? tensor->rank - back : -1;
+            if (axis >= 0 && tensor->shape[axis] != 1 &&
+                (tensor->strides[axis] || !tensor->shape[axis]))
+                length = tensor->shape[axis];
+        }
+        work->shape[work->rank - back] = length;
+        work->elements *= length;
+    }
+}
+
+om_status om_check_params(const om_request *request, const om_random_kernels *kernels) {
+    screening work;
+    work.request = request;
+    work.kernels = kernels;
+    set_joint_shape(&work);
+    if (work.elements == 0 || request->sampler == OM_SAMPLE_BITS)
+        return OM_OK;
+    atomic_init(&work.fault, INT64_MAX);
+    set_intervals(request->sampler, request->out->dtype, work.allowed);
+    om_param_reader_init(&work.reader, request, kernels, work.rank, work.shape);
+    om_parallel_for(om_ceil_div(work.elements, OM_BATCH), OM_CHEAP_GRAIN / OM_BATCH, screen_batches,
+                    &work);
+    return work.fault == INT64_MAX ? OM_OK : refuse(&work);
+}

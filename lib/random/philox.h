@@ -1,0 +1,57 @@
+/* Philox4x32-10, and how a call's draws are laid out in its counter.
+ *
+ * One block under the seed, at the counter (stream, position), gives a call its own key and 64 bits
+ * of counter. The other 64 bits number the blocks. A sampler that needs several words an element,
+ * or another attempt, reads them from further planes: whole streams that differ in counter word 0.
+ * So no element's appetite disturbs another's. */
+#ifndef OM_RANDOM_PHILOX_H
+#define OM_RANDOM_PHILOX_H
+
+#include <opmark/random.h>
+
+#define PHILOX_MULTIPLIER_0 0xd2511f53u
+#define PHILOX_MULTIPLIER_1 0xcd9e8d57u
+#define PHILOX_KEY_STEP_0 0x9e3779b9u
+#define PHILOX_KEY_STEP_1 0xbb67ae85u
+
+enum { PHILOX_ROUNDS = 10 };
+
+typedef struct om_philox_block {
+    uint32_t word[4];
+} om_philox_block;
+
+typedef struct om_philox {
+    uint32_t key[2], nonce[2];
+} om_philox;
+
+static inline om_philox_block om_philox_encrypt(om_philox_block block, uint32_t key0,
+                                                uint32_t key1) {
+#pragma GCC unroll 10
+    for (int round = 0; round < PHILOX_ROUNDS; round++) {
+        const uint64_t p0 = (uint64_t)PHILOX_MULTIPLIER_0 * block.word[0];
+        const uint64_t p1 = (uint64_t)PHILOX_MULTIPLIER_1 * block.word[2];
+        block = (om_philox_block){{(uint32_t)(p1 >> 32) ^ block.word[1] ^ key0, (uint32_t)p1,
+                                   (uint32_t)(p0 >> 32) ^ block.word[3] ^ key1, (uint32_t)p0}};
+        key0 += PHILOX_KEY_STEP_0;
+        key1 += PHILOX_KEY_STEP_1;
+    }
+    return block;
+}
+
+static inline om_philox om_philox_for_call(const om_rng *rng) {
+    const om_philox_block counter = {{(uint32_t)rng->stream, (uint32_t)(rng->stream >> 32),
+                                      (uint32_t)rng->position, (uint32_t)(rng->position >> 32)}};
+    const om_philox_block bits =
+        om_philox_encrypt(counter, (uint32_t)rng->seed, (uint32_t)(rng->seed >> 32));
+    return (om_philox){{bits.word[0], bits.word[1]}, {bits.word[2], bits.word[3]}};
+}
+
+/* The block's number goes into the words that the first round does not multiply, which lets a loop
+ * over blocks share four of the twenty products. */
+static inline om_philox_block om_philox_at(const om_philox *philox, uint32_t plane, int64_t block) {
+    const om_philox_block counter = {
+        {philox->nonce[0] + plane, (uint32_t)block, philox->nonce[1], (uint32_t)(block >> 32)}};
+    return om_philox_encrypt(counter, philox->key[0], philox->key[1]);
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* The public samplers, and the checks of their tensors. */
+#include "random/request.h"
+
+#include "core/dtype.h"
+#include "core/status.h"
+
+static om_status check_out_dtype(om_sampler sampler, om_dtype dtype) {
+    const bool integer = sampler <= OM_SAMPLE_RANDINT, count = sampler >= OM_SAMPLE_POISSON;
+    if (om_dtype_is_integer(dtype) ? integer || count : om_dtype_is_float(dtype) && !integer)
+        return OM_OK;
+    return OM_FAIL(OM_ERROR_DTYPE, "out is %s; it must be %s type", om_dtype_name(dtype),
+                   integer ? "an integer"
+                   : count ? "a float or integer"
+                           : "a float");
+}
+
+static bool broadcasts(const om_tensor *tensor, const om_tensor *out) {
+    bool fits = tensor->rank <= out->rank;
+    for (int axis = 0; fits && axis < tensor->rank; axis++)
+        fits = tensor->shape[axis] == 1 ||
+               tensor->shape[axis] == out->shape[axis + out->rank - tensor->rank];
+    return fits;
+}
+
+static om_status check_argument(const om_request *request, const om_argument *argument,
+                                const om_extent *out_extent) {
+    const om_tensor *tensor = argument->tensor, *out = request->out;
+    om_extent extent;
+    OM_TRY(om_check_input(tensor, argument->name, &extent));
+    const bool integer = request->sampler == OM_SAMPLE_RANDINT;
+    if (integer ? !om_dtype_is_integer(tensor->dtype) : om_dtype_is_complex(tensor->dtype))
+        return OM_FAIL(OM_ERROR_DTYPE, "%s is %s; it must be %s type", argument->name,
+                       om_dtype_name(tensor->dtype), integer ? "an integer" : "a real");
+    if (!broadcasts(tensor, out))
+        return OM_FAIL(OM_ERROR_SHAPE, "%s has shape %s, which does not broadcast to %s",
+                       argument->name, om_format_shape(tensor->rank, tensor->shape).text,
+                       om_format_shape(out->rank, out->shape).text);
+    return om_check_disjoint(out_extent, "out", &extent, argument->name);
+}
+
+om_status om_check_request(const om_request *request, int64_t *elements) {
+    om_extent extent;
+    OM_TRY(om_check_output(request->out, "out", &extent));
+    OM_TRY(check_out_dtype(request->sampler, request->out->dtype));
+    for (int k = 0; k < 2; k++)
+        if (request->arguments[k].tensor)
+            OM_TRY(check_argument(request, &request->arguments[k], &extent));
+    *elements = extent.elements;
+    return OM_OK;
+}
+
+static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_argument second,
+                        const om_tensor *out) {
+    if (!rng)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "rng is null");
+    const om_philox philox = om_philox_for_call(rng);
+    const om_request request = {sampler, {first, second}, out};
+    const om_random_kernels *kernels;
+    int64_t elements;
+    OM_TRY(om_random_get_kernels(&kernels));
+    OM_TRY(om_check_request(&request, &elements));
+    OM_TRY(om_check_params(&request, kernels));
+    if (elements > 0)
+        om_run_request(&request, kernels, philox, elements);
+    rng->position++;
+    return OM_OK;
+}
+
+static const om_argument NONE;
+
+static om_argument real(const char *name, om_param param) {
+    return (om_argument){name, param.tensor, {.real = param.value}};
+}
+
+static om_argument integer(const char *name, om_int_param param) {
+    return (om_argument){name, param.tensor, {.integer = param.value}};
+}
+
+om_status om_random_bits(om_rng *rng, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_BITS, NONE, NONE, out);
+}
+
+om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param high,
+                            const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out);
+}
+
+om_status om_random_uniform(om_rng *rng, om_param low, om_param high, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_UNIFORM, real("low", low), real("high", high), out);
+}
+
+om_status om_random_normal(om_rng *rng, om_param loc, om_param scale, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_NORMAL, real("loc", loc), real("scale", scale), out);
+}
+
+om_status om_random_exponential(om_rng *rng, om_param scale, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_EXPONENTIAL, real("scale", scale), NONE, out);
+}
+
+om_status om_random_gamma(om_rng *rng, om_param shape, om_param scale, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_GAMMA, real("shape", shape), real("scale", scale), out);
+}
+
+om_status om_random_poisson(om_rng *rng, om_param lam, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_POISSON, real("lam", lam), NONE, out);
+}
+
+om_status om_random_negative_binomial(om_rng *rng, om_param k, om_param p, const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_NEGATIVE_BINOMIAL, real("k", k), real("p", p), out);
+}
+
+om_status om_random_generalized_negative_binomial(om_rng *rng, om_param mu, om_param alpha,
+                                                  const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_GENERALIZED, real("mu", mu), real("alpha", alpha), out);
+}

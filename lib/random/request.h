@@ -1,0 +1,40 @@
+/* A call of any sampler whose elements have at most two parameters each. */
+#ifndef OM_RANDOM_REQUEST_H
+#define OM_RANDOM_REQUEST_H
+
+#include "random/common.h"
+
+typedef struct om_argument {
+    const char *name; /* null if the sampler has no such parameter */
+    const om_tensor *tensor;
+    union {
+        double real;
+        int64_t integer;
+    } value;
+} om_argument;
+
+typedef struct om_request {
+    om_sampler sampler;
+    om_argument arguments[2];
+    const om_tensor *out;
+} om_request;
+
+/* The arguments at each position of a shape that they broadcast to. */
+typedef struct om_param_reader {
+    om_operand operands[2];
+    om_dtype dtype; /* float64 or int64 */
+} om_param_reader;
+
+void om_param_reader_init(om_param_reader *reader, const om_request *request,
+                          const om_random_kernels *kernels, int rank, const int64_t *shape);
+/* Fills and pads two arrays. */
+void om_read_params(const om_param_reader *reader, int64_t first, int count, om_params *params);
+
+/* Checks the dtypes, shapes and memory of the tensors, and counts the output's elements. */
+om_status om_check_request(const om_request *request, int64_t *elements);
+/* Then every pair of parameters. */
+om_status om_check_params(const om_request *request, const om_random_kernels *kernels);
+void om_run_request(const om_request *request, const om_random_kernels *kernels, om_philox philox,
+                    int64_t elements);
+
+#endif

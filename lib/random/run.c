@@ -1,0 +1,85 @@
+/* Cuts a checked request into batches, and runs them on the CPU. */
+#include "core/arith.h"
+#include "core/parallel.h"
+#include "random/request.h"
+
+/* Parameters that serve fewer elements in a row are copied out to each of them. */
+enum { LEAST_SHARED_ROW = 96 };
+
+typedef struct job {
+    om_batch batch; /* what all batches have in common */
+    om_draws (*draw)(const om_batch *batch);
+    om_param_reader reader;
+    om_operand out;
+    int64_t elements, row; /* the parameters change at multiples of `row` */
+} job;
+
+/* A batch starts early if it has to, and the draws before `first` are dropped. */
+static void draw_span(const job *work, om_batch *batch, int64_t first, int64_t end) {
+    while (first < end) {
+        const int dropped = (int)(first % OM_BATCH_ALIGN);
+        const int count = (int)om_min(end - first, OM_BATCH - first % OM_BATCH);
+        batch->first = first - dropped;
+        batch->count = count + dropped;
+        batch->direct = dropped == 0 && count % OM_BATCH_ALIGN == 0
+                            ? om_operand_span(&work->out, first, count)
+                            : NULL;
+        if (!batch->shared)
+            om_read_params(&work->reader, first, count, (om_params *)batch->params);
+        const om_draws draws = work->draw(batch);
+        if (draws.values != batch->direct)
+            om_operand_write(&work->out, first, count,
+                             (const char *)draws.values + dropped * om_dtype_size(draws.dtype),
+                             draws.dtype);
+        batch->row_draws = 0;
+        first += count;
+    }
+}
+
+static void draw_batches(void *context, int64_t begin, int64_t end) {
+    const job *work = context;
+    om_params params[2], buffer;
+    double cdf[OM_COUNT_TABLE + 1];
+    int32_t guide[OM_SMALL_GUIDE];
+    om_table table = {.cdf = cdf, .guide = guide};
+    om_batch batch = work->batch;
+    batch.params = params;
+    batch.buffer = &buffer;
+    batch.table = &table;
+
+    int64_t first = begin * OM_BATCH;
+    const int64_t last = om_min(end * OM_BATCH, work->elements);
+    while (batch.shared && first < last) {
+        batch.row_draws = om_min(last - first, work->row - first % work->row);
+        const int64_t row_end = first + batch.row_draws;
+        om_read_params(&work->reader, first, 1, params);
+        draw_span(work, &batch, first, row_end);
+        first = row_end;
+    }
+    draw_span(work, &batch, first, last);
+}
+
+static int64_t grain_in_batches(const om_batch *batch) {
+    const bool dear = batch->sampler == OM_SAMPLE_GAMMA || !batch->shared;
+    const bool cheap = batch->sampler <= OM_SAMPLE_UNIFORM;
+    return OM_CHEAP_GRAIN / OM_BATCH / (dear ? 4 : cheap ? 1 : 2);
+}
+
+void om_run_request(const om_request *request, const om_random_kernels *kernels, om_philox philox,
+                    int64_t elements) {
+    const om_tensor *out = request->out;
+    job work;
+    work.draw = kernels->draw[request->sampler];
+    work.elements = elements;
+    om_operand_init(&work.out, kernels, out);
+    om_param_reader_init(&work.reader, request, kernels, out->rank, out->shape);
+    work.row =
+        om_min(om_operand_run(&work.reader.operands[0]), om_operand_run(&work.reader.operands[1]));
+    work.batch = (om_batch){.philox = philox,
+                            .sampler = request->sampler,
+                            .dtype = out->dtype,
+                            .limits = om_limits_of(out->dtype),
+                            .shared = work.row >= om_min(LEAST_SHARED_ROW, elements)};
+    om_parallel_for(om_ceil_div(elements, OM_BATCH), grain_in_batches(&work.batch), draw_batches,
+                    &work);
+}

@@ -1,0 +1,36 @@
+/* Rows of weights, as categorical draws and their backward pass see them. */
+#ifndef OM_RANDOM_WEIGHTS_H
+#define OM_RANDOM_WEIGHTS_H
+
+#include "random/common.h"
+
+/* Scratch memory covers at most this many classes at a time. */
+enum { OM_MOST_TABULATED = 1 << 18 };
+
+typedef struct om_weights {
+    om_operand operand;
+    int64_t rows, classes;
+    int64_t draws; /* from each row */
+    int group;     /* classes that are summed together; divides OM_BATCH */
+} om_weights;
+
+/* Checks the layouts and dtypes of `probs` and of the tensor of its draws, and describes the rows.
+ */
+om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const char *draws_name,
+                        om_weights *weights, om_extent *probs_extent, om_extent *draws_extent);
+/* Refuses a weight that is negative or not finite, and a row whose sum is 0 or overflows. */
+om_status om_check_weights(const om_tensor *probs, const om_weights *weights);
+
+/* The weights that one thread read last, so that short rows are converted many at a time. */
+typedef struct om_window {
+    _Alignas(64) double values[OM_BATCH];
+    int64_t first, end;
+} om_window;
+
+/* Up to OM_BATCH weights from a row-major position. Start a window with `first = end = 0`. */
+const double *om_weights_at(const om_weights *weights, om_window *window, int64_t first, int count);
+
+/* A row's total. Unless `ends` is null, it receives the running sum after each group. */
+double om_sum_row(const om_weights *weights, om_window *window, int64_t row, double *ends);
+
+#endif

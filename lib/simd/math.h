@@ -1,0 +1,174 @@
+/* Elementary functions on vectors, within two units in the last place. They use only correctly
+ * rounded operations, so every instruction set gives the same bits. None handles NaN or infinity
+ * unless it says so. The polynomials interpolate their functions at Chebyshev nodes. */
+#ifndef OM_SIMD_MATH_H
+#define OM_SIMD_MATH_H
+
+#include "simd/vec.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+
+INLINE vf32 f32_splat(float value) {
+    return VEC_SPLAT(vf32, value);
+}
+
+INLINE vf64 f64_splat(double value) {
+    return VEC_SPLAT(vf64, value);
+}
+
+/* Like their float32 twins, both give `b` where either is NaN. */
+INLINE vf64 f64_lesser(vf64 a, vf64 b) {
+#if defined(OM_TARGET_AVX512)
+    return _mm512_min_pd(a, b);
+#elif defined(OM_TARGET_AVX2)
+    return _mm256_min_pd(a, b);
+#else
+    return VEC_SELECT(a < b, a, b);
+#endif
+}
+
+INLINE vf64 f64_greater(vf64 a, vf64 b) {
+#if defined(OM_TARGET_AVX512)
+    return _mm512_max_pd(a, b);
+#elif defined(OM_TARGET_AVX2)
+    return _mm256_max_pd(a, b);
+#else
+    return VEC_SELECT(a > b, a, b);
+#endif
+}
+
+INLINE vf64 f64_round_down(vf64 a) {
+#if defined(OM_TARGET_AVX512)
+    return _mm512_floor_pd(a);
+#elif defined(OM_TARGET_AVX2)
+    return _mm256_floor_pd(a);
+#else
+    return (vf64){floor(a[0]), floor(a[1])};
+#endif
+}
+
+INLINE vf32 f32_from_unsigned(vu32 a) {
+    return __builtin_convertvector(a, vf32);
+}
+
+INLINE vf64 f64_from_unsigned(vu64 a) {
+#if defined(OM_TARGET_AVX2)
+    /* Each half goes into the mantissa of a power of two; only the last sum rounds. */
+    const vf64 high = (vf64)(a >> 32 | (vu64)f64_splat(0x1p84));
+    const vf64 low = (vf64)((a & 0xffffffff) | (vu64)f64_splat(0x1p52));
+    return (high - (0x1p84 + 0x1p52)) + low;
+#else
+    return __builtin_convertvector(a, vf64);
+#endif
+}
+
+/* c[0] + c[1] x + c[2] x^2 + ... */
+INLINE vf32 f32_polynomial(vf32 x, const float *c, int count) {
+    vf32 sum = f32_splat(c[count - 1]);
+    UNROLL
+    for (int k = count - 2; k >= 0; k--)
+        sum = f32_fma(sum, x, f32_splat(c[k]));
+    return sum;
+}
+
+INLINE vf64 f64_polynomial(vf64 x, const double *c, int count) {
+    vf64 sum = f64_splat(c[count - 1]);
+    UNROLL
+    for (int k = count - 2; k >= 0; k--)
+        sum = f64_fma(sum, x, f64_splat(c[k]));
+    return sum;
+}
+
+enum { F32_SQRT_HALF_BITS = 0x3f3504f3 };
+
+/* log(2^exponent (1 + f)), for 1 + f between sqrt(1/2) and sqrt(2). */
+INLINE vf32 f32_log_of_parts(vi32 exponent, vf32 f) {
+    static const float c[] = {-0.49999997f, 0.3333367f,  -0.25001144f, 0.1997203f,
+                              -0.16588552f, 0.14835167f, -0.1415917f,  0.087852165f};
+    const vf32 log1p = f32_fma(f * f, f32_polynomial(f, c, COUNT_OF(c)), f);
+    return f32_fma(__builtin_convertvector(exponent, vf32), f32_splat(0.6931472f), log1p);
+}
+
+/* For positive x that is not subnormal. */
+INLINE vf32 f32_log(vf32 x) {
+    const vu32 shifted = (vu32)x - F32_SQRT_HALF_BITS;
+    const vf32 mantissa = (vf32)((shifted & 0x7fffff) + F32_SQRT_HALF_BITS);
+    return f32_log_of_parts((vi32)shifted >> 23, mantissa - 1);
+}
+
+INLINE vf64 f64_log(vf64 x) {
+    static const double c[] = {0.666666666666667,   0.3999999999989945,  0.28571428626001427,
+                               0.22222211130560726, 0.18182889433757515, 0.15331711346672997,
+                               0.14616576421644387};
+    const uint64_t sqrt_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
+    const vu64 shifted = (vu64)x + (one - sqrt_half);
+    const vf64 exponent = (vf64)(shifted >> 52 | (vu64)f64_splat(0x1p52)) - (0x1p52 + 1023);
+    const vf64 f = (vf64)((shifted & 0xfffffffffffff) + sqrt_half) - 1;
+    /* log(1 + f) = 2 atanh(s), and 2 s = f - s f. */
+    const vf64 s = f / (2 + f), z = s * s;
+    const vf64 log1p = f64_fma(s, f64_fma(z, f64_polynomial(z, c, COUNT_OF(c)), -f), f);
+    return f64_fma(exponent, f64_splat(0.6931471805599453), log1p);
+}
+
+/* For x <= 0, minus infinity included. Gives 0 where the result would be nearly subnormal. */
+INLINE vf32 f32_exp(vf32 x) {
+    static const float c[] = {1, 1, 0.5f, 0.16666576f, 0.041666556f, 0.008363195f, 0.0013926204f};
+    const vf32 rounded = f32_fma(x, f32_splat(1.442695f), f32_splat(0x1.8p23f));
+    const vf32 n = rounded - 0x1.8p23f;
+    const vf32 r = f32_fma(n, f32_splat(1.9046542e-9f), f32_fma(n, f32_splat(-0.6931472f), x));
+    const vu32 scaled = (vu32)f32_polynomial(r, c, COUNT_OF(c)) + ((vu32)rounded << 23);
+    return (vf32)(scaled & (vu32)(x > -86));
+}
+
+INLINE vf64 f64_exp(vf64 x) {
+    static const double c[] = {1,
+                               1,
+                               0.5000000000000001,
+                               0.16666666666666669,
+                               0.04166666666662404,
+                               0.008333333333330055,
+                               0.0013888888917258759,
+                               0.00019841269863088255,
+                               2.4801521225986432e-05,
+                               2.7557268406190795e-06,
+                               2.7620121717381933e-07,
+                               2.5100411082014903e-08};
+    const vf64 rounded = f64_fma(x, f64_splat(1.4426950408889634), f64_splat(0x1.8p52));
+    const vf64 n = rounded - 0x1.8p52;
+    const vf64 r = f64_fma(n, f64_splat(-2.3190468138462996e-17),
+                           f64_fma(n, f64_splat(-0.6931471805599453), x));
+    const vu64 scaled = (vu64)f64_polynomial(r, c, COUNT_OF(c)) + ((vu64)rounded << 52);
+    return (vf64)(scaled & (vu64)(x > -707));
+}
+
+/* sin(pi x) and cos(pi x), for |x| <= 1/4. */
+INLINE vf32 f32_sinpi(vf32 x) {
+    static const float c[] = {3.1415927f, -5.167708f, 2.549767f, -0.5890751f};
+    return x * f32_polynomial(x * x, c, COUNT_OF(c));
+}
+
+INLINE vf32 f32_cospi(vf32 x) {
+    static const float c[] = {1, -4.934802f, 4.0587106f, -1.3351378f, 0.23212542f};
+    return f32_polynomial(x * x, c, COUNT_OF(c));
+}
+
+INLINE vf64 f64_sinpi(vf64 x) {
+    static const double c[] = {3.141592653589793,   -5.167712780049954,  2.5501640398733763,
+                               -0.5992645289396449, 0.08214586918000175, -0.007370021586907771,
+                               0.000461531855383581};
+    return x * f64_polynomial(x * x, c, COUNT_OF(c));
+}
+
+INLINE vf64 f64_cospi(vf64 x) {
+    static const double c[] = {1,
+                               -4.934802200544679,
+                               4.058712126416765,
+                               -1.3352627688538095,
+                               0.23533063028399223,
+                               -0.025806887964701878,
+                               0.001929493874894941,
+                               -0.00010370082971594627};
+    return f64_polynomial(x * x, c, COUNT_OF(c));
+}
+
+#endif
