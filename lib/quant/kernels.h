@@ -46,6 +46,7 @@ typedef struct quant_block {
     int64_t pitch[QUANT_OPERANDS];
     int64_t rows, columns;
     quant_store store;
+    int64_t ahead[QUANT_OPERANDS]; /* bytes from each element to one to prefetch, or 0 */
 } quant_block;
 
 typedef void quant_kernel(const quant_parameters *parameters, const quant_block *block);
@@ -74,9 +75,15 @@ typedef struct quant_convert_kernels {
     quant_kernel *from_bytes, *from_words;
 } quant_convert_kernels;
 
-/* Writes the transpose of `from`, a matrix of at least QUANT_LEAST_TURN rows and columns. */
-typedef void quant_turn(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                        int64_t rows, int64_t columns);
+/* The transpose of `from`, a matrix of at least QUANT_LEAST_TURN rows and columns. */
+typedef struct quant_turning {
+    char *to;
+    const char *from;
+    int64_t to_pitch, from_pitch, rows, columns;
+    int64_t ahead; /* bytes from this matrix to one to prefetch meanwhile, or 0 */
+} quant_turning;
+
+typedef void quant_turn(const quant_turning *job);
 enum { QUANT_LEAST_TURN = 8 };
 
 typedef struct quant_move_kernels {

@@ -10,13 +10,14 @@
 #include "core/status.h"
 #include "core/tensor.h"
 #include "quant/method.h"
+#include "quant/small.h"
 #include "quant/walk.h"
 
 OM_DISPATCH_TABLE(quant_compare_kernels, om_quant_compare_kernels);
 OM_DISPATCH_TABLE(quant_convert_kernels, om_quant_convert_kernels);
 
 /* Building a quant_lookup takes about as long as it saves on this many elements. */
-enum { ELEMENTS_WORTH_LOOKUP = 1 << 14 };
+enum { ELEMENTS_WORTH_LOOKUP = 1 << 13 };
 
 /* `owner` starts each message, as in "b's ". */
 static inline om_status check_quantization(om_dtype dtype, om_quantization quantization,
@@ -78,6 +79,22 @@ static om_status broadcast(const om_tensor *a, const om_tensor *b, int *rank, in
     return OM_OK;
 }
 
+/* Two inputs, and an output of the shape that they broadcast to. */
+static om_status check_binary(const om_tensor *a, const om_tensor *b, const om_tensor *out,
+                              int64_t *elements) {
+    om_extent a_extent, b_extent, written;
+    int64_t shape[OM_MAX_RANK];
+    int rank;
+    OM_TRY(om_check_input(a, "a", &a_extent));
+    OM_TRY(om_check_input(b, "b", &b_extent));
+    OM_TRY(om_check_output(out, "out", &written));
+    OM_TRY(broadcast(a, b, &rank, shape));
+    OM_TRY(om_check_shape(out, "out", rank, shape));
+    *elements = written.elements;
+    OM_TRY(om_check_disjoint(&written, "out", &a_extent, "a"));
+    return om_check_disjoint(&written, "out", &b_extent, "b");
+}
+
 om_status om_qcompare_shape(const om_tensor *a, const om_tensor *b, int *rank, int64_t *shape) {
     om_extent extent;
     OM_TRY(om_check_layout(a, "a", &extent));
@@ -130,25 +147,39 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     return OM_OK;
 }
 
-static void compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a, float b,
-                                const om_tensor *out) {
+/* `small` is the element count where the short cut applies, else 0. */
+static inline void run_comparison(om_isa isa, quant_kernel *kernel,
+                                  const quant_parameters *parameters, const om_tensor *out,
+                                  const om_tensor *a, const om_tensor *b, int64_t small) {
+    if (small)
+        quant_walk_small(isa, kernel, parameters, out, a, b, small);
+    else
+        run(isa, kernel, parameters, out, a, b);
+}
+
+static inline void compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a,
+                                       float b, const om_tensor *out, int64_t small) {
     const quant_compare_kernels *kernels = om_quant_compare_kernels[isa];
     quant_parameters parameters;
     quant_choose_interval(comparison, a, b, &parameters);
-    run(isa, quant_has_words(a.codes) ? kernels->word_in_interval : kernels->byte_in_interval,
-        &parameters, out, a.codes, NULL);
+    run_comparison(isa,
+                   quant_has_words(a.codes) ? kernels->word_in_interval : kernels->byte_in_interval,
+                   &parameters, out, a.codes, NULL, small);
 }
 
 om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
                              om_quantization a_quantization, float b, const om_tensor *out) {
-    int64_t elements;
+    int64_t elements = quant_small_output(out);
+    const bool small = elements && quant_small_input(a, out, elements);
     om_isa isa;
-    OM_TRY(check_unary(a, "a", out, &elements));
+    if (!small)
+        OM_TRY(check_unary(a, "a", out, &elements));
     OM_TRY(check_quantization(a->dtype, a_quantization, "a's "));
     OM_TRY(check_comparison(comparison, out));
     OM_TRY(om_get_isa(&isa));
     if (elements > 0)
-        compare_with_scalar(isa, comparison, (quant_operand){a, a_quantization}, b, out);
+        compare_with_scalar(isa, comparison, (quant_operand){a, a_quantization}, b, out,
+                            small ? elements : 0);
     return OM_OK;
 }
 
@@ -161,42 +192,38 @@ static float first_value(quant_operand operand) {
 }
 
 static void compare_tensors(om_isa isa, om_comparison comparison, quant_operand a, quant_operand b,
-                            const om_tensor *out, int64_t elements) {
+                            const om_tensor *out, int64_t elements, bool small) {
     const quant_compare_kernels *kernels = om_quant_compare_kernels[isa];
     const bool try_lookup = kernels->lookup_pays && elements >= ELEMENTS_WORTH_LOOKUP;
     quant_parameters parameters;
     const quant_choice choice = quant_choose_method(comparison, a, b, try_lookup, &parameters);
-    run(isa,
-        choice.equal ? kernels->methods[choice.method].equal : kernels->methods[choice.method].less,
-        &parameters, out, choice.a, choice.b);
+    run_comparison(isa,
+                   choice.equal ? kernels->methods[choice.method].equal
+                                : kernels->methods[choice.method].less,
+                   &parameters, out, choice.a, choice.b, small ? elements : 0);
 }
 
 om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantization a_quantization,
                       const om_tensor *b, om_quantization b_quantization, const om_tensor *out) {
     static const om_comparison mirrored[] = {OM_EQ, OM_NE, OM_GT, OM_LT, OM_GE, OM_LE};
-    om_extent a_extent, b_extent, written;
-    int64_t shape[OM_MAX_RANK];
-    int rank;
+    int64_t elements = quant_small_output(out);
+    const bool small =
+        elements && quant_small_input(a, out, elements) && quant_small_input(b, out, elements);
     om_isa isa;
-    OM_TRY(om_check_input(a, "a", &a_extent));
-    OM_TRY(om_check_input(b, "b", &b_extent));
-    OM_TRY(om_check_output(out, "out", &written));
+    if (!small)
+        OM_TRY(check_binary(a, b, out, &elements));
     OM_TRY(check_quantization(a->dtype, a_quantization, "a's "));
     OM_TRY(check_quantization(b->dtype, b_quantization, "b's "));
     OM_TRY(check_comparison(comparison, out));
-    OM_TRY(broadcast(a, b, &rank, shape));
-    OM_TRY(om_check_shape(out, "out", rank, shape));
-    OM_TRY(om_check_disjoint(&written, "out", &a_extent, "a"));
-    OM_TRY(om_check_disjoint(&written, "out", &b_extent, "b"));
     OM_TRY(om_get_isa(&isa));
-    if (written.elements == 0)
+    if (elements == 0)
         return OM_OK;
     const quant_operand left = {a, a_quantization}, right = {b, b_quantization};
-    if (b_extent.elements == 1)
-        compare_with_scalar(isa, comparison, left, first_value(right), out);
-    else if (a_extent.elements == 1)
-        compare_with_scalar(isa, mirrored[comparison], right, first_value(left), out);
+    if (!small && om_tensor_elements(b) == 1)
+        compare_with_scalar(isa, comparison, left, first_value(right), out, 0);
+    else if (!small && om_tensor_elements(a) == 1)
+        compare_with_scalar(isa, mirrored[comparison], right, first_value(left), out, 0);
     else
-        compare_tensors(isa, comparison, left, right, out, written.elements);
+        compare_tensors(isa, comparison, left, right, out, elements, small);
     return OM_OK;
 }

@@ -19,7 +19,7 @@ static inline void copy_rows(quant_matrix to, quant_matrix from, int64_t rows, i
 }
 
 static quant_matrix transposed(quant_matrix matrix) {
-    return (quant_matrix){matrix.data, matrix.column_step, matrix.row_step};
+    return (quant_matrix){matrix.data, matrix.column_step, matrix.row_step, 0};
 }
 
 __attribute__((noinline)) static void copy_elements(quant_matrix to, quant_matrix from,
@@ -44,9 +44,11 @@ void quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
     quant_turn *turn = size == 1 ? moves->turn_bytes : size == 4 ? moves->turn_words : NULL;
     const bool turnable = turn && rows >= QUANT_LEAST_TURN && columns >= QUANT_LEAST_TURN;
     if (turnable && from->row_step == size && to->column_step == size)
-        turn(to->data, to->row_step, from->data, from->column_step, columns, rows);
+        turn(&(quant_turning){to->data, from->data, to->row_step, from->column_step, columns, rows,
+                              from->ahead});
     else if (turnable && from->column_step == size && to->row_step == size)
-        turn(to->data, to->column_step, from->data, from->row_step, rows, columns);
+        turn(&(quant_turning){to->data, from->data, to->column_step, from->row_step, rows, columns,
+                              0});
     else if (columns < 16 && columns < rows)
         copy_elements(transposed(*to), transposed(*from), columns, rows, size);
     else

@@ -7,6 +7,7 @@
 typedef struct quant_matrix {
     char *data;
     int64_t row_step, column_step; /* bytes */
+    int64_t ahead;                 /* as in quant_turning */
 } quant_matrix;
 
 void quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,

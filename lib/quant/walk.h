@@ -8,4 +8,9 @@
 void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
                 const quant_parameters *parameters, bool compares);
 
+/* For tensors that small.h has accepted. `b` may be null. */
+void quant_walk_small(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
+                      const om_tensor *out, const om_tensor *a, const om_tensor *b,
+                      int64_t elements);
+
 #endif

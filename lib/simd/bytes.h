@@ -121,4 +121,49 @@ INLINE vi8 i8_from_i32(const vi32 words[4]) {
 #endif
 }
 
+/* Comparisons of 32-bit lanes whose results are bound for bytes. AVX-512 keeps them as bits. */
+#if defined(OM_TARGET_AVX512)
+
+typedef __mmask16 mask32;
+
+INLINE mask32 f32_less(vf32 a, vf32 b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+}
+
+INLINE mask32 f32_equal(vf32 a, vf32 b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
+}
+
+INLINE mask32 i32_less(vi32 a, vi32 b) {
+    return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
+}
+
+INLINE vu8 u8_select32(const mask32 masks[4], vu8 yes, vu8 no) {
+    const __mmask64 all =
+        _mm512_kunpackd(_mm512_kunpackw(masks[3], masks[2]), _mm512_kunpackw(masks[1], masks[0]));
+    return (vu8)_mm512_mask_blend_epi8(all, (__m512i)no, (__m512i)yes);
+}
+
+#else
+
+typedef vi32 mask32;
+
+INLINE mask32 f32_less(vf32 a, vf32 b) {
+    return a < b;
+}
+
+INLINE mask32 f32_equal(vf32 a, vf32 b) {
+    return a == b;
+}
+
+INLINE mask32 i32_less(vi32 a, vi32 b) {
+    return a < b;
+}
+
+/* Bytes of `yes` where the lanes of the four masks, in order, are set; else bytes of `no`. */
+INLINE vu8 u8_select32(const mask32 masks[4], vu8 yes, vu8 no) {
+    return ((vu8)i8_from_i32(masks) & (yes ^ no)) ^ no;
+}
+
+#endif
 #endif

@@ -2,35 +2,46 @@
 #include "core/dispatch.h"
 #include "quant/kernels/values.h"
 
-INLINE vu8 load_bytes(const char *row, span elements) {
+INLINE vu8 load_bytes(input row, span elements) {
     return load_lanes(row, elements, 0, LANES8, 1);
 }
 
-INLINE vu8 answer(const quant_parameters *parameters, vi8 holds) {
-    return ((vu8)holds & 1) ^ parameters->invert;
+/* The byte to write where a kernel's own test does, or does not, hold. */
+INLINE vu8 answer(const quant_parameters *parameters, bool holds) {
+    return VEC_SPLAT(vu8, (uint8_t)(holds ^ parameters->invert));
 }
 
+INLINE vu8 select_answer(const quant_parameters *parameters, vi8 mask, bool holds) {
+#if defined(OM_TARGET_AVX512)
+    return VEC_SELECT(mask, answer(parameters, holds), answer(parameters, !holds));
+#else
+    return ((vu8)mask & 1) ^ answer(parameters, !holds);
+#endif
+}
+
+/* Both intervals are offset by half the range, because only AVX-512 compares unsigned lanes. */
 INLINE vu8 byte_in_interval(const quant_parameters *parameters, span elements) {
-    const vu8 offset = load_bytes(elements.a, elements) - (uint8_t)parameters->interval.first;
-    const vu8 beyond = u8_sub_clamped(offset, VEC_SPLAT(vu8, (uint8_t)parameters->interval.width));
-    return u8_min(beyond, VEC_SPLAT(vu8, 1)) ^ (uint8_t)(parameters->invert ^ 1);
+    const uint8_t first = (uint8_t)(parameters->interval.first ^ 0x80);
+    const int8_t width = (int8_t)(parameters->interval.width ^ 0x80);
+    return select_answer(parameters, (vi8)(load_bytes(elements.a, elements) - first) > width,
+                         false);
 }
 
-/* Offset by 2^31, because only AVX-512 compares unsigned lanes. */
 INLINE vu8 word_in_interval(const quant_parameters *parameters, span elements) {
     const uint32_t first = parameters->interval.first ^ 1U << 31;
-    const int32_t width = (int32_t)(parameters->interval.width ^ 1U << 31);
-    vi32 beyond[4];
+    const vi32 width = VEC_SPLAT(vi32, (int32_t)(parameters->interval.width ^ 1U << 31));
+    mask32 beyond[4];
     UNROLL
     for (int part = 0; part < 4; part++)
-        beyond[part] = (vi32)((vu32)load_words(elements.a, elements, part) - first) > width;
-    return answer(parameters, ~i8_from_i32(beyond));
+        beyond[part] =
+            i32_less(width, (vi32)((vu32)load_words(elements.a, elements, part) - first));
+    return u8_select32(beyond, answer(parameters, false), answer(parameters, true));
 }
 
 INLINE vu8 same_bytes(const quant_parameters *parameters, span elements, bool equal) {
     const vi8 a = (vi8)(load_bytes(elements.a, elements) ^ (uint8_t)(parameters->a.flip ^ 0x80));
     const vi8 b = (vi8)(load_bytes(elements.b, elements) ^ (uint8_t)(parameters->b.flip ^ 0x80));
-    return answer(parameters, equal ? a == b : a < b);
+    return select_answer(parameters, equal ? a == b : a < b, true);
 }
 
 INLINE vu8 lookup_bytes(const quant_parameters *parameters, span elements, bool equal) {
@@ -52,14 +63,14 @@ INLINE vu8 lookup_bytes(const quant_parameters *parameters, span elements, bool 
 
 INLINE vu8 floats(const quant_parameters *parameters, span elements, bool equal,
                   values_fn *a_values, values_fn *b_values) {
-    vi32 holds[4];
+    mask32 holds[4];
     UNROLL
     for (int part = 0; part < 4; part++) {
         const vf32 a = a_values(&parameters->a, elements.a, elements, part);
         const vf32 b = b_values(&parameters->b, elements.b, elements, part);
-        holds[part] = equal ? a == b : a < b;
+        holds[part] = equal ? f32_equal(a, b) : f32_less(a, b);
     }
-    return answer(parameters, i8_from_i32(holds));
+    return u8_select32(holds, answer(parameters, true), answer(parameters, false));
 }
 
 INLINE vu8 float_bytes(const quant_parameters *parameters, span elements, bool equal) {

@@ -7,10 +7,20 @@
 #include "quant/kernels.h"
 #include "simd/bytes.h"
 
-/* Elements [at, at + count) of a row of each input. Unless `partial`, they fill a vector of output.
- */
+/* Into the second cache: rows a power of two apart would evict each other from the first. */
+INLINE void prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2);
+}
+
+/* A row of an input. Each load prefetches the line `ahead` bytes on, unless that is 0. */
+typedef struct input {
+    const char *data;
+    int64_t ahead;
+} input;
+
+/* Elements [at, at + count) of both rows. Unless `partial`, they fill a vector of output. */
 typedef struct span {
-    const char *a, *b;
+    input a, b;
     int64_t at, count;
     bool partial;
 } span;
@@ -18,8 +28,10 @@ typedef struct span {
 typedef vu8 step_fn(const quant_parameters *parameters, span elements);
 
 /* Elements [skip, skip + lanes) of the span, where they are `size` bytes each. */
-INLINE vu8 load_lanes(const char *row, span elements, int skip, int lanes, int size) {
-    const char *first = row + (elements.at + skip) * size;
+INLINE vu8 load_lanes(input row, span elements, int skip, int lanes, int size) {
+    const char *first = row.data + (elements.at + skip) * size;
+    if (row.ahead && skip * size % OM_CACHE_LINE == 0)
+        prefetch((uintptr_t)first + row.ahead);
     if (elements.partial)
         return vec_load_first(first, om_max(om_min(elements.count - skip, lanes), 0) * size);
     return lanes * size == VEC_BYTES / 4 ? vec_load_quarter(first)
@@ -27,9 +39,15 @@ INLINE vu8 load_lanes(const char *row, span elements, int skip, int lanes, int s
                                          : vec_load_first(first, lanes * size);
 }
 
-INLINE span row_of(const quant_block *block, int64_t row) {
-    return (span){.a = block->data[QUANT_A] + row * block->pitch[QUANT_A],
-                  .b = block->data[QUANT_B] + row * block->pitch[QUANT_B]};
+INLINE span first_row(const quant_block *block) {
+    return (span){.a = {block->data[QUANT_A], block->ahead[QUANT_A]},
+                  .b = {block->data[QUANT_B], block->ahead[QUANT_B]}};
+}
+
+INLINE span rows_on(const quant_block *block, span row, int64_t count) {
+    row.a.data += count * block->pitch[QUANT_A];
+    row.b.data += count * block->pitch[QUANT_B];
+    return row;
 }
 
 INLINE span whole(span row, int64_t at) {
@@ -38,11 +56,16 @@ INLINE span whole(span row, int64_t at) {
 
 /* A ragged end is covered by a last vector that overlaps the one before. */
 INLINE void store_cached(step_fn *step, const quant_parameters *parameters, span row, char *out,
-                         int size, int64_t begin, int64_t end) {
+                         int64_t ahead, int size, int64_t begin, int64_t end) {
     const int64_t last = end - VEC_BYTES / size;
     if (last >= begin) {
-        for (int64_t at = begin; at < last; at += VEC_BYTES / size)
+        _Pragma("GCC unroll 2") for (int64_t at = begin; at < last; at += VEC_BYTES / size) {
+            if (ahead)
+                prefetch((uintptr_t)out + at * size + ahead);
             vec_store(out + at * size, step(parameters, whole(row, at)));
+        }
+        if (ahead)
+            prefetch((uintptr_t)out + last * size + ahead);
         vec_store(out + last * size, step(parameters, whole(row, last)));
     } else if (begin < end) {
         const span few = {row.a, row.b, begin, end - begin, true};
@@ -57,34 +80,44 @@ INLINE void store_streamed(step_fn *step, const quant_parameters *parameters, sp
     const int64_t end = count - (count - begin) % (OM_CACHE_LINE / size);
     for (int64_t at = begin; at < end; at += VEC_BYTES / size)
         vec_stream(out + at * size, step(parameters, whole(row, at)));
-    for (int tail = 0; tail < 2; tail++)
-        store_cached(step, parameters, row, out, size, tail ? end : 0, tail ? count : begin);
+    for (int tail = 0; tail < 2 && end - begin < count; tail++)
+        store_cached(step, parameters, row, out, 0, size, tail ? end : 0, tail ? count : begin);
 }
 
 /* `size` is that of an output element. */
 INLINE void run_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
                      int size) {
     for (int64_t row = 0; row < block->rows; row++) {
+        const span in = rows_on(block, first_row(block), row);
         char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
         if (block->store == QUANT_STORE_STREAMED)
-            store_streamed(step, parameters, row_of(block, row), out, size, block->columns);
+            store_streamed(step, parameters, in, out, size, block->columns);
         else
-            store_cached(step, parameters, row_of(block, row), out, size, 0, block->columns);
+            store_cached(step, parameters, in, out, block->ahead[QUANT_OUT], size, 0,
+                         block->columns);
+    }
+}
+
+INLINE void pack_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
+                      span first, int count, char *out) {
+    for (int64_t column = 0; column < block->columns; column += LANES8) {
+        const int64_t at = om_min(column, block->columns - LANES8);
+        vu8 bits = {0};
+        _Pragma("GCC unroll 8") for (int row = count - 1; row >= 0; row--) bits +=
+            bits + step(parameters, whole(rows_on(block, first, row), at));
+        vec_store(out + at, bits);
     }
 }
 
 INLINE void run_packed(step_fn *step, const quant_parameters *parameters,
                        const quant_block *block) {
-    for (int64_t first = 0; first < block->rows; first += 8) {
-        char *out = block->data[QUANT_OUT] + first / 8 * block->pitch[QUANT_OUT];
-        const int64_t last = om_min(first + 8, block->rows) - 1;
-        for (int64_t column = 0; column < block->columns; column += LANES8) {
-            const int64_t at = om_min(column, block->columns - LANES8);
-            vu8 bits = {0};
-            for (int64_t row = last; row >= first; row--)
-                bits += bits + step(parameters, whole(row_of(block, row), at));
-            vec_store(out + at, bits);
-        }
+    for (int64_t row = 0; row < block->rows; row += 8) {
+        const span first = rows_on(block, first_row(block), row);
+        char *out = block->data[QUANT_OUT] + row / 8 * block->pitch[QUANT_OUT];
+        if (block->rows - row >= 8)
+            pack_rows(step, parameters, block, first, 8, out);
+        else
+            pack_rows(step, parameters, block, first, (int)(block->rows - row), out);
     }
 }
 

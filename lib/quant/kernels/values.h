@@ -4,26 +4,26 @@
 
 #include "quant/kernels/rows.h"
 
-typedef vf32 values_fn(const quant_coding *coding, const char *row, span elements, int part);
+typedef vf32 values_fn(const quant_coding *coding, input row, span elements, int part);
 
-INLINE vi32 load_words(const char *row, span elements, int part) {
+INLINE vi32 load_words(input row, span elements, int part) {
     return (vi32)load_lanes(row, elements, part * LANES32, LANES32, 4);
 }
 
-INLINE vf32 byte_values(const quant_coding *coding, const char *row, span elements, int part) {
+INLINE vf32 byte_values(const quant_coding *coding, input row, span elements, int part) {
     const vi32 codes = i32_from_u8(load_lanes(row, elements, part * LANES32, LANES32, 1));
     return __builtin_convertvector((codes ^ coding->flip) - coding->zero, vf32) * coding->scale;
 }
 
 /* For a zero point of 0. */
-INLINE vf32 centred_values(const quant_coding *coding, const char *row, span elements, int part) {
+INLINE vf32 centred_values(const quant_coding *coding, input row, span elements, int part) {
     return __builtin_convertvector(load_words(row, elements, part), vf32) * coding->scale;
 }
 
 /* code - zero takes 33 bits. The differences of their upper and of their lower halves are both
  * exact in float32, so adding those rounds once, as converting the whole would. The lower one is
  * made by integer addition to the bits of `bias`, which the upper one takes off again. */
-INLINE vf32 word_values(const quant_coding *coding, const char *row, span elements, int part) {
+INLINE vf32 word_values(const quant_coding *coding, input row, span elements, int part) {
     const float bias = 0x1.8p23f;
     const int32_t bias_bits = 0x4b400000, lower = 0xffff;
     const vi32 codes = load_words(row, elements, part);
