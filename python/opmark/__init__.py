@@ -1,5 +1,38 @@
 """Fast tensor kernels for anything with the buffer protocol or DLPack."""
 
 from ._core import __version__, get_isa, get_num_threads, set_num_threads
+from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
+from ._scan import cumsum
+from ._spatial import (
+    affine_grid,
+    affine_grid_backward,
+    bilinear_sample,
+    bilinear_sample_backward,
+    warp_grid,
+    warp_grid_backward,
+)
+from ._transpose import transpose
 
-__all__ = ["__version__", "get_isa", "get_num_threads", "set_num_threads"]
+__all__ = [
+    "QTensor",
+    "__version__",
+    "affine_grid",
+    "affine_grid_backward",
+    "bilinear_sample",
+    "bilinear_sample_backward",
+    "cumsum",
+    "dequantize",
+    "eq",
+    "ge",
+    "get_isa",
+    "get_num_threads",
+    "gt",
+    "le",
+    "lt",
+    "ne",
+    "quantize",
+    "set_num_threads",
+    "transpose",
+    "warp_grid",
+    "warp_grid_backward",
+]

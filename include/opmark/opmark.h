@@ -1,0 +1,12 @@
+/* All of libopmark. */
+#ifndef OPMARK_OPMARK_H
+#define OPMARK_OPMARK_H
+
+#include <opmark/core.h>
+#include <opmark/quant.h>
+#include <opmark/random.h>
+#include <opmark/scan.h>
+#include <opmark/spatial.h>
+#include <opmark/transpose.h>
+
+#endif
