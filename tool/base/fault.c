@@ -1,0 +1,40 @@
+#include "base/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void fault_set(fault *why, const char *format, ...) {
+    fault next;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(next.text, sizeof next.text, format, arguments);
+    va_end(arguments);
+    *why = next;
+}
+
+void notify(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("opmark: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+void *must(void *allocated) {
+    if (!allocated) {
+        notify("out of memory");
+        exit(2);
+    }
+    return allocated;
+}
+
+void *zeroed(size_t count, size_t size) {
+    return must(calloc(count ? count : 1, size));
+}
+
+void *grown(void *items, size_t count, size_t size) {
+    const bool full = (count & (count - 1)) == 0; /* the capacity is the next power of two */
+    return must(full ? realloc(items, (count ? 2 * count : 1) * size) : items);
+}

@@ -1,0 +1,24 @@
+/* Order statistics. None assumes a distribution: timings have heavy tails. */
+#ifndef TOOL_STATS_H
+#define TOOL_STATS_H
+
+#include <stddef.h>
+
+/* The fewest samples whose extremes bound the median with 95% confidence. */
+enum { STATS_MIN_FOR_INTERVAL = 6 };
+
+/* A sorted copy, for the caller to free. */
+double *stats_sorted(const double *values, size_t count);
+
+/* Linearly interpolated; NaN if there are no values. */
+double stats_quantile(const double *sorted, size_t count, double fraction);
+double stats_median(const double *values, size_t count);
+
+typedef struct estimate {
+    double value, low, high; /* the ends are NaN where there are too few samples */
+} estimate;
+
+/* The median of the log ratios of paired samples, with the sign test's 95% interval. */
+estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count);
+
+#endif

@@ -1,0 +1,82 @@
+/* What the command knows about an operator. Each file tool/ops/NAME.c exports `NAME_ops`, an array
+ * that ends with an empty entry; the build finds it there. */
+#ifndef TOOL_OP_H
+#define TOOL_OP_H
+
+#include <opmark/core.h>
+
+#include "case/param.h"
+#include "case/readback.h"
+
+enum { CASE_MAX_TENSORS = 4 };
+
+/* The plain operation that bounds an operator's speed. */
+typedef enum limit_kind { LIMIT_COPY, LIMIT_FILL } limit_kind;
+
+typedef struct case_tensor {
+    om_tensor view; /* for an input, `data` is the command's own copy while the case runs */
+    int64_t span;   /* elements in its buffer, those between strides included */
+    int64_t group;  /* elements that can only be filled together, such as a row of probabilities */
+} case_tensor;
+
+typedef struct op_def op_def;
+
+/* One operator with all its parameters. */
+typedef struct bench_case {
+    const op_def *op;
+    json_t *params;
+    char *id;
+
+    /* Set by the operator's `describe`. Outputs are dense and row-major. */
+    case_tensor inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS];
+    int input_count, output_count;
+    int64_t elements; /* by default, those of the first output */
+    int64_t bytes;    /* by default, those of all the tensors' elements */
+    limit_kind limit;
+    int64_t check_bytes; /* memory that `check` needs, if it grows with the case */
+    bool degenerate;     /* the answer is a constant, so the time says little */
+    /* Parameters that make a harder variant, such as "data=signed". It runs once, untimed, and a
+     * backend must get it right too. */
+    const char *probe;
+} bench_case;
+
+typedef struct verdict {
+    bool wrong;
+    double error; /* the largest, relative to the size of the reference */
+    double ulps;  /* the same in units of the output's last place, where that means something */
+    char reason[320];
+    uint64_t memo; /* the operator's own; kept from one check of a cell to the next */
+} verdict;
+
+struct op_def {
+    const char *name;
+    const char *summary;
+    const param_def *params; /* in the order of the id; ends with an empty entry */
+    const void *variant;     /* tells apart operators that share their functions */
+    const char *backward;    /* an operator with the same parameters, run after each case of this */
+
+    /* Checks the parameters, puts them in canonical form, and adds the tensors. */
+    bool (*describe)(bench_case *c, fault *why);
+    /* Fills `count` elements of an input's buffer from `first` on, in whole groups. */
+    void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
+    /* Compares the outputs with a reference that shares no code with the library. */
+    void (*check)(const bench_case *c, readback *outputs, verdict *result);
+};
+
+/* The parameters that many operators share. */
+#define OUT_PARAM \
+    { "out", PARAM_CHOICE, "given", NAMES("given", "fresh") }
+#define STRIDES_PARAM \
+    { "strides", PARAM_INTS, .optional = true }
+
+/* Null after the last. */
+const op_def *op_at(int index);
+const op_def *op_find(const char *name, fault *why);
+const param_def *op_param(const op_def *op, const char *name, fault *why);
+/* The proper name of a dtype that some operator takes. */
+const char *op_find_dtype(const char *name, fault *why);
+
+/* Marks a result wrong, unless it already is: the first reason is the most useful one. */
+PRINTF_LIKE(2) void verdict_fail(verdict *result, const char *format, ...);
+
+#endif

@@ -1,0 +1,91 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "case/inputs.h"
+
+static const param_def params[] = {
+    {"dtype", PARAM_DTYPE, "float32",
+     NAMES("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
+           "float16", "bfloat16", "float32", "float64", "complex64", "complex128")},
+    {"shape", PARAM_SHAPE},
+    STRIDES_PARAM,
+    {"perm", PARAM_INTS, .optional = true, .keyword = true},
+    OUT_PARAM,
+    {0},
+};
+
+static bool normalise_perm(bench_case *c, int rank, fault *why) {
+    int64_t perm[OM_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        perm[axis] = rank - 1 - axis;
+    const int count = case_has(c, "perm") ? case_ints(c, "perm", perm) : rank;
+    if (count != rank)
+        return REFUSE(why, "perm has %d entries, but shape has %d", count, rank);
+    bool seen[OM_MAX_RANK] = {false};
+    for (int axis = 0; axis < rank; axis++) {
+        if (perm[axis] < -rank || perm[axis] >= rank)
+            return REFUSE(why, "perm names axis %" PRId64 ", but shape has %d axes", perm[axis],
+                          rank);
+        perm[axis] += perm[axis] < 0 ? rank : 0;
+        if (seen[perm[axis]])
+            return REFUSE(why, "perm names axis %" PRId64 " twice", perm[axis]);
+        seen[perm[axis]] = true;
+    }
+    case_put_ints(c, "perm", perm, rank);
+    return true;
+}
+
+/* The input, seen in the output's order. */
+static om_tensor permuted_input(const bench_case *c) {
+    const om_tensor *input = &c->inputs[0].view;
+    om_tensor view = *input;
+    int64_t perm[OM_MAX_RANK];
+    const int rank = case_ints(c, "perm", perm);
+    for (int axis = 0; axis < rank; axis++) {
+        view.shape[axis] = input->shape[perm[axis]];
+        view.strides[axis] = input->strides[perm[axis]];
+    }
+    return view;
+}
+
+static bool describe(bench_case *c, fault *why) {
+    if (!case_add_strided_input(c, why) || !normalise_perm(c, c->inputs[0].view.rank, why))
+        return false;
+    const om_tensor permuted = permuted_input(c);
+    return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why);
+}
+
+static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    fill_bits(&c->inputs[input], first, count, seed);
+}
+
+/* Exact, bit for bit. The error is the share of elements that differ. */
+static void check(const bench_case *c, readback *outputs, verdict *result) {
+    const om_tensor permuted = permuted_input(c);
+    const size_t size = om_dtype_size(permuted.dtype);
+    window_bytes expected, got;
+    int64_t differing = 0, first_differing = 0;
+    for (int64_t first = 0; first < c->elements; first += WINDOW) {
+        const int64_t count = window_at(first, c->elements);
+        elements_gather(&permuted, first, count, expected.at);
+        outputs->read(outputs, 0, first, count, got.at);
+        if (memcmp(expected.at, got.at, (size_t)count * size) == 0)
+            continue;
+        for (int64_t k = 0; k < count; k++)
+            if (memcmp(expected.at + k * size, got.at + k * size, size) != 0 && differing++ == 0)
+                first_differing = first + k;
+    }
+    if (differing == 0)
+        return;
+    result->error = (double)differing / (double)c->elements;
+    verdict_fail(result, "%" PRId64 " of %" PRId64 " elements differ, the first at %s", differing,
+                 c->elements, index_at(&permuted, first_differing).text);
+}
+
+const op_def transpose_ops[] = {
+    {"transpose", "Copies a tensor with its axes reordered", params, .describe = describe,
+     .fill = fill, .check = check},
+    {0},
+};
