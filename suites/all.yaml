@@ -1,0 +1,2 @@
+description: Every suite that reproduces a published benchmark
+cases: [transpose, cumsum]

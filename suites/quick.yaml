@@ -1,0 +1,10 @@
+description: A few cases of each operator, in well under a minute
+cases:
+  - transpose/dtype=float32/shape=2x100x100x16/perm=0,3,1,2
+  - transpose/dtype=float16/shape=2x16x100x100/perm=0,2,3,1
+  - transpose/dtype=uint8/shape=1080x1920x3/perm=2,0,1
+  - transpose/dtype=float32/shape=4096x4096/perm=1,0
+  - cumsum/dtype=float32/shape=64
+  - cumsum/dtype=float32/shape=2097152
+  - cumsum/dtype=float32/shape=512x4096
+  - cumsum/dtype=float16/shape=512x4096/axis=1/reverse=true

@@ -1,0 +1,19 @@
+#include "suite/case_list.h"
+
+bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
+                   fault *why) {
+    json_t *entry = json_object_get(list->by_id, c->id);
+    if (!entry) {
+        if (json_object_size(list->by_id) == MAX_CASES)
+            return REFUSE(why, "there are more than %d cases, the limit", MAX_CASES);
+        entry = json_pack("{s[]}", "tags");
+        json_object_set_new(list->by_id, c->id, entry);
+    }
+    if (name && !json_object_get(entry, "name"))
+        json_object_set_new(entry, "name", text_to_json(name));
+    json_t *known = json_object_get(entry, "tags");
+    for (size_t k = 0; k < json_array_size(tags); k++)
+        if (!json_has_name(known, json_string_value(json_array_get(tags, k))))
+            json_array_append(known, json_array_get(tags, k));
+    return true;
+}

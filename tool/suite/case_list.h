@@ -1,0 +1,30 @@
+/* The cases of a run, in order and each once. Only ids are kept: a case is parsed when it runs. */
+#ifndef TOOL_CASE_LIST_H
+#define TOOL_CASE_LIST_H
+
+#include "case/case.h"
+
+enum { MAX_CASES = 100000 };
+
+typedef struct case_list {
+    json_t *by_id; /* id -> {"tags": [...], "name": ...}, in the order of arrival */
+
+    /* The flags that change what a suite expands to. */
+    const json_t *dtypes; /* names; null or empty for all */
+    bool int64_tensors;
+} case_list;
+
+/* A case that is already listed gains the tags. `name` may be null. */
+bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
+                   fault *why);
+
+static inline bool json_has_name(const json_t *names, const char *name) {
+    for (size_t k = 0; k < json_array_size(names); k++) {
+        const char *entry = json_string_value(json_array_get(names, k));
+        if (entry && text_same_name(entry, name))
+            return true;
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* Expands one entry of a suite, a mapping whose lists form a cross product, into cases. */
+#ifndef TOOL_PRODUCT_H
+#define TOOL_PRODUCT_H
+
+#include "case/case.h"
+#include "suite/document.h"
+
+typedef struct product_sink {
+    /* `name` may be null. */
+    bool (*accept)(struct product_sink *self, const bench_case *c, const json_t *tags,
+                   const char *name);
+} product_sink;
+
+/* Checks the entry's form, and adds its number of cases to `count` without making them. */
+bool product_count(const document *doc, const yaml_node_t *entry, double *count);
+
+/* For an entry that has passed product_count. Each case starts with `tags`. */
+bool product_expand(const document *doc, const yaml_node_t *entry, const json_t *tags,
+                    product_sink *sink);
+
+/* Adds the tags that a node lists: a sequence, or names between commas. */
+bool product_read_tags(const document *doc, const yaml_node_t *node, json_t *tags);
+
+#endif
