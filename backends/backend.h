@@ -1,0 +1,55 @@
+/* A native backend. Each file backends/NAME.c exports `NAME_backend`; the build finds it there. */
+#ifndef BACKEND_H
+#define BACKEND_H
+
+#include <jansson.h>
+#include <opmark/core.h>
+#include <stdio.h>
+
+enum { BACKEND_MAX_TENSORS = 4 };
+
+typedef struct backend_op backend_op;
+
+/* One case, loaded in a worker. Inputs change between calls; with out=fresh, so do the outputs'
+ * addresses. */
+typedef struct backend_call {
+    const backend_op *op;
+    const json_t *params; /* all of them, defaults included */
+    om_tensor inputs[BACKEND_MAX_TENSORS], outputs[BACKEND_MAX_TENSORS];
+    int threads;
+    uint64_t seed;
+    union {
+        max_align_t alignment;
+        unsigned char bytes[4096];
+    } state;           /* the backend's own, zeroed at first */
+    char message[512]; /* why a function returned false; after `prepare`, the method it chose */
+} backend_call;
+
+struct backend_op {
+    const char *name;
+    /* Untimed, and may be null. False means that the backend does not support the case. */
+    bool (*prepare)(backend_call *call);
+    bool (*run)(backend_call *call);
+    /* May be null. Follows `prepare` even where that failed. */
+    void (*release)(backend_call *call);
+    int variant; /* tells apart operators that share their functions */
+};
+
+typedef struct backend_start {
+    int threads;    /* asked for; the backend changes it if another count is in force */
+    char text[256]; /* the backend's version, or why it cannot start */
+} backend_start;
+
+typedef struct backend {
+    bool (*start)(backend_start *start);
+    const backend_op *ops; /* ends with an empty entry */
+} backend;
+
+/* The call's state, as a pointer to the backend's own type. */
+#define BACKEND_STATE(call, type) \
+    ((void)sizeof(char[sizeof(type) <= sizeof((call)->state) ? 1 : -1]), (type *)&(call)->state)
+
+#define BACKEND_REFUSE(call, ...) \
+    (snprintf((call)->message, sizeof(call)->message, __VA_ARGS__), false)
+
+#endif

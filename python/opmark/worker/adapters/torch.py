@@ -1,0 +1,75 @@
+"""PyTorch, in eager mode. Its tensors share the worker's arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..hosted import Case, Kernel, UnsupportedError
+
+VERSION = str(torch.__version__)
+
+
+def set_threads(count: int) -> int:
+    torch.set_num_threads(count)
+    return int(torch.get_num_threads())
+
+
+def as_numpy(result: torch.Tensor) -> np.ndarray[Any, Any]:
+    tensor = result.view(torch.int16) if result.dtype == torch.bfloat16 else result
+    return np.asarray(tensor.detach().numpy())
+
+
+def _tensor(case: Case, array: np.ndarray[Any, Any]) -> torch.Tensor:
+    if case.params["dtype"] == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    try:
+        return torch.from_numpy(array)
+    except TypeError:
+        raise UnsupportedError(f"this PyTorch has no {array.dtype}") from None
+
+
+def _tensors(case: Case) -> list[torch.Tensor]:
+    """The inputs, then the outputs."""
+    return [_tensor(case, array) for array in case.inputs + case.outputs]
+
+
+def transpose(case: Case) -> Kernel:
+    x, out = _tensors(case)
+    perm, dense = case.params["perm"], torch.contiguous_format
+    if case.fresh:  # not contiguous(), which does nothing where only axes of length 1 move
+        return Kernel(lambda: x.permute(perm).clone(memory_format=dense))
+    return Kernel(lambda: out.copy_(x.permute(perm)))
+
+
+def cumsum(case: Case) -> Kernel:
+    x, given = _tensors(case)
+    axis, dtype, scan = case.params["axis"], given.dtype, torch.cumsum
+    exclusive, reverse = case.params["exclusive"] and x.numel() > 0, case.params["reverse"]
+    allocates = case.fresh or reverse  # there are no negative strides, and flip has no out=
+
+    def scan_exclusive(source: torch.Tensor) -> torch.Tensor:
+        out = torch.empty(given.shape, dtype=dtype) if allocates else given
+        length = source.shape[axis] - 1
+        out.narrow(axis, 0, 1).zero_()
+        scan(source.narrow(axis, 0, length), axis, dtype=dtype, out=out.narrow(axis, 1, length))
+        return out
+
+    if exclusive and reverse:
+        return Kernel(lambda: scan_exclusive(x.flip(axis)).flip(axis), allocates)
+    if exclusive:
+        return Kernel(lambda: scan_exclusive(x))
+    if reverse and x.dtype == dtype:
+        return Kernel(lambda: x.flip(axis).cumsum_(axis).flip(axis).contiguous(), allocates)
+    if reverse:
+        return Kernel(lambda: scan(x.flip(axis), axis, dtype=dtype).flip(axis), allocates)
+    if x.dtype == torch.uint64:
+        raise UnsupportedError("PyTorch has no cumsum in uint64")
+    if case.fresh:
+        return Kernel(lambda: scan(x, axis))
+    return Kernel(lambda: scan(x, axis, out=given))
+
+
+OPERATORS = {"transpose": transpose, "cumsum": cumsum}

@@ -1,0 +1,63 @@
+"""What passes between the worker and the backend that it hosts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Callable, Protocol
+
+import numpy as np
+
+
+class UnsupportedError(Exception):
+    """The backend has the operator, but not for this case."""
+
+
+class WrongResultError(Exception):
+    """The result has the wrong type, dtype, shape or layout."""
+
+
+@dataclass
+class Case:
+    """A loaded case. The inputs' values change between blocks of calls; their memory does not."""
+
+    op: str
+    params: dict[str, Any]
+    keywords: dict[str, Any]  # the parameters that plug-ins receive
+    inputs: list[np.ndarray[Any, Any]]
+    outputs: list[np.ndarray[Any, Any]]  # with `fresh`, they only show dtype and shape
+    fresh: bool
+    seed: int
+
+    def given(self, index: int = 0) -> np.ndarray[Any, Any] | None:
+        """The array to pass as `out=`."""
+        return None if self.fresh else self.outputs[index]
+
+    def require_numpy_dtype(self) -> None:
+        """Without ml_dtypes, bfloat16 arrays arrive as uint16."""
+        if self.params.get("dtype") == "bfloat16" and self.inputs[0].dtype == np.uint16:
+            raise UnsupportedError("NumPy has no bfloat16 unless ml_dtypes is installed")
+
+
+@dataclass
+class Kernel:
+    """`call` does the operator's whole work, and has finished when it returns.
+
+    If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them.
+    """
+
+    call: Callable[[], object]
+    allocates: bool = False
+
+
+class Hosted(Protocol):
+    VERSION: str
+
+    @property
+    def OPERATORS(self) -> Mapping[str, Callable[[Case], Kernel]]: ...
+
+    def set_threads(self, count: int) -> int | None:
+        """Returns the count in force, if it is known."""
+
+    def as_numpy(self, result: Any) -> np.ndarray[Any, Any]:
+        """A view of one returned output, for the checks; not timed."""

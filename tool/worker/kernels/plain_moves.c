@@ -1,0 +1,71 @@
+#include "worker/plain_moves.h"
+
+#include <stdbool.h>
+
+#include "core/dispatch.h"
+#include "simd/vec.h"
+
+enum { LINE = 64, PAGE = 4096 };
+
+static void by_libc(char *to, const char *from, size_t bytes) {
+    if (from)
+        memcpy(to, from, bytes);
+    else
+        memset(to, FILL_BYTE, bytes);
+}
+
+INLINE void move_line(char *to, const char *from, size_t at, bool copy, bool stream) {
+    UNROLL
+    for (size_t part = 0; part < LINE; part += VEC_BYTES) {
+        const vu8 value = copy ? vec_load(from + at + part) : VEC_SPLAT(vu8, (uint8_t)FILL_BYTE);
+        if (stream)
+            vec_stream(to + at + part, value);
+        else
+            vec_store(to + at + part, value);
+    }
+    __asm__("" ::: "memory"); /* or the compiler turns the loop back into memcpy */
+}
+
+/* Walks `ways` stretches of `run` bytes side by side. */
+INLINE void move_lines(char *to, const char *from, size_t bytes, bool copy, bool stream,
+                       size_t ways, size_t run) {
+    size_t done = 0;
+    for (; done + ways * run <= bytes; done += ways * run) {
+        for (size_t at = done; at < done + run; at += LINE) {
+            UNROLL
+            for (size_t way = 0; way < ways; way++)
+                move_line(to, from, at + way * run, copy, stream);
+        }
+    }
+    if (stream)
+        vec_stream_fence();
+    if (done < bytes)
+        by_libc(to + done, copy ? from + done : NULL, bytes - done);
+}
+
+INLINE void move(char *to, const char *from, size_t bytes, bool stream, size_t ways, size_t run) {
+    if (from)
+        move_lines(to, from, bytes, true, stream, ways, run);
+    else
+        move_lines(to, from, bytes, false, stream, ways, run);
+}
+
+static void by_vectors(char *to, const char *from, size_t bytes) {
+    move(to, from, bytes, false, 4, LINE);
+}
+
+static void by_streaming(char *to, const char *from, size_t bytes) {
+    move(to, from, bytes, true, 4, LINE);
+}
+
+/* Several streams keep more misses in flight on some CPUs. */
+static void by_streaming_pages(char *to, const char *from, size_t bytes) {
+    move(to, from, bytes, true, 4, PAGE);
+}
+
+const plain_moves OM_PER_ISA(plain_move_kernels) = {{
+    {"libc", by_libc},
+    {"vector loop", by_vectors},
+    {"streaming stores", by_streaming},
+    {"streaming stores on 4 pages", by_streaming_pages},
+}};

@@ -1,0 +1,98 @@
+/* The machine's limit: a backend whose operators are a plain copy and a plain fill. It tries every
+ * method, on one thread and on all, and keeps the fastest for the size in hand. */
+#include <pthreadpool.h>
+#include <string.h>
+
+#include "backend.h"
+#include "base/clock.h"
+#include "base/stats.h"
+#include "core/dispatch.h"
+#include "worker/plain_moves.h"
+
+OM_DISPATCH_TABLE(plain_moves, plain_move_kernels);
+
+enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, PAGE = 4096 };
+/* Beyond any cache, so that a larger tensor would choose the same method. */
+static const size_t MAX_TRIAL_BYTES = (size_t)256 << 20;
+
+static pthreadpool_t pool;
+static const plain_moves *moves;
+
+typedef struct job {
+    const struct plain_method *method;
+    char *to;
+    const char *from;
+    size_t bytes, parts;
+} job;
+
+static void move_part(void *context, size_t part) {
+    const job *work = context;
+    const size_t step = (work->bytes / work->parts + PAGE) / PAGE * PAGE, first = part * step;
+    if (first < work->bytes)
+        work->method->move(work->to + first, work->from ? work->from + first : NULL,
+                           work->bytes - first < step ? work->bytes - first : step);
+}
+
+static void move_all(job *work) {
+    if (work->parts == 1)
+        work->method->move(work->to, work->from, work->bytes);
+    else
+        pthreadpool_parallelize_1d(pool, move_part, work, work->parts, 0);
+}
+
+static double trial(job work) {
+    work.bytes = work.bytes < MAX_TRIAL_BYTES ? work.bytes : MAX_TRIAL_BYTES;
+    const size_t calls = 1 + TRIAL_BYTES / (work.bytes + (16 << 10));
+    /* The method before may have left the caches in another state. */
+    for (int warm = 0; warm < 2 && work.bytes < MAX_TRIAL_BYTES / 8; warm++)
+        move_all(&work);
+    const int64_t start = clock_ns();
+    for (size_t call = 0; call < calls; call++)
+        move_all(&work);
+    return (double)(clock_ns() - start);
+}
+
+static bool prepare(backend_call *call) {
+    const size_t bytes = (size_t)call->outputs[0].shape[0];
+    char *to = call->outputs[0].data, *from = call->inputs[0].data;
+    if (from)
+        memset(from, FILL_BYTE, bytes);
+
+    job jobs[2 * PLAIN_METHODS];
+    double times[2 * PLAIN_METHODS][TRIALS];
+    const int count = PLAIN_METHODS * (call->threads > 1 && bytes > PAGE ? 2 : 1);
+    for (int k = 0; k < count; k++)
+        jobs[k] = (job){&moves->methods[k % PLAIN_METHODS], to, from, bytes,
+                        k < PLAIN_METHODS ? 1 : (size_t)call->threads};
+    for (int round = 0; round < TRIALS; round++)
+        for (int k = 0; k < count; k++)
+            times[k][round] = trial(jobs[k]);
+    int best = 0;
+    for (int k = 1; k < count; k++)
+        if (stats_median(times[k], TRIALS) < stats_median(times[best], TRIALS))
+            best = k;
+
+    *BACKEND_STATE(call, job) = jobs[best];
+    snprintf(call->message, sizeof call->message, "%s, %zu thread%s", jobs[best].method->name,
+             jobs[best].parts, jobs[best].parts > 1 ? "s" : "");
+    return true;
+}
+
+static bool run(backend_call *call) {
+    move_all(BACKEND_STATE(call, job));
+    return true;
+}
+
+/* OPMARK_ISA holds back the library, not the machine, so it is ignored here. */
+static bool start(backend_start *start) {
+    for (int isa = 0; isa < OM_ISA_COUNT; isa++)
+        if (om_isa_supported(isa))
+            moves = plain_move_kernels[isa];
+    pool = pthreadpool_create((size_t)start->threads);
+    snprintf(start->text, sizeof start->text, "%s", pool ? om_version() : "cannot start threads");
+    return pool != NULL;
+}
+
+static const backend_op ops[] = {{"copy", prepare, run}, {"fill", prepare, run}, {0}};
+
+const backend limit_backend = {start, ops};
