@@ -1,0 +1,59 @@
+/* One backend on one case. After any step fails, the later ones do nothing, and `status` and
+ * `reason` keep that first failure. */
+#ifndef TOOL_CELL_H
+#define TOOL_CELL_H
+
+#include "measure/contender.h"
+#include "measure/stimulus.h"
+
+typedef struct series {
+    double *values;
+    size_t count;
+} series;
+
+typedef struct cell {
+    contender *who;
+    double timeout_s;
+    cell_status status;
+    fault reason;
+
+    const bench_case *loaded; /* the case that the worker holds, if any */
+    uint64_t inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS]; /* addresses in the worker */
+    bool fresh;     /* each call returns new outputs */
+    bool allocates; /* it does so although the case gives it outputs */
+    char method[96];
+
+    verdict checks;
+    int check_count;
+    double first_call_ns;
+    int64_t peak_bytes;
+
+    double call_ns;       /* the latest estimate of one call */
+    series samples, laps; /* time per call: in each round, and in each lap */
+    int64_t calls, longest_lap;
+    double spent_ns, checking_ns;
+    bool unsettled;
+} cell;
+
+static inline bool cell_ok(const cell *self) {
+    return self->status == STATUS_OK;
+}
+
+PRINTF_LIKE(3) void cell_fail(cell *self, cell_status status, const char *format, ...);
+
+/* Gives the worker the case and its inputs, then makes one call and checks it. Inputs without
+ * data, as the limit's are, are left to the worker, and a case without a check is not checked. */
+void cell_load(cell *self, const bench_case *c, uint64_t seed);
+void cell_unload(cell *self);
+void cell_free(cell *self);
+
+void cell_update_inputs(cell *self, const stimulus *inputs);
+void cell_poison(cell *self);
+/* The outputs against the reference, and the inputs against the command's own. */
+void cell_check(cell *self);
+
+/* Makes `warm` untimed calls and then `calls` timed ones, and updates `call_ns`. With `record`, the
+ * block is a sample. */
+void cell_time(cell *self, int64_t warm, int64_t calls, bool record);
+
+#endif

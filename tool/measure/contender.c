@@ -1,0 +1,126 @@
+#include "measure/contender.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "measure/interrupt.h"
+#include "suite/case_list.h"
+#include "worker/channel.h"
+
+typedef struct deadline {
+    const process *worker;
+    double at_ns;
+    bool passed;
+} deadline;
+
+/* In slices, because a worker's fork can hold the socket open after the worker has died. */
+static bool wait_for_reply(void *context) {
+    enum { SLICE_MS = 250 };
+    deadline *limit = context;
+    struct pollfd socket = {.fd = limit->worker->socket, .events = POLLIN};
+    while (!interrupted()) {
+        if (poll(&socket, 1, SLICE_MS) > 0)
+            return true;
+        limit->passed = (double)clock_ns() > limit->at_ns;
+        if (limit->passed || process_has_ended(limit->worker))
+            break;
+    }
+    return false;
+}
+
+static cell_status receive(contender *who, double timeout_s, json_t **reply, fault *why) {
+    deadline limit = {&who->worker, (double)clock_ns() + timeout_s * 1e9, false};
+    const channel_state state = channel_receive(who->worker.socket, wait_for_reply, &limit, reply);
+    if (state == CHANNEL_OK) {
+        process_pause(&who->worker);
+        return STATUS_OK;
+    }
+    if (limit.passed)
+        fault_set(why, "no answer within %.3g s (--timeout)", timeout_s);
+    else
+        fault_set(why, interrupted() ? "interrupted" : "the worker's reply was garbled");
+    const bool died = state == CHANNEL_CLOSED && !limit.passed && !interrupted();
+    process_end(&who->worker, died ? why : NULL);
+    return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
+}
+
+cell_status contender_ask(contender *who, json_t *request, double timeout_s, json_t **reply,
+                          fault *why) {
+    process_resume(&who->worker);
+    channel_send(who->worker.socket, request); /* a failure shows when the reply is read */
+    json_decref(request);
+    const cell_status received = receive(who, timeout_s, reply, why);
+    for (cell_status status = STATUS_OK + 1; *reply && status < STATUS_COUNT; status++) {
+        if (json_object_get(*reply, status_name(status))) {
+            fault_set(why, "%s", json_text(*reply, status_name(status)));
+            json_decref(*reply);
+            *reply = NULL;
+            return status;
+        }
+    }
+    return received;
+}
+
+static start_result start_in(contender *who, const char *host, double timeout_s, fault *why) {
+    json_t *command = backend_spec_command(&who->spec, host, who->how.threads), *greeting = NULL;
+    const char *argv[8] = {0};
+    for (size_t k = 0; k < json_array_size(command); k++)
+        argv[k] = json_string_value(json_array_get(command, k));
+    const bool greeted = process_start(&who->worker, argv, &who->how, why) &&
+                         receive(who, timeout_s, &greeting, why) == STATUS_OK;
+    json_decref(command);
+    if (greeted && json_object_get(greeting, "operators")) {
+        json_decref(who->greeting);
+        who->greeting = greeting;
+        return START_OK;
+    }
+    const bool missing = json_object_get(greeting, "missing");
+    if (greeted)
+        fault_set(why, "%s", json_text(greeting, missing ? "missing" : "failed"));
+    json_decref(greeting);
+    process_end(&who->worker, NULL);
+    return missing ? START_MISSING : START_FAILED;
+}
+
+/* A host that lacks the backend is passed over; one that has it and fails ends the search. */
+static start_result start_in_any(contender *who, double timeout_s, fault *why) {
+    json_t *hosts = backend_spec_hosts(&who->spec);
+    start_result result = START_MISSING;
+    fault_set(why, "no python3 was found; install it, or name one in OPMARK_PYTHON");
+    for (size_t k = 0; k < json_array_size(hosts) && result == START_MISSING; k++) {
+        const char *host = json_string_value(json_array_get(hosts, k));
+        fault latest;
+        result = start_in(who, host, timeout_s, &latest);
+        if (result == START_OK)
+            who->host = must(strdup(host));
+        else if (k == 0 || result == START_FAILED)
+            *why = latest;
+    }
+    json_decref(hosts);
+    if (result == START_MISSING && who->spec.kind == BACKEND_MODULE)
+        fault_set(why, "not built; `make peers` in a checkout installs its library and builds it");
+    return result;
+}
+
+start_result contender_start(contender *who, double timeout_s, fault *why) {
+    /* Importing a framework from a cold disk takes far longer than any call. */
+    const double least_s = who->spec.kind == BACKEND_PLUGIN && timeout_s > 0 ? 15 : 180;
+    timeout_s = timeout_s > least_s ? timeout_s : least_s;
+    process_end(&who->worker, NULL);
+    return who->host ? start_in(who, who->host, timeout_s, why) : start_in_any(who, timeout_s, why);
+}
+
+void contender_free(contender *who) {
+    process_end(&who->worker, NULL);
+    backend_spec_free(&who->spec);
+    json_decref(who->greeting);
+    free(who->host);
+    *who = (contender){0};
+}
+
+bool contender_has_op(const contender *who, const char *op) {
+    return json_has_name(json_object_get(who->greeting, "operators"), op);
+}

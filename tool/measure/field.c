@@ -1,0 +1,75 @@
+#include "measure/field.h"
+
+#include <string.h>
+
+#include "measure/machine.h"
+#include "worker/native.h"
+
+static bool add_backend(field *all, const char *text, fault *why) {
+    if (all->count == MAX_BACKENDS)
+        return REFUSE(why, "more than %d backends, the limit", MAX_BACKENDS);
+    backend_spec *spec = &all->contenders[all->count].spec;
+    if (!backend_spec_parse(spec, text, why))
+        return false;
+    for (int earlier = all->count++; earlier-- > 0;)
+        if (strcmp(all->contenders[earlier].spec.label, spec->label) == 0)
+            return REFUSE(why,
+                          "two backends have the label '%s'; give one its own, as in -b new=%s",
+                          spec->label, spec->name);
+    return true;
+}
+
+bool field_parse(field *all, const json_t *specs, fault *why) {
+    *all = (field){.missing = json_object()};
+    for (size_t k = 0; k < json_array_size(specs); k++)
+        if (!add_backend(all, json_string_value(json_array_get(specs, k)), why))
+            return false;
+    for (int k = 0; json_array_size(specs) == 0 && backend_name_at(k); k++)
+        if (strcmp(backend_name_at(k), "opmark-py") != 0 &&
+            !add_backend(all, backend_name_at(k), why))
+            return false;
+    all->contenders[all->count++].spec =
+        (backend_spec){BACKEND_NATIVE, must(strdup("the limit")), must(strdup(LIMIT_BACKEND))};
+    return true;
+}
+
+static void leave_out(field *all, int index, const char *reason) {
+    contender *who = &all->contenders[index];
+    json_t *label = text_to_json(who->spec.label);
+    json_object_set_new(all->missing, json_string_value(label), text_to_json(reason));
+    json_decref(label);
+    contender_free(who);
+    memmove(who, who + 1, (size_t)(--all->count - index) * sizeof *who);
+}
+
+bool field_start(field *all, int threads, const settings *with, fault *why) {
+    const launch how = {threads, machine_cpus_for(threads), with->verbose};
+    for (int k = 0; k < all->count; k++) {
+        contender *who = &all->contenders[k];
+        who->how = how;
+        const start_result result = contender_start(who, with->timeout_s, why);
+        if (result == START_MISSING && !who->greeting && who->spec.kind != BACKEND_PLUGIN)
+            leave_out(all, k--, why->text);
+        else if (result != START_OK)
+            return REFUSE(why, "%s cannot start: %s", who->spec.label, why->text);
+    }
+    return true;
+}
+
+json_t *field_describe(const field *all) {
+    json_t *list = json_array();
+    for (const contender *who = all->contenders; who < all->contenders + all->count - 1; who++) {
+        json_t *entry =
+            json_pack("{so so ss}", "label", text_to_json(who->spec.label), "name",
+                      text_to_json(who->spec.name), "version", json_text(who->greeting, "version"));
+        json_object_set(entry, "python", json_object_get(who->greeting, "python"));
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+void field_free(field *all) {
+    for (int k = 0; k < all->count; k++)
+        contender_free(&all->contenders[k]);
+    json_decref(all->missing);
+}

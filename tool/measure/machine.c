@@ -1,0 +1,79 @@
+#include "measure/machine.h"
+
+#include <hwloc.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "measure/process.h"
+
+static hwloc_topology_t topology(void) {
+    static hwloc_topology_t loaded;
+    if (loaded)
+        return loaded;
+    setenv("HWLOC_PLUGINS_PATH", "", 0); /* they load GPU and display drivers */
+    if (hwloc_topology_init(&loaded) != 0 ||
+        hwloc_topology_set_flags(loaded, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
+                                             HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
+        hwloc_topology_load(loaded) != 0) {
+        notify("hwloc cannot read this machine's topology");
+        exit(2);
+    }
+    return loaded;
+}
+
+static int core_depth(void) {
+    return hwloc_get_type_or_below_depth(topology(), HWLOC_OBJ_CORE);
+}
+
+int machine_cores(void) {
+    return (int)hwloc_get_nbobjs_by_depth(topology(), core_depth());
+}
+
+static hwloc_const_cpuset_t core_cpus(int core) {
+    return hwloc_get_obj_by_depth(topology(), core_depth(), (unsigned)core)->cpuset;
+}
+
+cpu_set_t machine_cpus_for(int threads) {
+    cpu_set_t cpus;
+    const int cores = machine_cores();
+    if (threads > cores && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        return cpus;
+    /* Near the core that the scheduler gave us, which two runs at once are unlikely to share. */
+    int first = 0;
+    for (int core = 0; core < cores; core++)
+        if (hwloc_bitmap_isset(core_cpus(core), (unsigned)sched_getcpu()))
+            first = core / threads * threads;
+    CPU_ZERO(&cpus);
+    for (int k = 0; k < threads; k++)
+        CPU_SET(hwloc_bitmap_first(core_cpus((first + k) % cores)), &cpus);
+    return cpus;
+}
+
+static json_t *package_info(const char *name) {
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology(), HWLOC_OBJ_PACKAGE, 0);
+    const char *value = package ? hwloc_obj_get_info_by_name(package, name) : NULL;
+    return text_to_json(value ? value : "unknown");
+}
+
+static json_int_t cache_bytes(hwloc_obj_type_t level) {
+    hwloc_obj_t cache = hwloc_get_obj_by_type(topology(), level, 0);
+    return cache ? (json_int_t)cache->attr->cache.size : 0;
+}
+
+json_t *machine_describe(void) {
+    struct utsname system;
+    uname(&system);
+    char *huge_pages = system_huge_pages();
+    json_t *machine =
+        json_pack("{so so so ss si si s[III] sI so ss}", "cpu", package_info("CPUModel"),
+                  "cpu_family", package_info("CPUFamilyNumber"), "cpu_model",
+                  package_info("CPUModelNumber"), "arch", system.machine, "cores", machine_cores(),
+                  "cpus", hwloc_get_nbobjs_by_type(topology(), HWLOC_OBJ_PU), "cache_bytes",
+                  cache_bytes(HWLOC_OBJ_L1CACHE), cache_bytes(HWLOC_OBJ_L2CACHE),
+                  cache_bytes(HWLOC_OBJ_L3CACHE), "memory_bytes",
+                  (json_int_t)hwloc_get_root_obj(topology())->total_memory, "os",
+                  json_sprintf("%s %s", system.sysname, system.release), "huge_pages", huge_pages);
+    free(huge_pages);
+    return machine;
+}

@@ -1,0 +1,214 @@
+#include "measure/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "worker/channel.h"
+
+static bool write_all(int file, const void *bytes, size_t size) {
+    return write(file, bytes, size) == (ssize_t)size;
+}
+
+static void write_setting(const char *path, const char *text) {
+    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file >= 0) {
+        write_all(file, text, strlen(text));
+        close(file);
+    }
+}
+
+/* Runs in the child. */
+static void become_worker(const char *const *argv, const launch *how, int socket, int log,
+                          pid_t parent) {
+    /* A group of its own spares it the terminal's Ctrl-C, and lets one signal reach its forks. */
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+    signal(SIGTTOU, SIG_IGN);
+    sched_setaffinity(0, sizeof how->cpus, &how->cpus);
+    /* If memory runs out, the system should take one cell and not the whole run. */
+    write_setting("/proc/self/oom_score_adj", "1000");
+    for (const char *const *name = NAMES("OMP_NUM_THREADS", "MKL_NUM_THREADS",
+                                         "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
+         *name; name++)
+        setenv(*name, text_short("%d", how->threads).text, 1);
+
+    const int source = memfd_create("opmark-worker", MFD_CLOEXEC);
+    write_all(source, embedded_worker->bytes, embedded_worker->size);
+    const int output = how->show_output ? STDERR_FILENO : log;
+    int files[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), output,
+                   output, [WORKER_CHANNEL_FD] = socket, [WORKER_SOURCE_FD] = source};
+    for (int target = 0; target < COUNT_OF(files); target++)
+        files[target] = fcntl(files[target], F_DUPFD_CLOEXEC, COUNT_OF(files));
+    for (int target = 0; target < COUNT_OF(files); target++)
+        dup2(files[target], target);
+    execvp(argv[0], (char *const *)argv);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+bool process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return REFUSE(why, "cannot start a worker: %s", strerror(errno));
+    const int log = memfd_create("opmark-log", MFD_CLOEXEC);
+    fcntl(log, F_SETFL, O_APPEND);
+    const pid_t parent = getpid(), pid = fork();
+    if (pid == 0)
+        become_worker(argv, how, ends[1], log, parent);
+    if (pid < 0) {
+        fault_set(why, "cannot start a worker: %s", strerror(errno));
+        close(ends[0]);
+        close(log);
+    } else {
+        setpgid(pid, pid);
+        *worker = (process){pid, ends[0], log};
+    }
+    close(ends[1]);
+    return pid > 0;
+}
+
+void process_pause(const process *worker) {
+    siginfo_t unused;
+    kill(-worker->pid, SIGSTOP);
+    while (waitid(P_PID, (id_t)worker->pid, &unused, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
+           errno == EINTR)
+        continue;
+}
+
+void process_resume(const process *worker) {
+    kill(-worker->pid, SIGCONT);
+}
+
+bool process_has_ended(const process *worker) {
+    siginfo_t state = {0};
+    return waitid(P_PID, (id_t)worker->pid, &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           state.si_pid != 0;
+}
+
+static void add_last_words(const process *worker, fault *how) {
+    char tail[400];
+    const off_t size = lseek(worker->log, 0, SEEK_END), room = sizeof tail - 1;
+    const ssize_t got = pread(worker->log, tail, room, size > room ? size - room : 0);
+    tail[got > 0 ? got : 0] = '\0';
+    const char *whole_lines = size > room && strchr(tail, '\n') ? strchr(tail, '\n') : tail;
+    const char *words = text_trim((char *)whole_lines);
+    if (*words)
+        fault_set(how, "%s after printing: %s", how->text, words);
+}
+
+void process_end(process *worker, fault *how) {
+    if (!worker->pid)
+        return;
+    for (int waited_ms = 0; how && waited_ms < 1000 && !process_has_ended(worker); waited_ms++)
+        usleep(1000);
+    const bool ended_itself = process_has_ended(worker);
+    kill(-worker->pid, SIGKILL);
+    kill(worker->pid, SIGKILL);
+    int status = 0;
+    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (how) {
+        if (!ended_itself)
+            fault_set(how, "the worker closed its channel");
+        else if (WIFSIGNALED(status))
+            fault_set(how, "the worker died of signal %d (%s%s)", WTERMSIG(status),
+                      strsignal(WTERMSIG(status)),
+                      WTERMSIG(status) == SIGKILL ? "; perhaps out of memory" : "");
+        else
+            fault_set(how, "the worker exited with status %d", WEXITSTATUS(status));
+        add_last_words(worker, how);
+    }
+    close(worker->socket);
+    close(worker->log);
+    worker->pid = 0;
+}
+
+void process_clear_log(const process *worker) {
+    if (ftruncate(worker->log, 0) != 0)
+        errno = 0; /* the log then just grows */
+}
+
+static bool transfer(__typeof__(process_vm_readv) move, const process *worker, uint64_t address,
+                     char *local, size_t bytes) {
+    while (bytes > 0) {
+        const struct iovec here = {local, bytes}, there = {(void *)(uintptr_t)address, bytes};
+        const ssize_t moved = move(worker->pid, &here, 1, &there, 1, 0);
+        if (moved <= 0)
+            return false;
+        local += moved, address += (uint64_t)moved, bytes -= (size_t)moved;
+    }
+    return true;
+}
+
+bool process_read(const process *worker, uint64_t address, void *to, size_t bytes) {
+    return transfer(process_vm_readv, worker, address, to, bytes);
+}
+
+bool process_write(const process *worker, uint64_t address, const void *from, size_t bytes) {
+    return transfer(process_vm_writev, worker, address, (char *)from, bytes);
+}
+
+/* The number after `key` on the first line that starts with it, or `otherwise`. */
+static int64_t read_field(const char *path, const char *key, int64_t otherwise) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return otherwise;
+    char line[256], *end = NULL;
+    int64_t value = 0;
+    while (!end && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0)
+            value = strtoll(line + strlen(key), &end, 10);
+    fclose(file);
+    return end && end != line + strlen(key) ? value : otherwise;
+}
+
+static int64_t resident_bytes(const process *worker, const char *key) {
+    const short_text path = text_short("/proc/%d/status", (int)worker->pid);
+    return (read_field(path.text, key, 0) - read_field(path.text, "RssFile:", 0)) * 1024;
+}
+
+int64_t process_mark_memory(const process *worker) {
+    write_setting(text_short("/proc/%d/clear_refs", (int)worker->pid).text, "5");
+    return resident_bytes(worker, "VmRSS:");
+}
+
+int64_t process_peak_memory(const process *worker) {
+    return resident_bytes(worker, "VmHWM:");
+}
+
+int64_t system_available_memory(void) {
+    const int64_t system = read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
+    const int64_t group = read_field("/sys/fs/cgroup/memory.max", "", INT64_MAX) -
+                          read_field("/sys/fs/cgroup/memory.stat", "anon ", 0);
+    return system < group ? system : group;
+}
+
+char *system_huge_pages(void) {
+    char line[128] = "", mode[32] = "never";
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
+    if (file) {
+        if (fgets(line, sizeof line, file) && strchr(line, '['))
+            sscanf(strchr(line, '['), "[%31[^]]", mode);
+        fclose(file);
+    }
+    return must(strdup(mode));
+}
+
+const char *system_own_program(void) {
+    static char path[PATH_MAX];
+    return *path || realpath("/proc/self/exe", path) ? path : "opmark";
+}

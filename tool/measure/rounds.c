@@ -1,0 +1,130 @@
+#include "measure/rounds.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/stats.h"
+
+enum { USUAL_ROUNDS = 40, MAX_ROUNDS = 200, ROUNDS_FOR_RUNS = 20 };
+static const double BLOCK_NS = 5e6;
+/* Another worker has just had the caches, and this one's threads have just woken. */
+static const double WARM_NS = 1e6, LONGEST_WARMED_CALL_NS = 50e6;
+/* The limit is steady, and so needs less time than a backend. */
+static const double LIMIT_SHARE = 0.4;
+/* Blocks between the first and the last are checked while that costs this share of the time. */
+static const double CHECKING_SHARE = 0.15;
+static const double UNSETTLED_RATIO = 1.15;
+
+typedef struct contest {
+    cell *cells;
+    int count;
+    stimulus *inputs;
+    const settings *with;
+} contest;
+
+static int64_t calls_in(const cell *self, double span_ns) {
+    return (int64_t)fmax(1, round(span_ns / fmax(self->call_ns, 1)));
+}
+
+/* Doubling, because the first call may have compiled something and says little about the next. */
+static void warm_up(cell *self, const settings *with) {
+    if (with->warmup > 0)
+        cell_time(self, 0, with->warmup, false);
+    const double enough_ns = fmin(with->time_s * 1e9 / USUAL_ROUNDS, BLOCK_NS);
+    for (int64_t calls = 1; with->warmup < 0 && cell_ok(self); calls *= 2) {
+        cell_time(self, 0, calls, false);
+        if (self->call_ns * (double)calls >= enough_ns)
+            break;
+    }
+}
+
+/* A slow backend makes rounds few, and the others' blocks long enough to fill their time. */
+static int64_t count_rounds(const contest *all) {
+    const settings *with = all->with;
+    int64_t rounds = with->rounds ? with->rounds : ROUNDS_FOR_RUNS;
+    if (with->runs)
+        return rounds < with->runs ? rounds : with->runs;
+    if (with->rounds)
+        return rounds;
+    double block_ns = fmin(BLOCK_NS, fmax(with->time_s * 1e9 / USUAL_ROUNDS, 1e6));
+    for (int k = 0; k < all->count; k++)
+        if (cell_ok(&all->cells[k]))
+            block_ns = fmax(block_ns, all->cells[k].call_ns);
+    return (int64_t)fmin(fmax(with->time_s * 1e9 / block_ns, STATS_MIN_FOR_INTERVAL), MAX_ROUNDS);
+}
+
+static void run_block(const contest *all, cell *self, int64_t round, int64_t rounds) {
+    const int64_t runs = all->with->runs;
+    const bool is_limit = self == &all->cells[all->count - 1];
+    const double block_ns = all->with->time_s * 1e9 / (double)rounds * (is_limit ? LIMIT_SHARE : 1);
+    const int64_t calls = runs ? runs / rounds + (round < runs % rounds) : calls_in(self, block_ns);
+    const bool warms = all->with->warmup != 0 && self->call_ns < LONGEST_WARMED_CALL_NS;
+    cell_time(self, warms ? calls_in(self, fmin(WARM_NS, block_ns)) : 0, calls, true);
+}
+
+/* Workers are paused outside their blocks, so the checks can wait until the round is over. */
+static void run_round(const contest *all, int64_t round, int64_t rounds) {
+    const int backends = all->count - 1;
+    bool *checked = zeroed((size_t)backends, sizeof *checked);
+    stimulus_change(all->inputs);
+    for (int k = 0; k < backends; k++) {
+        cell *self = &all->cells[k];
+        checked[k] = round == rounds - 1 || self->checking_ns < CHECKING_SHARE * self->spent_ns;
+        cell_update_inputs(self, all->inputs);
+        if (checked[k])
+            cell_poison(self);
+    }
+    /* Every other turn runs backwards, so that no cell always follows the same one. */
+    const bool backwards = round / all->count % 2;
+    for (int step = 0; step < all->count; step++) {
+        const int64_t place = round + (backwards ? all->count - step : step);
+        run_block(all, &all->cells[place % all->count], round, rounds);
+    }
+    for (int k = 0; k < backends; k++)
+        if (checked[k])
+            cell_check(&all->cells[k]);
+    free(checked);
+}
+
+/* Whether nearly all of the first quarter of the samples is clearly slower than the last. */
+static bool has_sped_up(const double *samples, size_t count) {
+    const size_t quarter = count / 4;
+    if (quarter < 3)
+        return false;
+    double *early = stats_sorted(samples, quarter);
+    double *late = stats_sorted(samples + count - quarter, quarter);
+    const bool faster =
+        stats_quantile(early, quarter, 0.25) > stats_quantile(late, quarter, 0.75) &&
+        stats_quantile(early, quarter, 0.5) > UNSETTLED_RATIO * stats_quantile(late, quarter, 0.5);
+    free(early);
+    free(late);
+    return faster;
+}
+
+/* Returns whether every backend had settled. */
+static bool run_rounds(const contest *all) {
+    const int64_t rounds = count_rounds(all);
+    for (int k = 0; k < all->count; k++) {
+        cell *self = &all->cells[k];
+        self->samples.count = self->laps.count = 0;
+        self->calls = self->longest_lap = 0;
+        self->spent_ns = 0;
+    }
+    for (int64_t round = 0; round < rounds; round++)
+        run_round(all, round, rounds);
+    bool settled = true;
+    for (int k = 0; k < all->count - 1; k++) {
+        cell *self = &all->cells[k];
+        self->unsettled = cell_ok(self) && has_sped_up(self->samples.values, self->samples.count);
+        settled &= !self->unsettled;
+    }
+    return settled;
+}
+
+void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with) {
+    const contest all = {cells, count, inputs, with};
+    for (int k = 0; k < count; k++)
+        warm_up(&cells[k], with);
+    if (!run_rounds(&all) && !with->runs)
+        run_rounds(&all);
+}

@@ -1,0 +1,9 @@
+#ifndef TOOL_ROW_H
+#define TOOL_ROW_H
+
+#include "measure/cell.h"
+
+/* A finished cell as a line of the results file. docs/results.md describes the fields. */
+json_t *row_of(const bench_case *c, const cell *self, const cell *limit);
+
+#endif

@@ -1,0 +1,18 @@
+#ifndef TOOL_SETTINGS_H
+#define TOOL_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct settings {
+    double time_s;      /* of timed calls, for each case and backend */
+    double timeout_s;   /* for one call; 0 scales it with the case */
+    int64_t warmup;     /* untimed calls after the first; -1 goes by time */
+    int64_t runs;       /* timed calls; 0 goes by time */
+    int64_t rounds;     /* 0 chooses */
+    int64_t max_memory; /* bytes; 0 asks the system */
+    int64_t seed;
+    bool verbose;
+} settings;
+
+#endif

@@ -1,0 +1,135 @@
+#include "measure/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "measure/interrupt.h"
+#include "measure/rounds.h"
+#include "measure/row.h"
+
+static bool describe_limit(bench_case *c, fault *why) {
+    const int64_t bytes = case_int(c, "bytes");
+    return (strcmp(c->op->name, "fill") == 0 ||
+            case_add_input(c, OM_UINT8, 1, &bytes, NULL, why)) &&
+           case_add_output(c, OM_UINT8, 1, &bytes, why);
+}
+
+/* A copy that reads half of the case's bytes and writes the other half, or a fill of them all. */
+static void make_limit_case(bench_case *limit, const bench_case *c) {
+    static const param_def params[] = {{"bytes", PARAM_INT}, {0}};
+    static const op_def ops[] = {[LIMIT_COPY] = {"copy", "", params, .describe = describe_limit},
+                                 [LIMIT_FILL] = {"fill", "", params, .describe = describe_limit}};
+    fault unused;
+    case_start(limit, &ops[c->limit]);
+    json_object_set_new(limit->params, "bytes",
+                        json_integer(c->limit == LIMIT_COPY ? c->bytes / 2 : c->bytes));
+    case_finish(limit, &unused);
+}
+
+static void enter(cell *self, contender *who, const bench_case *c, const settings *with) {
+    /* Several times what the slowest framework takes for a byte. */
+    const double scaled_s = 30 + 1e-7 * (double)c->bytes;
+    *self = (cell){.who = who, .timeout_s = with->timeout_s > 0 ? with->timeout_s : scaled_s};
+    fault why;
+    if (!contender_has_op(who, c->op->name))
+        cell_fail(self, STATUS_UNSUPPORTED, "it has no %s", c->op->name);
+    else if (!who->worker.pid && contender_start(who, with->timeout_s, &why) != START_OK)
+        cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
+}
+
+/* The command's inputs, the limit's buffers, each worker's tensors, and room for a framework's
+ * temporary: only one of them runs at a time. */
+static int64_t bytes_needed(const bench_case *c, const cell *cells, int backends) {
+    const int64_t inputs = case_total_bytes(c->inputs, c->input_count);
+    const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
+    int64_t bytes = inputs + c->check_bytes + c->bytes, temporary = 0;
+    for (int k = 0; k < backends; k++) {
+        bytes += cell_ok(&cells[k]) ? inputs + outputs : 0;
+        if (cell_ok(&cells[k]) && backend_is_python(&cells[k].who->spec))
+            temporary = outputs;
+    }
+    return bytes + temporary;
+}
+
+static bool any_ok(const cell *cells, int count) {
+    for (int k = 0; k < count; k++)
+        if (cell_ok(&cells[k]))
+            return true;
+    return false;
+}
+
+static void skip_all(cell *cells, int backends, int64_t needed, int64_t available) {
+    for (int k = 0; k < backends; k++)
+        cell_fail(&cells[k], STATUS_SKIPPED, "needs %lld bytes (%s) of memory; %s is available",
+                  (long long)needed, text_of_bytes((double)needed).text,
+                  text_of_bytes((double)available).text);
+}
+
+static void measure(bench_case *c, cell *cells, int count, const settings *with) {
+    const int backends = count - 1;
+    const int64_t needed = bytes_needed(c, cells, backends);
+    const int64_t available = with->max_memory ? with->max_memory : system_available_memory();
+    stimulus inputs = {.of = c};
+    if (needed > available)
+        skip_all(cells, backends, needed, available);
+    else if (any_ok(cells, backends) && !stimulus_create(&inputs, c, with->seed))
+        skip_all(cells, backends, needed, system_available_memory());
+
+    for (int k = 0; k < backends; k++)
+        cell_load(&cells[k], c, inputs.seed);
+    bench_case limit;
+    make_limit_case(&limit, c);
+    if (any_ok(cells, backends)) {
+        enter(&cells[backends], cells[backends].who, &limit, &(settings){0});
+        cell_load(&cells[backends], &limit, 0);
+        rounds_measure(cells, count, &inputs, with);
+    }
+    for (int k = 0; k < count; k++)
+        cell_unload(&cells[k]);
+    case_free(&limit);
+    stimulus_free(&inputs);
+}
+
+static void probe(const bench_case *c, cell *cells, int backends, const settings *with) {
+    bench_case harder;
+    stimulus inputs = {.of = &harder};
+    fault why;
+    const bool made = case_vary(&harder, c, c->op, c->probe, &why) &&
+                      (stimulus_create(&inputs, &harder, with->seed) || REFUSE(&why, "no memory"));
+    for (cell *self = cells; self < cells + backends; self++) {
+        if (!made)
+            cell_fail(self, STATUS_SKIPPED, "cannot check it with %s: %s", c->probe, why.text);
+        if (!cell_ok(self))
+            continue;
+        cell once = {.who = self->who, .timeout_s = self->timeout_s};
+        cell_load(&once, &harder, inputs.seed);
+        cell_unload(&once);
+        if (!cell_ok(&once) && once.status != STATUS_UNSUPPORTED)
+            cell_fail(self, once.status, "with %s: %s", c->probe, once.reason.text);
+        if (once.status == STATUS_WRONG)
+            self->checks = once.checks;
+    }
+    stimulus_free(&inputs);
+    case_free(&harder);
+}
+
+json_t *trial_run(bench_case *c, contender *contenders, int count, const settings *with) {
+    const int backends = count - 1;
+    cell *cells = zeroed((size_t)count, sizeof *cells);
+    for (int k = 0; k < backends; k++)
+        enter(&cells[k], &contenders[k], c, with);
+    cells[backends].who = &contenders[backends];
+    measure(c, cells, count, with);
+    if (c->probe && any_ok(cells, backends))
+        probe(c, cells, backends, with);
+
+    json_t *rows = json_array();
+    for (int k = 0; k < backends; k++)
+        json_array_append_new(rows, row_of(c, &cells[k], &cells[backends]));
+    if (!cell_ok(&cells[backends]) && !interrupted())
+        notify("no limit for %s: %s", c->id, cells[backends].reason.text);
+    for (int k = 0; k < count; k++)
+        cell_free(&cells[k]);
+    free(cells);
+    return rows;
+}
