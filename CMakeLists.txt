@@ -31,6 +31,7 @@ if(OPMARK_SANITIZE)
 endif()
 
 add_subdirectory(lib)
+add_subdirectory(tool)
 if(OPMARK_PYTHON)
   add_subdirectory(python)
 endif()

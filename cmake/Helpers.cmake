@@ -12,7 +12,7 @@ function(opmark_per_isa name result)
     string(TOUPPER ${isa} upper)
     add_library(${name}_${isa} OBJECT ${ARGN})
     target_include_directories(${name}_${isa} PRIVATE ${PROJECT_SOURCE_DIR}/include
-                                                      ${PROJECT_SOURCE_DIR}/lib)
+                                                      ${PROJECT_SOURCE_DIR}/lib .)
     target_compile_definitions(${name}_${isa} PRIVATE OM_ISA_SUFFIX=${isa} OM_TARGET_${upper})
     target_compile_options(${name}_${isa} PRIVATE ${OPMARK_FLAGS_${isa}} -Wno-psabi)
     list(APPEND objects $<TARGET_OBJECTS:${name}_${isa}>)
@@ -30,4 +30,22 @@ function(opmark_dependency name header package)
   add_library(dep::${name} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(dep::${name} PROPERTIES IMPORTED_LOCATION ${${name}_LIBRARY}
                         INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+# Returns in `result` the definition of an X macro over the names of the given files.
+function(opmark_list_macro result macro)
+  set(text "#define ${macro}(X)")
+  foreach(path IN LISTS ARGN)
+    get_filename_component(name ${path} NAME_WE)
+    string(APPEND text " X(${name})")
+  endforeach()
+  set(${result} "${text}\n" PARENT_SCOPE)
+endfunction()
+
+# Adds a rule for `folder`/`table`.c, which holds the given files.
+function(opmark_embed folder table)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  add_custom_command(OUTPUT ${folder}/${table}.c DEPENDS ${ARGN} ${script}
+                     COMMAND ${CMAKE_COMMAND} -DOUTPUT=${folder}/${table}.c -DTABLE=${table}
+                             "-DFILES=${ARGN}" -P ${script} VERBATIM)
 endfunction()

@@ -1,0 +1,54 @@
+opmark_dependency(jansson jansson.h libjansson-dev)
+opmark_dependency(yaml yaml.h libyaml-dev)
+opmark_dependency(hwloc hwloc.h libhwloc-dev)
+
+set(root ${PROJECT_SOURCE_DIR})
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main.c$")
+
+# Operators, backends and suites are found by their files: adding one needs no other change.
+file(GLOB ops CONFIGURE_DEPENDS ops/*.c)
+file(GLOB natives CONFIGURE_DEPENDS ${root}/backends/*.c)
+file(GLOB modules CONFIGURE_DEPENDS ${root}/backends/modules/*.c)
+file(GLOB adapters CONFIGURE_DEPENDS ${root}/python/opmark/worker/adapters/[a-z]*.py)
+file(GLOB suites CONFIGURE_DEPENDS ${root}/suites/*.yaml)
+opmark_list_macro(op_list FOR_EACH_OP_FILE ${ops})
+opmark_list_macro(native_list FOR_EACH_NATIVE_BACKEND ${natives})
+opmark_list_macro(module_list FOR_EACH_MODULE_BACKEND ${modules})
+string(REPLACE "_" "-" adapters "${adapters}")
+opmark_list_macro(adapter_list FOR_EACH_ADAPTER ${adapters})
+file(CONFIGURE OUTPUT ${generated}/op_files.h CONTENT "${op_list}")
+file(CONFIGURE OUTPUT ${generated}/backend_files.h
+     CONTENT "${native_list}${module_list}${adapter_list}")
+
+# Python imports the worker from a zip, under a name that cannot hide an installed opmark.
+set(worker_dir ${root}/python/opmark/worker)
+file(GLOB_RECURSE worker_files CONFIGURE_DEPENDS RELATIVE ${worker_dir} ${worker_dir}/*.py)
+list(TRANSFORM worker_files PREPEND ${worker_dir}/ OUTPUT_VARIABLE worker_sources)
+list(TRANSFORM worker_files PREPEND opmark_worker/)
+file(CREATE_LINK ${worker_dir} ${generated}/opmark_worker SYMBOLIC)
+add_custom_command(OUTPUT ${generated}/worker.zip DEPENDS ${worker_sources}
+                   COMMAND ${CMAKE_COMMAND} -E tar cf worker.zip --format=zip ${worker_files}
+                   WORKING_DIRECTORY ${generated} VERBATIM)
+opmark_embed(${generated} embedded_worker ${generated}/worker.zip)
+opmark_embed(${generated} embedded_suites ${suites})
+
+opmark_per_isa(plain_moves plain_move_objects worker/kernels/plain_moves.c)
+
+add_library(opmark_tool STATIC ${sources} ${natives} ${plain_move_objects}
+            ${generated}/embedded_worker.c ${generated}/embedded_suites.c)
+target_include_directories(opmark_tool PUBLIC . ${root}/backends PRIVATE ${generated} ${root}/lib)
+# Tables name their leading fields by position and leave the rest zero.
+target_compile_options(opmark_tool PUBLIC -Wno-missing-field-initializers)
+target_link_libraries(opmark_tool PUBLIC opmark_static dep::jansson dep::yaml dep::hwloc
+                                         dep::pthreadpool m ${CMAKE_DL_LIBS})
+
+add_executable(opmark cli/main.c)
+target_link_libraries(opmark PRIVATE opmark_tool)
+set_target_properties(opmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(SKBUILD)
+  install(TARGETS opmark DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS opmark)
+endif()

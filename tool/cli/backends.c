@@ -1,0 +1,35 @@
+#include "cli/commands.h"
+#include "measure/contender.h"
+#include "measure/machine.h"
+
+static bool show_backend(const char *text, bool verbose, fault *why) {
+    contender who = {.how = {1, machine_cpus_for(1), verbose}};
+    if (!backend_spec_parse(&who.spec, text, why))
+        return false;
+    fault reason;
+    if (contender_start(&who, 0, &reason) == START_OK) {
+        const char *python = json_text(who.greeting, "python");
+        printf("%-10s %-22s %2zu operators%s%s\n", who.spec.label,
+               json_text(who.greeting, "version"),
+               json_array_size(json_object_get(who.greeting, "operators")), *python ? "  in " : "",
+               python);
+    } else {
+        printf("%-10s unavailable: %s\n", who.spec.label, reason.text);
+    }
+    fflush(stdout);
+    contender_free(&who);
+    return true;
+}
+
+int command_backends(const options *given, fault *why) {
+    json_t *specs = json_copy(given->backends);
+    json_array_extend(specs, given->arguments);
+    const bool all = json_array_size(specs) == 0;
+    for (int k = 0; all && backend_name_at(k); k++)
+        json_array_append_new(specs, json_string(backend_name_at(k)));
+    bool ok = true;
+    for (size_t k = 0; ok && k < json_array_size(specs); k++)
+        ok = show_backend(json_string_value(json_array_get(specs, k)), given->with.verbose, why);
+    json_decref(specs);
+    return ok ? EXIT_FINE : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,46 @@
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "suite/suite.h"
+
+bool select_cases(case_list *cases, const options *given, fault *why) {
+    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors};
+    if (json_array_size(given->arguments) == 0 && !suite_add_argument(cases, "quick", why))
+        return false;
+    for (size_t k = 0; k < json_array_size(given->arguments); k++)
+        if (!suite_add_argument(cases, json_string_value(json_array_get(given->arguments, k)), why))
+            return false;
+    return filter_apply(&given->wanted, cases, why);
+}
+
+static bool list_suites(fault *why) {
+    bool ok = true;
+    for (const embedded_file *suite = embedded_suites; ok && suite->name; suite++) {
+        case_list cases = {.by_id = json_object()};
+        char *description = suite_description(suite);
+        ok = suite_add_argument(&cases, suite->name, why);
+        printf("%-16s %4zu cases  %s\n", suite->name, json_object_size(cases.by_id), description);
+        free(description);
+        json_decref(cases.by_id);
+    }
+    return ok;
+}
+
+static bool list_cases(const options *given, fault *why) {
+    case_list cases;
+    const bool ok = select_cases(&cases, given, why);
+    for (void *at = json_object_iter(cases.by_id); ok && at;
+         at = json_object_iter_next(cases.by_id, at))
+        puts(json_object_iter_key(at));
+    json_decref(cases.by_id);
+    return ok;
+}
+
+int command_list(const options *given, fault *why) {
+    const bool has_flags = json_array_size(given->command) > 2;
+    if (json_array_size(given->arguments) > 0)
+        return list_cases(given, why) ? EXIT_FINE : EXIT_BAD_INPUT;
+    if (has_flags)
+        fault_set(why, "name the suite to select from, as in `opmark list all --tag small`");
+    return !has_flags && list_suites(why) ? EXIT_FINE : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,98 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/lookup.h"
+#include "cli/commands.h"
+#include "worker/native.h"
+
+static const struct command {
+    const char *name, *arguments, *purpose;
+    subcommand which;
+    int (*run)(const options *given, fault *why);
+} commands[] = {
+    {"run", "[SUITE|CASE|FILE]...", "verify, time and rank backends (default suite: quick)",
+     FOR_RUN, command_run},
+    {"list", "[SUITE|CASE|FILE]...", "print case ids; with no argument, the suites", FOR_LIST,
+     command_list},
+    {"backends", "", "show what is available, its version, or why not", FOR_BACKENDS,
+     command_backends},
+    {"report", "RESULTS.jsonl...", "show stored results", FOR_REPORT, command_report},
+};
+
+static void print_usage(FILE *to) {
+    fputs("opmark verifies and ranks tensor operators across frameworks.\n\n", to);
+    for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
+        fprintf(to, "  opmark %-8s %-21s %s\n", each->name, each->arguments, each->purpose);
+    fputs("\nExamples:\n"
+          "  opmark run transpose -b opmark -b numpy --threads 1,2 -o results.jsonl\n"
+          "  opmark run cumsum/dtype=float16/shape=512x4096/axis=1 -b torch -b ./mine.py\n"
+          "\n`opmark COMMAND --help` lists the flags.\n",
+          to);
+}
+
+static void print_help(const struct command *command) {
+    printf("opmark %s %s\n  %s\n\n", command->name, command->arguments, command->purpose);
+    options_print_help(command->which, stdout);
+    if (!(command->which & (FOR_RUN | FOR_LIST)))
+        return;
+    puts("\nA CASE is OPERATOR/name=value/..., with these operators and parameters:");
+    for (int index = 0; op_at(index); index++) {
+        printf("  %s: %s\n     ", op_at(index)->name, op_at(index)->summary);
+        for (const param_def *param = op_at(index)->params; param->name; param++)
+            printf(" %s", param->name);
+        putchar('\n');
+    }
+}
+
+static int run_command(const struct command *command, int argc, char **argv, fault *why) {
+    options given;
+    int status = EXIT_BAD_INPUT;
+    if (options_parse(&given, command->which, argc, argv, why)) {
+        if (given.help)
+            print_help(command);
+        status = given.help ? EXIT_FINE : command->run(&given, why);
+    }
+    options_free(&given);
+    return status;
+}
+
+static int dispatch(int argc, char **argv, fault *why) {
+    lookup search = lookup_start(argv[1]);
+    for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
+        if (lookup_matches(&search, each->name))
+            return run_command(each, argc, argv, why);
+    if (lookup_matches(&search, "--version")) {
+        printf("opmark %s\n", om_version());
+        return EXIT_FINE;
+    }
+    if (lookup_matches(&search, "--help") || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_usage(stdout);
+        return EXIT_FINE;
+    }
+    lookup_explain(&search, "command", why);
+    return EXIT_BAD_INPUT;
+}
+
+static void *allocate(size_t bytes) {
+    return must(malloc(bytes));
+}
+
+int main(int argc, char **argv) {
+    json_set_alloc_funcs(allocate, free);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (argc == 4 && strcmp(argv[1], "worker") == 0)
+        return native_worker_main(argv[2], (int)strtol(argv[3], NULL, 10));
+    fault why;
+    const int status = dispatch(argc, argv, &why);
+    if (status == EXIT_BAD_INPUT)
+        notify("%s", why.text);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    notify("cannot write to stdout: %s", strerror(errno));
+    return EXIT_BAD_INPUT;
+}

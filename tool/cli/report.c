@@ -1,0 +1,61 @@
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+
+bool write_report(const result_set *from, const report_options *how, const report_format *format,
+                  const char *path, bool overwrite, fault *why) {
+    report built;
+    FILE *file = NULL;
+    if (report_build(&built, from, how, why))
+        file = path ? results_open_output(path, overwrite, why) : stdout;
+    if (file)
+        format->write(&built, file);
+    report_free(&built);
+    if (!file || !path)
+        return file != NULL;
+    const bool failed = ferror(file);
+    return (fclose(file) == 0 && !failed) ||
+           REFUSE(why, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool is_same_file(FILE *file, const char *path) {
+    struct stat a, b;
+    return path && fstat(fileno(file), &a) == 0 && stat(path, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool read_file(result_set *into, const char *path, const char *output, fault *why) {
+    FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
+    if (!file)
+        return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
+    const bool ok = is_same_file(file, output)
+                        ? REFUSE(why, "the report would replace %s, which it is made from", path)
+                        : results_read(into, file, path, why);
+    fclose(file);
+    return ok;
+}
+
+/* Without --format, the output's extension chooses, if it is a format's name. */
+static const report_format *choose_format(const options *given, fault *why) {
+    const char *dot = given->output ? strrchr(given->output, '.') : NULL;
+    const report_format *implied = dot && !given->format ? report_format_named(dot + 1, why) : NULL;
+    return implied ? implied : report_format_named(given->format ? given->format : "table", why);
+}
+
+int command_report(const options *given, fault *why) {
+    const report_format *format = choose_format(given, why);
+    const report_options how = {given->wanted,    given->dtypes,       given->baselines,
+                                given->min_bytes, given->min_elements, given->summary};
+    result_set stored = {json_array(), json_array()};
+    bool ok = format && (json_array_size(given->arguments) > 0 ||
+                         REFUSE(why, "name a results file, as written by `opmark run -o FILE`"));
+    for (size_t k = 0; ok && k < json_array_size(given->arguments); k++)
+        ok = read_file(&stored, json_string_value(json_array_get(given->arguments, k)),
+                       given->output, why);
+    ok = ok && write_report(&stored, &how, format, given->output, given->overwrite, why);
+    json_decref(stored.runs);
+    json_decref(stored.rows);
+    return ok ? EXIT_FINE : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,52 @@
+/* One line a cell, or with --summary one a summary entry. Columns are only ever added, at the end.
+ */
+#include <string.h>
+
+#include "report/report.h"
+
+/* An apostrophe keeps a spreadsheet from taking the text for a formula. */
+static void put_text(const char *text, FILE *to) {
+    const char first = text[strspn(text, " ")];
+    const bool formula = first && strchr("=+-@\t\r", first);
+    const bool quoted = strpbrk(text, ",;\"\t\r\n");
+    fprintf(to, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    for (; *text; text++)
+        fprintf(to, *text == '"' ? "%c\"" : "%c", *text);
+    fputs(quoted ? "\"" : "", to);
+}
+
+static void put_line(const char *const *columns, const json_t *row, FILE *to) {
+    for (const char *const *column = columns; *column; column++) {
+        const json_t *value = json_object_get(row, *column);
+        if (!row || json_is_string(value))
+            put_text(row ? json_string_value(value) : *column, to);
+        else if (json_is_number(value) || json_is_boolean(value))
+            json_dumpf(value, to, JSON_ENCODE_ANY | RESULTS_JSON_FLAGS);
+        fputc(column[1] ? ',' : '\n', to);
+    }
+}
+
+static void put_lines(const char *const *columns, const json_t *rows, FILE *to) {
+    for (size_t k = 0; k < json_array_size(rows); k++)
+        put_line(columns, json_array_get(rows, k), to);
+}
+
+void write_csv(const report *from, FILE *to) {
+    const char *const *summary_columns =
+        NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
+              "limit_share", "worst_limit_share", "speedup", "worst_speedup");
+    const char *const *columns =
+        NAMES("case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns",
+              "iqr_ns", "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low",
+              "ratio_high", "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share",
+              "peak_bytes", "error", "error_ulps", "threads_in_force", "allocates", "unsettled",
+              "oversubscribed", "degenerate", "name", "run", "reason");
+    if (from->options->summary_only) {
+        put_line(summary_columns, NULL, to);
+        put_lines(summary_columns, from->summary, to);
+        return;
+    }
+    put_line(columns, NULL, to);
+    for (size_t k = 0; k < json_array_size(from->groups); k++)
+        put_lines(columns, json_array_get(from->groups, k), to);
+}

@@ -1,0 +1,183 @@
+#include "report/phrases.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const row_headings[ROW_COLUMNS] = {"time", "spread", "vs fastest", "GB/s", "of limit"};
+
+static short_text text_of_share(double share) {
+    return isnan(share) ? text_short("-") : text_short("%.*f%%", share < 0.0995, 100 * share);
+}
+
+static short_text text_of_ratio(double ratio) {
+    return isnan(ratio) ? text_short("-") : text_short("%s×", text_of_figure(ratio).text);
+}
+
+static short_text text_of_rank(const json_t *row) {
+    const double ratio = json_number(row, "ratio"), low = json_number(row, "ratio_low");
+    if (json_flag(row, "fastest") || isnan(ratio))
+        return text_short("%s", isnan(ratio) ? "" : "fastest");
+    if (isnan(low))
+        return text_short("%s [?]", text_of_ratio(ratio).text);
+    return text_short("%s [%s, %s]", text_of_ratio(ratio).text, text_of_figure(low).text,
+                      text_of_figure(json_number(row, "ratio_high")).text);
+}
+
+void row_figures(const json_t *row, short_text *columns) {
+    memset(columns, 0, ROW_COLUMNS * sizeof *columns);
+    if (!row_is_ok(row) && *json_text(row, "status"))
+        return;
+    const double median = json_number(row, "median_ns"), rate = json_number(row, "bytes") / median;
+    const double spread = json_number(row, "iqr_ns") / median / 2;
+    columns[0] = text_of_time(median);
+    columns[3] = isnan(rate) ? text_short("-") : text_of_figure(rate);
+    if (!row_is_ok(row)) /* the limit */
+        return;
+    columns[1] =
+        isnan(spread) ? text_short("unknown") : text_short("±%s", text_of_share(spread).text);
+    columns[2] = text_of_rank(row);
+    columns[4] = text_of_share(json_number(row, "limit_share"));
+}
+
+static void extend(char **text, const char *separator, const char *more) {
+    char *longer = text_format("%s%s%s", *text, **text ? separator : "", more);
+    free(*text);
+    *text = longer;
+}
+
+short_text text_of_threads(double threads) {
+    return text_short("%.0f thread%s", threads, threads == 1 ? "" : "s");
+}
+
+char *row_outcome(const json_t *row) {
+    char *text = must(strdup(json_text(row, "status")));
+    if (!row_is_ok(row)) {
+        if (*json_text(row, "reason"))
+            extend(&text, ": ", json_text(row, "reason"));
+        return text;
+    }
+    const double in_force = json_number(row, "threads_in_force");
+    if (json_number(row, "error") > 0)
+        extend(&text, ", ", text_short("error %.0e", json_number(row, "error")).text);
+    if (!isnan(in_force) && in_force != json_number(row, "threads"))
+        extend(&text, ", on ", text_of_threads(in_force).text);
+    if (json_flag(row, "allocates"))
+        extend(&text, ", ", "allocates");
+    if (json_flag(row, "unsettled"))
+        extend(&text, ", ", "not settled");
+    return text;
+}
+
+json_t *group_limit(const json_t *group) {
+    size_t index;
+    const json_t *row;
+    json_array_foreach (group, index, row)
+        if (json_number(row, "limit_ns") > 0)
+            return json_pack(
+                "{so sf sO?}", "backend",
+                json_sprintf("(%s)", *json_text(row, "limit") ? json_text(row, "limit") : "limit"),
+                "median_ns", json_number(row, "limit_ns"), "bytes", json_object_get(row, "bytes"));
+    return NULL;
+}
+
+char *group_setting(const report *from, const json_t *group) {
+    const json_t *row = json_array_get(group, 0);
+    const double bytes = json_number(row, "bytes");
+    char *text = must(strdup(isnan(bytes) ? "" : text_of_bytes(bytes).text));
+    extend(&text, ", ", text_of_threads(json_number(row, "threads")).text);
+    if (json_flag(row, "oversubscribed"))
+        extend(&text, " ", "(more than the cores)");
+    if (json_flag(row, "degenerate"))
+        extend(&text, ", ", "degenerate");
+    if (json_array_size(from->runs) > 1)
+        extend(&text, ", ", text_short("run %.0f", json_number(row, "run") + 1).text);
+    return text;
+}
+
+static bool has_baseline(const report *from) {
+    return json_array_size(from->options->baselines) > 0;
+}
+
+const char *const *summary_headings(const report *from) {
+    static const char *const headings[2][SUMMARY_COLUMNS] = {
+        {"ok", "fastest in", "vs fastest", "worst", "of limit", "worst"},
+        {"ok", "fastest in", "speed-up", "worst", "of limit", "worst"}};
+    return headings[has_baseline(from)];
+}
+
+void summary_figures(const report *from, const json_t *entry, short_text *columns) {
+    const bool baseline = has_baseline(from);
+    columns[0] = text_short("%.0f/%.0f", json_number(entry, "ok"), json_number(entry, "cases"));
+    columns[1] = text_short("%.0f", json_number(entry, "fastest"));
+    columns[2] = text_of_ratio(json_number(entry, baseline ? "speedup" : "ratio"));
+    columns[3] = text_of_ratio(json_number(entry, baseline ? "worst_speedup" : "worst_ratio"));
+    columns[4] = text_of_share(json_number(entry, "limit_share"));
+    columns[5] = text_of_share(json_number(entry, "worst_limit_share"));
+}
+
+char *summary_failures(const json_t *entry) {
+    char *text = must(strdup(""));
+    const char *status;
+    const json_t *count;
+    json_object_foreach (json_object_get(entry, "not_ok"), status, count) {
+        extend(&text, ", ", text_short("%.0f", json_number_value(count)).text);
+        extend(&text, " ", status);
+    }
+    return text;
+}
+
+static void add_line(json_t *lines, char *text) {
+    json_array_append_new(lines, text_to_json(text));
+    free(text);
+}
+
+static void describe_run(json_t *lines, const json_t *run, const char *prefix) {
+    const json_t *machine = json_object_get(run, "machine"), *item;
+    const double cores = json_number(machine, "cores");
+    if (!isnan(cores))
+        add_line(lines, text_format("%s%s, %.0f core%s, %.10s", prefix, json_text(machine, "cpu"),
+                                    cores, cores == 1 ? "" : "s", json_text(run, "started")));
+    char *versions = must(strdup(""));
+    size_t index;
+    json_array_foreach (json_object_get(run, "backends"), index, item) {
+        extend(&versions, ", ", json_text(item, "label"));
+        if (*json_text(item, "version"))
+            extend(&versions, " ", json_text(item, "version"));
+    }
+    add_line(lines, versions);
+    const char *label;
+    json_object_foreach (json_object_get(run, "missing"), label, item)
+        add_line(lines,
+                 text_format("%s: %s", label, json_is_string(item) ? json_string_value(item) : ""));
+}
+
+json_t *report_preamble(const report *from) {
+    json_t *lines = json_array();
+    const size_t runs = json_array_size(from->runs);
+    for (size_t k = 0; k < runs; k++)
+        describe_run(lines, json_array_get(from->runs, k),
+                     runs > 1 ? text_short("Run %zu: ", k + 1).text : "");
+    if (runs > 1)
+        json_array_append_new(lines, json_string("Ratios compare backends within one run only."));
+    return lines;
+}
+
+json_t *report_legend(const report *from) {
+    json_t *lines = json_array();
+    if (!from->options->summary_only)
+        json_array_append_new(lines,
+                              json_string("Time is the median per call, ± half the interquartile "
+                                          "range; [ ] is the ratio's 95% interval."));
+    json_array_append_new(lines,
+                          json_string("The limit is the fastest plain copy or fill of as many "
+                                      "bytes. The summary gives geometric means."));
+    if (has_baseline(from)) {
+        char *labels = must(strdup(""));
+        for (size_t k = 0; k < json_array_size(from->options->baselines); k++)
+            extend(&labels, ", ", json_string_value(json_array_get(from->options->baselines, k)));
+        add_line(lines, text_format("Speed-up is over the fastest right one of: %s.", labels));
+        free(labels);
+    }
+    return lines;
+}

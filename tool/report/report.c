@@ -1,0 +1,142 @@
+#include "report/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/lookup.h"
+#include "base/stats.h"
+
+const report_format *report_format_named(const char *name, fault *why) {
+    static const report_format formats[] = {
+        {"table", write_table}, {"csv", write_csv}, {"json", write_json}, {"md", write_markdown}};
+    lookup search = lookup_start(text_same_name(name, "markdown") ? "md" : name);
+    for (int k = 0; k < COUNT_OF(formats); k++)
+        if (lookup_matches(&search, formats[k].name))
+            return &formats[k];
+    lookup_explain(&search, "format", why);
+    return NULL;
+}
+
+static double *samples_of(const json_t *row, size_t *count) {
+    const json_t *list = json_object_get(row, "samples_ns");
+    *count = json_array_size(list);
+    double *samples = zeroed(*count, sizeof *samples);
+    for (size_t k = 0; k < *count; k++)
+        samples[k] = json_number_value(json_array_get(list, k));
+    return samples;
+}
+
+static estimate ratio_of(const json_t *row, const json_t *to) {
+    size_t count, other_count;
+    double *samples = samples_of(row, &count), *others = samples_of(to, &other_count);
+    const estimate ratio =
+        count > 0 && count == other_count
+            ? stats_paired_ratio(samples, others, count)
+            : (estimate){json_number(row, "median_ns") / json_number(to, "median_ns"), NAN, NAN};
+    free(samples);
+    free(others);
+    return ratio;
+}
+
+/* By paired ratios, like the figures shown, among the rows whose label is in `labels` if given. */
+static const json_t *fastest_of(const json_t *group, const json_t *labels) {
+    const json_t *fastest = NULL, *row;
+    size_t index;
+    json_array_foreach (group, index, row)
+        if (row_is_ok(row) && (!labels || json_has_name(labels, json_text(row, "backend"))) &&
+            (!fastest || ratio_of(row, fastest).value < 1))
+            fastest = row;
+    return fastest;
+}
+
+static void compare_group(json_t *group, const json_t *baselines) {
+    const json_t *fastest = fastest_of(group, NULL);
+    const json_t *baseline = json_array_size(baselines) ? fastest_of(group, baselines) : NULL;
+    size_t index;
+    json_t *row;
+    json_array_foreach (group, index, row) {
+        if (!row_is_ok(row))
+            continue;
+        const estimate ratio = ratio_of(row, fastest);
+        const double median = json_number(row, "median_ns");
+        json_object_set_new(row, "fastest", json_boolean(row == fastest));
+        results_put_number(row, "ratio", ratio.value);
+        results_put_number(row, "ratio_low", ratio.low);
+        results_put_number(row, "ratio_high", ratio.high);
+        results_put_number(row, "gb_per_s", json_number(row, "bytes") / median);
+        results_put_number(row, "limit_share", json_number(row, "limit_ns") / median);
+        if (baseline)
+            results_put_number(row, "speedup", ratio_of(baseline, row).value);
+    }
+}
+
+static bool has_wanted_dtype(const char *id, const json_t *dtypes) {
+    const char *at = strstr(id, "/dtype=");
+    at = at ? at + strlen("/dtype=") : "";
+    return json_array_size(dtypes) == 0 ||
+           json_has_name(dtypes, text_short("%.*s", (int)strcspn(at, "/"), at).text);
+}
+
+static bool is_wanted(const json_t *row, const report_options *options) {
+    const char *id = json_text(row, "case");
+    return filter_accepts(&options->wanted, id, row) && has_wanted_dtype(id, options->dtypes) &&
+           !(json_number(row, "bytes") < (double)options->min_bytes) &&
+           !(json_number(row, "elements") < (double)options->min_elements);
+}
+
+/* Cases in their order, and within each its runs and thread counts in theirs. */
+static json_t *group_rows(const json_t *rows, const report_options *options) {
+    json_t *by_case = json_object(), *groups = json_array(), *row, *variants, *group;
+    size_t index;
+    json_array_foreach (rows, index, row) {
+        if (!is_wanted(row, options))
+            continue;
+        const short_text variant =
+            text_short("%g %g", json_number(row, "run"), json_number(row, "threads"));
+        variants = json_member_or_new(by_case, json_text(row, "case"), json_object);
+        json_array_append(json_member_or_new(variants, variant.text, json_array), row);
+    }
+    const char *id, *variant;
+    json_object_foreach (by_case, id, variants)
+        json_object_foreach (variants, variant, group)
+            json_array_append(groups, group);
+    json_decref(by_case);
+    return groups;
+}
+
+static bool check_baseline(const json_t *rows, const char *label, fault *why) {
+    json_t *labels = json_object();
+    lookup search = lookup_start(label);
+    bool found = false;
+    for (size_t k = 0; !found && k < json_array_size(rows); k++) {
+        const char *candidate = json_text(json_array_get(rows, k), "backend");
+        found = !json_object_get(labels, candidate) && lookup_matches(&search, candidate);
+        json_object_set_new(labels, candidate, json_true());
+    }
+    json_decref(labels);
+    return found || lookup_refuse(&search, "baseline", why);
+}
+
+bool report_build(report *built, const result_set *from, const report_options *options,
+                  fault *why) {
+    *built = (report){from->runs, group_rows(from->rows, options), NULL, options};
+    size_t index;
+    json_t *item;
+    json_array_foreach (options->baselines, index, item)
+        if (json_array_size(from->rows) &&
+            !check_baseline(from->rows, json_string_value(item), why))
+            return false;
+    if (json_array_size(from->rows) > 0 && json_array_size(built->groups) == 0)
+        return REFUSE(why, "none of the %zu results passes the filters",
+                      json_array_size(from->rows));
+    json_array_foreach (built->groups, index, item)
+        compare_group(item, options->baselines);
+    built->summary = report_summarise(built->groups);
+    return true;
+}
+
+void report_free(report *built) {
+    json_decref(built->groups);
+    json_decref(built->summary);
+}
