@@ -51,15 +51,11 @@ static scan_dim take_dim(scan_problem *problem, int index) {
     return dim;
 }
 
-static scan_dim reversed(scan_dim dim) {
-    return (scan_dim){dim.length, -dim.in, -dim.out};
-}
-
 static void choose_kernel(om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
     const scan_dim element = {1, (int64_t)om_dtype_size(problem->in_dtype),
                               (int64_t)om_dtype_size(problem->out_dtype)};
-    const scan_dim axis = problem->axis.out < 0 ? reversed(problem->axis) : problem->axis;
+    const scan_dim axis = problem->axis.out < 0 ? om_scan_reversed(problem->axis) : problem->axis;
     const int64_t width = plan->lanes.length;
     const scan_dim innermost = width > 1 ? plan->lanes : axis;
     plan->pair = find_pair(problem->in_dtype, problem->out_dtype);
@@ -68,7 +64,7 @@ static void choose_kernel(om_cumsum_plan *plan) {
     if (plan->staged)
         plan->pair = om_dtype_is_float(problem->out_dtype) ? SCAN_F64 : SCAN_I64;
     /* The float64 kernel can turn to adding in order only where there is one lane. */
-    const bool interleaved = (width == 2 || width == 4 || width == 8) && !plan->staged &&
+    const bool interleaved = (width == 2 || width == 4) && !plan->staged &&
                              plan->pair != SCAN_F64 && om_scan_continues(plan->lanes, axis);
     plan->along = width == 1 || interleaved;
 }

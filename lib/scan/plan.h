@@ -4,6 +4,7 @@
 
 #include <opmark/scan.h>
 
+#include "core/arith.h"
 #include "scan/kernels.h"
 
 enum { SCAN_MAX_CHAINED_LANES = 256 };
@@ -36,15 +37,18 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in);
 
 /* The block of one line, with all its lanes. */
 scan_block om_scan_line(const scan_job *job, int64_t line);
+/* Runs the kernel on a block, in whichever way the block needs. */
+void om_scan_block(const scan_job *job, const scan_block *block);
 void om_scan_staged(const scan_job *job, const scan_block *block);
 /* For plans with segments. */
 void om_scan_segments(const scan_job *job, int threads);
 
-static inline void om_scan_block(const scan_job *job, const scan_block *block) {
-    if (job->plan->staged)
-        om_scan_staged(job, block);
-    else
-        job->kernel(block);
+/* Narrows one of a block's dims to at most `length` positions from `first`. */
+static inline void om_scan_cut(scan_block *block, scan_dim *dim, int64_t first, int64_t length) {
+    block->in += first * dim->in;
+    if (block->out)
+        block->out += first * dim->out;
+    dim->length = om_min(length, dim->length - first);
 }
 
 #endif

@@ -26,12 +26,15 @@ om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om
                            int axis, unsigned flags);
 om_status om_scan_check_data(const scan_problem *problem, const void *out, const void *in);
 
+static inline scan_dim om_scan_reversed(scan_dim dim) {
+    return (scan_dim){dim.length, -dim.in, -dim.out};
+}
+
 /* Makes the problem walk one of its dims from the other end. */
 static inline void om_scan_flip(scan_problem *problem, scan_dim *dim) {
     problem->in_start += (dim->length - 1) * dim->in;
     problem->out_start += (dim->length - 1) * dim->out;
-    dim->in = -dim->in;
-    dim->out = -dim->out;
+    *dim = om_scan_reversed(*dim);
 }
 
 /* Whether `outer` carries on where `inner` stops, in both tensors. */

@@ -10,29 +10,7 @@ OM_DISPATCH_TABLE(scan_kernels, om_scan_along);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 
-#ifdef TUNE
-extern int64_t tune[16];
-#else
-static const int64_t tune[] = {0, 0, 0, 0, 0, 0, 0, 4096, 16384, 100};
-#endif
-#define GRAIN_ELEMENTS tune[8]
-enum { MIN_STRIP = 128 };
-
-scan_block om_scan_line(const scan_job *job, int64_t line) {
-    const scan_problem *problem = &job->plan->problem;
-    scan_block block = {.in = job->in,
-                        .out = job->out,
-                        .lines = {1, problem->dims[0].in, problem->dims[0].out},
-                        .axis = problem->axis,
-                        .lanes = job->plan->lanes,
-                        .exclusive = problem->exclusive,
-                        .stream = job->stream};
-    for (const scan_dim *dim = problem->dims; line > 0; line /= dim->length, dim++) {
-        block.in += line % dim->length * dim->in;
-        block.out += line % dim->length * dim->out;
-    }
-    return block;
-}
+enum { GRAIN_ELEMENTS = 16384, MIN_STRIP_BYTES = 4096, MIN_STREAMED_STRIP_BYTES = 1024 };
 
 /* Items are whole lines, which go to the kernel as many at a time as one dim holds. */
 static void scan_lines(void *context, int64_t begin, int64_t end) {
@@ -51,10 +29,7 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
     const scan_job *job = context;
     for (int64_t item = begin; item < end; item++) {
         scan_block block = om_scan_line(job, item / job->strips);
-        const int64_t first = item % job->strips * job->strip_width;
-        block.in += first * block.lanes.in;
-        block.out += first * block.lanes.out;
-        block.lanes.length = om_min(job->strip_width, block.lanes.length - first);
+        om_scan_cut(&block, &block.lanes, item % job->strips * job->strip_width, job->strip_width);
         om_scan_block(job, &block);
     }
 }
@@ -62,9 +37,10 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
 /* As wide as they can be while every thread gets a like share. */
 static void choose_strips(scan_job *job, int threads) {
     const int64_t width = job->plan->lanes.length, lines = job->plan->lines;
-    int64_t strips = om_ceil_div(width, tune[7]);
+    int64_t strips = om_ceil_div(width, SCAN_MAX_STRIP);
     while (strips * lines < 4 * threads && strips * lines % threads != 0 &&
-           (strips + 1) * MIN_STRIP <= width)
+           (strips + 1) * (job->stream ? MIN_STREAMED_STRIP_BYTES : MIN_STRIP_BYTES) <=
+               width * om_abs(job->plan->lanes.out))
         strips++;
     job->strip_width = om_round_up(om_ceil_div(width, strips), SCAN_STEP);
     job->strips = om_ceil_div(width, job->strip_width);
@@ -75,7 +51,7 @@ static bool outgrows_cache(const scan_problem *problem, const void *out, const v
     const int64_t size = (int64_t)om_dtype_size(problem->out_dtype);
     const int64_t bytes =
         problem->in_extent.elements * (size + (int64_t)om_dtype_size(problem->in_dtype));
-    return out != in && size >= 4 && bytes >= om_cache_sizes()->last * tune[9] / 100;
+    return out != in && size >= 4 && bytes >= om_cache_sizes()->last / 2;
 }
 
 om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {

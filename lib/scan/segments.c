@@ -32,10 +32,7 @@ typedef struct chain {
 
 static scan_block cut_segment(const chain *c, int64_t line, int64_t segment) {
     scan_block block = om_scan_line(c->job, line);
-    const int64_t first = segment * c->job->plan->segment;
-    block.in += first * block.axis.in;
-    block.out += first * block.axis.out;
-    block.axis.length = om_min(c->job->plan->segment, block.axis.length - first);
+    om_scan_cut(&block, &block.axis, segment * c->job->plan->segment, c->job->plan->segment);
     return block;
 }
 

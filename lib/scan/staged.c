@@ -123,14 +123,6 @@ static void scan_tile(const scan_job *job, const scan_block *block) {
         store_tile(job, block, wide, packed);
 }
 
-/* Narrows one of a block's dims to at most `length` positions from `first`. */
-static void cut(scan_block *block, scan_dim *dim, int64_t first, int64_t length) {
-    block->in += first * dim->in;
-    if (block->out)
-        block->out += first * dim->out;
-    dim->length = om_min(length, dim->length - first);
-}
-
 /* Lines that fit go several to a tile; longer ones carry their sums from tile to tile. */
 static void scan_strip(const scan_job *job, const scan_block *strip) {
     const int64_t width = strip->lanes.length, length = strip->axis.length;
@@ -138,12 +130,12 @@ static void scan_strip(const scan_job *job, const scan_block *strip) {
     _Alignas(OM_CACHE_LINE) scan_sum sums[TILE_ELEMENTS / 4];
     for (int64_t line = 0; line < strip->lines.length; line += lines) {
         scan_block group = *strip;
-        cut(&group, &group.lines, line, lines);
+        om_scan_cut(&group, &group.lines, line, lines);
         if (rows < length && !group.sums)
             group.sums = memset(sums, 0, (size_t)width * sizeof *sums);
         for (int64_t row = 0; row < length; row += rows) {
             scan_block piece = group;
-            cut(&piece, &piece.axis, row, rows);
+            om_scan_cut(&piece, &piece.axis, row, rows);
             scan_tile(job, &piece);
         }
     }
@@ -156,7 +148,7 @@ void om_scan_staged(const scan_job *job, const scan_block *block) {
     const int64_t width = crosswise ? CROSSWISE_TILE_WIDTH : TILE_ELEMENTS / 4;
     for (int64_t lane = 0; lane < block->lanes.length; lane += width) {
         scan_block strip = *block;
-        cut(&strip, &strip.lanes, lane, width);
+        om_scan_cut(&strip, &strip.lanes, lane, width);
         strip.sums = block->sums ? block->sums + lane : NULL;
         strip.totals = block->totals ? block->totals + lane : NULL;
         scan_strip(job, &strip);

@@ -5,114 +5,106 @@
 
 #include <stdbool.h>
 
+/* AVX-512 lends its masks, shuffles and 32 registers, but at AVX2's width: a shift by four lanes is
+ * then free, and chains of conversions and shuffles run a quarter faster on Zen 4. */
+#if defined(OM_SIMD_VEC_H)
+#error "Include this header in place of vec.h"
+#elif defined(OM_TARGET_AVX512)
+#undef OM_TARGET_AVX512
+#define OM_TARGET_AVX2
+#define OCTET_AVX512
+#endif
+
 #include "simd/vec.h"
 
 enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
+
+#if defined(OCTET_AVX512) || defined(__aarch64__)
+#define OCTET_REGISTERS 32
+#else
+#define OCTET_REGISTERS 16
+#endif
 
 typedef struct octet {
     vu64 part[OCTET_PARTS];
 } octet;
 
-#define EACH_PART(k) \
-    UNROLL           \
-    for (int k = 0; k < OCTET_PARTS; k++)
-
-INLINE octet octet_splat(uint64_t bits) {
-    octet result;
-    EACH_PART(k)
-    result.part[k] = VEC_SPLAT(vu64, bits);
-    return result;
-}
-
 INLINE octet octet_add(octet a, octet b, bool real) {
-    EACH_PART(k)
-    a.part[k] = real ? (vu64)((vf64)a.part[k] + (vf64)b.part[k]) : a.part[k] + b.part[k];
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        a.part[k] = real ? (vu64)((vf64)a.part[k] + (vf64)b.part[k]) : a.part[k] + b.part[k];
     return a;
 }
 
 /* The same sum, from the multipliers, which AMD's cores have beside their adders. */
 INLINE octet octet_add_aside(octet a, octet b, bool real) {
-#if VEC_BYTES > 16
-    vf64 one = VEC_SPLAT(vf64, 1.0);
-    __asm__("" : "+v"(one)); /* or the compiler makes it an addition again */
+#if defined(OM_TARGET_AVX2)
     if (real) {
-        EACH_PART(k)
-        a.part[k] = (vu64)f64_fma((vf64)a.part[k], one, (vf64)b.part[k]);
+        vf64 one = VEC_SPLAT(vf64, 1.0);
+        __asm__("" : "+x"(one)); /* or the compiler makes it an addition again */
+        UNROLL
+        for (int k = 0; k < OCTET_PARTS; k++)
+            a.part[k] = (vu64)f64_fma((vf64)a.part[k], one, (vf64)b.part[k]);
         return a;
     }
 #endif
     return octet_add(a, b, real);
 }
 
+INLINE octet octet_and(octet a, octet b) {
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        a.part[k] &= b.part[k];
+    return a;
+}
+
 INLINE octet octet_scale(octet a, double factor) {
-    EACH_PART(k)
-    a.part[k] = (vu64)((vf64)a.part[k] * factor);
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        a.part[k] = (vu64)((vf64)a.part[k] * factor);
     return a;
 }
 
 /* Bit k is set where lane k has at least this magnitude. */
 INLINE unsigned octet_reaches(octet a, double magnitude) {
     unsigned bits = 0;
-    EACH_PART(k) {
-        const vf64 size = (vf64)(a.part[k] & INT64_MAX);
-#if VEC_BYTES == 64
-        bits = _mm512_cmp_pd_mask(size, _mm512_set1_pd(magnitude), _CMP_GE_OQ);
-#else
-        bits |= mask64_bits((vi64)(size >= magnitude)) << k * LANES64;
-#endif
-    }
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        bits |= mask64_bits((vi64)((vf64)(a.part[k] & INT64_MAX) >= magnitude)) << k * LANES64;
     return bits;
-}
-
-/* Zeroes lane k unless bit k is set. */
-INLINE octet octet_keep(octet a, unsigned bits) {
-#if VEC_BYTES == 64
-    a.part[0] = (vu64)_mm512_maskz_mov_epi64((__mmask8)bits, (__m512i)a.part[0]);
-#else
-#define MASK(n) \
-    { -((n)&1), -((n) >> 1 & 1), -((n) >> 2 & 1), -((n) >> 3 & 1) }
-#define FOUR_MASKS(n) MASK(n), MASK(n + 1), MASK(n + 2), MASK(n + 3)
-    static const _Alignas(32)
-        int64_t masks[16][4] = {FOUR_MASKS(0), FOUR_MASKS(4), FOUR_MASKS(8), FOUR_MASKS(12)};
-#undef FOUR_MASKS
-#undef MASK
-    EACH_PART(k)
-    a.part[k] &= (vu64)vec_load(masks[bits >> k * LANES64 & 15]);
-#endif
-    return a;
 }
 
 /* The register that starts `offset` lanes into `low` and goes on into `high`. */
 INLINE vu64 u64_straddle(vu64 low, vu64 high, int offset) {
-#if VEC_BYTES == 64
-#define CASE(n) \
-    case n:     \
-        return (vu64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, n);
-    switch (offset) { CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) }
-#undef CASE
-    return low;
-#elif VEC_BYTES == 32
+    if (offset == 0)
+        return low;
+#if defined(OCTET_AVX512)
+    return (vu64)(offset == 1   ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 1)
+                  : offset == 2 ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 2)
+                                : _mm256_alignr_epi64((__m256i)high, (__m256i)low, 3));
+#elif defined(OM_TARGET_AVX2)
     const __m256d middle = _mm256_permute2f128_pd((__m256d)low, (__m256d)high, 0x21);
-    if (offset == 1)
-        return (vu64)_mm256_shuffle_pd((__m256d)low, middle, 5);
-    if (offset == 3)
-        return (vu64)_mm256_shuffle_pd(middle, (__m256d)high, 5);
-    return offset ? (vu64)middle : low;
+    return (vu64)(offset == 1   ? _mm256_shuffle_pd((__m256d)low, middle, 5)
+                  : offset == 2 ? middle
+                                : _mm256_shuffle_pd(middle, (__m256d)high, 5));
 #else
-    return offset ? __builtin_shufflevector(low, high, 1, 2) : low;
+    return __builtin_shufflevector(low, high, 1, 2);
 #endif
 }
 
 /* The octet that starts `offset` lanes into `low` and goes on into `high`; a constant, 0 to 8. */
 INLINE octet octet_straddle(octet low, octet high, int offset) {
-    octet result;
-    EACH_PART(k) {
-        const int first = k + offset / LANES64, next = first + 1;
-        result.part[k] = u64_straddle((first < OCTET_PARTS ? low : high).part[first % OCTET_PARTS],
-                                      (next < OCTET_PARTS ? low : high).part[next % OCTET_PARTS],
-                                      offset % LANES64);
+    vu64 parts[2 * OCTET_PARTS + 1] = {0};
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++) {
+        parts[k] = low.part[k];
+        parts[OCTET_PARTS + k] = high.part[k];
     }
-    return result;
+    const int first = offset / LANES64;
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        low.part[k] = u64_straddle(parts[first + k], parts[first + k + 1], offset % LANES64);
+    return low;
 }
 
 #endif

@@ -4,24 +4,39 @@
  * the band, and wait in an array for the next one. */
 #include "scan/kernels/common.h"
 
-#ifndef TUNE
-static const int64_t tune[] = {0, 4, 8, 1024, 2048, 0, 0};
-#endif
+enum {
+    /* Memory takes streamed rows best in pieces of several cache lines, if registers allow. */
+    WIDE_OCTETS = OCTET_REGISTERS / OCTET_PARTS >= 16 ? 8 : 4,
+    BAND_ROWS = 4,     /* rows a power of two apart share cache sets, so few */
+    BAND_BYTES = 2048, /* but narrow rows go on until they come to this */
+    BANDS_AHEAD = 2,
+    WIDE_ROW_BYTES = 4096,
+    MIN_ALIGNED_WIDTH = 256, /* from which an extra column, to reach a cache line, pays */
+};
 
 /* Constants, for which each kernel is compiled. */
 typedef struct variant {
     om_dtype in, out;
 } variant;
 
+/* A band reads its rows side by side, which memory serves slowly. So each column prefetches its
+ * share of a later band, and those shares follow one another in address order. */
+typedef struct lookahead {
+    int64_t distance;   /* bytes from a band to the one that it prefetches */
+    int64_t row_gap;    /* bytes between that band's rows */
+    uint64_t per_width; /* 2^32 / width; or 0 for each row to prefetch straight ahead of itself */
+} lookahead;
+
 typedef struct band {
     const char *in;
     char *out;
     int64_t rows, in_stride, out_stride;
-    int64_t ahead;           /* bytes from what is read to what is prefetched */
+    lookahead ahead;
     const scan_sum *sums_in; /* null at the top of a line */
     scan_sum *sums_out;      /* null if nobody needs them */
     scan_sum *totals;
-    bool exclusive, stream;
+    int alignment; /* bytes of output at a multiple of which whole octets start */
+    bool exclusive, stream, leftwards;
 } band;
 
 INLINE octet get_lanes(const void *from, int count, om_dtype dtype) {
@@ -36,10 +51,11 @@ INLINE void put_lanes(void *to, octet value, int count, om_dtype dtype, bool str
         octet_store_range(to, value, (octet_range){0, count}, dtype);
 }
 
-/* Takes one or two octets, of `count` lanes each, down the band. */
+/* Takes some octets, of `count` lanes each, down the band. */
 INLINE void scan_column(const band *b, int64_t lane, int octets, int count, variant v) {
     const int in_size = element_bytes(v.in), out_size = element_bytes(v.out);
-    octet sums[2] = {0}, totals[2] = {0};
+    const bool real = om_dtype_is_float(v.out);
+    octet sums[WIDE_OCTETS] = {0}, totals[WIDE_OCTETS] = {0};
     UNROLL
     for (int k = 0; k < octets; k++) {
         if (b->sums_in)
@@ -47,22 +63,38 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
         if (b->totals)
             totals[k] = get_lanes(b->totals + lane + k * OCTET, count, OM_UINT64);
     }
-    for (int64_t row = 0; row < b->rows; row++) {
-        const char *in = b->in + row * b->in_stride + lane * in_size;
+    const char *in = b->in + lane * in_size;
+    char *out = b->out ? b->out + lane * out_size : NULL;
+    int64_t rows = b->rows;
+    const char *next = in + b->ahead.distance;
+    int64_t next_stride = b->in_stride;
+    if (b->ahead.per_width && octets > 1) {
+        const int64_t row = (int64_t)(lane * rows * b->ahead.per_width >> 32);
+        next += lane * (rows - 1) * in_size + row * b->ahead.row_gap;
+        next_stride = octets * OCTET * in_size;
+    }
+    do {
+        /* Or gcc keeps a pointer for each octet, and spills them. */
+        __asm__("" : "+r"(in), "+r"(out), "+r"(next));
         UNROLL
         for (int k = 0; k < octets; k++) {
             if (k * OCTET * in_size % OM_CACHE_LINE == 0)
-                __builtin_prefetch(in + k * OCTET * in_size + b->ahead);
+                __builtin_prefetch(next + k * OCTET * in_size, 0, 2);
             const octet x = get_lanes(in + k * OCTET * in_size, count, v.in), before = sums[k];
             if (b->totals)
                 totals[k] = add_to_totals(totals[k], x, v.in);
             if (!b->out)
                 continue;
-            sums[k] = octet_add(before, x, om_dtype_is_float(v.out));
-            put_lanes(b->out + row * b->out_stride + (lane + k * OCTET) * out_size,
-                      b->exclusive ? before : sums[k], count, v.out, b->stream && octets == 2);
+            /* One octet alone waits for its own additions, so it takes the quicker unit. */
+            sums[k] = octets == 1 ? octet_add(before, x, real) : octet_add_aside(before, x, real);
+            put_lanes(out + k * OCTET * out_size, b->exclusive ? before : sums[k], count, v.out,
+                      b->stream && octets > 1);
         }
-    }
+        in += b->in_stride;
+        next += next_stride;
+        if (b->out)
+            out += b->out_stride;
+    } while (--rows > 0);
     UNROLL
     for (int k = 0; k < octets; k++) {
         if (b->sums_out)
@@ -72,63 +104,100 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
     }
 }
 
-/* The lanes that whole steps can take; returns where they end. */
-INLINE int64_t scan_steps(band b, int64_t lane, int64_t width, variant v) {
-    for (; lane + SCAN_STEP <= width; lane += SCAN_STEP)
-        scan_column(&b, lane, 2, OCTET, v);
-    return lane;
+/* Takes columns of this many octets while they fit, and returns where they end. */
+INLINE int64_t scan_columns(band b, int64_t lane, int64_t end, int octets, variant v) {
+    const int64_t width = octets * OCTET, count = (end - lane) / width;
+    const int64_t step = b.leftwards ? -width : width;
+    int64_t at = b.leftwards ? lane + (count - 1) * width : lane;
+    for (int64_t k = 0; k < count; k++, at += step)
+        scan_column(&b, at, octets, OCTET, v);
+    return lane + count * width;
 }
 
-/* A copy whose options the compiler knows, for the commonest. */
-INLINE band plain(band b, bool stream) {
-    b.totals = NULL;
+/* A copy whose options the compiler knows. */
+INLINE band known(band b, bool totals, bool out, bool stream) {
+    if ((totals && !b.totals) || (out && !b.out))
+        __builtin_unreachable();
+    b.totals = totals ? b.totals : NULL;
+    b.out = out ? b.out : NULL;
     b.exclusive = false;
     b.stream = stream;
     return b;
 }
 
-INLINE void scan_band(const band *b, int64_t width, variant v) {
-    const int per_line = OM_CACHE_LINE / element_bytes(v.out);
-    const int64_t aligned = b->stream ? -into_cache_line(b->out, v.out) & (per_line - 1) : 0;
-    for (int64_t lane = 0; lane < width;) {
-        const int64_t left = (lane < aligned ? om_min(aligned, width) : width) - lane;
-        if (left >= SCAN_STEP && lane >= aligned) {
-            if (b->totals || b->exclusive || !b->out)
-                lane = scan_steps(*b, lane, width, v);
-            else if (b->stream)
-                lane = scan_steps(plain(*b, true), lane, width, v);
-            else
-                lane = scan_steps(plain(*b, false), lane, width, v);
-        } else if (left >= OCTET) {
-            scan_column(b, lane, 1, OCTET, v);
-            lane += OCTET;
-        } else {
-            scan_column(b, lane, 1, (int)left & (OCTET - 1), v);
-            lane += left;
-        }
+INLINE int64_t scan_whole_octets(const band *b, int64_t lane, int64_t end, variant v) {
+    if (!b->out) {
+        lane = scan_columns(known(*b, true, false, false), lane, end, 2, v);
+    } else if (b->totals && !b->exclusive && !b->stream) {
+        lane = scan_columns(known(*b, true, true, false), lane, end, 2, v);
+    } else if (!b->totals && !b->exclusive && b->stream) {
+        lane = scan_columns(known(*b, false, true, true), lane, end, WIDE_OCTETS, v);
+    } else if (!b->totals && !b->exclusive) {
+        lane = scan_columns(known(*b, false, true, false), lane, end, 2, v);
+        return scan_columns(known(*b, false, true, false), lane, end, 1, v);
     }
+    lane = scan_columns(*b, lane, end, 2, v);
+    return scan_columns(*b, lane, end, 1, v);
+}
+
+INLINE void scan_band(const band *b, int64_t width, variant v) {
+    const int64_t aligned =
+        (int64_t)(-(uintptr_t)b->out & (b->alignment - 1)) / element_bytes(v.out);
+    for (int64_t lane = 0, end = aligned; lane < width; lane = end, end = width) {
+        if (end - lane >= OCTET)
+            lane = scan_whole_octets(b, lane, end, v);
+        if (lane < end)
+            scan_column(b, lane, 1, (int)(end - lane) & (OCTET - 1), v);
+    }
+}
+
+static void plan_stores(band *b, const scan_block *block) {
+    const int64_t width = block->lanes.length;
+    const bool ragged = block->axis.out % OM_CACHE_LINE != 0;
+    const bool whole_lines =
+        !ragged && width % SCAN_STEP == 0 &&
+        ((uintptr_t)block->out | (uintptr_t)block->lines.out) % OM_CACHE_LINE == 0;
+    b->stream = block->stream && block->out && (whole_lines || width >= MIN_ALIGNED_WIDTH);
+    b->alignment = width >= MIN_ALIGNED_WIDTH && (b->stream || !ragged) ? OM_CACHE_LINE : 1;
+    if (b->stream && ragged) /* each row then has its own first cache line */
+        b->rows = 1;
+}
+
+static void plan_prefetches(band *b, const scan_block *block) {
+    const int64_t width = block->lanes.length, row_bytes = width * block->lanes.in;
+    const bool wide = row_bytes >= WIDE_ROW_BYTES, dense = om_abs(b->in_stride) == row_bytes;
+    b->ahead.distance = BANDS_AHEAD * b->rows * b->in_stride;
+    if (block->axis.length <= BANDS_AHEAD * b->rows) {
+        b->ahead.distance = wide ? BAND_BYTES / 2 : BANDS_AHEAD * block->lines.in;
+    } else if (wide) {
+        b->ahead.per_width = UINT32_MAX / (uint32_t)width;
+        b->ahead.row_gap = b->in_stride - row_bytes;
+    } else if (dense) {
+        /* The band is one piece of memory, which a reverse scan takes from the top down. */
+        b->ahead.per_width = 1;
+        b->leftwards = b->in_stride < 0;
+        b->ahead.distance += b->leftwards ? (b->rows - 1) * b->in_stride : 0;
+    }
+}
+
+static band plan_bands(const scan_block *block) {
+    const int row_bytes = (int)(block->lanes.length * block->lanes.in);
+    band b = {.rows = om_max(BAND_ROWS, BAND_BYTES / row_bytes),
+              .in_stride = block->axis.in,
+              .out_stride = block->axis.out,
+              .totals = block->totals,
+              .exclusive = block->exclusive};
+    plan_stores(&b, block);
+    plan_prefetches(&b, block);
+    return b;
 }
 
 INLINE void scan_lines(const scan_block *block, variant v) {
     _Alignas(OM_CACHE_LINE) scan_sum own_sums[SCAN_MAX_STRIP];
     scan_sum *sums = block->sums ? block->sums : own_sums;
     const int64_t width = block->lanes.length, length = block->axis.length;
-    const int64_t row_bytes = width * element_bytes(v.in);
-    /* Streaming takes whole cache lines, so the rows of a band must agree on where those start. */
-    const bool ragged = block->axis.out % OM_CACHE_LINE != 0;
-    const bool stream = block->stream && block->out && width >= (ragged ? 16 : 2) * SCAN_STEP;
-    const int64_t depth = stream && ragged    ? 1
-                          : length <= tune[2] ? length
-                                              : om_max(tune[1], (int)tune[3] / (int)row_bytes);
-    const int64_t rows_ahead = om_max(depth, (int)tune[4] / (int)row_bytes);
-    band b = {.in_stride = block->axis.in,
-              .out_stride = block->axis.out,
-              .ahead = depth == length || (tune[5] && row_bytes >= tune[6])
-                           ? tune[5] ? tune[5] : 512
-                           : rows_ahead * block->axis.in,
-              .totals = block->totals,
-              .exclusive = block->exclusive,
-              .stream = stream};
+    band b = plan_bands(block);
+    const int64_t depth = b.rows;
     for (int64_t line = 0; line < block->lines.length; line++) {
         for (int64_t row = 0; row < length; row += depth) {
             b.in = block->in + line * block->lines.in + row * b.in_stride;
@@ -139,7 +208,7 @@ INLINE void scan_lines(const scan_block *block, variant v) {
             scan_band(&b, width, v);
         }
     }
-    if (stream)
+    if (b.stream)
         vec_stream_fence();
 }
 

@@ -1,4 +1,4 @@
-/* Scans along contiguous memory, forwards or backwards, with 1, 2, 4 or 8 lanes interleaved.
+/* Scans along contiguous memory, forwards or backwards, with 1, 2 or 4 lanes interleaved.
  *
  * Sum i is sum i - 8 plus the window of elements i - 7 to i, and that window is built by doubling:
  * pairs, fours, eights. So only one addition an octet waits for the one before, and no sum depends
@@ -7,16 +7,10 @@
 #include <math.h>
 
 #include "scan/kernels/common.h"
-#ifndef ASIDE
-#define ASIDE 2
-#endif
-#ifndef PF
-#define PF PREFETCH_BYTES
-#endif
 
 enum {
     LEVELS = 4,          /* additions that reach back 1, 2, 4 and 8 elements */
-    PATTERN_PERIOD = 32, /* longer lines borrow the masks of this length */
+    PATTERN_PERIOD = 64, /* longer lines borrow the masks of this length */
     PREFETCH_BYTES = 2048,
 };
 
@@ -40,33 +34,43 @@ typedef struct state {
     octet totals[2];
 } state;
 
-/* For each level, one bit an element: whether it lies far enough into its line to reach back. */
+/* For each level and element of a line, all ones if it lies far enough in to reach back. Goes on
+ * into the next lines for a step. Backward scans use it from the end. */
+enum { MASK_LENGTH = PATTERN_PERIOD + SCAN_STEP };
 typedef struct masks {
-    uint64_t reaches[LEVELS];
+    _Alignas(VEC_BYTES) int64_t reaches[LEVELS][MASK_LENGTH];
 } masks;
 
-INLINE uint64_t later(uint64_t bits, int64_t by, variant v) {
-    return v.backward ? bits >> by : bits << by;
-}
-
-INLINE masks line_masks(int64_t period, variant v) {
-    uint64_t near_start = v.backward ? 1ULL << 63 : 1;
-    for (int64_t by = om_min(period, PATTERN_PERIOD); by < 64; by *= 2)
-        near_start |= later(near_start, by, v);
-    masks result;
-    UNROLL
-    for (int level = 0; level < LEVELS; level++) {
-        result.reaches[level] = ~near_start;
-        near_start |= later(near_start, 1 << level, v);
+static void make_masks(masks *m, int period, bool backward) {
+    vi64 phase;
+    for (int lane = 0, next = 0; lane < LANES64; lane++, next = next + 1 < period ? next + 1 : 0)
+        phase[backward ? LANES64 - 1 - lane : lane] = next;
+    const int advance = period > LANES64 ? LANES64 : LANES64 % period;
+    for (int done = 0; done < period + SCAN_STEP; done += LANES64) {
+        UNROLL
+        for (int level = 0; level < LEVELS; level++)
+            vec_store(&m->reaches[level][backward ? MASK_LENGTH - LANES64 - done : done],
+                      (vu8)(phase >= 1 << level));
+        phase += advance;
+        phase -= (phase >= period) & period;
     }
-    return result;
 }
 
-/* Where in the masks to find the step that starts `phase` elements into a line. */
-INLINE int mask_position(int64_t phase, int64_t period) {
-    if (phase < OCTET || period <= PATTERN_PERIOD)
-        return (int)phase;
-    return (int)om_max(phase - period + PATTERN_PERIOD, OCTET);
+/* Where a step starts within its line. */
+typedef struct cursor {
+    int64_t phase, period;
+    int64_t advance; /* SCAN_STEP, modulo the period */
+} cursor;
+
+/* Must not pass more than one line's end. */
+INLINE void move(cursor *c, int64_t steps) {
+    const int64_t phase = c->phase + steps * c->advance;
+    c->phase = phase < c->period ? phase : phase - c->period;
+}
+
+INLINE int mask_position(const cursor *c) {
+    const int64_t beyond_pattern = om_max(c->period - PATTERN_PERIOD, 0);
+    return (int)om_max(c->phase - beyond_pattern, om_min(c->phase, OCTET));
 }
 
 /* The values `1 << level` elements earlier in scan order; zero before the line, if `m` is given. */
@@ -76,29 +80,44 @@ INLINE octet reach_back(octet before, octet now, int level, const masks *m, int 
                                     : octet_straddle(before, now, OCTET - (1 << level));
     if (!m)
         return values;
-    const uint64_t bits = m->reaches[level];
-    return octet_keep(values, (unsigned)(bits >> (v.backward ? 56 - position : position)));
+    const int index = v.backward ? MASK_LENGTH - OCTET - position : position;
+    return octet_and(values, octet_load(&m->reaches[level][index], OM_UINT64));
 }
 
-INLINE octet scan_octet(state *s, octet x, int lanes, bool exclusive, const masks *m, int position,
-                        variant v) {
+/* Turns `count` consecutive octets of elements into sums. Level by level, which keeps independent
+ * instructions side by side. */
+INLINE void scan_octets(state *s, octet *x, int count, int lanes, bool exclusive, const masks *m,
+                        int position, variant v) {
     const bool real = om_dtype_is_float(v.out);
     UNROLL
     for (int level = 0; level < LEVELS - 1; level++) {
-        if (lanes > 1 << level)
+        if (level < 2 && __builtin_expect(lanes > 1 << level, false))
             continue;
-        const octet earlier = reach_back(s->previous[level], x, level, m, position, v);
-        s->previous[level] = x;
-        x = level < ASIDE ? octet_add_aside(x, earlier, real) : octet_add(x, earlier, real);
+        octet earlier[2];
+        UNROLL
+        for (int k = 0; k < count; k++) {
+            earlier[k] = reach_back(s->previous[level], x[k], level, m, position + k * OCTET, v);
+            s->previous[level] = x[k];
+        }
+        UNROLL
+        for (int k = 0; k < count; k++)
+            x[k] = octet_add_aside(earlier[k], x[k], real);
     }
-    const octet before = s->previous[LEVELS - 1];
-    const octet sums = octet_add(reach_back(before, x, LEVELS - 1, m, position, v), x, real);
-    s->previous[LEVELS - 1] = sums;
+    octet *const last = &s->previous[LEVELS - 1], before = *last;
     UNROLL
-    for (int level = 0; level < LEVELS; level++)
-        if (exclusive && lanes == 1 << level)
-            return reach_back(before, sums, level, m, position, v);
-    return sums;
+    for (int k = 0; k < count; k++)
+        *last = x[k] =
+            octet_add(reach_back(*last, x[k], LEVELS - 1, m, position + k * OCTET, v), x[k], real);
+    if (__builtin_expect(!exclusive, true))
+        return;
+    UNROLL
+    for (int level = 0; level < LEVELS - 1; level++) {
+        if (lanes != 1 << level)
+            continue;
+        UNROLL
+        for (int k = count - 1; k >= 0; k--)
+            x[k] = reach_back(k ? x[0] : before, x[k], level, m, position + k * OCTET, v);
+    }
 }
 
 /* The offset of the octet that holds elements `index` to `index + 7` of a run. */
@@ -117,25 +136,62 @@ INLINE int lane_of(int index, variant v) {
     return v.backward ? index ^ (OCTET - 1) : index;
 }
 
-/* Returns false, having done nothing, if it meets a huge value. */
-INLINE bool whole_step(state *s, const run *r, int64_t at, int lanes, bool exclusive,
-                       const masks *m, int position, variant v) {
+/* Takes steps until `end` or a huge value, and returns where it got to. */
+INLINE int64_t whole_steps(state *s, const run *r, int64_t at, int64_t end, cursor *c, int lanes,
+                           bool exclusive, const masks *m, variant v) {
+    const int direction = v.backward ? -1 : 1;
+    const int in_octet = direction * OCTET * element_bytes(v.in);
+    const int out_octet = direction * OCTET * element_bytes(v.out);
     const char *in = r->in + octet_offset(at, v.in, v);
-    const octet x[2] = {octet_load(in, v.in),
-                        octet_load(r->in + octet_offset(at + OCTET, v.in, v), v.in)};
-    if (v.in == OM_FLOAT64 && (octet_reaches(x[0], SCAN_HUGE) | octet_reaches(x[1], SCAN_HUGE)))
-        return false;
-    UNROLL
-    for (int line = 0; line < SCAN_STEP * element_bytes(v.in); line += OM_CACHE_LINE)
-        __builtin_prefetch(in + (v.backward ? -PF - line : PF + line));
-    UNROLL
-    for (int k = 0; k < 2; k++) {
-        if (r->totals)
-            s->totals[k] = add_to_totals(s->totals[k], x[k], v.in);
-        put(r->out + octet_offset(at + k * OCTET, v.out, v),
-            scan_octet(s, x[k], lanes, exclusive, m, position + k * OCTET, v), v.out, r->stream);
+    char *out = r->out + octet_offset(at, v.out, v);
+    const int64_t start = at;
+    cursor in_masks = {mask_position(c), c->period, c->advance};
+    for (; at < end; at += SCAN_STEP, in += 2 * in_octet, out += 2 * out_octet) {
+        octet x[2] = {octet_load(in, v.in), octet_load(in + in_octet, v.in)};
+        if (v.in == OM_FLOAT64 && (octet_reaches(x[0], SCAN_HUGE) | octet_reaches(x[1], SCAN_HUGE)))
+            break;
+        __builtin_prefetch(in + direction * PREFETCH_BYTES);
+        if (element_bytes(v.in) == 8)
+            __builtin_prefetch(in + direction * PREFETCH_BYTES + in_octet);
+        if (!m && r->totals) {
+            s->totals[0] = add_to_totals(s->totals[0], x[0], v.in);
+            s->totals[1] = add_to_totals(s->totals[1], x[1], v.in);
+        }
+        scan_octets(s, x, 2, lanes, exclusive, m, (int)in_masks.phase, v);
+        move(&in_masks, 1);
+        if (r->stream) {
+            octet_stream(out, x[0], v.out);
+            octet_stream(out + out_octet, x[1], v.out);
+        } else {
+            octet_store(out, x[0], v.out);
+            octet_store(out + out_octet, x[1], v.out);
+        }
     }
-    return true;
+    if (m && c->period <= PATTERN_PERIOD)
+        c->phase = in_masks.phase;
+    else
+        move(c, (at - start) / SCAN_STEP);
+    return at;
+}
+
+/* Takes whole steps from `at`, up to the run's last step or a huge value. Returns where it got to.
+ */
+INLINE int64_t middle_steps(state *s, const run *r, int64_t at, cursor *c, const masks *m,
+                            variant v) {
+    const int64_t last = at + ((r->count - 1 - at) & -SCAN_STEP);
+    for (int64_t end = at; at == end && at < last;) {
+        const int64_t clear = c->phase < OCTET ? 0 : (c->period - c->phase) & -SCAN_STEP;
+        if (c->period <= PATTERN_PERIOD || clear == 0) {
+            end = c->period <= PATTERN_PERIOD ? last : at + SCAN_STEP;
+            at = whole_steps(s, r, at, end, c, r->lanes, r->exclusive, m, v);
+        } else {
+            end = om_min(at + clear, last);
+            at = r->lanes > 1 || r->exclusive
+                     ? whole_steps(s, r, at, end, c, r->lanes, r->exclusive, NULL, v)
+                     : whole_steps(s, r, at, end, c, 1, false, NULL, v);
+        }
+    }
+    return at;
 }
 
 /* A step at either end of the run, which it cuts short at a huge value. Leaves the sums of the
@@ -147,17 +203,17 @@ INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position
     for (int k = 0; k < 2; k++, at += OCTET) {
         if (at >= r->count)
             break;
-        const octet x = octet_load_range(r->in + octet_offset(at, v.in, v),
-                                         lanes_within(at, r->count, v), v.in);
+        octet x = octet_load_range(r->in + octet_offset(at, v.in, v), lanes_within(at, r->count, v),
+                                   v.in);
         const unsigned huge = v.in == OM_FLOAT64 ? octet_reaches(x, SCAN_HUGE) : 0;
         if (huge)
             r->count = at + (v.backward ? __builtin_clz(huge << 24) : __builtin_ctz(huge));
         const octet totals = add_to_totals(s->totals[0], x, v.in);
         s->totals[0] = s->totals[1];
         s->totals[1] = totals;
-        octet_store_range(r->out + octet_offset(at, v.out, v),
-                          scan_octet(s, x, r->lanes, r->exclusive, m, position + k * OCTET, v),
-                          lanes_within(at, r->count, v), v.out);
+        scan_octets(s, &x, 1, r->lanes, r->exclusive, m, position + k * OCTET, v);
+        octet_store_range(r->out + octet_offset(at, v.out, v), x, lanes_within(at, r->count, v),
+                          v.out);
         octet_store(recent + (k + 1) * OCTET, s->previous[LEVELS - 1], OM_UINT64);
     }
 }
@@ -224,30 +280,22 @@ INLINE int64_t scan_run(const run *whole, variant v) {
     /* A single line needs no masks: it is treated as the middle of an endless one. */
     const bool single = r.count == r.period;
     const int64_t period = single ? INT64_MAX / 2 : r.period;
-    const int64_t advance = period > SCAN_STEP ? SCAN_STEP : SCAN_STEP % (int)period;
-    const masks m = line_masks(period, v);
-    int64_t at = -skipped, phase = single ? OCTET : -skipped;
-    while (phase < 0)
-        phase += period;
+    cursor c = {single ? OCTET : -skipped, period,
+                period > SCAN_STEP ? SCAN_STEP : SCAN_STEP % (int)period};
+    while (c.phase < 0)
+        c.phase += period;
+    masks m;
+    if (!single)
+        make_masks(&m, (int)om_min(period, PATTERN_PERIOD), v.backward);
+    int64_t at = -skipped;
     for (;;) {
-        edge_step(&s, &r, at, &m, mask_position(phase, period), recent, v);
+        if (at >= 0)
+            at = middle_steps(&s, &r, at, &c, &m, v);
+        edge_step(&s, &r, at, single ? NULL : &m, mask_position(&c), recent, v);
         if (at + SCAN_STEP >= r.count)
             break;
-        bool tame = true;
-        while (tame) {
-            at += SCAN_STEP;
-            phase += phase + advance < period ? advance : advance - period;
-            if (at + SCAN_STEP >= r.count)
-                break;
-            const bool near_start = phase < OCTET || phase + SCAN_STEP > period;
-            if (r.lanes > 1 || r.exclusive || (near_start && VEC_BYTES == 16))
-                tame = whole_step(&s, &r, at, r.lanes, r.exclusive, &m,
-                                  mask_position(phase, period), v);
-            else if (near_start)
-                tame = whole_step(&s, &r, at, 1, false, &m, mask_position(phase, period), v);
-            else
-                tame = whole_step(&s, &r, at, 1, false, NULL, 0, v);
-        }
+        at += SCAN_STEP;
+        move(&c, 1);
     }
 
     const int past_last = (int)(r.count - at) + OCTET;

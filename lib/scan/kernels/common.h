@@ -7,10 +7,6 @@
 #include "scan/kernels.h"
 #include "simd/octet_memory.h"
 
-#ifdef TUNE
-extern int64_t tune[16];
-#endif
-
 INLINE octet add_to_totals(octet totals, octet x, om_dtype in) {
     if (in == OM_FLOAT64)
         x = octet_scale(x, SCAN_TOTAL_SCALE);
