@@ -7,6 +7,17 @@
 
 #include "core/system.h"
 
+enum { OM_EVEN_PACE = 16 };
+
+/* How far the input of the next block has been prefetched. */
+typedef struct om_lookahead {
+    const char *in;
+    const int64_t *rows, *rows_end;
+    int64_t row_bytes;
+    uintptr_t line, row_end;
+    int64_t pace, credit; /* at OM_EVEN_PACE, a byte is fetched for each byte moved */
+} om_lookahead;
+
 /* A matrix to transpose. Its input has `height` rows of `width` elements and its output `width`
  * rows of `height`. Rows may start anywhere, which lets one matrix span many axes of a tensor:
  *
@@ -17,7 +28,7 @@ typedef struct om_block {
     const int64_t *in_rows, *out_rows;
     int64_t width, height;
     int64_t size, in_step, out_step; /* bytes; vector kernels need all three equal */
-    int64_t in_ahead, out_ahead;     /* from this block to the next, for prefetching */
+    om_lookahead *ahead; /* null if the input is expected in cache */
     bool stream;                     /* whether to store past the caches */
 } om_block;
 
@@ -44,6 +55,7 @@ typedef struct om_staged_rows {
     char *out;
     const int64_t *out_rows;
     int64_t count, pitch, bytes, held;
+    om_lookahead *ahead;
     bool move_start, move_end;
 } om_staged_rows;
 

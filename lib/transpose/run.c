@@ -18,6 +18,7 @@ typedef struct job {
     const char *in;
     char *out;
     cuts x, y;
+    om_store_mode mode;
 } job;
 
 /* The position of one block in the loops. */
@@ -75,15 +76,31 @@ static void advance(cursor *at, const job *work) {
     }
 }
 
-/* Returns the block's first position along the output's rows. */
-static int64_t locate(om_block *block, const job *work, const cursor *at) {
+/* A block, and what streaming has to know about the ends of its output rows. */
+typedef struct task {
+    om_block block;
+    int64_t row_bytes;         /* those that are its own: it may compute a few more */
+    bool move_start, move_end; /* as in om_staged_rows */
+} task;
+
+/* Short staged rows hand the cache line that two blocks share to the first of them. */
+static void share_lines(task *to, const om_schedule *schedule, int64_t y) {
+    om_block *block = &to->block;
+    const int64_t left = schedule->y.length - y - block->height;
+    to->move_start = y > 0;
+    to->move_end = left > 0;
+    if (!schedule->rows_align_alike || om_steps_to_line(block->out + to->row_bytes, 1) > 0)
+        block->height += om_min(om_ceil_div(OM_CACHE_LINE, block->size), left);
+}
+
+static void locate(task *to, const job *work, const cursor *at) {
     const om_schedule *schedule = work->schedule;
     const om_side *xs = &schedule->x, *ys = &schedule->y;
     const int64_t column = at->index[schedule->x_loop], row = at->index[schedule->y_loop];
     const int64_t x = cut_at(xs, work->x, column), y = cut_at(ys, work->y, row);
     const int64_t x_turns = x < xs->period ? 0 : x / xs->period;
     const int64_t y_turns = y < ys->period ? 0 : y / ys->period;
-    *block = (om_block){
+    to->block = (om_block){
         .in = work->in + (at->in + x * xs->step + y_turns * ys->stride),
         .out = work->out + (at->out + y * ys->step + x_turns * xs->stride),
         .in_rows = ys->rows + (y - y_turns * ys->period),
@@ -93,74 +110,109 @@ static int64_t locate(om_block *block, const job *work, const cursor *at) {
         .size = schedule->size,
         .in_step = xs->step,
         .out_step = ys->step,
-        .stream = schedule->mode == OM_STORE_STREAMED,
+        .stream = work->mode == OM_STORE_STREAMED,
     };
-    return y;
+    to->row_bytes = to->block.height * schedule->size;
+    to->move_start = to->move_end = false;
+    if (work->mode == OM_STORE_STAGED && ys->block * schedule->size < LONG_ROW_BYTES)
+        share_lines(to, schedule, y);
+}
+
+/* The ragged end of a streamed row is an ordinary store, and if it misses the cache it holds up
+ * all the stores behind it. Ends at which two rows meet are not ragged. */
+static void prefetch_ragged_ends(const task *of, int64_t first, int64_t count) {
+    if (of->move_start && of->move_end)
+        return;
+    const int64_t *rows = of->block.out_rows + first;
+    for (int64_t k = 0; k < count; k++) {
+        const char *start = of->block.out + rows[k];
+        while (!of->block.stream && k + 1 < count && rows[k + 1] == rows[k] + of->row_bytes)
+            k++;
+        const char *end = of->block.out + rows[k] + of->row_bytes;
+        if (!of->move_start && (uintptr_t)start % OM_CACHE_LINE)
+            __builtin_prefetch(start, 1, 1);
+        if (!of->move_end && (uintptr_t)end % OM_CACHE_LINE)
+            __builtin_prefetch(end, 1, 1);
+    }
 }
 
 typedef struct stage {
     _Alignas(OM_CACHE_LINE) char buffer[OM_STAGE_BYTES];
-    int64_t pitch, rows[OM_MAX_BLOCK_SIDE];
+    int64_t rows[OM_MAX_BLOCK_SIDE];
 } stage;
 
-static void start_stage(stage *to, const om_schedule *schedule) {
-    const om_side *y = &schedule->y;
-    to->pitch = y->block * schedule->size;
-    if (y->block < y->length) {
-        to->pitch += om_ceil_div(OM_CACHE_LINE, schedule->size) * schedule->size;
-        to->pitch = om_round_up(to->pitch, OM_CACHE_LINE);
+/* Passes the block through the buffer, a slice of output rows at a time. */
+static void run_staged(const om_schedule *schedule, const task *whole, stage *through) {
+    om_block slice = whole->block;
+    slice.out = through->buffer;
+    slice.out_rows = through->rows;
+    om_staged_rows rows = {
+        .out = whole->block.out,
+        .pitch = schedule->pitch,
+        .bytes = whole->row_bytes,
+        .held = slice.height * slice.size,
+        .ahead = slice.ahead,
+        .move_start = whole->move_start,
+        .move_end = whole->move_end,
+    };
+    if (slice.ahead)
+        slice.ahead->pace = om_ceil_div(slice.ahead->pace, 2); /* both passes prefetch */
+    const int64_t width = whole->block.width;
+    const int64_t last = om_max(width - om_min(schedule->x.least, schedule->slice), 0);
+    for (int64_t next = 0; next < width; next += schedule->slice) {
+        const int64_t x = om_min(next, last); /* a sliver would not fill a tile */
+        slice.in = whole->block.in + x * slice.in_step;
+        slice.width = om_min(schedule->slice, width - x);
+        rows.buffer = through->buffer + (next - x) * rows.pitch;
+        rows.out_rows = whole->block.out_rows + next;
+        rows.count = slice.width - (next - x);
+        prefetch_ragged_ends(whole, next, rows.count);
+        schedule->kernel(&slice);
+        schedule->moves->flush(&rows);
     }
-    for (int64_t row = 0; row < schedule->x.block; row++)
-        to->rows[row] = row * to->pitch;
 }
 
-static void run_staged(const om_schedule *schedule, om_block *block, int64_t y, stage *through) {
-    const int64_t size = block->size, bytes = block->height * size;
-    const int64_t left = schedule->y.length - y - block->height;
-    const bool move_ends = schedule->y.block * size < LONG_ROW_BYTES;
-    const bool ends_on_line = schedule->rows_align_alike &&
-                              om_steps_to_line(block->out + bytes, 1) == 0;
-    if (move_ends && !ends_on_line)
-        block->height += om_min(om_ceil_div(OM_CACHE_LINE, size), left);
-    const om_staged_rows rows = {
-        .buffer = through->buffer,
-        .out = block->out,
-        .out_rows = block->out_rows,
-        .count = block->width,
-        .pitch = through->pitch,
-        .bytes = bytes,
-        .held = block->height * size,
-        .move_start = move_ends && y > 0,
-        .move_end = move_ends && left > 0,
+static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now) {
+    const int64_t rows = schedule->packed_input ? 1 : next->height;
+    const int64_t row_bytes = next->width * next->size * (next->height / rows);
+    const bool whole_lines =
+        ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
+    const int64_t fetched = rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
+    const int64_t moved = om_max(now->width * now->height * now->size, 1);
+    return (om_lookahead){
+        .in = next->in,
+        .rows = next->in_rows,
+        .rows_end = next->in_rows + rows,
+        .row_bytes = row_bytes,
+        .pace = om_ceil_div(fetched * OM_EVEN_PACE, moved),
     };
-    block->out = through->buffer;
-    block->out_rows = through->rows;
-    block->out_ahead = 0;
-    schedule->kernel(block);
-    schedule->moves->flush(&rows);
 }
 
 static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
     const om_schedule *schedule = work->schedule;
     cursor at;
-    om_block blocks[2];
+    task tasks[2];
     seek(&at, work, begin);
-    int64_t next_y = locate(&blocks[begin & 1], work, &at);
+    locate(&tasks[begin & 1], work, &at);
     for (int64_t index = begin; index < end; index++) {
-        om_block *block = &blocks[index & 1], *next = &blocks[~index & 1];
-        const int64_t y = next_y;
+        task *now = &tasks[index & 1], *next = &tasks[~index & 1];
+        om_lookahead ahead;
         if (index + 1 < end) {
             advance(&at, work);
-            next_y = locate(next, work, &at);
-            block->in_ahead = next->in + next->in_rows[0] - (block->in + block->in_rows[0]);
-            block->out_ahead = next->out + next->out_rows[0] - (block->out + block->out_rows[0]);
+            locate(next, work, &at);
+            if (schedule->prefetch) {
+                ahead = look_at(schedule, &next->block, &now->block);
+                now->block.ahead = &ahead;
+            }
+            if (next->block.stream)
+                prefetch_ragged_ends(next, 0, next->block.width);
         }
         if (through)
-            run_staged(schedule, block, y, through);
+            run_staged(schedule, now, through);
         else
-            schedule->kernel(block);
+            schedule->kernel(&now->block);
     }
-    if (schedule->mode != OM_STORE_CACHED)
+    if (work->mode != OM_STORE_CACHED)
         schedule->moves->fence();
 }
 
@@ -171,16 +223,29 @@ static void walk_directly(void *context, int64_t begin, int64_t end) {
 static void walk_staged(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     stage through;
-    start_stage(&through, work->schedule);
+    for (int64_t row = 0; row < work->schedule->slice; row++)
+        through.rows[row] = row * work->schedule->pitch;
     walk(work, begin, end, &through);
 }
 
+/* Tiles can stream if rows reach a cache line at an element, and ragged ends are absent or rare. */
+static om_store_mode mode_for(const om_schedule *schedule, const char *out) {
+    if (schedule->mode != OM_STORE_STREAMED_IF_ALIGNED)
+        return schedule->mode;
+    const int64_t row_bytes = schedule->y.length * schedule->size;
+    const int64_t lead = om_steps_to_line(out, 1);
+    const bool ragged = lead > 0 || row_bytes % OM_CACHE_LINE != 0;
+    return lead % schedule->size || (ragged && row_bytes <= LONG_ROW_BYTES) ? OM_STORE_STAGED
+                                                                           : OM_STORE_STREAMED;
+}
+
 void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
-    job work = {schedule, in, out, cut_side(&schedule->x, in), cut_side(&schedule->y, out)};
+    job work = {schedule, in, out, cut_side(&schedule->x, in), cut_side(&schedule->y, out),
+                mode_for(schedule, out)};
     int64_t blocks = 1;
     for (int loop = 0; loop < schedule->loop_count; loop++)
         blocks *= loop_length(&work, loop);
     const int64_t grain = blocks / om_max(schedule->bytes / BYTES_PER_THREAD, 1);
-    om_parallel_for(blocks, grain, schedule->mode == OM_STORE_STAGED ? walk_staged : walk_directly,
+    om_parallel_for(blocks, grain, work.mode == OM_STORE_STAGED ? walk_staged : walk_directly,
                     &work);
 }

@@ -125,24 +125,30 @@ static bool rows_align_alike(const matrix *m) {
     return strides % OM_CACHE_LINE == 0;
 }
 
-static om_store_mode choose_mode(const om_schedule *schedule, const matrix *m, method how,
-                                 om_isa isa, int64_t cache_bytes) {
-    int64_t run = m->size;
-    if (m->y.count > 0 && m->y.axes[0].out == run)
-        run *= m->y.length;
+/* Whether the output has runs of enough whole cache lines to be streamed. */
+static bool has_long_runs(const matrix *m) {
+    if (m->y.count == 0 || m->y.axes[0].out != m->size)
+        return false;
+    int64_t run = m->size * m->y.length;
     if (m->x.count > 0 && m->x.axes[0].out == run)
         run *= m->x.axes[0].length;
-    if (2 * schedule->bytes <= cache_bytes || m->y.count == 0 || m->y.axes[0].out != m->size ||
-        run < 4 * OM_CACHE_LINE)
+    return run >= 4 * OM_CACHE_LINE;
+}
+
+static om_store_mode streaming_mode(const om_schedule *schedule, const matrix *m, method how) {
+    if (!has_long_runs(m))
         return OM_STORE_CACHED;
-    (void)isa;
-    return how == RUNS ? OM_STORE_STREAMED : OM_STORE_STAGED;
+    if (how == RUNS || m->size >= big)
+        return OM_STORE_STREAMED;
+    if (m->size == OM_CACHE_LINE || how == TILES)
+        return schedule->rows_align_alike ? OM_STORE_STREAMED_IF_ALIGNED : OM_STORE_STAGED;
+    return OM_STORE_STAGED;
 }
 
 /* Equal blocks of about `target` elements, in whole cache lines if it is as much as one. */
 static int64_t even_block(int64_t length, int64_t target, int64_t size) {
     const int64_t line = OM_CACHE_LINE >> __builtin_ctzll((uint64_t)size | OM_CACHE_LINE);
-    target = om_max(om_min(target, OM_MAX_BLOCK_SIDE), 1);
+    target = om_max(target, 1);
     if (length <= target || target < line)
         return om_min(length, target);
     return om_round_up(om_ceil_div(length, om_ceil_div(length, target / line * line)), line);
@@ -150,27 +156,34 @@ static int64_t even_block(int64_t length, int64_t target, int64_t size) {
 
 static void choose_blocks(om_schedule *schedule, const matrix *m, method how) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
+    const bool stream = schedule->mode != OM_STORE_CACHED;
     om_side *x = &schedule->x, *y = &schedule->y;
-    int64_t area = 8192, tall = 256;
-    const int64_t line = om_ceil_div(OM_CACHE_LINE, size);
+    int64_t area = 65536, tall = stream ? 512 : 256, sl = 8192, whole = stream ? 2048 : 512, minw = 256, minh = 8;
+    const int64_t line = om_ceil_div(OM_CACHE_LINE, size), elements = area / size;
     if (how == RUNS) {
-        y->block = om_min(height, (64 << 10) / size);
-        x->block = 1;
+        y->block = om_min(height, elements);
+        x->block = om_min(om_min(width, elements / y->block), OM_MAX_BLOCK_SIDE);
     } else if (how == SPLIT) {
         x->block = width;
-        y->block = even_block(height, area / size / width, size);
+        y->block = even_block(height, (stream ? sl / size : elements) / width, size);
     } else if (how == MERGE) {
         y->block = height;
-        x->block = even_block(width, area / size / height, size);
+        x->block = even_block(width, stream ? om_min(elements / height, OM_MAX_BLOCK_SIDE) : elements / height, size);
     } else {
-        const int64_t rows = om_max(om_ceil_div(tall, size), area / size / width);
-        y->block = even_block(height, rows, size);
-        x->block = even_block(width, om_max(area / size / y->block, line), size);
+        int64_t rows = om_max(om_max(om_ceil_div(tall, size), minh), elements / width);
+        if (height * size <= whole)
+            rows = height;
+        y->block = even_block(height, om_min(rows, OM_MAX_BLOCK_SIDE), size);
+        x->block = even_block(width, om_min(om_max(elements / y->block, om_ceil_div(minw, size)), OM_MAX_BLOCK_SIDE), size);
     }
     x->least = om_min(line, x->block / 4);
     y->least = om_min(line, y->block / 4);
-    if (schedule->mode == OM_STORE_STAGED &&
-        x->block * om_round_up((y->block + line) * size, OM_CACHE_LINE) > OM_STAGE_BYTES)
+    schedule->pitch = y->block == height ? height * size : om_round_up((y->block + line) * size, OM_CACHE_LINE);
+    schedule->slice = om_max(sl / schedule->pitch / line, 1) * line;
+    if (how == SPLIT) schedule->slice = width;
+    while (schedule->slice > 1 && schedule->slice * schedule->pitch > OM_STAGE_BYTES) schedule->slice /= 2;
+    schedule->slice = om_min(schedule->slice, OM_MAX_BLOCK_SIDE);
+    if (schedule->mode != OM_STORE_STREAMED && schedule->pitch > OM_STAGE_BYTES)
         schedule->mode = OM_STORE_CACHED;
 }
 
@@ -195,8 +208,8 @@ static void describe_side(om_side *side, const group *axes, bool is_x, int64_t c
 }
 
 /* Loops that move least in memory go innermost. Streamed output has no locality to keep. */
-static int64_t loop_distance(om_copy_axis loop, om_store_mode mode) {
-    return mode == OM_STORE_CACHED ? om_min(om_abs(loop.in), loop.out) : om_abs(loop.in);
+static int64_t loop_distance(om_copy_axis loop, bool stream) {
+    return stream ? om_abs(loop.in) : om_min(om_abs(loop.in), loop.out);
 }
 
 static void order_loops(om_schedule *schedule, const matrix *m) {
@@ -208,10 +221,10 @@ static void order_loops(om_schedule *schedule, const matrix *m) {
     for (int k = 2; k < count; k++)
         loops[k] = m->rest.axes[k - 2];
     for (int k = 0; k < count; k++) {
-        const int64_t distance = loop_distance(loops[k], schedule->mode);
+        const int64_t distance = loop_distance(loops[k], schedule->mode != OM_STORE_CACHED);
         int place = 0;
         for (int other = 0; other < count; other++)
-            place += loop_distance(loops[other], schedule->mode) < distance + (other < k);
+            place += loop_distance(loops[other], schedule->mode != OM_STORE_CACHED) < distance + (other < k);
         schedule->loops[place] = k < 2 ? (om_copy_axis){0} : loops[k];
         if (k < 2)
             *(k == 0 ? &schedule->x_loop : &schedule->y_loop) = place;
@@ -233,9 +246,13 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
     schedule->size = m.size;
     schedule->bytes = layout->in_extent.elements * (int64_t)om_dtype_size(layout->dtype);
     schedule->rows_align_alike = rows_align_alike(&m);
-    schedule->mode = choose_mode(schedule, &m, how, isa, cache_bytes);
+    const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
+    schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
+    schedule->prefetch = beyond_cache;
+    schedule->prefetch &= how != RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
     choose_blocks(schedule, &m, how);
-    describe_side(&schedule->x, &m.x, true, schedule->x.block);
-    describe_side(&schedule->y, &m.y, false, how == RUNS ? 0 : schedule->y.block + OM_CACHE_LINE);
+    schedule->packed_input = m.y.count == 1 && m.y.axes[0].in == schedule->x.block * m.size;
+    describe_side(&schedule->x, &m.x, true, om_min(schedule->x.block, OM_MAX_BLOCK_SIDE));
+    describe_side(&schedule->y, &m.y, false, om_min(schedule->y.block, OM_MAX_BLOCK_SIDE) + OM_CACHE_LINE);
     order_loops(schedule, &m);
 }

@@ -24,15 +24,19 @@ typedef struct om_side {
 typedef enum om_store_mode {
     OM_STORE_CACHED,
     OM_STORE_STREAMED, /* the kernel writes past the caches */
-    OM_STORE_STAGED,   /* it writes to a buffer, which is then streamed out in whole lines */
+    OM_STORE_STAGED,   /* it writes to a buffer, which is streamed out in whole lines */
+    OM_STORE_STREAMED_IF_ALIGNED, /* one of the two, as the output's address allows */
 } om_store_mode;
 
 typedef struct om_schedule {
     om_block_fn *kernel;
     const om_move_kernels *moves;
+    int64_t size, bytes; /* of an element, with any axis folded in, and of them all */
     om_store_mode mode;
+    bool prefetch;
+    bool packed_input;     /* the input of a block is one run */
     bool rows_align_alike; /* output rows are whole cache lines apart */
-    int64_t size, bytes;   /* of an element, with any axis folded in, and of them all */
+    int64_t slice, pitch;  /* how many output rows the buffer takes at a time, and how far apart */
     /* Innermost first. Those at x_loop and y_loop count the blocks along each side. */
     int loop_count, x_loop, y_loop;
     om_copy_axis loops[OM_MAX_RANK + 2];

@@ -14,7 +14,8 @@ struct om_transpose_plan {
 static om_status make_plan(om_transpose_plan *plan, const om_tensor *out, const om_tensor *in,
                            const int *perm, om_isa isa) {
     OM_TRY(om_transpose_layout(&plan->layout, out, in, perm));
-    om_schedule_copy(&plan->schedule, &plan->layout, isa, om_cache_sizes()->last);
+    /* A cache shared with other cores starts to miss long before it is full. */
+    om_schedule_copy(&plan->schedule, &plan->layout, isa, om_cache_sizes()->last / 2);
     return OM_OK;
 }
 

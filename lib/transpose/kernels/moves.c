@@ -1,11 +1,7 @@
 /* Kernels that shuffle nothing: elements one at a time, long runs, and streaming. */
 #include "core/arith.h"
+#include "lookahead.h"
 #include "scalar.h"
-#include "simd/vec.h"
-
-INLINE void prefetch(const char *address, int64_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)ahead));
-}
 
 INLINE void move_piece(char *to, const char *from, int piece) {
     if (piece < VEC_BYTES) {
@@ -21,16 +17,12 @@ INLINE void move_piece(char *to, const char *from, int piece) {
 INLINE void move_element(char *to, const char *from, const om_block *block, int piece, bool exact) {
     const int64_t last = exact ? 0 : block->size - piece;
     if (piece == OM_CACHE_LINE) {
-        for (int64_t done = 0; done < last; done += piece) {
+        for (int64_t done = 0; done < last; done += piece)
             move_piece(to + done, from + done, piece);
-            prefetch(from + done, block->in_ahead);
-        }
     } else if (!exact) {
         move_piece(to, from, piece);
     }
     move_piece(to + last, from + last, piece);
-    if (piece >= 16)
-        prefetch(from + last, block->in_ahead);
 }
 
 INLINE void move_elements_as(const om_block *given, int piece, bool exact) {
@@ -46,6 +38,7 @@ INLINE void move_elements_as(const om_block *given, int piece, bool exact) {
         return;
     }
     for (int64_t x = 0; x < block.width; x++) {
+        look_ahead(block.ahead, block.height * block.size);
         const char *from = block.in + x * block.in_step;
         char *to = block.out + block.out_rows[x];
         _Pragma("GCC unroll 4") for (int64_t y = 0; y < block.height; y++)
@@ -60,8 +53,58 @@ INLINE void move_elements_by(const om_block *block, int piece) {
         move_elements_as(block, piece, false);
 }
 
+/* Fewer bytes than a cache line. */
+INLINE void move_few(char *to, const char *from, int64_t bytes) {
+    if (VEC_BYTES == OM_CACHE_LINE)
+        vec_store_first(to, vec_load_first(from, (size_t)bytes), (size_t)bytes);
+    else
+        memcpy(to, from, (size_t)bytes);
+}
+
+/* Whole cache lines go past the caches; the ragged ends cannot. */
+INLINE void stream_run(char *to, const char *from, int64_t bytes, om_lookahead *ahead) {
+    int64_t done = om_min(om_steps_to_line(to, 1), bytes);
+    if (done)
+        move_few(to, from, done);
+    while (done + OM_CACHE_LINE <= bytes) {
+        const int64_t burst = om_min((bytes - done) & -OM_CACHE_LINE, 16 * OM_CACHE_LINE);
+        look_ahead(ahead, burst);
+        for (const int64_t end = done + burst; done < end; done += VEC_BYTES)
+            vec_stream(to + done, vec_load(from + done));
+    }
+    if (done < bytes)
+        move_few(to + done, from + done, bytes - done);
+}
+
+/* Streams a row of elements that are each a cache line or more. */
+INLINE void stream_row(char *to, const char *from, const om_block *block) {
+    const int64_t size = block->size;
+    int64_t shared = 0; /* bytes of this element that went out with the one before */
+    for (int64_t y = 0; y < block->height; y++, to += size) {
+        const char *element = from + block->in_rows[y];
+        const int64_t tail = y + 1 < block->height ? (uintptr_t)(to + size) % OM_CACHE_LINE : 0;
+        char seam[2 * OM_CACHE_LINE];
+        if (tail) {
+            move_piece(seam, element + size - OM_CACHE_LINE, OM_CACHE_LINE);
+            move_piece(seam + OM_CACHE_LINE, from + block->in_rows[y + 1], OM_CACHE_LINE);
+        }
+        stream_run(to + shared, element + shared, size - tail - shared, block->ahead);
+        if (tail)
+            stream_run(to + size - tail, seam + OM_CACHE_LINE - tail, OM_CACHE_LINE, block->ahead);
+        shared = tail ? OM_CACHE_LINE - tail : 0;
+    }
+}
+
+static void stream_elements(const om_block *given) {
+    const om_block block = *given;
+    for (int64_t x = 0; x < block.width; x++)
+        stream_row(block.out + block.out_rows[x], block.in + x * block.in_step, &block);
+}
+
 static void move_elements(const om_block *block) {
-    if (block->size >= 64)
+    if (block->stream && block->size >= OM_CACHE_LINE)
+        stream_elements(block);
+    else if (block->size >= 64)
         move_elements_by(block, 64);
     else if (block->size >= 32)
         move_elements_by(block, 32);
@@ -77,35 +120,13 @@ static void move_elements(const om_block *block) {
         move_elements_as(block, 1, true);
 }
 
-/* Fewer bytes than a cache line. */
-INLINE void move_few(char *to, const char *from, int64_t bytes) {
-    if (VEC_BYTES == OM_CACHE_LINE)
-        vec_store_first(to, vec_load_first(from, (size_t)bytes), (size_t)bytes);
-    else
-        memcpy(to, from, (size_t)bytes);
-}
-
-/* Whole cache lines go past the caches; the ragged ends cannot. */
-INLINE void stream_run(char *to, const char *from, int64_t bytes) {
-    int64_t done = om_min(om_steps_to_line(to, 1), bytes);
-    if (done)
-        move_few(to, from, done);
-    for (; done + OM_CACHE_LINE <= bytes; done += OM_CACHE_LINE) {
-        UNROLL
-        for (int part = 0; part < OM_CACHE_LINE; part += VEC_BYTES)
-            vec_stream(to + done + part, vec_load(from + done + part));
-    }
-    if (done < bytes)
-        move_few(to + done, from + done, bytes - done);
-}
-
 static void move_runs(const om_block *block) {
     const int64_t bytes = block->height * block->size;
     for (int64_t x = 0; x < block->width; x++) {
         char *to = block->out + block->out_rows[x];
         const char *from = block->in + x * block->in_step;
         if (block->stream)
-            stream_run(to, from, bytes);
+            stream_run(to, from, bytes, NULL);
         else
             memcpy(to, from, (size_t)bytes);
     }
@@ -124,7 +145,7 @@ static void flush(const om_staged_rows *given) {
             for (; row + 1 < rows.count && rows.out + rows.out_rows[row + 1] == to + end; row++)
                 end += rows.bytes;
         if (start < end)
-            stream_run(to + start, from + start, end - start);
+            stream_run(to + start, from + start, end - start, rows.ahead);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Transposes in which one side is a few channels, packed pixel after pixel. That side is read or
  * written as one run of whole vectors, and its table of rows is not used. */
 #include "core/arith.h"
+#include "lookahead.h"
 #include "scalar.h"
 #include "weave.h"
 
@@ -58,8 +59,10 @@ INLINE void split_channels(const om_block *block, int channels, int size) {
     UNROLL
     for (int k = 0; k < channels; k++)
         rows[k] = block->out + block->out_rows[k];
+    om_lookahead *const ahead = block->ahead;
     const int64_t aligned = om_steps_to_line(rows[0], size) % step;
     for (int64_t y = 0;; y = next_start(y, aligned, last, step)) {
+        look_ahead(ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];
         UNROLL
         for (int k = 0; k < channels; k++)
@@ -86,8 +89,10 @@ INLINE void merge_channels(const om_block *block, int channels, int size) {
     UNROLL
     for (int k = 0; k < channels; k++)
         rows[k] = block->in + block->in_rows[k];
+    om_lookahead *const ahead = block->ahead;
     const int64_t aligned = om_steps_to_line(out, channels * size) % step;
     for (int64_t x = 0;; x = next_start(x, aligned, last, step)) {
+        look_ahead(ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];
         UNROLL
         for (int k = 0; k < channels; k++)

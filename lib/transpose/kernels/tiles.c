@@ -1,97 +1,102 @@
-/* Transposes in register tiles. A side of a tile is one vector long or one segment long: squares
- * fill the body of a block, and the thinner shapes its edges. */
+/* Transposes in register tiles. A tile is a vector or a segment wide, and a cache line or a segment
+ * high: the largest fill the body of a block, and the others its edges. */
 #include "core/arith.h"
+#include "lookahead.h"
 #include "scalar.h"
 #include "weave.h"
 
-typedef enum tile_shape { SQUARE, STREAMED_SQUARE, TALL, WIDE, SMALL } tile_shape;
+/* A band is a segment's length of rows. */
+enum { BANDS = OM_CACHE_LINE / SEGMENT_BYTES, LINE_VECTORS = OM_CACHE_LINE / VEC_BYTES };
+
+typedef enum tile_shape { FULL, TALL, WIDE, SMALL } tile_shape;
 
 typedef struct tile {
     const char *in;
     char *out;
     const int64_t *in_rows, *out_rows;
-    int64_t in_ahead, out_ahead;
 } tile;
 
-INLINE void prefetch(const char *address, int64_t ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)ahead));
-}
-
-/* Loads one vector from each of a segment's length of rows, and transposes within segments. */
-INLINE void load_band(vu8 *band, tile at, int first_row, int size) {
+/* Loads a vector from each row of a band, and transposes within segments. */
+INLINE void load_band(vu8 *v, tile at, int band, int size) {
     const int length = SEGMENT_BYTES / size;
     UNROLL
-    for (int row = 0; row < length; row++) {
-        const char *from = at.in + at.in_rows[first_row + row];
-        band[row] = vec_load(from);
-        prefetch(from, at.in_ahead);
-    }
-    interleave(band, length, size);
+    for (int row = 0; row < length; row++)
+        v[row] = vec_load(at.in + at.in_rows[band * length + row]);
+    interleave(v, length, size);
 }
 
-INLINE void square_tile(tile at, int size, bool stream) {
+/* The same with a segment from each row, of bands that are `spacing` apart. */
+INLINE void gather_bands(vu8 *v, tile at, int first, int spacing, int size) {
     const int length = SEGMENT_BYTES / size;
-    vu8 bands[SEGMENTS][SEGMENT_BYTES];
-    UNROLL
-    for (int band = 0; band < SEGMENTS; band++)
-        load_band(bands[band], at, band * length, size);
-    UNROLL
-    for (int row = 0; row < length; row++) {
-        vu8 square[SEGMENTS];
-        UNROLL
-        for (int part = 0; part < SEGMENTS; part++)
-            square[part] = bands[part][row];
-        seg_transpose(square);
-        UNROLL
-        for (int part = 0; part < SEGMENTS; part++) {
-            char *to = at.out + at.out_rows[part * length + row];
-            if (stream) {
-                vec_stream(to, square[part]);
-            } else {
-                vec_store(to, square[part]);
-                prefetch(to, at.out_ahead);
-            }
-        }
-    }
-}
-
-INLINE void wide_tile(tile at, int size) {
-    const int length = SEGMENT_BYTES / size;
-    vu8 band[SEGMENT_BYTES];
-    load_band(band, at, 0, size);
     UNROLL
     for (int row = 0; row < length; row++) {
         segment parts[SEGMENTS];
-        seg_split(parts, band[row]);
         UNROLL
         for (int part = 0; part < SEGMENTS; part++)
-            seg_store(at.out + at.out_rows[part * length + row], parts[part]);
+            parts[part] = seg_load(at.in + at.in_rows[(first + part * spacing) * length + row]);
+        v[row] = seg_join(parts);
+    }
+    interleave(v, length, size);
+}
+
+/* Stores vector `index` of each array, which together make a cache line. */
+INLINE void store_line(char *to, vu8 (*v)[SEGMENT_BYTES], int index, bool stream) {
+    UNROLL
+    for (int k = 0; k < LINE_VECTORS; k++) {
+        if (stream)
+            vec_stream(to + k * VEC_BYTES, v[k][index]);
+        else
+            vec_store(to + k * VEC_BYTES, v[k][index]);
     }
 }
 
-/* One segment wide, and `tall` or else one segment high. */
-INLINE void narrow_tile(tile at, int size, bool tall) {
+INLINE void full_tile(tile at, int size, bool stream) {
     const int length = SEGMENT_BYTES / size;
-    vu8 band[SEGMENT_BYTES];
-    segment parts[SEGMENTS];
+    vu8 bands[BANDS][SEGMENT_BYTES];
+    UNROLL
+    for (int band = 0; band < BANDS; band++)
+        load_band(bands[band], at, band, size);
     UNROLL
     for (int row = 0; row < length; row++) {
+        vu8 squares[LINE_VECTORS][SEGMENT_BYTES];
+        UNROLL
+        for (int k = 0; k < LINE_VECTORS; k++) {
+            UNROLL
+            for (int part = 0; part < SEGMENTS; part++)
+                squares[k][part] = bands[k * SEGMENTS + part][row];
+            seg_transpose(squares[k]);
+        }
         UNROLL
         for (int part = 0; part < SEGMENTS; part++)
-            parts[part] = seg_load(at.in + at.in_rows[(tall ? part * length : 0) + row]);
-        band[row] = seg_join(parts);
+            store_line(at.out + at.out_rows[part * length + row], squares, part, stream);
     }
-    interleave(band, length, size);
+}
+
+INLINE void tall_tile(tile at, int size, bool stream) {
+    vu8 v[LINE_VECTORS][SEGMENT_BYTES];
+    UNROLL
+    for (int k = 0; k < LINE_VECTORS; k++)
+        gather_bands(v[k], at, k * SEGMENTS, 1, size);
+    UNROLL
+    for (int row = 0; row < SEGMENT_BYTES / size; row++)
+        store_line(at.out + at.out_rows[row], v, row, stream);
+}
+
+/* One band, `segments` wide. */
+INLINE void flat_tile(tile at, int size, int segments) {
+    const int length = SEGMENT_BYTES / size;
+    vu8 v[SEGMENT_BYTES];
+    if (segments == SEGMENTS)
+        load_band(v, at, 0, size);
+    else
+        gather_bands(v, at, 0, 0, size);
     UNROLL
     for (int row = 0; row < length; row++) {
-        char *to = at.out + at.out_rows[row];
-        seg_split(parts, band[row]);
-        if (tall) {
-            vec_store(to, band[row]);
-            prefetch(to, at.out_ahead);
-        } else {
-            seg_store(to, parts[0]);
-        }
+        segment parts[SEGMENTS];
+        seg_split(parts, v[row]);
+        UNROLL
+        for (int part = 0; part < segments; part++)
+            seg_store(at.out + at.out_rows[part * length + row], parts[part]);
     }
 }
 
@@ -100,55 +105,67 @@ typedef struct span {
 } span;
 
 /* Covers a part of the block with tiles. One that would stick out moves back over its neighbour. */
-INLINE void sweep(const om_block *given, span xs, span ys, int size, tile_shape shape) {
+INLINE void sweep(const om_block *given, span xs, span ys, int size, tile_shape shape,
+                  bool stream) {
     const om_block block = *given; /* or each store, which might alias it, would force reloads */
-    const int width = (shape == TALL || shape == SMALL ? SEGMENT_BYTES : VEC_BYTES) / size;
-    const int height = (shape == WIDE || shape == SMALL ? SEGMENT_BYTES : VEC_BYTES) / size;
+    const int width = (shape == FULL || shape == WIDE ? VEC_BYTES : SEGMENT_BYTES) / size;
+    const int height = (shape == FULL || shape == TALL ? OM_CACHE_LINE : SEGMENT_BYTES) / size;
     for (int64_t next_x = xs.begin; next_x < xs.end; next_x += width) {
         const int64_t x = om_min(next_x, block.width - width);
         for (int64_t next_y = ys.begin; next_y < ys.end; next_y += height) {
             const int64_t y = om_min(next_y, block.height - height);
-            const tile at = {block.in + x * size, block.out + y * size, block.in_rows + y,
-                             block.out_rows + x,  block.in_ahead,       block.out_ahead};
-            if (shape == SQUARE || shape == STREAMED_SQUARE)
-                square_tile(at, size, shape == STREAMED_SQUARE);
-            else if (shape == WIDE)
-                wide_tile(at, size);
+            tile at = {block.in + x * size, block.out + y * size, block.in_rows + y,
+                             block.out_rows + x};
+            /* Hidden from the optimiser, which would hoist and spill an address for each row. */
+            __asm__ volatile("" : "+r"(at.in), "+r"(at.out), "+r"(at.in_rows), "+r"(at.out_rows));
+            look_ahead(block.ahead, width * height * size);
+            if (shape == FULL)
+                full_tile(at, size, stream);
+            else if (shape == TALL)
+                tall_tile(at, size, stream);
             else
-                narrow_tile(at, size, shape == TALL);
+                flat_tile(at, size, width * size / SEGMENT_BYTES);
         }
     }
 }
 
-/* The part of a side that whole vectors cover. On a long side they start at a vector boundary. */
-INLINE span body_of(const char *row, int64_t length, int size, bool always_align) {
-    const int vector = VEC_BYTES / size;
-    const bool align = always_align || length >= 8 * vector;
-    const int64_t begin = align ? om_min(om_steps_to_line(row, size) % vector, length) : 0;
-    return (span){begin, begin + (length - begin) / vector * vector};
+/* The part of a side that whole tiles cover. If the side is long, they start on a boundary. */
+INLINE span body_of(const char *row, int64_t length, int size, int tile_bytes, bool must_align) {
+    const int step = tile_bytes / size;
+    const bool align = must_align || length >= 8 * step;
+    const int64_t begin = align ? om_min(om_steps_to_line(row, size) % step, length) : 0;
+    return (span){begin, begin + (length - begin) / step * step};
+}
+
+INLINE span edge_of(span body, int64_t length, bool after) {
+    return after ? (span){body.end, length} : (span){0, body.begin};
 }
 
 INLINE void transpose_block(const om_block *block, int size) {
-    const span all_x = {0, block->width}, all_y = {0, block->height};
-    if (om_min(block->width, block->height) * size < SEGMENT_BYTES) {
+    const int64_t width = block->width, height = block->height;
+    if (om_min(width, height) * size < SEGMENT_BYTES) {
         move_singly(block);
         return;
     }
-    const span xs = body_of(block->in + block->in_rows[0], block->width, size, false);
-    const span ys = body_of(block->out + block->out_rows[0], block->height, size, block->stream);
-    if (VEC_BYTES == OM_CACHE_LINE && block->stream)
-        sweep(block, xs, ys, size, STREAMED_SQUARE);
+    const bool stream = block->stream;
+    const span xs = body_of(block->in + block->in_rows[0], width, size, VEC_BYTES, false);
+    const span ys = body_of(block->out + block->out_rows[0], height, size, OM_CACHE_LINE, stream);
+    if (stream)
+        sweep(block, xs, ys, size, FULL, true);
     else
-        sweep(block, xs, ys, size, SQUARE);
-    _Pragma("GCC unroll 1") for (int after = 0; after < 2; after++) {
-        const span edge_x = after ? (span){xs.end, all_x.end} : (span){0, xs.begin};
-        const span edge_y = after ? (span){ys.end, all_y.end} : (span){0, ys.begin};
+        sweep(block, xs, ys, size, FULL, false);
+    _Pragma("GCC unroll 1") for (int side = 0; side < 2; side++) {
+        const span edge_x = edge_of(xs, width, side), edge_y = edge_of(ys, height, side);
         if (edge_y.begin < edge_y.end)
-            sweep(block, xs, edge_y, size, WIDE);
-        if (block->height * size >= VEC_BYTES)
-            sweep(block, edge_x, all_y, size, TALL);
+            sweep(block, xs, edge_y, size, WIDE, false);
+        if (edge_x.begin == edge_x.end)
+            continue;
+        if (stream)
+            sweep(block, edge_x, ys, size, TALL, true);
         else
-            sweep(block, edge_x, all_y, size, SMALL);
+            sweep(block, edge_x, ys, size, TALL, false);
+        _Pragma("GCC unroll 1") for (int corner = 0; corner < 2; corner++)
+            sweep(block, edge_x, edge_of(ys, height, corner), size, SMALL, false);
     }
 }
 
