@@ -7,6 +7,9 @@
 
 enum { SEGMENT_BYTES = 16, SEGMENTS = VEC_BYTES / SEGMENT_BYTES };
 
+/* SSE2 has no byte shuffle, and does it a byte at a time. */
+enum { SEG_SHUFFLE_IS_FAST = VEC_BYTES > 16 };
+
 typedef VECTOR_OF(uint8_t, SEGMENT_BYTES) segment;
 typedef segment __attribute__((aligned(1), may_alias)) segment_unaligned;
 
@@ -35,16 +38,26 @@ INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
                        : ZIP(vu64, 2);
 }
 
-/* Byte k of each segment becomes that segment's byte indices[k]. */
+/* Byte k of each segment becomes that segment's byte indices[k], or 0 if the index is 0x80. */
 INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
 #if defined(__clang__)
     vu8 result = {0};
     for (int byte = 0; byte < SEGMENT_BYTES; byte++)
-        result[byte] = value[indices[byte]];
-    return result;
+        result[byte] = value[indices[byte] % SEGMENT_BYTES];
 #else
-    return __builtin_shuffle(value, indices);
+    const vu8 result = __builtin_shuffle(value, indices);
 #endif
+    return result & (vu8)(indices < 0x80);
+}
+
+/* VEC_SELECT on bytes, which stays one instruction when the mask is a constant. */
+INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
+    return VEC_SELECT(mask, yes, no);
+}
+
+/* Loads one segment into all. */
+INLINE vu8 seg_broadcast(const void *from) {
+    return seg_load(from);
 }
 
 /* One vector from SEGMENTS segments. */
@@ -86,6 +99,14 @@ INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
 #endif
 #if VEC_BYTES == 32
 
+INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
+    return (vu8)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)mask);
+}
+
+INLINE vu8 seg_broadcast(const void *from) {
+    return (vu8)_mm256_broadcastsi128_si256((__m128i)seg_load(from));
+}
+
 INLINE vu8 seg_join(const segment *parts) {
     return (vu8)_mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);
 }
@@ -111,6 +132,14 @@ INLINE void seg_transpose(vu8 *square) {
 }
 
 #elif VEC_BYTES == 64
+
+INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
+    return (vu8)_mm512_ternarylogic_epi32((__m512i)no, (__m512i)yes, (__m512i)mask, 0xd8);
+}
+
+INLINE vu8 seg_broadcast(const void *from) {
+    return (vu8)_mm512_broadcast_i32x4((__m128i)seg_load(from));
+}
 
 INLINE vu8 seg_join(const segment *parts) {
     const __m256i low = _mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);

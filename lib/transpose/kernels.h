@@ -12,11 +12,23 @@ enum { OM_EVEN_PACE = 16 };
 /* How far the input of the next block has been prefetched. */
 typedef struct om_lookahead {
     const char *in;
-    const int64_t *rows, *rows_end;
-    int64_t row_bytes;
+    const int64_t *rows;
+    int64_t row, height, row_bytes, copies, in_copy;
     uintptr_t line, row_end;
     int64_t pace, credit; /* at OM_EVEN_PACE, a byte is fetched for each byte moved */
 } om_lookahead;
+
+enum { OM_WINDOW_BYTES = 16, OM_MAX_WINDOWS = 384, OM_MAX_PATTERN_VECTOR = 32 };
+
+/* How to gather a stretch of an output row that repeats: each vector of it is put together from
+ * bytes picked out of a few windows on the input. */
+typedef struct om_pattern {
+    int64_t period, period_stride; /* elements of output, and the bytes that they move the input */
+    int64_t periods;               /* in the stretch */
+    int ends[OM_MAX_WINDOWS];      /* one past the last window of each vector */
+    int64_t starts[OM_MAX_WINDOWS];
+    uint8_t picks[OM_MAX_WINDOWS * OM_MAX_PATTERN_VECTOR]; /* a vector for each window */
+} om_pattern;
 
 /* A matrix to transpose. Its input has `height` rows of `width` elements and its output `width`
  * rows of `height`. Rows may start anywhere, which lets one matrix span many axes of a tensor:
@@ -27,14 +39,16 @@ typedef struct om_block {
     char *out;
     const int64_t *in_rows, *out_rows;
     int64_t width, height;
-    int64_t size, in_step, out_step; /* bytes; vector kernels need all three equal */
+    int64_t size, in_step, out_step;   /* bytes; vector kernels need all three equal */
+    int64_t copies, in_copy, out_copy; /* how many such matrices, and how far apart */
+    const om_pattern *pattern;
     om_lookahead *ahead; /* null if the input is expected in cache */
-    bool stream;                     /* whether to store past the caches */
+    bool stream;         /* whether to store past the caches */
 } om_block;
 
 typedef void om_block_fn(const om_block *block);
 
-enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 32 };
+enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 56 };
 
 /* Kernels are indexed by the logarithm of the element size. */
 typedef struct om_tile_kernels {
@@ -46,6 +60,11 @@ typedef struct om_tile_kernels {
 typedef struct om_narrow_kernels {
     om_block_fn *by_size[OM_ELEMENT_SIZES][OM_MAX_CHANNELS + 1];
 } om_narrow_kernels;
+
+typedef struct om_pattern_kernels {
+    int vector_bytes;
+    om_block_fn *gather; /* null without a fast byte shuffle */
+} om_pattern_kernels;
 
 /* Output rows that wait in a buffer, `pitch` bytes apart. So that no cache line is written in two
  * parts, an end that meets another block may move up to the next line; the buffer holds `held`

@@ -3,10 +3,7 @@
 #include "core/parallel.h"
 #include "transpose/schedule.h"
 
-enum {
-    BYTES_PER_THREAD = 128 << 10,
-    LONG_ROW_BYTES = 2048, /* a staged row this long can afford to share its end lines */
-};
+enum { BYTES_PER_THREAD = 128 << 10 };
 
 /* Where a side is cut. All cuts move `back` from the multiples of the block, to fall on lines. */
 typedef struct cuts {
@@ -23,7 +20,7 @@ typedef struct job {
 
 /* The position of one block in the loops. */
 typedef struct cursor {
-    int64_t index[OM_MAX_RANK + 2];
+    int64_t index[OM_MAX_LOOPS];
     int64_t in, out;
 } cursor;
 
@@ -31,7 +28,7 @@ static cuts cut_side(const om_side *side, const char *start) {
     if (side->length <= side->block)
         return (cuts){1, 0};
     int64_t back = 0;
-    if (side->step > 0 && side->block * side->step % OM_CACHE_LINE == 0)
+    if (side->cut_freely && side->step > 0 && side->block * side->step % OM_CACHE_LINE == 0)
         back = om_steps_to_line((const void *)-(uintptr_t)start, side->step);
     return (cuts){om_ceil_div(side->length + back, side->block), back};
 }
@@ -110,25 +107,30 @@ static void locate(task *to, const job *work, const cursor *at) {
         .size = schedule->size,
         .in_step = xs->step,
         .out_step = ys->step,
+        .copies = om_min(schedule->copies, schedule->batch.length -
+                                               at->index[schedule->batch_loop] * schedule->copies),
+        .in_copy = schedule->batch.in,
+        .out_copy = schedule->batch.out,
+        .pattern = &schedule->pattern,
         .stream = work->mode == OM_STORE_STREAMED,
     };
     to->row_bytes = to->block.height * schedule->size;
     to->move_start = to->move_end = false;
-    if (work->mode == OM_STORE_STAGED && ys->block * schedule->size < LONG_ROW_BYTES)
+    if (work->mode == OM_STORE_STAGED && ys->block * schedule->size < OM_LONG_ROW_BYTES)
         share_lines(to, schedule, y);
 }
 
 /* The ragged end of a streamed row is an ordinary store, and if it misses the cache it holds up
  * all the stores behind it. Ends at which two rows meet are not ragged. */
-static void prefetch_ragged_ends(const task *of, int64_t first, int64_t count) {
+static void prefetch_ragged_ends(const task *of, const char *out, int64_t first, int64_t count) {
     if (of->move_start && of->move_end)
         return;
     const int64_t *rows = of->block.out_rows + first;
     for (int64_t k = 0; k < count; k++) {
-        const char *start = of->block.out + rows[k];
+        const char *start = out + rows[k];
         while (!of->block.stream && k + 1 < count && rows[k + 1] == rows[k] + of->row_bytes)
             k++;
-        const char *end = of->block.out + rows[k] + of->row_bytes;
+        const char *end = out + rows[k] + of->row_bytes;
         if (!of->move_start && (uintptr_t)start % OM_CACHE_LINE)
             __builtin_prefetch(start, 1, 1);
         if (!of->move_end && (uintptr_t)end % OM_CACHE_LINE)
@@ -142,12 +144,14 @@ typedef struct stage {
 } stage;
 
 /* Passes the block through the buffer, a slice of output rows at a time. */
-static void run_staged(const om_schedule *schedule, const task *whole, stage *through) {
+static void run_staged(const om_schedule *schedule, const task *whole, int64_t copy,
+                       stage *through) {
     om_block slice = whole->block;
+    slice.copies = 1;
     slice.out = through->buffer;
     slice.out_rows = through->rows;
     om_staged_rows rows = {
-        .out = whole->block.out,
+        .out = whole->block.out + copy * slice.out_copy,
         .pitch = schedule->pitch,
         .bytes = whole->row_bytes,
         .held = slice.height * slice.size,
@@ -155,34 +159,66 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
         .move_start = whole->move_start,
         .move_end = whole->move_end,
     };
-    if (slice.ahead)
-        slice.ahead->pace = om_ceil_div(slice.ahead->pace, 2); /* both passes prefetch */
     const int64_t width = whole->block.width;
-    const int64_t last = om_max(width - om_min(schedule->x.least, schedule->slice), 0);
+    const int64_t last = om_max(width - om_min(om_ceil_div(16, slice.size), schedule->slice), 0);
     for (int64_t next = 0; next < width; next += schedule->slice) {
         const int64_t x = om_min(next, last); /* a sliver would not fill a tile */
-        slice.in = whole->block.in + x * slice.in_step;
+        slice.in = whole->block.in + copy * slice.in_copy + x * slice.in_step;
         slice.width = om_min(schedule->slice, width - x);
         rows.buffer = through->buffer + (next - x) * rows.pitch;
         rows.out_rows = whole->block.out_rows + next;
         rows.count = slice.width - (next - x);
-        prefetch_ragged_ends(whole, next, rows.count);
+        prefetch_ragged_ends(whole, rows.out, next, rows.count);
         schedule->kernel(&slice);
         schedule->moves->flush(&rows);
     }
 }
 
-static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now) {
+/* Copies the input to the buffer, some columns at a time, and has the kernel read it there. */
+static void run_packed(const om_schedule *schedule, const om_block *whole, int64_t copy,
+                       stage *through) {
+    const int64_t size = whole->size, line = OM_CACHE_LINE / size,
+                  columns = schedule->packed_columns;
+    om_block slice = *whole;
+    slice.in = through->buffer;
+    slice.in_rows = through->rows;
+    slice.out += copy * whole->out_copy + whole->out_rows[0];
+    slice.out_rows = schedule->x.rows;
+    slice.copies = 1;
+    om_block pack = {.out = through->buffer,
+                     .in_rows = whole->in_rows,
+                     .out_rows = through->rows,
+                     .width = 1,
+                     .height = whole->height,
+                     .out_step = through->rows[1],
+                     .copies = 1};
+    int64_t end = om_steps_to_line(slice.out, schedule->x.stride);
+    for (int64_t x = 0; x < whole->width; x = end) {
+        end = end + columns + line > whole->width ? whole->width : end + columns;
+        slice.width = end - x;
+        pack.in = whole->in + copy * whole->in_copy + x * size;
+        pack.size = slice.width * size;
+        schedule->moves->elements(&pack);
+        schedule->kernel(&slice);
+        slice.out += slice.width * schedule->x.stride;
+    }
+}
+
+/* Spreads the prefetching of `next` over the `passes` that `now` takes. */
+static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now,
+                            int passes) {
     const int64_t rows = schedule->packed_input ? 1 : next->height;
     const int64_t row_bytes = next->width * next->size * (next->height / rows);
     const bool whole_lines =
         ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
-    const int64_t fetched = rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
-    const int64_t moved = om_max(now->width * now->height * now->size, 1);
+    const int64_t fetched = next->copies * rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
+    const int64_t moved = om_max(passes * now->copies * now->width * now->height * now->size, 1);
     return (om_lookahead){
         .in = next->in,
         .rows = next->in_rows,
-        .rows_end = next->in_rows + rows,
+        .height = rows,
+        .copies = next->copies,
+        .in_copy = next->in_copy,
         .row_bytes = row_bytes,
         .pace = om_ceil_div(fetched * OM_EVEN_PACE, moved),
     };
@@ -201,16 +237,23 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
             advance(&at, work);
             locate(next, work, &at);
             if (schedule->prefetch) {
-                ahead = look_at(schedule, &next->block, &now->block);
+                ahead = look_at(schedule, &next->block, &now->block,
+                                work->mode == OM_STORE_STAGED ? 2 : 1);
                 now->block.ahead = &ahead;
             }
-            if (next->block.stream)
-                prefetch_ragged_ends(next, 0, next->block.width);
+            if (next->block.stream && !schedule->packed_output)
+                for (int64_t copy = 0; copy < next->block.copies; copy++)
+                    prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
+                                         next->block.width);
         }
-        if (through)
-            run_staged(schedule, now, through);
-        else
+        if (!through)
             schedule->kernel(&now->block);
+        for (int64_t copy = 0; through && copy < now->block.copies; copy++) {
+            if (schedule->packed_columns)
+                run_packed(schedule, &now->block, copy, through);
+            else
+                run_staged(schedule, now, copy, through);
+        }
     }
     if (work->mode != OM_STORE_CACHED)
         schedule->moves->fence();
@@ -223,8 +266,13 @@ static void walk_directly(void *context, int64_t begin, int64_t end) {
 static void walk_staged(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     stage through;
-    for (int64_t row = 0; row < work->schedule->slice; row++)
-        through.rows[row] = row * work->schedule->pitch;
+    const om_schedule *schedule = work->schedule;
+    const int64_t packed_bytes = schedule->packed_columns * schedule->size;
+    /* A slice may be up to two lines longer, and an odd number of lines spreads over the sets. */
+    const int64_t pitch =
+        packed_bytes ? (packed_bytes + 2 * OM_CACHE_LINE) | OM_CACHE_LINE : schedule->pitch;
+    for (int64_t row = 0; row < (packed_bytes ? schedule->y.block : schedule->slice); row++)
+        through.rows[row] = row * pitch;
     walk(work, begin, end, &through);
 }
 
@@ -235,17 +283,30 @@ static om_store_mode mode_for(const om_schedule *schedule, const char *out) {
     const int64_t row_bytes = schedule->y.length * schedule->size;
     const int64_t lead = om_steps_to_line(out, 1);
     const bool ragged = lead > 0 || row_bytes % OM_CACHE_LINE != 0;
-    return lead % schedule->size || (ragged && row_bytes <= LONG_ROW_BYTES) ? OM_STORE_STAGED
-                                                                           : OM_STORE_STREAMED;
+    return lead % schedule->size || (ragged && row_bytes <= OM_LONG_ROW_BYTES) ? OM_STORE_STAGED
+                                                                               : OM_STORE_STREAMED;
 }
 
 void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
-    job work = {schedule, in, out, cut_side(&schedule->x, in), cut_side(&schedule->y, out),
+    job work = {schedule,
+                in,
+                out,
+                cut_side(&schedule->x, in),
+                cut_side(&schedule->y, out),
                 mode_for(schedule, out)};
     int64_t blocks = 1;
     for (int loop = 0; loop < schedule->loop_count; loop++)
         blocks *= loop_length(&work, loop);
+    if (blocks == 1 && work.mode == OM_STORE_CACHED) {
+        static const cursor start;
+        task only;
+        locate(&only, &work, &start);
+        schedule->kernel(&only.block);
+        return;
+    }
     const int64_t grain = blocks / om_max(schedule->bytes / BYTES_PER_THREAD, 1);
-    om_parallel_for(blocks, grain, work.mode == OM_STORE_STAGED ? walk_staged : walk_directly,
+    om_parallel_for(blocks, grain,
+                    work.mode == OM_STORE_STAGED || schedule->packed_columns ? walk_staged
+                                                                             : walk_directly,
                     &work);
 }

@@ -1,147 +1,42 @@
 #include "transpose/schedule.h"
 
 #include "core/arith.h"
-#include "core/dispatch.h"
-
-OM_DISPATCH_TABLE(om_tile_kernels, om_transpose_tiles);
-OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_splits);
-OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_merges);
-OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
+#include "transpose/method.h"
 
 enum {
-    MAX_FOLDED_BYTES = 4096, /* longer unmoved rows are copied as runs */
-    LONG_SIDE_BYTES = 2048,  /* a side this long gains nothing from another axis */
-    MIN_TILE_BYTES = 16,
+    BLOCK_BYTES = 48 << 10, /* this block's input and the next's fit the second cache */
+    SLICE_BYTES = 8 << 10,  /* a slice's input and the buffer fit the first */
+    BATCH_BYTES = 16 << 10, /* likewise for small matrices that go to a kernel together */
+    MIN_READ_BYTES = 256,   /* of each input row in a block */
 };
 
-typedef enum method { TILES, SPLIT, MERGE, ELEMENTS, RUNS } method;
-
-/* The axes given to a side, innermost first. */
-typedef struct group {
-    int count;
-    int64_t length;
-    om_copy_axis axes[OM_MAX_RANK];
-} group;
-
-typedef struct matrix {
-    int64_t size;
-    group x, y, rest;
-} matrix;
-
-static void take_axis(group *to, group *from, int index) {
-    to->axes[to->count++] = from->axes[index];
-    to->length *= from->axes[index].length;
-    for (from->count--; index < from->count; index++)
-        from->axes[index] = from->axes[index + 1];
-}
-
-/* Folds a short unmoved innermost axis into the element, and leaves both sides empty. */
-static void start_matrix(matrix *m, const om_copy_layout *layout) {
-    m->size = (int64_t)om_dtype_size(layout->dtype);
-    m->x.count = m->y.count = m->rest.count = 0;
-    m->x.length = m->y.length = 1;
-    for (int k = 0; k < layout->rank; k++) {
-        const om_copy_axis axis = layout->axes[k];
-        if (k == 0 && axis.in == m->size && axis.out == m->size &&
-            axis.length * m->size <= MAX_FOLDED_BYTES)
-            m->size *= axis.length;
-        else
-            m->rest.axes[m->rest.count++] = axis;
-    }
-}
-
-/* The free axis with which a side could go on, or -1. */
-static int continuation(const matrix *m, const group *side) {
-    if (side->count == 0 || side->length > OM_MAX_PERIOD ||
-        side->length * m->size >= LONG_SIDE_BYTES * (side == &m->y ? 4 : 1))
-        return -1;
-    const om_copy_axis last = side->axes[side->count - 1];
-    for (int k = 0; k < m->rest.count; k++)
-        if (side == &m->x ? m->rest.axes[k].in == last.length * last.in
-                          : m->rest.axes[k].out == last.length * last.out)
-            return k;
-    return -1;
-}
-
-/* Starts each side with its tensor's innermost axis, then lengthens whichever is shorter. The
- * output's side first takes what it needs to reach `min_height`. */
-static void choose_sides(matrix *m, int64_t min_height) {
-    if (m->rest.count > 0)
-        take_axis(&m->y, &m->rest, 0);
-    while (m->y.length < min_height && continuation(m, &m->y) >= 0)
-        take_axis(&m->y, &m->rest, continuation(m, &m->y));
-    int nearest = 0;
-    for (int k = 1; k < m->rest.count; k++) /* a stride of 0 wraps round, and so comes last */
-        if ((uint64_t)om_abs(m->rest.axes[k].in) - 1 <
-            (uint64_t)om_abs(m->rest.axes[nearest].in) - 1)
-            nearest = k;
-    if (m->rest.count > 0)
-        take_axis(&m->x, &m->rest, nearest);
-    for (;;) {
-        const int for_x = continuation(m, &m->x), for_y = continuation(m, &m->y);
-        if (for_x >= 0 && (for_y < 0 || m->x.length < m->y.length))
-            take_axis(&m->x, &m->rest, for_x);
-        else if (for_y >= 0)
-            take_axis(&m->y, &m->rest, for_y);
-        else
-            return;
-    }
-}
-
-static om_block_fn *narrow_kernel(const om_narrow_kernels *kernels, int64_t size,
-                                  int64_t channels) {
-    return channels <= OM_MAX_CHANNELS ? kernels->by_size[__builtin_ctzll(size)][channels] : NULL;
-}
-
-static method choose_method(om_schedule *schedule, const matrix *m, om_isa isa) {
-    const int64_t size = m->size, width = m->x.length, height = m->y.length;
-    const om_copy_axis *x = m->x.axes, *y = m->y.axes;
-    schedule->kernel = schedule->moves->runs;
-    if (m->y.count == 1 && y->in == size && y->out == size)
-        return RUNS;
-    if (m->x.count > 0 && x->in == size && y->out == size && size <= 16 && !(size & (size - 1))) {
-        const int vector = om_transpose_tiles[isa]->vector_bytes;
-        schedule->kernel = narrow_kernel(om_transpose_splits[isa], size, width);
-        if (schedule->kernel && m->y.count == 1 && y->in == width * size && height * size >= vector)
-            return SPLIT;
-        schedule->kernel = narrow_kernel(om_transpose_merges[isa], size, height);
-        if (schedule->kernel && m->x.count == 1 && x->out == height * size &&
-            width * size >= vector)
-            return MERGE;
-        schedule->kernel = om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
-        if (om_min(width, height) * size >= MIN_TILE_BYTES)
-            return TILES;
-    }
-    schedule->kernel = schedule->moves->elements;
-    return ELEMENTS;
-}
-
-static bool rows_align_alike(const matrix *m) {
+static bool rows_align_alike(const om_matrix *m) {
     int64_t strides = 0;
     for (int k = 0; k < m->x.count; k++)
         strides |= m->x.axes[k].out;
-    for (int k = 0; k < m->rest.count; k++)
-        strides |= m->rest.axes[k].out;
+    for (int k = 0; k < m->loops.count; k++)
+        strides |= m->loops.axes[k].out;
     return strides % OM_CACHE_LINE == 0;
 }
 
-/* Whether the output has runs of enough whole cache lines to be streamed. */
-static bool has_long_runs(const matrix *m) {
+/* The bytes of output that one matrix writes without a gap. */
+static int64_t output_run(const om_matrix *m) {
     if (m->y.count == 0 || m->y.axes[0].out != m->size)
-        return false;
-    int64_t run = m->size * m->y.length;
-    if (m->x.count > 0 && m->x.axes[0].out == run)
-        run *= m->x.axes[0].length;
-    return run >= 4 * OM_CACHE_LINE;
+        return 0;
+    const int64_t row = m->size * m->y.length;
+    return m->x.count > 0 && m->x.axes[0].out == row ? row * m->x.axes[0].length : row;
 }
 
-static om_store_mode streaming_mode(const om_schedule *schedule, const matrix *m, method how) {
-    if (!has_long_runs(m))
+static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix *m,
+                                    om_method how) {
+    if (how == OM_BY_PATTERNS || output_run(m) < 4 * OM_CACHE_LINE)
         return OM_STORE_CACHED;
-    if (how == RUNS || m->size >= big)
+    if (how == OM_BY_MERGES)
+        return output_run(m) >= BATCH_BYTES ? OM_STORE_STREAMED : OM_STORE_CACHED;
+    if (how == OM_BY_RUNS || m->size >= 2 * OM_CACHE_LINE)
         return OM_STORE_STREAMED;
-    if (m->size == OM_CACHE_LINE || how == TILES)
-        return schedule->rows_align_alike ? OM_STORE_STREAMED_IF_ALIGNED : OM_STORE_STAGED;
+    if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->rows_align_alike)
+        return OM_STORE_STREAMED_IF_ALIGNED;
     return OM_STORE_STAGED;
 }
 
@@ -154,52 +49,87 @@ static int64_t even_block(int64_t length, int64_t target, int64_t size) {
     return om_round_up(om_ceil_div(length, om_ceil_div(length, target / line * line)), line);
 }
 
-static void choose_blocks(om_schedule *schedule, const matrix *m, method how) {
+/* Few rows at a time suit the hardware's prefetchers; streaming wants longer runs of output. */
+static int64_t block_height(const om_matrix *m, bool stream) {
+    const int64_t height = m->y.length;
+    const int64_t usual = om_max(stream ? 768 : 256, BLOCK_BYTES / m->x.length);
+    int64_t rows = om_max(usual / m->size, stream ? 16 : 8);
+    if (stream) /* leaves the buffer, with a line's length of output rows, in the first cache */
+        rows = om_min(rows, 3 * SLICE_BYTES / om_min(OM_CACHE_LINE, m->x.length * m->size));
+    if (height * m->size <= (stream ? OM_LONG_ROW_BYTES : 512))
+        rows = height;
+    return even_block(height, om_min(rows, OM_MAX_BLOCK_SIDE), m->size);
+}
+
+static int64_t repeat_length(const om_pattern *pattern) {
+    return pattern->period * pattern->periods;
+}
+
+static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method how) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const bool stream = schedule->mode != OM_STORE_CACHED;
+    const int64_t elements = BLOCK_BYTES / size, line = om_ceil_div(OM_CACHE_LINE, size);
     om_side *x = &schedule->x, *y = &schedule->y;
-    int64_t area = 65536, tall = stream ? 512 : 256, sl = 8192, whole = stream ? 2048 : 512, minw = 256, minh = 8;
-    const int64_t line = om_ceil_div(OM_CACHE_LINE, size), elements = area / size;
-    if (how == RUNS) {
+    x->cut_freely = true;
+    y->cut_freely = how != OM_BY_PATTERNS;
+    if (how == OM_BY_RUNS) {
         y->block = om_min(height, elements);
-        x->block = om_min(om_min(width, elements / y->block), OM_MAX_BLOCK_SIDE);
-    } else if (how == SPLIT) {
-        x->block = width;
-        y->block = even_block(height, (stream ? sl / size : elements) / width, size);
-    } else if (how == MERGE) {
-        y->block = height;
-        x->block = even_block(width, stream ? om_min(elements / height, OM_MAX_BLOCK_SIDE) : elements / height, size);
+    } else if (how == OM_BY_SPLITS) {
+        y->block = even_block(height, (stream ? SLICE_BYTES / size : elements) / width, size);
+    } else if (how == OM_BY_PATTERNS) {
+        const int64_t repeat = repeat_length(&schedule->pattern);
+        y->block = om_min(height, om_round_up(om_max(elements / 4 / width, 4 * repeat), repeat));
     } else {
-        int64_t rows = om_max(om_max(om_ceil_div(tall, size), minh), elements / width);
-        if (height * size <= whole)
-            rows = height;
-        y->block = even_block(height, om_min(rows, OM_MAX_BLOCK_SIDE), size);
-        x->block = even_block(width, om_min(om_max(elements / y->block, om_ceil_div(minw, size)), OM_MAX_BLOCK_SIDE), size);
+        y->block = block_height(m, stream);
     }
+    int64_t columns = elements / y->block;
+    if (how == OM_BY_TILES || how == OM_BY_ELEMENTS)
+        columns = om_max(columns, MIN_READ_BYTES / size);
+    if (how != OM_BY_MERGES)
+        columns = om_min(columns, OM_MAX_BLOCK_SIDE);
+    x->block = how == OM_BY_SPLITS ? width : even_block(width, columns, size);
     x->least = om_min(line, x->block / 4);
-    y->least = om_min(line, y->block / 4);
-    schedule->pitch = y->block == height ? height * size : om_round_up((y->block + line) * size, OM_CACHE_LINE);
-    schedule->slice = om_max(sl / schedule->pitch / line, 1) * line;
-    if (how == SPLIT) schedule->slice = width;
-    while (schedule->slice > 1 && schedule->slice * schedule->pitch > OM_STAGE_BYTES) schedule->slice /= 2;
-    schedule->slice = om_min(schedule->slice, OM_MAX_BLOCK_SIDE);
-    if (schedule->mode != OM_STORE_STREAMED && schedule->pitch > OM_STAGE_BYTES)
+    y->least =
+        how == OM_BY_PATTERNS ? repeat_length(&schedule->pattern) : om_min(line, y->block / 4);
+}
+
+/* Shapes the buffer, in which rows have room for a line more than the block. */
+static void choose_slices(om_schedule *schedule, const om_matrix *m, om_method how) {
+    const int64_t line = om_ceil_div(OM_CACHE_LINE, m->size), block = schedule->y.block;
+    schedule->pitch = block == m->y.length ? block * m->size
+                                           : om_round_up((block + line) * m->size, OM_CACHE_LINE);
+    int64_t slice = om_max(SLICE_BYTES / schedule->pitch / line, 1) * line;
+    while (slice > 1 && slice * schedule->pitch > OM_STAGE_BYTES)
+        slice /= 2;
+    schedule->slice = how == OM_BY_SPLITS ? m->x.length : om_min(slice, OM_MAX_BLOCK_SIDE);
+    if (schedule->mode != OM_STORE_STREAMED && schedule->slice * schedule->pitch > OM_STAGE_BYTES)
         schedule->mode = OM_STORE_CACHED;
 }
 
-/* Lists where the first `count` positions of a side lie in the tensor that it runs across. */
-static void describe_side(om_side *side, const group *axes, bool is_x, int64_t count) {
-    side->length = axes->length;
-    side->step = axes->count == 0 ? 0 : is_x ? axes->axes[0].in : axes->axes[0].out;
+/* Many input rows a multiple of a kilobyte apart fall into a few sets of the first cache, where
+ * they evict each other and all that is prefetched. Returns how many columns to copy out at a time.
+ */
+static int64_t choose_packing(const om_schedule *schedule, const om_matrix *m, om_method how) {
+    const int64_t height = schedule->y.block;
+    if (how != OM_BY_MERGES || height <= 8 || m->y.axes[0].in % 1024 != 0)
+        return 0;
+    return BATCH_BYTES / height / OM_CACHE_LINE * OM_CACHE_LINE / m->size;
+}
+
+/* Fills in a side from its axes. Its rows lie in the tensor that it runs across. */
+static void describe_side(om_side *side, const om_axis_group *group, bool is_x) {
+    const int64_t reach = om_min(side->block, OM_MAX_BLOCK_SIDE) + OM_CACHE_LINE;
+    side->length = group->length;
+    side->step = group->count == 0 ? 0 : is_x ? group->axes[0].in : group->axes[0].out;
     side->period = 1;
     side->stride = side->rows[0] = 0;
     int64_t listed = 1;
-    for (int k = 0; k < axes->count; k++) {
-        const om_copy_axis axis = axes->axes[k];
+    for (int k = 0; k < group->count; k++) {
+        const om_copy_axis axis = group->axes[k];
         const int64_t period = listed, stride = is_x ? axis.out : axis.in;
         listed *= axis.length;
-        if (k == axes->count - 1)
-            listed = om_min(listed, period + count);
+        if (k == group->count - 1)
+            listed = om_min(listed, period + reach);
         for (int64_t p = period; p < listed; p++)
             side->rows[p] = side->rows[p - period] + stride;
         side->period = period;
@@ -208,51 +138,75 @@ static void describe_side(om_side *side, const group *axes, bool is_x, int64_t c
 }
 
 /* Loops that move least in memory go innermost. Streamed output has no locality to keep. */
-static int64_t loop_distance(om_copy_axis loop, bool stream) {
-    return stream ? om_abs(loop.in) : om_min(om_abs(loop.in), loop.out);
+static int64_t loop_distance(om_copy_axis loop, om_store_mode mode) {
+    return mode == OM_STORE_CACHED ? om_min(om_abs(loop.in), loop.out) : om_abs(loop.in);
 }
 
-static void order_loops(om_schedule *schedule, const matrix *m) {
+/* Hands the nearest loop to the kernel, some turns at a time, if one matrix is too little work. */
+static void choose_batch(om_schedule *schedule, om_matrix *m) {
+    const int64_t bytes = m->x.length * m->y.length * m->size;
+    schedule->batch = (om_copy_axis){1, 0, 0};
+    schedule->copies = 1;
+    if (m->loops.count == 0 || 2 * bytes > BATCH_BYTES)
+        return;
+    om_copy_axis *nearest = m->loops.axes;
+    for (int k = 1; k < m->loops.count; k++)
+        if (loop_distance(m->loops.axes[k], schedule->mode) <
+            loop_distance(*nearest, schedule->mode))
+            nearest = &m->loops.axes[k];
+    schedule->batch = *nearest;
+    schedule->copies = om_min(BATCH_BYTES / bytes, nearest->length);
+    *nearest = m->loops.axes[--m->loops.count];
+}
+
+static void order_loops(om_schedule *schedule, const om_matrix *m) {
     const om_side *x = &schedule->x, *y = &schedule->y;
-    const int count = m->rest.count + 2;
-    om_copy_axis loops[OM_MAX_RANK + 2] = {
+    const om_copy_axis batch = schedule->batch;
+    const int64_t copies = schedule->copies;
+    /* The sides' strides only rank them: their positions come from their tables. */
+    om_copy_axis loops[OM_MAX_LOOPS] = {
         {0, x->block * x->step, om_ceil_div(x->block, x->period) * x->stride},
-        {0, om_ceil_div(y->block, y->period) * y->stride, y->block * y->step}};
-    for (int k = 2; k < count; k++)
-        loops[k] = m->rest.axes[k - 2];
+        {0, om_ceil_div(y->block, y->period) * y->stride, y->block * y->step},
+        {om_ceil_div(batch.length, copies), copies * batch.in, copies * batch.out}};
+    int *const places[] = {&schedule->x_loop, &schedule->y_loop, &schedule->batch_loop};
+    const int count = 3 + m->loops.count;
+    int64_t distances[OM_MAX_LOOPS];
     for (int k = 0; k < count; k++) {
-        const int64_t distance = loop_distance(loops[k], schedule->mode != OM_STORE_CACHED);
+        if (k >= 3)
+            loops[k] = m->loops.axes[k - 3];
+        distances[k] = loop_distance(loops[k], schedule->mode);
+    }
+    for (int k = 0; k < count; k++) {
         int place = 0;
         for (int other = 0; other < count; other++)
-            place += loop_distance(loops[other], schedule->mode != OM_STORE_CACHED) < distance + (other < k);
+            place += distances[other] < distances[k] + (other < k);
         schedule->loops[place] = k < 2 ? (om_copy_axis){0} : loops[k];
-        if (k < 2)
-            *(k == 0 ? &schedule->x_loop : &schedule->y_loop) = place;
+        if (k < 3)
+            *places[k] = place;
     }
     schedule->loop_count = count;
 }
 
 void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa,
                       int64_t cache_bytes) {
-    matrix m;
-    start_matrix(&m, layout);
-    choose_sides(&m, 0);
-    schedule->moves = om_transpose_moves[isa];
-    const method how = choose_method(schedule, &m, isa);
-    if (how == ELEMENTS && m.y.length * m.size < OM_CACHE_LINE) {
-        start_matrix(&m, layout);
-        choose_sides(&m, OM_CACHE_LINE);
-    }
-    schedule->size = m.size;
+    om_matrix m;
     schedule->bytes = layout->in_extent.elements * (int64_t)om_dtype_size(layout->dtype);
+    const om_method how = om_choose_method(schedule, &m, layout, isa);
+    schedule->size = m.size;
     schedule->rows_align_alike = rows_align_alike(&m);
+
     const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
     schedule->prefetch = beyond_cache;
-    schedule->prefetch &= how != RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
+    schedule->prefetch &= how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
+
     choose_blocks(schedule, &m, how);
+    choose_slices(schedule, &m, how);
+    schedule->packed_columns = choose_packing(schedule, &m, how);
+    choose_batch(schedule, &m);
+    describe_side(&schedule->x, &m.x, true);
+    describe_side(&schedule->y, &m.y, false);
+    schedule->packed_output = how == OM_BY_MERGES;
     schedule->packed_input = m.y.count == 1 && m.y.axes[0].in == schedule->x.block * m.size;
-    describe_side(&schedule->x, &m.x, true, om_min(schedule->x.block, OM_MAX_BLOCK_SIDE));
-    describe_side(&schedule->y, &m.y, false, om_min(schedule->y.block, OM_MAX_BLOCK_SIDE) + OM_CACHE_LINE);
     order_loops(schedule, &m);
 }

@@ -3,10 +3,11 @@
 #define OM_TRANSPOSE_SCHEDULE_H
 
 #include "transpose/kernels.h"
-#include "transpose/layout.h"
+#include "transpose/matrix.h"
 
 enum {
-    OM_MAX_PERIOD = 512,
+    OM_MAX_LOOPS = OM_MAX_RANK + 3,
+    OM_LONG_ROW_BYTES = 2048, /* a streamed row this long can afford ragged ends */
     OM_MAX_BLOCK_SIDE = 1024,
     OM_STAGE_BYTES = 48 << 10,
 };
@@ -18,13 +19,14 @@ typedef struct om_side {
     int64_t length, step;
     int64_t period, stride;
     int64_t block, least; /* the usual and the shortest length of a block */
+    bool cut_freely;      /* or only at the multiples of the block */
     int64_t rows[OM_MAX_PERIOD + OM_MAX_BLOCK_SIDE + OM_CACHE_LINE];
 } om_side;
 
 typedef enum om_store_mode {
     OM_STORE_CACHED,
-    OM_STORE_STREAMED, /* the kernel writes past the caches */
-    OM_STORE_STAGED,   /* it writes to a buffer, which is streamed out in whole lines */
+    OM_STORE_STREAMED,            /* the kernel writes past the caches */
+    OM_STORE_STAGED,              /* it writes to a buffer, which is streamed out in whole lines */
     OM_STORE_STREAMED_IF_ALIGNED, /* one of the two, as the output's address allows */
 } om_store_mode;
 
@@ -34,13 +36,18 @@ typedef struct om_schedule {
     int64_t size, bytes; /* of an element, with any axis folded in, and of them all */
     om_store_mode mode;
     bool prefetch;
-    bool packed_input;     /* the input of a block is one run */
-    bool rows_align_alike; /* output rows are whole cache lines apart */
-    int64_t slice, pitch;  /* how many output rows the buffer takes at a time, and how far apart */
-    /* Innermost first. Those at x_loop and y_loop count the blocks along each side. */
-    int loop_count, x_loop, y_loop;
-    om_copy_axis loops[OM_MAX_RANK + 2];
-    om_side x, y; /* along the input's rows, and along the output's */
+    bool packed_input;      /* the input of a block is one run */
+    bool packed_output;     /* so is its output, and the table of its rows may be cut short */
+    bool rows_align_alike;  /* output rows are whole cache lines apart */
+    int64_t slice, pitch;   /* how many output rows the buffer takes at a time, and how far apart */
+    int64_t packed_columns; /* if not 0, the input goes through the buffer, this much at a time */
+    om_copy_axis batch;     /* a loop of which a block holds `copies` turns */
+    int64_t copies;
+    /* Innermost first. Three of them count blocks: along each side, and along the batch. */
+    int loop_count, x_loop, y_loop, batch_loop;
+    om_copy_axis loops[OM_MAX_LOOPS];
+    om_side x, y;
+    om_pattern pattern;
 } om_schedule;
 
 /* `cache_bytes` is how much of the input and output together may stay in cache. */

@@ -89,7 +89,7 @@ static void many_short_axes_trial(check_rng *rng) {
 static void every_channel_count_trial(check_rng *rng) {
     for (int type = 0; type < 5; type++) {
         for (int64_t channels = 2; channels <= OM_MAX_CHANNELS + 1; channels++) {
-            const int64_t pixels = check_between(rng, 64, 1500 >> type);
+            const int64_t pixels = check_between(rng, 256 >> type, 1500 >> type);
             check_problem(rng,
                           &(problem){DTYPES[type], 3, {2, pixels, channels}, {0, 2, 1}, false});
             check_problem(rng,
@@ -98,11 +98,34 @@ static void every_channel_count_trial(check_rng *rng) {
     }
 }
 
+/* Rows that fall into the same cache sets are packed first. */
+static void aliased_channels_trial(check_rng *rng) {
+    problem p = {DTYPES[check_between(rng, 0, 1)], 3, {check_between(rng, 1, 2)}, {0, 2, 1}, false};
+    p.shape[1] = 4 * check_between(rng, 3, 14);
+    p.shape[2] = 1024 * check_between(rng, 1, 5);
+    check_problem(rng, &p);
+}
+
 static void unmoved_rows_trial(check_rng *rng) {
     const int64_t row = check_between(rng, 2, INT64_C(2) << check_between(rng, 1, 16));
     const int64_t height = check_between(rng, 1, om_min(100, 1 + 70000 / row));
     const int64_t width = check_between(rng, 1, om_min(100, 2 + 70000 / row / height));
     check_problem(rng, &(problem){OM_UINT8, 3, {height, width, row}, {1, 0, 2}, false});
+}
+
+/* A long axis beside a few very short ones, also stepped or reversed: patterns and batches. */
+static void small_cells_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), (int)check_between(rng, 1, 4),
+                 .strided = check_bits(rng) % 3 == 0};
+    int64_t room = check_between(rng, 17000, 90000) / (int64_t)om_dtype_size(p.dtype);
+    const int64_t long_axis = check_between(rng, 0, p.rank / 2);
+    for (int k = 0; k < p.rank; k++) {
+        p.shape[k] = k == long_axis ? 1 : check_between(rng, 2, 9);
+        room /= p.shape[k];
+    }
+    p.shape[long_axis] = room;
+    check_permutation(rng, p.rank, p.perm);
+    check_problem(rng, &p);
 }
 
 /* Several blocks each way and several threads; half of them with rows of whole cache lines. */
@@ -128,6 +151,8 @@ static void large_trial(check_rng *rng) {
 TRIALS(any_layout, 1000)
 TRIALS(many_short_axes, 200)
 TRIALS(every_channel_count, 2)
+TRIALS(small_cells, 400)
+TRIALS(aliased_channels, 40)
 TRIALS(unmoved_rows, 150)
 TRIALS(large, 80)
 
@@ -242,6 +267,8 @@ int main(void) {
         cmocka_unit_test(any_layout),
         cmocka_unit_test(many_short_axes),
         cmocka_unit_test(every_channel_count),
+        cmocka_unit_test(small_cells),
+        cmocka_unit_test(aliased_channels),
         cmocka_unit_test(unmoved_rows),
         cmocka_unit_test(large),
         cmocka_unit_test(permutations_are_checked),

@@ -13,44 +13,49 @@ INLINE void move_piece(char *to, const char *from, int piece) {
         vec_store(to + done, vec_load(from + done));
 }
 
-/* Moves one piece if the size is `exact`, else two that overlap, or as many lines as it takes. */
-INLINE void move_element(char *to, const char *from, const om_block *block, int piece, bool exact) {
-    const int64_t last = exact ? 0 : block->size - piece;
-    if (piece == OM_CACHE_LINE) {
-        for (int64_t done = 0; done < last; done += piece)
-            move_piece(to + done, from + done, piece);
-    } else if (!exact) {
-        move_piece(to, from, piece);
-    }
-    move_piece(to + last, from + last, piece);
-}
+/* How an element is moved by pieces of a fixed size. */
+typedef enum fit {
+    EXACT,
+    OVERLAPPED, /* two pieces, or as many cache lines as it takes */
+    SPILLED,    /* one piece of twice the size, whose excess the next element overwrites */
+} fit;
 
-INLINE void move_elements_as(const om_block *given, int piece, bool exact) {
-    const om_block block = *given; /* or each store, which might alias it, would force reloads */
-    if (block.height < 4 && block.width > block.height) {
-        for (int64_t y = 0; y < block.height; y++) {
-            const char *from = block.in + block.in_rows[y];
-            char *to = block.out + y * block.out_step;
-            for (int64_t x = 0; x < block.width; x++)
-                move_element(to + block.out_rows[x], from + x * block.in_step, &block, piece,
-                             exact);
-        }
+INLINE void move_element(char *to, const char *from, int64_t size, int piece, fit how) {
+    if (how != OVERLAPPED) {
+        move_piece(to, from, how == EXACT ? piece : 2 * piece);
         return;
     }
+    move_piece(to, from, piece);
+    for (int64_t done = piece; piece == OM_CACHE_LINE && done < size - piece; done += piece)
+        move_piece(to + done, from + done, piece);
+    move_piece(to + size - piece, from + size - piece, piece);
+}
+
+INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int piece, fit how) {
+    const char *from = block.in + x * block.in_step;
+    char *to = block.out + block.out_rows[x];
+    _Pragma("GCC unroll 4") for (int64_t y = begin; y < end; y++)
+        move_element(to + y * block.out_step, from + block.in_rows[y], block.size, piece, how);
+}
+
+INLINE void move_matrix(om_block block, int piece) {
+    const bool packed = block.in_step == block.size && block.out_step == block.size;
     for (int64_t x = 0; x < block.width; x++) {
         look_ahead(block.ahead, block.height * block.size);
-        const char *from = block.in + x * block.in_step;
-        char *to = block.out + block.out_rows[x];
-        _Pragma("GCC unroll 4") for (int64_t y = 0; y < block.height; y++)
-            move_element(to + y * block.out_step, from + block.in_rows[y], &block, piece, exact);
+        if (block.size == piece) {
+            move_row(block, x, 0, block.height, piece, EXACT);
+            continue;
+        }
+        const bool spill = piece <= 16 && packed && x + 1 < block.width && block.height > 0;
+        const int64_t spilled = spill ? block.height - 1 : 0;
+        move_row(block, x, 0, spilled, piece, SPILLED);
+        move_row(block, x, spilled, block.height, piece, OVERLAPPED);
     }
 }
 
 INLINE void move_elements_by(const om_block *block, int piece) {
-    if (block->size == piece)
-        move_elements_as(block, piece, true);
-    else
-        move_elements_as(block, piece, false);
+    for (int64_t copy = 0; copy < block->copies; copy++)
+        move_matrix(copy_of(block, copy), piece);
 }
 
 /* Fewer bytes than a cache line. */
@@ -95,10 +100,12 @@ INLINE void stream_row(char *to, const char *from, const om_block *block) {
     }
 }
 
-static void stream_elements(const om_block *given) {
-    const om_block block = *given;
-    for (int64_t x = 0; x < block.width; x++)
-        stream_row(block.out + block.out_rows[x], block.in + x * block.in_step, &block);
+static void stream_elements(const om_block *batch) {
+    for (int64_t copy = 0; copy < batch->copies; copy++) {
+        const om_block block = copy_of(batch, copy);
+        for (int64_t x = 0; x < block.width; x++)
+            stream_row(block.out + block.out_rows[x], block.in + x * block.in_step, &block);
+    }
 }
 
 static void move_elements(const om_block *block) {
@@ -117,18 +124,21 @@ static void move_elements(const om_block *block) {
     else if (block->size >= 2)
         move_elements_by(block, 2);
     else
-        move_elements_as(block, 1, true);
+        move_elements_by(block, 1);
 }
 
-static void move_runs(const om_block *block) {
-    const int64_t bytes = block->height * block->size;
-    for (int64_t x = 0; x < block->width; x++) {
-        char *to = block->out + block->out_rows[x];
-        const char *from = block->in + x * block->in_step;
-        if (block->stream)
-            stream_run(to, from, bytes, NULL);
-        else
-            memcpy(to, from, (size_t)bytes);
+static void move_runs(const om_block *batch) {
+    const int64_t bytes = batch->height * batch->size;
+    for (int64_t copy = 0; copy < batch->copies; copy++) {
+        const om_block block = copy_of(batch, copy);
+        for (int64_t x = 0; x < block.width; x++) {
+            char *to = block.out + block.out_rows[x];
+            const char *from = block.in + x * block.in_step;
+            if (block.stream)
+                stream_run(to, from, bytes, NULL);
+            else
+                memcpy(to, from, (size_t)bytes);
+        }
     }
 }
 

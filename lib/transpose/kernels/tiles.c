@@ -105,9 +105,8 @@ typedef struct span {
 } span;
 
 /* Covers a part of the block with tiles. One that would stick out moves back over its neighbour. */
-INLINE void sweep(const om_block *given, span xs, span ys, int size, tile_shape shape,
-                  bool stream) {
-    const om_block block = *given; /* or each store, which might alias it, would force reloads */
+INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape shape,
+                         bool stream) {
     const int width = (shape == FULL || shape == WIDE ? VEC_BYTES : SEGMENT_BYTES) / size;
     const int height = (shape == FULL || shape == TALL ? OM_CACHE_LINE : SEGMENT_BYTES) / size;
     for (int64_t next_x = xs.begin; next_x < xs.end; next_x += width) {
@@ -115,7 +114,7 @@ INLINE void sweep(const om_block *given, span xs, span ys, int size, tile_shape 
         for (int64_t next_y = ys.begin; next_y < ys.end; next_y += height) {
             const int64_t y = om_min(next_y, block.height - height);
             tile at = {block.in + x * size, block.out + y * size, block.in_rows + y,
-                             block.out_rows + x};
+                       block.out_rows + x};
             /* Hidden from the optimiser, which would hoist and spill an address for each row. */
             __asm__ volatile("" : "+r"(at.in), "+r"(at.out), "+r"(at.in_rows), "+r"(at.out_rows));
             look_ahead(block.ahead, width * height * size);
@@ -127,6 +126,13 @@ INLINE void sweep(const om_block *given, span xs, span ys, int size, tile_shape 
                 flat_tile(at, size, width * size / SEGMENT_BYTES);
         }
     }
+}
+
+INLINE void sweep(const om_block *block, span xs, span ys, int size, tile_shape shape,
+                  bool stream) {
+    if (xs.begin < xs.end && ys.begin < ys.end)
+        for (int64_t copy = 0; copy < block->copies; copy++)
+            sweep_matrix(copy_of(block, copy), xs, ys, size, shape, stream);
 }
 
 /* The part of a side that whole tiles cover. If the side is long, they start on a boundary. */
@@ -156,8 +162,7 @@ INLINE void transpose_block(const om_block *block, int size) {
         sweep(block, xs, ys, size, FULL, false);
     _Pragma("GCC unroll 1") for (int side = 0; side < 2; side++) {
         const span edge_x = edge_of(xs, width, side), edge_y = edge_of(ys, height, side);
-        if (edge_y.begin < edge_y.end)
-            sweep(block, xs, edge_y, size, WIDE, false);
+        sweep(block, xs, edge_y, size, WIDE, false);
         if (edge_x.begin == edge_x.end)
             continue;
         if (stream)

@@ -5,7 +5,7 @@
 
 #include "simd/segments.h"
 
-enum { MAX_WEAVE = 32 };
+enum { MAX_WEAVE = 64 };
 
 INLINE void copy_vectors(vu8 *to, const vu8 *from, int count) {
     UNROLL
@@ -28,41 +28,47 @@ INLINE vu8 permute_affine(vu8 value, int size, int scale, int offset) {
     return seg_shuffle(value, (start * (uint8_t)scale + (uint8_t)(offset * size) + within) & 15);
 }
 
-/* The bytes of interleaved segment `index` that belong to `channel`. */
-INLINE vu8 channel_mask(int count, int size, int index, int channel) {
-    const vu8 element = (byte_positions() + (uint8_t)(index * SEGMENT_BYTES)) / (uint8_t)size;
-    return (vu8)(element % (uint8_t)count == (uint8_t)channel);
+/* Moves element k of each segment from vector j + k * direction to vector j, modulo `count`. Like a
+ * barrel shifter, it takes a round of blends for each bit of the distance. */
+INLINE void skew(vu8 *v, int count, int size, int direction) {
+    const vu8 distance = byte_positions() / (uint8_t)size % (uint8_t)count;
+    UNROLL
+    for (int round = 0; round < 4; round++) {
+        const int step = 1 << round;
+        if (step >= count || step * size >= SEGMENT_BYTES)
+            continue;
+        const vu8 moves = (vu8)((distance & (uint8_t)step) != 0);
+        vu8 moved[MAX_WEAVE];
+        UNROLL
+        for (int j = 0; j < count; j++)
+            moved[j] = seg_blend(moves, v[(j + count + direction * step) % count], v[j]);
+        copy_vectors(v, moved, count);
+    }
 }
 
 /* An odd count shares no factor with the length of a segment, so a channel's elements all fall on
- * different positions. One shuffle a channel puts them there, and blends do the rest. */
+ * different positions. One shuffle a channel puts them there, and a skew into the right vectors. */
 INLINE void interleave_odd(vu8 *v, int count, int size) {
     const int inverse = count * count * count; /* modulo 16 */
     vu8 placed[MAX_WEAVE];
     UNROLL
     for (int channel = 0; channel < count; channel++)
         placed[channel] = permute_affine(v[channel], size, inverse, -channel * inverse);
+    skew(placed, count, size, 1);
     UNROLL
-    for (int index = 0; index < count; index++) {
-        v[index] = placed[0];
-        UNROLL
-        for (int channel = 1; channel < count; channel++)
-            v[index] =
-                VEC_SELECT(channel_mask(count, size, index, channel), placed[channel], v[index]);
-    }
+    for (int k = 0; k < count; k++)
+        v[k] = placed[k * (SEGMENT_BYTES / size) % count];
 }
 
 INLINE void deinterleave_odd(vu8 *v, int count, int size) {
-    vu8 channels[MAX_WEAVE];
+    vu8 placed[MAX_WEAVE];
     UNROLL
-    for (int channel = 0; channel < count; channel++) {
-        vu8 placed = v[0];
-        UNROLL
-        for (int index = 1; index < count; index++)
-            placed = VEC_SELECT(channel_mask(count, size, index, channel), v[index], placed);
-        channels[channel] = permute_affine(placed, size, count, channel);
-    }
-    copy_vectors(v, channels, count);
+    for (int k = 0; k < count; k++)
+        placed[k * (SEGMENT_BYTES / size) % count] = v[k];
+    skew(placed, count, size, -1);
+    UNROLL
+    for (int channel = 0; channel < count; channel++)
+        v[channel] = permute_affine(placed[channel], size, count, channel);
 }
 
 /* Zips neighbouring channels, in each of `parts` sets, into channels of elements twice the size. */

@@ -1,0 +1,44 @@
+#ifndef OM_TRANSPOSE_LOOKAHEAD_H
+#define OM_TRANSPOSE_LOOKAHEAD_H
+
+#include "simd/vec.h"
+#include "transpose/kernels.h"
+
+/* Moves on to the next row, taking in those that follow it without a gap. */
+INLINE bool next_row(om_lookahead *ahead, uintptr_t *line) {
+    if (ahead->row == ahead->height) {
+        if (ahead->copies == 1)
+            return false;
+        ahead->copies--;
+        ahead->in += ahead->in_copy;
+        ahead->row = 0;
+    }
+    const uintptr_t row = (uintptr_t)(ahead->in + ahead->rows[ahead->row++]);
+    *line = row & -(uintptr_t)OM_CACHE_LINE;
+    const int64_t *rows = ahead->rows, bytes = ahead->row_bytes;
+    int64_t next = ahead->row;
+    while (next < ahead->height && rows[next] == rows[next - 1] + bytes)
+        next++;
+    ahead->row = next;
+    ahead->row_end = (uintptr_t)(ahead->in + rows[next - 1] + bytes);
+    return true;
+}
+
+/* Prefetches as much of the next block as keeps pace with moving `bytes` of this one. It goes row
+ * by row, which memory serves much faster than the order of the tiles, and stops at the second
+ * cache, which can wait for more lines at once than the first. */
+INLINE void look_ahead(om_lookahead *ahead, int64_t bytes) {
+    if (!ahead)
+        return;
+    int64_t credit = ahead->credit + bytes * ahead->pace;
+    uintptr_t line = ahead->line;
+    for (; credit > 0; credit -= OM_CACHE_LINE * OM_EVEN_PACE, line += OM_CACHE_LINE) {
+        if (line >= ahead->row_end && !next_row(ahead, &line))
+            break;
+        __builtin_prefetch((const void *)line, 0, 1);
+    }
+    ahead->credit = credit;
+    ahead->line = line;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* From one row a channel to packed pixels. */
+#include "narrow.h"
+
+INLINE void merge_matrix(om_block block, int channels, int size) {
+    const int step = VEC_BYTES / size;
+    const int64_t last = block.width - step;
+    char *out = block.out + block.out_rows[0];
+    const char *rows[MAX_WEAVE];
+    UNROLL
+    for (int k = 0; k < channels; k++)
+        rows[k] = block.in + block.in_rows[k];
+    const int64_t aligned = om_steps_to_line(out, channels * size) % step;
+    for (int64_t x = 0;; x = next_start(x, aligned, last, step)) {
+        look_ahead(block.ahead, channels * VEC_BYTES);
+        vu8 v[MAX_WEAVE];
+        UNROLL
+        for (int k = 0; k < channels; k++)
+            v[k] = vec_load(rows[k] + x * size);
+        interleave(v, channels, size);
+        regroup(v, channels, true);
+        char *to = out + x * channels * size;
+        const bool stream = block.stream && (uintptr_t)to % VEC_BYTES == 0;
+        UNROLL
+        for (int k = 0; k < channels; k++) {
+            if (stream)
+                vec_stream(to + k * VEC_BYTES, v[k]);
+            else
+                vec_store(to + k * VEC_BYTES, v[k]);
+        }
+        if (x == last)
+            return;
+    }
+}
+
+INLINE void merge_block(const om_block *block, int channels, int size) {
+    if (block->width * size < VEC_BYTES)
+        move_singly(block);
+    else
+        for (int64_t copy = 0; copy < block->copies; copy++)
+            merge_matrix(copy_of(block, copy), channels, size);
+}
+
+/* Tiles write rows shorter than a line by segments, so all other multiples of 8 bytes are here. */
+// clang-format off
+#define EACH_MERGED_PIXEL(X)                                                   \
+    EACH_PIXEL(X)                                                              \
+    X(0, 24) X(0, 40) X(0, 48) X(0, 56) X(1, 20) X(1, 24) X(1, 28) X(2, 10) X(2, 14)
+// clang-format on
+
+#define DEFINE_MERGE(log, channels)                               \
+    static void merge_##log##_##channels(const om_block *block) { \
+        merge_block(block, channels, 1 << (log));                 \
+    }
+EACH_MERGED_PIXEL(DEFINE_MERGE)
+
+#define ENTRY(log, channels) [log][channels] = IF_FAST(log, channels, merge_##log##_##channels),
+const om_narrow_kernels OM_PER_ISA(om_transpose_merges) = {{EACH_MERGED_PIXEL(ENTRY)}};

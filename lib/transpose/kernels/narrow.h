@@ -1,0 +1,69 @@
+/* Transposes in which one side is a few channels, packed pixel after pixel. That side is read or
+ * written as one run of whole vectors, and its table of rows is not used. */
+#ifndef OM_TRANSPOSE_NARROW_H
+#define OM_TRANSPOSE_NARROW_H
+
+#include "core/arith.h"
+#include "lookahead.h"
+#include "scalar.h"
+#include "weave.h"
+
+/* Transposes the segments of `count` vectors, which form a matrix of `columns` columns. */
+INLINE vu8 transposed_segments(const vu8 *v, int count, int columns, int index) {
+    const int rows = count * SEGMENTS / columns;
+    int sources[SEGMENTS];
+    UNROLL
+    for (int part = 0; part < SEGMENTS; part++) {
+        const int position = index * SEGMENTS + part;
+        sources[part] = position % rows * columns + position / rows;
+    }
+    return seg_pick(v, sources);
+}
+
+/* Deals a run of `count` vectors out so that each segment position holds consecutive segments,
+ * as weave.h wants them, or `collect`s them again. */
+INLINE void regroup(vu8 *v, int count, bool collect) {
+    vu8 result[MAX_WEAVE];
+    if (count % SEGMENTS) {
+        UNROLL
+        for (int k = 0; k < count; k++)
+            result[k] = transposed_segments(v, count, collect ? SEGMENTS : count, k);
+    } else {
+        const int squares = count / SEGMENTS;
+        UNROLL
+        for (int k = 0; k < squares; k++) {
+            vu8 square[SEGMENTS];
+            UNROLL
+            for (int part = 0; part < SEGMENTS; part++)
+                square[part] = v[collect ? k * SEGMENTS + part : part * squares + k];
+            seg_transpose(square);
+            UNROLL
+            for (int part = 0; part < SEGMENTS; part++)
+                result[collect ? part * squares + k : k * SEGMENTS + part] = square[part];
+        }
+    }
+    copy_vectors(v, result, count);
+}
+
+/* Where the vector after the one at `at` starts: the second is aligned, and the last moves back. */
+INLINE int64_t next_start(int64_t at, int64_t aligned, int64_t last, int step) {
+    return om_min(at < aligned ? aligned : at + step, last);
+}
+
+/* (logarithm of the element size, channels): pixels shorter than a segment, which tiles cannot
+ * move, and the common ones shorter than a cache line, on which tiles waste work. */
+// clang-format off
+#define EACH_PIXEL(X)                                                                         \
+    X(0, 2) X(0, 3) X(0, 4) X(0, 5) X(0, 6) X(0, 7) X(0, 8) X(0, 9) X(0, 10) X(0, 11)         \
+    X(0, 12) X(0, 13) X(0, 14) X(0, 15) X(0, 16) X(0, 32)                                     \
+    X(1, 2) X(1, 3) X(1, 4) X(1, 5) X(1, 6) X(1, 7) X(1, 8) X(1, 10) X(1, 12) X(1, 16)        \
+    X(2, 2) X(2, 3) X(2, 4) X(2, 5) X(2, 6) X(2, 7) X(2, 8) X(2, 12)                          \
+    X(3, 2) X(3, 3) X(3, 4) X(3, 5) X(3, 6) X(3, 7)                                           \
+    X(4, 2) X(4, 3)
+// clang-format on
+
+/* Odd counts of small elements need a byte shuffle to beat plain moves. */
+#define IF_FAST(log, channels, kernel) \
+    (SEG_SHUFFLE_IS_FAST || (log) > 1 || (channels) % 2 == 0 ? (kernel) : NULL)
+
+#endif

@@ -1,0 +1,44 @@
+/* From packed pixels to one row a channel. */
+#include "narrow.h"
+
+INLINE void split_matrix(om_block block, int channels, int size) {
+    const int step = VEC_BYTES / size;
+    const int64_t last = block.height - step;
+    const char *in = block.in + block.in_rows[0];
+    char *rows[MAX_WEAVE];
+    UNROLL
+    for (int k = 0; k < channels; k++)
+        rows[k] = block.out + block.out_rows[k];
+    const int64_t aligned = om_steps_to_line(rows[0], size) % step;
+    for (int64_t y = 0;; y = next_start(y, aligned, last, step)) {
+        look_ahead(block.ahead, channels * VEC_BYTES);
+        vu8 v[MAX_WEAVE];
+        UNROLL
+        for (int k = 0; k < channels; k++)
+            v[k] = vec_load(in + y * channels * size + k * VEC_BYTES);
+        regroup(v, channels, false);
+        deinterleave(v, channels, size);
+        UNROLL
+        for (int k = 0; k < channels; k++)
+            vec_store(rows[k] + y * size, v[k]);
+        if (y == last)
+            return;
+    }
+}
+
+INLINE void split_block(const om_block *block, int channels, int size) {
+    if (block->height * size < VEC_BYTES)
+        move_singly(block);
+    else
+        for (int64_t copy = 0; copy < block->copies; copy++)
+            split_matrix(copy_of(block, copy), channels, size);
+}
+
+#define DEFINE_SPLIT(log, channels)                               \
+    static void split_##log##_##channels(const om_block *block) { \
+        split_block(block, channels, 1 << (log));                 \
+    }
+EACH_PIXEL(DEFINE_SPLIT)
+
+#define ENTRY(log, channels) [log][channels] = IF_FAST(log, channels, split_##log##_##channels),
+const om_narrow_kernels OM_PER_ISA(om_transpose_splits) = {{EACH_PIXEL(ENTRY)}};

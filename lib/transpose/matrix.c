@@ -1,0 +1,78 @@
+#include "transpose/matrix.h"
+
+#include "core/arith.h"
+
+enum {
+    MAX_FOLDED_BYTES = 4096, /* longer unmoved rows stay an axis */
+    /* Sides this long gain little from another axis. Ragged ends cost more on the output's. */
+    LONG_X_BYTES = 2048,
+    LONG_Y_BYTES = 8192,
+};
+
+static void take_axis(om_axis_group *to, om_axis_group *from, int index) {
+    to->axes[to->count++] = from->axes[index];
+    to->length *= from->axes[index].length;
+    from->length /= from->axes[index].length;
+    for (from->count--; index < from->count; index++)
+        from->axes[index] = from->axes[index + 1];
+}
+
+static void start_matrix(om_matrix *m, const om_copy_layout *layout) {
+    m->size = (int64_t)om_dtype_size(layout->dtype);
+    m->x.count = m->y.count = m->loops.count = 0;
+    m->x.length = m->y.length = m->loops.length = 1;
+    for (int k = 0; k < layout->rank; k++) {
+        const om_copy_axis axis = layout->axes[k];
+        if (k == 0 && axis.in == m->size && axis.out == m->size &&
+            axis.length * m->size <= MAX_FOLDED_BYTES) {
+            m->size *= axis.length;
+        } else {
+            m->loops.axes[m->loops.count++] = axis;
+            m->loops.length *= axis.length;
+        }
+    }
+}
+
+/* The loop with which a side shorter than `enough` bytes could go on, or -1. */
+static int continuation(const om_matrix *m, const om_axis_group *side, int64_t enough) {
+    if (side->count == 0 || side->length > OM_MAX_PERIOD || side->length * m->size >= enough)
+        return -1;
+    const om_copy_axis last = side->axes[side->count - 1];
+    for (int k = 0; k < m->loops.count; k++)
+        if (side == &m->x ? m->loops.axes[k].in == last.length * last.in
+                          : m->loops.axes[k].out == last.length * last.out)
+            return k;
+    return -1;
+}
+
+/* A stride of 0 wraps round, and so counts as the farthest. */
+static int nearest_in_input(const om_axis_group *group) {
+    int nearest = 0;
+    for (int k = 1; k < group->count; k++)
+        if ((uint64_t)om_abs(group->axes[k].in) - 1 < (uint64_t)om_abs(group->axes[nearest].in) - 1)
+            nearest = k;
+    return nearest;
+}
+
+void om_find_matrix(om_matrix *m, const om_copy_layout *layout, int64_t first_bytes) {
+    start_matrix(m, layout);
+    for (int k = m->loops.count ? 0 : -1; k >= 0; k = continuation(m, &m->y, first_bytes))
+        take_axis(&m->y, &m->loops, k);
+    if (m->loops.count > 0)
+        take_axis(&m->x, &m->loops, nearest_in_input(&m->loops));
+    for (;;) {
+        const int for_x = continuation(m, &m->x, LONG_X_BYTES);
+        const int for_y = continuation(m, &m->y, first_bytes ? first_bytes : LONG_Y_BYTES);
+        if (for_x >= 0 && (for_y < 0 || m->x.length < m->y.length))
+            take_axis(&m->x, &m->loops, for_x);
+        else if (for_y >= 0)
+            take_axis(&m->y, &m->loops, for_y);
+        else
+            return;
+    }
+}
+
+void om_shorten_side(om_matrix *m, om_axis_group *side) {
+    while (side->count > 1)
+        take_axis(&m->loops, side, 1);
+}

@@ -1,0 +1,19 @@
+#ifndef OM_TRANSPOSE_METHOD_H
+#define OM_TRANSPOSE_METHOD_H
+
+#include "transpose/schedule.h"
+
+typedef enum om_method {
+    OM_BY_RUNS,
+    OM_BY_SPLITS,
+    OM_BY_MERGES,
+    OM_BY_TILES,
+    OM_BY_PATTERNS,
+    OM_BY_ELEMENTS,
+} om_method;
+
+/* Sets the schedule's kernels, and finds the matrix that suits them. Reads `schedule->bytes`. */
+om_method om_choose_method(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
+                           om_isa isa);
+
+#endif
