@@ -37,7 +37,7 @@ typedef struct quant_parameters {
 typedef enum quant_store {
     QUANT_STORE_CACHED,
     QUANT_STORE_STREAMED, /* past the caches; end with the fence */
-    QUANT_STORE_PACKED,   /* comparisons of 64 columns or more: row r is bit r % 8 of row r / 8 */
+    QUANT_STORE_PACKED,   /* intervals, on 64 columns or more: row r is bit r % 8 of row r / 8 */
 } quant_store;
 
 /* Rows of contiguous elements, `pitch` bytes apart. */
@@ -63,12 +63,15 @@ typedef enum quant_method {
 } quant_method;
 
 typedef struct quant_compare_kernels {
-    quant_kernel *byte_in_interval, *word_in_interval;
     struct {
         quant_kernel *less, *equal;
     } methods[QUANT_METHODS];
     bool lookup_pays; /* whether QUANT_LOOKUP_BYTES beats QUANT_FLOAT_BYTES */
 } quant_compare_kernels;
+
+typedef struct quant_interval_kernels {
+    quant_kernel *bytes, *words;
+} quant_interval_kernels;
 
 typedef struct quant_convert_kernels {
     quant_kernel *to_bytes[OM_DTYPE_COUNT], *to_words[OM_DTYPE_COUNT]; /* by the input's dtype */

@@ -14,6 +14,7 @@
 #include "quant/walk.h"
 
 OM_DISPATCH_TABLE(quant_compare_kernels, om_quant_compare_kernels);
+OM_DISPATCH_TABLE(quant_interval_kernels, om_quant_interval_kernels);
 OM_DISPATCH_TABLE(quant_convert_kernels, om_quant_convert_kernels);
 
 /* Building a quant_lookup takes about as long as it saves on this many elements. */
@@ -108,7 +109,7 @@ static void run(om_isa isa, quant_kernel *kernel, const quant_parameters *parame
                 const om_tensor *out, const om_tensor *a, const om_tensor *b) {
     quant_loop loop;
     quant_loop_init(&loop, out, a, b);
-    quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
+    quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL && !b);
 }
 
 om_status om_quantize(const om_tensor *x, om_quantization quantization, const om_tensor *out) {
@@ -159,12 +160,11 @@ static inline void run_comparison(om_isa isa, quant_kernel *kernel,
 
 static inline void compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a,
                                        float b, const om_tensor *out, int64_t small) {
-    const quant_compare_kernels *kernels = om_quant_compare_kernels[isa];
+    const quant_interval_kernels *kernels = om_quant_interval_kernels[isa];
     quant_parameters parameters;
     quant_choose_interval(comparison, a, b, &parameters);
-    run_comparison(isa,
-                   quant_has_words(a.codes) ? kernels->word_in_interval : kernels->byte_in_interval,
-                   &parameters, out, a.codes, NULL, small);
+    run_comparison(isa, quant_has_words(a.codes) ? kernels->words : kernels->bytes, &parameters,
+                   out, a.codes, NULL, small);
 }
 
 om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,

@@ -232,13 +232,13 @@ static void run_large(walk *job) {
 }
 
 void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
-                const quant_parameters *parameters, bool compares) {
+                const quant_parameters *parameters, bool packs) {
     const int64_t rows = loop->axes[1].length, columns = loop->axes[0].length;
     walk job = {loop, om_quant_move_kernels[isa], kernel, parameters, .turned = false};
     for (int k = 0; k < QUANT_OPERANDS; k++)
         job.staged[k] = needs_staging(loop, k);
-    job.packed = compares && rows >= PACKED_SIDE && columns >= PACKED_SIDE &&
-                 loop->axes[1].step[QUANT_OUT] == 1 && !job.staged[QUANT_A] && !job.staged[QUANT_B];
+    job.packed = packs && rows >= PACKED_SIDE && columns >= PACKED_SIDE &&
+                 loop->axes[1].step[QUANT_OUT] == 1 && !job.staged[QUANT_A];
     /* So few elements fit the scratch whatever their sizes. */
     if (loop->rank == 2 && loop->elements <= QUANT_SMALL)
         run_block(&job, loop->data, rows, columns);

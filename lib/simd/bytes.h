@@ -138,10 +138,14 @@ INLINE mask32 i32_less(vi32 a, vi32 b) {
     return _mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b);
 }
 
-INLINE vu8 u8_select32(const mask32 masks[4], vu8 yes, vu8 no) {
+INLINE vu8 u8_add_where(vi8 mask, vu8 base, vu8 change) {
+    return VEC_SELECT(mask, base + change, base);
+}
+
+INLINE vu8 u8_add_where32(const mask32 masks[4], vu8 base, vu8 change) {
     const __mmask64 all =
         _mm512_kunpackd(_mm512_kunpackw(masks[3], masks[2]), _mm512_kunpackw(masks[1], masks[0]));
-    return (vu8)_mm512_mask_blend_epi8(all, (__m512i)no, (__m512i)yes);
+    return (vu8)_mm512_mask_add_epi8((__m512i)base, all, (__m512i)base, (__m512i)change);
 }
 
 #else
@@ -160,9 +164,14 @@ INLINE mask32 i32_less(vi32 a, vi32 b) {
     return a < b;
 }
 
-/* Bytes of `yes` where the lanes of the four masks, in order, are set; else bytes of `no`. */
-INLINE vu8 u8_select32(const mask32 masks[4], vu8 yes, vu8 no) {
-    return ((vu8)i8_from_i32(masks) & (yes ^ no)) ^ no;
+/* base + change where `mask`, the result of a comparison, is set; else base. */
+INLINE vu8 u8_add_where(vi8 mask, vu8 base, vu8 change) {
+    return base + ((vu8)mask & change);
+}
+
+/* The same for the lanes of four masks, in order. */
+INLINE vu8 u8_add_where32(const mask32 masks[4], vu8 base, vu8 change) {
+    return u8_add_where(i8_from_i32(masks), base, change);
 }
 
 #endif

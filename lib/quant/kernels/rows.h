@@ -39,15 +39,9 @@ INLINE vu8 load_lanes(input row, span elements, int skip, int lanes, int size) {
                                          : vec_load_first(first, lanes * size);
 }
 
-INLINE span first_row(const quant_block *block) {
-    return (span){.a = {block->data[QUANT_A], block->ahead[QUANT_A]},
-                  .b = {block->data[QUANT_B], block->ahead[QUANT_B]}};
-}
-
-INLINE span rows_on(const quant_block *block, span row, int64_t count) {
-    row.a.data += count * block->pitch[QUANT_A];
-    row.b.data += count * block->pitch[QUANT_B];
-    return row;
+INLINE span row_of(const quant_block *block, int64_t row) {
+    return (span){.a = {block->data[QUANT_A] + row * block->pitch[QUANT_A], block->ahead[QUANT_A]},
+                  .b = {block->data[QUANT_B] + row * block->pitch[QUANT_B], block->ahead[QUANT_B]}};
 }
 
 INLINE span whole(span row, int64_t at) {
@@ -88,36 +82,13 @@ INLINE void store_streamed(step_fn *step, const quant_parameters *parameters, sp
 INLINE void run_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
                      int size) {
     for (int64_t row = 0; row < block->rows; row++) {
-        const span in = rows_on(block, first_row(block), row);
+        const span in = row_of(block, row);
         char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
         if (block->store == QUANT_STORE_STREAMED)
             store_streamed(step, parameters, in, out, size, block->columns);
         else
             store_cached(step, parameters, in, out, block->ahead[QUANT_OUT], size, 0,
                          block->columns);
-    }
-}
-
-INLINE void pack_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
-                      span first, int count, char *out) {
-    for (int64_t column = 0; column < block->columns; column += LANES8) {
-        const int64_t at = om_min(column, block->columns - LANES8);
-        vu8 bits = {0};
-        _Pragma("GCC unroll 8") for (int row = count - 1; row >= 0; row--) bits +=
-            bits + step(parameters, whole(rows_on(block, first, row), at));
-        vec_store(out + at, bits);
-    }
-}
-
-INLINE void run_packed(step_fn *step, const quant_parameters *parameters,
-                       const quant_block *block) {
-    for (int64_t row = 0; row < block->rows; row += 8) {
-        const span first = rows_on(block, first_row(block), row);
-        char *out = block->data[QUANT_OUT] + row / 8 * block->pitch[QUANT_OUT];
-        if (block->rows - row >= 8)
-            pack_rows(step, parameters, block, first, 8, out);
-        else
-            pack_rows(step, parameters, block, first, (int)(block->rows - row), out);
     }
 }
 

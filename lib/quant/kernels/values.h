@@ -1,10 +1,15 @@
-/* Dequantizing in registers. Each function gives quarter `part` of a vector's worth of bytes. */
+/* Loading codes and dequantizing them. `part` picks a quarter of the elements that a vector of
+ * bytes would hold. */
 #ifndef OM_QUANT_KERNELS_VALUES_H
 #define OM_QUANT_KERNELS_VALUES_H
 
 #include "quant/kernels/rows.h"
 
 typedef vf32 values_fn(const quant_coding *coding, input row, span elements, int part);
+
+INLINE vu8 load_bytes(input row, span elements) {
+    return load_lanes(row, elements, 0, LANES8, 1);
+}
 
 INLINE vi32 load_words(input row, span elements, int part) {
     return (vi32)load_lanes(row, elements, part * LANES32, LANES32, 4);
