@@ -12,6 +12,7 @@
 #if REAL_BYTES == 4
 typedef float real;
 typedef vf32 vreal;
+typedef int32_t real_bits;
 typedef vi32 vbits;
 #define LANES LANES32
 #define REAL_EPSILON FLT_EPSILON
@@ -19,6 +20,7 @@ typedef vi32 vbits;
 #else
 typedef double real;
 typedef vf64 vreal;
+typedef int64_t real_bits;
 typedef vi64 vbits;
 #define LANES LANES64
 #define REAL_EPSILON DBL_EPSILON
@@ -39,7 +41,6 @@ typedef vi64 vbits;
 #endif
 
 typedef VECTOR_OF(int32_t, LANES) vindex32;
-typedef VECTOR_OF(real, 2) real_pair;
 typedef VECTOR_OF(real, 16 / REAL_BYTES) vreal128;
 
 INLINE vreal splat(real value) {
@@ -235,7 +236,11 @@ INLINE vreal gather_singles(const real *base, const int64_t *offsets) {
 
 /* The pairs at as many offsets as fill 16 bytes. */
 INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
-#if REAL_BYTES == 4
+#if REAL_BYTES == 4 && defined(__SSE2__)
+    /* Spelt out, or gcc inserts the second pair with a slower integer instruction. */
+    const __m128 low = (__m128)_mm_loadu_si64(base + offsets[0]);
+    return _mm_loadh_pi(low, (const __m64 *)(base + offsets[1]));
+#elif REAL_BYTES == 4
     double low, high;
     memcpy(&low, base + offsets[0], sizeof low);
     memcpy(&high, base + offsets[1], sizeof high);
@@ -244,6 +249,20 @@ INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
     vreal128 pair;
     memcpy(&pair, base + offsets[0], sizeof pair);
     return pair;
+#endif
+}
+
+/* Adds two neighbours to two others, with one store. */
+INLINE void add_pair(real *to, const real *from) {
+#if REAL_BYTES == 4 && defined(__SSE2__)
+    /* Spelt out, or gcc loads them through integer registers. */
+    _mm_storeu_si64(to, (__m128i)((__m128)_mm_loadu_si64(to) + (__m128)_mm_loadu_si64(from)));
+#else
+    VECTOR_OF(real, 2) sum, addend;
+    memcpy(&sum, to, sizeof sum);
+    memcpy(&addend, from, sizeof addend);
+    sum += addend;
+    memcpy(to, &sum, sizeof sum);
 #endif
 }
 

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "core/dispatch.h"
-#include "core/system.h"
 #include "spatial/kernels.h"
 
 OM_DISPATCH_TABLE(spatial_kernels, om_spatial_float32);
@@ -10,10 +9,6 @@ OM_DISPATCH_TABLE(spatial_kernels, om_spatial_float64);
 
 const spatial_kernels *om_spatial_kernels(om_dtype dtype, om_isa isa) {
     return dtype == OM_FLOAT32 ? om_spatial_float32[isa] : om_spatial_float64[isa];
-}
-
-bool om_spatial_streams(om_dtype dtype, int64_t elements) {
-    return elements * (int64_t)om_dtype_size(dtype) > om_cache_sizes()->last * 3 / 4;
 }
 
 typedef struct clear_axis {

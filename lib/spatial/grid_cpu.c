@@ -2,12 +2,14 @@
 #include <math.h>
 
 #include "core/parallel.h"
+#include "core/system.h"
 #include "spatial/kernels.h"
 
 enum {
     POINTS_PER_THREAD = 1 << 15,
     POINTS_PER_SPAN_SETUP = 64, /* what starting a span costs */
-    MAX_PIECES = 64,            /* partial sums, when images are too few to share out */
+    MIN_STREAMED_LINE = 256,
+    MAX_PIECES = 64, /* partial sums, when images are too few to share out */
 };
 
 typedef struct grid_task {
@@ -41,9 +43,9 @@ static void plan_grid(grid_job *job, const grid_problem *problem) {
     job->x = plan_side(width, problem);
     job->y = plan_side(height, problem);
     job->rows_per_point = joined ? 1 / (double)width : 0;
-    job->stream =
-        job->walk.length >= SAMPLE_SPAN &&
-        om_spatial_streams(problem->dtype, problem->images * height * width * (affine ? 2 : 4));
+    const int64_t bytes = problem->images * height * width * (affine ? 2 : 4) *
+                          (int64_t)om_dtype_size(problem->dtype);
+    job->stream = job->walk.length >= MIN_STREAMED_LINE && bytes > om_cache_sizes()->last * 3 / 4;
 }
 
 static void map_spans(void *context, int64_t begin, int64_t end) {

@@ -28,22 +28,29 @@ typedef struct spatial_range {
     int64_t first, end;
 } spatial_range;
 
+/* Images that are sampled densely are prefetched in memory order, in step with the points and well
+ * ahead of them. Wherever the points then fall, they find their pixels cached. */
+typedef struct image_sweep {
+    int64_t lead;    /* bytes */
+    int64_t advance; /* sixteenths of a byte for each sample; 0 if there is no sweep */
+} image_sweep;
+
 typedef struct sample_job {
     sample_problem problem;
     spatial_walk walk;
-    bool stream;
+    image_sweep x_sweep, grad_x_sweep;
 } sample_job;
 
 /* The share of a sampling problem that one kernel call does. */
 typedef struct sample_part {
     spatial_range spans, channels;
-    spatial_range rows; /* of grad_x: all, or at least two and then without grad_grid */
-    bool grad_x, grad_grid;
+    spatial_range rows;     /* of grad_x: all, or at least two and then without grad_grid */
+    bool grad_x, grad_grid; /* both only if x and grad_x have the same strides within an image */
 } sample_part;
 
 /* Whether images are best read a pixel at a time, with channels in the vector lanes. */
 static inline bool by_pixel(const spatial_view *images, int64_t channels) {
-    return images->channel == 1 && channels >= 6;
+    return images->channel == 1 && channels >= 7;
 }
 
 typedef struct spatial_kernels {
@@ -57,8 +64,5 @@ typedef struct spatial_kernels {
 } spatial_kernels;
 
 const spatial_kernels *om_spatial_kernels(om_dtype dtype, om_isa isa);
-
-/* Whether a call that moves this many elements should write past the caches. */
-bool om_spatial_streams(om_dtype dtype, int64_t elements);
 
 #endif

@@ -2,6 +2,8 @@
  *
  * Each element of grad_x belongs to one thread, which adds to it in an order that the grid's shape
  * fixes. So the plan is free to follow the thread count and the caches: the bits do not. */
+#include <math.h>
+
 #include "core/parallel.h"
 #include "core/system.h"
 #include "spatial/kernels.h"
@@ -9,7 +11,12 @@
 enum {
     SAMPLES_PER_THREAD = 1 << 14,
     SAMPLES_PER_SPAN_SETUP = 32, /* what starting a span costs */
-    MIN_CHANNEL_BLOCK = 4,       /* repays finding the points again for each block */
+    /* Channels in a block at least: they repay finding the taps again for each block. */
+    SCATTERED_BLOCK = 4,
+    SMOOTH_BLOCK = 8,
+    MAX_PIXELS_PER_SAMPLE = 5,
+    LEAD_ROWS = 24,
+    MIN_LEAD_BYTES = 1 << 13,
     MAX_BANDED_HEIGHT = 1 << 24, /* float32 counts rows exactly up to here */
 };
 
@@ -30,21 +37,73 @@ static void plan_sampling(sample_task *task, const sample_problem *original) {
     joined &= rows_join(&problem->samples, height, width);
     joined &= rows_join(&problem->grad_grid, height, width);
     task->job.walk = plan_walk(height, width, joined, SAMPLE_SPAN);
-    task->job.stream = om_spatial_streams(problem->dtype, problem->images * height * width *
-                                                              (problem->channels + 1));
     task->span_cost = (om_min(task->job.walk.length, SAMPLE_SPAN) + SAMPLES_PER_SPAN_SETUP) *
                       (problem->channels + 1);
     task->grad_x = task->grad_grid = false;
 }
 
-/* As many planes as stay in the second cache while scattered points visit `copies` of each. */
-static int64_t channel_block(const sample_problem *problem, const spatial_view *images,
-                             int copies) {
-    if (problem->channels <= MIN_CHANNEL_BLOCK || images->channel == 1)
-        return problem->channels;
+static double coordinate(const sample_problem *problem, int64_t row, int64_t column) {
+    const spatial_view *grid = &problem->grid;
+    const int64_t at = row * grid->row + column * grid->column + grid->channel;
+    return problem->dtype == OM_FLOAT32 ? ((const float *)grid->data)[at]
+                                        : ((const double *)grid->data)[at];
+}
+
+/* Guesses, from a few neighbours along the first grid's diagonal, whether points jump about. */
+static bool points_scatter(const sample_problem *problem) {
+    enum { PROBES = 8, ROWS_OF_A_JUMP = 4 };
+    int jumps = 0;
+    for (int64_t probe = 0; probe < PROBES && problem->grid_width > 1; probe++) {
+        const int64_t row = problem->grid_height / PROBES * probe;
+        const int64_t column = (problem->grid_width - 1) / PROBES * probe;
+        const double rise = coordinate(problem, row, column + 1) - coordinate(problem, row, column);
+        jumps += fabs(rise) * (double)problem->height / 2 > ROWS_OF_A_JUMP;
+    }
+    return jumps > PROBES / 2 || problem->grid_width == 1;
+}
+
+/* Scattered points need whole planes to stay in the second cache; others need only a few rows. */
+static int64_t channel_block(const sample_problem *problem, int64_t planes_that_fit,
+                             bool scattered) {
+    const int64_t most = om_max(planes_that_fit, scattered ? SCATTERED_BLOCK : SMOOTH_BLOCK);
+    return om_ceil_div(problem->channels, om_ceil_div(problem->channels, most));
+}
+
+/* None if most pixels would be fetched in vain. A smooth grid needs a lead of some rows, and
+ * scattered points need the whole of the next block of planes. */
+static image_sweep plan_sweep(const sample_task *task, const spatial_view *images, bool scattered) {
+    const sample_problem *problem = &task->job.problem;
+    const bool planar = images->channel != 1;
+    const int64_t size = (int64_t)om_dtype_size(problem->dtype), cache = om_cache_sizes()->l2;
+    const int64_t plane = problem->height * images->row * size; /* or image, if channels-last */
+    const int64_t planes = planar ? task->channel_block : 1;
+    const int64_t samples =
+        problem->grid_height * problem->grid_width * (planar ? 1 : problem->channels);
+    if (plane <= 0 || plane / size / MAX_PIXELS_PER_SAMPLE > samples ||
+        (scattered && plane > 4 * cache))
+        return (image_sweep){0};
+    const int64_t rows_lead = om_min(LEAD_ROWS * images->row * size, cache / 4 / planes);
+    const bool whole = scattered || plane <= rows_lead;
+    return (image_sweep){whole ? om_round_up(MIN_LEAD_BYTES, plane * planes) : rows_lead,
+                         (int64_t)(16 * (double)plane / (double)samples + 0.5)};
+}
+
+static void plan_for_caches(sample_task *task) {
+    const sample_problem *problem = &task->job.problem;
     const int64_t plane = problem->height * problem->width * (int64_t)om_dtype_size(problem->dtype);
-    const int64_t fit = om_max(om_cache_sizes()->l2 / 2 / copies / plane, MIN_CHANNEL_BLOCK);
-    return om_ceil_div(problem->channels, om_ceil_div(problem->channels, fit));
+    const int64_t cache = om_cache_sizes()->l2;
+    task->channel_block = problem->channels;
+    task->job.x_sweep = task->job.grad_x_sweep = (image_sweep){0};
+    if (problem->images * problem->channels * plane <= cache / 2)
+        return;
+    const bool scattered = points_scatter(problem);
+    const int64_t copies = task->grad_x && task->grad_grid ? 2 : 1;
+    if ((task->grad_x ? problem->grad_x : problem->x).channel != 1)
+        task->channel_block = channel_block(problem, cache / 2 / copies / plane, scattered);
+    task->job.x_sweep = plan_sweep(task, &problem->x, scattered);
+    /* Clearing a smaller block has just brought it in. */
+    if (task->channel_block * plane > cache && !scattered)
+        task->job.grad_x_sweep = plan_sweep(task, &problem->grad_x, scattered);
 }
 
 static void clear_part(const sample_job *job, const sample_part *part) {
@@ -111,14 +170,14 @@ static void run_image_parts(void *context, int64_t begin, int64_t end) {
 
 static void share_spans(sample_task *task) {
     const sample_problem *problem = &task->job.problem;
-    task->channel_block = channel_block(problem, &problem->x, 1);
+    plan_for_caches(task);
     om_parallel_for(problem->images * task->job.walk.per_image,
                     om_ceil_div(SAMPLES_PER_THREAD, task->span_cost), run_spans, task);
 }
 
 static void share_images(sample_task *task) {
     const sample_problem *problem = &task->job.problem;
-    task->channel_block = channel_block(problem, &problem->grad_x, task->grad_grid ? 2 : 1);
+    plan_for_caches(task);
     om_parallel_for(problem->images,
                     om_ceil_div(SAMPLES_PER_THREAD, task->span_cost * task->job.walk.per_image),
                     run_images, task);
@@ -134,7 +193,7 @@ static void share_image_parts(sample_task *task, int64_t parts) {
     task->bands = planes || problem->height > MAX_BANDED_HEIGHT
                       ? 1
                       : om_max(om_min(parts, problem->height / 2), 1);
-    task->channel_block = channel_block(problem, &problem->grad_x, 1);
+    plan_for_caches(task);
     om_parallel_for(problem->images * task->channel_parts * task->bands, 1, run_image_parts, task);
 }
 
@@ -159,10 +218,9 @@ void om_spatial_sample_backward_cpu(const sample_problem *problem, om_isa isa) {
     plan_sampling(&task, problem);
     task.kernel = om_spatial_kernels(problem->dtype, isa)->sample_backward;
     const int64_t parts = parts_per_image(&task);
-    /* One pass gives both gradients if it can take the same channels of x and of grad_x. */
-    const bool together =
-        problem->grad_x.data && parts == 1 &&
-        by_pixel(&problem->x, problem->channels) == by_pixel(&problem->grad_x, problem->channels);
+    const spatial_view *x = &problem->x, *grad_x = &problem->grad_x;
+    const bool together = grad_x->data && parts == 1 && x->channel == grad_x->channel &&
+                          x->row == grad_x->row && x->column == grad_x->column;
     if (problem->grad_grid.data && !together) {
         task.grad_grid = true;
         share_spans(&task);

@@ -309,11 +309,13 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
     sampling call;
     call.padding = check_between(rng, OM_PADDING_ZEROS, OM_PADDING_REFLECTION);
     call.align = check_between(rng, 0, 1);
+    /* Half the time grad_x draws what x does, so that one pass can serve both. */
+    check_rng same_layout = {check_between(rng, 0, 1) ? rng->state : check_bits(rng) + 1};
     call.x = new_images(rng, dtype, shape, CHECK_INPUT);
     call.grid = new_grid(rng, dtype, grid_shape, CHECK_INPUT);
     call.out = new_images(rng, dtype, out_shape, CHECK_OUTPUT);
     call.grad_out = new_images(rng, dtype, out_shape, CHECK_INPUT);
-    call.grad_x = new_images(rng, dtype, shape, CHECK_OUTPUT);
+    call.grad_x = new_images(&same_layout, dtype, shape, CHECK_OUTPUT);
     call.grad_grid = new_grid(rng, dtype, grid_shape, CHECK_OUTPUT);
     fill_uniform(rng, &call.x);
     fill_uniform(rng, &call.grad_out);
@@ -345,7 +347,7 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
 
 static void sampling_trial(check_rng *rng) {
     const bool large = check_between(rng, 0, 9) == 0;
-    const int64_t channels = check_between(rng, 0, check_between(rng, 0, 1) ? 5 : 40);
+    const int64_t channels = check_between(rng, 0, check_between(rng, 0, 1) ? 5 : 80);
     int64_t shape[4] = {check_between(rng, 1, large ? 2 : 4), channels}, sides[2];
     check_shape(rng, 2, large ? 200000 / (channels + 4) : 500, shape + 2);
     check_shape(rng, 2, 700, sides);

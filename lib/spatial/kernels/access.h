@@ -1,9 +1,13 @@
-/* Moving up to a vector of values, or of points, between registers and strided memory. */
+/* Moving up to a vector of values or points between registers and strided memory; prefetching. */
 #ifndef OM_SPATIAL_ACCESS_H
 #define OM_SPATIAL_ACCESS_H
 
+#include "core/system.h"
 #include "simd/either_float.h"
 #include "spatial/kernels.h"
+
+/* Keeps a cold path out of its caller, or gives a hot loop the registers to itself. */
+#define OUTLINE static __attribute__((noinline))
 
 INLINE real *plane_start(const spatial_view *view, int64_t image, int64_t channel) {
     return (real *)view->data + image * view->image + channel * view->channel;
@@ -14,8 +18,7 @@ INLINE real *span_start(const spatial_view *view, const spatial_span *span, int6
            span->first * view->column;
 }
 
-static __attribute__((noinline)) vreal load_strided(const real *from, int64_t stride,
-                                                    int64_t count) {
+OUTLINE vreal load_strided(const real *from, int64_t stride, int64_t count) {
 #define STRIDED(lane) from[(lane)*stride]
 #define STRIDED_OR_ZERO(lane) (lane) < count ? STRIDED(lane) : 0
     if (count >= LANES)
@@ -23,8 +26,7 @@ static __attribute__((noinline)) vreal load_strided(const real *from, int64_t st
     return (vreal){EACH_LANE(STRIDED_OR_ZERO)};
 }
 
-static __attribute__((noinline)) void store_strided(real *to, int64_t stride, vreal values,
-                                                    int64_t count) {
+OUTLINE void store_strided(real *to, int64_t stride, vreal values, int64_t count) {
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
         if (lane < count)
@@ -38,14 +40,19 @@ INLINE vreal load_dense(const real *from, int64_t count) {
     return (vreal)vec_load_first(from, (size_t)count * REAL_BYTES);
 }
 
-/* Streams only what is whole and aligned. */
-INLINE void store_dense(real *to, vreal values, int64_t count, bool stream) {
-    if (__builtin_expect(count < LANES, false))
+INLINE void store_dense(real *to, vreal values, int64_t count) {
+    if (__builtin_expect(count >= LANES, true))
+        vec_store(to, (vu8)values);
+    else
         vec_store_first(to, (vu8)values, (size_t)count * REAL_BYTES);
-    else if (stream && (uintptr_t)to % VEC_BYTES == 0)
+}
+
+/* Streams only what is whole and aligned. */
+INLINE void store_or_stream(real *to, vreal values, int64_t count, bool stream) {
+    if (stream && count >= LANES && (uintptr_t)to % VEC_BYTES == 0)
         vec_stream(to, (vu8)values);
     else
-        vec_store(to, (vu8)values);
+        store_dense(to, values, count);
 }
 
 INLINE vreal load_values(const real *from, int64_t stride, int64_t count) {
@@ -54,11 +61,43 @@ INLINE vreal load_values(const real *from, int64_t stride, int64_t count) {
     return load_strided(from, stride, count);
 }
 
-INLINE void store_values(real *to, int64_t stride, vreal values, int64_t count, bool stream) {
+INLINE void store_values(real *to, int64_t stride, vreal values, int64_t count) {
     if (__builtin_expect(stride == 1, true))
-        store_dense(to, values, count, stream);
+        store_dense(to, values, count);
     else
         store_strided(to, stride, values, count);
+}
+
+/* Kernels visit many streams in short bursts, which hardware prefetchers follow badly. The address
+ * may lie outside the tensor, hence the integer arithmetic. */
+INLINE void prefetch(const real *base, int64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * REAL_BYTES));
+}
+
+/* An image_sweep under way: the next line to prefetch, and the sixteenths of a byte now due. */
+typedef struct sweeper {
+    uintptr_t line;
+    int64_t owed, advance;
+} sweeper;
+
+/* For the samples of `span` from `channel` on. */
+INLINE sweeper start_sweep(const sample_job *job, const image_sweep *sweep,
+                           const spatial_view *images, const spatial_span *span, int64_t channel) {
+    const int64_t points = span->line * job->walk.length + span->first;
+    const bool planar = images->channel != 1;
+    const int64_t samples =
+        planar ? points : points * job->problem.channels + channel * span->count;
+    const uintptr_t start = (uintptr_t)plane_start(images, span->image, planar ? channel : 0);
+    return (sweeper){start + (uintptr_t)(sweep->lead + samples * sweep->advance / 16), 0,
+                     sweep->advance};
+}
+
+INLINE void sweep_on(sweeper *sweep, int64_t samples) {
+    for (sweep->owed += samples * sweep->advance; sweep->owed > 0;
+         sweep->owed -= 16 * OM_CACHE_LINE) {
+        __builtin_prefetch((const void *)sweep->line);
+        sweep->line += OM_CACHE_LINE;
+    }
 }
 
 typedef struct vpoint {
@@ -95,17 +134,22 @@ INLINE vpoint load_points(point_run run, int64_t first, int64_t count) {
     return points;
 }
 
+INLINE void prefetch_points(point_run run, int64_t first) {
+    prefetch(run.start, first * run.stride);
+    prefetch(run.start, first * run.stride + (is_interleaved(run) ? LANES : run.to_y));
+}
+
 INLINE void store_points(point_run run, int64_t first, vpoint points, int64_t count, bool stream) {
     real *to = run.start + first * run.stride;
     if (run.stride == 1) {
-        store_dense(to, points.x, count, stream);
-        store_dense(to + run.to_y, points.y, count, stream);
+        store_or_stream(to, points.x, count, stream);
+        store_or_stream(to + run.to_y, points.y, count, stream);
     } else if (is_interleaved(run)) {
         vreal low, high;
         zip(points.x, points.y, &low, &high);
-        store_dense(to, low, 2 * count, stream);
+        store_or_stream(to, low, 2 * count, stream);
         if (2 * count > LANES)
-            store_dense(to + LANES, high, 2 * count - LANES, stream);
+            store_or_stream(to + LANES, high, 2 * count - LANES, stream);
     } else {
         store_strided(to, run.stride, points.x, count);
         store_strided(to + run.to_y, run.stride, points.y, count);

@@ -1,59 +1,82 @@
-/* Sampling channels-last images a pixel at a time, with channels in the lanes. Work goes in blocks
- * of LANES points by LANES channels, which are turned in registers if the samples are planar. */
+/* Sampling channels-last images a pixel at a time, with channels in the lanes. Samples in any other
+ * layout pass through a small channels-last stage. */
 #ifndef OM_SPATIAL_BY_PIXEL_H
 #define OM_SPATIAL_BY_PIXEL_H
 
 #include "spatial/kernels/taps.h"
 
-typedef struct block_place {
+enum { STAGE_CHANNELS = 64 };
+
+/* Up to LANES points of a span, by some channels. */
+typedef struct sample_block {
     int64_t point, points, channel, channels; /* the first, and how many */
-} block_place;
+    real *samples;                            /* in the tensor */
+    real *rows; /* a point's channels, side by side: in the tensor or the stage */
+    int64_t stride;
+} sample_block;
 
-INLINE block_place place_block(const spatial_span *span, int64_t point, spatial_range channels,
-                               int64_t channel) {
-    return (block_place){point, om_min(span->count - point, LANES), channel,
-                         om_min(channels.end - channel, LANES)};
+typedef struct block_stage {
+    _Alignas(VEC_BYTES) real values[LANES * STAGE_CHANNELS];
+} block_stage;
+
+INLINE sample_block place_block(const sample_problem *problem, const spatial_span *span,
+                                int64_t point, int64_t channel, block_stage *stage) {
+    const spatial_view *view = &problem->samples;
+    const bool direct = view->channel == 1;
+    real *samples = span_start(view, span, channel) + point * view->column;
+    const int64_t left = problem->channels - channel;
+    return (sample_block){.point = point,
+                          .points = om_min(span->count - point, LANES),
+                          .channel = channel,
+                          .channels = direct ? left : om_min(left, STAGE_CHANNELS),
+                          .samples = samples,
+                          .rows = direct ? samples : stage->values,
+                          .stride = direct ? view->column : STAGE_CHANNELS};
 }
 
-/* block[k] holds the channels of point k. */
-static void load_block(vreal block[LANES], const spatial_view *samples, const spatial_span *span,
-                       const block_place *place) {
-    const real *from = span_start(samples, span, place->channel) + place->point * samples->column;
-    if (samples->column != 1) {
-        for (int64_t k = 0; k < place->points; k++)
-            block[k] = load_values(from + k * samples->column, samples->channel, place->channels);
-        return;
+static void fill_stage(const sample_block *block, spatial_view samples) {
+    for (int64_t first = 0; first < block->channels; first += LANES) {
+        const int64_t channels = block->channels - first;
+        vreal square[LANES];
+        UNROLL
+        for (int c = 0; c < LANES; c++) {
+            const real *from =
+                block->samples + om_min(first + c, block->channels - 1) * samples.channel;
+            prefetch(from, 2 * LANES32);
+            square[c] = c < channels ? load_values(from, samples.column, block->points) : splat(0);
+        }
+        transpose_lanes(square);
+        UNROLL
+        for (int k = 0; k < LANES; k++)
+            vec_store(block->rows + k * STAGE_CHANNELS + first, (vu8)square[k]);
     }
-    vreal rows[LANES];
-    UNROLL
-    for (int c = 0; c < LANES; c++)
-        rows[c] =
-            c < place->channels ? load_dense(from + c * samples->channel, place->points) : splat(0);
-    transpose_lanes(rows);
-    UNROLL
-    for (int k = 0; k < LANES; k++)
-        block[k] = rows[k];
 }
 
-static void store_block(const vreal block[LANES], const spatial_view *view,
-                        const spatial_span *span, block_place place, bool stream) {
-    const spatial_view samples = *view;
-    real *to = span_start(&samples, span, place.channel) + place.point * samples.column;
-    if (samples.column != 1) {
-        for (int64_t k = 0; k < place.points; k++)
-            store_values(to + k * samples.column, samples.channel, block[k], place.channels,
-                         stream);
-        return;
-    }
-    vreal rows[LANES];
+INLINE void store_square(const sample_block *block, const spatial_view *samples, int64_t first,
+                         int64_t points) {
+    const int64_t channels = block->channels - first;
+    real *to = block->samples + first * samples->channel;
+    vreal square[LANES];
     UNROLL
     for (int k = 0; k < LANES; k++)
-        rows[k] = block[k];
-    transpose_lanes(rows);
+        square[k] = load_dense(block->rows + (k < points ? k : 0) * STAGE_CHANNELS + first, LANES);
+    transpose_lanes(square);
     UNROLL
     for (int c = 0; c < LANES; c++)
-        if (c < place.channels)
-            store_dense(to + c * samples.channel, rows[c], place.points, stream);
+        if (c < channels) {
+            prefetch(to, c * samples->channel + 2 * LANES32);
+            store_values(to + c * samples->channel, samples->column, square[c], points);
+        }
+}
+
+static void empty_stage(const sample_block *block, spatial_view samples) {
+    const spatial_view planar = {.channel = samples.channel, .column = 1};
+    for (int64_t first = 0; first < block->channels; first += LANES) {
+        if (block->points == LANES && samples.column == 1)
+            store_square(block, &planar, first, LANES);
+        else
+            store_square(block, &samples, first, block->points);
+    }
 }
 
 INLINE vpatch load_patch(const real *pixel, const spatial_view *images, int64_t channels) {
@@ -62,79 +85,130 @@ INLINE vpatch load_patch(const real *pixel, const spatial_view *images, int64_t 
                      {load_dense(below, channels), load_dense(below + images->column, channels)}}};
 }
 
-static void sample_pixels(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                          spatial_range channels) {
-    const spatial_view x = job->problem.x;
-    for (int64_t point = 0; point < span->count; point += LANES) {
-        for (int64_t channel = channels.first; channel < channels.end; channel += LANES) {
-            const block_place place = place_block(span, point, channels, channel);
-            const real *origin = plane_start(&x, span->image, channel);
-            vreal block[LANES];
-            for (int k = 0; k < LANES; k++)
-                block[k] =
-                    interpolate(load_patch(origin + taps->offsets[point + k], &x, place.channels),
-                                weights_of_point(taps, point + k));
-            store_block(block, &job->problem.samples, span, place,
-                        job->stream && VEC_BYTES == OM_CACHE_LINE);
-        }
+/* A stage has room for the whole of a last, partial vector. */
+INLINE void sample_block_points(sample_block block, const real *origin, const spatial_view *x,
+                                const span_taps *taps, sweeper *sweep, int64_t vectors) {
+    const int64_t rest = block.channels % LANES, end = vectors * LANES;
+    const int64_t rest_stored = block.rows == block.samples ? rest : LANES;
+    for (int64_t k = 0; k < block.points; k++) {
+        const vweights weights = weights_of_point(taps, block.point + k);
+        const real *pixel = origin + taps->offsets[block.point + k];
+        real *row = block.rows + k * block.stride;
+        if (vectors > 1)
+            sweep_on(sweep, block.channels);
+        for (int64_t c = 0; c < end; c += LANES)
+            store_dense(row + c, interpolate(load_patch(pixel + c, x, LANES), weights), LANES);
+        if (rest > 0)
+            store_dense(row + end, interpolate(load_patch(pixel + end, x, rest), weights),
+                        rest_stored);
     }
+    if (vectors <= 1)
+        sweep_on(sweep, block.channels * block.points);
 }
 
-/* Takes all the channels at once. */
-static void differentiate_pixels(const sample_job *job, const span_taps *taps,
-                                 const spatial_span *span) {
+OUTLINE void sample_pixels(const sample_job *job, const span_taps *taps, const spatial_span *span) {
     const sample_problem *problem = &job->problem;
     const spatial_view x = problem->x;
-    const spatial_range channels = {0, problem->channels};
+    sweeper sweep = start_sweep(job, &job->x_sweep, &x, span, 0);
+    block_stage stage;
     for (int64_t point = 0; point < span->count; point += LANES) {
-        vreal sums_x[LANES], sums_y[LANES];
-        UNROLL
-        for (int k = 0; k < LANES; k++)
-            sums_x[k] = sums_y[k] = splat(0);
-        for (int64_t channel = 0; channel < channels.end; channel += LANES) {
-            const block_place place = place_block(span, point, channels, channel);
+        for (int64_t channel = 0; channel < problem->channels;) {
+            const sample_block block = place_block(problem, span, point, channel, &stage);
             const real *origin = plane_start(&x, span->image, channel);
-            vreal grads[LANES];
-            load_block(grads, &problem->samples, span, &place);
-            for (int64_t k = 0; k < place.points; k++) {
-                vpoint sum = {sums_x[k], sums_y[k]};
-                add_steps(&sum, grads[k],
-                          load_patch(origin + taps->offsets[point + k], &x, place.channels),
-                          weights_of_point(taps, point + k));
-                sums_x[k] = sum.x;
-                sums_y[k] = sum.y;
-            }
+            const int64_t vectors = block.channels / LANES;
+            if (vectors == 0)
+                sample_block_points(block, origin, &x, taps, &sweep, 0);
+            else if (vectors == 1)
+                sample_block_points(block, origin, &x, taps, &sweep, 1);
+            else
+                sample_block_points(block, origin, &x, taps, &sweep, vectors);
+            if (block.rows != block.samples)
+                empty_stage(&block, problem->samples);
+            channel += block.channels;
         }
-        const vpoint sum = {sum_lanes(sums_x, LANES), sum_lanes(sums_y, LANES)};
-        store_points(points_of(&problem->grad_grid, span), point,
-                     apply_slopes(taps, point / LANES, sum), span->count - point, false);
     }
 }
 
 INLINE void add_to(real *to, vreal share, int64_t count) {
-    store_dense(to, load_dense(to, count) + share, count, false);
+    store_dense(to, load_dense(to, count) + share, count);
 }
 
-static void scatter_pixels(const sample_problem *problem, const span_taps *taps,
-                           const spatial_span *span, spatial_range channels) {
-    const spatial_view grad_x = problem->grad_x;
+INLINE void scatter_channels(real *pixel, const spatial_view *grad_x, const real *grad,
+                             vweights weights, int64_t channels) {
+    const vpatch shares = spread(load_dense(grad, channels), weights);
+    UNROLL
+    for (int corner = 0; corner < 4; corner++)
+        add_to(pixel + corner / 2 * grad_x->row + corner % 2 * grad_x->column,
+               shares.at[corner / 2][corner % 2], channels);
+}
+
+INLINE void scatter_point(real *pixel, const spatial_view *grad_x, const real *grad,
+                          vweights weights, int64_t channels) {
+    int64_t c = 0;
+    for (; c + LANES <= channels; c += LANES)
+        scatter_channels(pixel + c, grad_x, grad + c, weights, LANES);
+    if (c < channels)
+        scatter_channels(pixel + c, grad_x, grad + c, weights, channels - c);
+}
+
+INLINE vpoint add_point_steps(vpoint sum, const real *pixel, const spatial_view *x,
+                              const real *grad, vweights weights, int64_t channels) {
+    int64_t c = 0;
+    for (; c + LANES <= channels; c += LANES)
+        add_steps(&sum, load_dense(grad + c, LANES), load_patch(pixel + c, x, LANES), weights);
+    if (c < channels)
+        add_steps(&sum, load_dense(grad + c, channels - c), load_patch(pixel + c, x, channels - c),
+                  weights);
+    return sum;
+}
+
+/* Gives either gradient or both. For both, x and grad_x have the same offsets. */
+OUTLINE void pixels_backward(const sample_job *job, const span_taps *taps, const spatial_span *span,
+                             bool want_x, bool want_grid) {
+    const sample_problem *problem = &job->problem;
+    const spatial_view x = problem->x, grad_x = problem->grad_x;
+    sweeper x_sweep = start_sweep(job, &job->x_sweep, &x, span, 0);
+    sweeper grad_x_sweep = start_sweep(job, &job->grad_x_sweep, want_x ? &grad_x : &x, span, 0);
+    block_stage stage;
     for (int64_t point = 0; point < span->count; point += LANES) {
         const unsigned hits = ~sign_bits(misses(weights_of_vector(taps, point / LANES))) &
                               ((1U << om_min(span->count - point, LANES)) - 1);
-        for (int64_t channel = channels.first; hits && channel < channels.end; channel += LANES) {
-            const block_place place = place_block(span, point, channels, channel);
-            real *origin = plane_start(&grad_x, span->image, channel);
-            vreal grads[LANES];
-            load_block(grads, &problem->samples, span, &place);
+        vreal sums_x[LANES], sums_y[LANES];
+        UNROLL
+        for (int k = 0; k < LANES; k++)
+            sums_x[k] = sums_y[k] = splat(0);
+        for (int64_t channel = 0; hits && channel < problem->channels;) {
+            const sample_block block = place_block(problem, span, point, channel, &stage);
+            if (block.rows != block.samples)
+                fill_stage(&block, problem->samples);
+            /* A sweep keeps pace with all the points, but only those that hit drive it. */
+            const int64_t pace = block.channels * block.points / __builtin_popcount(hits);
             for (unsigned left = hits; left; left &= left - 1) {
                 const int k = __builtin_ctz(left);
-                const vpatch shares = spread(grads[k], weights_of_point(taps, point + k));
-                real *pixel = origin + taps->offsets[point + k];
-                UNROLL
-                for (int corner = 0; corner < 4; corner++)
-                    add_to(pixel + corner / 2 * grad_x.row + corner % 2 * grad_x.column,
-                           shares.at[corner / 2][corner % 2], place.channels);
+                const vweights weights = weights_of_point(taps, point + k);
+                const real *grad = block.rows + k * block.stride;
+                const int64_t offset = taps->offsets[point + k];
+                if (want_grid) {
+                    sweep_on(&x_sweep, pace);
+                    const vpoint sum =
+                        add_point_steps((vpoint){sums_x[k], sums_y[k]},
+                                        plane_start(&x, span->image, channel) + offset, &x, grad,
+                                        weights, block.channels);
+                    sums_x[k] = sum.x;
+                    sums_y[k] = sum.y;
+                }
+                if (want_x) {
+                    sweep_on(&grad_x_sweep, pace);
+                    scatter_point(plane_start(&grad_x, span->image, channel) + offset, &grad_x,
+                                  grad, weights, block.channels);
+                }
             }
+            channel += block.channels;
+        }
+        if (want_grid) {
+            const vpoint sum = {sum_lanes(sums_x, LANES), sum_lanes(sums_y, LANES)};
+            store_points(points_of(&problem->grad_grid, span), point,
+                         apply_slopes(taps, point / LANES, sum), span->count - point, false);
         }
     }
 }

@@ -51,26 +51,36 @@ INLINE void gather_patches(vpatch patches[2], const corners *plane, const int64_
     }
 }
 
+/* If the samples are channels-last, each channel takes its share of a vector's lines. */
+INLINE void prefetch_samples(const real *start, const spatial_view *samples, int64_t point,
+                             int64_t channel, pairing pairs) {
+    UNROLL
+    for (int c = 0; c < channels_at_once(pairs); c++)
+        prefetch(start, (point + 2 * SAMPLE_SPAN) * samples->column +
+                            (samples->channel == 1 ? (channel + c) * LANES : c * samples->channel));
+}
+
 INLINE void sample_plane(const sample_job *job, const span_taps *taps, const spatial_span *span,
                          int64_t channel, pairing pairs) {
     const spatial_view samples = job->problem.samples;
     const corners plane = corners_of(&job->problem.x, span->image, channel);
     const int64_t count = span->count;
-    const bool stream = job->stream;
+    sweeper sweep = start_sweep(job, &job->x_sweep, &job->problem.x, span, channel);
     real *out = span_start(&samples, span, channel);
     for (int64_t k = 0; k < count; k += LANES) {
+        prefetch_samples(out, &samples, k, channel, pairs);
+        sweep_on(&sweep, LANES * channels_at_once(pairs));
         vpatch patches[2];
         gather_patches(patches, &plane, taps->offsets + k, pairs);
         UNROLL
         for (int c = 0; c < channels_at_once(pairs); c++)
             store_values(out + k * samples.column + c * samples.channel, samples.column,
-                         interpolate(patches[c], weights_of_vector(taps, k / LANES)), count - k,
-                         stream);
+                         interpolate(patches[c], weights_of_vector(taps, k / LANES)), count - k);
     }
 }
 
-static void sample_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                          spatial_range channels) {
+OUTLINE void sample_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
+                           spatial_range channels) {
     for (int64_t channel = channels.first; channel < channels.end;) {
         const pairing pairs = pairing_of(&job->problem.x, channels.end - channel);
         if (pairs == PAIR_COLUMNS)
@@ -83,18 +93,22 @@ static void sample_planes(const sample_job *job, const span_taps *taps, const sp
     }
 }
 
-INLINE void add_plane_steps(vpoint *sums, const sample_problem *problem, const span_taps *taps,
+INLINE void add_plane_steps(vpoint *sums, const sample_job *job, const span_taps *taps,
                             const spatial_span *span, int64_t channel, pairing pairs) {
+    const sample_problem *problem = &job->problem;
     const spatial_view samples = problem->samples;
+    sweeper sweep = start_sweep(job, &job->x_sweep, &problem->x, span, channel);
     const corners plane = corners_of(&problem->x, span->image, channel);
     const real *grad = span_start(&samples, span, channel);
     const int64_t count = span->count;
     for (int64_t k = 0; k < count; k += LANES) {
+        prefetch_samples(grad, &samples, k, channel, pairs);
         vreal grads[2];
         UNROLL
         for (int c = 0; c < channels_at_once(pairs); c++)
             grads[c] = load_values(grad + k * samples.column + c * samples.channel, samples.column,
                                    count - k);
+        sweep_on(&sweep, LANES * channels_at_once(pairs));
         vpatch patches[2];
         gather_patches(patches, &plane, taps->offsets + k, pairs);
         UNROLL
@@ -104,8 +118,8 @@ INLINE void add_plane_steps(vpoint *sums, const sample_problem *problem, const s
 }
 
 /* Between blocks of channels grad_grid holds the running sums, so the blocks change no bit. */
-static void differentiate_planes(const sample_job *job, const span_taps *taps,
-                                 const spatial_span *span, spatial_range channels) {
+OUTLINE void differentiate_planes(const sample_job *job, const span_taps *taps,
+                                  const spatial_span *span, spatial_range channels) {
     const sample_problem *problem = &job->problem;
     const point_run grad_grid = points_of(&problem->grad_grid, span);
     const int64_t count = span->count;
@@ -116,19 +130,18 @@ static void differentiate_planes(const sample_job *job, const span_taps *taps,
     for (int64_t channel = channels.first; channel < channels.end;) {
         const pairing pairs = pairing_of(&problem->x, channels.end - channel);
         if (pairs == PAIR_COLUMNS)
-            add_plane_steps(sums, problem, taps, span, channel, PAIR_COLUMNS);
+            add_plane_steps(sums, job, taps, span, channel, PAIR_COLUMNS);
         else if (pairs == PAIR_CHANNELS)
-            add_plane_steps(sums, problem, taps, span, channel, PAIR_CHANNELS);
+            add_plane_steps(sums, job, taps, span, channel, PAIR_CHANNELS);
         else
-            add_plane_steps(sums, problem, taps, span, channel, PAIR_NONE);
+            add_plane_steps(sums, job, taps, span, channel, PAIR_NONE);
         channel += channels_at_once(pairs);
     }
     const bool last = channels.end == problem->channels;
-    const bool stream = job->stream && last && channels.first == 0;
     for (int64_t k = 0; k < count; k += LANES) {
         const vpoint sum = sums[k / LANES];
         store_points(grad_grid, k, last ? apply_slopes(taps, k / LANES, sum) : sum, count - k,
-                     stream);
+                     false);
     }
 }
 
@@ -137,31 +150,29 @@ static void differentiate_planes(const sample_job *job, const span_taps *taps,
 INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
     enum { APART = 8 };
     const int64_t count = taps->count;
-    span_values missed;
+    union {
+        vbits vectors[SAMPLE_SPAN / LANES];
+        real_bits values[SAMPLE_SPAN];
+    } hit; /* -1 or 0 */
     for (int64_t k = 0; k < count; k += LANES)
-        missed.vectors[k / LANES] = misses(weights_of_vector(taps, k / LANES));
+        hit.vectors[k / LANES] = ~(vbits)misses(weights_of_vector(taps, k / LANES)) < 0;
     int64_t listed = 0;
     for (int64_t first = 0; first < om_min(APART, count); first++) {
+#pragma GCC unroll 4
         for (int64_t k = first; k < count; k += APART) {
-            int8_t top_byte;
-            memcpy(&top_byte, (char *)&missed.values[k] + REAL_BYTES - 1, 1);
             hits[listed] = (uint16_t)k;
-            listed += top_byte >= 0;
+            listed -= hit.values[k];
         }
     }
     return listed;
 }
 
-INLINE void add_pair(real *to, int64_t stride, const real *from) {
+INLINE void add_to_row(real *to, int64_t stride, const real shares[2]) {
     if (stride == 1) {
-        real_pair sum, share;
-        memcpy(&sum, to, sizeof sum);
-        memcpy(&share, from, sizeof share);
-        sum += share;
-        memcpy(to, &sum, sizeof sum);
+        add_pair(to, shares);
     } else {
-        to[0] += from[0];
-        to[stride] += from[1];
+        to[0] += shares[0];
+        to[stride] += shares[1];
     }
 }
 
@@ -171,27 +182,39 @@ typedef union span_shares {
     real pairs[2][SAMPLE_SPAN][2];
 } span_shares;
 
-INLINE void add_shares(real *top, int64_t row, int64_t column, const span_shares *shares,
+INLINE void add_shares(real *top, real *bottom, int64_t column, const span_shares *shares,
                        const int64_t *offsets, const uint16_t *hits, int64_t count) {
-    real *bottom = top + row;
+#pragma GCC unroll 4
     for (int64_t k = 0; k < count; k++) {
         const int64_t point = hits[k], offset = offsets[point];
-        add_pair(top + offset, column, shares->pairs[0][point]);
-        add_pair(bottom + offset, column, shares->pairs[1][point]);
+        add_to_row(top + offset, column, shares->pairs[0][point]);
+        add_to_row(bottom + offset, column, shares->pairs[1][point]);
     }
 }
 
-static void scatter_planes(const sample_problem *problem, const span_taps *taps,
-                           const spatial_span *span, spatial_range channels) {
+OUTLINE void scatter_shares(real *plane, const spatial_view *grad_x, const span_shares *shares,
+                            const int64_t *offsets, const uint16_t *hits, int64_t count) {
+    if (grad_x->column == 1)
+        add_shares(plane, plane + grad_x->row, 1, shares, offsets, hits, count);
+    else
+        add_shares(plane, plane + grad_x->row, grad_x->column, shares, offsets, hits, count);
+}
+
+OUTLINE void scatter_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
+                            spatial_range channels) {
+    const sample_problem *problem = &job->problem;
     const spatial_view grad_x = problem->grad_x;
     const int64_t count = span->count, stride = problem->samples.column;
     uint16_t hits[SAMPLE_SPAN];
     const int64_t hit_count = list_hits(hits, taps);
     for (int64_t channel = channels.first; hit_count && channel < channels.end; channel++) {
         const real *grad = span_start(&problem->samples, span, channel);
+        sweeper sweep = start_sweep(job, &job->grad_x_sweep, &grad_x, span, channel);
         span_shares shares;
         for (int64_t k = 0; k < count; k += LANES) {
             const vreal grads = load_values(grad + k * stride, stride, count - k);
+            prefetch_samples(grad, &problem->samples, k, channel, PAIR_NONE);
+            sweep_on(&sweep, LANES);
             const vpatch patch = spread(grads, weights_of_vector(taps, k / LANES));
             UNROLL
             for (int row = 0; row < 2; row++) {
@@ -200,10 +223,7 @@ static void scatter_planes(const sample_problem *problem, const span_taps *taps,
             }
         }
         real *plane = plane_start(&grad_x, span->image, channel);
-        if (grad_x.column == 1)
-            add_shares(plane, grad_x.row, 1, &shares, taps->offsets, hits, hit_count);
-        else
-            add_shares(plane, grad_x.row, grad_x.column, &shares, taps->offsets, hits, hit_count);
+        scatter_shares(plane, &grad_x, &shares, taps->offsets, hits, hit_count);
     }
 }
 

@@ -3,26 +3,29 @@
 #ifndef OM_SPATIAL_GRIDS_H
 #define OM_SPATIAL_GRIDS_H
 
-#include "core/system.h"
 #include "spatial/kernels/access.h"
 
 /* Finds the pixel centres of a span. Positions count pixels from the left of its first row. */
 typedef struct centre_finder {
     vreal first_positions;
+    int64_t first_column, columns;
     real rows_per_point, width, half_width, first_row, pixel_x, pixel_y;
 } centre_finder;
 
 INLINE centre_finder find_centres(const grid_job *job, const spatial_span *span) {
     const int64_t width = job->problem.width;
     const int64_t rows_before = span->first < width ? 0 : span->first / width;
-    return (centre_finder){
-        .first_positions = lane_numbers() + (real)0.5 + (real)(span->first - rows_before * width),
-        .rows_per_point = (real)job->rows_per_point,
-        .width = (real)width,
-        .half_width = (real)job->x.half,
-        .first_row = (real)((double)(span->line + rows_before) + 0.5 - job->y.half),
-        .pixel_x = (real)job->x.pixel,
-        .pixel_y = (real)job->y.pixel};
+    const int64_t first_column = span->first - rows_before * width;
+    return (centre_finder){.first_column = first_column,
+                           .columns = width,
+                           .first_positions = lane_numbers() + (real)0.5 + (real)first_column,
+                           .rows_per_point = (real)job->rows_per_point,
+                           .width = (real)width,
+                           .half_width = (real)job->x.half,
+                           .first_row =
+                               (real)((double)(span->line + rows_before) + 0.5 - job->y.half),
+                           .pixel_x = (real)job->x.pixel,
+                           .pixel_y = (real)job->y.pixel};
 }
 
 /* With a pixel size that errs upward, this makes the outermost centres exactly -1 and 1. */
@@ -39,16 +42,18 @@ INLINE vpoint centres_at(const centre_finder *finder, vreal first) {
                     within_one((row + finder->first_row) * finder->pixel_y)};
 }
 
+typedef enum coordinates { BOTH, ONLY_X, ONLY_Y } coordinates;
+
 typedef struct span_mapper {
     centre_finder finder;
     point_run in, out;
     real theta[2][3];
+    coordinates stored;
     bool stream;
 } span_mapper;
 
-INLINE void map_points(const span_mapper *mapper, grid_operator op, int64_t first, vreal position,
+INLINE void map_points(const span_mapper *mapper, grid_operator op, int64_t first, vpoint centre,
                        int64_t count) {
-    const vpoint centre = centres_at(&mapper->finder, position);
     vpoint result;
     if (op == AFFINE) {
         const real(*theta)[3] = mapper->theta;
@@ -60,16 +65,21 @@ INLINE void map_points(const span_mapper *mapper, grid_operator op, int64_t firs
         if (op == WARP)
             result = (vpoint){result.x + centre.x, result.y + centre.y};
     }
-    store_points(mapper->out, first, result, count, mapper->stream);
+    if (mapper->out.stride != 1 || __builtin_expect(mapper->stored == BOTH, true))
+        store_points(mapper->out, first, result, count, mapper->stream);
+    else
+        store_or_stream(mapper->out.start + first, mapper->stored == ONLY_X ? result.x : result.y,
+                        count, true);
 }
 
-/* Points before the first whose output starts a cache line; 0 if the span is too short to care. */
+/* Points before the first whose output is aligned; 0 if the span is too short to care. */
 INLINE int64_t points_to_align(point_run out, int64_t count) {
     const int64_t gap = (int64_t)(-(uintptr_t)out.start % VEC_BYTES / REAL_BYTES);
     return count < 8 * LANES ? 0 : out.stride == 2 ? gap / 2 : gap;
 }
 
-/* The strides, where they are not 0, are constants that stand for those of the two usual layouts.
+/* Maps whole vectors and returns the point after them. The strides are constants: 1 for a planar
+ * layout and 2 for an interleaved one.
  */
 INLINE int64_t map_vectors(span_mapper mapper, grid_operator op, int64_t first, int64_t count,
                            int in_stride, int out_stride) {
@@ -77,19 +87,42 @@ INLINE int64_t map_vectors(span_mapper mapper, grid_operator op, int64_t first, 
     mapper.in.to_y = in_stride == 2 ? 1 : mapper.in.to_y;
     mapper.out.stride = out_stride;
     mapper.out.to_y = out_stride == 2 ? 1 : mapper.out.to_y;
-    for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
-        map_points(&mapper, op, first, position, LANES);
-        position += LANES;
+    const centre_finder *finder = &mapper.finder;
+    const int64_t width = finder->columns;
+    if (op == WARP_BACKWARD || width < 4 * LANES || width > LONGEST_JOINED_ROW) {
+        for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
+            map_points(&mapper, op, first, centres_at(finder, position), LANES);
+            position += LANES;
+        }
+        return first;
+    }
+    /* The vectors that lie between the ends of a row share their y, and need no bounds on x. */
+    int64_t row_start = -finder->first_column;
+    while (first + LANES <= count) {
+        const vpoint centre = centres_at(finder, splat((real)first));
+        map_points(&mapper, op, first, centre, LANES);
+        first += LANES;
+        row_start += first > row_start + width ? width : 0;
+        const int64_t end = om_min(row_start + width - 1, count);
+        const vreal y = splat(centre.y[LANES - 1]);
+        vreal column =
+            lane_numbers() + ((real)(first - row_start) + (real)0.5 - finder->half_width);
+        for (; first + LANES <= end; first += LANES, column += LANES)
+            map_points(&mapper, op, first, (vpoint){column * finder->pixel_x, y}, LANES);
     }
     return first;
 }
 
-INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operator op) {
+INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operator op,
+                     coordinates stored) {
     const spatial_view *in = &job->problem.in;
     span_mapper mapper = {.finder = find_centres(job, span),
                           .in = {.stride = 1},
                           .out = points_of(&job->problem.out, span),
+                          .stored = stored,
                           .stream = job->stream};
+    if (stored == ONLY_Y)
+        mapper.out.start += mapper.out.to_y;
     if (op == AFFINE) {
         UNROLL
         for (int k = 0; k < 6; k++)
@@ -109,20 +142,29 @@ INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operato
         }
         const int64_t points = om_min((done < head ? head : count) - done, LANES);
         if (points > 0)
-            map_points(&mapper, op, done, splat((real)done), points);
+            map_points(&mapper, op, done, centres_at(&mapper.finder, splat((real)done)), points);
         done += points;
     }
 }
 
+static void map_any_span(const grid_job *job, const spatial_span *span, coordinates stored) {
+    if (job->problem.op == AFFINE)
+        map_span(job, span, AFFINE, stored);
+    else if (job->problem.op == WARP)
+        map_span(job, span, WARP, stored);
+    else
+        map_span(job, span, WARP_BACKWARD, stored);
+}
+
 static void map_grid(const grid_job *job, spatial_range spans) {
+    /* Planes that are aligned differently can only be streamed one at a time. */
+    const spatial_view *out = &job->problem.out;
+    const bool apart = job->stream && out->column == 1 && out->channel % LANES != 0;
     spatial_span span = span_at(&job->walk, spans.first);
     for (int64_t k = spans.first; k < spans.end; k++, next_span(&job->walk, &span)) {
-        if (job->problem.op == AFFINE)
-            map_span(job, &span, AFFINE);
-        else if (job->problem.op == WARP)
-            map_span(job, &span, WARP);
-        else
-            map_span(job, &span, WARP_BACKWARD);
+        map_any_span(job, &span, apart ? ONLY_X : BOTH);
+        if (apart)
+            map_any_span(job, &span, ONLY_Y);
     }
     if (job->stream)
         vec_stream_fence();

@@ -20,43 +20,31 @@ static void sample(const sample_job *job, const sample_part *part) {
         find_taps(&taps, problem, maps, &span, false);
         find_offsets(&taps, problem, &problem->x);
         if (by_pixel(&problem->x, problem->channels))
-            sample_pixels(job, &taps, &span, part->channels);
+            sample_pixels(job, &taps, &span);
         else
             sample_planes(job, &taps, &span, part->channels);
     }
-    if (job->stream)
-        vec_stream_fence();
 }
 
 static void sample_backward(const sample_job *job, const sample_part *part) {
     const sample_problem *problem = &job->problem;
-    const spatial_view *x = &problem->x, *grad_x = &problem->grad_x;
-    const bool same_offsets =
-        part->grad_grid && x->row == grad_x->row && x->column == grad_x->column;
+    const spatial_view *images = part->grad_grid ? &problem->x : &problem->grad_x;
     side_map maps[2];
     map_sides(maps, problem, part);
     spatial_span span = span_at(&job->walk, part->spans.first);
     for (int64_t k = part->spans.first; k < part->spans.end; k++, next_span(&job->walk, &span)) {
         span_taps taps;
         find_taps(&taps, problem, maps, &span, true);
-        if (part->grad_grid) {
-            find_offsets(&taps, problem, x);
-            if (by_pixel(x, problem->channels))
-                differentiate_pixels(job, &taps, &span);
-            else
-                differentiate_planes(job, &taps, &span, part->channels);
+        find_offsets(&taps, problem, images);
+        if (by_pixel(images, problem->channels)) {
+            pixels_backward(job, &taps, &span, part->grad_x, part->grad_grid);
+            continue;
         }
-        if (part->grad_x) {
-            if (!same_offsets)
-                find_offsets(&taps, problem, grad_x);
-            if (by_pixel(grad_x, problem->channels))
-                scatter_pixels(problem, &taps, &span, part->channels);
-            else
-                scatter_planes(problem, &taps, &span, part->channels);
-        }
+        if (part->grad_grid)
+            differentiate_planes(job, &taps, &span, part->channels);
+        if (part->grad_x)
+            scatter_planes(job, &taps, &span, part->channels);
     }
-    if (job->stream)
-        vec_stream_fence();
 }
 
 #endif

@@ -100,6 +100,7 @@ INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], point_run 
     const int64_t count = taps->count;
     for (int64_t k = 0; k < count; k += LANES) {
         const vpoint points = load_points(grid, k, count - k);
+        prefetch_points(grid, k + 2 * SAMPLE_SPAN);
         find_side_taps(&taps->x, k / LANES, &x, padding, slopes, points.x);
         find_side_taps(&taps->y, k / LANES, &y, padding, slopes, points.y);
     }
