@@ -1,0 +1,48 @@
+# Peers that need a library which may be absent. NAME.c becomes opmark-NAME.so, beside the command.
+function(opmark_module name)
+  set(target opmark-${name})
+  add_library(${target} MODULE ${name}.c ${ARGN})
+  target_include_directories(${target} PRIVATE . .. ${PROJECT_SOURCE_DIR}/include
+                                               ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/tool)
+  target_compile_options(${target} PRIVATE -Wno-missing-field-initializers)
+  target_link_libraries(${target} PRIVATE dep::jansson m)
+  set_target_properties(${target} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(opmark ${target})
+  if(SKBUILD)
+    install(TARGETS ${target} DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  else()
+    install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_BINDIR})
+  endif()
+endfunction()
+
+set(OPMARK_MKL_ROOT "" CACHE PATH "Where Intel MKL is installed, for the mkl backend")
+
+# The header and the library must come from one installation.
+function(opmark_find_mkl)
+  foreach(root ${OPMARK_MKL_ROOT} $ENV{MKLROOT} $ENV{CONDA_PREFIX} ${PROJECT_BINARY_DIR}/peers/torch)
+    find_library(library NAMES mkl_rt libmkl_rt.so.2 PATHS ${root} PATH_SUFFIXES lib lib/intel64
+                 NO_DEFAULT_PATH NO_CACHE)
+    if(library AND EXISTS ${root}/include/mkl_vsl.h)
+      set(mkl_root ${root} PARENT_SCOPE)
+      set(mkl_library ${library} PARENT_SCOPE)
+      return()
+    endif()
+    unset(library)
+  endforeach()
+endfunction()
+
+if(avx2 IN_LIST OPMARK_ISAS)
+  opmark_find_mkl()
+endif()
+if(mkl_root)
+  message(STATUS "The mkl backend uses ${mkl_library}")
+  opmark_per_isa(mkl_passes mkl_pass_objects mkl/passes.c)
+  opmark_module(mkl mkl/fill.c mkl/laws.c mkl/search.c ${mkl_pass_objects})
+  target_include_directories(opmark-mkl SYSTEM PRIVATE ${mkl_root}/include)
+  target_link_libraries(opmark-mkl PRIVATE ${mkl_library} dep::pthreadpool)
+  get_filename_component(mkl_folder ${mkl_library} DIRECTORY)
+  set_target_properties(opmark-mkl PROPERTIES INSTALL_RPATH ${mkl_folder})
+else()
+  message(STATUS "MKL was not found, so there is no mkl backend. OPMARK_MKL_ROOT can name it.")
+endif()

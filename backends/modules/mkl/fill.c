@@ -1,0 +1,96 @@
+#include "mkl/fill.h"
+
+#include <stdatomic.h>
+
+#include "core/arith.h"
+
+size_t mkl_element_size(om_dtype dtype) {
+    return dtype == OM_FLOAT16 ? 2 : dtype == OM_FLOAT32 || dtype == OM_INT32 ? 4 : 8;
+}
+
+void mkl_close_streams(mkl_job *job) {
+    for (int k = 0; k < job->plan.threads; k++)
+        if (job->lanes[k].stream)
+            vslDeleteStream(&job->lanes[k].stream);
+}
+
+/* SplitMix64, since neighbouring seeds would give related streams of a congruential generator. */
+static uint64_t scramble(uint64_t seed, int index) {
+    uint64_t x = seed + (uint64_t)(index + 1) * 0x9e3779b97f4a7c15;
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+    x = (x ^ x >> 27) * 0x94d049bb133111eb;
+    return x ^ x >> 31;
+}
+
+int mkl_adopt(mkl_job *job, mkl_plan plan) {
+    mkl_close_streams(job);
+    job->plan = plan;
+    int status = VSL_STATUS_OK;
+    for (int k = 0; k < plan.threads && status >= 0; k++) {
+        const uint64_t seed = scramble(job->seed, k) | 1;
+        const unsigned words[] = {(unsigned)seed, (unsigned)(seed >> 32)};
+        /* MT2203 is a family of 6024 generators, made to run side by side. */
+        const int member = plan.generator->number == VSL_BRNG_MT2203 ? k : 0;
+        job->lanes[k].stream = NULL;
+        status = vslNewStreamEx(&job->lanes[k].stream, plan.generator->number + member, 2, words);
+    }
+    return status;
+}
+
+static void read_params(const mkl_job *job, int64_t row, mkl_piece *piece) {
+    for (int k = 0; k < 2 && job->arrays[k]; k++) {
+        if (job->dtype == OM_FLOAT64) {
+            piece->each[k] = (const double *)job->arrays[k] + row;
+            piece->params[k].real = ((const double *)job->arrays[k])[row];
+        } else {
+            piece->each[k] = (const float *)job->arrays[k] + row;
+            piece->params[k].real = ((const float *)job->arrays[k])[row];
+        }
+    }
+}
+
+static int fill_lane(const mkl_job *job, mkl_lane *lane, int64_t first, int64_t end, char *out) {
+    const mkl_method *method = job->plan.method;
+    mkl_piece piece = {lane, job->passes, method->number, job->dtype,
+                       .params = {job->scalars[0], job->scalars[1]}};
+    while (first < end) {
+        const int64_t row = first / job->row_draws;
+        const int64_t stop = method->by_element ? end : om_min(end, (row + 1) * job->row_draws);
+        read_params(job, row, &piece);
+        piece.out = out;
+        piece.count = (int)om_min(stop - first, job->plan.piece);
+        const int status = method->draw(&piece);
+        if (status < 0)
+            return status;
+        first += piece.count;
+        out += (size_t)piece.count * mkl_element_size(job->dtype);
+    }
+    return VSL_STATUS_OK;
+}
+
+typedef struct split {
+    const mkl_job *job;
+    int64_t first, count;
+    char *out;
+    atomic_int status;
+} split;
+
+static void fill_share(void *context, size_t index) {
+    split *work = context;
+    const mkl_job *job = work->job;
+    const int64_t share = om_round_up(om_ceil_div(work->count, job->plan.threads), 64);
+    const int64_t begin = om_min(share * (int64_t)index, work->count);
+    const int status = fill_lane(job, &job->lanes[index], work->first + begin,
+                                 work->first + om_min(begin + share, work->count),
+                                 work->out + (size_t)begin * mkl_element_size(job->dtype));
+    if (status < 0)
+        work->status = status;
+}
+
+int mkl_fill(const mkl_job *job, int64_t first, int64_t count, void *out) {
+    if (job->plan.threads == 1)
+        return fill_lane(job, job->lanes, first, first + count, out);
+    split work = {job, first, count, out, VSL_STATUS_OK};
+    pthreadpool_parallelize_1d(job->pool, fill_share, &work, (size_t)job->plan.threads, 0);
+    return work.status;
+}
