@@ -1,0 +1,305 @@
+/* Draws of classes from rows of probabilities, and the backward pass of their logarithms. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "case/inputs.h"
+#include "fit/draws.h"
+
+#define SHARED_PARAMS                                                         \
+    {"dtype", PARAM_DTYPE, "int32",                                           \
+     NAMES("uint8", "int32", "int64", "float16", "float32", "float64")},      \
+        {"probs", PARAM_SHAPE, "32x32"},                                      \
+        {"probs_dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")}, \
+        {"shape", PARAM_SHAPE}, {                                             \
+        "get_prob", PARAM_BOOL, "false", .keyword = true                      \
+    }
+
+static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
+static const param_def backward_params[] = {
+    SHARED_PARAMS, {"grad", PARAM_CHOICE, "ones", NAMES("ones", "normal")}, OUT_PARAM, {0}};
+
+enum { GRAD, PROBS, DRAWS }; /* the inputs of the backward pass */
+
+typedef struct shapes {
+    int64_t probs[OM_MAX_RANK], drawn[2 * OM_MAX_RANK], classes;
+    int probs_rank, drawn_rank;
+} shapes;
+
+/* The running state of one class of one row. */
+typedef struct class_total {
+    double sum, squares, peak, count;
+} class_total;
+
+static int64_t classes_of(const case_tensor *probs) {
+    return probs->group;
+}
+
+static int64_t rows_of(const case_tensor *probs) {
+    return probs->span / classes_of(probs);
+}
+
+static double most_classes(om_dtype dtype) {
+    const int precision = float_format_of(dtype).precision;
+    return precision           ? ldexp(1, precision) + 1
+           : dtype == OM_UINT8 ? 256
+           : dtype == OM_INT32 ? 0x1p31
+                               : 0x1p63;
+}
+
+static bool read_shapes(bench_case *c, shapes *of, fault *why) {
+    of->probs_rank = case_ints(c, "probs", of->probs);
+    of->classes = of->probs_rank ? of->probs[of->probs_rank - 1] : 0;
+    if (of->classes == 0)
+        return REFUSE(why, "probs needs at least one class on its last axis");
+    const om_dtype dtype = case_dtype(c, "dtype");
+    if ((double)of->classes > most_classes(dtype))
+        return REFUSE(why, "probs has %" PRId64 " classes, but dtype %s can number only %.0f",
+                      of->classes, om_dtype_name(dtype), most_classes(dtype));
+    const int leading = case_ints(c, "probs", of->drawn) - 1;
+    of->drawn_rank = leading + case_ints(c, "shape", of->drawn + leading);
+    if (of->drawn_rank > OM_MAX_RANK)
+        return REFUSE(why, "probs and shape give the draws %d axes, but the limit is %d",
+                      of->drawn_rank, OM_MAX_RANK);
+    c->degenerate = of->classes == 1;
+    c->check_bytes = (int64_t)fmin((double)of->classes * sizeof(class_total), 0x1p60);
+    return true;
+}
+
+static bool add_probs(bench_case *c, const shapes *of, fault *why) {
+    if (!case_add_input(c, case_dtype(c, "probs_dtype"), of->probs_rank, of->probs, NULL, why))
+        return false;
+    c->inputs[c->input_count - 1].group = of->classes;
+    return true;
+}
+
+static bool describe_forward(bench_case *c, fault *why) {
+    shapes of;
+    c->limit = LIMIT_FILL;
+    return read_shapes(c, &of, why) && add_probs(c, &of, why) &&
+           case_add_output(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, why) &&
+           (!case_bool(c, "get_prob") ||
+            case_add_output(c, case_dtype(c, "probs_dtype"), of.drawn_rank, of.drawn, why));
+}
+
+static bool describe_backward(bench_case *c, fault *why) {
+    const om_dtype real = case_dtype(c, "probs_dtype");
+    shapes of;
+    if (!read_shapes(c, &of, why) || !case_add_input(c, real, of.drawn_rank, of.drawn, NULL, why) ||
+        !add_probs(c, &of, why) ||
+        !case_add_input(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, NULL, why))
+        return false;
+    c->elements = c->inputs[DRAWS].span;
+    /* With all ones, counting the draws would pass for adding up the gradient. */
+    if (case_is(c, "grad", "ones"))
+        c->probe = "grad=normal";
+    return case_add_output(c, real, of.probs_rank, of.probs, why);
+}
+
+/* The same for every seed, so that old draws stay possible when the probabilities change. */
+static bool is_impossible(int64_t row, int64_t label, int64_t classes) {
+    return classes > 2 && (row + label) % 8 == 0;
+}
+
+static double weight_at(int64_t row, int64_t label, int64_t classes, uint64_t seed) {
+    const double u = uniform_at(seed, (uint64_t)(row * classes + label));
+    return is_impossible(row, label, classes) ? 0 : u * u + 0x1p-6;
+}
+
+static void fill_probs(const case_tensor *probs, int64_t first, int64_t count, uint64_t seed) {
+    const int64_t classes = classes_of(probs);
+    for (int64_t row = first / classes; row < (first + count) / classes; row++) {
+        double total = 0;
+        for (int64_t label = 0; label < classes; label++)
+            total += weight_at(row, label, classes, seed);
+        for (int64_t label = 0; label < classes; label++)
+            fill_one(probs, row * classes + label, weight_at(row, label, classes, seed) / total);
+    }
+}
+
+static void fill_forward(const bench_case *c, int input, int64_t first, int64_t count,
+                         uint64_t seed) {
+    fill_probs(&c->inputs[input], first, count, seed);
+}
+
+static void pick_classes(const bench_case *c, int64_t first, int64_t count, uint64_t seed,
+                         double *picked) {
+    const int64_t classes = classes_of(&c->inputs[PROBS]);
+    const int64_t length = c->elements / rows_of(&c->inputs[PROBS]);
+    int64_t row = first / length, column = first % length;
+    for (int64_t k = 0; k < count; k++) {
+        int64_t label = (int64_t)(uniform_at(~seed, (uint64_t)(first + k)) * (double)classes);
+        label += is_impossible(row, label, classes);
+        picked[k] = (double)(label < classes ? label : is_impossible(row, 0, classes));
+        if (++column == length) {
+            column = 0;
+            row++;
+        }
+    }
+}
+
+static void fill_backward(const bench_case *c, int input, int64_t first, int64_t count,
+                          uint64_t seed) {
+    const case_tensor *tensor = &c->inputs[input];
+    if (input == PROBS) {
+        fill_probs(tensor, first, count, seed);
+        return;
+    }
+    if (input == GRAD && case_is(c, "grad", "normal")) {
+        fill_normal(tensor, first, count, seed);
+        return;
+    }
+    const int64_t size = (int64_t)om_dtype_size(tensor->view.dtype);
+    double values[WINDOW];
+    for (int64_t k = 0; k < window_at(0, count); k++)
+        values[k] = 1;
+    for (int64_t at = first; at < first + count; at += WINDOW) {
+        const int64_t length = window_at(at, first + count);
+        if (input == DRAWS)
+            pick_classes(c, at, length, seed, values);
+        elements_from_reals(tensor->view.dtype, values, length,
+                            (char *)tensor->view.data + at * size);
+    }
+}
+
+/* The logarithms of a row, or just -infinity and 0 if only the support matters. */
+static void load_logs(const bench_case *c, int64_t row, double *logs) {
+    const int64_t classes = classes_of(&c->inputs[0]);
+    elements_gather_reals(&c->inputs[0].view, row * classes, classes, logs);
+    for (int64_t label = 0; label < classes; label++)
+        logs[label] = logs[label] == 0 ? -INFINITY : c->output_count > 1 ? log(logs[label]) : 0;
+}
+
+static void check_logs(const bench_case *c, readback *outputs, int64_t first, int64_t count,
+                       const double *expected, verdict *result) {
+    const om_tensor *view = &c->outputs[1].view;
+    /* The 1 allows for a sampler that first divides by the row's sum, which is only nearly 1. */
+    const double tolerance = ldexp(8, -float_format_of(view->dtype).precision);
+    window_bytes raw;
+    double got[WINDOW];
+    outputs->read(outputs, 1, first, count, raw.at);
+    elements_to_reals(view->dtype, raw.at, count, got);
+    for (int64_t k = 0; k < count; k++)
+        if (!(fabs(got[k] - expected[k]) <= tolerance * (1 - expected[k]))) {
+            verdict_fail(result, "log_probs%s is %.9g, but should be %.9g",
+                         index_at(view, first + k).text, got[k], expected[k]);
+            return;
+        }
+}
+
+/* Replaces each draw by its logarithm. Returns how many were possible before the first that is not.
+ */
+static int64_t look_up_logs(const double *logs, int64_t classes, double *values, int64_t count) {
+    for (int64_t k = 0; k < count; k++) {
+        const double x = values[k];
+        if (!(x >= 0 && x < (double)classes) || (double)(int64_t)x != x ||
+            logs[(int64_t)x] == -INFINITY)
+            return k;
+        values[k] = logs[(int64_t)x];
+    }
+    return count;
+}
+
+static void check_each_draw(const bench_case *c, const draws *all, double *logs, verdict *result) {
+    const int64_t classes = classes_of(&c->inputs[0]);
+    double values[WINDOW];
+    for (int64_t first = 0; first < c->elements && !result->wrong; first += WINDOW) {
+        const int64_t count = window_at(first, c->elements);
+        draws_read(all, first, count, values);
+        for (int64_t done = 0, run; done < count; done += run) {
+            const int64_t column = (first + done) % all->length;
+            if (column == 0)
+                load_logs(c, (first + done) / all->length, logs);
+            run = count - done < all->length - column ? count - done : all->length - column;
+            const int64_t bad = done + look_up_logs(logs, classes, values + done, run);
+            if (bad == done + run)
+                continue;
+            const double x = values[bad];
+            const bool is_class = x >= 0 && x < (double)classes && x == floor(x);
+            verdict_fail(result, "out%s is %.17g, %s", index_at(all->view, first + bad).text, x,
+                         is_class ? "a class of probability 0" : "which is no class");
+            return;
+        }
+        if (c->output_count > 1)
+            check_logs(c, all->outputs, first, count, values, result);
+    }
+}
+
+static void check_forward(const bench_case *c, readback *outputs, verdict *result) {
+    if (c->elements == 0)
+        return;
+    const int64_t rows = rows_of(&c->inputs[0]);
+    const draws all = {outputs, &c->outputs[0].view, rows, c->elements / rows};
+    double *logs = zeroed((size_t)classes_of(&c->inputs[0]), sizeof *logs);
+    check_each_draw(c, &all, logs, result);
+    free(logs);
+}
+
+static void add_up_row(const bench_case *c, int64_t row, class_total *totals) {
+    const int64_t length = c->elements / rows_of(&c->inputs[PROBS]);
+    for (int64_t label = 0; label < classes_of(&c->inputs[PROBS]); label++)
+        totals[label] = (class_total){0};
+    double grad[WINDOW], drawn[WINDOW];
+    for (int64_t done = 0; done < length; done += WINDOW) {
+        const int64_t count = window_at(done, length);
+        elements_gather_reals(&c->inputs[GRAD].view, row * length + done, count, grad);
+        elements_gather_reals(&c->inputs[DRAWS].view, row * length + done, count, drawn);
+        for (int64_t k = 0; k < count; k++) {
+            class_total *total = &totals[(int64_t)drawn[k]];
+            total->sum += grad[k];
+            total->squares += grad[k] * grad[k];
+            total->peak = fabs(total->sum) > total->peak ? fabs(total->sum) : total->peak;
+            total->count++;
+        }
+    }
+}
+
+/* That of a running sum in the gradient's dtype. Its errors add up like a random walk, except that
+ * equal terms all round the same way; a sum that has lost 1% so is no longer sound. */
+static double sum_tolerance(const class_total *total, double roundoff, bool equal_terms) {
+    if (equal_terms)
+        return fmin(roundoff * (4 + total->count / 2), 0.01) * total->sum;
+    return 8 * roundoff * sqrt(total->count) * (total->peak + sqrt(total->squares));
+}
+
+static void check_backward(const bench_case *c, readback *outputs, verdict *result) {
+    const om_tensor *view = &c->outputs[0].view;
+    const int64_t classes = classes_of(&c->inputs[PROBS]), entries = c->outputs[0].span;
+    const double roundoff = ldexp(1, -float_format_of(view->dtype).precision);
+    const bool equal_terms = case_is(c, "grad", "ones");
+    class_total *totals = zeroed((size_t)classes, sizeof *totals);
+    window_bytes raw;
+    double got[WINDOW], probs[WINDOW];
+    for (int64_t first = 0; first < entries && !result->wrong; first += WINDOW) {
+        const int64_t count = window_at(first, entries);
+        outputs->read(outputs, 0, first, count, raw.at);
+        elements_to_reals(view->dtype, raw.at, count, got);
+        elements_gather_reals(&c->inputs[PROBS].view, first, count, probs);
+        for (int64_t k = 0; k < count; k++) {
+            const class_total *total = &totals[(first + k) % classes];
+            if (total == totals)
+                add_up_row(c, (first + k) / classes, totals);
+            const double weight = total->count > 0 ? 1 / probs[k] : 0;
+            const double expected = total->sum * weight, error = fabs(got[k] - expected);
+            const double tolerance = sum_tolerance(total, roundoff, equal_terms) * weight;
+            if (total->peak > 0)
+                result->error = fmax(result->error, error / (total->peak * weight));
+            if (!(error <= tolerance) && !result->wrong)
+                verdict_fail(result, "grad_probs%s is %.9g, but should be %.9g within %.2g",
+                             index_at(view, first + k).text, got[k], expected, tolerance);
+        }
+    }
+    free(totals);
+}
+
+const op_def multinomial_ops[] = {
+    {"sample_multinomial", "Classes drawn from rows of probabilities", forward_params,
+     .backward = "sample_multinomial_backward", .describe = describe_forward, .fill = fill_forward,
+     .check = check_forward},
+    {"sample_multinomial_backward", "The gradient of the drawn classes' log-probabilities",
+     backward_params, .describe = describe_backward, .fill = fill_backward,
+     .check = check_backward},
+    {0},
+};

@@ -1,0 +1,281 @@
+/* random_X draws with scalar parameters; sample_X draws a row for each entry of its inputs. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "fit/draws.h"
+
+enum { MAX_ARGUMENTS = 2, FIRST_ARGUMENT = 2 /* after dtype and shape */ };
+
+typedef enum domain { ANY, NOT_NEGATIVE, POSITIVE, PROBABILITY, NOT_BELOW_FIRST } domain;
+
+typedef struct family {
+    law (*law_of)(om_dtype dtype, double first, double second);
+    int arguments;
+    domain domains[MAX_ARGUMENTS];
+} family;
+
+static law exponential_law(om_dtype dtype, double rate, double unused) {
+    (void)unused;
+    return law_gamma(dtype, 1, 1 / rate);
+}
+
+static law poisson_law(om_dtype dtype, double mean, double unused) {
+    (void)unused;
+    return law_poisson(dtype, mean);
+}
+
+static law negative_binomial_law(om_dtype dtype, double successes, double p) {
+    return law_gamma_poisson(dtype, successes, (1 - p) / p);
+}
+
+static law generalized_law(om_dtype dtype, double mean, double dispersion) {
+    return dispersion * mean < 0x1p-60
+               ? law_poisson(dtype, mean)
+               : law_gamma_poisson(dtype, 1 / dispersion, dispersion * mean);
+}
+
+static const family uniform = {law_uniform, 2, {ANY, NOT_BELOW_FIRST}};
+static const family normal = {law_normal, 2, {ANY, NOT_NEGATIVE}};
+static const family gamma_family = {law_gamma, 2, {NOT_NEGATIVE, NOT_NEGATIVE}};
+static const family exponential = {exponential_law, 1, {POSITIVE}};
+static const family poisson = {poisson_law, 1, {NOT_NEGATIVE}};
+static const family negative_binomial = {negative_binomial_law, 2, {NOT_NEGATIVE, PROBABILITY}};
+static const family generalized = {generalized_law, 2, {NOT_NEGATIVE, NOT_NEGATIVE}};
+
+/* The parameters that the rows take in turn, as a backend receives them. */
+typedef struct arguments {
+    int period;
+    double values[MAX_ARGUMENTS][OM_MAX_RANK];
+} arguments;
+
+static const family *family_of(const bench_case *c) {
+    return c->op->variant;
+}
+
+static const char *argument_name(const bench_case *c, int argument) {
+    return c->op->params[FIRST_ARGUMENT + argument].name;
+}
+
+static bool is_per_row(const bench_case *c) {
+    return param_is_list(&c->op->params[FIRST_ARGUMENT]);
+}
+
+static om_dtype input_dtype(const bench_case *c) {
+    return case_dtype(c, "dtype") == OM_FLOAT64 ? OM_FLOAT64 : OM_FLOAT32;
+}
+
+static arguments arguments_as_given(const bench_case *c) {
+    arguments given = {1};
+    for (int k = 0; k < family_of(c)->arguments; k++)
+        if (is_per_row(c))
+            given.period = case_reals(c, argument_name(c, k), given.values[k]);
+        else
+            given.values[k][0] = case_real(c, argument_name(c, k));
+    return given;
+}
+
+static arguments arguments_of(const bench_case *c) {
+    arguments given = arguments_as_given(c);
+    for (int k = 0; is_per_row(c) && k < MAX_ARGUMENTS; k++)
+        for (int row = 0; row < given.period; row++)
+            given.values[k][row] = rounded_to(input_dtype(c), given.values[k][row]);
+    return given;
+}
+
+static law law_at(const bench_case *c, const arguments *given, int row) {
+    return family_of(c)->law_of(case_dtype(c, "dtype"), given->values[0][row],
+                                given->values[1][row]);
+}
+
+/* Such as "sigma[1] is -2". */
+static fault argument_is(const bench_case *c, int argument, int row) {
+    fault text;
+    fault_set(&text, "%s%s is %s", argument_name(c, argument),
+              is_per_row(c) ? text_short("[%d]", row).text : "",
+              text_of_real(arguments_as_given(c).values[argument][row]).text);
+    return text;
+}
+
+/* What a value fails to be, or null. */
+static const char *unmet(domain of, double value, double first) {
+    if (of == NOT_NEGATIVE && value < 0)
+        return "at least 0";
+    if (of == POSITIVE && value <= 0)
+        return "above 0";
+    if (of == PROBABILITY && (value <= 0 || value > 1))
+        return "above 0 and at most 1";
+    return of == NOT_BELOW_FIRST && value < first ? "at least as large as low" : NULL;
+}
+
+static bool check_row(bench_case *c, const arguments *given, int row, fault *why) {
+    const family *of = family_of(c);
+    for (int k = 0; k < of->arguments; k++) {
+        const double value = given->values[k][row];
+        const char *need = unmet(of->domains[k], value, given->values[0][row]);
+        if (isinf(value))
+            return REFUSE(why, "%s, which its input of float32 cannot hold",
+                          argument_is(c, k, row).text);
+        if (need)
+            return REFUSE(why, "%s, but must be %s", argument_is(c, k, row).text, need);
+    }
+    const law drawn = law_at(c, given, row);
+    const om_dtype dtype = case_dtype(c, "dtype");
+    const double limit = drawn.whole ? fmin(float_format_of(dtype).overflow, 0x1p63)
+                                     : float_format_of(dtype).overflow;
+    if (!(-drawn.lowest < limit && drawn.highest < limit && isfinite(drawn.highest - drawn.lowest)))
+        return REFUSE(why, "%s%s%s, so draws could be too large for %s",
+                      argument_is(c, 0, row).text, of->arguments > 1 ? " and " : "",
+                      of->arguments > 1 ? argument_is(c, 1, row).text : "",
+                      limit == 0x1p63 ? "a count" : om_dtype_name(dtype));
+    c->degenerate |= drawn.constant;
+    return true;
+}
+
+static bool check_rows(bench_case *c, fault *why) {
+    const arguments given = arguments_of(c);
+    for (int row = 0; row < given.period; row++)
+        if (!check_row(c, &given, row, why))
+            return false;
+    return true;
+}
+
+static bool add_output_of_shape(bench_case *c, fault *why) {
+    int64_t shape[OM_MAX_RANK];
+    const int rank = case_ints(c, "shape", shape);
+    c->limit = LIMIT_FILL;
+    return case_add_output(c, case_dtype(c, "dtype"), rank, shape, why);
+}
+
+static bool describe_scalar(bench_case *c, fault *why) {
+    return check_rows(c, why) && add_output_of_shape(c, why);
+}
+
+static bool describe_rows(bench_case *c, fault *why) {
+    const int count = family_of(c)->arguments;
+    double unused[OM_MAX_RANK];
+    const int period = case_reals(c, argument_name(c, 0), unused);
+    const int last = case_reals(c, argument_name(c, count - 1), unused);
+    if (last != period)
+        return REFUSE(why, "%s has %d entries, but %s has %d", argument_name(c, 0), period,
+                      argument_name(c, 1), last);
+    if (period == 0)
+        return REFUSE(why, "%s needs at least one entry", argument_name(c, 0));
+    int64_t shape[OM_MAX_RANK + 1] = {case_has(c, "rows") ? case_int(c, "rows") : period};
+    if (shape[0] < period)
+        return REFUSE(why, "rows is %" PRId64 ", but %s has %d entries", shape[0],
+                      argument_name(c, 0), period);
+    if (shape[0] == period)
+        json_object_del(c->params, "rows");
+    const int rank = 1 + case_ints(c, "shape", shape + 1);
+    if (rank > OM_MAX_RANK)
+        return REFUSE(why, "shape has %d axes, which leaves none for the rows", rank - 1);
+    if (!check_rows(c, why))
+        return false;
+    for (int k = 0; k < count; k++)
+        if (!case_add_input(c, input_dtype(c), 1, shape, NULL, why))
+            return false;
+    c->limit = LIMIT_FILL;
+    return case_add_output(c, case_dtype(c, "dtype"), rank, shape, why);
+}
+
+static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    (void)seed;
+    const arguments given = arguments_of(c);
+    const om_tensor *view = &c->inputs[input].view;
+    const int64_t size = (int64_t)om_dtype_size(view->dtype);
+    double values[WINDOW + OM_MAX_RANK];
+    for (int64_t k = 0; k < window_at(0, count) + given.period; k++)
+        values[k] = given.values[input][k % given.period];
+    for (int64_t at = first; at < first + count; at += WINDOW)
+        elements_from_reals(view->dtype, values + at % given.period, window_at(at, first + count),
+                            (char *)view->data + at * size);
+}
+
+static void check(const bench_case *c, readback *outputs, verdict *result) {
+    const arguments given = arguments_of(c);
+    law laws[OM_MAX_RANK];
+    for (int row = 0; row < given.period; row++)
+        laws[row] = law_at(c, &given, row);
+    const om_tensor *view = &c->outputs[0].view;
+    const int64_t rows = is_per_row(c) ? view->shape[0] : 1;
+    const draws all = {outputs, view, rows, c->elements / rows};
+    draws_check_support(&all, laws, given.period, result);
+}
+
+static bool describe_randint(bench_case *c, fault *why) {
+    const int64_t low = case_int(c, "low"), high = case_int(c, "high");
+    if (low >= high)
+        return REFUSE(why, "high is %" PRId64 ", but must be above low, which is %" PRId64, high,
+                      low);
+    if (case_dtype(c, "dtype") == OM_INT32 && low < INT32_MIN)
+        return REFUSE(why, "low is %" PRId64 ", which int32 cannot hold", low);
+    if (case_dtype(c, "dtype") == OM_INT32 && high - 1 > INT32_MAX)
+        return REFUSE(why, "high is %" PRId64 ", so draws could be too large for int32", high);
+    c->degenerate = low == high - 1;
+    return add_output_of_shape(c, why);
+}
+
+static void check_randint(const bench_case *c, readback *outputs, verdict *result) {
+    const int64_t low = case_int(c, "low"), high = case_int(c, "high");
+    const draws all = {outputs, &c->outputs[0].view, 1, c->elements, low};
+    const law of = law_integers((double)((uint64_t)high - (uint64_t)low));
+    draws_check_support(&all, &of, 1, result);
+}
+
+#define PARAMS(...)                                                                \
+    (const param_def[]) {                                                          \
+        {"dtype", PARAM_DTYPE, "float32", NAMES("float16", "float32", "float64")}, \
+            {"shape", PARAM_SHAPE}, __VA_ARGS__, OUT_PARAM, {0},                   \
+    }
+#define SCALAR(name, fallback) \
+    { name, PARAM_REAL, fallback, .keyword = true }
+#define LIST(name) \
+    { name, PARAM_REALS }
+#define RANDOM_OP(name, summary, of, ...)                                               \
+    {                                                                                   \
+        "random_" name, summary, PARAMS(__VA_ARGS__), &of, .describe = describe_scalar, \
+                                                           .check = check               \
+    }
+#define SAMPLE_OP(name, summary, of, ...)                                                         \
+    {                                                                                             \
+        "sample_" name, summary, PARAMS(__VA_ARGS__, {"rows", PARAM_INT, .optional = true}), &of, \
+            .describe = describe_rows, .fill = fill, .check = check                               \
+    }
+
+static const param_def randint_params[] = {
+    {"dtype", PARAM_DTYPE, "int32", NAMES("int32", "int64")},
+    {"shape", PARAM_SHAPE},
+    {"low", PARAM_INT, .keyword = true},
+    {"high", PARAM_INT, .keyword = true},
+    OUT_PARAM,
+    {0},
+};
+
+const op_def random_ops[] = {
+    RANDOM_OP("uniform", "Uniform draws from [low, high)", uniform, SCALAR("low", "0"),
+              SCALAR("high", "1")),
+    RANDOM_OP("normal", "Normal draws", normal, SCALAR("loc", "0"), SCALAR("scale", "1")),
+    RANDOM_OP("gamma", "Gamma draws of shape alpha and scale beta", gamma_family,
+              SCALAR("alpha", "1"), SCALAR("beta", "1")),
+    RANDOM_OP("exponential", "Exponential draws of rate lam", exponential, SCALAR("lam", "1")),
+    RANDOM_OP("poisson", "Poisson counts", poisson, SCALAR("lam", "1")),
+    RANDOM_OP("negative_binomial", "Failures before success number k", negative_binomial,
+              SCALAR("k", "1"), SCALAR("p", "1")),
+    RANDOM_OP("generalized_negative_binomial", "Counts of mean mu and dispersion alpha",
+              generalized, SCALAR("mu", "1"), SCALAR("alpha", "1")),
+    {"random_randint", "Equally likely integers from [low, high)", randint_params,
+     .describe = describe_randint, .check = check_randint},
+    SAMPLE_OP("uniform", "Uniform draws, with bounds per row", uniform, LIST("low"), LIST("high")),
+    SAMPLE_OP("normal", "Normal draws, with parameters per row", normal, LIST("mu"), LIST("sigma")),
+    SAMPLE_OP("gamma", "Gamma draws, with parameters per row", gamma_family, LIST("alpha"),
+              LIST("beta")),
+    SAMPLE_OP("exponential", "Exponential draws, with a rate per row", exponential, LIST("lam")),
+    SAMPLE_OP("poisson", "Poisson counts, with a mean per row", poisson, LIST("lam")),
+    SAMPLE_OP("negative_binomial", "Negative binomial counts, with k and p per row",
+              negative_binomial, LIST("k"), LIST("p")),
+    SAMPLE_OP("generalized_negative_binomial", "Counts, with a mean and a dispersion per row",
+              generalized, LIST("mu"), LIST("alpha")),
+    {0},
+};
