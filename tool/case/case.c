@@ -186,7 +186,7 @@ bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *sha
     return describe_tensor(&c->outputs[c->output_count++], dtype, rank, shape, NULL, why);
 }
 
-bool case_add_strided_input(bench_case *c, fault *why) {
+bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why) {
     int64_t shape[OM_MAX_RANK], strides[OM_MAX_RANK];
     const int rank = case_ints(c, "shape", shape), count = case_ints(c, "strides", strides);
     const bool strided = case_has(c, "strides");
@@ -195,7 +195,7 @@ bool case_add_strided_input(bench_case *c, fault *why) {
     for (int axis = 0; axis < count; axis++)
         if (strides[axis] < 0)
             return REFUSE(why, "the stride %" PRId64 " is negative", strides[axis]);
-    if (!case_add_input(c, case_dtype(c, "dtype"), rank, shape, strided ? strides : NULL, why))
+    if (!case_add_input(c, dtype, rank, shape, strided ? strides : NULL, why))
         return false;
     if (is_row_major(&c->inputs[c->input_count - 1].view))
         json_object_del(c->params, "strides");

@@ -31,8 +31,8 @@ void case_put_ints(bench_case *c, const char *name, const int64_t *values, int c
 /* Null `strides` mean dense and row-major. */
 bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
                     const int64_t *strides, fault *why);
-/* The input that the parameters dtype, shape and strides describe. */
-bool case_add_strided_input(bench_case *c, fault *why);
+/* The input that the parameters shape and strides describe. */
+bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why);
 bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why);
 
 static inline int64_t case_tensor_bytes(const case_tensor *tensor) {

@@ -39,6 +39,17 @@ void elements_gather(const om_tensor *view, int64_t first, int64_t count, void *
 /* The same, as doubles. */
 void elements_gather_reals(const om_tensor *view, int64_t first, int64_t count, double *reals);
 
+/* One element of a dense float32 or float64 tensor. */
+static inline double element_real(const om_tensor *view, int64_t position) {
+    return view->dtype == OM_FLOAT32 ? ((const float *)view->data)[position]
+                                     : ((const double *)view->data)[position];
+}
+
+/* The relative error of one rounding. */
+static inline double roundoff_of(om_dtype dtype) {
+    return 1 / (double)(1LL << float_format_of(dtype).precision);
+}
+
 bool is_row_major(const om_tensor *view);
 
 typedef struct index_text {

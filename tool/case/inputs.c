@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "case/case.h"
 #include "case/elements.h"
 
 static void *element_at(const case_tensor *input, int64_t position) {
@@ -48,6 +49,12 @@ void fill_uniform(const case_tensor *input, int64_t first, int64_t count, uint64
 void fill_normal(const case_tensor *input, int64_t first, int64_t count, uint64_t seed) {
     for (int64_t position = first; position < first + count; position++)
         fill_one(input, position, normal_at(seed, (uint64_t)position));
+}
+
+void fill_gradient(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    const bool ones = case_is(c, "grad", "ones");
+    for (int64_t position = first; position < first + count; position++)
+        fill_one(&c->inputs[input], position, ones ? 1 : normal_at(seed, (uint64_t)position));
 }
 
 void fill_one(const case_tensor *input, int64_t position, double value) {

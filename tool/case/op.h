@@ -68,6 +68,8 @@ struct op_def {
     { "out", PARAM_CHOICE, "given", NAMES("given", "fresh") }
 #define STRIDES_PARAM \
     { "strides", PARAM_INTS, .optional = true }
+#define GRAD_PARAM \
+    { "grad", PARAM_CHOICE, "ones", NAMES("ones", "normal") }
 
 /* Null after the last. */
 const op_def *op_at(int index);

@@ -42,7 +42,7 @@ static int64_t inner_size(const om_tensor *view, int64_t axis) {
 }
 
 static bool describe(bench_case *c, fault *why) {
-    if (!case_add_strided_input(c, why))
+    if (!case_add_strided_input(c, case_dtype(c, "dtype"), why))
         return false;
     const om_tensor *input = &c->inputs[0].view;
     int64_t axis = case_int(c, "axis");

@@ -51,7 +51,8 @@ static om_tensor permuted_input(const bench_case *c) {
 }
 
 static bool describe(bench_case *c, fault *why) {
-    if (!case_add_strided_input(c, why) || !normalise_perm(c, c->inputs[0].view.rank, why))
+    if (!case_add_strided_input(c, case_dtype(c, "dtype"), why) ||
+        !normalise_perm(c, c->inputs[0].view.rank, why))
         return false;
     const om_tensor permuted = permuted_input(c);
     return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why);

@@ -177,6 +177,10 @@ static bool render_variable(const expansion *x, const yaml_node_t *node, const c
     for (int k = 0; k < x->chosen; k++)
         if (x->choices[k].of.name[0] == '$' && lookup_matches(&search, x->choices[k].of.name))
             return render(x, x->choices[k].value, false, to);
+    if (lookup_matches(&search, "$op")) {
+        append(to, x->op->name, strlen(x->op->name));
+        return true;
+    }
     lookup_explain(&search, "variable", x->doc->why);
     document_locate(x->doc, node);
     return false;

@@ -1,0 +1,246 @@
+/* BilinearSampler, forward and backward. The grid is (B, 2, Ho, Wo), with x in channel 0. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "case/expect.h"
+#include "case/inputs.h"
+
+#define SHARED_PARAMS                                                                       \
+    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")}, {"shape", PARAM_SHAPE}, \
+        {"target_shape", PARAM_SHAPE, .optional = true},                                    \
+        {"padding", PARAM_CHOICE, "zeros", NAMES("zeros", "border", "reflection"),          \
+         .keyword = true},                                                                  \
+        {"align_corners", PARAM_BOOL, "true", .keyword = true}, {                           \
+        "grid", PARAM_CHOICE, "normal", NAMES("normal", "smooth")                           \
+    }
+
+static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
+static const param_def backward_params[] = {SHARED_PARAMS, GRAD_PARAM, OUT_PARAM, {0}};
+
+/* No normal value of the images is larger. */
+static const double PEAK = 8.6;
+
+/* What the reference adds up for one pixel of the images' gradient. */
+typedef struct pixel_sum {
+    double sum, magnitude, drift, terms;
+} pixel_sum;
+
+static bool is_backward(const bench_case *c) {
+    return c->op->params == backward_params;
+}
+
+static bool describe(bench_case *c, fault *why) {
+    int64_t images[OM_MAX_RANK], size[OM_MAX_RANK];
+    if (case_ints(c, "shape", images) != 4 || images[2] < 1 || images[3] < 1)
+        return REFUSE(why, "shape must be BxCxHxW, with at least one pixel");
+    size[0] = images[2], size[1] = images[3];
+    if (case_has(c, "target_shape") && case_ints(c, "target_shape", size) != 2)
+        return REFUSE(why, "target_shape must be HxW");
+    if (size[0] == images[2] && size[1] == images[3])
+        json_object_del(c->params, "target_shape");
+
+    const int64_t grid[] = {images[0], 2, size[0], size[1]};
+    const int64_t sampled[] = {images[0], images[1], size[0], size[1]};
+    const om_dtype dtype = case_dtype(c, "dtype");
+    if ((is_backward(c) && !case_add_input(c, dtype, 4, sampled, NULL, why)) ||
+        !case_add_input(c, dtype, 4, images, NULL, why) ||
+        !case_add_input(c, dtype, 4, grid, NULL, why))
+        return false;
+    if (!is_backward(c))
+        return case_add_output(c, dtype, 4, sampled, why);
+    c->elements = c->inputs[0].span;
+    c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
+    c->probe = case_is(c, "grad", "ones") ? "grad=normal" : NULL;
+    return case_add_output(c, dtype, 4, images, why) && case_add_output(c, dtype, 4, grid, why);
+}
+
+/* A slight turn and zoom with a ripple, as in a real warp; the seed moves it by a little. */
+static void fill_smooth(const case_tensor *grid, int64_t first, int64_t count, uint64_t seed) {
+    const int64_t height = grid->view.shape[2], width = grid->view.shape[3];
+    for (int64_t at = first; at < first + count; at++) {
+        const int64_t plane = at / width / height;
+        const double x = (double)(2 * (at % width) + 1) / (double)width - 1;
+        const double y = (double)(2 * (at / width % height) + 1) / (double)height - 1;
+        const double along = plane % 2 ? y : x, across = plane % 2 ? -x : y;
+        const double turn = 0.2 * sin((double)(plane - plane % 2) + 1);
+        const double shift = 0.002 * uniform_at(seed, (uint64_t)plane);
+        fill_one(grid, at, 0.95 * along + turn * across + 0.03 * sin(5 * across) + shift);
+    }
+}
+
+static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    seed = random_at(seed, (uint64_t)input);
+    if (is_backward(c) && input == 0)
+        fill_gradient(c, input, first, count, seed);
+    else if (input == c->input_count - 1 && case_is(c, "grid", "smooth"))
+        fill_smooth(&c->inputs[input], first, count, seed);
+    else
+        fill_normal(&c->inputs[input], first, count, seed);
+}
+
+typedef struct reference {
+    const om_tensor *grad, *images, *grid;
+    int64_t channels, height, width, points;
+    bool align_corners, clips, reflects;
+    double roundoff;
+} reference;
+
+/* Where a point falls along one side of the image. */
+typedef struct place {
+    int64_t pixel;   /* the one before it; may lie outside */
+    double fraction; /* of the way to the next */
+    double slope;    /* pixels for each unit of the grid */
+    double slack;    /* pixels by which a backend's rounding may move it */
+    bool on_kink;    /* so near a pixel's centre that it may fall on the other side */
+} place;
+
+static place locate(const reference *ref, double coordinate, int64_t length) {
+    const double last = (double)(length - 1), span = ref->align_corners ? last : last + 1;
+    place at = {.slope = span / 2, .slack = 4 * ref->roundoff * span * (fabs(coordinate) + 1)};
+    if (ref->reflects) {
+        const double phase = coordinate + 1 - 4 * floor((coordinate + 1) / 4);
+        coordinate = phase > 2 ? 3 - phase : phase - 1;
+        at.slope *= phase > 2 ? -1 : 1;
+    }
+    double position = (coordinate * span + last) / 2;
+    const double low = ref->clips ? 0 : -2, high = ref->clips ? last : last + 2;
+    at.on_kink = position > low - at.slack && position < high + at.slack &&
+                 fabs(position - floor(position + 0.5)) <= at.slack;
+    if (position <= low || position >= high) {
+        position = position <= low ? low : high;
+        at.slope = 0;
+    }
+    at.pixel = (int64_t)floor(position);
+    at.fraction = position - floor(position);
+    return at;
+}
+
+/* The four pixels around a point: (y, x), (y, x + 1), (y + 1, x) and (y + 1, x + 1). */
+typedef struct taps {
+    place x, y;
+    int64_t offsets[4]; /* -1 outside the image */
+    double weights[4];
+    double drift; /* how far rounding may move a weight */
+} taps;
+
+static taps taps_at(const reference *ref, int64_t batch, int64_t point) {
+    const int64_t at = 2 * batch * ref->points + point;
+    taps found = {locate(ref, element_real(ref->grid, at), ref->width),
+                  locate(ref, element_real(ref->grid, at + ref->points), ref->height)};
+    for (int k = 0; k < 4; k++) {
+        const int64_t x = found.x.pixel + k % 2, y = found.y.pixel + k / 2;
+        const bool inside = x >= 0 && x < ref->width && y >= 0 && y < ref->height;
+        found.offsets[k] = inside ? y * ref->width + x : -1;
+        found.weights[k] = (k % 2 ? found.x.fraction : 1 - found.x.fraction) *
+                           (k / 2 ? found.y.fraction : 1 - found.y.fraction);
+    }
+    found.drift = 8 * ref->roundoff + found.x.slack + found.y.slack;
+    return found;
+}
+
+/* Returns a bound on the sum of the magnitudes of the pixels that a backend may have used. */
+static double read_pixels(const reference *ref, const taps *at, int64_t plane, double *values) {
+    double magnitude = at->x.on_kink || at->y.on_kink ? 2 * PEAK : 0;
+    for (int k = 0; k < 4; k++) {
+        const int64_t position = plane * ref->height * ref->width + at->offsets[k];
+        values[k] = at->offsets[k] < 0 ? 0 : element_real(ref->images, position);
+        magnitude += fabs(values[k]);
+    }
+    return magnitude;
+}
+
+static void check_samples(const reference *ref, int64_t plane, expectation *out) {
+    for (int64_t point = 0; point < ref->points; point++) {
+        const taps at = taps_at(ref, plane / ref->channels, point);
+        double values[4], sum = 0;
+        const double magnitude = read_pixels(ref, &at, plane, values);
+        for (int k = 0; k < 4; k++)
+            sum += at.weights[k] * values[k];
+        expect_next(out, sum, at.drift * magnitude);
+    }
+}
+
+static void check_image_gradient(const reference *ref, int64_t plane, pixel_sum *sums,
+                                 expectation *out) {
+    memset(sums, 0, (size_t)(ref->height * ref->width) * sizeof *sums);
+    double stray = 0; /* what a point on a kink may give to a pixel that is not one of its four */
+    for (int64_t point = 0; point < ref->points; point++) {
+        const taps at = taps_at(ref, plane / ref->channels, point);
+        const double grad = element_real(ref->grad, plane * ref->points + point);
+        if (at.x.on_kink || at.y.on_kink)
+            stray = fmax(stray, 4 * at.drift * fabs(grad));
+        for (int k = 0; k < 4; k++) {
+            if (at.offsets[k] < 0)
+                continue;
+            pixel_sum *to = &sums[at.offsets[k]];
+            *to = (pixel_sum){to->sum + grad * at.weights[k],
+                              to->magnitude + fabs(grad) * at.weights[k],
+                              to->drift + fabs(grad) * at.drift, to->terms + 1};
+        }
+    }
+    for (const pixel_sum *of = sums; of < sums + ref->height * ref->width; of++)
+        expect_next(out, of->sum, stray + of->drift + ref->roundoff * of->terms * of->magnitude);
+}
+
+static void check_grid_gradient(const reference *ref, int64_t batch, bool of_y, expectation *out) {
+    for (int64_t point = 0; point < ref->points; point++) {
+        const taps at = taps_at(ref, batch, point);
+        const place *along = of_y ? &at.y : &at.x, *across = of_y ? &at.x : &at.y;
+        double sum = 0, magnitude = 0;
+        for (int64_t plane = batch * ref->channels; plane < (batch + 1) * ref->channels; plane++) {
+            const double grad = element_real(ref->grad, plane * ref->points + point);
+            double values[4];
+            magnitude += fabs(grad) * read_pixels(ref, &at, plane, values);
+            const double near = values[of_y ? 2 : 1] - values[0];
+            const double far = values[3] - values[of_y ? 1 : 2];
+            sum += grad * (near + across->fraction * (far - near));
+        }
+        const double drift = at.drift + ref->roundoff * (double)ref->channels;
+        if (along->on_kink)
+            expect_any_number(out);
+        else
+            expect_next(out, sum * along->slope, drift * magnitude * fabs(along->slope));
+    }
+}
+
+static void check(const bench_case *c, readback *outputs, verdict *result) {
+    const om_tensor *images = &c->inputs[c->input_count - 2].view;
+    const om_tensor *grid = &c->inputs[c->input_count - 1].view;
+    const reference ref = {.grad = &c->inputs[0].view,
+                           .images = images,
+                           .grid = grid,
+                           .channels = images->shape[1],
+                           .height = images->shape[2],
+                           .width = images->shape[3],
+                           .points = grid->shape[2] * grid->shape[3],
+                           .align_corners = case_bool(c, "align_corners"),
+                           .clips = !case_is(c, "padding", "zeros"),
+                           .reflects = case_is(c, "padding", "reflection"),
+                           .roundoff = roundoff_of(images->dtype)};
+    expectation out = {c, outputs, 0, is_backward(c) ? "grad_data" : "out", result};
+    pixel_sum *sums = zeroed((size_t)c->check_bytes, 1);
+    for (int64_t plane = 0; plane < images->shape[0] * ref.channels; plane++) {
+        if (is_backward(c))
+            check_image_gradient(&ref, plane, sums, &out);
+        else
+            check_samples(&ref, plane, &out);
+    }
+    free(sums);
+    expect_finish(&out);
+    if (!is_backward(c))
+        return;
+    out = (expectation){c, outputs, 1, "grad_grid", result};
+    for (int64_t plane = 0; plane < 2 * images->shape[0]; plane++)
+        check_grid_gradient(&ref, plane / 2, plane % 2, &out);
+    expect_finish(&out);
+}
+
+const op_def bilinear_ops[] = {
+    {"BilinearSampler", "Interpolates images at the points of a grid", forward_params,
+     .backward = "BilinearSampler_backward", .describe = describe, .fill = fill, .check = check},
+    {"BilinearSampler_backward", "The gradients of the images and of the grid", backward_params,
+     .describe = describe, .fill = fill, .check = check},
+    {0},
+};

@@ -1,0 +1,231 @@
+/* quantize, dequantize and the six comparisons. */
+#include <inttypes.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "case/expect.h"
+#include "case/inputs.h"
+
+#define CODE_TYPES NAMES("quint8", "qint8", "qint32")
+#define LEFT_PARAMS                                                                      \
+    {"dtype", PARAM_DTYPE, "quint8", CODE_TYPES}, {"shape", PARAM_SHAPE}, STRIDES_PARAM, \
+        {"scale", PARAM_REAL, "1", .keyword = true}, {                                   \
+        "zero_point", PARAM_INT, "0", .keyword = true                                    \
+    }
+
+static const param_def convert_params[] = {LEFT_PARAMS, OUT_PARAM, {0}};
+
+static const param_def compare_params[] = {
+    LEFT_PARAMS,
+    {"scalar", PARAM_REAL, .optional = true, .keyword = true},
+    {"other_dtype", PARAM_DTYPE, NULL, CODE_TYPES, .optional = true},
+    {"other_shape", PARAM_SHAPE, .optional = true},
+    {"other_scale", PARAM_REAL, "1", .keyword = true},
+    {"other_zero_point", PARAM_INT, "0", .keyword = true},
+    {"data", PARAM_CHOICE, "same", NAMES("same", "independent")},
+    OUT_PARAM,
+    {0},
+};
+
+typedef struct coding {
+    om_dtype dtype;
+    double lowest, highest;
+    float scale;
+    int64_t zero_point;
+} coding;
+
+static const char *const scale_names[] = {"scale", "other_scale"};
+static const char *const zero_point_names[] = {"zero_point", "other_zero_point"};
+
+static coding coding_of(const bench_case *c, int side) {
+    const char *type = side && case_has(c, "other_dtype") ? "other_dtype" : "dtype";
+    coding found = case_is(c, type, "quint8")  ? (coding){OM_UINT8, 0, UINT8_MAX}
+                   : case_is(c, type, "qint8") ? (coding){OM_INT8, INT8_MIN, INT8_MAX}
+                                               : (coding){OM_INT32, INT32_MIN, INT32_MAX};
+    found.scale = (float)case_real(c, scale_names[side]);
+    found.zero_point = case_int(c, zero_point_names[side]);
+    return found;
+}
+
+static bool check_coding(const bench_case *c, int side, fault *why) {
+    const coding is = coding_of(c, side);
+    if (!(is.scale > 0 && isfinite(is.scale)))
+        return REFUSE(why, "%s is %g, but must be positive and finite in float32",
+                      scale_names[side], case_real(c, scale_names[side]));
+    return ((double)is.zero_point >= is.lowest && (double)is.zero_point <= is.highest) ||
+           REFUSE(why, "%s is %" PRId64 ", but must be from %.0f to %.0f", zero_point_names[side],
+                  is.zero_point, is.lowest, is.highest);
+}
+
+static double code_of(const coding *is, double steps) {
+    const double code = nearbyint(steps) + (double)is->zero_point;
+    return code < is->lowest ? is->lowest : code > is->highest ? is->highest : code;
+}
+
+static float value_of(const coding *is, double code) {
+    return (float)(code - (double)is->zero_point) * is->scale;
+}
+
+static float real_at(uint64_t seed, int64_t position) {
+    return (float)((uniform_at(seed, (uint64_t)position) - 0.5) * 256);
+}
+
+/* With data=same, both operands quantize the same values, in memory order. */
+static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    const om_tensor *view = &c->inputs[input].view;
+    const coding is = coding_of(c, input);
+    seed += input && case_is(c, "data", "independent");
+    double values[WINDOW];
+    for (int64_t done = 0; done < count; done += WINDOW) {
+        const int64_t length = window_at(done, count), at = first + done;
+        for (int64_t k = 0; k < length; k++) {
+            const float real = real_at(seed, at + k);
+            values[k] = view->dtype == OM_FLOAT32 ? real : code_of(&is, real / is.scale);
+        }
+        elements_from_reals(view->dtype, values, length,
+                            (char *)view->data + at * (int64_t)om_dtype_size(view->dtype));
+    }
+}
+
+static bool describe_conversion(bench_case *c, om_dtype from, om_dtype to, fault *why) {
+    const om_tensor *input = &c->inputs[0].view;
+    return check_coding(c, 0, why) && case_add_strided_input(c, from, why) &&
+           case_add_output(c, to, input->rank, input->shape, why);
+}
+
+static bool describe_quantize(bench_case *c, fault *why) {
+    return describe_conversion(c, OM_FLOAT32, coding_of(c, 0).dtype, why);
+}
+
+static bool describe_dequantize(bench_case *c, fault *why) {
+    return describe_conversion(c, coding_of(c, 0).dtype, OM_FLOAT32, why);
+}
+
+/* Dequantizing is exact. Quantizing may multiply by 1 / scale, and so differ next to a tie. */
+static void check_conversion(const bench_case *c, readback *outputs, verdict *result) {
+    const om_tensor *input = &c->inputs[0].view;
+    const coding is = coding_of(c, 0);
+    expectation out = {c, outputs, 0, "out", result};
+    double values[WINDOW];
+    for (int64_t first = 0; first < c->elements; first += WINDOW) {
+        const int64_t count = window_at(first, c->elements);
+        elements_gather_reals(input, first, count, values);
+        for (int64_t k = 0; k < count && input->dtype != OM_FLOAT32; k++)
+            expect_next(&out, value_of(&is, values[k]), 0);
+        for (int64_t k = 0; k < count && input->dtype == OM_FLOAT32; k++) {
+            const double steps = values[k] / is.scale;
+            const double slack = 0x1p-22 * (fabs(steps) + fabs((double)is.zero_point));
+            const bool exact = is.scale == 1 && is.zero_point == 0;
+            expect_next(&out, code_of(&is, steps),
+                        exact ? 0 : code_of(&is, steps + slack) - code_of(&is, steps - slack));
+        }
+    }
+    expect_finish(&out);
+}
+
+static bool add_broadcast_output(bench_case *c, fault *why) {
+    const om_tensor *a = &c->inputs[0].view, *b = &c->inputs[c->input_count - 1].view;
+    const int rank = a->rank > b->rank ? a->rank : b->rank;
+    int64_t shape[OM_MAX_RANK];
+    for (int back = 1; back <= rank; back++) {
+        const int64_t left = back <= a->rank ? a->shape[a->rank - back] : 1;
+        const int64_t right = back <= b->rank ? b->shape[b->rank - back] : 1;
+        if (left != right && left != 1 && right != 1)
+            return REFUSE(why, "shape and other_shape do not broadcast: %" PRId64 " meets %" PRId64,
+                          left, right);
+        shape[rank - back] = left == 1 ? right : left;
+    }
+    return case_add_output(c, OM_BOOL, rank, shape, why);
+}
+
+static void drop_if_same(bench_case *c, const char *name, const char *as) {
+    if (json_equal(json_object_get(c->params, name), json_object_get(c->params, as)))
+        json_object_del(c->params, name);
+}
+
+static bool describe_comparison(bench_case *c, fault *why) {
+    if (!check_coding(c, 0, why) || !check_coding(c, 1, why) ||
+        !case_add_strided_input(c, coding_of(c, 0).dtype, why))
+        return false;
+    drop_if_same(c, "other_dtype", "dtype");
+    drop_if_same(c, "other_shape", "shape");
+    const coding other = coding_of(c, 1);
+    if (case_has(c, "scalar")) {
+        if (case_has(c, "other_dtype") || case_has(c, "other_shape") || other.scale != 1 ||
+            other.zero_point != 0)
+            return REFUSE(why, "with scalar there is no other tensor for other_* to describe");
+        c->probe = "scale=0.7/zero_point=3";
+        return add_broadcast_output(c, why);
+    }
+    c->probe = "data=independent/scale=0.7/zero_point=3/other_scale=1.4/other_zero_point=90";
+    int64_t shape[OM_MAX_RANK];
+    const int rank = case_ints(c, case_has(c, "other_shape") ? "other_shape" : "shape", shape);
+    return case_add_input(c, other.dtype, rank, shape, NULL, why) && add_broadcast_output(c, why);
+}
+
+static om_tensor broadcast_to(const om_tensor *view, const om_tensor *out) {
+    om_tensor wide = *out;
+    wide.data = view->data;
+    wide.dtype = view->dtype;
+    for (int back = 1; back <= out->rank; back++) {
+        const bool repeats = back > view->rank || view->shape[view->rank - back] == 1;
+        wide.strides[out->rank - back] = repeats ? 0 : view->strides[view->rank - back];
+    }
+    return wide;
+}
+
+static void gather_values(const bench_case *c, int side, int64_t first, int64_t count,
+                          double *values) {
+    const om_tensor codes = broadcast_to(&c->inputs[side].view, &c->outputs[0].view);
+    const coding is = coding_of(c, side);
+    elements_gather_reals(&codes, first, count, values);
+    for (int64_t k = 0; k < count; k++)
+        values[k] = value_of(&is, values[k]);
+}
+
+/* The variant spells the answer where a is below, equal to and above b. The error is the share of
+ * elements that differ. */
+static void check_comparison(const bench_case *c, readback *outputs, verdict *result) {
+    const char *answers = c->op->variant;
+    double a[WINDOW], b[WINDOW];
+    const float scalar = (float)case_real(c, "scalar");
+    for (int64_t k = 0; c->input_count == 1 && k < window_at(0, c->elements); k++)
+        b[k] = scalar;
+    uint8_t got[WINDOW];
+    int64_t differing = 0;
+    for (int64_t first = 0; first < c->elements; first += WINDOW) {
+        const int64_t count = window_at(first, c->elements);
+        for (int side = 0; side < c->input_count; side++)
+            gather_values(c, side, first, count, side ? b : a);
+        outputs->read(outputs, 0, first, count, got);
+        for (int64_t k = 0; k < count; k++) {
+            const int expected = answers[(a[k] >= b[k]) + (a[k] > b[k])] - '0';
+            if (got[k] != expected && differing++ == 0)
+                verdict_fail(result, "out%s is %d, but %s(%.9g, %.9g) is %d",
+                             index_at(&c->outputs[0].view, first + k).text, got[k], c->op->name,
+                             a[k], b[k], expected);
+        }
+    }
+    if (differing)
+        result->error = (double)differing / (double)c->elements;
+}
+
+#define COMPARISON(name, sign, answers)                                                    \
+    {                                                                                      \
+        name, "a " sign " b, on the values of quantized tensors", compare_params, answers, \
+            .describe = describe_comparison, .fill = fill, .check = check_comparison       \
+    }
+
+const op_def quantized_ops[] = {
+    COMPARISON("eq", "==", "010"),
+    COMPARISON("ne", "!=", "101"),
+    COMPARISON("lt", "<", "100"),
+    COMPARISON("gt", ">", "001"),
+    COMPARISON("le", "<=", "110"),
+    COMPARISON("ge", ">=", "011"),
+    {"quantize", "float32 values to codes", convert_params, .describe = describe_quantize,
+     .fill = fill, .check = check_conversion},
+    {"dequantize", "Codes to float32 values", convert_params, .describe = describe_dequantize,
+     .fill = fill, .check = check_conversion},
+    {0},
+};
