@@ -33,6 +33,11 @@ class Case:
         """The array to pass as `out=`."""
         return None if self.fresh else self.outputs[index]
 
+    def quantization(self, index: int) -> tuple[float, int]:
+        """The scale and the zero point of a quantized operand."""
+        prefix = "other_" if index else ""
+        return self.params[prefix + "scale"], self.params[prefix + "zero_point"]
+
     def require_numpy_dtype(self) -> None:
         """Without ml_dtypes, bfloat16 arrays arrive as uint16."""
         if self.params.get("dtype") == "bfloat16" and self.inputs[0].dtype == np.uint16:
@@ -43,11 +48,14 @@ class Case:
 class Kernel:
     """`call` does the operator's whole work, and has finished when it returns.
 
-    If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them.
+    If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them. With
+    `own_layout` those may have any strides: the framework would pass them on as they are, so the
+    copy to row-major order, which the checks need, is not timed.
     """
 
     call: Callable[[], object]
     allocates: bool = False
+    own_layout: bool = False
 
 
 class Hosted(Protocol):
@@ -60,4 +68,4 @@ class Hosted(Protocol):
         """Returns the count in force, if it is known."""
 
     def as_numpy(self, result: Any) -> np.ndarray[Any, Any]:
-        """A view of one returned output, for the checks; not timed."""
+        """One returned output, in its own layout, for the checks; not timed."""

@@ -8,6 +8,8 @@ from itertools import repeat
 from time import perf_counter_ns
 from typing import Any, Callable
 
+import numpy as np
+
 from .buffers import address, allocate
 from .hosted import Case, Hosted, Kernel, WrongResultError
 
@@ -36,6 +38,7 @@ class Session:
         self.expected = [(output.dtype, output.shape) for output in self.case.outputs]
         self.kernel = Kernel(lambda: None)
         self.result: object = None
+        self.shown: list[np.ndarray[Any, Any]] = []  # what the command is reading
 
     def addresses(self) -> dict[str, object]:
         return {
@@ -59,6 +62,7 @@ class Session:
 
     def time(self, warm: int, calls: int, per_lap: int) -> dict[str, object]:
         call = self.kernel.call
+        self.shown = []
         gc.disable()  # as timeit does
         try:
             if warm:
@@ -72,6 +76,8 @@ class Session:
     def _returned_addresses(self) -> list[int]:
         results = self.result if isinstance(self.result, tuple) else (self.result,)
         arrays = [self.hosted.as_numpy(result) for result in results]
+        if self.kernel.own_layout:
+            arrays = [np.asarray(array, order="C") for array in arrays]
         for index, (dtype, shape) in enumerate(self.expected):
             array = arrays[index]
             raw_bits = self.case.params.get("dtype") == "bfloat16" and array.itemsize == 2
@@ -81,6 +87,7 @@ class Session:
                 )
             if not array.flags.c_contiguous:
                 raise WrongResultError("it returned a view, not a contiguous result")
+        self.shown = arrays
         return [address(array) for array in arrays]
 
 

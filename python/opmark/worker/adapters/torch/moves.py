@@ -1,43 +1,15 @@
-"""PyTorch, in eager mode. Its tensors share the worker's arrays."""
+"""Transpose and cumsum."""
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
 import torch
 
-from ..hosted import Case, Kernel, UnsupportedError
-
-VERSION = str(torch.__version__)
-
-
-def set_threads(count: int) -> int:
-    torch.set_num_threads(count)
-    return int(torch.get_num_threads())
-
-
-def as_numpy(result: torch.Tensor) -> np.ndarray[Any, Any]:
-    tensor = result.view(torch.int16) if result.dtype == torch.bfloat16 else result
-    return np.asarray(tensor.detach().numpy())
-
-
-def _tensor(case: Case, array: np.ndarray[Any, Any]) -> torch.Tensor:
-    if case.params["dtype"] == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    try:
-        return torch.from_numpy(array)
-    except TypeError:
-        raise UnsupportedError(f"this PyTorch has no {array.dtype}") from None
-
-
-def _tensors(case: Case) -> list[torch.Tensor]:
-    """The inputs, then the outputs."""
-    return [_tensor(case, array) for array in case.inputs + case.outputs]
+from ...hosted import Case, Kernel, UnsupportedError
+from .tensors import tensors
 
 
 def transpose(case: Case) -> Kernel:
-    x, out = _tensors(case)
+    x, out = tensors(case)
     perm, dense = case.params["perm"], torch.contiguous_format
     if case.fresh:  # not contiguous(), which does nothing where only axes of length 1 move
         return Kernel(lambda: x.permute(perm).clone(memory_format=dense))
@@ -45,7 +17,9 @@ def transpose(case: Case) -> Kernel:
 
 
 def cumsum(case: Case) -> Kernel:
-    x, given = _tensors(case)
+    x, given = tensors(case)
+    if x.dtype == torch.uint64:
+        raise UnsupportedError("PyTorch has no cumsum in uint64")
     axis, dtype, scan = case.params["axis"], given.dtype, torch.cumsum
     exclusive, reverse = case.params["exclusive"] and x.numel() > 0, case.params["reverse"]
     allocates = case.fresh or reverse  # there are no negative strides, and flip has no out=
@@ -65,8 +39,6 @@ def cumsum(case: Case) -> Kernel:
         return Kernel(lambda: x.flip(axis).cumsum_(axis).flip(axis).contiguous(), allocates)
     if reverse:
         return Kernel(lambda: scan(x.flip(axis), axis, dtype=dtype).flip(axis), allocates)
-    if x.dtype == torch.uint64:
-        raise UnsupportedError("PyTorch has no cumsum in uint64")
     if case.fresh:
         return Kernel(lambda: scan(x, axis))
     return Kernel(lambda: scan(x, axis, out=given))

@@ -1,23 +1,10 @@
-"""NumPy."""
+"""Transpose and cumsum."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from ..hosted import Case, Kernel
-
-VERSION = np.__version__
-
-
-def set_threads(count: int) -> int:
-    """None of these functions uses threads."""
-    return 1
-
-
-def as_numpy(result: Any) -> np.ndarray[Any, Any]:
-    return np.asarray(result)
+from ...hosted import Case, Kernel
 
 
 def transpose(case: Case) -> Kernel:

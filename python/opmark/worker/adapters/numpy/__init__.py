@@ -1,0 +1,21 @@
+"""NumPy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import moves, quantized, samplers, spatial
+
+VERSION = np.__version__
+OPERATORS = {**moves.OPERATORS, **quantized.OPERATORS, **samplers.OPERATORS, **spatial.OPERATORS}
+
+
+def set_threads(count: int) -> int:
+    """Of these functions only the affine grid's small matrix product could use threads."""
+    return 1
+
+
+def as_numpy(result: Any) -> np.ndarray[Any, Any]:
+    return np.asarray(result)

@@ -1,0 +1,67 @@
+"""NumPy has no quantized type. These do what its user would, leaving out each needless step."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Callable
+
+import numpy as np
+
+from ...hosted import Case, Kernel
+from .._families import COMPARISONS, Array
+
+_FUNCTIONS = (np.equal, np.not_equal, np.less, np.greater, np.less_equal, np.greater_equal)
+
+
+def _values(codes: Array, scale: float, zero_point: int, out: Array | None = None) -> Any:
+    if zero_point:
+        codes = np.subtract(codes, zero_point, dtype=np.int16 if codes.itemsize == 1 else np.int64)
+    return np.multiply(codes, scale, out, dtype=np.float32, casting="unsafe")
+
+
+def _operand(case: Case, index: int) -> Callable[[], Any]:
+    if index == len(case.inputs):
+        return partial(np.float32, case.params["scalar"])
+    codes, quantization = case.inputs[index], case.quantization(index)
+    return (lambda: codes) if quantization == (1, 0) else partial(_values, codes, *quantization)
+
+
+def compare(function: Any, case: Case) -> Kernel:
+    out, inputs = case.given(), case.inputs
+    alike = len(inputs) == 2 and case.quantization(0) == case.quantization(1)
+    if alike and all(codes.itemsize == 1 for codes in inputs):
+        return Kernel(partial(function, *inputs, out=out, order="C"))
+    in_float32 = partial(function, out=out, order="C", signature="ff->?", casting="unsafe")
+    a, b = _operand(case, 0), _operand(case, 1)
+    if all(case.quantization(k) == (1, 0) for k in range(len(inputs))):
+        return Kernel(partial(in_float32, a(), b()))
+    return Kernel(lambda: in_float32(a(), b()))
+
+
+def quantize(case: Case) -> Kernel:
+    x, given, (scale, zero_point) = case.inputs[0], case.outputs[0], case.quantization(0)
+    limits = np.iinfo(given.dtype)
+
+    def call() -> object:
+        steps = np.asarray(x / np.float32(scale))
+        np.rint(steps, out=steps)
+        if given.itemsize > 1:  # float32 does not hold every code
+            steps = steps.astype(np.float64)
+        steps += zero_point
+        out = np.empty_like(given) if case.fresh else given
+        return np.clip(steps, limits.min, limits.max, out=out, casting="unsafe")
+
+    return Kernel(call)
+
+
+def dequantize(case: Case) -> Kernel:
+    call = partial(_values, case.inputs[0], *case.quantization(0))
+    given = case.outputs[0]
+    return Kernel(lambda: call(np.empty_like(given) if case.fresh else given))
+
+
+OPERATORS = {
+    **{name: partial(compare, function) for name, function in zip(COMPARISONS, _FUNCTIONS)},
+    "quantize": quantize,
+    "dequantize": dequantize,
+}

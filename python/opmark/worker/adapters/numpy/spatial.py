@@ -1,0 +1,127 @@
+"""Grids and bilinear sampling, which NumPy lacks, as whole-array expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...hosted import Case, Kernel
+from .._families import Array, last_centre, pixel_step
+
+
+def _centres(like: Array, align_corners: bool) -> Array:
+    """x, y and 1 for each pixel of a grid: (3, H, W)."""
+    height, width = like.shape[2:]
+    x, y = (last_centre(length, align_corners) for length in (width, height))
+    centres = np.ones((3, height, width), like.dtype)
+    centres[0], centres[1] = np.linspace(-x, x, width), np.linspace(-y, y, height)[:, None]
+    return centres
+
+
+def _steps(like: Array, align_corners: bool) -> Array:
+    steps = [pixel_step(length, align_corners) for length in like.shape[:1:-1]]
+    return np.array(steps, like.dtype).reshape(2, 1, 1)
+
+
+def grid(case: Case) -> Kernel:
+    data, given, align = case.inputs[0], case.outputs[0], case.params["align_corners"]
+
+    def call() -> object:
+        out, centres = np.empty_like(given) if case.fresh else given, _centres(given, align)
+        if case.params["transform_type"] == "warp":
+            np.multiply(data, _steps(given, align), out=out)
+            out += centres[:2]
+        else:
+            rows = out.reshape(-1, centres[0].size)
+            np.matmul(data.reshape(-1, 3), centres.reshape(3, -1), out=rows)
+        return out
+
+    return Kernel(call)
+
+
+def grid_backward(case: Case) -> Kernel:
+    grad, given, align = case.inputs[0], case.outputs[0], case.params["align_corners"]
+
+    def call() -> object:
+        out = np.empty_like(given) if case.fresh else given
+        if case.params["transform_type"] == "warp":
+            return np.multiply(grad, _steps(grad, align), out=out)
+        centres = _centres(grad, align).reshape(3, -1)
+        np.matmul(grad.reshape(-1, centres.shape[1]), centres.T, out=out.reshape(-1, 3))
+        return out
+
+    return Kernel(call)
+
+
+class _Places(NamedTuple):
+    """Where points fall along one side of an image that has two rings of zeros around it."""
+
+    pixel: Array
+    fraction: Array
+    slope: Any
+
+
+def _locate(case: Case, coordinate: Array, length: int) -> _Places:
+    span, padding = length - case.params["align_corners"], case.params["padding"]
+    slope: Any = span / 2
+    if padding == "reflection":
+        phase = (coordinate + 1) % 4 - 2
+        coordinate, slope = 1 - np.abs(phase), np.sign(phase) * -slope
+    position = (coordinate * span + (length - 1)) / 2
+    low, high = (-2, length) if padding == "zeros" else (0, length - 1)
+    slope = ((position > low) & (position < high)) * np.asarray(slope, position.dtype)
+    np.clip(position, low, high, out=position)
+    pixel = np.floor(position)
+    return _Places(pixel.astype(np.intp) + 2, position - pixel, slope)
+
+
+def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], _Places, _Places]]:
+    """One image at a time, so that temporaries stay in cache: its padded planes, the offsets of
+    each point's four pixels, their values, and the places in x and y."""
+    for image, points in zip(*case.inputs[-2:]):
+        x, y = (_locate(case, points[k].ravel(), image.shape[2 - k]) for k in range(2))
+        padded = np.pad(image, ((0, 0), (2, 2), (2, 2)))
+        width = padded.shape[2]
+        offsets = y.pixel * width + x.pixel + np.array([[0], [1], [width], [width + 1]])
+        planes = padded.reshape(len(image), padded.shape[1] * width)
+        yield padded, offsets, [planes.take(corner, axis=1) for corner in offsets], x, y
+
+
+def bilinear(case: Case) -> Kernel:
+    def call() -> object:
+        out = np.empty_like(case.outputs[0]) if case.fresh else case.outputs[0]
+        for sampled, (_, _, (a, b, c, d), x, y) in zip(out, _images(case)):
+            top, bottom = a + x.fraction * (b - a), c + x.fraction * (d - c)
+            np.add(top, y.fraction * (bottom - top), out=sampled.reshape(top.shape))
+        return out
+
+    return Kernel(call)
+
+
+def bilinear_backward(case: Case) -> Kernel:
+    def call() -> object:
+        outputs = [np.empty_like(out) for out in case.outputs] if case.fresh else case.outputs
+        for grad, grad_image, grad_grid, image in zip(case.inputs[0], *outputs, _images(case)):
+            padded, offsets, (a, b, c, d), x, y = image
+            grad = grad.reshape(a.shape)
+            by_x, by_y = grad_grid.reshape(2, a.shape[1])
+            by_x[:] = x.slope * (grad * (b - a + y.fraction * (d - c - b + a))).sum(0)
+            by_y[:] = y.slope * (grad * (c - a + x.fraction * (d - b - c + a))).sum(0)
+            rows, columns = (np.array([1 - side.fraction, side.fraction]) for side in (y, x))
+            weights = (rows[:, None] * columns).reshape(offsets.shape)
+            for plane, upstream in zip(grad_image, grad):
+                sums = np.bincount(offsets.ravel(), (weights * upstream).ravel(), padded[0].size)
+                plane[...] = sums.reshape(padded[0].shape)[2:-2, 2:-2]
+        return tuple(outputs)
+
+    return Kernel(call)
+
+
+OPERATORS = {
+    "GridGenerator": grid,
+    "GridGenerator_backward": grid_backward,
+    "BilinearSampler": bilinear,
+    "BilinearSampler_backward": bilinear_backward,
+}

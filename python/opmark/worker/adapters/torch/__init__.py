@@ -1,0 +1,26 @@
+"""PyTorch, in eager mode."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from . import moves, quantized, samplers, spatial
+
+VERSION = str(torch.__version__)
+OPERATORS = {**moves.OPERATORS, **quantized.OPERATORS, **samplers.OPERATORS, **spatial.OPERATORS}
+
+
+def set_threads(count: int) -> int:
+    torch.set_num_threads(count)
+    return int(torch.get_num_threads())
+
+
+def as_numpy(result: torch.Tensor) -> np.ndarray[Any, Any]:
+    if result.dtype == torch.bfloat16:
+        result = result.view(torch.int16)
+    elif result.is_quantized:
+        result = result.int_repr()
+    return np.asarray(result.detach().numpy())

@@ -1,0 +1,54 @@
+"""PyTorch's per-tensor quantized types, which it has deprecated and may remove."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import torch
+
+from ...hosted import Case, Kernel, UnsupportedError
+from .._families import COMPARISONS
+from .tensors import tensors
+
+
+def _dtype(name: str) -> torch.dtype:
+    if not hasattr(torch, name):
+        raise UnsupportedError(f"this PyTorch has no {name}")
+    return getattr(torch, name)
+
+
+def _operands(case: Case) -> list[torch.Tensor]:
+    """Views, not copies, so that they follow the inputs as those change."""
+    names = (case.params["dtype"], case.params.get("other_dtype", case.params["dtype"]))
+    operands = []
+    for index, codes in enumerate(tensors(case)[:-1]):
+        empty = torch.quantize_per_tensor(
+            torch.empty(0), *case.quantization(index), _dtype(names[index])
+        )
+        operands.append(empty.set_(codes.untyped_storage(), 0, codes.shape, codes.stride()))
+    return operands
+
+
+def compare(name: str, case: Case) -> Kernel:
+    a, *others = _operands(case)
+    b = others[0] if others else case.params["scalar"]
+    function, out = getattr(torch, name), tensors(case)[-1]
+    if case.fresh:
+        return Kernel(lambda: function(a, b), own_layout=True)
+    return Kernel(lambda: function(a, b, out=out))
+
+
+def quantize(case: Case) -> Kernel:
+    arguments = (tensors(case)[0], *case.quantization(0), _dtype(case.params["dtype"]))
+    return Kernel(partial(torch.quantize_per_tensor, *arguments), allocates=True, own_layout=True)
+
+
+def dequantize(case: Case) -> Kernel:
+    return Kernel(_operands(case)[0].dequantize, allocates=True, own_layout=True)
+
+
+OPERATORS = {
+    **{name: partial(compare, name) for name in COMPARISONS},
+    "quantize": quantize,
+    "dequantize": dequantize,
+}
