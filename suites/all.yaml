@@ -1,2 +1,2 @@
 description: Every suite that reproduces a published benchmark
-cases: [transpose, cumsum]
+cases: [transpose, cumsum, qcompare, sampling]

@@ -8,3 +8,8 @@ cases:
   - cumsum/dtype=float32/shape=2097152
   - cumsum/dtype=float32/shape=512x4096
   - cumsum/dtype=float16/shape=512x4096/axis=1/reverse=true
+  - eq/dtype=quint8/shape=64x64/strides=1,64
+  - lt/dtype=qint8/shape=1024x1024/scale=0.9/other_scale=1.3
+  - random_normal/dtype=float32/shape=1024x1024
+  - sample_poisson/dtype=float32/shape=10000x10/lam=1,8.5
+  - BilinearSampler/dtype=float32/shape=4x3x128x128/grid=smooth

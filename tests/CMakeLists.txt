@@ -1,19 +1,24 @@
 opmark_dependency(cmocka cmocka.h libcmocka-dev)
 
-# Each test_*.c is one program; the other sources beside it are its support code.
-function(opmark_tests folder library)
+# Each test_*.c in a folder is one program.
+function(opmark_tests folder)
   file(GLOB programs CONFIGURE_DEPENDS ${folder}/test_*.c)
-  file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
-  list(REMOVE_ITEM support ${programs})
-  add_library(${folder}_test_support STATIC ${support})
-  target_include_directories(${folder}_test_support PUBLIC ${PROJECT_SOURCE_DIR}/lib)
-  target_link_libraries(${folder}_test_support PUBLIC ${library} dep::cmocka m)
   foreach(program IN LISTS programs)
     get_filename_component(name ${program} NAME_WE)
     add_executable(${name} ${program})
-    target_link_libraries(${name} PRIVATE ${folder}_test_support)
-    add_test(NAME ${name} COMMAND ${name})
+    target_link_libraries(${name} PRIVATE ${ARGN} dep::cmocka m)
   endforeach()
 endfunction()
 
-opmark_tests(lib opmark_static)
+# The other sources in a folder are its support code.
+function(opmark_test_support folder library)
+  file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+  add_library(${folder}_test_support STATIC ${support})
+  target_include_directories(${folder}_test_support PUBLIC ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${folder}_test_support PUBLIC ${library} dep::cmocka m)
+endfunction()
+
+opmark_test_support(lib opmark_static)
+opmark_tests(lib lib_test_support)
+opmark_tests(tool opmark_tool)
