@@ -1,5 +1,6 @@
 #include "fit/draws.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,17 +10,25 @@ static int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-void draws_read(const draws *self, int64_t first, int64_t count, double *values) {
+void draws_read_offsets(const draws *self, int64_t first, int64_t count, uint64_t *offsets) {
     window_bytes raw;
     self->outputs->read(self->outputs, 0, first, count, raw.at);
+    elements_to_integers(self->view->dtype, raw.at, count, offsets);
+    for (int64_t k = 0; k < count; k++)
+        offsets[k] -= (uint64_t)self->origin;
+}
+
+void draws_read(const draws *self, int64_t first, int64_t count, double *values) {
     if (self->origin == 0) {
+        window_bytes raw;
+        self->outputs->read(self->outputs, 0, first, count, raw.at);
         elements_to_reals(self->view->dtype, raw.at, count, values);
         return;
     }
-    uint64_t integers[WINDOW];
-    elements_to_integers(self->view->dtype, raw.at, count, integers);
+    uint64_t offsets[WINDOW];
+    draws_read_offsets(self, first, count, offsets);
     for (int64_t k = 0; k < count; k++)
-        values[k] = (double)(integers[k] - (uint64_t)self->origin);
+        values[k] = (double)offsets[k];
 }
 
 int64_t draws_in_rows(const draws *self, int64_t row, int64_t period) {
@@ -73,7 +82,12 @@ static void explain_impossible(const draws *self, const law *of, const double *v
         k++;
     const index_text place = index_at(self->view, first + k);
     const short_text value = text_of_real(values[k]);
-    if (isnan(values[k]))
+    uint64_t offset;
+    if (!float_format_of(self->view->dtype).precision) {
+        draws_read_offsets(self, first + k, 1, &offset);
+        verdict_fail(result, "out%s is %" PRId64 ", which is out of range", place.text,
+                     (int64_t)(offset + (uint64_t)self->origin));
+    } else if (isnan(values[k]))
         verdict_fail(result, "out%s is NaN, or was never written", place.text);
     else if (values[k] < of->lowest)
         verdict_fail(result, "out%s is %s, but cannot be below %.9g", place.text, value.text,

@@ -13,7 +13,8 @@ typedef struct draws {
     int64_t origin;
 } draws;
 
-/* At most a window of them. */
+/* At most a window of them; the first is for integer dtypes, and exact. */
+void draws_read_offsets(const draws *self, int64_t first, int64_t count, uint64_t *offsets);
 void draws_read(const draws *self, int64_t first, int64_t count, double *values);
 
 /* The number of draws in row `row` and in every `period`th row after it. */

@@ -136,7 +136,7 @@ law law_integers(double count) {
 }
 
 static double classes_below(const law *self, double x) {
-    return self->sums[(int64_t)x] / self->sums[(int64_t)self->highest];
+    return self->sums[(int64_t)x];
 }
 
 law law_classes(const double *sums, int64_t classes, om_dtype probs_dtype) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Series converge slowly beyond these sizes, where limiting forms are as exact as is needed. */
-static const double LARGE_GAMMA_SHAPE = 1e5, LARGE_BETA_SHAPE = 1e7, LOPSIDED_RATIO = 1e6;
+static const double LARGE_GAMMA_SHAPE = 1e5, LARGE_BETA_SHAPE = 1e6, LOPSIDED_RATIO = 1e6;
 static const double CONVERGED = 1e-14;
 enum { MAX_TERMS = 100000 };
 

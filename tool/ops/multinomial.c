@@ -6,7 +6,7 @@
 #include "case/case.h"
 #include "case/elements.h"
 #include "case/inputs.h"
-#include "fit/draws.h"
+#include "fit/fit.h"
 
 #define SHARED_PARAMS                                                         \
     {"dtype", PARAM_DTYPE, "int32",                                           \
@@ -235,6 +235,7 @@ static void check_forward(const bench_case *c, readback *outputs, verdict *resul
     double *logs = zeroed((size_t)classes_of(&c->inputs[0]), sizeof *logs);
     check_each_draw(c, &all, logs, result);
     free(logs);
+    fit_classes(&all, &c->inputs[0].view, result);
 }
 
 static void add_up_row(const bench_case *c, int64_t row, class_total *totals) {

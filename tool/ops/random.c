@@ -4,7 +4,7 @@
 
 #include "case/case.h"
 #include "case/elements.h"
-#include "fit/draws.h"
+#include "fit/fit.h"
 
 enum { MAX_ARGUMENTS = 2, FIRST_ARGUMENT = 2 /* after dtype and shape */ };
 
@@ -201,7 +201,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     const om_tensor *view = &c->outputs[0].view;
     const int64_t rows = is_per_row(c) ? view->shape[0] : 1;
     const draws all = {outputs, view, rows, c->elements / rows};
-    draws_check_support(&all, laws, given.period, result);
+    fit_laws(&all, laws, given.period, result);
 }
 
 static bool describe_randint(bench_case *c, fault *why) {
@@ -220,8 +220,7 @@ static bool describe_randint(bench_case *c, fault *why) {
 static void check_randint(const bench_case *c, readback *outputs, verdict *result) {
     const int64_t low = case_int(c, "low"), high = case_int(c, "high");
     const draws all = {outputs, &c->outputs[0].view, 1, c->elements, low};
-    const law of = law_integers((double)((uint64_t)high - (uint64_t)low));
-    draws_check_support(&all, &of, 1, result);
+    fit_integers(&all, (uint64_t)high - (uint64_t)low, result);
 }
 
 #define PARAMS(...)                                                                \
