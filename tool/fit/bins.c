@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { BODY_BINS = 64, TAIL_EDGES = (MAX_BINS - BODY_BINS) / 2, MAX_HALVINGS = 200 };
 
@@ -57,6 +58,24 @@ static void add_quantiles(bins *self, const law *of) {
     }
 }
 
+static inline int64_t cell_of(const bins *self, double value) {
+    value = value > self->guide_from ? value : self->guide_from;
+    value = value < self->guide_to ? value : self->guide_to;
+    return (int64_t)((value - self->guide_from) * self->cells_per_unit);
+}
+
+static void make_guide(bins *self) {
+    if (self->count == 1)
+        return;
+    self->guide_from = self->edges[1];
+    self->guide_to = self->edges[self->count - 1] + self->whole;
+    self->cells_per_unit = (GUIDE_CELLS - 1) / fmax(self->guide_to - self->guide_from, 1e-300);
+    for (int label = 1; label < self->count; label++) {
+        const int64_t after = cell_of(self, self->edges[label]) + 1;
+        memset(self->guide + after, label, (size_t)(GUIDE_CELLS - after));
+    }
+}
+
 void bins_make(bins *self, const law *of) {
     *self = (bins){.count = 1, .whole = of->whole, .edges = {-INFINITY}};
     if (of->whole && of->highest - of->lowest < MAX_BINS)
@@ -68,27 +87,16 @@ void bins_make(bins *self, const law *of) {
         self->edges[k] = INFINITY;
         self->below[k] = (chance){1, 1};
     }
+    make_guide(self);
 }
 
-/* Bisects for several values at once and without branches, which random values would defeat. */
-static inline void assign_some(const bins *self, size_t first_step, const double *values, int count,
-                               uint8_t *labels) {
-    size_t at[8] = {0};
-    for (size_t step = first_step; step > 0; step /= 2)
-        for (int k = 0; k < count; k++)
-            at[k] += step & -(size_t)(values[k] > self->edges[at[k] + step]);
-    for (int k = 0; k < count; k++)
-        labels[k] = (uint8_t)at[k];
-}
-
-void bins_assign(const bins *self, const double *values, int64_t count, uint8_t *labels) {
-    size_t first_step = 1;
-    while (2 * first_step < (size_t)self->count)
-        first_step *= 2;
-    int64_t done = 0;
-    for (; done + 8 <= count; done += 8)
-        assign_some(self, first_step, values + done, 8, labels + done);
-    assign_some(self, first_step, values + done, (int)(count - done), labels + done);
+void bins_assign(const bins *self, const double *values, int64_t count, uint8_t *restrict labels) {
+    for (int64_t k = 0; k < count; k++) {
+        size_t label = self->guide[cell_of(self, values[k])];
+        while (values[k] > self->edges[label + 1])
+            label++;
+        labels[k] = (uint8_t)label;
+    }
 }
 
 double bins_min_entropy(const bins *self) {

@@ -5,7 +5,7 @@
 
 #include "fit/law.h"
 
-enum { MAX_BINS = 128 };
+enum { MAX_BINS = 128, GUIDE_CELLS = 4096 };
 
 /* Bin k holds the draws in (edges[k], edges[k + 1]]. The outer edges are infinite. */
 typedef struct bins {
@@ -13,6 +13,9 @@ typedef struct bins {
     bool whole;
     double edges[MAX_BINS + 1];
     chance below[MAX_BINS + 1]; /* P(draw <= edge) */
+    /* The first bin that reaches into each of many equal cells between the inner edges. */
+    uint8_t guide[GUIDE_CELLS];
+    double guide_from, guide_to, cells_per_unit;
 } bins;
 
 /* A bin for each value if there are few; else 64 of equal chance, with both ends cut finer. */

@@ -58,43 +58,54 @@ void draws_read_rows(const draws *self, int64_t row, int64_t period, int64_t fir
     }
 }
 
-/* Without branches, so that the compiler can take several values at once. NaN, the poison of an
- * unwritten element, compares false. */
-static inline bool all_possible(const law *of, const double *values, int64_t count) {
-    const double lowest = of->lowest, highest = of->highest;
-    const double rounder = of->whole ? 0x1p52 : 0;
-    uint64_t faults = 0;
-    for (int64_t k = 0; k < count; k++) {
-        const double x = values[k];
-        const bool whole = (x + rounder - rounder == x) | (x >= rounder);
-        const double flag = (x >= lowest) & (x <= highest) & whole ? 0 : 1;
-        uint64_t bits;
-        memcpy(&bits, &flag, sizeof bits);
-        faults |= bits;
-    }
-    return !faults;
+/* NaN, the poison of an unwritten element, compares false. */
+static inline bool is_possible(const law *of, double x) {
+    return x >= of->lowest && x <= of->highest && (!of->whole || (double)(int64_t)x == x);
 }
 
-static void explain_impossible(const draws *self, const law *of, const double *values,
-                               int64_t first, verdict *result) {
-    int64_t k = 0;
-    while (all_possible(of, values + k, 1))
+typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+typedef int32_t pair_mask __attribute__((vector_size(sizeof(pair))));
+
+/* The same for two values at a time, since it sees every element of the largest outputs. Adding
+ * 2^52 rounds to a whole number. It may doubt a value that is possible, but misses none. */
+static inline bool surely_possible(const law *of, const double *values, int64_t count) {
+    const double lowest = of->lowest, highest = of->highest, rounder = of->whole ? 0x1p52 : 0;
+    pair_mask faults = {0};
+    for (int64_t k = 0; k + 1 < count; k += 2) {
+        pair x;
+        memcpy(&x, values + k, sizeof x);
+        faults |= (pair_mask)(x < lowest);
+        faults |= (pair_mask)(x > highest);
+        faults |= (pair_mask)(x + rounder - rounder != x);
+    }
+    return !(faults[0] | faults[2]) && is_possible(of, values[count - 1]);
+}
+
+/* `count` if there is none. */
+static inline int64_t first_impossible(const law *of, const double *values, int64_t count) {
+    int64_t k = surely_possible(of, values, count) ? count : 0;
+    while (k < count && is_possible(of, values[k]))
         k++;
-    const index_text place = index_at(self->view, first + k);
-    const short_text value = text_of_real(values[k]);
+    return k;
+}
+
+static void explain_impossible(const draws *self, const law *of, double x, int64_t position,
+                               verdict *result) {
+    const index_text place = index_at(self->view, position);
+    const short_text value = text_of_real(x);
     uint64_t offset;
     if (!float_format_of(self->view->dtype).precision) {
-        draws_read_offsets(self, first + k, 1, &offset);
+        draws_read_offsets(self, position, 1, &offset);
         verdict_fail(result, "out%s is %" PRId64 ", which is out of range", place.text,
                      (int64_t)(offset + (uint64_t)self->origin));
-    } else if (isnan(values[k]))
+    } else if (isnan(x))
         verdict_fail(result, "out%s is NaN, or was never written", place.text);
-    else if (values[k] < of->lowest)
+    else if (x < of->lowest)
         verdict_fail(result, "out%s is %s, but cannot be below %.9g", place.text, value.text,
                      of->lowest);
-    else if (values[k] == nextafter(of->highest, INFINITY))
+    else if (x == nextafter(of->highest, INFINITY))
         verdict_fail(result, "out%s is %s, the excluded upper bound", place.text, value.text);
-    else if (values[k] > of->highest)
+    else if (x > of->highest)
         verdict_fail(result, "out%s is %s, but cannot be above %.9g", place.text, value.text,
                      of->highest);
     else
@@ -110,8 +121,9 @@ void draws_check_support(const draws *self, const law *laws, int period, verdict
         draws_read(self, first, count, values);
         for (int64_t done = 0; done < count;) {
             const int64_t run = smaller(count - done, length - column);
-            if (!all_possible(of, values + done, run)) {
-                explain_impossible(self, of, values + done, first + done, result);
+            const int64_t bad = done + first_impossible(of, values + done, run);
+            if (bad < done + run) {
+                explain_impossible(self, of, values[bad], first + bad, result);
                 return;
             }
             done += run;

@@ -5,6 +5,7 @@
 
 #include "case/case.h"
 #include "case/elements.h"
+#include "case/expect.h"
 #include "case/inputs.h"
 #include "fit/fit.h"
 
@@ -18,8 +19,7 @@
     }
 
 static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
-static const param_def backward_params[] = {
-    SHARED_PARAMS, {"grad", PARAM_CHOICE, "ones", NAMES("ones", "normal")}, OUT_PARAM, {0}};
+static const param_def backward_params[] = {SHARED_PARAMS, GRAD_PARAM, OUT_PARAM, {0}};
 
 enum { GRAD, PROBS, DRAWS }; /* the inputs of the backward pass */
 
@@ -64,7 +64,8 @@ static bool read_shapes(bench_case *c, shapes *of, fault *why) {
         return REFUSE(why, "probs and shape give the draws %d axes, but the limit is %d",
                       of->drawn_rank, OM_MAX_RANK);
     c->degenerate = of->classes == 1;
-    c->check_bytes = (int64_t)fmin((double)of->classes * sizeof(class_total), 0x1p60);
+    c->check_bytes =
+        (int64_t)fmin((double)of->classes * (sizeof(class_total) + sizeof(double)), 0x1p60);
     return true;
 }
 
@@ -140,28 +141,25 @@ static void pick_classes(const bench_case *c, int64_t first, int64_t count, uint
     }
 }
 
-static void fill_backward(const bench_case *c, int input, int64_t first, int64_t count,
-                          uint64_t seed) {
-    const case_tensor *tensor = &c->inputs[input];
-    if (input == PROBS) {
-        fill_probs(tensor, first, count, seed);
-        return;
-    }
-    if (input == GRAD && case_is(c, "grad", "normal")) {
-        fill_normal(tensor, first, count, seed);
-        return;
-    }
-    const int64_t size = (int64_t)om_dtype_size(tensor->view.dtype);
-    double values[WINDOW];
-    for (int64_t k = 0; k < window_at(0, count); k++)
-        values[k] = 1;
+static void fill_draws(const bench_case *c, int64_t first, int64_t count, uint64_t seed) {
+    const om_tensor *view = &c->inputs[DRAWS].view;
+    double picked[WINDOW];
     for (int64_t at = first; at < first + count; at += WINDOW) {
         const int64_t length = window_at(at, first + count);
-        if (input == DRAWS)
-            pick_classes(c, at, length, seed, values);
-        elements_from_reals(tensor->view.dtype, values, length,
-                            (char *)tensor->view.data + at * size);
+        pick_classes(c, at, length, seed, picked);
+        elements_from_reals(view->dtype, picked, length,
+                            (char *)view->data + at * (int64_t)om_dtype_size(view->dtype));
     }
+}
+
+static void fill_backward(const bench_case *c, int input, int64_t first, int64_t count,
+                          uint64_t seed) {
+    if (input == GRAD)
+        fill_gradient(c, input, first, count, seed);
+    else if (input == PROBS)
+        fill_probs(&c->inputs[input], first, count, seed);
+    else
+        fill_draws(c, first, count, seed);
 }
 
 /* The logarithms of a row, or just -infinity and 0 if only the support matters. */
@@ -266,33 +264,26 @@ static double sum_tolerance(const class_total *total, double roundoff, bool equa
 }
 
 static void check_backward(const bench_case *c, readback *outputs, verdict *result) {
-    const om_tensor *view = &c->outputs[0].view;
-    const int64_t classes = classes_of(&c->inputs[PROBS]), entries = c->outputs[0].span;
-    const double roundoff = ldexp(1, -float_format_of(view->dtype).precision);
+    const case_tensor *probs = &c->inputs[PROBS];
+    const int64_t classes = classes_of(probs);
+    const double roundoff = ldexp(1, -float_format_of(probs->view.dtype).precision);
     const bool equal_terms = case_is(c, "grad", "ones");
     class_total *totals = zeroed((size_t)classes, sizeof *totals);
-    window_bytes raw;
-    double got[WINDOW], probs[WINDOW];
-    for (int64_t first = 0; first < entries && !result->wrong; first += WINDOW) {
-        const int64_t count = window_at(first, entries);
-        outputs->read(outputs, 0, first, count, raw.at);
-        elements_to_reals(view->dtype, raw.at, count, got);
-        elements_gather_reals(&c->inputs[PROBS].view, first, count, probs);
-        for (int64_t k = 0; k < count; k++) {
-            const class_total *total = &totals[(first + k) % classes];
-            if (total == totals)
-                add_up_row(c, (first + k) / classes, totals);
-            const double weight = total->count > 0 ? 1 / probs[k] : 0;
-            const double expected = total->sum * weight, error = fabs(got[k] - expected);
-            const double tolerance = sum_tolerance(total, roundoff, equal_terms) * weight;
-            if (total->peak > 0)
-                result->error = fmax(result->error, error / (total->peak * weight));
-            if (!(error <= tolerance) && !result->wrong)
-                verdict_fail(result, "grad_probs%s is %.9g, but should be %.9g within %.2g",
-                             index_at(view, first + k).text, got[k], expected, tolerance);
+    double *row_probs = zeroed((size_t)classes, sizeof *row_probs);
+    expectation output = {c, outputs, 0, "grad_probs", result};
+    for (int64_t row = 0; row < rows_of(probs) && !result->wrong; row++) {
+        add_up_row(c, row, totals);
+        elements_gather_reals(&probs->view, row * classes, classes, row_probs);
+        for (int64_t label = 0; label < classes; label++) {
+            const class_total *total = &totals[label];
+            const double weight = total->count > 0 ? 1 / row_probs[label] : 0;
+            expect_next(&output, total->sum * weight,
+                        sum_tolerance(total, roundoff, equal_terms) * weight);
         }
     }
+    expect_finish(&output);
     free(totals);
+    free(row_probs);
 }
 
 const op_def multinomial_ops[] = {
