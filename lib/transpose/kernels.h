@@ -43,6 +43,7 @@ typedef struct om_block {
     int64_t copies, in_copy, out_copy; /* how many such matrices, and how far apart */
     const om_pattern *pattern;
     om_lookahead *ahead; /* null if the input is expected in cache */
+    bool across;         /* whether tiles follow the input's rows, and not the output's */
     bool stream;         /* whether to store past the caches */
 } om_block;
 
@@ -83,6 +84,8 @@ typedef struct om_move_kernels {
     om_block_fn *elements;
     /* Input rows that follow one another as the output's elements do: in_rows is not read. */
     om_block_fn *runs;
+    /* Copies the input of one matrix, whose rows are contiguous, to rows `pitch` bytes apart. */
+    void (*pack)(const om_block *block, char *buffer, int64_t pitch);
     void (*flush)(const om_staged_rows *rows);
     /* Ends a series of streaming stores. */
     void (*fence)(void);

@@ -1,6 +1,7 @@
 #include "transpose/layout.h"
 
 #include "core/status.h"
+#include "core/system.h"
 
 om_status om_check_permutation(const int *perm, int rank, int *axes) {
     uint64_t seen = 0;
@@ -13,12 +14,15 @@ om_status om_check_permutation(const int *perm, int rank, int *axes) {
     return OM_OK;
 }
 
+static void reverse_axis(om_copy_layout *layout, om_copy_axis *axis) {
+    layout->in_start += (axis->length - 1) * axis->in;
+    layout->out_start += (axis->length - 1) * axis->out;
+    *axis = (om_copy_axis){axis->length, -axis->in, -axis->out};
+}
+
 static void insert_axis(om_copy_layout *layout, om_copy_axis axis) {
-    if (axis.out < 0) {
-        layout->in_start += (axis.length - 1) * axis.in;
-        layout->out_start += (axis.length - 1) * axis.out;
-        axis = (om_copy_axis){axis.length, -axis.in, -axis.out};
-    }
+    if (axis.out < 0)
+        reverse_axis(layout, &axis);
     int place = layout->rank++;
     for (; place > 0 && layout->axes[place - 1].out > axis.out; place--)
         layout->axes[place] = layout->axes[place - 1];
@@ -36,6 +40,13 @@ static void merge_axes(om_copy_layout *layout) {
             layout->axes[kept++] = axis;
     }
     layout->rank = kept;
+}
+
+/* Vector kernels read a row forwards, but can write long rows in any order. */
+static void read_rows_forwards(om_copy_layout *layout, int64_t size) {
+    for (int k = 1; k < layout->rank; k++)
+        if (layout->axes[k].in == -size && layout->axes[0].length * size >= OM_CACHE_LINE)
+            reverse_axis(layout, &layout->axes[k]);
 }
 
 om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
@@ -63,5 +74,6 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
             insert_axis(layout, (om_copy_axis){shape[k], in->strides[axes[k]] * size,
                                                out->strides[k] * size});
     merge_axes(layout);
+    read_rows_forwards(layout, size);
     return OM_OK;
 }

@@ -9,8 +9,9 @@ typedef struct om_copy_axis {
     int64_t in, out; /* strides in bytes */
 } om_copy_axis;
 
-/* Axes are sorted by output stride, which is positive, smallest first. None has length 1, and no
- * two could be merged. */
+/* Axes are sorted by the size of their output stride, smallest first. That stride is positive,
+ * except where a reversed row of the input is turned round. None has length 1, and no two could be
+ * merged. */
 typedef struct om_copy_layout {
     om_dtype dtype;
     om_extent in_extent, out_extent; /* as offsets from the data pointers */

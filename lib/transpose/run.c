@@ -3,7 +3,7 @@
 #include "core/parallel.h"
 #include "transpose/schedule.h"
 
-enum { BYTES_PER_THREAD = 128 << 10 };
+enum { BYTES_PER_THREAD = 64 << 10 };
 
 /* Where a side is cut. All cuts move `back` from the multiples of the block, to fall on lines. */
 typedef struct cuts {
@@ -111,6 +111,7 @@ static void locate(task *to, const job *work, const cursor *at) {
                                                at->index[schedule->batch_loop] * schedule->copies),
         .in_copy = schedule->batch.in,
         .out_copy = schedule->batch.out,
+        .across = schedule->across,
         .pattern = &schedule->pattern,
         .stream = work->mode == OM_STORE_STREAMED,
     };
@@ -138,20 +139,20 @@ static void prefetch_ragged_ends(const task *of, const char *out, int64_t first,
     }
 }
 
+/* A thread's buffers, for staged output and packed input, and where their rows start. */
 typedef struct stage {
     _Alignas(OM_CACHE_LINE) char buffer[OM_STAGE_BYTES];
-    int64_t rows[OM_MAX_BLOCK_SIDE];
+    char input[OM_PACK_BYTES + 2 * OM_CACHE_LINE * OM_MAX_PACKED_ROWS];
+    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS];
 } stage;
 
 /* Passes the block through the buffer, a slice of output rows at a time. */
-static void run_staged(const om_schedule *schedule, const task *whole, int64_t copy,
-                       stage *through) {
+static void run_staged(const om_schedule *schedule, const task *whole, stage *through) {
     om_block slice = whole->block;
-    slice.copies = 1;
     slice.out = through->buffer;
     slice.out_rows = through->rows;
     om_staged_rows rows = {
-        .out = whole->block.out + copy * slice.out_copy,
+        .out = whole->block.out,
         .pitch = schedule->pitch,
         .bytes = whole->row_bytes,
         .held = slice.height * slice.size,
@@ -163,7 +164,7 @@ static void run_staged(const om_schedule *schedule, const task *whole, int64_t c
     const int64_t last = om_max(width - om_min(om_ceil_div(16, slice.size), schedule->slice), 0);
     for (int64_t next = 0; next < width; next += schedule->slice) {
         const int64_t x = om_min(next, last); /* a sliver would not fill a tile */
-        slice.in = whole->block.in + copy * slice.in_copy + x * slice.in_step;
+        slice.in = whole->block.in + x * slice.in_step;
         slice.width = om_min(schedule->slice, width - x);
         rows.buffer = through->buffer + (next - x) * rows.pitch;
         rows.out_rows = whole->block.out_rows + next;
@@ -174,41 +175,34 @@ static void run_staged(const om_schedule *schedule, const task *whole, int64_t c
     }
 }
 
-/* Copies the input to the buffer, some columns at a time, and has the kernel read it there. */
-static void run_packed(const om_schedule *schedule, const om_block *whole, int64_t copy,
-                       stage *through) {
-    const int64_t size = whole->size, line = OM_CACHE_LINE / size,
-                  columns = schedule->packed_columns;
-    om_block slice = *whole;
-    slice.in = through->buffer;
-    slice.in_rows = through->rows;
-    slice.out += copy * whole->out_copy + whole->out_rows[0];
-    slice.out_rows = schedule->x.rows;
-    slice.copies = 1;
-    om_block pack = {.out = through->buffer,
-                     .in_rows = whole->in_rows,
-                     .out_rows = through->rows,
-                     .width = 1,
-                     .height = whole->height,
-                     .out_step = through->rows[1],
-                     .copies = 1};
-    int64_t end = om_steps_to_line(slice.out, schedule->x.stride);
-    for (int64_t x = 0; x < whole->width; x = end) {
-        end = end + columns + line > whole->width ? whole->width : end + columns;
-        slice.width = end - x;
-        pack.in = whole->in + copy * whole->in_copy + x * size;
-        pack.size = slice.width * size;
-        schedule->moves->elements(&pack);
-        schedule->kernel(&slice);
-        slice.out += slice.width * schedule->x.stride;
+/* Copies one matrix's input to the buffer, and has the block read it there. */
+static void pack(const om_schedule *schedule, om_block *block, stage *through) {
+    schedule->moves->pack(block, through->input, schedule->pack_pitch);
+    block->in = through->input;
+    block->in_rows = through->in_rows;
+}
+
+static void run_buffered(const job *work, const task *batch, stage *through) {
+    for (int64_t copy = 0; copy < batch->block.copies; copy++) {
+        task one = *batch;
+        one.block.copies = 1;
+        one.block.in += copy * one.block.in_copy;
+        one.block.out += copy * one.block.out_copy;
+        if (work->schedule->pack_pitch)
+            pack(work->schedule, &one.block, through);
+        if (work->mode == OM_STORE_STAGED)
+            run_staged(work->schedule, &one, through);
+        else
+            work->schedule->kernel(&one.block);
     }
 }
 
 /* Spreads the prefetching of `next` over the `passes` that `now` takes. */
 static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now,
                             int passes) {
-    const int64_t rows = schedule->packed_input ? 1 : next->height;
-    const int64_t row_bytes = next->width * next->size * (next->height / rows);
+    const int64_t rows =
+        schedule->input_runs ? om_min(schedule->input_runs, next->height) : next->height;
+    const int64_t row_bytes = next->width * next->size * om_ceil_div(next->height, rows);
     const bool whole_lines =
         ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
     const int64_t fetched = next->copies * rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
@@ -238,7 +232,7 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
             locate(next, work, &at);
             if (schedule->prefetch) {
                 ahead = look_at(schedule, &next->block, &now->block,
-                                work->mode == OM_STORE_STAGED ? 2 : 1);
+                                1 + (work->mode == OM_STORE_STAGED) + (schedule->pack_pitch > 0));
                 now->block.ahead = &ahead;
             }
             if (next->block.stream && !schedule->packed_output)
@@ -246,14 +240,10 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
                     prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
                                          next->block.width);
         }
-        if (!through)
+        if (through)
+            run_buffered(work, now, through);
+        else
             schedule->kernel(&now->block);
-        for (int64_t copy = 0; through && copy < now->block.copies; copy++) {
-            if (schedule->packed_columns)
-                run_packed(schedule, &now->block, copy, through);
-            else
-                run_staged(schedule, now, copy, through);
-        }
     }
     if (work->mode != OM_STORE_CACHED)
         schedule->moves->fence();
@@ -263,16 +253,14 @@ static void walk_directly(void *context, int64_t begin, int64_t end) {
     walk(context, begin, end, NULL);
 }
 
-static void walk_staged(void *context, int64_t begin, int64_t end) {
+static void walk_buffered(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     stage through;
     const om_schedule *schedule = work->schedule;
-    const int64_t packed_bytes = schedule->packed_columns * schedule->size;
-    /* A slice may be up to two lines longer, and an odd number of lines spreads over the sets. */
-    const int64_t pitch =
-        packed_bytes ? (packed_bytes + 2 * OM_CACHE_LINE) | OM_CACHE_LINE : schedule->pitch;
-    for (int64_t row = 0; row < (packed_bytes ? schedule->y.block : schedule->slice); row++)
-        through.rows[row] = row * pitch;
+    for (int64_t row = 0; row < schedule->slice; row++)
+        through.rows[row] = row * schedule->pitch;
+    for (int64_t row = 0; schedule->pack_pitch && row < schedule->y.length; row++)
+        through.in_rows[row] = row * schedule->pack_pitch;
     walk(work, begin, end, &through);
 }
 
@@ -306,7 +294,7 @@ void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
     }
     const int64_t grain = blocks / om_max(schedule->bytes / BYTES_PER_THREAD, 1);
     om_parallel_for(blocks, grain,
-                    work.mode == OM_STORE_STAGED || schedule->packed_columns ? walk_staged
-                                                                             : walk_directly,
+                    work.mode == OM_STORE_STAGED || schedule->pack_pitch ? walk_buffered
+                                                                         : walk_directly,
                     &work);
 }

@@ -8,7 +8,22 @@ enum {
     SLICE_BYTES = 8 << 10,  /* a slice's input and the buffer fit the first */
     BATCH_BYTES = 16 << 10, /* likewise for small matrices that go to a kernel together */
     MIN_READ_BYTES = 256,   /* of each input row in a block */
+    CACHE_SETS = 64,        /* in the first cache */
+    CACHE_WAYS = 8,
 };
+
+/* The most of a side's first `count` rows that start in one set of the first cache. */
+static int crowding(const om_axis_group *side, bool is_x, int64_t count) {
+    uint8_t in_set[CACHE_SETS] = {0};
+    int most = 0;
+    for (int64_t row = 0; row < om_min(count, side->length); row++) {
+        int64_t offset = 0, rest = row;
+        for (int k = 0; rest > 0; rest /= side->axes[k++].length)
+            offset += rest % side->axes[k].length * (is_x ? side->axes[k].out : side->axes[k].in);
+        most = (int)om_max(most, ++in_set[om_abs(offset) / OM_CACHE_LINE % CACHE_SETS]);
+    }
+    return most;
+}
 
 static bool rows_align_alike(const om_matrix *m) {
     int64_t strides = 0;
@@ -35,24 +50,29 @@ static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix
         return output_run(m) >= BATCH_BYTES ? OM_STORE_STREAMED : OM_STORE_CACHED;
     if (how == OM_BY_RUNS || m->size >= 2 * OM_CACHE_LINE)
         return OM_STORE_STREAMED;
-    if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->rows_align_alike)
+    /* Streaming stores that follow one another into the same set run at half speed. */
+    if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->rows_align_alike &&
+        crowding(&m->x, true, 16) <= 2)
         return OM_STORE_STREAMED_IF_ALIGNED;
     return OM_STORE_STAGED;
 }
 
-/* Equal blocks of about `target` elements, in whole cache lines if it is as much as one. */
+/* Equal blocks of at most `target` elements, in whole cache lines if it is as much as one. An even
+ * number of them shares out better among threads. */
 static int64_t even_block(int64_t length, int64_t target, int64_t size) {
     const int64_t line = OM_CACHE_LINE >> __builtin_ctzll((uint64_t)size | OM_CACHE_LINE);
     target = om_max(target, 1);
     if (length <= target || target < line)
         return om_min(length, target);
-    return om_round_up(om_ceil_div(length, om_ceil_div(length, target / line * line)), line);
+    const int64_t count = om_round_up(om_ceil_div(length, target / line * line), 2);
+    return om_round_up(om_ceil_div(length, count), line);
 }
 
 /* Few rows at a time suit the hardware's prefetchers; streaming wants longer runs of output. */
 static int64_t block_height(const om_matrix *m, bool stream) {
     const int64_t height = m->y.length;
-    const int64_t usual = om_max(stream ? 768 : 256, BLOCK_BYTES / m->x.length);
+    const int64_t usual =
+        stream ? om_max(768, BATCH_BYTES / m->x.length) : om_max(256, BLOCK_BYTES / m->x.length);
     int64_t rows = om_max(usual / m->size, stream ? 16 : 8);
     if (stream) /* leaves the buffer, with a line's length of output rows, in the first cache */
         rows = om_min(rows, 3 * SLICE_BYTES / om_min(OM_CACHE_LINE, m->x.length * m->size));
@@ -68,7 +88,7 @@ static int64_t repeat_length(const om_pattern *pattern) {
 static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method how) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const bool stream = schedule->mode != OM_STORE_CACHED;
-    const int64_t elements = BLOCK_BYTES / size, line = om_ceil_div(OM_CACHE_LINE, size);
+    const int64_t elements = BLOCK_BYTES / size;
     om_side *x = &schedule->x, *y = &schedule->y;
     x->cut_freely = true;
     y->cut_freely = how != OM_BY_PATTERNS;
@@ -88,9 +108,39 @@ static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method h
     if (how != OM_BY_MERGES)
         columns = om_min(columns, OM_MAX_BLOCK_SIDE);
     x->block = how == OM_BY_SPLITS ? width : even_block(width, columns, size);
+}
+
+static void limit_slivers(om_schedule *schedule, om_method how) {
+    om_side *x = &schedule->x, *y = &schedule->y;
+    const int64_t line = om_ceil_div(OM_CACHE_LINE, schedule->size);
     x->least = om_min(line, x->block / 4);
     y->least =
         how == OM_BY_PATTERNS ? repeat_length(&schedule->pattern) : om_min(line, y->block / 4);
+}
+
+/* Input rows that fall into a few cache sets evict each other before their lines are used up,
+ * unless tiles go across. Merges and tiles of bytes read too many rows at once for that to help, so
+ * a few such rows are first copied to where they are spread out. */
+static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method how) {
+    schedule->across = false;
+    schedule->pack_pitch = 0;
+    if ((how != OM_BY_TILES && how != OM_BY_MERGES) || schedule->bytes <= BATCH_BYTES)
+        return;
+    const int in = crowding(&m->y, false, CACHE_SETS);
+    if (in > CACHE_WAYS && (how == OM_BY_MERGES || m->size == 1) &&
+        m->y.length <= OM_MAX_PACKED_ROWS) {
+        const int64_t columns = om_min(schedule->x.block, OM_PACK_BYTES / m->y.length / m->size);
+        schedule->x.block = even_block(m->x.length, columns, m->size);
+        /* An odd number of lines spreads over the sets. */
+        schedule->pack_pitch =
+            om_round_up(schedule->x.block * m->size, OM_CACHE_LINE) | OM_CACHE_LINE;
+        return;
+    }
+    const int out = crowding(&m->x, true, CACHE_SETS);
+    /* Across a narrow matrix, the input is read in the order in which it lies. */
+    const bool narrow = m->x.length * m->size <= MIN_READ_BYTES && out <= CACHE_WAYS / 2;
+    const bool tight = schedule->mode == OM_STORE_CACHED && in > CACHE_WAYS / 2 && in >= out;
+    schedule->across = narrow || tight || in > CACHE_WAYS;
 }
 
 /* Shapes the buffer, in which rows have room for a line more than the block. */
@@ -104,16 +154,6 @@ static void choose_slices(om_schedule *schedule, const om_matrix *m, om_method h
     schedule->slice = how == OM_BY_SPLITS ? m->x.length : om_min(slice, OM_MAX_BLOCK_SIDE);
     if (schedule->mode != OM_STORE_STREAMED && schedule->slice * schedule->pitch > OM_STAGE_BYTES)
         schedule->mode = OM_STORE_CACHED;
-}
-
-/* Many input rows a multiple of a kilobyte apart fall into a few sets of the first cache, where
- * they evict each other and all that is prefetched. Returns how many columns to copy out at a time.
- */
-static int64_t choose_packing(const om_schedule *schedule, const om_matrix *m, om_method how) {
-    const int64_t height = schedule->y.block;
-    if (how != OM_BY_MERGES || height <= 8 || m->y.axes[0].in % 1024 != 0)
-        return 0;
-    return BATCH_BYTES / height / OM_CACHE_LINE * OM_CACHE_LINE / m->size;
 }
 
 /* Fills in a side from its axes. Its rows lie in the tensor that it runs across. */
@@ -139,7 +179,7 @@ static void describe_side(om_side *side, const om_axis_group *group, bool is_x) 
 
 /* Loops that move least in memory go innermost. Streamed output has no locality to keep. */
 static int64_t loop_distance(om_copy_axis loop, om_store_mode mode) {
-    return mode == OM_STORE_CACHED ? om_min(om_abs(loop.in), loop.out) : om_abs(loop.in);
+    return mode == OM_STORE_CACHED ? om_min(om_abs(loop.in), om_abs(loop.out)) : om_abs(loop.in);
 }
 
 /* Hands the nearest loop to the kernel, some turns at a time, if one matrix is too little work. */
@@ -197,16 +237,18 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
 
     const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
-    schedule->prefetch = beyond_cache;
-    schedule->prefetch &= how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
+    schedule->prefetch =
+        beyond_cache && how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
 
     choose_blocks(schedule, &m, how);
+    choose_reading(schedule, &m, how);
+    limit_slivers(schedule, how);
     choose_slices(schedule, &m, how);
-    schedule->packed_columns = choose_packing(schedule, &m, how);
     choose_batch(schedule, &m);
     describe_side(&schedule->x, &m.x, true);
     describe_side(&schedule->y, &m.y, false);
     schedule->packed_output = how == OM_BY_MERGES;
-    schedule->packed_input = m.y.count == 1 && m.y.axes[0].in == schedule->x.block * m.size;
+    schedule->input_runs =
+        schedule->y.stride == schedule->x.block * m.size ? schedule->y.period : 0;
     order_loops(schedule, &m);
 }

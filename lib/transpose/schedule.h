@@ -9,7 +9,9 @@ enum {
     OM_MAX_LOOPS = OM_MAX_RANK + 3,
     OM_LONG_ROW_BYTES = 2048, /* a streamed row this long can afford ragged ends */
     OM_MAX_BLOCK_SIDE = 1024,
-    OM_STAGE_BYTES = 48 << 10,
+    OM_MAX_PACKED_ROWS = 64,
+    OM_PACK_BYTES = 16 << 10,
+    OM_STAGE_BYTES = 32 << 10,
 };
 
 /* A side of the matrix: axes that follow one another in one tensor, and so act there as one. In the
@@ -36,12 +38,13 @@ typedef struct om_schedule {
     int64_t size, bytes; /* of an element, with any axis folded in, and of them all */
     om_store_mode mode;
     bool prefetch;
-    bool packed_input;      /* the input of a block is one run */
-    bool packed_output;     /* so is its output, and the table of its rows may be cut short */
-    bool rows_align_alike;  /* output rows are whole cache lines apart */
-    int64_t slice, pitch;   /* how many output rows the buffer takes at a time, and how far apart */
-    int64_t packed_columns; /* if not 0, the input goes through the buffer, this much at a time */
-    om_copy_axis batch;     /* a loop of which a block holds `copies` turns */
+    int64_t input_runs;    /* if not 0, the rows of a block join up into so many runs */
+    bool packed_output;    /* so is its output, and the table of its rows may be cut short */
+    bool rows_align_alike; /* output rows are whole cache lines apart */
+    int64_t slice, pitch;  /* how many output rows the buffer takes at a time, and how far apart */
+    int64_t pack_pitch;    /* if not 0, a block is first copied to rows this far apart */
+    bool across;           /* as in om_block */
+    om_copy_axis batch;    /* a loop of which a block holds `copies` turns */
     int64_t copies;
     /* Innermost first. Three of them count blocks: along each side, and along the batch. */
     int loop_count, x_loop, y_loop, batch_loop;

@@ -98,11 +98,12 @@ static void every_channel_count_trial(check_rng *rng) {
     }
 }
 
-/* Rows that fall into the same cache sets are packed first. */
-static void aliased_channels_trial(check_rng *rng) {
-    problem p = {DTYPES[check_between(rng, 0, 1)], 3, {check_between(rng, 1, 2)}, {0, 2, 1}, false};
-    p.shape[1] = 4 * check_between(rng, 3, 14);
-    p.shape[2] = 1024 * check_between(rng, 1, 5);
+/* Rows that fall into the same cache sets are packed first, or read across. */
+static void aliased_rows_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), 3, {check_between(rng, 1, 2)}, {0, 2, 1}, false};
+    const int64_t size = (int64_t)om_dtype_size(p.dtype);
+    p.shape[1] = check_bits(rng) & 1 ? 4 * check_between(rng, 3, 16) : check_between(rng, 9, 140);
+    p.shape[2] = 1024 * check_between(rng, 1, 4) / size + check_between(rng, 0, 3) / 3;
     check_problem(rng, &p);
 }
 
@@ -152,7 +153,7 @@ TRIALS(any_layout, 1000)
 TRIALS(many_short_axes, 200)
 TRIALS(every_channel_count, 2)
 TRIALS(small_cells, 400)
-TRIALS(aliased_channels, 40)
+TRIALS(aliased_rows, 150)
 TRIALS(unmoved_rows, 150)
 TRIALS(large, 80)
 
@@ -268,7 +269,7 @@ int main(void) {
         cmocka_unit_test(many_short_axes),
         cmocka_unit_test(every_channel_count),
         cmocka_unit_test(small_cells),
-        cmocka_unit_test(aliased_channels),
+        cmocka_unit_test(aliased_rows),
         cmocka_unit_test(unmoved_rows),
         cmocka_unit_test(large),
         cmocka_unit_test(permutations_are_checked),

@@ -48,6 +48,14 @@ def test_views_are_read_and_written_in_place():
     assert_array_equal(transpose(broadcast), broadcast.T)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("shape", [(70, 90, 3), (3, 70, 90), (65, 5, 130), (2, 1024, 2100)])
+def test_reversed_rows(shape, dtype):
+    x = random_bits(shape, dtype)[..., ::-1]
+    for perm in [(2, 0, 1), (0, 2, 1), (2, 1, 0)]:
+        assert_same_bits(transpose(x, perm), x.transpose(perm))
+
+
 @pytest.mark.parametrize(
     ("perm", "message"),
     [

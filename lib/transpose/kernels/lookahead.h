@@ -4,8 +4,8 @@
 #include "simd/vec.h"
 #include "transpose/kernels.h"
 
-/* Moves on to the next row, taking in those that follow it without a gap. */
-INLINE bool next_row(om_lookahead *ahead, uintptr_t *line) {
+/* Moves on to the next row. */
+INLINE bool next_row(om_lookahead *ahead, uintptr_t *line, uintptr_t *end) {
     if (ahead->row == ahead->height) {
         if (ahead->copies == 1)
             return false;
@@ -15,12 +15,7 @@ INLINE bool next_row(om_lookahead *ahead, uintptr_t *line) {
     }
     const uintptr_t row = (uintptr_t)(ahead->in + ahead->rows[ahead->row++]);
     *line = row & -(uintptr_t)OM_CACHE_LINE;
-    const int64_t *rows = ahead->rows, bytes = ahead->row_bytes;
-    int64_t next = ahead->row;
-    while (next < ahead->height && rows[next] == rows[next - 1] + bytes)
-        next++;
-    ahead->row = next;
-    ahead->row_end = (uintptr_t)(ahead->in + rows[next - 1] + bytes);
+    *end = ahead->row_end = row + ahead->row_bytes;
     return true;
 }
 
@@ -31,9 +26,9 @@ INLINE void look_ahead(om_lookahead *ahead, int64_t bytes) {
     if (!ahead)
         return;
     int64_t credit = ahead->credit + bytes * ahead->pace;
-    uintptr_t line = ahead->line;
+    uintptr_t line = ahead->line, end = ahead->row_end;
     for (; credit > 0; credit -= OM_CACHE_LINE * OM_EVEN_PACE, line += OM_CACHE_LINE) {
-        if (line >= ahead->row_end && !next_row(ahead, &line))
+        if (__builtin_expect(line >= end, 0) && !next_row(ahead, &line, &end))
             break;
         __builtin_prefetch((const void *)line, 0, 1);
     }

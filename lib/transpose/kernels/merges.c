@@ -14,17 +14,20 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
         look_ahead(block.ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];
         UNROLL
-        for (int k = 0; k < channels; k++)
+        for (int k = 0; k < channels; k++) {
             v[k] = vec_load(rows[k] + x * size);
-        interleave(v, channels, size);
+            weave_in(v, k, channels, size);
+        }
+        finish_interleave(v, channels, size);
         regroup(v, channels, true);
         char *to = out + x * channels * size;
-        const bool stream = block.stream && (uintptr_t)to % VEC_BYTES == 0;
-        UNROLL
-        for (int k = 0; k < channels; k++) {
-            if (stream)
+        if (block.stream && (uintptr_t)to % VEC_BYTES == 0) {
+            UNROLL
+            for (int k = 0; k < channels; k++)
                 vec_stream(to + k * VEC_BYTES, v[k]);
-            else
+        } else {
+            UNROLL
+            for (int k = 0; k < channels; k++)
                 vec_store(to + k * VEC_BYTES, v[k]);
         }
         if (x == last)

@@ -142,6 +142,18 @@ static void move_runs(const om_block *batch) {
     }
 }
 
+static void pack(const om_block *given, char *buffer, int64_t pitch) {
+    const om_block block = *given;
+    const int64_t bytes = block.width * block.size;
+    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
+        look_ahead(block.ahead, bytes);
+        if (bytes < OM_CACHE_LINE)
+            move_few(buffer, block.in + block.in_rows[y], bytes);
+        else
+            move_element(buffer, block.in + block.in_rows[y], bytes, OM_CACHE_LINE, OVERLAPPED);
+    }
+}
+
 static void flush(const om_staged_rows *given) {
     const om_staged_rows rows = *given;
     for (int64_t row = 0; row < rows.count; row++) {
@@ -163,4 +175,5 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, flush, fence};
+const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, pack, flush,
+                                                        fence};

@@ -40,5 +40,9 @@ INLINE void split_block(const om_block *block, int channels, int size) {
     }
 EACH_PIXEL(DEFINE_SPLIT)
 
-#define ENTRY(log, channels) [log][channels] = IF_FAST(log, channels, split_##log##_##channels),
+/* Tiles do better with many channels that fill a vector: these would not fit the registers. */
+#define IS_NARROW(log, channels) ((channels) <= 8 || (channels) << (log) < VEC_BYTES)
+#define ENTRY(log, channels) \
+    [log][channels] =        \
+        IS_NARROW(log, channels) ? IF_FAST(log, channels, split_##log##_##channels) : NULL,
 const om_narrow_kernels OM_PER_ISA(om_transpose_splits) = {{EACH_PIXEL(ENTRY)}};

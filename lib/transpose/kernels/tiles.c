@@ -14,15 +14,18 @@ typedef struct tile {
     const char *in;
     char *out;
     const int64_t *in_rows, *out_rows;
+    om_lookahead *ahead;
 } tile;
 
 /* Loads a vector from each row of a band, and transposes within segments. */
 INLINE void load_band(vu8 *v, tile at, int band, int size) {
     const int length = SEGMENT_BYTES / size;
     UNROLL
-    for (int row = 0; row < length; row++)
+    for (int row = 0; row < length; row++) {
         v[row] = vec_load(at.in + at.in_rows[band * length + row]);
-    interleave(v, length, size);
+        weave_in(v, row, length, size);
+    }
+    finish_interleave(v, length, size);
 }
 
 /* The same with a segment from each row, of bands that are `spacing` apart. */
@@ -35,8 +38,9 @@ INLINE void gather_bands(vu8 *v, tile at, int first, int spacing, int size) {
         for (int part = 0; part < SEGMENTS; part++)
             parts[part] = seg_load(at.in + at.in_rows[(first + part * spacing) * length + row]);
         v[row] = seg_join(parts);
+        weave_in(v, row, length, size);
     }
-    interleave(v, length, size);
+    finish_interleave(v, length, size);
 }
 
 /* Stores vector `index` of each array, which together make a cache line. */
@@ -53,9 +57,14 @@ INLINE void store_line(char *to, vu8 (*v)[SEGMENT_BYTES], int index, bool stream
 INLINE void full_tile(tile at, int size, bool stream) {
     const int length = SEGMENT_BYTES / size;
     vu8 bands[BANDS][SEGMENT_BYTES];
+    /* Tiles of small elements are large, and would stall on all their prefetches at once. */
+    const int bands_per_step = size < BANDS ? size : BANDS;
     UNROLL
-    for (int band = 0; band < BANDS; band++)
+    for (int band = 0; band < BANDS; band++) {
+        if (band % bands_per_step == 0)
+            look_ahead(at.ahead, bands_per_step * length * VEC_BYTES);
         load_band(bands[band], at, band, size);
+    }
     UNROLL
     for (int row = 0; row < length; row++) {
         vu8 squares[LINE_VECTORS][SEGMENT_BYTES];
@@ -72,13 +81,15 @@ INLINE void full_tile(tile at, int size, bool stream) {
     }
 }
 
-INLINE void tall_tile(tile at, int size, bool stream) {
+/* Leaves out the columns before `first`, and with them the shuffles that only they need. */
+INLINE void tall_tile(tile at, int size, int first, bool stream) {
     vu8 v[LINE_VECTORS][SEGMENT_BYTES];
+    look_ahead(at.ahead, OM_CACHE_LINE * (SEGMENT_BYTES / size - first));
     UNROLL
     for (int k = 0; k < LINE_VECTORS; k++)
         gather_bands(v[k], at, k * SEGMENTS, 1, size);
     UNROLL
-    for (int row = 0; row < SEGMENT_BYTES / size; row++)
+    for (int row = first; row < SEGMENT_BYTES / size; row++)
         store_line(at.out + at.out_rows[row], v, row, stream);
 }
 
@@ -86,6 +97,7 @@ INLINE void tall_tile(tile at, int size, bool stream) {
 INLINE void flat_tile(tile at, int size, int segments) {
     const int length = SEGMENT_BYTES / size;
     vu8 v[SEGMENT_BYTES];
+    look_ahead(at.ahead, segments * length * SEGMENT_BYTES);
     if (segments == SEGMENTS)
         load_band(v, at, 0, size);
     else
@@ -104,27 +116,38 @@ typedef struct span {
     int64_t begin, end;
 } span;
 
+/* Steps through a span, and starts over on reaching its end. Returns whether there was more. */
+INLINE bool advance(int64_t *at, span over, int step) {
+    *at += step;
+    if (*at < over.end)
+        return true;
+    *at = over.begin;
+    return false;
+}
+
 /* Covers a part of the block with tiles. One that would stick out moves back over its neighbour. */
 INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape shape,
                          bool stream) {
     const int width = (shape == FULL || shape == WIDE ? VEC_BYTES : SEGMENT_BYTES) / size;
     const int height = (shape == FULL || shape == TALL ? OM_CACHE_LINE : SEGMENT_BYTES) / size;
-    for (int64_t next_x = xs.begin; next_x < xs.end; next_x += width) {
+    for (int64_t next_x = xs.begin, next_y = ys.begin;;) {
         const int64_t x = om_min(next_x, block.width - width);
-        for (int64_t next_y = ys.begin; next_y < ys.end; next_y += height) {
-            const int64_t y = om_min(next_y, block.height - height);
-            tile at = {block.in + x * size, block.out + y * size, block.in_rows + y,
-                       block.out_rows + x};
-            /* Hidden from the optimiser, which would hoist and spill an address for each row. */
-            __asm__ volatile("" : "+r"(at.in), "+r"(at.out), "+r"(at.in_rows), "+r"(at.out_rows));
-            look_ahead(block.ahead, width * height * size);
-            if (shape == FULL)
-                full_tile(at, size, stream);
-            else if (shape == TALL)
-                tall_tile(at, size, stream);
-            else
-                flat_tile(at, size, width * size / SEGMENT_BYTES);
-        }
+        const int64_t y = om_min(next_y, block.height - height);
+        tile at = {block.in + x * size, block.out + y * size, block.in_rows + y, block.out_rows + x,
+                   block.ahead};
+        /* Hidden from the optimiser, which would hoist and spill an address for each row. */
+        __asm__ volatile("" : "+r"(at.in), "+r"(at.out), "+r"(at.in_rows), "+r"(at.out_rows));
+        if (shape == FULL)
+            full_tile(at, size, stream);
+        else if (shape == TALL && size <= 2 && next_x - x >= width / 2)
+            tall_tile(at, size, width / 2, stream);
+        else if (shape == TALL)
+            tall_tile(at, size, 0, stream);
+        else
+            flat_tile(at, size, width * size / SEGMENT_BYTES);
+        if (block.across ? !advance(&next_x, xs, width) && !advance(&next_y, ys, height)
+                         : !advance(&next_y, ys, height) && !advance(&next_x, xs, width))
+            return;
     }
 }
 

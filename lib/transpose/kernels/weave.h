@@ -71,32 +71,52 @@ INLINE void deinterleave_odd(vu8 *v, int count, int size) {
         v[channel] = permute_affine(placed[channel], size, count, channel);
 }
 
-/* Zips neighbouring channels, in each of `parts` sets, into channels of elements twice the size. */
-INLINE void zip_channels(vu8 *v, int count, int size, int parts) {
-    const int pairs = count / parts / 2;
-    vu8 zipped[MAX_WEAVE];
-    UNROLL
-    for (int k = 0; k < count; k++) {
-        const int first = 2 * (k / (2 * pairs) * pairs + k % pairs);
-        zipped[k] = seg_zip(v[first], v[first + 1], size, k / pairs % 2);
-    }
-    copy_vectors(v, zipped, count);
+/* Into how many parts zipping alone cuts `count` channels. */
+INLINE int zipped_parts(int count, int size) {
+    const int even = count & -count, length = SEGMENT_BYTES / size;
+    return even < length ? even : length;
 }
 
-/* From one channel a vector to consecutive segments of a0 b0 c0 a1 b1 c1 ... With as many channels
- * as a segment has elements, this is a transpose. */
-INLINE void interleave(vu8 *v, int count, int size) {
-    const int even = count & -count, length = SEGMENT_BYTES / size;
-    const int parts = even < length ? even : length;
+INLINE void zip_pair(vu8 *low, vu8 *high, int size) {
+    const vu8 a = *low, b = *high;
+    *low = seg_zip(a, b, size, 0);
+    *high = seg_zip(a, b, size, 1);
+}
+
+/* Call this as each channel is loaded, then finish_interleave. It does at once, and in place, every
+ * zip that the channel makes possible. Round by round, 16 registers would not do for 16 channels.
+ */
+INLINE void weave_in(vu8 *v, int channel, int count, int size) {
     UNROLL
-    for (int round = 0; round < 4; round++)
-        if (1 << round < parts)
-            zip_channels(v, count, size << round, 1 << round);
-    if (parts == length || parts == count)
+    for (int round = 0; round < 4; round++) {
+        const int half = 1 << round;
+        if (half >= zipped_parts(count, size) || (channel + 1) % (2 * half))
+            continue;
+        UNROLL
+        for (int k = 0; k < half; k++)
+            zip_pair(&v[channel + 1 - 2 * half + k], &v[channel + 1 - half + k], size << round);
+    }
+}
+
+/* Where zipping in place leaves a part: its index with the bits reversed. */
+INLINE int place_of_part(int part, int parts) {
+    return ((part & 1) * 8 + (part & 2) * 2 + (part & 4) / 2 + (part & 8) / 8) * parts / 16;
+}
+
+/* Leaves consecutive segments of a0 b0 c0 a1 b1 c1 ... With as many channels as a segment has
+ * elements, that is a transpose. */
+INLINE void finish_interleave(vu8 *v, int count, int size) {
+    const int parts = zipped_parts(count, size), groups = count / parts;
+    vu8 ordered[MAX_WEAVE];
+    UNROLL
+    for (int k = 0; k < count; k++)
+        ordered[k] = v[k % groups * parts + place_of_part(k / groups, parts)];
+    copy_vectors(v, ordered, count);
+    if (parts * size == SEGMENT_BYTES || groups == 1)
         return;
     UNROLL
     for (int part = 0; part < parts; part++)
-        interleave_odd(v + part * (count / parts), count / parts, size * parts);
+        interleave_odd(v + part * groups, groups, size * parts);
 }
 
 /* Zipping the two halves of N elements sends element i to 2i modulo N - 1. Deinterleaving sends it
