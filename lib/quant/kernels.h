@@ -87,10 +87,14 @@ typedef struct quant_turning {
 } quant_turning;
 
 typedef void quant_turn(const quant_turning *job);
-enum { QUANT_LEAST_TURN = 8 };
+enum { QUANT_LEAST_TURN = 8, QUANT_TALLEST_STRIP = 32 };
 
 typedef struct quant_move_kernels {
     quant_turn *turn_bytes, *turn_words;
+    /* Turning bytes in two steps, for matrices of `strip` rows and columns or more. Folding writes
+     * whole lines, `to_pitch` bytes for each strip of columns. Unfolding turns one such strip. */
+    quant_turn *fold, *unfold;
+    int64_t strip;        /* 0 where one step is better */
     quant_kernel *unpack; /* each bit of A to a byte; reads up to 16 bytes past a row */
     void (*fence)(void);
 } quant_move_kernels;

@@ -109,7 +109,7 @@ static void run(om_isa isa, quant_kernel *kernel, const quant_parameters *parame
                 const om_tensor *out, const om_tensor *a, const om_tensor *b) {
     quant_loop loop;
     quant_loop_init(&loop, out, a, b);
-    quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL && !b);
+    quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
 }
 
 om_status om_quantize(const om_tensor *x, om_quantization quantization, const om_tensor *out) {

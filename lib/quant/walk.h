@@ -4,9 +4,9 @@
 
 #include "quant/loop.h"
 
-/* `packs` says that the kernel can do QUANT_STORE_PACKED. */
+/* `compares` says that the kernel writes 0 or 1. */
 void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
-                const quant_parameters *parameters, bool packs);
+                const quant_parameters *parameters, bool compares);
 
 /* For tensors that small.h has accepted. `b` may be null. */
 void quant_walk_small(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,

@@ -5,6 +5,15 @@
 
 #include "simd/vec.h"
 
+/* Keeps gcc from folding the load into each instruction that uses it, and so repeating it. */
+INLINE vu8 vec_load_once(const void *from) {
+    vu8 value = vec_load(from);
+#if defined(OM_TARGET_AVX2)
+    __asm__("" : "+x"(value));
+#endif
+    return value;
+}
+
 INLINE vu8 u8_min(vu8 a, vu8 b) {
 #if defined(OM_TARGET_AVX512)
     return (vu8)_mm512_min_epu8((__m512i)a, (__m512i)b);
@@ -12,6 +21,26 @@ INLINE vu8 u8_min(vu8 a, vu8 b) {
     return (vu8)_mm256_min_epu8((__m256i)a, (__m256i)b);
 #else
     return VEC_SELECT(a < b, a, b);
+#endif
+}
+
+INLINE vi32 i32_min(vi32 a, vi32 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vi32)_mm512_min_epi32((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vi32)_mm256_min_epi32((__m256i)a, (__m256i)b);
+#else
+    return VEC_SELECT(a < b, a, b);
+#endif
+}
+
+INLINE vi32 i32_max(vi32 a, vi32 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vi32)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vi32)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return VEC_SELECT(a > b, a, b);
 #endif
 }
 

@@ -225,8 +225,25 @@ static void all_pairs_trial(check_rng *rng) {
     }
 }
 
-/* Every 8-bit code, and 32-bit ones around the scalar's own, where a threshold could slip by one.
- */
+/* One code on either side of where code - zero_point stops fitting 32 bits, among small ones. */
+static void overflow_trial(check_rng *rng) {
+    int32_t codes[2][150] = {{0}};
+    uint8_t result[150];
+    const int64_t length = COUNT(result), side = check_between(rng, 0, 1);
+    operand pair[2];
+    om_tensor out;
+    check_ok(om_tensor_init(&out, result, OM_BOOL, 1, &length, NULL));
+    for (int k = 0; k < 2; k++) {
+        pair[k].quantization = (om_quantization){1, (int32_t)check_between(rng, -300, 300)};
+        check_ok(om_tensor_init(&pair[k].codes, codes[k], OM_INT32, 1, &length, NULL));
+    }
+    const uint32_t edge = (1U << 31) + (uint32_t)pair[side].quantization.zero_point;
+    codes[side][check_between(rng, 0, length - 1)] =
+        (int32_t)(edge - (uint32_t)check_between(rng, 0, 1));
+    check_comparison(OM_LT, &pair[0], &pair[1], 0, &out, 1);
+}
+
+/* Every 8-bit code, and 32-bit ones near the scalar's own, where a threshold could slip by one. */
 static void threshold_trial(check_rng *rng) {
     int32_t codes[256];
     uint8_t result[256];
@@ -297,6 +314,9 @@ static void test_streamed(void **state) {
     check_tensor codes = check_tensor_new(&rng, OM_INT32, 2, part, CHECK_DENSE);
     check_tensor values = check_tensor_new(&rng, OM_FLOAT32, 2, part, CHECK_DENSE);
     operand plain = {.quantization = {0.1f, 3}}, turned = {.quantization = {0.3f, -7}};
+    operand also_turned = {.quantization = {0.3f, -7}};
+    check_ok(
+        om_tensor_init(&also_turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 3}));
     om_tensor x;
     check_ok(om_tensor_init(&plain.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){67, 1}));
     check_ok(om_tensor_init(&turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 65}));
@@ -308,6 +328,7 @@ static void test_streamed(void **state) {
         check_comparison(OM_LT, &plain, NULL, 1, &out.view, 31);
         check_comparison(OM_GT, &turned, NULL, 1, &out.view, 31);
         check_comparison(OM_LE, &turned, &plain, 0, &out.view, 31);
+        check_comparison(OM_NE, &turned, &also_turned, 0, &out.view, 31);
         check_round_trip(&x, (om_quantization){0.1f, (int32_t)isa}, &codes.view, &values.view, 31);
     }
     check_tensor *const all[] = {&bytes, &reals, &out, &codes, &values};
@@ -367,6 +388,7 @@ static void test_bad_input(void **state) {
 TRIALS(any_layout, 1200)
 TRIALS(transposed, 300)
 TRIALS(all_pairs, 150)
+TRIALS(overflow, 1000)
 TRIALS(threshold, 2000)
 TRIALS(convert, 600)
 
@@ -375,7 +397,7 @@ int main(void) {
         cmocka_unit_test(test_any_layout), cmocka_unit_test(test_transposed),
         cmocka_unit_test(test_all_pairs),  cmocka_unit_test(test_threshold),
         cmocka_unit_test(test_convert),    cmocka_unit_test(test_streamed),
-        cmocka_unit_test(test_bad_input),
+        cmocka_unit_test(test_overflow),   cmocka_unit_test(test_bad_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

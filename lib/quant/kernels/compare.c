@@ -55,6 +55,10 @@ INLINE vu8 float_mixed(const quant_parameters *parameters, span elements, bool e
 }
 
 INLINE vu8 float_words(const quant_parameters *parameters, span elements, bool equal) {
+    const vi32 beyond = overflows(&parameters->a, elements.a, elements) |
+                        overflows(&parameters->b, elements.b, elements);
+    if (__builtin_expect(mask32_bits(beyond) == 0, true))
+        return floats(parameters, elements, equal, near_values, near_values);
     return floats(parameters, elements, equal, word_values, word_values);
 }
 

@@ -18,6 +18,41 @@ INLINE void look_ahead(lookahead *ahead) {
     }
 }
 
+/* For the band of tiles that starts at `row`. A tile as wide as a line leads by a whole matrix. */
+INLINE lookahead look_from(const quant_turning *job, int64_t row, int size) {
+    const int64_t lines = om_ceil_div(job->columns * size, OM_CACHE_LINE);
+    const int64_t led = row + (VEC_BYTES == OM_CACHE_LINE ? job->rows : size == 1 ? 16 : 8);
+    const int64_t offset =
+        led < job->rows ? led * job->from_pitch : (led - job->rows) * job->from_pitch + job->ahead;
+    return (lookahead){(uintptr_t)job->from + offset + OM_CACHE_LINE - 1, lines, lines,
+                       job->from_pitch - lines * OM_CACHE_LINE};
+}
+
+/* Interleaves the elements of `count` rows, within each segment. */
+INLINE void zip_rows(vu8 *rows, int count, int size) {
+    UNROLL
+    for (int round = 0; round < __builtin_ctz(count); round++) {
+        vu8 zipped[SEGMENT_BYTES];
+        UNROLL
+        for (int k = 0; k < count; k++)
+            zipped[k] = seg_zip(rows[k / 2], rows[k / 2 + count / 2], size, k % 2);
+        UNROLL
+        for (int k = 0; k < count; k++)
+            rows[k] = zipped[k];
+    }
+}
+
+INLINE void load_zipped(vu8 *rows, int count, const char *from, int64_t pitch, int size,
+                        lookahead *ahead) {
+    UNROLL
+    for (int k = 0; k < count; k++, from += pitch) {
+        rows[k] = vec_load_once(from);
+        if (ahead && k % (OM_CACHE_LINE / VEC_BYTES) == 0)
+            look_ahead(ahead);
+    }
+    zip_rows(rows, count, size);
+}
+
 /* A square one vector wide: first within the segments of each band of rows, then between bands. */
 INLINE void turn_wide(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size,
                       lookahead *ahead) {
@@ -25,22 +60,8 @@ INLINE void turn_wide(char *to, int64_t to_pitch, const char *from, int64_t from
     vu8 bands[SEGMENT_BYTES][SEGMENTS];
     UNROLL
     for (int group = 0; group < SEGMENTS; group++) {
-        vu8 rows[SEGMENT_BYTES], zipped[SEGMENT_BYTES];
-        UNROLL
-        for (int k = 0; k < band; k++, from += from_pitch) {
-            rows[k] = vec_load(from);
-            if (ahead && k % (OM_CACHE_LINE / VEC_BYTES) == 0)
-                look_ahead(ahead);
-        }
-        UNROLL
-        for (int round = 0; round < __builtin_ctz(band); round++) {
-            UNROLL
-            for (int k = 0; k < band; k++)
-                zipped[k] = seg_zip(rows[k / 2], rows[k / 2 + band / 2], size, k % 2);
-            UNROLL
-            for (int k = 0; k < band; k++)
-                rows[k] = zipped[k];
-        }
+        vu8 rows[SEGMENT_BYTES];
+        load_zipped(rows, band, from + group * band * from_pitch, from_pitch, size, ahead);
         UNROLL
         for (int k = 0; k < band; k++)
             bands[k][group] = rows[k];
@@ -109,16 +130,17 @@ INLINE void turn_narrow(char *to, int64_t to_pitch, const char *from, int64_t fr
 }
 
 /* Ragged edges are covered by tiles that overlap their neighbours. */
-INLINE void turn_tiles(quant_turning job, int size, bool wide, lookahead *ahead) {
+INLINE void turn_tiles(quant_turning job, int size, bool wide, bool prefetches) {
     const int side = wide ? VEC_BYTES / size : size == 1 ? 8 : 4;
     for (int64_t down = 0; down < job.rows; down += side) {
         const int64_t row = om_min(down, job.rows - side);
+        lookahead ahead = look_from(&job, row, size);
         for (int64_t across = 0; across < job.columns; across += side) {
             const int64_t column = om_min(across, job.columns - side);
             char *to = job.to + column * job.to_pitch + row * size;
             const char *from = job.from + row * job.from_pitch + column * size;
             if (wide)
-                turn_wide(to, job.to_pitch, from, job.from_pitch, size, ahead);
+                turn_wide(to, job.to_pitch, from, job.from_pitch, size, prefetches ? &ahead : NULL);
             else
                 turn_narrow(to, job.to_pitch, from, job.from_pitch, size);
         }
@@ -126,16 +148,12 @@ INLINE void turn_tiles(quant_turning job, int size, bool wide, lookahead *ahead)
 }
 
 INLINE void turn(const quant_turning *job, int size) {
-    if (om_min(job->rows, job->columns) < VEC_BYTES / size) {
-        turn_tiles(*job, size, false, NULL);
-    } else if (job->ahead == 0) {
-        turn_tiles(*job, size, true, NULL);
-    } else {
-        const int64_t lines = om_ceil_div(job->columns * size, OM_CACHE_LINE);
-        lookahead ahead = {(uintptr_t)job->from + job->ahead + OM_CACHE_LINE - 1, lines, lines,
-                           job->from_pitch - lines * OM_CACHE_LINE};
-        turn_tiles(*job, size, true, &ahead);
-    }
+    if (om_min(job->rows, job->columns) < VEC_BYTES / size)
+        turn_tiles(*job, size, false, false);
+    else if (job->ahead == 0)
+        turn_tiles(*job, size, true, false);
+    else
+        turn_tiles(*job, size, true, true);
 }
 
 static void turn_bytes(const quant_turning *job) {
@@ -144,6 +162,59 @@ static void turn_bytes(const quant_turning *job) {
 
 static void turn_words(const quant_turning *job) {
     turn(job, 4);
+}
+
+/* Rows that are folded together: few enough that they stay in the first cache at any pitch. */
+enum { FOLDED = 8, FOLDS = VEC_BYTES / FOLDED };
+
+INLINE void fold_rows(quant_turning job, bool prefetches) {
+    for (int64_t down = 0; down < om_round_up(job.rows, VEC_BYTES); down += FOLDED) {
+        const int64_t within = down % VEC_BYTES;
+        const int64_t row = om_min(down - within, job.rows - VEC_BYTES) + within;
+        lookahead ahead = look_from(&job, row, 1);
+        char *to = job.to + down * VEC_BYTES;
+        for (int64_t across = 0; across < job.columns; across += VEC_BYTES, to += job.to_pitch) {
+            const int64_t column = om_min(across, job.columns - VEC_BYTES);
+            vu8 rows[FOLDED];
+            load_zipped(rows, FOLDED, job.from + row * job.from_pitch + column, job.from_pitch, 1,
+                        prefetches ? &ahead : NULL);
+            UNROLL
+            for (int k = 0; k < FOLDED; k++)
+                vec_store(to + k * VEC_BYTES, rows[k]);
+        }
+    }
+}
+
+static void fold(const quant_turning *job) {
+    if (job->ahead == 0)
+        fold_rows(*job, false);
+    else
+        fold_rows(*job, true);
+}
+
+/* Vector k of a fold holds columns 2k and 2k + 1 of each segment, in eight bytes each. */
+static void unfold(const quant_turning *restrict job) {
+    for (int64_t down = 0; down < job->rows; down += VEC_BYTES) {
+        char *to = job->to + om_min(down, job->rows - VEC_BYTES);
+        const char *from = job->from + down * VEC_BYTES;
+        _Pragma("GCC unroll 2") for (int k = 0; k < FOLDED; k++, to += 2 * job->to_pitch) {
+            vu8 folds[FOLDS];
+            UNROLL
+            for (int group = 0; group < FOLDS; group++)
+                folds[group] = vec_load_once(from + (group * FOLDED + k) * VEC_BYTES);
+            UNROLL
+            for (int odd = 0; odd < 2; odd++) {
+                vu8 square[SEGMENTS];
+                UNROLL
+                for (int part = 0; part < SEGMENTS; part++)
+                    square[part] = seg_zip(folds[2 * part], folds[2 * part + 1], FOLDED, odd);
+                seg_transpose(square);
+                UNROLL
+                for (int part = 0; part < SEGMENTS; part++)
+                    vec_store(to + (part * SEGMENT_BYTES + odd) * job->to_pitch, square[part]);
+            }
+        }
+    }
 }
 
 INLINE vu8 unpack_step(const quant_parameters *parameters, span elements) {
@@ -162,5 +233,6 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-const quant_move_kernels OM_PER_ISA(om_quant_move_kernels) = {turn_bytes, turn_words, unpack,
-                                                              fence};
+/* A tile as wide as a cache line writes whole lines without folding. */
+const quant_move_kernels OM_PER_ISA(om_quant_move_kernels) = {
+    turn_bytes, turn_words, fold, unfold, VEC_BYTES < OM_CACHE_LINE ? VEC_BYTES : 0, unpack, fence};

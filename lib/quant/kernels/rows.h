@@ -12,7 +12,7 @@ INLINE void prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2);
 }
 
-/* A row of an input. Each load prefetches the line `ahead` bytes on, unless that is 0. */
+/* A row of an input. A load that prefetches asks for the line `ahead` bytes on. */
 typedef struct input {
     const char *data;
     int64_t ahead;
@@ -22,7 +22,8 @@ typedef struct input {
 typedef struct span {
     input a, b;
     int64_t at, count;
-    bool partial;
+    bool partial, prefetches;
+    int within; /* elements since the last line of output began */
 } span;
 
 typedef vu8 step_fn(const quant_parameters *parameters, span elements);
@@ -30,7 +31,7 @@ typedef vu8 step_fn(const quant_parameters *parameters, span elements);
 /* Elements [skip, skip + lanes) of the span, where they are `size` bytes each. */
 INLINE vu8 load_lanes(input row, span elements, int skip, int lanes, int size) {
     const char *first = row.data + (elements.at + skip) * size;
-    if (row.ahead && skip * size % OM_CACHE_LINE == 0)
+    if (elements.prefetches && (elements.within + skip) * size % OM_CACHE_LINE == 0)
         prefetch((uintptr_t)first + row.ahead);
     if (elements.partial)
         return vec_load_first(first, om_max(om_min(elements.count - skip, lanes), 0) * size);
@@ -44,52 +45,103 @@ INLINE span row_of(const quant_block *block, int64_t row) {
                   .b = {block->data[QUANT_B] + row * block->pitch[QUANT_B], block->ahead[QUANT_B]}};
 }
 
-INLINE span whole(span row, int64_t at) {
-    return (span){row.a, row.b, at, 0, false};
+/* Writes a cache line of output, from element `at` on. `size` is that of an output element. */
+INLINE void store_line(step_fn *step, const quant_parameters *parameters, span row, char *out,
+                       int size, int64_t at, bool streams) {
+    UNROLL
+    for (int done = 0; done < OM_CACHE_LINE; done += VEC_BYTES) {
+        row.within = done / size;
+        row.at = at + row.within;
+        (streams ? vec_stream : vec_store)(out + row.at * size, step(parameters, row));
+    }
+}
+
+/* The elements of a row that are written a line at a time. Streaming needs the lines aligned. */
+typedef struct stretch {
+    int64_t begin, end;
+} stretch;
+
+INLINE stretch lines_of(const char *out, int64_t count, int size, bool streams) {
+    const int64_t begin =
+        streams ? om_min((int64_t)(-(uintptr_t)out % OM_CACHE_LINE) / size, count) : 0;
+    return (stretch){begin, count - ((count - begin) & (OM_CACHE_LINE / size - 1))};
+}
+
+INLINE void store_lines(step_fn *step, const quant_parameters *parameters, const quant_block *block,
+                        int size, bool streams, bool prefetches) {
+    const int64_t line = OM_CACHE_LINE / size, burst = 4 * line;
+    span row = row_of(block, 0);
+    row.prefetches = prefetches;
+    char *out = block->data[QUANT_OUT];
+    for (int64_t left = block->rows; left > 0; left--) {
+        const stretch lines = lines_of(out, block->columns, size, streams);
+        /* Hardware prefetchers draw more from memory on two streams than on one, so the halves of
+         * such a row take turns. */
+        const bool halves = streams && !prefetches;
+        const int64_t half = halves ? (lines.end - lines.begin) / (2 * burst) * burst : 0;
+        int64_t at = lines.begin;
+        for (int64_t turn = 0; turn < 2 * half / burst; turn++, at += burst)
+            for (int64_t done = 0; done < burst; done += line)
+                store_line(step, parameters, row, out, size,
+                           lines.begin + turn / 2 * burst + (turn & 1) * half + done, true);
+        for (; at < lines.end; at += line) {
+            if (prefetches && !streams)
+                prefetch((uintptr_t)out + at * size + block->ahead[QUANT_OUT]);
+            store_line(step, parameters, row, out, size, at, streams);
+        }
+        row.a.data += block->pitch[QUANT_A];
+        row.b.data += block->pitch[QUANT_B];
+        out += block->pitch[QUANT_OUT];
+    }
 }
 
 /* A ragged end is covered by a last vector that overlaps the one before. */
-INLINE void store_cached(step_fn *step, const quant_parameters *parameters, span row, char *out,
-                         int64_t ahead, int size, int64_t begin, int64_t end) {
-    const int64_t last = end - VEC_BYTES / size;
-    if (last >= begin) {
-        _Pragma("GCC unroll 2") for (int64_t at = begin; at < last; at += VEC_BYTES / size) {
-            if (ahead)
-                prefetch((uintptr_t)out + at * size + ahead);
-            vec_store(out + at * size, step(parameters, whole(row, at)));
+INLINE void store_ragged(step_fn *step, const quant_parameters *parameters, span row, char *out,
+                         int size, int64_t begin, int64_t end) {
+    const int64_t lanes = VEC_BYTES / size;
+    if (end - begin >= lanes) {
+        for (int64_t next = begin; next < end; next += lanes) {
+            row.at = om_min(next, end - lanes);
+            vec_store(out + row.at * size, step(parameters, row));
         }
-        if (ahead)
-            prefetch((uintptr_t)out + last * size + ahead);
-        vec_store(out + last * size, step(parameters, whole(row, last)));
     } else if (begin < end) {
-        const span few = {row.a, row.b, begin, end - begin, true};
+        const span few = {row.a, row.b, begin, end - begin, .partial = true};
         vec_store_first(out + begin * size, step(parameters, few), few.count * size);
     }
 }
 
-/* Only whole cache lines are streamed. */
-INLINE void store_streamed(step_fn *step, const quant_parameters *parameters, span row, char *out,
-                           int size, int64_t count) {
-    const int64_t begin = om_min((int64_t)(-(uintptr_t)out % OM_CACHE_LINE) / size, count);
-    const int64_t end = count - (count - begin) % (OM_CACHE_LINE / size);
-    for (int64_t at = begin; at < end; at += VEC_BYTES / size)
-        vec_stream(out + at * size, step(parameters, whole(row, at)));
-    for (int tail = 0; tail < 2 && end - begin < count; tail++)
-        store_cached(step, parameters, row, out, 0, size, tail ? end : 0, tail ? count : begin);
+/* What the lines left at either end of each row. Streamed lines are not written again. */
+INLINE void store_ends(step_fn *step, const quant_parameters *parameters, const quant_block *block,
+                       int size, bool streams) {
+    const int64_t count = block->columns;
+    for (int64_t row = 0; row < block->rows; row++) {
+        char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
+        const stretch lines = lines_of(out, count, size, streams);
+        const int64_t tail =
+            streams ? lines.end : om_max(om_min(lines.end, count - VEC_BYTES / size), 0);
+        for (int head = lines.begin > 0; head >= 0; head--)
+            store_ragged(step, parameters, row_of(block, row), out, size, head ? 0 : tail,
+                         head ? lines.begin : count);
+    }
 }
 
-/* `size` is that of an output element. */
+/* Each way of storing has its own loop over the rows, so that short rows cost little to start. */
 INLINE void run_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
                      int size) {
-    for (int64_t row = 0; row < block->rows; row++) {
-        const span in = row_of(block, row);
-        char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
-        if (block->store == QUANT_STORE_STREAMED)
-            store_streamed(step, parameters, in, out, size, block->columns);
-        else
-            store_cached(step, parameters, in, out, block->ahead[QUANT_OUT], size, 0,
-                         block->columns);
-    }
+    const bool streams = block->store == QUANT_STORE_STREAMED;
+    const bool prefetches = block->ahead[QUANT_OUT] | block->ahead[QUANT_A] | block->ahead[QUANT_B];
+    if (!streams && !prefetches)
+        store_lines(step, parameters, block, size, false, false);
+    else if (!streams)
+        store_lines(step, parameters, block, size, false, true);
+    else if (!prefetches)
+        store_lines(step, parameters, block, size, true, false);
+    else
+        store_lines(step, parameters, block, size, true, true);
+    const uintptr_t starts =
+        (uintptr_t)block->data[QUANT_OUT] | (block->rows > 1 ? block->pitch[QUANT_OUT] : 0);
+    if ((block->columns * size | (streams ? starts : 0)) % OM_CACHE_LINE)
+        store_ends(step, parameters, block, size, streams);
 }
 
 #endif

@@ -25,6 +25,26 @@ INLINE vf32 centred_values(const quant_coding *coding, input row, span elements,
     return __builtin_convertvector(load_words(row, elements, part), vf32) * coding->scale;
 }
 
+/* Lanes in which some part's code - zero takes 33 bits. Only one end of the range can overflow. */
+INLINE vi32 overflows(const quant_coding *coding, input row, span elements) {
+    vi32 codes[4];
+    elements.prefetches = false;
+    UNROLL
+    for (int part = 0; part < 4; part++)
+        codes[part] = load_words(row, elements, part);
+    if (coding->zero >= 0)
+        return i32_min(i32_min(codes[0], codes[1]), i32_min(codes[2], codes[3])) <
+               INT32_MIN + coding->zero;
+    return i32_max(i32_max(codes[0], codes[1]), i32_max(codes[2], codes[3])) >
+           INT32_MAX + coding->zero;
+}
+
+/* Where nothing overflows. */
+INLINE vf32 near_values(const quant_coding *coding, input row, span elements, int part) {
+    return __builtin_convertvector(load_words(row, elements, part) - coding->zero, vf32) *
+           coding->scale;
+}
+
 /* code - zero takes 33 bits. The differences of their upper and of their lower halves are both
  * exact in float32, so adding those rounds once, as converting the whole would. The lower one is
  * made by integer addition to the bits of `bias`, which the upper one takes off again. */
