@@ -10,10 +10,12 @@ add_library(python_support STATIC ${support})
 target_compile_definitions(python_support PUBLIC Py_LIMITED_API=0x030B0000)
 target_link_libraries(python_support PUBLIC opmark_bundled Python::Module Python::NumPy)
 
+add_custom_target(python_package)
 foreach(source IN LISTS modules)
   string(REGEX REPLACE ".*/(.*)_module.c" "_\\1" name ${source})
   add_library(${name} MODULE ${source})
   target_link_libraries(${name} PRIVATE python_support)
+  add_dependencies(python_package ${name})
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN
                         LIBRARY_OUTPUT_DIRECTORY ${package_dir})
   if(SKBUILD)

@@ -1,4 +1,5 @@
 opmark_dependency(cmocka cmocka.h libcmocka-dev)
+add_custom_target(test_programs)
 
 # Each test_*.c in a folder is one program.
 function(opmark_tests folder)
@@ -7,6 +8,7 @@ function(opmark_tests folder)
     get_filename_component(name ${program} NAME_WE)
     add_executable(${name} ${program})
     target_link_libraries(${name} PRIVATE ${ARGN} dep::cmocka m)
+    add_dependencies(test_programs ${name})
   endforeach()
 endfunction()
 

@@ -1,0 +1,65 @@
+# The front door. CMake does the building; each target first installs what it needs.
+PYTHON ?= python3
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+VENV := build/venv
+PEERS := build/peers/torch
+# With the peers installed, the tests run beside PyTorch and so check against it too.
+TEST_PYTHON = $(firstword $(wildcard $(PEERS)/bin/python) $(VENV)/bin/python)
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+
+.PHONY: all run test test-big test-sanitized lint peers deps tools configure test-programs clean
+.NOTPARALLEL:
+
+all: configure
+	cmake --build build -j $(JOBS) --target opmark opmark_shared python_package
+
+run: all
+	build/opmark run quick
+
+test: test-programs
+	$(TEST_PYTHON) -m pytest $(PYTEST_FLAGS)
+
+test-big: test-programs
+	$(TEST_PYTHON) -m pytest -m big $(PYTEST_FLAGS)
+
+test-sanitized: tools
+	$(CONFIGURE) -B build/sanitized -DOPMARK_TESTS=ON -DOPMARK_SANITIZE=address,undefined \
+	    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
+	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
+	OPMARK_BUILD=build/sanitized $(VENV)/bin/python -m pytest tests/test_programs.py tests/command \
+	    -m 'not big and not needs_package' $(PYTEST_FLAGS)
+
+lint: tools configure
+	scripts/deps.sh lint
+	scripts/lint.sh
+
+peers: deps
+	PYTHON=$(PYTHON) scripts/peers.sh $(PEERS)
+	$(MAKE) all
+
+deps:
+	@PYTHON=$(PYTHON) scripts/deps.sh build
+
+$(VENV)/.has-numpy:
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check 'numpy>=2.0'
+	touch $@
+
+$(VENV)/.has-tools: $(VENV)/.has-numpy scripts/requirements-dev.txt
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
+	    -r scripts/requirements-dev.txt
+	touch $@
+
+tools: deps $(VENV)/.has-tools
+
+configure: deps $(VENV)/.has-numpy
+	$(CONFIGURE) -B build -DOPMARK_TESTS=ON -DOPMARK_PYTHON=ON \
+	    -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+
+test-programs: tools all
+	cmake --build build -j $(JOBS) --target test_programs
+
+clean:
+	rm -rf build

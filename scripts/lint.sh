@@ -1,0 +1,16 @@
+#!/bin/sh
+# Runs every linter, on a configured build/. `make lint` sets that up.
+set -u
+status=0
+sources() { find backends examples include lib python tests tool -name "$1" | sort; }
+
+sources '*.[ch]' | xargs clang-format --dry-run --Werror || status=1
+build/venv/bin/ruff check || status=1
+build/venv/bin/ruff format --check || status=1
+build/venv/bin/mypy || status=1
+# Sources that the build leaves out, such as those of an absent peer, have no flags to check with.
+for file in $(sources '*.c'); do
+    ! grep -q "\"file\": \".*/$file\"" build/compile_commands.json || echo "$file"
+done | xargs -P "$(nproc)" -n 4 clang-tidy -p build --quiet >build/clang-tidy.log 2>&1 || status=1
+grep -v 'warnings\? generated' build/clang-tidy.log
+exit $status
