@@ -11,7 +11,7 @@
 
 OM_DISPATCH_TABLE(plain_moves, plain_move_kernels);
 
-enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, PAGE = 4096 };
+enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, TRIAL_NS = 1000000, PAGE = 4096 };
 /* Beyond any cache, so that a larger tensor would choose the same method. */
 static const size_t MAX_TRIAL_BYTES = (size_t)256 << 20;
 
@@ -42,14 +42,18 @@ static void move_all(job *work) {
 
 static double trial(job work) {
     work.bytes = work.bytes < MAX_TRIAL_BYTES ? work.bytes : MAX_TRIAL_BYTES;
-    const size_t calls = 1 + TRIAL_BYTES / (work.bytes + (16 << 10));
+    const size_t most = 1 + TRIAL_BYTES / (work.bytes + (16 << 10));
     /* The method before may have left the caches in another state. */
     for (int warm = 0; warm < 2 && work.bytes < MAX_TRIAL_BYTES / 8; warm++)
         move_all(&work);
     const int64_t start = clock_ns();
-    for (size_t call = 0; call < calls; call++)
-        move_all(&work);
-    return (double)(clock_ns() - start);
+    size_t calls = 0;
+    /* Bounded in time too: threads that share a core take milliseconds for the smallest job. */
+    for (size_t batch = 1; !calls || (calls < most && clock_ns() - start < TRIAL_NS);
+         calls += batch, batch *= 2)
+        for (size_t call = 0; call < batch; call++)
+            move_all(&work);
+    return (double)(clock_ns() - start) / (double)calls;
 }
 
 static bool prepare(backend_call *call) {
