@@ -31,17 +31,27 @@ static void print_usage(FILE *to) {
           to);
 }
 
+static void print_params(const param_def *params) {
+    int column = printf("     ");
+    for (const param_def *param = params; param->name; param++) {
+        if (column > 70)
+            column = printf("\n     ");
+        column += printf(" %s%s%s", param->name, param->fallback ? "=" : "",
+                         param->fallback ? param->fallback : "");
+    }
+    putchar('\n');
+}
+
 static void print_help(const struct command *command) {
     printf("opmark %s %s\n  %s\n\n", command->name, command->arguments, command->purpose);
     options_print_help(command->which, stdout);
     if (!(command->which & (FOR_RUN | FOR_LIST)))
         return;
-    puts("\nA CASE is OPERATOR/name=value/..., with these operators and parameters:");
+    puts("\nA CASE is OPERATOR/name=value/..., with these operators, parameters and defaults:");
     for (int index = 0; op_at(index); index++) {
-        printf("  %s: %s\n     ", op_at(index)->name, op_at(index)->summary);
-        for (const param_def *param = op_at(index)->params; param->name; param++)
-            printf(" %s", param->name);
-        putchar('\n');
+        printf("  %s: %s\n", op_at(index)->name, op_at(index)->summary);
+        if (!op_at(index + 1) || op_at(index + 1)->params != op_at(index)->params)
+            print_params(op_at(index)->params);
     }
 }
 
