@@ -1,0 +1,78 @@
+"""The real backends, and how they are named and found."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+from support import BUILD, ROOT, cells, opmark, refusal
+
+EVERY_OPERATOR = Path(__file__).with_name("every_operator.yaml")
+PLUGIN = ROOT / "examples/plugin.py"
+CASE = "cumsum/shape=100"
+
+
+def only_if(present, name):
+    return pytest.param(name, marks=pytest.mark.skipif(not present, reason="needs `make peers`"))
+
+
+@pytest.mark.parametrize(
+    "backend",
+    [
+        "opmark",
+        pytest.param("opmark-py", marks=pytest.mark.needs_package),
+        "numpy",
+        only_if(importlib.util.find_spec("torch"), "torch"),
+        only_if((BUILD / "opmark-mkl.so").exists(), "mkl"),
+    ],
+)
+def test_every_operator_is_right(backend):
+    results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 2, "--warmup", 0)
+    excused = ["ok"] if backend.startswith("opmark") else ["ok", "unsupported"]
+    assert [(c["case"], c["reason"]) for c in results if c["status"] not in excused] == []
+    assert sum(cell["status"] == "ok" for cell in results) > 40
+
+
+def test_the_example_plugin_is_right():
+    results = cells(EVERY_OPERATOR, "--operators", "transpose,cumsum", "--runs", 1, "-b", PLUGIN)
+    assert {cell["status"] for cell in results} == {"ok", "unsupported"}
+    assert {cell["backend"] for cell in results} == {"plugin"}
+
+
+def test_labels_and_interpreters():
+    results = cells(CASE, "-b", "a=numpy", "-b", f"b=numpy@{sys.executable}", "--runs", 6)
+    assert [cell["backend"] for cell in results] == ["a", "b"]
+    assert sum(cell["fastest"] for cell in results) == 1
+    assert all(cell["ratio_low"] <= cell["ratio"] <= cell["ratio_high"] for cell in results)
+    assert "two backends have the label" in refusal("run", CASE, "-b", "numpy", "-b", "numpy")
+    assert "/no/python" in refusal("run", CASE, "-b", "numpy@/no/python")
+
+
+def test_a_missing_framework_is_one_line(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('no torch', name='torch')")
+    run = ("run", CASE, "-b", "opmark", "-b", "torch", "--runs", 1)
+    lines = opmark(*run, env={"PYTHONPATH": str(tmp_path)}).stdout.splitlines()
+    (line,) = (line for line in lines if "torch" in line)
+    assert "make peers" in line
+    listing = opmark("backends", "opmark", "torch", env={"PYTHONPATH": str(tmp_path)}).stdout
+    assert ["unavailable" in line for line in listing.splitlines()] == [False, True]
+
+
+def test_a_plugin_that_cannot_load_is_refused_with_its_line(plugin):
+    path = plugin("def transpose(:")
+    assert f"line {len(path.read_text().splitlines())}" in refusal("run", CASE, "-b", path)
+    assert "cannot read" in refusal("run", CASE, "-b", "./nowhere.py")
+
+
+def test_an_instruction_set_can_be_forced():
+    assert "(baseline)" in opmark("backends", "opmark", env={"OPMARK_ISA": "baseline"}).stdout
+    assert "OPMARK_ISA" in refusal("run", CASE, "-b", "opmark", env={"OPMARK_ISA": "avx3"})
+
+
+def test_a_backward_pass_follows_its_case():
+    results = cells("BilinearSampler/shape=1x1x4x4", CASE, "-b", "opmark", "--runs", 1)
+    assert [cell["op"] for cell in results] == [
+        "BilinearSampler",
+        "BilinearSampler_backward",
+        "cumsum",
+    ]

@@ -1,0 +1,139 @@
+"""What a figure includes. The bounds are loose, so that a busy machine cannot break them."""
+
+import os
+
+import pytest
+from support import cells, opmark
+
+CASE = "transpose/shape=40x30"
+MS = 1e6
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["worker.join()", "return worker"],
+    ids=["waits for its thread", "returns before its thread ends"],
+)
+def test_time_is_wall_time_to_the_end_of_the_work(plugin, ending):
+    path = plugin(f"""
+        def transpose(x, out, *, perm):
+            worker = threading.Thread(target=lambda: (time.sleep(0.02), right(x, out, perm)))
+            worker.start()
+            {ending}
+        """)
+    (cell,) = cells(CASE, "-b", path, "--runs", 6)
+    assert 20 * MS <= cell["median_ns"] < 100 * MS
+    assert cell["gb_per_s"] == pytest.approx(9600 / cell["median_ns"], rel=1e-3)
+
+
+def test_work_left_running_is_wrong(plugin):
+    path = plugin("""
+        def transpose(x, out, *, perm):
+            threading.Timer(5, right, (x, out, perm)).start()
+        """)
+    assert cells(CASE, "-b", path, "--runs", 6)[0]["status"] == "wrong"
+
+
+def test_compiling_is_reported_apart(plugin):
+    path = plugin("""
+        def transpose(x, out, *, perm):
+            time.sleep(0 if calls else 0.3)
+            right(x, out, perm)
+        """)
+    (cell,) = cells(CASE, "-b", path, "--time", 0.02)
+    assert cell["first_call_ns"] >= 300 * MS > 10 * cell["median_ns"]
+
+
+def test_a_view_is_timed_through_to_its_copy(plugin):
+    path = plugin("def transpose(x, out, *, perm): return x.transpose(perm)")
+    (cell,) = cells("transpose/shape=2000x2000", "-b", path, "--runs", 6)
+    assert cell["status"] == "ok"
+    assert cell["gb_per_s"] < 1000
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_slow_start_is_outlasted_or_flagged(plugin, first):
+    source = """
+        spent = 0
+        def transpose(x, out, *, perm):
+            global spent
+            pause = 0.0052 if spent < {} else 0.004
+            spent += pause
+            time.sleep(pause)
+            right(x, out, perm)
+        """
+    paths = [plugin(source.format(0.15), "slow"), plugin(source.format(0), "steady")]
+    order = paths if first else paths[::-1]
+    by_label = {cell["backend"]: cell for cell in cells(CASE, "-b", order[0], "-b", order[1])}
+    slow, steady = by_label["slow"], by_label["steady"]
+    assert slow.get("unsettled") or slow["median_ns"] < 1.15 * steady["median_ns"]
+
+
+def test_the_thread_count_in_force_is_recorded(plugin):
+    path = plugin("""
+        def set_threads(count): return 1
+        def transpose(x, out, *, perm): right(x, out, perm)
+        """)
+    run = (CASE, "-b", path, "-b", "opmark", "--threads", "1,2", "--runs", 2)
+    counts = [(cell["threads"], cell["threads_in_force"]) for cell in cells(*run)]
+    assert counts == [(1, 1), (1, 1), (2, 1), (2, 2)]
+    assert opmark("run", *run).stdout.count("on 1 thread") == 1
+
+
+def test_more_threads_than_cores_is_marked():
+    one, many = cells(CASE, "-b", "opmark", "--threads", f"1,{os.cpu_count() + 1}", "--runs", 2)
+    assert (one.get("oversubscribed"), many.get("oversubscribed")) == (None, True)
+
+
+def test_one_block_has_no_spread():
+    run = (CASE, "-b", "opmark", "--runs", 10, "--rounds", 1)
+    (cell,) = cells(*run)
+    assert (len(cell["samples_ns"]), cell["calls"], cell["iqr_ns"]) == (1, 10, None)
+    assert "unknown" in opmark("run", *run).stdout
+
+
+def test_warmup_and_runs_are_counted_and_percentiles_are_per_call(plugin, tmp_path):
+    path = plugin(f"""
+        def transpose(x, out, *, perm):
+            right(x, out, perm)
+            time.sleep(0.05 if calls % 17 == 0 else 0.001)
+            open({str(tmp_path / "calls")!r}, "w").write(str(calls))
+        """)
+    (cell,) = cells(CASE, "-b", path, "--warmup", 50, "--runs", 100)
+    # The first call, the warm-up, and at most one more to warm each block.
+    untimed = int((tmp_path / "calls").read_text()) - 100
+    assert 1 + 50 <= untimed <= 1 + 50 + len(cell["samples_ns"])
+    assert cell["calls"] == 100
+    assert cell["p50_ns"] < 25 * MS < 50 * MS <= cell["p99_ns"]
+
+
+def test_peak_bytes_counts_temporaries(plugin):
+    path = plugin("""
+        def transpose(x, out, *, perm):
+            np.ones(100_000_000, np.uint8)
+            right(x, out, perm)
+        """)
+    (cell,) = cells(CASE, "-b", path, "--runs", 1)
+    assert 95e6 < cell["peak_bytes"] < 110e6
+
+
+def test_backends_take_turns_on_the_same_changing_inputs(plugin, tmp_path):
+    source = f"""
+        def transpose(x, out, *, perm):
+            right(x, out, perm)
+            with open({str(tmp_path / "log")!r}, "a") as log:
+                print(__file__[-4], x.view(np.uint32).sum(), file=log)
+        """
+    a, b = plugin(source, "a"), plugin(source, "b")
+    cells(CASE, "-b", a, "-b", b, "--runs", 12, "--warmup", 0)
+    calls = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
+    rounds = list(zip(calls[::2], calls[1::2], strict=True))
+    assert all(one[0] != other[0] and one[1] == other[1] for one, other in rounds)
+    assert {one[0] for one, _ in rounds} == {"a", "b"}
+    assert len({one[1] for one, _ in rounds}) == 13
+
+
+def test_the_seed_decides_the_inputs(plugin):
+    path = plugin("def transpose(x, out, *, perm): raise NotImplementedError(x.tobytes().hex())")
+    seen = [cells(CASE, "-b", path, "--seed", seed)[0]["reason"] for seed in (5, 5, 6)]
+    assert seen[0] == seen[1] != seen[2]

@@ -1,0 +1,59 @@
+"""What `cmake --install` and `pip install .` give works without the checkout."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from support import BUILD, ROOT
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--prefix", folder)
+    return folder
+
+
+def test_pkg_config_serves_a_program(prefix, tmp_path):
+    libraries = next(prefix.rglob("libopmark.so")).parent
+    env = {**os.environ, "PKG_CONFIG_PATH": libraries / "pkgconfig", "LD_LIBRARY_PATH": libraries}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "opmark", env=env))
+    run("cc", ROOT / "examples/cumsum.c", *flags, "-o", tmp_path / "example")
+    assert run(tmp_path / "example", env=env) == "6 15\n"
+
+
+def test_find_package_serves_a_program(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(example C)
+        find_package(opmark 0.1 REQUIRED)
+        add_executable(example "{ROOT}/examples/cumsum.c")
+        target_link_libraries(example opmark::opmark)
+        """)
+    run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    assert run(tmp_path / "build/example") == "6 15\n"
+
+
+def test_the_library_exports_only_its_own_names(prefix):
+    symbols = run("nm", "-D", "--defined-only", next(prefix.rglob("libopmark.so"))).split()[2::3]
+    assert "om_cumsum" in symbols
+    assert all(name.startswith("om_") for name in symbols)
+
+
+@pytest.mark.big
+def test_pip_installs_the_package_and_the_command(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path)
+    run(tmp_path / "bin/pip", "install", ROOT)
+    script = "import opmark; print(opmark.cumsum([1, 2, 3]))"
+    assert run(tmp_path / "bin/python", "-c", script, cwd=tmp_path) == "[1 3 6]\n"
+    backends = ("-b", "opmark", "-b", "opmark-py", "-b", "numpy")
+    run(tmp_path / "bin/opmark", "run", "cumsum/shape=99", *backends, "--strict", cwd=tmp_path)
