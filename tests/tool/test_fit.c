@@ -358,6 +358,31 @@ TEST(a_variance_two_percent_off_fails) {
     expect_wrong(&t, "draws");
 }
 
+/* Judges 2^20 labels that follow `actual` without any noise. */
+static void expect_moment(law claimed, law actual, const char *words) {
+    enum { COUNT = 1 << 20 };
+    bins sorted_into;
+    bins_make(&sorted_into, &claimed);
+    uint8_t *labels = zeroed(COUNT, 1);
+    for (int k = 1; k < sorted_into.count; k++) {
+        const size_t below = (size_t)round(COUNT * law_below(&actual, sorted_into.edges[k]));
+        memset(labels + below, k, COUNT - below);
+    }
+    verdict result = {0};
+    check_frequencies(&(sample){&sorted_into, labels, COUNT}, 1e-10, &result);
+    free(labels);
+    assert_string_equal(result.reason, words);
+}
+
+TEST(moments_find_what_no_range_shows) {
+    const law standard = law_normal(OM_FLOAT32, 0, 1);
+    expect_moment(standard, standard, "");
+    expect_moment(standard, law_normal(OM_FLOAT32, -0.008, 1),
+                  "the mean of 1048576 draws is 0.008 standard deviations too low");
+    expect_moment(standard, law_normal(OM_FLOAT32, 0, sqrt(1.011)),
+                  "the variance of 1048576 draws is 1.1% too high");
+}
+
 static void redraw_outside(trial *t, double low, double high, double (*again)(void)) {
     for (int64_t k = 0; k < t->c.elements; k++)
         while (t->values[k] < low || t->values[k] > high)
@@ -636,6 +661,7 @@ int main(void) {
         SEEDED(unusual_cases_raise_no_alarm),
         SEEDED(false_alarms_are_rarer_than_the_risk),
         SEEDED(a_variance_two_percent_off_fails),
+        SEEDED(moments_find_what_no_range_shows),
         SEEDED(a_truncated_tail_fails),
         SEEDED(biased_integers_fail),
         SEEDED(a_repeated_block_fails),

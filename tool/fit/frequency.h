@@ -7,8 +7,7 @@
 #include "fit/bins.h"
 
 /* Counts the draws in every run of neighbouring bins, and raises the verdict's error to the largest
- * distance between the drawn and the true distribution function. Then compares mean and variance.
- */
+ * distance between the drawn and the true distribution function. Then tests the moments. */
 void check_frequencies(const sample *drawn, double risk, verdict *result);
 
 enum { RESIDUES = 3 * 5 * 16 };

@@ -187,8 +187,7 @@ static void check_logs(const bench_case *c, readback *outputs, int64_t first, in
         }
 }
 
-/* Replaces each draw by its logarithm. Returns how many were possible before the first that is not.
- */
+/* Replaces each draw by its logarithm. Stops at an impossible one, and returns its place. */
 static int64_t look_up_logs(const double *logs, int64_t classes, double *values, int64_t count) {
     for (int64_t k = 0; k < count; k++) {
         const double x = values[k];
