@@ -48,6 +48,8 @@ static bool prepare(backend_call *call) {
     if (!gives_dtype(job->law, job->dtype))
         return BACKEND_REFUSE(call, "VSL does not give this dtype");
     describe_case(call, job);
+    if (job->rows * job->row_draws == 0)
+        return true;
     const size_t bytes = (size_t)call->threads * sizeof *job->lanes;
     if (!(job->lanes = aligned_alloc(_Alignof(mkl_lane), bytes)))
         return BACKEND_REFUSE(call, "out of memory");

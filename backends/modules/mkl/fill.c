@@ -88,6 +88,8 @@ static void fill_share(void *context, size_t index) {
 }
 
 int mkl_fill(const mkl_job *job, int64_t first, int64_t count, void *out) {
+    if (count == 0)
+        return VSL_STATUS_OK;
     if (job->plan.threads == 1)
         return fill_lane(job, job->lanes, first, first + count, out);
     split work = {job, first, count, out, VSL_STATUS_OK};
