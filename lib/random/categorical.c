@@ -130,7 +130,8 @@ static void draw_items(void *context, int64_t begin, int64_t end) {
     const int64_t length = work->tabulated ? weights->classes : weights->group;
     const int bits = work->tabulated ? om_guide_bits(length, weights->draws) : 0;
     const size_t doubles = (size_t)(work->groups + length + 1 + (work->wants_logs ? length : 0));
-    double *scratch = malloc(doubles * sizeof(double) + (sizeof(int32_t) << bits));
+    const size_t cells = ((size_t)1 << bits) + OM_GUIDE_SLACK;
+    double *scratch = malloc(doubles * sizeof(double) + cells * sizeof(int32_t));
     if (!scratch) {
         work->out_of_memory = true;
         return;

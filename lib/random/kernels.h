@@ -15,6 +15,8 @@ enum {
     /* The most entries in a table of counts, and in a guide that is to stay in L1. */
     OM_COUNT_TABLE = 1024,
     OM_SMALL_GUIDE = 4096,
+    /* Building a guide may write this many cells past its end. */
+    OM_GUIDE_SLACK = 32,
 };
 
 typedef enum om_sampler {
@@ -77,6 +79,9 @@ typedef struct om_interval {
 
 typedef struct om_random_kernels {
     om_draws (*draw[OM_SAMPLER_COUNT])(const om_batch *batch);
+    /* Takes a shared, direct batch of any length that starts at a multiple of OM_BATCH. Returns how
+     * many of its leading elements it drew, which may be none. */
+    int (*uniform_run)(const om_batch *batch);
 
     /* How many leading pairs of real parameters lie in their intervals and suit each other. */
     int (*count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,

@@ -14,7 +14,8 @@
 #define PHILOX_KEY_STEP_0 0x9e3779b9u
 #define PHILOX_KEY_STEP_1 0xbb67ae85u
 
-enum { PHILOX_ROUNDS = 10 };
+/* A plane's words come from its blocks in groups, in the order that vector code makes them. */
+enum { PHILOX_ROUNDS = 10, PHILOX_GROUP_BLOCKS = 8, PHILOX_GROUP_WORDS = 4 * PHILOX_GROUP_BLOCKS };
 
 typedef struct om_philox_block {
     uint32_t word[4];
@@ -52,6 +53,16 @@ static inline om_philox_block om_philox_at(const om_philox *philox, uint32_t pla
     const om_philox_block counter = {
         {philox->nonce[0] + plane, (uint32_t)block, philox->nonce[1], (uint32_t)(block >> 32)}};
     return om_philox_encrypt(counter, philox->key[0], philox->key[1]);
+}
+
+/* A group holds word 0 of each of its blocks, then each word 1, and so on. For words 2 and 3 the
+ * blocks go in the order 0, 2, 1, 3, 4, 6, 5, 7. */
+static inline uint32_t om_philox_word(const om_philox *philox, uint32_t plane, int64_t index) {
+    const int word = (int)(index / PHILOX_GROUP_BLOCKS % 4),
+              at = (int)(index % PHILOX_GROUP_BLOCKS);
+    const int block = word < 2 ? at : (at & 4) | (at >> 1 & 1) | (at & 1) << 1;
+    return om_philox_at(philox, plane, index / PHILOX_GROUP_WORDS * PHILOX_GROUP_BLOCKS + block)
+        .word[word];
 }
 
 #endif

@@ -14,9 +14,21 @@ typedef struct job {
     int64_t elements, row; /* the parameters change at multiples of `row` */
 } job;
 
+/* Returns how many elements it drew. */
+static int draw_run(const job *work, om_batch *batch, int64_t first, int64_t end) {
+    enum { LEAST_RUN = 256, LONGEST_RUN = 1 << 20 };
+    if (batch->sampler != OM_SAMPLE_UNIFORM || !batch->shared || first % OM_BATCH ||
+        end - first < LEAST_RUN)
+        return 0;
+    batch->first = first;
+    batch->count = (int)om_min(end - first, LONGEST_RUN);
+    batch->direct = om_operand_span(&work->out, first, batch->count);
+    return batch->direct ? work->out.kernels->uniform_run(batch) : 0;
+}
+
 /* A batch starts early if it has to, and the draws before `first` are dropped. */
 static void draw_span(const job *work, om_batch *batch, int64_t first, int64_t end) {
-    while (first < end) {
+    while ((first += draw_run(work, batch, first, end)) < end) {
         const int dropped = (int)(first % OM_BATCH_ALIGN);
         const int count = (int)om_min(end - first, OM_BATCH - first % OM_BATCH);
         batch->first = first - dropped;
@@ -40,7 +52,7 @@ static void draw_batches(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     om_params params[2], buffer;
     double cdf[OM_COUNT_TABLE + 1];
-    int32_t guide[OM_SMALL_GUIDE];
+    int32_t guide[OM_SMALL_GUIDE + OM_GUIDE_SLACK];
     om_table table = {.cdf = cdf, .guide = guide};
     om_batch batch = work->batch;
     batch.params = params;

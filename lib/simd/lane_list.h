@@ -1,39 +1,53 @@
-/* Lists the lanes that a comparison selected, without a branch. */
+/* Lists the elements that comparisons selected. A loop marks them, one bit each, and they are
+ * listed afterwards: a store whose address hung on the comparison would hold up later loads. */
 #ifndef OM_SIMD_LANE_LIST_H
 #define OM_SIMD_LANE_LIST_H
 
 #include "simd/vec.h"
 
-/* Writes `first` + k to `list` for each set bit k of the low `lanes` bits, and returns how many
- * there were. May write up to LANES32 entries. */
-INLINE int list_lanes(int32_t *list, unsigned bits, int lanes, int first) {
-#if defined(OM_TARGET_AVX512)
-    (void)lanes;
-    const vi32 indices = (vi32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
-    vec_store(list, (vu8)_mm512_mask_compress_epi32((__m512i)indices, bits, (__m512i)indices));
-    return __builtin_popcount(bits);
-#else
-    typedef VECTOR_OF(int32_t, 4) quad;
-    static const quad set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
-                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
-                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    int count = 0;
-    UNROLL
-    for (int lane = 0; lane < lanes; lane += 4) {
-        const quad indices = set_bits[bits >> lane & 15] + (first + lane);
-        memcpy(list + count, &indices, sizeof indices);
-        count += counts[bits >> lane & 15];
-    }
-    return count;
-#endif
+/* Bytes of marks for `count` elements. */
+#define MARK_BYTES(count) (((count) + 63) / 64 * 8)
+
+/* Records the low `lanes` bits for the elements from `first`. Elements are marked in order. */
+INLINE void mark_lanes(uint8_t *marks, int first, unsigned bits, int lanes) {
+    uint8_t *at = marks + (unsigned)first / 8;
+    const unsigned shift = (unsigned)first % 8;
+    if (lanes == 16)
+        memcpy(at, &(uint16_t){(uint16_t)bits}, 2);
+    else
+        *at = (uint8_t)(lanes == 8 || shift == 0 ? bits : *at | bits << shift);
 }
 
-/* Drops the entries of an ascending list that are `end` or more: those from a vector's padding. */
-INLINE int list_trim(const int32_t *list, int count, int end) {
-    while (count > 0 && list[count - 1] >= end)
-        count--;
-    return count;
+/* Writes the marked elements below `count` to `list`, and returns how many there are. The vector of
+ * entries after them is set to 0. */
+static inline int list_marked(const uint8_t *marks, int count, int32_t *list) {
+    int listed = 0;
+    for (int first = 0; first < count; first += 64) {
+        uint64_t bits;
+        memcpy(&bits, marks + first / 8, sizeof bits);
+        if (count - first < 64)
+            bits &= ((uint64_t)1 << (count - first)) - 1;
+#if defined(OM_TARGET_AVX512)
+        vi32 indices = (vi32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
+        for (int part = 0; part < 64 / LANES32; part++, bits >>= LANES32, indices += LANES32) {
+            const __m512i all = (__m512i)indices;
+            vec_store(list + listed, (vu8)_mm512_mask_compress_epi32(all, (uint16_t)bits, all));
+            listed += __builtin_popcount((uint16_t)bits);
+        }
+#else
+        /* Several at a time, wanted or not, so that the branch is mostly predicted. */
+        enum { RUN = 4 };
+        int32_t *next = list + listed;
+        listed += __builtin_popcountll(bits);
+        do {
+            UNROLL
+            for (int k = 0; k < RUN; k++, bits &= bits - 1)
+                *next++ = first + __builtin_ctzll(bits | (uint64_t)1 << 63);
+        } while (bits);
+#endif
+    }
+    vec_store(list + listed, (vu8){0});
+    return listed;
 }
 
 #endif

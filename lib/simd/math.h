@@ -37,6 +37,16 @@ INLINE vf64 f64_greater(vf64 a, vf64 b) {
 #endif
 }
 
+INLINE vf32 f32_round_down(vf32 a) {
+#if defined(OM_TARGET_AVX512)
+    return _mm512_floor_ps(a);
+#elif defined(OM_TARGET_AVX2)
+    return _mm256_floor_ps(a);
+#else
+    return (vf32){floorf(a[0]), floorf(a[1]), floorf(a[2]), floorf(a[3])};
+#endif
+}
+
 INLINE vf64 f64_round_down(vf64 a) {
 #if defined(OM_TARGET_AVX512)
     return _mm512_floor_pd(a);
@@ -62,22 +72,24 @@ INLINE vf64 f64_from_unsigned(vu64 a) {
 #endif
 }
 
-/* c[0] + c[1] x + c[2] x^2 + ... */
-INLINE vf32 f32_polynomial(vf32 x, const float *c, int count) {
-    vf32 sum = f32_splat(c[count - 1]);
-    UNROLL
-    for (int k = count - 2; k >= 0; k--)
-        sum = f32_fma(sum, x, f32_splat(c[k]));
-    return sum;
-}
+/* c[0] + c[1] x + c[2] x^2 + ... Terms are taken in pairs, which halves the chain of dependent
+ * steps that limits these loops; the first is added last, for accuracy. */
+#define DEFINE_POLYNOMIAL(name, vector, scalar)                                          \
+    INLINE vector name##_polynomial(vector x, const scalar *c, int count) {              \
+        const vector square = x * x;                                                     \
+        int k = count - 1;                                                               \
+        vector sum = name##_splat(c[k--]);                                               \
+        if (count % 2)                                                                   \
+            sum = name##_fma(sum, x, name##_splat(c[k--]));                              \
+        UNROLL                                                                           \
+        for (; k >= 2; k -= 2)                                                           \
+            sum = name##_fma(sum, square,                                                \
+                             name##_fma(name##_splat(c[k]), x, name##_splat(c[k - 1]))); \
+        return name##_fma(sum, x, name##_splat(c[0]));                                   \
+    }
 
-INLINE vf64 f64_polynomial(vf64 x, const double *c, int count) {
-    vf64 sum = f64_splat(c[count - 1]);
-    UNROLL
-    for (int k = count - 2; k >= 0; k--)
-        sum = f64_fma(sum, x, f64_splat(c[k]));
-    return sum;
-}
+DEFINE_POLYNOMIAL(f32, vf32, float)
+DEFINE_POLYNOMIAL(f64, vf64, double)
 
 enum { F32_SQRT_HALF_BITS = 0x3f3504f3 };
 

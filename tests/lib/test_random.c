@@ -22,12 +22,23 @@ static void philox(uint32_t *c, uint32_t key0, uint32_t key1) {
 }
 
 /* The layout that docs/random.md gives. */
-static uint32_t word_at(om_rng rng, uint32_t plane, int64_t index) {
+static uint32_t block_word(om_rng rng, uint32_t plane, int64_t number, int64_t word) {
     uint32_t call[4] = {rng.stream, rng.stream >> 32, rng.position, rng.position >> 32};
     philox(call, rng.seed, rng.seed >> 32);
-    uint32_t block[4] = {call[2] + plane, index / 4, call[3], index / 4 >> 32};
+    uint32_t block[4] = {call[2] + plane, number, call[3], number >> 32};
     philox(block, call[0], call[1]);
-    return block[index % 4];
+    return block[word];
+}
+
+static uint32_t word_at(om_rng rng, uint32_t plane, int64_t index) {
+    static const int traded[] = {0, 2, 1, 3, 4, 6, 5, 7};
+    const int64_t word = index / 8 % 4;
+    return block_word(rng, plane, index / 32 * 8 + (word < 2 ? index % 8 : traded[index % 8]),
+                      word);
+}
+
+static uint8_t byte_at(om_rng rng, int64_t index) {
+    return (uint8_t)(word_at(rng, 0, index / 4) >> index % 4 * 8);
 }
 
 static double fine_uniform(om_rng rng, int64_t index) {
@@ -65,8 +76,7 @@ static void bits_trial(check_rng *rng) {
     check_ok(om_random_bits(&state, &out.view));
     const int64_t size = (int64_t)om_dtype_size(out.view.dtype);
     for (int64_t byte = 0; byte < om_tensor_elements(&out.view) * size; byte++)
-        if (((uint8_t *)check_element(&out.view, byte / size))[byte % size] !=
-            (uint8_t)(word_at(start, 0, byte / 4) >> byte % 4 * 8))
+        if (((uint8_t *)check_element(&out.view, byte / size))[byte % size] != byte_at(start, byte))
             check_fail("byte %ld of the stream is wrong", (long)byte);
     assert_true(state.position == start.position + 1);
     check_tensor_free(&out);
@@ -106,9 +116,9 @@ static om_status call(sampler kind, om_rng state, om_param a, om_param b, const 
 /* Valid values on both sides of each change of method. */
 static double random_value(check_rng *rng, sampler kind, int which, om_dtype out) {
     static const double shapes[] = {0, 0.05, 0.5, 1, 1.25, 2.5, 3000};
-    static const double means[] = {0, 0.3, 4, 20, 100, 128, 130, 900};
+    static const double means[] = {0, 0.3, 4, 20, 63.5, 64, 128, 130, 900};
     static const double chances[] = {1, 0.9, 0.4, 0.3}, alphas[] = {0, 0.01, 0.3, 1};
-    static const double ends[] = {12, 100, 127, 1e8, 134217728, 2e9, 1e15, 6e18};
+    static const double ends[] = {12, 100, 127, 33554400, 134217728, 2e9, 1e15, 6e18};
     const int64_t size = (int64_t)om_dtype_size(out);
     const bool is_signed = out % 2 == OM_INT8 % 2;
     if (kind == RANDINT)
@@ -237,6 +247,13 @@ static double fraction_at(om_rng rng, uint32_t plane, int64_t i, bool wide) {
            (word_at(rng, plane, 2 * i) >> 11 | 1) * 0x1p-53;
 }
 
+static double uniform_at(om_rng rng, int64_t i, bool wide) {
+    if (wide)
+        return fraction_at(rng, 0, i, wide);
+    return (byte_at(rng, 3 * i) | byte_at(rng, 3 * i + 1) << 8 | byte_at(rng, 3 * i + 2) << 16) *
+           0x1p-24;
+}
+
 static double exponential_at(om_rng rng, uint32_t plane, int64_t i, bool wide) {
     const double u = fraction_at(rng, plane, i, wide);
     return -log(u < 0x1p-18 ? 0x1p-18 * fraction_at(rng, plane + 1, i, wide) : u);
@@ -267,12 +284,10 @@ static void reference_trial(check_rng *rng) {
     const double a = kind <= NORMAL ? 0 : 30 * check_uniform(rng), b = 3;
     check_tensor out = random_output(rng, wide ? OM_FLOAT64 : OM_FLOAT32, 8000);
     check_ok(call(kind, state, (om_param){NULL, a}, (om_param){NULL, b}, &out.view));
-    const double epsilon = wide ? 0x1p-52 : 0x1p-23, grid = kind != UNIFORM ? 0
-                                                            : wide          ? 0x1p-51
-                                                                            : 0x1p-30;
+    const double epsilon = wide ? 0x1p-52 : 0x1p-23, grid = kind == UNIFORM && wide ? 0x1p-51 : 0;
     for (int64_t i = 0; i < om_tensor_elements(&out.view); i++) {
         const double got = check_read(out.view.dtype, check_element(&out.view, i));
-        const double expected = kind == UNIFORM   ? b * fraction_at(state, 0, i, wide)
+        const double expected = kind == UNIFORM   ? b * uniform_at(state, i, wide)
                                 : kind == NORMAL  ? b * normal_at(state, i, wide)
                                 : kind == POISSON ? poisson_at(state, i, a)
                                                   : a * exponential_at(state, 6, i, wide);
@@ -285,6 +300,44 @@ static void reference_trial(check_rng *rng) {
 static void test_against_plain_formulas(void **state) {
     (void)state;
     check_trials(100, reference_trial);
+}
+
+/* The probability of the normal that an element of large mean is made from. */
+static double large_count_level(om_rng rng, int64_t i) {
+    const int64_t pair = i / 32 * 16 + i % 16;
+    const uint32_t angle = word_at(rng, 9, pair);
+    const double u = (word_at(rng, 8, pair) + block_word(rng, 10, i, 0) * 0x1p-32) * 0x1p-32;
+    const double centred = ((int32_t)(angle & ~3u) + block_word(rng, 10, i, 2) * 0x1p-30) * 0x1p-32;
+    const double w = sqrt(-2 * log(u)) * (angle & 1 ? -1 : 1) *
+                     ((i / 16 % 2) ^ (angle >> 1 & 1) ? sin : cos)(centred * M_PI_2);
+    return erfc(-w * M_SQRT1_2) / 2;
+}
+
+/* Each count must invert the exact CDF, so a shortcut that is trusted too far shows. */
+static void large_count_trial(check_rng *rng) {
+    const double mean = 64 * pow(1e6, pow(check_uniform(rng), 2));
+    const int64_t least = (int64_t)fmax(mean - 9 * sqrt(mean), 0);
+    const int64_t length = (int64_t)(20 * sqrt(mean)), count = 20000;
+    double *cdf = calloc((size_t)length + 1, sizeof *cdf), p = 1;
+    for (int64_t k = 1; k <= length; p *= mean / (double)(least + k++))
+        cdf[k] = cdf[k - 1] + p;
+    const om_rng state = random_state(rng);
+    check_tensor out = check_tensor_new(rng, OM_INT64, 1, &count, CHECK_DENSE);
+    check_ok(call(POISSON, state, (om_param){NULL, mean}, (om_param){0}, &out.view));
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t k = ((int64_t *)out.view.data)[i] - least;
+        const double level = large_count_level(state, i);
+        if (k < 0 || k >= length || level < cdf[k] / cdf[length] - 1e-12 ||
+            level > cdf[k + 1] / cdf[length] + 1e-12)
+            check_fail("mean %.17g: element %ld is %ld", mean, (long)i, (long)(k + least));
+    }
+    free(cdf);
+    check_tensor_free(&out);
+}
+
+static void test_large_counts(void **state) {
+    (void)state;
+    check_trials(24, large_count_trial);
 }
 
 /* Searches for a stream whose first word is rare, and so reaches the code that refines it. */
@@ -428,13 +481,10 @@ static void test_categorical(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_known_answers),
-        cmocka_unit_test(test_bits),
-        cmocka_unit_test(test_against_plain_formulas),
-        cmocka_unit_test(test_layouts_agree),
-        cmocka_unit_test(test_rare_words),
-        cmocka_unit_test(test_bad_arguments),
-        cmocka_unit_test(test_categorical),
+        cmocka_unit_test(test_known_answers),          cmocka_unit_test(test_bits),
+        cmocka_unit_test(test_against_plain_formulas), cmocka_unit_test(test_large_counts),
+        cmocka_unit_test(test_layouts_agree),          cmocka_unit_test(test_rare_words),
+        cmocka_unit_test(test_bad_arguments),          cmocka_unit_test(test_categorical),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

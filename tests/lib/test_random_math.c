@@ -6,6 +6,7 @@
 
 #define OM_ISA_SUFFIX baseline
 #define REAL_BITS 32
+#include "random/kernels/quantile.h"
 #include "random/kernels/variates.h"
 
 static void check_close(const char *name, double x, double got, long double exact, int digits) {
@@ -50,8 +51,52 @@ static void test_extreme_words(void **state) {
     }
 }
 
+/* The normal whose lower tail has this probability. */
+static double normal_at(long double tail) {
+    double low = -20, high = 20;
+    for (int step = 0; step < 64; step++) {
+        const double middle = (low + high) / 2;
+        *(erfcl(-middle / sqrtl(2)) / 2 < tail ? &low : &high) = middle;
+    }
+    return low;
+}
+
+/* The quantile must reach k + 1 where the CDF steps, also in tails that no sample would show. */
+static void test_poisson_quantile(void **state) {
+    (void)state;
+    enum { LENGTH = 600 };
+    static const double means[] = {64, 77.7, 300};
+    for (int m = 0; m < COUNT_OF(means); m++) {
+        long double p[LENGTH] = {expl(-means[m])}, above[LENGTH] = {0}, below = 0;
+        for (int k = 1; k < LENGTH; k++)
+            p[k] = p[k - 1] * means[m] / k;
+        for (int k = LENGTH - 2; k >= 0; k--)
+            above[k] = above[k + 1] + p[k + 1];
+        for (int k = 0; above[k] > 1e-15; k++) {
+            below += p[k];
+            const double w = below < 0.5 ? normal_at(below) : -normal_at(above[k]);
+            const double x = means[m] + quantile_offset(f64_splat(means[m]), f64_splat(w))[0];
+            const double error = fabs(x - (k + 1));
+            if (below > 1e-15 && !(error < 1e-6 && error * p[k] < 4e-14))
+                check_fail("mean %g: the step after %d is at %.17g", means[m], k, x);
+        }
+    }
+}
+
+/* No output that fits a test reaches block 2^32. */
+static void test_block_numbers_carry(void **state) {
+    (void)state;
+    const om_philox philox = {{1, 2}, {3, 4}};
+    const int64_t first = ((int64_t)4 << 32) - 72;
+    ALIGNED uint32_t words[256];
+    KERNEL(philox_words)(&philox, 5, first, 200, words);
+    for (int k = 0; k < 200; k++)
+        assert_int_equal(words[k], om_philox_word(&philox, 5, first + k));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_accuracy),
-                                       cmocka_unit_test(test_extreme_words)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_accuracy), cmocka_unit_test(test_extreme_words),
+        cmocka_unit_test(test_poisson_quantile), cmocka_unit_test(test_block_numbers_carry)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,7 +26,7 @@ CONTINUOUS = [
     *[("gamma", (a, 0.7), stats.gamma(a, 0, 0.7)) for a in (0.2, 0.5, 1, 1.01, 2.5, 40, 1e6)],
 ]
 DISCRETE = [
-    *[("poisson", (lam,), stats.poisson(lam)) for lam in (0.01, 1, 8.5, 128, 128.5, 3000, 1e9)],
+    *[("poisson", (lam,), stats.poisson(lam)) for lam in (0.01, 1, 8.5, 63.9, 64, 3000, 1e9)],
     *[
         ("negative_binomial", (k, p), stats.nbinom(k, p))
         for k, p in [(20, 0.4), (49, 0.77), (0.3, 0.5), (1, 0.01), (10, 0.05), (1e4, 0.5)]

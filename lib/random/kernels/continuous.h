@@ -4,46 +4,7 @@
 #define OM_RANDOM_KERNELS_CONTINUOUS_H
 
 #include "random/kernels/gamma.h"
-#include "random/kernels/params.h"
-
-/* The width is halved, so that it cannot overflow. */
-typedef struct uniform_law {
-    vreal low, half_width, least, most;
-} uniform_law;
-
-INLINE uniform_law uniform_law_at(const om_batch *batch, int i) {
-    vf64 half_width[REAL_PARTS], least[REAL_PARTS], most[REAL_PARTS];
-    UNROLL
-    for (int part = 0; part < REAL_PARTS; part++) {
-        const vf64 low = load_f64(batch->params[0].real + i + part * LANES64);
-        const vf64 high = load_f64(batch->params[1].real + i + part * LANES64);
-        const uniform_bounds bounds = uniform_bounds_of(low, high, batch->limits);
-        half_width[part] = high * 0.5 - low * 0.5;
-        least[part] = bounds.least;
-        most[part] = bounds.most;
-    }
-    return (uniform_law){load_param(batch->params[0].real + i), real_from_parts(half_width),
-                         real_from_parts(least), real_from_parts(most)};
-}
-
-INLINE void scale_uniforms(const om_batch *batch, bool shared, const word *words, real *out) {
-    uniform_law law = uniform_law_at(batch, 0);
-    for (int i = 0, count = batch->count; i < count; i += LANES) {
-        if (!shared)
-            law = uniform_law_at(batch, i);
-        const vreal twice_u = REAL(from_unsigned)(load_word(words + i)) * (2 * WORD_UNIT);
-        const vreal value = real_fma(twice_u, law.half_width, law.low);
-        store_real(out + i, real_min(real_max(value, law.least), law.most));
-    }
-}
-
-static void draw_uniform(const om_batch *batch, real *out) {
-    draw_words(&batch->philox, PLANE_MAIN, batch->first, batch->count, (word *)out);
-    if (batch->shared)
-        scale_uniforms(batch, true, (word *)out, out);
-    else
-        scale_uniforms(batch, false, (word *)out, out);
-}
+#include "random/kernels/uniform_run.h"
 
 static void draw_normal(const om_batch *batch, real *out) {
     draw_normals(batch, out);

@@ -4,15 +4,16 @@
  *     p(0) = (1 + spread)^(-mean / spread),   p(k) = p(k - 1) (limit + excess / k).
  * Elements that share their parameters tabulate it; others run it in vector lanes. Both do the same
  * arithmetic, so both give the same draws. Large counts draw a gamma rate if they have a spread,
- * and then go by rejection. */
+ * and then go by large_counts.h. */
 #include <math.h>
 
+#include "random/kernels/large_counts.h"
 #include "random/kernels/params.h"
 #include "simd/lane_list.h"
 
 enum {
-    INVERSION_MOST_MEAN = 128, /* without a table, inversion takes about `mean` steps */
-    CHAINS = VEC_BYTES == 64 ? 4 : 2,
+    MOST_MIXED_MEAN = 128, /* that is inverted; without a table, it takes as many steps */
+    CHAINS = 4,
     GROUP = CHAINS * LANES64, /* elements that step together */
     STEPS = 4,                /* between tests for the end */
 };
@@ -30,7 +31,12 @@ INLINE recurrence start_recurrence(count_law law) {
 }
 
 INLINE vi64 invertible(count_law law) {
-    return (law.mean <= (double)INVERSION_MOST_MEAN) & (count_reach(law) < (double)OM_COUNT_TABLE);
+    const vi64 small = law.mean < (double)LEAST_LARGE_MEAN;
+    if (!mask64_bits(law.spread != 0))
+        return small;
+    const vf64 mixed_mean = VEC_SELECT(law.spread != 0, law.mean, f64_splat(INFINITY));
+    return (small | (mixed_mean <= (double)MOST_MIXED_MEAN)) &
+           (count_reach(law) < (double)OM_COUNT_TABLE);
 }
 
 /* Rounding may leave the CDF some 1e-14 short of 1. That remainder goes to the mean. */
@@ -94,22 +100,22 @@ static void invert_group(const double *means, const double *spreads, double *val
     }
 }
 
-static void invert_listed(const double *mean, const double *spread, const int32_t *slots, int count,
-                          double *values) {
+static void invert_listed(const double *mean, const double *spread, const double *uniforms,
+                          const int32_t *slots, int count, double *out) {
     for (int first = 0; first < count; first += GROUP, slots += GROUP) {
         ALIGNED double means[GROUP] = {0}, spreads[GROUP] = {0}, group[GROUP] = {0};
         const int size = count - first < GROUP ? count - first : GROUP;
         for (int k = 0; k < size; k++)
-            means[k] = mean[slots[k]], spreads[k] = spread[slots[k]], group[k] = values[slots[k]];
+            means[k] = mean[slots[k]], spreads[k] = spread[slots[k]], group[k] = uniforms[slots[k]];
         invert_group(means, spreads, group);
         for (int k = 0; k < size; k++)
-            values[slots[k]] = group[k];
+            out[slots[k]] = group[k];
     }
 }
 
 typedef struct count_laws {
     ALIGNED double mean[OM_BATCH], spread[OM_BATCH];
-    int64_t large[OM_BATCH]; /* all ones where the element goes by rejection */
+    int64_t large[OM_BATCH]; /* all ones where the element is not inverted */
 } count_laws;
 
 /* Gives each large element with a spread a Poisson rate, which may be small again. */
@@ -127,26 +133,23 @@ static void draw_rates(const om_batch *batch, count_laws *laws, double *scratch)
         const vf64 mean = VEC_SELECT(mixed, load_f64(rates + i), load_f64(laws->mean + i));
         store_f64(laws->mean + i, mean);
         store_f64(laws->spread + i, (vf64)((vi64)spread & ~mixed));
-        vec_store(laws->large + i, (vu8)(large & (mean >= (double)PTRS_LEAST_MEAN)));
+        vec_store(laws->large + i, (vu8)(large & (mean >= (double)LEAST_LARGE_MEAN)));
     }
 }
 
 static void draw_mixed_sizes(const om_batch *batch, const count_laws *laws, double *out) {
     int32_t slots[OM_BATCH + LANES32];
     const int count = batch->count;
-    for (int large = 0; large <= 1; large++) {
-        int listed = 0;
-        for (int i = 0; i < count; i += LANES64) {
-            const vi64 mask = (vi64)vec_load(laws->large + i);
-            listed += list_lanes(slots + listed, mask64_bits(large ? mask : ~mask), LANES64, i);
-        }
-        listed = list_trim(slots, listed, count);
-        if (large) {
-            KERNEL(poisson_ptrs)(batch, laws->mean, slots, listed, out);
-        } else if (listed > 0) {
-            KERNEL(fine_uniforms)(&batch->philox, batch->first, count, out);
-            invert_listed(laws->mean, laws->spread, slots, listed, out);
-        }
+    uint8_t marks[MARK_BYTES(OM_BATCH)];
+    for (int i = 0; i < count; i += LANES64)
+        mark_lanes(marks, i, mask64_bits(~(vi64)vec_load(laws->large + i)), LANES64);
+    const int listed = list_marked(marks, count, slots);
+    if (listed < count)
+        KERNEL(large_counts)(batch, laws->mean, false, out);
+    if (listed > 0) {
+        ALIGNED double uniforms[OM_BATCH];
+        KERNEL(fine_uniforms)(&batch->philox, batch->first, count, uniforms);
+        invert_listed(laws->mean, laws->spread, uniforms, slots, listed, out);
     }
 }
 
@@ -182,7 +185,7 @@ om_draws KERNEL(counts)(const om_batch *batch) {
     if (batch->row_draws > 0) {
         const count_law law = count_law_at(batch->sampler, batch->params, 0);
         table->length = 0;
-        if (batch->row_draws > GROUP && invertible(law)[0])
+        if (batch->row_draws > GROUP && mask64_bits(invertible(law)))
             tabulate(law, batch->row_draws, table);
     }
     if (batch->shared && table->length > 0) {
@@ -194,6 +197,14 @@ om_draws KERNEL(counts)(const om_batch *batch) {
         return (om_draws){out, OM_INT32};
     }
     double *out = batch_values(batch, OM_FLOAT64);
-    draw_each(batch, out);
+    const count_law law = count_law_at(batch->sampler, batch->params, 0);
+    if (batch->shared && law.spread[0] == 0 && !mask64_bits(invertible(law))) {
+        ALIGNED double means[LANES32];
+        store_f64(means, law.mean);
+        store_f64(means + LANES64, law.mean);
+        KERNEL(large_counts)(batch, means, true, out);
+    } else {
+        draw_each(batch, out);
+    }
     return (om_draws){out, OM_FLOAT64};
 }

@@ -5,6 +5,11 @@ static om_draws continuous(const om_batch *batch) {
                                       : KERNEL(continuous_f32)(batch);
 }
 
+static int uniform_run(const om_batch *batch) {
+    return batch->dtype == OM_FLOAT64 ? KERNEL(uniform_run_f64)(batch)
+                                      : KERNEL(uniform_run_f32)(batch);
+}
+
 /* In whole vectors where it can, so that the loads that follow are not stalled. */
 static void repeat(uint64_t *params, int first, int count, uint64_t value) {
     int i = first;
@@ -24,6 +29,7 @@ const om_random_kernels KERNEL(kernel_table) = {
              [OM_SAMPLE_POISSON] = KERNEL(counts),
              [OM_SAMPLE_NEGATIVE_BINOMIAL] = KERNEL(counts),
              [OM_SAMPLE_GENERALIZED] = KERNEL(counts)},
+    .uniform_run = uniform_run,
     .count_valid = KERNEL(count_valid),
     .convert = KERNEL(convert),
     .repeat = repeat,

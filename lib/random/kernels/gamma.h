@@ -9,8 +9,6 @@
 #include "random/kernels/variates.h"
 #include "simd/lane_list.h"
 
-enum { GAMMA_QUEUE = 128 }; /* listed elements that are handled together */
-
 typedef struct gamma_work {
     ALIGNED real d[OM_BATCH], t[OM_BATCH];
     ALIGNED word u[OM_BATCH];
@@ -33,7 +31,7 @@ INLINE int propose_gamma(const om_batch *batch, const double *shape, bool shared
     draw_normals(batch, work->t);
     draw_words(&batch->philox, PLANE_ACCEPT, batch->first, batch->count, work->u);
     vreal d = gamma_d(load_param(shape)), slope = gamma_slope(d);
-    int listed = 0;
+    uint8_t marks[MARK_BYTES(OM_BATCH)];
     for (int i = 0, count = batch->count; i < count; i += LANES) {
         if (!shared)
             d = gamma_d(load_param(shape + i)), slope = gamma_slope(d);
@@ -42,34 +40,41 @@ INLINE int propose_gamma(const om_batch *batch, const double *shape, bool shared
         const vmask doubtful = real_fma(room, real_min(t, (vreal){0}), room) <= product * product;
         store_real(work->d + i, d);
         store_real(work->t + i, t);
-        listed += list_lanes(work->slots + listed, mask_bits(doubtful), LANES, i);
+        mark_lanes(marks, i, mask_bits(doubtful), LANES);
     }
-    return list_trim(work->slots, listed, batch->count);
+    return list_marked(marks, batch->count, work->slots);
 }
 
 typedef struct gamma_queue {
-    ALIGNED real d[GAMMA_QUEUE], t[GAMMA_QUEUE];
-    ALIGNED word u[GAMMA_QUEUE];
+    ALIGNED real d[OM_PICKS], t[OM_PICKS];
+    ALIGNED word u[OM_PICKS];
 } gamma_queue;
+
+INLINE vword picked_words(const philox_picks *picks, int which, int first) {
+    typedef VECTOR_OF(uint32_t, LANES) vpart;
+    vword words = {0};
+    UNROLL
+    for (int part = 0; part < WORD_PARTS; part++) {
+        vpart narrow;
+        memcpy(&narrow, picks[part].word[which] + first, sizeof narrow);
+        words |= __builtin_convertvector(narrow, vword) << 32 * part;
+    }
+    return words;
+}
 
 /* An attempt takes three words from the element's own block, or two blocks. */
 static void propose_again(const om_batch *batch, int attempt, const int32_t *slots, int count,
                           gamma_queue *queue) {
-    ALIGNED uint64_t low[GAMMA_QUEUE], high[GAMMA_QUEUE], spare[GAMMA_QUEUE];
-    ALIGNED word radii[GAMMA_QUEUE], angles[GAMMA_QUEUE];
-    const uint32_t plane = PLANE_GAMMA_RETRY + 2 * (uint32_t)attempt;
-    KERNEL(philox_blocks)(&batch->philox, plane, batch->first, slots, count, low, high);
-    for (int k = 0; k < count; k++) {
-        radii[k] = (word)low[k];
-        angles[k] = (word)high[k];
-        queue->u[k] = (word)(low[k] >> 32);
+    philox_picks picks[WORD_PARTS];
+    for (int part = 0; part < WORD_PARTS; part++) {
+        const uint32_t plane = PLANE_GAMMA_RETRY + (uint32_t)(2 * attempt + part);
+        KERNEL(philox_blocks)(&batch->philox, plane, batch->first, slots, count, &picks[part]);
     }
-    if (REAL_BITS == 64)
-        KERNEL(philox_blocks)
-    (&batch->philox, plane + 1, batch->first, slots, count, (uint64_t *)queue->u, spare);
     for (int k = 0; k < count; k += LANES) {
-        const vreal x = box_muller(log_of_fraction(load_word(radii + k)), load_word(angles + k)).x;
+        const vreal log = log_of_fraction(picked_words(picks, 0, k));
+        const vreal x = box_muller(log, picked_words(picks, 1, k)).x;
         store_real(queue->t + k, x * gamma_slope(load_real(queue->d + k)));
+        vec_store(queue->u + k, (vu8)picked_words(picks, 2, k));
     }
 }
 
@@ -77,7 +82,7 @@ static void propose_again(const om_batch *batch, int attempt, const int32_t *slo
 static int test_gamma(const om_batch *batch, int attempt, gamma_work *work, const int32_t *slots,
                       int count, int32_t *rejected) {
     gamma_queue queue;
-    int32_t failed[GAMMA_QUEUE + LANES32];
+    int32_t failed[OM_PICKS + LANES32];
     const int padded = (count + LANES - 1) & -LANES;
     for (int k = 0; k < padded; k++)
         queue.d[k] = work->d[slots[k]];
@@ -89,14 +94,14 @@ static int test_gamma(const om_batch *batch, int attempt, gamma_work *work, cons
         for (int k = 0; k < count; k++)
             work->t[slots[k]] = queue.t[k];
     }
-    int listed = 0;
+    uint8_t marks[MARK_BYTES(OM_PICKS)];
     for (int k = 0; k < count; k += LANES) {
         const vreal t = load_real(queue.t + k);
         const vreal bound = 3 * log1p_remainder(t) * load_real(queue.d + k);
         const vmask fails = (t <= -1) | (log_of_fraction(load_word(queue.u + k)) >= bound);
-        listed += list_lanes(failed + listed, mask_bits(fails), LANES, k);
+        mark_lanes(marks, k, mask_bits(fails), LANES);
     }
-    listed = list_trim(failed, listed, count);
+    const int listed = list_marked(marks, count, failed);
     for (int k = 0; k < listed; k++)
         rejected[k] = slots[failed[k]];
     return listed;
@@ -106,10 +111,9 @@ static void settle_gamma(const om_batch *batch, gamma_work *work, int listed) {
     for (int attempt = 0; listed > 0 && attempt < MAX_ATTEMPTS; attempt++) {
         vec_store(work->slots + listed, (vu8){0});
         int kept = 0;
-        for (int k = 0; k < listed; k += GAMMA_QUEUE)
-            kept +=
-                test_gamma(batch, attempt, work, work->slots + k,
-                           listed - k < GAMMA_QUEUE ? listed - k : GAMMA_QUEUE, work->slots + kept);
+        for (int k = 0; k < listed; k += OM_PICKS)
+            kept += test_gamma(batch, attempt, work, work->slots + k,
+                               listed - k < OM_PICKS ? listed - k : OM_PICKS, work->slots + kept);
         listed = kept;
     }
 }

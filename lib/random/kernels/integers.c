@@ -2,8 +2,10 @@
  * few cases where the low half shows that it would be biased. */
 #include "random/kernels/internal.h"
 
-/* Wider ranges take 64-bit words, since 32-bit ones would be redrawn too often. */
-enum { NARROW_RANGE = 1 << 27 };
+/* Other ranges take 64-bit words, since 32-bit ones would be redrawn too often. */
+INLINE bool is_narrow(uint64_t range) {
+    return range - 1 < 1 << 25 || (range - 1 < 1u << 31 && !(range & (range - 1)));
+}
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -46,39 +48,53 @@ static void draw_narrow(const om_batch *batch, uint32_t base, uint32_t range, ui
     }
 }
 
-INLINE void draw_any(const om_batch *batch, bool shared, uint64_t *out) {
-    ALIGNED uint32_t high_words[OM_BATCH], low_words[OM_BATCH];
+INLINE uint64_t wide_offset(const om_batch *batch, int i, uint64_t word, uint64_t range) {
+    const uint128 product = (uint128)word * range;
+    if (__builtin_expect((uint64_t)product < range, 0) && (uint64_t)product < -range % range)
+        return redraw(&batch->philox, batch->first + i, range);
+    return (uint64_t)(product >> 64);
+}
+
+static void draw_wide_words(const om_batch *batch, uint64_t *words) {
+    KERNEL(philox_words)
+    (&batch->philox, PLANE_WIDE_INTEGER, 2 * batch->first, 2 * batch->count, words);
+}
+
+static void draw_wide(const om_batch *batch, uint64_t base, uint64_t range, uint64_t *out) {
+    draw_wide_words(batch, out);
+    for (int i = 0, count = batch->count; i < count; i += 4) {
+        UNROLL
+        for (int k = i; k < i + 4; k++)
+            out[k] = base + wide_offset(batch, k, out[k], range);
+    }
+}
+
+static void draw_each(const om_batch *batch, uint64_t *out) {
+    ALIGNED uint32_t words[OM_BATCH];
     const uint64_t *low = batch->params[0].integer, *high = batch->params[1].integer;
     const int count = batch->count;
-    bool wide = shared;
-    KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, count, high_words);
-    if (wide)
-        KERNEL(philox_words)(&batch->philox, PLANE_MAIN + 1, batch->first, count, low_words);
+    ALIGNED uint64_t wide_words[OM_BATCH];
+    bool any_wide = false;
+    KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, count, words);
     for (int i = 0; i < count; i++) {
-        const int at = shared ? 0 : i;
-        const uint64_t range = high[at] - low[at];
-        uint64_t offset;
-        bool biased;
-        if (!shared && range <= NARROW_RANGE) {
-            const uint64_t product = high_words[i] * range;
-            offset = product >> 32;
-            biased = (uint32_t)product < range && (uint32_t)product < (1ULL << 32) % range;
-        } else {
-            if (!wide)
-                KERNEL(philox_words)
-            (&batch->philox, PLANE_MAIN + 1, batch->first, count, low_words);
-            wide = true;
-            const uint128 product = (uint128)((uint64_t)high_words[i] << 32 | low_words[i]) * range;
-            offset = (uint64_t)(product >> 64);
-            biased = (uint64_t)product < range && (uint64_t)product < -range % range;
+        const uint64_t range = high[i] - low[i];
+        if (!is_narrow(range)) {
+            if (!any_wide)
+                draw_wide_words(batch, wide_words);
+            any_wide = true;
+            out[i] = low[i] + wide_offset(batch, i, wide_words[i], range);
+            continue;
         }
-        out[i] = low[at] + (biased ? redraw(&batch->philox, batch->first + i, range) : offset);
+        const uint64_t product = words[i] * range;
+        const bool biased = (uint32_t)product < range && (uint32_t)product < (1ULL << 32) % range;
+        out[i] =
+            low[i] + (biased ? redraw(&batch->philox, batch->first + i, range) : product >> 32);
     }
 }
 
 om_draws KERNEL(randint)(const om_batch *batch) {
     const uint64_t low = batch->params[0].integer[0], range = batch->params[1].integer[0] - low;
-    const bool narrow = batch->shared && range - 1 < NARROW_RANGE;
+    const bool narrow = batch->shared && is_narrow(range);
     if (narrow && om_dtype_size(batch->dtype) <= 4) {
         const om_dtype dtype = batch->dtype == OM_UINT32 ? OM_UINT32 : OM_INT32;
         uint32_t *out = batch_values(batch, dtype);
@@ -93,9 +109,9 @@ om_draws KERNEL(randint)(const om_batch *batch) {
         for (int i = 0, count = batch->count; i < count; i++)
             out[i] = low + offsets[i];
     } else if (batch->shared) {
-        draw_any(batch, true, out);
+        draw_wide(batch, low, range, out);
     } else {
-        draw_any(batch, false, out);
+        draw_each(batch, out);
     }
     return (om_draws){out, dtype};
 }

@@ -20,7 +20,11 @@ enum {
     PLANE_ANGLE = 4,
     PLANE_ACCEPT = 5,
     PLANE_EXPONENTIAL = 6,
-    PLANE_RETRY = 8,                                /* one an attempt */
+    PLANE_COUNT_RADIUS = 8,
+    PLANE_COUNT_ANGLE = 9,
+    PLANE_COUNT_FINE = 10,
+    PLANE_WIDE_INTEGER = 11,
+    PLANE_RETRY = 12,                               /* one an attempt */
     PLANE_GAMMA_RETRY = PLANE_RETRY + MAX_ATTEMPTS, /* two an attempt */
 };
 
@@ -29,27 +33,30 @@ INLINE void *batch_values(const om_batch *batch, om_dtype dtype) {
     return batch->direct && batch->dtype == dtype ? batch->direct : batch->buffer;
 }
 
-/* A plane's 32-bit words from `first`, a multiple of 4. Writes up to a multiple of 32 of them. */
+/* A plane's 32-bit words from `first`, a multiple of 8. Writes up to the end of a group. */
 void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
                           void *words);
-/* The halves of the blocks numbered `first` + slots[k], in whole vectors. */
+
+enum { OM_PICKS = 128 }; /* listed elements that are handled together */
+
+typedef struct philox_picks {
+    ALIGNED uint32_t word[4][OM_PICKS];
+} philox_picks;
+
+/* The blocks numbered `first` + slots[k], in one batch. Reads and writes whole vectors. */
 void KERNEL(philox_blocks)(const om_philox *philox, uint32_t plane, int64_t first,
-                           const int32_t *slots, int count, uint64_t *low, uint64_t *high);
+                           const int32_t *slots, int count, philox_picks *picks);
 
 om_draws KERNEL(bits)(const om_batch *batch);
 om_draws KERNEL(randint)(const om_batch *batch);
 om_draws KERNEL(counts)(const om_batch *batch);
 om_draws KERNEL(continuous_f32)(const om_batch *batch);
 om_draws KERNEL(continuous_f64)(const om_batch *batch);
+int KERNEL(uniform_run_f32)(const om_batch *batch);
+int KERNEL(uniform_run_f64)(const om_batch *batch);
 void KERNEL(gamma_f32)(const om_batch *batch, const double *shape, const double *scale, float *out);
 void KERNEL(gamma_f64)(const om_batch *batch, const double *shape, const double *scale,
                        double *out);
-
-/* Poisson draws for the listed elements, whose means are PTRS_LEAST_MEAN or more. Uses up the list.
- */
-enum { PTRS_LEAST_MEAN = 64 };
-void KERNEL(poisson_ptrs)(const om_batch *batch, const double *mean, int32_t *slots, int count,
-                          double *out);
 
 /* The rest are described in om_random_kernels. */
 int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,

@@ -23,29 +23,49 @@ void KERNEL(build_guide)(om_table *table) {
     const int cells = 1 << table->bits, length = table->length;
     int32_t *guide = table->guide;
     table->cdf[length] = 2;
-    int cell = 0;
-    for (int k = 0; cell < cells; k++) {
+    /* A class writes a vector of cells whether it needs them or not, which spares short gaps a
+     * branch. What it writes past its own cells, a later class overwrites. */
+    for (int k = 0, cell = 0; cell < cells; k++) {
         const double step = table->cdf[k] * cells;
-        const int step_cell = step >= 0 && step < cells ? (int)step : cells;
-        const int32_t pure = k < length ? k : table->beyond;
-        for (; cell < step_cell; cell++)
-            guide[cell] = pure;
-        if (cell == step_cell && cell < cells)
-            guide[cell++] = ~k;
+        const int step_cell = (int)(step >= 0 && step < cells ? step : cells);
+        const vu8 pure = (vu8)VEC_SPLAT(vi32, k < length ? k : table->beyond);
+        vec_store(guide + cell, pure);
+        for (int next = cell + LANES32; next < step_cell; next += LANES32)
+            vec_store(guide + next, pure);
+        guide[step_cell > cell ? step_cell : cell] = ~k;
+        cell = step_cell < cell ? cell : step_cell + 1;
     }
 }
 
 static int32_t search(const om_philox *philox, int64_t element, uint32_t word,
                       const om_table *table, int32_t k) {
     double u = word * 0x1p-32;
+    k += table->cdf[k] <= u; /* most cells hold one step, which a branch would mispredict */
     while (table->cdf[k] <= u)
         k++;
     if (table->cdf[k] < u + 0x1p-32) {
-        u = fine_uniform(word, om_philox_at(philox, PLANE_MAIN + 1, element / 4).word[element % 4]);
+        u = fine_uniform(word, om_philox_word(philox, PLANE_MAIN + 1, element));
         while (table->cdf[k] <= u)
             k++;
     }
     return k < table->length ? k : table->beyond;
+}
+
+/* AVX2's gather is slower than its parts on many CPUs, and a broadcast from memory is only a load.
+ */
+INLINE vi32 read_guide(const int32_t *guide, const int32_t *cells) {
+#if defined(OM_TARGET_AVX2)
+#define AT(lane) _mm256_broadcast_ss((const float *)guide + (uint32_t)cells[lane])
+#define TWO(lane) _mm256_blend_ps(AT(lane), AT(lane + 1), 0xaa)
+#define FOUR(lane) _mm256_blend_ps(TWO(lane), TWO(lane + 2), 0xcc)
+    return (vi32)_mm256_blend_ps(FOUR(0), FOUR(4), 0xf0);
+#else
+    vi32 found;
+    UNROLL
+    for (int lane = 0; lane < LANES32; lane++)
+        found[lane] = guide[cells[lane]];
+    return found;
+#endif
 }
 
 void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
@@ -55,15 +75,15 @@ void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om
     KERNEL(philox_words)(philox, PLANE_MAIN, first, count, words);
     const int32_t *guide = table->guide;
     const int shift = 32 - table->bits;
-    for (int i = 0; i < count; i += LANES32) {
-        UNROLL
-        for (int lane = 0; lane < LANES32; lane++)
-            classes[i + lane] = guide[words[i + lane] >> shift];
-    }
-    int listed = 0;
     for (int i = 0; i < count; i += LANES32)
-        listed +=
-            list_lanes(slots + listed, mask32_bits((vi32)vec_load(classes + i) < 0), LANES32, i);
+        vec_store(classes + i, (vu8)((vu32)vec_load(words + i) >> shift));
+    uint8_t marks[MARK_BYTES(OM_BATCH)];
+    for (int i = 0; i < count; i += LANES32) {
+        const vi32 found = read_guide(guide, classes + i);
+        vec_store(classes + i, (vu8)found);
+        mark_lanes(marks, i, mask32_bits(found < 0), LANES32);
+    }
+    const int listed = list_marked(marks, count, slots);
     for (int k = 0; k < listed; k++) {
         const int i = slots[k];
         classes[i] = search(philox, first + i, words[i], table, ~classes[i]);

@@ -1,136 +1,81 @@
-/* Philox on vectors, one block to a 64-bit lane. Only the low half of a lane counts: the multiply
- * ignores the other, so a round is two multiplies, two shifts and the exclusive ors. */
-#include "random/kernels/internal.h"
+#include "random/kernels/philox.h"
 
-/* Blocks in flight, in vectors: enough to hide a round's latency, within the registers. */
-enum { CHAINS = VEC_BYTES == 64 ? 4 : 3, CHAIN_WORDS = 4 * LANES64 };
+/* A unit is the least that fills both a vector and a group. */
+enum {
+    UNIT_BLOCKS = LANES32 > PHILOX_GROUP_BLOCKS ? LANES32 : PHILOX_GROUP_BLOCKS,
+    UNIT_CHAINS = UNIT_BLOCKS / LANES32,
+    MOST_UNITS = PHILOX_CHAINS / UNIT_CHAINS,
+};
 
-typedef VECTOR_OF(uint32_t, LANES64) vu32_half;
-
-/* Interleaving within 16-byte groups is the cheap kind; this order of blocks makes up for it. */
-#if VEC_BYTES == 64
-#define BLOCK_ORDER 0, 4, 1, 5, 2, 6, 3, 7
-#define EVEN_LANES 0, 8, 2, 10, 4, 12, 6, 14
-#define ODD_LANES 1, 9, 3, 11, 5, 13, 7, 15
-#define SWAPPED_HALVES 1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14
-#elif VEC_BYTES == 32
-#define BLOCK_ORDER 0, 2, 1, 3
-#define EVEN_LANES 0, 4, 2, 6
-#define ODD_LANES 1, 5, 3, 7
-#define SWAPPED_HALVES 1, 0, 3, 2, 5, 4, 7, 6
-#else
-#define BLOCK_ORDER 0, 1
-#define EVEN_LANES 0, 2
-#define ODD_LANES 1, 3
-#define SWAPPED_HALVES 1, 0, 3, 2
-#endif
-
-typedef struct schedule {
-    vu64 counter[4], key[PHILOX_ROUNDS][2];
-} schedule;
-
-INLINE vu64 splat(uint32_t word) {
-    return (vu64)VEC_SPLAT(vu32, word);
+INLINE int fill_units(const philox_schedule *s, vu32 *next, int units, uint32_t *to) {
+    fill_groups(s, next, units * UNIT_CHAINS, units * UNIT_BLOCKS, to);
+    return 4 * units * UNIT_BLOCKS;
 }
 
-INLINE vu64 swap_halves(vu64 a) {
-    return (vu64)__builtin_shufflevector((vu32)a, (vu32)a, SWAPPED_HALVES);
-}
-
-INLINE void make_schedule(schedule *s, const om_philox *philox, uint32_t plane, int64_t block) {
-    s->counter[0] = splat(philox->nonce[0] + plane);
-    s->counter[1] = splat((uint32_t)block);
-    s->counter[2] = splat(philox->nonce[1]);
-    s->counter[3] = splat((uint32_t)(block >> 32));
-    vu32 key0 = (vu32)splat(philox->key[0]), key1 = (vu32)splat(philox->key[1]);
-    UNROLL
-    for (int round = 0; round < PHILOX_ROUNDS; round++) {
-        s->key[round][0] = (vu64)key0;
-        s->key[round][1] = (vu64)key1;
-        key0 += PHILOX_KEY_STEP_0;
-        key1 += PHILOX_KEY_STEP_1;
+static void fill_words(const om_philox *philox, uint32_t plane, int64_t first, int count,
+                       uint32_t *to) {
+    const int skipped = (int)(first & (PHILOX_GROUP_WORDS - 1));
+    philox_schedule s;
+    const int64_t block = (first - skipped) >> 2;
+    make_schedule(&s, philox, plane, block);
+    vu32 next = numbers_from(block);
+    if (skipped > 0) {
+        ALIGNED uint32_t unit[4 * UNIT_BLOCKS];
+        fill_units(&s, &next, 1, unit);
+        next = numbers_from(block + PHILOX_GROUP_BLOCKS);
+        for (int k = skipped; k < PHILOX_GROUP_WORDS; k += PHILOX_GROUP_BLOCKS)
+            memcpy(to + k - skipped, unit + k, PHILOX_GROUP_BLOCKS * sizeof *to);
+        to += PHILOX_GROUP_WORDS - skipped;
+        count -= PHILOX_GROUP_WORDS - skipped;
     }
-}
-
-/* Blocks at `offsets` from the schedule's. A batch never carries into the counter's high word. */
-INLINE void encrypt(const schedule *s, const vu64 *offsets, int chains, vu64 *low, vu64 *high) {
-    vu64 word[CHAINS][4];
-    UNROLL
-    for (int chain = 0; chain < chains; chain++) {
-        word[chain][0] = s->counter[0];
-        word[chain][1] = s->counter[1] + offsets[chain];
-        word[chain][2] = s->counter[2];
-        word[chain][3] = s->counter[3];
-    }
-    UNROLL
-    for (int round = 0; round < PHILOX_ROUNDS; round++) {
-        UNROLL
-        for (int chain = 0; chain < chains; chain++) {
-            vu64 *w = word[chain];
-            const vu64 p0 = u64_mul_low32(w[0], splat(PHILOX_MULTIPLIER_0));
-            const vu64 p1 = u64_mul_low32(w[2], splat(PHILOX_MULTIPLIER_1));
-            if (round == PHILOX_ROUNDS - 1) {
-                low[chain] = swap_halves(p1) ^ ((w[1] ^ s->key[round][0]) & 0xffffffff);
-                high[chain] = swap_halves(p0) ^ ((w[3] ^ s->key[round][1]) & 0xffffffff);
-            }
-            w[0] = swap_halves(p1) ^ (w[1] ^ s->key[round][0]);
-            w[2] = swap_halves(p0) ^ (w[3] ^ s->key[round][1]);
-            w[1] = p1;
-            w[3] = p0;
-        }
-    }
-}
-
-INLINE void fill_chains(const schedule *s, vu64 *next, int chains, uint32_t *words) {
-    vu64 offsets[CHAINS], low[CHAINS], high[CHAINS];
-    UNROLL
-    for (int chain = 0; chain < chains; chain++, *next += LANES64)
-        offsets[chain] = *next;
-    encrypt(s, offsets, chains, low, high);
-    UNROLL
-    for (int chain = 0; chain < chains; chain++, words += CHAIN_WORDS) {
-        vec_store(words, (vu8)__builtin_shufflevector(low[chain], high[chain], EVEN_LANES));
-        vec_store(words + LANES32,
-                  (vu8)__builtin_shufflevector(low[chain], high[chain], ODD_LANES));
-    }
+    const int groups = (count + PHILOX_GROUP_WORDS - 1) / PHILOX_GROUP_WORDS;
+    int units = groups * PHILOX_GROUP_BLOCKS / UNIT_BLOCKS;
+    /* One unit alone waits on its own latency, so it is better to end with two pairs. */
+    for (; units >= MOST_UNITS && !(MOST_UNITS == 3 && units == 4); units -= MOST_UNITS)
+        to += fill_units(&s, &next, MOST_UNITS, to);
+    for (; MOST_UNITS > 2 && units >= 2; units -= 2)
+        to += fill_units(&s, &next, 2, to);
+    if (MOST_UNITS > 1 && units > 0)
+        to += fill_units(&s, &next, 1, to);
+    if (groups * PHILOX_GROUP_BLOCKS % UNIT_BLOCKS)
+        fill_groups(&s, &next, 1, PHILOX_GROUP_BLOCKS, to);
 }
 
 void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
                           void *words) {
-    schedule s;
-    make_schedule(&s, philox, plane, first / 4);
-    vu64 next = {BLOCK_ORDER};
-    int done = 0;
-    for (; done + CHAINS * CHAIN_WORDS <= count; done += CHAINS * CHAIN_WORDS)
-        fill_chains(&s, &next, CHAINS, (uint32_t *)words + done);
-    for (; done < count; done += CHAIN_WORDS)
-        fill_chains(&s, &next, 1, (uint32_t *)words + done);
+    const int64_t room = 4 * blocks_before_carry(first >> 2);
+    if (count > room)
+        fill_words(philox, plane, first + room, count - (int)room, (uint32_t *)words + room);
+    fill_words(philox, plane, first, count > room ? (int)room : count, words);
 }
 
-INLINE void pick_chains(const schedule *s, const int32_t *slots, int chains, uint64_t *low_out,
-                        uint64_t *high_out) {
-    vu64 offsets[CHAINS], low[CHAINS], high[CHAINS];
+#define TRADED(k) k, k + 2, k + 1, k + 3
+
+INLINE void pick_chains(const philox_schedule *s, uint32_t base, const int32_t *slots, int first,
+                        int chains, philox_picks *picks) {
+    vu32 words[PHILOX_CHAINS][4];
+    UNROLL
+    for (int chain = 0; chain < chains; chain++)
+        words[chain][1] = (vu32)vec_load(slots + first + chain * LANES32) + base;
+    encrypt(s, chains, words);
     UNROLL
     for (int chain = 0; chain < chains; chain++) {
-        vu32_half narrow;
-        memcpy(&narrow, slots + chain * LANES64, sizeof narrow);
-        offsets[chain] = __builtin_convertvector(narrow, vu64);
-    }
-    encrypt(s, offsets, chains, low, high);
-    UNROLL
-    for (int chain = 0; chain < chains; chain++) {
-        vec_store(low_out + chain * LANES64, (vu8)low[chain]);
-        vec_store(high_out + chain * LANES64, (vu8)high[chain]);
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const vu32 word = words[chain][k];
+            vec_store(picks->word[k] + first + chain * LANES32,
+                      (vu8)(k < 2 ? word : __builtin_shufflevector(word, word, EACH_QUAD(TRADED))));
+        }
     }
 }
 
 void KERNEL(philox_blocks)(const om_philox *philox, uint32_t plane, int64_t first,
-                           const int32_t *slots, int count, uint64_t *low, uint64_t *high) {
-    schedule s;
+                           const int32_t *slots, int count, philox_picks *picks) {
+    philox_schedule s;
     make_schedule(&s, philox, plane, first);
     int done = 0;
-    for (; done + CHAINS * LANES64 <= count; done += CHAINS * LANES64)
-        pick_chains(&s, slots + done, CHAINS, low + done, high + done);
-    for (; done < count; done += LANES64)
-        pick_chains(&s, slots + done, 1, low + done, high + done);
+    for (; done + LANES32 < count; done += 2 * LANES32)
+        pick_chains(&s, (uint32_t)first, slots, done, 2, picks);
+    if (done < count)
+        pick_chains(&s, (uint32_t)first, slots, done, 1, picks);
 }

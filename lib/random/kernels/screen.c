@@ -5,11 +5,14 @@ INLINE vi64 within(vf64 value, om_interval allowed) {
     return (value >= allowed.least) & (value <= allowed.most);
 }
 
-INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, const om_params *params,
-                            int i) {
+INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double epsilon,
+                            const om_params *params, int i) {
     if (sampler == OM_SAMPLE_UNIFORM) {
-        const uniform_bounds bounds =
-            uniform_bounds_of(load_f64(params[0].real + i), load_f64(params[1].real + i), limits);
+        const vf64 low = load_f64(params[0].real + i), high = load_f64(params[1].real + i);
+        const vf64 step = f64_greater(high, -low) * epsilon + limits->least_normal;
+        if (!mask64_bits(high - low <= step))
+            return ~(vi64){0};
+        const uniform_bounds bounds = uniform_bounds_of(low, high, limits);
         return bounds.least <= bounds.most;
     }
     if (sampler >= OM_SAMPLE_POISSON)
@@ -19,10 +22,11 @@ INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, const o
 
 int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
                         const om_params *params, int count) {
+    const double epsilon = sampler == OM_SAMPLE_UNIFORM ? dtype_epsilon(limits) : 0;
     for (int i = 0; i < count; i += LANES64) {
         const vi64 valid = within(load_f64(params[0].real + i), allowed[0]) &
                            within(load_f64(params[1].real + i), allowed[1]) &
-                           suit_each_other(sampler, limits, params, i);
+                           suit_each_other(sampler, limits, epsilon, params, i);
         const unsigned bits = mask64_bits(valid);
         if (bits != (1u << LANES64) - 1)
             return i + __builtin_ctz(~bits); /* padding repeats an element, so is never first */

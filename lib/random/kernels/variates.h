@@ -21,8 +21,8 @@ __attribute__((cold)) static void redraw_tail(const om_philox *philox, uint32_t 
 }
 
 /* Logarithms of uniforms: minus standard exponentials. None is 0. Takes two planes. */
-static void draw_logs(const om_philox *philox, uint32_t plane, int64_t first, int count,
-                      real *logs) {
+static inline void draw_logs(const om_philox *philox, uint32_t plane, int64_t first, int count,
+                             real *logs) {
     draw_words(philox, plane, first, count, (word *)logs);
     vreal least = {0};
     for (int i = 0; i < count; i += LANES) {
@@ -50,18 +50,27 @@ INLINE normal_pair box_muller(vreal log, vword bits) {
 }
 
 /* Each OM_BATCH_ALIGN elements hold the x of half as many pairs, and then their y. */
-static inline void draw_normals(const om_batch *batch, real *normals) {
-    enum { HALF = OM_BATCH_ALIGN / 2 };
-    ALIGNED real logs[OM_BATCH / 2];
-    ALIGNED word angles[OM_BATCH / 2];
-    const int pairs = (batch->count + OM_BATCH_ALIGN - 1) / OM_BATCH_ALIGN * HALF;
-    draw_words(&batch->philox, PLANE_ANGLE, batch->first / 2, pairs, angles);
-    draw_logs(&batch->philox, PLANE_RADIUS, batch->first / 2, pairs, logs);
+enum { PAIR_RUN = OM_BATCH_ALIGN / 2 };
+
+INLINE int pairs_for(int count) {
+    return (count + OM_BATCH_ALIGN - 1) / OM_BATCH_ALIGN * PAIR_RUN;
+}
+
+INLINE void pair_up(const real *logs, const word *angles, int pairs, real *normals) {
     for (int i = 0; i < pairs; i += LANES) {
         const normal_pair pair = box_muller(load_real(logs + i), load_word(angles + i));
-        store_real(normals + i + (i & -HALF), pair.x);
-        store_real(normals + i + (i & -HALF) + HALF, pair.y);
+        store_real(normals + i + (i & -PAIR_RUN), pair.x);
+        store_real(normals + i + (i & -PAIR_RUN) + PAIR_RUN, pair.y);
     }
+}
+
+static inline void draw_normals(const om_batch *batch, real *normals) {
+    ALIGNED real logs[OM_BATCH / 2];
+    ALIGNED word angles[OM_BATCH / 2];
+    const int pairs = pairs_for(batch->count);
+    draw_words(&batch->philox, PLANE_ANGLE, batch->first / 2, pairs, angles);
+    draw_logs(&batch->philox, PLANE_RADIUS, batch->first / 2, pairs, logs);
+    pair_up(logs, angles, pairs, normals);
 }
 
 #endif

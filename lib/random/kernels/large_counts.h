@@ -1,0 +1,24 @@
+/* Poisson draws of large mean m, with no rejection: a count is floor(x), where x is the quantile of
+ * the continuous Poisson law, Gamma(x, m) / Gamma(x), at the probability of a normal draw w.
+ *
+ * exact_counts.c defines the result, in float64. large_counts.c gets it from the leading terms in
+ * float32, and passes on only the elements for which x is too near an integer to tell. */
+#ifndef OM_RANDOM_KERNELS_LARGE_COUNTS_H
+#define OM_RANDOM_KERNELS_LARGE_COUNTS_H
+
+#include "random/kernels/internal.h"
+
+enum { LEAST_LARGE_MEAN = 64 };
+
+/* The leading words of the normals. They pair elements as draw_normals does. */
+typedef struct normal_words {
+    ALIGNED uint32_t radii[OM_BATCH / 2], angles[OM_BATCH / 2];
+} normal_words;
+
+/* `means` has one padded entry if `shared`. An element whose mean is not large gets some count. */
+void KERNEL(large_counts)(const om_batch *batch, const double *means, bool shared, double *out);
+/* The same for up to OM_PICKS listed elements. */
+void KERNEL(exact_counts)(const om_batch *batch, const double *means, bool shared,
+                          const normal_words *words, const int32_t *slots, int count, double *out);
+
+#endif
