@@ -77,9 +77,24 @@ static void scan_shifted(const scan_job *job, const scan_block *line) {
         rotate(line->totals, totals, width, right);
 }
 
+/* Whether each sum has one term, in the same dtype. Large outputs are left to be streamed. */
+static bool is_copy(const scan_job *job, const scan_block *block) {
+    const scan_problem *problem = &job->plan->problem;
+    return problem->axis.length == 1 && problem->in_dtype == problem->out_dtype &&
+           !block->exclusive && !block->stream && !job->plan->along;
+}
+
+static void copy_lines(const scan_block *block) {
+    for (int64_t k = 0; k < block->lines.length && block->out != block->in; k++)
+        memcpy(block->out + k * block->lines.out, block->in + k * block->lines.in,
+               (size_t)(block->lanes.length * block->lanes.in));
+}
+
 void om_scan_block(const scan_job *job, const scan_block *block) {
     if (job->plan->staged) {
         om_scan_staged(job, block);
+    } else if (is_copy(job, block)) {
+        copy_lines(block);
     } else if (gains_by_shifting(block) && block->lines.out % OM_CACHE_LINE == 0) {
         for (int64_t k = 0; k < block->lines.length; k++) {
             scan_block line = *block;

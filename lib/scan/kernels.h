@@ -36,7 +36,7 @@ static inline scan_sum om_scan_add(scan_sum a, scan_sum b, bool real) {
 
 enum {
     SCAN_STEP = 16,        /* elements that kernels take at a time */
-    SCAN_MAX_STRIP = 4096, /* lanes in one block */
+    SCAN_MAX_STRIP = 8192, /* lanes in one block */
 };
 
 /* lines x axis x lanes elements. Each lane of each line is scanned along the axis. */

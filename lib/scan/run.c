@@ -67,7 +67,7 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
                     .converters = om_scan_converters[isa],
                     .in = (const char *)in + problem->in_start,
                     .out = (char *)out + problem->out_start};
-    if (elements <= SCAN_MAX_STRIP / 2) {
+    if (elements <= SCAN_MAX_STRIP) {
         scan_lines(&job, 0, plan->lines);
         return OM_OK;
     }

@@ -25,14 +25,15 @@ enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
 #define OCTET_REGISTERS 16
 #endif
 
+/* Typed as float64, or gcc would carry each running sum in two registers, one for either type. */
 typedef struct octet {
-    vu64 part[OCTET_PARTS];
+    vf64 part[OCTET_PARTS];
 } octet;
 
 INLINE octet octet_add(octet a, octet b, bool real) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = real ? (vu64)((vf64)a.part[k] + (vf64)b.part[k]) : a.part[k] + b.part[k];
+        a.part[k] = real ? a.part[k] + b.part[k] : (vf64)((vu64)a.part[k] + (vu64)b.part[k]);
     return a;
 }
 
@@ -44,7 +45,7 @@ INLINE octet octet_add_aside(octet a, octet b, bool real) {
         __asm__("" : "+x"(one)); /* or the compiler makes it an addition again */
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++)
-            a.part[k] = (vu64)f64_fma((vf64)a.part[k], one, (vf64)b.part[k]);
+            a.part[k] = f64_fma(a.part[k], one, b.part[k]);
         return a;
     }
 #endif
@@ -54,14 +55,14 @@ INLINE octet octet_add_aside(octet a, octet b, bool real) {
 INLINE octet octet_and(octet a, octet b) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] &= b.part[k];
+        a.part[k] = (vf64)((vu64)a.part[k] & (vu64)b.part[k]);
     return a;
 }
 
 INLINE octet octet_scale(octet a, double factor) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = (vu64)((vf64)a.part[k] * factor);
+        a.part[k] *= factor;
     return a;
 }
 
@@ -70,23 +71,24 @@ INLINE unsigned octet_reaches(octet a, double magnitude) {
     unsigned bits = 0;
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        bits |= mask64_bits((vi64)((vf64)(a.part[k] & INT64_MAX) >= magnitude)) << k * LANES64;
+        bits |= mask64_bits((vi64)((vf64)((vu64)a.part[k] & INT64_MAX) >= magnitude))
+                << k * LANES64;
     return bits;
 }
 
 /* The register that starts `offset` lanes into `low` and goes on into `high`. */
-INLINE vu64 u64_straddle(vu64 low, vu64 high, int offset) {
+INLINE vf64 f64_straddle(vf64 low, vf64 high, int offset) {
     if (offset == 0)
         return low;
 #if defined(OCTET_AVX512)
-    return (vu64)(offset == 1   ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 1)
+    return (vf64)(offset == 1   ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 1)
                   : offset == 2 ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 2)
                                 : _mm256_alignr_epi64((__m256i)high, (__m256i)low, 3));
 #elif defined(OM_TARGET_AVX2)
-    const __m256d middle = _mm256_permute2f128_pd((__m256d)low, (__m256d)high, 0x21);
-    return (vu64)(offset == 1   ? _mm256_shuffle_pd((__m256d)low, middle, 5)
-                  : offset == 2 ? middle
-                                : _mm256_shuffle_pd(middle, (__m256d)high, 5));
+    const __m256d middle = _mm256_permute2f128_pd(low, high, 0x21);
+    return offset == 1   ? _mm256_shuffle_pd(low, middle, 5)
+           : offset == 2 ? middle
+                         : _mm256_shuffle_pd(middle, high, 5);
 #else
     return __builtin_shufflevector(low, high, 1, 2);
 #endif
@@ -94,7 +96,7 @@ INLINE vu64 u64_straddle(vu64 low, vu64 high, int offset) {
 
 /* The octet that starts `offset` lanes into `low` and goes on into `high`; a constant, 0 to 8. */
 INLINE octet octet_straddle(octet low, octet high, int offset) {
-    vu64 parts[2 * OCTET_PARTS + 1] = {0};
+    vf64 parts[2 * OCTET_PARTS + 1] = {0};
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++) {
         parts[k] = low.part[k];
@@ -103,7 +105,7 @@ INLINE octet octet_straddle(octet low, octet high, int offset) {
     const int first = offset / LANES64;
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        low.part[k] = u64_straddle(parts[first + k], parts[first + k + 1], offset % LANES64);
+        low.part[k] = f64_straddle(parts[first + k], parts[first + k + 1], offset % LANES64);
     return low;
 }
 

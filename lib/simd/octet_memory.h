@@ -63,20 +63,19 @@ INLINE octet octet_from_f32(const char *from) {
     for (int k = 0; k < OCTET_PARTS; k++) {
         vf32_half floats;
         memcpy(&floats, from + k * sizeof floats, sizeof floats);
-        result.part[k] = (vu64)f64_from_f32(floats);
+        result.part[k] = f64_from_f32(floats);
     }
     return result;
 }
 
 INLINE u32x8 octet_to_f32(octet value) {
 #if defined(OM_TARGET_AVX2)
-    return (u32x8)_mm256_set_m128(f32_from_f64((vf64)value.part[1]),
-                                  f32_from_f64((vf64)value.part[0]));
+    return (u32x8)_mm256_set_m128(f32_from_f64(value.part[1]), f32_from_f64(value.part[0]));
 #else
     vf32_half floats[OCTET_PARTS];
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        floats[k] = f32_from_f64((vf64)value.part[k]);
+        floats[k] = f32_from_f64(value.part[k]);
     u32x8 result;
     memcpy(&result, floats, sizeof result);
     return result;
@@ -91,21 +90,31 @@ INLINE u32x8 octet_low_words(octet value) {
 #endif
 
 INLINE octet octet_from_half(const char *from, om_dtype dtype) {
-    u16x8 halves;
-    memcpy(&halves, from, sizeof halves);
+    vf32_half floats[OCTET_PARTS];
 #if defined(OM_TARGET_AVX2)
-    const __m256 floats = dtype == OM_FLOAT16
-                              ? _mm256_cvtph_ps((__m128i)halves)
-                              : (__m256)((u32x8)_mm256_cvtepu16_epi32((__m128i)halves) << 16);
+    /* Four at a time, as moves between the halves of a register are what limits these kernels. */
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++) {
+        const __m128i halves = _mm_loadu_si64(from + k * LANES64 * sizeof(uint16_t));
+        floats[k] = dtype == OM_FLOAT16 ? _mm_cvtph_ps(halves)
+                                        : (__m128)_mm_unpacklo_epi16((__m128i){0}, halves);
+    }
 #else
-    const vu16_half sides[2] = {__builtin_shufflevector(halves, halves, 0, 1, 2, 3),
-                                __builtin_shufflevector(halves, halves, 4, 5, 6, 7)};
-    vf32 floats[2];
-    for (int k = 0; k < 2; k++)
-        floats[k] = dtype == OM_FLOAT16 ? f32_from_f16(sides[k])
-                                        : (vf32)(__builtin_convertvector(sides[k], vu32) << 16);
+    UNROLL
+    for (int k = 0; k < 2; k++) {
+        vu16_half halves;
+        memcpy(&halves, from + k * sizeof halves, sizeof halves);
+        const vf32 four = dtype == OM_FLOAT16 ? f32_from_f16(halves)
+                                              : (vf32)(__builtin_convertvector(halves, vu32) << 16);
+        floats[2 * k] = __builtin_shufflevector(four, four, 0, 1);
+        floats[2 * k + 1] = __builtin_shufflevector(four, four, 2, 3);
+    }
 #endif
-    return octet_from_f32((const char *)&floats);
+    octet result;
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        result.part[k] = f64_from_f32(floats[k]);
+    return result;
 }
 
 /* Rounds once. The step through float32 is exact, because the value is first cut to 13 bits, of
@@ -113,15 +122,19 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
 INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
     const uint64_t dropped = (1ULL << 40) - 1;
     UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        value.part[k] = (value.part[k] | ((value.part[k] & dropped) + dropped)) & ~dropped;
+    for (int k = 0; k < OCTET_PARTS; k++) {
+        const vu64 wide = (vu64)value.part[k];
+        value.part[k] = (vf64)((wide | ((wide & dropped) + dropped)) & ~dropped);
+    }
     const u32x8 bits = octet_to_f32(value);
     if (dtype == OM_BFLOAT16) {
         const u32x8 nan = (u32x8)((i32x8)(0x7f800000 - (bits & 0x7fffffff)) >> 31);
         return __builtin_convertvector((bits + ((0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16, u16x8);
     }
 #if defined(OM_TARGET_AVX2)
-    return (u16x8)_mm256_cvtps_ph((__m256)bits, _MM_FROUND_TO_NEAREST_INT);
+    return (u16x8)_mm_unpacklo_epi64(
+        _mm_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT),
+        _mm_cvtps_ph(f32_from_f64(value.part[1]), _MM_FROUND_TO_NEAREST_INT));
 #else
     const vu16_half low = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 0, 1, 2, 3));
     const vu16_half high = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 4, 5, 6, 7));
@@ -139,7 +152,7 @@ INLINE octet octet_load(const void *from, om_dtype dtype) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
         result.part[k] =
-            u64_load_integers((const char *)from + k * LANES64 * element_bytes(dtype), dtype);
+            (vf64)u64_load_integers((const char *)from + k * LANES64 * element_bytes(dtype), dtype);
     return result;
 }
 
@@ -152,13 +165,13 @@ INLINE void octet_store(void *to, octet value, om_dtype dtype) {
     } else if (dtype == OM_FLOAT32) {
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++) {
-            const vf32_half floats = f32_from_f64((vf64)value.part[k]);
+            const vf32_half floats = f32_from_f64(value.part[k]);
             memcpy((char *)to + k * sizeof floats, &floats, sizeof floats);
         }
     } else {
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++)
-            u64_store_integers((char *)to + k * LANES64 * size, value.part[k], size);
+            u64_store_integers((char *)to + k * LANES64 * size, (vu64)value.part[k], size);
     }
 }
 
@@ -170,6 +183,13 @@ INLINE void octet_stream(void *to, octet value, om_dtype dtype) {
         return;
     }
 #if defined(OM_TARGET_AVX2)
+#if !defined(OCTET_AVX512)
+    if (dtype == OM_FLOAT32) { /* joining the halves would take the unit that conversions need */
+        _mm_stream_ps(to, f32_from_f64(value.part[0]));
+        _mm_stream_ps((float *)to + LANES64, f32_from_f64(value.part[1]));
+        return;
+    }
+#endif
     if (element_bytes(dtype) == 4) {
         vec_stream(to, (vu8)(dtype == OM_FLOAT32 ? octet_to_f32(value) : octet_low_words(value)));
         return;

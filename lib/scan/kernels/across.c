@@ -8,15 +8,17 @@ enum {
     /* Memory takes streamed rows best in pieces of several cache lines, if registers allow. */
     WIDE_OCTETS = OCTET_REGISTERS / OCTET_PARTS >= 16 ? 8 : 4,
     BAND_ROWS = 4,     /* rows a power of two apart share cache sets, so few */
-    BAND_BYTES = 2048, /* but narrow rows go on until they come to this */
+    PAGE_BYTES = 4096, /* but narrow rows go on until they come to this */
+    STREAMED_BAND_BYTES = 2048,
     BANDS_AHEAD = 2,
-    WIDE_ROW_BYTES = 4096,
     MIN_ALIGNED_WIDTH = 256, /* from which an extra column, to reach a cache line, pays */
 };
 
 /* Constants, for which each kernel is compiled. */
+struct band;
 typedef struct variant {
     om_dtype in, out;
+    int64_t (*scan_plain_octets)(const struct band *b, int64_t lane, int64_t end);
 } variant;
 
 /* A band reads its rows side by side, which memory serves slowly. So each column prefetches its
@@ -68,7 +70,7 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
     int64_t rows = b->rows;
     const char *next = in + b->ahead.distance;
     int64_t next_stride = b->in_stride;
-    if (b->ahead.per_width && octets > 1) {
+    if (b->ahead.per_width && octets > 1 && rows > 1) {
         const int64_t row = (int64_t)(lane * rows * b->ahead.per_width >> 32);
         next += lane * (rows - 1) * in_size + row * b->ahead.row_gap;
         next_stride = octets * OCTET * in_size;
@@ -125,17 +127,26 @@ INLINE band known(band b, bool totals, bool out, bool stream) {
     return b;
 }
 
+/* For inclusive scans without totals. A band of one row gets the shortest loop. */
+INLINE int64_t scan_plain_octets(const band *b, int64_t lane, int64_t end, variant v) {
+    if (b->stream && b->rows == 1 && b->sums_in && b->sums_out)
+        return scan_columns(known(*b, false, true, true), lane, end, 2, v);
+    if (b->stream)
+        return scan_columns(known(*b, false, true, true), lane, end, WIDE_OCTETS, v);
+    lane = scan_columns(known(*b, false, true, false), lane, end, 4, v);
+    lane = scan_columns(known(*b, false, true, false), lane, end, 2, v);
+    return scan_columns(known(*b, false, true, false), lane, end, 1, v);
+}
+
 INLINE int64_t scan_whole_octets(const band *b, int64_t lane, int64_t end, variant v) {
-    if (!b->out) {
+    if (!b->out)
         lane = scan_columns(known(*b, true, false, false), lane, end, 2, v);
-    } else if (b->totals && !b->exclusive && !b->stream) {
+    else if (b->totals && !b->exclusive && !b->stream)
         lane = scan_columns(known(*b, true, true, false), lane, end, 2, v);
-    } else if (!b->totals && !b->exclusive && b->stream) {
-        lane = scan_columns(known(*b, false, true, true), lane, end, WIDE_OCTETS, v);
-    } else if (!b->totals && !b->exclusive) {
-        lane = scan_columns(known(*b, false, true, false), lane, end, 2, v);
-        return scan_columns(known(*b, false, true, false), lane, end, 1, v);
-    }
+    else if (!b->totals && !b->exclusive)
+        lane = v.scan_plain_octets(b, lane, end);
+    if (end - lane < OCTET)
+        return lane;
     lane = scan_columns(*b, lane, end, 2, v);
     return scan_columns(*b, lane, end, 1, v);
 }
@@ -159,17 +170,27 @@ static void plan_stores(band *b, const scan_block *block) {
         ((uintptr_t)block->out | (uintptr_t)block->lines.out) % OM_CACHE_LINE == 0;
     b->stream = block->stream && block->out && (whole_lines || width >= MIN_ALIGNED_WIDTH);
     b->alignment = width >= MIN_ALIGNED_WIDTH && (b->stream || !ragged) ? OM_CACHE_LINE : 1;
-    if (b->stream && ragged) /* each row then has its own first cache line */
-        b->rows = 1;
+}
+
+static int choose_depth(const scan_block *block, bool stream) {
+    const int row_bytes = (int)(block->lanes.length * block->lanes.in);
+    if (!stream)
+        return (int)om_max(BAND_ROWS, PAGE_BYTES / row_bytes);
+    if (block->axis.out % OM_CACHE_LINE != 0) /* each row then has its own first cache line */
+        return 1;
+    if (WIDE_OCTETS >= 8)
+        return (int)om_max(BAND_ROWS, STREAMED_BAND_BYTES / row_bytes);
+    /* Short pieces streamed to several pages by turns run at a fifth of the speed on Zen 3. */
+    return row_bytes > PAGE_BYTES / 2 ? 1 : (int)om_max(2, STREAMED_BAND_BYTES / row_bytes);
 }
 
 static void plan_prefetches(band *b, const scan_block *block) {
     const int64_t width = block->lanes.length, row_bytes = width * block->lanes.in;
-    const bool wide = row_bytes >= WIDE_ROW_BYTES, dense = om_abs(b->in_stride) == row_bytes;
+    const bool wide = row_bytes >= PAGE_BYTES, dense = om_abs(b->in_stride) == row_bytes;
     b->ahead.distance = BANDS_AHEAD * b->rows * b->in_stride;
     if (block->axis.length <= BANDS_AHEAD * b->rows) {
-        b->ahead.distance = wide ? BAND_BYTES / 2 : BANDS_AHEAD * block->lines.in;
-    } else if (wide) {
+        b->ahead.distance = wide ? PAGE_BYTES / 4 : BANDS_AHEAD * block->lines.in;
+    } else if (wide && b->rows > 1) {
         b->ahead.per_width = UINT32_MAX / (uint32_t)width;
         b->ahead.row_gap = b->in_stride - row_bytes;
     } else if (dense) {
@@ -181,13 +202,12 @@ static void plan_prefetches(band *b, const scan_block *block) {
 }
 
 static band plan_bands(const scan_block *block) {
-    const int row_bytes = (int)(block->lanes.length * block->lanes.in);
-    band b = {.rows = om_max(BAND_ROWS, BAND_BYTES / row_bytes),
-              .in_stride = block->axis.in,
+    band b = {.in_stride = block->axis.in,
               .out_stride = block->axis.out,
               .totals = block->totals,
               .exclusive = block->exclusive};
     plan_stores(&b, block);
+    b.rows = choose_depth(block, b.stream);
     plan_prefetches(&b, block);
     return b;
 }
@@ -212,9 +232,14 @@ INLINE void scan_lines(const scan_block *block, variant v) {
         vec_stream_fence();
 }
 
-#define DEFINE_KERNEL(name, in, out)                     \
-    static void across_##name(const scan_block *block) { \
-        scan_lines(block, (variant){in, out});           \
+/* The plain loops are a function of their own, or they lose their registers to the rest. */
+#define DEFINE_KERNEL(name, in, out)                                                   \
+    __attribute__((noinline)) static int64_t plain_##name(const band *b, int64_t lane, \
+                                                          int64_t end) {               \
+        return scan_plain_octets(b, lane, end, (variant){in, out, NULL});              \
+    }                                                                                  \
+    static void across_##name(const scan_block *block) {                               \
+        scan_lines(block, (variant){in, out, plain_##name});                           \
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 

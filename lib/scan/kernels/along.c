@@ -20,18 +20,23 @@ typedef struct variant {
     bool backward;
 } variant;
 
+typedef struct options {
+    int lanes;
+    bool exclusive, totals;
+} options;
+
 typedef struct run {
     const char *in; /* the first element in scan order */
     char *out;
     int64_t count, period; /* elements in all, and in a line */
-    int lanes;
-    bool exclusive, stream;
+    options options;
+    bool stream;
     scan_sum *sums, *totals;
 } run;
 
 typedef struct state {
     octet previous[LEVELS]; /* the last octet's elements, pairs, fours and sums */
-    octet totals[2];
+    octet totals;
 } state;
 
 /* For each level and element of a line, all ones if it lies far enough in to reach back. Goes on
@@ -41,17 +46,21 @@ typedef struct masks {
     _Alignas(VEC_BYTES) int64_t reaches[LEVELS][MASK_LENGTH];
 } masks;
 
+INLINE int wrap(int distance, int64_t period) {
+    return period > distance ? distance : distance % (int)period;
+}
+
 static void make_masks(masks *m, int period, bool backward) {
     vi64 phase;
     for (int lane = 0, next = 0; lane < LANES64; lane++, next = next + 1 < period ? next + 1 : 0)
         phase[backward ? LANES64 - 1 - lane : lane] = next;
-    const int advance = period > LANES64 ? LANES64 : LANES64 % period;
+    const int stride = wrap(LANES64, period);
     for (int done = 0; done < period + SCAN_STEP; done += LANES64) {
         UNROLL
         for (int level = 0; level < LEVELS; level++)
             vec_store(&m->reaches[level][backward ? MASK_LENGTH - LANES64 - done : done],
                       (vu8)(phase >= 1 << level));
-        phase += advance;
+        phase += stride;
         phase -= (phase >= period) & period;
     }
 }
@@ -59,18 +68,27 @@ static void make_masks(masks *m, int period, bool backward) {
 /* Where a step starts within its line. */
 typedef struct cursor {
     int64_t phase, period;
-    int64_t advance; /* SCAN_STEP, modulo the period */
+    int64_t octet, step; /* their lengths, modulo the period */
 } cursor;
 
-/* Must not pass more than one line's end. */
-INLINE void move(cursor *c, int64_t steps) {
-    const int64_t phase = c->phase + steps * c->advance;
+INLINE void advance(cursor *c, int64_t distance) {
+    const int64_t phase = c->phase + distance;
     c->phase = phase < c->period ? phase : phase - c->period;
+}
+
+/* Whether the step holds any of the first OCTET elements of a line. */
+INLINE bool needs_masks(const cursor *c) {
+    return (c->phase < OCTET) | (c->phase > c->period - SCAN_STEP);
 }
 
 INLINE int mask_position(const cursor *c) {
     const int64_t beyond_pattern = om_max(c->period - PATTERN_PERIOD, 0);
     return (int)om_max(c->phase - beyond_pattern, om_min(c->phase, OCTET));
+}
+
+INLINE octet get_mask(const masks *m, int level, int position, variant v) {
+    const int index = v.backward ? MASK_LENGTH - OCTET - position : position;
+    return octet_load(&m->reaches[level][index], OM_UINT64);
 }
 
 /* The values `1 << level` elements earlier in scan order; zero before the line, if `m` is given. */
@@ -80,44 +98,31 @@ INLINE octet reach_back(octet before, octet now, int level, const masks *m, int 
                                     : octet_straddle(before, now, OCTET - (1 << level));
     if (!m)
         return values;
-    const int index = v.backward ? MASK_LENGTH - OCTET - position : position;
-    return octet_and(values, octet_load(&m->reaches[level][index], OM_UINT64));
+    return octet_and(values, get_mask(m, level, position, v));
 }
 
-/* Turns `count` consecutive octets of elements into sums. Level by level, which keeps independent
- * instructions side by side. */
-INLINE void scan_octets(state *s, octet *x, int count, int lanes, bool exclusive, const masks *m,
-                        int position, variant v) {
+/* Doubles the windows of the next octet. The early levels go to the multipliers, as the adders also
+ * convert. */
+INLINE octet add_level(state *s, octet x, int level, const masks *m, int position, variant v) {
     const bool real = om_dtype_is_float(v.out);
+    const octet earlier = reach_back(s->previous[level], x, level, m, position, v);
+    const octet sum = level < 2 ? octet_add_aside(earlier, x, real) : octet_add(earlier, x, real);
+    s->previous[level] = level == LEVELS - 1 ? sum : x;
+    return sum;
+}
+
+/* Turns the next octet into sums. It holds pairs already, unless lanes are interleaved. */
+INLINE octet pairs_to_sums(state *s, octet x, options o, const masks *m, int position, variant v) {
+    const octet before = s->previous[LEVELS - 1];
     UNROLL
-    for (int level = 0; level < LEVELS - 1; level++) {
-        if (level < 2 && __builtin_expect(lanes > 1 << level, false))
-            continue;
-        octet earlier[2];
-        UNROLL
-        for (int k = 0; k < count; k++) {
-            earlier[k] = reach_back(s->previous[level], x[k], level, m, position + k * OCTET, v);
-            s->previous[level] = x[k];
-        }
-        UNROLL
-        for (int k = 0; k < count; k++)
-            x[k] = octet_add_aside(earlier[k], x[k], real);
-    }
-    octet *const last = &s->previous[LEVELS - 1], before = *last;
+    for (int level = 1; level < LEVELS; level++)
+        if (level > 1 || o.lanes <= 2)
+            x = add_level(s, x, level, m, position, v);
     UNROLL
-    for (int k = 0; k < count; k++)
-        *last = x[k] =
-            octet_add(reach_back(*last, x[k], LEVELS - 1, m, position + k * OCTET, v), x[k], real);
-    if (__builtin_expect(!exclusive, true))
-        return;
-    UNROLL
-    for (int level = 0; level < LEVELS - 1; level++) {
-        if (lanes != 1 << level)
-            continue;
-        UNROLL
-        for (int k = count - 1; k >= 0; k--)
-            x[k] = reach_back(k ? x[0] : before, x[k], level, m, position + k * OCTET, v);
-    }
+    for (int level = 0; level < LEVELS - 1; level++)
+        if (o.exclusive && o.lanes == 1 << level)
+            x = reach_back(before, x, level, m, position, v);
+    return x;
 }
 
 /* The offset of the octet that holds elements `index` to `index + 7` of a run. */
@@ -136,62 +141,116 @@ INLINE int lane_of(int index, variant v) {
     return v.backward ? index ^ (OCTET - 1) : index;
 }
 
-/* Takes steps until `end` or a huge value, and returns where it got to. */
-INLINE int64_t whole_steps(state *s, const run *r, int64_t at, int64_t end, cursor *c, int lanes,
-                           bool exclusive, const masks *m, variant v) {
-    const int direction = v.backward ? -1 : 1;
-    const int in_octet = direction * OCTET * element_bytes(v.in);
-    const int out_octet = direction * OCTET * element_bytes(v.out);
-    const char *in = r->in + octet_offset(at, v.in, v);
-    char *out = r->out + octet_offset(at, v.out, v);
-    const int64_t start = at;
-    cursor in_masks = {mask_position(c), c->period, c->advance};
-    for (; at < end; at += SCAN_STEP, in += 2 * in_octet, out += 2 * out_octet) {
-        octet x[2] = {octet_load(in, v.in), octet_load(in + in_octet, v.in)};
-        if (v.in == OM_FLOAT64 && (octet_reaches(x[0], SCAN_HUGE) | octet_reaches(x[1], SCAN_HUGE)))
-            break;
-        __builtin_prefetch(in + direction * PREFETCH_BYTES);
-        if (element_bytes(v.in) == 8)
-            __builtin_prefetch(in + direction * PREFETCH_BYTES + in_octet);
-        if (!m && r->totals) {
-            s->totals[0] = add_to_totals(s->totals[0], x[0], v.in);
-            s->totals[1] = add_to_totals(s->totals[1], x[1], v.in);
-        }
-        scan_octets(s, x, 2, lanes, exclusive, m, (int)in_masks.phase, v);
-        move(&in_masks, 1);
-        if (r->stream) {
-            octet_stream(out, x[0], v.out);
-            octet_stream(out + out_octet, x[1], v.out);
-        } else {
-            octet_store(out, x[0], v.out);
-            octet_store(out + out_octet, x[1], v.out);
-        }
-    }
-    if (m && c->period <= PATTERN_PERIOD)
-        c->phase = in_masks.phase;
-    else
-        move(c, (at - start) / SCAN_STEP);
-    return at;
+INLINE octet scan_octet(state *s, octet x, options o, const masks *m, int position, variant v) {
+    if (o.totals)
+        s->totals = add_to_totals(s->totals, x, v.in);
+    if (o.lanes == 1)
+        x = add_level(s, x, 0, m, position, v);
+    return pairs_to_sums(s, x, o, m, position, v);
 }
 
-/* Takes whole steps from `at`, up to the run's last step or a huge value. Returns where it got to.
- */
-INLINE int64_t middle_steps(state *s, const run *r, int64_t at, cursor *c, const masks *m,
-                            variant v) {
-    const int64_t last = at + ((r->count - 1 - at) & -SCAN_STEP);
-    for (int64_t end = at; at == end && at < last;) {
-        const int64_t clear = c->phase < OCTET ? 0 : (c->period - c->phase) & -SCAN_STEP;
-        if (c->period <= PATTERN_PERIOD || clear == 0) {
-            end = c->period <= PATTERN_PERIOD ? last : at + SCAN_STEP;
-            at = whole_steps(s, r, at, end, c, r->lanes, r->exclusive, m, v);
-        } else {
-            end = om_min(at + clear, last);
-            at = r->lanes > 1 || r->exclusive
-                     ? whole_steps(s, r, at, end, c, r->lanes, r->exclusive, NULL, v)
-                     : whole_steps(s, r, at, end, c, 1, false, NULL, v);
+/* Loading float32 a second time, one element back, costs less than shifting its float64 form. */
+INLINE bool loads_twice(options o, variant v) {
+    return v.in == OM_FLOAT32 && o.lanes == 1;
+}
+
+/* The element before the octet must not have been overwritten. */
+INLINE octet load_and_scan(state *s, const char *in, options o, const masks *m, int position,
+                           variant v) {
+    const octet x = octet_load(in, v.in);
+    if (!loads_twice(o, v))
+        return scan_octet(s, x, o, m, position, v);
+    if (o.totals)
+        s->totals = add_to_totals(s->totals, x, v.in);
+    octet earlier = octet_load(in + (v.backward ? 1 : -1) * element_bytes(v.in), v.in);
+    if (m)
+        earlier = octet_and(earlier, get_mask(m, 0, position, v));
+    return pairs_to_sums(s, octet_add_aside(earlier, x, true), o, m, position, v);
+}
+
+INLINE unsigned huge_lanes(octet x, variant v) {
+    return v.in == OM_FLOAT64 ? octet_reaches(x, SCAN_HUGE) : 0;
+}
+
+/* Stores lag an octet behind loads, which hides latency and lets a scan in place load twice. */
+typedef struct pipeline {
+    const char *in; /* the octet that is scanned but not stored */
+    char *out;
+    octet waiting;
+} pipeline;
+
+/* Returns false, having done nothing, at a huge value. */
+INLINE bool whole_step(state *s, pipeline *p, options o, bool stream, const masks *m, int position,
+                       variant v) {
+    const int64_t direction = v.backward ? -1 : 1;
+    const int64_t in_octet = direction * OCTET * element_bytes(v.in);
+    const int64_t out_octet = direction * OCTET * element_bytes(v.out);
+    const char *const first = p->in + in_octet, *const second = first + in_octet;
+    if (huge_lanes(octet_load(first, v.in), v) | huge_lanes(octet_load(second, v.in), v))
+        return false;
+    __builtin_prefetch(p->in + direction * PREFETCH_BYTES);
+    if (element_bytes(v.in) == 8)
+        __builtin_prefetch(first + direction * PREFETCH_BYTES);
+    const octet earlier = p->waiting, later = load_and_scan(s, first, o, m, position, v);
+    p->waiting = load_and_scan(s, second, o, m, position + OCTET, v);
+    put(p->out, earlier, v.out, stream);
+    put(p->out + out_octet, later, v.out, stream);
+    p->in = second;
+    p->out += 2 * out_octet;
+    return true;
+}
+
+/* Returns how many of the steps it did not take. */
+INLINE int64_t unmasked_steps(state *s, pipeline *p, int64_t steps, options o, bool stream,
+                              variant v) {
+    while (steps > 0 && whole_step(s, p, o, stream, NULL, 0, v))
+        steps--;
+    return steps;
+}
+
+/* Takes an octet and then whole steps, short of the run's last element or a huge value, and returns
+ * where it got to. */
+INLINE int64_t middle_steps(state *s, const run *r, int64_t at, cursor *c, options o,
+                            const masks *m, variant v) {
+    pipeline p = {.in = r->in + octet_offset(at, v.in, v),
+                  .out = r->out + octet_offset(at, v.out, v)};
+    if (huge_lanes(octet_load(p.in, v.in), v))
+        return at;
+    p.waiting = scan_octet(s, octet_load(p.in, v.in), o, m, mask_position(c), v);
+    advance(c, c->octet);
+    const int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
+    int64_t left = steps;
+    while (left > 0) {
+        if (m && needs_masks(c)) {
+            if (!whole_step(s, &p, o, r->stream, m, mask_position(c), v))
+                break;
+            advance(c, c->step);
+            left--;
+            continue;
         }
+        const int64_t clear = om_min(left, (int64_t)((uint64_t)(c->period - c->phase) / SCAN_STEP));
+        const int64_t missed = r->stream ? unmasked_steps(s, &p, clear, o, true, v)
+                                         : unmasked_steps(s, &p, clear, o, false, v);
+        advance(c, (clear - missed) * SCAN_STEP);
+        left -= clear - missed;
+        if (missed)
+            break;
     }
-    return at;
+    if (loads_twice(o, v))
+        s->previous[0] = octet_load(p.in, v.in);
+    octet_store(p.out, p.waiting, v.out);
+    return at + OCTET + (steps - left) * SCAN_STEP;
+}
+
+/* The usual options get loops of their own. */
+INLINE int64_t scan_middle(state *s, const run *r, int64_t at, cursor *c, const masks *m,
+                           variant v) {
+    const options o = r->options;
+    if (o.lanes > 1 || o.exclusive)
+        return middle_steps(s, r, at, c, o, m, v);
+    if (!m && o.totals)
+        return middle_steps(s, r, at, c, (options){.lanes = 1, .totals = true}, NULL, v);
+    return middle_steps(s, r, at, c, (options){.lanes = 1}, m, v);
 }
 
 /* A step at either end of the run, which it cuts short at a huge value. Leaves the sums of the
@@ -205,13 +264,10 @@ INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position
             break;
         octet x = octet_load_range(r->in + octet_offset(at, v.in, v), lanes_within(at, r->count, v),
                                    v.in);
-        const unsigned huge = v.in == OM_FLOAT64 ? octet_reaches(x, SCAN_HUGE) : 0;
+        const unsigned huge = huge_lanes(x, v);
         if (huge)
             r->count = at + (v.backward ? __builtin_clz(huge << 24) : __builtin_ctz(huge));
-        const octet totals = add_to_totals(s->totals[0], x, v.in);
-        s->totals[0] = s->totals[1];
-        s->totals[1] = totals;
-        scan_octets(s, &x, 1, r->lanes, r->exclusive, m, position + k * OCTET, v);
+        x = scan_octet(s, x, r->options, m, position + k * OCTET, v);
         octet_store_range(r->out + octet_offset(at, v.out, v), x, lanes_within(at, r->count, v),
                           v.out);
         octet_store(recent + (k + 1) * OCTET, s->previous[LEVELS - 1], OM_UINT64);
@@ -222,12 +278,12 @@ INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position
 INLINE void fold_totals(const state *s, const run *r, int skipped, variant v) {
     const bool real = om_dtype_is_float(v.out);
     scan_sum parts[OCTET];
-    octet_store(parts, octet_add(s->totals[0], s->totals[1], real), OM_UINT64);
-    for (int half = OCTET / 2; half >= r->lanes; half /= 2)
+    octet_store(parts, s->totals, OM_UINT64);
+    for (int half = OCTET / 2; half >= r->options.lanes; half /= 2)
         for (int k = 0; k < half; k++)
             parts[k] = om_scan_add(parts[k], parts[k + half], real);
-    for (int lane = 0; lane < r->lanes; lane++) {
-        const scan_sum part = parts[lane_of(lane + skipped, v) & (r->lanes - 1)];
+    for (int lane = 0; lane < r->options.lanes; lane++) {
+        const scan_sum part = parts[lane_of(lane + skipped, v) & (r->options.lanes - 1)];
         r->totals[lane] = om_scan_add(r->totals[lane], part, real);
     }
 }
@@ -235,12 +291,9 @@ INLINE void fold_totals(const state *s, const run *r, int skipped, variant v) {
 /* For runs of whole steps. */
 INLINE void find_totals(const run *r, variant v) {
     state s = {0};
-    for (int64_t at = 0; at < r->count; at += SCAN_STEP) {
-        UNROLL
-        for (int k = 0; k < 2; k++) {
-            const octet x = octet_load(r->in + octet_offset(at + k * OCTET, v.in, v), v.in);
-            s.totals[k] = add_to_totals(s.totals[k], x, v.in);
-        }
+    for (int64_t at = 0; at < r->count; at += OCTET) {
+        const octet x = octet_load(r->in + octet_offset(at, v.in, v), v.in);
+        s.totals = octet_add(s.totals, as_term_of_total(x, v.in), om_dtype_is_float(v.in));
     }
     fold_totals(&s, r, 0, v);
 }
@@ -252,7 +305,7 @@ static int64_t finish_in_order(const run *r, int64_t at, double sum, int directi
         sum = 0;
     for (; at < end; at++) {
         const double next = sum + ((const double *)r->in)[at * direction];
-        ((double *)r->out)[at * direction] = r->exclusive ? sum : next;
+        ((double *)r->out)[at * direction] = r->options.exclusive ? sum : next;
         sum = next;
     }
     if (r->sums)
@@ -273,37 +326,37 @@ INLINE int64_t scan_run(const run *whole, variant v) {
     scan_sum recent[3 * OCTET];
     if (r.sums) {
         for (int k = 0; k < OCTET; k++)
-            recent[lane_of(k, v)] = r.sums[(k - skipped) & (r.lanes - 1)];
+            recent[lane_of(k, v)] = r.sums[(k - skipped) & (r.options.lanes - 1)];
         s.previous[LEVELS - 1] = octet_load(recent, OM_UINT64);
     }
 
     /* A single line needs no masks: it is treated as the middle of an endless one. */
     const bool single = r.count == r.period;
     const int64_t period = single ? INT64_MAX / 2 : r.period;
-    cursor c = {single ? OCTET : -skipped, period,
-                period > SCAN_STEP ? SCAN_STEP : SCAN_STEP % (int)period};
+    cursor c = {single ? OCTET : -skipped, period, wrap(OCTET, period), wrap(SCAN_STEP, period)};
     while (c.phase < 0)
         c.phase += period;
-    masks m;
-    if (!single)
-        make_masks(&m, (int)om_min(period, PATTERN_PERIOD), v.backward);
+    masks table;
+    const masks *m = single ? NULL : &table;
+    if (m)
+        make_masks(&table, (int)om_min(period, PATTERN_PERIOD), v.backward);
     int64_t at = -skipped;
     for (;;) {
-        if (at >= 0)
-            at = middle_steps(&s, &r, at, &c, &m, v);
-        edge_step(&s, &r, at, single ? NULL : &m, mask_position(&c), recent, v);
+        if (at >= 0 && at < r.count - SCAN_STEP)
+            at = scan_middle(&s, &r, at, &c, m, v);
+        edge_step(&s, &r, at, m, mask_position(&c), recent, v);
         if (at + SCAN_STEP >= r.count)
             break;
         at += SCAN_STEP;
-        move(&c, 1);
+        advance(&c, c.step);
     }
 
     const int past_last = (int)(r.count - at) + OCTET;
     if (v.in == OM_FLOAT64 && r.count < whole->count)
         return finish_in_order(whole, r.count, recent[lane_of(past_last - 1, v)].real,
                                v.backward ? -1 : 1);
-    for (int lane = 0; r.sums && lane < r.lanes; lane++)
-        r.sums[lane] = recent[lane_of(past_last - r.lanes + lane, v)];
+    for (int lane = 0; r.sums && lane < r.options.lanes; lane++)
+        r.sums[lane] = recent[lane_of(past_last - r.options.lanes + lane, v)];
     if (r.totals)
         fold_totals(&s, &r, skipped, v);
     return r.count;
@@ -317,8 +370,7 @@ INLINE void scan_lines(const scan_block *block, variant v) {
                        .out = block->out ? block->out + line * block->lines.out : NULL,
                        .count = joined ? (block->lines.length - line) * period : period,
                        .period = period,
-                       .lanes = (int)block->lanes.length,
-                       .exclusive = block->exclusive,
+                       .options = {(int)block->lanes.length, block->exclusive, block->totals},
                        .stream = block->stream,
                        .sums = block->sums,
                        .totals = block->totals};
