@@ -46,7 +46,7 @@ typedef struct scan_block {
     scan_dim lines, axis, lanes;
     /* For a block that is a piece of one line; else null. Each has one entry a lane. */
     scan_sum *sums;   /* the sums so far, which the kernel carries on from and updates */
-    scan_sum *totals; /* if not null, the block's elements are also added to these */
+    scan_sum *totals; /* if not null, the elements are added to these; integers only if no `out` */
     bool exclusive;
     bool stream; /* whether stores should pass the caches by */
 } scan_block;

@@ -4,8 +4,7 @@
 #include "core/dtype.h"
 
 enum {
-    SEGMENT_ELEMENTS = 16384, /* few enough to be read a second time from the cache */
-    MIN_SEGMENT_LENGTH = 256, /* so that handing the sums on is a small part of the work */
+    SEGMENT_ELEMENTS = 32768, /* few enough to be read a second time from the cache */
     MIN_SEGMENTS = 4,
     ENOUGH_LINES = 16, /* to occupy the threads without cutting them */
 };
@@ -74,8 +73,7 @@ static int64_t choose_segment(const om_cumsum_plan *plan) {
     if (plan->lines >= ENOUGH_LINES || width > SCAN_MAX_CHAINED_LANES ||
         length * width < MIN_SEGMENTS * SEGMENT_ELEMENTS)
         return 0;
-    const int64_t segment = om_max(SEGMENT_ELEMENTS / width, MIN_SEGMENT_LENGTH);
-    return length >= MIN_SEGMENTS * segment ? segment : 0;
+    return SEGMENT_ELEMENTS / width;
 }
 
 void om_scan_plan(om_cumsum_plan *plan) {

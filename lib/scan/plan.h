@@ -7,7 +7,7 @@
 #include "core/arith.h"
 #include "scan/kernels.h"
 
-enum { SCAN_MAX_CHAINED_LANES = 256 };
+enum { SCAN_MAX_CHAINED_LANES = 128 };
 
 /* All that decides the order of additions is fixed here, from the layout alone. */
 struct om_cumsum_plan {

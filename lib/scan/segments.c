@@ -62,6 +62,11 @@ static void scan_alone(void *context, int64_t first_line, int64_t end_line) {
     const om_cumsum_plan *plan = c->job->plan;
     _Alignas(OM_CACHE_LINE) lane_sums start, sums, totals;
     for (int64_t line = first_line; line < end_line; line++) {
+        if (!om_dtype_is_float(plan->problem.out_dtype)) { /* any grouping gives the same bits */
+            const scan_block whole = om_scan_line(c->job, line);
+            om_scan_block(c->job, &whole);
+            continue;
+        }
         memset(start, 0, lane_bytes(plan));
         for (int64_t segment = 0; segment < c->segments; segment++) {
             scan_block block = cut_segment(c, line, segment);
@@ -118,8 +123,10 @@ void om_scan_segments(const scan_job *job, int threads) {
     const om_cumsum_plan *plan = job->plan;
     chain c = {.job = job, .segments = om_ceil_div(plan->problem.axis.length, plan->segment)};
     c.workers = om_min(threads, plan->lines * c.segments);
-    /* Sharing a line costs a second pass, so whole lines win if they keep most threads busy. */
-    if (4 * plan->lines >= 3 * om_round_up(plan->lines, threads))
+    /* Sharing a line costs a second pass, so whole lines win if they keep most threads busy. Down a
+     * few lanes, that pass takes as long as the scan. */
+    const bool narrow = !plan->along && plan->lanes.length < SCAN_STEP;
+    if (4 * plan->lines >= (narrow ? 2 : 3) * om_round_up(plan->lines, threads))
         om_parallel_for(plan->lines, 1, scan_alone, &c);
     else
         om_parallel_for(c.workers, 1, scan_together, &c);

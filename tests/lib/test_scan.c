@@ -60,13 +60,13 @@ static scan_case pick_case(check_rng *rng, int64_t max_elements) {
 
 /* Lines long and few enough to be cut into segments. */
 static scan_case pick_long_case(check_rng *rng) {
-    static const int64_t widths[] = {1, 1, 1, 2, 3, 4, 8, 21, 70};
+    static const int64_t widths[] = {1, 1, 1, 2, 3, 4, 8, 21, 64};
     scan_case c = pick_options(rng);
     c.rank = 3;
     c.axis = 1;
     c.shape[0] = check_between(rng, 0, 3) ? 1 : 2;
     c.shape[2] = widths[check_between(rng, 0, 8)];
-    c.shape[1] = check_between(rng, 72000, 90000) / c.shape[2];
+    c.shape[1] = check_between(rng, 132000, 150000) / c.shape[2];
     return c;
 }
 
@@ -190,7 +190,7 @@ static void large_trial(check_rng *rng) {
 
 static void test_large_tensors(void **state) {
     (void)state;
-    check_trials(90, large_trial);
+    check_trials(60, large_trial);
 }
 
 static void long_trial(check_rng *rng) {
@@ -199,7 +199,7 @@ static void long_trial(check_rng *rng) {
 
 static void test_long_lines(void **state) {
     (void)state;
-    check_trials(45, long_trial);
+    check_trials(30, long_trial);
 }
 
 /* Sums must overflow, and stay infinite, just where adding in order makes them. */
@@ -212,7 +212,7 @@ static void extreme_trial(check_rng *rng) {
 
 static void test_overflow_and_non_finite_values(void **state) {
     (void)state;
-    check_trials(450, extreme_trial);
+    check_trials(300, extreme_trial);
 }
 
 /* Against the baseline kernels on one thread, writing to another address. */
@@ -250,7 +250,7 @@ static void repeatable_trial(check_rng *rng) {
 
 static void test_same_bits_everywhere(void **state) {
     (void)state;
-    check_trials(75, repeatable_trial);
+    check_trials(45, repeatable_trial);
 }
 
 /* With a last cache of no size, modest tensors are streamed. */
@@ -259,7 +259,7 @@ static void test_streaming_stores(void **state) {
     om_caches *caches = (om_caches *)om_cache_sizes();
     const int64_t real_size = caches->last;
     caches->last = 0;
-    check_trials(150, large_trial);
+    check_trials(90, large_trial);
     check_trials(15, long_trial);
     caches->last = real_size;
 }

@@ -117,33 +117,41 @@ INLINE int64_t scan_columns(band b, int64_t lane, int64_t end, int octets, varia
 }
 
 /* A copy whose options the compiler knows. */
-INLINE band known(band b, bool totals, bool out, bool stream) {
+INLINE band known(band b, bool totals, bool out, bool stream, bool exclusive) {
     if ((totals && !b.totals) || (out && !b.out))
         __builtin_unreachable();
     b.totals = totals ? b.totals : NULL;
     b.out = out ? b.out : NULL;
-    b.exclusive = false;
+    b.exclusive = exclusive;
     b.stream = stream;
     return b;
 }
 
-/* For inclusive scans without totals. A band of one row gets the shortest loop. */
+/* For scans without totals. A band of one row gets the shortest loop. */
 INLINE int64_t scan_plain_octets(const band *b, int64_t lane, int64_t end, variant v) {
-    if (b->stream && b->rows == 1 && b->sums_in && b->sums_out)
-        return scan_columns(known(*b, false, true, true), lane, end, 2, v);
-    if (b->stream)
-        return scan_columns(known(*b, false, true, true), lane, end, WIDE_OCTETS, v);
-    lane = scan_columns(known(*b, false, true, false), lane, end, 4, v);
-    lane = scan_columns(known(*b, false, true, false), lane, end, 2, v);
-    return scan_columns(known(*b, false, true, false), lane, end, 1, v);
+    const bool streams = b->stream && element_bytes(v.out) >= 4;
+    if (b->exclusive)
+        return streams ? scan_columns(known(*b, false, true, true, true), lane, end, 2, v)
+                       : scan_columns(known(*b, false, true, false, true), lane, end, 2, v);
+    if (streams && b->rows == 1 && b->sums_in && b->sums_out)
+        return scan_columns(known(*b, false, true, true, false), lane, end, 2, v);
+    if (streams)
+        return scan_columns(known(*b, false, true, true, false), lane, end, WIDE_OCTETS, v);
+    const band cached = known(*b, false, true, false, false);
+    lane = scan_columns(cached, lane, end, 4, v);
+    lane = scan_columns(cached, lane, end, 2, v);
+    return scan_columns(cached, lane, end, 1, v);
 }
 
 INLINE int64_t scan_whole_octets(const band *b, int64_t lane, int64_t end, variant v) {
+    const bool totals = om_dtype_is_float(v.out) && b->totals;
     if (!b->out)
-        lane = scan_columns(known(*b, true, false, false), lane, end, 2, v);
-    else if (b->totals && !b->exclusive && !b->stream)
-        lane = scan_columns(known(*b, true, true, false), lane, end, 2, v);
-    else if (!b->totals && !b->exclusive)
+        lane = scan_columns(known(*b, true, false, false, false), lane, end, 2, v);
+    else if (totals && !b->exclusive && !b->stream)
+        lane = scan_columns(known(*b, true, true, false, false), lane, end, 2, v);
+    else if (totals && !b->exclusive)
+        lane = scan_columns(known(*b, true, true, true, false), lane, end, 2, v);
+    else if (!b->totals)
         lane = v.scan_plain_octets(b, lane, end);
     if (end - lane < OCTET)
         return lane;

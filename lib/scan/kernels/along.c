@@ -23,6 +23,7 @@ typedef struct variant {
 typedef struct options {
     int lanes;
     bool exclusive, totals;
+    bool unswitched; /* whether streaming gets a loop of its own */
 } options;
 
 typedef struct run {
@@ -36,7 +37,7 @@ typedef struct run {
 
 typedef struct state {
     octet previous[LEVELS]; /* the last octet's elements, pairs, fours and sums */
-    octet totals;
+    octet totals[2];        /* of alternate octets */
 } state;
 
 /* For each level and element of a line, all ones if it lies far enough in to reach back. Goes on
@@ -141,9 +142,15 @@ INLINE int lane_of(int index, variant v) {
     return v.backward ? index ^ (OCTET - 1) : index;
 }
 
+INLINE void add_to_next_total(state *s, octet x, variant v) {
+    const octet total = add_to_totals(s->totals[0], x, v.in);
+    s->totals[0] = s->totals[1];
+    s->totals[1] = total;
+}
+
 INLINE octet scan_octet(state *s, octet x, options o, const masks *m, int position, variant v) {
     if (o.totals)
-        s->totals = add_to_totals(s->totals, x, v.in);
+        add_to_next_total(s, x, v);
     if (o.lanes == 1)
         x = add_level(s, x, 0, m, position, v);
     return pairs_to_sums(s, x, o, m, position, v);
@@ -161,7 +168,7 @@ INLINE octet load_and_scan(state *s, const char *in, options o, const masks *m, 
     if (!loads_twice(o, v))
         return scan_octet(s, x, o, m, position, v);
     if (o.totals)
-        s->totals = add_to_totals(s->totals, x, v.in);
+        add_to_next_total(s, x, v);
     octet earlier = octet_load(in + (v.backward ? 1 : -1) * element_bytes(v.in), v.in);
     if (m)
         earlier = octet_and(earlier, get_mask(m, 0, position, v));
@@ -193,8 +200,13 @@ INLINE bool whole_step(state *s, pipeline *p, options o, bool stream, const mask
         __builtin_prefetch(first + direction * PREFETCH_BYTES);
     const octet earlier = p->waiting, later = load_and_scan(s, first, o, m, position, v);
     p->waiting = load_and_scan(s, second, o, m, position + OCTET, v);
-    put(p->out, earlier, v.out, stream);
-    put(p->out + out_octet, later, v.out, stream);
+    if (stream && element_bytes(v.out) >= 4) {
+        octet_stream(p->out, earlier, v.out);
+        octet_stream(p->out + out_octet, later, v.out);
+    } else {
+        octet_store(p->out, earlier, v.out);
+        octet_store(p->out + out_octet, later, v.out);
+    }
     p->in = second;
     p->out += 2 * out_octet;
     return true;
@@ -208,49 +220,55 @@ INLINE int64_t unmasked_steps(state *s, pipeline *p, int64_t steps, options o, b
     return steps;
 }
 
+/* Takes up to `steps` steps, and returns how many are left: some only at a huge value. */
+INLINE int64_t whole_steps(state *s, pipeline *p, int64_t steps, cursor *c, options o, bool stream,
+                           const masks *m, variant v) {
+    while (steps > 0) {
+        if (m && needs_masks(c)) {
+            if (!whole_step(s, p, o, stream, m, mask_position(c), v))
+                break;
+            advance(c, c->step);
+            steps--;
+            continue;
+        }
+        const int64_t clear =
+            om_min(steps, (int64_t)((uint64_t)(c->period - c->phase) / SCAN_STEP));
+        const int64_t missed = o.unswitched && stream
+                                   ? unmasked_steps(s, p, clear, o, true, v)
+                                   : unmasked_steps(s, p, clear, o, !o.unswitched && stream, v);
+        advance(c, (clear - missed) * SCAN_STEP);
+        steps -= clear - missed;
+        if (missed)
+            break;
+    }
+    return steps;
+}
+
 /* Takes an octet and then whole steps, short of the run's last element or a huge value, and returns
- * where it got to. */
-INLINE int64_t middle_steps(state *s, const run *r, int64_t at, cursor *c, options o,
-                            const masks *m, variant v) {
+ * where it got to. The usual options get loops of their own, unless conversions dwarf the gain. */
+INLINE int64_t scan_middle(state *s, const run *r, int64_t at, cursor *c, const masks *m,
+                           variant v) {
+    const options o = r->options;
     pipeline p = {.in = r->in + octet_offset(at, v.in, v),
                   .out = r->out + octet_offset(at, v.out, v)};
     if (huge_lanes(octet_load(p.in, v.in), v))
         return at;
     p.waiting = scan_octet(s, octet_load(p.in, v.in), o, m, mask_position(c), v);
     advance(c, c->octet);
-    const int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
-    int64_t left = steps;
-    while (left > 0) {
-        if (m && needs_masks(c)) {
-            if (!whole_step(s, &p, o, r->stream, m, mask_position(c), v))
-                break;
-            advance(c, c->step);
-            left--;
-            continue;
-        }
-        const int64_t clear = om_min(left, (int64_t)((uint64_t)(c->period - c->phase) / SCAN_STEP));
-        const int64_t missed = r->stream ? unmasked_steps(s, &p, clear, o, true, v)
-                                         : unmasked_steps(s, &p, clear, o, false, v);
-        advance(c, (clear - missed) * SCAN_STEP);
-        left -= clear - missed;
-        if (missed)
-            break;
-    }
+
+    const bool float32 = v.in == OM_FLOAT32;
+    int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
+    if (o.lanes > 1 || o.exclusive || (VEC_BYTES == 16 && element_bytes(v.out) == 2))
+        steps -= whole_steps(s, &p, steps, c, o, r->stream, m, v);
+    else if (o.totals)
+        steps -=
+            whole_steps(s, &p, steps, c, (options){1, false, true, float32}, r->stream, NULL, v);
+    else
+        steps -= whole_steps(s, &p, steps, c, (options){1, false, false, float32}, r->stream, m, v);
     if (loads_twice(o, v))
         s->previous[0] = octet_load(p.in, v.in);
     octet_store(p.out, p.waiting, v.out);
-    return at + OCTET + (steps - left) * SCAN_STEP;
-}
-
-/* The usual options get loops of their own. */
-INLINE int64_t scan_middle(state *s, const run *r, int64_t at, cursor *c, const masks *m,
-                           variant v) {
-    const options o = r->options;
-    if (o.lanes > 1 || o.exclusive)
-        return middle_steps(s, r, at, c, o, m, v);
-    if (!m && o.totals)
-        return middle_steps(s, r, at, c, (options){.lanes = 1, .totals = true}, NULL, v);
-    return middle_steps(s, r, at, c, (options){.lanes = 1}, m, v);
+    return at + OCTET + steps * SCAN_STEP;
 }
 
 /* A step at either end of the run, which it cuts short at a huge value. Leaves the sums of the
@@ -278,7 +296,7 @@ INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position
 INLINE void fold_totals(const state *s, const run *r, int skipped, variant v) {
     const bool real = om_dtype_is_float(v.out);
     scan_sum parts[OCTET];
-    octet_store(parts, s->totals, OM_UINT64);
+    octet_store(parts, octet_add(s->totals[0], s->totals[1], real), OM_UINT64);
     for (int half = OCTET / 2; half >= r->options.lanes; half /= 2)
         for (int k = 0; k < half; k++)
             parts[k] = om_scan_add(parts[k], parts[k + half], real);
@@ -291,9 +309,11 @@ INLINE void fold_totals(const state *s, const run *r, int skipped, variant v) {
 /* For runs of whole steps. */
 INLINE void find_totals(const run *r, variant v) {
     state s = {0};
-    for (int64_t at = 0; at < r->count; at += OCTET) {
-        const octet x = octet_load(r->in + octet_offset(at, v.in, v), v.in);
-        s.totals = octet_add(s.totals, as_term_of_total(x, v.in), om_dtype_is_float(v.in));
+    for (int64_t at = 0; at < r->count; at += SCAN_STEP) {
+        const char *in = r->in + octet_offset(at, v.in, v);
+        __builtin_prefetch(in + (v.backward ? -PREFETCH_BYTES : PREFETCH_BYTES));
+        add_to_next_total(&s, octet_load(in, v.in), v);
+        add_to_next_total(&s, octet_load(r->in + octet_offset(at + OCTET, v.in, v), v.in), v);
     }
     fold_totals(&s, r, 0, v);
 }
@@ -357,7 +377,7 @@ INLINE int64_t scan_run(const run *whole, variant v) {
                                v.backward ? -1 : 1);
     for (int lane = 0; r.sums && lane < r.options.lanes; lane++)
         r.sums[lane] = recent[lane_of(past_last - r.options.lanes + lane, v)];
-    if (r.totals)
+    if (r.options.totals)
         fold_totals(&s, &r, skipped, v);
     return r.count;
 }
@@ -370,7 +390,8 @@ INLINE void scan_lines(const scan_block *block, variant v) {
                        .out = block->out ? block->out + line * block->lines.out : NULL,
                        .count = joined ? (block->lines.length - line) * period : period,
                        .period = period,
-                       .options = {(int)block->lanes.length, block->exclusive, block->totals},
+                       .options = {(int)block->lanes.length, block->exclusive,
+                                   om_dtype_is_float(v.out) && block->totals, false},
                        .stream = block->stream,
                        .sums = block->sums,
                        .totals = block->totals};
@@ -385,12 +406,15 @@ INLINE void scan_lines(const scan_block *block, variant v) {
         vec_stream_fence();
 }
 
-#define DEFINE_KERNEL(name, from, to)                      \
-    static void along_##name(const scan_block *block) {    \
-        if (block->axis.in < 0)                            \
-            scan_lines(block, (variant){from, to, true});  \
-        else                                               \
-            scan_lines(block, (variant){from, to, false}); \
+#define DEFINE_KERNEL(name, from, to)                                   \
+    static void forward_##name(const scan_block *block) {               \
+        scan_lines(block, (variant){from, to, false});                  \
+    }                                                                   \
+    static void backward_##name(const scan_block *block) {              \
+        scan_lines(block, (variant){from, to, true});                   \
+    }                                                                   \
+    static void along_##name(const scan_block *block) {                 \
+        (block->axis.in < 0 ? backward_##name : forward_##name)(block); \
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 

@@ -7,12 +7,10 @@
 #include "scan/kernels.h"
 #include "simd/octet_memory.h"
 
-INLINE octet as_term_of_total(octet x, om_dtype in) {
-    return in == OM_FLOAT64 ? octet_scale(x, SCAN_TOTAL_SCALE) : x;
-}
-
 INLINE octet add_to_totals(octet totals, octet x, om_dtype in) {
-    return octet_add_aside(totals, as_term_of_total(x, in), om_dtype_is_float(in));
+    if (in == OM_FLOAT64)
+        x = octet_scale(x, SCAN_TOTAL_SCALE);
+    return octet_add_aside(totals, x, om_dtype_is_float(in));
 }
 
 INLINE void put(char *to, octet value, om_dtype dtype, bool stream) {
