@@ -139,7 +139,8 @@ static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method 
     const int out = crowding(&m->x, true, CACHE_SETS);
     /* Across a narrow matrix, the input is read in the order in which it lies. */
     const bool narrow = m->x.length * m->size <= MIN_READ_BYTES && out <= CACHE_WAYS / 2;
-    const bool tight = schedule->mode == OM_STORE_CACHED && in > CACHE_WAYS / 2 && in >= out;
+    const bool tight = schedule->mode == OM_STORE_CACHED && in > CACHE_WAYS / 2 && in >= out &&
+                       schedule->rows_align_alike;
     schedule->across = narrow || tight || in > CACHE_WAYS;
 }
 
@@ -235,7 +236,8 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
     schedule->size = m.size;
     schedule->rows_align_alike = rows_align_alike(&m);
 
-    const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
+    /* Merges stream at no cost, so they start to sooner. */
+    const bool beyond_cache = (how == OM_BY_MERGES ? 3 : 2) * schedule->bytes > cache_bytes;
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
     schedule->prefetch =
         beyond_cache && how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;

@@ -1,6 +1,29 @@
 /* From packed pixels to one row a channel. */
 #include "narrow.h"
 
+/* Loads a vector's length of pixels, as one vector a channel. */
+INLINE void load_channels(vu8 *v, const char *pixels, int channels, int size) {
+    if (channels * size != SEGMENT_BYTES) {
+        UNROLL
+        for (int k = 0; k < channels; k++)
+            v[k] = vec_load(pixels + k * VEC_BYTES);
+        regroup(v, channels, false);
+        deinterleave(v, channels, size);
+        return;
+    }
+    /* Squares, which interleaving transposes as well, and in fewer registers. */
+    UNROLL
+    for (int k = 0; k < channels; k++) {
+        segment parts[SEGMENTS];
+        UNROLL
+        for (int part = 0; part < SEGMENTS; part++)
+            parts[part] = seg_load(pixels + (part * channels + k) * SEGMENT_BYTES);
+        v[k] = seg_join(parts);
+        weave_in(v, k, channels, size);
+    }
+    finish_interleave(v, channels, size);
+}
+
 INLINE void split_matrix(om_block block, int channels, int size) {
     const int step = VEC_BYTES / size;
     const int64_t last = block.height - step;
@@ -13,11 +36,7 @@ INLINE void split_matrix(om_block block, int channels, int size) {
     for (int64_t y = 0;; y = next_start(y, aligned, last, step)) {
         look_ahead(block.ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];
-        UNROLL
-        for (int k = 0; k < channels; k++)
-            v[k] = vec_load(in + y * channels * size + k * VEC_BYTES);
-        regroup(v, channels, false);
-        deinterleave(v, channels, size);
+        load_channels(v, in + y * channels * size, channels, size);
         UNROLL
         for (int k = 0; k < channels; k++)
             vec_store(rows[k] + y * size, v[k]);
@@ -40,8 +59,8 @@ INLINE void split_block(const om_block *block, int channels, int size) {
     }
 EACH_PIXEL(DEFINE_SPLIT)
 
-/* Tiles do better with many channels that fill a vector: these would not fit the registers. */
-#define IS_NARROW(log, channels) ((channels) <= 8 || (channels) << (log) < VEC_BYTES)
+/* Tiles do better with many channels that fill whole vectors. */
+#define IS_NARROW(log, channels) ((channels) <= 8 || ((channels) << (log)) % VEC_BYTES)
 #define ENTRY(log, channels) \
     [log][channels] =        \
         IS_NARROW(log, channels) ? IF_FAST(log, channels, split_##log##_##channels) : NULL,

@@ -81,13 +81,38 @@ INLINE void full_tile(tile at, int size, bool stream) {
     }
 }
 
+/* A tile of large elements is too little work for a turn of the loop, which takes a line's worth.
+ */
+INLINE int full_tiles_per_turn(int size) {
+    return size >= 8 ? LINE_VECTORS : 1;
+}
+
+INLINE void full_tiles(tile at, int64_t columns_left, int size, bool stream) {
+    const int width = VEC_BYTES / size;
+    UNROLL
+    for (int k = 0; k < full_tiles_per_turn(size); k++) {
+        if (k == 0 || k * width < columns_left)
+            full_tile((tile){at.in + k * VEC_BYTES, at.out, at.in_rows, at.out_rows + k * width,
+                             at.ahead},
+                      size, stream);
+    }
+}
+
 /* Leaves out the columns before `first`, and with them the shuffles that only they need. */
 INLINE void tall_tile(tile at, int size, int first, bool stream) {
     vu8 v[LINE_VECTORS][SEGMENT_BYTES];
+    const bool by_lines = stream || size > 1; /* whole lines of bytes would spill */
     look_ahead(at.ahead, OM_CACHE_LINE * (SEGMENT_BYTES / size - first));
     UNROLL
-    for (int k = 0; k < LINE_VECTORS; k++)
+    for (int k = 0; k < LINE_VECTORS; k++) {
         gather_bands(v[k], at, k * SEGMENTS, 1, size);
+        UNROLL
+        for (int row = first; row < SEGMENT_BYTES; row++)
+            if (!by_lines)
+                vec_store(at.out + at.out_rows[row] + k * VEC_BYTES, v[k][row]);
+    }
+    if (!by_lines)
+        return;
     UNROLL
     for (int row = first; row < SEGMENT_BYTES / size; row++)
         store_line(at.out + at.out_rows[row], v, row, stream);
@@ -125,28 +150,32 @@ INLINE bool advance(int64_t *at, span over, int step) {
     return false;
 }
 
-/* Covers a part of the block with tiles. One that would stick out moves back over its neighbour. */
+/* Covers a part of the block with tiles. At an edge, one that would stick out moves back over its
+ * neighbour. */
 INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape shape,
                          bool stream) {
     const int width = (shape == FULL || shape == WIDE ? VEC_BYTES : SEGMENT_BYTES) / size;
+    const int x_step = shape == FULL ? width * full_tiles_per_turn(size) : width;
     const int height = (shape == FULL || shape == TALL ? OM_CACHE_LINE : SEGMENT_BYTES) / size;
     for (int64_t next_x = xs.begin, next_y = ys.begin;;) {
-        const int64_t x = om_min(next_x, block.width - width);
-        const int64_t y = om_min(next_y, block.height - height);
+        const int64_t x =
+            shape == FULL || shape == WIDE ? next_x : om_min(next_x, block.width - width);
+        const int64_t y =
+            shape == FULL || shape == TALL ? next_y : om_min(next_y, block.height - height);
         tile at = {block.in + x * size, block.out + y * size, block.in_rows + y, block.out_rows + x,
                    block.ahead};
         /* Hidden from the optimiser, which would hoist and spill an address for each row. */
         __asm__ volatile("" : "+r"(at.in), "+r"(at.out), "+r"(at.in_rows), "+r"(at.out_rows));
         if (shape == FULL)
-            full_tile(at, size, stream);
+            full_tiles(at, xs.end - x, size, stream);
         else if (shape == TALL && size <= 2 && next_x - x >= width / 2)
             tall_tile(at, size, width / 2, stream);
         else if (shape == TALL)
             tall_tile(at, size, 0, stream);
         else
             flat_tile(at, size, width * size / SEGMENT_BYTES);
-        if (block.across ? !advance(&next_x, xs, width) && !advance(&next_y, ys, height)
-                         : !advance(&next_y, ys, height) && !advance(&next_x, xs, width))
+        if (block.across ? !advance(&next_x, xs, x_step) && !advance(&next_y, ys, height)
+                         : !advance(&next_y, ys, height) && !advance(&next_x, xs, x_step))
             return;
     }
 }
