@@ -46,17 +46,15 @@ static int64_t loop_length(const job *work, int loop) {
                                       : schedule->loops[loop].length;
 }
 
-static void seek(cursor *at, const job *work, int64_t block) {
-    at->in = at->out = 0;
-    for (int loop = 0; loop < work->schedule->loop_count; loop++) {
-        at->index[loop] = 0;
-        if (block == 0)
-            continue;
-        at->index[loop] = block % loop_length(work, loop);
+static cursor seek(const job *work, int64_t block) {
+    cursor at = {0};
+    for (int loop = 0; block > 0; loop++) {
+        at.index[loop] = block % loop_length(work, loop);
         block /= loop_length(work, loop);
-        at->in += at->index[loop] * work->schedule->loops[loop].in;
-        at->out += at->index[loop] * work->schedule->loops[loop].out;
+        at.in += at.index[loop] * work->schedule->loops[loop].in;
+        at.out += at.index[loop] * work->schedule->loops[loop].out;
     }
+    return at;
 }
 
 static void advance(cursor *at, const job *work) {
@@ -200,8 +198,8 @@ static void run_buffered(const job *work, const task *batch, stage *through) {
 /* Spreads the prefetching of `next` over the `passes` that `now` takes. */
 static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now,
                             int passes) {
-    const int64_t rows =
-        schedule->input_runs ? om_min(schedule->input_runs, next->height) : next->height;
+    const int64_t runs = schedule->input_runs;
+    const int64_t rows = runs > 0 && runs < next->height ? runs : om_max(next->height, 1);
     const int64_t row_bytes = next->width * next->size * om_ceil_div(next->height, rows);
     const bool whole_lines =
         ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
@@ -220,9 +218,8 @@ static om_lookahead look_at(const om_schedule *schedule, const om_block *next, c
 
 static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
     const om_schedule *schedule = work->schedule;
-    cursor at;
+    cursor at = seek(work, begin);
     task tasks[2];
-    seek(&at, work, begin);
     locate(&tasks[begin & 1], work, &at);
     for (int64_t index = begin; index < end; index++) {
         task *now = &tasks[index & 1], *next = &tasks[~index & 1];

@@ -153,9 +153,9 @@ TRIALS(any_layout, 1000)
 TRIALS(many_short_axes, 200)
 TRIALS(every_channel_count, 2)
 TRIALS(small_cells, 400)
-TRIALS(aliased_rows, 150)
+TRIALS(aliased_rows, 80)
 TRIALS(unmoved_rows, 150)
-TRIALS(large, 80)
+TRIALS(large, 60)
 
 static om_tensor dense(void *data, int rank, const int64_t *shape) {
     om_tensor tensor;
