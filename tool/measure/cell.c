@@ -86,7 +86,7 @@ static void read_addresses(const json_t *reply, const char *key, uint64_t *addre
 static void prepare(cell *self) {
     const int64_t start = clock_ns();
     json_t *reply = ask(self, json_pack("{ss}", "do", "prepare"), self->timeout_s);
-    self->first_call_ns = (double)(clock_ns() - start);
+    self->first_call_ns = self->prepare_ns = (double)(clock_ns() - start);
     self->allocates = !self->fresh && json_flag(reply, "allocates");
     self->fresh |= self->allocates;
     snprintf(self->method, sizeof self->method, "%s", json_text(reply, "method"));
@@ -156,6 +156,7 @@ static int64_t stretch_at(int64_t offset, int64_t bytes) {
 /* All bits set: NaN in every float type, and no valid bool. */
 void cell_poison(cell *self) {
     static window_bytes poison;
+    self->check_due = true;
     if (!poison.at[0])
         memset(&poison, 0xff, sizeof poison);
     for (int k = 0; cell_ok(self) && !self->fresh && k < self->loaded->output_count; k++) {
@@ -204,6 +205,7 @@ void cell_check(cell *self) {
         cell_fail(self, STATUS_WRONG, "%s%s", self->check_count ? "right at first, but later " : "",
                   self->checks.reason);
     self->check_count++;
+    self->check_due = false;
     self->checking_ns += (double)(clock_ns() - start);
 }
 
@@ -220,10 +222,11 @@ void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
     const int64_t per_lap = calls_per_lap(self, calls);
     /* The limit is on one call; a long block of short ones gets the time that it should take. */
     const double timeout_s = self->timeout_s + 4e-9 * self->call_ns * (double)(warm + calls - 1);
-    json_t *reply = ask(self,
-                        json_pack("{ss sI sI sI}", "do", "time", "warm", (json_int_t)warm, "calls",
-                                  (json_int_t)calls, "per_lap", (json_int_t)per_lap),
-                        timeout_s);
+    json_t *reply =
+        ask(self,
+            json_pack("{ss sI sI sI sb}", "do", "time", "warm", (json_int_t)warm, "calls",
+                      (json_int_t)calls, "per_lap", (json_int_t)per_lap, "show", self->check_due),
+            timeout_s);
     if (!reply)
         return;
     if (self->fresh)

@@ -21,11 +21,12 @@ typedef struct cell {
     uint64_t inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS]; /* addresses in the worker */
     bool fresh;     /* each call returns new outputs */
     bool allocates; /* it does so although the case gives it outputs */
+    bool check_due; /* the next block's outputs will be read */
     char method[96];
 
     verdict checks;
     int check_count;
-    double first_call_ns;
+    double prepare_ns, first_call_ns; /* the second includes the first */
     int64_t peak_bytes;
 
     double call_ns;       /* the latest estimate of one call */
@@ -48,6 +49,7 @@ void cell_unload(cell *self);
 void cell_free(cell *self);
 
 void cell_update_inputs(cell *self, const stimulus *inputs);
+/* Comes before each block that is to be checked. */
 void cell_poison(cell *self);
 /* The outputs against the reference, and the inputs against the command's own. */
 void cell_check(cell *self);

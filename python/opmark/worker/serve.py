@@ -52,7 +52,9 @@ def _answer_requests(hosted: Hosted, channel: Channel) -> None:
             elif session and request["do"] == "prepare":
                 reply = session.prepare()
             elif session and request["do"] == "time":
-                reply = session.time(request["warm"], request["calls"], request["per_lap"])
+                reply = session.time(
+                    *(request[key] for key in ("warm", "calls", "per_lap", "show"))
+                )
             else:
                 session = None
                 release_memory()

@@ -60,7 +60,7 @@ class Session:
         self.result = call()
         return perf_counter_ns() - start
 
-    def time(self, warm: int, calls: int, per_lap: int) -> dict[str, object]:
+    def time(self, warm: int, calls: int, per_lap: int, show: bool) -> dict[str, object]:
         call = self.kernel.call
         self.shown = []
         gc.disable()  # as timeit does
@@ -70,7 +70,7 @@ class Session:
             laps = [self._repeat(call, min(per_lap, left)) for left in range(calls, 0, -per_lap)]
         finally:
             gc.enable()
-        returns_outputs = self.case.fresh or self.kernel.allocates
+        returns_outputs = show and (self.case.fresh or self.kernel.allocates)
         return {"laps": laps, "outputs": self._returned_addresses() if returns_outputs else []}
 
     def _returned_addresses(self) -> list[int]:
