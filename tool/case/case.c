@@ -161,6 +161,22 @@ void case_put_ints(bench_case *c, const char *name, const int64_t *values, int c
     json_object_set_new(c->params, name, json_of_ints(values, count));
 }
 
+bool case_put_axes(bench_case *c, const char *name, int64_t *axes, int count, int rank,
+                   fault *why) {
+    bool seen[OM_MAX_RANK] = {false};
+    for (int64_t *axis = axes; axis < axes + count; axis++) {
+        if (*axis < -rank || *axis >= rank)
+            return REFUSE(why, "%s names axis %" PRId64 ", but shape has %d axes", name, *axis,
+                          rank);
+        *axis += *axis < 0 ? rank : 0;
+        if (seen[*axis])
+            return REFUSE(why, "%s names axis %" PRId64 " twice", name, *axis);
+        seen[*axis] = true;
+    }
+    case_put_ints(c, name, axes, count);
+    return true;
+}
+
 static bool describe_tensor(case_tensor *tensor, om_dtype dtype, int rank, const int64_t *shape,
                             const int64_t *strides, fault *why) {
     if (om_tensor_init(&tensor->view, NULL, dtype, rank, shape, strides) != OM_OK)

@@ -27,6 +27,8 @@ om_dtype case_dtype(const bench_case *c, const char *name);
 int case_ints(const bench_case *c, const char *name, int64_t *values);
 int case_reals(const bench_case *c, const char *name, double *values);
 void case_put_ints(bench_case *c, const char *name, const int64_t *values, int count);
+/* Checks that `axes` are distinct axes of a tensor, counts them from 0, and stores them. */
+bool case_put_axes(bench_case *c, const char *name, int64_t *axes, int count, int rank, fault *why);
 
 /* Null `strides` mean dense and row-major. */
 bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,

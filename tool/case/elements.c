@@ -7,7 +7,7 @@
 
 om_dtype dtype_named(const char *name) {
     om_dtype dtype = 0;
-    while (dtype < OM_DTYPE_COUNT && strcmp(name, om_dtype_name(dtype)) != 0)
+    while (dtype < OM_DTYPE_COUNT && !text_same_name(name, om_dtype_name(dtype)))
         dtype++;
     return dtype;
 }

@@ -32,6 +32,8 @@ typedef struct bench_case {
     int input_count, output_count;
     int64_t elements; /* by default, those of the first output */
     int64_t bytes;    /* by default, those of all the tensors' elements */
+    double flops;     /* by the field's convention, where it has one */
+    short_text note;  /* what the id does not show, for the table */
     limit_kind limit;
     int64_t check_bytes; /* memory that `check` needs, if it grows with the case */
     bool degenerate;     /* the answer is a constant, so the time says little */

@@ -18,6 +18,7 @@ static void put_times(json_t *row, const cell *self) {
     results_put_number(row, "p50_ns", stats_quantile(laps, lap_count, 0.5));
     results_put_number(row, "p90_ns", stats_quantile(laps, lap_count, 0.9));
     results_put_number(row, "p99_ns", stats_quantile(laps, lap_count, 0.99));
+    results_put_number(row, "prepare_ns", self->prepare_ns);
     results_put_number(row, "first_call_ns", self->first_call_ns);
     json_object_set_new(row, "calls", json_integer(self->calls));
     json_object_set_new(row, "calls_per_lap", json_integer(self->longest_lap));
@@ -44,6 +45,10 @@ json_t *row_of(const bench_case *c, const cell *self, const cell *limit) {
         json_object_set_new(row, "reason", text_to_json(self->reason.text));
     json_object_set_new(row, "elements", json_integer(c->elements));
     json_object_set_new(row, "bytes", json_integer(c->bytes));
+    if (c->flops > 0)
+        results_put_number(row, "flops", c->flops);
+    if (*c->note.text)
+        json_object_set_new(row, "note", json_string(c->note.text));
     json_object_set(row, "threads_in_force", json_object_get(who->greeting, "threads"));
     put_flag(row, "oversubscribed", who->how.threads > machine_cores());
     put_flag(row, "lacks_operator", !contender_has_op(who, c->op->name));

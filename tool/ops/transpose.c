@@ -23,18 +23,7 @@ static bool normalise_perm(bench_case *c, int rank, fault *why) {
     const int count = case_has(c, "perm") ? case_ints(c, "perm", perm) : rank;
     if (count != rank)
         return REFUSE(why, "perm has %d entries, but shape has %d", count, rank);
-    bool seen[OM_MAX_RANK] = {false};
-    for (int axis = 0; axis < rank; axis++) {
-        if (perm[axis] < -rank || perm[axis] >= rank)
-            return REFUSE(why, "perm names axis %" PRId64 ", but shape has %d axes", perm[axis],
-                          rank);
-        perm[axis] += perm[axis] < 0 ? rank : 0;
-        if (seen[perm[axis]])
-            return REFUSE(why, "perm names axis %" PRId64 " twice", perm[axis]);
-        seen[perm[axis]] = true;
-    }
-    case_put_ints(c, "perm", perm, rank);
-    return true;
+    return case_put_axes(c, "perm", perm, rank, rank, why);
 }
 
 /* The input, seen in the output's order. */

@@ -5,7 +5,7 @@
 #include "report/report.h"
 
 /* An apostrophe keeps a spreadsheet from taking the text for a formula. */
-static void put_text(const char *text, FILE *to) {
+void csv_put_text(const char *text, FILE *to) {
     const char first = text[strspn(text, " ")];
     const bool formula = first && strchr("=+-@\t\r", first);
     const bool quoted = strpbrk(text, ",;\"\t\r\n");
@@ -19,7 +19,7 @@ static void put_line(const char *const *columns, const json_t *row, FILE *to) {
     for (const char *const *column = columns; *column; column++) {
         const json_t *value = json_object_get(row, *column);
         if (!row || json_is_string(value))
-            put_text(row ? json_string_value(value) : *column, to);
+            csv_put_text(row ? json_string_value(value) : *column, to);
         else if (json_is_number(value) || json_is_boolean(value))
             json_dumpf(value, to, JSON_ENCODE_ANY | RESULTS_JSON_FLAGS);
         fputc(column[1] ? ',' : '\n', to);
@@ -35,12 +35,12 @@ void write_csv(const report *from, FILE *to) {
     const char *const *summary_columns =
         NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
               "limit_share", "worst_limit_share", "speedup", "worst_speedup");
-    const char *const *columns =
-        NAMES("case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns",
-              "iqr_ns", "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low",
-              "ratio_high", "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share",
-              "peak_bytes", "error", "error_ulps", "threads_in_force", "allocates", "unsettled",
-              "oversubscribed", "degenerate", "name", "run", "reason");
+    const char *const *columns = NAMES(
+        "case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns", "iqr_ns",
+        "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low", "ratio_high",
+        "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share", "peak_bytes",
+        "error", "error_ulps", "threads_in_force", "allocates", "unsettled", "oversubscribed",
+        "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s", "note");
     if (from->options->summary_only) {
         put_line(summary_columns, NULL, to);
         put_lines(summary_columns, from->summary, to);

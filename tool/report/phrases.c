@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double NOTABLE_PLAN_NS = 20e6;
+
 const char *const row_headings[ROW_COLUMNS] = {"time", "spread", "vs fastest", "GB/s", "of limit"};
 
 static short_text text_of_share(double share) {
@@ -34,6 +36,8 @@ void row_figures(const json_t *row, short_text *columns) {
     columns[3] = isnan(rate) ? text_short("-") : text_of_figure(rate);
     if (!row_is_ok(row)) /* the limit */
         return;
+    if (json_number(row, "gflop_per_s") > 0)
+        columns[3] = text_short("%s GF", text_of_figure(json_number(row, "gflop_per_s")).text);
     columns[1] =
         isnan(spread) ? text_short("unknown") : text_short("±%s", text_of_share(spread).text);
     columns[2] = text_of_rank(row);
@@ -62,6 +66,8 @@ char *row_outcome(const json_t *row) {
         extend(&text, ", ", text_short("error %.0e", json_number(row, "error")).text);
     if (!isnan(in_force) && in_force != json_number(row, "threads"))
         extend(&text, ", on ", text_of_threads(in_force).text);
+    if (json_number(row, "flops") > 0 && json_number(row, "prepare_ns") > NOTABLE_PLAN_NS)
+        extend(&text, ", plan ", text_of_time(json_number(row, "prepare_ns")).text);
     if (json_flag(row, "allocates"))
         extend(&text, ", ", "allocates");
     if (json_flag(row, "unsettled"))
@@ -85,6 +91,8 @@ char *group_setting(const report *from, const json_t *group) {
     const json_t *row = json_array_get(group, 0);
     const double bytes = json_number(row, "bytes");
     char *text = must(strdup(isnan(bytes) ? "" : text_of_bytes(bytes).text));
+    if (*json_text(row, "note"))
+        extend(&text, ", ", json_text(row, "note"));
     extend(&text, ", ", text_of_threads(json_number(row, "threads")).text);
     if (json_flag(row, "oversubscribed"))
         extend(&text, " ", "(more than the cores)");
@@ -163,6 +171,13 @@ json_t *report_preamble(const report *from) {
     return lines;
 }
 
+static bool has_flops(const report *from) {
+    for (size_t k = 0; k < json_array_size(from->groups); k++)
+        if (json_object_get(json_array_get(json_array_get(from->groups, k), 0), "flops"))
+            return true;
+    return false;
+}
+
 json_t *report_legend(const report *from) {
     json_t *lines = json_array();
     if (!from->options->summary_only)
@@ -172,6 +187,10 @@ json_t *report_legend(const report *from) {
     json_array_append_new(lines,
                           json_string("The limit is the fastest plain copy or fill of as many "
                                       "bytes. The summary gives geometric means."));
+    if (!from->options->summary_only && has_flops(from))
+        json_array_append_new(lines,
+                              json_string("GF is GFLOP/s, at 5 N log2 N operations for a complex "
+                                          "transform and half that for a real one."));
     if (has_baseline(from)) {
         char *labels = must(strdup(""));
         for (size_t k = 0; k < json_array_size(from->options->baselines); k++)

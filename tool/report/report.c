@@ -8,8 +8,11 @@
 #include "base/stats.h"
 
 const report_format *report_format_named(const char *name, fault *why) {
-    static const report_format formats[] = {
-        {"table", write_table}, {"csv", write_csv}, {"json", write_json}, {"md", write_markdown}};
+    static const report_format formats[] = {{"table", write_table},
+                                            {"csv", write_csv},
+                                            {"json", write_json},
+                                            {"md", write_markdown},
+                                            {"spectral-csv", write_spectral_csv}};
     lookup search = lookup_start(text_same_name(name, "markdown") ? "md" : name);
     for (int k = 0; k < COUNT_OF(formats); k++)
         if (lookup_matches(&search, formats[k].name))
@@ -65,6 +68,8 @@ static void compare_group(json_t *group, const json_t *baselines) {
         results_put_number(row, "ratio_low", ratio.low);
         results_put_number(row, "ratio_high", ratio.high);
         results_put_number(row, "gb_per_s", json_number(row, "bytes") / median);
+        if (json_object_get(row, "flops"))
+            results_put_number(row, "gflop_per_s", json_number(row, "flops") / median);
         results_put_number(row, "limit_share", json_number(row, "limit_ns") / median);
         if (baseline)
             results_put_number(row, "speedup", ratio_of(baseline, row).value);

@@ -43,5 +43,9 @@ void write_table(const report *from, FILE *to);
 void write_markdown(const report *from, FILE *to);
 void write_csv(const report *from, FILE *to);
 void write_json(const report *from, FILE *to);
+void write_spectral_csv(const report *from, FILE *to);
+
+/* One field, which a spreadsheet will take as text. */
+void csv_put_text(const char *text, FILE *to);
 
 #endif
