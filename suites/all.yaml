@@ -1,2 +1,2 @@
 description: Every suite that reproduces a published benchmark
-cases: [transpose, cumsum, qcompare, sampling]
+cases: [transpose, cumsum, qcompare, sampling, spectral]

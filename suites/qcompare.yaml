@@ -1,5 +1,5 @@
 # The cases of PyTorch's qcomparators_test.py, in its order and under its names.
-description: Comparisons of small quantized matrices, where the cost of a call decides
+description: Comparisons of small quantized matrices
 tags: short
 cases:
   - op: [eq, ne, lt, gt, le, ge]

@@ -1,4 +1,4 @@
-description: 2^20 float32 draws with parameters that are not degenerate, and smooth grids
+description: 2^20 float32 draws with harder parameters, and smooth grids
 dtype_flag: sets
 cases:
   - {op: [random_uniform, random_normal, random_exponential], tags: random, shape: &n 1024x1024}

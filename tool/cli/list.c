@@ -4,7 +4,8 @@
 #include "suite/suite.h"
 
 bool select_cases(case_list *cases, const options *given, fault *why) {
-    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors};
+    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
+    cases->fuzz.seed = given->with.seed;
     if (json_array_size(given->arguments) == 0 && !suite_add_argument(cases, "quick", why))
         return false;
     for (size_t k = 0; k < json_array_size(given->arguments); k++)
@@ -16,7 +17,7 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
 static bool list_suites(fault *why) {
     bool ok = true;
     for (const embedded_file *suite = embedded_suites; ok && suite->name; suite++) {
-        case_list cases = {.by_id = json_object()};
+        case_list cases = {.by_id = json_object(), .fuzz = FUZZ_DEFAULTS};
         char *description = suite_description(suite);
         ok = suite_add_argument(&cases, suite->name, why);
         printf("%-16s %4zu cases  %s\n", suite->name, json_object_size(cases.by_id), description);

@@ -14,6 +14,7 @@ typedef enum flag_kind {
     FLAG_NAMES, /* may be repeated, and lists several between commas */
     FLAG_COUNTS,
     FLAG_COUNT,
+    FLAG_SHARE,
     FLAG_SECONDS,
     FLAG_BYTES,
 } flag_kind;
@@ -37,25 +38,32 @@ static const flag flags[] = {
      "[label=]name[@python] or ./plugin.py; repeat for several", 'b'},
     {"--output", "FILE", REPORTING, FLAG_TEXT, AT(output), "the file to write", 'o'},
     {"--overwrite", NULL, REPORTING, FLAG_SWITCH, AT(overwrite), "replace that file if it exists"},
-    {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format), "table, csv, json or md"},
+    {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format),
+     "table, csv, json, md or spectral-csv"},
     {"--summary", NULL, REPORTING, FLAG_SWITCH, AT(summary), "show only the summary"},
     {"--baseline", "LABELS", REPORTING, FLAG_NAMES, AT(baselines),
      "give speed-ups over the fastest of these backends"},
     {"--filter", "GLOB", SELECTING, FLAG_TEXTS, AT(wanted.globs),
      "keep cases whose id or name matches, or contains a plain word"},
     {"--tag", "TAGS", SELECTING, FLAG_NAMES, AT(wanted.tags), "keep cases with one of these tags"},
+    {"--bench", "NAMES", SELECTING, FLAG_NAMES, AT(wanted.tags),
+     "the same; the spectral suite's benchmarks are tags"},
     {"--operators", "NAMES", SELECTING, FLAG_NAMES, AT(wanted.operators),
      "keep cases of these operators"},
     {"--dtype", "DTYPES", SELECTING, FLAG_NAMES, AT(dtypes),
      "keep cases of these dtypes; in the sampling suites, set their dtype"},
     {"--int64-tensor", "on|off", FOR_LIST | FOR_RUN, FLAG_ON_OFF, AT(int64_tensors),
      "take a suite's cases of 2^32 elements and more, where it has them"},
+    {"--samples", "N", FOR_LIST | FOR_RUN, FLAG_COUNT, AT(fuzz.samples),
+     "tensors that a fuzzed suite draws (default 10)", 0, 1, MAX_CASES},
+    {"--probability-regular", "P", FOR_LIST | FOR_RUN, FLAG_SHARE, AT(fuzz.probability_regular),
+     "that a drawn length has no prime factor above 5 (default 1)"},
     {"--min-bytes", "SIZE", FOR_REPORT, FLAG_BYTES, AT(min_bytes),
      "keep cases that move at least this much, such as 64MB"},
     {"--min-elements", "N", FOR_REPORT, FLAG_COUNT, AT(min_elements),
      "keep cases of at least this many elements", 0, 0, INT64_MAX},
     {"--threads", "COUNTS", FOR_RUN, FLAG_COUNTS, AT(threads),
-     "thread counts, such as 1,2 (default 1)", 0, 1, OM_MAX_THREADS},
+     "thread counts, such as 1,2 (default: the suite's, or 1)", 0, 1, OM_MAX_THREADS},
     {"--device", "cpu", FOR_RUN, FLAG_TEXT, AT(device), "where the operators run"},
     {"--time", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.time_s),
      "of timed calls, for each case and backend (default 0.2)"},
@@ -69,8 +77,8 @@ static const flag flags[] = {
      "give up on a call (default 30, and 100 more for each GB)"},
     {"--max-memory", "SIZE", FOR_RUN, FLAG_BYTES, AT(with.max_memory),
      "skip cases that need more, such as 8GiB (default: what is free)"},
-    {"--seed", "N", FOR_RUN, FLAG_COUNT, AT(with.seed), "for the inputs (default 0)", 0, 0,
-     INT64_MAX},
+    {"--seed", "N", FOR_LIST | FOR_RUN, FLAG_COUNT, AT(with.seed),
+     "for the inputs and for drawn shapes (default 0)", 0, 0, INT64_MAX},
     {"--strict", NULL, FOR_RUN, FLAG_SWITCH, AT(strict),
      "exit with 3 if a cell is wrong, crashed or timed out"},
     {"--quiet", NULL, FOR_RUN, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
@@ -156,6 +164,9 @@ static bool store(options *given, const flag *which, const char *text, fault *wh
         return parse_list(which, text, *(json_t **)field, why);
     case FLAG_COUNT:
         return parse_count(which, text, field, why);
+    case FLAG_SHARE:
+        return (text_to_real(text, field) && *(double *)field >= 0 && *(double *)field <= 1) ||
+               REFUSE(why, "%s is '%.80s', but must be from 0 to 1", which->name, text);
     case FLAG_SECONDS:
         return parse_seconds(which, text, field, why);
     case FLAG_BYTES:
@@ -205,14 +216,20 @@ static bool normalise_dtypes(json_t *dtypes, fault *why) {
     return true;
 }
 
+/* Two flags may share a list; each holds a reference. */
+static void add_list(json_t **list) {
+    *list = *list ? json_incref(*list) : json_array();
+}
+
 bool options_parse(options *given, subcommand which, int argc, char **argv, fault *why) {
     *given = (options){.command = json_array(),
                        .arguments = json_array(),
                        .device = "cpu",
+                       .fuzz = FUZZ_DEFAULTS,
                        .with = {.time_s = 0.2, .warmup = -1}};
     for (const flag *each = flags; each < flags + COUNT_OF(flags); each++)
         if (each->kind >= FLAG_TEXTS && each->kind <= FLAG_COUNTS)
-            *(json_t **)((char *)given + each->offset) = json_array();
+            add_list((json_t **)((char *)given + each->offset));
     for (int at = 0; at < argc; at++)
         json_array_append_new(given->command, text_to_json(at ? argv[at] : "opmark"));
     bool flags_ended = false;
@@ -241,6 +258,6 @@ void options_print_help(subcommand which, FILE *to) {
             continue;
         const short_text letter = text_short(each->letter ? "-%c," : "", each->letter);
         const short_text usage = text_short("%s %s", each->name, each->value ? each->value : "");
-        fprintf(to, "  %3s %-22s %s\n", letter.text, usage.text, each->help);
+        fprintf(to, "  %3s %-23s %s\n", letter.text, usage.text, each->help);
     }
 }

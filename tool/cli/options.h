@@ -13,6 +13,7 @@ typedef struct options {
     filter wanted;
     const char *output, *format, *device;
     settings with;
+    fuzz_options fuzz; /* but for its seed, which is the run's */
     int64_t min_bytes, min_elements;
     bool int64_tensors, overwrite, strict, summary, quiet, help;
 } options;

@@ -52,7 +52,11 @@ static bool show_results(const options *given, const report_format *format, FILE
 /* All that can be refused is, before the results file is touched. */
 static bool run_cases(const options *given, const case_list *cases, const report_format *format,
                       results_writer *results, fault *why) {
-    const run_plan plan = {cases, given->threads, given->command, given->with, given->quiet};
+    const run_plan plan = {
+        cases,       given->threads, given->command,
+        given->with, given->quiet,   .suites_choose_threads = json_array_size(given->threads) == 0};
+    if (plan.suites_choose_threads)
+        run_add_default_threads(cases, given->threads);
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
     static field all;
     interrupt_watch();
@@ -67,8 +71,6 @@ static bool run_cases(const options *given, const case_list *cases, const report
 }
 
 int command_run(const options *given, fault *why) {
-    if (json_array_size(given->threads) == 0)
-        json_array_append_new(given->threads, json_integer(1));
     const report_format *format = report_format_named(given->format ? given->format : "table", why);
     case_list cases = {0};
     results_writer results = {0};

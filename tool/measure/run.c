@@ -15,15 +15,42 @@ typedef struct run {
     fault *why;
 } run;
 
+static bool asks_for(const json_t *entry, int threads, int cores) {
+    const json_t *counts = json_object_get(entry, "threads");
+    for (size_t k = 0; k < json_array_size(counts); k++) {
+        const json_int_t count = json_integer_value(json_array_get(counts, k));
+        if (threads == (count < cores ? count : cores))
+            return true;
+    }
+    return !counts && threads == 1;
+}
+
+void run_add_default_threads(const case_list *cases, json_t *threads) {
+    const int cores = machine_cores();
+    const char *id;
+    const json_t *entry;
+    for (int count = 1; count <= cores; count++) {
+        json_object_foreach (cases->by_id, id, entry) {
+            if (asks_for(entry, count, cores)) {
+                json_array_append_new(threads, json_integer(count));
+                break;
+            }
+        }
+    }
+}
+
 typedef bool case_visitor(run *self, bench_case *c, const json_t *entry);
 
 /* Each listed case, and after it its backward pass, unless that is listed itself. */
-static bool visit_cases(run *self, case_visitor *visit) {
+static bool visit_cases(run *self, int threads, case_visitor *visit) {
+    const int cores = machine_cores();
     const char *id;
     const json_t *entry;
     json_t *listed = self->plan->cases->by_id;
     bool ok = true;
     json_object_foreach (listed, id, entry) {
+        if (self->plan->suites_choose_threads && !asks_for(entry, threads, cores))
+            continue;
         bench_case c, backward = {0};
         ok = case_parse(&c, id, self->why) && visit(self, &c, entry);
         if (ok && c.op->backward)
@@ -39,9 +66,8 @@ static bool visit_cases(run *self, case_visitor *visit) {
 
 static bool count_case(run *self, bench_case *c, const json_t *entry) {
     (void)entry;
-    const int64_t repeats = (int64_t)json_array_size(self->plan->threads);
-    self->progress.cases += repeats;
-    self->progress.bytes += (double)repeats * (double)c->bytes;
+    self->progress.cases++;
+    self->progress.bytes += (double)c->bytes;
     return true;
 }
 
@@ -51,7 +77,7 @@ static bool measure_case(run *self, bench_case *c, const json_t *entry) {
     progress_show(&self->progress, c->id);
     json_t *rows = trial_run(c, self->all->contenders, self->all->count, &self->plan->with);
     for (size_t k = 0; k < json_array_size(rows); k++)
-        json_object_update(json_array_get(rows, k), (json_t *)entry);
+        json_object_update_missing(json_array_get(rows, k), (json_t *)entry);
     const bool ok = interrupted() || results_append(self->results, rows, self->why);
     json_decref(rows);
     self->progress.cases_done++;
@@ -78,12 +104,15 @@ bool run_all(const run_plan *plan, field *all, results_writer *results, fault *w
     const double case_s = plan->with.runs ? 0.1 : 1.5 * plan->with.time_s * (all->count - 1);
     run self = {plan, all, results, {.case_s = case_s, .silent = plan->quiet}, why};
     json_t *first_line = header(plan, all);
-    bool ok = results_append(results, first_line, why) && visit_cases(&self, count_case);
+    bool ok = results_append(results, first_line, why);
     json_decref(first_line);
+    for (size_t k = 0; ok && k < json_array_size(plan->threads); k++)
+        ok = visit_cases(&self, (int)json_integer_value(json_array_get(plan->threads, k)),
+                         count_case);
     for (size_t k = 0; ok && k < json_array_size(plan->threads) && !interrupted(); k++) {
         const int threads = (int)json_integer_value(json_array_get(plan->threads, k));
         ok = (k == 0 || field_start(all, threads, &plan->with, why) || interrupted()) &&
-             visit_cases(&self, measure_case);
+             visit_cases(&self, threads, measure_case);
     }
     progress_clear(&self.progress);
     return ok;

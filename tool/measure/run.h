@@ -11,7 +11,11 @@ typedef struct run_plan {
     const json_t *command; /* strings */
     settings with;
     bool quiet;
+    bool suites_choose_threads; /* a case runs only at those of `threads` that its suite lists */
 } run_plan;
+
+/* Adds the thread counts that the cases' suites ask for, capped at the cores, in rising order. */
+void run_add_default_threads(const case_list *cases, json_t *threads);
 
 /* `all` has been started at the first thread count. Stops early, and well, when interrupted. */
 bool run_all(const run_plan *plan, field *all, results_writer *results, fault *why);

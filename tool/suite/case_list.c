@@ -1,7 +1,7 @@
 #include "suite/case_list.h"
 
 bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
-                   fault *why) {
+                   json_t *threads, fault *why) {
     json_t *entry = json_object_get(list->by_id, c->id);
     if (!entry) {
         if (json_object_size(list->by_id) == MAX_CASES)
@@ -11,6 +11,8 @@ bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, con
     }
     if (name && !json_object_get(entry, "name"))
         json_object_set_new(entry, "name", text_to_json(name));
+    if (json_array_size(threads) > 0 && !json_object_get(entry, "threads"))
+        json_object_set(entry, "threads", threads);
     json_t *known = json_object_get(entry, "tags");
     for (size_t k = 0; k < json_array_size(tags); k++)
         if (!json_has_name(known, json_string_value(json_array_get(tags, k))))

@@ -3,20 +3,23 @@
 #define TOOL_CASE_LIST_H
 
 #include "case/case.h"
+#include "suite/fuzzer.h"
 
 enum { MAX_CASES = 100000 };
 
 typedef struct case_list {
-    json_t *by_id; /* id -> {"tags": [...], "name": ...}, in the order of arrival */
+    json_t *by_id; /* id -> {"tags": [...], "name": ..., "threads": [...]}, in order of arrival */
 
     /* The flags that change what a suite expands to. */
     const json_t *dtypes; /* names; null or empty for all */
     bool int64_tensors;
+    fuzz_options fuzz;
 } case_list;
 
-/* A case that is already listed gains the tags. `name` may be null. */
+/* A case that is already listed gains the tags. `name` may be null. `threads` are its suite's
+ * default counts, if it has any. */
 bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
-                   fault *why);
+                   json_t *threads, fault *why);
 
 static inline bool json_has_name(const json_t *names, const char *name) {
     for (size_t k = 0; k < json_array_size(names); k++) {

@@ -1,5 +1,6 @@
 #include "suite/document.h"
 
+#include "base/lookup.h"
 #include "base/text.h"
 
 void document_locate(const document *doc, const yaml_node_t *node) {
@@ -37,6 +38,23 @@ const yaml_node_t *member_value(const document *doc, const yaml_node_t *mapping,
         if (text_same_name(member_at(doc, mapping, k).name, name))
             return member_at(doc, mapping, k).value;
     return NULL;
+}
+
+bool document_check_keys(const document *doc, const yaml_node_t *mapping,
+                         const char *const *names) {
+    for (int k = 0; k < member_count(mapping); k++) {
+        const member setting = member_at(doc, mapping, k);
+        const char *const *name = names;
+        lookup search = lookup_start(setting.name);
+        while (*name && !lookup_matches(&search, *name))
+            name++;
+        if (!*name) {
+            lookup_explain(&search, "key", doc->why);
+            document_locate(doc, setting.key);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool refuse_syntax(document *doc, const yaml_parser_t *parser, const unsigned char *bytes,

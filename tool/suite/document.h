@@ -40,5 +40,7 @@ int member_count(const yaml_node_t *mapping);
 member member_at(const document *doc, const yaml_node_t *mapping, int index);
 /* Null if the mapping lacks the key. */
 const yaml_node_t *member_value(const document *doc, const yaml_node_t *mapping, const char *name);
+/* Refuses a key that is not among `names`, which end with a null. */
+bool document_check_keys(const document *doc, const yaml_node_t *mapping, const char *const *names);
 
 #endif

@@ -5,10 +5,21 @@
 #include <string.h>
 
 #include "base/lookup.h"
+#include "case/elements.h"
+#include "suite/fuzz_entry.h"
 
 enum { MAX_TAGS = 64, MAX_VALUE_LENGTH = 4096 };
 
-typedef enum role { ROLE_OP, ROLE_WITH, ROLE_TAGS, ROLE_NAME, ROLE_VARIABLE, ROLE_PARAM } role;
+typedef enum role {
+    ROLE_OP,
+    ROLE_WITH,
+    ROLE_FUZZ,
+    ROLE_RANK,
+    ROLE_TAGS,
+    ROLE_NAME,
+    ROLE_VARIABLE,
+    ROLE_PARAM
+} role;
 
 /* One value chosen for one key. */
 typedef struct choice {
@@ -22,8 +33,9 @@ typedef struct expansion {
     const op_def *op;
     const json_t *tags;
     product_sink *sink;
-    choice choices[2 * MAX_SUITE_KEYS];
+    choice choices[3 * MAX_SUITE_KEYS]; /* the entry's, and those in `with` and `first` */
     int chosen;
+    const fuzzed_tensor *drawn;
 } expansion;
 
 /* The keys still to choose for: the rest of a mapping, then those of the one around it. */
@@ -38,7 +50,8 @@ static role role_of(const char *key) {
         const char *key;
         role is;
     } reserved[] = {{"op", ROLE_OP},     {"operator", ROLE_OP}, {"with", ROLE_WITH},
-                    {"tags", ROLE_TAGS}, {"tag", ROLE_TAGS},    {"name", ROLE_NAME}};
+                    {"tags", ROLE_TAGS}, {"tag", ROLE_TAGS},    {"name", ROLE_NAME},
+                    {"fuzz", ROLE_FUZZ}, {"rank", ROLE_RANK}};
     for (int k = 0; k < COUNT_OF(reserved); k++)
         if (text_same_name(key, reserved[k].key))
             return reserved[k].is;
@@ -49,7 +62,7 @@ static role role_of(const char *key) {
 static bool is_single_value(const document *doc, const op_def *op, member key) {
     const role is = role_of(key.name);
     if (is != ROLE_PARAM || key.value->type != YAML_SEQUENCE_NODE)
-        return is == ROLE_TAGS || is == ROLE_NAME;
+        return is == ROLE_TAGS || is == ROLE_NAME || is == ROLE_RANK;
     fault unused;
     const param_def *param = op_param(op, key.name, &unused);
     if (!param || !param_is_list(param))
@@ -84,7 +97,7 @@ static bool check_param_name(const document *doc, const op_def *op, member key) 
     lookup search = lookup_start(key.name);
     for (const param_def *param = op->params; param->name; param++)
         lookup_matches(&search, param->name);
-    for (const char *const *name = NAMES("with", "tags", "name"); *name; name++)
+    for (const char *const *name = NAMES("with", "tags", "name", "fuzz", "rank"); *name; name++)
         lookup_matches(&search, *name);
     lookup_explain(&search, "parameter", doc->why);
     const bool split = isdigit((unsigned char)key.name[0]);
@@ -93,18 +106,40 @@ static bool check_param_name(const document *doc, const op_def *op, member key) 
 }
 
 static bool count_mapping(const document *doc, const op_def *op, const yaml_node_t *mapping,
+                          bool nested, double *count);
+
+static bool check_fuzz(const document *doc, const op_def *op, member key) {
+    fuzz_entry fuzz;
+    if (!op_param(op, "strides", doc->why))
+        return REFUSE_AT(doc, key.key, "%s takes no strides, so 'fuzz' cannot draw for it",
+                         op->name);
+    if (!fuzz_entry_read(doc, key.value, &fuzz))
+        return false;
+    for (int k = 0; fuzz.first && k < node_count(fuzz.first); k++) {
+        double count = 0;
+        if (!count_mapping(doc, op, node_item(doc, fuzz.first, k), true, &count))
+            return false;
+        if (count != 1)
+            return REFUSE_AT(doc, fuzz.first, "each item of 'first' must be one tensor");
+    }
+    return true;
+}
+
+static bool count_mapping(const document *doc, const op_def *op, const yaml_node_t *mapping,
                           bool nested, double *count) {
     if (mapping->type != YAML_MAPPING_NODE)
-        return REFUSE_AT(doc, mapping, "each item of 'with' must be a mapping of parameters");
+        return REFUSE_AT(doc, mapping, "each item of this list must be a mapping of parameters");
     double product = 1;
     for (int k = 0; k < member_count(mapping); k++) {
         const member key = member_at(doc, mapping, k);
         const role is = role_of(key.name);
-        if (nested && (is == ROLE_OP || is == ROLE_WITH))
-            return REFUSE_AT(doc, key.key, "'%s' cannot stand inside 'with'", key.name);
+        if (nested && (is == ROLE_OP || is == ROLE_WITH || is == ROLE_FUZZ))
+            return REFUSE_AT(doc, key.key, "'%s' cannot stand inside 'with' or 'first'", key.name);
         if (is == ROLE_PARAM && !check_param_name(doc, op, key))
             return false;
-        if (is == ROLE_OP || is_single_value(doc, op, key))
+        if (is == ROLE_FUZZ && !check_fuzz(doc, op, key))
+            return false;
+        if (is == ROLE_OP || is == ROLE_FUZZ || is_single_value(doc, op, key))
             continue;
         if (node_count(key.value) == 0)
             return REFUSE_AT(doc, key.key, "'%.80s' lists no values", key.name);
@@ -118,7 +153,8 @@ static bool count_mapping(const document *doc, const op_def *op, const yaml_node
     return true;
 }
 
-bool product_count(const document *doc, const yaml_node_t *entry, double *count) {
+bool product_count(const document *doc, const yaml_node_t *entry, const fuzz_options *fuzz,
+                   double *count) {
     const yaml_node_t *names = operators_of(doc, entry);
     if (!names || node_count(names) == 0)
         return REFUSE_AT(doc, entry, "this entry has no 'op', the operator's name");
@@ -126,8 +162,10 @@ bool product_count(const document *doc, const yaml_node_t *entry, double *count)
         return REFUSE_AT(doc, names, "more than %d operators, the limit", MAX_SUITE_KEYS);
     for (int k = 0; k < node_count(names); k++) {
         const op_def *op = operator_at(doc, names, k);
-        if (!op || !count_mapping(doc, op, entry, false, count))
+        double cases = 0;
+        if (!op || !count_mapping(doc, op, entry, false, &cases))
             return false;
+        *count += member_value(doc, entry, "fuzz") ? cases * (double)fuzz->samples : cases;
     }
     return true;
 }
@@ -219,30 +257,81 @@ static bool apply_choice(const expansion *x, const choice *chosen, bench_case *c
     }
     value_text value;
     value.length = 0;
-    if (is == ROLE_VARIABLE || !render(x, chosen->value, true, &value))
-        return is == ROLE_VARIABLE;
+    if (is != ROLE_PARAM || !render(x, chosen->value, true, &value))
+        return is != ROLE_PARAM;
     if (case_set(c, chosen->of.name, value.text, x->doc->why))
         return true;
     document_locate(x->doc, chosen->value);
     return false;
 }
 
+/* Clears `fits` if a `rank` key asks for another rank than the shape's. */
+static bool check_rank(const expansion *x, const choice *chosen, const bench_case *c, bool *fits) {
+    int64_t rank, shape[OM_MAX_RANK];
+    if (role_of(chosen->of.name) != ROLE_RANK)
+        return true;
+    if (!node_text(chosen->value) || !text_to_int(node_text(chosen->value), &rank))
+        return REFUSE_AT(x->doc, chosen->value, "rank must be a whole number");
+    *fits &= rank == case_ints(c, "shape", shape);
+    return true;
+}
+
 static bool emit(const expansion *x) {
     bench_case c;
     case_start(&c, x->op);
+    if (x->drawn) {
+        case_put_ints(&c, "shape", x->drawn->shape, x->drawn->rank);
+        case_put_ints(&c, "strides", x->drawn->strides, x->drawn->rank);
+    }
     json_t *tags = json_deep_copy(x->tags);
     value_text name;
     name.length = 0;
-    bool ok = true;
+    bool ok = true, fits = true;
     for (int k = 0; ok && k < x->chosen; k++)
         ok = apply_choice(x, &x->choices[k], &c, tags, &name);
-    if (ok && !(case_finish(&c, x->doc->why) &&
-                x->sink->accept(x->sink, &c, tags, name.length ? name.text : NULL))) {
+    for (int k = 0; ok && k < x->chosen; k++)
+        ok = check_rank(x, &x->choices[k], &c, &fits);
+    if (ok && fits &&
+        !(case_finish(&c, x->doc->why) &&
+          x->sink->accept(x->sink, &c, tags, name.length ? name.text : NULL))) {
         document_locate(x->doc, x->entry);
         ok = false;
     }
     json_decref(tags);
     case_free(&c);
+    return ok;
+}
+
+/* Of the dtype chosen so far. Any other counts as 4 bytes. */
+static size_t element_bytes(const expansion *x) {
+    size_t bytes = 0;
+    for (const choice *at = x->choices; at < x->choices + x->chosen; at++)
+        if (text_same_name(at->of.name, "dtype") && node_text(at->value))
+            bytes = om_dtype_size(dtype_named(param_dtype_spelling(node_text(at->value))));
+    return bytes ? bytes : 4;
+}
+
+static bool expand(expansion *x, const pending *keys);
+
+static bool expand_fuzz(expansion *x, member key, const pending *rest) {
+    const fuzz_options *options = x->sink->fuzz;
+    fuzz_entry fuzz;
+    bool ok = fuzz_entry_read(x->doc, key.value, &fuzz);
+    for (int64_t index = 0; ok && index < options->samples; index++) {
+        const yaml_node_t *listed = fuzz_entry_listed(x->doc, &fuzz, options, index);
+        fuzzed_tensor drawn;
+        if (listed) {
+            ok = expand(x, &(pending){listed, 0, rest});
+        } else if (fuzzer_draw(&fuzz.space, options, element_bytes(x), index, &drawn,
+                               x->doc->why)) {
+            x->drawn = &drawn;
+            ok = expand(x, rest);
+            x->drawn = NULL;
+        } else {
+            document_locate(x->doc, key.key);
+            ok = false;
+        }
+    }
     return ok;
 }
 
@@ -256,6 +345,8 @@ static bool expand(expansion *x, const pending *keys) {
     const role is = role_of(key.name);
     if (is == ROLE_OP)
         return expand(x, &rest);
+    if (is == ROLE_FUZZ)
+        return expand_fuzz(x, key, &rest);
 
     const bool single = is_single_value(x->doc, x->op, key);
     bool ok = true;

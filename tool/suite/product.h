@@ -4,15 +4,18 @@
 
 #include "case/case.h"
 #include "suite/document.h"
+#include "suite/fuzzer.h"
 
 typedef struct product_sink {
     /* `name` may be null. */
     bool (*accept)(struct product_sink *self, const bench_case *c, const json_t *tags,
                    const char *name);
+    const fuzz_options *fuzz;
 } product_sink;
 
-/* Checks the entry's form, and adds its number of cases to `count` without making them. */
-bool product_count(const document *doc, const yaml_node_t *entry, double *count);
+/* Checks the entry's form, and adds the most cases that it can make to `count`. */
+bool product_count(const document *doc, const yaml_node_t *entry, const fuzz_options *fuzz,
+                   double *count);
 
 /* For an entry that has passed product_count. Each case starts with `tags`. */
 bool product_expand(const document *doc, const yaml_node_t *entry, const json_t *tags,

@@ -12,13 +12,17 @@
 typedef struct loader {
     product_sink sink;
     case_list *list;
-    json_t *tags;
+    json_t *tags, *threads;
     json_t *included; /* the built-in suites that it has named */
     bool dtype_flag_sets;
     fault *why;
 } loader;
 
 static bool load(loader *outer, const char *path, const unsigned char *bytes, size_t size);
+
+static bool add_case(loader *suite, const bench_case *c, const json_t *tags, const char *name) {
+    return case_list_add(suite->list, c, tags, name, suite->threads, suite->why);
+}
 
 /* Adds the case with each dtype of --dtype that its operator takes, or else as it stands. */
 static bool add_with_each_dtype(loader *suite, const bench_case *c, const json_t *tags) {
@@ -27,12 +31,12 @@ static bool add_with_each_dtype(loader *suite, const bench_case *c, const json_t
         const char *dtype = json_string_value(json_array_get(suite->list->dtypes, k));
         bench_case varied;
         if (case_vary(&varied, c, c->op, text_short("dtype=%s", dtype).text, suite->why)) {
-            ok = case_list_add(suite->list, &varied, tags, NULL, suite->why);
+            ok = add_case(suite, &varied, tags, NULL);
             changed = true;
         }
         case_free(&varied);
     }
-    return changed ? ok : case_list_add(suite->list, c, tags, NULL, suite->why);
+    return changed ? ok : add_case(suite, c, tags, NULL);
 }
 
 static bool accept(product_sink *sink, const bench_case *c, const json_t *tags, const char *name) {
@@ -42,7 +46,7 @@ static bool accept(product_sink *sink, const bench_case *c, const json_t *tags, 
         return add_with_each_dtype(suite, c, tags);
     if (json_array_size(dtypes) > 0 && !json_has_name(dtypes, json_text(c->params, "dtype")))
         return true;
-    return case_list_add(suite->list, c, tags, name, suite->why);
+    return add_case(suite, c, tags, name);
 }
 
 static const embedded_file *find_built_in(const char *name) {
@@ -85,7 +89,7 @@ static bool add_entries(loader *suite, const document *doc, const yaml_node_t *e
             return REFUSE_AT(doc, entry, "an entry must be a case id, a suite's name or a mapping");
         if (entry->type == YAML_SCALAR_NODE)
             count++;
-        else if (!product_count(doc, entry, &count))
+        else if (!product_count(doc, entry, suite->sink.fuzz, &count))
             return false;
         if (count > MAX_CASES)
             return REFUSE_AT(doc, entry, "this makes %.0f cases; the limit is %d", count,
@@ -105,25 +109,27 @@ static bool add_entries(loader *suite, const document *doc, const yaml_node_t *e
     return true;
 }
 
-static bool check_settings(const document *doc, const yaml_node_t *root) {
-    for (int k = 0; k < member_count(root); k++) {
-        const member setting = member_at(doc, root, k);
-        const char *const *name =
-            NAMES("cases", "name", "description", "tags", "dtype_flag", "int64_cases");
-        lookup search = lookup_start(setting.name);
-        while (*name && !lookup_matches(&search, *name))
-            name++;
-        if (!*name) {
-            lookup_explain(&search, "key", doc->why);
-            document_locate(doc, setting.key);
-            return false;
-        }
+static bool read_threads(loader *suite, const document *doc, const yaml_node_t *counts) {
+    json_array_clear(suite->threads);
+    for (int k = 0; k < node_count(counts); k++) {
+        const char *text = node_text(node_item(doc, counts, k));
+        int64_t count;
+        if (!text || !text_to_int(text, &count) || count < 1 || count > OM_MAX_THREADS ||
+            k == MAX_SUITE_KEYS)
+            return REFUSE_AT(doc, counts, "threads must list up to %d counts from 1 to %d",
+                             MAX_SUITE_KEYS, OM_MAX_THREADS);
+        json_array_append_new(suite->threads, json_integer(count));
     }
     return true;
 }
 
 static bool add_mapping(loader *suite, const document *doc, const yaml_node_t *root) {
-    if (!check_settings(doc, root))
+    if (!document_check_keys(
+            doc, root,
+            NAMES("cases", "name", "description", "tags", "threads", "dtype_flag", "int64_cases")))
+        return false;
+    const yaml_node_t *threads = member_value(doc, root, "threads");
+    if (threads && !read_threads(suite, doc, threads))
         return false;
     const yaml_node_t *tags = member_value(doc, root, "tags");
     if (tags && !product_read_tags(doc, tags, suite->tags))
@@ -146,6 +152,7 @@ static bool load(loader *outer, const char *path, const unsigned char *bytes, si
         return false;
     loader suite = *outer;
     suite.tags = json_deep_copy(outer->tags);
+    suite.threads = json_deep_copy(outer->threads);
     suite.included = json_array();
     suite.dtype_flag_sets = false;
     const yaml_node_t *root = yaml_document_get_root_node(&doc.yaml);
@@ -158,6 +165,7 @@ static bool load(loader *outer, const char *path, const unsigned char *bytes, si
         ok = root->type == YAML_MAPPING_NODE ? add_mapping(&suite, &doc, root)
                                              : add_entries(&suite, &doc, root);
     json_decref(suite.tags);
+    json_decref(suite.threads);
     json_decref(suite.included);
     yaml_document_delete(&doc.yaml);
     return ok;
@@ -190,9 +198,11 @@ static bool names_a_file(const char *argument) {
 }
 
 bool suite_add_argument(case_list *list, const char *argument, fault *why) {
-    loader top = {{accept}, list, json_array(), json_array(), false, why};
+    loader top = {{accept, &list->fuzz}, list,  json_array(), json_array(),
+                  json_array(),          false, why};
     const bool ok = names_a_file(argument) ? add_file(&top, argument) : add_named(&top, argument);
     json_decref(top.tags);
+    json_decref(top.threads);
     json_decref(top.included);
     return ok;
 }
