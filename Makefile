@@ -36,6 +36,7 @@ lint: tools configure
 	scripts/lint.sh
 
 peers: deps
+	scripts/deps.sh peers
 	PYTHON=$(PYTHON) scripts/peers.sh $(PEERS)
 	$(MAKE) all
 

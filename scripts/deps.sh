@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing: `deps.sh build` or `deps.sh lint`.
+# Installs the system packages that are missing: `deps.sh build`, `peers` or `lint`.
 set -eu
 missing=""
 
@@ -17,6 +17,8 @@ has_header() {
 if [ "$1" = lint ]; then
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
+elif [ "$1" = peers ]; then
+    need libfftw3-dev has_header fftw3.h
 else
     python=${PYTHON:-python3}
     need build-essential command -v "${CC:-cc}"

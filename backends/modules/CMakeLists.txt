@@ -16,6 +16,27 @@ function(opmark_module name)
   endif()
 endfunction()
 
+# Both libraries' threads are OpenMP's.
+find_package(OpenMP COMPONENTS C)
+if(NOT OpenMP_C_FOUND)
+  message(STATUS "The compiler has no OpenMP, so there are no mkl and fftw backends.")
+  return()
+endif()
+# By flag and not by path: beside conda's MKL lies another libgomp, and either will do.
+add_compile_options(${OpenMP_C_FLAGS})
+add_link_options(${OpenMP_C_FLAGS})
+set(spectral spectral/steps.c spectral/passes.c)
+
+# FFTW is under the GPL, so a wheel, which may be passed on, never has it.
+find_package(PkgConfig)
+if(NOT SKBUILD)
+  pkg_check_modules(fftw IMPORTED_TARGET fftw3 fftw3f)
+endif()
+if(fftw_FOUND)
+  opmark_module(fftw ${spectral})
+  target_link_libraries(opmark-fftw PRIVATE fftw3_omp fftw3f_omp PkgConfig::fftw)
+endif()
+
 set(OPMARK_MKL_ROOT "" CACHE PATH "Where Intel MKL is installed, for the mkl backend")
 
 # The header and the library must come from one installation.
@@ -38,7 +59,8 @@ endif()
 if(mkl_root)
   message(STATUS "The mkl backend uses ${mkl_library}")
   opmark_per_isa(mkl_passes mkl_pass_objects mkl/passes.c)
-  opmark_module(mkl mkl/fill.c mkl/laws.c mkl/search.c ${mkl_pass_objects})
+  opmark_module(mkl mkl/fill.c mkl/laws.c mkl/search.c mkl/dfti.c ${spectral}
+                ${mkl_pass_objects})
   target_include_directories(opmark-mkl SYSTEM PRIVATE ${mkl_root}/include)
   target_link_libraries(opmark-mkl PRIVATE ${mkl_library} dep::pthreadpool)
   get_filename_component(mkl_folder ${mkl_library} DIRECTORY)

@@ -1,11 +1,12 @@
-/* The random number generators of Intel MKL (VSL), by whichever generator and method prove fastest
- * for each case. docs/random.md describes the search. */
+/* Intel MKL: its Fourier transforms, and its random number generators (VSL) by whichever generator
+ * and method prove fastest for each case. docs/random.md describes the search. */
 #include <mkl_service.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend.h"
 #include "mkl/search.h"
+#include "spectral/steps.h"
 
 static pthreadpool_t pool;
 
@@ -77,9 +78,11 @@ static void release(backend_call *call) {
 }
 
 static bool start(backend_start *start) {
-    /* Each thread of the pool drives a stream of its own, so MKL must start none. */
     mkl_set_interface_layer(MKL_INTERFACE_LP64);
-    mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL);
+    mkl_set_threading_layer(MKL_THREADING_GNU);
+    /* Each thread of the pool drives a stream of its own, so only the transforms may start more. */
+    mkl_set_num_threads(1);
+    mkl_domain_set_num_threads(start->threads, MKL_DOMAIN_FFT);
     if (start->threads > 1 && !(pool = pthreadpool_create((size_t)start->threads))) {
         snprintf(start->text, sizeof start->text, "cannot start %d threads", start->threads);
         return false;
@@ -105,6 +108,7 @@ static const backend_op ops[] = {
     BOTH_OPS("negative_binomial", MKL_NEGATIVE_BINOMIAL),
     BOTH_OPS("generalized_negative_binomial", MKL_GENERALIZED),
     OP("random_randint", MKL_RANDINT),
+    SPECTRAL_OPS,
     {0},
 };
 

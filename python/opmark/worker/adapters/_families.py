@@ -11,6 +11,7 @@ from ..hosted import Case
 Array = np.ndarray[Any, Any]
 
 COMPARISONS = ("eq", "ne", "lt", "gt", "le", "ge")
+FFTS = ("fftn", "ifftn", "rfftn", "irfftn")
 
 # Those with a random_ and a sample_ form, and the parameters of the first.
 DISTRIBUTIONS = {
@@ -50,3 +51,10 @@ def pixel_step(length: int, align_corners: bool) -> float:
 
 def last_centre(length: int, align_corners: bool) -> float:
     return 1 if align_corners else 1 - 1 / length
+
+
+def fft_arguments(case: Case) -> tuple[Any, ...]:
+    """s, axes and norm, as every framework takes them."""
+    axes = case.params["axes"]
+    lengths = [case.outputs[0].shape[axis] for axis in axes] if case.params.get("odd") else None
+    return lengths, axes, case.params["norm"]

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from . import moves, quantized, samplers, spatial
+from . import fft, moves, quantized, samplers, spatial
 
 VERSION = np.__version__
-OPERATORS = {**moves.OPERATORS, **quantized.OPERATORS, **samplers.OPERATORS, **spatial.OPERATORS}
+OPERATORS = {
+    name: prepare
+    for family in (moves, quantized, samplers, spatial, fft)
+    for name, prepare in family.OPERATORS.items()
+}
 
 
 def set_threads(count: int) -> int:

@@ -23,7 +23,7 @@ def cumsum(case: Case) -> Kernel:
     accumulate = np.add.accumulate  # what np.cumsum calls, without its Python wrapper
 
     def along(part: slice) -> tuple[slice, ...]:
-        return (slice(None),) * axis + (part,)
+        return (*[slice(None)] * axis, part)
 
     flip, first = along(slice(None, None, -1)), along(slice(1))
     all_but_first, all_but_last = along(slice(1, None)), along(slice(-1))

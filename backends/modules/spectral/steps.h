@@ -1,0 +1,47 @@
+/* The Fourier operators, for a library that has plans for complex and half-spectrum transforms.
+ * Each module that uses this defines the four fft_library functions. */
+#ifndef SPECTRAL_STEPS_H
+#define SPECTRAL_STEPS_H
+
+#include "backend.h"
+
+typedef enum step_kind { STEP_COMPLEX, STEP_TO_HALF, STEP_FROM_HALF } step_kind;
+
+/* Strides count each side's own elements. */
+typedef struct step_axis {
+    int64_t length, in, out;
+} step_axis;
+
+/* One out-of-place transform. A half spectrum lies along the last of `axes`. */
+typedef struct fft_step {
+    step_kind kind;
+    bool single, inverse;
+    bool may_destroy_input;
+    double scale;
+    int rank, batch_rank;
+    step_axis axes[OM_MAX_RANK], batch[OM_MAX_RANK];
+    int threads;
+    void *plan;
+} fft_step;
+
+/* Whether the library's plans apply `scale`; if not, a pass of its own does. */
+extern const bool fft_library_scales;
+/* Sets `plan`, and may overwrite both arrays. Returns null, or why it cannot. */
+const char *fft_library_plan(fft_step *step, void *in, void *out);
+bool fft_library_run(const fft_step *step, void *in, void *out);
+void fft_library_release(fft_step *step);
+
+enum { SPECTRAL_INVERSE = 1, SPECTRAL_HALF = 2 };
+
+bool spectral_prepare(backend_call *call);
+bool spectral_run(backend_call *call);
+void spectral_release(backend_call *call);
+
+#define SPECTRAL_OP(name, variant) \
+    { name, spectral_prepare, spectral_run, spectral_release, variant }
+#define SPECTRAL_OPS                                                \
+    SPECTRAL_OP("fftn", 0), SPECTRAL_OP("ifftn", SPECTRAL_INVERSE), \
+        SPECTRAL_OP("rfftn", SPECTRAL_HALF),                        \
+        SPECTRAL_OP("irfftn", SPECTRAL_INVERSE | SPECTRAL_HALF)
+
+#endif
