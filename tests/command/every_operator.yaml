@@ -63,3 +63,13 @@
     - {shape: 2x3x17x30, target_shape: 40x21}
     - {shape: 1x2x9x12, grid: smooth, dtype: float64, out: fresh}
     - {shape: 5x1x1x1}
+- op: [fftn, ifftn, rfftn, irfftn]
+  with:
+    - {shape: [[2], [67], [360]]}
+    - {shape: 0x3x10, axes: 2}
+    - {shape: 6x9x10, axes: [[0], [1], [2], [0, 1], [0, 2], [2, 0], [0, 1, 2]]}
+    - {shape: 12x7, strides: [2, 48], norm: [ortho, forward], out: fresh}
+- {op: [fftn, ifftn], dtype: [float32, float64, complex128], shape: 6x9x10, axes: [[1], [2, 0]]}
+- {op: fftn, dtype: float32, shape: 5x8x3, axes: [[2], [0, 1], [0, 1, 2]]}
+- {op: rfftn, dtype: float64, shape: 200x101}
+- {op: irfftn, dtype: [complex64, complex128], shape: [[1], [5, 4]], odd: true}

@@ -23,6 +23,8 @@ def only_if(present, name):
         pytest.param("opmark-py", marks=pytest.mark.needs_package),
         "numpy",
         only_if(importlib.util.find_spec("torch"), "torch"),
+        "scipy",
+        only_if((BUILD / "opmark-fftw.so").exists(), "fftw"),
         only_if((BUILD / "opmark-mkl.so").exists(), "mkl"),
     ],
 )

@@ -8,7 +8,8 @@ from support import ROOT, cells, listed, opmark, refusal
 
 
 @pytest.mark.parametrize(
-    ("suite", "count"), [("transpose", 116), ("cumsum", 193), ("qcompare", 288), ("sampling", 51)]
+    ("suite", "count"),
+    [("transpose", 116), ("cumsum", 193), ("qcompare", 288), ("sampling", 51), ("spectral", 185)],
 )
 def test_published_suites_have_their_size(suite, count):
     ids = listed(suite)
