@@ -253,6 +253,22 @@ static void test_same_bits_everywhere(void **state) {
     check_trials(45, repeatable_trial);
 }
 
+/* Columns as wide as a strip, or on either side of a rule for streaming their rows. */
+static void wide_trial(check_rng *rng) {
+    static const int64_t widths[] = {256, 300, 512, 516, 1001, 1040, 8192, 8209};
+    scan_case c = pick_options(rng);
+    c.dense = true;
+    c.rank = 2;
+    c.shape[1] = widths[check_between(rng, 0, 7)];
+    c.shape[0] = check_between(rng, 9000, 45000) / c.shape[1];
+    check_case(rng, c, EXACT);
+}
+
+static void test_wide_columns(void **state) {
+    (void)state;
+    check_trials(45, wide_trial);
+}
+
 /* With a last cache of no size, modest tensors are streamed. */
 static void test_streaming_stores(void **state) {
     (void)state;
@@ -261,6 +277,7 @@ static void test_streaming_stores(void **state) {
     caches->last = 0;
     check_trials(90, large_trial);
     check_trials(15, long_trial);
+    check_trials(90, wide_trial);
     caches->last = real_size;
 }
 
@@ -350,6 +367,7 @@ int main(void) {
         cmocka_unit_test(test_long_lines),
         cmocka_unit_test(test_overflow_and_non_finite_values),
         cmocka_unit_test(test_same_bits_everywhere),
+        cmocka_unit_test(test_wide_columns),
         cmocka_unit_test(test_streaming_stores),
         cmocka_unit_test(test_complex_numbers),
         cmocka_unit_test(test_empty_and_0d_tensors),

@@ -39,6 +39,7 @@ typedef struct band {
     scan_sum *totals;
     int alignment; /* bytes of output at a multiple of which whole octets start */
     bool exclusive, stream, leftwards;
+    bool fetch_out; /* for a large output that cannot be streamed */
 } band;
 
 INLINE octet get_lanes(const void *from, int count, om_dtype dtype) {
@@ -82,6 +83,9 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
         for (int k = 0; k < octets; k++) {
             if (k * OCTET * in_size % OM_CACHE_LINE == 0)
                 __builtin_prefetch(next + k * OCTET * in_size, 0, 2);
+            if (b->fetch_out && k * OCTET * out_size % OM_CACHE_LINE == 0)
+                __builtin_prefetch(out + (next - in) * (out_size / in_size) + k * OCTET * out_size,
+                                   0, 2);
             const octet x = get_lanes(in + k * OCTET * in_size, count, v.in), before = sums[k];
             if (b->totals)
                 totals[k] = add_to_totals(totals[k], x, v.in);
@@ -124,6 +128,7 @@ INLINE band known(band b, bool totals, bool out, bool stream, bool exclusive) {
     b.out = out ? b.out : NULL;
     b.exclusive = exclusive;
     b.stream = stream;
+    b.fetch_out = false;
     return b;
 }
 
@@ -137,7 +142,12 @@ INLINE int64_t scan_plain_octets(const band *b, int64_t lane, int64_t end, varia
         return scan_columns(known(*b, false, true, true, false), lane, end, 2, v);
     if (streams)
         return scan_columns(known(*b, false, true, true, false), lane, end, WIDE_OCTETS, v);
-    const band cached = known(*b, false, true, false, false);
+    band cached = known(*b, false, true, false, false);
+    if (b->fetch_out) {
+        cached.fetch_out = true;
+        lane = scan_columns(cached, lane, end, 2, v);
+        return scan_columns(cached, lane, end, 1, v);
+    }
     lane = scan_columns(cached, lane, end, 4, v);
     lane = scan_columns(cached, lane, end, 2, v);
     return scan_columns(cached, lane, end, 1, v);
@@ -176,13 +186,20 @@ static void plan_stores(band *b, const scan_block *block) {
     const bool whole_lines =
         !ragged && width % SCAN_STEP == 0 &&
         ((uintptr_t)block->out | (uintptr_t)block->lines.out) % OM_CACHE_LINE == 0;
-    b->stream = block->stream && block->out && (whole_lines || width >= MIN_ALIGNED_WIDTH);
+    /* Ragged rows each start and end in plain stores, and shift the columns against the sums. */
+    const bool pays = !ragged || WIDE_OCTETS >= 8 ||
+                      (block->axis.out % 16 == 0 && width * block->lanes.out >= PAGE_BYTES / 2);
+    b->stream =
+        block->stream && block->out && (whole_lines || (width >= MIN_ALIGNED_WIDTH && pays));
+    b->fetch_out = block->stream && block->out && !b->stream;
     b->alignment = width >= MIN_ALIGNED_WIDTH && (b->stream || !ragged) ? OM_CACHE_LINE : 1;
 }
 
-static int choose_depth(const scan_block *block, bool stream) {
+static int choose_depth(const band *b, const scan_block *block) {
     const int row_bytes = (int)(block->lanes.length * block->lanes.in);
-    if (!stream)
+    if (b->fetch_out)
+        return (int)om_max(2, STREAMED_BAND_BYTES / row_bytes);
+    if (!b->stream)
         return (int)om_max(BAND_ROWS, PAGE_BYTES / row_bytes);
     if (block->axis.out % OM_CACHE_LINE != 0) /* each row then has its own first cache line */
         return 1;
@@ -215,7 +232,7 @@ static band plan_bands(const scan_block *block) {
               .totals = block->totals,
               .exclusive = block->exclusive};
     plan_stores(&b, block);
-    b.rows = choose_depth(block, b.stream);
+    b.rows = choose_depth(&b, block);
     plan_prefetches(&b, block);
     return b;
 }

@@ -23,6 +23,7 @@ typedef struct variant {
 typedef struct options {
     int lanes;
     bool exclusive, totals;
+    bool brief;      /* whether lines are so short that a window holds a whole sum */
     bool unswitched; /* whether streaming gets a loop of its own */
 } options;
 
@@ -117,7 +118,9 @@ INLINE octet pairs_to_sums(state *s, octet x, options o, const masks *m, int pos
     const octet before = s->previous[LEVELS - 1];
     UNROLL
     for (int level = 1; level < LEVELS; level++)
-        if (level > 1 || o.lanes <= 2)
+        if (level == LEVELS - 1 && o.brief)
+            s->previous[level] = x;
+        else if (level > 1 || o.lanes <= 2)
             x = add_level(s, x, level, m, position, v);
     UNROLL
     for (int level = 0; level < LEVELS - 1; level++)
@@ -220,6 +223,17 @@ INLINE int64_t unmasked_steps(state *s, pipeline *p, int64_t steps, options o, b
     return steps;
 }
 
+/* For lines so short that every step needs masks. Returns how many steps it did not take. */
+INLINE int64_t brief_steps(state *s, pipeline *p, int64_t steps, cursor *c, bool stream,
+                           const masks *m, variant v) {
+    const options o = {.lanes = 1, .brief = true};
+    if (!m)
+        __builtin_unreachable();
+    for (; steps > 0 && whole_step(s, p, o, stream, m, (int)c->phase, v); steps--)
+        advance(c, c->step);
+    return steps;
+}
+
 /* Takes up to `steps` steps, and returns how many are left: some only at a huge value. */
 INLINE int64_t whole_steps(state *s, pipeline *p, int64_t steps, cursor *c, options o, bool stream,
                            const masks *m, variant v) {
@@ -256,15 +270,17 @@ INLINE int64_t scan_middle(state *s, const run *r, int64_t at, cursor *c, const 
     p.waiting = scan_octet(s, octet_load(p.in, v.in), o, m, mask_position(c), v);
     advance(c, c->octet);
 
-    const bool float32 = v.in == OM_FLOAT32;
+    const options plain = {.lanes = 1, .unswitched = v.in == OM_FLOAT32};
+    const options totalling = {.lanes = 1, .totals = true, .unswitched = plain.unswitched};
     int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
     if (o.lanes > 1 || o.exclusive || (VEC_BYTES == 16 && element_bytes(v.out) == 2))
         steps -= whole_steps(s, &p, steps, c, o, r->stream, m, v);
+    else if (o.brief)
+        steps -= brief_steps(s, &p, steps, c, r->stream, m, v);
     else if (o.totals)
-        steps -=
-            whole_steps(s, &p, steps, c, (options){1, false, true, float32}, r->stream, NULL, v);
+        steps -= whole_steps(s, &p, steps, c, totalling, r->stream, NULL, v);
     else
-        steps -= whole_steps(s, &p, steps, c, (options){1, false, false, float32}, r->stream, m, v);
+        steps -= whole_steps(s, &p, steps, c, plain, r->stream, m, v);
     if (loads_twice(o, v))
         s->previous[0] = octet_load(p.in, v.in);
     octet_store(p.out, p.waiting, v.out);
@@ -385,13 +401,16 @@ INLINE int64_t scan_run(const run *whole, variant v) {
 INLINE void scan_lines(const scan_block *block, variant v) {
     const int64_t period = block->axis.length * block->lanes.length;
     const bool joined = om_scan_continues(block->axis, block->lines);
+    const options o = {.lanes = (int)block->lanes.length,
+                       .exclusive = block->exclusive,
+                       .totals = om_dtype_is_float(v.out) && block->totals,
+                       .brief = period <= OCTET && !block->sums};
     for (int64_t line = 0; line < block->lines.length;) {
         const run r = {.in = block->in + line * block->lines.in,
                        .out = block->out ? block->out + line * block->lines.out : NULL,
                        .count = joined ? (block->lines.length - line) * period : period,
                        .period = period,
-                       .options = {(int)block->lanes.length, block->exclusive,
-                                   om_dtype_is_float(v.out) && block->totals, false},
+                       .options = o,
                        .stream = block->stream,
                        .sums = block->sums,
                        .totals = block->totals};

@@ -1,13 +1,13 @@
 /* Dense elements of any dtype to 64-bit sums and back, for staged scans. */
 #include "scan/kernels/common.h"
 
-#define EACH_DTYPE(X)                                                                            \
-    X(OM_INT8)                                                                                   \
-    X(OM_UINT8)                                                                                  \
-    X(OM_INT16)                                                                                  \
-    X(OM_UINT16)                                                                                 \
-    X(OM_INT32) X(OM_UINT32) X(OM_INT64) X(OM_UINT64) X(OM_FLOAT16) X(OM_BFLOAT16) X(OM_FLOAT32) \
-        X(OM_FLOAT64)
+#define EACH_DTYPE(X) \
+    X(OM_INT8)        \
+    X(OM_UINT8)       \
+    X(OM_INT16)       \
+    X(OM_UINT16)      \
+    X(OM_INT32)       \
+    X(OM_UINT32) X(OM_INT64) X(OM_UINT64) X(OM_FLOAT16) X(OM_BFLOAT16) X(OM_FLOAT32) X(OM_FLOAT64)
 
 INLINE octet to_real(octet x, om_dtype dtype) {
     UNROLL

@@ -89,6 +89,16 @@ def test_float32_is_correctly_rounded_or_nearly(shape, mean):
     assert ulps(cumsum(x), np.cumsum(x, 0, dtype=np.float64)) <= 0.501
 
 
+@pytest.mark.parametrize("length", [3, 8, 9, 64])
+def test_zeros_keep_one_sign_at_any_address(length):
+    x = np.full((100, length), -0.0, np.float32)
+    memory = np.empty(x.size + 16, np.float32)
+    results = {
+        cumsum(x, 1, out=memory[k : k + x.size].reshape(x.shape)).tobytes() for k in range(16)
+    }
+    assert len(results) == 1
+
+
 def test_float16_accumulates_wide_and_rounds_once():
     assert cumsum(np.ones(4096, np.float16))[-1] == 4096
     # Through float32, the last sum would first lose its smallest term, then tie and round down.
