@@ -90,6 +90,22 @@ INLINE vreal choose(vmask mask, vreal yes, vreal no) {
     return FOR_REAL(_mm512_mask_blend)(mask, no, yes);
 }
 
+INLINE bool all_lanes(vmask mask) {
+    return mask == (1U << LANES) - 1;
+}
+
+INLINE vmask is_unsigned(vreal a) {
+    return NOT_NEGATIVE((__m512i)a);
+}
+
+INLINE vreal only_where(vreal a, vmask mask) {
+    return FOR_REAL(_mm512_maskz_mov)(mask, a);
+}
+
+INLINE vreal real_fma(vreal a, vreal b, vreal c) {
+    return FOR_REAL(_mm512_fmadd)(a, b, c);
+}
+
 INLINE vreal unless_signed(vreal a, vreal flag) {
     return FOR_REAL(_mm512_maskz_mov)(NOT_NEGATIVE((__m512i)flag), a);
 }
@@ -124,7 +140,26 @@ INLINE vmask is_less(vreal a, vreal b) {
     return (vmask)(a < b);
 }
 
+INLINE bool all_lanes(vmask mask) {
+    return (REAL_BYTES == 4 ? mask32_bits((vi32)mask) : mask64_bits((vi64)mask)) ==
+           (1U << LANES) - 1;
+}
+
+/* Lanes whose sign bit is clear. */
+INLINE vmask is_unsigned(vreal a) {
+    return ~((vbits)a < 0);
+}
+
+/* `a` where `mask` is set; else +0. */
+INLINE vreal only_where(vreal a, vmask mask) {
+    return (vreal)((vbits)a & mask);
+}
+
 #if defined(OM_TARGET_AVX2)
+
+INLINE vreal real_fma(vreal a, vreal b, vreal c) {
+    return FOR_REAL(_mm256_fmadd)(a, b, c);
+}
 
 INLINE vreal choose(vmask mask, vreal yes, vreal no) {
     return FOR_REAL(_mm256_blendv)(no, yes, (vreal)mask);
@@ -151,6 +186,11 @@ INLINE vreal join_pieces(const vreal128 *pieces) {
 }
 
 #else
+
+/* a * b + c, rounded once only on instruction sets that have that. */
+INLINE vreal real_fma(vreal a, vreal b, vreal c) {
+    return a * b + c;
+}
 
 INLINE vreal choose(vmask mask, vreal yes, vreal no) {
     return VEC_SELECT(mask, yes, no);
@@ -229,6 +269,18 @@ INLINE vreal sum_lanes(vreal *rows, int count) {
     return rows[0];
 }
 
+INLINE void store_widened(int64_t *to, vindex32 values) {
+#if REAL_BYTES == 4 && defined(OM_TARGET_AVX2)
+    /* Spelt out, or gcc takes the halves apart through memory. */
+    vec_store(to, (vu8)_mm256_cvtepi32_epi64(_mm256_castsi256_si128((__m256i)values)));
+    vec_store(to + 4, (vu8)_mm256_cvtepi32_epi64(_mm256_extracti128_si256((__m256i)values, 1)));
+#else
+    typedef VECTOR_OF(int64_t, LANES) vindex64;
+    const vindex64 wide = __builtin_convertvector(values, vindex64);
+    memcpy(to, &wide, sizeof wide);
+#endif
+}
+
 INLINE vreal gather_singles(const real *base, const int64_t *offsets) {
 #define SINGLE(lane) base[offsets[lane]]
     return (vreal){EACH_LANE(SINGLE)};
@@ -252,17 +304,28 @@ INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
 #endif
 }
 
-/* Adds two neighbours to two others, with one store. */
-INLINE void add_pair(real *to, const real *from) {
+/* Two pairs of neighbours, in 16-byte pieces. */
+enum { QUAD_PIECES = REAL_BYTES / 4 };
+typedef VECTOR_OF(real_bits, 16 / REAL_BYTES) vbits128;
+
+/* Adds a quad to the pairs at `first` and `second`, with one store each. They may be the same pair
+ * if the quad's second half is zero. */
+INLINE void add_quad(real *first, real *second, const vreal128 *quad) {
 #if REAL_BYTES == 4 && defined(__SSE2__)
-    /* Spelt out, or gcc loads them through integer registers. */
-    _mm_storeu_si64(to, (__m128i)((__m128)_mm_loadu_si64(to) + (__m128)_mm_loadu_si64(from)));
+    /* Spelt out, or gcc moves them through integer registers. */
+    const __m128 sum = _mm_loadh_pi((__m128)_mm_loadu_si64(first), (const __m64 *)second) + quad[0];
+    _mm_storeh_pi((__m64 *)second, sum);
+    _mm_storeu_si64(first, (__m128i)sum);
 #else
-    VECTOR_OF(real, 2) sum, addend;
-    memcpy(&sum, to, sizeof sum);
-    memcpy(&addend, from, sizeof addend);
-    sum += addend;
-    memcpy(to, &sum, sizeof sum);
+    real *const rows[] = {first, second};
+    UNROLL
+    for (int row = 0; row < 2; row++) {
+        VECTOR_OF(real, 2) sum, addend;
+        memcpy(&sum, rows[row], sizeof sum);
+        memcpy(&addend, (const char *)quad + row * sizeof sum, sizeof addend);
+        sum += addend;
+        memcpy(rows[row], &sum, sizeof sum);
+    }
 #endif
 }
 

@@ -9,6 +9,7 @@ enum {
     POINTS_PER_THREAD = 1 << 15,
     POINTS_PER_SPAN_SETUP = 64, /* what starting a span costs */
     MIN_STREAMED_LINE = 256,
+    IMAGES_AT_ONCE = 128,
     MAX_PIECES = 64, /* partial sums, when images are too few to share out */
 };
 
@@ -69,11 +70,13 @@ static void store_theta(const grid_problem *problem, int64_t image, double sums[
 static void sum_images(void *context, int64_t begin, int64_t end) {
     const grid_task *task = context;
     const int64_t spans = task->job.walk.per_image;
-    for (int64_t image = begin; image < end; image++) {
-        double sums[2][3];
-        task->kernels->sum_grid(&task->job, (spatial_range){image * spans, (image + 1) * spans},
+    for (int64_t first = begin; first < end; first += IMAGES_AT_ONCE) {
+        double sums[IMAGES_AT_ONCE][2][3];
+        const int64_t last = om_min(first + IMAGES_AT_ONCE, end);
+        task->kernels->sum_grid(&task->job, (spatial_range){first * spans, last * spans}, spans,
                                 sums);
-        store_theta(&task->job.problem, image, sums);
+        for (int64_t image = first; image < last; image++)
+            store_theta(&task->job.problem, image, sums[image - first]);
     }
 }
 
@@ -82,7 +85,7 @@ static void sum_pieces(void *context, int64_t begin, int64_t end) {
     const int64_t spans = task->job.walk.per_image, pieces = task->pieces;
     for (int64_t piece = begin; piece < end; piece++) {
         const spatial_range range = {piece * spans / pieces, (piece + 1) * spans / pieces};
-        task->kernels->sum_grid(&task->job, range, task->sums[piece]);
+        task->kernels->sum_grid(&task->job, range, range.end - range.first, &task->sums[piece]);
     }
 }
 

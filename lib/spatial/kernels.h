@@ -6,7 +6,10 @@
 
 enum {
     GRID_SPAN = 4096,
-    SAMPLE_SPAN = 256,           /* its weights and offsets stay in the first cache */
+    KNOWN_CENTRES =
+        2048,          /* the most points of an image whose centres are kept, in the first cache */
+    SAMPLE_SPAN = 256, /* its weights and offsets stay in the first cache */
+    CHANNEL_GROUP = 4, /* planes that are read together */
     LONGEST_JOINED_ROW = 1 << 20 /* float32 tells a point's row from its index up to here */
 };
 
@@ -56,10 +59,11 @@ static inline bool by_pixel(const spatial_view *images, int64_t channels) {
 typedef struct spatial_kernels {
     /* Any grid operator but AFFINE_BACKWARD. */
     void (*map_grid)(const grid_job *job, spatial_range spans);
-    /* Gives the gradient of theta over some spans of one image. */
-    void (*sum_grid)(const grid_job *job, spatial_range spans, double sums[2][3]);
+    /* Gives the gradient of theta over each run of `each` spans, which lies in one image. */
+    void (*sum_grid)(const grid_job *job, spatial_range spans, int64_t each, double (*sums)[2][3]);
     void (*sample)(const sample_job *job, const sample_part *part);
-    /* Adds to grad_x. Parts that give grad_grid come in the order of their channels. */
+    /* Adds to grad_x. Parts that give grad_grid come in the order of their channels, and start at
+     * multiples of CHANNEL_GROUP. */
     void (*sample_backward)(const sample_job *job, const sample_part *part);
 } spatial_kernels;
 

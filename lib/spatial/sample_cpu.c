@@ -66,7 +66,8 @@ static bool points_scatter(const sample_problem *problem) {
 static int64_t channel_block(const sample_problem *problem, int64_t planes_that_fit,
                              bool scattered) {
     const int64_t most = om_max(planes_that_fit, scattered ? SCATTERED_BLOCK : SMOOTH_BLOCK);
-    return om_ceil_div(problem->channels, om_ceil_div(problem->channels, most));
+    const int64_t even = om_ceil_div(problem->channels, om_ceil_div(problem->channels, most));
+    return om_min(om_round_up(even, CHANNEL_GROUP), problem->channels);
 }
 
 /* None if most pixels would be fetched in vain. A smooth grid needs a lead of some rows, and

@@ -91,15 +91,15 @@ INLINE void sample_block_points(sample_block block, const real *origin, const sp
     const int64_t rest = block.channels % LANES, end = vectors * LANES;
     const int64_t rest_stored = block.rows == block.samples ? rest : LANES;
     for (int64_t k = 0; k < block.points; k++) {
-        const vweights weights = weights_of_point(taps, block.point + k);
+        const vstencil stencil = stencil_of(weights_of_point(taps, block.point + k));
         const real *pixel = origin + taps->offsets[block.point + k];
         real *row = block.rows + k * block.stride;
         if (vectors > 1)
             sweep_on(sweep, block.channels);
         for (int64_t c = 0; c < end; c += LANES)
-            store_dense(row + c, interpolate(load_patch(pixel + c, x, LANES), weights), LANES);
+            store_dense(row + c, interpolate(load_patch(pixel + c, x, LANES), &stencil), LANES);
         if (rest > 0)
-            store_dense(row + end, interpolate(load_patch(pixel + end, x, rest), weights),
+            store_dense(row + end, interpolate(load_patch(pixel + end, x, rest), &stencil),
                         rest_stored);
     }
     if (vectors <= 1)
@@ -134,31 +134,34 @@ INLINE void add_to(real *to, vreal share, int64_t count) {
 }
 
 INLINE void scatter_channels(real *pixel, const spatial_view *grad_x, const real *grad,
-                             vweights weights, int64_t channels) {
-    const vpatch shares = spread(load_dense(grad, channels), weights);
+                             const vstencil *stencil, int64_t channels) {
+    const vreal grads = load_dense(grad, channels);
     UNROLL
     for (int corner = 0; corner < 4; corner++)
         add_to(pixel + corner / 2 * grad_x->row + corner % 2 * grad_x->column,
-               shares.at[corner / 2][corner % 2], channels);
+               share_of(grads, stencil, corner / 2, corner % 2), channels);
 }
 
 INLINE void scatter_point(real *pixel, const spatial_view *grad_x, const real *grad,
                           vweights weights, int64_t channels) {
+    const vstencil stencil = stencil_of(weights);
     int64_t c = 0;
     for (; c + LANES <= channels; c += LANES)
-        scatter_channels(pixel + c, grad_x, grad + c, weights, LANES);
+        scatter_channels(pixel + c, grad_x, grad + c, &stencil, LANES);
     if (c < channels)
-        scatter_channels(pixel + c, grad_x, grad + c, weights, channels - c);
+        scatter_channels(pixel + c, grad_x, grad + c, &stencil, channels - c);
 }
 
 INLINE vpoint add_point_steps(vpoint sum, const real *pixel, const spatial_view *x,
                               const real *grad, vweights weights, int64_t channels) {
+    vpatch total = {0};
     int64_t c = 0;
     for (; c + LANES <= channels; c += LANES)
-        add_steps(&sum, load_dense(grad + c, LANES), load_patch(pixel + c, x, LANES), weights);
+        add_scaled(&total, load_dense(grad + c, LANES), load_patch(pixel + c, x, LANES));
     if (c < channels)
-        add_steps(&sum, load_dense(grad + c, channels - c), load_patch(pixel + c, x, channels - c),
-                  weights);
+        add_scaled(&total, load_dense(grad + c, channels - c),
+                   load_patch(pixel + c, x, channels - c));
+    add_steps(&sum, total, weights);
     return sum;
 }
 

@@ -1,120 +1,186 @@
-/* Sampling a plane at a time, with points in the lanes. Serves any strides. */
+/* Sampling a few planes at a time, with points in the lanes. Serves any strides. */
 #ifndef OM_SPATIAL_BY_PLANE_H
 #define OM_SPATIAL_BY_PLANE_H
 
+#include "simd/segments.h"
 #include "spatial/kernels/taps.h"
 
 /* Which two values one load fetches. */
 typedef enum pairing { PAIR_COLUMNS, PAIR_CHANNELS, PAIR_NONE } pairing;
 
-INLINE pairing pairing_of(const spatial_view *images, int64_t channels_left) {
-    return images->column == 1                         ? PAIR_COLUMNS
-           : images->channel == 1 && channels_left > 1 ? PAIR_CHANNELS
-                                                       : PAIR_NONE;
+/* Up to CHANNEL_GROUP planes of an image, and a span of their samples. */
+typedef struct plane_group {
+    real *pixels, *samples;
+    int64_t channels;
+    spatial_view images, out; /* for the strides */
+    int64_t sweep, advance;   /* an image_sweep, in bytes from `pixels` and for each vector */
+} plane_group;
+
+INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
+                            const image_sweep *sweep, const spatial_span *span, int64_t channel,
+                            int64_t end) {
+    const sample_problem *problem = &job->problem;
+    real *pixels = plane_start(images, span->image, channel);
+    const int64_t samples = images->channel == 1 ? LANES * problem->channels : LANES;
+    return (plane_group){pixels,
+                         span_start(&problem->samples, span, channel),
+                         om_min(end - channel, CHANNEL_GROUP),
+                         *images,
+                         problem->samples,
+                         (int64_t)(start_sweep(job, sweep, images, span, 0).line -
+                                   (uintptr_t)plane_start(images, span->image, 0)),
+                         (samples * sweep->advance + 15) / 16};
 }
 
-INLINE int channels_at_once(pairing pairs) {
-    return pairs == PAIR_CHANNELS ? 2 : 1;
+/* The usual layout, whose strides then become constants. */
+INLINE bool is_dense(const plane_group *group) {
+    return group->images.column == 1 && group->out.column == 1;
 }
 
-/* The corners of the patch at offset 0. */
-typedef struct corners {
-    const real *at[2][2];
-} corners;
-
-INLINE corners corners_of(const spatial_view *images, int64_t image, int64_t channel) {
-    const real *top = plane_start(images, image, channel), *bottom = top + images->row;
-    return (corners){{{top, top + images->column}, {bottom, bottom + images->column}}};
+INLINE plane_group as_dense(plane_group group) {
+    group.images.column = group.out.column = 1;
+    return group;
 }
 
-/* Gives a patch for each of channels_at_once. */
-INLINE void gather_patches(vpatch patches[2], const corners *plane, const int64_t *offsets,
-                           pairing pairs) {
+INLINE void prefetch_bytes(const real *base, int64_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes));
+}
+
+/* Each visit to a plane prefetches one line of it. This does the rest, if a vector needs more. */
+INLINE void keep_pace(const plane_group *group) {
+    if (__builtin_expect(group->advance <= OM_CACHE_LINE, true))
+        return;
+    for (int64_t c = 0; c < (group->images.channel == 1 ? 1 : group->channels); c++)
+        for (int64_t done = OM_CACHE_LINE; done < group->advance; done += OM_CACHE_LINE)
+            prefetch_bytes(group->pixels + c * group->images.channel, group->sweep + done);
+}
+
+/* If the samples are channels-last, each channel takes its share of a vector's lines. */
+INLINE void prefetch_channel(const plane_group *group, const real *pixels, const real *samples,
+                             int64_t channel) {
+    prefetch_bytes(pixels, group->sweep);
+    prefetch(samples,
+             2 * SAMPLE_SPAN * group->out.column +
+                 (group->out.column != 1 && group->out.channel == 1 ? channel * LANES : 0));
+}
+
+/* Keeps the compiler from giving each address a register and an addition of its own. */
+INLINE const real *opaque(const real *pointer) {
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
+/* Gives the patches of one channel, or with PAIR_CHANNELS of two. */
+INLINE void gather_patches(vpatch patches[2], const real *top, const spatial_view *images,
+                           const int64_t *offsets, pairing pairs) {
+    const real *const rows[] = {opaque(top), opaque(top + images->row)};
     if (pairs == PAIR_COLUMNS) {
-        gather_pairs((const real *[]){plane->at[0][0], plane->at[1][0]}, offsets, patches[0].at);
+        gather_pairs(rows, offsets, patches[0].at);
         return;
     }
     UNROLL
     for (int row = 0; row < 2; row++) {
+        const real *const columns[] = {rows[row], rows[row] + images->column};
         vreal values[2][2];
         if (pairs == PAIR_CHANNELS)
-            gather_pairs(plane->at[row], offsets, values);
+            gather_pairs(columns, offsets, values);
         UNROLL
         for (int column = 0; column < 2; column++) {
             if (pairs == PAIR_CHANNELS) {
                 patches[0].at[row][column] = values[column][0];
                 patches[1].at[row][column] = values[column][1];
             } else {
-                patches[0].at[row][column] = gather_singles(plane->at[row][column], offsets);
+                patches[0].at[row][column] = gather_singles(columns[column], offsets);
             }
         }
     }
 }
 
-/* If the samples are channels-last, each channel takes its share of a vector's lines. */
-INLINE void prefetch_samples(const real *start, const spatial_view *samples, int64_t point,
-                             int64_t channel, pairing pairs) {
-    UNROLL
-    for (int c = 0; c < channels_at_once(pairs); c++)
-        prefetch(start, (point + 2 * SAMPLE_SPAN) * samples->column +
-                            (samples->channel == 1 ? (channel + c) * LANES : c * samples->channel));
+/* A vector of points on its way through the channels of a group. The forward pass interpolates;
+ * the backward pass sums the patches, scaled by the samples' gradients. */
+typedef struct point_vector {
+    const real *pixels;
+    real *samples;
+    int64_t offsets[LANES], count, channel;
+    vstencil stencil;
+    vpatch sum;
+} point_vector;
+
+INLINE void visit_channels(point_vector *points, const plane_group *group, pairing pairs,
+                           bool backward) {
+    const int at_once = pairs == PAIR_CHANNELS ? 2 : 1;
+    _Pragma("GCC unroll 1") while (points->channel + at_once <= group->channels) {
+        vpatch patches[2];
+        gather_patches(patches, points->pixels, &group->images, points->offsets, pairs);
+        UNROLL
+        for (int c = 0; c < at_once; c++) {
+            const int64_t stride = group->out.column;
+            prefetch_channel(group, points->pixels, points->samples, points->channel++);
+            if (backward)
+                add_scaled(&points->sum, load_values(points->samples, stride, points->count),
+                           patches[c]);
+            else
+                store_values(points->samples, stride, interpolate(patches[c], &points->stencil),
+                             points->count);
+            points->pixels += group->images.channel;
+            points->samples += group->out.channel;
+        }
+    }
 }
 
-INLINE void sample_plane(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                         int64_t channel, pairing pairs) {
-    const spatial_view samples = job->problem.samples;
-    const corners plane = corners_of(&job->problem.x, span->image, channel);
-    const int64_t count = span->count;
-    sweeper sweep = start_sweep(job, &job->x_sweep, &job->problem.x, span, channel);
-    real *out = span_start(&samples, span, channel);
-    for (int64_t k = 0; k < count; k += LANES) {
-        prefetch_samples(out, &samples, k, channel, pairs);
-        sweep_on(&sweep, LANES * channels_at_once(pairs));
-        vpatch patches[2];
-        gather_patches(patches, &plane, taps->offsets + k, pairs);
+/* Points [first, end) of the span. Only the backward pass has `sums`. */
+INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
+                         bool whole, bool backward, vpoint *sums) {
+    group.sweep += first / LANES * group.advance;
+    for (int64_t k = first; k < end; k += LANES, group.sweep += group.advance) {
+        point_vector points = {group.pixels, group.samples + k * group.out.column,
+                               .count = whole ? LANES : end - k};
         UNROLL
-        for (int c = 0; c < channels_at_once(pairs); c++)
-            store_values(out + k * samples.column + c * samples.channel, samples.column,
-                         interpolate(patches[c], weights_of_vector(taps, k / LANES)), count - k);
+        for (int lane = 0; lane < LANES; lane++)
+            points.offsets[lane] = taps->offsets[k + lane];
+        if (!backward)
+            points.stencil = stencil_of(weights_of_vector(taps, (uint64_t)k / LANES));
+        keep_pace(&group);
+        if (group.images.column == 1) {
+            visit_channels(&points, &group, PAIR_COLUMNS, backward);
+        } else {
+            if (group.images.channel == 1)
+                visit_channels(&points, &group, PAIR_CHANNELS, backward);
+            visit_channels(&points, &group, PAIR_NONE, backward);
+        }
+        if (backward)
+            add_steps(&sums[(uint64_t)k / LANES], points.sum,
+                      weights_of_vector(taps, (uint64_t)k / LANES));
+    }
+}
+
+OUTLINE void sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
+    visit_points(as_dense(*group), taps, 0, end, true, false, NULL);
+}
+
+OUTLINE void differentiate_dense(const plane_group *group, const span_taps *taps, int64_t end,
+                                 vpoint *sums) {
+    visit_points(as_dense(*group), taps, 0, end, true, true, sums);
+}
+
+INLINE void visit_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
+                         spatial_range channels, bool backward, vpoint *sums) {
+    for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
+        const plane_group group =
+            group_at(job, &job->problem.x, &job->x_sweep, span, channel, channels.end);
+        const int64_t dense = is_dense(&group) ? span->count / LANES * LANES : 0;
+        if (dense && backward)
+            differentiate_dense(&group, taps, dense, sums);
+        else if (dense)
+            sample_dense(&group, taps, dense);
+        if (dense < span->count)
+            visit_points(group, taps, dense, span->count, false, backward, sums);
     }
 }
 
 OUTLINE void sample_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
                            spatial_range channels) {
-    for (int64_t channel = channels.first; channel < channels.end;) {
-        const pairing pairs = pairing_of(&job->problem.x, channels.end - channel);
-        if (pairs == PAIR_COLUMNS)
-            sample_plane(job, taps, span, channel, PAIR_COLUMNS);
-        else if (pairs == PAIR_CHANNELS)
-            sample_plane(job, taps, span, channel, PAIR_CHANNELS);
-        else
-            sample_plane(job, taps, span, channel, PAIR_NONE);
-        channel += channels_at_once(pairs);
-    }
-}
-
-INLINE void add_plane_steps(vpoint *sums, const sample_job *job, const span_taps *taps,
-                            const spatial_span *span, int64_t channel, pairing pairs) {
-    const sample_problem *problem = &job->problem;
-    const spatial_view samples = problem->samples;
-    sweeper sweep = start_sweep(job, &job->x_sweep, &problem->x, span, channel);
-    const corners plane = corners_of(&problem->x, span->image, channel);
-    const real *grad = span_start(&samples, span, channel);
-    const int64_t count = span->count;
-    for (int64_t k = 0; k < count; k += LANES) {
-        prefetch_samples(grad, &samples, k, channel, pairs);
-        vreal grads[2];
-        UNROLL
-        for (int c = 0; c < channels_at_once(pairs); c++)
-            grads[c] = load_values(grad + k * samples.column + c * samples.channel, samples.column,
-                                   count - k);
-        sweep_on(&sweep, LANES * channels_at_once(pairs));
-        vpatch patches[2];
-        gather_patches(patches, &plane, taps->offsets + k, pairs);
-        UNROLL
-        for (int c = 0; c < channels_at_once(pairs); c++)
-            add_steps(&sums[k / LANES], grads[c], patches[c], weights_of_vector(taps, k / LANES));
-    }
+    visit_planes(job, taps, span, channels, false, NULL);
 }
 
 /* Between blocks of channels grad_grid holds the running sums, so the blocks change no bit. */
@@ -124,19 +190,12 @@ OUTLINE void differentiate_planes(const sample_job *job, const span_taps *taps,
     const point_run grad_grid = points_of(&problem->grad_grid, span);
     const int64_t count = span->count;
     vpoint sums[SAMPLE_SPAN / LANES];
-    for (int64_t k = 0; k < count; k += LANES)
+    for (int64_t k = 0; k < count; k += LANES) {
+        prefetch_points(grad_grid, k + SAMPLE_SPAN);
         sums[k / LANES] =
             channels.first ? load_points(grad_grid, k, count - k) : (vpoint){{0}, {0}};
-    for (int64_t channel = channels.first; channel < channels.end;) {
-        const pairing pairs = pairing_of(&problem->x, channels.end - channel);
-        if (pairs == PAIR_COLUMNS)
-            add_plane_steps(sums, job, taps, span, channel, PAIR_COLUMNS);
-        else if (pairs == PAIR_CHANNELS)
-            add_plane_steps(sums, job, taps, span, channel, PAIR_CHANNELS);
-        else
-            add_plane_steps(sums, job, taps, span, channel, PAIR_NONE);
-        channel += channels_at_once(pairs);
     }
+    visit_planes(job, taps, span, channels, true, sums);
     const bool last = channels.end == problem->channels;
     for (int64_t k = 0; k < count; k += LANES) {
         const vpoint sum = sums[k / LANES];
@@ -154,8 +213,17 @@ INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
         vbits vectors[SAMPLE_SPAN / LANES];
         real_bits values[SAMPLE_SPAN];
     } hit; /* -1 or 0 */
-    for (int64_t k = 0; k < count; k += LANES)
-        hit.vectors[k / LANES] = ~(vbits)misses(weights_of_vector(taps, k / LANES)) < 0;
+    vbits all = ~(vbits){0};
+    for (int64_t v = 0; v * LANES < count; v++) {
+        hit.vectors[v] = ~((vbits)misses(weights_of_vector(taps, v)) < 0);
+        all &= hit.vectors[v];
+    }
+    if (count == SAMPLE_SPAN && sign_bits((vreal)~all) == 0) {
+        for (int first = 0; first < APART; first++)
+            for (int k = 0; k < SAMPLE_SPAN / APART; k++)
+                hits[first * (SAMPLE_SPAN / APART) + k] = (uint16_t)(first + k * APART);
+        return count;
+    }
     int64_t listed = 0;
     for (int64_t first = 0; first < om_min(APART, count); first++) {
 #pragma GCC unroll 4
@@ -167,63 +235,103 @@ INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
     return listed;
 }
 
-INLINE void add_to_row(real *to, int64_t stride, const real shares[2]) {
-    if (stride == 1) {
-        add_pair(to, shares);
-    } else {
-        to[0] += shares[0];
-        to[stride] += shares[1];
+/* A point's quad has the weights of its patch, row by row. Those of absent pixels are -0. */
+typedef struct span_hits {
+    vreal128 quads[SAMPLE_SPAN][QUAD_PIECES];
+    uint16_t points[SAMPLE_SPAN];
+    int64_t count;
+} span_hits;
+
+INLINE vu8 signed_product(vreal a, vreal b) {
+    return (vu8)((vbits)(a * b) | (vbits)sign_of((vreal)((vbits)a | (vbits)b)));
+}
+
+/* Shuffles stay within segments, whose quads are then stored apart. */
+INLINE void store_quads(vreal128 (*quads)[QUAD_PIECES], vweights weights) {
+    enum { SEGMENT_LANES = SEGMENT_BYTES / REAL_BYTES };
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        vu8 rows[2];
+        UNROLL
+        for (int row = 0; row < 2; row++)
+            rows[row] =
+                seg_zip(signed_product(weights.row[row], weights.column[0]),
+                        signed_product(weights.row[row], weights.column[1]), REAL_BYTES, half);
+        UNROLL
+        for (int k = 0; k < 2; k++) {
+            segment parts[SEGMENTS];
+            seg_split(parts, QUAD_PIECES == 2 ? rows[k] : seg_zip(rows[0], rows[1], 8, k));
+            UNROLL
+            for (int part = 0; part < SEGMENTS; part++)
+                quads[part * SEGMENT_LANES + (2 * half + k) / QUAD_PIECES][k % QUAD_PIECES] =
+                    (vreal128)parts[part];
+        }
     }
 }
 
-/* For each row of a patch, the shares of its two pixels, point by point. */
-typedef union span_shares {
-    vreal vectors[2][SAMPLE_SPAN / LANES][2];
-    real pairs[2][SAMPLE_SPAN][2];
-} span_shares;
+INLINE void scatter_point_shares(real *top, const spatial_view *grad_x, const vreal128 *weights,
+                                 real grad) {
+    vreal128 shares[QUAD_PIECES];
+    UNROLL
+    for (int piece = 0; piece < QUAD_PIECES; piece++)
+        shares[piece] =
+            (vreal128)((vbits128)(weights[piece] * grad) & ~((vbits128)weights[piece] < 0));
+    if (grad_x->column == 1) {
+        add_quad(top, top + grad_x->row, shares);
+        return;
+    }
+    UNROLL
+    for (int corner = 0; corner < 4; corner++)
+        top[corner / 2 * grad_x->row + corner % 2 * grad_x->column] +=
+            shares[corner * QUAD_PIECES / 4][corner % (4 / QUAD_PIECES)];
+}
 
-INLINE void add_shares(real *top, real *bottom, int64_t column, const span_shares *shares,
-                       const int64_t *offsets, const uint16_t *hits, int64_t count) {
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t point = hits[k], offset = offsets[point];
-        add_to_row(top + offset, column, shares->pairs[0][point]);
-        add_to_row(bottom + offset, column, shares->pairs[1][point]);
+INLINE void scatter_group(plane_group group, const span_hits *hits, const int64_t *offsets,
+                          int64_t channels) {
+    const int64_t count = hits->count;
+    _Pragma("GCC unroll 2") for (int64_t k = 0; k < count; k++) {
+        const int64_t point = hits->points[k];
+        vreal128 weights[QUAD_PIECES];
+        memcpy(weights, hits->quads[point], sizeof weights);
+        real *top = group.pixels + offsets[point];
+        const real *grad = group.samples + point * group.out.column;
+        _Pragma("GCC unroll 4") for (int64_t c = 0; c < channels; c++) scatter_point_shares(
+            top + c * group.images.channel, &group.images, weights, grad[c * group.out.channel]);
     }
 }
 
-OUTLINE void scatter_shares(real *plane, const spatial_view *grad_x, const span_shares *shares,
-                            const int64_t *offsets, const uint16_t *hits, int64_t count) {
-    if (grad_x->column == 1)
-        add_shares(plane, plane + grad_x->row, 1, shares, offsets, hits, count);
+OUTLINE void scatter_any_group(const plane_group *group, const span_hits *hits,
+                               const int64_t *offsets) {
+    if (!is_dense(group))
+        scatter_group(*group, hits, offsets, group->channels);
+    else if (group->channels == 1)
+        scatter_group(as_dense(*group), hits, offsets, 1);
+    else if (group->channels == 2)
+        scatter_group(as_dense(*group), hits, offsets, 2);
+    else if (group->channels == 3)
+        scatter_group(as_dense(*group), hits, offsets, 3);
     else
-        add_shares(plane, plane + grad_x->row, grad_x->column, shares, offsets, hits, count);
+        scatter_group(as_dense(*group), hits, offsets, CHANNEL_GROUP);
 }
 
 OUTLINE void scatter_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
                             spatial_range channels) {
-    const sample_problem *problem = &job->problem;
-    const spatial_view grad_x = problem->grad_x;
-    const int64_t count = span->count, stride = problem->samples.column;
-    uint16_t hits[SAMPLE_SPAN];
-    const int64_t hit_count = list_hits(hits, taps);
-    for (int64_t channel = channels.first; hit_count && channel < channels.end; channel++) {
-        const real *grad = span_start(&problem->samples, span, channel);
-        sweeper sweep = start_sweep(job, &job->grad_x_sweep, &grad_x, span, channel);
-        span_shares shares;
-        for (int64_t k = 0; k < count; k += LANES) {
-            const vreal grads = load_values(grad + k * stride, stride, count - k);
-            prefetch_samples(grad, &problem->samples, k, channel, PAIR_NONE);
-            sweep_on(&sweep, LANES);
-            const vpatch patch = spread(grads, weights_of_vector(taps, k / LANES));
-            UNROLL
-            for (int row = 0; row < 2; row++) {
-                vreal *zipped = shares.vectors[row][k / LANES];
-                zip(patch.at[row][0], patch.at[row][1], &zipped[0], &zipped[1]);
-            }
+    span_hits hits;
+    hits.count = list_hits(hits.points, taps);
+    if (hits.count == 0)
+        return;
+    for (int64_t v = 0; v * LANES < span->count; v++)
+        store_quads(hits.quads + v * LANES, weights_of_vector(taps, v));
+    for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
+        plane_group group =
+            group_at(job, &job->problem.grad_x, &job->grad_x_sweep, span, channel, channels.end);
+        for (int64_t k = 0; group.advance && k < span->count;
+             k += LANES, group.sweep += group.advance) {
+            keep_pace(&group);
+            for (int64_t c = 0; c < group.channels; c++)
+                prefetch_bytes(group.pixels + c * group.images.channel, group.sweep);
         }
-        real *plane = plane_start(&grad_x, span->image, channel);
-        scatter_shares(plane, &grad_x, &shares, taps->offsets, hits, hit_count);
+        scatter_any_group(&group, &hits, taps->offsets);
     }
 }
 

@@ -5,18 +5,26 @@
 
 #include "spatial/kernels/access.h"
 
+/* The centres of an image that is one span, worked out once for a whole batch. */
+typedef struct span_centres {
+    _Alignas(VEC_BYTES) real x[KNOWN_CENTRES + LANES], y[KNOWN_CENTRES + LANES];
+} span_centres;
+
 /* Finds the pixel centres of a span. Positions count pixels from the left of its first row. */
 typedef struct centre_finder {
     vreal first_positions;
     int64_t first_column, columns;
+    const span_centres *known; /* or null */
     real rows_per_point, width, half_width, first_row, pixel_x, pixel_y;
 } centre_finder;
 
-INLINE centre_finder find_centres(const grid_job *job, const spatial_span *span) {
+INLINE centre_finder find_centres(const grid_job *job, const spatial_span *span,
+                                  const span_centres *known) {
     const int64_t width = job->problem.width;
     const int64_t rows_before = span->first < width ? 0 : span->first / width;
     const int64_t first_column = span->first - rows_before * width;
-    return (centre_finder){.first_column = first_column,
+    return (centre_finder){.known = known,
+                           .first_column = first_column,
                            .columns = width,
                            .first_positions = lane_numbers() + (real)0.5 + (real)first_column,
                            .rows_per_point = (real)job->rows_per_point,
@@ -42,23 +50,81 @@ INLINE vpoint centres_at(const centre_finder *finder, vreal first) {
                     within_one((row + finder->first_row) * finder->pixel_y)};
 }
 
+/* Returns `centres`, filled, if that pays for this many spans; else null. */
+static const span_centres *learn_centres(span_centres *centres, const grid_job *job,
+                                         int64_t spans) {
+    if (job->walk.per_image > 1 || job->walk.length > KNOWN_CENTRES || spans < 4 ||
+        job->problem.op == WARP_BACKWARD)
+        return NULL;
+    const centre_finder finder = find_centres(job, &(spatial_span){0}, NULL);
+    for (int64_t k = 0; k < job->walk.length; k += LANES) {
+        const vpoint centre = centres_at(&finder, splat((real)k));
+        store_dense(centres->x + k, centre.x, LANES);
+        store_dense(centres->y + k, centre.y, LANES);
+    }
+    return centres;
+}
+
+typedef void vector_fn(void *context, int64_t first, vpoint centre);
+
+/* Visits the whole vectors of points from `first` on, and returns the point after them. */
+INLINE int64_t visit_vectors(const centre_finder *finder, int64_t first, int64_t count,
+                             vector_fn *visit, void *context) {
+    const span_centres *known = finder->known;
+    const int64_t width = finder->columns;
+    if (known) {
+        _Pragma("GCC unroll 2") for (; first + LANES <= count; first += LANES) visit(
+            context, first,
+            (vpoint){load_dense(known->x + first, LANES), load_dense(known->y + first, LANES)});
+        return first;
+    }
+    if (width < 4 * LANES || width > LONGEST_JOINED_ROW) {
+        for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
+            visit(context, first, centres_at(finder, position));
+            position += LANES;
+        }
+        return first;
+    }
+    /* The vectors that lie between the ends of a row share their y, and need no bounds on x. */
+    int64_t row_start = -finder->first_column;
+    while (first + LANES <= count) {
+        const vpoint centre = centres_at(finder, splat((real)first));
+        visit(context, first, centre);
+        first += LANES;
+        row_start += first > row_start + width ? width : 0;
+        const int64_t end = om_min(row_start + width - 1, count);
+        const vreal y = splat(centre.y[LANES - 1]);
+        vreal column =
+            lane_numbers() + ((real)(first - row_start) + (real)0.5 - finder->half_width);
+        for (; first + LANES <= end; first += LANES, column += LANES)
+            visit(context, first, (vpoint){column * finder->pixel_x, y});
+    }
+    return first;
+}
+
 typedef enum coordinates { BOTH, ONLY_X, ONLY_Y } coordinates;
 
 typedef struct span_mapper {
     centre_finder finder;
     point_run in, out;
     real theta[2][3];
+    grid_operator op;
     coordinates stored;
     bool stream;
 } span_mapper;
+
+INLINE vreal apply_row(const real theta[3], vpoint centre) {
+    return real_fma(splat(theta[0]), centre.x,
+                    real_fma(splat(theta[1]), centre.y, splat(theta[2])));
+}
 
 INLINE void map_points(const span_mapper *mapper, grid_operator op, int64_t first, vpoint centre,
                        int64_t count) {
     vpoint result;
     if (op == AFFINE) {
         const real(*theta)[3] = mapper->theta;
-        result.x = theta[0][0] * centre.x + (theta[0][1] * centre.y + theta[0][2]);
-        result.y = theta[1][0] * centre.x + (theta[1][1] * centre.y + theta[1][2]);
+        result.x = apply_row(theta[0], centre);
+        result.y = apply_row(theta[1], centre);
     } else {
         const vpoint in = load_points(mapper->in, first, count);
         result = (vpoint){in.x * mapper->finder.pixel_x, in.y * mapper->finder.pixel_y};
@@ -78,6 +144,11 @@ INLINE int64_t points_to_align(point_run out, int64_t count) {
     return count < 8 * LANES ? 0 : out.stride == 2 ? gap / 2 : gap;
 }
 
+INLINE void map_vector(void *context, int64_t first, vpoint centre) {
+    const span_mapper *mapper = context;
+    map_points(mapper, mapper->op, first, centre, LANES);
+}
+
 /* Maps whole vectors and returns the point after them. The strides are constants: 1 for a planar
  * layout and 2 for an interleaved one.
  */
@@ -87,36 +158,19 @@ INLINE int64_t map_vectors(span_mapper mapper, grid_operator op, int64_t first, 
     mapper.in.to_y = in_stride == 2 ? 1 : mapper.in.to_y;
     mapper.out.stride = out_stride;
     mapper.out.to_y = out_stride == 2 ? 1 : mapper.out.to_y;
-    const centre_finder *finder = &mapper.finder;
-    const int64_t width = finder->columns;
-    if (op == WARP_BACKWARD || width < 4 * LANES || width > LONGEST_JOINED_ROW) {
-        for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
-            map_points(&mapper, op, first, centres_at(finder, position), LANES);
-            position += LANES;
-        }
-        return first;
-    }
-    /* The vectors that lie between the ends of a row share their y, and need no bounds on x. */
-    int64_t row_start = -finder->first_column;
-    while (first + LANES <= count) {
-        const vpoint centre = centres_at(finder, splat((real)first));
-        map_points(&mapper, op, first, centre, LANES);
-        first += LANES;
-        row_start += first > row_start + width ? width : 0;
-        const int64_t end = om_min(row_start + width - 1, count);
-        const vreal y = splat(centre.y[LANES - 1]);
-        vreal column =
-            lane_numbers() + ((real)(first - row_start) + (real)0.5 - finder->half_width);
-        for (; first + LANES <= end; first += LANES, column += LANES)
-            map_points(&mapper, op, first, (vpoint){column * finder->pixel_x, y}, LANES);
-    }
-    return first;
+    mapper.op = op;
+    if (mapper.stream)
+        return visit_vectors(&mapper.finder, first, count, map_vector, &mapper);
+    /* As constants, these leave the loops without a test. */
+    mapper.stream = false;
+    mapper.stored = BOTH;
+    return visit_vectors(&mapper.finder, first, count, map_vector, &mapper);
 }
 
 INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operator op,
-                     coordinates stored) {
+                     coordinates stored, const span_centres *known) {
     const spatial_view *in = &job->problem.in;
-    span_mapper mapper = {.finder = find_centres(job, span),
+    span_mapper mapper = {.finder = find_centres(job, span, known),
                           .in = {.stride = 1},
                           .out = points_of(&job->problem.out, span),
                           .stored = stored,
@@ -147,51 +201,66 @@ INLINE void map_span(const grid_job *job, const spatial_span *span, grid_operato
     }
 }
 
-static void map_any_span(const grid_job *job, const spatial_span *span, coordinates stored) {
+static void map_any_span(const grid_job *job, const spatial_span *span, coordinates stored,
+                         const span_centres *known) {
     if (job->problem.op == AFFINE)
-        map_span(job, span, AFFINE, stored);
+        map_span(job, span, AFFINE, stored, known);
     else if (job->problem.op == WARP)
-        map_span(job, span, WARP, stored);
+        map_span(job, span, WARP, stored, known);
     else
-        map_span(job, span, WARP_BACKWARD, stored);
+        map_span(job, span, WARP_BACKWARD, stored, known);
 }
 
 static void map_grid(const grid_job *job, spatial_range spans) {
     /* Planes that are aligned differently can only be streamed one at a time. */
     const spatial_view *out = &job->problem.out;
     const bool apart = job->stream && out->column == 1 && out->channel % LANES != 0;
+    span_centres centres;
+    const span_centres *known = learn_centres(&centres, job, spans.end - spans.first);
     spatial_span span = span_at(&job->walk, spans.first);
     for (int64_t k = spans.first; k < spans.end; k++, next_span(&job->walk, &span)) {
-        map_any_span(job, &span, apart ? ONLY_X : BOTH);
+        map_any_span(job, &span, apart ? ONLY_X : BOTH, known);
         if (apart)
-            map_any_span(job, &span, ONLY_Y);
+            map_any_span(job, &span, ONLY_Y, known);
     }
     if (job->stream)
         vec_stream_fence();
 }
 
+typedef struct moment_sums {
+    point_run grad;
+    vreal *moments;
+} moment_sums;
+
 INLINE void add_moments(vreal moments[6], vpoint grad, vpoint centre) {
-    moments[0] += grad.x * centre.x;
-    moments[1] += grad.x * centre.y;
+    moments[0] = real_fma(grad.x, centre.x, moments[0]);
+    moments[1] = real_fma(grad.x, centre.y, moments[1]);
     moments[2] += grad.x;
-    moments[3] += grad.y * centre.x;
-    moments[4] += grad.y * centre.y;
+    moments[3] = real_fma(grad.y, centre.x, moments[3]);
+    moments[4] = real_fma(grad.y, centre.y, moments[4]);
     moments[5] += grad.y;
 }
 
+INLINE void sum_vector(void *context, int64_t first, vpoint centre) {
+    const moment_sums *sums = context;
+    add_moments(sums->moments, load_points(sums->grad, first, LANES), centre);
+}
+
 INLINE void sum_span(vreal moments[6], const centre_finder *finder, point_run grad, int64_t count) {
-    vreal position = {0};
-    for (int64_t k = 0; k < count; k += LANES, position += LANES)
-        add_moments(moments, load_points(grad, k, count - k), centres_at(finder, position));
+    const int64_t done = visit_vectors(finder, 0, count, sum_vector, &(moment_sums){grad, moments});
+    if (done < count)
+        add_moments(moments, load_points(grad, done, count - done),
+                    centres_at(finder, splat((real)done)));
 }
 
 /* Lanes sum one span in their own precision; the spans are added in double. */
-static void sum_grid(const grid_job *job, spatial_range spans, double sums[2][3]) {
+INLINE void sum_spans(const grid_job *job, spatial_range spans, const span_centres *known,
+                      double sums[2][3]) {
     enum { AT_ONCE = LANES < 8 ? LANES : 8 };
     double totals[8] = {0};
     spatial_span span = span_at(&job->walk, spans.first);
     for (int64_t k = spans.first; k < spans.end; k++, next_span(&job->walk, &span)) {
-        const centre_finder finder = find_centres(job, &span);
+        const centre_finder finder = find_centres(job, &span, known);
         const point_run grad = points_of(&job->problem.in, &span);
         vreal moments[8] = {0};
         if (grad.stride == 1)
@@ -209,6 +278,13 @@ static void sum_grid(const grid_job *job, spatial_range spans, double sums[2][3]
         }
     }
     memcpy(sums, totals, 6 * sizeof *totals);
+}
+
+static void sum_grid(const grid_job *job, spatial_range spans, int64_t each, double (*sums)[2][3]) {
+    span_centres centres;
+    const span_centres *known = learn_centres(&centres, job, spans.end - spans.first);
+    for (int64_t first = spans.first; first < spans.end; first += each)
+        sum_spans(job, (spatial_range){first, first + each}, known, *sums++);
 }
 
 #endif

@@ -17,8 +17,7 @@ typedef union span_values {
 } span_values;
 
 typedef struct side_taps {
-    span_values start;     /* of the patch */
-    span_values near, far; /* weights of its first and second pixel */
+    span_values near, far; /* weights of the patch's first and second pixel */
     span_values slope;     /* the sample's derivative is this times (far pixel - near pixel) */
 } side_taps;
 
@@ -76,48 +75,6 @@ INLINE vreal pad_position(const side_map *map, om_padding padding, vreal coordin
     return real_min(splat(map->last), real_max(splat(0), position));
 }
 
-INLINE void find_side_taps(side_taps *taps, int64_t vector, const side_map *map, om_padding padding,
-                           bool slopes, vreal coordinate) {
-    vreal slope;
-    const vreal position = pad_position(map, padding, coordinate, &slope);
-    const vreal before = real_floor(position);
-    const vreal start = real_min(real_max(before, splat(map->first_start)), splat(map->last_start));
-    const vreal fraction = position - before, rest = 1 - fraction, slide = start - before;
-    const vmask in_place = is_equal(slide, splat(0));
-    const vreal near = choose(is_equal(slide, splat(1)), fraction, ABSENT);
-    const vreal far = choose(is_equal(slide, splat(-1)), rest, ABSENT);
-    taps->start.vectors[vector] = start;
-    taps->near.vectors[vector] = choose(in_place, rest, near);
-    taps->far.vectors[vector] =
-        (vreal)((vbits)choose(in_place, fraction, far) | (vbits)splat(map->far_sign));
-    if (slopes)
-        taps->slope.vectors[vector] = choose(in_place, slope, -slope);
-}
-
-INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], point_run grid,
-                             om_padding padding, bool slopes) {
-    const side_map x = maps[0], y = maps[1];
-    const int64_t count = taps->count;
-    for (int64_t k = 0; k < count; k += LANES) {
-        const vpoint points = load_points(grid, k, count - k);
-        prefetch_points(grid, k + 2 * SAMPLE_SPAN);
-        find_side_taps(&taps->x, k / LANES, &x, padding, slopes, points.x);
-        find_side_taps(&taps->y, k / LANES, &y, padding, slopes, points.y);
-    }
-}
-
-INLINE void find_taps(span_taps *taps, const sample_problem *problem, const side_map maps[2],
-                      const spatial_span *span, bool slopes) {
-    const point_run grid = points_of(&problem->grid, span);
-    taps->count = span->count;
-    if (problem->padding == OM_PADDING_ZEROS)
-        find_padded_taps(taps, maps, grid, OM_PADDING_ZEROS, slopes);
-    else if (problem->padding == OM_PADDING_BORDER)
-        find_padded_taps(taps, maps, grid, OM_PADDING_BORDER, slopes);
-    else
-        find_padded_taps(taps, maps, grid, OM_PADDING_REFLECTION, slopes);
-}
-
 /* Four values, [row][column], or the weights of two rows and two columns. */
 typedef struct vpatch {
     vreal at[2][2];
@@ -143,29 +100,113 @@ INLINE vreal misses(vweights weights) {
                    ((vbits)weights.column[0] & (vbits)weights.column[1]));
 }
 
-/* Points that miss the image all get its first patch, which is then always cached. */
-static void find_offsets(span_taps *taps, const sample_problem *problem,
-                         const spatial_view *images) {
-    typedef VECTOR_OF(int64_t, LANES) vindex64;
-    const int64_t count = om_round_up(taps->count, LANES), row = images->row,
-                  column = images->column;
-    if (problem->height * om_max(om_abs(row), 1) + problem->width * om_max(om_abs(column), 1) >
-        INT32_MAX) {
-        for (int64_t k = 0; k < count; k++)
-            taps->offsets[k] =
-                (int64_t)taps->y.start.values[k] * row + (int64_t)taps->x.start.values[k] * column;
+/* A vector of points along one side. */
+typedef struct vside {
+    vreal position, before, start, slope; /* the pixel before the point, and the patch's first */
+} vside;
+
+INLINE vside locate(const side_map *map, om_padding padding, vreal coordinate) {
+    vside side;
+    side.position = pad_position(map, padding, coordinate, &side.slope);
+    side.before = real_floor(side.position);
+    side.start = real_min(real_max(side.before, splat(map->first_start)), splat(map->last_start));
+    return side;
+}
+
+/* Unless `slides`, every patch is in place. */
+INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vside side,
+                       bool slides, bool slopes) {
+    const vreal fraction = side.position - side.before, rest = 1 - fraction;
+    vreal near = rest, far = fraction;
+    if (slides) {
+        const vreal slide = side.start - side.before;
+        const vmask in_place = is_equal(slide, splat(0));
+        near = choose(in_place, rest, choose(is_equal(slide, splat(1)), fraction, ABSENT));
+        far = choose(in_place, fraction, choose(is_equal(slide, splat(-1)), rest, ABSENT));
+        side.slope = choose(in_place, side.slope, -side.slope);
+    }
+    taps->near.vectors[vector] = near;
+    taps->far.vectors[vector] = (vreal)((vbits)far | (vbits)splat(map->far_sign));
+    if (slopes)
+        taps->slope.vectors[vector] = side.slope;
+}
+
+/* The strides of the planes that offsets point into. */
+typedef struct plane_map {
+    int64_t row, column;
+    bool small; /* offsets fit 32 bits */
+} plane_map;
+
+INLINE plane_map map_plane(const sample_problem *problem, const spatial_view *images) {
+    const int64_t extent = problem->height * om_max(om_abs(images->row), 1) +
+                           problem->width * om_max(om_abs(images->column), 1);
+    return (plane_map){images->row, images->column, extent <= INT32_MAX};
+}
+
+OUTLINE void find_large_offsets(int64_t *offsets, int64_t row, int64_t column, vreal x, vreal y) {
+    for (int lane = 0; lane < LANES; lane++)
+        offsets[lane] = (int64_t)y[lane] * row + (int64_t)x[lane] * column;
+}
+
+INLINE void find_offsets(int64_t *offsets, plane_map plane, vreal x, vreal y) {
+    if (!plane.small) {
+        find_large_offsets(offsets, plane.row, plane.column, x, y);
         return;
     }
-    for (int64_t v = 0; v < count / LANES; v++) {
-        const vreal missed = misses(weights_of_vector(taps, v));
-        const vindex32 y =
-            __builtin_convertvector(unless_signed(taps->y.start.vectors[v], missed), vindex32);
-        const vindex32 x =
-            __builtin_convertvector(unless_signed(taps->x.start.vectors[v], missed), vindex32);
-        const vindex64 offsets =
-            __builtin_convertvector(y * (int32_t)row + x * (int32_t)column, vindex64);
-        memcpy(taps->offsets + v * LANES, &offsets, sizeof offsets);
+    const vindex32 narrow = __builtin_convertvector(y, vindex32) * (int32_t)plane.row +
+                            __builtin_convertvector(x, vindex32) * (int32_t)plane.column;
+    store_widened(offsets, narrow);
+}
+
+/* Of points [first, end). Those that miss the image all get its first patch, which stays cached. */
+INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map plane,
+                             point_run grid, int64_t first, int64_t end, bool whole,
+                             om_padding padding, bool slopes) {
+    const side_map x_map = maps[0], y_map = maps[1];
+    for (int64_t k = first, v = first / LANES; k < end; k += LANES, v++) {
+        const vpoint points = load_points(grid, k, whole ? LANES : end - k);
+        prefetch_points(grid, k + 2 * SAMPLE_SPAN);
+        vside x = locate(&x_map, padding, points.x), y = locate(&y_map, padding, points.y);
+        if (all_lanes(is_equal(x.start, x.before) & is_equal(y.start, y.before))) {
+            weigh_side(&taps->x, v, &x_map, x, false, slopes);
+            weigh_side(&taps->y, v, &y_map, y, false, slopes);
+        } else {
+            weigh_side(&taps->x, v, &x_map, x, true, slopes);
+            weigh_side(&taps->y, v, &y_map, y, true, slopes);
+            const vreal missed = misses(weights_of_vector(taps, v));
+            x.start = unless_signed(x.start, missed);
+            y.start = unless_signed(y.start, missed);
+        }
+        find_offsets(taps->offsets + k, plane, x.start, y.start);
     }
+}
+
+/* Whole vectors of the usual layouts get loops of their own, in which strides are constants. */
+INLINE void find_run_taps(span_taps *taps, const side_map maps[2], plane_map plane, point_run grid,
+                          om_padding padding, bool slopes) {
+    const bool usual = plane.small && (grid.stride == 1 || is_interleaved(grid));
+    const plane_map small = {plane.row, plane.column, true};
+    const int64_t whole = usual ? taps->count / LANES * LANES : 0;
+    if (grid.stride == 1)
+        find_padded_taps(taps, maps, small, (point_run){grid.start, 1, grid.to_y}, 0, whole, true,
+                         padding, slopes);
+    else
+        find_padded_taps(taps, maps, small, (point_run){grid.start, 2, 1}, 0, whole, true, padding,
+                         slopes);
+    find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding, slopes);
+}
+
+INLINE void find_taps(span_taps *taps, const sample_problem *problem, const side_map maps[2],
+                      const spatial_view *images, const spatial_span *span, bool slopes) {
+    const point_run grid = points_of(&problem->grid, span);
+    const plane_map plane = map_plane(problem, images);
+    taps->count = span->count;
+    if (problem->padding == OM_PADDING_ZEROS)
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS, slopes);
+    else if (problem->padding == OM_PADDING_BORDER)
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_BORDER, slopes);
+    else
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_REFLECTION, slopes);
 }
 
 INLINE vreal weigh(vreal value, vreal weight) {
@@ -176,21 +217,54 @@ INLINE vreal blend(vreal near, vreal far, const vreal weights[2]) {
     return weigh(near, weights[0]) + weigh(far, weights[1]);
 }
 
-INLINE vreal interpolate(vpatch patch, vweights weights) {
-    return blend(blend(patch.at[0][0], patch.at[0][1], weights.column),
-                 blend(patch.at[1][0], patch.at[1][1], weights.column), weights.row);
+/* The weight of each pixel of a patch, and whether it is a neighbour of the point at all. */
+typedef struct vstencil {
+    vpatch weights;
+    vmask present[2][2];
+} vstencil;
+
+INLINE vstencil stencil_of(vweights weights) {
+    vstencil stencil;
+    UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        const vreal row = weights.row[corner / 2], column = weights.column[corner % 2];
+        stencil.weights.at[corner / 2][corner % 2] = real_fma(row, column, splat(0)); /* never -0 */
+        stencil.present[corner / 2][corner % 2] = is_unsigned((vreal)((vbits)row | (vbits)column));
+    }
+    return stencil;
+}
+
+/* A row at a time, because one long chain of additions would stall the loads behind it. */
+INLINE vreal interpolate(vpatch patch, const vstencil *stencil) {
+    vreal rows[2];
+    UNROLL
+    for (int row = 0; row < 2; row++) {
+        const vreal *weights = stencil->weights.at[row];
+        rows[row] = real_fma(only_where(patch.at[row][1], stencil->present[row][1]), weights[1],
+                             only_where(patch.at[row][0], stencil->present[row][0]) * weights[0]);
+    }
+    return rows[0] + rows[1];
 }
 
 INLINE vreal step(vreal near, vreal far, const vreal weights[2]) {
     return unless_signed(far, weights[1]) - unless_signed(near, weights[0]);
 }
 
-/* Adds one channel's share of the grid's gradient, but for the slopes. */
-INLINE void add_steps(vpoint *sum, vreal grad, vpatch patch, vweights weights) {
-    sum->x += grad * blend(step(patch.at[0][0], patch.at[0][1], weights.column),
-                           step(patch.at[1][0], patch.at[1][1], weights.column), weights.row);
-    sum->y += grad * blend(step(patch.at[0][0], patch.at[1][0], weights.row),
-                           step(patch.at[0][1], patch.at[1][1], weights.row), weights.column);
+/* The grid's gradient is linear in the pixels, so channels are summed before any weight applies. */
+INLINE void add_scaled(vpatch *sum, vreal grad, vpatch patch) {
+    UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        vreal *total = &sum->at[corner / 2][corner % 2];
+        *total = real_fma(grad, patch.at[corner / 2][corner % 2], *total);
+    }
+}
+
+/* Adds the grid's gradient, but for the slopes, given such a sum. */
+INLINE void add_steps(vpoint *sum, vpatch patch, vweights weights) {
+    sum->x += blend(step(patch.at[0][0], patch.at[0][1], weights.column),
+                    step(patch.at[1][0], patch.at[1][1], weights.column), weights.row);
+    sum->y += blend(step(patch.at[0][0], patch.at[1][0], weights.row),
+                    step(patch.at[0][1], patch.at[1][1], weights.row), weights.column);
 }
 
 INLINE vpoint apply_slopes(const span_taps *taps, int64_t vector, vpoint sum) {
@@ -199,11 +273,9 @@ INLINE vpoint apply_slopes(const span_taps *taps, int64_t vector, vpoint sum) {
                     unless_signed(sum.y * taps->y.slope.vectors[vector], missed)};
 }
 
-/* What each pixel of the patch gets of a sample's gradient. */
-INLINE vpatch spread(vreal grad, vweights weights) {
-    const vreal top = weigh(grad, weights.row[0]), bottom = weigh(grad, weights.row[1]);
-    return (vpatch){{{weigh(top, weights.column[0]), weigh(top, weights.column[1])},
-                     {weigh(bottom, weights.column[0]), weigh(bottom, weights.column[1])}}};
+/* What a pixel of the patch gets of a sample's gradient. */
+INLINE vreal share_of(vreal grad, const vstencil *stencil, int row, int column) {
+    return only_where(grad * stencil->weights.at[row][column], stencil->present[row][column]);
 }
 
 #endif
