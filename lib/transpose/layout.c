@@ -69,9 +69,9 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
     layout->dtype = in->dtype;
     layout->in_start = layout->out_start = 0;
     layout->rank = 0;
-    for (int k = rank - 1; k >= 0 && layout->in_extent.elements > 0; k--)
-        if (out->shape[k] > 1)
-            insert_axis(layout, (om_copy_axis){out->shape[k], in->strides[axes[k]] * size,
+    for (int k = 0; k < rank && layout->in_extent.elements > 0; k++)
+        if (shape[k] > 1)
+            insert_axis(layout, (om_copy_axis){shape[k], in->strides[axes[k]] * size,
                                                out->strides[k] * size});
     merge_axes(layout);
     read_rows_forwards(layout, size);

@@ -57,6 +57,14 @@ static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix
     return OM_STORE_STAGED;
 }
 
+/* The largest elements need no shuffle, and one at a time they write short rows in order. That
+ * beats tiles narrower than a line, if the input's lines stay in cache until they are used up. */
+static bool plain_moves_win(const om_matrix *m, om_isa isa) {
+    return m->size == 16 && isa != OM_ISA_AVX512 && m->y.length <= CACHE_SETS &&
+           m->x.axes[0].out == m->y.length * m->size &&
+           crowding(&m->y, false, CACHE_SETS) <= CACHE_WAYS;
+}
+
 /* Equal blocks of at most `target` elements, in whole cache lines if it is as much as one. An even
  * number of them shares out better among threads. */
 static int64_t even_block(int64_t length, int64_t target, int64_t size) {
@@ -232,12 +240,16 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
                       int64_t cache_bytes) {
     om_matrix m;
     schedule->bytes = layout->in_extent.elements * (int64_t)om_dtype_size(layout->dtype);
-    const om_method how = om_choose_method(schedule, &m, layout, isa);
+    om_method how = om_choose_method(schedule, &m, layout, isa);
     schedule->size = m.size;
     schedule->rows_align_alike = rows_align_alike(&m);
 
     /* Merges stream at no cost, so they start to sooner. */
     const bool beyond_cache = (how == OM_BY_MERGES ? 3 : 2) * schedule->bytes > cache_bytes;
+    if (how == OM_BY_TILES && !beyond_cache && plain_moves_win(&m, isa)) {
+        how = OM_BY_ELEMENTS;
+        schedule->kernel = schedule->moves->elements;
+    }
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
     schedule->prefetch =
         beyond_cache && how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;

@@ -43,11 +43,13 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
             merge_matrix(copy_of(block, copy), channels, size);
 }
 
-/* Tiles write rows shorter than a line by segments, so all other multiples of 8 bytes are here. */
+/* Tiles write rows shorter than a line by segments, so all other multiples of 8 bytes are here. So
+ * are the common longer pixels, which a merge writes in order, and tiles several at a time. */
 // clang-format off
-#define EACH_MERGED_PIXEL(X)                                                   \
-    EACH_PIXEL(X)                                                              \
-    X(0, 24) X(0, 40) X(0, 48) X(0, 56) X(1, 20) X(1, 24) X(1, 28) X(2, 10) X(2, 14)
+#define EACH_MERGED_PIXEL(X)                                                                  \
+    EACH_PIXEL(X)                                                                             \
+    X(0, 24) X(0, 40) X(0, 48) X(0, 56) X(1, 20) X(1, 24) X(1, 28) X(2, 10) X(2, 14)          \
+    X(2, 16) X(3, 8) X(3, 16) X(4, 4) X(4, 8) X(4, 16)
 // clang-format on
 
 #define DEFINE_MERGE(log, channels)                               \
@@ -56,5 +58,9 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
     }
 EACH_MERGED_PIXEL(DEFINE_MERGE)
 
-#define ENTRY(log, channels) [log][channels] = IF_FAST(log, channels, merge_##log##_##channels),
+/* Where a vector is a whole line, tiles keep the longer pixels. */
+#define IS_NARROW(log, channels) (VEC_BYTES < OM_CACHE_LINE || (channels) << (log) < OM_CACHE_LINE)
+#define ENTRY(log, channels) \
+    [log][channels] =        \
+        IS_NARROW(log, channels) ? IF_FAST(log, channels, merge_##log##_##channels) : NULL,
 const om_narrow_kernels OM_PER_ISA(om_transpose_merges) = {{EACH_MERGED_PIXEL(ENTRY)}};
