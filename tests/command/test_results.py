@@ -90,6 +90,13 @@ def test_a_faulty_file_names_the_cause(tmp_path, change, cause):
     assert cause in refusal("report", tmp_path / "r.jsonl")
 
 
+def test_no_line_is_left_out_in_silence(tmp_path):
+    (tmp_path / "r.jsonl").write_text(FORMAT_1.read_text().replace('"result"', '"reslut"', 2))
+    assert ":2: a line of unknown 'type' is left out (2 in all)" in (
+        opmark("report", tmp_path / "r.jsonl").stderr
+    )
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -75,6 +75,8 @@ def test_a_suite_may_name_built_in_ones_and_repeat_itself(suite):
         ("[false, true]", "[]", 8, "no values"),
         ("[$n, 2]", "[$m, 2]", 7, "$m"),
         ("    tags", "\ttags", 5, "tab"),
+        ("description: Mine", "```yaml", 1, "Markdown fence"),
+        ("op: cumsum", "op:\u00a0cumsum", 5, "no-break space"),
         ("tags: [sums]", "shape: 3", 7, "twice"),
         ("reverse: [false, true]", "axis: 2", 4, "axis is 2"),
         ("    reverse", "---\n    reverse", 9, "second YAML document"),

@@ -42,14 +42,15 @@ static bool accept_result(result_set *into, json_t *line, fault *why) {
     return true;
 }
 
-/* Lines of unknown types are left for later formats. */
-static bool accept(result_set *into, json_t *line, bool first, fault *why) {
+/* Lines of unknown types are left for later formats, and counted. */
+static bool accept(result_set *into, json_t *line, bool first, size_t *unknown, fault *why) {
     const char *type = json_text(line, "type");
-    if (strcmp(type, "run") == 0)
+    if (text_same_name(type, "run"))
         return accept_run(into, line, why);
     if (first)
         return REFUSE(why, "not an opmark results file, which starts with {\"type\":\"run\",...}");
-    return strcmp(type, "result") != 0 || accept_result(into, line, why);
+    *unknown += !text_same_name(type, "result");
+    return !text_same_name(type, "result") || accept_result(into, line, why);
 }
 
 static bool refuse_first_line(const char *text, const json_error_t *error, fault *why) {
@@ -63,7 +64,7 @@ static bool refuse_first_line(const char *text, const json_error_t *error, fault
 
 bool results_read(result_set *into, FILE *file, const char *path, fault *why) {
     char *buffer = must(malloc(MAX_LINE_BYTES + 2));
-    size_t number = 0, torn_number = 0;
+    size_t number = 0, torn_number = 0, unknown = 0, first_unknown = 0;
     bool ok = true, first = true;
     json_error_t error;
     buffer[MAX_LINE_BYTES] = '\0';
@@ -83,12 +84,13 @@ bool results_read(result_set *into, FILE *file, const char *path, fault *why) {
         }
         json_t *line = json_loads(text, 0, &error);
         if (line)
-            ok = accept(into, line, first, why);
+            ok = accept(into, line, first, &unknown, why);
         else if (first)
             ok = refuse_first_line(text, &error, why);
         else
             torn_number = number;
         json_decref(line);
+        first_unknown = first_unknown || !unknown ? first_unknown : number;
         first = false;
     }
     free(buffer);
@@ -96,6 +98,9 @@ bool results_read(result_set *into, FILE *file, const char *path, fault *why) {
         return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
     if (!ok)
         return REFUSE(why, "%s:%zu: %s", path, number, why->text);
+    if (unknown)
+        notify("%s:%zu: a line of unknown 'type' is left out (%zu in all)", path, first_unknown,
+               unknown);
     if (torn_number)
         notify("%s:%zu: the last line is incomplete, and is left out", path, torn_number);
     return !first || REFUSE(why, "%s is empty", path);

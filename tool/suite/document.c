@@ -1,5 +1,7 @@
 #include "suite/document.h"
 
+#include <string.h>
+
 #include "base/lookup.h"
 #include "base/text.h"
 
@@ -68,6 +70,10 @@ static bool refuse_syntax(document *doc, const yaml_parser_t *parser, const unsi
         advice = "; a suite is a YAML text file in UTF-8 or UTF-16";
     } else if (parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t') {
         advice = "; YAML is indented with spaces, not tabs";
+    } else if (memmem(bytes, size, "```", 3)) {
+        advice = "; the file has a Markdown fence";
+    } else if (memmem(bytes, size, "\xc2\xa0", 2)) {
+        advice = "; the file has a no-break space, which is no space to YAML";
     }
     fault_set(doc->why, "%s:%zu: %s", doc->path, line,
               parser->problem ? parser->problem : "no memory");
