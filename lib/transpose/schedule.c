@@ -149,7 +149,9 @@ static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method 
     const bool narrow = m->x.length * m->size <= MIN_READ_BYTES && out <= CACHE_WAYS / 2;
     const bool tight = schedule->mode == OM_STORE_CACHED && in > CACHE_WAYS / 2 && in >= out &&
                        schedule->rows_align_alike;
-    schedule->across = narrow || tight || in > CACHE_WAYS;
+    /* Going across scatters streaming stores, which takes a larger gain to repay. */
+    const int limit = schedule->mode == OM_STORE_STREAMED_IF_ALIGNED ? 2 * CACHE_WAYS : CACHE_WAYS;
+    schedule->across = narrow || tight || in > limit;
 }
 
 /* Shapes the buffer, in which rows have room for a line more than the block. */

@@ -101,20 +101,21 @@ INLINE void full_tiles(tile at, int64_t columns_left, int size, bool stream) {
 /* Leaves out the columns before `first`, and with them the shuffles that only they need. */
 INLINE void tall_tile(tile at, int size, int first, bool stream) {
     vu8 v[LINE_VECTORS][SEGMENT_BYTES];
+    const int length = SEGMENT_BYTES / size;
     const bool by_lines = stream || size > 1; /* whole lines of bytes would spill */
-    look_ahead(at.ahead, OM_CACHE_LINE * (SEGMENT_BYTES / size - first));
+    look_ahead(at.ahead, OM_CACHE_LINE * (length - first));
     UNROLL
     for (int k = 0; k < LINE_VECTORS; k++) {
         gather_bands(v[k], at, k * SEGMENTS, 1, size);
         UNROLL
-        for (int row = first; row < SEGMENT_BYTES; row++)
+        for (int row = first; row < length; row++)
             if (!by_lines)
                 vec_store(at.out + at.out_rows[row] + k * VEC_BYTES, v[k][row]);
     }
     if (!by_lines)
         return;
     UNROLL
-    for (int row = first; row < SEGMENT_BYTES / size; row++)
+    for (int row = first; row < length; row++)
         store_line(at.out + at.out_rows[row], v, row, stream);
 }
 
