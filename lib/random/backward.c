@@ -2,7 +2,6 @@
  * summed in float64 and in order, divided by the weights. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/arith.h"
 #include "core/dtype.h"
@@ -23,40 +22,62 @@ typedef struct tile {
     int64_t row, rows, first_class, classes;
 } tile;
 
-/* Returns how many draws it added before one that is no class. */
-static int add_draws(const double *draws, const double *grad, int count, int64_t classes, tile part,
-                     double *sums) {
-    const double end = (double)classes;
-    for (int i = 0; i < count; i++) {
-        if (!(draws[i] >= 0 && draws[i] < end))
-            return i;
-        const int64_t drawn = (int64_t)draws[i];
-        if ((double)drawn != draws[i])
-            return i;
-        if ((uint64_t)(drawn - part.first_class) < (uint64_t)part.classes)
-            sums[drawn - part.first_class] += grad[i];
+/* Draws as int32 or int64, in place where the tensor has them so. */
+typedef struct drawn_classes {
+    const void *data;
+    bool narrow;
+} drawn_classes;
+
+static drawn_classes read_draws(const om_operand *draws, int64_t first, int count, int64_t *buffer,
+                                double *scratch) {
+    const void *span = om_operand_span(draws, first, count);
+    if (span && (draws->dtype == OM_INT32 || draws->dtype == OM_INT64))
+        return (drawn_classes){span, draws->dtype == OM_INT32};
+    if (om_dtype_is_integer(draws->dtype)) {
+        om_operand_read(draws, first, count, buffer, OM_INT64);
+    } else {
+        om_operand_read(draws, first, count, scratch, OM_FLOAT64);
+        draws->kernels->to_classes(scratch, count, buffer);
     }
-    return count;
+    return (drawn_classes){buffer, false};
+}
+
+/* Adds the draws from `i` up to `end`. Returns where it stopped: early at one that is no class. */
+static inline __attribute__((always_inline)) int64_t add_draws(const void *draws, bool narrow,
+                                                               const double *grad, int64_t i,
+                                                               int64_t end, int64_t classes,
+                                                               tile part, double *sums) {
+#pragma GCC unroll 4
+    for (; i < end; i++) {
+        const uint64_t drawn = narrow ? ((const int32_t *)draws)[i] : ((const int64_t *)draws)[i];
+        const uint64_t offset = drawn - (uint64_t)part.first_class;
+        if (__builtin_expect(offset < (uint64_t)part.classes, 1))
+            sums[offset] += grad[i];
+        else if (drawn >= (uint64_t)classes)
+            break;
+    }
+    return i;
 }
 
 static bool sum_tile(job *work, tile part, double *sums) {
-    _Alignas(64) double draws[OM_BATCH], grad[OM_BATCH];
+    _Alignas(64) double grad[OM_BATCH];
+    _Alignas(64) int64_t buffer[OM_BATCH];
     const int64_t per_row = work->weights.draws, end = (part.row + part.rows) * per_row;
-    memset(sums, 0, (size_t)(part.rows * part.classes) * sizeof *sums);
+    const int64_t classes = work->weights.classes;
     int64_t left_in_row = per_row;
     for (int64_t first = part.row * per_row; first < end; first += OM_BATCH) {
         const int count = (int)om_min(OM_BATCH, end - first);
-        om_operand_read(&work->draws, first, count, draws, OM_FLOAT64);
+        const drawn_classes draws = read_draws(&work->draws, first, count, buffer, grad);
         om_operand_read(&work->grad, first, count, grad, OM_FLOAT64);
-        for (int i = 0, run; i < count; i += run) {
-            run = (int)om_min(count - i, left_in_row);
-            const int added =
-                add_draws(draws + i, grad + i, run, work->weights.classes, part, sums);
-            if (added < run) {
-                om_note_fault(&work->bad_draw, first + i + added);
+        for (int64_t i = 0; i < count;) {
+            const int64_t run_end = om_min(count, i + left_in_row);
+            left_in_row -= run_end - i;
+            i = draws.narrow ? add_draws(draws.data, true, grad, i, run_end, classes, part, sums)
+                             : add_draws(draws.data, false, grad, i, run_end, classes, part, sums);
+            if (i < run_end) {
+                om_note_fault(&work->bad_draw, first + i);
                 return false;
             }
-            left_in_row -= run;
             if (left_in_row == 0)
                 left_in_row = per_row, sums += part.classes;
         }
@@ -64,21 +85,27 @@ static bool sum_tile(job *work, tile part, double *sums) {
     return true;
 }
 
-static void write_tile(const job *work, tile part, const double *sums) {
+/* Leaves the sums 0. */
+static void write_tile(const job *work, tile part, double *sums) {
     _Alignas(64) double values[OM_BATCH];
+    const om_random_kernels *kernels = work->grad_probs.kernels;
     const int64_t start = part.row * work->weights.classes + part.first_class;
-    for (int64_t done = 0; done < part.rows * part.classes; done += OM_BATCH) {
-        const int count = (int)om_min(OM_BATCH, part.rows * part.classes - done);
-        om_operand_read(&work->weights.operand, start + done, count, values, OM_FLOAT64);
-        for (int i = 0; i < count; i++)
-            values[i] = sums[done + i] == 0 ? 0 : sums[done + i] / values[i];
-        om_operand_write(&work->grad_probs, start + done, count, values, OM_FLOAT64);
+    const int64_t total = part.rows * part.classes;
+    for (int64_t done = 0; done < total; done += OM_BATCH) {
+        const int count = (int)om_min(OM_BATCH, total - done);
+        const bool drawn = kernels->any_nonzero(sums + done, count);
+        if (drawn) {
+            om_operand_read(&work->weights.operand, start + done, count, values, OM_FLOAT64);
+            kernels->divide_sums(sums + done, values, count);
+        }
+        om_operand_write(&work->grad_probs, start + done, count, drawn ? values : sums + done,
+                         OM_FLOAT64);
     }
 }
 
 static void run_tiles(void *context, int64_t begin, int64_t end) {
     job *work = context;
-    double *sums = malloc((size_t)(work->tile_rows * work->tile_classes) * sizeof *sums);
+    double *sums = calloc((size_t)(work->tile_rows * work->tile_classes), sizeof *sums);
     if (!sums)
         work->out_of_memory = true;
     for (int64_t k = begin; sums && k < end; k++) {

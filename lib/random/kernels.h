@@ -66,6 +66,7 @@ typedef struct om_batch {
     int64_t first; /* the row-major position of element 0 */
     int count;
     const om_params *params; /* two */
+    const float *singles[2]; /* if set, these stand in for `params`, as whole vectors */
     bool shared;             /* one padded entry of each serves all elements */
     int64_t row_draws;       /* if this batch starts a run of shared ones, their draws; else 0 */
     om_table *table;         /* kept through such a run */
@@ -87,6 +88,9 @@ typedef struct om_random_kernels {
     int (*count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
                        const om_params *params, int count);
 
+    /* The least and the greatest of OM_PARAM_PAD values or more, or NaN if there is one. */
+    om_interval (*float_range)(const float *values, int count);
+
     /* From any real dtype to float64; from any integer to int64; and from what samplers yield. */
     void (*convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
     /* Sets the parameters from `first` up to `count`, and their padding. */
@@ -106,6 +110,12 @@ typedef struct om_random_kernels {
                       double *cdf);
     int (*count_up_to)(const double *values, int count, double bound);
     void (*take_logs)(double *values, int count);
+
+    /* Converts what is a whole number from 0 to 2^52 - 1, and makes the rest -1. */
+    void (*to_classes)(const double *values, int count, int64_t *classes);
+    bool (*any_nonzero)(const double *values, int count);
+    /* Replaces each weight by its sum divided by it, or by 0 if the sum is 0. Clears the sums. */
+    void (*divide_sums)(double *sums, double *weights, int count);
 } om_random_kernels;
 
 om_status om_random_get_kernels(const om_random_kernels **kernels);

@@ -21,10 +21,17 @@ void om_param_reader_init(om_param_reader *reader, const om_request *request,
     }
 }
 
-void om_read_params(const om_param_reader *reader, int64_t first, int count, om_params *params) {
+static bool is_constant(const om_operand *operand) {
+    return operand->rank == 1 && operand->strides[0] == 0;
+}
+
+void om_read_params(const om_param_reader *reader, int64_t first, int count, bool again,
+                    om_params *params) {
     for (int k = 0; k < 2; k++) {
         const om_operand *operand = &reader->operands[k];
-        const bool constant = operand->rank == 1 && operand->strides[0] == 0;
+        const bool constant = is_constant(operand);
+        if (constant && again)
+            continue;
         const int read = constant ? 1 : count;
         uint64_t last;
         if (constant && operand->dtype == reader->dtype) {
@@ -83,6 +90,31 @@ static int count_valid_bounds(const screening *work, const om_params *params, in
     return i;
 }
 
+/* These rules hold within a box of parameters if they hold at its corners, and dense float32
+ * parameters give their box without being widened. False settles nothing. */
+static bool corners_are_valid(const screening *work, int64_t first, int count, om_params *params) {
+    const om_sampler sampler = work->request->sampler;
+    if (sampler <= OM_SAMPLE_UNIFORM || count < OM_PARAM_PAD)
+        return false;
+    for (int k = 0; k < 2; k++) {
+        const om_operand *operand = &work->reader.operands[k];
+        const float *values = om_operand_span(operand, first, count);
+        om_interval range;
+        if (is_constant(operand)) {
+            om_operand_read(operand, 0, 1, &range.least, OM_FLOAT64);
+            range.most = range.least;
+        } else if (values && operand->dtype == OM_FLOAT32) {
+            range = work->kernels->float_range(values, count);
+        } else {
+            return false;
+        }
+        for (int corner = 0; corner < OM_PARAM_PAD; corner++)
+            params[k].real[corner] = corner >> k & 1 ? range.most : range.least;
+    }
+    return work->kernels->count_valid(sampler, om_limits_of(work->request->out->dtype),
+                                      work->allowed, params, 4) == 4;
+}
+
 static void screen_batches(void *context, int64_t begin, int64_t end) {
     screening *work = context;
     const om_sampler sampler = work->request->sampler;
@@ -90,7 +122,9 @@ static void screen_batches(void *context, int64_t begin, int64_t end) {
     om_params params[2];
     for (int64_t first = begin * OM_BATCH; first < end * OM_BATCH; first += OM_BATCH) {
         const int count = (int)om_min(OM_BATCH, work->elements - first);
-        om_read_params(&work->reader, first, count, params);
+        if (corners_are_valid(work, first, count, params))
+            continue;
+        om_read_params(&work->reader, first, count, false, params);
         const int valid =
             sampler == OM_SAMPLE_RANDINT
                 ? count_valid_bounds(work, params, count)
@@ -148,7 +182,7 @@ __attribute__((cold, noinline)) static om_status refuse(const screening *work) {
     const om_sampler sampler = work->request->sampler;
     const om_dtype dtype = work->request->out->dtype;
     om_params params[2];
-    om_read_params(&work->reader, work->fault, 1, params);
+    om_read_params(&work->reader, work->fault, 1, false, params);
     for (int k = 0; k < 2 && sampler != OM_SAMPLE_RANDINT; k++)
         if (!(params[k].real[0] >= work->allowed[k].least &&
               params[k].real[0] <= work->allowed[k].most))

@@ -27,8 +27,9 @@ typedef struct om_param_reader {
 
 void om_param_reader_init(om_param_reader *reader, const om_request *request,
                           const om_random_kernels *kernels, int rank, const int64_t *shape);
-/* Fills and pads two arrays. */
-void om_read_params(const om_param_reader *reader, int64_t first, int count, om_params *params);
+/* Fills and pads two arrays. With `again`, they hold at least as much from the last call. */
+void om_read_params(const om_param_reader *reader, int64_t first, int count, bool again,
+                    om_params *params);
 
 /* Checks the dtypes, shapes and memory of the tensors, and counts the output's elements. */
 om_status om_check_request(const om_request *request, int64_t *elements);

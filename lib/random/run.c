@@ -26,8 +26,23 @@ static int draw_run(const job *work, om_batch *batch, int64_t first, int64_t end
     return batch->direct ? work->out.kernels->uniform_run(batch) : 0;
 }
 
+/* A normal draw is cheaper than widening its parameters and narrowing them again. */
+static bool point_at_singles(const job *work, om_batch *batch) {
+    bool found = batch->sampler == OM_SAMPLE_NORMAL && batch->dtype != OM_FLOAT64 &&
+                 batch->count % OM_PARAM_PAD == 0;
+    for (int k = 0; found && k < 2; k++) {
+        const om_operand *operand = &work->reader.operands[k];
+        batch->singles[k] = om_operand_span(operand, batch->first, batch->count);
+        found = batch->singles[k] && operand->dtype == OM_FLOAT32;
+    }
+    if (!found)
+        batch->singles[0] = NULL;
+    return found;
+}
+
 /* A batch starts early if it has to, and the draws before `first` are dropped. */
 static void draw_span(const job *work, om_batch *batch, int64_t first, int64_t end) {
+    bool again = false;
     while ((first += draw_run(work, batch, first, end)) < end) {
         const int dropped = (int)(first % OM_BATCH_ALIGN);
         const int count = (int)om_min(end - first, OM_BATCH - first % OM_BATCH);
@@ -36,8 +51,10 @@ static void draw_span(const job *work, om_batch *batch, int64_t first, int64_t e
         batch->direct = dropped == 0 && count % OM_BATCH_ALIGN == 0
                             ? om_operand_span(&work->out, first, count)
                             : NULL;
-        if (!batch->shared)
-            om_read_params(&work->reader, first, count, (om_params *)batch->params);
+        if (!batch->shared && !point_at_singles(work, batch)) {
+            om_read_params(&work->reader, first, count, again, (om_params *)batch->params);
+            again = true;
+        }
         const om_draws draws = work->draw(batch);
         if (draws.values != batch->direct)
             om_operand_write(&work->out, first, count,
@@ -64,7 +81,7 @@ static void draw_batches(void *context, int64_t begin, int64_t end) {
     while (batch.shared && first < last) {
         batch.row_draws = om_min(last - first, work->row - first % work->row);
         const int64_t row_end = first + batch.row_draws;
-        om_read_params(&work->reader, first, 1, params);
+        om_read_params(&work->reader, first, 1, false, params);
         draw_span(work, &batch, first, row_end);
         first = row_end;
     }

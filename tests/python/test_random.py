@@ -119,6 +119,21 @@ def test_uniform_is_half_open(low, high, dtype):
     assert low <= draws.min() < draws.max() < high
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        *[("uniform", pair) for pair in [(0, 5), (2.5, 3.75), (0.7, 3.7), (-1e-3, 1e-4), (0, 1e-30)]],
+        ("normal", (np.float32(2.5), np.float32(3.7))),
+        ("poisson", (np.float32(4321.5),)),
+    ],
+)
+def test_dense_parameters_give_the_draws_of_scalars(name, params, dtype):
+    arrays = [np.full(20011, value) for value in params]
+    dense = getattr(Generator(7), name)(*arrays, dtype=dtype)
+    assert dense.tobytes() == getattr(Generator(7), name)(*params, 20011, dtype).tobytes()
+
+
 def test_exponential_tail_continues_beyond_its_first_word():
     generator, start = Generator(8), 18 * np.log(2)
     chunks = (generator.exponential(size=1 << 22) for _ in range(32))
@@ -229,8 +244,8 @@ def test_torch_tensors():
     assert out.tolist() == list(range(100))
 
 
-def ones_but(value):
-    array = np.ones((300, 400))
+def ones_but(value, dtype=np.float64):
+    array = np.ones((300, 400), dtype)
     array[250, 17] = value
     return array
 
@@ -241,6 +256,9 @@ def ones_but(value):
         (lambda g: g.normal(0, -1), ValueError, "scale is -1; it must not be negative"),
         (lambda g: g.normal(ones_but(np.nan)), ValueError, r"loc\[250, 17\] is nan"),
         (lambda g: g.gamma(ones_but(-2), size=(2, 300, 400)), ValueError, r"shape\[250, 17\]"),
+        (lambda g: g.normal(ones_but(np.nan, "f4")), ValueError, r"loc\[250, 17\] is nan"),
+        (lambda g: g.gamma(1, ones_but(-2, "f4")), ValueError, r"scale\[250, 17\] is -2"),
+        (lambda g: g.poisson(ones_but(99, "f4"), dtype="i1"), ValueError, r"lam\[250, 17\]"),
         (lambda g: g.exponential(np.inf), ValueError, "scale is inf"),
         (lambda g: g.exponential(-1, 0), ValueError, "scale is -1"),
         (lambda g: g.uniform(ones_but(3), [2]), ValueError, r"low\[250, 17\] is 3 and high\[0\]"),
@@ -272,6 +290,9 @@ def ones_but(value):
         (lambda g: g.normal(1j), TypeError, "loc is complex128"),
         (lambda g: g.normal(x := np.zeros(3), out=x), ValueError, "overlaps"),
         (lambda g: categorical_backward([1.0], [1, 1], [2]), ValueError, r"draws\[0\] is 2"),
+        (lambda g: categorical_backward([1.0], [1, 1], [0.5]), ValueError, "is 0.5"),
+        (lambda g: categorical_backward([1.0], [1, 1], [np.nan]), ValueError, "is nan"),
+        (lambda g: categorical_backward([1.0], [1, 1], np.int32([-1])), ValueError, "is -1"),
         (lambda g: Generator(-1), ValueError, "seed"),
         (lambda g: Generator(1, 0.5), TypeError, "stream"),
     ],

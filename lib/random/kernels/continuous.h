@@ -8,6 +8,14 @@
 
 static void draw_normal(const om_batch *batch, real *out) {
     draw_normals(batch, out);
+    if (REAL_BITS == 32 && batch->singles[0]) {
+        const real *locs = (const real *)batch->singles[0],
+                   *scales = (const real *)batch->singles[1];
+        for (int i = 0, count = batch->count; i < count; i += LANES)
+            store_real(out + i,
+                       real_fma(load_real(out + i), load_real(scales + i), load_real(locs + i)));
+        return;
+    }
     const double *locs = batch->params[0].real, *scales = batch->params[1].real;
     const bool shared = batch->shared;
     vreal loc = load_param(locs), scale = load_param(scales);

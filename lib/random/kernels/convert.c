@@ -42,6 +42,19 @@ INLINE void from_halves(float *to, bool brain, const uint16_t *from, int count) 
     }
 }
 
+/* The compiler would load whole vectors and shuffle them. */
+INLINE void widen_floats(double *to, const float *from, int count) {
+    int i = 0;
+#pragma GCC unroll 4
+    for (; i + LANES64 <= count; i += LANES64) {
+        vf32_half narrow;
+        memcpy(&narrow, from + i, sizeof narrow);
+        vec_store(to + i, (vu8)f64_from_f32(narrow));
+    }
+    for (; i < count; i++)
+        to[i] = from[i];
+}
+
 #define COPY(to_type, from_type)                                    \
     for (int i = 0; i < count; i++)                                 \
         ((to_type *)to)[i] = (to_type)((const from_type *)from)[i]; \
@@ -82,6 +95,8 @@ static void convert_plain(void *restrict to, om_dtype to_dtype, const void *rest
                           om_dtype from_dtype, int count) {
     if (to_dtype == from_dtype)
         memcpy(to, from, (size_t)count * om_dtype_size(to_dtype));
+    else if (to_dtype == OM_FLOAT64 && from_dtype == OM_FLOAT32)
+        widen_floats(to, from, count);
     else if (to_dtype == OM_FLOAT64)
         switch (from_dtype) { EACH_TYPE(TO_F64); }
     else if (to_dtype == OM_INT64)

@@ -145,7 +145,7 @@ static void draw_mixed_sizes(const om_batch *batch, const count_laws *laws, doub
         mark_lanes(marks, i, mask64_bits(~(vi64)vec_load(laws->large + i)), LANES64);
     const int listed = list_marked(marks, count, slots);
     if (listed < count)
-        KERNEL(large_counts)(batch, laws->mean, false, out);
+        KERNEL(large_counts)(batch, laws->mean, out);
     if (listed > 0) {
         ALIGNED double uniforms[OM_BATCH];
         KERNEL(fine_uniforms)(&batch->philox, batch->first, count, uniforms);
@@ -196,15 +196,10 @@ om_draws KERNEL(counts)(const om_batch *batch) {
             KERNEL(look_up)(&batch->philox, batch->first, batch->count, table, out);
         return (om_draws){out, OM_INT32};
     }
-    double *out = batch_values(batch, OM_FLOAT64);
     const count_law law = count_law_at(batch->sampler, batch->params, 0);
-    if (batch->shared && law.spread[0] == 0 && !mask64_bits(invertible(law))) {
-        ALIGNED double means[LANES32];
-        store_f64(means, law.mean);
-        store_f64(means + LANES64, law.mean);
-        KERNEL(large_counts)(batch, means, true, out);
-    } else {
-        draw_each(batch, out);
-    }
+    if (batch->shared && law.spread[0] == 0 && law.mean[0] >= LEAST_LARGE_MEAN)
+        return KERNEL(shared_large_counts)(batch, law.mean[0]);
+    double *out = batch_values(batch, OM_FLOAT64);
+    draw_each(batch, out);
     return (om_draws){out, OM_FLOAT64};
 }

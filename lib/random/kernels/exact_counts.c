@@ -26,22 +26,17 @@ static void refine_normals(const om_batch *batch, const normal_words *words, con
     }
 }
 
-void KERNEL(exact_counts)(const om_batch *batch, const double *means, bool shared,
-                          const normal_words *words, const int32_t *slots, int count, double *out) {
-    ALIGNED double values[OM_PICKS], listed_means[OM_PICKS];
-    const int padded = (count + LANES - 1) & -LANES;
-    for (int k = 0; k < padded; k++)
-        listed_means[k] = means[shared ? 0 : slots[k]];
-    refine_normals(batch, words, slots, padded, values);
+void KERNEL(exact_counts)(const om_batch *batch, const normal_words *words, const int32_t *slots,
+                          int count, double *values) {
+    ALIGNED double normals[OM_PICKS];
+    refine_normals(batch, words, slots, (count + LANES - 1) & -LANES, normals);
     const vf64 limit = f64_splat(count_limit(batch->limits));
     for (int k = 0; k < count; k += LANES) {
-        const vf64 mean = f64_greater(load_f64(listed_means + k), f64_splat(LEAST_LARGE_MEAN));
+        const vf64 mean = f64_greater(load_f64(values + k), f64_splat(LEAST_LARGE_MEAN));
         /* The whole part is set aside, or a huge mean would round the offset. */
         const vf64 whole = f64_round_down(mean);
-        const vf64 offset = quantile_offset(mean, load_f64(values + k)) + (mean - whole);
+        const vf64 offset = quantile_offset(mean, load_f64(normals + k)) + (mean - whole);
         store_f64(values + k,
                   f64_lesser(f64_greater(whole + f64_round_down(offset), (vf64){0}), limit));
     }
-    for (int k = 0; k < count; k++)
-        out[slots[k]] = values[k];
 }

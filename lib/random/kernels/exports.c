@@ -31,6 +31,7 @@ const om_random_kernels KERNEL(kernel_table) = {
              [OM_SAMPLE_GENERALIZED] = KERNEL(counts)},
     .uniform_run = uniform_run,
     .count_valid = KERNEL(count_valid),
+    .float_range = KERNEL(float_range),
     .convert = KERNEL(convert),
     .repeat = repeat,
     .fine_uniforms = KERNEL(fine_uniforms),
@@ -40,4 +41,7 @@ const om_random_kernels KERNEL(kernel_table) = {
     .group_cdf = KERNEL(group_cdf),
     .count_up_to = KERNEL(count_up_to),
     .take_logs = KERNEL(take_logs),
+    .to_classes = KERNEL(to_classes),
+    .any_nonzero = KERNEL(any_nonzero),
+    .divide_sums = KERNEL(divide_sums),
 };

@@ -61,6 +61,7 @@ void KERNEL(gamma_f64)(const om_batch *batch, const double *shape, const double 
 /* The rest are described in om_random_kernels. */
 int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
                         const om_params *params, int count);
+om_interval KERNEL(float_range)(const float *values, int count);
 void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
 void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
 void KERNEL(build_guide)(om_table *table);
@@ -71,5 +72,8 @@ void KERNEL(group_cdf)(const double *weights, int count, double start, double en
                        double *cdf);
 int KERNEL(count_up_to)(const double *values, int count, double bound);
 void KERNEL(take_logs)(double *values, int count);
+void KERNEL(to_classes)(const double *values, int count, int64_t *classes);
+bool KERNEL(any_nonzero)(const double *values, int count);
+void KERNEL(divide_sums)(double *sums, double *weights, int count);
 
 #endif

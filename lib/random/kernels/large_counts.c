@@ -1,6 +1,7 @@
 #define REAL_BITS 32
 #include "random/kernels/large_counts.h"
 
+#include "core/dtype.h"
 #include "random/kernels/params.h"
 #include "random/kernels/variates.h"
 #include "simd/lane_list.h"
@@ -49,9 +50,9 @@ INLINE expansion expansion_at(const double *means) {
     return result;
 }
 
-/* Lists the elements that are left open. */
-INLINE int count_roughly(const om_batch *batch, const double *means, bool shared,
-                         const float *normals, int32_t *slots, double *out) {
+/* Lists the elements that are left open. `out` is float32 if `narrow`, else float64. */
+INLINE int count_roughly(const om_batch *batch, const double *means, bool shared, bool narrow,
+                         const float *normals, int32_t *slots, void *out) {
     const vf64 limit = f64_splat(count_limit(batch->limits));
     expansion law = expansion_at(means);
     uint8_t marks[MARK_BYTES(OM_BATCH)];
@@ -65,24 +66,57 @@ INLINE int count_roughly(const om_batch *batch, const double *means, bool shared
         const vf32 offset = f32_round_down(x), off_centre = x - offset - 0.5f;
         const vi32 settled = (vf32)((vi32)off_centre & INT32_MAX) < law.trusted;
         mark_lanes(marks, i, ~mask32_bits(settled) & ((1u << LANES) - 1), LANES);
+        if (narrow) {
+            store_real((float *)out + i, real_from_parts(law.whole) + offset);
+            continue;
+        }
         vf32_half halves[REAL_PARTS];
         memcpy(halves, &offset, sizeof offset);
         UNROLL
         for (int part = 0; part < REAL_PARTS; part++)
-            store_f64(out + i + part * LANES64,
+            store_f64((double *)out + i + part * LANES64,
                       f64_lesser(law.whole[part] + f64_from_f32(halves[part]), limit));
     }
     return list_marked(marks, batch->count, slots);
 }
 
-void KERNEL(large_counts)(const om_batch *batch, const double *means, bool shared, double *out) {
+INLINE void draw_counts(const om_batch *batch, const double *means, bool shared, bool narrow,
+                        void *out) {
     normal_words words;
     ALIGNED float normals[OM_BATCH];
-    int32_t slots[OM_BATCH + LANES32];
+    ALIGNED double values[OM_PICKS];
+    int32_t list[OM_BATCH + LANES32];
     draw_rough_normals(batch, &words, normals);
-    const int listed = shared ? count_roughly(batch, means, true, normals, slots, out)
-                              : count_roughly(batch, means, false, normals, slots, out);
-    for (int k = 0; k < listed; k += OM_PICKS)
-        KERNEL(exact_counts)
-    (batch, means, shared, &words, slots + k, listed - k < OM_PICKS ? listed - k : OM_PICKS, out);
+    const int listed = count_roughly(batch, means, shared, narrow, normals, list, out);
+    for (int first = 0; first < listed; first += OM_PICKS) {
+        const int32_t *slots = list + first;
+        const int count = listed - first < OM_PICKS ? listed - first : OM_PICKS;
+        for (int k = 0; k < ((count + LANES64 - 1) & -LANES64); k++)
+            values[k] = means[shared ? 0 : slots[k]];
+        KERNEL(exact_counts)(batch, &words, slots, count, values);
+        for (int k = 0; k < count; k++)
+            if (narrow)
+                ((float *)out)[slots[k]] = (float)values[k];
+            else
+                ((double *)out)[slots[k]] = values[k];
+    }
+}
+
+void KERNEL(large_counts)(const om_batch *batch, const double *means, double *out) {
+    draw_counts(batch, means, false, false, out);
+}
+
+om_draws KERNEL(shared_large_counts)(const om_batch *batch, double mean) {
+    ALIGNED double means[LANES];
+    for (int part = 0; part < REAL_PARTS; part++)
+        store_f64(means + part * LANES64, f64_splat(mean));
+    const bool narrow =
+        om_dtype_is_float(batch->dtype) && batch->dtype != OM_FLOAT64 && mean < 0x1p23;
+    const om_dtype dtype = narrow ? OM_FLOAT32 : OM_FLOAT64;
+    void *out = batch_values(batch, dtype);
+    if (narrow)
+        draw_counts(batch, means, true, true, out);
+    else
+        draw_counts(batch, means, true, false, out);
+    return (om_draws){out, dtype};
 }

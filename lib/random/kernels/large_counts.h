@@ -15,10 +15,12 @@ typedef struct normal_words {
     ALIGNED uint32_t radii[OM_BATCH / 2], angles[OM_BATCH / 2];
 } normal_words;
 
-/* `means` has one padded entry if `shared`. An element whose mean is not large gets some count. */
-void KERNEL(large_counts)(const om_batch *batch, const double *means, bool shared, double *out);
-/* The same for up to OM_PICKS listed elements. */
-void KERNEL(exact_counts)(const om_batch *batch, const double *means, bool shared,
-                          const normal_words *words, const int32_t *slots, int count, double *out);
+/* For a mean an element. One whose mean is not large gets some count. */
+void KERNEL(large_counts)(const om_batch *batch, const double *means, double *out);
+om_draws KERNEL(shared_large_counts)(const om_batch *batch, double mean);
+
+/* Replaces the means of up to OM_PICKS listed elements by their counts, in whole vectors. */
+void KERNEL(exact_counts)(const om_batch *batch, const normal_words *words, const int32_t *slots,
+                          int count, double *values);
 
 #endif

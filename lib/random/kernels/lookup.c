@@ -1,8 +1,10 @@
 /* Inverts a tabulated CDF: an element's class is the number of entries that are no more than its
  * uniform. The uniform's top bits index a guide, which mostly settles it. Its low bits, from a
  * second plane, are made only if an entry lies within 2^-32 of it. */
+#include "core/arith.h"
 #include "random/kernels/internal.h"
 #include "simd/lane_list.h"
+#include "simd/math.h"
 
 INLINE double fine_uniform(uint32_t high, uint32_t low) {
     const uint64_t bits = 0x3ff0000000000000 | (uint64_t)high << 20 | low >> 12;
@@ -20,20 +22,20 @@ void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, do
 }
 
 void KERNEL(build_guide)(om_table *table) {
-    const int cells = 1 << table->bits, length = table->length;
+    const int cells = 1 << table->bits, length = table->length, beyond = table->beyond;
     int32_t *guide = table->guide;
     table->cdf[length] = 2;
     /* A class writes a vector of cells whether it needs them or not, which spares short gaps a
      * branch. What it writes past its own cells, a later class overwrites. */
     for (int k = 0, cell = 0; cell < cells; k++) {
-        const double step = table->cdf[k] * cells;
-        const int step_cell = (int)(step >= 0 && step < cells ? step : cells);
-        const vu8 pure = (vu8)VEC_SPLAT(vi32, k < length ? k : table->beyond);
+        const vf64 step = f64_splat(table->cdf[k] * cells);
+        const int step_cell = (int)f64_greater(f64_lesser(step, f64_splat(cells)), (vf64){0})[0];
+        const vu8 pure = (vu8)VEC_SPLAT(vi32, k < length ? k : beyond);
         vec_store(guide + cell, pure);
         for (int next = cell + LANES32; next < step_cell; next += LANES32)
             vec_store(guide + next, pure);
-        guide[step_cell > cell ? step_cell : cell] = ~k;
-        cell = step_cell < cell ? cell : step_cell + 1;
+        guide[om_max(step_cell, cell)] = ~k;
+        cell = (int)om_max(step_cell + 1, cell);
     }
 }
 

@@ -11,6 +11,13 @@ INLINE vf64 load_f64(const double *from) {
     return (vf64)vec_load(from);
 }
 
+/* Lanes from `count` on are 0. */
+INLINE vf64 load_up_to(const double *from, int count) {
+    if (count >= LANES64)
+        return load_f64(from);
+    return count > 0 ? (vf64)vec_load_first(from, (size_t)count * sizeof *from) : (vf64){0};
+}
+
 INLINE void store_f64(double *to, vf64 value) {
     vec_store(to, (vu8)value);
 }

@@ -1,4 +1,6 @@
 /* Finds the first invalid parameter in an array. The front end says what is wrong with it. */
+#include <math.h>
+
 #include "random/kernels/params.h"
 
 INLINE vi64 within(vf64 value, om_interval allowed) {
@@ -20,16 +22,44 @@ INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double 
     return ~(vi64){0};
 }
 
-int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
-                        const om_params *params, int count) {
-    const double epsilon = sampler == OM_SAMPLE_UNIFORM ? dtype_epsilon(limits) : 0;
+INLINE int count_valid(om_sampler sampler, om_limits limits, om_interval first, om_interval second,
+                       const om_params *params, int count) {
+    const double epsilon = sampler == OM_SAMPLE_UNIFORM ? dtype_epsilon(&limits) : 0;
     for (int i = 0; i < count; i += LANES64) {
-        const vi64 valid = within(load_f64(params[0].real + i), allowed[0]) &
-                           within(load_f64(params[1].real + i), allowed[1]) &
-                           suit_each_other(sampler, limits, epsilon, params, i);
+        const vi64 valid = within(load_f64(params[0].real + i), first) &
+                           within(load_f64(params[1].real + i), second) &
+                           suit_each_other(sampler, &limits, epsilon, params, i);
         const unsigned bits = mask64_bits(valid);
         if (bits != (1u << LANES64) - 1)
             return i + __builtin_ctz(~bits); /* padding repeats an element, so is never first */
     }
     return count;
+}
+
+int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
+                        const om_params *params, int count) {
+    if (sampler == OM_SAMPLE_UNIFORM)
+        return count_valid(OM_SAMPLE_UNIFORM, *limits, allowed[0], allowed[1], params, count);
+    if (sampler < OM_SAMPLE_POISSON)
+        return count_valid(OM_SAMPLE_NORMAL, *limits, allowed[0], allowed[1], params, count);
+    return count_valid(sampler, *limits, allowed[0], allowed[1], params, count);
+}
+
+/* The last vector overlaps the one before. */
+om_interval KERNEL(float_range)(const float *values, int count) {
+    vf32 least = (vf32)vec_load(values + count - LANES32), most = least;
+    vi32 ordered = least <= most;
+#pragma GCC unroll 4
+    for (int i = 0; i + LANES32 < count; i += LANES32) {
+        const vf32 value = (vf32)vec_load(values + i);
+        least = f32_min(least, value);
+        most = f32_max(most, value);
+        ordered &= value <= INFINITY;
+    }
+    om_interval range = {least[0], most[0]};
+    for (int lane = 1; lane < LANES32; lane++) {
+        range.least = least[lane] < range.least ? least[lane] : range.least;
+        range.most = most[lane] > range.most ? most[lane] : range.most;
+    }
+    return mask32_bits(~ordered) ? (om_interval){NAN, NAN} : range;
 }

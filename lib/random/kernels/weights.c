@@ -6,12 +6,6 @@
 
 enum { SUMS = 8, SUM_VECTORS = SUMS / LANES64 };
 
-INLINE vf64 load_up_to(const double *from, int count) {
-    if (count >= LANES64)
-        return load_f64(from);
-    return count > 0 ? (vf64)vec_load_first(from, (size_t)count * sizeof *from) : (vf64){0};
-}
-
 INLINE double sum_group(const double *weights, int count, vf64 *least) {
     vf64 sums[SUM_VECTORS] = {{0}};
     for (int i = 0; i < count; i += SUMS) {
