@@ -91,7 +91,7 @@ static void draw_batches(void *context, int64_t begin, int64_t end) {
 static int64_t grain_in_batches(const om_batch *batch) {
     const bool dear = batch->sampler == OM_SAMPLE_GAMMA || !batch->shared;
     const bool cheap = batch->sampler <= OM_SAMPLE_UNIFORM;
-    return OM_CHEAP_GRAIN / OM_BATCH / (dear ? 4 : cheap ? 1 : 2);
+    return OM_CHEAP_GRAIN / OM_BATCH / (dear ? 8 : cheap ? 2 : 4);
 }
 
 void om_run_request(const om_request *request, const om_random_kernels *kernels, om_philox philox,

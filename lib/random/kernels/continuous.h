@@ -27,6 +27,8 @@ static void draw_normal(const om_batch *batch, real *out) {
 }
 
 om_draws REAL_KERNEL(continuous)(const om_batch *batch) {
+    if (batch->sampler == OM_SAMPLE_GAMMA && batch->shared && batch->params[0].real[0] == 0)
+        return draw_zeros(batch);
     real *out = batch_values(batch, REAL_DTYPE);
     if (batch->sampler == OM_SAMPLE_UNIFORM)
         draw_uniform(batch, out);

@@ -117,10 +117,10 @@ INLINE bool is_half(om_dtype dtype) {
 void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype,
                      int count) {
     ALIGNED float singles[OM_BATCH];
-    if (is_half(from_dtype)) {
+    if (is_half(from_dtype) && to_dtype != from_dtype) {
         from_halves(singles, from_dtype == OM_BFLOAT16, from, count);
         convert_plain(to, to_dtype, singles, OM_FLOAT32, count);
-    } else if (is_half(to_dtype)) {
+    } else if (is_half(to_dtype) && to_dtype != from_dtype) {
         if (from_dtype != OM_FLOAT32)
             convert_plain(singles, OM_FLOAT32, from, from_dtype, count);
         to_halves(to, to_dtype == OM_BFLOAT16, from_dtype == OM_FLOAT32 ? from : singles, count);

@@ -189,11 +189,10 @@ om_draws KERNEL(counts)(const om_batch *batch) {
             tabulate(law, batch->row_draws, table);
     }
     if (batch->shared && table->length > 0) {
-        int32_t *out = batch_values(batch, OM_INT32);
         if (table->cdf[0] >= 1)
-            memset(out, 0, (size_t)batch->count * sizeof *out);
-        else
-            KERNEL(look_up)(&batch->philox, batch->first, batch->count, table, out);
+            return draw_zeros(batch);
+        int32_t *out = batch_values(batch, OM_INT32);
+        KERNEL(look_up)(&batch->philox, batch->first, batch->count, table, out);
         return (om_draws){out, OM_INT32};
     }
     const count_law law = count_law_at(batch->sampler, batch->params, 0);

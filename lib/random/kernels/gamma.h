@@ -122,7 +122,8 @@ static void settle_gamma(const om_batch *batch, gamma_work *work, int listed) {
  * can rescue a tiny factor, and shape 1 is the exponential itself. */
 INLINE void finish_gamma(int count, const double *shapes, const double *scales, bool shared,
                          const gamma_work *work, const real *logs, real *out) {
-    vreal shape = load_param(shapes), scale = load_param(scales), power = (real)0.5 / shape;
+    vreal shape = load_param(shapes), scale = load_param(scales),
+          power = (real)0.5 / real_max(shape, (vreal){0});
     for (int i = 0; i < count; i += LANES) {
         if (!shared) {
             shape = load_param(shapes + i), scale = load_param(scales + i);
@@ -176,8 +177,6 @@ void REAL_KERNEL(gamma)(const om_batch *batch, const double *shape, const double
                         real *out) {
     if (!batch->shared)
         draw_gamma(batch, shape, scale, false, out);
-    else if ((real)shape[0] == 0)
-        memset(out, 0, (size_t)batch->count * sizeof *out);
     else if ((real)shape[0] == 1)
         draw_exponential(batch, scale, out);
     else

@@ -60,13 +60,28 @@ static void draw_wide_words(const om_batch *batch, uint64_t *words) {
     (&batch->philox, PLANE_WIDE_INTEGER, 2 * batch->first, 2 * batch->count, words);
 }
 
+/* A range of 32 bits takes two vector multiplies. Only a product whose bits 32 to 63 are all 0 can
+ * be biased, and then the rest of the batch is left to the plain loop. Returns where it stopped. */
+static int scale_in_vectors(uint64_t *words, int count, uint64_t base, uint64_t range) {
+    const vu64 factor = VEC_SPLAT(vu64, range);
+    int i = 0;
+    for (; i < count; i += LANES64) {
+        const vu64 word = (vu64)vec_load(words + i);
+        const vu64 upper = u64_mul_low32(word >> 32, factor) + (u64_mul_low32(word, factor) >> 32);
+        if (mask32_bits((vu32)upper == 0) & 0x5555)
+            break;
+        vec_store(words + i, (vu8)((upper >> 32) + base));
+    }
+    return i;
+}
+
 static void draw_wide(const om_batch *batch, uint64_t base, uint64_t range, uint64_t *out) {
     draw_wide_words(batch, out);
-    for (int i = 0, count = batch->count; i < count; i += 4) {
-        UNROLL
-        for (int k = i; k < i + 4; k++)
-            out[k] = base + wide_offset(batch, k, out[k], range);
-    }
+    const int count = batch->count,
+              done = range >> 32 ? 0 : scale_in_vectors(out, count, base, range);
+#pragma GCC unroll 4
+    for (int i = done; i < count; i++)
+        out[i] = base + wide_offset(batch, i, out[i], range);
 }
 
 static void draw_each(const om_batch *batch, uint64_t *out) {

@@ -33,6 +33,12 @@ INLINE void *batch_values(const om_batch *batch, om_dtype dtype) {
     return batch->direct && batch->dtype == dtype ? batch->direct : batch->buffer;
 }
 
+INLINE om_draws draw_zeros(const om_batch *batch) {
+    void *out = batch_values(batch, batch->dtype);
+    memset(out, 0, (size_t)batch->count * om_dtype_size(batch->dtype));
+    return (om_draws){out, batch->dtype};
+}
+
 /* A plane's 32-bit words from `first`, a multiple of 8. Writes up to the end of a group. */
 void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
                           void *words);
