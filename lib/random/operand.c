@@ -70,6 +70,7 @@ static inline __attribute__((always_inline)) void move_sized(const om_operand *o
     for (;;) {
         const int run = (int)om_min(count, length - column);
         for (int k = 0; k < run; k++, dense += size, offset += stride)
+            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): `data` was checked
             memcpy(out ? data + offset : dense, out ? dense : data + offset, size);
         count -= run;
         if (count == 0)

@@ -223,7 +223,7 @@ static PyObject *categorical(PyObject *self, PyObject *const *args, Py_ssize_t c
                               out.tensor.rank, out.tensor.shape);
     else if (draws && given(values[LOG_PROB_OUT]))
         PyErr_SetString(PyExc_ValueError, "log_prob_out needs log_prob=True");
-    if (!PyErr_Occurred()) {
+    if (draws && !PyErr_Occurred()) {
         om_rng rng = reserve(self);
         PyThreadState *thread =
             py_begin_call(om_tensor_elements(&out.tensor) + om_tensor_elements(&probs.tensor));

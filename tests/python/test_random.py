@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
-import opmark
 import pytest
-from opmark.random import Generator, categorical_backward
 from scipy import stats
+
+import opmark
+from opmark.random import Generator, categorical_backward
 
 N = 10**6
 FLOATS = [np.float16, ml_dtypes.bfloat16, np.float32, np.float64]
@@ -123,7 +124,10 @@ def test_uniform_is_half_open(low, high, dtype):
 @pytest.mark.parametrize(
     ("name", "params"),
     [
-        *[("uniform", pair) for pair in [(0, 5), (2.5, 3.75), (0.7, 3.7), (-1e-3, 1e-4), (0, 1e-30)]],
+        *[
+            ("uniform", pair)
+            for pair in [(0, 5), (2.5, 3.75), (0.7, 3.7), (-1e-3, 1e-4), (0, 1e-30)]
+        ],
         ("normal", (np.float32(2.5), np.float32(3.7))),
         ("poisson", (np.float32(4321.5),)),
     ],
