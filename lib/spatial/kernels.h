@@ -42,6 +42,7 @@ typedef struct sample_job {
     sample_problem problem;
     spatial_walk walk;
     image_sweep x_sweep, grad_x_sweep;
+    int64_t rows_ahead; /* unless 0, planes are prefetched where the grid will be so many rows on */
 } sample_job;
 
 /* The share of a sampling problem that one kernel call does. */

@@ -95,12 +95,19 @@ static void plan_for_caches(sample_task *task) {
     const int64_t cache = om_cache_sizes()->l2;
     task->channel_block = problem->channels;
     task->job.x_sweep = task->job.grad_x_sweep = (image_sweep){0};
+    task->job.rows_ahead = 0;
     if (problem->images * problem->channels * plane <= cache / 2)
         return;
     const bool scattered = points_scatter(problem);
     const int64_t copies = task->grad_x && task->grad_grid ? 2 : 1;
-    if ((task->grad_x ? problem->grad_x : problem->x).channel != 1)
+    const bool planar = (task->grad_x ? problem->grad_x : problem->x).channel != 1;
+    if (planar)
         task->channel_block = channel_block(problem, cache / 2 / copies / plane, scattered);
+    /* On a large plane, a turned grid strays further from a sweep's rows than its lead covers. */
+    if (!scattered && planar && plane > cache / 2) {
+        task->job.rows_ahead = om_max(om_ceil_div(2 * SAMPLE_SPAN, problem->grid_width), 3);
+        return;
+    }
     task->job.x_sweep = plan_sweep(task, &problem->x, scattered);
     /* Clearing a smaller block has just brought it in. */
     if (task->channel_block * plane > cache && !scattered)

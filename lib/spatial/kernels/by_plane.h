@@ -14,6 +14,7 @@ typedef struct plane_group {
     int64_t channels;
     spatial_view images, out; /* for the strides */
     int64_t sweep, advance;   /* an image_sweep, in bytes from `pixels` and for each vector */
+    bool follows;             /* the grid's drift, in place of a sweep */
 } plane_group;
 
 INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
@@ -29,7 +30,8 @@ INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
                          problem->samples,
                          (int64_t)(start_sweep(job, sweep, images, span, 0).line -
                                    (uintptr_t)plane_start(images, span->image, 0)),
-                         (samples * sweep->advance + 15) / 16};
+                         (samples * sweep->advance + 15) / 16,
+                         job->rows_ahead > 0};
 }
 
 /* The usual layout, whose strides then become constants. */
@@ -46,8 +48,24 @@ INLINE void prefetch_bytes(const real *base, int64_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes));
 }
 
-/* Each visit to a plane prefetches one line of it. This does the rest, if a vector needs more. */
-INLINE void keep_pace(const plane_group *group) {
+/* Each visit to a plane prefetches its line at `sweep`. This aims that for a vector of points, and
+ * prefetches any more lines that the vector needs. */
+INLINE void keep_pace(plane_group *group, const span_taps *taps, const int64_t *offsets) {
+    if (group->follows) {
+        enum { POINTS_PER_LINE = 32 / REAL_BYTES };
+        const int64_t onward = taps->drift.onward, row = group->images.row;
+        group->sweep = (offsets[0] + onward + row) * REAL_BYTES;
+        if (LANES <= POINTS_PER_LINE && __builtin_expect(!taps->drift.sparse, true))
+            return;
+        for (int64_t c = 0; c < group->channels; c++) {
+            const real *plane = group->pixels + c * group->images.channel;
+            prefetch(plane, offsets[0] + onward);
+            prefetch(plane, offsets[LANES / 2] + onward);
+            prefetch(plane, offsets[LANES / 2] + onward + row);
+        }
+        return;
+    }
+    group->sweep += group->advance;
     if (__builtin_expect(group->advance <= OM_CACHE_LINE, true))
         return;
     for (int64_t c = 0; c < (group->images.channel == 1 ? 1 : group->channels); c++)
@@ -132,7 +150,7 @@ INLINE void visit_channels(point_vector *points, const plane_group *group, pairi
 INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
                          bool whole, bool backward, vpoint *sums) {
     group.sweep += first / LANES * group.advance;
-    for (int64_t k = first; k < end; k += LANES, group.sweep += group.advance) {
+    for (int64_t k = first; k < end; k += LANES) {
         point_vector points = {group.pixels, group.samples + k * group.out.column,
                                .count = whole ? LANES : end - k};
         UNROLL
@@ -140,7 +158,7 @@ INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first
             points.offsets[lane] = taps->offsets[k + lane];
         if (!backward)
             points.stencil = stencil_of(weights_of_vector(taps, (uint64_t)k / LANES));
-        keep_pace(&group);
+        keep_pace(&group, taps, taps->offsets + k);
         if (group.images.column == 1) {
             visit_channels(&points, &group, PAIR_COLUMNS, backward);
         } else {
@@ -205,9 +223,10 @@ OUTLINE void differentiate_planes(const sample_job *job, const span_taps *taps,
 }
 
 /* Lists the points that touch a pixel. Neighbours on a smooth grid share half a pair, and a load
- * that overlaps a store in flight stalls, so the list takes every eighth point in turn. */
+ * that overlaps a store in flight stalls, so the list takes every eighth point in turn. It does
+ * so within runs, whose pixels stay in the first cache. */
 INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
-    enum { APART = 8 };
+    enum { APART = 8, RUN = 64 };
     const int64_t count = taps->count;
     union {
         vbits vectors[SAMPLE_SPAN / LANES];
@@ -219,17 +238,20 @@ INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
         all &= hit.vectors[v];
     }
     if (count == SAMPLE_SPAN && sign_bits((vreal)~all) == 0) {
-        for (int first = 0; first < APART; first++)
-            for (int k = 0; k < SAMPLE_SPAN / APART; k++)
-                hits[first * (SAMPLE_SPAN / APART) + k] = (uint16_t)(first + k * APART);
+        for (uint16_t k = 0; k < SAMPLE_SPAN; k++)
+            hits[k] =
+                (uint16_t)(k / RUN * RUN + k % (RUN / APART) * APART + k % RUN / (RUN / APART));
         return count;
     }
     int64_t listed = 0;
-    for (int64_t first = 0; first < om_min(APART, count); first++) {
-#pragma GCC unroll 4
-        for (int64_t k = first; k < count; k += APART) {
-            hits[listed] = (uint16_t)k;
-            listed -= hit.values[k];
+    for (int64_t run = 0; run < count; run += RUN) {
+        const int64_t end = om_min(run + RUN, count);
+        for (int64_t first = run; first < om_min(run + APART, end); first++) {
+#pragma GCC unroll 8
+            for (int64_t k = first; k < end; k += APART) {
+                hits[listed] = (uint16_t)k;
+                listed -= hit.values[k];
+            }
         }
     }
     return listed;
@@ -325,9 +347,8 @@ OUTLINE void scatter_planes(const sample_job *job, const span_taps *taps, const 
     for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
         plane_group group =
             group_at(job, &job->problem.grad_x, &job->grad_x_sweep, span, channel, channels.end);
-        for (int64_t k = 0; group.advance && k < span->count;
-             k += LANES, group.sweep += group.advance) {
-            keep_pace(&group);
+        for (int64_t k = 0; (group.advance || group.follows) && k < taps->count; k += LANES) {
+            keep_pace(&group, taps, taps->offsets + k);
             for (int64_t c = 0; c < group.channels; c++)
                 prefetch_bytes(group.pixels + c * group.images.channel, group.sweep);
         }

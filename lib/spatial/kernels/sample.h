@@ -17,7 +17,7 @@ static void sample(const sample_job *job, const sample_part *part) {
     spatial_span span = span_at(&job->walk, part->spans.first);
     for (int64_t k = part->spans.first; k < part->spans.end; k++, next_span(&job->walk, &span)) {
         span_taps taps;
-        find_taps(&taps, problem, maps, &problem->x, &span, false);
+        find_taps(&taps, job, maps, &problem->x, &span, false);
         if (by_pixel(&problem->x, problem->channels))
             sample_pixels(job, &taps, &span);
         else
@@ -33,7 +33,7 @@ static void sample_backward(const sample_job *job, const sample_part *part) {
     spatial_span span = span_at(&job->walk, part->spans.first);
     for (int64_t k = part->spans.first; k < part->spans.end; k++, next_span(&job->walk, &span)) {
         span_taps taps;
-        find_taps(&taps, problem, maps, images, &span, true);
+        find_taps(&taps, job, maps, images, &span, true);
         if (by_pixel(images, problem->channels)) {
             pixels_backward(job, &taps, &span, part->grad_x, part->grad_grid);
             continue;

@@ -21,9 +21,16 @@ typedef struct side_taps {
     span_values slope;     /* the sample's derivative is this times (far pixel - near pixel) */
 } side_taps;
 
+/* Where a smooth grid's points will fall some rows on. */
+typedef struct grid_drift {
+    int64_t onward; /* elements from a point's patch to that one */
+    bool sparse;    /* neighbouring points skip pixels */
+} grid_drift;
+
 typedef struct span_taps {
     side_taps x, y;
     int64_t count;
+    grid_drift drift;
     _Alignas(VEC_BYTES) int64_t offsets[SAMPLE_SPAN]; /* of the patches within a plane */
 } span_taps;
 
@@ -196,11 +203,31 @@ INLINE void find_run_taps(span_taps *taps, const side_map maps[2], plane_map pla
     find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding, slopes);
 }
 
-INLINE void find_taps(span_taps *taps, const sample_problem *problem, const side_map maps[2],
+/* Judged from the middle of the span and the point above it. */
+INLINE grid_drift find_drift(const sample_job *job, const side_map maps[2], plane_map plane,
+                             point_run grid, const spatial_span *span) {
+    enum { LONGEST_STEP = 32 }; /* pixels */
+    const sample_problem *problem = &job->problem;
+    const int64_t middle = span->count / 2;
+    if (!job->rows_ahead || (span->line == 0 && span->first + middle < problem->grid_width))
+        return (grid_drift){0};
+    const real *point = grid.start + middle * grid.stride, *above = point - problem->grid.row;
+    const real x = (point[0] - above[0]) * maps[0].scale;
+    const real y = (point[grid.to_y] - above[grid.to_y]) * maps[1].scale;
+    const real rows = (real)job->rows_ahead, squared = x * x + y * y;
+    if (!plane.small || !(squared < LONGEST_STEP * LONGEST_STEP))
+        return (grid_drift){0};
+    return (grid_drift){(int64_t)(y * rows) * plane.row + (int64_t)(x * rows) * plane.column,
+                        squared > (real)1.5};
+}
+
+INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map maps[2],
                       const spatial_view *images, const spatial_span *span, bool slopes) {
-    const point_run grid = points_of(&problem->grid, span);
+    const sample_problem *problem = &job->problem;
     const plane_map plane = map_plane(problem, images);
+    const point_run grid = points_of(&problem->grid, span);
     taps->count = span->count;
+    taps->drift = find_drift(job, maps, plane, grid, span);
     if (problem->padding == OM_PADDING_ZEROS)
         find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS, slopes);
     else if (problem->padding == OM_PADDING_BORDER)
