@@ -17,6 +17,14 @@
 
 #include "simd/vec.h"
 
+/* With every access checked, the specialised kernels take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__)
+#undef INLINE
+#undef UNROLL
+#define INLINE static __attribute__((noinline, unused))
+#define UNROLL
+#endif
+
 enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
 
 #if defined(OCTET_AVX512) || defined(__aarch64__)

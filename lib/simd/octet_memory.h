@@ -234,7 +234,7 @@ INLINE void copy_range(char *to, const char *from, octet_range range, int size) 
 /* Touches only the elements in `range`, and zeroes the other lanes. */
 INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtype) {
     const int size = element_bytes(dtype);
-    char packed[sizeof(octet)];
+    char packed[sizeof(octet)] = {0};
 #if defined(OCTET_AVX512)
     const int piece = size < 4 ? 16 : LANES64 * size; /* what octet_load reads at a time */
     UNROLL
@@ -258,7 +258,6 @@ INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtyp
         return octet_load(packed, dtype);
     }
 #endif
-    memset(packed, 0, OCTET * size);
     copy_range(packed, from, range, size);
 #endif
     return octet_load(packed, dtype);
