@@ -27,6 +27,7 @@ if(OPMARK_WERROR)
 endif()
 if(OPMARK_SANITIZE)
   add_compile_options(-fsanitize=${OPMARK_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(OM_SANITIZED)
   add_link_options(-fsanitize=${OPMARK_SANITIZE})
 endif()
 

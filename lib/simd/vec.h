@@ -21,9 +21,15 @@
 #define LANES32 (VEC_BYTES / 4)
 #define LANES64 (VEC_BYTES / 8)
 
-/* Kernels specialise by passing constants to functions marked so, in place of macros. */
+/* Kernels specialise by passing constants to functions marked so, in place of macros.
+ * Instrumenting every copy would take a sanitizer many minutes. */
+#if defined(OM_SANITIZED)
+#define INLINE static inline
+#define UNROLL
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 64")
+#endif
 
 #define VECTOR_OF(type, lanes) type __attribute__((vector_size(sizeof(type) * (lanes))))
 typedef VECTOR_OF(uint8_t, LANES8) vu8;
