@@ -71,21 +71,35 @@ static int normal(const mkl_piece *piece) {
                        DRAW_REALS(piece, Gaussian, piece->params[0].real, piece->params[1].real));
 }
 
+/* VSL's float32 exponential is now and then 103 scales, the logarithm of the least subnormal, and
+ * its geometric as far out. That fails verification, so both stop where a 32-bit word would. */
+static const double EXPONENTIAL_REACH = 22.2;
+
+static int store_exponentials(const mkl_piece *piece, int status, double scale) {
+    const double most = EXPONENTIAL_REACH * scale;
+    if (piece->dtype != OM_FLOAT16)
+        piece->passes->cap(piece->out, piece->dtype, piece->count, most);
+    return store_between(piece, status, 0, most);
+}
+
 static int exponential(const mkl_piece *piece) {
-    return store_reals(piece, DRAW_REALS(piece, Exponential, 0, 1 / piece->params[0].real));
+    const double scale = 1 / piece->params[0].real;
+    return store_exponentials(piece, DRAW_REALS(piece, Exponential, 0, scale), scale);
 }
 
 static int gamma_draws(const mkl_piece *piece) {
     const double shape = piece->params[0].real, scale = piece->params[1].real;
     if (shape == 0 || scale == 0)
         return store_zeros(piece);
-    return store_reals(piece, DRAW_REALS(piece, Gamma, shape, 0, scale));
+    const int status = DRAW_REALS(piece, Gamma, shape, 0, scale);
+    return shape == 1 ? store_exponentials(piece, status, scale) : store_reals(piece, status);
 }
 
 static int gamma_of_shape_one(const mkl_piece *piece) {
     if (piece->params[0].real != 1)
         return MKL_UNSUITED;
-    return store_reals(piece, DRAW_REALS(piece, Exponential, 0, piece->params[1].real));
+    const double scale = piece->params[1].real;
+    return store_exponentials(piece, DRAW_REALS(piece, Exponential, 0, scale), scale);
 }
 
 /* Rounding to float16 could leave each element's own interval. */
@@ -107,8 +121,10 @@ static int normal_each(const mkl_piece *piece) {
 
 static int exponential_each(const mkl_piece *piece) {
     const int status = DRAW_REALS(piece, Exponential, 0, 1);
-    piece->passes->scale_exponentials(is_wide(piece) ? piece->out : floats_of(piece),
-                                      is_wide(piece), piece->each[0], piece->count);
+    void *values = is_wide(piece) ? piece->out : floats_of(piece);
+    piece->passes->cap(values, is_wide(piece) ? OM_FLOAT64 : OM_FLOAT32, piece->count,
+                       EXPONENTIAL_REACH);
+    piece->passes->scale_exponentials(values, is_wide(piece), piece->each[0], piece->count);
     return store_reals(piece, status);
 }
 
@@ -174,6 +190,8 @@ static int mixed_poisson(const mkl_piece *piece, double shape, double odds) {
         /* PoissonV refuses a mean of 0, so the gamma is displaced by a little. */
         status = vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, lane->stream, count, lane->floats,
                             (float)shape, FLT_MIN, (float)odds);
+        if (shape == 1)
+            piece->passes->cap(lane->floats, OM_FLOAT32, count, EXPONENTIAL_REACH * odds);
         piece->passes->floats_to_doubles(lane->rates, lane->floats, count);
         return status < 0 ? status : poisson_of_rates(piece, lane->rates);
     }
@@ -183,6 +201,9 @@ static int mixed_poisson(const mkl_piece *piece, double shape, double odds) {
     else
         status = viRngNegbinomial(VSL_RNG_METHOD_NEGBINOMIAL_NBAR, lane->stream, count,
                                   integers_of(piece), shape, p);
+    if (shape == 1)
+        piece->passes->cap(integers_of(piece), OM_INT32, count,
+                           ceil(EXPONENTIAL_REACH / -log1p(-p)));
     return store_integers(piece, status, 0);
 }
 

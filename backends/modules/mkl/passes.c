@@ -51,6 +51,19 @@ static void floats_to_doubles(double *restrict to, const float *restrict from, i
         to[i] = from[i];
 }
 
+#define CAP_AS(type)                                                           \
+    for (type *x = values, *end = x + count, bound = (type)most; x < end; x++) \
+    *x = *x < bound ? *x : bound
+
+static void cap(void *values, om_dtype dtype, int count, double most) {
+    if (dtype == OM_FLOAT64)
+        CAP_AS(double);
+    else if (dtype == OM_INT32)
+        CAP_AS(int32_t);
+    else
+        CAP_AS(float);
+}
+
 /* Sets each value to `expression`, of the value `x` and of its parameters `a` and `b`. */
 #define MAP_AS(type, first, second, expression)                           \
     for (int i = 0; i < count; i++) {                                     \
@@ -79,5 +92,6 @@ static void scale_exponentials(void *restrict values, bool wide, const void *rat
     MAP(rate, rate, x / a)
 }
 
-const mkl_passes OM_PER_ISA(mkl_passes) = {floats_to_halves, convert_integers, floats_to_doubles,
-                                           scale_uniforms,   scale_normals,    scale_exponentials};
+const mkl_passes OM_PER_ISA(mkl_passes) = {
+    floats_to_halves, convert_integers, floats_to_doubles, cap,
+    scale_uniforms,   scale_normals,    scale_exponentials};
