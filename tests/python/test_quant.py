@@ -34,7 +34,9 @@ def test_quantize_clamps_before_it_converts(length):
 @pytest.mark.parametrize("dtype", STORAGE)
 @pytest.mark.parametrize("length", [1, 67])
 def test_nan_becomes_the_zero_point(length, dtype):
-    assert quantize(np.full(length, np.nan, np.float32), 1, 7, dtype).values.tolist() == [7] * length
+    assert (
+        quantize(np.full(length, np.nan, np.float32), 1, 7, dtype).values.tolist() == [7] * length
+    )
 
 
 def test_ties_round_to_even():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+
 from opmark._spatial import (
     affine_grid,
     affine_grid_backward,
