@@ -265,7 +265,7 @@ INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtyp
 
 INLINE void octet_store_range(void *to, octet value, octet_range range, om_dtype dtype) {
     const int size = element_bytes(dtype);
-    char packed[sizeof value];
+    char packed[sizeof value] = {0};
     octet_store(packed, value, dtype);
 #if defined(OCTET_AVX512)
     const int piece = size < 4 ? 16 : LANES64 * size; /* what octet_store writes at a time */
