@@ -100,9 +100,9 @@ def test_warmup_and_runs_are_counted_and_percentiles_are_per_call(plugin, tmp_pa
             open({str(tmp_path / "calls")!r}, "w").write(str(calls))
         """)
     (cell,) = cells(CASE, "-b", path, "--warmup", 50, "--runs", 100)
-    # The first call, the warm-up, and at most one more to warm each block.
+    # The first call, the warm-up, two audits, and at most one more to warm each block.
     untimed = int((tmp_path / "calls").read_text()) - 100
-    assert 1 + 50 <= untimed <= 1 + 50 + len(cell["samples_ns"])
+    assert 53 <= untimed <= 53 + len(cell["samples_ns"])
     assert cell["calls"] == 100
     assert cell["p50_ns"] < 25 * MS < 50 * MS <= cell["p99_ns"]
 

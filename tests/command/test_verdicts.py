@@ -56,6 +56,26 @@ def test_inexact_sums_are_wrong(plugin, case, body):
     assert cell_of(path, f"cumsum/{case}")["status"] == "wrong"
 
 
+@pytest.mark.parametrize(
+    "condition",
+    ["next(turns) % 2", "next(turns) % 2 == 0", "np.all(out.view(np.int32) == -1)"],
+)
+def test_skipped_calls_cannot_hide_in_a_block(plugin, condition):
+    path = plugin(f"""
+        turns = iter(range(10**9))
+        def transpose(x, out, *, perm):
+            if not calls or {condition}:
+                right(x, out, perm)
+        """)
+    assert cells(CASE, "-b", path, "--runs", 40, "--rounds", 4)[0]["status"] == "wrong"
+
+
+def test_a_fresh_output_of_zero_pages_is_no_answer(plugin):
+    path = plugin("def cumsum(x, out, **_):\n    np.cumsum(x[:-1], out=out[1:])\n")
+    case = "cumsum/dtype=float64/shape=5000000/exclusive=true/out=fresh"
+    assert "out[0] is" in cells(case, "-b", path, "--runs", 1, "--warmup", 0)[0]["reason"]
+
+
 def test_zeros_do_not_pass_for_small_values(plugin):
     path = plugin("def dequantize(x, out, **_):\n    out[...] = 0\n")
     cell = cell_of(path, "dequantize/shape=64/scale=1e-8")

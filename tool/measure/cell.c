@@ -222,11 +222,11 @@ void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
     const int64_t per_lap = calls_per_lap(self, calls);
     /* The limit is on one call; a long block of short ones gets the time that it should take. */
     const double timeout_s = self->timeout_s + 4e-9 * self->call_ns * (double)(warm + calls - 1);
-    json_t *reply =
-        ask(self,
-            json_pack("{ss sI sI sI sb}", "do", "time", "warm", (json_int_t)warm, "calls",
-                      (json_int_t)calls, "per_lap", (json_int_t)per_lap, "show", self->check_due),
-            timeout_s);
+    json_t *reply = ask(self,
+                        json_pack("{ss sI sI sI sb sb}", "do", "time", "warm", (json_int_t)warm,
+                                  "calls", (json_int_t)calls, "per_lap", (json_int_t)per_lap,
+                                  "show", self->check_due, "poison", self->auditing),
+                        timeout_s);
     if (!reply)
         return;
     if (self->fresh)
@@ -245,7 +245,17 @@ void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
     if (record) {
         add_value(&self->samples, self->call_ns);
         self->calls += calls;
+        self->repeats |= warm + calls > 1;
         self->spent_ns += total_ns;
         self->longest_lap = per_lap > self->longest_lap ? per_lap : self->longest_lap;
     }
+}
+
+void cell_audit(cell *self, bool poison) {
+    if (poison)
+        cell_poison(self);
+    self->check_due = self->auditing = true;
+    cell_time(self, 0, 1, false);
+    self->auditing = false;
+    cell_check(self);
 }

@@ -21,6 +21,8 @@ typedef struct cell {
     uint64_t inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS]; /* addresses in the worker */
     bool fresh;     /* each call returns new outputs */
     bool allocates; /* it does so although the case gives it outputs */
+    bool auditing;  /* outputs that the worker allocates for the backend are poisoned too */
+    bool repeats;   /* some timed block had more than one call */
     bool check_due; /* the next block's outputs will be read */
     char method[96];
 
@@ -53,6 +55,8 @@ void cell_update_inputs(cell *self, const stimulus *inputs);
 void cell_poison(cell *self);
 /* The outputs against the reference, and the inputs against the command's own. */
 void cell_check(cell *self);
+/* One untimed call, checked. Without `poison`, the outputs hold the answer to the inputs before. */
+void cell_audit(cell *self, bool poison);
 
 /* Makes `warm` untimed calls and then `calls` timed ones, and updates `call_ns`. With `record`, the
  * block is a sample. */

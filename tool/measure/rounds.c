@@ -121,10 +121,23 @@ static bool run_rounds(const contest *all) {
     return settled;
 }
 
+/* A check after a block shows only that some call of it did the work. So two single calls follow:
+ * one finds a backend that skips calls, the other one that works only when it sees poison. */
+static void audit(const contest *all, bool poison) {
+    stimulus_change(all->inputs);
+    for (cell *self = all->cells; self < all->cells + all->count - 1; self++) {
+        cell_update_inputs(self, all->inputs);
+        if (self->repeats || (poison && self->fresh && !self->allocates))
+            cell_audit(self, poison);
+    }
+}
+
 void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with) {
     const contest all = {cells, count, inputs, with};
     for (int k = 0; k < count; k++)
         warm_up(&cells[k], with);
     if (!run_rounds(&all) && !with->runs)
         run_rounds(&all);
+    audit(&all, true);
+    audit(&all, false);
 }

@@ -27,7 +27,7 @@ typedef struct worker {
     backend_call call;
     buffer inputs[BACKEND_MAX_TENSORS], outputs[BACKEND_MAX_TENSORS];
     size_t input_count, output_count;
-    bool fresh, prepared;
+    bool fresh, prepared, poisons;
 } worker;
 
 static json_t *answer(const char *key, const char *text) {
@@ -109,6 +109,8 @@ static bool renew_outputs(worker *w) {
         om_free(w->call.outputs[k].data);
         if (!(w->call.outputs[k].data = om_alloc(w->outputs[k].bytes)))
             return BACKEND_REFUSE(&w->call, "out of memory");
+        if (w->poisons)
+            memset(w->call.outputs[k].data, 0xff, w->outputs[k].bytes);
     }
     return true;
 }
@@ -123,6 +125,7 @@ static bool repeat(worker *w, int64_t calls) {
 
 static json_t *time_block(worker *w, const json_t *request) {
     const int64_t per_lap = (int64_t)json_number(request, "per_lap");
+    w->poisons = json_flag(request, "poison");
     bool ok = repeat(w, (int64_t)json_number(request, "warm"));
     json_t *laps = json_array();
     for (int64_t left = (int64_t)json_number(request, "calls"); ok && left > 0; left -= per_lap) {

@@ -28,6 +28,7 @@ class Case:
     outputs: list[np.ndarray[Any, Any]]  # with `fresh`, they only show dtype and shape
     fresh: bool
     seed: int
+    poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
 
     def given(self, index: int = 0) -> np.ndarray[Any, Any] | None:
         """The array to pass as `out=`."""

@@ -48,6 +48,8 @@ def _prepare(function: Callable[..., object], case: Case) -> Kernel:
 
         def call_fresh() -> object:
             outputs = [np.empty(*form) for form in forms]
+            for out in outputs if case.poisons else ():
+                out.reshape(-1).view(np.uint8).fill(0xFF)
             _deliver(function(*case.inputs, *outputs, **case.keywords), outputs)
             return tuple(outputs)
 

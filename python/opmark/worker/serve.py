@@ -52,6 +52,7 @@ def _answer_requests(hosted: Hosted, channel: Channel) -> None:
             elif session and request["do"] == "prepare":
                 reply = session.prepare()
             elif session and request["do"] == "time":
+                session.case.poisons = request["poison"]
                 reply = session.time(
                     *(request[key] for key in ("warm", "calls", "per_lap", "show"))
                 )
