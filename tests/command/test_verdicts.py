@@ -47,6 +47,7 @@ def test_a_wrong_result_gets_no_figure(plugin, body, reason):
         ("shape=64/exclusive=true", "np.cumsum(x, out=out)"),
         ("shape=64/dtype=int64", "out[...] = np.cumsum(x // 256, dtype=np.float64)"),
         ("shape=64", "np.cumsum(x, out=out); out[9] = np.nan"),
+        ("shape=2097152", "out[...] = np.cumsum(x, dtype=float); out[-50:] = out[-51]"),
         # Right on the timed data, where the sums overflow, but not on data of mean zero.
         ("shape=200000/dtype=float16", "out[...] = np.cumsum(abs(x), dtype=np.float32)"),
     ],
@@ -97,6 +98,12 @@ def test_zeros_do_not_pass_for_small_values(plugin):
         (
             "GridGenerator_backward/transform_type=warp/shape=1x2x4x4",
             "def GridGenerator_backward(grad, out, **_): out[...] = 1 / 1.5",
+        ),
+        (
+            "GridGenerator_backward/transform_type=affine/shape=2x6/target_shape=512x512",
+            "def GridGenerator_backward(grad, out, **_):\n"
+            "    y, x = (np.indices((512, 512)) + 0.5) / 256 - 1\n"
+            "    out[...] = np.tensordot(grad, [x, y, x * 0 + 1], [(2, 3), (1, 2)]).reshape(2, 6)",
         ),
         (
             "random_uniform/shape=100000",

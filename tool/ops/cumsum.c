@@ -20,6 +20,10 @@ static const param_def params[] = {
     {0},
 };
 
+/* From here on a whole term hides in the tolerance of a sum of positive ones; and a long float16
+ * sum ends in infinities, which any method gets right. */
+enum { LONG_LINE = 1 << 14 };
+
 /* The running state of one line along the axis. */
 typedef struct line {
     double sum, lost; /* a compensated sum, so that it can judge float64 too */
@@ -54,9 +58,7 @@ static bool describe(bench_case *c, fault *why) {
         c->check_bytes = inner_size(input, axis) * (int64_t)sizeof(line);
 
     const float_format format = float_format_of(input->dtype);
-    /* A long float16 sum ends in infinities, which any method gets right. */
-    if (format.precision && (double)input->shape[axis] > format.overflow &&
-        case_is(c, "data", "positive"))
+    if (format.precision && input->shape[axis] >= LONG_LINE && case_is(c, "data", "positive"))
         c->probe = "data=signed";
     const bool keeps_dtype = format.precision || input->dtype == OM_UINT64;
     return case_add_output(c, keeps_dtype ? input->dtype : OM_INT64, input->rank, input->shape,

@@ -103,14 +103,15 @@ static void check_affine(const reference *ref, int64_t plane) {
 static void check_affine_backward(const reference *ref, int64_t plane) {
     const int64_t width = ref->sides[0].length, pixels = width * ref->sides[1].length;
     long double sums[3] = {0};
-    double magnitude = 0;
+    double squares = 0;
     for (int64_t at = 0; at < pixels; at++) {
         const double grad = element_real(ref->input, plane * pixels + at);
         sums[0] += grad * centre(&ref->sides[0], at % width);
         sums[1] += grad * centre(&ref->sides[1], at / width);
         sums[2] += grad;
-        magnitude += fabs(grad);
+        squares += grad * grad;
     }
+    const double magnitude = fabs((double)sums[2]) + 4 * sqrt(squares); /* of any partial sum */
     for (int k = 0; k < 3; k++)
         expect_next(ref->out, (double)sums[k],
                     ref->roundoff * (8 + sqrt((double)pixels)) * magnitude);
