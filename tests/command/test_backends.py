@@ -32,13 +32,20 @@ def test_every_operator_is_right(backend):
     results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 2, "--warmup", 0)
     excused = ["ok"] if backend.startswith("opmark") else ["ok", "unsupported"]
     assert [(c["case"], c["reason"]) for c in results if c["status"] not in excused] == []
-    assert sum(cell["status"] == "ok" for cell in results) > 40
+    declared = {cell["op"] for cell in results if not cell.get("lacks_operator")}
+    assert len(declared) >= 4
+    assert {cell["op"] for cell in results if cell["status"] == "ok"} == declared
 
 
 def test_the_example_plugin_is_right():
     results = cells(EVERY_OPERATOR, "--operators", "transpose,cumsum", "--runs", 1, "-b", PLUGIN)
     assert {cell["status"] for cell in results} == {"ok", "unsupported"}
     assert {cell["backend"] for cell in results} == {"plugin"}
+
+
+def test_a_plugin_may_return_numpys_own_sum(plugin):
+    path = plugin("def cumsum(x, out, *, axis, **_): return np.cumsum(x, axis)")
+    assert cells("cumsum/dtype=uint8/shape=9", "-b", path, "--runs", 1)[0]["status"] == "ok"
 
 
 def test_labels_and_interpreters():
@@ -56,8 +63,15 @@ def test_a_missing_framework_is_one_line(tmp_path):
     lines = opmark(*run, env={"PYTHONPATH": str(tmp_path)}).stdout.splitlines()
     (line,) = (line for line in lines if "torch" in line)
     assert "make peers" in line
+    assert "make peers" in refusal(*run, "--baseline", "torch", env={"PYTHONPATH": str(tmp_path)})
     listing = opmark("backends", "opmark", "torch", env={"PYTHONPATH": str(tmp_path)}).stdout
     assert ["unavailable" in line for line in listing.splitlines()] == [False, True]
+
+
+def test_a_named_interpreter_brings_its_own_package(tmp_path):
+    (tmp_path / "opmark.py").write_text("raise RuntimeError('the other build')")
+    backend = f"opmark-py@{sys.executable}"
+    assert "the other build" in refusal("run", "-b", backend, env={"PYTHONPATH": str(tmp_path)})
 
 
 def test_a_plugin_that_cannot_load_is_refused_with_its_line(plugin):

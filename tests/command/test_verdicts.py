@@ -170,6 +170,12 @@ def test_a_failure_costs_one_cell(plugin, fault, status, reason):
     assert reason in results[0]["reason"]
 
 
+def test_a_failure_at_another_thread_count_costs_its_cells(plugin):
+    path = plugin(transposing("right(x, out, perm)") + "def set_threads(n): assert n == 1\n")
+    results = cells(CASE, "-b", path, "-b", "opmark", "--threads", "1,2", "--runs", 1)
+    assert [cell["status"] for cell in results] == ["ok", "ok", "crashed", "ok"]
+
+
 def test_only_strict_turns_a_failure_into_a_status(plugin):
     run = ("run", CASE, "-b", plugin(transposing("pass")), *BRIEFLY)
     assert "wrong" in opmark(*run).stdout

@@ -23,15 +23,16 @@ static bool check_baselines(const json_t *baselines, const field *all, fault *wh
     return true;
 }
 
-/* The table's own head names what is missing; other formats have no place for it. */
+/* The table's own head names what is missing. Other formats have no place for it, and one who has
+ * named the backend should not learn it at the end of a long run. */
 static bool check_missing(const options *given, const field *all, bool in_report, fault *why) {
     const bool fatal = all->count == 1 || (given->strict && json_array_size(given->backends) > 0);
     const char *label;
     const json_t *reason;
     json_object_foreach (all->missing, label, reason) {
-        if (fatal)
+        if (fatal || json_has_name(given->baselines, label))
             return REFUSE(why, "%s: %s", label, json_string_value(reason));
-        if (!in_report)
+        if (!in_report || json_array_size(given->backends) > 0)
             notify("%s: %s", label, json_string_value(reason));
     }
     return true;

@@ -155,6 +155,7 @@ json_t *backend_spec_command(const backend_spec *spec, const char *host, int thr
                                    WORKER_SOURCE_FD));
     add_path(command, spec->name);
     add_path(command, text_short("%d", threads).text);
-    add_owned(command, beside_program("python"));
+    /* An interpreter that is named brings its own opmark package. */
+    add_owned(command, spec->python ? must(strdup("")) : beside_program("python"));
     return command;
 }

@@ -50,7 +50,7 @@ bool field_start(field *all, int threads, const settings *with, fault *why) {
         const start_result result = contender_start(who, with->timeout_s, why);
         if (result == START_MISSING && !who->greeting && who->spec.kind != BACKEND_PLUGIN)
             leave_out(all, k--, why->text);
-        else if (result != START_OK)
+        else if (result != START_OK && !who->greeting) /* one that has run costs only its cells */
             return REFUSE(why, "%s cannot start: %s", who->spec.label, why->text);
     }
     return true;

@@ -34,6 +34,8 @@ def _deliver(result: object, outputs: list[np.ndarray[Any, Any]]) -> None:
         array = np.asarray(returned)
         if np.may_share_memory(array, out):
             continue  # a view of `out`, as a NumPy call with out= returns
+        if array.dtype == np.uint64 and out.dtype == np.int64:
+            array = array.view(np.int64)  # NumPy's sum of unsigned integers, with the same bits
         if array.shape != out.shape or array.dtype != out.dtype:
             raise WrongResultError(
                 f"it returned {array.dtype} {array.shape}, not {out.dtype} {out.shape}"

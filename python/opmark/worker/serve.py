@@ -90,7 +90,7 @@ class Channel:
 def main() -> None:
     name, threads, build_folder = sys.argv[1:]
     del sys.argv[1:]
-    if os.path.isdir(os.path.join(build_folder, "opmark")):
+    if build_folder and os.path.isdir(os.path.join(build_folder, "opmark")):
         sys.path.insert(0, build_folder)
     channel = Channel()
     try:
