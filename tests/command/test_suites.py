@@ -76,6 +76,8 @@ def test_dtype_selects_cases_but_sets_them_in_sampling():
     ids = listed("sampling", "--dtype", "float64")
     assert len(ids) == 51
     assert all("dtype=float64" in case for case in ids if "randint" not in case)
+    assert "3 cases keep their dtype" in opmark("list", "sampling", "--dtype", "float64").stderr
+    assert "no operator" in refusal("list", "sampling", "--dtype", "complex64")
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_ids_are_made_canonical(typed, canonical):
         ("transpose/shape=100000000x100000000", "the limit"),
         ("transpose/shape=9223372036854775807x9223372036854775807", "transpose"),
         ("cumsum/shape=4/axis=1", "axis is 1"),
-        ("cumsum/shape=4/dtype=complex64", "complex64"),
+        ("cumsum/shape=4/dtype=complex64", "complex64, but this operator takes bool"),
         ("eq/shape=4/scale=0", "scale is 0"),
         ("eq/shape=4/other_scale=nan", "other_scale"),
         ("eq/shape=4/zero_point=-1", "from 0 to 255"),

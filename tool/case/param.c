@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/lookup.h"
+#include "case/elements.h"
 
 const char *param_dtype_spelling(const char *text) {
     /* Not "float" or "int": NumPy and PyTorch disagree on their widths. */
@@ -28,7 +29,10 @@ static json_t *parse_choice(const param_def *param, const char *text, fault *why
         if (lookup_matches(&search, *choice))
             return json_string(*choice);
     lookup_explain(&search, param->name, why);
-    if (param->kind == PARAM_DTYPE && !strstr(why->text, "(valid"))
+    if (param->kind == PARAM_DTYPE && dtype_named(search.typed) != OM_DTYPE_COUNT)
+        fault_set(why, "%s is %s, but this operator takes %s", param->name, search.typed,
+                  search.valid);
+    else if (param->kind == PARAM_DTYPE && !strstr(why->text, "(valid"))
         fault_set(why, "%s (this operator takes %s)", why->text, search.valid);
     return NULL;
 }

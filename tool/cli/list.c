@@ -11,6 +11,11 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
     for (size_t k = 0; k < json_array_size(given->arguments); k++)
         if (!suite_add_argument(cases, json_string_value(json_array_get(given->arguments, k)), why))
             return false;
+    if (cases->dtype_unset && cases->dtype_unset >= json_object_size(cases->by_id))
+        return REFUSE(why, "no operator of these cases takes the dtype that --dtype asks for");
+    if (cases->dtype_unset)
+        notify("%zu cases keep their dtype: their operators lack that of --dtype",
+               cases->dtype_unset);
     return filter_apply(&given->wanted, cases, why);
 }
 

@@ -14,6 +14,8 @@ typedef struct case_list {
     const json_t *dtypes; /* names; null or empty for all */
     bool int64_tensors;
     fuzz_options fuzz;
+
+    size_t dtype_unset; /* cases that --dtype would set, but whose operator lacks those dtypes */
 } case_list;
 
 /* A case that is already listed gains the tags. `name` may be null. `threads` are its suite's

@@ -36,6 +36,7 @@ static bool add_with_each_dtype(loader *suite, const bench_case *c, const json_t
         }
         case_free(&varied);
     }
+    suite->list->dtype_unset += !changed;
     return changed ? ok : add_case(suite, c, tags, NULL);
 }
 
