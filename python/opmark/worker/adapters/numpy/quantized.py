@@ -31,6 +31,14 @@ def compare(function: Any, case: Case) -> Kernel:
     alike = len(inputs) == 2 and case.quantization(0) == case.quantization(1)
     if alike and all(codes.itemsize == 1 for codes in inputs):
         return Kernel(partial(function, *inputs, out=out, order="C"))
+    scalar, limits = case.params.get("scalar", 0.5), np.iinfo(inputs[0].dtype)
+    is_code = scalar.is_integer() and max(limits.min, 1 - 2**24) <= scalar <= min(
+        limits.max, 2**24 - 1
+    )
+    if is_code and case.quantization(0) == (1, 0):
+        return Kernel(
+            partial(function, inputs[0], inputs[0].dtype.type(scalar), out=out, order="C")
+        )
     in_float32 = partial(function, out=out, order="C", signature="ff->?", casting="unsafe")
     a, b = _operand(case, 0), _operand(case, 1)
     if all(case.quantization(k) == (1, 0) for k in range(len(inputs))):
