@@ -92,6 +92,11 @@ static bool view_array(py_view *view, PyObject *object, const char *name, bool w
 }
 
 static bool view_object(py_view *view, PyObject *object, const char *name, bool writable) {
+    if (PyArray_Check(object) && !PyArray_CheckExact(object) &&
+        PyObject_HasAttrString(object, "mask")) {
+        PyErr_Format(PyExc_TypeError, "%s is a masked array; call filled() on it", name);
+        return false;
+    }
     if (PyArray_Check(object))
         return view_array(view, Py_NewRef(object), name, writable);
     if (PyObject_HasAttrString(object, "__dlpack__"))

@@ -81,6 +81,11 @@ def test_unsupported_types_are_named(x):
         opmark.cumsum(x)
 
 
+def test_a_mask_is_not_ignored():
+    with pytest.raises(TypeError, match="masked"):
+        opmark.cumsum(np.ma.array([1, 2], mask=[True, False]))
+
+
 def test_an_output_beyond_memory_is_a_memory_error():
     with pytest.raises(MemoryError):
         opmark.transpose(np.broadcast_to(np.float32(0), (2**25, 2**25)))
