@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 VENV := build/venv
 PEERS := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
-TEST_PYTHON = $(firstword $(wildcard $(PEERS)/bin/python) $(VENV)/bin/python)
+TEST_PYTHON = $(if $(wildcard $(PEERS)/.complete),$(PEERS),$(VENV))/bin/python
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
 .PHONY: all run test test-big test-sanitized lint peers deps tools configure test-programs clean
