@@ -24,8 +24,8 @@ enum {
  *     any float        any but complex           float64, then rounded once
  *     any complex      any complex               float64, then rounded once
  *
- * The order of the additions depends on shapes, strides and dtypes alone: not on the thread count,
- * the instruction set or the addresses. */
+ * Into float64 or complex128, the additions are in order. Otherwise their order depends on shapes,
+ * strides and dtypes alone: not on the thread count, the instruction set or the addresses. */
 OM_API om_status om_cumsum(const om_tensor *out, const om_tensor *in, int axis, unsigned flags);
 
 /* om_cumsum, checked and planned ahead. Immutable: many threads may run one plan at once. */

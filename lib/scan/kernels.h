@@ -10,6 +10,7 @@
     X(BF16, OM_BFLOAT16, OM_BFLOAT16) \
     X(F32, OM_FLOAT32, OM_FLOAT32)    \
     X(F64, OM_FLOAT64, OM_FLOAT64)    \
+    X(BOOL_TO_I64, OM_BOOL, OM_INT64) \
     X(U8_TO_I64, OM_UINT8, OM_INT64)  \
     X(I32_TO_I64, OM_INT32, OM_INT64) \
     X(I32, OM_INT32, OM_INT32)        \
@@ -27,12 +28,6 @@ static inline scan_sum om_scan_add(scan_sum a, scan_sum b, bool real) {
     return real ? (scan_sum){.real = a.real + b.real}
                 : (scan_sum){.integer = a.integer + b.integer};
 }
-
-/* Regrouping additions changes where a float64 sum overflows, so values that could make it do so
- * are added strictly in order. Totals of float64 are kept times SCAN_TOTAL_SCALE: any such value
- * then leaves its total infinite or NaN, which says that the total must not be used. */
-#define SCAN_HUGE 0x1p924
-#define SCAN_TOTAL_SCALE 0x1p100
 
 enum {
     SCAN_STEP = 16,        /* elements that kernels take at a time */

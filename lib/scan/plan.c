@@ -62,7 +62,7 @@ static void choose_kernel(om_cumsum_plan *plan) {
                    (innermost.length > 1 && !om_scan_continues(element, innermost));
     if (plan->staged)
         plan->pair = om_dtype_is_float(problem->out_dtype) ? SCAN_F64 : SCAN_I64;
-    /* The float64 kernel can turn to adding in order only where there is one lane. */
+    /* The float64 kernel adds in order, and takes only one lane along the axis. */
     const bool interleaved = (width == 2 || width == 4) && !plan->staged &&
                              plan->pair != SCAN_F64 && om_scan_continues(plan->lanes, axis);
     plan->along = width == 1 || interleaved;
@@ -70,6 +70,8 @@ static void choose_kernel(om_cumsum_plan *plan) {
 
 static int64_t choose_segment(const om_cumsum_plan *plan) {
     const int64_t width = plan->lanes.length, length = plan->problem.axis.length;
+    if (plan->pair == SCAN_F64) /* a segment's start could fall below the sum before it */
+        return 0;
     if (plan->lines >= ENOUGH_LINES || width > SCAN_MAX_CHAINED_LANES ||
         length * width < MIN_SEGMENTS * SEGMENT_ELEMENTS)
         return 0;
@@ -78,8 +80,6 @@ static int64_t choose_segment(const om_cumsum_plan *plan) {
 
 void om_scan_plan(om_cumsum_plan *plan) {
     scan_problem *problem = &plan->problem;
-    if (problem->in_dtype == OM_BOOL)
-        problem->in_dtype = OM_UINT8;
     const int lanes = find_lanes(problem);
     plan->lanes = lanes < 0 ? UNIT : take_dim(problem, lanes);
     if (problem->rank == 0)

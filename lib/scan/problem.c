@@ -60,7 +60,7 @@ static void normalise(scan_problem *problem, const om_tensor *out, const om_tens
 
 om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om_tensor *in,
                            int axis, unsigned flags) {
-    OM_TRY(om_check_layout(in, "in", &problem->in_extent));
+    OM_TRY(om_check_layout(in, "the input", &problem->in_extent));
     OM_TRY(om_check_layout(out, "out", &problem->out_extent));
     OM_TRY(om_check_shape(out, "out", in->rank, in->shape));
     OM_TRY(om_check_writable(out, "out"));
@@ -86,9 +86,9 @@ om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om
 
 om_status om_scan_check_data(const scan_problem *problem, const void *out, const void *in) {
     om_extent in_extent = problem->in_extent, out_extent = problem->out_extent;
-    OM_TRY(om_check_data(in, problem->in_dtype, "in", &in_extent));
+    OM_TRY(om_check_data(in, problem->in_dtype, "the input", &in_extent));
     OM_TRY(om_check_data(out, problem->out_dtype, "out", &out_extent));
     if (out == in && problem->same_layout)
         return OM_OK;
-    return om_check_disjoint(&out_extent, "out", &in_extent, "in");
+    return om_check_disjoint(&out_extent, "out", &in_extent, "the input");
 }

@@ -4,7 +4,6 @@
  * totals its segment, takes the start from the thread before, hands the next start on, and only
  * then scans, from its cache. A thread that works alone gets the same totals as it scans, in one
  * pass. */
-#include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -40,21 +39,11 @@ static size_t lane_bytes(const om_cumsum_plan *plan) {
     return (size_t)plan->lanes.length * sizeof(scan_sum);
 }
 
-static bool is_usable(const om_cumsum_plan *plan, scan_sum total) {
-    return plan->pair != SCAN_F64 || isfinite(total.real);
-}
-
-/* Moves `start` past a segment. `scanned`, where its scan ended, stands in for unusable totals. */
-static void advance(const om_cumsum_plan *plan, scan_sum *start, const scan_sum *totals,
-                    const scan_sum *scanned) {
+/* Moves `start` past a segment. */
+static void advance(const om_cumsum_plan *plan, scan_sum *start, const scan_sum *totals) {
     const bool real = om_dtype_is_float(plan->problem.out_dtype);
-    for (int64_t lane = 0; lane < plan->lanes.length; lane++) {
-        scan_sum total = totals[lane];
-        if (plan->pair == SCAN_F64)
-            total.real /= SCAN_TOTAL_SCALE;
-        start[lane] =
-            is_usable(plan, total) ? om_scan_add(start[lane], total, real) : scanned[lane];
-    }
+    for (int64_t lane = 0; lane < plan->lanes.length; lane++)
+        start[lane] = om_scan_add(start[lane], totals[lane], real);
 }
 
 static void scan_alone(void *context, int64_t first_line, int64_t end_line) {
@@ -73,7 +62,7 @@ static void scan_alone(void *context, int64_t first_line, int64_t end_line) {
             block.sums = memcpy(sums, start, lane_bytes(plan));
             block.totals = memset(totals, 0, lane_bytes(plan));
             om_scan_block(c->job, &block);
-            advance(plan, start, totals, sums);
+            advance(plan, start, totals);
         }
     }
 }
@@ -92,20 +81,14 @@ static void scan_in_turn(chain *c, int64_t turn) {
     dry.totals = memset(totals, 0, lane_bytes(plan));
     if ((turn + 1) % c->segments != 0) /* the last one has no successor, and may be ragged */
         om_scan_block(c->job, &dry);
-    bool usable = true;
-    for (int64_t lane = 0; lane < plan->lanes.length; lane++)
-        usable &= is_usable(plan, totals[lane]);
 
     await_turn(c, turn);
     if (turn % c->segments == 0)
         memset(c->start, 0, lane_bytes(plan));
     block.sums = memcpy(sums, c->start, lane_bytes(plan));
-    if (!usable)
-        om_scan_block(c->job, &block);
-    advance(plan, c->start, totals, sums);
+    advance(plan, c->start, totals);
     atomic_store_explicit(&c->turn, turn + 1, memory_order_release);
-    if (usable)
-        om_scan_block(c->job, &block);
+    om_scan_block(c->job, &block);
 }
 
 static void scan_together(void *context, int64_t first_worker, int64_t end_worker) {

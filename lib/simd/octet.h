@@ -17,14 +17,6 @@
 
 #include "simd/vec.h"
 
-/* With every access checked, the specialised kernels take minutes to compile. */
-#if defined(__SANITIZE_ADDRESS__)
-#undef INLINE
-#undef UNROLL
-#define INLINE static __attribute__((noinline, unused))
-#define UNROLL
-#endif
-
 enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
 
 #if defined(OCTET_AVX512) || defined(__aarch64__)
@@ -65,23 +57,6 @@ INLINE octet octet_and(octet a, octet b) {
     for (int k = 0; k < OCTET_PARTS; k++)
         a.part[k] = (vf64)((vu64)a.part[k] & (vu64)b.part[k]);
     return a;
-}
-
-INLINE octet octet_scale(octet a, double factor) {
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] *= factor;
-    return a;
-}
-
-/* Bit k is set where lane k has at least this magnitude. */
-INLINE unsigned octet_reaches(octet a, double magnitude) {
-    unsigned bits = 0;
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        bits |= mask64_bits((vi64)((vf64)((vu64)a.part[k] & INT64_MAX) >= magnitude))
-                << k * LANES64;
-    return bits;
 }
 
 /* The register that starts `offset` lanes into `low` and goes on into `high`. */

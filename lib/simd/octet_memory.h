@@ -17,15 +17,17 @@ INLINE int element_bytes(om_dtype dtype) {
     return dtype <= OM_UINT8 ? 1 : 2;
 }
 
-/* One register of integers, extended to 64 bits. */
+/* One register of integers, extended to 64 bits. Any bool but 0 is 1. */
 INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
     if (element_bytes(dtype) == 8)
         return (vu64)vec_load(from);
 #if defined(OM_TARGET_AVX2)
     const int bytes = LANES64 * element_bytes(dtype);
-    const __m128i raw = bytes == 16  ? _mm_loadu_si128((const void *)from)
-                        : bytes == 8 ? _mm_loadu_si64(from)
-                                     : _mm_loadu_si32(from);
+    __m128i raw = bytes == 16  ? _mm_loadu_si128((const void *)from)
+                  : bytes == 8 ? _mm_loadu_si64(from)
+                               : _mm_loadu_si32(from);
+    if (dtype == OM_BOOL)
+        raw = _mm_min_epu8(raw, _mm_set1_epi8(1));
     return (vu64)(dtype == OM_INT32    ? _mm256_cvtepi32_epi64(raw)
                   : dtype == OM_UINT32 ? _mm256_cvtepu32_epi64(raw)
                   : dtype == OM_INT16  ? _mm256_cvtepi16_epi64(raw)
@@ -39,6 +41,8 @@ INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
     uint64_t first = 0, second = 0;
     memcpy(&first, from, size);
     memcpy(&second, from + size, size);
+    if (dtype == OM_BOOL)
+        return (vu64){first != 0, second != 0};
     return ((vu64){first, second} ^ sign_bit) - sign_bit;
 #endif
 }

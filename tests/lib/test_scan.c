@@ -111,18 +111,26 @@ static double draw_value(check_rng *rng, const scan_case *c, values kind) {
 
 /* Integers that are summed as integers keep their random bits. */
 static void fill(check_rng *rng, const om_tensor *in, const scan_case *c, values kind) {
-    if (om_dtype_is_integer(c->in) && om_dtype_is_integer(c->out))
+    if (c->in != OM_BOOL && om_dtype_is_integer(c->in) && om_dtype_is_integer(c->out))
         return;
     for (int64_t index = 0; index < line_count(in, c); index++) {
         const line l = line_at(in, in, c, index);
-        for (int64_t k = 0; k < l.length; k++)
-            check_write(c->in, l.in + k * l.in_step, draw_value(rng, c, kind));
+        for (int64_t k = 0; k < l.length; k++) {
+            char *element = l.in + k * l.in_step;
+            check_write(c->in, element, draw_value(rng, c, kind));
+            if (c->in == OM_BOOL && *element) /* any byte but 0 is true */
+                *element = (char)check_between(rng, 1, 255);
+        }
     }
+}
+
+static double read_real(om_dtype dtype, const void *element) {
+    return dtype == OM_BOOL ? *(const char *)element != 0 : check_read(dtype, element);
 }
 
 static uint64_t read_integer(om_dtype dtype, const void *element) {
     return size_of(dtype) == 8 ? *(const uint64_t *)element
-                               : (uint64_t)(int64_t)check_read(dtype, element);
+                               : (uint64_t)(int64_t)read_real(dtype, element);
 }
 
 /* The reference: one addition after another. */
@@ -134,7 +142,7 @@ static void expect_line(line l, const scan_case *c, int64_t index) {
         const int64_t term = c->flags & OM_SCAN_EXCLUSIVE ? k - 1 : k;
         _Alignas(8) char expected[8];
         if (om_dtype_is_float(c->out)) {
-            real += term < 0 ? 0 : check_read(c->in, l.in + term * l.in_step);
+            real += term < 0 ? 0 : read_real(c->in, l.in + term * l.in_step);
             check_write(c->out, expected, real);
         } else {
             integer += term < 0 ? 0 : read_integer(c->in, l.in + term * l.in_step);
@@ -215,10 +223,22 @@ static void test_overflow_and_non_finite_values(void **state) {
     check_trials(300, extreme_trial);
 }
 
+static void in_order_trial(check_rng *rng) {
+    scan_case c = check_between(rng, 0, 9) ? pick_case(rng, 10000) : pick_long_case(rng);
+    c.in = c.in_place || check_between(rng, 0, 2) ? OM_FLOAT64 : OM_FLOAT32;
+    c.out = OM_FLOAT64;
+    check_case(rng, c, INEXACT);
+}
+
+static void test_float64_is_added_in_order(void **state) {
+    (void)state;
+    check_trials(120, in_order_trial);
+}
+
 /* Against the baseline kernels on one thread, writing to another address. */
 static void repeatable_trial(check_rng *rng) {
     scan_case c = check_between(rng, 0, 1) ? pick_case(rng, 100000) : pick_long_case(rng);
-    c.in = check_between(rng, 0, 1) ? OM_FLOAT64 : OM_FLOAT32;
+    c.in = check_between(rng, 0, 3) ? OM_FLOAT32 : OM_FLOAT64;
     c.out = check_between(rng, 0, 3) ? c.in : OM_FLOAT64;
     check_tensor in =
         check_tensor_new(rng, c.in, c.rank, c.shape, c.dense ? CHECK_DENSE : CHECK_INPUT);
@@ -325,7 +345,7 @@ static void test_plans(void **state) {
     check_ok(om_cumsum_plan_run(plan, sums, (int8_t[]){-1, -2, -3}));
     assert_memory_equal(sums, ((int64_t[]){-1, -3, -6}), sizeof sums);
     check_error(om_cumsum_plan_run(plan, sums, NULL), OM_ERROR_ARGUMENT, "null");
-    check_error(om_cumsum_plan_run(plan, sums, sums), OM_ERROR_OVERLAP, "overlaps");
+    check_error(om_cumsum_plan_run(plan, sums, sums), OM_ERROR_OVERLAP, "out overlaps the input");
     om_cumsum_plan_destroy(plan);
     check_error(om_cumsum_plan_create(&plan, &out, &in, 1, 0), OM_ERROR_ARGUMENT, "axis 1");
     assert_null(plan);
@@ -340,7 +360,7 @@ static void test_bad_arguments(void **state) {
     const om_tensor in = vector_of(memory, OM_FLOAT32, 4);
     om_tensor out = vector_of(memory + 8, OM_FLOAT32, 4);
     check_error(om_cumsum(NULL, &in, 0, 0), OM_ERROR_ARGUMENT, "out is null");
-    check_error(om_cumsum(&out, NULL, 0, 0), OM_ERROR_ARGUMENT, "in is null");
+    check_error(om_cumsum(&out, NULL, 0, 0), OM_ERROR_ARGUMENT, "the input is null");
     check_error(om_cumsum(&out, &in, -2, 0), OM_ERROR_ARGUMENT, "axis -2");
     check_error(om_cumsum(&out, &in, 0, 4), OM_ERROR_ARGUMENT, "flags");
     out.strides[0] = 0;
@@ -354,10 +374,10 @@ static void test_bad_arguments(void **state) {
     out = vector_of(memory + 8, OM_BOOL, 4);
     check_error(om_cumsum(&out, &out, 0, 0), OM_ERROR_DTYPE, "bool");
     out = vector_of(memory + 1, OM_FLOAT32, 4);
-    check_error(om_cumsum(&out, &in, 0, 0), OM_ERROR_OVERLAP, "overlaps");
+    check_error(om_cumsum(&out, &in, 0, 0), OM_ERROR_OVERLAP, "out overlaps the input");
     out = vector_of(memory, OM_FLOAT32, 4);
     out.strides[0] = 2;
-    check_error(om_cumsum(&out, &in, 0, 0), OM_ERROR_OVERLAP, "overlaps");
+    check_error(om_cumsum(&out, &in, 0, 0), OM_ERROR_OVERLAP, "out overlaps the input");
 }
 
 int main(void) {
@@ -366,6 +386,7 @@ int main(void) {
         cmocka_unit_test(test_large_tensors),
         cmocka_unit_test(test_long_lines),
         cmocka_unit_test(test_overflow_and_non_finite_values),
+        cmocka_unit_test(test_float64_is_added_in_order),
         cmocka_unit_test(test_same_bits_everywhere),
         cmocka_unit_test(test_wide_columns),
         cmocka_unit_test(test_streaming_stores),

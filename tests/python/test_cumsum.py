@@ -78,7 +78,7 @@ def test_bad_arguments():
         cumsum(x, dtype=np.int64)
     with pytest.raises(ValueError, match="shape"):
         cumsum(x, out=np.zeros(5, np.float32))
-    with pytest.raises(ValueError, match="overlaps"):
+    with pytest.raises(ValueError, match="out overlaps the input in memory"):
         cumsum(x, out=x[::-1])
 
 
@@ -87,6 +87,32 @@ def test_bad_arguments():
 def test_float32_is_correctly_rounded_or_nearly(shape, mean):
     x = np.random.default_rng(1).random(shape, np.float32) + np.float32(mean - 0.5)
     assert ulps(cumsum(x), np.cumsum(x, 0, dtype=np.float64)) <= 0.501
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize(("shape", "axis"), [((300_000,), 0), ((7, 999), 1), ((70_000, 3), 0)])
+def test_a_float64_cdf_never_falls_and_is_flat_over_zeros(shape, axis, reverse):
+    rng = np.random.default_rng(2)
+    x = rng.random(shape) * rng.integers(0, 2, shape)
+    sums = cumsum(x, axis, reverse=reverse)
+    np.testing.assert_array_equal(sums, reference(x, axis, False, reverse, None))
+    if reverse:
+        x, sums = np.flip(x, axis), np.flip(sums, axis)
+    steps = np.diff(sums, axis=axis, prepend=0)
+    assert steps.min() == 0
+    assert not steps[x == 0].any()
+
+
+def test_float32_into_float64_is_added_in_order():
+    x = np.float32([1e20, -1e20] + [1] * 30)
+    assert cumsum(x, dtype=np.float64)[1:].tolist() == list(range(31))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "int32", "float32"])
+def test_any_nonzero_bool_byte_counts_as_one(dtype):
+    x = np.uint8([2, 255, 1, 0]).view(bool)
+    assert cumsum(x, dtype=dtype).tolist() == [1, 2, 3, 3]
+    assert cumsum(x[None], dtype=dtype).tolist() == [[1, 1, 1, 0]]
 
 
 @pytest.mark.parametrize("length", [3, 8, 9, 64])

@@ -3,15 +3,16 @@
  * Sum i is sum i - 8 plus the window of elements i - 7 to i, and that window is built by doubling:
  * pairs, fours, eights. So only one addition an octet waits for the one before, and no sum depends
  * on where the octets start: they can follow the cache lines. Lines that lie end to end are one
- * run, in which masks keep the windows from reaching back into the previous line. */
-#include <math.h>
-
+ * run, in which masks keep the windows from reaching back into the previous line.
+ *
+ * Float64 has no spare bits to hide that regrouping in, so it is added in order instead. */
 #include "scan/kernels/common.h"
 
 enum {
     LEVELS = 4,          /* additions that reach back 1, 2, 4 and 8 elements */
     PATTERN_PERIOD = 64, /* longer lines borrow the masks of this length */
     PREFETCH_BYTES = 2048,
+    LINES_IN_ORDER = 4, /* side by side, as each addition waits for the one before */
 };
 
 /* Constants, for which each kernel is compiled. */
@@ -178,10 +179,6 @@ INLINE octet load_and_scan(state *s, const char *in, options o, const masks *m, 
     return pairs_to_sums(s, octet_add_aside(earlier, x, true), o, m, position, v);
 }
 
-INLINE unsigned huge_lanes(octet x, variant v) {
-    return v.in == OM_FLOAT64 ? octet_reaches(x, SCAN_HUGE) : 0;
-}
-
 /* Stores lag an octet behind loads, which hides latency and lets a scan in place load twice. */
 typedef struct pipeline {
     const char *in; /* the octet that is scanned but not stored */
@@ -189,15 +186,12 @@ typedef struct pipeline {
     octet waiting;
 } pipeline;
 
-/* Returns false, having done nothing, at a huge value. */
-INLINE bool whole_step(state *s, pipeline *p, options o, bool stream, const masks *m, int position,
+INLINE void whole_step(state *s, pipeline *p, options o, bool stream, const masks *m, int position,
                        variant v) {
     const int64_t direction = v.backward ? -1 : 1;
     const int64_t in_octet = direction * OCTET * element_bytes(v.in);
     const int64_t out_octet = direction * OCTET * element_bytes(v.out);
     const char *const first = p->in + in_octet, *const second = first + in_octet;
-    if (huge_lanes(octet_load(first, v.in), v) | huge_lanes(octet_load(second, v.in), v))
-        return false;
     __builtin_prefetch(p->in + direction * PREFETCH_BYTES);
     if (element_bytes(v.in) == 8)
         __builtin_prefetch(first + direction * PREFETCH_BYTES);
@@ -212,84 +206,76 @@ INLINE bool whole_step(state *s, pipeline *p, options o, bool stream, const mask
     }
     p->in = second;
     p->out += 2 * out_octet;
-    return true;
 }
 
-/* Returns how many of the steps it did not take. */
-INLINE int64_t unmasked_steps(state *s, pipeline *p, int64_t steps, options o, bool stream,
-                              variant v) {
-    while (steps > 0 && whole_step(s, p, o, stream, NULL, 0, v))
-        steps--;
-    return steps;
+INLINE void unmasked_steps(state *s, pipeline *p, int64_t steps, options o, bool stream,
+                           variant v) {
+    for (; steps > 0; steps--)
+        whole_step(s, p, o, stream, NULL, 0, v);
 }
 
-/* For lines so short that every step needs masks. Returns how many steps it did not take. */
-INLINE int64_t brief_steps(state *s, pipeline *p, int64_t steps, cursor *c, bool stream,
-                           const masks *m, variant v) {
+/* For lines so short that every step needs masks. */
+INLINE void brief_steps(state *s, pipeline *p, int64_t steps, cursor *c, bool stream,
+                        const masks *m, variant v) {
     const options o = {.lanes = 1, .brief = true};
     if (!m)
         __builtin_unreachable();
-    for (; steps > 0 && whole_step(s, p, o, stream, m, (int)c->phase, v); steps--)
+    for (; steps > 0; steps--) {
+        whole_step(s, p, o, stream, m, (int)c->phase, v);
         advance(c, c->step);
-    return steps;
+    }
 }
 
-/* Takes up to `steps` steps, and returns how many are left: some only at a huge value. */
-INLINE int64_t whole_steps(state *s, pipeline *p, int64_t steps, cursor *c, options o, bool stream,
-                           const masks *m, variant v) {
+INLINE void whole_steps(state *s, pipeline *p, int64_t steps, cursor *c, options o, bool stream,
+                        const masks *m, variant v) {
     while (steps > 0) {
         if (m && needs_masks(c)) {
-            if (!whole_step(s, p, o, stream, m, mask_position(c), v))
-                break;
+            whole_step(s, p, o, stream, m, mask_position(c), v);
             advance(c, c->step);
             steps--;
             continue;
         }
         const int64_t clear =
             om_min(steps, (int64_t)((uint64_t)(c->period - c->phase) / SCAN_STEP));
-        const int64_t missed = o.unswitched && stream
-                                   ? unmasked_steps(s, p, clear, o, true, v)
-                                   : unmasked_steps(s, p, clear, o, !o.unswitched && stream, v);
-        advance(c, (clear - missed) * SCAN_STEP);
-        steps -= clear - missed;
-        if (missed)
-            break;
+        if (o.unswitched && stream)
+            unmasked_steps(s, p, clear, o, true, v);
+        else
+            unmasked_steps(s, p, clear, o, !o.unswitched && stream, v);
+        advance(c, clear * SCAN_STEP);
+        steps -= clear;
     }
-    return steps;
 }
 
-/* Takes an octet and then whole steps, short of the run's last element or a huge value, and returns
- * where it got to. The usual options get loops of their own, unless conversions dwarf the gain. */
+/* Takes an octet and then whole steps, short of the run's last element, and returns where it got
+ * to. The usual options get loops of their own, unless conversions dwarf the gain. */
 INLINE int64_t scan_middle(state *s, const run *r, int64_t at, cursor *c, const masks *m,
                            variant v) {
     const options o = r->options;
     pipeline p = {.in = r->in + octet_offset(at, v.in, v),
                   .out = r->out + octet_offset(at, v.out, v)};
-    if (huge_lanes(octet_load(p.in, v.in), v))
-        return at;
     p.waiting = scan_octet(s, octet_load(p.in, v.in), o, m, mask_position(c), v);
     advance(c, c->octet);
 
     const options plain = {.lanes = 1, .unswitched = v.in == OM_FLOAT32};
     const options totalling = {.lanes = 1, .totals = true, .unswitched = plain.unswitched};
-    int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
+    const int64_t steps = (r->count - at - OCTET - 1) / SCAN_STEP;
     if (o.lanes > 1 || o.exclusive || (VEC_BYTES == 16 && element_bytes(v.out) == 2))
-        steps -= whole_steps(s, &p, steps, c, o, r->stream, m, v);
+        whole_steps(s, &p, steps, c, o, r->stream, m, v);
     else if (o.brief)
-        steps -= brief_steps(s, &p, steps, c, r->stream, m, v);
+        brief_steps(s, &p, steps, c, r->stream, m, v);
     else if (o.totals)
-        steps -= whole_steps(s, &p, steps, c, totalling, r->stream, NULL, v);
+        whole_steps(s, &p, steps, c, totalling, r->stream, NULL, v);
     else
-        steps -= whole_steps(s, &p, steps, c, plain, r->stream, m, v);
+        whole_steps(s, &p, steps, c, plain, r->stream, m, v);
     if (loads_twice(o, v))
         s->previous[0] = octet_load(p.in, v.in);
     octet_store(p.out, p.waiting, v.out);
     return at + OCTET + steps * SCAN_STEP;
 }
 
-/* A step at either end of the run, which it cuts short at a huge value. Leaves the sums of the
+/* A step at either end of the run. Leaves the sums of the
  * octet before it and of its own two in `recent`. */
-INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position,
+INLINE void edge_step(state *s, const run *r, int64_t at, const masks *m, int position,
                       scan_sum recent[3 * OCTET], variant v) {
     octet_store(recent, s->previous[LEVELS - 1], OM_UINT64);
 #pragma GCC unroll 1
@@ -298,9 +284,6 @@ INLINE void edge_step(state *s, run *r, int64_t at, const masks *m, int position
             break;
         octet x = octet_load_range(r->in + octet_offset(at, v.in, v), lanes_within(at, r->count, v),
                                    v.in);
-        const unsigned huge = huge_lanes(x, v);
-        if (huge)
-            r->count = at + (v.backward ? __builtin_clz(huge << 24) : __builtin_ctz(huge));
         x = scan_octet(s, x, r->options, m, position + k * OCTET, v);
         octet_store_range(r->out + octet_offset(at, v.out, v), x, lanes_within(at, r->count, v),
                           v.out);
@@ -334,26 +317,7 @@ INLINE void find_totals(const run *r, variant v) {
     fold_totals(&s, r, 0, v);
 }
 
-/* Scans float64 from a huge value at `at` to the end of its line, and returns where that is. */
-static int64_t finish_in_order(const run *r, int64_t at, double sum, int direction) {
-    const int64_t end = om_round_up(at + 1, r->period);
-    if (at % r->period == 0 && !r->sums)
-        sum = 0;
-    for (; at < end; at++) {
-        const double next = sum + ((const double *)r->in)[at * direction];
-        ((double *)r->out)[at * direction] = r->options.exclusive ? sum : next;
-        sum = next;
-    }
-    if (r->sums)
-        r->sums->real = sum;
-    if (r->totals)
-        r->totals->real = NAN;
-    return end;
-}
-
-/* Returns how many elements it scanned: all, or whole lines up to one that held a huge value. */
-INLINE int64_t scan_run(const run *whole, variant v) {
-    run r = *whole;
+INLINE void scan_run(const run r, variant v) {
     /* Steps start this far before the run, so that they store to whole cache lines. */
     const int misplaced = into_cache_line(v.backward ? r.out + element_bytes(v.out) : r.out, v.out);
     const int skipped =
@@ -388,14 +352,10 @@ INLINE int64_t scan_run(const run *whole, variant v) {
     }
 
     const int past_last = (int)(r.count - at) + OCTET;
-    if (v.in == OM_FLOAT64 && r.count < whole->count)
-        return finish_in_order(whole, r.count, recent[lane_of(past_last - 1, v)].real,
-                               v.backward ? -1 : 1);
     for (int lane = 0; r.sums && lane < r.options.lanes; lane++)
         r.sums[lane] = recent[lane_of(past_last - r.options.lanes + lane, v)];
     if (r.options.totals)
         fold_totals(&s, &r, skipped, v);
-    return r.count;
 }
 
 INLINE void scan_lines(const scan_block *block, variant v) {
@@ -405,10 +365,10 @@ INLINE void scan_lines(const scan_block *block, variant v) {
                        .exclusive = block->exclusive,
                        .totals = om_dtype_is_float(v.out) && block->totals,
                        .brief = period <= OCTET && !block->sums};
-    for (int64_t line = 0; line < block->lines.length;) {
+    for (int64_t line = 0; line < (joined ? 1 : block->lines.length); line++) {
         const run r = {.in = block->in + line * block->lines.in,
                        .out = block->out ? block->out + line * block->lines.out : NULL,
-                       .count = joined ? (block->lines.length - line) * period : period,
+                       .count = joined ? block->lines.length * period : period,
                        .period = period,
                        .options = o,
                        .stream = block->stream,
@@ -418,11 +378,35 @@ INLINE void scan_lines(const scan_block *block, variant v) {
             find_totals(&r, v);
             return;
         }
-        const int64_t done = scan_run(&r, v);
-        line = !joined ? line + 1 : done == r.count ? block->lines.length : line + done / period;
+        scan_run(r, v);
     }
     if (block->stream)
         vec_stream_fence();
+}
+
+INLINE void add_in_order(const scan_block *block, int64_t first, int lines, bool exclusive) {
+    const scan_dim axis = block->axis, apart = block->lines;
+    const char *in = block->in + first * apart.in;
+    char *out = block->out + first * apart.out;
+    double sums[LINES_IN_ORDER] = {block->sums ? block->sums->real : 0};
+    for (int64_t at = 0; at < axis.length; at++) {
+        UNROLL
+        for (int k = 0; k < lines; k++) {
+            const double before = sums[k];
+            sums[k] += *(const double *)(in + k * apart.in + at * axis.in);
+            *(double *)(out + k * apart.out + at * axis.out) = exclusive ? before : sums[k];
+        }
+    }
+    if (block->sums)
+        block->sums->real = sums[0];
+}
+
+static void scan_in_order(const scan_block *block) {
+    int64_t line = 0;
+    for (; line + LINES_IN_ORDER <= block->lines.length; line += LINES_IN_ORDER)
+        add_in_order(block, line, LINES_IN_ORDER, block->exclusive);
+    for (; line < block->lines.length; line++)
+        add_in_order(block, line, 1, block->exclusive);
 }
 
 #define DEFINE_KERNEL(name, from, to)                                   \
@@ -437,5 +421,5 @@ INLINE void scan_lines(const scan_block *block, variant v) {
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 
-#define LIST_KERNEL(name, in, out) along_##name,
+#define LIST_KERNEL(name, in, out) (in) == OM_FLOAT64 ? scan_in_order : along_##name,
 const scan_kernels OM_PER_ISA(om_scan_along) = {{SCAN_PAIRS(LIST_KERNEL)}};

@@ -8,8 +8,6 @@
 #include "simd/octet_memory.h"
 
 INLINE octet add_to_totals(octet totals, octet x, om_dtype in) {
-    if (in == OM_FLOAT64)
-        x = octet_scale(x, SCAN_TOTAL_SCALE);
     return octet_add_aside(totals, x, om_dtype_is_float(in));
 }
 

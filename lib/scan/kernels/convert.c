@@ -35,7 +35,8 @@ INLINE void convert(char *to, om_dtype out, const char *from, om_dtype in, int64
 static void widen(scan_sum *to, const char *from, int64_t count, om_dtype dtype, bool real) {
 #define WIDEN(in)    \
     if (dtype == in) \
-        convert((char *)to, OM_UINT64, from, in, count, real &&om_dtype_is_integer(in));
+        convert((char *)to, OM_UINT64, from, in, count, !om_dtype_is_float(in) && real);
+    WIDEN(OM_BOOL)
     EACH_DTYPE(WIDEN)
 }
 
