@@ -40,7 +40,7 @@ typedef struct om_int_param {
 OM_API om_status om_random_bits(om_rng *rng, const om_tensor *out);
 
 /* Continuous distributions. `out` has any float dtype, which must hold the bounds, `loc` and
- * `scale`. A scale or a shape may be 0. */
+ * `scale`. Parameters are refused if a draw might overflow it. A scale or a shape may be 0. */
 
 /* low <= x < high after rounding to the dtype; if the bounds are equal, x is `low`. */
 OM_API om_status om_random_uniform(om_rng *rng, om_param low, om_param high, const om_tensor *out);
@@ -71,7 +71,7 @@ OM_API om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param h
  * `probs` followed by any more, and its dtype any integer or float type that holds every class.
  *
  * `log_probs` may be null. Otherwise it has out's shape and any float dtype, and receives the
- * logarithm of each drawn class's weight as given: its log-probability, if the row sums to 1. */
+ * logarithm of each drawn class's weight. Each row must then sum to 1, within rounding. */
 OM_API om_status om_random_categorical(om_rng *rng, const om_tensor *probs, const om_tensor *out,
                                        const om_tensor *log_probs);
 

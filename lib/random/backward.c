@@ -163,7 +163,7 @@ om_status om_random_categorical_backward(const om_tensor *grad, const om_tensor 
     OM_TRY(om_check_disjoint(&extent, "grad_probs", &draws_extent, "draws"));
     if (extent.elements == 0)
         return OM_OK;
-    OM_TRY(om_check_weights(probs, &work.weights));
+    OM_TRY(om_check_weights(probs, &work.weights, false));
     const om_random_kernels *kernels = work.weights.operand.kernels;
     om_operand_init(&work.grad_probs, kernels, grad_probs);
     if (work.weights.draws > 0) {

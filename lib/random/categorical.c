@@ -200,7 +200,7 @@ om_status om_random_categorical(om_rng *rng, const om_tensor *probs, const om_te
     OM_TRY(check_classes_fit(work.weights.classes, out->dtype));
     if (log_probs)
         OM_TRY(check_log_probs(log_probs, out, &probs_extent, &out_extent));
-    OM_TRY(om_check_weights(probs, &work.weights));
+    OM_TRY(om_check_weights(probs, &work.weights, log_probs != NULL));
     if (out_extent.elements > 0) {
         work.philox = om_philox_for_call(rng);
         work.wants_logs = log_probs;

@@ -52,6 +52,12 @@ typedef union om_params {
     uint64_t integer[OM_BATCH];
 } om_params;
 
+/* Counts that are not tabulated, each with the law of kernels/params.h. */
+typedef struct om_count_laws {
+    _Alignas(64) double mean[OM_BATCH], spread[OM_BATCH];
+    int64_t large[OM_BATCH]; /* all ones where the element is not inverted */
+} om_count_laws;
+
 /* Where a kernel left its draws. */
 typedef struct om_draws {
     const void *values;
@@ -70,6 +76,7 @@ typedef struct om_batch {
     bool shared;             /* one padded entry of each serves all elements */
     int64_t row_draws;       /* if this batch starts a run of shared ones, their draws; else 0 */
     om_table *table;         /* kept through such a run */
+    om_count_laws *laws;     /* scratch, in the same memory as the table's arrays */
     void *direct;            /* the output itself, or null if it cannot take whole vectors */
     void *buffer;            /* room for OM_BATCH values of any dtype */
 } om_batch;

@@ -198,6 +198,8 @@ __attribute__((cold, noinline)) static om_status refuse(const screening *work) {
         rule = "low must not exceed ", subject = "high";
     else if (sampler == OM_SAMPLE_UNIFORM)
         rule = "that interval holds no ";
+    else if (sampler < OM_SAMPLE_POISSON)
+        rule = "draws could be too large for ";
     else if (om_limits_of(dtype)->largest > 0x1p63)
         rule = "counts could exceed ", subject = "2^63";
     const bool two = work->request->arguments[1].name;

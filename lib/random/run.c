@@ -68,13 +68,19 @@ static void draw_span(const job *work, om_batch *batch, int64_t first, int64_t e
 static void draw_batches(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     om_params params[2], buffer;
-    double cdf[OM_COUNT_TABLE + 1];
-    int32_t guide[OM_SMALL_GUIDE + OM_GUIDE_SLACK];
-    om_table table = {.cdf = cdf, .guide = guide};
+    union { /* no run of counts needs both, and a caller's stack may be small */
+        struct {
+            double cdf[OM_COUNT_TABLE + 1];
+            int32_t guide[OM_SMALL_GUIDE + OM_GUIDE_SLACK];
+        } table;
+        om_count_laws laws;
+    } scratch;
+    om_table table = {.cdf = scratch.table.cdf, .guide = scratch.table.guide};
     om_batch batch = work->batch;
     batch.params = params;
     batch.buffer = &buffer;
     batch.table = &table;
+    batch.laws = &scratch.laws;
 
     int64_t first = begin * OM_BATCH;
     const int64_t last = om_min(end * OM_BATCH, work->elements);

@@ -69,6 +69,7 @@ double om_sum_row(const om_weights *weights, om_window *window, int64_t row, dou
 
 typedef struct screening {
     const om_weights *weights;
+    om_interval sums; /* that are allowed */
     om_first_fault row;
 } screening;
 
@@ -78,7 +79,7 @@ static void screen_rows(void *context, int64_t begin, int64_t end) {
     window.first = window.end = 0;
     for (int64_t row = begin; row < end; row++) {
         const double total = om_sum_row(work->weights, &window, row, NULL);
-        if (!(total > 0 && total <= DBL_MAX)) {
+        if (!(total > 0 && total >= work->sums.least && total <= work->sums.most)) {
             om_note_fault(&work->row, row);
             return;
         }
@@ -96,13 +97,29 @@ __attribute__((cold)) static om_status refuse_row(const om_tensor *probs, const 
                            "probs%s is %.15g; it must be finite and not negative",
                            om_format_index(probs->rank, probs->shape, at).text, weight);
     }
-    return OM_FAIL(OM_ERROR_ARGUMENT, "the weights of probs%s sum to %g",
-                   om_format_index(probs->rank - 1, probs->shape, row).text,
-                   om_sum_row(weights, &window, row, NULL));
+    const double total = om_sum_row(weights, &window, row, NULL);
+    return OM_FAIL(OM_ERROR_ARGUMENT, "the weights of probs%s sum to %.9g%s",
+                   om_format_index(probs->rank - 1, probs->shape, row).text, total,
+                   total > 0 && total <= DBL_MAX ? "; for log-probabilities they must sum to 1"
+                                                 : "");
 }
 
-om_status om_check_weights(const om_tensor *probs, const om_weights *weights) {
-    screening work = {weights, INT64_MAX};
+/* Allows for a few roundings of each weight, subnormal ones too, and for a divisor that was summed
+ * in float32, as that of float64 weights may have been. */
+static om_interval sums_near_one(om_dtype dtype, int64_t classes) {
+    if (!om_dtype_is_float(dtype))
+        return (om_interval){1, 1};
+    const om_limits *limits = om_limits_of(dtype);
+    const double roundoff = 1 / (double)(1 << om_min(limits->digits, FLT_MANT_DIG));
+    const double summing = (double)om_min(classes, 1 << 17) * 0x1p-24;
+    const double error = roundoff * (8 + (double)classes * limits->least_normal) + summing;
+    return (om_interval){1 - error, 1 + error};
+}
+
+om_status om_check_weights(const om_tensor *probs, const om_weights *weights, bool normalised) {
+    const om_interval any = {0, DBL_MAX};
+    screening work = {weights, normalised ? sums_near_one(probs->dtype, weights->classes) : any,
+                      INT64_MAX};
     om_parallel_for(weights->rows, 2 * OM_CHEAP_GRAIN / (weights->classes + 32), screen_rows,
                     &work);
     return work.row == INT64_MAX ? OM_OK : refuse_row(probs, weights, work.row);

@@ -18,8 +18,9 @@ typedef struct om_weights {
  */
 om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const char *draws_name,
                         om_weights *weights, om_extent *probs_extent, om_extent *draws_extent);
-/* Refuses a weight that is negative or not finite, and a row whose sum is 0 or overflows. */
-om_status om_check_weights(const om_tensor *probs, const om_weights *weights);
+/* Refuses a weight that is negative or not finite, and a row whose sum is 0 or overflows.
+ * With `normalised`, also a row whose sum is further from 1 than rounding explains. */
+om_status om_check_weights(const om_tensor *probs, const om_weights *weights, bool normalised);
 
 /* The weights that one thread read last, so that short rows are converted many at a time. */
 typedef struct om_window {

@@ -333,7 +333,7 @@ static PyMethodDef generator_methods[] = {
         "categorical($self, probs, size=None, dtype=None, *, out=None, log_prob=False, "
         "log_prob_out=None)\n--\n\n"
         "Classes in proportion to the weights on the last axis: size draws for each row.\n\n"
-        "With log_prob, returns the draws and the logarithms of their weights."),
+        "With log_prob, each row must sum to 1, and the logarithms of the drawn weights follow."),
     {"__reduce__", generator_reduce, METH_NOARGS, NULL},
     {0},
 };

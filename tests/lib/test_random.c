@@ -431,6 +431,15 @@ static void check_row(const categorical_case *c, int64_t row, double *cdf, doubl
         check_rounded(&c->grad_probs, at, sums[k] == 0 ? 0 : sums[k] / element(&c->probs, at));
 }
 
+static void normalise(const categorical_case *c, int64_t row) {
+    double total = 0;
+    for (int64_t at = row * c->classes; at < (row + 1) * c->classes; at++)
+        total += element(&c->probs, at);
+    for (int64_t at = row * c->classes; at < (row + 1) * c->classes; at++)
+        check_write(c->probs.view.dtype, check_element(&c->probs.view, at),
+                    element(&c->probs, at) / total);
+}
+
 static void check_categorical(check_rng *rng, int64_t rows, int64_t classes, int64_t draws) {
     categorical_case c = {rows, classes, draws, .state = random_state(rng)};
     const int64_t probs_shape[] = {rows, classes}, out_shape[] = {rows, draws};
@@ -448,9 +457,17 @@ static void check_categorical(check_rng *rng, int64_t rows, int64_t classes, int
         const double value = weight == OM_BOOL ? 1 : 2 + 50 * check_uniform(rng);
         check_write(weight, check_element(&c.probs.view, i), zero ? 0 : value);
     }
+    const bool with_logs = weight >= OM_FLOAT16 && check_between(rng, 0, 3);
+    for (int64_t row = 0; with_logs && row < rows; row++)
+        normalise(&c, row);
     check_tensor_protect(&c.probs);
     om_rng state = c.state;
-    check_ok(om_random_categorical(&state, &c.probs.view, &c.out.view, &c.logs.view));
+    check_ok(
+        om_random_categorical(&state, &c.probs.view, &c.out.view, with_logs ? &c.logs.view : NULL));
+    /* The logarithms also serve as the gradient. */
+    for (int64_t i = 0; !with_logs && i < rows * draws; i++)
+        check_write(c.logs.view.dtype, check_element(&c.logs.view, i),
+                    log(element(&c.probs, i / draws * classes + (int64_t)element(&c.out, i))));
     check_ok(om_random_categorical_backward(&c.logs.view, &c.probs.view, &c.out.view,
                                             &c.grad_probs.view));
     double *scratch = malloc((size_t)(2 * classes + 1) * sizeof *scratch);

@@ -1,6 +1,9 @@
 import copy
 import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -138,6 +141,96 @@ def test_dense_parameters_give_the_draws_of_scalars(name, params, dtype):
     assert dense.tobytes() == getattr(Generator(7), name)(*params, 20011, dtype).tobytes()
 
 
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [
+        (1024, 1028, np.float16),
+        (-1028, -1024, np.float16),
+        (-(2**-23), 2**-23, np.float16),
+        (128, 132, ml_dtypes.bfloat16),
+        (-132, -128, ml_dtypes.bfloat16),
+    ],
+)
+def test_uniform_16_bit_values_are_equally_likely(low, high, dtype, dense):
+    draws = Generator(7).uniform(np.full(N, low) if dense else low, high, N, dtype)
+    values, counts = np.unique(draws.astype(np.float64), return_counts=True)
+    assert np.array_equal(values, np.linspace(low, high, 4, endpoint=False))
+    assert counts / N == pytest.approx(0.25, abs=0.003)
+
+
+def test_uniform_float32_rounds_to_nearest_as_documented():
+    assert (Generator(7).uniform(1, 1 + 2**-22, N) == 1).mean() == pytest.approx(0.25, abs=0.003)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_uniform_with_equal_bounds_gives_the_nearest_value(dtype):
+    for bound in (0.1, 0.3, -0.1, -0.3):
+        assert (Generator(7).uniform(bound, bound, 1000, dtype) == dtype(bound)).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("normal", lambda top: (-top / 2, top / 18)),
+        ("exponential", lambda top: (top / 40,)),
+        ("gamma", lambda top: (0.25, top / 44.75)),
+        ("gamma", lambda top: (10000, top / 10940)),
+    ],
+)
+def test_parameters_are_refused_where_draws_could_overflow(name, params, dtype):
+    top, draw = float(ml_dtypes.finfo(dtype).max), getattr(Generator(7), name)
+    *others, scale = params(top)
+    assert np.isfinite(draw(*others, scale * 0.999, N, dtype).astype(np.float64)).all()
+    with pytest.raises(ValueError, match=r"scale is .*; draws could be too large"):
+        draw(*others, scale * 1.001, 1, dtype)
+
+
+SMALL_STACK = """
+import sys
+import threading
+import numpy as np
+import opmark
+from opmark.random import Generator, categorical_backward
+
+def draw():
+    g = Generator(1)
+    for dtype in ("f2", "f4", "f8"):
+        out = np.empty(1 << 21, dtype)[::2]  # enough to reach the redrawn tails
+        for name, first, second in [
+            ("uniform", 0, 1), ("normal", 0, 1), ("gamma", 0.5, 1),
+            ("negative_binomial", 100, 0.1), ("generalized_negative_binomial", 200, 2),
+        ]:
+            getattr(g, name)(first, second, out=out)
+            getattr(g, name)(np.full(5000, first, "f2"), second, out=out[:5000])
+        g.exponential(out=out)
+        g.poisson([1, 1000] * 2500, out=out[:5000])
+        for size in (1, 5000):
+            probs = np.full((3, 64), 1 / 64, dtype)
+            draws, logs = g.categorical(probs, size, dtype, log_prob=True)
+            categorical_backward(logs, probs, draws)
+    g.randint([1, 1 << 62] * 2500)
+    g.bits(5000)
+    print("drawn")
+
+opmark.set_num_threads(1)
+threading.stack_size(int(sys.argv[1]))
+thread = threading.Thread(target=draw)
+thread.start()
+thread.join()
+"""
+
+
+def test_samplers_fit_a_small_stack():
+    """96 KiB for the call and 8 for the interpreter, or the least stack that the system gives."""
+    size = max(104 * 1024, os.sysconf("SC_THREAD_STACK_MIN"))
+    command = [sys.executable, "-c", SMALL_STACK, str(size)]
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    result = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+    assert (result.returncode, result.stdout) == (0, "drawn\n"), result.stderr
+
+
 def test_exponential_tail_continues_beyond_its_first_word():
     generator, start = Generator(8), 18 * np.log(2)
     chunks = (generator.exponential(size=1 << 22) for _ in range(32))
@@ -206,6 +299,7 @@ def test_categorical_with_one_draw_a_row(scale):
 def test_log_probabilities_and_their_gradient():
     g = Generator(15)
     probs = g.uniform(0.1, 1, (3, 4, 9), np.float64)
+    probs /= probs.sum(-1, keepdims=True)
     draws, logs = g.categorical(probs, 50, np.uint8, log_prob=True)
     grad = g.normal(size=draws.shape, dtype=np.float64)
 
@@ -216,6 +310,19 @@ def test_log_probabilities_and_their_gradient():
     step = g.normal(0, 1e-7, probs.shape, np.float64)
     change = (grad * (log_weights(probs + step) - log_weights(probs - step))).sum() / 2
     assert (categorical_backward(grad, probs, draws) * step).sum() == pytest.approx(change, 1e-6)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("classes", [3, 1000, 300000])
+def test_log_probabilities_need_rows_that_sum_to_one_within_rounding(classes, dtype):
+    g = Generator(15)
+    weights = g.uniform(0.1, 1, (2, classes))
+    probs = weights / weights.cumsum(-1)[:, -1:]
+    draws, logs = g.categorical(probs.astype(dtype), log_prob=True)
+    assert np.allclose(np.exp(logs.astype(np.float64)), probs[[0, 1], draws], rtol=0.1)
+    probs[1] *= 1.05
+    with pytest.raises(ValueError, match=r"probs\[1\] sum to 1.0.*must sum to 1"):
+        g.categorical(probs.astype(dtype), log_prob=True)
 
 
 def test_shapes_and_dtypes():
@@ -234,11 +341,11 @@ def test_out_gives_the_shape_and_dtype():
     assert np.array_equal(out, Generator(17).normal(size=(30, 40), dtype=np.float64))
     draws, logs = np.zeros((2, 5), np.int8), np.zeros((2, 5), np.float32)
     result = Generator(17).categorical(
-        [[0, 2], [1, 0]], out=draws, log_prob=True, log_prob_out=logs
+        [[0, 1], [0.5, 0.5]], out=draws, log_prob=True, log_prob_out=logs
     )
     assert result[0] is draws
     assert result[1] is logs
-    assert np.allclose(logs, [[np.log(2)], [0]])
+    assert np.allclose(logs, [[0], [np.log(0.5)]])
 
 
 def test_torch_tensors():
@@ -263,6 +370,13 @@ def ones_but(value, dtype=np.float64):
         (lambda g: g.normal(ones_but(np.nan, "f4")), ValueError, r"loc\[250, 17\] is nan"),
         (lambda g: g.gamma(1, ones_but(-2, "f4")), ValueError, r"scale\[250, 17\] is -2"),
         (lambda g: g.poisson(ones_but(99, "f4"), dtype="i1"), ValueError, r"lam\[250, 17\]"),
+        (lambda g: g.gamma(1e5, 1, dtype="f2"), ValueError, "shape is 100000 and.*for float16"),
+        (lambda g: g.gamma(1e30, 1e30), ValueError, "draws could be too large for float32"),
+        (lambda g: g.gamma(ones_but(1e30, "f4"), 1e30), ValueError, r"shape\[250, 17\].*large"),
+        (lambda g: g.normal(0, ones_but(6e4), dtype="f2"), ValueError, r"scale\[250, 17\].*large"),
+        (lambda g: g.normal(ones_but(-65500, "f4"), dtype="f2"), ValueError, r"loc\[250, 17\]"),
+        (lambda g: g.exponential(ones_but(3e4), dtype="f2"), ValueError, r"scale\[250, 17\]"),
+        (lambda g: g.categorical([1, 3], 4, log_prob=True), ValueError, "probs sum to 4; for log"),
         (lambda g: g.exponential(np.inf), ValueError, "scale is inf"),
         (lambda g: g.exponential(-1, 0), ValueError, "scale is -1"),
         (lambda g: g.uniform(ones_but(3), [2]), ValueError, r"low\[250, 17\] is 3 and high\[0\]"),

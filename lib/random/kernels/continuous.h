@@ -7,7 +7,9 @@
 #include "random/kernels/uniform_run.h"
 
 static void draw_normal(const om_batch *batch, real *out) {
-    draw_normals(batch, out);
+    ALIGNED real logs[OM_BATCH / 2];
+    ALIGNED word angles[OM_BATCH / 2];
+    draw_normals(batch, logs, angles, out);
     if (REAL_BITS == 32 && batch->singles[0]) {
         const real *locs = (const real *)batch->singles[0],
                    *scales = (const real *)batch->singles[1];
@@ -38,6 +40,8 @@ om_draws REAL_KERNEL(continuous)(const om_batch *batch) {
         draw_exponential(batch, batch->params[0].real, out);
     else
         REAL_KERNEL(gamma)(batch, batch->params[0].real, batch->params[1].real, out);
+    if (REAL_BITS == 32 && batch->sampler == OM_SAMPLE_UNIFORM && batch->dtype != OM_FLOAT32)
+        return round_down_to_halves(batch, (const float *)out);
     return (om_draws){out, REAL_DTYPE};
 }
 

@@ -113,20 +113,14 @@ static void invert_listed(const double *mean, const double *spread, const double
     }
 }
 
-typedef struct count_laws {
-    ALIGNED double mean[OM_BATCH], spread[OM_BATCH];
-    int64_t large[OM_BATCH]; /* all ones where the element is not inverted */
-} count_laws;
-
 /* Gives each large element with a spread a Poisson rate, which may be small again. */
-static void draw_rates(const om_batch *batch, count_laws *laws, double *scratch) {
+static void draw_rates(const om_batch *batch, om_count_laws *laws, double *rates) {
     const int count = batch->count;
     for (int i = 0; i < (batch->shared ? 1 : count); i += LANES64) {
         const vf64 spread = load_f64(laws->spread + i), shape = load_f64(laws->mean + i) / spread;
-        store_f64(scratch + i, VEC_SELECT(spread > 0, shape, f64_splat(2)));
+        store_f64(rates + i, VEC_SELECT(spread > 0, shape, f64_splat(2)));
     }
-    ALIGNED double rates[OM_BATCH];
-    KERNEL(gamma_f64)(batch, scratch, laws->spread, rates);
+    KERNEL(gamma_f64)(batch, rates, laws->spread, rates); /* the shapes become draws */
     for (int i = 0; i < count; i += LANES64) {
         const vf64 spread = load_f64(laws->spread + i);
         const vi64 large = (vi64)vec_load(laws->large + i), mixed = large & (spread > 0);
@@ -137,7 +131,9 @@ static void draw_rates(const om_batch *batch, count_laws *laws, double *scratch)
     }
 }
 
-static void draw_mixed_sizes(const om_batch *batch, const count_laws *laws, double *out) {
+/* Out of line, so that its arrays are not on the stack beneath those of the gamma draws. */
+__attribute__((noinline)) static void draw_mixed_sizes(const om_batch *batch,
+                                                       const om_count_laws *laws, double *out) {
     int32_t slots[OM_BATCH + LANES32];
     const int count = batch->count;
     uint8_t marks[MARK_BYTES(OM_BATCH)];
@@ -154,7 +150,7 @@ static void draw_mixed_sizes(const om_batch *batch, const count_laws *laws, doub
 }
 
 static void draw_each(const om_batch *batch, double *out) {
-    count_laws laws;
+    om_count_laws *laws = batch->laws;
     count_law law = count_law_at(batch->sampler, batch->params, 0);
     vi64 large = ~invertible(law), any_large = {0}, any_mixed = {0};
     const int count = batch->count, padded = (count + GROUP - 1) & -GROUP;
@@ -163,21 +159,21 @@ static void draw_each(const om_batch *batch, double *out) {
             law = count_law_at(batch->sampler, batch->params, i);
             large = ~invertible(law);
         }
-        store_f64(laws.mean + i, law.mean);
-        store_f64(laws.spread + i, law.spread);
-        vec_store(laws.large + i, (vu8)large);
+        store_f64(laws->mean + i, law.mean);
+        store_f64(laws->spread + i, law.spread);
+        vec_store(laws->large + i, (vu8)large);
         any_large |= large;
         any_mixed |= large & (law.spread > 0);
     }
     if (mask64_bits(any_mixed))
-        draw_rates(batch, &laws, out);
+        draw_rates(batch, laws, out);
     if (mask64_bits(any_large)) {
-        draw_mixed_sizes(batch, &laws, out);
+        draw_mixed_sizes(batch, laws, out);
         return;
     }
     KERNEL(fine_uniforms)(&batch->philox, batch->first, padded, out);
     for (int i = 0; i < padded; i += GROUP)
-        invert_group(laws.mean + i, laws.spread + i, out + i);
+        invert_group(laws->mean + i, laws->spread + i, out + i);
 }
 
 om_draws KERNEL(counts)(const om_batch *batch) {

@@ -28,7 +28,7 @@ INLINE vreal gamma_d(vreal shape) {
  * t^4 / (4 min(1 + t, 1)) in size. */
 INLINE int propose_gamma(const om_batch *batch, const double *shape, bool shared,
                          gamma_work *work) {
-    draw_normals(batch, work->t);
+    draw_normals(batch, work->d, work->u, work->t);
     draw_words(&batch->philox, PLANE_ACCEPT, batch->first, batch->count, work->u);
     vreal d = gamma_d(load_param(shape)), slope = gamma_slope(d);
     uint8_t marks[MARK_BYTES(OM_BATCH)];

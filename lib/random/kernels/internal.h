@@ -60,6 +60,7 @@ om_draws KERNEL(continuous_f32)(const om_batch *batch);
 om_draws KERNEL(continuous_f64)(const om_batch *batch);
 int KERNEL(uniform_run_f32)(const om_batch *batch);
 int KERNEL(uniform_run_f64)(const om_batch *batch);
+/* `out` may be `shape`. */
 void KERNEL(gamma_f32)(const om_batch *batch, const double *shape, const double *scale, float *out);
 void KERNEL(gamma_f64)(const om_batch *batch, const double *shape, const double *scale,
                        double *out);

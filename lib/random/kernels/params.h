@@ -27,15 +27,15 @@ INLINE double dtype_epsilon(const om_limits *limits) {
     return 2.0 / (double)((int64_t)1 << limits->digits);
 }
 
-/* The greatest value of the dtype that is no more than x. */
-INLINE vf64 round_down_to(vf64 x, const om_limits *limits) {
+/* The nearest value of the dtype or, with `down`, the greatest that is no more than x. */
+INLINE vf64 round_to(vf64 x, const om_limits *limits, bool down) {
     if (limits->digits == DBL_MANT_DIG)
         return x;
     const vf64 binade = (vf64)((vu64)x & 0x7ff0000000000000);
     const vf64 step = (vf64)((vu64)f64_greater(binade, f64_splat(limits->least_normal)) -
                              ((uint64_t)(limits->digits - 1) << 52));
     const vf64 rounder = step * 0x1.8p52, nearest = (x + rounder) - rounder;
-    return nearest - (vf64)((vi64)step & (nearest > x));
+    return down ? nearest - (vf64)((vi64)step & (nearest > x)) : nearest;
 }
 
 typedef struct uniform_bounds {
@@ -46,9 +46,10 @@ typedef struct uniform_bounds {
 INLINE uniform_bounds uniform_bounds_of(vf64 low, vf64 high, const om_limits *limits) {
     const vf64 away = (vf64)(((vu64)high | (vu64)f64_splat(-0.0)) + 1);
     const vf64 below = VEC_SELECT(high > 0, (vf64)((vu64)high - 1), away);
-    const vf64 least = 0 - round_down_to(-low, limits), most = round_down_to(below, limits);
-    return (uniform_bounds){VEC_SELECT(low == high, low, least),
-                            VEC_SELECT(low == high, low, most)};
+    const vf64 least = 0 - round_to(-low, limits, true), most = round_to(below, limits, true);
+    const vf64 only = round_to(low, limits, false);
+    return (uniform_bounds){VEC_SELECT(low == high, only, least),
+                            VEC_SELECT(low == high, only, most)};
 }
 
 /* Every count is Poisson with a gamma-distributed rate, whose mean and scale these are. The

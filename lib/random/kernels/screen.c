@@ -7,6 +7,15 @@ INLINE vi64 within(vf64 value, om_interval allowed) {
     return (value >= allowed.least) & (value <= allowed.most);
 }
 
+/* A continuous draw passes these reaches with probability under exp(-40), as a count does. */
+INLINE vi64 gamma_fits(vf64 shape, vf64 scale, double largest) {
+    const double limit = largest * (1 - 0x1p-20); /* a draw is rounded several times */
+    const vi64 plainly = (2 * shape + 61) * scale <= limit;
+    if (!mask64_bits(~plainly))
+        return plainly;
+    return ((shape + 9 * f64_sqrt(shape) + 40) * scale <= limit) | (shape == 0);
+}
+
 INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double epsilon,
                             const om_params *params, int i) {
     if (sampler == OM_SAMPLE_UNIFORM) {
@@ -17,18 +26,29 @@ INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double 
         const uniform_bounds bounds = uniform_bounds_of(low, high, limits);
         return bounds.least <= bounds.most;
     }
-    if (sampler >= OM_SAMPLE_POISSON)
-        return count_reach(count_law_at(sampler, params, i)) <= count_limit(limits);
-    return ~(vi64){0};
+    if (sampler == OM_SAMPLE_GAMMA)
+        return gamma_fits(load_f64(params[0].real + i), load_f64(params[1].real + i),
+                          limits->largest);
+    return count_reach(count_law_at(sampler, params, i)) <= count_limit(limits);
+}
+
+/* The reach of a normal or an exponential implies its intervals, but for the scale's sign. */
+INLINE vi64 are_valid(om_sampler sampler, const om_limits *limits, double epsilon,
+                      om_interval first, om_interval second, const om_params *params, int i) {
+    const vf64 a = load_f64(params[0].real + i), b = load_f64(params[1].real + i);
+    if (sampler == OM_SAMPLE_NORMAL)
+        return (b >= 0) & ((vf64)((vi64)a & INT64_MAX) + 9 * b <= limits->largest);
+    if (sampler == OM_SAMPLE_EXPONENTIAL)
+        return (a >= 0) & (40 * a <= limits->largest);
+    return within(a, first) & within(b, second) &
+           suit_each_other(sampler, limits, epsilon, params, i);
 }
 
 INLINE int count_valid(om_sampler sampler, om_limits limits, om_interval first, om_interval second,
                        const om_params *params, int count) {
     const double epsilon = sampler == OM_SAMPLE_UNIFORM ? dtype_epsilon(&limits) : 0;
     for (int i = 0; i < count; i += LANES64) {
-        const vi64 valid = within(load_f64(params[0].real + i), first) &
-                           within(load_f64(params[1].real + i), second) &
-                           suit_each_other(sampler, &limits, epsilon, params, i);
+        const vi64 valid = are_valid(sampler, &limits, epsilon, first, second, params, i);
         const unsigned bits = mask64_bits(valid);
         if (bits != (1u << LANES64) - 1)
             return i + __builtin_ctz(~bits); /* padding repeats an element, so is never first */
@@ -40,8 +60,12 @@ int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_in
                         const om_params *params, int count) {
     if (sampler == OM_SAMPLE_UNIFORM)
         return count_valid(OM_SAMPLE_UNIFORM, *limits, allowed[0], allowed[1], params, count);
-    if (sampler < OM_SAMPLE_POISSON)
+    if (sampler == OM_SAMPLE_NORMAL)
         return count_valid(OM_SAMPLE_NORMAL, *limits, allowed[0], allowed[1], params, count);
+    if (sampler == OM_SAMPLE_EXPONENTIAL)
+        return count_valid(OM_SAMPLE_EXPONENTIAL, *limits, allowed[0], allowed[1], params, count);
+    if (sampler == OM_SAMPLE_GAMMA)
+        return count_valid(OM_SAMPLE_GAMMA, *limits, allowed[0], allowed[1], params, count);
     return count_valid(sampler, *limits, allowed[0], allowed[1], params, count);
 }
 

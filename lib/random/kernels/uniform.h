@@ -100,6 +100,36 @@ static void scale_each(const om_batch *batch, const uint8_t *bytes, real *out) {
     }
 }
 
+/* Rounding down gives each value the stretch above it, so that the end values get their share. */
+INLINE vu16_half f16_at_most(vf32 value) {
+#if defined(OM_TARGET_AVX512)
+    return (vu16_half)_mm512_cvtps_ph((__m512)value, _MM_FROUND_TO_NEG_INF);
+#elif defined(OM_TARGET_AVX2)
+    return (vu16_half)_mm256_cvtps_ph((__m256)value, _MM_FROUND_TO_NEG_INF);
+#else
+    const vu16_half nearest = f16_from_f32(value);
+    const vi32 step = (f32_from_f16(nearest) > value) & ((vi32)value >> 31 | 1);
+    return nearest - __builtin_convertvector(step, vu16_half);
+#endif
+}
+
+INLINE vu16_half bf16_at_most(vf32 value) {
+    const vu32 bits = (vu32)value, carry = (vu32)((vi32)value >> 31) >> 16;
+    return __builtin_convertvector((bits + carry) >> 16, vu16_half);
+}
+
+/* `values` may be the batch's buffer. */
+INLINE om_draws round_down_to_halves(const om_batch *batch, const float *values) {
+    uint16_t *out = batch_values(batch, batch->dtype);
+    const bool brain = batch->dtype == OM_BFLOAT16;
+    for (int i = 0, count = batch->count; i < count; i += LANES32) {
+        const vf32 value = (vf32)vec_load(values + i);
+        const vu16_half half = brain ? bf16_at_most(value) : f16_at_most(value);
+        memcpy(out + i, &half, sizeof half);
+    }
+    return (om_draws){out, batch->dtype};
+}
+
 static void draw_uniform(const om_batch *batch, real *out) {
     ALIGNED uint8_t padded[OM_BATCH * UNIFORM_BYTES + 2 * VEC_BYTES];
     uint8_t *bytes = padded + VEC_BYTES;

@@ -36,7 +36,7 @@ INLINE void scale_stretch(const uniform_run *run, clamps needed, bool halves, co
         value = needed == CLAMP_BOTH ? real_max(value, least) : value;
         value = needed == CLAMP_NEITHER ? value : real_min(value, most);
         if (halves) {
-            const vu16_half half = f16_from_f32((vf32)value);
+            const vu16_half half = f16_at_most((vf32)value);
             memcpy(out + i * sizeof half[0], &half, sizeof half);
         } else {
             store_real((real *)out + i, value);

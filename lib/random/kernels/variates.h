@@ -11,11 +11,13 @@ enum { TAIL_BITS = 18 };
 /* The exponential distribution has no memory: its tail is the tail's start plus a fresh draw. */
 __attribute__((cold)) static void redraw_tail(const om_philox *philox, uint32_t plane,
                                               int64_t first, int count, real *logs) {
-    ALIGNED word fresh[OM_BATCH];
-    draw_words(philox, plane, first, count, fresh);
+    enum { PIECE = OM_BATCH / 4 }; /* this is the deepest frame on the stack */
+    ALIGNED word fresh[PIECE + OM_BATCH_ALIGN];
     for (int i = 0; i < count; i += LANES) {
+        if (i % PIECE == 0)
+            draw_words(philox, plane, first + i, count - i < PIECE ? count - i : PIECE, fresh);
         const vreal old = load_real(logs + i);
-        const vreal tail = log_of_fraction(load_word(fresh + i)) - TAIL_START;
+        const vreal tail = log_of_fraction(load_word(fresh + i % PIECE)) - TAIL_START;
         store_real(logs + i, VEC_SELECT(old < -TAIL_START, tail, old));
     }
 }
@@ -64,9 +66,8 @@ INLINE void pair_up(const real *logs, const word *angles, int pairs, real *norma
     }
 }
 
-static inline void draw_normals(const om_batch *batch, real *normals) {
-    ALIGNED real logs[OM_BATCH / 2];
-    ALIGNED word angles[OM_BATCH / 2];
+/* `logs` and `angles` are scratch for OM_BATCH / 2 values each. */
+static inline void draw_normals(const om_batch *batch, real *logs, word *angles, real *normals) {
     const int pairs = pairs_for(batch->count);
     draw_words(&batch->philox, PLANE_ANGLE, batch->first / 2, pairs, angles);
     draw_logs(&batch->philox, PLANE_RADIUS, batch->first / 2, pairs, logs);
