@@ -1,5 +1,6 @@
 /* The verifier of samplers, fed by sound and by flawed generators that share nothing with it. */
 #include <math.h>
+#include <opmark/random.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -298,6 +299,51 @@ TEST(unusual_cases_raise_no_alarm) {
         }
 }
 
+typedef enum rounding { DOWN, CLAMPED, WRAPPED, ROUNDED_BOUNDS, ALL_LOW, ALL_LAST } rounding;
+
+static void redraw_uniform(trial *t, rounding method) {
+    const om_dtype dtype = case_dtype(&t->c, "dtype");
+    const double low = case_real(&t->c, "low"), high = case_real(&t->c, "high");
+    const double first = rounded_up_to(dtype, low), last = -value_after(dtype, -high);
+    const double from = method == ROUNDED_BOUNDS ? rounded_to(dtype, low) : low;
+    const double width = (method == ROUNDED_BOUNDS ? rounded_to(dtype, high) : high) - from;
+    for (int64_t k = 0; k < t->c.elements; k++) {
+        const double offset = width * uniform();
+        double x = rounded_to(dtype, from + offset);
+        if (method == DOWN && x - from > offset)
+            x = fmax(-value_after(dtype, -x), first);
+        if (x >= high)
+            x = method == WRAPPED ? first : last;
+        t->values[k] = method == ALL_LOW ? first : method == ALL_LAST ? last : x;
+    }
+}
+
+TEST(narrow_intervals_allow_any_rounding_but_no_constant) {
+    static const char *const cases[] = {
+        "low=1/high=1.0000002384185791",
+        "low=-1.0000003576278687/high=-0.9999998807907104",
+        "low=1.00000004/high=1.00000055",
+        "low=3/high=3.0000076",
+        "low=3/high=3.000008",
+        "dtype=float16/low=1024/high=1028",
+        "dtype=float16/low=1023/high=1026.7",
+        "dtype=float16/low=0.1/high=0.101",
+        "dtype=float16/low=-2e-7/high=2e-7",
+        "dtype=float64/low=1/high=1.0000000000000004",
+        "dtype=float64/low=-2.000000000000001/high=-1.999999999999999",
+    };
+    trial t;
+    for (int k = 0; k < COUNT_OF(cases); k++)
+        for (rounding method = DOWN; method <= ALL_LAST; method++) {
+            start(&t, "random_uniform/shape=30000/%s", cases[k]);
+            redraw_uniform(&t, method);
+            if (method < ALL_LOW)
+                expect_right(&t, 1);
+            else
+                expect_wrong(&t, "draws");
+        }
+}
+
 /* 1e-9 cannot be observed, so the same bounds are tried at a risk that can. */
 TEST(false_alarms_are_rarer_than_the_risk) {
     enum { REPEATS = 1000, MOST_DRAWS = 1000 };
@@ -590,6 +636,10 @@ TEST(invalid_parameters_are_named) {
         {"random_normal/loc=nan", "loc is 'nan'"},
         {"random_normal/dtype=float16/scale=1e4", "scale is 10000, so draws could be too large"},
         {"random_uniform/low=2", "high is 1"},
+        {"random_uniform/dtype=float16/low=1.0001/high=1.0002", "holds no float16"},
+        {"random_uniform/dtype=float16/high=65510", "high is 65510, which float16 cannot hold"},
+        {"sample_gamma/dtype=float16/alpha=1,0/beta=1,1e5", "beta[1] is 100000, which float16"},
+        {"random_gamma/alpha=1e39/beta=1e-30", "alpha is 1e+39, which float32 cannot hold"},
         {"random_exponential/lam=0", "lam is 0"},
         {"random_poisson/lam=1e19", "too large for a count"},
         {"random_negative_binomial/p=1.5", "p is 1.5"},
@@ -614,6 +664,77 @@ TEST(invalid_parameters_are_named) {
             fail_msg("%s: expected '%s', not '%s'", id, cases[k][1], why.text);
         case_free(&c);
         free(id);
+    }
+}
+
+static om_status ask_library(int sampler, om_dtype dtype, double first, double second) {
+    static om_status (*const of_two[])(om_rng *, om_param, om_param, const om_tensor *) = {
+        om_random_uniform, om_random_normal, om_random_gamma, om_random_negative_binomial,
+        om_random_generalized_negative_binomial};
+    double element;
+    om_tensor out;
+    om_rng rng = {0};
+    assert_int_equal(om_tensor_init(&out, &element, dtype, 1, (int64_t[]){1}, NULL), OM_OK);
+    if (sampler < COUNT_OF(of_two))
+        return of_two[sampler](&rng, (om_param){NULL, first}, (om_param){NULL, second}, &out);
+    return sampler == COUNT_OF(of_two)
+               ? om_random_poisson(&rng, (om_param){NULL, first}, &out)
+               : om_random_exponential(&rng, (om_param){NULL, 1 / first}, &out);
+}
+
+TEST(the_library_takes_every_case_that_the_command_does) {
+    static const char *const names[][3] = {{"uniform", "low", "high"},
+                                           {"normal", "loc", "scale"},
+                                           {"gamma", "alpha", "beta"},
+                                           {"negative_binomial", "k", "p"},
+                                           {"generalized_negative_binomial", "mu", "alpha"},
+                                           {"poisson", "lam"},
+                                           {"exponential", "lam"}};
+    static const double values[] = {
+        -65510, -1,     0,      5e-324,     1e-46,        1e-38, 1e-17, 1e-8,        6e-4,
+        1,      1.0001, 1.0002, 1 + 1e-9,   1 + 2e-9,     1400,  7300,  64000,       65504,
+        65510,  9.2e18, 1e30,   3.40282e38, 3.4028235e38, 1e39,  1e307, 1.797693e308};
+    static const om_dtype dtypes[] = {OM_FLOAT16, OM_FLOAT32, OM_FLOAT64};
+    const int count = COUNT_OF(values);
+    for (int sampler = 0; sampler < COUNT_OF(names); sampler++) {
+        const char *const *name = names[sampler];
+        int accepted = 0;
+        for (int k = 0; k < 3 * count * (name[2] ? count : 1); k++) {
+            const double first = values[k / 3 % count], second = values[k / 3 / count];
+            char *id = text_format("random_%s/shape=1/dtype=%s/%s=%.17g", name[0], floats[k % 3],
+                                   name[1], first);
+            char *full = name[2] ? text_format("%s/%s=%.17g", id, name[2], second) : NULL;
+            bench_case c;
+            fault why;
+            const bool taken = case_parse(&c, full ? full : id, &why);
+            if (taken && ask_library(sampler, dtypes[k % 3], first, second) != OM_OK)
+                fail_msg("%s: %s", c.id, om_last_error());
+            accepted += taken;
+            case_free(&c);
+            free(full);
+            free(id);
+        }
+        assert_true(accepted > count);
+    }
+}
+
+TEST(probabilities_follow_float64_draws) {
+    static const struct {
+        const char *params;
+        om_dtype probs;
+        bool in_id;
+    } cases[] = {{"dtype=int64", OM_FLOAT32, false},
+                 {"dtype=float16/probs_dtype=float32", OM_FLOAT32, false},
+                 {"dtype=float64", OM_FLOAT64, false},
+                 {"dtype=float64/probs_dtype=float64", OM_FLOAT64, false},
+                 {"dtype=float64/probs_dtype=float32", OM_FLOAT32, true},
+                 {"probs_dtype=float64", OM_FLOAT64, true}};
+    trial t;
+    for (int k = 0; k < 2 * COUNT_OF(cases); k++) {
+        start(&t, "sample_multinomial%s/shape=1/%s", k % 2 ? "_backward" : "", cases[k / 2].params);
+        assert_int_equal(t.c.inputs[k % 2].view.dtype, cases[k / 2].probs);
+        assert_int_equal(strstr(t.c.id, "probs_dtype") != NULL, cases[k / 2].in_id);
+        finish(&t);
     }
 }
 
@@ -659,6 +780,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SEEDED(the_suite_raises_no_alarm),
         SEEDED(unusual_cases_raise_no_alarm),
+        SEEDED(narrow_intervals_allow_any_rounding_but_no_constant),
         SEEDED(false_alarms_are_rarer_than_the_risk),
         SEEDED(a_variance_two_percent_off_fails),
         SEEDED(moments_find_what_no_range_shows),
@@ -674,6 +796,8 @@ int main(void) {
         SEEDED(wrong_class_frequencies_and_logarithms_fail),
         SEEDED(the_backward_pass_is_checked),
         SEEDED(invalid_parameters_are_named),
+        SEEDED(the_library_takes_every_case_that_the_command_does),
+        SEEDED(probabilities_follow_float64_draws),
         SEEDED(constant_answers_are_degenerate),
         SEEDED(distribution_functions_match_known_values),
     };

@@ -58,6 +58,14 @@ static void add_quantiles(bins *self, const law *of) {
     }
 }
 
+static void add_each_value(bins *self, const law *of) {
+    double value = rounded_up_to(of->dtype, of->lowest);
+    while (value_after(of->dtype, value) <= of->highest) {
+        add_edge(self, of, value);
+        value = value_after(of->dtype, value);
+    }
+}
+
 static inline int64_t cell_of(const bins *self, double value) {
     value = value > self->guide_from ? value : self->guide_from;
     value = value < self->guide_to ? value : self->guide_to;
@@ -81,6 +89,8 @@ void bins_make(bins *self, const law *of) {
     if (of->whole && of->highest - of->lowest < MAX_BINS)
         for (int k = 0; k < (int)(of->highest - of->lowest); k++)
             add_edge(self, of, of->lowest + k);
+    else if (of->narrow)
+        add_each_value(self, of);
     else
         add_quantiles(self, of);
     for (int k = self->count; k <= MAX_BINS; k++) {

@@ -9,6 +9,8 @@
 static const double TAIL_EXPONENT = 70;
 /* Covers methods that start from 23 or 24 random bits, and the error of the functions here. */
 static const double SLACK = 0x1p-20;
+/* In steps of the dtype. Its values must be fewer than the bins, also across a power of two. */
+static const double WIDEST_NARROW = 32;
 
 double rounded_to(om_dtype dtype, double value) {
     _Alignas(double) unsigned char element[sizeof(double)];
@@ -17,6 +19,20 @@ double rounded_to(om_dtype dtype, double value) {
     elements_from_reals(dtype, &value, 1, element);
     elements_to_reals(dtype, element, 1, &value);
     return value;
+}
+
+double rounded_up_to(om_dtype dtype, double value) {
+    const float_format format = float_format_of(dtype);
+    const double spacing = float_spacing(&format, value);
+    return ceil(value / spacing) * spacing;
+}
+
+double value_after(om_dtype dtype, double value) {
+    return rounded_up_to(dtype, nextafter(value, INFINITY));
+}
+
+static double rounded_down_to(om_dtype dtype, double value) {
+    return -rounded_up_to(dtype, -value);
 }
 
 static double leeway(const law *self, double x) {
@@ -56,11 +72,44 @@ law law_uniform(om_dtype dtype, double low, double high) {
     law self = with_leeway((law){uniform_below, low, high, .origin = low}, dtype);
     self.lowest = fmin(low, first);
     self.highest = fmax(nextafter(high, -INFINITY), first);
-    self.constant = first == rounded_to(dtype, high);
+    self.constant = !(value_after(dtype, first) <= self.highest);
+    const float_format format = float_format_of(dtype);
+    const double size = fmax(fabs(low), fabs(high));
+    self.narrow = high - low <= WIDEST_NARROW * float_spacing(&format, size);
+    self.dtype = dtype;
     /* Draws that round up to `high` have to go somewhere else. */
-    if (!self.constant)
-        self.slack += self.rounding * fmax(fabs(low), fabs(high)) / (high - low);
+    if (!self.narrow)
+        self.slack += self.rounding * size / (high - low);
     return self;
+}
+
+static double share_below(double x, double from, double to) {
+    return x <= from ? 0 : x >= to ? 1 : (x - from) / (to - from);
+}
+
+/* A sampler may round its bounds first, or end at the last value. It then rounds a draw down or to
+ * nearest, and clamps it or sends `high` to `low`. Places count from `low`, which is exact. */
+static chance narrow_chance_below(const law *self, double x) {
+    const om_dtype dtype = self->dtype;
+    const double low = self->a, width = self->b - low;
+    const double value = rounded_down_to(dtype, x), last = rounded_down_to(dtype, self->highest);
+    if (value < self->lowest || value >= last)
+        return value >= last ? (chance){1, 1} : (chance){0, 0};
+    const double next = value_after(dtype, value) - low, middle = (value - low + next) / 2;
+    const double past_last = (last - low + (value_after(dtype, last) - low)) / 2;
+    const double moved = rounded_to(dtype, low) - low, end = rounded_to(dtype, self->b) - low;
+    const double early_start = fmin(moved, 0), late_start = rounded_up_to(dtype, low) - low;
+    const double early_end = fmin(width + early_start, end);
+    const double late_end = fmax(width + fmax(moved, 0), end);
+    const double error = self->rounding * width + (dtype == OM_FLOAT16 ? 0 : self->underflow);
+
+    const double clamped = share_below(middle - error, late_start, late_end);
+    const double rounded_down = share_below(next + error, early_start, early_end);
+    const double shortened = share_below(middle + error, early_start, last - low);
+    const double wrapped = share_below(middle + error, early_start, early_end) + 1 -
+                           share_below(past_last - error, late_start, late_end);
+    const double most = fmax(rounded_down, fmax(shortened, wrapped));
+    return (chance){fmax(clamped - self->slack, 0), fmin(most + self->slack, 1)};
 }
 
 static double scaled_normal_below(const law *self, double x) {
@@ -154,6 +203,8 @@ double law_below(const law *self, double x) {
 }
 
 chance law_chance_below(const law *self, double x) {
+    if (self->narrow)
+        return narrow_chance_below(self, x);
     const double shift = leeway(self, x), least = law_below(self, x - shift);
     const double most = shift > 0 ? law_below(self, x + shift) : least;
     return (chance){fmax(least - self->slack, 0), fmin(most + self->slack, 1)};

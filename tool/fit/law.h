@@ -20,6 +20,11 @@ typedef struct law {
     double rounding, origin, underflow, exact_below;
     /* After that, P(X <= x) may be off by this much. */
     double slack;
+
+    /* A uniform law over so few values of `dtype` that those allowances would hide any flaw. The
+     * chances of its values follow from the sound ways to round instead. */
+    bool narrow;
+    om_dtype dtype;
 } law;
 
 /* The parameters must be valid. */
@@ -45,5 +50,8 @@ chance law_chance_below(const law *self, double x);
 
 /* The nearest value of a float dtype. */
 double rounded_to(om_dtype dtype, double value);
+/* The least that is no less than `value`, and the least that is greater. */
+double rounded_up_to(om_dtype dtype, double value);
+double value_after(om_dtype dtype, double value);
 
 #endif

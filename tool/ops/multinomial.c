@@ -9,13 +9,13 @@
 #include "case/inputs.h"
 #include "fit/fit.h"
 
-#define SHARED_PARAMS                                                         \
-    {"dtype", PARAM_DTYPE, "int32",                                           \
-     NAMES("uint8", "int32", "int64", "float16", "float32", "float64")},      \
-        {"probs", PARAM_SHAPE, "32x32"},                                      \
-        {"probs_dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")}, \
-        {"shape", PARAM_SHAPE}, {                                             \
-        "get_prob", PARAM_BOOL, "false", .keyword = true                      \
+#define SHARED_PARAMS                                                                      \
+    {"dtype", PARAM_DTYPE, "int32",                                                        \
+     NAMES("uint8", "int32", "int64", "float16", "float32", "float64")},                   \
+        {"probs", PARAM_SHAPE, "32x32"},                                                   \
+        {"probs_dtype", PARAM_DTYPE, NULL, NAMES("float32", "float64"), .optional = true}, \
+        {"shape", PARAM_SHAPE}, {                                                          \
+        "get_prob", PARAM_BOOL, "false", .keyword = true                                   \
     }
 
 static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
@@ -49,7 +49,17 @@ static double most_classes(om_dtype dtype) {
                                : 0x1p63;
 }
 
+static om_dtype default_probs_dtype(const bench_case *c) {
+    return case_dtype(c, "dtype") == OM_FLOAT64 ? OM_FLOAT64 : OM_FLOAT32;
+}
+
+static om_dtype probs_dtype(const bench_case *c) {
+    return case_has(c, "probs_dtype") ? case_dtype(c, "probs_dtype") : default_probs_dtype(c);
+}
+
 static bool read_shapes(bench_case *c, shapes *of, fault *why) {
+    if (probs_dtype(c) == default_probs_dtype(c))
+        json_object_del(c->params, "probs_dtype");
     of->probs_rank = case_ints(c, "probs", of->probs);
     of->classes = of->probs_rank ? of->probs[of->probs_rank - 1] : 0;
     if (of->classes == 0)
@@ -70,7 +80,7 @@ static bool read_shapes(bench_case *c, shapes *of, fault *why) {
 }
 
 static bool add_probs(bench_case *c, const shapes *of, fault *why) {
-    if (!case_add_input(c, case_dtype(c, "probs_dtype"), of->probs_rank, of->probs, NULL, why))
+    if (!case_add_input(c, probs_dtype(c), of->probs_rank, of->probs, NULL, why))
         return false;
     c->inputs[c->input_count - 1].group = of->classes;
     return true;
@@ -82,11 +92,11 @@ static bool describe_forward(bench_case *c, fault *why) {
     return read_shapes(c, &of, why) && add_probs(c, &of, why) &&
            case_add_output(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, why) &&
            (!case_bool(c, "get_prob") ||
-            case_add_output(c, case_dtype(c, "probs_dtype"), of.drawn_rank, of.drawn, why));
+            case_add_output(c, probs_dtype(c), of.drawn_rank, of.drawn, why));
 }
 
 static bool describe_backward(bench_case *c, fault *why) {
-    const om_dtype real = case_dtype(c, "probs_dtype");
+    const om_dtype real = probs_dtype(c);
     shapes of;
     if (!read_shapes(c, &of, why) || !case_add_input(c, real, of.drawn_rank, of.drawn, NULL, why) ||
         !add_probs(c, &of, why) ||

@@ -1,4 +1,5 @@
 /* random_X draws with scalar parameters; sample_X draws a row for each entry of its inputs. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -109,6 +110,29 @@ static const char *unmet(domain of, double value, double first) {
     return of == NOT_BELOW_FIRST && value < first ? "at least as large as low" : NULL;
 }
 
+static double largest_of(om_dtype dtype) {
+    return dtype == OM_FLOAT16 ? 65504 : dtype == OM_FLOAT32 ? FLT_MAX : DBL_MAX;
+}
+
+/* A location or a scale must fit the draws' dtype, and a shape the precision they are made in. */
+static om_dtype dtype_to_hold(const bench_case *c, int argument) {
+    const family *of = family_of(c);
+    if (of == &gamma_family && argument == 0)
+        return input_dtype(c);
+    return of == &uniform || of == &normal || of == &gamma_family ? case_dtype(c, "dtype")
+                                                                  : OM_FLOAT64;
+}
+
+/* Such as "low is 1 and high is 2". */
+static fault arguments_are(const bench_case *c, int row) {
+    const bool two = family_of(c)->arguments > 1;
+    fault text;
+    fault_set(&text, "%s%s%s", argument_is(c, 0, row).text, two ? " and " : "",
+              two ? argument_is(c, 1, row).text : "");
+    return text;
+}
+
+/* Refuses at least what libopmark does, so that no case that is accepted can fail on its values. */
 static bool check_row(bench_case *c, const arguments *given, int row, fault *why) {
     const family *of = family_of(c);
     for (int k = 0; k < of->arguments; k++) {
@@ -119,16 +143,23 @@ static bool check_row(bench_case *c, const arguments *given, int row, fault *why
                           argument_is(c, k, row).text);
         if (need)
             return REFUSE(why, "%s, but must be %s", argument_is(c, k, row).text, need);
+        if (fabs(value) > largest_of(dtype_to_hold(c, k)))
+            return REFUSE(why, "%s, which %s cannot hold", argument_is(c, k, row).text,
+                          om_dtype_name(dtype_to_hold(c, k)));
     }
     const law drawn = law_at(c, given, row);
     const om_dtype dtype = case_dtype(c, "dtype");
-    const double limit = drawn.whole ? fmin(float_format_of(dtype).overflow, 0x1p63)
-                                     : float_format_of(dtype).overflow;
-    if (!(-drawn.lowest < limit && drawn.highest < limit && isfinite(drawn.highest - drawn.lowest)))
-        return REFUSE(why, "%s%s%s, so draws could be too large for %s",
-                      argument_is(c, 0, row).text, of->arguments > 1 ? " and " : "",
-                      of->arguments > 1 ? argument_is(c, 1, row).text : "",
-                      limit == 0x1p63 ? "a count" : om_dtype_name(dtype));
+    const double low = given->values[0][row], high = given->values[1][row];
+    if (of == &uniform && low < high && rounded_up_to(dtype, low) >= high)
+        return REFUSE(why, "%s, an interval that holds no %s", arguments_are(c, row).text,
+                      om_dtype_name(dtype));
+    const double largest = drawn.whole ? fmin(largest_of(dtype), 0x1p63) : largest_of(dtype);
+    /* An open tail keeps clear of the end, where rounding could carry a draw over. */
+    const double limit = of == &uniform ? largest : largest * (1 - 0x1p-18);
+    if (!(-drawn.lowest <= limit && drawn.highest <= limit &&
+          isfinite(drawn.highest - drawn.lowest)))
+        return REFUSE(why, "%s, so draws could be too large for %s", arguments_are(c, row).text,
+                      largest == 0x1p63 ? "a count" : om_dtype_name(dtype));
     c->degenerate |= drawn.constant;
     return true;
 }
