@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+
 from opmark._transpose import transpose
 
 DTYPES = ["bool", "int8", "float16", "int32", "float32", "float64", "complex64", "complex128"]
