@@ -47,7 +47,7 @@ static int64_t next_digit(int64_t *number, int64_t radix) {
 static void run_blocks(const quant_job *job, int64_t begin, int64_t end, char *scratch) {
     const quant_loop *loop = job->loop;
     for (int64_t number = begin; number < end; number++) {
-        int64_t rest = number, place[2], extent[2];
+        int64_t rest = number, place[2], extent[2] = {0};
         place[1] = next_digit(&rest, job->band);
         place[0] = next_digit(&rest, blocks_along(job, 0));
         place[1] += next_digit(&rest, om_ceil_div(blocks_along(job, 1), job->band)) * job->band;

@@ -203,7 +203,7 @@ bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *sha
 }
 
 bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why) {
-    int64_t shape[OM_MAX_RANK], strides[OM_MAX_RANK];
+    int64_t shape[OM_MAX_RANK] = {0}, strides[OM_MAX_RANK] = {0};
     const int rank = case_ints(c, "shape", shape), count = case_ints(c, "strides", strides);
     const bool strided = case_has(c, "strides");
     if (strided && count != rank)

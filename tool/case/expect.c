@@ -14,7 +14,8 @@ void expect_fail(expectation *self, double got, double expected, double toleranc
     if (self->result->wrong)
         return;
     const index_text index = index_at(&self->of->outputs[self->output].view, self->position - 1);
-    const short_text within = text_short(tolerance > 0 ? " within %.2g" : "", tolerance);
+    const short_text within =
+        tolerance > 0 ? text_short(" within %.2g", tolerance) : (short_text){0};
     if (isinf(tolerance))
         verdict_fail(self->result, "%s%s is %g, but should be finite", self->name, index.text, got);
     else

@@ -256,7 +256,7 @@ void options_print_help(subcommand which, FILE *to) {
     for (const flag *each = flags; each < flags + COUNT_OF(flags); each++) {
         if (!(each->subcommands & which))
             continue;
-        const short_text letter = text_short(each->letter ? "-%c," : "", each->letter);
+        const short_text letter = each->letter ? text_short("-%c,", each->letter) : (short_text){0};
         const short_text usage = text_short("%s %s", each->name, each->value ? each->value : "");
         fprintf(to, "  %3s %-23s %s\n", letter.text, usage.text, each->help);
     }

@@ -113,7 +113,8 @@ static void add_interpreters(json_t *hosts) {
         add_path(hosts, found.gl_pathv[k]);
     globfree(&found);
     free(pattern);
-    char *folders = must(strdup(getenv("PATH") ? getenv("PATH") : ""));
+    const char *path = getenv("PATH");
+    char *folders = must(strdup(path ? path : ""));
     const size_t before = json_array_size(hosts);
     for (char *rest = folders; rest && json_array_size(hosts) == before;)
         add_if_present(hosts, text_format("%s/python3", strsep(&rest, ":")));

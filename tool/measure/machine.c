@@ -36,15 +36,17 @@ static hwloc_const_cpuset_t core_cpus(int core) {
 
 cpu_set_t machine_cpus_for(int threads) {
     cpu_set_t cpus;
+    CPU_ZERO(&cpus);
     const int cores = machine_cores();
-    if (threads > cores && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+    if (threads > cores) {
+        sched_getaffinity(0, sizeof cpus, &cpus);
         return cpus;
+    }
     /* Near the core that the scheduler gave us, which two runs at once are unlikely to share. */
     int first = 0;
     for (int core = 0; core < cores; core++)
         if (hwloc_bitmap_isset(core_cpus(core), (unsigned)sched_getcpu()))
             first = core / threads * threads;
-    CPU_ZERO(&cpus);
     for (int k = 0; k < threads; k++)
         CPU_SET(hwloc_bitmap_first(core_cpus((first + k) % cores)), &cpus);
     return cpus;

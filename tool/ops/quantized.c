@@ -189,21 +189,22 @@ static void check_comparison(const bench_case *c, readback *outputs, verdict *re
     const char *answers = c->op->variant;
     double a[WINDOW], b[WINDOW];
     const float scalar = (float)case_real(c, "scalar");
-    for (int64_t k = 0; c->input_count == 1 && k < window_at(0, c->elements); k++)
-        b[k] = scalar;
+    const bool has_scalar = c->input_count == 1;
     uint8_t got[WINDOW];
     int64_t differing = 0;
     for (int64_t first = 0; first < c->elements; first += WINDOW) {
         const int64_t count = window_at(first, c->elements);
-        for (int side = 0; side < c->input_count; side++)
-            gather_values(c, side, first, count, side ? b : a);
+        gather_values(c, 0, first, count, a);
+        if (!has_scalar)
+            gather_values(c, 1, first, count, b);
         outputs->read(outputs, 0, first, count, got);
         for (int64_t k = 0; k < count; k++) {
-            const int expected = answers[(a[k] >= b[k]) + (a[k] > b[k])] - '0';
+            const double right = has_scalar ? scalar : b[k];
+            const int expected = answers[(a[k] >= right) + (a[k] > right)] - '0';
             if (got[k] != expected && differing++ == 0)
                 verdict_fail(result, "out%s is %d, but %s(%.9g, %.9g) is %d",
                              index_at(&c->outputs[0].view, first + k).text, got[k], c->op->name,
-                             a[k], b[k], expected);
+                             a[k], right, expected);
         }
     }
     if (differing)

@@ -62,7 +62,7 @@ static void draw_order(stream *from, int rank, int *order) {
 }
 
 static void lay_out(stream *from, const int64_t *steps, fuzzed_tensor *drawn) {
-    int order[FUZZ_MAX_RANK];
+    int order[FUZZ_MAX_RANK] = {0};
     draw_order(from, drawn->rank, order);
     int64_t extent = 1;
     for (int place = drawn->rank - 1; place >= 0; place--) {
@@ -80,7 +80,7 @@ bool fuzzer_draw(const fuzz_space *space, const fuzz_options *options, size_t el
     for (int axis = 0; axis < rank; axis++)
         regular[axis] = next_uniform(&from) < options->probability_regular;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        int64_t steps[FUZZ_MAX_RANK];
+        int64_t steps[FUZZ_MAX_RANK] = {0};
         double elements = 1, bytes = (double)element_bytes;
         for (int axis = 0; axis < rank; axis++) {
             drawn->shape[axis] = draw_length(&from, space->lengths, regular[axis]);

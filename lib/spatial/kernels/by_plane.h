@@ -238,7 +238,7 @@ INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
         all &= hit.vectors[v];
     }
     if (count == SAMPLE_SPAN && sign_bits((vreal)~all) == 0) {
-        for (uint16_t k = 0; k < SAMPLE_SPAN; k++)
+        for (int k = 0; k < SAMPLE_SPAN; k++)
             hits[k] =
                 (uint16_t)(k / RUN * RUN + k % (RUN / APART) * APART + k % RUN / (RUN / APART));
         return count;

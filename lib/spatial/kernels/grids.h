@@ -71,7 +71,8 @@ typedef void vector_fn(void *context, int64_t first, vpoint centre);
 INLINE int64_t visit_vectors(const centre_finder *finder, int64_t first, int64_t count,
                              vector_fn *visit, void *context) {
     const span_centres *known = finder->known;
-    const int64_t width = finder->columns;
+    const int64_t width = finder->columns, whole_lanes = LANES;
+    const real lanes = (real)whole_lanes;
     if (known) {
         _Pragma("GCC unroll 2") for (; first + LANES <= count; first += LANES) visit(
             context, first,
@@ -81,7 +82,7 @@ INLINE int64_t visit_vectors(const centre_finder *finder, int64_t first, int64_t
     if (width < 4 * LANES || width > LONGEST_JOINED_ROW) {
         for (vreal position = splat((real)first); first + LANES <= count; first += LANES) {
             visit(context, first, centres_at(finder, position));
-            position += LANES;
+            position += lanes;
         }
         return first;
     }
@@ -96,7 +97,7 @@ INLINE int64_t visit_vectors(const centre_finder *finder, int64_t first, int64_t
         const vreal y = splat(centre.y[LANES - 1]);
         vreal column =
             lane_numbers() + ((real)(first - row_start) + (real)0.5 - finder->half_width);
-        for (; first + LANES <= end; first += LANES, column += LANES)
+        for (; first + LANES <= end; first += LANES, column += lanes)
             visit(context, first, (vpoint){column * finder->pixel_x, y});
     }
     return first;
