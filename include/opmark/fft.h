@@ -34,6 +34,7 @@ typedef struct om_fft_spec {
     om_fft_norm norm;
     int axis_count;        /* at least 1 */
     int axes[OM_MAX_RANK]; /* no axis twice; a negative one counts from the end */
+    int max_threads;       /* lowers om_get_num_threads for this transform; 0 leaves it */
 } om_fft_spec;
 
 /* Transforms `in` along the listed axes; the others are batch axes, and may be empty.

@@ -1,0 +1,163 @@
+/* The public functions and their checks. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/status.h"
+#include "fft/plan.h"
+
+/* Far beyond any memory, and short of where indices or the cost model's tables would overflow. */
+static const int64_t MAX_LENGTH = (int64_t)1 << 40;
+
+static om_status check_spec(const om_fft_spec *spec, int rank, int *last_axis) {
+    if (!spec)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "spec is null");
+    if ((unsigned)spec->kind > OM_FFT_HALF_TO_REAL || (unsigned)spec->direction > OM_FFT_INVERSE ||
+        (unsigned)spec->norm > OM_FFT_NORM_FORWARD)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the kind %d, the direction %d or the norm %d is unknown",
+                       (int)spec->kind, (int)spec->direction, (int)spec->norm);
+    if (spec->axis_count < 1 || spec->axis_count > OM_MAX_RANK)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "there are %d axes; there must be from 1 to %d",
+                       spec->axis_count, OM_MAX_RANK);
+    if (spec->max_threads < 0)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "max_threads is negative: %d", spec->max_threads);
+    bool listed[OM_MAX_RANK] = {0};
+    for (int i = 0; i < spec->axis_count; i++) {
+        OM_TRY(om_check_axis(spec->axes[i], rank, last_axis));
+        if (listed[*last_axis])
+            return OM_FAIL(OM_ERROR_ARGUMENT, "axis %d is listed twice", *last_axis);
+        listed[*last_axis] = true;
+    }
+    return OM_OK;
+}
+
+static om_status check_dtypes(om_dtype out, om_dtype in, om_fft_kind kind) {
+    const bool from_real = kind == OM_FFT_REAL_TO_FULL || kind == OM_FFT_REAL_TO_HALF;
+    const om_dtype single = from_real ? OM_FLOAT32 : OM_COMPLEX64;
+    const om_dtype twice = from_real ? OM_FLOAT64 : OM_COMPLEX128;
+    if (in != single && in != twice)
+        return OM_FAIL(OM_ERROR_DTYPE, "in holds %s, but must hold %s or %s", om_dtype_name(in),
+                       om_dtype_name(single), om_dtype_name(twice));
+    const om_dtype expected = kind == OM_FFT_HALF_TO_REAL
+                                  ? (in == single ? OM_FLOAT32 : OM_FLOAT64)
+                                  : (in == single ? OM_COMPLEX64 : OM_COMPLEX128);
+    if (out != expected)
+        return OM_FAIL(OM_ERROR_DTYPE, "out holds %s, but must hold %s", om_dtype_name(out),
+                       om_dtype_name(expected));
+    return OM_OK;
+}
+
+static om_status check_shapes(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec,
+                              int last_axis) {
+    const bool to_real = spec->kind == OM_FFT_HALF_TO_REAL;
+    const om_tensor *full = to_real ? out : in;
+    for (int i = 0; i < spec->axis_count; i++) {
+        const int axis = (spec->axes[i] + full->rank) % full->rank;
+        if (full->shape[axis] == 0)
+            return OM_FAIL(OM_ERROR_SHAPE, "axis %d is empty; a transform needs a point or more",
+                           axis);
+        if (full->shape[axis] > MAX_LENGTH)
+            return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform of length %" PRId64,
+                           full->shape[axis]);
+    }
+    int64_t shape[OM_MAX_RANK];
+    memcpy(shape, full->shape, (size_t)full->rank * sizeof *shape);
+    if (to_real || spec->kind == OM_FFT_REAL_TO_HALF)
+        shape[last_axis] = full->shape[last_axis] / 2 + 1;
+    return om_check_shape(to_real ? in : out, to_real ? "in" : "out", full->rank, shape);
+}
+
+om_status om_fft_make_plan(om_fft_plan **plan, const om_tensor *out, const om_tensor *in,
+                           const om_fft_spec *spec, om_isa isa) {
+    om_extent out_extent, in_extent;
+    int last_axis = 0;
+    OM_TRY(om_check_layout(in, "in", &in_extent));
+    OM_TRY(om_check_layout(out, "out", &out_extent));
+    OM_TRY(
+        check_spec(spec, (spec && spec->kind == OM_FFT_HALF_TO_REAL ? out : in)->rank, &last_axis));
+    OM_TRY(check_dtypes(out->dtype, in->dtype, spec->kind));
+    OM_TRY(check_shapes(out, in, spec, last_axis));
+    OM_TRY(om_check_writable(out, "out"));
+    om_fft_plan *made = malloc(sizeof *made);
+    if (made) {
+        const int real_bytes = in->dtype == OM_FLOAT32 || in->dtype == OM_COMPLEX64 ? 4 : 8;
+        *made = (om_fft_plan){.out = *out,
+                              .in = *in,
+                              .spec = *spec,
+                              .isa = isa,
+                              .out_extent = out_extent,
+                              .in_extent = in_extent,
+                              .kernels = om_fft_kernels(isa, real_bytes),
+                              .owners = 1};
+        made->out.data = made->in.data = NULL;
+    }
+    if (!made || (out_extent.elements && !om_fft_arrange(made))) {
+        om_fft_plan_destroy(made);
+        return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for the tables of a plan for shape %s",
+                       om_format_shape(in->rank, in->shape).text);
+    }
+    *plan = made;
+    return OM_OK;
+}
+
+om_status om_fft_plan_create(om_fft_plan **plan, const om_tensor *out, const om_tensor *in,
+                             const om_fft_spec *spec) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+    *plan = NULL;
+    om_isa isa;
+    OM_TRY(om_get_isa(&isa));
+    return om_fft_make_plan(plan, out, in, spec, isa);
+}
+
+static bool may_run_in_place(const om_fft_plan *plan) {
+    bool same = plan->spec.kind == OM_FFT_COMPLEX;
+    for (int d = 0; same && d < plan->in.rank; d++)
+        same = plan->in.shape[d] == 1 || plan->in.strides[d] == plan->out.strides[d];
+    return same;
+}
+
+om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+    om_extent out_extent = plan->out_extent, in_extent = plan->in_extent;
+    OM_TRY(om_check_data(in, plan->in.dtype, "in", &in_extent));
+    OM_TRY(om_check_data(out, plan->out.dtype, "out", &out_extent));
+    if (out != in || !may_run_in_place(plan))
+        OM_TRY(om_check_disjoint(&out_extent, "out", &in_extent, "in"));
+    if (!om_fft_execute(plan, out, in))
+        return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
+    return OM_OK;
+}
+
+void om_fft_plan_destroy(om_fft_plan *plan) {
+    if (plan && atomic_fetch_sub(&plan->owners, 1) == 1) {
+        om_fft_arena_free(&plan->arena);
+        free(plan);
+    }
+}
+
+om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {
+    if (!out || !in || !spec)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "%s is null", !out ? "out" : !in ? "in" : "spec");
+    om_isa isa;
+    OM_TRY(om_get_isa(&isa));
+    om_fft_plan *plan = om_fft_cache_find(out, in, spec, isa);
+    if (!plan) {
+        OM_TRY(om_fft_make_plan(&plan, out, in, spec, isa));
+        om_fft_cache_add(plan);
+    }
+    const om_status status = om_fft_plan_run(plan, out->data, in->data);
+    om_fft_plan_destroy(plan);
+    return status;
+}
+
+bool om_fft_transform_table(om_isa isa, fft_complex *table, int64_t length) {
+    const om_tensor line = {.dtype = OM_COMPLEX128, .rank = 1, .shape = {length}, .strides = {1}};
+    om_fft_plan *plan = NULL;
+    const bool done =
+        om_fft_make_plan(&plan, &line, &line, &(om_fft_spec){.axis_count = 1}, isa) == OM_OK &&
+        om_fft_execute(plan, table, table);
+    om_fft_plan_destroy(plan);
+    return done;
+}

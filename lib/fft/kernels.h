@@ -1,0 +1,135 @@
+/* What the planner hands to the kernels.
+ *
+ * All arithmetic is done on bundles: a vector of real parts and one of imaginary parts, whose lanes
+ * belong to different lines, so that no butterfly shuffles. A group is as many lines as a vector
+ * has lanes. Tables hold the plan's precision; offsets and steps in the caller's memory count
+ * reals. */
+#ifndef OM_FFT_KERNELS_H
+#define OM_FFT_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The radices with a butterfly of their own. */
+#define FFT_RADICES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(15) X(16)
+/* The radices by which a real line can be folded. */
+#define FFT_FOLDS(X) X(1) X(2) X(3) X(5) X(7) X(9)
+
+enum {
+    FFT_MAX_RADIX = 16,
+    FFT_MAX_DIRECT = 83, /* the largest prime that may be summed term by term */
+    FFT_DIRECT_ROWS = 3, /* how many pairs of its outputs are summed at once */
+    FFT_MAX_STAGES = 16,
+    FFT_MAX_LANES = 16,
+    FFT_MAX_GROUPS = 32, /* in a tile */
+};
+
+/* Which line of a group a lane holds: the order in which shuffles within 16 bytes part a run of
+ * complex numbers into real and imaginary parts. */
+#define FFT_LINE_OF(lane, lanes, real_bytes)                                           \
+    ((lane) / (16 / (real_bytes)) * (8 / (real_bytes)) + (lane) % (8 / (real_bytes)) + \
+     (lane) / (8 / (real_bytes)) % 2 * ((lanes) / 2))
+
+/* Butterflies in place, over blocks of radix * span bundles. */
+typedef struct fft_stage {
+    int64_t radix, span;
+    int64_t batch;                 /* blocks to take through the later stages at a time */
+    const void *twiddles;          /* [span][radix - 1] complex; null if span is 1 */
+    const void *matrix;            /* cosines and sines, for a prime summed term by term */
+    const struct fft_rader *rader; /* for a larger prime */
+} fft_stage;
+
+/* A complex forward transform. Its stages, first to last, take input in order to scrambled output;
+ * last to first, they take scrambled input to output in order. */
+typedef struct fft_chain {
+    int64_t length;
+    int64_t spare; /* bundles of scratch that its Rader stages need */
+    int stage_count;
+    fft_stage stages[FFT_MAX_STAGES];
+    const uint32_t *places; /* where the scrambled order keeps each index, and `length` itself */
+} fft_chain;
+
+/* A prime transform as a cyclic convolution of length p - 1, or else zero-padded. */
+typedef struct fft_rader {
+    const fft_chain *chain;
+    const uint32_t *powers; /* of a generator modulo p */
+    const void *weights;    /* the spectrum of the roots of unity, scrambled */
+} fft_rader;
+
+typedef enum fft_form { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
+
+/* What is done to a group. A real line of length fold * m is dealt into `fold` sequences, which are
+ * transformed two at a time, as the parts of complex ones that lie m + 1 bundles apart. */
+typedef struct fft_recipe {
+    fft_form form;
+    int fold;
+    const fft_chain *chain;
+    const void *twiddles; /* [m / 2 + 1][fold - 1] complex */
+} fft_recipe;
+
+/* The lines of a tile in the caller's memory. Real i of a line lies at i / 2 * step + i % 2 * imag
+ * from its start, and in vector slots[i] of its group. A short group repeats its last line. */
+typedef struct fft_port {
+    void *data;
+    const int64_t *starts;
+    int64_t step, imag, reals;
+    const uint32_t *slots;
+    double scales[2]; /* for even and odd reals, on the way out */
+    bool far;         /* probably not in cache */
+} fft_port;
+
+/* Scratch for groups that are moved together. */
+typedef struct fft_tile {
+    void *bundles, *spare;
+    int64_t pitch; /* bundles from group to group */
+    int groups;
+} fft_tile;
+
+/* One step of a split line: transforms down the columns of a row-major matrix. */
+typedef struct fft_columns {
+    const fft_chain *chain;
+    int leaf;              /* the radix done while moving: the last stage's, or else 1 */
+    int64_t leaves;        /* the chain's length over that */
+    const uint32_t *first; /* the first row of each leaf */
+    int64_t count, groups; /* of columns; the last group steps back to be full */
+    int64_t pitch;         /* bundles from group to group */
+    int tile_groups;
+} fft_columns;
+
+/* One contiguous complex line as a matrix, by the four-step method. */
+typedef struct fft_split {
+    fft_columns in, out;
+    const void *coarse; /* [group][row] complex: the twiddle for the group's first column */
+    const void *fine;   /* [row] bundles: that for each lane, relative to the first */
+    bool inverse, far;
+    double scale;
+} fft_split;
+
+typedef struct fft_kernels {
+    int lanes, real_bytes;
+
+    void (*gather)(const fft_tile *tile, const fft_port *port);
+    void (*transform)(const fft_tile *tile, const fft_recipe *recipe);
+    void (*scatter)(const fft_tile *tile, const fft_port *port);
+
+    /* The two steps, for groups [begin, end). `middle` holds the line between them. */
+    void (*split_in)(const fft_split *split, void *middle, const void *in, int64_t begin,
+                     int64_t end, void *scratch);
+    void (*split_out)(const fft_split *split, void *out, void *middle, int64_t begin, int64_t end,
+                      void *scratch);
+
+    /* The rest work on complex numbers as the caller stores them, and all but `copy` in place. */
+
+    /* Turns the transform of a real line, read as m complex numbers, into its half spectrum, or the
+     * reverse: bins k and m - k, for k in [begin, end). */
+    void (*untangle)(void *out, const void *in, const void *twiddles, int64_t m, int64_t begin,
+                     int64_t end);
+    void (*multiply)(void *out, const void *in, const void *factors, int64_t count);
+    void (*conjugate)(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count);
+    /* Steps and `imag` are as in a port. */
+    void (*copy)(void *out, int64_t out_step, int64_t out_imag, const void *in, int64_t in_step,
+                 int64_t in_imag, int64_t reals);
+} fft_kernels;
+
+#endif

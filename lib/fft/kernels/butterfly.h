@@ -1,0 +1,179 @@
+/* Small forward transforms, which the compiler unrolls for each constant radix. */
+#ifndef OM_FFT_BUTTERFLY_H
+#define OM_FFT_BUTTERFLY_H
+
+#include "fft/kernels/bundle.h"
+
+/* [n][k]: the cosine and sine of 2 pi k / n, over half a turn for odd n and a quarter for even. */
+static const double circle[FFT_MAX_RADIX + 1][7][2] = {
+    [3] = {{1, 0}, {-0.5, 0.8660254037844386}},
+    [5] = {{1, 0},
+           {0.30901699437494745, 0.9510565162951535},
+           {-0.8090169943749475, 0.5877852522924731}},
+    [7] = {{1, 0},
+           {0.6234898018587335, 0.7818314824680298},
+           {-0.2225209339563144, 0.9749279121818236},
+           {-0.9009688679024191, 0.4338837391175581}},
+    [9] = {{1, 0},
+           {0.766044443118978, 0.6427876096865394},
+           {0.17364817766693036, 0.984807753012208},
+           {-0.5, 0.8660254037844386},
+           {-0.9396926207859084, 0.3420201433256687}},
+    [11] = {{1, 0},
+            {0.8412535328311812, 0.5406408174555976},
+            {0.41541501300188644, 0.9096319953545183},
+            {-0.14231483827328514, 0.9898214418809327},
+            {-0.6548607339452851, 0.7557495743542583},
+            {-0.9594929736144974, 0.28173255684142967}},
+    [13] = {{1, 0},
+            {0.8854560256532099, 0.46472317204376856},
+            {0.5680647467311558, 0.8229838658936564},
+            {0.12053668025532305, 0.992708874098054},
+            {-0.3546048870425356, 0.9350162426854148},
+            {-0.7485107481711011, 0.6631226582407952},
+            {-0.970941817426052, 0.23931566428755777}},
+    [16] = {{1, 0},
+            {0.9238795325112867, 0.3826834323650898},
+            {0.7071067811865476, 0.7071067811865476},
+            {0.3826834323650898, 0.9238795325112867}},
+};
+
+INLINE double cosine(int k, int odd) {
+    return circle[odd][2 * (k % odd) < odd ? k % odd : odd - k % odd][0];
+}
+
+INLINE double sine(int k, int odd) {
+    return 2 * (k % odd) < odd ? circle[odd][k % odd][1] : -circle[odd][odd - k % odd][1];
+}
+
+/* a exp(-2 pi i k / n), for n odd or 16. */
+INLINE bundle rotated(bundle a, int k, int n) {
+    if (k == 0)
+        return a;
+    if (n % 2)
+        return times(a, (bundle){splat((real)cosine(k, n)), splat((real)-sine(k, n))});
+    const vreal c = splat((real)circle[n][k % 4][0]), s = splat((real)circle[n][k % 4][1]);
+    if (k % 2)
+        a = times(a, (bundle){c, -s});
+    else if (k % 4)
+        a = (bundle){(a.re + a.im) * c, (a.im - a.re) * c};
+    if (k & 4)
+        a = (bundle){a.im, -a.re};
+    return k & 8 ? (bundle){-a.re, -a.im} : a;
+}
+
+/* Where a butterfly's inputs come from, or its outputs go. The kind is always a constant. */
+typedef enum leg_kind {
+    PLAIN,
+    TWIDDLED, /* all but leg 0 are multiplied by a factor */
+    WEIGHTED, /* all are */
+    CALLERS,  /* interleaved; the parts are multiplied by those of `scales` */
+} leg_kind;
+
+typedef struct legs {
+    leg_kind kind;
+    void *at;
+    int64_t step; /* in bundles; for CALLERS, in reals */
+    const real *factors;
+    const bundle *scales;
+} legs;
+
+INLINE bundle take(legs from, int leg) {
+    if (from.kind == CALLERS) {
+        const bundle value = load_complex((const real *)from.at + leg * from.step);
+        return (bundle){value.re, value.im * from.scales->im};
+    }
+    const bundle *at = (const bundle *)from.at + leg * from.step;
+    const bundle value = {at->re, at->im};
+    if (from.kind == WEIGHTED)
+        return times_scalar(value, from.factors + 2 * leg);
+    return from.kind == TWIDDLED && leg ? times_scalar(value, from.factors + 2 * (leg - 1)) : value;
+}
+
+INLINE void put(legs to, int leg, bundle value) {
+    if (to.kind == CALLERS) {
+        store_complex((real *)to.at + leg * to.step,
+                      (bundle){value.re * to.scales->re, value.im * to.scales->im});
+        return;
+    }
+    if (to.kind == TWIDDLED && leg)
+        value = times_scalar(value, to.factors + 2 * (leg - 1));
+    bundle *at = (bundle *)to.at + leg * to.step;
+    at->re = value.re;
+    at->im = value.im;
+}
+
+/* Outputs k and n - k share their sums. The first sine is factored out, to be fused at the end. */
+INLINE void transform_odd(int n, bundle *x) {
+    bundle sums[FFT_MAX_RADIX / 2], differences[FFT_MAX_RADIX / 2];
+    const bundle first = x[0];
+    UNROLL
+    for (int j = 1; j <= n / 2; j++) {
+        sums[j] = plus(x[j], x[n - j]);
+        differences[j] = minus(x[j], x[n - j]);
+        x[0] = plus(x[0], sums[j]);
+    }
+    UNROLL
+    for (int k = 1; k <= n / 2; k++) {
+        bundle even = plus_scaled(first, (real)cosine(k, n), sums[1]), odd = differences[1];
+        UNROLL
+        for (int j = 2; j <= n / 2; j++) {
+            even = plus_scaled(even, (real)cosine(j * k, n), sums[j]);
+            odd = plus_scaled(odd, (real)(sine(j * k, n) / sine(k, n)), differences[j]);
+        }
+        const vreal s = splat((real)sine(k, n));
+        x[k] = (bundle){mad(s, odd.im, even.re), mad(-s, odd.re, even.im)};
+        x[n - k] = (bundle){mad(-s, odd.im, even.re), mad(s, odd.re, even.im)};
+    }
+}
+
+/* For n = 2, 4 or odd. */
+INLINE void transform_small(int n, bundle *x) {
+    if (n == 2) {
+        const bundle sum = plus(x[0], x[1]);
+        x[1] = minus(x[0], x[1]);
+        x[0] = sum;
+    } else if (n == 4) {
+        const bundle a = plus(x[0], x[2]), b = minus(x[0], x[2]);
+        const bundle c = plus(x[1], x[3]), d = minus(x[1], x[3]);
+        x[0] = plus(a, c);
+        x[2] = minus(a, c);
+        x[1] = minus_i(b, d);
+        x[3] = plus_i(b, d);
+    } else {
+        transform_odd(n, x);
+    }
+}
+
+/* Two rounds of small transforms, of lengths a and b. Coprime lengths need no rotations between
+ * them, only another order. Legs are read late and written early, to spare registers, but all are
+ * read before any is written. */
+INLINE void butterfly(int radix, legs from, legs to) {
+    const int a = radix % 4 == 0 ? 4 : radix % 5 == 0 ? 5 : radix % 3 == 0 ? 3 : radix;
+    const int b = radix / a;
+    const bool coprime = b == 1 || a % b != 0;
+    bundle between[FFT_MAX_RADIX], x[FFT_MAX_RADIX];
+    UNROLL
+    for (int j = 0; j < b; j++) {
+        UNROLL
+        for (int i = 0; i < a; i++)
+            x[i] = take(from, coprime ? (i * b + j * a) % radix : i * b + j);
+        transform_small(a, x);
+        UNROLL
+        for (int i = 0; i < a; i++)
+            between[i * b + j] = coprime     ? x[i]
+                                 : radix % 2 ? rotated(x[i], i * j, radix)
+                                             : rotated(x[i], i * j * (16 / radix), 16);
+    }
+    UNROLL
+    for (int i = 0; i < a; i++) {
+        transform_small(b, between + i * b);
+        UNROLL
+        for (int j = 0; j < b; j++) {
+            const int leg = i + j * a;
+            put(to, leg, between[i * b + (coprime ? leg % b : j)]);
+        }
+    }
+}
+
+#endif

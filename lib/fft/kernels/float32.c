@@ -1,0 +1,10 @@
+#define REAL_BYTES 4
+
+#include "core/dispatch.h"
+#include "fft/kernels/recipe.h"
+#include "fft/kernels/split.h"
+#include "fft/kernels/sweeps.h"
+
+const fft_kernels OM_PER_ISA(om_fft_float32) = {LANES,    REAL_BYTES, gather,    transform,
+                                                scatter,  split_in,   split_out, untangle,
+                                                multiply, conjugate,  copy};

@@ -1,0 +1,15 @@
+from collections.abc import Sequence
+
+from ._typing import Array, Input
+
+def transform(
+    x: Input,
+    shape: Sequence[int],
+    axes: Sequence[int],
+    kind: int,
+    direction: int,
+    norm: int,
+    threads: int,
+    out: object,
+) -> Array: ...
+def clear_cache() -> None: ...
