@@ -57,7 +57,7 @@ static bool build_stage(fft_builder *builder, fft_stage *stage, bool may_convolv
         if (!stage->twiddles)
             return false;
     }
-    if (radix <= FFT_MAX_RADIX)
+    if (om_fft_has_butterfly(radix))
         return true;
     const int64_t convolution = may_convolve ? om_fft_rader_length(radix) : 0;
     if (convolution) {

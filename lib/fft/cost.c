@@ -7,11 +7,11 @@
 
 /* Per bundle, for a stage with twiddles and for a leaf. */
 static const float twiddled_cost[FFT_MAX_RADIX + 1] = {
-    [2] = 2.4f, [3] = 2.6f,  [4] = 2.8f,  [5] = 3.3f,  [6] = 3.5f,  [7] = 4.2f,  [8] = 4.0f,
-    [9] = 4.8f, [10] = 4.8f, [11] = 6.0f, [12] = 5.0f, [13] = 6.8f, [15] = 6.2f, [16] = 6.2f};
+    [2] = 2.7f, [3] = 3.1f, [4] = 3.0f,  [5] = 4.5f,  [6] = 3.9f,      [7] = 6.8f,
+    [8] = 4.2f, [9] = 5.7f, [10] = 5.8f, [12] = 5.2f, [15] = INFINITY, [16] = INFINITY};
 static const float leaf_cost[FFT_MAX_RADIX + 1] = {
-    [2] = 2.0f, [3] = 2.0f,  [4] = 2.1f,  [5] = 2.4f,  [6] = 2.4f,  [7] = 3.2f,  [8] = 2.9f,
-    [9] = 3.6f, [10] = 3.6f, [11] = 5.0f, [12] = 3.8f, [13] = 5.8f, [15] = 4.8f, [16] = 4.6f};
+    [2] = 2.0f, [3] = 2.4f,  [4] = 2.0f,  [5] = 3.0f,  [6] = 2.6f, [8] = 3.1f,
+    [9] = 4.1f, [10] = 4.2f, [12] = 3.6f, [15] = 5.3f, [16] = 4.0f};
 static const double CALL_COST = 20;
 
 /* Per bundle: what a chain pays for outgrowing each level of a typical cache. */
@@ -89,9 +89,9 @@ static int64_t least_factor(int64_t number, int64_t from) {
 
 /* Per bundle. */
 static double direct_cost(int64_t prime) {
-    return prime <= FFT_MAX_RADIX    ? twiddled_cost[prime]
-           : prime <= FFT_MAX_DIRECT ? 0.55 * (double)prime + 3
-                                     : INFINITY;
+    return om_fft_has_butterfly(prime) ? twiddled_cost[prime]
+           : prime <= FFT_MAX_DIRECT   ? 0.68 * (double)prime + 1.5
+                                       : INFINITY;
 }
 
 static double cost_with(int64_t length, double (*prime_cost)(int64_t prime)) {
@@ -153,6 +153,8 @@ static double any_prime_cost(int64_t prime) {
 
 int64_t om_fft_rader_length(int64_t prime) {
     double cost;
+    if (prime <= FFT_MAX_RADIX)
+        return 0;
     const int64_t length = best_rader(prime, &cost);
     return cost < direct_cost(prime) ? length : 0;
 }

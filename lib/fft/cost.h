@@ -16,7 +16,7 @@ typedef struct fft_factors {
 double om_fft_chain_cost(int64_t length);
 fft_factors om_fft_factor(int64_t length);
 
-/* The length of Rader's convolution for a prime above FFT_MAX_RADIX; 0 if summing is cheaper. */
+/* The length of Rader's convolution for a prime; 0 if summing is cheaper. */
 int64_t om_fft_rader_length(int64_t prime);
 
 /* The best fold for a real line, and its cost. */

@@ -117,14 +117,27 @@ static bool may_run_in_place(const om_fft_plan *plan) {
     return same;
 }
 
-om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
-    if (!plan)
-        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+static om_status check_data(const om_fft_plan *plan, void *out, const void *in) {
     om_extent out_extent = plan->out_extent, in_extent = plan->in_extent;
     OM_TRY(om_check_data(in, plan->in.dtype, "in", &in_extent));
     OM_TRY(om_check_data(out, plan->out.dtype, "out", &out_extent));
-    if (out != in || !may_run_in_place(plan))
-        OM_TRY(om_check_disjoint(&out_extent, "out", &in_extent, "in"));
+    if (out == in && may_run_in_place(plan))
+        return OM_OK;
+    return om_check_disjoint(&out_extent, "out", &in_extent, "in");
+}
+
+/* The usual case of check_data, without its calls, which cost as much as a short transform. */
+static bool is_plainly_apart(const om_fft_plan *plan, uintptr_t out, uintptr_t in) {
+    return out && in && ((out | in) & ((uintptr_t)plan->kernels->real_bytes - 1)) == 0 &&
+           (out + plan->out_extent.high <= in + plan->in_extent.low ||
+            in + plan->in_extent.high <= out + plan->out_extent.low);
+}
+
+om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
+    if (!is_plainly_apart(plan, (uintptr_t)out, (uintptr_t)in))
+        OM_TRY(check_data(plan, out, in));
     if (!om_fft_execute(plan, out, in))
         return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
     return OM_OK;

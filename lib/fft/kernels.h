@@ -11,13 +11,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The radices with a butterfly of their own. */
-#define FFT_RADICES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(15) X(16)
+#include "fft/ahead.h"
+
+/* The radices with a butterfly of their own: for any stage, and for the last alone. */
+#define FFT_RADICES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12)
+#define FFT_LEAF_RADICES(X) FFT_RADICES(X) X(15) X(16)
 /* The radices by which a real line can be folded. */
-#define FFT_FOLDS(X) X(1) X(2) X(3) X(5) X(7) X(9)
+#define FFT_ODD_FOLDS(X) X(1) X(3) X(5) X(7) X(9)
+#define FFT_FOLDS(X) X(2) FFT_ODD_FOLDS(X)
 
 enum {
     FFT_MAX_RADIX = 16,
+    FFT_MAX_FOLD = 9,
     FFT_MAX_DIRECT = 83, /* the largest prime that may be summed term by term */
     FFT_DIRECT_ROWS = 3, /* how many pairs of its outputs are summed at once */
     FFT_MAX_STAGES = 16,
@@ -30,6 +35,10 @@ enum {
 #define FFT_LINE_OF(lane, lanes, real_bytes)                                           \
     ((lane) / (16 / (real_bytes)) * (8 / (real_bytes)) + (lane) % (8 / (real_bytes)) + \
      (lane) / (8 / (real_bytes)) % 2 * ((lanes) / 2))
+
+static inline bool om_fft_has_butterfly(int64_t radix) {
+    return radix <= FFT_MAX_RADIX && radix != 11 && radix != 13;
+}
 
 /* Butterflies in place, over blocks of radix * span bundles. */
 typedef struct fft_stage {
@@ -77,11 +86,19 @@ typedef struct fft_port {
     const uint32_t *slots;
     double scales[2]; /* for even and odd reals, on the way out */
     bool far;         /* probably not in cache */
+    bool streams;     /* on the way out, past the caches; for lines that lie side by side */
 } fft_port;
+
+/* What the kernels need beside their data. */
+typedef struct fft_aids {
+    void *spare; /* for Rader stages */
+    fft_ahead ahead;
+} fft_aids;
 
 /* Scratch for groups that are moved together. */
 typedef struct fft_tile {
-    void *bundles, *spare;
+    void *bundles;
+    fft_aids *aids;
     int64_t pitch; /* bundles from group to group */
     int groups;
 } fft_tile;
@@ -94,17 +111,29 @@ typedef struct fft_columns {
     const uint32_t *first; /* the first row of each leaf */
     int64_t count, groups; /* of columns; the last group steps back to be full */
     int64_t pitch;         /* bundles from group to group */
-    int tile_groups;
 } fft_columns;
 
-/* One contiguous complex line as a matrix, by the four-step method. */
+/* One contiguous complex line as a matrix, by the four-step method. Between the steps it lies in
+ * `middle`, as the groups of the second. */
 typedef struct fft_split {
     fft_columns in, out;
-    const void *coarse; /* [group][row] complex: the twiddle for the group's first column */
-    const void *fine;   /* [row] bundles: that for each lane, relative to the first */
-    bool inverse, far;
+    /* The twiddles: [group][row] complex for each group's first column, and [row] bundles for the
+     * lanes relative to that. Or no coarse ones, and [group][row] bundles. */
+    const void *coarse, *fine;
+    bool inverse;
     double scale;
 } fft_split;
+
+/* A recipe's fold, for one line whose lanes run over the bins. */
+typedef struct fft_folding {
+    fft_form form;
+    int fold;
+    bool inverse;
+    int64_t m, pitch; /* complex numbers in a sequence, and from one to the next */
+    /* [fold - 1][m / 2 + 1] complex. For a fold of 2, -i w^k on the way from reals and i w^k on the
+     * way to them, where w turns as the transform does. */
+    const void *twiddles;
+} fft_folding;
 
 typedef struct fft_kernels {
     int lanes, real_bytes;
@@ -113,20 +142,30 @@ typedef struct fft_kernels {
     void (*transform)(const fft_tile *tile, const fft_recipe *recipe);
     void (*scatter)(const fft_tile *tile, const fft_port *port);
 
-    /* The two steps, for groups [begin, end). `middle` holds the line between them. */
+    /* Ends a run of streaming scatters. */
+    void (*fence)(void);
+
+    /* The steps of a line that fits in cache, for groups [begin, end). `scratch` holds a group of
+     * the first step, and then what either chain spares. */
     void (*split_in)(const fft_split *split, void *middle, const void *in, int64_t begin,
                      int64_t end, void *scratch);
     void (*split_out)(const fft_split *split, void *out, void *middle, int64_t begin, int64_t end,
                       void *scratch);
+    /* The first step of a longer line, for a gathered tile of the groups from `first` on. */
+    void (*twist)(const fft_split *split, const fft_tile *tile, int64_t first, void *middle,
+                  bool streams);
 
-    /* The rest work on complex numbers as the caller stores them, and all but `copy` in place. */
+    /* The rest work on complex numbers as the caller stores them. */
 
-    /* Turns the transform of a real line, read as m complex numbers, into its half spectrum, or the
-     * reverse: bins k and m - k, for k in [begin, end). */
-    void (*untangle)(void *out, const void *in, const void *twiddles, int64_t m, int64_t begin,
+    /* A fold of 2, for bins k and m - k with k in [begin, end). `out` may be `in`. */
+    void (*untangle)(const fft_folding *folding, void *out, const void *in, int64_t begin,
                      int64_t end);
+    /* An odd fold, for k in vectors [begin, end) of those that m / 2 + 1 fills. */
+    void (*fold)(const fft_folding *folding, void *bins, void *sequences, int64_t begin,
+                 int64_t end);
     void (*multiply)(void *out, const void *in, const void *factors, int64_t count);
-    void (*conjugate)(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count);
+    void (*conjugate)(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count,
+                      bool streams);
     /* Steps and `imag` are as in a port. */
     void (*copy)(void *out, int64_t out_step, int64_t out_imag, const void *in, int64_t in_step,
                  int64_t in_imag, int64_t reals);

@@ -23,7 +23,8 @@ typedef struct fft_pass {
     fft_form form;
     int64_t length;
     bool inverse;
-    bool far; /* the tensors outgrow the caches */
+    bool far;     /* what it reads is probably in no cache */
+    bool streams; /* what it writes would leave the caches before it is read */
     double scale;
     fft_side sides[FFT_SIDES];
     int rank;
@@ -75,6 +76,8 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
 
 double om_fft_single_cost(const fft_builder *builder, const fft_pass *pass);
 bool om_fft_single_plan(fft_builder *builder, fft_pass *pass);
+/* Null unless the pass is one complex line that needs no staging. */
+const struct fft_line *om_fft_single_plain_line(const fft_pass *pass);
 bool om_fft_single_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
                        int64_t end, char *scratch);
 

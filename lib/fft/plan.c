@@ -5,6 +5,7 @@
 #include "core/arith.h"
 #include "core/dtype.h"
 #include "core/system.h"
+#include "fft/threads.h"
 
 /* Complex or real numbers in one of the buffers. Offsets and strides count reals. */
 typedef struct view {
@@ -119,6 +120,7 @@ static void add_complex_passes(planner *p, const view *from, const view *to, boo
 static void plan_mirror(planner *p, const view *out) {
     fft_mirror *mirror = &p->plan->mirror;
     mirror->rank = p->order_count;
+    mirror->streams = p->layouts[0].bytes > om_cache_sizes()->last / 4;
     for (int d = 0; d < mirror->rank; d++) {
         const int axis = p->order[d];
         mirror->dims[d].length = out->shape[axis];
@@ -222,7 +224,10 @@ static bool plan_phase(planner *p, fft_phase *phase, int first) {
     }
     for (int i = 0; i < phase->count; i++) {
         fft_pass *pass = &p->passes[first + i];
-        pass->far = (i ? bytes / slabs : bytes) > caches->l2;
+        pass->far = i == 0 && bytes > caches->last / 8;
+        const bool is_last = pass == p->passes + p->pass_count - 1;
+        pass->streams = phase->count == 1 && pass->sides[FFT_FROM].buffer == FFT_IN &&
+                        bytes > caches->last / (is_last ? 4 : 2);
         if (!choose_method(&p->builder, pass))
             return false;
         phase->scratch_bytes = om_max(phase->scratch_bytes, pass->scratch_bytes);
@@ -243,7 +248,7 @@ bool om_fft_arrange(om_fft_plan *plan) {
     p.order_count = sort_axes(p.order, p.rank, &out);
     const double product = list_axes(&p, kind == OM_FFT_HALF_TO_REAL ? &out : &in);
     if (kind == OM_FFT_COMPLEX)
-        add_complex_passes(&p, &in, &out, false);
+        add_complex_passes(&p, &in, &out, true);
     else if (kind == OM_FFT_HALF_TO_REAL)
         plan_to_real(&p, &in, &out);
     else
@@ -252,5 +257,7 @@ bool om_fft_arrange(om_fft_plan *plan) {
     for (int first = 0; first < p.pass_count; first += plan->phases[plan->phase_count++].count)
         if (!plan_phase(&p, &plan->phases[plan->phase_count], first))
             return false;
+    if (p.pass_count == 1 && p.passes->scratch_bytes <= FFT_STACK_SCRATCH)
+        plan->only_line = om_fft_single_plain_line(p.passes);
     return true;
 }

@@ -7,10 +7,12 @@
 
 #include "core/tensor.h"
 #include "fft/pass.h"
+#include "fft/split.h"
 
 /* Fills the half of a real tensor's spectrum that was not computed. Strides count reals. */
 typedef struct fft_mirror {
     int rank; /* 0 if there is nothing to fill */
+    bool streams;
     struct {
         int64_t length, stride;
         int64_t first; /* the indices from here on are filled */
@@ -41,6 +43,8 @@ struct om_fft_plan {
     fft_phase phases[2 * OM_MAX_RANK];
     fft_mirror mirror;
     int64_t plane_bytes;
+    const fft_line
+        *only_line; /* if the plan is one contiguous line with scratch fit for the stack */
     atomic_int owners;
 };
 

@@ -1,5 +1,6 @@
 /* Runs a plan's phases on the threads. */
 #include "core/arith.h"
+#include "core/system.h"
 #include "fft/plan.h"
 #include "fft/threads.h"
 
@@ -87,10 +88,12 @@ static void mirror_rows(void *context, int64_t begin, int64_t end) {
         }
         if (mirror->dims[inner].reflected)
             kernels->conjugate(to + first * step * size, step,
-                               from + (length - first) * step * size, -step, length - first);
+                               from + (length - first) * step * size, -step, length - first,
+                               mirror->streams);
         else
-            kernels->conjugate(to, step, from, step, length);
+            kernels->conjugate(to, step, from, step, length, mirror->streams);
     }
+    kernels->fence();
 }
 
 static void run_mirror(job *work) {
@@ -102,7 +105,7 @@ static void run_mirror(job *work) {
                  work);
 }
 
-bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
+static bool run_phases(const om_fft_plan *plan, void *out, const void *in) {
     const fft_scratch plane =
         plan->plane_bytes ? om_fft_scratch_take(plan->plane_bytes) : (fft_scratch){0};
     job work = {.plan = plan, .buffers = {(char *)in, out, plane.memory}};
@@ -118,4 +121,11 @@ bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
     if (plane.memory)
         om_fft_scratch_give(plane);
     return done;
+}
+
+bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
+    if (!plan->only_line)
+        return run_phases(plan, out, in);
+    _Alignas(OM_CACHE_LINE) char scratch[FFT_STACK_SCRATCH];
+    return om_fft_line_run(plan->only_line, out, in, scratch);
 }

@@ -11,7 +11,12 @@
 #include "fft/cost.h"
 #include "fft/threads.h"
 
-enum { TILE_ROW_BYTES = 512 };
+enum {
+    TILE_ROW_BYTES = 512,
+    /* Up to these sizes, a line has a full table of twiddles, and is taken to be in cache. */
+    SHORT_LINE_BYTES = 64 << 10,
+    NEAR_LINE_BYTES = 1 << 20,
+};
 
 struct fft_line {
     const fft_kernels *kernels;
@@ -20,6 +25,10 @@ struct fft_line {
     const void *chirp, *weights;
     int64_t padded_bytes, middle_bytes, tile_bytes; /* the parts of the scratch */
     bool threaded;
+    /* A far line is moved by tiles. An inverse swaps the parts in its slots. */
+    bool far, streams;
+    const uint32_t *slots[2][2]; /* [inverse][step] */
+    int tile_groups;
 };
 
 typedef struct method {
@@ -49,44 +58,50 @@ double om_fft_line_cost(const fft_builder *builder, int64_t length) {
 }
 
 static bool plan_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
-                         int64_t rows, int64_t count, bool far) {
+                         int64_t rows, int64_t count) {
     const fft_chain *chain = om_fft_chain(builder, rows);
     if (!chain)
         return false;
     const int64_t last = chain->stages[chain->stage_count - 1].radix;
-    const int leaf = last <= FFT_MAX_RADIX ? (int)last : 1;
+    const int leaf = om_fft_has_butterfly(last) ? (int)last : 1;
     uint32_t *first = om_fft_arena_alloc(builder->arena, rows / leaf, sizeof *first);
     if (!first)
         return false;
     for (int64_t row = 0; row < rows / leaf; row++)
         first[chain->places[row] / leaf] = (uint32_t)row;
-    const int64_t bundle_bytes = om_fft_bundle_bytes(kernels);
-    const int64_t groups = om_ceil_div(count, kernels->lanes);
-    const int64_t in_cache = om_cache_sizes()->l1 / 4 / (rows * bundle_bytes);
-    const int64_t tile_groups = om_max(in_cache, far ? TILE_ROW_BYTES / bundle_bytes : 1);
-    *matrix = (fft_columns){chain, leaf,   rows / leaf, first,
-                            count, groups, rows | 1,    (int)om_min(tile_groups, groups)};
+    *matrix = (fft_columns){
+        chain, leaf, rows / leaf, first, count, om_ceil_div(count, kernels->lanes), rows | 1};
     return true;
+}
+
+static const uint32_t *list_slots(fft_builder *builder, const fft_chain *chain, bool inverse) {
+    uint32_t *slots = om_fft_arena_alloc(builder->arena, 2 * chain->length, sizeof *slots);
+    for (int64_t i = 0; slots && i < 2 * chain->length; i++)
+        slots[i] = 2 * chain->places[i / 2] + (uint32_t)(i % 2 != inverse);
+    return slots;
 }
 
 static bool plan_twiddles(fft_builder *builder, const fft_kernels *kernels, fft_split *split) {
     const int lanes = kernels->lanes, real_bytes = kernels->real_bytes;
-    const int64_t rows = split->out.count, columns = split->in.count;
-    void *coarse = om_fft_complex_table(builder, split->in.groups * rows);
-    void *fine = om_fft_complex_table(builder, rows * lanes);
+    const int64_t rows = split->out.count, columns = split->in.count, groups = split->in.groups;
+    const bool factored = 2 * real_bytes * rows * columns > SHORT_LINE_BYTES;
+    void *coarse = factored ? om_fft_complex_table(builder, groups * rows) : NULL;
+    void *fine = om_fft_complex_table(builder, (factored ? 1 : groups) * rows * lanes);
     fft_roots roots;
-    if (!coarse || !fine || !om_fft_roots_init(&roots, rows * columns))
+    if ((factored && !coarse) || !fine || !om_fft_roots_init(&roots, rows * columns))
         return false;
-    for (int64_t group = 0; group < split->in.groups; group++)
-        for (int64_t row = 0; row < rows; row++)
-            om_fft_set(coarse, real_bytes, group * rows + row,
-                       om_fft_root(&roots, row * om_min(group * lanes, columns - lanes)));
-    for (int lane = 0; lane < lanes; lane++) {
-        const int column = FFT_LINE_OF(lane, lanes, real_bytes);
-        for (int64_t row = 0; row < rows; row++) {
-            const fft_complex root = om_fft_root(&roots, row * column);
-            om_fft_set_real(fine, real_bytes, 2 * row * lanes + lane, root.re);
-            om_fft_set_real(fine, real_bytes, (2 * row + 1) * lanes + lane, root.im);
+    for (int64_t group = 0; group < groups; group++) {
+        const int64_t first = om_min(group * lanes, columns - lanes);
+        for (int64_t row = 0; factored && row < rows; row++)
+            om_fft_set(coarse, real_bytes, group * rows + row, om_fft_root(&roots, row * first));
+        for (int lane = 0; (group == 0 || !factored) && lane < lanes; lane++) {
+            const int64_t column = first + FFT_LINE_OF(lane, lanes, real_bytes);
+            for (int64_t row = 0; row < rows; row++) {
+                const fft_complex root = om_fft_root(&roots, row * column);
+                const int64_t at = 2 * (group * rows + row) * lanes + lane;
+                om_fft_set_real(fine, real_bytes, at, root.re);
+                om_fft_set_real(fine, real_bytes, at + lanes, root.im);
+            }
         }
     }
     om_fft_roots_free(&roots);
@@ -129,6 +144,20 @@ static bool plan_chirp(fft_builder *builder, fft_line *line, bool inverse) {
     return done;
 }
 
+static bool plan_far_line(fft_builder *builder, fft_line *line) {
+    const fft_split *split = &line->split;
+    line->streams = line->middle_bytes > om_cache_sizes()->last / 8;
+    line->tile_groups =
+        (int)om_min(TILE_ROW_BYTES / om_fft_bundle_bytes(line->kernels), FFT_MAX_GROUPS);
+    for (int inverse = 0; inverse < 2; inverse++) {
+        line->slots[inverse][0] = list_slots(builder, split->in.chain, inverse);
+        line->slots[inverse][1] = list_slots(builder, split->out.chain, inverse);
+        if (!line->slots[inverse][0] || !line->slots[inverse][1])
+            return false;
+    }
+    return true;
+}
+
 const fft_line *om_fft_line_plan(fft_builder *builder, int64_t length, bool inverse, double scale) {
     fft_line *line = om_fft_arena_alloc(builder->arena, 1, sizeof *line);
     if (!line)
@@ -138,22 +167,24 @@ const fft_line *om_fft_line_plan(fft_builder *builder, int64_t length, bool inve
     double cost;
     const int64_t rows = om_fft_split_rows(chosen.padded, kernels->lanes, &cost);
     const int64_t columns = chosen.padded / rows, bytes = 2 * kernels->real_bytes * chosen.padded;
-    const bool far = bytes > om_cache_sizes()->l2 / 2;
     *line = (fft_line){.kernels = kernels,
                        .length = length,
                        .padded = chosen.padded,
-                       .split = {.inverse = inverse, .far = far, .scale = scale},
-                       .threaded = cost > 4 * FFT_THREAD_COST};
+                       .split = {.inverse = inverse, .scale = scale},
+                       .far = bytes > NEAR_LINE_BYTES,
+                       .threaded = bytes > NEAR_LINE_BYTES || cost > 4 * FFT_THREAD_COST,
+                       .tile_groups = 1};
     fft_split *split = &line->split;
-    if (!plan_columns(builder, kernels, &split->in, rows, columns, far) ||
-        !plan_columns(builder, kernels, &split->out, columns, rows, far) ||
+    if (!plan_columns(builder, kernels, &split->in, rows, columns) ||
+        !plan_columns(builder, kernels, &split->out, columns, rows) ||
         !plan_twiddles(builder, kernels, split))
         return NULL;
     const int64_t bundle_bytes = om_fft_bundle_bytes(kernels);
     line->middle_bytes = split->out.groups * split->out.pitch * bundle_bytes;
-    line->tile_bytes =
-        bundle_bytes * om_max(split->in.tile_groups * split->in.pitch + split->in.chain->spare,
-                              split->out.chain->spare);
+    if (line->far && !plan_far_line(builder, line))
+        return NULL;
+    line->tile_bytes = bundle_bytes * (line->tile_groups * split->in.pitch +
+                                       om_max(split->in.chain->spare, split->out.chain->spare));
     if (line->padded == length)
         return line;
     line->padded_bytes = om_round_up(bytes, OM_CACHE_LINE);
@@ -169,42 +200,83 @@ int64_t om_fft_line_scratch(const fft_line *line) {
 }
 
 typedef struct step {
-    const fft_kernels *kernels;
+    const fft_line *line;
     const fft_split *split;
-    void *out, *middle;
-    const void *in;
+    bool is_second;
+    void *data;
+    char *middle;
 } step;
 
-/* A last group that steps back overlaps the one before it, so the two stay on one thread. */
-static int64_t end_group(const step *job, const fft_columns *matrix, int64_t end) {
-    return end == matrix->count / job->kernels->lanes ? matrix->groups : end;
+static void run_far_step(const step *job, int64_t begin, int64_t end, char *scratch) {
+    const fft_line *line = job->line;
+    const fft_kernels *kernels = line->kernels;
+    const fft_split *split = job->split;
+    const fft_columns *matrix = job->is_second ? &split->out : &split->in;
+    const int64_t lanes = kernels->lanes,
+                  group_bytes = matrix->pitch * om_fft_bundle_bytes(kernels);
+    int64_t starts[FFT_MAX_GROUPS * FFT_MAX_LANES];
+    const fft_port port = {.data = job->data,
+                           .starts = starts,
+                           .step = 2 * matrix->count,
+                           .imag = 1,
+                           .reals = 2 * matrix->chain->length,
+                           .slots = line->slots[split->inverse][job->is_second],
+                           .scales = {split->scale, split->scale},
+                           .far = true,
+                           .streams = line->streams};
+    fft_aids aids;
+    aids.spare = scratch + (job->is_second ? 0 : line->tile_groups * group_bytes);
+    om_fft_ahead_idle(&aids.ahead);
+    for (; begin < end; begin += line->tile_groups) {
+        const fft_tile tile = {job->is_second ? job->middle + begin * group_bytes : scratch, &aids,
+                               matrix->pitch, (int)om_min(line->tile_groups, end - begin)};
+        for (int64_t group = 0; group < tile.groups; group++)
+            for (int64_t lane = 0; lane < lanes; lane++)
+                starts[group * lanes + lane] =
+                    2 * (om_min((begin + group) * lanes, matrix->count - lanes) + lane);
+        if (job->is_second) {
+            kernels->transform(&tile, &(fft_recipe){.chain = matrix->chain});
+            kernels->scatter(&tile, &port);
+        } else {
+            kernels->gather(&tile, &port);
+            kernels->twist(split, &tile, begin, job->middle, line->streams);
+        }
+    }
+    kernels->fence();
 }
 
-static bool first_step(const void *context, int64_t begin, int64_t end, char *scratch) {
+static bool run_step(const void *context, int64_t begin, int64_t end, char *scratch) {
     const step *job = context;
-    job->kernels->split_in(job->split, job->middle, job->in, begin,
-                           end_group(job, &job->split->in, end), scratch);
+    const fft_kernels *kernels = job->line->kernels;
+    const fft_columns *matrix = job->is_second ? &job->split->out : &job->split->in;
+    /* A last group that steps back overlaps the one before it, so the two stay on one thread. */
+    if (end == matrix->count / kernels->lanes)
+        end = matrix->groups;
+    if (job->line->far)
+        run_far_step(job, begin, end, scratch);
+    else if (job->is_second)
+        kernels->split_out(job->split, job->data, job->middle, begin, end, scratch);
+    else
+        kernels->split_in(job->split, job->middle, job->data, begin, end, scratch);
     return true;
 }
 
-static bool second_step(const void *context, int64_t begin, int64_t end, char *scratch) {
-    const step *job = context;
-    job->kernels->split_out(job->split, job->out, job->middle, begin,
-                            end_group(job, &job->split->out, end), scratch);
-    return true;
+static bool spread_split(const fft_line *line, const fft_split *split, void *out, const void *in,
+                         char *middle) {
+    const int lanes = line->kernels->lanes;
+    return om_fft_spread(split->in.count / lanes, 1, line->tile_bytes, run_step,
+                         &(step){line, split, false, (void *)in, middle}) &&
+           om_fft_spread(split->out.count / lanes, 1, line->tile_bytes, run_step,
+                         &(step){line, split, true, out, middle});
 }
 
 static bool run_split(const fft_line *line, const fft_split *split, void *out, const void *in,
                       char *middle) {
-    const fft_kernels *kernels = line->kernels;
-    if (!line->threaded) {
-        kernels->split_in(split, middle, in, 0, split->in.groups, middle + line->middle_bytes);
-        kernels->split_out(split, out, middle, 0, split->out.groups, middle + line->middle_bytes);
-        return true;
-    }
-    const step job = {kernels, split, out, middle, in};
-    return om_fft_spread(split->in.count / kernels->lanes, 1, line->tile_bytes, first_step, &job) &&
-           om_fft_spread(split->out.count / kernels->lanes, 1, line->tile_bytes, second_step, &job);
+    if (line->threaded)
+        return spread_split(line, split, out, in, middle);
+    line->kernels->split_in(split, middle, in, 0, split->in.groups, middle + line->middle_bytes);
+    line->kernels->split_out(split, out, middle, 0, split->out.groups, middle + line->middle_bytes);
+    return true;
 }
 
 typedef struct product {

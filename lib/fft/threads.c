@@ -6,8 +6,6 @@
 #include "core/system.h"
 #include "fft/memory.h"
 
-enum { STACK_SCRATCH = 24 << 10 };
-
 static _Thread_local int limit;
 
 void om_fft_limit_threads(int threads) {
@@ -50,8 +48,8 @@ typedef struct job {
 } job;
 
 static bool run_with_scratch(const job *work, int64_t begin, int64_t end) {
-    if (work->scratch_bytes <= STACK_SCRATCH) {
-        _Alignas(OM_CACHE_LINE) char small[STACK_SCRATCH];
+    if (work->scratch_bytes <= FFT_STACK_SCRATCH) {
+        _Alignas(OM_CACHE_LINE) char small[FFT_STACK_SCRATCH];
         return work->body(work->context, begin, end, small);
     }
     const fft_scratch scratch = om_fft_scratch_take(work->scratch_bytes);

@@ -9,6 +9,7 @@
 enum {
     FFT_THREAD_COST = 30000,   /* work of less cost is not worth handing to another thread */
     FFT_SWEEP_GRAIN = 1 << 14, /* nor is a sweep over fewer complex numbers */
+    FFT_STACK_SCRATCH = 24 << 10,
 };
 
 static inline int64_t om_fft_grain(double cost) {

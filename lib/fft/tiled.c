@@ -8,10 +8,12 @@
 #include "fft/pass.h"
 
 enum {
-    MAX_GROUP_BYTES = 8 << 20,
-    /* Memory serves rows of a tile well from this width, and best from the larger. */
+    MAX_TILE_BYTES = 8 << 20,
+    MAX_WIDE_TILE_BYTES = 2 << 20,
+    /* Memory serves the rows of a tile well from this width, and best from twice that. */
     NARROW_ROW_BYTES = 256,
-    WIDE_ROW_BYTES = 1024,
+
+    LEAST_STREAMED_REALS = 128,
 };
 
 typedef struct fft_tiled {
@@ -20,6 +22,7 @@ typedef struct fft_tiled {
     const uint32_t *in_slots, *out_slots;
     int64_t pitch;
     int groups;
+    bool streams, looks_ahead;
 } fft_tiled;
 
 static double group_cost(const fft_pass *pass, int *fold) {
@@ -33,7 +36,7 @@ static double group_cost(const fft_pass *pass, int *fold) {
 }
 
 double om_fft_tiled_cost(const fft_builder *builder, const fft_pass *pass) {
-    if (pass->length * om_fft_bundle_bytes(builder->kernels) > MAX_GROUP_BYTES)
+    if (pass->length * om_fft_bundle_bytes(builder->kernels) > MAX_TILE_BYTES)
         return INFINITY;
     int fold;
     return (double)om_ceil_div(pass->lines, builder->kernels->lanes) * group_cost(pass, &fold);
@@ -93,18 +96,36 @@ static bool has_columns(const fft_pass *pass, int side) {
     return om_abs(pass->batch[pass->rank - 1].strides[side]) < om_abs(pass->sides[side].step);
 }
 
+/* Only columns gain by it, and only in runs of several cache lines: rows are fetched ahead. */
+static bool can_stream(const fft_pass *pass) {
+    const fft_side *to = &pass->sides[FFT_TO];
+    const fft_dim *inner = &pass->batch[pass->rank - 1];
+    const int64_t stride = inner->strides[FFT_TO];
+    return stride == (to->imag == 1 ? 2 : 1) && inner->count * stride >= LEAST_STREAMED_REALS &&
+           to->reals % stride == 0;
+}
+
+/* Whether the cache can hold the next tile's memory beside the tile itself. */
+static bool is_small(int64_t tile_bytes) {
+    return tile_bytes <= om_cache_sizes()->l2 / 4;
+}
+
+/* A tile that fits in the first-level cache is best, unless memory is read or written by columns.
+ */
 static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t bundle_bytes) {
-    const om_caches *caches = om_cache_sizes();
     const int64_t group_bytes = pitch * bundle_bytes;
-    int64_t groups = caches->l1 / 2 / group_bytes;
-    if (pass->far && (has_columns(pass, FFT_FROM) || has_columns(pass, FFT_TO))) {
-        groups =
-            om_max(groups, om_min(caches->l2 / 2 / group_bytes, WIDE_ROW_BYTES / bundle_bytes));
-        groups =
-            om_max(groups, om_min(NARROW_ROW_BYTES / bundle_bytes, MAX_GROUP_BYTES / group_bytes));
+    int64_t groups = om_cache_sizes()->l1 / 2 / group_bytes;
+    for (int side = FFT_FROM; pass->far && side <= FFT_TO; side++) {
+        if (!has_columns(pass, side))
+            continue;
+        const int64_t row_bytes = pass->sides[side].imag == 1 ? bundle_bytes : bundle_bytes / 2;
+        const int64_t narrow = om_ceil_div(NARROW_ROW_BYTES, row_bytes);
+        const bool is_wide =
+            !is_small(narrow * group_bytes) && 2 * narrow * group_bytes <= MAX_WIDE_TILE_BYTES;
+        groups = om_max(om_round_up(groups, narrow), is_wide ? 2 * narrow : narrow);
     }
-    return (int)om_max(
-        1, om_min(groups, om_min(FFT_MAX_GROUPS, om_ceil_div(pass->lines, pass->unit))));
+    groups = om_min(groups, om_min(FFT_MAX_GROUPS, MAX_TILE_BYTES / group_bytes));
+    return (int)om_max(1, om_min(groups, om_ceil_div(pass->lines, pass->unit)));
 }
 
 bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass) {
@@ -128,6 +149,9 @@ bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass) {
     pass->unit = builder->kernels->lanes;
     tiled->pitch = (fold + 1) / 2 * (m + 1) | 1; /* odd, to spread the groups over cache sets */
     tiled->groups = groups_in_tile(pass, tiled->pitch, bundle_bytes);
+    tiled->streams = pass->streams && can_stream(pass);
+    tiled->looks_ahead =
+        pass->far && (tiled->groups == 1 || is_small(tiled->groups * tiled->pitch * bundle_bytes));
     pass->scratch_bytes =
         (tiled->groups * tiled->pitch + tiled->recipe.chain->spare) * bundle_bytes;
     return true;
@@ -153,11 +177,52 @@ static void list_starts(line_starts starts, const fft_pass *pass, fft_cursor *cu
     }
 }
 
+static void look_ahead(fft_ahead *ahead, const fft_pass *pass, char *const buffers[FFT_BUFFERS],
+                       int side, const fft_cursor *first, int64_t lines) {
+    fft_cursor cursor = *first;
+    const fft_side *own = &pass->sides[side];
+    const fft_dim *inner = &pass->batch[pass->rank - 1];
+    const int64_t size = pass->tiled->kernels->real_bytes;
+    const fft_run elements = own->imag == 1 ? (fft_run){(own->reals + 1) / 2, own->step * size}
+                                            : (fft_run){own->reals, own->imag * size};
+    while (lines > 0) {
+        const int64_t run = om_min(lines, inner->count - cursor.index[pass->rank - 1]);
+        om_fft_ahead_add(ahead, buffers[own->buffer] + cursor.starts[side] * size, elements,
+                         (fft_run){run, inner->strides[side] * size});
+        om_fft_advance(&cursor, pass, run);
+        lines -= run;
+    }
+}
+
 static fft_port port_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS], line_starts starts,
                         int side, const uint32_t *slots) {
     const fft_side *own = &pass->sides[side];
-    return (fft_port){buffers[own->buffer], starts[side], own->step, own->imag,
-                      own->reals,           slots,        {1, 1},    pass->far};
+    return (fft_port){.data = buffers[own->buffer],
+                      .starts = starts[side],
+                      .step = own->step,
+                      .imag = own->imag,
+                      .reals = own->reals,
+                      .slots = slots,
+                      .scales = {pass->scale, pass->scale},
+                      .far = pass->far && has_columns(pass, side),
+                      .streams = side == FFT_TO && pass->tiled->streams};
+}
+
+/* A recipe from reals leaves twice the forward spectrum, up to bin n / 2. Narrows `to` to those
+ * bins, and returns a port for their mirror images, which has no reals unless the spectrum is full.
+ */
+static fft_port part_bins(const fft_pass *pass, fft_port *to) {
+    const int64_t bins = pass->length / 2 + 1;
+    to->scales[0] /= 2;
+    to->scales[1] /= pass->inverse ? -2 : 2;
+    fft_port mirror = *to;
+    to->reals = 2 * bins;
+    mirror.reals -= 2 * bins;
+    mirror.slots += 2 * bins;
+    mirror.scales[1] *= -1;
+    if (mirror.reals)
+        mirror.data = (char *)to->data + bins * to->step * pass->tiled->kernels->real_bytes;
+    return mirror;
 }
 
 void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
@@ -167,29 +232,31 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
     line_starts starts;
     const fft_port from = port_of(pass, buffers, starts, FFT_FROM, tiled->in_slots);
     const fft_port last = port_of(pass, buffers, starts, FFT_LAST, tiled->in_slots + from.reals);
-    fft_port to = port_of(pass, buffers, starts, FFT_TO, tiled->out_slots), mirror = {0};
-    to.scales[0] = to.scales[1] = pass->scale;
-    if (pass->form == FFT_FROM_REAL) {
-        to.scales[0] = pass->scale / 2;
-        to.scales[1] = pass->inverse ? -to.scales[0] : to.scales[0];
-        const int64_t bins = pass->length / 2 + 1;
-        if (to.reals > 2 * bins) {
-            mirror = to;
-            mirror.data = (char *)to.data + bins * to.step * kernels->real_bytes;
-            mirror.slots += 2 * bins;
-            mirror.reals -= 2 * bins;
-            mirror.scales[1] *= -1;
-            to.reals = 2 * bins;
-        }
-    }
-    fft_tile tile = {scratch, scratch + tiled->groups * tiled->pitch * om_fft_bundle_bytes(kernels),
-                     tiled->pitch, 0};
+    fft_port to = port_of(pass, buffers, starts, FFT_TO, tiled->out_slots);
+    const fft_port mirror = pass->form == FFT_FROM_REAL ? part_bins(pass, &to) : (fft_port){0};
+    fft_aids aids;
+    aids.spare = scratch + tiled->groups * tiled->pitch * om_fft_bundle_bytes(kernels);
+    om_fft_ahead_idle(&aids.ahead);
     fft_cursor cursor;
     om_fft_seek(&cursor, pass, begin);
-    while (begin < end) {
-        const int64_t lines = om_min(end - begin, tiled->groups * kernels->lanes);
-        tile.groups = (int)om_ceil_div(lines, kernels->lanes);
+    const int64_t most = tiled->groups * kernels->lanes;
+    for (int64_t line = begin; line < end; line += most) {
+        const int64_t lines = om_min(end - line, most);
+        const fft_tile tile = {scratch, &aids, tiled->pitch,
+                               (int)om_ceil_div(lines, kernels->lanes)};
+        /* This tile's output, and then the next one's input. The first tile only sets the pace. */
+        const bool looks_ahead = tiled->looks_ahead && line > begin;
+        if (looks_ahead) {
+            om_fft_ahead_clear(&aids.ahead);
+            if (!to.streams && pass->sides[FFT_FROM].buffer != pass->sides[FFT_TO].buffer)
+                look_ahead(&aids.ahead, pass, buffers, FFT_TO, &cursor, lines);
+        }
         list_starts(starts, pass, &cursor, lines, tile.groups * kernels->lanes);
+        if (looks_ahead) {
+            look_ahead(&aids.ahead, pass, buffers, FFT_FROM, &cursor,
+                       om_min(end - line - lines, most));
+            om_fft_ahead_start(&aids.ahead);
+        }
         kernels->gather(&tile, &from);
         if (last.reals)
             kernels->gather(&tile, &last);
@@ -197,6 +264,7 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
         kernels->scatter(&tile, &to);
         if (mirror.reals)
             kernels->scatter(&tile, &mirror);
-        begin += lines;
     }
+    if (to.streams)
+        kernels->fence();
 }

@@ -51,12 +51,22 @@ INLINE bundle plus_scaled(bundle a, real factor, bundle b) {
     return (bundle){mad(splat(factor), b.re, a.re), mad(splat(factor), b.im, a.im)};
 }
 
+INLINE bundle minus_scaled(bundle a, real factor, bundle b) {
+    return (bundle){mad(splat(factor), -b.re, a.re), mad(splat(factor), -b.im, a.im)};
+}
+
 INLINE bundle times(bundle a, bundle b) {
     return (bundle){mad(a.re, b.re, -(a.im * b.im)), mad(a.re, b.im, a.im * b.re)};
 }
 
 INLINE bundle times_scalar(bundle a, const real factor[2]) {
     return times(a, (bundle){splat(factor[0]), splat(factor[1])});
+}
+
+/* Twice the transforms at k of two real sequences, from that of a + i b at k and at -k. */
+INLINE void part_pair(bundle pair[2], bundle low, bundle high) {
+    pair[0] = (bundle){low.re + high.re, low.im - high.im};
+    pair[1] = (bundle){low.im + high.im, high.re - low.re};
 }
 
 INLINE vreal load(const real *from) {

@@ -5,7 +5,7 @@
 #include "fft/kernels/bundle.h"
 
 /* [n][k]: the cosine and sine of 2 pi k / n, over half a turn for odd n and a quarter for even. */
-static const double circle[FFT_MAX_RADIX + 1][7][2] = {
+static const double circle[FFT_MAX_RADIX + 1][5][2] = {
     [3] = {{1, 0}, {-0.5, 0.8660254037844386}},
     [5] = {{1, 0},
            {0.30901699437494745, 0.9510565162951535},
@@ -19,19 +19,6 @@ static const double circle[FFT_MAX_RADIX + 1][7][2] = {
            {0.17364817766693036, 0.984807753012208},
            {-0.5, 0.8660254037844386},
            {-0.9396926207859084, 0.3420201433256687}},
-    [11] = {{1, 0},
-            {0.8412535328311812, 0.5406408174555976},
-            {0.41541501300188644, 0.9096319953545183},
-            {-0.14231483827328514, 0.9898214418809327},
-            {-0.6548607339452851, 0.7557495743542583},
-            {-0.9594929736144974, 0.28173255684142967}},
-    [13] = {{1, 0},
-            {0.8854560256532099, 0.46472317204376856},
-            {0.5680647467311558, 0.8229838658936564},
-            {0.12053668025532305, 0.992708874098054},
-            {-0.3546048870425356, 0.9350162426854148},
-            {-0.7485107481711011, 0.6631226582407952},
-            {-0.970941817426052, 0.23931566428755777}},
     [16] = {{1, 0},
             {0.9238795325112867, 0.3826834323650898},
             {0.7071067811865476, 0.7071067811865476},
@@ -103,7 +90,7 @@ INLINE void put(legs to, int leg, bundle value) {
     at->im = value.im;
 }
 
-/* Outputs k and n - k share their sums. The first sine is factored out, to be fused at the end. */
+/* Outputs k and n - k share their sums. */
 INLINE void transform_odd(int n, bundle *x) {
     bundle sums[FFT_MAX_RADIX / 2], differences[FFT_MAX_RADIX / 2];
     const bundle first = x[0];
@@ -115,15 +102,17 @@ INLINE void transform_odd(int n, bundle *x) {
     }
     UNROLL
     for (int k = 1; k <= n / 2; k++) {
-        bundle even = plus_scaled(first, (real)cosine(k, n), sums[1]), odd = differences[1];
+        bundle even = plus_scaled(first, (real)cosine(k, n), sums[1]);
+        bundle odd = {differences[1].re * (real)sine(k, n), differences[1].im * (real)sine(k, n)};
         UNROLL
         for (int j = 2; j <= n / 2; j++) {
             even = plus_scaled(even, (real)cosine(j * k, n), sums[j]);
-            odd = plus_scaled(odd, (real)(sine(j * k, n) / sine(k, n)), differences[j]);
+            /* Negating the product, not the sine, halves the constants that want a register. */
+            odd = sine(j * k, n) > 0 ? plus_scaled(odd, (real)sine(j * k, n), differences[j])
+                                     : minus_scaled(odd, (real)-sine(j * k, n), differences[j]);
         }
-        const vreal s = splat((real)sine(k, n));
-        x[k] = (bundle){mad(s, odd.im, even.re), mad(-s, odd.re, even.im)};
-        x[n - k] = (bundle){mad(-s, odd.im, even.re), mad(s, odd.re, even.im)};
+        x[k] = minus_i(even, odd);
+        x[n - k] = plus_i(even, odd);
     }
 }
 
@@ -140,6 +129,12 @@ INLINE void transform_small(int n, bundle *x) {
         x[2] = minus(a, c);
         x[1] = minus_i(b, d);
         x[3] = plus_i(b, d);
+    } else if (n == 3) {
+        const bundle sum = plus(x[1], x[2]), odd = minus(x[1], x[2]);
+        const bundle even = plus_scaled(x[0], (real)cosine(1, 3), sum), turned = {odd.im, -odd.re};
+        x[0] = plus(x[0], sum);
+        x[1] = plus_scaled(even, (real)sine(1, 3), turned);
+        x[2] = minus_scaled(even, (real)sine(1, 3), turned);
     } else {
         transform_odd(n, x);
     }

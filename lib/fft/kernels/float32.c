@@ -5,6 +5,6 @@
 #include "fft/kernels/split.h"
 #include "fft/kernels/sweeps.h"
 
-const fft_kernels OM_PER_ISA(om_fft_float32) = {LANES,    REAL_BYTES, gather,    transform,
-                                                scatter,  split_in,   split_out, untangle,
-                                                multiply, conjugate,  copy};
+const fft_kernels OM_PER_ISA(om_fft_float32) = {
+    LANES,     REAL_BYTES, gather,   transform, scatter,  fence,     split_in,
+    split_out, twist_tile, untangle, fold_line, multiply, conjugate, copy};

@@ -14,7 +14,19 @@ typedef enum spacing {
     APART_REALS,
 } spacing;
 
-enum { ROWS_AT_ONCE = 8, ROWS_AHEAD = 16 };
+enum { ROWS_AT_ONCE = 8, ROWS_AHEAD = 16, LINE_REALS = 64 / REAL_BYTES };
+
+INLINE vreal *group_of(const fft_tile *tile, int group) {
+    return (vreal *)tile->bundles + 2 * group * tile->pitch;
+}
+
+INLINE bundle scales_of(const fft_port *port) {
+    return (bundle){splat((real)port->scales[0]), splat((real)port->scales[1])};
+}
+
+INLINE bool has_rows(const fft_port *port) {
+    return port->step == 2 && port->imag == 1 && port->reals >= LANES;
+}
 
 INLINE spacing spacing_of(const fft_port *port, const int64_t *starts) {
     const int64_t gap = starts[1] - starts[0];
@@ -96,7 +108,7 @@ INLINE void prefetch(const real *base, int64_t offset) {
 
 INLINE void prefetch_element(spacing kind, const real *at, int64_t ahead, int64_t imag,
                              const int64_t *starts) {
-    enum { LINE_REALS = 64 / REAL_BYTES };
+
     if (kind == ADJACENT_COMPLEX) {
         UNROLL
         for (int i = 0; i < 2 * LANES; i += LINE_REALS)
@@ -113,7 +125,8 @@ INLINE void prefetch_element(spacing kind, const real *at, int64_t ahead, int64_
 }
 
 INLINE void move_elements(traffic way, spacing kind, vreal *slots_at, const fft_port *port,
-                          const int64_t *line_starts, int64_t begin, int64_t end, bundle scales) {
+                          const int64_t *line_starts, int64_t begin, int64_t end, bundle scales,
+                          fft_ahead *later) {
     const int64_t step = port->step, imag = port->imag, ahead = port->far ? ROWS_AHEAD * step : 0;
     const uint32_t *slots = port->slots;
     real *data = port->data;
@@ -122,6 +135,7 @@ INLINE void move_elements(traffic way, spacing kind, vreal *slots_at, const fft_
     for (int line = 0; line < LANES; line++)
         starts[line] = line_starts[line];
     for (int64_t j = begin; j < end; j++) {
+        om_fft_tick(later, 1);
         if (ahead)
             prefetch_element(kind, data + j * step, ahead, imag, starts);
         move_element(way, kind, slots_at + slots[2 * j], slots_at + slots[2 * j + 1],
@@ -142,37 +156,36 @@ INLINE void move_columns(traffic way, const fft_tile *tile, const fft_port *port
     for (int64_t begin = 0; begin < count; begin += rows) {
         const int64_t end = om_min(begin + rows, count);
         for (int group = 0; group < groups; group++) {
-            vreal *x = (vreal *)tile->bundles + 2 * group * tile->pitch;
+            vreal *x = group_of(tile, group);
             const int64_t *starts = port->starts + group * LANES;
             if (kinds[group] == ADJACENT_COMPLEX)
-                move_elements(way, ADJACENT_COMPLEX, x, port, starts, begin, end, scales);
+                move_elements(way, ADJACENT_COMPLEX, x, port, starts, begin, end, scales,
+                              &tile->aids->ahead);
             else if (kinds[group] == ADJACENT_REALS)
-                move_elements(way, ADJACENT_REALS, x, port, starts, begin, end, scales);
+                move_elements(way, ADJACENT_REALS, x, port, starts, begin, end, scales,
+                              &tile->aids->ahead);
             else if (kinds[group] == APART_COMPLEX)
-                move_elements(way, APART_COMPLEX, x, port, starts, begin, end, scales);
+                move_elements(way, APART_COMPLEX, x, port, starts, begin, end, scales,
+                              &tile->aids->ahead);
             else
-                move_elements(way, APART_REALS, x, port, starts, begin, end, scales);
+                move_elements(way, APART_REALS, x, port, starts, begin, end, scales,
+                              &tile->aids->ahead);
         }
     }
     for (int group = 0; port->reals % 2 && group < groups; group++)
-        move_apart(way, (vreal *)tile->bundles + 2 * group * tile->pitch + port->slots[2 * count],
+        move_apart(way, group_of(tile, group) + port->slots[2 * count],
                    (real *)port->data + count * port->step, port->starts + group * LANES,
                    scales.re);
 }
 
 /* Contiguous lines, a square at a time. The last square steps back to be full; it starts at an odd
  * real only in a real line, whose two scales are equal. */
-INLINE void move_rows(traffic way, vreal *x, const fft_port *port, const int64_t *starts,
-                      bundle scales) {
-    const int64_t reals = port->reals;
-    const uint32_t *slots = port->slots;
-    real *lines[LANES];
-    UNROLL
-    for (int lane = 0; lane < LANES; lane++)
-        lines[lane] = (real *)port->data + starts[LINE_OF(lane)];
+INLINE void move_squares(traffic way, vreal *x, const uint32_t *slots, real *const lines[LANES],
+                         int64_t reals, bundle scales, fft_ahead *ahead) {
     for (int64_t next = 0; next < reals; next += LANES) {
         const int64_t i = om_min(next, reals - LANES);
         vreal square[LANES];
+        om_fft_tick(ahead, LANES / 2);
         UNROLL
         for (int k = 0; k < LANES; k++)
             square[k] = way == GATHER ? load(lines[k] + i)
@@ -189,22 +202,22 @@ INLINE void move_rows(traffic way, vreal *x, const fft_port *port, const int64_t
 }
 
 INLINE void move_tile(traffic way, const fft_tile *tile, const fft_port *port) {
-    const bundle scales = {splat((real)port->scales[0]), splat((real)port->scales[1])};
-    if (port->step != 2 || port->imag != 1 || port->reals < LANES) {
-        move_columns(way, tile, port, scales);
+    if (!has_rows(port)) {
+        move_columns(way, tile, port, scales_of(port));
         return;
     }
-    for (int group = 0; group < tile->groups; group++)
-        move_rows(way, (vreal *)tile->bundles + 2 * group * tile->pitch, port,
-                  port->starts + group * LANES, scales);
+    for (int group = 0; group < tile->groups; group++) {
+        real *lines[LANES];
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++)
+            lines[lane] = (real *)port->data + port->starts[group * LANES + LINE_OF(lane)];
+        move_squares(way, group_of(tile, group), port->slots, lines, port->reals, scales_of(port),
+                     &tile->aids->ahead);
+    }
 }
 
 static void gather(const fft_tile *tile, const fft_port *port) {
     move_tile(GATHER, tile, port);
-}
-
-static void scatter(const fft_tile *tile, const fft_port *port) {
-    move_tile(SCATTER, tile, port);
 }
 
 #endif

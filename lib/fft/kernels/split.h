@@ -5,118 +5,117 @@
 #define OM_FFT_SPLIT_KERNELS_H
 
 #include "fft/kernels/chain.h"
-#include "fft/kernels/ports.h"
+#include "fft/kernels/stream.h"
 
 INLINE int64_t first_column(const fft_columns *matrix, int64_t group) {
     return om_min(group * LANES, matrix->count - LANES);
 }
 
-typedef struct leaf_move {
-    bundle scales;
-    const fft_columns *matrix;
-    real *data;
-    bundle *tile;
-    int64_t begin, end; /* groups */
-    bool far;
-} leaf_move;
-
-INLINE void move_leaves(int radix, traffic way, const leaf_move *shared) {
-    const leaf_move job = *shared;
-    const fft_columns matrix = *job.matrix;
-    const int64_t row = 2 * matrix.count, step = matrix.leaves * row;
-    for (int64_t leaf = 0; leaf < matrix.leaves; leaf++) {
-        bundle *x = job.tile + leaf * radix;
-        for (int64_t group = job.begin; group < job.end; group++, x += matrix.pitch) {
-            real *column = job.data + 2 * first_column(&matrix, group);
-            if (job.far && leaf + 1 < matrix.leaves) {
-                for (int leg = 0; leg < radix; leg++)
-                    prefetch_element(ADJACENT_COMPLEX, column, matrix.first[leaf + 1] * row, 1,
-                                     &(int64_t){leg * step});
-            }
-            const legs outer = {CALLERS, column + matrix.first[leaf] * row, step, NULL,
-                                &job.scales};
-            const legs inner = {PLAIN, x, 1, NULL, NULL};
-            butterfly(radix, way == GATHER ? outer : inner, way == GATHER ? inner : outer);
-        }
+/* Between one group and its columns. */
+INLINE void move_leaves(int radix, traffic way, const fft_columns *matrix, real *column, bundle *x,
+                        bundle scales) {
+    const int64_t leaves = matrix->leaves, row = 2 * matrix->count, step = leaves * row;
+    const uint32_t *first = matrix->first;
+    for (int64_t leaf = 0; leaf < leaves; leaf++, x += radix) {
+        const legs outer = {CALLERS, column + first[leaf] * row, step, NULL, &scales};
+        const legs inner = {PLAIN, x, 1, NULL, NULL};
+        butterfly(radix, way == GATHER ? outer : inner, way == GATHER ? inner : outer);
     }
 }
 
-#define DEFINE_MOVES(radix)                                    \
-    static void gather_leaves_##radix(const leaf_move *job) {  \
-        move_leaves(radix, GATHER, job);                       \
-    }                                                          \
-    static void scatter_leaves_##radix(const leaf_move *job) { \
-        move_leaves(radix, SCATTER, job);                      \
+typedef void move_fn(const fft_columns *matrix, real *column, bundle *x, vreal re, vreal im);
+
+#define DEFINE_MOVES(radix)                                                                \
+    static void gather_leaves_##radix(const fft_columns *matrix, real *column, bundle *x,  \
+                                      vreal re, vreal im) {                                \
+        move_leaves(radix, GATHER, matrix, column, x, (bundle){re, im});                   \
+    }                                                                                      \
+    static void scatter_leaves_##radix(const fft_columns *matrix, real *column, bundle *x, \
+                                       vreal re, vreal im) {                               \
+        move_leaves(radix, SCATTER, matrix, column, x, (bundle){re, im});                  \
     }
 DEFINE_MOVES(1)
-FFT_RADICES(DEFINE_MOVES)
+FFT_LEAF_RADICES(DEFINE_MOVES)
 
 #define LIST_MOVES(radix) [radix] = {gather_leaves_##radix, scatter_leaves_##radix},
-static void (*const moves_of[FFT_MAX_RADIX + 1][2])(const leaf_move *job) = {
-    LIST_MOVES(1) FFT_RADICES(LIST_MOVES)};
+static move_fn *const moves_of[FFT_MAX_RADIX + 1][2] = {LIST_MOVES(1) FFT_LEAF_RADICES(LIST_MOVES)};
 
 /* Twiddles one transformed group, and deals it out to the groups of the second step. */
-INLINE void twist(const fft_split *split, bundle *middle, const bundle *x, int64_t group) {
-    const fft_columns out = split->out;
-    const real *coarse = (const real *)split->coarse + 2 * group * out.count;
-    const bundle *fine = split->fine;
+INLINE void twist(bool factored, bool streams, const fft_split *split, bundle *middle,
+                  const bundle *x, int64_t group) {
+    const int64_t rows = split->out.count, pitch = split->out.pitch;
+    const real *coarse = factored ? (const real *)split->coarse + 2 * group * rows : NULL;
+    const bundle *fine = (const bundle *)split->fine + (factored ? 0 : group * rows);
     bundle *to = middle + first_column(&split->in, group);
-    for (int64_t block = 0; block < out.groups; block++, to += out.pitch) {
-        const int64_t first = first_column(&out, block);
+    for (int64_t next = 0; next < rows; next += LANES, to += pitch) {
+        const int64_t first = om_min(next, rows - LANES);
         vreal re[LANES], im[LANES];
         UNROLL
         for (int lane = 0; lane < LANES; lane++) {
             const int64_t row = first + LINE_OF(lane);
-            const bundle value = times(x[row], times_scalar(fine[row], coarse + 2 * row));
+            const bundle value =
+                times(x[row], factored ? times_scalar(fine[row], coarse + 2 * row) : fine[row]);
             re[lane] = value.re;
             im[lane] = value.im;
         }
         transpose(re);
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
-            to[LINE_OF(lane)].re = re[lane];
+            if (!streams)
+                to[LINE_OF(lane)].re = re[lane];
         transpose(im);
         UNROLL
-        for (int lane = 0; lane < LANES; lane++)
-            to[LINE_OF(lane)].im = im[lane];
+        for (int lane = 0; lane < LANES; lane++) {
+            if (streams)
+                write_vector(true, (real *)&to[LINE_OF(lane)].re, re[lane]);
+            write_vector(streams, (real *)&to[LINE_OF(lane)].im, im[lane]);
+        }
     }
 }
 
 static void split_in(const fft_split *split, void *middle, const void *in, int64_t begin,
                      int64_t end, void *scratch) {
     const fft_columns *matrix = &split->in;
-    bundle *tile = scratch, *spare = tile + matrix->tile_groups * matrix->pitch;
-    leaf_move job = {
-        {splat(1), splat(split->inverse ? -1 : 1)}, matrix, (real *)in, tile, 0, 0, split->far};
-    for (job.begin = begin; job.begin < end; job.begin = job.end) {
-        job.end = om_min(job.begin + matrix->tile_groups, end);
-        moves_of[matrix->leaf][GATHER](&job);
-        for (int64_t group = job.begin; group < job.end; group++) {
-            bundle *x = tile + (group - job.begin) * matrix->pitch;
-            run_chain(matrix->chain, matrix->leaf > 1, UP, x, spare);
-            twist(split, middle, x, group);
-        }
+    const vreal sign = splat(split->inverse ? -1 : 1);
+    bundle *x = scratch;
+    fft_aids aids;
+    aids.spare = x + matrix->pitch;
+    om_fft_ahead_idle(&aids.ahead);
+    for (int64_t group = begin; group < end; group++) {
+        moves_of[matrix->leaf][GATHER](matrix, (real *)in + 2 * first_column(matrix, group), x,
+                                       sign, sign);
+        run_chain(matrix->chain, matrix->leaf > 1, UP, x, &aids);
+        if (split->coarse)
+            twist(true, false, split, middle, x, group);
+        else
+            twist(false, false, split, middle, x, group);
     }
 }
 
 static void split_out(const fft_split *split, void *out, void *middle, int64_t begin, int64_t end,
                       void *scratch) {
     const fft_columns *matrix = &split->out;
-    const real scale = (real)split->scale;
-    leaf_move job = {{splat(scale), splat(split->inverse ? -scale : scale)},
-                     matrix,
-                     out,
-                     NULL,
-                     0,
-                     0,
-                     split->far};
-    for (job.begin = begin; job.begin < end; job.begin = job.end) {
-        job.end = om_min(job.begin + matrix->tile_groups, end);
-        job.tile = (bundle *)middle + job.begin * matrix->pitch;
-        for (int64_t group = job.begin; group < job.end; group++)
-            run_chain(matrix->chain, matrix->leaf > 1, DOWN,
-                      (bundle *)middle + group * matrix->pitch, scratch);
-        moves_of[matrix->leaf][SCATTER](&job);
+    const vreal scale = splat((real)split->scale);
+    fft_aids aids;
+    aids.spare = scratch;
+    om_fft_ahead_idle(&aids.ahead);
+    for (int64_t group = begin; group < end; group++) {
+        bundle *x = (bundle *)middle + group * matrix->pitch;
+        run_chain(matrix->chain, matrix->leaf > 1, DOWN, x, &aids);
+        moves_of[matrix->leaf][SCATTER](matrix, (real *)out + 2 * first_column(matrix, group), x,
+                                        scale, split->inverse ? -scale : scale);
+    }
+}
+
+static void twist_tile(const fft_split *split, const fft_tile *tile, int64_t first, void *middle,
+                       bool streams) {
+    for (int group = 0; group < tile->groups; group++) {
+        bundle *x = (bundle *)group_of(tile, group);
+        run_chain(split->in.chain, 0, UP, x, tile->aids);
+        if (streams)
+            twist(true, true, split, middle, x, first + group);
+        else
+            twist(true, false, split, middle, x, first + group);
     }
 }
 

@@ -2,7 +2,8 @@
 #ifndef OM_FFT_SWEEPS_H
 #define OM_FFT_SWEEPS_H
 
-#include "fft/kernels/bundle.h"
+#include "fft/kernels/butterfly.h"
+#include "fft/kernels/stream.h"
 
 /* The LANES complex numbers that end with the one at `last`, last first. */
 INLINE bundle load_backwards(const real *last) {
@@ -31,10 +32,11 @@ INLINE void store_first(real *to, bundle value) {
 }
 
 /* Tails use the vector formula too, so that no result depends on where a range ends. */
-static void untangle(void *out, const void *in, const void *twiddles, int64_t m, int64_t begin,
+static void untangle(const fft_folding *folding, void *out, const void *in, int64_t begin,
                      int64_t end) {
+    const int64_t m = folding->m;
     real *to = out;
-    const real *from = in, *factors = twiddles;
+    const real *from = in, *factors = folding->twiddles;
     int64_t k = begin;
     for (; k + LANES <= end; k += LANES) {
         bundle low = load_complex(from + 2 * k), high = load_backwards(from + 2 * (m - k));
@@ -50,6 +52,67 @@ static void untangle(void *out, const void *in, const void *twiddles, int64_t m,
     }
 }
 
+/* Bins k + m t and their mirror images, for a vector of k. The steps are those of a recipe. */
+INLINE void fold_vector(int fold, const fft_folding *folding, real *bins, real *sequences,
+                        int64_t k) {
+    const int pairs = (fold + 1) / 2;
+    const int64_t m = folding->m, pitch = folding->pitch, count = m / 2 + 1;
+    const real *twiddles = folding->twiddles, sign = folding->inverse ? -1 : 1;
+    const bool from_real = folding->form == FFT_FROM_REAL;
+    bundle y[FFT_MAX_RADIX] = {0};
+    const legs all = {PLAIN, y, 1, NULL, NULL};
+    if (from_real) {
+        UNROLL
+        for (int pair = 0; pair < pairs; pair++)
+            part_pair(y + 2 * pair, load_complex(sequences + 2 * (pair * pitch + k)),
+                      load_backwards(sequences + 2 * (pair * pitch + m - k)));
+    } else {
+        UNROLL
+        for (int leg = 0; leg < fold; leg++) {
+            y[leg] = leg < pairs ? load_complex(bins + 2 * (leg * m + k))
+                                 : load_backwards(bins + 2 * ((fold - leg) * m - k));
+            y[leg].im *= leg < pairs ? sign : -sign;
+        }
+        butterfly(fold, all, all);
+    }
+    UNROLL
+    for (int leg = 1; leg < fold; leg++)
+        y[leg] = times(y[leg], load_complex(twiddles + 2 * ((leg - 1) * count + k)));
+    if (from_real) {
+        butterfly(fold, all, all);
+        UNROLL
+        for (int leg = 0; leg < fold; leg++) {
+            y[leg].im *= leg < pairs ? sign : -sign;
+            if (leg < pairs)
+                store_complex(bins + 2 * (leg * m + k), y[leg]);
+            else
+                store_backwards(bins + 2 * ((fold - leg) * m - k), y[leg]);
+        }
+    } else {
+        UNROLL
+        for (int pair = 0; pair < pairs; pair++) {
+            const bundle a = y[2 * pair], b = y[2 * pair + 1];
+            store_complex(sequences + 2 * (pair * pitch + k), plus_i(a, b));
+            store_backwards(sequences + 2 * (pair * pitch + m - k), conjugated(minus_i(a, b)));
+        }
+    }
+}
+
+/* The range that ends the line also takes a last vector, which steps back to be full. */
+static void fold_line(const fft_folding *folding, void *bins, void *sequences, int64_t begin,
+                      int64_t end) {
+    const int64_t count = folding->m / 2 + 1, stop = end == count / LANES ? count : end * LANES;
+    for (int64_t k = begin * LANES; k < stop; k += LANES) {
+        switch (folding->fold) {
+#define ODD_FOLD_CASE(fold)                                                    \
+    case fold:                                                                 \
+        fold_vector(fold, folding, bins, sequences, om_min(k, count - LANES)); \
+        break;
+            FFT_ODD_FOLDS(ODD_FOLD_CASE)
+        }
+    }
+}
+
 static void multiply(void *out, const void *in, const void *factors, int64_t count) {
     real *to = out;
     const real *a = in, *b = factors;
@@ -60,23 +123,33 @@ static void multiply(void *out, const void *in, const void *factors, int64_t cou
         store_first(to + i, times(splat_complex(a + i), splat_complex(b + i)));
 }
 
-static void conjugate(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count) {
+INLINE void conjugate_each(real *to, int64_t out_step, const real *from, int64_t in_step,
+                           int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; i++) {
+        to[i * out_step] = from[i * in_step];
+        to[i * out_step + 1] = -from[i * in_step + 1];
+    }
+}
+
+static void conjugate(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count,
+                      bool streams) {
 #define IMAG_SIGN(lane) ((lane) % 2 ? -(real)0 : 0)
     const vreal signs = {EACH_LANE(IMAG_SIGN)};
     real *to = out;
     const real *from = in;
-    int64_t i = 0;
+    int64_t begin = 0, end = 0; /* the part done by vectors */
     if (out_step == 2 && om_abs(in_step) == 2) {
-        for (; i + LANES / 2 <= count; i += LANES / 2) {
-            const vreal value =
-                in_step > 0 ? load(from + 2 * i) : reversed(load(from - 2 * i + 2 - LANES));
-            store(to + 2 * i, flip_sign(value, signs));
-        }
+        streams &= count >= 4 * LINE_REALS && misalignment(to) % 2 == 0;
+        begin = streams ? (-misalignment(to) & (LINE_REALS - 1)) / 2 : 0;
+        end = begin + ((count - begin) & -(streams ? LINE_REALS / 2 : LANES / 2));
     }
-    for (; i < count; i++) {
-        to[i * out_step] = from[i * in_step];
-        to[i * out_step + 1] = -from[i * in_step + 1];
+    conjugate_each(to, out_step, from, in_step, 0, begin);
+    for (int64_t i = begin; i < end; i += LANES / 2) {
+        const vreal value =
+            in_step > 0 ? load(from + 2 * i) : reversed(load(from - 2 * i + 2 - LANES));
+        write_vector(streams, to + 2 * i, flip_sign(value, signs));
     }
+    conjugate_each(to, out_step, from, in_step, end, count);
 }
 
 static void copy(void *out, int64_t out_step, int64_t out_imag, const void *in, int64_t in_step,
