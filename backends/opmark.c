@@ -1,4 +1,5 @@
-/* libopmark, through its one-shot functions: every timed call validates and plans. */
+/* libopmark, through its one-shot functions: every timed call validates and plans. Fourier
+ * transforms are planned ahead, as FFTW's and MKL's are. */
 #include <opmark/opmark.h>
 #include <string.h>
 
@@ -250,6 +251,41 @@ static bool run_bilinear_backward(backend_call *call) {
                                                        state->padding, state->align_corners));
 }
 
+enum { FFTN, IFFTN, RFFTN, IRFFTN };
+
+typedef struct fft_state {
+    om_fft_plan *plan;
+} fft_state;
+
+static bool prepare_fft(backend_call *call) {
+    const int which = call->op->variant;
+    const om_tensor *in = &call->inputs[0];
+    const json_t *axes = json_object_get(call->params, "axes");
+    om_fft_spec spec = {.kind = which == IRFFTN                       ? OM_FFT_HALF_TO_REAL
+                                : which == RFFTN                      ? OM_FFT_REAL_TO_HALF
+                                : in->dtype == call->outputs[0].dtype ? OM_FFT_COMPLEX
+                                                                      : OM_FFT_REAL_TO_FULL,
+                        .direction =
+                            which == IFFTN || which == IRFFTN ? OM_FFT_INVERSE : OM_FFT_FORWARD,
+                        .norm = param_is(call, "norm", "ortho")     ? OM_FFT_NORM_ORTHO
+                                : param_is(call, "norm", "forward") ? OM_FFT_NORM_FORWARD
+                                                                    : OM_FFT_NORM_BACKWARD,
+                        .axis_count = (int)json_array_size(axes)};
+    for (int k = 0; k < spec.axis_count; k++)
+        spec.axes[k] = (int)json_integer_value(json_array_get(axes, (size_t)k));
+    om_fft_plan **plan = &BACKEND_STATE(call, fft_state)->plan;
+    return succeeded(call, om_fft_plan_create(plan, &call->outputs[0], in, &spec));
+}
+
+static bool run_fft(backend_call *call) {
+    const om_fft_plan *plan = BACKEND_STATE(call, fft_state)->plan;
+    return succeeded(call, om_fft_plan_run(plan, call->outputs[0].data, call->inputs[0].data));
+}
+
+static void release_fft(backend_call *call) {
+    om_fft_plan_destroy(BACKEND_STATE(call, fft_state)->plan);
+}
+
 static bool start(backend_start *start) {
     om_isa isa;
     if (om_set_num_threads(start->threads) != OM_OK || om_get_isa(&isa) != OM_OK) {
@@ -294,6 +330,10 @@ static const backend_op ops[] = {
     {"GridGenerator_backward", prepare_spatial, run_grid_backward},
     {"BilinearSampler", prepare_spatial, run_bilinear},
     {"BilinearSampler_backward", prepare_spatial, run_bilinear_backward},
+    {"fftn", prepare_fft, run_fft, release_fft, FFTN},
+    {"ifftn", prepare_fft, run_fft, release_fft, IFFTN},
+    {"rfftn", prepare_fft, run_fft, release_fft, RFFTN},
+    {"irfftn", prepare_fft, run_fft, release_fft, IRFFTN},
     {0},
 };
 

@@ -10,7 +10,7 @@ import numpy as np
 import opmark
 
 from ..hosted import Case, Kernel
-from ._families import COMPARISONS, DISTRIBUTIONS, Array, columns, scalars
+from ._families import COMPARISONS, DISTRIBUTIONS, FFTS, Array, columns, fft_arguments, scalars
 
 VERSION = f"{opmark.__version__} ({opmark.get_isa()})"
 
@@ -139,6 +139,11 @@ def bilinear_backward(case: Case) -> Kernel:
     return Kernel(call)
 
 
+def fft(name: str, case: Case) -> Kernel:
+    function = getattr(opmark.fft, name)
+    return Kernel(partial(function, case.inputs[0], *fft_arguments(case), out=case.given()))
+
+
 OPERATORS = {
     "transpose": transpose,
     "cumsum": cumsum,
@@ -153,4 +158,5 @@ OPERATORS = {
     "GridGenerator_backward": grid_backward,
     "BilinearSampler": bilinear,
     "BilinearSampler_backward": bilinear_backward,
+    **{name: partial(fft, name) for name in FFTS},
 }
