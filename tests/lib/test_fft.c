@@ -278,7 +278,7 @@ static void test_high_ranks(void **state) {
     check_trials(6, high_rank_trial);
 }
 
-/* Line i of `count` holds `values` times (-2)^i, and times `factor` if it is complex. */
+/* Line i holds the signal or its spectrum times (-2)^i, and times 1 + 2i in a complex transform. */
 static void check_scaled_lines(const problem *p, const wide *signal, const wide *spectrum) {
     const bool to_real = p->spec.kind == OM_FFT_HALF_TO_REAL;
     const wide factor = p->spec.kind == OM_FFT_COMPLEX ? 1 + 2 * I : 1;
@@ -360,10 +360,10 @@ static void test_large_prime(void **state) {
     }
 }
 
-/* Large enough for threads, wide tiles and slabs. Half of these also meet the reference. */
+/* Large enough for threads and slabs. */
 static problem draw_large_problem(check_rng *rng) {
     static const int64_t shapes[][3] = {
-        {14, 60, 170}, {1, 300, 441}, {2, 1, 66000}, {9, 4100, 3}, {67, 37, 45}};
+        {14, 60, 170}, {1, 300, 441}, {2, 1, 66003}, {9, 4100, 3}, {67, 37, 45}};
     problem p = draw_problem(rng, 3);
     memcpy(p.shape, shapes[check_between(rng, 0, 4)], sizeof *shapes);
     return p;
@@ -377,6 +377,100 @@ static void large_trial(check_rng *rng) {
 static void test_large_tensors(void **state) {
     (void)state;
     check_trials(3, large_trial);
+}
+
+/* The transform of a vector along one axis. Half a spectrum gives the values whose real parts are
+ * the signal, so that it too is linear over the complex numbers. */
+static wide *transformed_factor(const problem *p, int axis, const wide *factor, int64_t count) {
+    const int64_t n = p->shape[axis];
+    wide *result = new_wide(n);
+    for (int64_t k = 0; k < count; k++)
+        result[k] = factor[k] * (count < n && k && 2 * k < n ? 2 : 1);
+    for (int i = 0; i < p->spec.axis_count; i++)
+        if (p->spec.axes[i] == axis)
+            reference_axis(result, 1, n, 1, p->spec.direction == OM_FFT_INVERSE);
+    return result;
+}
+
+/* An outer product of three vectors transforms into one, which makes a cheap reference. Their few
+ * bits keep the input exact. */
+static void check_outer_product(check_rng *rng, const problem *p) {
+    om_tensor in = describe(p, false), out = describe(p, true);
+    const size_t in_size = om_dtype_size(in.dtype), out_size = om_dtype_size(out.dtype);
+    char *from = in.data = om_alloc((size_t)om_tensor_elements(&in) * in_size);
+    char *to = out.data = om_alloc((size_t)om_tensor_elements(&out) * out_size);
+    wide *factors[3], *spectra[3];
+    for (int axis = 0; axis < 3; axis++) {
+        factors[axis] = new_wide(in.shape[axis]);
+        for (int64_t k = 0; k < in.shape[axis]; k++) {
+            factors[axis][k] = 2 * check_between(rng, -30, 30) + 1;
+            factors[axis][k] += in.dtype >= OM_COMPLEX64 ? I * check_between(rng, -60, 60) : 0;
+        }
+        spectra[axis] = transformed_factor(p, axis, factors[axis], in.shape[axis]);
+    }
+    for (int64_t row = 0; row < in.shape[0] * in.shape[1]; row++) {
+        const wide outer = product(factors[0][row / in.shape[1]], factors[1][row % in.shape[1]]);
+        for (int64_t k = 0; k < in.shape[2]; k++, from += in_size)
+            write_element(in.dtype, from, product(outer, factors[2][k]));
+    }
+    memset(to, 0xff, (size_t)om_tensor_elements(&out) * out_size);
+    check_ok(om_fft(&out, &in, &p->spec));
+    long double size = 0, error = 0;
+    for (int64_t row = 0; row < out.shape[0] * out.shape[1]; row++) {
+        const wide outer = product(spectra[0][row / out.shape[1]], spectra[1][row % out.shape[1]]);
+        for (int64_t k = 0; k < out.shape[2]; k++, to += out_size) {
+            const wide value = product(outer, spectra[2][k]);
+            size += squared(value);
+            error += squared(read_element(out.dtype, to) -
+                             (out.dtype < OM_COMPLEX64 ? creall(value) : value));
+        }
+    }
+    if (!(sqrtl(error / size) <= tolerance(out.dtype)))
+        check_fail("kind %d of %s: the relative error is %Lg", p->spec.kind,
+                   om_format_shape(3, p->shape).text, sqrtl(error / size));
+    for (int axis = 0; axis < 3; axis++) {
+        free(factors[axis]);
+        free(spectra[axis]);
+    }
+    om_free(in.data);
+    om_free(out.data);
+}
+
+/* Larger than a typical cache: fetched ahead, and streamed out with rows aligned and not. */
+static void uncached_trial(check_rng *rng) {
+    static const struct {
+        om_fft_kind kind;
+        bool single;
+        int64_t shape[3];
+        int axis_count, axes[3];
+    } cases[] = {
+        {OM_FFT_COMPLEX, true, {1, 1100, 1024}, 1, {1}},
+        {OM_FFT_COMPLEX, false, {31, 90, 203}, 1, {1}},
+        {OM_FFT_HALF_TO_REAL, true, {3, 714, 1001}, 1, {1}},
+        {OM_FFT_HALF_TO_REAL, false, {1, 75, 14336}, 1, {1}},
+        {OM_FFT_HALF_TO_REAL, false, {45, 100, 482}, 3, {0, 1, 2}},
+        {OM_FFT_REAL_TO_FULL, false, {1, 1000, 1071}, 2, {1, 2}},
+        {OM_FFT_REAL_TO_FULL, true, {1, 1, 3 * 45927}, 1, {2}},
+        {OM_FFT_COMPLEX, false, {1, 1, 513 * 511}, 1, {2}},
+    };
+    enum { CASES = sizeof cases / sizeof *cases };
+    static unsigned turn; /* so that each case runs once on each instruction set */
+    const unsigned i = turn++ % CASES;
+    const bool inverse = check_between(rng, 0, 1);
+    problem p = {.spec = {.kind = cases[i].kind,
+                          .direction = inverse ? OM_FFT_INVERSE : OM_FFT_FORWARD,
+                          .norm = inverse ? OM_FFT_NORM_FORWARD : OM_FFT_NORM_BACKWARD,
+                          .axis_count = cases[i].axis_count},
+                 .single = cases[i].single,
+                 .rank = 3};
+    memcpy(p.shape, cases[i].shape, sizeof cases[i].shape);
+    memcpy(p.spec.axes, cases[i].axes, sizeof cases[i].axes);
+    check_outer_product(rng, &p);
+}
+
+static void test_tensors_beyond_the_cache(void **state) {
+    (void)state;
+    check_trials(8, uncached_trial);
 }
 
 static void same_bits_trial(check_rng *rng) {
@@ -524,6 +618,8 @@ static void test_bad_arguments(void **state) {
     check_error(om_fft(&out, &in, NULL), OM_ERROR_ARGUMENT, "spec is null");
     check_error(om_fft(&out, NULL, &rows), OM_ERROR_ARGUMENT, "in is null");
     check_error(om_fft_plan_create(NULL, &out, &in, &rows), OM_ERROR_ARGUMENT, "plan is null");
+    check_error(om_fft(&out, &in, &(om_fft_spec){.axis_count = 1, .max_threads = -1}),
+                OM_ERROR_ARGUMENT, "max_threads");
     check_error(om_fft(&out, &in, &(om_fft_spec){0}), OM_ERROR_ARGUMENT, "0 axes");
     check_error(om_fft(&out, &in, &(om_fft_spec){.axis_count = 33}), OM_ERROR_ARGUMENT, "33 axes");
     check_error(om_fft(&out, &in, &(om_fft_spec){.axis_count = 1, .axes = {2}}), OM_ERROR_ARGUMENT,
@@ -562,6 +658,7 @@ int main(void) {
         cmocka_unit_test(test_long_lines),
         cmocka_unit_test(test_high_ranks),
         cmocka_unit_test(test_large_tensors),
+        cmocka_unit_test(test_tensors_beyond_the_cache),
         cmocka_unit_test(test_every_length),
         cmocka_unit_test(test_large_prime),
         cmocka_unit_test(test_same_bits_on_any_threads),

@@ -6,9 +6,10 @@ Usage: python tests/python/run_scipy_fft_tests.py [PYTEST OPTIONS]. Needs SciPy 
 import sys
 from collections import Counter
 
-import opmark
 import pytest
 import scipy.fft
+
+import opmark
 
 MODULES = [
     "scipy.fft.tests.test_basic",

@@ -4,8 +4,9 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import opmark
 import pytest
+
+import opmark
 from opmark import fft
 
 try:

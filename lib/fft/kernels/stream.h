@@ -72,10 +72,11 @@ typedef struct run {
     int first, count;
 } run;
 
+/* Leaves out the repeats of the last line that fill a short group. */
 INLINE int list_runs(run *runs, const int64_t *starts, int lines, int width) {
     int count = 1;
     runs[0] = (run){starts[0], 0, width};
-    for (int line = 1; line < lines && starts[line] != starts[line - 1]; line++) {
+    for (int line = 1; line < lines && starts[line - 1] != starts[lines - 1]; line++) {
         if (starts[line] == starts[line - 1] + width)
             runs[count - 1].count += width;
         else
