@@ -82,6 +82,7 @@ typedef struct fft_recipe {
 typedef struct fft_port {
     void *data;
     const int64_t *starts;
+    const uint32_t *even_groups; /* bit g is set if the lines of group g are evenly spaced */
     int64_t step, imag, reals;
     const uint32_t *slots;
     double scales[2]; /* for even and odd reals, on the way out */

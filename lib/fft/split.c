@@ -217,6 +217,7 @@ static void run_far_step(const step *job, int64_t begin, int64_t end, char *scra
     int64_t starts[FFT_MAX_GROUPS * FFT_MAX_LANES];
     const fft_port port = {.data = job->data,
                            .starts = starts,
+                           .even_groups = &(uint32_t){UINT32_MAX},
                            .step = 2 * matrix->count,
                            .imag = 1,
                            .reals = 2 * matrix->chain->length,

@@ -157,24 +157,35 @@ bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass) {
     return true;
 }
 
-typedef int64_t line_starts[FFT_SIDES][FFT_MAX_GROUPS * FFT_MAX_LANES];
+/* Where the lines of a tile lie. */
+typedef struct line_list {
+    int64_t starts[FFT_SIDES][FFT_MAX_GROUPS * FFT_MAX_LANES];
+    uint32_t even_groups;
+} line_list;
 
-static void list_starts(line_starts starts, const fft_pass *pass, fft_cursor *cursor, int64_t lines,
-                        int64_t padded) {
+/* Returns the number of groups. */
+static int list_lines(line_list *list, const fft_pass *pass, fft_cursor *cursor, int64_t lines) {
     const int sides = pass->form == FFT_TO_REAL ? FFT_SIDES : FFT_LAST;
-    const fft_dim inner = pass->batch[pass->rank - 1];
+    const int shift = __builtin_ctzll((uint64_t)pass->unit);
+    const int groups = (int)((lines - 1) >> shift) + 1;
+    const fft_dim *inner = &pass->batch[pass->rank - 1];
+    list->even_groups = (uint32_t)(((uint64_t)1 << groups) - 1);
     for (int64_t done = 0; done < lines;) {
-        const int64_t run = om_min(lines - done, inner.count - cursor->index[pass->rank - 1]);
+        const int64_t run = om_min(lines - done, inner->count - cursor->index[pass->rank - 1]);
         for (int side = 0; side < sides; side++) {
-            int64_t *list = starts[side] + done;
-            for (int64_t i = 0, start = cursor->starts[side]; i < run; i++)
-                list[i] = start + i * inner.strides[side];
-            for (int64_t i = run; done + run == lines && done + i < padded; i++)
-                list[i] = list[run - 1];
+            const int64_t stride = inner->strides[side];
+            for (int64_t i = 0, start = cursor->starts[side]; i < run; i++, start += stride)
+                list->starts[side][done + i] = start;
         }
         om_fft_advance(cursor, pass, run);
         done += run;
+        if (done & (pass->unit - 1))
+            list->even_groups &= ~((uint32_t)1 << (done >> shift));
     }
+    for (int side = 0; side < sides; side++)
+        for (int64_t i = lines; i < groups << shift; i++)
+            list->starts[side][i] = list->starts[side][i - 1];
+    return groups;
 }
 
 static void look_ahead(fft_ahead *ahead, const fft_pass *pass, char *const buffers[FFT_BUFFERS],
@@ -194,11 +205,12 @@ static void look_ahead(fft_ahead *ahead, const fft_pass *pass, char *const buffe
     }
 }
 
-static fft_port port_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS], line_starts starts,
-                        int side, const uint32_t *slots) {
+static fft_port port_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS],
+                        const line_list *list, int side, const uint32_t *slots) {
     const fft_side *own = &pass->sides[side];
     return (fft_port){.data = buffers[own->buffer],
-                      .starts = starts[side],
+                      .starts = list->starts[side],
+                      .even_groups = &list->even_groups,
                       .step = own->step,
                       .imag = own->imag,
                       .reals = own->reals,
@@ -229,10 +241,10 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
                       int64_t end, char *scratch) {
     const fft_tiled *tiled = pass->tiled;
     const fft_kernels *kernels = tiled->kernels;
-    line_starts starts;
-    const fft_port from = port_of(pass, buffers, starts, FFT_FROM, tiled->in_slots);
-    const fft_port last = port_of(pass, buffers, starts, FFT_LAST, tiled->in_slots + from.reals);
-    fft_port to = port_of(pass, buffers, starts, FFT_TO, tiled->out_slots);
+    line_list list;
+    const fft_port from = port_of(pass, buffers, &list, FFT_FROM, tiled->in_slots);
+    const fft_port last = port_of(pass, buffers, &list, FFT_LAST, tiled->in_slots + from.reals);
+    fft_port to = port_of(pass, buffers, &list, FFT_TO, tiled->out_slots);
     const fft_port mirror = pass->form == FFT_FROM_REAL ? part_bins(pass, &to) : (fft_port){0};
     fft_aids aids;
     aids.spare = scratch + tiled->groups * tiled->pitch * om_fft_bundle_bytes(kernels);
@@ -242,8 +254,6 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
     const int64_t most = tiled->groups * kernels->lanes;
     for (int64_t line = begin; line < end; line += most) {
         const int64_t lines = om_min(end - line, most);
-        const fft_tile tile = {scratch, &aids, tiled->pitch,
-                               (int)om_ceil_div(lines, kernels->lanes)};
         /* This tile's output, and then the next one's input. The first tile only sets the pace. */
         const bool looks_ahead = tiled->looks_ahead && line > begin;
         if (looks_ahead) {
@@ -251,7 +261,8 @@ void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], in
             if (!to.streams && pass->sides[FFT_FROM].buffer != pass->sides[FFT_TO].buffer)
                 look_ahead(&aids.ahead, pass, buffers, FFT_TO, &cursor, lines);
         }
-        list_starts(starts, pass, &cursor, lines, tile.groups * kernels->lanes);
+        const fft_tile tile = {scratch, &aids, tiled->pitch,
+                               list_lines(&list, pass, &cursor, lines)};
         if (looks_ahead) {
             look_ahead(&aids.ahead, pass, buffers, FFT_FROM, &cursor,
                        om_min(end - line - lines, most));

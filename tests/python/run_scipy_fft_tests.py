@@ -52,11 +52,13 @@ class Backend:
             self.tests[self.calls["served"] > before] += 1
 
 
+# Global, unlike set_backend, so that it holds on the tests' own threads; and set on import, so that
+# it holds in their child processes, whose bits they compare with the parent's.
+backend = Backend()
+scipy.fft.set_global_backend(backend)
+scipy.fft.register_backend("scipy")
+
 if __name__ == "__main__":
-    backend = Backend()
-    # Global, unlike set_backend, so that it holds on the tests' own threads too.
-    scipy.fft.set_global_backend(backend)
-    scipy.fft.register_backend("scipy")
     options = ["-q", "-p", "no:cacheprovider", "-c", "/dev/null", *sys.argv[1:]]
     status = pytest.main([*options, "--pyargs", *MODULES], plugins=[backend])
     print(

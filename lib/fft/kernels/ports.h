@@ -14,7 +14,7 @@ typedef enum spacing {
     APART_REALS,
 } spacing;
 
-enum { ROWS_AT_ONCE = 8, ROWS_AHEAD = 16, LINE_REALS = 64 / REAL_BYTES };
+enum { ROWS_AT_ONCE = 32, FAR_ROWS_AT_ONCE = 8, ROWS_AHEAD = 16, LINE_REALS = 64 / REAL_BYTES };
 
 INLINE vreal *group_of(const fft_tile *tile, int group) {
     return (vreal *)tile->bundles + 2 * group * tile->pitch;
@@ -28,14 +28,12 @@ INLINE bool has_rows(const fft_port *port) {
     return port->step == 2 && port->imag == 1 && port->reals >= LANES;
 }
 
-INLINE spacing spacing_of(const fft_port *port, const int64_t *starts) {
-    const int64_t gap = starts[1] - starts[0];
-    bool regular = true;
-    for (int line = 2; line < LANES; line++)
-        regular &= starts[line] - starts[line - 1] == gap;
+INLINE spacing spacing_of(const fft_port *port, int group) {
+    const int64_t *starts = port->starts + group * LANES;
+    const int64_t gap = *port->even_groups >> group & 1 ? starts[1] - starts[0] : 0;
     if (port->imag == 1)
-        return regular && gap == 2 ? ADJACENT_COMPLEX : APART_COMPLEX;
-    return regular && gap == 1 ? ADJACENT_REALS : APART_REALS;
+        return gap == 2 ? ADJACENT_COMPLEX : APART_COMPLEX;
+    return gap == 1 ? ADJACENT_REALS : APART_REALS;
 }
 
 INLINE void move_apart(traffic way, vreal *slot, real *at, const int64_t *starts, vreal scale) {
@@ -125,8 +123,7 @@ INLINE void prefetch_element(spacing kind, const real *at, int64_t ahead, int64_
 }
 
 INLINE void move_elements(traffic way, spacing kind, vreal *slots_at, const fft_port *port,
-                          const int64_t *line_starts, int64_t begin, int64_t end, bundle scales,
-                          fft_ahead *later) {
+                          const int64_t *line_starts, int64_t begin, int64_t end, bundle scales) {
     const int64_t step = port->step, imag = port->imag, ahead = port->far ? ROWS_AHEAD * step : 0;
     const uint32_t *slots = port->slots;
     real *data = port->data;
@@ -135,7 +132,7 @@ INLINE void move_elements(traffic way, spacing kind, vreal *slots_at, const fft_
     for (int line = 0; line < LANES; line++)
         starts[line] = line_starts[line];
     for (int64_t j = begin; j < end; j++) {
-        om_fft_tick(later, 1);
+
         if (ahead)
             prefetch_element(kind, data + j * step, ahead, imag, starts);
         move_element(way, kind, slots_at + slots[2 * j], slots_at + slots[2 * j + 1],
@@ -143,33 +140,25 @@ INLINE void move_elements(traffic way, spacing kind, vreal *slots_at, const fft_
     }
 }
 
-/* Any layout. Where lines are columns, goes across the whole tile every few rows. */
+/* Any layout. Far columns go across the whole tile every few rows. */
 INLINE void move_columns(traffic way, const fft_tile *tile, const fft_port *port, bundle scales) {
-    spacing kinds[FFT_MAX_GROUPS];
     const int groups = tile->groups;
-    for (int group = 0; group < groups; group++)
-        kinds[group] = spacing_of(port, port->starts + group * LANES);
-    const int64_t count = port->reals / 2;
-    const bool across =
-        groups > 1 && om_abs(port->starts[1] - port->starts[0]) < om_abs(port->step);
-    const int64_t rows = across ? ROWS_AT_ONCE : count;
+    const int64_t count = port->reals / 2, rows = port->far ? FAR_ROWS_AT_ONCE : ROWS_AT_ONCE;
     for (int64_t begin = 0; begin < count; begin += rows) {
         const int64_t end = om_min(begin + rows, count);
         for (int group = 0; group < groups; group++) {
             vreal *x = group_of(tile, group);
             const int64_t *starts = port->starts + group * LANES;
-            if (kinds[group] == ADJACENT_COMPLEX)
-                move_elements(way, ADJACENT_COMPLEX, x, port, starts, begin, end, scales,
-                              &tile->aids->ahead);
-            else if (kinds[group] == ADJACENT_REALS)
-                move_elements(way, ADJACENT_REALS, x, port, starts, begin, end, scales,
-                              &tile->aids->ahead);
-            else if (kinds[group] == APART_COMPLEX)
-                move_elements(way, APART_COMPLEX, x, port, starts, begin, end, scales,
-                              &tile->aids->ahead);
+            const spacing kind = spacing_of(port, group);
+            om_fft_tick(&tile->aids->ahead, end - begin);
+            if (kind == ADJACENT_COMPLEX)
+                move_elements(way, ADJACENT_COMPLEX, x, port, starts, begin, end, scales);
+            else if (kind == ADJACENT_REALS)
+                move_elements(way, ADJACENT_REALS, x, port, starts, begin, end, scales);
+            else if (kind == APART_COMPLEX)
+                move_elements(way, APART_COMPLEX, x, port, starts, begin, end, scales);
             else
-                move_elements(way, APART_REALS, x, port, starts, begin, end, scales,
-                              &tile->aids->ahead);
+                move_elements(way, APART_REALS, x, port, starts, begin, end, scales);
         }
     }
     for (int group = 0; port->reals % 2 && group < groups; group++)
