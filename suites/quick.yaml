@@ -13,3 +13,6 @@ cases:
   - random_normal/dtype=float32/shape=1024x1024
   - sample_poisson/dtype=float32/shape=10000x10/lam=1,8.5
   - BilinearSampler/dtype=float32/shape=4x3x128x128/grid=smooth
+  - fftn/dtype=complex64/shape=4096
+  - fftn/dtype=complex64/shape=360x500
+  - irfftn/dtype=complex64/shape=1152x135/axes=0

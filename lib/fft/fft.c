@@ -6,8 +6,8 @@
 #include "core/status.h"
 #include "fft/plan.h"
 
-/* Far beyond any memory, and short of where indices or the cost model's tables would overflow. */
-static const int64_t MAX_LENGTH = (int64_t)1 << 40;
+/* Half a terabyte a line. Up to here, every length can be split into two chains or chirped. */
+static const int64_t MAX_LENGTH = (int64_t)1 << 36;
 
 static om_status check_spec(const om_fft_spec *spec, int rank, int *last_axis) {
     if (!spec)

@@ -1,7 +1,6 @@
 """Fast tensor kernels for anything with the buffer protocol or DLPack."""
 
-from . import random
-from . import fft
+from . import fft, random
 from ._core import __version__, get_isa, get_num_threads, set_num_threads
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
