@@ -101,8 +101,9 @@ static bool can_stream(const fft_pass *pass) {
     const fft_side *to = &pass->sides[FFT_TO];
     const fft_dim *inner = &pass->batch[pass->rank - 1];
     const int64_t stride = inner->strides[FFT_TO];
-    return stride == (to->imag == 1 ? 2 : 1) && inner->count * stride >= LEAST_STREAMED_REALS &&
-           to->reals % stride == 0;
+    const bool has_even_rows =
+        to->imag == 1 ? stride == 2 && to->reals % 2 == 0 : stride == 1 && to->step == 2 * to->imag;
+    return has_even_rows && inner->count * stride >= LEAST_STREAMED_REALS;
 }
 
 /* Whether the cache can hold the next tile's memory beside the tile itself. */

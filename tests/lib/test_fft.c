@@ -449,6 +449,7 @@ static void uncached_trial(check_rng *rng) {
         {OM_FFT_HALF_TO_REAL, true, {3, 714, 1001}, 1, {1}},
         {OM_FFT_HALF_TO_REAL, false, {1, 75, 14336}, 1, {1}},
         {OM_FFT_HALF_TO_REAL, false, {45, 100, 482}, 3, {0, 1, 2}},
+        {OM_FFT_HALF_TO_REAL, false, {45, 250, 201}, 2, {0, 1}},
         {OM_FFT_REAL_TO_FULL, false, {1, 1000, 1071}, 2, {1, 2}},
         {OM_FFT_REAL_TO_FULL, true, {1, 1, 3 * 45927}, 1, {2}},
         {OM_FFT_COMPLEX, false, {1, 1, 513 * 511}, 1, {2}},
@@ -470,7 +471,7 @@ static void uncached_trial(check_rng *rng) {
 
 static void test_tensors_beyond_the_cache(void **state) {
     (void)state;
-    check_trials(8, uncached_trial);
+    check_trials(9, uncached_trial);
 }
 
 static void same_bits_trial(check_rng *rng) {
