@@ -74,6 +74,18 @@ def test_the_summary_has_geometric_means_without_degenerate_cases(stored):
     assert (c["ok"], c["not_ok"], c["ratio"]) == (0, {"wrong": 1}, None)
 
 
+def test_a_backend_is_left_out_under_an_operator_that_it_lacks(stored):
+    lacking = result(100, "c", 1, status="unsupported", lacks_operator=True)
+    other = {**result(7, "c", 1), "op": "transpose"}
+    summary = as_json(stored([ROWS[0], lacking, other]))["summary"]
+    assert [(entry["op"], entry["backend"], entry["cases"]) for entry in summary] == [
+        ("cumsum", "a", 1),
+        ("transpose", "c", 1),
+        ("all", "a", 1),
+        ("all", "c", 2),
+    ]
+
+
 @pytest.mark.parametrize("flag", ["--min-elements=101", "--min-bytes=1kB", "--filter=*900"])
 def test_filters_apply(stored, flag):
     assert [row["elements"] for row in as_json(stored(), flag)["results"]] == [900, 900]

@@ -59,12 +59,13 @@ static void file_row(json_t *tree, json_t *row) {
     json_array_append(json_member_or_new(backends, json_text(row, "backend"), json_array), row);
 }
 
-static void summarise_tree(json_t *summary, const char *op, json_t *tree) {
+static void summarise_tree(json_t *summary, const char *op, json_t *tree, bool with_lacking) {
     const char *threads, *backend;
     json_t *backends, *rows;
     json_object_foreach (tree, threads, backends)
         json_object_foreach (backends, backend, rows)
-            json_array_append_new(summary, summarise(op, rows));
+            if (with_lacking || !json_flag(json_array_get(rows, 0), "lacks_operator"))
+                json_array_append_new(summary, summarise(op, rows));
 }
 
 json_t *report_summarise(const json_t *groups) {
@@ -78,10 +79,11 @@ json_t *report_summarise(const json_t *groups) {
         }
     }
     const char *op;
+    /* A backend that lacks an operator is named once, in the last part. */
     json_object_foreach (by_op, op, tree)
-        summarise_tree(summary, op, tree);
+        summarise_tree(summary, op, tree, json_object_size(by_op) == 1);
     if (json_object_size(by_op) > 1)
-        summarise_tree(summary, ALL_OPERATORS, overall);
+        summarise_tree(summary, ALL_OPERATORS, overall, true);
     json_decref(by_op);
     json_decref(overall);
     return summary;
