@@ -206,8 +206,8 @@ static void look_ahead(fft_ahead *ahead, const fft_pass *pass, char *const buffe
     }
 }
 
-static fft_port port_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS],
-                        const line_list *list, int side, const uint32_t *slots) {
+static fft_port port_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS], line_list *list,
+                        int side, const uint32_t *slots) {
     const fft_side *own = &pass->sides[side];
     return (fft_port){.data = buffers[own->buffer],
                       .starts = list->starts[side],
