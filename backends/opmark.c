@@ -265,8 +265,7 @@ static bool prepare_fft(backend_call *call) {
                                 : which == RFFTN                      ? OM_FFT_REAL_TO_HALF
                                 : in->dtype == call->outputs[0].dtype ? OM_FFT_COMPLEX
                                                                       : OM_FFT_REAL_TO_FULL,
-                        .direction =
-                            which == IFFTN || which == IRFFTN ? OM_FFT_INVERSE : OM_FFT_FORWARD,
+                        .direction = which == IFFTN ? OM_FFT_INVERSE : OM_FFT_USUAL,
                         .norm = param_is(call, "norm", "ortho")     ? OM_FFT_NORM_ORTHO
                                 : param_is(call, "norm", "forward") ? OM_FFT_NORM_FORWARD
                                                                     : OM_FFT_NORM_BACKWARD,

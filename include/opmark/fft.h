@@ -17,6 +17,7 @@ typedef enum om_fft_kind {
 } om_fft_kind;
 
 typedef enum om_fft_direction {
+    OM_FFT_USUAL,   /* inverse for OM_FFT_HALF_TO_REAL, and otherwise forward */
     OM_FFT_FORWARD, /* X[k] = the sum over j of x[j] exp(-2 pi i j k / n) */
     OM_FFT_INVERSE, /* the same with +2 pi i */
 } om_fft_direction;
@@ -30,7 +31,7 @@ typedef enum om_fft_norm {
 
 typedef struct om_fft_spec {
     om_fft_kind kind;
-    om_fft_direction direction; /* either, with any kind: irfft is HALF_TO_REAL and INVERSE */
+    om_fft_direction direction; /* either, with any kind: hfft is HALF_TO_REAL and FORWARD */
     om_fft_norm norm;
     int axis_count;        /* at least 1 */
     int axes[OM_MAX_RANK]; /* no axis twice; a negative one counts from the end */

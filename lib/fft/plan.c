@@ -29,6 +29,11 @@ typedef struct planner {
     } layouts[2 * OM_MAX_RANK];
 } planner;
 
+static bool is_inverse(const om_fft_spec *spec) {
+    return spec->direction == OM_FFT_USUAL ? spec->kind == OM_FFT_HALF_TO_REAL
+                                           : spec->direction == OM_FFT_INVERSE;
+}
+
 static view view_of(const om_tensor *tensor, fft_buffer buffer) {
     view v = {.buffer = buffer, .imag = om_dtype_is_complex(tensor->dtype)};
     for (int d = 0; d < tensor->rank; d++) {
@@ -99,7 +104,7 @@ static void add_pass(planner *p, fft_form form, int axis, const view *from, cons
     fft_pass *pass = &p->passes[p->pass_count];
     *pass = (fft_pass){.form = form,
                        .length = (form == FFT_TO_REAL ? to : from)->shape[axis],
-                       .inverse = p->plan->spec.direction == OM_FFT_INVERSE,
+                       .inverse = is_inverse(&p->plan->spec),
                        .scale = 1,
                        .sides = {side_of(from, axis, form == FFT_FROM_REAL),
                                  side_of(to, axis, form == FFT_TO_REAL)},
@@ -200,8 +205,7 @@ static double list_axes(planner *p, const view *full) {
 static double scale_of(const om_fft_spec *spec, double product) {
     if (spec->norm == OM_FFT_NORM_ORTHO)
         return (double)(1 / sqrtl(product));
-    const bool divides =
-        (spec->norm == OM_FFT_NORM_BACKWARD) == (spec->direction == OM_FFT_INVERSE);
+    const bool divides = (spec->norm == OM_FFT_NORM_BACKWARD) == is_inverse(spec);
     return divides ? 1 / product : 1;
 }
 

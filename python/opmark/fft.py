@@ -44,7 +44,7 @@ Integers: TypeAlias = Iterable[int] | int | None
 
 # As in opmark/fft.h.
 _COMPLEX, _REAL_TO_FULL, _REAL_TO_HALF, _HALF_TO_REAL = range(4)
-_FORWARD, _INVERSE = range(2)
+_FORWARD, _INVERSE = 1, 2
 _NORMS = {None: 0, "backward": 0, "ortho": 1, "forward": 2}
 
 

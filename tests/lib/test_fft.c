@@ -330,7 +330,12 @@ static void test_every_length(void **state) {
                 isa--;
             const om_fft_kind kind = kinds[turn / 2];
             const problem p = {
-                .spec = {kind, (om_fft_direction)(kind == OM_FFT_HALF_TO_REAL), 0, 1, {1}, 0},
+                .spec = {kind,
+                         kind == OM_FFT_HALF_TO_REAL ? OM_FFT_INVERSE : OM_FFT_FORWARD,
+                         0,
+                         1,
+                         {1},
+                         0},
                 .single = turn % 2,
                 .rank = 2,
                 .shape = {check_between(&rng, 0, 1) ? 1
@@ -610,6 +615,21 @@ static void test_empty_batches_and_empty_transforms(void **state) {
     check_error(om_fft(&out, &out, &(om_fft_spec){.axis_count = 1}), OM_ERROR_ARGUMENT, "rank 0");
 }
 
+static void test_the_usual_directions_undo_each_other(void **state) {
+    (void)state;
+    float signal[] = {2, -1, 4, 0}, bins[6], back[4];
+    const om_tensor in = matrix_of(signal, OM_FLOAT32, 1, 4),
+                    out = matrix_of(back, OM_FLOAT32, 1, 4);
+    const om_tensor half = matrix_of(bins, OM_COMPLEX64, 1, 3);
+    om_fft_spec spec = {.kind = OM_FFT_REAL_TO_HALF, .axis_count = 1, .axes = {1}};
+    check_ok(om_fft(&half, &in, &spec));
+    assert_true(bins[2] == -2 && bins[3] == 1);
+    spec.kind = OM_FFT_HALF_TO_REAL;
+    check_ok(om_fft(&out, &half, &spec));
+    for (int k = 0; k < 4; k++)
+        assert_true(fabsf(back[k] - signal[k]) < 1e-6F);
+}
+
 static void test_bad_arguments(void **state) {
     (void)state;
     float memory[64] = {0};
@@ -667,6 +687,7 @@ int main(void) {
         cmocka_unit_test(test_half_to_real_leaves_its_input),
         cmocka_unit_test(test_threads_share_plans_and_the_cache),
         cmocka_unit_test(test_empty_batches_and_empty_transforms),
+        cmocka_unit_test(test_the_usual_directions_undo_each_other),
         cmocka_unit_test(test_bad_arguments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
