@@ -71,6 +71,8 @@ fft_scratch om_fft_scratch_take(int64_t bytes) {
     return (fft_scratch){om_alloc((size_t)bytes), bytes};
 }
 
+/* The latest block goes first and pushes the others on. Nested scratch comes back innermost first,
+ * so the next call finds each block in the order in which it asks. */
 void om_fft_scratch_give(fft_scratch scratch) {
     if (!scratch.memory)
         return;
@@ -78,13 +80,11 @@ void om_fft_scratch_give(fft_scratch scratch) {
     *block = scratch.bytes;
     if (atomic_fetch_add(&kept_bytes, scratch.bytes) + scratch.bytes <= KEPT_BYTES) {
         const unsigned home = home_slot();
-        for (unsigned i = 0; i < KEPT_BLOCKS; i++) {
-            int64_t *none = NULL;
-            if (atomic_compare_exchange_strong(&kept[(home + i) % KEPT_BLOCKS], &none, block))
-                return;
-        }
+        for (unsigned i = 0; block && i < KEPT_BLOCKS; i++)
+            block = atomic_exchange(&kept[(home + i) % KEPT_BLOCKS], block);
     }
-    atomic_fetch_sub(&kept_bytes, scratch.bytes);
+    if (block)
+        atomic_fetch_sub(&kept_bytes, *block);
     om_free(block);
 }
 

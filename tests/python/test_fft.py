@@ -212,3 +212,18 @@ def test_as_a_scipy_backend():
             scipy.fft.dct(x)
     with scipy.fft.set_backend(fft):
         assert scipy.fft.fft(x.astype(np.longdouble)).dtype == np.clongdouble
+
+
+def test_repeated_calls_reuse_their_scratch():
+    def resident_mib():
+        with open("/proc/self/statm") as statm:
+            return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+    x = np.ones(2**23, np.complex64)
+    out = np.empty_like(x)
+    opmark.fft.clear_cache()
+    opmark.fft.fft(x, out=out, workers=1)
+    after_one = resident_mib()
+    for _ in range(3):
+        opmark.fft.fft(x, out=out, workers=1)
+    assert resident_mib() < after_one + 32
