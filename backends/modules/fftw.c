@@ -34,12 +34,12 @@ static void convert(const step_axis *axes, int count, fftw_iodim64 *dims) {
         dims[k] = (fftw_iodim64){axes[k].length, axes[k].in, axes[k].out};
 }
 
-const char *fft_library_plan(fft_step *step, void *in, void *out) {
+const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure) {
     fftw_iodim64 axes[OM_MAX_RANK], batch[OM_MAX_RANK];
     convert(step->axes, step->rank, axes);
     convert(step->batch, step->batch_rank, batch);
-    const unsigned flags =
-        FFTW_MEASURE | (step->may_destroy_input ? FFTW_DESTROY_INPUT : FFTW_PRESERVE_INPUT);
+    const unsigned flags = FFTW_MEASURE | (may_measure ? 0 : FFTW_WISDOM_ONLY) |
+                           (step->may_destroy_input ? FFTW_DESTROY_INPUT : FFTW_PRESERVE_INPUT);
 #define PROBLEM step->rank, axes, step->batch_rank, batch, in, out
     if (step->kind == STEP_COMPLEX)
         step->plan = EITHER_PLAN(step, plan_guru64_dft, PROBLEM,
@@ -48,7 +48,8 @@ const char *fft_library_plan(fft_step *step, void *in, void *out) {
         step->plan = EITHER_PLAN(step, plan_guru64_dft_r2c, PROBLEM, flags);
     else
         step->plan = EITHER_PLAN(step, plan_guru64_dft_c2r, PROBLEM, flags);
-    keep_wisdom(step);
+    if (may_measure)
+        keep_wisdom(step);
     return step->plan ? NULL : "FFTW has no plan for this layout";
 }
 

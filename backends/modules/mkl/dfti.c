@@ -33,8 +33,8 @@ static MKL_LONG configure(const fft_step *step, DFTI_DESCRIPTOR_HANDLE plan) {
     return status ? status : DftiCommitDescriptor(plan);
 }
 
-const char *fft_library_plan(fft_step *step, void *in, void *out) {
-    (void)in, (void)out;
+const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure) {
+    (void)in, (void)out, (void)may_measure;
     MKL_LONG lengths[OM_MAX_RANK] = {0};
     for (int k = 0; k < step->rank; k++)
         lengths[k] = step->axes[k].length;
@@ -44,8 +44,11 @@ const char *fft_library_plan(fft_step *step, void *in, void *out) {
     MKL_LONG status = step->rank == 1
                           ? (DftiCreateDescriptor)(&plan, precision, domain, 1, lengths[0])
                           : (DftiCreateDescriptor)(&plan, precision, domain, step->rank, lengths);
-    step->plan = plan;
     status = status ? status : configure(step, plan);
+    if (status == 0)
+        step->plan = plan;
+    else if (plan)
+        DftiFreeDescriptor(&plan);
     return status ? DftiErrorMessage(status) : NULL;
 }
 

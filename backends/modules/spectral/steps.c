@@ -115,8 +115,9 @@ static bool describe(backend_call *call, job *work) {
 
 /* Copies a tensor's elements to a dense array or back, and returns the end of those there. */
 static char *exchange(const om_tensor *tensor, int axis, char *at, char *dense, bool restore) {
-    const size_t bytes = element_bytes(tensor);
-    if (axis == tensor->rank) {
+    size_t bytes = element_bytes(tensor);
+    if (axis == tensor->rank || (axis == tensor->rank - 1 && tensor->strides[axis] == 1)) {
+        bytes *= axis < tensor->rank ? (size_t)tensor->shape[axis] : 1;
         memcpy(restore ? at : dense, restore ? dense : at, bytes);
         return dense + bytes;
     }
@@ -126,6 +127,15 @@ static char *exchange(const om_tensor *tensor, int axis, char *at, char *dense, 
     return dense;
 }
 
+static const char *plan_steps(job *work, void *in, void *out, bool may_measure) {
+    const char *refusal = NULL;
+    for (int k = 0; !refusal && k < work->step_count; k++)
+        if (!work->steps[k].plan)
+            refusal = fft_library_plan(&work->steps[k], k ? work->between : in,
+                                       k + 1 < work->step_count ? work->between : out, may_measure);
+    return refusal;
+}
+
 bool spectral_prepare(backend_call *call) {
     job *work = BACKEND_STATE(call, job);
     const om_tensor *in = &call->inputs[0];
@@ -133,19 +143,21 @@ bool spectral_prepare(backend_call *call) {
         return BACKEND_REFUSE(call, "it cannot plan for an empty batch");
     if (!describe(call, work))
         return false;
-    /* Planners overwrite the arrays, and with out=fresh there is no output yet. */
-    char *saved = allocate(dense_bytes(in)), *out = allocate(dense_bytes(&call->outputs[0]));
-    const char *refusal = saved && out ? NULL : "out of memory";
-    if (!refusal) {
+    /* With out=fresh there is no output yet. */
+    char *out = allocate(dense_bytes(&call->outputs[0])), *saved = NULL;
+    const char *refusal = out ? plan_steps(work, in->data, out, false) : "out of memory";
+    if (refusal && out && (saved = allocate(dense_bytes(in)))) {
         exchange(in, 0, in->data, saved, false);
-        for (int k = 0; !refusal && k < work->step_count; k++)
-            refusal = fft_library_plan(&work->steps[k], k ? work->between : in->data,
-                                       k + 1 < work->step_count ? work->between : out);
+        refusal = plan_steps(work, in->data, out, true);
         exchange(in, 0, in->data, saved, true);
     }
+    snprintf(call->message, sizeof call->message, "%s",
+             refusal ? refusal
+             : saved ? "planned by measuring"
+                     : "planned without measuring");
     free(saved);
     free(out);
-    return !refusal || BACKEND_REFUSE(call, "%s", refusal);
+    return !refusal;
 }
 
 bool spectral_run(backend_call *call) {

@@ -1,5 +1,5 @@
 /* The Fourier operators, for a library that has plans for complex and half-spectrum transforms.
- * Each module that uses this defines the four fft_library functions. */
+ * Each module that uses this defines what is named fft_library below. */
 #ifndef SPECTRAL_STEPS_H
 #define SPECTRAL_STEPS_H
 
@@ -26,8 +26,9 @@ typedef struct fft_step {
 
 /* Whether the library's plans apply `scale`; if not, a pass of its own does. */
 extern const bool fft_library_scales;
-/* Sets `plan`, and may overwrite both arrays. Returns null, or why it cannot. */
-const char *fft_library_plan(fft_step *step, void *in, void *out);
+/* Sets `plan` and returns null, or returns why it cannot. Only with `may_measure` does it overwrite
+ * the arrays. */
+const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure);
 bool fft_library_run(const fft_step *step, void *in, void *out);
 void fft_library_release(fft_step *step);
 
