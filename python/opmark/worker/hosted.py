@@ -34,6 +34,10 @@ class Case:
         """The array to pass as `out=`."""
         return None if self.fresh else self.outputs[index]
 
+    def output(self, index: int = 0) -> np.ndarray[Any, Any]:
+        """The array to fill, for code that cannot allocate its own; in a fresh case, a new one."""
+        return np.empty_like(self.outputs[index]) if self.fresh else self.outputs[index]
+
     def quantization(self, index: int) -> tuple[float, int]:
         """The scale and the zero point of a quantized operand."""
         prefix = "other_" if index else ""

@@ -89,16 +89,11 @@ def _points(grid: Array) -> Array:
     return grid.transpose(0, 2, 3, 1)
 
 
-def _output(case: Case, index: int = 0) -> Array:
-    """Where the operator's layout is not the function's own, the caller allocates."""
-    return np.empty_like(case.outputs[index]) if case.fresh else case.outputs[index]
-
-
 def grid(case: Case) -> Kernel:
     data, align = case.inputs[0], case.params["align_corners"]
 
     def call() -> object:
-        out = _output(case)
+        out = case.output()
         if case.params["transform_type"] == "warp":
             opmark.warp_grid(data, align, out=_points(out))
         else:
@@ -112,7 +107,7 @@ def grid_backward(case: Case) -> Kernel:
     grad, align = _points(case.inputs[0]), case.params["align_corners"]
 
     def call() -> object:
-        out = _output(case)
+        out = case.output()
         if case.params["transform_type"] == "warp":
             opmark.warp_grid_backward(grad, align, out=out)
         else:
@@ -131,7 +126,7 @@ def bilinear_backward(case: Case) -> Kernel:
     grad, x, points = *case.inputs[:2], _points(case.inputs[2])
 
     def call() -> object:
-        grad_x, grad_grid = _output(case), _output(case, 1)
+        grad_x, grad_grid = case.output(), case.output(1)
         out = (grad_x, _points(grad_grid))
         opmark.bilinear_sample_backward(grad, x, points, out=out, **case.keywords)
         return grad_x, grad_grid

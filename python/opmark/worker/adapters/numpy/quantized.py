@@ -56,7 +56,7 @@ def quantize(case: Case) -> Kernel:
         if given.itemsize > 1:  # float32 does not hold every code
             steps = steps.astype(np.float64)
         steps += zero_point
-        out = np.empty_like(given) if case.fresh else given
+        out = case.output()
         return np.clip(steps, limits.min, limits.max, out=out, casting="unsafe")
 
     return Kernel(call)
@@ -64,8 +64,7 @@ def quantize(case: Case) -> Kernel:
 
 def dequantize(case: Case) -> Kernel:
     call = partial(_values, case.inputs[0], *case.quantization(0))
-    given = case.outputs[0]
-    return Kernel(lambda: call(np.empty_like(given) if case.fresh else given))
+    return Kernel(lambda: call(case.output()))
 
 
 OPERATORS = {

@@ -83,7 +83,7 @@ def generalized_negative_binomial(rng: Generator, out: Array, mu: Any, alpha: An
 
 def _filling(case: Case, fill: Callable[[Array], None]) -> Kernel:
     def call() -> object:
-        out = np.empty_like(case.outputs[0]) if case.fresh else case.outputs[0]
+        out = case.output()
         fill(out)
         return out
 

@@ -29,7 +29,7 @@ def grid(case: Case) -> Kernel:
     data, given, align = case.inputs[0], case.outputs[0], case.params["align_corners"]
 
     def call() -> object:
-        out, centres = np.empty_like(given) if case.fresh else given, _centres(given, align)
+        out, centres = case.output(), _centres(given, align)
         if case.params["transform_type"] == "warp":
             np.multiply(data, _steps(given, align), out=out)
             out += centres[:2]
@@ -42,10 +42,10 @@ def grid(case: Case) -> Kernel:
 
 
 def grid_backward(case: Case) -> Kernel:
-    grad, given, align = case.inputs[0], case.outputs[0], case.params["align_corners"]
+    grad, align = case.inputs[0], case.params["align_corners"]
 
     def call() -> object:
-        out = np.empty_like(given) if case.fresh else given
+        out = case.output()
         if case.params["transform_type"] == "warp":
             return np.multiply(grad, _steps(grad, align), out=out)
         centres = _centres(grad, align).reshape(3, -1)
@@ -91,7 +91,7 @@ def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], _Places, _P
 
 def bilinear(case: Case) -> Kernel:
     def call() -> object:
-        out = np.empty_like(case.outputs[0]) if case.fresh else case.outputs[0]
+        out = case.output()
         for sampled, (_, _, (a, b, c, d), x, y) in zip(out, _images(case)):
             top, bottom = a + x.fraction * (b - a), c + x.fraction * (d - c)
             np.add(top, y.fraction * (bottom - top), out=sampled.reshape(top.shape))
