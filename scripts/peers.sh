@@ -1,18 +1,58 @@
 #!/bin/sh
-# Installs PyTorch, NumPy, SciPy and MKL into the folder $1, where opmark and its build look.
+# Installs frameworks under the folder $1, where opmark and its build look, each in an environment
+# of its own. The other arguments name them: torch (with SciPy and MKL), jax, tensorflow, mxnet.
 set -eu
-prefix=$(realpath -m "$1")
-[ ! -e "$prefix/.complete" ] || exit 0
-
+folder=$(realpath -m "$1")
+shift
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
-rm -rf "$prefix"
-if [ -n "$conda" ]; then
-    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include pytest
-else
-    echo "Without micromamba or conda, pip installs PyTorch with CUDA, which takes several GB."
-    "${PYTHON:-python3}" -m venv "$prefix"
-    "$prefix/bin/python" -m pip install torch numpy scipy ml_dtypes pytest \
-        'mkl-devel; platform_machine == "x86_64"'
-fi
-touch "$prefix/.complete"
+
+with_conda() {
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+}
+
+with_pip() {
+    [ -e "$prefix/bin/python" ] || "${PYTHON:-python3}" -m venv "$prefix"
+    "$prefix/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile "$@"
+}
+
+install_torch() {
+    if [ -n "$conda" ]; then
+        with_conda python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include
+    else
+        echo "Without micromamba or conda, pip installs PyTorch with CUDA, which takes several GB."
+        with_pip torch numpy scipy ml_dtypes 'mkl-devel; platform_machine == "x86_64"'
+    fi
+}
+
+install_jax() {
+    with_pip jax
+}
+
+install_tensorflow() {
+    with_pip 'tensorflow-cpu; platform_machine == "x86_64"' \
+        'tensorflow; platform_machine != "x86_64"'
+}
+
+# MXNet's last release needs a NumPy that has no wheels beyond Python 3.11.
+install_mxnet() {
+    if [ -n "$conda" ]; then
+        with_conda python=3.11 pip
+    elif ! "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
+        echo "MXNet is left out: it needs Python 3.11 or older, or conda to install one."
+        return
+    fi
+    with_pip mxnet==1.9.1 'numpy<1.24'
+}
+
+for name in "$@"; do
+    prefix=$folder/$name
+    case $name in
+    torch | jax | tensorflow | mxnet) ;;
+    *) echo "There is no peer '$name'; there are torch, jax, tensorflow and mxnet." >&2 && exit 1 ;;
+    esac
+    [ ! -e "$prefix/.complete" ] || continue
+    echo "Installing $name into $prefix"
+    rm -rf "$prefix"
+    "install_$name"
+    [ ! -d "$prefix" ] || touch "$prefix/.complete"
+done

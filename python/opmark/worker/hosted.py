@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Callable, Protocol
 
 import numpy as np
@@ -29,6 +29,9 @@ class Case:
     fresh: bool
     seed: int
     poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
+    # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
+    # is the place for a compiled function.
+    shared: dict[str, Any] = field(default_factory=dict)
 
     def given(self, index: int = 0) -> np.ndarray[Any, Any] | None:
         """The array to pass as `out=`."""
@@ -56,11 +59,15 @@ class Kernel:
     If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them. With
     `own_layout` those may have any strides: the framework would pass them on as they are, so the
     copy to row-major order, which the checks need, is not timed.
+
+    A framework that works on copies of its own renews them in `refresh`, which is called, untimed,
+    after the inputs' values have changed.
     """
 
     call: Callable[[], object]
     allocates: bool = False
     own_layout: bool = False
+    refresh: Callable[[], None] | None = None
 
 
 class Hosted(Protocol):

@@ -63,6 +63,8 @@ class Session:
     def time(self, warm: int, calls: int, per_lap: int, show: bool) -> dict[str, object]:
         call = self.kernel.call
         self.shown = []
+        if self.kernel.refresh:
+            self.kernel.refresh()
         gc.disable()  # as timeit does
         try:
             if warm:
