@@ -62,4 +62,7 @@ typedef struct result_set {
 /* Adds a file's lines to `into`. */
 bool results_read(result_set *into, FILE *file, const char *path, fault *why);
 
+/* Whether two run lines name the same CPU model, core count and GPU. */
+bool results_same_machine(const json_t *run_a, const json_t *run_b);
+
 #endif
