@@ -29,7 +29,9 @@ else
     need libhwloc-dev has_header hwloc.h
     need libjansson-dev has_header jansson.h
     need libpthreadpool-dev has_header pthreadpool.h
+    need libyajl-dev has_header yajl/yajl_parse.h
     need libyaml-dev has_header yaml.h
+    need zlib1g-dev has_header zlib.h
     need python3-venv "$python" -c 'import ensurepip'
     need python3-dev "$python" -c \
         'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'

@@ -2,6 +2,20 @@
 
 #include "cli/commands.h"
 #include "suite/suite.h"
+#include "trace/trace.h"
+
+/* One trace among several may well have no case. */
+static bool check_covered(const case_list *cases, fault *why) {
+    for (size_t k = 0; k < json_array_size(cases->traces); k++)
+        if (json_number(json_array_get(cases->traces, k), "covered_ns") > 0)
+            return true;
+    if (!cases->traces || json_object_size(cases->by_id) > 0)
+        return true;
+    char *coverage = trace_coverage(json_array_get(cases->traces, 0));
+    fault_set(why, "there is no call that opmark can replay in %s", coverage);
+    free(coverage);
+    return false;
+}
 
 bool select_cases(case_list *cases, const options *given, fault *why) {
     *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
@@ -16,7 +30,7 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
     if (cases->dtype_unset)
         notify("%zu cases keep their dtype: their operators lack that of --dtype",
                cases->dtype_unset);
-    return filter_apply(&given->wanted, cases, why);
+    return check_covered(cases, why) && filter_apply(&given->wanted, cases, why);
 }
 
 static bool list_suites(fault *why) {
@@ -27,7 +41,7 @@ static bool list_suites(fault *why) {
         ok = suite_add_argument(&cases, suite->name, why);
         printf("%-16s %4zu cases  %s\n", suite->name, json_object_size(cases.by_id), description);
         free(description);
-        json_decref(cases.by_id);
+        case_list_free(&cases);
     }
     return ok;
 }
@@ -38,7 +52,13 @@ static bool list_cases(const options *given, fault *why) {
     for (void *at = json_object_iter(cases.by_id); ok && at;
          at = json_object_iter_next(cases.by_id, at))
         puts(json_object_iter_key(at));
-    json_decref(cases.by_id);
+    fflush(stdout);
+    for (size_t k = 0; ok && k < json_array_size(cases.traces); k++) {
+        char *coverage = trace_coverage(json_array_get(cases.traces, k));
+        notify("%s", coverage);
+        free(coverage);
+    }
+    case_list_free(&cases);
     return ok;
 }
 

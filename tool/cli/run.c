@@ -78,7 +78,7 @@ int command_run(const options *given, fault *why) {
     bool ok = format && check_device(given->device, why) && select_cases(&cases, given, why) &&
               run_cases(given, &cases, format, &results, why);
     ok = results_close(&results, ok ? why : &(fault){0}) && ok;
-    json_decref(cases.by_id);
+    case_list_free(&cases);
     if (interrupted()) {
         fflush(stdout);
         notify("interrupted%s%s", results.file ? "; the finished cases are in " : "",

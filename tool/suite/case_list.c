@@ -19,3 +19,25 @@ bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, con
             json_array_append(known, json_array_get(tags, k));
     return true;
 }
+
+static void add_to_member(json_t *entry, const char *key, int64_t amount) {
+    const json_int_t before = json_integer_value(json_object_get(entry, key));
+    json_object_set_new(entry, key, json_integer(before + amount));
+}
+
+void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns) {
+    json_t *entry = json_object_get(list->by_id, id);
+    add_to_member(entry, "count", count);
+    add_to_member(entry, "trace_ns", ns);
+}
+
+bool case_list_wants(const case_list *list, const bench_case *c) {
+    return json_array_size(list->dtypes) == 0 ||
+           json_has_name(list->dtypes, json_text(c->params, "dtype"));
+}
+
+void case_list_free(case_list *list) {
+    json_decref(list->by_id);
+    json_decref(list->traces);
+    list->by_id = list->traces = NULL;
+}

@@ -1,12 +1,13 @@
 #include "suite/suite.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/lookup.h"
+#include "suite/file_kind.h"
 #include "suite/product.h"
+#include "trace/trace.h"
 
 /* One suite being read. */
 typedef struct loader {
@@ -45,9 +46,7 @@ static bool accept(product_sink *sink, const bench_case *c, const json_t *tags, 
     const json_t *dtypes = suite->list->dtypes;
     if (json_array_size(dtypes) > 0 && suite->dtype_flag_sets)
         return add_with_each_dtype(suite, c, tags);
-    if (json_array_size(dtypes) > 0 && !json_has_name(dtypes, json_text(c->params, "dtype")))
-        return true;
-    return add_case(suite, c, tags, name);
+    return !case_list_wants(suite->list, c) || add_case(suite, c, tags, name);
 }
 
 static const embedded_file *find_built_in(const char *name) {
@@ -172,22 +171,42 @@ static bool load(loader *outer, const char *path, const unsigned char *bytes, si
     return ok;
 }
 
+static bool add_suite_file(loader *outer, const source *from, bool may_mean_trace) {
+    const bool ok = from->size > MAX_SUITE_BYTES
+                        ? REFUSE(outer->why, "%s is larger than %d MiB, the limit for a suite",
+                                 from->path, MAX_SUITE_BYTES >> 20)
+                        : load(outer, from->path, from->bytes, from->size);
+    if (!ok && may_mean_trace)
+        fault_set(outer->why,
+                  "%s (read as a suite: a PyTorch profiler trace is JSON with 'traceEvents')",
+                  outer->why->text);
+    return ok;
+}
+
+static bool is_named_as_trace(const char *path) {
+    return text_ends_with(path, ".json") || text_ends_with(path, ".gz");
+}
+
+static bool add_by_kind(loader *outer, source *from) {
+    const file_kind kind = file_kind_of(from);
+    if (kind == FILE_TRACE)
+        return trace_add(outer->list, from, outer->why);
+    if (kind == FILE_UTF16_TRACE)
+        return REFUSE(outer->why, "%s: the trace is in UTF-16; save it as UTF-8", from->path);
+    if (kind == FILE_RESULTS)
+        return REFUSE(outer->why,
+                      "%s holds results, but a suite or a trace is needed here; `opmark report` "
+                      "shows a results file",
+                      from->path);
+    return add_suite_file(outer, from,
+                          kind == FILE_OTHER_JSON ||
+                              (kind == FILE_NOT_JSON && is_named_as_trace(from->path)));
+}
+
 static bool add_file(loader *outer, const char *path) {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return REFUSE(outer->why, "cannot read %s: %s", path, strerror(errno));
-    unsigned char *bytes = must(malloc(MAX_SUITE_BYTES + 1));
-    const size_t size = fread(bytes, 1, MAX_SUITE_BYTES + 1, file);
-    bool ok;
-    if (ferror(file))
-        ok = REFUSE(outer->why, "cannot read %s: %s", path, strerror(errno));
-    else if (size > MAX_SUITE_BYTES)
-        ok = REFUSE(outer->why, "%s is larger than %d MiB, the limit for a suite", path,
-                    MAX_SUITE_BYTES >> 20);
-    else
-        ok = load(outer, path, bytes, size);
-    fclose(file);
-    free(bytes);
+    source from;
+    const bool ok = source_open(&from, path, outer->why) && add_by_kind(outer, &from);
+    source_close(&from);
     return ok;
 }
 
@@ -195,7 +214,8 @@ static bool names_a_file(const char *argument) {
     if (find_built_in(argument))
         return false;
     return access(argument, F_OK) == 0 || argument[0] == '/' || argument[0] == '.' ||
-           text_ends_with(argument, ".yaml") || text_ends_with(argument, ".yml");
+           text_ends_with(argument, ".yaml") || text_ends_with(argument, ".yml") ||
+           is_named_as_trace(argument);
 }
 
 bool suite_add_argument(case_list *list, const char *argument, fault *why) {

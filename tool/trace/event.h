@@ -1,0 +1,47 @@
+/* One call of an operator, as PyTorch's profiler records it. */
+#ifndef TOOL_EVENT_H
+#define TOOL_EVENT_H
+
+#include <opmark/core.h>
+
+#include "base/text.h"
+
+/* No operator with a counterpart has more. */
+enum { MAX_EVENT_ARGUMENTS = 8 };
+
+/* A tensor's lengths or strides. */
+typedef struct extents {
+    int count;
+    int64_t at[OM_MAX_RANK];
+} extents;
+
+typedef struct argument {
+    char type[40];   /* in C++, such as "long int"; or "Scalar"; "" for None */
+    char value[256]; /* such as "[1, 2]"; "" for a tensor */
+    extents dims, strides;
+    bool given; /* the call has this argument, if only as None */
+    bool unfit; /* a list of tensors, or beyond what a case can hold */
+} argument;
+
+typedef struct event {
+    char name[200], pid[64], tid[64];
+    int64_t start_ns, duration_ns;
+    bool has_shapes, has_strides;
+    bool damaged; /* a length or stride is not a whole number */
+    argument arguments[MAX_EVENT_ARGUMENTS];
+} event;
+
+/* opmark's name for a tensor's dtype. Null for anything that is no tensor of a known dtype. */
+const char *argument_dtype(const argument *tensor);
+/* The same for a dtype that is passed as a value. */
+const char *argument_as_dtype(const argument *scalar);
+
+bool argument_as_ints(const argument *list, extents *values);
+
+/* Whether these are the strides of a dense tensor whose axes are stored in this order. Null is the
+ * order that they have. */
+bool argument_is_dense(const argument *tensor, const extents *order);
+/* The axes from the slowest to the fastest in memory. */
+extents argument_axis_order(const argument *tensor);
+
+#endif

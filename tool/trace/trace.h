@@ -1,0 +1,14 @@
+/* Turns a PyTorch profiler trace into cases, weighted by their calls. */
+#ifndef TOOL_TRACE_H
+#define TOOL_TRACE_H
+
+#include "suite/case_list.h"
+#include "suite/source.h"
+
+/* `from` holds its first block. */
+bool trace_add(case_list *list, source *from, fault *why);
+
+/* An entry of a list's `traces` in words, starting with its file. For the caller to free. */
+char *trace_coverage(const json_t *trace);
+
+#endif
