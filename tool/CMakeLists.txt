@@ -46,6 +46,7 @@ target_include_directories(opmark_tool PUBLIC . ${root}/backends PRIVATE ${gener
 target_compile_options(opmark_tool PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(opmark_tool PUBLIC opmark_static dep::jansson dep::yaml dep::hwloc
                                          dep::yajl dep::z dep::pthreadpool m ${CMAKE_DL_LIBS})
+include(${root}/cmake/Page.cmake)
 
 add_executable(opmark cli/main.c)
 target_link_libraries(opmark PRIVATE opmark_tool)

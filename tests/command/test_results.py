@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from made_up import as_json, result, write_results
 from support import ENVIRONMENT, OPMARK, opmark, read_lines, refusal
 
 RUN = ("run", "cumsum/shape=100", "transpose/shape=9x9", "-b", "opmark", "--runs", 8)
@@ -83,6 +84,10 @@ def test_other_forms_read_alike(tmp_path, change):
         (lambda _: b"case,time\n", "not an opmark results file"),
         (lambda _: b"", "empty"),
         (lambda text: text.encode() + b" " * (17 << 20), "the limit"),
+        (lambda _: b"\0" * (17 << 20), ":1: the line is longer than 16 MiB"),
+        (lambda text: text.encode() + b"[" * 3000, ":8: the line nests deeper than 2048"),
+        (lambda _: b'{\n"traceEvents": []}', "a trace or a suite goes to `opmark run`"),
+        (lambda _: b'{"type":"run","format":1,"shard":{"index":3,"count":2}}', ":1: 'shard'"),
     ],
 )
 def test_a_faulty_file_names_the_cause(tmp_path, change, cause):
@@ -95,6 +100,64 @@ def test_no_line_is_left_out_in_silence(tmp_path):
     assert ":2: a line of unknown 'type' is left out (2 in all)" in (
         opmark("report", tmp_path / "r.jsonl").stderr
     )
+
+
+def test_a_file_beyond_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "r.jsonl").open("wb") as file:
+        file.truncate((512 << 20) + 1)
+    assert "larger than 512 MiB" in refusal("report", tmp_path / "r.jsonl")
+
+
+def shard(folder, index, count=3, day=1, cpu="One", **more):
+    run = {
+        "plan": "p",
+        "shard": {"index": index, "count": count},
+        "started": f"2026-01-{day:02}T00:00:{index:02}Z",
+        "machine": {"cpu": cpu, "cores": 2},
+    }
+    rows = [result(index, "a", 100), result(index, "b", 200)]
+    return write_results(folder / f"{day}-{index}.jsonl", rows, **run | more)
+
+
+def test_shards_read_as_one_run(tmp_path):
+    done = opmark("report", *(shard(tmp_path, index) for index in (2, 3, 1)))
+    assert done.stderr == ""
+    assert "run 2" not in done.stdout.lower()
+    assert done.stdout.count("One, 2 cores") == 1
+    assert "3/3" in done.stdout
+
+
+@pytest.mark.parametrize("form", ["table", "md", "json", "html"])
+def test_missing_shards_are_named(tmp_path, form):
+    done = opmark("report", shard(tmp_path, 2, 7), shard(tmp_path, 6, 7), "--format", form)
+    assert "lacks shards 1, 3-5, 7 of 7" in done.stderr
+    assert "lacks shards 1, 3-5, 7 of 7" in done.stdout
+
+
+def test_a_plan_that_ran_on_two_days_makes_two_runs(tmp_path):
+    parts = [(1, 1), (1, 2), (2, 2)]
+    report = as_json(*(shard(tmp_path, index, 2, day) for index, day in parts))
+    assert report["warnings"] == ["Run 1 lacks shard 2 of 2."]
+    assert len(as_json(shard(tmp_path, 1), shard(tmp_path, 2, plan="other"))["runs"]) == 2
+
+
+def test_a_resumed_run_is_one_run_but_its_parts_do_not_pair_up(tmp_path):
+    first = write_results(tmp_path / "a", [result(1, "a", 100)], plan="p").read_text()
+    rest = write_results(tmp_path / "b", [result(1, "b", 200)], plan="p", resumed=True).read_text()
+    (tmp_path / "r.jsonl").write_text(first + '{"type":"resu\n' + rest)
+    report = as_json(tmp_path / "r.jsonl")
+    assert (len(report["runs"]), report["warnings"]) == (1, [])
+    assert (report["results"][1]["ratio"], report["results"][1]["ratio_low"]) == (2, None)
+    assert len(as_json(tmp_path / "r.jsonl", tmp_path / "r.jsonl")["runs"]) == 2
+
+
+def test_different_machines_bring_a_warning(tmp_path):
+    parts = shard(tmp_path, 1, 2), shard(tmp_path, 2, 2, cpu="Two")
+    assert "parts from different machines (One with 2 cores; Two" in opmark("report", *parts).stderr
+    gpus = [{}, {"gpu": {"name": "A"}}, {"gpu": {"name": "B"}}]
+    runs = [shard(tmp_path, 1, 1, day, **gpu) for day, gpu in enumerate(gpus, 1)]
+    assert as_json(*runs[:2])["warnings"] == []
+    assert "The runs come from different machines" in opmark("report", *runs).stderr
 
 
 def wait_until(condition):

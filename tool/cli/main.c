@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/lookup.h"
+#include "cli/aliases.h"
 #include "cli/commands.h"
 #include "worker/native.h"
 
@@ -98,7 +99,10 @@ int main(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], "worker") == 0)
         return native_worker_main(argv[2], (int)strtol(argv[3], NULL, 10));
     fault why;
-    const int status = dispatch(argc, argv, &why);
+    command_line line;
+    const int status =
+        aliases_rewrite(&line, argv, &why) ? dispatch(line.argc, line.argv, &why) : EXIT_BAD_INPUT;
+    command_line_free(&line);
     if (status == EXIT_BAD_INPUT)
         notify("%s", why.text);
     if (fflush(stdout) == 0 && !ferror(stdout))

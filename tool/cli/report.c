@@ -44,6 +44,13 @@ static const report_format *choose_format(const options *given, fault *why) {
     return implied ? implied : report_format_named(given->format ? given->format : "table", why);
 }
 
+static void warn(const json_t *runs) {
+    json_t *warnings = results_warnings(runs);
+    for (size_t k = 0; k < json_array_size(warnings); k++)
+        notify("warning: %s", json_string_value(json_array_get(warnings, k)));
+    json_decref(warnings);
+}
+
 int command_report(const options *given, fault *why) {
     const report_format *format = choose_format(given, why);
     const report_options how = {given->wanted,    given->dtypes,       given->baselines,
@@ -55,6 +62,8 @@ int command_report(const options *given, fault *why) {
         ok = read_file(&stored, json_string_value(json_array_get(given->arguments, k)),
                        given->output, why);
     ok = ok && write_report(&stored, &how, format, given->output, given->overwrite, why);
+    if (ok)
+        warn(stored.runs);
     json_decref(stored.runs);
     json_decref(stored.rows);
     return ok ? EXIT_FINE : EXIT_BAD_INPUT;

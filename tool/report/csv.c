@@ -34,13 +34,14 @@ static void put_lines(const char *const *columns, const json_t *rows, FILE *to) 
 void write_csv(const report *from, FILE *to) {
     const char *const *summary_columns =
         NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
-              "limit_share", "worst_limit_share", "speedup", "worst_speedup");
-    const char *const *columns = NAMES(
-        "case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns", "iqr_ns",
-        "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low", "ratio_high",
-        "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share", "peak_bytes",
-        "error", "error_ulps", "threads_in_force", "allocates", "unsettled", "oversubscribed",
-        "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s", "note");
+              "limit_share", "worst_limit_share", "speedup", "worst_speedup", "device", "cold");
+    const char *const *columns =
+        NAMES("case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns",
+              "iqr_ns", "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low",
+              "ratio_high", "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share",
+              "peak_bytes", "error", "error_ulps", "threads_in_force", "allocates", "unsettled",
+              "oversubscribed", "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s",
+              "note", "count", "trace_ns", "cold", "below_limit", "replays", "ungated");
     if (from->options->summary_only) {
         put_line(summary_columns, NULL, to);
         put_lines(summary_columns, from->summary, to);

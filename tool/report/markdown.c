@@ -4,8 +4,7 @@
 
 #include "report/phrases.h"
 
-/* Users' text stays text: no markup, no HTML, no new cell or line. */
-static void put_text(const char *text, FILE *to) {
+void markdown_put_text(const char *text, FILE *to) {
     for (; *text; text++) {
         if (*text == '<' || *text == '>' || *text == '&')
             fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", to);
@@ -18,7 +17,7 @@ static void put_text(const char *text, FILE *to) {
 
 static void put_cell(const char *text, FILE *to) {
     fputc(' ', to);
-    put_text(text, to);
+    markdown_put_text(text, to);
     fputs(" |", to);
 }
 
@@ -30,7 +29,7 @@ static void put_owned_cell(char *text, FILE *to) {
 static void put_list(json_t *lines, FILE *to) {
     for (size_t k = 0; k < json_array_size(lines); k++) {
         fputs("- ", to);
-        put_text(json_string_value(json_array_get(lines, k)), to);
+        markdown_put_text(json_string_value(json_array_get(lines, k)), to);
         fputc('\n', to);
     }
     json_decref(lines);
@@ -52,7 +51,7 @@ static void put_head(const char *title, const char *const *first, const char *co
 }
 
 static void put_summary(const report *from, FILE *to) {
-    put_head("Summary", NAMES("operator", "threads", "backend"), summary_headings(from),
+    put_head("Summary", NAMES("operator", "setting", "backend"), summary_headings(from),
              SUMMARY_COLUMNS, "not ok", to);
     size_t index;
     const json_t *entry;
@@ -61,7 +60,7 @@ static void put_summary(const report *from, FILE *to) {
         summary_figures(from, entry, columns);
         fputc('|', to);
         put_cell(json_text(entry, "op"), to);
-        put_cell(text_short("%.0f", json_number(entry, "threads")).text, to);
+        put_owned_cell(row_setting(entry), to);
         put_cell(json_text(entry, "backend"), to);
         for (int k = 0; k < SUMMARY_COLUMNS; k++)
             put_cell(columns[k].text, to);
@@ -87,9 +86,41 @@ static void put_group(const report *from, const json_t *group, FILE *to) {
     }
 }
 
+static void put_sheet_table(const json_t *table, FILE *to) {
+    size_t index;
+    const json_t *row;
+    json_array_foreach (json_object_get(table, "rows"), index, row) {
+        fputc('|', to);
+        for (size_t k = 0; k < json_array_size(row); k++)
+            put_cell(json_string_value(json_array_get(row, k)), to);
+        fputs(index ? "" : "\n|", to);
+        for (const char *align = json_text(table, "align"); index == 0 && *align; align++)
+            fputs(*align == 'l' ? "---|" : "--:|", to);
+        fputc('\n', to);
+    }
+    fputc('\n', to);
+}
+
+static void put_sheets(json_t *sheets, FILE *to) {
+    size_t index;
+    const json_t *sheet;
+    json_array_foreach (sheets, index, sheet) {
+        const json_t *tables = json_object_get(sheet, "tables");
+        fputs("\n## ", to);
+        markdown_put_text(json_text(sheet, "title"), to);
+        fputs("\n\n", to);
+        for (size_t k = 0; k < json_array_size(tables); k++)
+            put_sheet_table(json_array_get(tables, k), to);
+        put_list(json_incref(json_object_get(sheet, "notes")), to);
+    }
+    json_decref(sheets);
+}
+
 void write_markdown(const report *from, FILE *to) {
     fputs("# opmark results\n\n", to);
     put_list(report_preamble(from), to);
+    put_list(results_warnings(from->runs), to);
+    put_sheets(report_sheets(from), to);
     put_summary(from, to);
     if (!from->options->summary_only) {
         put_head("Cases", NAMES("case", "setting", "backend"), row_headings, ROW_COLUMNS, "result",

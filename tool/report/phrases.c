@@ -8,8 +8,8 @@ static const double NOTABLE_PLAN_NS = 20e6;
 
 const char *const row_headings[ROW_COLUMNS] = {"time", "spread", "vs fastest", "GB/s", "of limit"};
 
-static short_text text_of_share(double share) {
-    return isnan(share) ? text_short("-") : text_short("%.*f%%", share < 0.0995, 100 * share);
+short_text text_of_share(double share) {
+    return isnan(share) ? text_short("-") : text_short("%.*f%%", fabs(share) < 0.0995, 100 * share);
 }
 
 static short_text text_of_ratio(double ratio) {
@@ -44,15 +44,26 @@ void row_figures(const json_t *row, short_text *columns) {
     columns[4] = text_of_share(json_number(row, "limit_share"));
 }
 
-static void extend(char **text, const char *separator, const char *more) {
+void extend(char **text, const char *separator, const char *more) {
     char *longer = text_format("%s%s%s", *text, **text ? separator : "", more);
     free(*text);
     *text = longer;
 }
 
-short_text text_of_threads(double threads) {
+static short_text text_of_threads(double threads) {
     return text_short("%.0f thread%s", threads, threads == 1 ? "" : "s");
 }
+
+/* The flags that qualify a row's figures. Those with a meaning have a line in the legend. */
+static const struct mark {
+    const char *flag, *words, *meaning;
+} marks[] = {
+    {"allocates", "allocates"},
+    {"unsettled", "not settled"},
+    {"below_limit", "below the limit", "the time is implausibly short of the physical limit"},
+    {"replays", "replays", "it was quicker on repeated inputs, so each timed call had new ones"},
+    {"ungated", "ungated", "the GPU time includes launch latency"},
+};
 
 char *row_outcome(const json_t *row) {
     char *text = must(strdup(json_text(row, "status")));
@@ -68,10 +79,9 @@ char *row_outcome(const json_t *row) {
         extend(&text, ", on ", text_of_threads(in_force).text);
     if (json_number(row, "flops") > 0 && json_number(row, "prepare_ns") > NOTABLE_PLAN_NS)
         extend(&text, ", plan ", text_of_time(json_number(row, "prepare_ns")).text);
-    if (json_flag(row, "allocates"))
-        extend(&text, ", ", "allocates");
-    if (json_flag(row, "unsettled"))
-        extend(&text, ", ", "not settled");
+    for (const struct mark *mark = marks; mark < marks + COUNT_OF(marks); mark++)
+        if (json_flag(row, mark->flag))
+            extend(&text, ", ", mark->words);
     return text;
 }
 
@@ -93,11 +103,18 @@ char *group_setting(const report *from, const json_t *group) {
     char *text = must(strdup(isnan(bytes) ? "" : text_of_bytes(bytes).text));
     if (*json_text(row, "note"))
         extend(&text, ", ", json_text(row, "note"));
-    extend(&text, ", ", text_of_threads(json_number(row, "threads")).text);
+    char *setting = row_setting(row);
+    extend(&text, ", ", setting);
+    free(setting);
     if (json_flag(row, "oversubscribed"))
         extend(&text, " ", "(more than the cores)");
     if (json_flag(row, "degenerate"))
         extend(&text, ", ", "degenerate");
+    const double calls = json_number(row, "count"), traced = json_number(row, "trace_ns");
+    if (!isnan(calls))
+        extend(&text, ", ", text_short("%.0f call%s", calls, calls == 1 ? "" : "s").text);
+    if (!isnan(traced))
+        extend(&text, ", ", text_short("%s in the trace", text_of_time(traced).text).text);
     if (json_array_size(from->runs) > 1)
         extend(&text, ", ", text_short("run %.0f", json_number(row, "run") + 1).text);
     return text;
@@ -135,9 +152,21 @@ char *summary_failures(const json_t *entry) {
     return text;
 }
 
-static void add_line(json_t *lines, char *text) {
+void add_line(json_t *lines, char *text) {
     json_array_append_new(lines, text_to_json(text));
     free(text);
+}
+
+static char *describe_gpu(const json_t *gpu) {
+    char *text = must(strdup(json_text(gpu, "name")));
+    if (json_number(gpu, "memory_bytes") > 0)
+        extend(&text, ", ", text_of_bytes(json_number(gpu, "memory_bytes")).text);
+    if (json_number(gpu, "l2_bytes") > 0)
+        extend(&text, ", L2 ", text_of_bytes(json_number(gpu, "l2_bytes")).text);
+    for (const char *const *key = NAMES("driver", "runtime"); *key; key++)
+        if (*json_text(gpu, *key))
+            extend(&text, text_short(", %s ", *key).text, json_text(gpu, *key));
+    return text;
 }
 
 static void describe_run(json_t *lines, const json_t *run, const char *prefix) {
@@ -146,6 +175,8 @@ static void describe_run(json_t *lines, const json_t *run, const char *prefix) {
     if (!isnan(cores))
         add_line(lines, text_format("%s%s, %.0f core%s, %.10s", prefix, json_text(machine, "cpu"),
                                     cores, cores == 1 ? "" : "s", json_text(run, "started")));
+    if (json_is_object(json_object_get(run, "gpu")))
+        add_line(lines, describe_gpu(json_object_get(run, "gpu")));
     char *versions = must(strdup(""));
     size_t index;
     json_array_foreach (json_object_get(run, "backends"), index, item) {
@@ -171,10 +202,13 @@ json_t *report_preamble(const report *from) {
     return lines;
 }
 
-static bool has_flops(const report *from) {
-    for (size_t k = 0; k < json_array_size(from->groups); k++)
-        if (json_object_get(json_array_get(json_array_get(from->groups, k), 0), "flops"))
-            return true;
+static bool any_row_has(const report *from, const char *key) {
+    size_t group_index, row_index;
+    const json_t *group, *row;
+    json_array_foreach (from->groups, group_index, group)
+        json_array_foreach (group, row_index, row)
+            if (json_flag(row, key) || json_number(row, key) > 0)
+                return true;
     return false;
 }
 
@@ -187,10 +221,13 @@ json_t *report_legend(const report *from) {
     json_array_append_new(lines,
                           json_string("The limit is the fastest plain copy or fill of as many "
                                       "bytes. The summary gives geometric means."));
-    if (!from->options->summary_only && has_flops(from))
+    if (!from->options->summary_only && any_row_has(from, "flops"))
         json_array_append_new(lines,
                               json_string("GF is GFLOP/s, at 5 N log2 N operations for a complex "
                                           "transform and half that for a real one."));
+    for (const struct mark *mark = marks; mark < marks + COUNT_OF(marks); mark++)
+        if (mark->meaning && !from->options->summary_only && any_row_has(from, mark->flag))
+            add_line(lines, text_format("\"%s\": %s.", mark->words, mark->meaning));
     if (has_baseline(from)) {
         char *labels = must(strdup(""));
         for (size_t k = 0; k < json_array_size(from->options->baselines); k++)

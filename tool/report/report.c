@@ -12,13 +12,36 @@ const report_format *report_format_named(const char *name, fault *why) {
                                             {"csv", write_csv},
                                             {"json", write_json},
                                             {"md", write_markdown},
-                                            {"spectral-csv", write_spectral_csv}};
-    lookup search = lookup_start(text_same_name(name, "markdown") ? "md" : name);
+                                            {"html", write_html},
+                                            {"gbench", write_gbench},
+                                            {"spectral-csv", write_spectral_csv},
+                                            {"op-bench", write_op_bench},
+                                            {"op-bench-csv", write_op_bench_csv},
+                                            {"op-bench-json", write_op_bench_json},
+                                            {"opperf-json", write_opperf_json},
+                                            {"opperf-md", write_opperf_markdown},
+                                            {"tf-text", write_tf_text}};
+    lookup search = lookup_start(text_same_name(name, "markdown") ? "md"
+                                 : text_same_name(name, "htm")    ? "html"
+                                                                  : name);
     for (int k = 0; k < COUNT_OF(formats); k++)
         if (lookup_matches(&search, formats[k].name))
             return &formats[k];
     lookup_explain(&search, "format", why);
     return NULL;
+}
+
+char *row_setting(const json_t *row) {
+    const bool on_cpu = strcmp(row_device(row), "cpu") == 0;
+    const double threads = json_number(row, "threads");
+    return text_format("%s%s%.0f thread%s%s", on_cpu ? "" : row_device(row), on_cpu ? "" : ", ",
+                       threads, threads == 1 ? "" : "s", json_flag(row, "cold") ? ", cold" : "");
+}
+
+void copy_setting(json_t *entry, const json_t *row) {
+    json_object_set(entry, "threads", json_object_get(row, "threads"));
+    json_object_set_new(entry, "device", json_string(row_device(row)));
+    json_object_set_new(entry, "cold", json_boolean(json_flag(row, "cold")));
 }
 
 static double *samples_of(const json_t *row, size_t *count) {
@@ -33,8 +56,11 @@ static double *samples_of(const json_t *row, size_t *count) {
 static estimate ratio_of(const json_t *row, const json_t *to) {
     size_t count, other_count;
     double *samples = samples_of(row, &count), *others = samples_of(to, &other_count);
+    /* A case that was resumed halfway has rows from different rounds. */
+    const bool same_part = json_integer_value(json_object_get(row, "part")) ==
+                           json_integer_value(json_object_get(to, "part"));
     const estimate ratio =
-        count > 0 && count == other_count
+        same_part && count > 0 && count == other_count
             ? stats_paired_ratio(samples, others, count)
             : (estimate){json_number(row, "median_ns") / json_number(to, "median_ns"), NAN, NAN};
     free(samples);
@@ -90,17 +116,19 @@ static bool is_wanted(const json_t *row, const report_options *options) {
            !(json_number(row, "elements") < (double)options->min_elements);
 }
 
-/* Cases in their order, and within each its runs and thread counts in theirs. */
+/* Cases in their order, and within each its runs and settings in theirs. */
 static json_t *group_rows(const json_t *rows, const report_options *options) {
     json_t *by_case = json_object(), *groups = json_array(), *row, *variants, *group;
     size_t index;
     json_array_foreach (rows, index, row) {
         if (!is_wanted(row, options))
             continue;
-        const short_text variant =
-            text_short("%g %g", json_number(row, "run"), json_number(row, "threads"));
+        char *setting = row_setting(row);
+        char *variant = text_format("%.0f %s", json_number(row, "run"), setting);
         variants = json_member_or_new(by_case, json_text(row, "case"), json_object);
-        json_array_append(json_member_or_new(variants, variant.text, json_array), row);
+        json_array_append(json_member_or_new(variants, variant, json_array), row);
+        free(variant);
+        free(setting);
     }
     const char *id, *variant;
     json_object_foreach (by_case, id, variants)
@@ -125,7 +153,7 @@ static bool check_baseline(const json_t *rows, const char *label, fault *why) {
 
 bool report_build(report *built, const result_set *from, const report_options *options,
                   fault *why) {
-    *built = (report){from->runs, group_rows(from->rows, options), NULL, options};
+    *built = (report){from->runs, group_rows(from->rows, options), .options = options};
     size_t index;
     json_t *item;
     json_array_foreach (options->baselines, index, item)
@@ -138,10 +166,12 @@ bool report_build(report *built, const result_set *from, const report_options *o
     json_array_foreach (built->groups, index, item)
         compare_group(item, options->baselines);
     built->summary = report_summarise(built->groups);
+    built->models = report_weigh_models(built->groups, options->baselines);
     return true;
 }
 
 void report_free(report *built) {
     json_decref(built->groups);
     json_decref(built->summary);
+    json_decref(built->models);
 }

@@ -18,8 +18,10 @@ typedef struct report {
     /* Arrays of rows that were timed in the same rounds. A row that is ok gains ratio, ratio_low,
      * ratio_high, fastest, gb_per_s, limit_share and, with baselines, speedup. */
     json_t *groups;
-    /* One object for each operator, thread count and backend. */
+    /* One object for each operator, setting and backend. */
     json_t *summary;
+    /* What the cases of a trace cost in their model: one object for each run and setting. */
+    json_t *models;
     const report_options *options;
 } report;
 
@@ -31,6 +33,20 @@ void report_free(report *built);
 #define ALL_OPERATORS "all"
 
 json_t *report_summarise(const json_t *groups);
+json_t *report_weigh_models(const json_t *groups, const json_t *baselines);
+
+static inline const char *row_device(const json_t *row) {
+    return *json_text(row, "device") ? json_text(row, "device") : "cpu";
+}
+
+/* What must agree for times to be comparable, such as "cuda, 1 thread, cold". The caller frees it.
+ */
+char *row_setting(const json_t *row);
+/* Gives an entry that stands for rows their setting. */
+void copy_setting(json_t *entry, const json_t *row);
+
+/* The shell command that measures a row's cell again. The caller frees it. */
+char *row_command(const report *from, const json_t *row);
 
 typedef struct report_format {
     const char *name;
@@ -43,9 +59,19 @@ void write_table(const report *from, FILE *to);
 void write_markdown(const report *from, FILE *to);
 void write_csv(const report *from, FILE *to);
 void write_json(const report *from, FILE *to);
+void write_html(const report *from, FILE *to);
+void write_gbench(const report *from, FILE *to);
 void write_spectral_csv(const report *from, FILE *to);
+void write_op_bench(const report *from, FILE *to);
+void write_op_bench_csv(const report *from, FILE *to);
+void write_op_bench_json(const report *from, FILE *to);
+void write_opperf_json(const report *from, FILE *to);
+void write_opperf_markdown(const report *from, FILE *to);
+void write_tf_text(const report *from, FILE *to);
 
 /* One field, which a spreadsheet will take as text. */
 void csv_put_text(const char *text, FILE *to);
+/* Text that makes no markup, no HTML, and no new cell or line. */
+void markdown_put_text(const char *text, FILE *to);
 
 #endif

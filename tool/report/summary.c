@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct figures {
     double mean, least, most;
@@ -41,6 +42,7 @@ static json_t *summarise(const char *op, const json_t *rows) {
         "{ss sO sO sI sI so sI}", "op", op, "threads", json_object_get(row, "threads"), "backend",
         json_object_get(row, "backend"), "cases", (json_int_t)json_array_size(rows), "ok", ok,
         "not_ok", failures, "fastest", fastest);
+    copy_setting(entry, row);
     const figures ratio = gather(rows, "ratio"), share = gather(rows, "limit_share");
     const figures speedup = gather(rows, "speedup");
     results_put_number(entry, "ratio", ratio.mean);
@@ -52,17 +54,18 @@ static json_t *summarise(const char *op, const json_t *rows) {
     return entry;
 }
 
-/* Sorts a row into tree[threads][backend]. */
+/* Sorts a row into tree[setting][backend]. */
 static void file_row(json_t *tree, json_t *row) {
-    const short_text threads = text_short("%g", json_number(row, "threads"));
-    json_t *backends = json_member_or_new(tree, threads.text, json_object);
+    char *setting = row_setting(row);
+    json_t *backends = json_member_or_new(tree, setting, json_object);
+    free(setting);
     json_array_append(json_member_or_new(backends, json_text(row, "backend"), json_array), row);
 }
 
 static void summarise_tree(json_t *summary, const char *op, json_t *tree, bool with_lacking) {
-    const char *threads, *backend;
+    const char *setting, *backend;
     json_t *backends, *rows;
-    json_object_foreach (tree, threads, backends)
+    json_object_foreach (tree, setting, backends)
         json_object_foreach (backends, backend, rows)
             if (with_lacking || !json_flag(json_array_get(rows, 0), "lacks_operator"))
                 json_array_append_new(summary, summarise(op, rows));

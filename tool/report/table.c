@@ -146,6 +146,13 @@ static void put_group(page *to, const report *from, const json_t *group) {
     json_decref(limit);
 }
 
+static bool same_heading(const json_t *entry, const json_t *other) {
+    for (const char *const *key = NAMES("op", "threads", "device", "cold"); *key; key++)
+        if (!json_equal(json_object_get(entry, *key), json_object_get(other, *key)))
+            return false;
+    return true;
+}
+
 static void put_summary(page *to, const report *from) {
     static const int ends[SUMMARY_COLUMNS] = {10, 22, 34, 42, 53, 60};
     const int origin = 2 + to->label_width;
@@ -157,12 +164,13 @@ static void put_summary(page *to, const report *from) {
         put_ending_at(to, origin + ends[k], DIM, summary_headings(from)[k]);
     end_line(to);
     json_array_foreach (from->summary, index, entry) {
-        if (!previous || strcmp(json_text(entry, "op"), json_text(previous, "op")) != 0 ||
-            json_number(entry, "threads") != json_number(previous, "threads")) {
+        if (!same_heading(entry, previous)) {
+            char *setting = row_setting(entry);
             put(to, BOLD, json_text(entry, "op"));
             put(to, PLAIN, ", ");
-            put(to, PLAIN, text_of_threads(json_number(entry, "threads")).text);
+            put(to, PLAIN, setting);
             end_line(to);
+            free(setting);
         }
         previous = entry;
         short_text columns[SUMMARY_COLUMNS];
@@ -178,6 +186,51 @@ static void put_summary(page *to, const report *from) {
     }
 }
 
+static const char *cell_text(const json_t *rows, size_t row, size_t column) {
+    return json_string_value(json_array_get(json_array_get(rows, row), column));
+}
+
+static int column_width(const json_t *rows, size_t column) {
+    int widest = 0;
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        const char *text = cell_text(rows, row, column);
+        const int width = width_of(text, strlen(text));
+        widest = width > widest ? width : widest;
+    }
+    return widest;
+}
+
+static void put_sheet_table(page *to, const json_t *table) {
+    const json_t *rows = json_object_get(table, "rows");
+    const char *align = json_text(table, "align");
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        int end = 0;
+        for (size_t column = 0; align[column]; column++) {
+            const char *style = row ? PLAIN : DIM, *text = cell_text(rows, row, column);
+            const int start = end + 2;
+            end = start + column_width(rows, column);
+            move_to(to, align[column] == 'l' ? start : end - width_of(text, strlen(text)), 0);
+            put(to, style, text);
+        }
+        end_line(to);
+    }
+    end_line(to);
+}
+
+static void put_sheets(page *to, json_t *sheets) {
+    size_t index;
+    const json_t *sheet;
+    json_array_foreach (sheets, index, sheet) {
+        const json_t *tables = json_object_get(sheet, "tables");
+        end_line(to);
+        put_wrapped(to, 0, BOLD, json_text(sheet, "title"));
+        for (size_t k = 0; k < json_array_size(tables); k++)
+            put_sheet_table(to, json_array_get(tables, k));
+        put_lines(to, PLAIN, json_incref(json_object_get(sheet, "notes")));
+    }
+    json_decref(sheets);
+}
+
 void write_table(const report *from, FILE *file) {
     const char *no_colour = getenv("NO_COLOR");
     page to = {file, isatty(fileno(file)) && !(no_colour && *no_colour), 0, 0, LABEL_WIDTH};
@@ -189,6 +242,7 @@ void write_table(const report *from, FILE *file) {
             to.label_width = width < MAX_LABEL_WIDTH ? width : MAX_LABEL_WIDTH;
     }
     put_lines(&to, PLAIN, report_preamble(from));
+    put_lines(&to, RED, results_warnings(from->runs));
     if (json_array_size(from->groups) == 0) {
         put_wrapped(&to, 0, PLAIN, "No case has finished.");
         return;
@@ -202,4 +256,5 @@ void write_table(const report *from, FILE *file) {
     put_summary(&to, from);
     end_line(&to);
     put_lines(&to, DIM, report_legend(from));
+    put_sheets(&to, report_sheets(from));
 }

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-enum { RESULTS_FORMAT = 1 };
+enum { RESULTS_FORMAT = 1, RESULTS_MAX_SHARDS = 1000000 };
 
 typedef enum cell_status {
     STATUS_OK,
@@ -55,12 +55,33 @@ bool results_append(results_writer *writer, const json_t *lines, fault *why);
 bool results_close(results_writer *writer, fault *why);
 
 typedef struct result_set {
-    json_t *runs; /* the run lines */
-    json_t *rows; /* the result lines, each with "run", an index into `runs` */
+    /* The run lines. The shards and resumed parts of one plan make one run: the line that was read
+     * first, with the others in its "later_parts". */
+    json_t *runs;
+    /* The result lines, each with "run", an index into `runs`, and after the first, its "part". */
+    json_t *rows;
 } result_set;
 
 /* Adds a file's lines to `into`. */
 bool results_read(result_set *into, FILE *file, const char *path, fault *why);
+
+static inline size_t run_part_count(const json_t *run) {
+    return 1 + json_array_size(json_object_get(run, "later_parts"));
+}
+
+static inline const json_t *run_part(const json_t *run, size_t index) {
+    return index ? json_array_get(json_object_get(run, "later_parts"), index - 1) : run;
+}
+
+/* The run line that a result followed in its file. */
+const json_t *results_line_of(const json_t *runs, const json_t *row);
+
+/* Makes a run line part of its run, or a new one, and returns that run's index. `previous` is the
+ * run of the lines before it in its file, or null. */
+size_t results_add_run(json_t *runs, json_t *line, const json_t *previous);
+
+/* Sentences on missing shards and on differing machines, as an array of strings. */
+json_t *results_warnings(const json_t *runs);
 
 /* Whether two run lines name the same CPU model, core count and GPU. */
 bool results_same_machine(const json_t *run_a, const json_t *run_b);

@@ -1,0 +1,36 @@
+"""Results files whose figures are known."""
+
+import json
+
+from support import opmark
+
+NOISE = [1, 3, 1, 2, 5, 1, 1, 4]  # what all the backends of a round share
+
+
+def result(case, backend, time, **more):
+    return {
+        "type": "result",
+        "case": f"cumsum/dtype=float32/shape={case}",
+        "op": "cumsum",
+        "backend": backend,
+        "device": "cpu",
+        "threads": 1,
+        "status": "ok",
+        "median_ns": time,
+        "iqr_ns": time / 10,
+        "samples_ns": [time * noise for noise in NOISE],
+        "elements": case,
+        "bytes": 8 * case,
+        "limit_ns": 50,
+        **more,
+    }
+
+
+def write_results(path, rows, **run):
+    lines = [{"type": "run", "format": 1, **run}, *rows]
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
+
+
+def as_json(*arguments, form="json"):
+    return json.loads(opmark("report", *arguments, "--format", form).stdout)

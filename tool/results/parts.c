@@ -1,0 +1,151 @@
+/* How run lines belong together: as the parts of one run, and as runs on one machine. */
+#include "results/results.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Two members that are both absent agree. */
+static bool agree(const json_t *a, const json_t *b, const char *part, const char *key) {
+    const json_t *x = json_object_get(json_object_get(a, part), key);
+    const json_t *y = json_object_get(json_object_get(b, part), key);
+    return x == y || json_equal(x, y);
+}
+
+bool results_same_machine(const json_t *run_a, const json_t *run_b) {
+    for (const char *const *key = NAMES("cpu", "cpu_family", "cpu_model", "cores"); *key; key++)
+        if (!agree(run_a, run_b, "machine", *key))
+            return false;
+    /* A run that used no GPU says nothing of the one that its machine has. */
+    return !json_object_get(run_a, "gpu") || !json_object_get(run_b, "gpu") ||
+           agree(run_a, run_b, "gpu", "name");
+}
+
+const json_t *results_line_of(const json_t *runs, const json_t *row) {
+    const json_t *run = json_array_get(runs, json_integer_value(json_object_get(row, "run")));
+    return run_part(run, json_integer_value(json_object_get(row, "part")));
+}
+
+/* A run without shards is shard 1 of 1. */
+static int shard_field(const json_t *line, const char *key) {
+    const json_t *shard = json_object_get(line, "shard");
+    return json_is_object(shard) ? (int)json_number(shard, key) : 1;
+}
+
+static bool same_plan(const json_t *a, const json_t *b) {
+    return *json_text(a, "plan") && strcmp(json_text(a, "plan"), json_text(b, "plan")) == 0 &&
+           shard_field(a, "count") == shard_field(b, "count");
+}
+
+static bool has_shard(const json_t *run, int index) {
+    for (size_t k = 0; k < run_part_count(run); k++)
+        if (shard_field(run_part(run, k), "index") == index)
+            return true;
+    return false;
+}
+
+static double start_of(const json_t *line) {
+    struct tm time = {0};
+    return strptime(json_text(line, "started"), "%Y-%m-%dT%H:%M:%S", &time) ? (double)timegm(&time)
+                                                                            : 0;
+}
+
+/* A plan may have been run many times. A shard goes to the nearest in time that lacks it. */
+static size_t find_run(const json_t *runs, const json_t *line, const json_t *previous) {
+    size_t found = json_array_size(runs), index;
+    double nearest = INFINITY;
+    const json_t *run;
+    json_array_foreach (runs, index, run) {
+        if (!same_plan(run, line))
+            continue;
+        if (run == previous && json_flag(line, "resumed"))
+            return index;
+        const double distance = fabs(start_of(run) - start_of(line));
+        if (distance < nearest && !has_shard(run, shard_field(line, "index"))) {
+            nearest = distance;
+            found = index;
+        }
+    }
+    return found;
+}
+
+size_t results_add_run(json_t *runs, json_t *line, const json_t *previous) {
+    json_object_del(line, "later_parts");
+    const size_t index = find_run(runs, line, previous);
+    json_t *run = json_array_get(runs, index);
+    json_array_append(run ? json_member_or_new(run, "later_parts", json_array) : runs, line);
+    return index;
+}
+
+static void warn_of_shards(json_t *warnings, const json_t *run, const char *subject) {
+    const int count = shard_field(run, "count");
+    bool *present = zeroed(count + 2, sizeof *present);
+    for (size_t k = 0; k < run_part_count(run); k++)
+        present[shard_field(run_part(run, k), "index")] = true;
+    present[0] = present[count + 1] = true;
+    char *ranges;
+    size_t size;
+    FILE *to = must(open_memstream(&ranges, &size));
+    int missing = 0;
+    for (int index = 1; index <= count; index++) {
+        if (present[index])
+            continue;
+        if (present[index - 1])
+            fprintf(to, "%s%d", missing ? ", " : "", index);
+        else if (present[index + 1])
+            fprintf(to, "-%d", index);
+        missing++;
+    }
+    fclose(to);
+    if (missing)
+        json_array_append_new(warnings, json_sprintf("%s lacks shard%s %s of %d.", subject,
+                                                     missing > 1 ? "s" : "", ranges, count));
+    free(ranges);
+    free(present);
+}
+
+static char *describe_machine(const json_t *line) {
+    const json_t *machine = json_object_get(line, "machine");
+    const char *gpu = json_text(json_object_get(line, "gpu"), "name");
+    if (!machine)
+        return text_format("an unknown one");
+    return text_format("%s with %.0f cores%s%s", json_text(machine, "cpu"),
+                       json_number(machine, "cores"), *gpu ? " and " : "", gpu);
+}
+
+/* Names the first two of `lines` that differ. */
+static void warn_of_machines(json_t *warnings, const json_t *lines, const char *subject,
+                             const char *consequence) {
+    const json_t *first = json_array_get(lines, 0), *line;
+    size_t index;
+    json_array_foreach (lines, index, line) {
+        if (results_same_machine(first, line)) {
+            first = json_object_get(first, "gpu") ? first : line;
+            continue;
+        }
+        char *one = describe_machine(first), *other = describe_machine(line);
+        json_array_append_new(warnings, json_sprintf("%s from different machines (%s; %s), so %s.",
+                                                     subject, one, other, consequence));
+        free(one);
+        free(other);
+        return;
+    }
+}
+
+json_t *results_warnings(const json_t *runs) {
+    json_t *warnings = json_array(), *run;
+    size_t index;
+    json_array_foreach (runs, index, run) {
+        const short_text subject =
+            json_array_size(runs) > 1 ? text_short("Run %zu", index + 1) : text_short("The run");
+        warn_of_shards(warnings, run, subject.text);
+        json_t *parts = json_pack("[O]", run);
+        json_array_extend(parts, json_object_get(run, "later_parts"));
+        warn_of_machines(warnings, parts, text_short("%s has parts", subject.text).text,
+                         "its summary mixes them");
+        json_decref(parts);
+    }
+    warn_of_machines(warnings, runs, "The runs come", "their times cannot be compared");
+    return warnings;
+}
