@@ -95,6 +95,13 @@ def test_a_faulty_file_names_the_cause(tmp_path, change, cause):
     assert cause in refusal("report", tmp_path / "r.jsonl")
 
 
+def test_whole_numbers_may_have_a_point(tmp_path):
+    lines = [json.loads(line, parse_int=float) for line in FORMAT_1.read_text().splitlines()]
+    path = write_results(tmp_path / "r.jsonl", lines[1:], **lines[0])
+    changed, clean = (opmark("report", each, "--format=csv").stdout for each in (path, FORMAT_1))
+    assert changed == clean
+
+
 def test_no_line_is_left_out_in_silence(tmp_path):
     (tmp_path / "r.jsonl").write_text(FORMAT_1.read_text().replace('"result"', '"reslut"', 2))
     assert ":2: a line of unknown 'type' is left out (2 in all)" in (

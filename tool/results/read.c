@@ -1,6 +1,7 @@
 #include "results/results.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +18,15 @@ typedef struct reader {
     size_t unknown, first_unknown;
     json_error_t torn;
 } reader;
+
+/* Some programs write 2 back as 2.0. */
+static void restore_integers(json_t *object, const char *const *keys) {
+    for (; *keys; keys++) {
+        const double value = json_number(object, *keys);
+        if (value == rint(value) && fabs(value) < 0x1p53)
+            json_object_set_new(object, *keys, json_integer((json_int_t)value));
+    }
+}
 
 static bool check_shard(const json_t *shard, fault *why) {
     const double index = json_number(shard, "index"), count = json_number(shard, "count");
@@ -37,6 +47,8 @@ static bool accept_run(reader *self, json_t *line, fault *why) {
                       json_number_value(format), RESULTS_FORMAT);
     if (!check_shard(json_object_get(line, "shard"), why))
         return false;
+    restore_integers(line, NAMES("seed"));
+    restore_integers(json_object_get(line, "machine"), NAMES("cores"));
     self->run_index = results_add_run(self->into->runs, line, self->run);
     self->run = json_array_get(self->into->runs, self->run_index);
     return true;
@@ -62,6 +74,8 @@ static bool accept_result(reader *self, json_t *line, fault *why) {
         return false;
     if (json_object_get(line, "count") && !(json_number(line, "count") >= 0))
         return REFUSE(why, "the result's 'count' must be a number of calls");
+    restore_integers(
+        line, NAMES("threads", "threads_in_force", "elements", "bytes", "peak_bytes", "count"));
     json_object_set_new(line, "run", json_integer((json_int_t)self->run_index));
     json_object_del(line, "part");
     if (run_part_count(self->run) > 1)

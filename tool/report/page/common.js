@@ -65,7 +65,8 @@ function scaled(value, units, format) {
 
 const time = (ns, format = figure) => scaled(ns, ["ns", "µs", "ms", "s"], format);
 const size = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB", "TB"], brief);
-const runName = (run) => `Run ${run + 1} ${data.started[run].slice(0, 16).replace("T", " ")}`.trim();
+const runName = (run) =>
+  `Run ${run + 1} ${data.started[run].slice(0, 16).replace("T", " ")}`.trim();
 
 // Colours and shapes have coprime counts, so that pairs of them last for 42 backends.
 const COLOURS = 7;
