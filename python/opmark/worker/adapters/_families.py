@@ -58,3 +58,10 @@ def fft_arguments(case: Case) -> tuple[Any, ...]:
     axes = case.params["axes"]
     lengths = [case.outputs[0].shape[axis] for axis in axes] if case.params.get("odd") else None
     return lengths, axes, case.params["norm"]
+
+
+def row_counts(case: Case) -> tuple[int, int, int]:
+    """The rows, classes and draws a row of sample_multinomial or of its backward pass."""
+    probs, draws = case.inputs[1:] or (case.inputs[0], case.outputs[0])
+    rows = probs.size // probs.shape[-1]
+    return rows, probs.shape[-1], draws.size // max(rows, 1)

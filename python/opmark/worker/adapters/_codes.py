@@ -1,0 +1,86 @@
+"""The quantized operators as formulas, for frameworks with no type of scale and zero point."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+
+from ..hosted import Case, Kernel
+from ._dense import Function
+from ._families import COMPARISONS
+
+
+class Primitives(NamedTuple):
+    """What the formulas need beyond Python's operators."""
+
+    cast: Callable[[Any, str], Any]
+    round: Callable[[Any], Any]  # ties to even
+    clip: Callable[[Any, float, float], Any]
+
+
+def _single(value: float) -> float:
+    return float(np.float32(value))
+
+
+def _decoder(use: Primitives, case: Case, index: int = 0) -> Function:
+    scale, zero_point = case.quantization(index)
+    scale, is_wide = _single(scale), case.inputs[index].itemsize > 1
+
+    def decode(codes: Any) -> Any:
+        if zero_point and is_wide:  # float32 does not hold every code
+            steps = use.cast(use.cast(codes, "float64") - zero_point, "float32")
+        else:
+            steps = use.cast(codes, "float32")
+            steps = steps - zero_point if zero_point else steps
+        return steps if scale == 1 else steps * scale
+
+    return decode
+
+
+def _encoder(use: Primitives, case: Case) -> Function:
+    (scale, zero_point), dtype = case.quantization(0), case.outputs[0].dtype
+    scale, name, is_wide = _single(scale), dtype.name, dtype.itemsize > 1
+    low, high = float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
+
+    def encode(values: Any) -> Any:
+        steps = use.round(values if scale == 1 else values / scale)
+        steps = use.cast(steps, "float64") if is_wide else steps
+        return use.cast(use.clip(steps + zero_point if zero_point else steps, low, high), name)
+
+    return encode
+
+
+def compares_codes(case: Case) -> bool:
+    """Whether the case is a comparison whose codes order as their values do."""
+    dtypes = [codes.dtype.name for codes in case.inputs]
+    return dtypes in (["uint8"] * 2, ["int8"] * 2) and case.quantization(0) == case.quantization(1)
+
+
+def _comparison(name: str, use: Primitives, case: Case) -> Function:
+    compare: Function = getattr(operator, name)
+    left = _decoder(use, case)
+    if len(case.inputs) == 1:
+        scalar = _single(case.params["scalar"])
+        return lambda a: compare(left(a), scalar)
+    if compares_codes(case):
+        return compare
+    right = _decoder(use, case, 1)
+    return lambda a, b: compare(left(a), right(b))
+
+
+def operators(
+    use: Primitives, kernel: Callable[[Case, Function], Kernel]
+) -> dict[str, Callable[[Case], Kernel]]:
+    """`kernel` is the framework's way to run a function of the inputs."""
+
+    def prepare(formula: Callable[[Primitives, Case], Function], case: Case) -> Kernel:
+        return kernel(case, formula(use, case))
+
+    return {
+        **{name: partial(prepare, partial(_comparison, name)) for name in COMPARISONS},
+        "quantize": partial(prepare, _encoder),
+        "dequantize": partial(prepare, _decoder),
+    }

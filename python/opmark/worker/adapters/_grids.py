@@ -1,0 +1,68 @@
+"""Grids as formulas, for compilers that fuse them. No constant is as large as the grid."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..hosted import Case
+from ._dense import Function
+from ._families import Array, last_centre, pixel_step
+
+
+def _centres(case: Case, grid: Array) -> list[Array]:
+    """Of the pixels, in x and in y."""
+    ends = [(last_centre(n, case.params["align_corners"]), n) for n in grid.shape[:1:-1]]
+    return [np.linspace(-end, end, length).astype(grid.dtype) for end, length in ends]
+
+
+def _steps(case: Case, grid: Array) -> Array:
+    steps = [pixel_step(length, case.params["align_corners"]) for length in grid.shape[:1:-1]]
+    return np.array(steps, grid.dtype).reshape(2, 1, 1)
+
+
+def grid(case: Case, reshape: Function) -> Function:
+    out = case.outputs[0]
+    x, y = _centres(case, out)
+    if case.params["transform_type"] == "warp":
+        steps, planes = _steps(case, out), np.eye(2, dtype=out.dtype).reshape(2, 2, 1, 1)
+        across, down = planes[0] * x, planes[1] * y[:, None]
+        return lambda flow: flow * steps + across + down
+
+    def affine(theta: Any) -> Any:
+        rows = reshape(theta, (len(out), 2, 3, 1, 1))
+        return rows[:, :, 0] * x + (rows[:, :, 1] * y[:, None] + rows[:, :, 2])
+
+    return affine
+
+
+def grid_backward(case: Case, reshape: Function) -> Function:
+    like = case.inputs[0]
+    if case.params["transform_type"] == "warp":
+        steps = _steps(case, like)
+        return lambda grad: grad * steps
+    # One pass gives each row's sum weighted by x, and its plain sum. Those are then added up.
+    (x, y), (batch, _, height, width) = _centres(case, like), like.shape
+    along_rows = np.stack([x, np.ones_like(x)], axis=1)
+    over_rows = np.zeros((2 * height, 3), like.dtype)
+    over_rows[::2, 0], over_rows[1::2, 1], over_rows[1::2, 2] = 1, y, 1
+
+    def affine(grad: Any) -> Any:
+        sums = reshape(grad, (2 * batch * height, width)) @ along_rows
+        return reshape(reshape(sums, (2 * batch, 2 * height)) @ over_rows, (batch, 6))
+
+    return affine
+
+
+def positions(case: Case, points: Any, clip: Function) -> list[Any]:
+    """The x and the y of a grid's points in pixels, after the case's padding. With zeros they stay
+    within two pixels of the image, so that they fit an integer."""
+    found, padding = [], case.params["padding"]
+    for side, length in enumerate(case.inputs[-2].shape[:1:-1]):
+        coordinate, span = points[:, side], length - case.params["align_corners"]
+        if padding == "reflection":
+            coordinate = 1 - abs((coordinate + 1) % 4 - 2)
+        low, high = (-2, length + 1) if padding == "zeros" else (0, length - 1)
+        found.append(clip(coordinate * (span / 2) + (length - 1) / 2, low, high))
+    return found

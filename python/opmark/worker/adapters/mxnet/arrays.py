@@ -1,0 +1,79 @@
+"""NDArrays that share the worker's arrays, and kernels that wait for MXNet's engine."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import mxnet as mx
+
+from ...hosted import Case, Kernel, UnsupportedError
+from .._dense import Function, stored
+from .._families import Array
+
+mx.ndarray.ndarray.DLDataType.TYPE_MAP["int8"] = (0, 8, 1)  # from_numpy's table leaves it out
+
+_DTYPES = ("bool", "int8", "uint8", "int32", "int64", "float16", "float32", "float64")
+_MOST_ELEMENTS = 2 ** (63 if mx.runtime.Features().is_enabled("INT64_TENSOR_SIZE") else 31) - 2
+
+
+def _shared(array: Array) -> Any:
+    if array.size == 0:
+        return mx.nd.empty(array.shape, dtype=array.dtype)
+    # Not from_dlpack: MXNet would call NumPy's deleter without the GIL.
+    return mx.nd.from_numpy(stored(array), zero_copy=True)
+
+
+def inputs(case: Case) -> list[Any]:
+    """As they are stored."""
+    if max(array.size for array in case.inputs + case.outputs) > _MOST_ELEMENTS:
+        raise UnsupportedError("this MXNet was built without INT64_TENSOR_SIZE")
+    if any(array.dtype.name not in _DTYPES for array in case.inputs):
+        raise UnsupportedError(f"MXNet's {case.op} takes no {case.params['dtype']}")
+    moved = [
+        array for array in case.inputs if case.op == "transpose" or not array.flags.c_contiguous
+    ]
+    if any(array.dtype == bool or array.ndim > 6 for array in moved):
+        raise UnsupportedError("MXNet transposes neither bool nor more than 6 axes")
+    return [_shared(array) for array in case.inputs]
+
+
+def outputs(case: Case) -> list[Any]:
+    return [_shared(array) for array in case.outputs]
+
+
+def waiting(call: Callable[[], Any], **options: Any) -> Kernel:
+    """An operator may only be queued when its call returns."""
+
+    def finished() -> object:
+        result = call()
+        results = tuple(result) if isinstance(result, list) else (result,)
+        for array in results:
+            array.wait_to_read()
+        return results
+
+    return Kernel(finished, **options)
+
+
+def kernel(case: Case, operator: Function, **options: Any) -> Kernel:
+    """For an operator that takes the stored inputs, these options and out=."""
+    arrays, out = inputs(case), None if case.fresh else outputs(case)
+    return waiting(lambda: operator(*arrays, out=out, **options))
+
+
+def backward_kernel(
+    case: Case, variables: list[Any], forward: Callable[[], Any], grad: Any, **options: Any
+) -> Kernel:
+    """Records the forward pass once; a call is autograd's backward pass alone."""
+    gradients = outputs(case)
+    mx.autograd.mark_variables(variables, gradients)
+    with mx.autograd.record():
+        head = forward()
+    head.wait_to_read()
+    if case.fresh:
+        return waiting(lambda: mx.autograd.grad(head, variables, grad, True), **options)
+
+    def into_given() -> list[Any]:
+        head.backward(grad, retain_graph=True)
+        return gradients
+
+    return waiting(into_given, **options)

@@ -1,0 +1,29 @@
+"""TensorFlow on the CPU: its own kernels called eagerly, and formulas compiled by XLA."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from . import fft, moves, quantized, samplers, spatial
+
+VERSION = tf.__version__
+OPERATORS = {
+    name: prepare
+    for family in (moves, quantized, samplers, spatial, fft)
+    for name, prepare in family.OPERATORS.items()
+}
+
+
+def set_threads(count: int) -> int:
+    """These are fixed once the first operator has run."""
+    tf.config.set_visible_devices([], "GPU")
+    tf.config.threading.set_intra_op_parallelism_threads(count)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    return int(tf.config.threading.get_intra_op_parallelism_threads())
+
+
+def as_numpy(result: Any) -> np.ndarray[Any, Any]:
+    return np.asarray(result.numpy())

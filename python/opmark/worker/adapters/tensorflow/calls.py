@@ -1,0 +1,30 @@
+"""Kernels from functions of tensors. On the CPU a call returns only when its work is done."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+from ...hosted import Case, Kernel
+from .._dense import Copies, Function, on_stored, stored
+
+
+def stored_kernel(case: Case, function: Function) -> Kernel:
+    """For a function of the inputs as they are stored."""
+    inputs = Copies(case, tf.convert_to_tensor)
+    tensors = inputs.arrays
+    return Kernel(lambda: function(*tensors), allocates=True, refresh=inputs.refresh)
+
+
+def eager_kernel(case: Case, function: Function) -> Kernel:
+    """For TensorFlow's own kernels, to which a graph would only add overhead."""
+    return stored_kernel(case, on_stored(case, tf.transpose, function))
+
+
+def fused_kernel(case: Case, function: Function) -> Kernel:
+    """The inputs are arguments, so nothing is folded. XLA compiles in the first call."""
+    if "compiled" not in case.shared:
+        whole = on_stored(case, tf.transpose, function)
+        traced = tf.function(lambda *inputs: whole(*inputs), jit_compile=True, autograph=False)
+        forms = [tf.TensorSpec(array.shape, array.dtype) for array in map(stored, case.inputs)]
+        case.shared["compiled"] = traced.get_concrete_function(*forms)
+    return stored_kernel(case, case.shared["compiled"])

@@ -1,0 +1,111 @@
+"""The kernels under tf.random, without its extra passes.
+
+A kernel is kept for its pair of seeds, and goes on through its stream from call to call.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import Any
+
+import tensorflow as tf
+
+from ...hosted import Case, Kernel
+from .._dense import Function
+from .._families import DISTRIBUTIONS, row_counts, scalars
+from .._laws import Laws
+from .calls import eager_kernel
+
+
+def _seeded(case: Case, kernel: Function, stream: int = 1, **options: Any) -> Function:
+    return partial(kernel, seed=case.seed, seed2=stream, **options)
+
+
+def _cast(x: Any, dtype: Any) -> Any:
+    return x if x.dtype == dtype else tf.cast(x, dtype)
+
+
+class _Laws(Laws):
+    def __init__(self, case: Case) -> None:
+        super().__init__(case, tf)
+        self.form = {"shape": tf.constant(self.shape, tf.int64), "dtype": tf.as_dtype(self.wide)}
+
+    def standard_uniform(self) -> Any:
+        return _seeded(self.case, tf.raw_ops.RandomUniform)(**self.form)
+
+    def standard_normal(self) -> Any:
+        return _seeded(self.case, tf.raw_ops.RandomStandardNormal)(**self.form)
+
+    def standard_exponential(self) -> Any:
+        return -tf.math.log(1 - self.standard_uniform())
+
+    def _draws_for_each(self, kernel: Function, name: str, parameter: Any) -> Any:
+        """These kernels put the parameter's axes last, and are faster than on a broadcast one."""
+        parameter = tf.convert_to_tensor(parameter, self.form["dtype"])
+        if parameter.shape.rank == 0:
+            return kernel(shape=self.form["shape"], **{name: parameter})
+        if parameter.shape == self.shape:
+            return kernel(shape=tf.constant((), tf.int64), **{name: parameter})
+        draws = kernel(shape=[math.prod(self.shape[1:])], **{name: tf.reshape(parameter, [-1])})
+        return tf.reshape(tf.transpose(draws), self.form["shape"])
+
+    def standard_gamma(self, alpha: Any) -> Any:
+        return self._draws_for_each(_seeded(self.case, tf.raw_ops.RandomGamma), "alpha", alpha)
+
+    def poisson(self, lam: Any) -> Any:
+        kernel = _seeded(self.case, tf.raw_ops.RandomPoissonV2, 2, dtype=self.form["dtype"])
+        return self._draws_for_each(kernel, "rate", lam)
+
+
+def distribution(name: str, case: Case) -> Kernel:
+    laws, dtype = _Laws(case), tf.as_dtype(case.outputs[0].dtype)
+    return eager_kernel(case, lambda *rows: _cast(laws.draw(name, *rows), dtype))
+
+
+def randint(case: Case) -> Kernel:
+    out, (low, high) = case.outputs[0], scalars("randint", case)
+    dtype = tf.as_dtype(out.dtype)
+    wide = dtype if high <= dtype.max else tf.int64
+    bounds = {"minval": tf.constant(low, wide), "maxval": tf.constant(high, wide)}
+    shape = tf.constant(out.shape, tf.int64)
+    draw = _seeded(case, tf.raw_ops.RandomUniformInt, shape=shape, **bounds)
+    return eager_kernel(case, lambda: _cast(draw(), dtype))
+
+
+def multinomial(case: Case) -> Kernel:
+    (rows, classes, length), out = row_counts(case), case.outputs[0]
+    dtype = tf.as_dtype(out.dtype)
+    labels = tf.int64 if dtype == tf.int64 else tf.int32
+    draw = _seeded(case, tf.raw_ops.Multinomial, num_samples=length, output_dtype=labels)
+
+    def call(probs: Any) -> Any:
+        logits = tf.math.log(tf.reshape(probs, (rows, classes)))
+        draws = draw(logits=logits)
+        logs = [tf.gather(logits, draws, batch_dims=1)] if case.params["get_prob"] else []
+        return tuple(tf.reshape(result, out.shape) for result in (_cast(draws, dtype), *logs))
+
+    return eager_kernel(case, call)
+
+
+def multinomial_backward(case: Case) -> Kernel:
+    rows, classes, length = row_counts(case)
+    starts = tf.range(rows, dtype=tf.int64)[:, None] * classes
+
+    def call(grad: Any, probs: Any, draws: Any) -> Any:
+        places = tf.reshape(_cast(draws, tf.int64), (rows, length)) + starts
+        sums = tf.math.unsorted_segment_sum(
+            tf.reshape(grad, (rows, length)), places, rows * classes
+        )
+        return tf.math.divide_no_nan(tf.reshape(sums, probs.shape), probs)
+
+    return eager_kernel(case, call)
+
+
+OPERATORS = {
+    **{f"random_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
+    "random_randint": randint,
+    **{f"sample_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
+    "sample_multinomial": multinomial,
+    "sample_multinomial_backward": multinomial_backward,
+}

@@ -1,0 +1,101 @@
+"""PyTorch under torch.compile, with Inductor. It needs a C++ compiler.
+
+The eager adapter's calls are compiled as they are, except where Dynamo cannot trace them. Tensors
+that a call closes over become the graph's arguments, so their values are never folded.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import partial
+from typing import Any, Callable
+
+import torch
+import torch._inductor.config
+
+from ..hosted import Case, Kernel
+from . import _codes
+from . import torch as eager
+from ._dense import Function
+from ._families import DISTRIBUTIONS, scalars
+from .torch import samplers
+from .torch.tensors import tensors
+
+VERSION, set_threads, as_numpy = eager.VERSION, eager.set_threads, eager.as_numpy
+
+# A pool of compiler processes would start up while calls are being timed.
+torch._inductor.config.compile_threads = 1
+
+
+def _returning(case: Case, function: Function) -> Kernel:
+    """For a function of the inputs. Inductor fuses the copy into the loop before it."""
+    *inputs, out = tensors(case)
+    if case.fresh:
+        return Kernel(lambda: function(*inputs), own_layout=True)
+    return Kernel(lambda: out.copy_(function(*inputs)))
+
+
+def cumsum(case: Case) -> Kernel:
+    """Dynamo refuses out= on a slice."""
+    kernel = eager.OPERATORS["cumsum"](case)  # which refuses what PyTorch lacks
+    axis, reverse = case.params["axis"], case.params["reverse"]
+    if not case.params["exclusive"] or case.inputs[0].size == 0:
+        return kernel
+
+    def scan(x: torch.Tensor) -> torch.Tensor:
+        x = x.flip(axis) if reverse else x
+        first, rest = torch.zeros_like(x.narrow(axis, 0, 1)), x.narrow(axis, 0, x.shape[axis] - 1)
+        sums = torch.cat([first, rest], axis).cumsum(axis)
+        return sums.flip(axis) if reverse else sums
+
+    return _returning(case, scan)
+
+
+def randint(case: Case) -> Kernel:
+    """Dynamo refuses random_."""
+    torch.manual_seed(case.seed)
+    (out,), (low, high) = tensors(case), scalars("randint", case)
+    return _returning(case, lambda: torch.randint(low, high, out.shape, dtype=out.dtype))
+
+
+def sample(name: str, case: Case) -> Kernel:
+    """Never a row at a time, which would make constants of the parameters."""
+    torch.manual_seed(case.seed)
+    *parameters, given = tensors(case)
+    columns = [values.view(-1, *[1] * (given.ndim - 1)) for values in parameters]
+    draw, fresh = getattr(samplers, name), case.fresh
+
+    def call() -> object:
+        out = torch.empty_like(given) if fresh else given
+        draw(out, *columns)
+        return out
+
+    return Kernel(call)
+
+
+def _cast(x: torch.Tensor, dtype: str) -> torch.Tensor:
+    return x.to(getattr(torch, dtype))
+
+
+def _compiled(prepare: Callable[[Case], Kernel], case: Case) -> Kernel:
+    """Compiles in the first call. A graph break is an error, never a quiet return to eager mode."""
+    kernel = prepare(case)
+    if "compiled" not in case.shared:
+        torch.compiler.reset()  # Dynamo keeps only a few versions of one function
+        # Inductor's own generator draws in float32, whatever the dtype.
+        options = {"fallback_random": case.params["dtype"] == "float64"}
+        case.shared["compiled"] = torch.compile(
+            lambda call: call(), fullgraph=True, dynamic=False, options=options
+        )
+    return dataclasses.replace(kernel, call=partial(case.shared["compiled"], kernel.call))
+
+
+_TRACEABLE: dict[str, Any] = {
+    **eager.OPERATORS,
+    # Dynamo refuses quantized tensors.
+    **_codes.operators(_codes.Primitives(_cast, torch.round, torch.clamp), _returning),
+    "cumsum": cumsum,
+    "random_randint": randint,
+    **{f"sample_{name}": partial(sample, name) for name in DISTRIBUTIONS},
+}
+OPERATORS = {name: partial(_compiled, prepare) for name, prepare in _TRACEABLE.items()}
