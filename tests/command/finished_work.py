@@ -1,0 +1,52 @@
+"""Run in a framework's interpreter. Prints whether each call had, when it returned, finished its
+work on that moment's input; and the names of the threads."""
+
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+name, threads = sys.argv[1], int(sys.argv[2])
+sys.path.append(str(Path(__file__).resolve().parents[2] / "python/opmark"))
+# The adapters turn queues off where they can. With them on, only their waiting keeps them right.
+os.environ["MXNET_ENGINE_TYPE"] = "ThreadedEnginePerDevice"
+adapter = importlib.import_module("worker.adapters." + name.replace("-", "_"))
+if name == "jax":
+    sys.modules["jax"].config.update("jax_cpu_enable_async_dispatch", True)
+in_force = adapter.set_threads(threads)
+
+from worker.buffers import allocate  # noqa: E402
+from worker.hosted import Case  # noqa: E402
+
+SIDE = 1024
+SPEC = {"dtype": "float64", "shape": [SIDE, SIDE], "strides": [SIDE, 1], "bytes": 8 * SIDE**2}
+WORK = [
+    ("cumsum", {"axis": 0, "exclusive": True, "reverse": False}, False, lambda x: x.cumsum(0) - x),
+    ("transpose", {"perm": (0, 1)}, True, np.copy),  # tempts a framework to return its input
+]
+rng, finished = np.random.default_rng(1), []
+
+for op, params, fresh, reference in WORK:
+    shared = {}
+    for _ in range(2):  # as under --cold, with one compiled function for both copies
+        x, out = allocate(SPEC), allocate(SPEC)
+        case = Case(op, {"dtype": "float64", **params}, {}, [x], [out], fresh, 1, shared=shared)
+        kernel = adapter.OPERATORS[op](case)
+        for _ in range(2):
+            x[...] = rng.integers(2**40, size=x.shape)  # their sums are exact only in 64 bits
+            expected = reference(x)
+            if kernel.refresh:
+                kernel.refresh()
+            result = kernel.call()
+            result = result[0] if isinstance(result, tuple) else result
+            ready = name != "jax" or result.is_ready()
+            x[::-1] = 0  # work that is only queued, or a view, now sees these
+            got = adapter.as_numpy(result) if fresh or kernel.allocates else out
+            finished.append(bool(ready) and np.array_equal(got, expected))
+            del got
+
+names = [path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")]
+print(json.dumps({"finished": finished, "in_force": in_force, "threads": names}))

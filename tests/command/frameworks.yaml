@@ -1,0 +1,24 @@
+# About one case an operator, since JAX and TensorFlow compile for each.
+- transpose/dtype=int64/shape=6x5x4/strides=1,6,30/perm=1,0,2
+- cumsum/dtype=int32/shape=5x70x3/axis=1/exclusive=true/reverse=true
+- cumsum/dtype=float64/shape=5x70x3/axis=1/exclusive=true/out=fresh
+- {op: [eq, ne, lt, gt, le, ge], dtype: qint8, shape: 33x47, scalar: -3, scale: 0.7, zero_point: 3}
+- lt/shape=33x47/strides=1,33
+- {op: [quantize, dequantize], dtype: qint32, shape: 99, scale: 0.3, zero_point: 17}
+- {op: [random_uniform, random_normal], dtype: float64, shape: 3000}
+- {op: [random_exponential, random_poisson], shape: 3000, lam: 4}
+- random_gamma/shape=3000/alpha=0.5/beta=0.7
+- random_negative_binomial/shape=3000/k=3/p=0.4
+- random_generalized_negative_binomial/shape=3000/mu=2.5/alpha=0
+- random_randint/shape=3000/low=-3/high=1000
+- sample_uniform/dtype=float64/shape=3000/low=0,2.5/high=1,3.7
+- sample_normal/dtype=float16/shape=3000/mu=2,2.5/sigma=1,3.7
+- sample_gamma/shape=3000/alpha=0,2.5/beta=1,0.7
+- {op: [sample_exponential, sample_poisson], shape: 3000, lam: [1, 18.5]}
+- sample_negative_binomial/shape=3000/k=20,49/p=0.4,0.77
+- sample_generalized_negative_binomial/shape=3000/mu=2,2.5/alpha=0,2.5
+- sample_multinomial/probs=2x3x40/shape=500/get_prob=true/out=fresh
+- GridGenerator/transform_type=affine/shape=3x6/target_shape=19x6
+- GridGenerator/transform_type=warp/shape=3x2x9x21
+- BilinearSampler/shape=2x3x17x30/target_shape=40x21
+- {op: [fftn, ifftn, rfftn, irfftn], shape: 6x9x10, axes: [2, 0], norm: ortho}

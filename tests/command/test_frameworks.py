@@ -1,0 +1,98 @@
+"""JAX, TensorFlow, MXNet and torch.compile, each in the environment that `make peers` gave it."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BUILD, cells, listed
+
+pytestmark = pytest.mark.needs_package
+
+HERE = Path(__file__).parent
+FFTS = {"fftn", "ifftn", "rfftn", "irfftn"}
+WIDE_RANGE = "random_randint/dtype=int64/shape=100000/low=0/high=6000000000000000000"
+LARGE_MEAN = "random_poisson/dtype=float32/shape=100000/lam=10000000"
+QUICK_COMPILES = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+
+# The frameworks' own faults, which docs/frameworks.md explains.
+FLAWS = {
+    "jax": {WIDE_RANGE: "wrong", LARGE_MEAN: "wrong"},
+    "tensorflow": {WIDE_RANGE: "wrong", "cumsum/dtype=float16/shape=700": "wrong"},
+    "mxnet": {
+        WIDE_RANGE: "wrong",
+        LARGE_MEAN: "wrong",
+        "random_uniform/dtype=float16/shape=1000000": "wrong",
+    },
+    "torch-compile": {WIDE_RANGE: "wrong", "rfftn/dtype=float32/shape=6x9x10/axes=0": "crashed"},
+}
+
+
+def interpreter(backend):
+    folder = BUILD / "peers" / backend.removesuffix("-compile")
+    if not (folder / ".complete").exists():
+        pytest.skip("needs `make peers`")
+    return folder / "bin/python"
+
+
+def run(backend, *cases):
+    """Every cell must be right, but for the flaws."""
+    options = ("--runs", 2, "--warmup", 0, "--timeout", 300)
+    named = f"{backend}@{interpreter(backend)}"
+    results = cells(*cases, *FLAWS[backend], "-b", named, *options, env=QUICK_COMPILES)
+    others = [c for c in results if c["status"] != "ok" and not c.get("lacks_operator")]
+    reasons = [(cell["case"], cell["reason"]) for cell in others]
+    assert {cell["case"]: cell["status"] for cell in others} == FLAWS[backend], reasons
+    return results
+
+
+@pytest.mark.parametrize(
+    ("backend", "lacking"), [("jax", set()), ("tensorflow", set()), ("mxnet", FFTS)]
+)
+def test_every_operator_is_right(backend, lacking):
+    """MXNet's operators and tf.cumsum define opmark's, so this also checks the references."""
+    results = run(backend, HERE / "frameworks.yaml")
+    every = {case.split("/")[0] for case in listed(HERE / "every_operator.yaml")}
+    right = {cell["op"].removesuffix("_backward") for cell in results if cell["status"] == "ok"}
+    assert right == every - lacking
+
+
+def test_torch_compile_is_right():
+    results = run(
+        "torch-compile",
+        "quantize/dtype=qint8/shape=33x47/strides=1,33/scale=0.3/zero_point=17",
+        "sample_normal/dtype=float32/shape=3000/mu=2,2.5/sigma=1,3.7",
+    )
+    assert [cell["status"] for cell in results].count("ok") == 2
+
+
+def test_what_mxnet_lacks_is_named():
+    reasons = {
+        "transpose/shape=6x5/strides=10,2": "strides that skip",
+        "transpose/dtype=bool/shape=6x5": "neither bool",
+        "cumsum/dtype=uint16/shape=9": "no uint16",
+        "random_negative_binomial/shape=9/k=2.5/p=0.5": "int32 for k",
+    }
+    results = cells(*reasons, "-b", f"mxnet@{interpreter('mxnet')}")
+    assert [cell["status"] for cell in results] == ["unsupported"] * len(reasons)
+    assert all(
+        words in cell["reason"] for cell, words in zip(results, reasons.values(), strict=True)
+    )
+
+
+@pytest.mark.parametrize("backend", FLAWS)
+def test_work_is_neither_folded_nor_left_running(backend):
+    threads = "3"
+    done = subprocess.run(
+        [interpreter(backend), "-B", HERE / "finished_work.py", backend, threads],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "OMP_NUM_THREADS": threads, "OMP_WAIT_POLICY": "passive"},
+    )
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout.splitlines()[-1])
+    assert found["finished"] == [True] * 8
+    assert found["in_force"] == 3
+    if backend == "jax":  # the one that cannot be asked
+        assert found["threads"].count("tf_XLAEigen") == 3
