@@ -37,7 +37,7 @@ def _returning(case: Case, function: Function) -> Kernel:
 
 def cumsum(case: Case) -> Kernel:
     """Dynamo refuses out= on a slice."""
-    kernel = eager.OPERATORS["cumsum"](case)  # which refuses what PyTorch lacks
+    kernel: Kernel = eager.OPERATORS["cumsum"](case)  # which refuses what PyTorch lacks
     axis, reverse = case.params["axis"], case.params["reverse"]
     if not case.params["exclusive"] or case.inputs[0].size == 0:
         return kernel
