@@ -137,6 +137,7 @@ def test_backends_are_told_apart_and_their_labels_stay_text(shown):
         ("qcompare", "--tag_filter all --operator-range e,k-m", "--operators eq,lt,le"),
         ("qcompare", f"--test-name {EQ} --use-jit false", f"--filter {EQ}"),
         ("cumsum", "--test_name=BM_OneDCumsumGPU/1", "--filter BM_OneDCumsumGPU/[1]"),
+        ("cumsum", "--benchmark_filter=^BM_OneD.*(Half|e)/[0-9]$", "--filter BM_OneD*[fe]/?"),
         ("transpose", "--benchmarks=all", ""),
         ("transpose", "--benchmark_filter=^TransposeB", ""),
     ],

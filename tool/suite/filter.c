@@ -1,13 +1,25 @@
 #include "suite/filter.h"
 
 #include <fnmatch.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/lookup.h"
 
+static bool matches_regex(const char *regex, const char *text) {
+    regex_t compiled;
+    if (!*text || regcomp(&compiled, regex, REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    const bool found = regexec(&compiled, text, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
 /* A pattern without wildcards matches anywhere in the text. */
 static bool matches(const char *glob, const char *text) {
+    if (strncmp(glob, "re:", strlen("re:")) == 0)
+        return matches_regex(glob + strlen("re:"), text);
     return strpbrk(glob, "*?[") ? fnmatch(glob, text, FNM_CASEFOLD) == 0
                                 : strcasestr(text, glob) != NULL;
 }
