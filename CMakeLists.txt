@@ -20,11 +20,10 @@ include(cmake/Helpers.cmake)
 
 add_compile_definitions(_GNU_SOURCE=1)
 # Without contraction, a kernel rounds alike on every instruction set.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off
-                    -fno-math-errno)
-if(OPMARK_WERROR)
-  add_compile_options(-Werror)
-endif()
+set(flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno
+          $<$<BOOL:${OPMARK_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>"
+                    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 if(OPMARK_SANITIZE)
   add_compile_options(-fsanitize=${OPMARK_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(OM_SANITIZED)
@@ -34,6 +33,7 @@ endif()
 add_subdirectory(lib)
 add_subdirectory(tool)
 add_subdirectory(backends/modules)
+include(cmake/Cuda.cmake)
 if(OPMARK_PYTHON)
   add_subdirectory(python)
 endif()

@@ -17,7 +17,9 @@ function(opmark_library target kind file_name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${target} PRIVATE ${pthreadpool_LIBRARY} Threads::Threads m)
+  target_link_libraries(${target} PRIVATE ${pthreadpool_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+  # Where it looks for libopmark_cuda.so.
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH ${PROJECT_BINARY_DIR})
 endfunction()
 
 opmark_library(opmark_static STATIC opmark)

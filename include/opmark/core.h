@@ -71,7 +71,8 @@ typedef struct om_tensor {
     int64_t strides[OM_MAX_RANK];
 } om_tensor;
 
-/* Describes CPU memory. Null `strides` mean dense and row-major. */
+/* Describes CPU memory; for a GPU's, set `device` afterwards. Null `strides` mean dense and
+ * row-major. */
 OM_API om_status om_tensor_init(om_tensor *tensor, void *data, om_dtype dtype, int rank,
                                 const int64_t *shape, const int64_t *strides);
 OM_API int64_t om_tensor_elements(const om_tensor *tensor);

@@ -3,6 +3,7 @@
 #define OPMARK_OPMARK_H
 
 #include <opmark/core.h>
+#include <opmark/cuda.h>
 #include <opmark/fft.h>
 #include <opmark/quant.h>
 #include <opmark/random.h>

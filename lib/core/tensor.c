@@ -56,9 +56,9 @@ om_status om_check_layout(const om_tensor *tensor, const char *name, om_extent *
     const int64_t size = (int64_t)om_dtype_size(tensor->dtype);
     if (size == 0)
         return OM_FAIL(OM_ERROR_DTYPE, "%s has the unknown dtype %d", name, (int)tensor->dtype);
-    if (tensor->device.kind != OM_DEVICE_CPU)
-        return OM_FAIL(OM_ERROR_DEVICE, "%s is not on the CPU, the only device of this build",
-                       name);
+    if ((unsigned)tensor->device.kind > OM_DEVICE_CUDA)
+        return OM_FAIL(OM_ERROR_DEVICE, "%s is on the unknown kind of device %d", name,
+                       (int)tensor->device.kind);
 
     int64_t elements = 1, below = 0, above = 0;
     bool empty = false, overflow = false;
@@ -162,6 +162,21 @@ om_status om_check_disjoint(const om_extent *output, const char *output_name,
     if (output->low < input->high && input->low < output->high)
         return OM_FAIL(OM_ERROR_OVERLAP, "%s overlaps %s in memory", output_name, input_name);
     return OM_OK;
+}
+
+static om_shape_text name_device(om_device device) {
+    om_shape_text name = {"the CPU"};
+    if (device.kind == OM_DEVICE_CUDA)
+        snprintf(name.text, sizeof name.text, "GPU %d", device.index);
+    return name;
+}
+
+om_status om_check_same_device(const om_tensor *tensor, const char *name, const om_tensor *other,
+                               const char *other_name) {
+    if (om_same_device(tensor->device, other->device))
+        return OM_OK;
+    return OM_FAIL(OM_ERROR_DEVICE, "%s is on %s, but %s is on %s", name,
+                   name_device(tensor->device).text, other_name, name_device(other->device).text);
 }
 
 om_status om_check_axis(int axis, int rank, int *normalised) {

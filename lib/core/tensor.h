@@ -31,6 +31,17 @@ om_status om_check_shape(const om_tensor *tensor, const char *name, int rank, co
 om_status om_check_disjoint(const om_extent *output, const char *output_name,
                             const om_extent *input, const char *input_name);
 
+static inline bool om_on_gpu(const om_tensor *tensor) {
+    return tensor->device.kind == OM_DEVICE_CUDA;
+}
+
+static inline bool om_same_device(om_device a, om_device b) {
+    return a.kind == b.kind && (a.kind == OM_DEVICE_CPU || a.index == b.index);
+}
+
+om_status om_check_same_device(const om_tensor *tensor, const char *name, const om_tensor *other,
+                               const char *other_name);
+
 /* Counts a negative axis from the end. */
 om_status om_check_axis(int axis, int rank, int *normalised);
 

@@ -1,6 +1,7 @@
 /* The plans of recent om_fft calls. */
 #include <pthread.h>
 
+#include "core/cuda.h"
 #include "fft/plan.h"
 
 enum { CACHED_PLANS = 32, CACHED_BYTES = 256 << 20 };
@@ -32,7 +33,7 @@ static void lock(void) {
 /* `known` has been checked, so its counts bound the loops. */
 static bool same_layout(const om_tensor *known, const om_tensor *tensor) {
     bool same = known->rank == tensor->rank && known->dtype == tensor->dtype &&
-                known->device.kind == tensor->device.kind;
+                om_same_device(known->device, tensor->device);
     for (int d = 0; same && d < known->rank; d++)
         same = known->shape[d] == tensor->shape[d] && known->strides[d] == tensor->strides[d];
     return same;
@@ -87,6 +88,8 @@ void om_fft_cache_add(om_fft_plan *plan) {
 }
 
 void om_fft_clear_cache(void) {
+    if (om_cuda_module_in_use())
+        om_cuda_module_in_use()->fft_clear_cache();
     lock();
     while (plan_count)
         evict_oldest();

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/status.h"
+#include "fft/on_cuda.h"
 #include "fft/plan.h"
 
 /* Half a terabyte a line. Up to here, every length can be split into two chains or chirped. */
@@ -73,6 +74,7 @@ om_status om_fft_make_plan(om_fft_plan **plan, const om_tensor *out, const om_te
     int last_axis = 0;
     OM_TRY(om_check_layout(in, "in", &in_extent));
     OM_TRY(om_check_layout(out, "out", &out_extent));
+    OM_TRY(om_check_same_device(out, "out", in, "in"));
     OM_TRY(
         check_spec(spec, (spec && spec->kind == OM_FFT_HALF_TO_REAL ? out : in)->rank, &last_axis));
     OM_TRY(check_dtypes(out->dtype, in->dtype, spec->kind));
@@ -91,7 +93,7 @@ om_status om_fft_make_plan(om_fft_plan **plan, const om_tensor *out, const om_te
                               .owners = 1};
         made->out.data = made->in.data = NULL;
     }
-    if (!made || (out_extent.elements && !om_fft_arrange(made))) {
+    if (!made || (out_extent.elements && !om_on_gpu(in) && !om_fft_arrange(made))) {
         om_fft_plan_destroy(made);
         return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for the tables of a plan for shape %s",
                        om_format_shape(in->rank, in->shape).text);
@@ -133,11 +135,20 @@ static bool is_plainly_apart(const om_fft_plan *plan, uintptr_t out, uintptr_t i
             in + plan->in_extent.high <= out + plan->out_extent.low);
 }
 
+static om_status run_on_gpu(const om_fft_plan *plan, void *out, const void *in) {
+    om_tensor to = plan->out, from = plan->in;
+    to.data = out;
+    from.data = (void *)in;
+    return plan->out_extent.elements ? om_fft_on_cuda(&to, &from, &plan->spec) : OM_OK;
+}
+
 om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
     if (!plan)
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
     if (!is_plainly_apart(plan, (uintptr_t)out, (uintptr_t)in))
         OM_TRY(check_data(plan, out, in));
+    if (om_on_gpu(&plan->in))
+        return run_on_gpu(plan, out, in);
     if (!om_fft_execute(plan, out, in))
         return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
     return OM_OK;

@@ -3,7 +3,7 @@
 #define OM_QUANT_BLOCK_H
 
 #include "core/system.h"
-#include "quant/loop.h"
+#include "quant/kernels.h"
 
 enum {
     QUANT_SCRATCH_BYTES = 64 << 10,

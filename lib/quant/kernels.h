@@ -4,8 +4,7 @@
 
 #include <opmark/core.h>
 
-/* Operands, in the order in which arrays hold them. An operator of one input has no B. */
-enum { QUANT_OUT, QUANT_A, QUANT_B, QUANT_OPERANDS };
+#include "quant/loop.h"
 
 /* How codes map to values. 8-bit codes are read as `code ^ flip`, unsigned, and `zero` is in those
  * terms, so that one kernel serves both signs. */

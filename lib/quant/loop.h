@@ -2,7 +2,10 @@
 #ifndef OM_QUANT_LOOP_H
 #define OM_QUANT_LOOP_H
 
-#include "quant/kernels.h"
+#include <opmark/core.h>
+
+/* Operands, in the order in which arrays hold them. An operator of one input has no B. */
+enum { QUANT_OUT, QUANT_A, QUANT_B, QUANT_OPERANDS };
 
 typedef struct quant_axis {
     int64_t length;

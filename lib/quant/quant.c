@@ -1,15 +1,17 @@
-/* The public functions: each validates, chooses a kernel, and hands a loop to the CPU. */
+/* The public functions: each validates, chooses a kernel, and hands a loop to the device. */
 #include <opmark/quant.h>
 
 #include <float.h>
 #include <inttypes.h>
 
 #include "core/arith.h"
+#include "core/cuda.h"
 #include "core/dispatch.h"
 #include "core/dtype.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "quant/method.h"
+#include "quant/problem.h"
 #include "quant/small.h"
 #include "quant/walk.h"
 
@@ -55,6 +57,7 @@ static om_status check_unary(const om_tensor *in, const char *name, const om_ten
     om_extent read, written;
     OM_TRY(om_check_input(in, name, &read));
     OM_TRY(om_check_output(out, "out", &written));
+    OM_TRY(om_check_same_device(out, "out", in, name));
     OM_TRY(om_check_shape(out, "out", in->rank, in->shape));
     *elements = written.elements;
     return om_check_disjoint(&written, "out", &read, name);
@@ -89,6 +92,8 @@ static om_status check_binary(const om_tensor *a, const om_tensor *b, const om_t
     OM_TRY(om_check_input(a, "a", &a_extent));
     OM_TRY(om_check_input(b, "b", &b_extent));
     OM_TRY(om_check_output(out, "out", &written));
+    OM_TRY(om_check_same_device(b, "b", a, "a"));
+    OM_TRY(om_check_same_device(out, "out", a, "a"));
     OM_TRY(broadcast(a, b, &rank, shape));
     OM_TRY(om_check_shape(out, "out", rank, shape));
     *elements = written.elements;
@@ -112,6 +117,16 @@ static void run(om_isa isa, quant_kernel *kernel, const quant_parameters *parame
     quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
 }
 
+/* `b` may be null. */
+static om_status run_on_gpu(quant_problem *problem, const om_tensor *out, const om_tensor *a,
+                            const om_tensor *b) {
+    problem->dtypes[QUANT_OUT] = out->dtype;
+    problem->dtypes[QUANT_A] = a->dtype;
+    problem->dtypes[QUANT_B] = b ? b->dtype : a->dtype;
+    quant_loop_init(&problem->loop, out, a, b);
+    return OM_ON_CUDA(out->device.index, quant, problem);
+}
+
 om_status om_quantize(const om_tensor *x, om_quantization quantization, const om_tensor *out) {
     int64_t elements;
     om_isa isa;
@@ -123,6 +138,10 @@ om_status om_quantize(const om_tensor *x, om_quantization quantization, const om
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
         return OM_OK;
+    if (om_on_gpu(out))
+        return run_on_gpu(
+            &(quant_problem){.op = QUANT_QUANTIZE, .codings[QUANT_OUT] = quantization}, out, x,
+            NULL);
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
     const quant_parameters parameters = {.a = quant_coding_of((quant_operand){out, quantization})};
     run(isa, (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype], &parameters,
@@ -140,6 +159,10 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
         return OM_OK;
+    if (om_on_gpu(out))
+        return run_on_gpu(
+            &(quant_problem){.op = QUANT_DEQUANTIZE, .codings[QUANT_A] = quantization}, out, codes,
+            NULL);
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
     const quant_parameters parameters = {.a =
                                              quant_coding_of((quant_operand){codes, quantization})};
@@ -177,6 +200,12 @@ om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
     OM_TRY(check_quantization(a->dtype, a_quantization, "a's "));
     OM_TRY(check_comparison(comparison, out));
     OM_TRY(om_get_isa(&isa));
+    if (elements > 0 && om_on_gpu(out))
+        return run_on_gpu(&(quant_problem){.op = QUANT_COMPARE,
+                                           .comparison = comparison,
+                                           .codings[QUANT_A] = a_quantization,
+                                           .scalar = b},
+                          out, a, NULL);
     if (elements > 0)
         compare_with_scalar(isa, comparison, (quant_operand){a, a_quantization}, b, out,
                             small ? elements : 0);
@@ -218,6 +247,11 @@ om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantizat
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
         return OM_OK;
+    if (om_on_gpu(out))
+        return run_on_gpu(&(quant_problem){.op = QUANT_COMPARE,
+                                           .comparison = comparison,
+                                           .codings = {[QUANT_A] = a_quantization, b_quantization}},
+                          out, a, b);
     const quant_operand left = {a, a_quantization}, right = {b, b_quantization};
     if (!small && om_tensor_elements(b) == 1)
         compare_with_scalar(isa, comparison, left, first_value(right), out, 0);

@@ -2,7 +2,7 @@
 #ifndef OM_QUANT_WALK_H
 #define OM_QUANT_WALK_H
 
-#include "quant/loop.h"
+#include "quant/kernels.h"
 
 /* `compares` says that the kernel writes 0 or 1. */
 void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/arith.h"
+#include "core/cuda.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/status.h"
@@ -144,6 +145,7 @@ static om_status run(job *work, const om_tensor *draws) {
 static om_status check_gradient(const om_tensor *gradient, const char *name, const om_tensor *like,
                                 om_extent *extent) {
     OM_TRY(om_check_input(gradient, name, extent));
+    OM_TRY(om_check_same_device(gradient, name, like, "probs"));
     if (!om_dtype_is_float(gradient->dtype))
         return OM_FAIL(OM_ERROR_DTYPE, "%s is %s; it must be a float type", name,
                        om_dtype_name(gradient->dtype));
@@ -163,6 +165,15 @@ om_status om_random_categorical_backward(const om_tensor *grad, const om_tensor 
     OM_TRY(om_check_disjoint(&extent, "grad_probs", &draws_extent, "draws"));
     if (extent.elements == 0)
         return OM_OK;
+    if (om_on_gpu(probs)) {
+        const om_categorical_problem problem = {.probs = probs,
+                                                .draws = draws,
+                                                .log_probs = grad,
+                                                .grad_probs = grad_probs,
+                                                .classes = work.weights.classes,
+                                                .per_row = work.weights.draws};
+        return OM_ON_CUDA(probs->device.index, categorical_backward, &problem);
+    }
     OM_TRY(om_check_weights(probs, &work.weights, false));
     const om_random_kernels *kernels = work.weights.operand.kernels;
     om_operand_init(&work.grad_probs, kernels, grad_probs);

@@ -1,9 +1,11 @@
 /* Categorical draws invert a row's CDF. A row with many draws tabulates it; one with few finds the
  * group of classes for each draw and sums only that. Both compute the same CDF. */
 #include <inttypes.h>
+#include <opmark/scan.h>
 #include <stdlib.h>
 
 #include "core/arith.h"
+#include "core/cuda.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/status.h"
@@ -172,6 +174,7 @@ static om_status check_log_probs(const om_tensor *log_probs, const om_tensor *ou
                                  const om_extent *probs_extent, const om_extent *out_extent) {
     om_extent extent;
     OM_TRY(om_check_output(log_probs, "log_probs", &extent));
+    OM_TRY(om_check_same_device(log_probs, "log_probs", out, "out"));
     if (!om_dtype_is_float(log_probs->dtype))
         return OM_FAIL(OM_ERROR_DTYPE, "log_probs is %s; it must be a float type",
                        om_dtype_name(log_probs->dtype));
@@ -188,6 +191,29 @@ static om_status check_classes_fit(int64_t classes, om_dtype dtype) {
                    classes, om_dtype_name(dtype));
 }
 
+static om_status run_on_gpu(const om_rng *rng, const om_weights *weights, const om_tensor *probs,
+                            const om_tensor *out, const om_tensor *log_probs) {
+    const int device = probs->device.index;
+    om_tensor sums;
+    OM_TRY(om_tensor_init(&sums, NULL, OM_FLOAT64, probs->rank, probs->shape, NULL));
+    sums.device = probs->device;
+    OM_TRY(om_cuda_alloc(device, (size_t)om_tensor_elements(probs) * sizeof(double), &sums.data));
+    const om_categorical_problem problem = {
+        .probs = probs,
+        .draws = out,
+        .log_probs = log_probs,
+        .classes = weights->classes,
+        .per_row = weights->draws,
+        .philox = om_philox_for_call(rng),
+        .running_sums = sums.data,
+        .allowed = om_allowed_sums(probs->dtype, weights->classes, log_probs)};
+    om_status status = om_cumsum(&sums, probs, -1, 0);
+    if (status == OM_OK)
+        status = OM_ON_CUDA(device, categorical, &problem);
+    om_cuda_free(device, sums.data);
+    return status;
+}
+
 om_status om_random_categorical(om_rng *rng, const om_tensor *probs, const om_tensor *out,
                                 const om_tensor *log_probs) {
     if (!rng)
@@ -200,8 +226,11 @@ om_status om_random_categorical(om_rng *rng, const om_tensor *probs, const om_te
     OM_TRY(check_classes_fit(work.weights.classes, out->dtype));
     if (log_probs)
         OM_TRY(check_log_probs(log_probs, out, &probs_extent, &out_extent));
-    OM_TRY(om_check_weights(probs, &work.weights, log_probs != NULL));
-    if (out_extent.elements > 0) {
+    if (!om_on_gpu(out))
+        OM_TRY(om_check_weights(probs, &work.weights, log_probs != NULL));
+    if (out_extent.elements > 0 && om_on_gpu(out)) {
+        OM_TRY(run_on_gpu(rng, &work.weights, probs, out, log_probs));
+    } else if (out_extent.elements > 0) {
         work.philox = om_philox_for_call(rng);
         work.wants_logs = log_probs;
         om_operand_init(&work.out, work.weights.operand.kernels, out);

@@ -2,7 +2,7 @@
 #ifndef OM_RANDOM_KERNELS_H
 #define OM_RANDOM_KERNELS_H
 
-#include "random/philox.h"
+#include "random/samplers.h"
 
 enum {
     /* A batch never crosses a multiple of this. The arrays of a sampler then stay near L1, and
@@ -12,31 +12,11 @@ enum {
     OM_BATCH_ALIGN = 32,
     /* Parameter arrays are padded to a multiple of this, the most lanes that a vector has. */
     OM_PARAM_PAD = 16,
-    /* The most entries in a table of counts, and in a guide that is to stay in L1. */
-    OM_COUNT_TABLE = 1024,
+    /* The most entries in a guide that is to stay in L1. */
     OM_SMALL_GUIDE = 4096,
     /* Building a guide may write this many cells past its end. */
     OM_GUIDE_SLACK = 32,
 };
-
-typedef enum om_sampler {
-    OM_SAMPLE_BITS,
-    OM_SAMPLE_RANDINT,
-    OM_SAMPLE_UNIFORM,
-    OM_SAMPLE_NORMAL,
-    OM_SAMPLE_EXPONENTIAL,
-    OM_SAMPLE_GAMMA,
-    OM_SAMPLE_POISSON,
-    OM_SAMPLE_NEGATIVE_BINOMIAL,
-    OM_SAMPLE_GENERALIZED,
-    OM_SAMPLER_COUNT
-} om_sampler;
-
-/* What a dtype holds. A float type has `digits` bits of precision down to `least_normal`. */
-typedef struct om_limits {
-    double largest, least_normal;
-    int digits;
-} om_limits;
 
 /* A discrete distribution, tabulated for inversion. */
 typedef struct om_table {
@@ -80,10 +60,6 @@ typedef struct om_batch {
     void *direct;            /* the output itself, or null if it cannot take whole vectors */
     void *buffer;            /* room for OM_BATCH values of any dtype */
 } om_batch;
-
-typedef struct om_interval {
-    double least, most;
-} om_interval;
 
 typedef struct om_random_kernels {
     om_draws (*draw[OM_SAMPLER_COUNT])(const om_batch *batch);

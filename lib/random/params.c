@@ -54,7 +54,7 @@ typedef struct screening {
     om_first_fault fault;
 } screening;
 
-static void set_intervals(om_sampler sampler, om_dtype dtype, om_interval *allowed) {
+void om_allowed_params(om_sampler sampler, om_dtype dtype, om_interval allowed[2]) {
     const double largest = om_limits_of(dtype)->largest;
     const om_interval location = {-largest, largest}, scale = {0, largest}, any_size = {0, DBL_MAX};
     allowed[0] = allowed[1] = any_size;
@@ -234,7 +234,7 @@ om_status om_check_params(const om_request *request, const om_random_kernels *ke
     if (work.elements == 0 || request->sampler == OM_SAMPLE_BITS)
         return OM_OK;
     atomic_init(&work.fault, INT64_MAX);
-    set_intervals(request->sampler, request->out->dtype, work.allowed);
+    om_allowed_params(request->sampler, request->out->dtype, work.allowed);
     om_param_reader_init(&work.reader, request, kernels, work.rank, work.shape);
     om_parallel_for(om_ceil_div(work.elements, OM_BATCH), OM_CHEAP_GRAIN / OM_BATCH, screen_batches,
                     &work);

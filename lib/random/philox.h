@@ -9,6 +9,14 @@
 
 #include <opmark/random.h>
 
+#ifdef __CUDACC__
+#define OM_ANY_DEVICE static inline __host__ __device__
+#define PHILOX_UNROLL /* nvcc does so unasked */
+#else
+#define OM_ANY_DEVICE static inline
+#define PHILOX_UNROLL _Pragma("GCC unroll 10")
+#endif
+
 #define PHILOX_MULTIPLIER_0 0xd2511f53u
 #define PHILOX_MULTIPLIER_1 0xcd9e8d57u
 #define PHILOX_KEY_STEP_0 0x9e3779b9u
@@ -25,9 +33,9 @@ typedef struct om_philox {
     uint32_t key[2], nonce[2];
 } om_philox;
 
-static inline om_philox_block om_philox_encrypt(om_philox_block block, uint32_t key0,
+OM_ANY_DEVICE om_philox_block om_philox_encrypt(om_philox_block block, uint32_t key0,
                                                 uint32_t key1) {
-#pragma GCC unroll 10
+    PHILOX_UNROLL
     for (int round = 0; round < PHILOX_ROUNDS; round++) {
         const uint64_t p0 = (uint64_t)PHILOX_MULTIPLIER_0 * block.word[0];
         const uint64_t p1 = (uint64_t)PHILOX_MULTIPLIER_1 * block.word[2];
@@ -49,7 +57,7 @@ static inline om_philox om_philox_for_call(const om_rng *rng) {
 
 /* The block's number goes into the words that the first round does not multiply, which lets a loop
  * over blocks share four of the twenty products. */
-static inline om_philox_block om_philox_at(const om_philox *philox, uint32_t plane, int64_t block) {
+OM_ANY_DEVICE om_philox_block om_philox_at(const om_philox *philox, uint32_t plane, int64_t block) {
     const om_philox_block counter = {
         {philox->nonce[0] + plane, (uint32_t)block, philox->nonce[1], (uint32_t)(block >> 32)}};
     return om_philox_encrypt(counter, philox->key[0], philox->key[1]);
@@ -57,7 +65,7 @@ static inline om_philox_block om_philox_at(const om_philox *philox, uint32_t pla
 
 /* A group holds word 0 of each of its blocks, then each word 1, and so on. For words 2 and 3 the
  * blocks go in the order 0, 2, 1, 3, 4, 6, 5, 7. */
-static inline uint32_t om_philox_word(const om_philox *philox, uint32_t plane, int64_t index) {
+OM_ANY_DEVICE uint32_t om_philox_word(const om_philox *philox, uint32_t plane, int64_t index) {
     const int word = (int)(index / PHILOX_GROUP_BLOCKS % 4),
               at = (int)(index % PHILOX_GROUP_BLOCKS);
     const int block = word < 2 ? at : (at & 4) | (at >> 1 & 1) | (at & 1) << 1;

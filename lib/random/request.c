@@ -1,6 +1,7 @@
 /* The public samplers, and the checks of their tensors. */
 #include "random/request.h"
 
+#include "core/cuda.h"
 #include "core/dtype.h"
 #include "core/status.h"
 
@@ -27,6 +28,7 @@ static om_status check_argument(const om_request *request, const om_argument *ar
     const om_tensor *tensor = argument->tensor, *out = request->out;
     om_extent extent;
     OM_TRY(om_check_input(tensor, argument->name, &extent));
+    OM_TRY(om_check_same_device(tensor, argument->name, out, "out"));
     const bool integer = request->sampler == OM_SAMPLE_RANDINT;
     if (integer ? !om_dtype_is_integer(tensor->dtype) : om_dtype_is_complex(tensor->dtype))
         return OM_FAIL(OM_ERROR_DTYPE, "%s is %s; it must be %s type", argument->name,
@@ -49,6 +51,14 @@ om_status om_check_request(const om_request *request, int64_t *elements) {
     return OM_OK;
 }
 
+static om_status run_on_gpu(const om_request *request, om_philox philox) {
+    const om_tensor *out = request->out;
+    om_draw_problem problem = {
+        .request = *request, .philox = philox, .limits = *om_limits_of(out->dtype)};
+    om_allowed_params(request->sampler, out->dtype, problem.allowed);
+    return OM_ON_CUDA(out->device.index, draw, &problem);
+}
+
 static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_argument second,
                         const om_tensor *out) {
     if (!rng)
@@ -59,8 +69,11 @@ static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_a
     int64_t elements;
     OM_TRY(om_random_get_kernels(&kernels));
     OM_TRY(om_check_request(&request, &elements));
-    OM_TRY(om_check_params(&request, kernels));
-    if (elements > 0)
+    if (!om_on_gpu(out) || (!first.tensor && !second.tensor))
+        OM_TRY(om_check_params(&request, kernels));
+    if (elements > 0 && om_on_gpu(out))
+        OM_TRY(run_on_gpu(&request, philox));
+    else if (elements > 0)
         om_run_request(&request, kernels, philox, elements);
     rng->position++;
     return OM_OK;

@@ -1,23 +1,8 @@
-/* A call of any sampler whose elements have at most two parameters each. */
+/* Checking a request, and running it on the CPU. */
 #ifndef OM_RANDOM_REQUEST_H
 #define OM_RANDOM_REQUEST_H
 
 #include "random/common.h"
-
-typedef struct om_argument {
-    const char *name; /* null if the sampler has no such parameter */
-    const om_tensor *tensor;
-    union {
-        double real;
-        int64_t integer;
-    } value;
-} om_argument;
-
-typedef struct om_request {
-    om_sampler sampler;
-    om_argument arguments[2];
-    const om_tensor *out;
-} om_request;
 
 /* The arguments at each position of a shape that they broadcast to. */
 typedef struct om_param_reader {
@@ -33,6 +18,8 @@ void om_read_params(const om_param_reader *reader, int64_t first, int count, boo
 
 /* Checks the dtypes, shapes and memory of the tensors, and counts the output's elements. */
 om_status om_check_request(const om_request *request, int64_t *elements);
+/* What each real parameter must lie in, for an output of this dtype. */
+void om_allowed_params(om_sampler sampler, om_dtype dtype, om_interval allowed[2]);
 /* Then every pair of parameters. */
 om_status om_check_params(const om_request *request, const om_random_kernels *kernels);
 void om_run_request(const om_request *request, const om_random_kernels *kernels, om_philox philox,

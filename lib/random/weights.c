@@ -16,6 +16,7 @@ om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const ch
     OM_TRY(om_random_get_kernels(&kernels));
     OM_TRY(om_check_input(probs, "probs", probs_extent));
     OM_TRY(om_check_input(draws, draws_name, draws_extent));
+    OM_TRY(om_check_same_device(draws, draws_name, probs, "probs"));
     if (om_dtype_is_complex(probs->dtype))
         return OM_FAIL(OM_ERROR_DTYPE, "probs is %s; it must be a real type",
                        om_dtype_name(probs->dtype));
@@ -116,9 +117,12 @@ static om_interval sums_near_one(om_dtype dtype, int64_t classes) {
     return (om_interval){1 - error, 1 + error};
 }
 
+om_interval om_allowed_sums(om_dtype dtype, int64_t classes, bool normalised) {
+    return normalised ? sums_near_one(dtype, classes) : (om_interval){0, DBL_MAX};
+}
+
 om_status om_check_weights(const om_tensor *probs, const om_weights *weights, bool normalised) {
-    const om_interval any = {0, DBL_MAX};
-    screening work = {weights, normalised ? sums_near_one(probs->dtype, weights->classes) : any,
+    screening work = {weights, om_allowed_sums(probs->dtype, weights->classes, normalised),
                       INT64_MAX};
     om_parallel_for(weights->rows, 2 * OM_CHEAP_GRAIN / (weights->classes + 32), screen_rows,
                     &work);

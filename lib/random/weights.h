@@ -21,6 +21,7 @@ om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const ch
 /* Refuses a weight that is negative or not finite, and a row whose sum is 0 or overflows.
  * With `normalised`, also a row whose sum is further from 1 than rounding explains. */
 om_status om_check_weights(const om_tensor *probs, const om_weights *weights, bool normalised);
+om_interval om_allowed_sums(om_dtype dtype, int64_t classes, bool normalised);
 
 /* The weights that one thread read last, so that short rows are converted many at a time. */
 typedef struct om_window {

@@ -1,12 +1,14 @@
 #include <stdlib.h>
 
+#include "core/cuda.h"
 #include "core/status.h"
 #include "scan/plan.h"
 
 static om_status make_plan(om_cumsum_plan *plan, const om_tensor *out, const om_tensor *in,
                            int axis, unsigned flags) {
     OM_TRY(om_scan_describe(&plan->problem, out, in, axis, flags));
-    om_scan_plan(plan);
+    if (!om_on_gpu(in))
+        om_scan_plan(plan);
     return OM_OK;
 }
 
@@ -34,8 +36,12 @@ om_status om_cumsum_plan_create(om_cumsum_plan **plan, const om_tensor *out, con
 om_status om_cumsum_plan_run(const om_cumsum_plan *plan, void *out, const void *in) {
     if (!plan)
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
-    OM_TRY(om_scan_check_data(&plan->problem, out, in));
-    return om_scan_run(plan, out, in);
+    const scan_problem *problem = &plan->problem;
+    OM_TRY(om_scan_check_data(problem, out, in));
+    if (problem->device.kind == OM_DEVICE_CPU)
+        return om_scan_run(plan, out, in);
+    return problem->in_extent.elements ? OM_ON_CUDA(problem->device.index, scan, problem, out, in)
+                                       : OM_OK;
 }
 
 void om_cumsum_plan_destroy(om_cumsum_plan *plan) {

@@ -62,6 +62,7 @@ om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om
                            int axis, unsigned flags) {
     OM_TRY(om_check_layout(in, "the input", &problem->in_extent));
     OM_TRY(om_check_layout(out, "out", &problem->out_extent));
+    OM_TRY(om_check_same_device(out, "out", in, "the input"));
     OM_TRY(om_check_shape(out, "out", in->rank, in->shape));
     OM_TRY(om_check_writable(out, "out"));
     OM_TRY(check_dtypes(out->dtype, in->dtype));
@@ -70,6 +71,7 @@ om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om
     if (flags & ~(unsigned)(OM_SCAN_EXCLUSIVE | OM_SCAN_REVERSE))
         return OM_FAIL(OM_ERROR_ARGUMENT, "the flags 0x%x have unknown bits", flags);
 
+    problem->device = in->device;
     problem->in_dtype = real_part(in->dtype);
     problem->out_dtype = real_part(out->dtype);
     problem->exclusive = flags & OM_SCAN_EXCLUSIVE;

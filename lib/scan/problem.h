@@ -1,4 +1,4 @@
-/* A cumulative sum, checked and reduced to its essentials. Nothing here depends on the device. */
+/* A cumulative sum, checked and reduced to its essentials. All devices start from it. */
 #ifndef OM_SCAN_PROBLEM_H
 #define OM_SCAN_PROBLEM_H
 
@@ -13,6 +13,7 @@ typedef struct scan_dim {
  * of a complex number have become a dim. */
 typedef struct scan_problem {
     om_dtype in_dtype, out_dtype;
+    om_device device;
     om_extent in_extent, out_extent; /* as offsets from the data pointers */
     int64_t in_start, out_start;     /* bytes from the data pointers to the first element */
     bool exclusive;

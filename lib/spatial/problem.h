@@ -1,4 +1,5 @@
-/* The spatial operators after validation: what a device is asked to compute. None is empty. */
+/* The spatial operators after validation: what a device is asked to compute. Only a GPU is given
+ * empty ones. */
 #ifndef OM_SPATIAL_PROBLEM_H
 #define OM_SPATIAL_PROBLEM_H
 

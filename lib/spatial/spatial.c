@@ -1,6 +1,7 @@
 /* Checks the spatial operators' arguments and turns them into problems. */
 #include <inttypes.h>
 
+#include "core/cuda.h"
 #include "core/status.h"
 #include "core/tensor.h"
 #include "spatial/problem.h"
@@ -49,6 +50,8 @@ static om_status check_operands(const operand *operands, int count, int inputs) 
     for (int k = 0; k < count; k++) {
         const operand *argument = &operands[k];
         OM_TRY(om_check_input(argument->tensor, argument->name, &extents[k]));
+        OM_TRY(om_check_same_device(argument->tensor, argument->name, operands->tensor,
+                                    operands->name));
         OM_TRY(check_dtype(argument, operands));
         OM_TRY(check_form(argument));
         if (k < inputs)
@@ -98,6 +101,8 @@ static om_status run_grid(grid_operator op, const operand operands[2], bool alig
                                   .width = width,
                                   .in = view_of(in->tensor, in->kind),
                                   .out = view_of(out->tensor, out->kind)};
+    if (om_on_gpu(grid))
+        return OM_ON_CUDA(grid->device.index, grid, &problem);
     if (images && height && width)
         om_spatial_grid_cpu(&problem, isa);
     else if (op == AFFINE_BACKWARD)
@@ -168,6 +173,8 @@ om_status om_bilinear_sample(const om_tensor *x, const om_tensor *grid, const om
     OM_TRY(check_operands(operands, 3, 2));
     OM_TRY(describe_sampling(&problem, operands, padding, align_corners));
     OM_TRY(om_get_isa(&isa));
+    if (om_on_gpu(x))
+        return has_samples(&problem) ? OM_ON_CUDA(x->device.index, sample, &problem) : OM_OK;
     if (has_samples(&problem))
         om_spatial_sample_cpu(&problem, isa);
     return OM_OK;
@@ -197,6 +204,8 @@ om_status om_bilinear_sample_backward(const om_tensor *grad_out, const om_tensor
         OM_TRY(om_check_shape(grad_grid, "grad_grid", 4, grid->shape));
         problem.grad_grid = view_of(grad_grid, GRID);
     }
+    if (om_on_gpu(x))
+        return OM_ON_CUDA(x->device.index, sample_backward, &problem);
     if (has_samples(&problem)) {
         om_spatial_sample_backward_cpu(&problem, isa);
         return OM_OK;

@@ -55,6 +55,7 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
     int64_t shape[OM_MAX_RANK];
     OM_TRY(om_check_layout(in, "the input", &layout->in_extent));
     OM_TRY(om_check_layout(out, "out", &layout->out_extent));
+    OM_TRY(om_check_same_device(out, "out", in, "the input"));
     const int rank = in->rank;
     OM_TRY(om_check_permutation(perm, rank, axes));
     if (out->dtype != in->dtype)
@@ -67,6 +68,7 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
 
     const int64_t size = (int64_t)om_dtype_size(in->dtype);
     layout->dtype = in->dtype;
+    layout->device = in->device;
     layout->in_start = layout->out_start = 0;
     layout->rank = 0;
     for (int k = 0; k < rank && layout->in_extent.elements > 0; k++)

@@ -1,4 +1,4 @@
-/* A transpose, checked and reduced to its simplest strided copy. Nothing here is about a device. */
+/* A transpose, checked and reduced to its simplest strided copy. All devices start from it. */
 #ifndef OM_TRANSPOSE_LAYOUT_H
 #define OM_TRANSPOSE_LAYOUT_H
 
@@ -14,6 +14,7 @@ typedef struct om_copy_axis {
  * merged. */
 typedef struct om_copy_layout {
     om_dtype dtype;
+    om_device device;
     om_extent in_extent, out_extent; /* as offsets from the data pointers */
     int64_t in_start, out_start;     /* where the axes start, likewise */
     int rank;

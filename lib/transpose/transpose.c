@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "core/cuda.h"
 #include "core/status.h"
 #include "transpose/schedule.h"
 
@@ -14,6 +15,8 @@ struct om_transpose_plan {
 static om_status make_plan(om_transpose_plan *plan, const om_tensor *out, const om_tensor *in,
                            const int *perm, om_isa isa) {
     OM_TRY(om_transpose_layout(&plan->layout, out, in, perm));
+    if (om_on_gpu(in))
+        return OM_OK;
     /* A cache shared with other cores starts to miss long before it is full. */
     om_schedule_copy(&plan->schedule, &plan->layout, isa, om_cache_sizes()->last / 2);
     return OM_OK;
@@ -49,6 +52,8 @@ om_status om_transpose_plan_run(const om_transpose_plan *plan, void *out, const 
     OM_TRY(om_check_data(in, layout->dtype, "the input", &read));
     OM_TRY(om_check_data(out, layout->dtype, "out", &written));
     OM_TRY(om_check_disjoint(&written, "out", &read, "the input"));
+    if (layout->device.kind == OM_DEVICE_CUDA)
+        return OM_ON_CUDA(layout->device.index, transpose, layout, out, in);
     om_run_schedule(&plan->schedule, (char *)out + layout->out_start,
                     (const char *)in + layout->in_start);
     return OM_OK;
@@ -112,7 +117,7 @@ static plan_cache *thread_cache(void) {
 
 static bool same_layout(const om_tensor *known, const om_tensor *given) {
     bool same = given && given->rank == known->rank && given->dtype == known->dtype &&
-                given->device.kind == known->device.kind;
+                om_same_device(given->device, known->device);
     for (int k = 0; same && k < known->rank; k++)
         same = given->shape[k] == known->shape[k] && given->strides[k] == known->strides[k];
     return same;

@@ -29,8 +29,8 @@ static void bad_tensors_are_refused(void **state) {
     check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_ARGUMENT, "null");
     tensor.data = (char *)data + 1;
     check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_ARGUMENT, "aligned");
-    tensor.device.kind = OM_DEVICE_CUDA;
-    check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_DEVICE, "CPU");
+    tensor.device.kind = OM_DEVICE_CUDA + 1;
+    check_error(om_check_input(&tensor, "x", &extent), OM_ERROR_DEVICE, "unknown kind");
 
     check_ok(om_tensor_init(&tensor, data, OM_FLOAT32, 2, (int64_t[]){2, 3}, (int64_t[]){2, 1}));
     check_error(om_check_output(&tensor, "out", &extent), OM_ERROR_OVERLAP, "overlap itself");

@@ -12,7 +12,6 @@
 #include "simd/lane_list.h"
 
 enum {
-    MOST_MIXED_MEAN = 128, /* that is inverted; without a table, it takes as many steps */
     CHAINS = 4,
     GROUP = CHAINS * LANES64, /* elements that step together */
     STEPS = 4,                /* between tests for the end */

@@ -2,11 +2,6 @@
  * few cases where the low half shows that it would be biased. */
 #include "random/kernels/internal.h"
 
-/* Other ranges take 64-bit words, since 32-bit ones would be redrawn too often. */
-INLINE bool is_narrow(uint64_t range) {
-    return range - 1 < 1 << 25 || (range - 1 < 1u << 31 && !(range & (range - 1)));
-}
-
 __extension__ typedef unsigned __int128 uint128;
 
 om_draws KERNEL(bits)(const om_batch *batch) {
@@ -93,7 +88,7 @@ static void draw_each(const om_batch *batch, uint64_t *out) {
     KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, count, words);
     for (int i = 0; i < count; i++) {
         const uint64_t range = high[i] - low[i];
-        if (!is_narrow(range)) {
+        if (!om_range_is_narrow(range)) {
             if (!any_wide)
                 draw_wide_words(batch, wide_words);
             any_wide = true;
@@ -109,7 +104,7 @@ static void draw_each(const om_batch *batch, uint64_t *out) {
 
 om_draws KERNEL(randint)(const om_batch *batch) {
     const uint64_t low = batch->params[0].integer[0], range = batch->params[1].integer[0] - low;
-    const bool narrow = batch->shared && is_narrow(range);
+    const bool narrow = batch->shared && om_range_is_narrow(range);
     if (narrow && om_dtype_size(batch->dtype) <= 4) {
         const om_dtype dtype = batch->dtype == OM_UINT32 ? OM_UINT32 : OM_INT32;
         uint32_t *out = batch_values(batch, dtype);

@@ -9,25 +9,6 @@
 #define KERNEL(name) OM_PER_ISA(om_random_##name)
 #define ALIGNED _Alignas(VEC_BYTES)
 
-/* Every attempt succeeds with probability 1/2 or more, so only parameters that were overwritten
- * after their check can reach this. */
-enum { MAX_ATTEMPTS = 128 };
-
-/* The use of each plane of the stream. One with a successor is followed by its low-order bits. */
-enum {
-    PLANE_MAIN = 0,
-    PLANE_RADIUS = 2,
-    PLANE_ANGLE = 4,
-    PLANE_ACCEPT = 5,
-    PLANE_EXPONENTIAL = 6,
-    PLANE_COUNT_RADIUS = 8,
-    PLANE_COUNT_ANGLE = 9,
-    PLANE_COUNT_FINE = 10,
-    PLANE_WIDE_INTEGER = 11,
-    PLANE_RETRY = 12,                               /* one an attempt */
-    PLANE_GAMMA_RETRY = PLANE_RETRY + MAX_ATTEMPTS, /* two an attempt */
-};
-
 /* Where a kernel that yields `dtype` should write. */
 INLINE void *batch_values(const om_batch *batch, om_dtype dtype) {
     return batch->direct && batch->dtype == dtype ? batch->direct : batch->buffer;

@@ -8,8 +8,6 @@
 
 #include "random/kernels/internal.h"
 
-enum { LEAST_LARGE_MEAN = 64 };
-
 /* The leading words of the normals. They pair elements as draw_normals does. */
 typedef struct normal_words {
     ALIGNED uint32_t radii[OM_BATCH / 2], angles[OM_BATCH / 2];

@@ -4,8 +4,6 @@
 
 #include "random/kernels/real.h"
 
-/* A word that starts with this many zeros has too few bits left to resolve the tail. */
-enum { TAIL_BITS = 18 };
 #define TAIL_START ((real)(TAIL_BITS * 0.6931471805599453))
 
 /* The exponential distribution has no memory: its tail is the tail's start plus a fresh draw. */
@@ -51,8 +49,7 @@ INLINE normal_pair box_muller(vreal log, vword bits) {
                          radius * VEC_SELECT(swap, cosine, sine)};
 }
 
-/* Each OM_BATCH_ALIGN elements hold the x of half as many pairs, and then their y. */
-enum { PAIR_RUN = OM_BATCH_ALIGN / 2 };
+_Static_assert(2 * PAIR_RUN == OM_BATCH_ALIGN, "a batch starts with a whole run of pairs");
 
 INLINE int pairs_for(int count) {
     return (count + OM_BATCH_ALIGN - 1) / OM_BATCH_ALIGN * PAIR_RUN;

@@ -1,0 +1,191 @@
+/* The quantized operators on the GPU, where memory is the limit even for the plain definition:
+ * each operand becomes its float32 value. */
+#include <math.h>
+
+#include "cuda/elements.cuh"
+#include "cuda/walk.cuh"
+
+extern "C" {
+#include "quant/problem.h"
+}
+
+namespace om {
+namespace {
+
+constexpr int ROUNDS = 4;
+constexpr int SIDE = LANES; /* of a tile */
+static_assert(SIDE * SIDE == THREADS * QUAD, "a tile has one quad a thread");
+
+struct Job {
+    quant_operator op;
+    int holds; /* a bit each for less, equal, greater and unordered */
+    float scalar;
+    struct {
+        char *data; /* null for an absent B */
+        om_dtype dtype;
+        om_quantization coding;
+        bool turned; /* contiguous along the rows' axis, and not along the columns' */
+    } operands[QUANT_OPERANDS];
+    quant_axis columns, rows;
+    Divisor across, down; /* quads or tiles */
+    Walk<QUANT_OPERANDS> outer;
+};
+
+template <class Code>
+DEVICE void dequantize(const Quad &from, om_quantization coding, float (&values)[QUAD]) {
+    using Wide = std::conditional_t<sizeof(Code) == 1, int, int64_t>;
+    Wide codes[QUAD];
+    from.load<Code>(codes);
+#pragma unroll
+    for (int k = 0; k < QUAD; k++)
+        values[k] = (float)(codes[k] - coding.zero_point) * coding.scale;
+}
+
+DEVICE void read_values(const Job &job, int operand, const Quad &from, float (&values)[QUAD]) {
+    const om_quantization coding = job.operands[operand].coding;
+    if (from.dtype == OM_UINT8)
+        dequantize<uint8_t>(from, coding, values);
+    else if (from.dtype == OM_INT8)
+        dequantize<int8_t>(from, coding, values);
+    else if (from.dtype == OM_INT32)
+        dequantize<int32_t>(from, coding, values);
+    else if (from.dtype == OM_FLOAT32)
+        from.load<float>(values);
+    else
+        from.load<Any>(values);
+}
+
+template <class Code>
+DEVICE void quantize(const Quad &to, om_quantization coding, const float (&values)[QUAD]) {
+    constexpr int64_t SPAN = (int64_t)1 << 8 * sizeof(Code);
+    constexpr int64_t LOWEST = std::is_signed_v<Code> ? -SPAN / 2 : 0;
+    int64_t codes[QUAD];
+#pragma unroll
+    for (int k = 0; k < QUAD; k++) {
+        const float steps = rintf(values[k] / coding.scale);
+        const int64_t code = coding.zero_point +
+                             (isnan(steps) ? 0 : (int64_t)fminf(fmaxf(steps, -0x1p33f), 0x1p33f));
+        codes[k] = least_of(greatest_of(code, LOWEST), LOWEST + SPAN - 1);
+    }
+    to.store<Code>(codes);
+}
+
+DEVICE void write_results(const Job &job, const Quad &to, const float (&a)[QUAD],
+                          const float (&b)[QUAD]) {
+    const om_quantization coding = job.operands[QUANT_OUT].coding;
+    if (job.op == QUANT_COMPARE) {
+        int answers[QUAD];
+#pragma unroll
+        for (int k = 0; k < QUAD; k++)
+            answers[k] = job.holds >> (a[k] < b[k]    ? 0
+                                       : a[k] == b[k] ? 1
+                                       : a[k] > b[k]  ? 2
+                                                      : 3) &
+                         1;
+        to.store<uint8_t>(answers);
+    } else if (job.op == QUANT_DEQUANTIZE) {
+        to.store<float>(a);
+    } else if (to.dtype == OM_UINT8) {
+        quantize<uint8_t>(to, coding, a);
+    } else if (to.dtype == OM_INT8) {
+        quantize<int8_t>(to, coding, a);
+    } else {
+        quantize<int32_t>(to, coding, a);
+    }
+}
+
+/* The quad of an operand that starts at a row and a column, and runs along either. */
+DEVICE Quad quad_at(const Job &job, int operand, int64_t offset, int64_t row, int64_t column,
+                    bool turned) {
+    const bool inside = row < job.rows.length && column < job.columns.length;
+    if (inside)
+        offset += row * job.rows.step[operand] + column * job.columns.step[operand];
+    return {job.operands[operand].data + offset,
+            turned ? job.rows.step[operand] : job.columns.step[operand],
+            !inside ? 0 : quad_count(turned ? job.rows.length - row : job.columns.length - column),
+            job.operands[operand].dtype};
+}
+
+KERNEL(run_rows, Job) {
+#pragma unroll 1
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t rest = item_index(round, ROUNDS);
+        const int64_t column = job.across.take(rest) * QUAD, row = job.down.take(rest);
+        if (rest >= job.outer.count)
+            return;
+        const Offsets<QUANT_OPERANDS> start = job.outer.at(rest);
+        float a[QUAD], b[QUAD] = {job.scalar, job.scalar, job.scalar, job.scalar};
+        read_values(job, QUANT_A, quad_at(job, QUANT_A, start.of[QUANT_A], row, column, false), a);
+        if (job.operands[QUANT_B].data)
+            read_values(job, QUANT_B, quad_at(job, QUANT_B, start.of[QUANT_B], row, column, false),
+                        b);
+        write_results(job, quad_at(job, QUANT_OUT, start.of[QUANT_OUT], row, column, false), a, b);
+    }
+}
+
+/* Each operand crosses a tile in shared memory in the direction that is contiguous for it. */
+KERNEL(run_tiles, Job) {
+    __shared__ float tiles[2][SIDE][SIDE + 1];
+    int64_t rest = block_index();
+    const int64_t left = job.across.take(rest) * SIDE, top = job.down.take(rest) * SIDE;
+    const Offsets<QUANT_OPERANDS> start = job.outer.at(rest);
+    const int line = thread_index() / (SIDE / QUAD), first = thread_index() % (SIDE / QUAD) * QUAD;
+    float values[2][QUAD];
+#pragma unroll
+    for (int input = 0; input < 2; input++) {
+        const int operand = QUANT_A + input;
+        const bool turned = job.operands[operand].turned, present = job.operands[operand].data;
+        const int row = turned ? first : line, column = turned ? line : first;
+        if (present)
+            read_values(job, operand,
+                        quad_at(job, operand, start.of[operand], top + row, left + column, turned),
+                        values[input]);
+#pragma unroll
+        for (int k = 0; k < QUAD; k++)
+            tiles[input][row + (turned ? k : 0)][column + (turned ? 0 : k)] =
+                present ? values[input][k] : job.scalar;
+    }
+    __syncthreads();
+    const bool turned = job.operands[QUANT_OUT].turned;
+    const int row = turned ? first : line, column = turned ? line : first;
+#pragma unroll
+    for (int input = 0; input < 2; input++)
+#pragma unroll
+        for (int k = 0; k < QUAD; k++)
+            values[input][k] = tiles[input][row + (turned ? k : 0)][column + (turned ? 0 : k)];
+    write_results(job,
+                  quad_at(job, QUANT_OUT, start.of[QUANT_OUT], top + row, left + column, turned),
+                  values[0], values[1]);
+}
+
+} // namespace
+
+om_status quant(om_place place, const quant_problem *problem) {
+    enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
+    static const int holds[] = {
+        EQUAL, LESS | GREATER | UNORDERED, LESS, GREATER, LESS | EQUAL, GREATER | EQUAL};
+    const quant_loop &loop = problem->loop;
+    Job job = {};
+    job.op = problem->op;
+    job.holds = holds[problem->comparison];
+    job.scalar = problem->scalar;
+    job.columns = loop.axes[0];
+    job.rows = loop.axes[1];
+    bool tiled = false;
+    for (int k = 0; k < QUANT_OPERANDS; k++) {
+        const bool turned = loop.size[k] && om_abs(job.rows.step[k]) == loop.size[k] &&
+                            om_abs(job.columns.step[k]) > loop.size[k];
+        job.operands[k] = {loop.size[k] ? loop.data[k] : nullptr, problem->dtypes[k],
+                           problem->codings[k], turned};
+        tiled |= turned && om_min(job.rows.length, job.columns.length) >= SIDE / 4;
+    }
+    for (const quant_axis *axis = loop.axes + 2; axis < loop.axes + loop.rank; axis++)
+        job.outer.add(axis->length, {{axis->step[0], axis->step[1], axis->step[2]}});
+    job.across = Divisor(om_ceil_div(job.columns.length, tiled ? SIDE : QUAD));
+    job.down = Divisor(om_ceil_div(job.rows.length, tiled ? SIDE : 1));
+    const int64_t items = job.across.value * job.down.value * job.outer.count;
+    return tiled ? launch(place, run_tiles, items, job)
+                 : launch(place, run_rows, om_ceil_div(items, THREADS * ROUNDS), job);
+}
+
+} // namespace om

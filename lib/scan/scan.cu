@@ -1,0 +1,313 @@
+/* Cumulative sums on the GPU, in 64 bits. The layout alone fixes the grouping of the additions, so
+ * every run gives the same bits. */
+#include "cuda/elements.cuh"
+#include "cuda/walk.cuh"
+#include "scan/look_back.cuh"
+
+extern "C" {
+#include "core/dtype.h"
+#include "scan/problem.h"
+}
+
+namespace om {
+namespace {
+
+constexpr int IN = 0, OUT = 1;
+constexpr int ROUNDS = 4;                    /* quads that a thread has in flight along a line */
+constexpr int SHORT_LINE = LANES * QUAD;     /* one round of one warp */
+constexpr int STRETCH = ROUNDS * SHORT_LINE; /* what a warp takes of a longer line */
+constexpr int ROWS = 8; /* quads that a thread has in flight down its columns */
+
+struct Job {
+    char *in, *out;
+    om_dtype in_dtype, out_dtype;
+    bool exclusive;
+    scan_dim axis;
+    Walk<2> lines; /* or, across lines, what lies outside `lanes` */
+    int team;      /* the threads or warps that share a line; across lines, the threads abreast */
+    Divisor parts; /* that a line is cut into, each a block's */
+
+    Slot *slots;
+    int64_t slots_per_line;
+
+    scan_dim lanes;
+    Divisor quads; /* of the lanes */
+    int64_t part_length;
+    void *totals; /* of each part of each lane */
+};
+
+template <class InType, class OutType, class SumType> struct Types {
+    using In = InType;
+    using Out = OutType;
+    using Sum = SumType;
+};
+
+/* The sum over the earlier threads of a team whose members lie `spacing` lanes apart. `place`
+ * counts lanes from its first, and `width` is its reach. `value` becomes the sum up to here. */
+template <class Sum> DEVICE Sum scan_lanes(Sum &value, int place, int width, int spacing = 1) {
+    for (int distance = spacing; distance < width; distance *= 2) {
+        const Sum earlier = __shfl_up_sync(ALL_LANES, value, distance);
+        value = place >= distance ? earlier + value : value;
+    }
+    const Sum before = __shfl_up_sync(ALL_LANES, value, spacing % LANES);
+    return place >= spacing ? before : 0;
+}
+
+/* Adds `value` to `running`, and replaces it by its result. */
+template <class Sum> DEVICE void advance(const Job &job, Sum &running, Sum &value) {
+    const Sum before = running;
+    running += value;
+    value = job.exclusive ? before : running;
+}
+
+/* Four neighbours on a line. */
+template <class T> struct Run {
+    using Sum = typename T::Sum;
+    Sum values[QUAD];
+    int64_t out;
+    int count;
+
+    METHOD void load(const Job &job, int64_t line, Offsets<2> start, int64_t first) {
+        count = line < job.lines.count ? quad_count(job.axis.length - first) : 0;
+        first = count > 0 ? first : 0;
+        out = start.of[OUT] + first * job.axis.out;
+        const Quad from = {job.in + start.of[IN] + first * job.axis.in, job.axis.in, count,
+                           job.in_dtype};
+        from.load<typename T::In>(values);
+    }
+
+    METHOD Sum total() const {
+        return values[0] + values[1] + values[2] + values[3];
+    }
+
+    METHOD void store(const Job &job, Sum running) {
+#pragma unroll
+        for (int k = 0; k < QUAD; k++)
+            advance(job, running, values[k]);
+        const Quad to = {job.out + out, job.axis.out, count, job.out_dtype};
+        to.store<typename T::Out>(values);
+    }
+};
+
+DEVICE Offsets<2> start_of(const Job &job, int64_t line) {
+    return job.lines.at(least_of(line, job.lines.count - 1));
+}
+
+template <class T> KERNEL(scan_short_lines, Job) {
+    const int place = thread_index() & (job.team - 1), shift = __ffs(job.team) - 1;
+    Run<T> runs[ROUNDS];
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+        const int64_t line = item_index(round, ROUNDS) >> shift;
+        runs[round].load(job, line, start_of(job, line), place * QUAD);
+    }
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+        typename T::Sum total = runs[round].total();
+        runs[round].store(job, scan_lanes(total, place, job.team));
+    }
+}
+
+/* A team of warps takes a line, or a block takes one part of it. */
+template <class T> KERNEL(scan_long_lines, Job) {
+    using Sum = typename T::Sum;
+    __shared__ Sum warp_totals[WARPS], earlier_parts;
+    const int lane = thread_index() % LANES, warp = thread_index() / LANES;
+    const int member = warp & (job.team - 1);
+    int64_t line = (block_index() * WARPS + warp) >> (__ffs(job.team) - 1);
+    const int64_t part = job.parts.take(line), first = (part * WARPS + member) * STRETCH;
+    const Offsets<2> start = start_of(job, line);
+    Run<T> runs[ROUNDS];
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++)
+        runs[round].load(job, line, start, first + round * SHORT_LINE + lane * QUAD);
+    Sum before[ROUNDS], so_far = 0;
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+        Sum total = runs[round].total();
+        before[round] = so_far + scan_lanes(total, lane, LANES);
+        so_far += __shfl_sync(ALL_LANES, total, LANES - 1);
+    }
+    if (lane == 0)
+        warp_totals[warp] = so_far;
+    __syncthreads();
+
+    Sum offset = 0;
+    if (job.parts.value > 1) {
+        if (warp == 0) {
+            const Sum own = warp_total<Sum>(lane < WARPS ? warp_totals[lane] : 0);
+            const Sum earlier =
+                look_back(job.slots + line * job.slots_per_line, part, job.parts.value, own);
+            if (lane == 0)
+                earlier_parts = earlier;
+        }
+        __syncthreads();
+        offset = earlier_parts;
+    }
+    for (int other = warp - member; other < warp; other++)
+        offset += warp_totals[other];
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++)
+        runs[round].store(job, offset + before[round]);
+}
+
+/* Given each thread's sums, finds those of the threads above it, and adds all to `carry`. */
+template <class Sum>
+DEVICE void scan_down(int abreast, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&carry)[QUAD]) {
+    __shared__ Sum band_totals[QUAD][THREADS];
+    const int band = greatest_of(abreast, LANES), column = thread_index() & (abreast - 1);
+    const int place = thread_index() & (band - 1), own_band = thread_index() - place;
+    __syncthreads();
+#pragma unroll
+    for (int k = 0; k < QUAD; k++) {
+        above[k] = scan_lanes(sums[k], place, LANES, abreast);
+        if (place >= band - abreast)
+            band_totals[k][own_band + column] = sums[k];
+    }
+    __syncthreads();
+    for (int other = 0; other < THREADS; other += band) {
+#pragma unroll
+        for (int k = 0; k < QUAD; k++) {
+            above[k] = other == own_band ? carry[k] + above[k] : above[k];
+            carry[k] += band_totals[k][other + column];
+        }
+    }
+}
+
+/* Threads lie abreast over neighbouring lines, four each, and the others below them. Without an
+ * output, this only notes the total of each part. */
+template <class T> KERNEL(scan_across_lines, Job) {
+    using Sum = typename T::Sum;
+    const int deep = THREADS / job.team, depth = thread_index() / job.team;
+    const int64_t all_quads = job.lines.count * job.quads.value;
+    int64_t strip = block_index();
+    const int64_t part = job.parts.take(strip);
+    const int64_t quad = strip * job.team + thread_index() % job.team;
+    int64_t outer = least_of(quad, all_quads - 1);
+    const int64_t lane = job.quads.take(outer) * QUAD;
+    const int width = quad < all_quads ? quad_count(job.lanes.length - lane) : 0;
+    const Offsets<2> start = job.lines.at(outer);
+    const int64_t in = start.of[IN] + lane * job.lanes.in,
+                  out = start.of[OUT] + lane * job.lanes.out;
+    Sum *totals = static_cast<Sum *>(job.totals), carry[QUAD] = {}, above[QUAD];
+
+    if (job.out && part > 0) {
+        Sum sums[QUAD] = {};
+        for (int64_t earlier = depth; earlier < part && width > 0; earlier += deep)
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                sums[k] += totals[(earlier * all_quads + quad) * QUAD + k];
+        scan_down(job.team, sums, above, carry);
+    }
+    const int64_t end = least_of((part + 1) * job.part_length, job.axis.length);
+    for (int64_t top = part * job.part_length; top < end; top += deep * ROWS) {
+        const int64_t first = top + depth * ROWS;
+        Sum values[ROWS][QUAD], sums[QUAD] = {};
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            const Quad from = {job.in + in + least_of(first + row, end - 1) * job.axis.in,
+                               job.lanes.in, first + row < end ? width : 0, job.in_dtype};
+            from.load<typename T::In>(values[row]);
+        }
+#pragma unroll
+        for (int k = 0; k < ROWS * QUAD; k++)
+            sums[k % QUAD] += values[k / QUAD][k % QUAD];
+        scan_down(job.team, sums, above, carry);
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            if (!job.out || first + row >= end)
+                continue;
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                advance(job, above[k], values[row][k]);
+            const Quad to = {job.out + out + (first + row) * job.axis.out, job.lanes.out, width,
+                             job.out_dtype};
+            to.store<typename T::Out>(values[row]);
+        }
+    }
+#pragma unroll
+    for (int k = 0; k < QUAD; k++)
+        if (!job.out && depth == 0 && width > 0)
+            totals[(part * all_quads + quad) * QUAD + k] = carry[k];
+}
+
+template <class T> om_status run_along(om_place place, Job &job) {
+    if (job.axis.length <= SHORT_LINE) {
+        job.team = power_of_two_from(om_ceil_div(job.axis.length, QUAD), LANES);
+        return launch(place, scan_short_lines<T>,
+                      om_ceil_div(job.lines.count * job.team, THREADS * ROUNDS), job);
+    }
+    job.team = power_of_two_from(om_ceil_div(job.axis.length, STRETCH), WARPS);
+    job.parts = Divisor(om_ceil_div(job.axis.length, WARPS * STRETCH));
+    job.slots_per_line = slots_for(job.parts.value);
+    Scratch scratch(place);
+    if (const int64_t slots = job.lines.count * job.slots_per_line) {
+        OM_TRY(scratch.take(slots, &job.slots));
+        OM_TRY(clear(place, job.slots, (size_t)slots * sizeof(Slot)));
+    }
+    return launch(place, scan_long_lines<T>,
+                  om_ceil_div(job.lines.count * job.parts.value * job.team, WARPS), job);
+}
+
+template <class T> om_status run_across(om_place place, Job &job) {
+    /* Constants, not the device's own figures, on which no result may depend. */
+    constexpr int LEAST_ABREAST = 8, ENOUGH_BLOCKS = 256, BLOCKS_IF_CUT = 1024;
+    job.quads = Divisor(om_ceil_div(job.lanes.length, QUAD));
+    const int64_t quads = job.lines.count * job.quads.value;
+    job.team = power_of_two_from(quads, LEAST_ABREAST);
+    while (
+        job.team < THREADS && job.team < quads &&
+        (THREADS / job.team / 2 * ROWS >= job.axis.length || quads / job.team >= 2 * BLOCKS_IF_CUT))
+        job.team *= 2;
+    const int64_t strips = om_ceil_div(quads, job.team), step = THREADS / job.team * ROWS;
+    const int64_t wanted = strips < ENOUGH_BLOCKS ? BLOCKS_IF_CUT / strips : 1;
+    job.part_length = om_round_up(om_max(om_ceil_div(job.axis.length, wanted), 2 * step), step);
+    job.parts = Divisor(om_ceil_div(job.axis.length, job.part_length));
+    Scratch scratch(place);
+    if (job.parts.value > 1) {
+        typename T::Sum *totals;
+        OM_TRY(scratch.take(job.parts.value * quads * QUAD, &totals));
+        job.totals = totals;
+        Job summing = job;
+        summing.out = nullptr;
+        OM_TRY(launch(place, scan_across_lines<T>, strips * job.parts.value, summing));
+    }
+    return launch(place, scan_across_lines<T>, strips * job.parts.value, job);
+}
+
+template <class In, class Out, class Sum> om_status run(om_place place, Job &job) {
+    return job.lanes.length ? run_across<Types<In, Out, Sum>>(place, job)
+                            : run_along<Types<In, Out, Sum>>(place, job);
+}
+
+} // namespace
+
+om_status scan(om_place place, const scan_problem *problem, void *out, const void *in) {
+    const om_dtype from = problem->in_dtype, to = problem->out_dtype;
+    Job job = {};
+    job.in = const_cast<char *>(static_cast<const char *>(in)) + problem->in_start;
+    job.out = static_cast<char *>(out) + problem->out_start;
+    job.in_dtype = from;
+    job.out_dtype = to;
+    job.exclusive = problem->exclusive;
+    job.axis = problem->axis;
+    const bool across =
+        problem->rank > 0 && (job.axis.length == 1 || problem->dims[0].out < om_abs(job.axis.out));
+    if (across)
+        job.lanes = problem->dims[0];
+    for (int k = across; k < problem->rank; k++)
+        job.lines.add(problem->dims[k].length, {{problem->dims[k].in, problem->dims[k].out}});
+
+    if (from == to && to == OM_FLOAT32)
+        return run<float, float, double>(place, job);
+    if (from == to && to == OM_FLOAT64)
+        return run<double, double, double>(place, job);
+    if (from == to && to == OM_FLOAT16)
+        return run<__half, __half, double>(place, job);
+    if (from == OM_INT32 && to == OM_INT64)
+        return run<int32_t, int64_t, unsigned long long>(place, job);
+    return om_dtype_is_float(to) ? run<Any, Any, double>(place, job)
+                                 : run<Any, Any, unsigned long long>(place, job);
+}
+
+} // namespace om
