@@ -17,9 +17,10 @@ typedef struct py_view {
 bool py_view_input(py_view *view, PyObject *object, const char *name);
 bool py_view_writable(py_view *view, PyObject *object, const char *name);
 
-/* Views `out`; if that is null or None, a new C-contiguous NumPy array of this dtype and shape.
- * Returns a new reference to whichever it was: the function's result. */
-PyObject *py_view_output(py_view *view, PyObject *out, om_dtype dtype, int rank,
+/* Views `out`; if that is null or None, a new C-contiguous array of this dtype and shape:
+ * NumPy's, or on a GPU opmark's own. Returns a new reference to whichever it was: the function's
+ * result. */
+PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtype dtype, int rank,
                          const int64_t *shape);
 
 void py_view_release(py_view *view);
@@ -31,6 +32,8 @@ bool py_parse_double(PyObject *object, const char *name, double *value);
 bool py_parse_bool(PyObject *object, bool *value);
 /* A sequence of at most OM_MAX_RANK integers, or a single one. */
 bool py_parse_ints(PyObject *object, const char *name, int64_t *values, int *count);
+
+PyObject *py_tuple_of(const int64_t *values, int count);
 
 typedef struct py_signature {
     const char *function;

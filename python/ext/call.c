@@ -69,6 +69,16 @@ bool py_parse_ints(PyObject *object, const char *name, int64_t *values, int *cou
     return ok;
 }
 
+PyObject *py_tuple_of(const int64_t *values, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int k = 0; tuple && k < count; k++) {
+        PyObject *item = PyLong_FromLongLong(values[k]);
+        if (!item || PyTuple_SetItem(tuple, k, item) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 static bool place_keyword(const py_signature *signature, PyObject *keyword, PyObject *value,
                           PyObject **values) {
     int slot = 0;

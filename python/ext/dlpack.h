@@ -6,4 +6,7 @@
 /* Views an object that has __dlpack__. */
 bool py_view_dlpack(py_view *view, PyObject *object, const char *name, bool writable);
 
+/* A capsule for a tensor on a GPU, which keeps `owner` alive. */
+PyObject *py_export_dlpack(const om_tensor *tensor, PyObject *owner, bool versioned);
+
 #endif

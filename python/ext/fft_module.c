@@ -65,8 +65,8 @@ static PyObject *transform(PyObject *module, PyObject *const *args, Py_ssize_t c
     x.owner = out.owner = NULL;
     PyObject *result = NULL;
     if (py_view_input(&x, given[X], "x"))
-        result =
-            py_view_output(&out, given[OUT], result_dtype(x.tensor.dtype, spec.kind), rank, shape);
+        result = py_view_output(&out, given[OUT], x.tensor.device,
+                                result_dtype(x.tensor.dtype, spec.kind), rank, shape);
     if (result && !transform_into(&out.tensor, &x.tensor, &spec, rank, shape))
         Py_CLEAR(result);
     py_view_release(&x);

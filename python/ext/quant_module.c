@@ -58,6 +58,8 @@ static PyObject *wrap(PyObject *values, om_quantization quantization) {
 
 /* A NumPy view of a DLPack producer's memory spares every later call the exchange. */
 static PyObject *wrap_view(const py_view *view, PyObject *source, om_quantization quantization) {
+    if (view->tensor.device.kind != OM_DEVICE_CPU)
+        return wrap(source, quantization);
     if (!PyCapsule_CheckExact(view->owner))
         return wrap(view->owner, quantization);
     PyObject *numpy = PyImport_ImportModule("numpy");
@@ -166,7 +168,7 @@ static bool view_codes(py_view *view, PyObject *object, const char *name) {
 static bool view_reals(py_view *view, PyObject *x) {
     if (!py_view_input(view, x, "x"))
         return false;
-    if (view->tensor.dtype > OM_UINT64)
+    if (view->tensor.dtype > OM_UINT64 || view->tensor.device.kind != OM_DEVICE_CPU)
         return true;
     PyObject *source = Py_NewRef(PyCapsule_CheckExact(view->owner) ? x : view->owner);
     py_view_release(view);
@@ -201,7 +203,8 @@ static PyObject *quantize(PyObject *module, PyObject *const *args, Py_ssize_t co
         parse_code_type(given[DTYPE], &dtype) &&
         parse_quantization(given[SCALE], given[ZERO_POINT], dtype, &quantization) &&
         view_reals(&x, given[X]))
-        codes = py_view_output(&out, given[OUT], dtype, x.tensor.rank, x.tensor.shape);
+        codes =
+            py_view_output(&out, given[OUT], x.tensor.device, dtype, x.tensor.rank, x.tensor.shape);
     if (codes && check_code_type(&out.tensor, dtype)) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(&x.tensor));
         if (py_end_call(thread, om_quantize(&x.tensor, quantization, &out.tensor)))
@@ -222,7 +225,8 @@ static PyObject *dequantize(PyObject *module, PyObject *const *args, Py_ssize_t 
     py_view q, out;
     q.owner = out.owner = NULL;
     if (py_parse_call(&signature, args, count, keywords, given) && view_codes(&q, given[Q], "q"))
-        result = py_view_output(&out, given[OUT], OM_FLOAT32, q.tensor.rank, q.tensor.shape);
+        result = py_view_output(&out, given[OUT], q.tensor.device, OM_FLOAT32, q.tensor.rank,
+                                q.tensor.shape);
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(&q.tensor));
         if (!py_end_call(thread, om_dequantize(&q.tensor, quantization_of(given[Q]), &out.tensor)))
@@ -241,7 +245,7 @@ static PyObject *compare_tensors(om_comparison comparison, const om_tensor *a,
     py_view b, out;
     b.owner = out.owner = NULL;
     if (view_codes(&b, other, "b") && py_check(om_qcompare_shape(a, &b.tensor, &rank, shape)))
-        result = py_view_output(&out, given, OM_BOOL, rank, shape);
+        result = py_view_output(&out, given, a->device, OM_BOOL, rank, shape);
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(&out.tensor));
         if (!py_end_call(thread, om_qcompare(comparison, a, quantization, &b.tensor,
@@ -275,7 +279,7 @@ static PyObject *compare_scalar(om_comparison comparison, const om_tensor *a,
     py_view out;
     out.owner = NULL;
     if (parse_scalar(other, &b))
-        result = py_view_output(&out, given, OM_BOOL, a->rank, a->shape);
+        result = py_view_output(&out, given, a->device, OM_BOOL, a->rank, a->shape);
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(a));
         if (!py_end_call(thread,

@@ -34,11 +34,11 @@ typedef struct shape {
 } shape;
 
 /* Views `out`, which must agree with whichever of `expected` and `dtype_object` is given. */
-static PyObject *view_result(py_view *view, PyObject *out, PyObject *dtype_object, om_dtype dtype,
-                             const shape *expected, bool shape_is_given) {
+static PyObject *view_result(py_view *view, PyObject *out, om_device device, PyObject *dtype_object,
+                             om_dtype dtype, const shape *expected, bool shape_is_given) {
     if (!py_parse_dtype(dtype_object, &dtype))
         return NULL;
-    PyObject *result = py_view_output(view, out, dtype, expected->rank, expected->lengths);
+    PyObject *result = py_view_output(view, out, device, dtype, expected->rank, expected->lengths);
     if (!result || !given(out))
         return result;
     const om_tensor *tensor = &view->tensor;
@@ -129,6 +129,7 @@ static PyObject *sample(const sampler *method, PyObject *self, PyObject *const *
     PyObject *size = values[arity], *dtype = values[arity + 1], *out = values[arity + 2];
 
     parameter parameters[2];
+    om_device device = {OM_DEVICE_CPU, 0};
     shape result_shape;
     result_shape.rank = 0;
     bool ok = py_parse_ints(size, "size", result_shape.lengths, &result_shape.rank);
@@ -139,13 +140,16 @@ static PyObject *sample(const sampler *method, PyObject *self, PyObject *const *
         p->integer = (om_int_param){NULL, 0};
         if (ok && k < arity)
             ok = parse_parameter(p, values[k], method->signature.names[k], method->of_integers);
+        if (ok && p->real.tensor)
+            device = p->real.tensor->device;
         if (ok && p->real.tensor && !given(size))
             broadcast_into(&result_shape, p->real.tensor);
     }
     py_view view;
     view.owner = NULL;
     PyObject *result =
-        ok ? view_result(&view, out, dtype, method->dtype, &result_shape, given(size)) : NULL;
+        ok ? view_result(&view, out, device, dtype, method->dtype, &result_shape, given(size))
+           : NULL;
     if (result && !draw(self, method, parameters, &view.tensor))
         Py_CLEAR(result);
     py_view_release(&view);
@@ -216,11 +220,11 @@ static PyObject *categorical(PyObject *self, PyObject *const *args, Py_ssize_t c
         py_parse_bool(values[LOG_PROB], &wants_logs) &&
         py_view_input(&probs, values[PROBS], "probs") &&
         shape_of_draws(&probs.tensor, values[SIZE], &result_shape))
-        draws = view_result(&out, values[OUT], values[DTYPE], OM_INT64, &result_shape,
-                            given(values[SIZE]));
+        draws = view_result(&out, values[OUT], probs.tensor.device, values[DTYPE], OM_INT64,
+                            &result_shape, given(values[SIZE]));
     if (draws && wants_logs)
-        logs = py_view_output(&log_out, values[LOG_PROB_OUT], float_like(&probs.tensor),
-                              out.tensor.rank, out.tensor.shape);
+        logs = py_view_output(&log_out, values[LOG_PROB_OUT], probs.tensor.device,
+                              float_like(&probs.tensor), out.tensor.rank, out.tensor.shape);
     else if (draws && given(values[LOG_PROB_OUT]))
         PyErr_SetString(PyExc_ValueError, "log_prob_out needs log_prob=True");
     if (draws && !PyErr_Occurred()) {
@@ -254,7 +258,8 @@ static PyObject *categorical_backward(PyObject *module, PyObject *const *args, P
     }
     const om_tensor *grad = &views[0].tensor, *probs = &views[1].tensor;
     if (ok)
-        result = py_view_output(&views[3], values[3], float_like(probs), probs->rank, probs->shape);
+        result = py_view_output(&views[3], values[3], probs->device, float_like(probs), probs->rank,
+                                probs->shape);
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(grad) + om_tensor_elements(probs));
         if (!py_end_call(thread, om_random_categorical_backward(grad, probs, &views[2].tensor,

@@ -46,7 +46,8 @@ static PyObject *cumsum(PyObject *module, PyObject *const *args, Py_ssize_t coun
     PyObject *result = NULL;
     if (py_view_input(&x, given[X], "x")) {
         const om_dtype dtype = asked == OM_DTYPE_COUNT ? default_dtype(x.tensor.dtype) : asked;
-        result = py_view_output(&out, given[OUT], dtype, x.tensor.rank, x.tensor.shape);
+        result =
+            py_view_output(&out, given[OUT], x.tensor.device, dtype, x.tensor.rank, x.tensor.shape);
     }
     if (result && !scan_into(&out.tensor, &x.tensor, asked, axis, flags))
         Py_CLEAR(result);

@@ -53,7 +53,8 @@ static PyObject *run_grid(grid_function *function, const py_view *in, PyObject *
         return NULL;
     py_view out;
     out.owner = NULL;
-    PyObject *result = py_view_output(&out, options[1], in->tensor.dtype, rank, shape);
+    PyObject *result =
+        py_view_output(&out, options[1], in->tensor.device, in->tensor.dtype, rank, shape);
     /* The shape of an affine grid is read from the output alone. */
     for (int axis = 1; result && function == om_affine_grid && axis < 3; axis++) {
         if (out.tensor.rank == rank && out.tensor.shape[axis] != shape[axis]) {
@@ -173,7 +174,7 @@ static PyObject *bilinear_sample(PyObject *module, PyObject *const *args, Py_ssi
     const om_tensor *x = &call.x.tensor, *grid = &call.grid.tensor;
     if (parse_sampling(&call, values))
         result =
-            py_view_output(&out, values[4], x->dtype, 4,
+            py_view_output(&out, values[4], x->device, x->dtype, 4,
                            (int64_t[]){x->shape[0], x->shape[1], grid->shape[1], grid->shape[2]});
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(&out.tensor));
@@ -213,9 +214,9 @@ static PyObject *bilinear_sample_backward(PyObject *module, PyObject *const *arg
     const om_tensor *x = &call.x.tensor, *grid = &call.grid.tensor;
     if (parse_sampling(&call, values + 1) && py_view_input(&grad, values[0], "grad") &&
         parse_out_pair(values[5], outs))
-        for_x = py_view_output(&grad_x, outs[0], x->dtype, 4, x->shape);
+        for_x = py_view_output(&grad_x, outs[0], x->device, x->dtype, 4, x->shape);
     if (for_x)
-        for_grid = py_view_output(&grad_grid, outs[1], x->dtype, 4, grid->shape);
+        for_grid = py_view_output(&grad_grid, outs[1], x->device, x->dtype, 4, grid->shape);
     if (for_grid) {
         PyThreadState *thread =
             py_begin_call(om_tensor_elements(&grad.tensor) + om_tensor_elements(x));

@@ -40,7 +40,8 @@ static PyObject *transpose(PyObject *module, PyObject *const *args, Py_ssize_t c
     if (py_parse_call(&signature, args, count, keywords, values) &&
         py_view_input(&x, values[X], "x") && parse_perm(values[PERM], x.tensor.rank, axes, &perm) &&
         py_check(om_transpose_shape(shape, &x.tensor, perm)))
-        result = py_view_output(&out, values[OUT], x.tensor.dtype, x.tensor.rank, shape);
+        result = py_view_output(&out, values[OUT], x.tensor.device, x.tensor.dtype, x.tensor.rank,
+                                shape);
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(&x.tensor));
         if (!py_end_call(thread, om_transpose(&out.tensor, &x.tensor, perm)))

@@ -132,10 +132,24 @@ static PyArray_Descr *bfloat16_descr(void) {
     return descr;
 }
 
-PyObject *py_view_output(py_view *view, PyObject *out, om_dtype dtype, int rank,
+static PyObject *new_on_gpu(py_view *view, int device, om_dtype dtype, int rank,
+                            const int64_t *shape) {
+    PyObject *module = PyImport_ImportModule("opmark.cuda");
+    PyObject *array = module ? PyObject_CallMethod(module, "empty", "Nsi", py_tuple_of(shape, rank),
+                                                   om_dtype_name(dtype), device)
+                             : NULL;
+    Py_XDECREF(module);
+    if (array && !py_view_writable(view, array, "out"))
+        Py_CLEAR(array);
+    return array;
+}
+
+PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtype dtype, int rank,
                          const int64_t *shape) {
     if (out && out != Py_None)
         return py_view_writable(view, out, "out") ? Py_NewRef(out) : NULL;
+    if (device.kind == OM_DEVICE_CUDA)
+        return new_on_gpu(view, device.index, dtype, rank, shape);
     PyArray_Descr *descr =
         dtype == OM_BFLOAT16 ? bfloat16_descr() : PyArray_DescrFromType(type_numbers[dtype]);
     if (!descr)

@@ -1,6 +1,6 @@
 """Fast tensor kernels for anything with the buffer protocol or DLPack."""
 
-from . import fft, random
+from . import cuda, fft, random
 from ._core import __version__, get_isa, get_num_threads, set_num_threads
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
@@ -21,6 +21,7 @@ __all__ = [
     "affine_grid_backward",
     "bilinear_sample",
     "bilinear_sample_backward",
+    "cuda",
     "cumsum",
     "dequantize",
     "eq",

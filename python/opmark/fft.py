@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from . import cuda
 from ._fft import clear_cache, transform
+from ._transpose import transpose
 
 if TYPE_CHECKING:
     from ._typing import Array, Input
@@ -58,9 +60,11 @@ class _AxisError(ValueError, IndexError):
     """SciPy raises the one or the other, depending on the function."""
 
 
-def _as_floats(x: Any) -> Array:
-    """Integers and objects become float64, and 16-bit floats float32."""
+def _as_floats(x: Any) -> Any:
+    """On the CPU, integers and objects become float64, and 16-bit floats float32."""
     if type(x) is not np.ndarray:
+        if cuda.is_on_gpu(x):
+            return cuda.asarray(x)
         is_foreign = hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)
         x = np.from_dlpack(x) if is_foreign else np.asarray(x)
     array: Array = x
@@ -102,6 +106,15 @@ def _axes_and_lengths(x: Array, s: Integers, axes: Integers) -> tuple[list[int],
     return listed, [x.shape[a] if n == -1 else n for a, n in zip(listed, lengths, strict=True)]
 
 
+def _resized_on_gpu(x: cuda.Array, shape: list[int]) -> cuda.Array:
+    x = x.corner(shape)
+    if list(x.shape) == shape:
+        return x
+    padded = cuda.zeros(shape, x.dtype, x.device)
+    transpose(x, range(x.ndim), out=padded.corner(x.shape))
+    return padded
+
+
 def _resized(x: Array, shape: list[int]) -> Array:
     """Cuts each axis, as a view, or pads it with zeros, as a copy."""
     common = tuple(slice(min(pair)) for pair in zip(x.shape, shape, strict=True))
@@ -126,7 +139,7 @@ def _thread_limit(workers: int) -> int:
 
 def _run(
     family: _Family,
-    x: Array,
+    x: Any,
     axes: list[int],
     lengths: list[int] | None,
     norm: Norm,
@@ -139,12 +152,13 @@ def _run(
         raise NotImplementedError("plan must be None: plans are made and cached by themselves")
     if norm not in _NORMS:
         raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
-    if x.dtype.kind == "c":
+    on_gpu = isinstance(x, cuda.Array)
+    if x.dtype.startswith("complex") if on_gpu else x.dtype.kind == "c":
         if kind == _REAL_TO_HALF:
             raise TypeError("x must be a real sequence")
     elif kind == _COMPLEX:
         kind = _REAL_TO_FULL
-    elif kind == _HALF_TO_REAL:
+    elif kind == _HALF_TO_REAL and not on_gpu:
         x = x.astype(np.result_type(x.dtype, np.complex64))
 
     shape, last = list(x.shape), axes[-1]
@@ -161,7 +175,7 @@ def _run(
     half = shape.copy()
     half[last] = shape[last] // 2 + 1
     if lengths is not None:
-        x = _resized(x, half if kind == _HALF_TO_REAL else shape)
+        x = (_resized_on_gpu if on_gpu else _resized)(x, half if kind == _HALF_TO_REAL else shape)
     threads = 0 if workers is None else _thread_limit(workers)
     result_shape = half if kind == _REAL_TO_HALF else shape
     return transform(x, result_shape, axes, kind, direction, _NORMS[norm], threads, out)
@@ -249,7 +263,7 @@ def _many_axes(name: str, family: _Family, default_axes: Integers) -> _ManyAxes:
             return _run(family, array, listed, lengths, norm, workers, plan, out)
         if family.kind != _COMPLEX or out is not None:
             raise ValueError("at least 1 axis must be transformed")
-        return array.copy()
+        return transpose(array, range(array.ndim))
 
     _describe(function, name, f"{family.summary}, along several axes.", "`s` holds the lengths")
     return function
