@@ -6,18 +6,23 @@
 #include <opmark/core.h>
 #include <stdio.h>
 
+#include "gpu/gpu.h"
+
 enum { BACKEND_MAX_TENSORS = 4 };
 
 typedef struct backend_op backend_op;
 
-/* One case, loaded in a worker. Inputs change between calls; with out=fresh, so do the outputs'
- * addresses. */
+/* One case, loaded in a worker. The tensors' values and addresses change between calls. */
 typedef struct backend_call {
     const backend_op *op;
     const json_t *params; /* all of them, defaults included */
     om_tensor inputs[BACKEND_MAX_TENSORS], outputs[BACKEND_MAX_TENSORS];
+    int input_count, output_count;
     int threads;
+    om_device device;
+    const gpu_tools *gpu; /* null on the CPU */
     uint64_t seed;
+    bool unsupported; /* what a false return means, rather than a failure; set during `prepare` */
     union {
         max_align_t alignment;
         unsigned char bytes[4096];
@@ -36,13 +41,17 @@ struct backend_op {
 };
 
 typedef struct backend_start {
+    om_device device;
     int threads;    /* asked for; the backend changes it if another count is in force */
     char text[256]; /* the backend's version, or why it cannot start */
 } backend_start;
 
+typedef enum backend_devices { CPU_ONLY, GPU_ONLY, CPU_OR_GPU } backend_devices;
+
 typedef struct backend {
     bool (*start)(backend_start *start);
     const backend_op *ops; /* ends with an empty entry */
+    backend_devices devices;
 } backend;
 
 /* The call's state, as a pointer to the backend's own type. */

@@ -72,8 +72,9 @@ static bool run_compare(backend_call *call) {
     const quant_state *state = BACKEND_STATE(call, quant_state);
     const om_tensor *a = &call->inputs[0], *b = &call->inputs[1], *out = &call->outputs[0];
     const om_comparison which = (om_comparison)call->op->variant;
-    return succeeded(call, b->data ? om_qcompare(which, a, state->a, b, state->b, out)
-                                   : om_qcompare_scalar(which, a, state->a, state->scalar, out));
+    return succeeded(call, call->input_count > 1
+                               ? om_qcompare(which, a, state->a, b, state->b, out)
+                               : om_qcompare_scalar(which, a, state->a, state->scalar, out));
 }
 
 static bool run_quantize(backend_call *call) {
@@ -142,17 +143,22 @@ static bool prepare_sample(backend_call *call) {
     if (call->op->variant != EXPONENTIAL)
         return true;
     const om_tensor *rates = &call->inputs[0];
-    state->scales = om_alloc((size_t)rates->shape[0] * om_dtype_size(rates->dtype));
-    state->columns[0].data = state->scales;
-    return state->scales || BACKEND_REFUSE(call, "out of memory");
+    const size_t bytes = (size_t)rates->shape[0] * om_dtype_size(rates->dtype);
+    if (call->gpu ? call->gpu->allocate(&state->scales, bytes) != NULL
+                  : !(state->scales = om_alloc(bytes)))
+        return BACKEND_REFUSE(call, "out of memory");
+    return true;
 }
 
 static void release_sample(backend_call *call) {
-    om_free(BACKEND_STATE(call, random_state)->scales);
+    (call->gpu ? call->gpu->release : om_free)(BACKEND_STATE(call, random_state)->scales);
 }
 
-static void invert(const om_tensor *rates, void *scales) {
-    if (rates->dtype == OM_FLOAT32)
+static void invert(const backend_call *call, const om_tensor *rates, void *scales) {
+    if (call->gpu)
+        call->gpu->reciprocals(scales, rates->data, (size_t)rates->shape[0],
+                               rates->dtype == OM_FLOAT32);
+    else if (rates->dtype == OM_FLOAT32)
         for (int64_t row = 0; row < rates->shape[0]; row++)
             ((float *)scales)[row] = 1 / ((const float *)rates->data)[row];
     else
@@ -164,8 +170,10 @@ static bool run_random(backend_call *call) {
     random_state *state = BACKEND_STATE(call, random_state);
     const struct distribution *is = &distributions[call->op->variant];
     const om_param *params = state->params;
+    state->columns[0].data = state->scales ? state->scales : call->inputs[0].data;
+    state->columns[1].data = call->inputs[1].data;
     if (state->scales)
-        invert(&call->inputs[0], state->scales);
+        invert(call, &call->inputs[0], state->scales);
     return succeeded(call, is->of_one
                                ? is->of_one(&state->rng, params[0], &call->outputs[0])
                                : is->of_two(&state->rng, params[0], params[1], &call->outputs[0]));
@@ -181,7 +189,7 @@ static bool run_multinomial(backend_call *call) {
     const om_tensor *out = call->outputs;
     return succeeded(call, om_random_categorical(&BACKEND_STATE(call, random_state)->rng,
                                                  &call->inputs[0], &out[0],
-                                                 out[1].data ? &out[1] : NULL));
+                                                 call->output_count > 1 ? &out[1] : NULL));
 }
 
 static bool run_multinomial_backward(backend_call *call) {
@@ -207,15 +215,19 @@ static bool prepare_spatial(backend_call *call) {
 /* (B, 2, H, W) seen as (B, H, W, 2). */
 static om_tensor as_points(const om_tensor *grid) {
     const int64_t *shape = grid->shape, *strides = grid->strides;
-    return (om_tensor){grid->data, grid->dtype, .rank = 4,
+    return (om_tensor){grid->data,
+                       grid->dtype,
+                       grid->device,
+                       .rank = 4,
                        .shape = {shape[0], shape[2], shape[3], 2},
                        .strides = {strides[0], strides[2], strides[3], strides[1]}};
 }
 
 /* (B, 6) seen as (B, 2, 3). */
 static om_tensor as_matrices(const om_tensor *rows) {
-    return (om_tensor){rows->data, rows->dtype, .rank = 3, .shape = {rows->shape[0], 2, 3},
-                       .strides = {6, 3, 1}};
+    return (om_tensor){
+        rows->data,          rows->dtype, rows->device, .rank = 3, .shape = {rows->shape[0], 2, 3},
+        .strides = {6, 3, 1}};
 }
 
 static bool run_grid(backend_call *call) {
@@ -292,7 +304,8 @@ static bool start(backend_start *start) {
         return false;
     }
     start->threads = om_get_num_threads();
-    snprintf(start->text, sizeof start->text, "%s (%s)", om_version(), om_isa_name(isa));
+    snprintf(start->text, sizeof start->text, "%s (%s)", om_version(),
+             start->device.kind == OM_DEVICE_CUDA ? "cuda" : om_isa_name(isa));
     return true;
 }
 
@@ -336,4 +349,9 @@ static const backend_op ops[] = {
     {0},
 };
 
-const backend opmark_backend = {start, ops};
+/* Built once more as a module, which calls whichever libopmark its worker has loaded. */
+#ifdef AS_MODULE
+OM_API const backend module_backend = {start, ops, CPU_OR_GPU};
+#else
+const backend opmark_backend = {start, ops, CPU_OR_GPU};
+#endif

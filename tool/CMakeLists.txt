@@ -13,17 +13,19 @@ list(FILTER sources EXCLUDE REGEX "/cli/main.c$")
 file(GLOB ops CONFIGURE_DEPENDS ops/*.c)
 file(GLOB natives CONFIGURE_DEPENDS ${root}/backends/*.c)
 file(GLOB modules CONFIGURE_DEPENDS ${root}/backends/modules/*.c)
+file(GLOB cuda_modules CONFIGURE_DEPENDS ${root}/backends/modules/cuda/*.cu)
 file(GLOB adapters CONFIGURE_DEPENDS ${root}/python/opmark/worker/adapters/[a-z]*)
 file(GLOB suites CONFIGURE_DEPENDS ${root}/suites/*.yaml)
 opmark_list_macro(op_list FOR_EACH_OP_FILE ${ops})
 opmark_list_macro(native_list FOR_EACH_NATIVE_BACKEND ${natives})
 opmark_list_macro(module_list FOR_EACH_MODULE_BACKEND ${modules})
+opmark_list_macro(cuda_list FOR_EACH_CUDA_BACKEND ${cuda_modules})
 list(TRANSFORM adapters REPLACE ".*/" "")
 list(TRANSFORM adapters REPLACE "_" "-")
 opmark_list_macro(adapter_list FOR_EACH_ADAPTER ${adapters})
 file(CONFIGURE OUTPUT ${generated}/op_files.h CONTENT "${op_list}")
 file(CONFIGURE OUTPUT ${generated}/backend_files.h
-     CONTENT "${native_list}${module_list}${adapter_list}")
+     CONTENT "${native_list}${module_list}${cuda_list}${adapter_list}")
 
 # Python imports the worker from a zip, under a name that cannot hide an installed opmark.
 set(worker_dir ${root}/python/opmark/worker)
@@ -50,7 +52,10 @@ include(${root}/cmake/Page.cmake)
 
 add_executable(opmark cli/main.c)
 target_link_libraries(opmark PRIVATE opmark_tool)
-set_target_properties(opmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The run path leads to libopmark_cuda.so.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(opmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                      BUILD_RPATH $ORIGIN INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}")
 if(SKBUILD)
   install(TARGETS opmark DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()

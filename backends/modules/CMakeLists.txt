@@ -1,7 +1,7 @@
 # Peers that need a library which may be absent. NAME.c becomes opmark-NAME.so, beside the command.
 function(opmark_module name)
   set(target opmark-${name})
-  add_library(${target} MODULE ${name}.c ${ARGN})
+  add_library(${target} MODULE ${ARGN})
   target_include_directories(${target} PRIVATE . .. ${PROJECT_SOURCE_DIR}/include
                                                ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/tool)
   target_compile_options(${target} PRIVATE -Wno-missing-field-initializers)
@@ -15,6 +15,11 @@ function(opmark_module name)
     install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_BINDIR})
   endif()
 endfunction()
+
+# The opmark backend without a library of its own, for -b opmark@libopmark.so.
+opmark_module(library ../opmark.c ${PROJECT_SOURCE_DIR}/tool/base/text.c
+              ${PROJECT_SOURCE_DIR}/tool/base/fault.c)
+target_compile_definitions(opmark-library PRIVATE AS_MODULE)
 
 # Both libraries' threads are OpenMP's.
 find_package(OpenMP COMPONENTS C)
@@ -33,7 +38,7 @@ if(NOT SKBUILD)
   pkg_check_modules(fftw IMPORTED_TARGET fftw3 fftw3f)
 endif()
 if(fftw_FOUND)
-  opmark_module(fftw ${spectral})
+  opmark_module(fftw fftw.c ${spectral})
   target_link_libraries(opmark-fftw PRIVATE fftw3_omp fftw3f_omp PkgConfig::fftw)
 endif()
 
@@ -59,7 +64,7 @@ endif()
 if(mkl_root)
   message(STATUS "The mkl backend uses ${mkl_library}")
   opmark_per_isa(mkl_passes mkl_pass_objects mkl/passes.c)
-  opmark_module(mkl mkl/fill.c mkl/laws.c mkl/search.c mkl/dfti.c ${spectral}
+  opmark_module(mkl mkl.c mkl/fill.c mkl/laws.c mkl/search.c mkl/dfti.c ${spectral}
                 ${mkl_pass_objects})
   target_include_directories(opmark-mkl SYSTEM PRIVATE ${mkl_root}/include)
   target_link_libraries(opmark-mkl PRIVATE ${mkl_library} dep::pthreadpool)

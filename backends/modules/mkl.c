@@ -66,7 +66,9 @@ static bool prepare(backend_call *call) {
 }
 
 static bool run(backend_call *call) {
-    const mkl_job *job = BACKEND_STATE(call, mkl_job);
+    mkl_job *job = BACKEND_STATE(call, mkl_job);
+    for (int k = 0; k < call->input_count; k++)
+        job->arrays[k] = call->inputs[k].data;
     const int status = mkl_fill(job, 0, job->rows * job->row_draws, call->outputs[0].data);
     return status >= 0 || BACKEND_REFUSE(call, "VSL failed with status %d", status);
 }

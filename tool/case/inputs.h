@@ -12,6 +12,12 @@ static inline uint64_t random_at(uint64_t seed, uint64_t position) {
     return bits ^ bits >> 31;
 }
 
+static inline uint64_t hash_text(uint64_t seed, const char *text) {
+    for (; *text; text++)
+        seed = random_at(seed, (unsigned char)*text);
+    return seed;
+}
+
 /* From [0, 1). */
 static inline double uniform_at(uint64_t seed, uint64_t position) {
     return (double)(int64_t)(random_at(seed, position) >> 11) * 0x1p-53;

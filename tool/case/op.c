@@ -9,13 +9,20 @@
 #define LIST(file) file##_ops,
 FOR_EACH_OP_FILE(DECLARE)
 
+static const op_def **registered;
+static size_t registered_count;
+
+void op_register(const op_def *op) {
+    *APPEND(registered, registered_count) = op;
+}
+
 const op_def *op_at(int index) {
     static const op_def *const files[] = {FOR_EACH_OP_FILE(LIST)};
     for (int file = 0; file < COUNT_OF(files); file++)
         for (const op_def *op = files[file]; op->name; op++)
             if (index-- == 0)
                 return op;
-    return NULL;
+    return (size_t)index < registered_count ? registered[index] : NULL;
 }
 
 /* Both searches first try the cheap way: large suites come here for every case. */

@@ -63,6 +63,7 @@ struct op_def {
     void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
     /* Compares the outputs with a reference that shares no code with the library. */
     void (*check)(const bench_case *c, readback *outputs, verdict *result);
+    bool dear_inputs; /* they can only be made whole, so they change only before a check */
 };
 
 /* The parameters that many operators share. */
@@ -73,6 +74,8 @@ struct op_def {
 #define GRAD_PARAM \
     { "grad", PARAM_CHOICE, "ones", NAMES("ones", "normal") }
 
+/* Adds a user's operator, which must outlive all cases. */
+void op_register(const op_def *op);
 /* Null after the last. */
 const op_def *op_at(int index);
 const op_def *op_find(const char *name, fault *why);

@@ -9,20 +9,32 @@ typedef enum backend_kind {
     BACKEND_MODULE,  /* native, built apart where its library is present */
     BACKEND_ADAPTER, /* a Python framework */
     BACKEND_PLUGIN,  /* the user's Python file */
+    BACKEND_C_PLUGIN,
+    BACKEND_REFEREE, /* no contender, but the definition in a user's operator file */
 } backend_kind;
 
 typedef struct backend_spec {
     backend_kind kind;
     char *label, *name; /* a plug-in's name is its path */
     char *python;       /* null unless the user chose one */
+    char *library;      /* likewise, a libopmark other than the command's own */
+    bool needs_gpu;
+    double slowdown; /* a share of its time that the worker is to add, for calibrating */
 } backend_spec;
 
 static inline bool backend_is_python(const backend_spec *spec) {
-    return spec->kind == BACKEND_ADAPTER || spec->kind == BACKEND_PLUGIN;
+    return spec->kind == BACKEND_ADAPTER || spec->kind == BACKEND_PLUGIN ||
+           spec->kind == BACKEND_REFEREE;
+}
+
+static inline bool backend_is_plugin(const backend_spec *spec) {
+    return spec->kind >= BACKEND_PLUGIN;
 }
 
 /* The built-in backends' names; null after the last. */
 const char *backend_name_at(int index);
+/* Whether a run that names no backend takes it. */
+bool backend_is_default(int index, bool on_gpu);
 
 bool backend_spec_parse(backend_spec *spec, const char *text, fault *why);
 void backend_spec_free(backend_spec *spec);

@@ -8,9 +8,13 @@
 
 #include "base/clock.h"
 #include "case/elements.h"
+#include "measure/machine.h"
+#include "worker/storage.h"
 
 /* The clock is read once a lap, which must be long enough to make that negligible. */
 enum { MIN_LAP_NS = 10000, MAX_LAPS = 1000 };
+/* Events are coarser than that, and a gate can hold back only so many launches. */
+enum { MIN_GPU_LAP_NS = 100000, MAX_GPU_LAP = 16, MAX_GPU_LAPS = 10000 };
 
 void cell_fail(cell *self, cell_status status, const char *format, ...) {
     if (!cell_ok(self))
@@ -22,14 +26,27 @@ void cell_fail(cell *self, cell_status status, const char *format, ...) {
     va_end(arguments);
 }
 
+static void note_written(cell *self, int tensor, int64_t offset, int64_t bytes) {
+    if (cell_ok(self))
+        json_array_append_new(self->written,
+                              json_pack("[iII]", tensor, (json_int_t)offset, (json_int_t)bytes));
+}
+
+static void tell(cell *self, json_t *request) {
+    json_object_set(request, "written", self->written);
+    contender_tell(self->who, request);
+    json_array_clear(self->written);
+}
+
 /* Null if the cell has failed, now or before. */
 static json_t *ask(cell *self, json_t *request, double timeout_s) {
     if (!cell_ok(self)) {
         json_decref(request);
         return NULL;
     }
+    tell(self, request);
     json_t *reply;
-    self->status = contender_ask(self->who, request, timeout_s, &reply, &self->reason);
+    self->status = contender_hear(self->who, timeout_s, &reply, &self->reason);
     return reply;
 }
 
@@ -54,8 +71,7 @@ static void read_worker(cell *self, uint64_t address, void *to, int64_t bytes) {
         memset(to, 0, (size_t)bytes);
 }
 
-static json_t *describe_tensors(const case_tensor *tensors, int count) {
-    json_t *list = json_array();
+static json_t *describe_tensors(json_t *list, const case_tensor *tensors, int count) {
     for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
         const om_tensor *view = &tensor->view;
         json_array_append_new(list, json_pack("{ss so so sI}", "dtype", om_dtype_name(view->dtype),
@@ -66,21 +82,43 @@ static json_t *describe_tensors(const case_tensor *tensors, int count) {
     return list;
 }
 
-static json_t *load_request(const bench_case *c, uint64_t seed, bool fresh) {
+static int64_t evict_bytes(void) {
+    return 2 * machine_last_cache_bytes();
+}
+
+/* One is spare. A case that outgrows the caches evicts itself. */
+int cell_copies(const bench_case *c, const settings *with) {
+    if (!with->cold || with->on_gpu || c->bytes >= evict_bytes())
+        return 1;
+    const int64_t span =
+        case_total_bytes(c->inputs, c->input_count) + case_total_bytes(c->outputs, c->output_count);
+    return (int)fmin(2 + floor((double)evict_bytes() / fmax((double)span, 1)), MAX_COPIES);
+}
+
+static json_t *load_request(const cell *self, const bench_case *c, uint64_t seed) {
     json_t *keywords = json_array();
     for (const param_def *param = c->op->params; param->name; param++)
         if (param->keyword && case_has(c, param->name))
             json_array_append_new(keywords, json_string(param->name));
-    return json_pack("{ss ss sO so so so sb sI}", "do", "load", "op", c->op->name, "params",
-                     c->params, "keywords", keywords, "inputs",
-                     describe_tensors(c->inputs, c->input_count), "outputs",
-                     describe_tensors(c->outputs, c->output_count), "fresh", fresh, "seed",
-                     (json_int_t)(seed >> 1));
+    json_t *tensors = describe_tensors(describe_tensors(json_array(), c->inputs, c->input_count),
+                                       c->outputs, c->output_count);
+    return json_pack("{ss ss sO so so si sb sI sb si sI}", "do", "load", "op", c->op->name,
+                     "params", c->params, "keywords", keywords, "tensors", tensors, "inputs",
+                     c->input_count, "fresh", self->fresh, "seed", (json_int_t)(seed >> 1), "cold",
+                     self->with->cold, "copies", self->copies, "evict_bytes",
+                     (json_int_t)evict_bytes());
 }
 
-static void read_addresses(const json_t *reply, const char *key, uint64_t *addresses) {
+static void read_addresses(const json_t *reply, int first, uint64_t *addresses) {
+    const json_t *all = json_object_get(reply, "tensors");
     for (size_t k = 0; k < CASE_MAX_TENSORS; k++)
-        addresses[k] = (uint64_t)json_integer_value(json_array_get(json_object_get(reply, key), k));
+        addresses[k] = (uint64_t)json_integer_value(json_array_get(all, (size_t)first + k));
+}
+
+static void write_input(cell *self, const bench_case *c, int input, int64_t offset, int64_t bytes) {
+    write_worker(self, self->inputs[input] + (uint64_t)offset,
+                 (const char *)c->inputs[input].view.data + offset, bytes);
+    note_written(self, input, offset, bytes);
 }
 
 static void prepare(cell *self) {
@@ -99,13 +137,15 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     process_clear_log(&self->who->worker);
     self->loaded = c;
     self->fresh = case_is(c, "out", "fresh");
-    json_t *reply = ask(self, load_request(c, seed, self->fresh), self->timeout_s);
-    read_addresses(reply, "inputs", self->inputs);
-    read_addresses(reply, "outputs", self->outputs);
+    self->copies = cell_copies(c, self->with);
+    self->written = json_array();
+    json_t *reply = ask(self, load_request(self, c, seed), self->timeout_s);
+    read_addresses(reply, 0, self->inputs);
+    read_addresses(reply, c->input_count, self->outputs);
+    read_addresses(reply, c->input_count, self->given);
     json_decref(reply);
     for (int k = 0; k < c->input_count && c->inputs[k].view.data; k++)
-        write_worker(self, self->inputs[k], c->inputs[k].view.data,
-                     case_tensor_bytes(&c->inputs[k]));
+        write_input(self, c, k, 0, case_tensor_bytes(&c->inputs[k]));
     if (!cell_ok(self))
         return;
 
@@ -134,6 +174,8 @@ void cell_unload(cell *self) {
             cell_fail(self, status, "%s", why.text);
     }
     json_decref(reply);
+    json_decref(self->written);
+    self->written = NULL;
     self->loaded = NULL;
 }
 
@@ -144,8 +186,7 @@ void cell_free(cell *self) {
 
 void cell_update_inputs(cell *self, const stimulus *inputs) {
     for (const patch *at = inputs->patches; at < inputs->patches + inputs->patch_count; at++)
-        write_worker(self, self->inputs[at->input] + (uint64_t)at->offset,
-                     (const char *)inputs->of->inputs[at->input].view.data + at->offset, at->bytes);
+        write_input(self, inputs->of, at->input, at->offset, at->bytes);
 }
 
 static int64_t stretch_at(int64_t offset, int64_t bytes) {
@@ -154,17 +195,23 @@ static int64_t stretch_at(int64_t offset, int64_t bytes) {
 }
 
 /* All bits set: NaN in every float type, and no valid bool. */
-void cell_poison(cell *self) {
+static void poison_given(cell *self) {
     static window_bytes poison;
-    self->check_due = true;
     if (!poison.at[0])
         memset(&poison, 0xff, sizeof poison);
-    for (int k = 0; cell_ok(self) && !self->fresh && k < self->loaded->output_count; k++) {
+    for (int k = 0; cell_ok(self) && k < self->loaded->output_count; k++) {
         const int64_t bytes = case_tensor_bytes(&self->loaded->outputs[k]);
         for (int64_t offset = 0; offset < bytes; offset += sizeof poison)
-            write_worker(self, self->outputs[k] + (uint64_t)offset, &poison,
+            write_worker(self, self->given[k] + (uint64_t)offset, &poison,
                          stretch_at(offset, bytes));
+        note_written(self, self->loaded->input_count + k, 0, bytes);
     }
+}
+
+void cell_poison(cell *self) {
+    self->check_due = true;
+    if (!self->fresh)
+        poison_given(self);
 }
 
 static bool input_is_intact(cell *self, int input) {
@@ -209,28 +256,38 @@ void cell_check(cell *self) {
     self->checking_ns += (double)(clock_ns() - start);
 }
 
-static void add_value(series *to, double value) {
-    *APPEND(to->values, to->count) = value;
-}
-
-static int64_t calls_per_lap(const cell *self, int64_t calls) {
-    const double wanted = fmax(MIN_LAP_NS / fmax(self->call_ns, 1), (double)calls / MAX_LAPS);
+static int64_t calls_per_lap(const cell *self, int64_t calls, bool record) {
+    const double call_ns = fmax(self->call_ns, 1);
+    double wanted = fmax(MIN_LAP_NS / call_ns, (double)calls / MAX_LAPS);
+    if (self->with->on_gpu && record)
+        wanted = fmax(self->with->cold ? 1 : fmin(MIN_GPU_LAP_NS / call_ns, MAX_GPU_LAP),
+                      (double)calls / MAX_GPU_LAPS);
+    else if (self->with->on_gpu) /* few waits for the device */
+        wanted = (double)calls;
+    else if (self->copies > 1 && record)
+        wanted = self->copies - 1;
     return (int64_t)fmin(ceil(wanted), (double)calls);
 }
 
-void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
-    const int64_t per_lap = calls_per_lap(self, calls);
+static json_t *time_request(const cell *self, int64_t warm, int64_t calls, int64_t per_lap,
+                            bool record) {
+    return json_pack("{ss sI sI sI sb sb sb sf}", "do", "time", "warm", (json_int_t)warm, "calls",
+                     (json_int_t)calls, "per_lap", (json_int_t)per_lap, "show", self->check_due,
+                     "poison", self->auditing, "plain", !record, "slowdown",
+                     self->who->spec.slowdown);
+}
+
+static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap, bool record) {
     /* The limit is on one call; a long block of short ones gets the time that it should take. */
-    const double timeout_s = self->timeout_s + 4e-9 * self->call_ns * (double)(warm + calls - 1);
-    json_t *reply = ask(self,
-                        json_pack("{ss sI sI sI sb sb}", "do", "time", "warm", (json_int_t)warm,
-                                  "calls", (json_int_t)calls, "per_lap", (json_int_t)per_lap,
-                                  "show", self->check_due, "poison", self->auditing),
-                        timeout_s);
+    const double lap_s = self->with->cold || self->with->on_gpu ? 0.05 : 0;
+    const double timeout_s = self->timeout_s + 4e-9 * self->call_ns * (double)(warm + calls - 1) +
+                             lap_s * (double)calls / (double)per_lap;
+    json_t *reply = ask(self, time_request(self, warm, calls, per_lap, record), timeout_s);
     if (!reply)
         return;
     if (self->fresh)
-        read_addresses(reply, "outputs", self->outputs);
+        read_addresses(reply, self->loaded->input_count, self->outputs);
+    self->ungated = json_flag(reply, "ungated");
     double total_ns = 0;
     for (int64_t done = 0; done < calls; done += per_lap) {
         const json_t *lap =
@@ -238,17 +295,51 @@ void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
         const double lap_ns = fmax(json_number_value(lap), 1);
         total_ns += lap_ns;
         if (record)
-            add_value(&self->laps, lap_ns / fmin((double)per_lap, (double)(calls - done)));
+            series_add(&self->laps, lap_ns / fmin((double)per_lap, (double)(calls - done)));
     }
     json_decref(reply);
     self->call_ns = total_ns / (double)calls;
     if (record) {
-        add_value(&self->samples, self->call_ns);
+        series_add(&self->samples, self->call_ns);
         self->calls += calls;
         self->repeats |= warm + calls > 1;
         self->spent_ns += total_ns;
         self->longest_lap = per_lap > self->longest_lap ? per_lap : self->longest_lap;
     }
+}
+
+void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
+    time_block(self, warm, calls, calls_per_lap(self, calls, record), record);
+}
+
+double cell_time_by_both_clocks(cell *self, int64_t calls) {
+    const int64_t start = clock_ns();
+    time_block(self, 0, calls, calls, false);
+    return (double)(clock_ns() - start);
+}
+
+void cell_audit_on_return(cell *self) {
+    poison_given(self);
+    if (!cell_ok(self))
+        return;
+    json_t *request = time_request(self, 0, 1, 1, false), *reply;
+    json_object_set_new(request, "freeze", json_true());
+    tell(self, request);
+    const bool paused = contender_await_pause(self->who, self->timeout_s);
+    memcpy(self->outputs, self->given, sizeof self->outputs);
+    if (paused)
+        cell_check(self);
+    if (self->status == STATUS_WRONG)
+        fault_set(&self->reason, "its work was not done when it returned: %s",
+                  self->checks.wrong ? self->checks.reason : self->reason.text);
+    fault why;
+    const cell_status status =
+        contender_hear(self->who, paused ? self->timeout_s : 0, &reply, &why);
+    if (status != STATUS_OK)
+        cell_fail(self, status, "%s", why.text);
+    else if (!paused)
+        cell_fail(self, STATUS_WRONG, "it kept its worker from pausing");
+    json_decref(reply);
 }
 
 void cell_audit(cell *self, bool poison) {

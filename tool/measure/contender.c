@@ -47,21 +47,47 @@ static cell_status receive(contender *who, double timeout_s, json_t **reply, fau
     return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
 }
 
-cell_status contender_ask(contender *who, json_t *request, double timeout_s, json_t **reply,
-                          fault *why) {
+void contender_tell(contender *who, json_t *request) {
     process_resume(&who->worker);
     channel_send(who->worker.socket, request); /* a failure shows when the reply is read */
     json_decref(request);
-    const cell_status received = receive(who, timeout_s, reply, why);
+}
+
+bool contender_await_pause(const contender *who, double timeout_s) {
+    const double end_ns = (double)clock_ns() + timeout_s * 1e9;
+    struct pollfd socket = {.fd = who->worker.socket, .events = POLLIN};
+    while (!process_is_paused(&who->worker))
+        if (poll(&socket, 1, 1) > 0 || interrupted() || (double)clock_ns() > end_ns ||
+            process_has_ended(&who->worker))
+            return false;
+    return true;
+}
+
+cell_status contender_hear(contender *who, double timeout_s, json_t **reply, fault *why) {
+    process_resume(&who->worker);
+    cell_status result = receive(who, timeout_s, reply, why);
     for (cell_status status = STATUS_OK + 1; *reply && status < STATUS_COUNT; status++) {
         if (json_object_get(*reply, status_name(status))) {
             fault_set(why, "%s", json_text(*reply, status_name(status)));
-            json_decref(*reply);
-            *reply = NULL;
-            return status;
+            result = status;
         }
     }
-    return received;
+    if (json_flag(*reply, "broken")) { /* a process never recovers from a failed kernel */
+        process_end(&who->worker, NULL);
+        fault_set(why, "%s", result == STATUS_OK ? "a kernel failed on the GPU" : why->text);
+        result = STATUS_CRASHED;
+    }
+    if (result != STATUS_OK) {
+        json_decref(*reply);
+        *reply = NULL;
+    }
+    return result;
+}
+
+cell_status contender_ask(contender *who, json_t *request, double timeout_s, json_t **reply,
+                          fault *why) {
+    contender_tell(who, request);
+    return contender_hear(who, timeout_s, reply, why);
 }
 
 static start_result start_in(contender *who, const char *host, double timeout_s, fault *why) {
@@ -78,36 +104,44 @@ static start_result start_in(contender *who, const char *host, double timeout_s,
         return START_OK;
     }
     const bool missing = json_object_get(greeting, "missing");
+    const bool elsewhere = json_object_get(greeting, "elsewhere");
     if (greeted)
-        fault_set(why, "%s", json_text(greeting, missing ? "missing" : "failed"));
+        fault_set(why, "%s",
+                  json_text(greeting, missing     ? "missing"
+                                      : elsewhere ? "elsewhere"
+                                                  : "failed"));
     json_decref(greeting);
     process_end(&who->worker, NULL);
-    return missing ? START_MISSING : START_FAILED;
+    return missing ? START_MISSING : elsewhere ? START_ELSEWHERE : START_FAILED;
 }
 
-/* A host that lacks the backend is passed over; one that has it and fails ends the search. */
+/* A host that lacks the backend, or the device, is passed over; one that has it and fails ends the
+ * search. */
 static start_result start_in_any(contender *who, double timeout_s, fault *why) {
     json_t *hosts = backend_spec_hosts(&who->spec);
     start_result result = START_MISSING;
     fault_set(why, "no python3 was found; install it, or name one in OPMARK_PYTHON");
-    for (size_t k = 0; k < json_array_size(hosts) && result == START_MISSING; k++) {
+    for (size_t k = 0; k < json_array_size(hosts) && result != START_OK && result != START_FAILED;
+         k++) {
         const char *host = json_string_value(json_array_get(hosts, k));
         fault latest;
         result = start_in(who, host, timeout_s, &latest);
         if (result == START_OK)
             who->host = must(strdup(host));
-        else if (k == 0 || result == START_FAILED)
+        else if (k == 0 || result != START_MISSING)
             *why = latest;
     }
     json_decref(hosts);
-    if (result == START_MISSING && who->spec.kind == BACKEND_MODULE)
+    if (result == START_MISSING && who->spec.needs_gpu)
+        fault_set(why, "it needs a build with nvcc, and CUDA's libraries (%s)", why->text);
+    else if (result == START_MISSING && who->spec.kind == BACKEND_MODULE)
         fault_set(why, "not built; `make peers` in a checkout installs its library and builds it");
     return result;
 }
 
 start_result contender_start(contender *who, double timeout_s, fault *why) {
     /* Importing a framework from a cold disk takes far longer than any call. */
-    const double least_s = who->spec.kind == BACKEND_PLUGIN && timeout_s > 0 ? 15 : 180;
+    const double least_s = backend_is_plugin(&who->spec) && timeout_s > 0 ? 15 : 180;
     timeout_s = timeout_s > least_s ? timeout_s : least_s;
     process_end(&who->worker, NULL);
     return who->host ? start_in(who, who->host, timeout_s, why) : start_in_any(who, timeout_s, why);

@@ -16,7 +16,8 @@ typedef struct contender {
 
 typedef enum start_result {
     START_OK,
-    START_MISSING, /* something is not installed */
+    START_MISSING,   /* something is not installed */
+    START_ELSEWHERE, /* it does not run on this device */
     START_FAILED,
 } start_result;
 
@@ -30,5 +31,10 @@ bool contender_has_op(const contender *who, const char *op);
  * does not answer in time is gone afterwards. */
 cell_status contender_ask(contender *who, json_t *request, double timeout_s, json_t **reply,
                           fault *why);
+
+/* The same in two steps. Between them, a worker that was told to pause itself can be looked at. */
+void contender_tell(contender *who, json_t *request);
+bool contender_await_pause(const contender *who, double timeout_s);
+cell_status contender_hear(contender *who, double timeout_s, json_t **reply, fault *why);
 
 #endif

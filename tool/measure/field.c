@@ -19,14 +19,13 @@ static bool add_backend(field *all, const char *text, fault *why) {
     return true;
 }
 
-bool field_parse(field *all, const json_t *specs, fault *why) {
+bool field_parse(field *all, const json_t *specs, bool on_gpu, fault *why) {
     *all = (field){.missing = json_object()};
     for (size_t k = 0; k < json_array_size(specs); k++)
         if (!add_backend(all, json_string_value(json_array_get(specs, k)), why))
             return false;
     for (int k = 0; json_array_size(specs) == 0 && backend_name_at(k); k++)
-        if (strcmp(backend_name_at(k), "opmark-py") != 0 &&
-            !add_backend(all, backend_name_at(k), why))
+        if (backend_is_default(k, on_gpu) && !add_backend(all, backend_name_at(k), why))
             return false;
     all->contenders[all->count++].spec =
         (backend_spec){BACKEND_NATIVE, must(strdup("the limit")), must(strdup(LIMIT_BACKEND))};
@@ -43,12 +42,20 @@ static void leave_out(field *all, int index, const char *reason) {
 }
 
 bool field_start(field *all, int threads, const settings *with, fault *why) {
-    const launch how = {threads, machine_cpus_for(threads), with->verbose};
-    for (int k = 0; k < all->count; k++) {
+    const launch how = {threads, machine_cpus_for(threads), with->verbose, with->on_gpu,
+                        with->gpu_index};
+    /* The limit goes first, since it needs nothing but the device. */
+    contender *limit = &all->contenders[all->count - 1];
+    limit->how = how;
+    if (contender_start(limit, 0, why) != START_OK && !limit->greeting)
+        return REFUSE(why, "%s: %s", with->on_gpu ? "--device cuda" : "a worker cannot start",
+                      why->text);
+    for (int k = 0; k < all->count - 1; k++) {
         contender *who = &all->contenders[k];
         who->how = how;
         const start_result result = contender_start(who, with->timeout_s, why);
-        if (result == START_MISSING && !who->greeting && who->spec.kind != BACKEND_PLUGIN)
+        const bool absent = result == START_MISSING || result == START_ELSEWHERE;
+        if (absent && !who->greeting && !backend_is_plugin(&who->spec))
             leave_out(all, k--, why->text);
         else if (result != START_OK && !who->greeting) /* one that has run costs only its cells */
             return REFUSE(why, "%s cannot start: %s", who->spec.label, why->text);
@@ -63,6 +70,8 @@ json_t *field_describe(const field *all) {
             json_pack("{so so ss}", "label", text_to_json(who->spec.label), "name",
                       text_to_json(who->spec.name), "version", json_text(who->greeting, "version"));
         json_object_set(entry, "python", json_object_get(who->greeting, "python"));
+        if (who->spec.library)
+            json_object_set_new(entry, "library", text_to_json(who->spec.library));
         json_array_append_new(list, entry);
     }
     return list;

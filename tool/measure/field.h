@@ -15,7 +15,7 @@ typedef struct field {
 
 /* `specs` are the -b arguments; with none, opmark and every peer. End with field_free either way.
  */
-bool field_parse(field *all, const json_t *specs, fault *why);
+bool field_parse(field *all, const json_t *specs, bool on_gpu, fault *why);
 
 /* Gives each contender a new worker, as some frameworks fix their threads when they start. A
  * framework that is not installed is left out; any other failure is refused. */

@@ -63,6 +63,12 @@ static json_int_t cache_bytes(hwloc_obj_type_t level) {
     return cache ? (json_int_t)cache->attr->cache.size : 0;
 }
 
+int64_t machine_last_cache_bytes(void) {
+    const json_int_t third = cache_bytes(HWLOC_OBJ_L3CACHE),
+                     second = cache_bytes(HWLOC_OBJ_L2CACHE);
+    return third ? third : second ? second : 32 << 20;
+}
+
 json_t *machine_describe(void) {
     struct utsname system;
     uname(&system);

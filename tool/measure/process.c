@@ -15,6 +15,7 @@
 
 #include "base/embedded.h"
 #include "base/text.h"
+#include "gpu/gpu.h"
 #include "worker/channel.h"
 
 static bool write_all(int file, const void *bytes, size_t size) {
@@ -45,6 +46,11 @@ static void become_worker(const char *const *argv, const launch *how, int socket
                                          "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
          *name; name++)
         setenv(*name, text_short("%d", how->threads).text, 1);
+    unsetenv(GPU_INDEX_VARIABLE);
+    if (how->on_gpu) {
+        setenv(GPU_INDEX_VARIABLE, text_short("%d", how->gpu_index).text, 1);
+        setenv(GPU_MODULE_VARIABLE, system_beside_program("opmark-gpu.so"), 1);
+    }
 
     const int source = memfd_create("opmark-worker", MFD_CLOEXEC);
     write_all(source, embedded_worker->bytes, embedded_worker->size);
@@ -99,8 +105,14 @@ bool process_has_ended(const process *worker) {
            state.si_pid != 0;
 }
 
+bool process_is_paused(const process *worker) {
+    siginfo_t state = {0};
+    return waitid(P_PID, (id_t)worker->pid, &state, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           state.si_pid != 0;
+}
+
 static void add_last_words(const process *worker, fault *how) {
-    char tail[400];
+    char tail[1200];
     const off_t size = lseek(worker->log, 0, SEEK_END), room = sizeof tail - 1;
     const ssize_t got = pread(worker->log, tail, room, size > room ? size - room : 0);
     tail[got > 0 ? got : 0] = '\0';
@@ -211,4 +223,9 @@ char *system_huge_pages(void) {
 const char *system_own_program(void) {
     static char path[PATH_MAX];
     return *path || realpath("/proc/self/exe", path) ? path : "opmark";
+}
+
+char *system_beside_program(const char *relative) {
+    const char *program = system_own_program(), *slash = strrchr(program, '/');
+    return text_format("%.*s%s", slash ? (int)(slash - program + 1) : 0, program, relative);
 }

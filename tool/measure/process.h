@@ -12,6 +12,8 @@ typedef struct launch {
     int threads;
     cpu_set_t cpus;
     bool show_output; /* else what the worker prints is kept, to explain a crash */
+    bool on_gpu;
+    int gpu_index;
 } launch;
 
 typedef struct process {
@@ -25,6 +27,7 @@ bool process_start(process *worker, const char *const *argv, const launch *how, 
 void process_pause(const process *worker);
 void process_resume(const process *worker);
 bool process_has_ended(const process *worker);
+bool process_is_paused(const process *worker);
 
 /* Kills the process and all that it has forked. If `how` is given, first lets one that is already
  * dying finish, and says what became of it and what it printed last. */
@@ -44,5 +47,7 @@ int64_t system_available_memory(void);
 /* "always", "madvise" or "never"; for the caller to free. */
 char *system_huge_pages(void);
 const char *system_own_program(void);
+/* For the caller to free. */
+char *system_beside_program(const char *relative);
 
 #endif

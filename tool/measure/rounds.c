@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "base/stats.h"
+#include "measure/guards.h"
 
-enum { USUAL_ROUNDS = 40, MAX_ROUNDS = 200, ROUNDS_FOR_RUNS = 20 };
+enum { USUAL_ROUNDS = 40, MAX_ROUNDS = 200, ROUNDS_FOR_RUNS = 20, MAX_COLD_GPU_CALLS = 16 };
 static const double BLOCK_NS = 5e6;
 /* Another worker has just had the caches, and this one's threads have just woken. */
 static const double WARM_NS = 1e6, LONGEST_WARMED_CALL_NS = 50e6;
@@ -57,19 +58,32 @@ static void run_block(const contest *all, cell *self, int64_t round, int64_t rou
     const int64_t runs = all->with->runs;
     const bool is_limit = self == &all->cells[all->count - 1];
     const double block_ns = all->with->time_s * 1e9 / (double)rounds * (is_limit ? LIMIT_SHARE : 1);
-    const int64_t calls = runs ? runs / rounds + (round < runs % rounds) : calls_in(self, block_ns);
-    const bool warms = all->with->warmup != 0 && self->call_ns < LONGEST_WARMED_CALL_NS;
-    cell_time(self, warms ? calls_in(self, fmin(WARM_NS, block_ns)) : 0, calls, true);
+    int64_t calls = runs ? runs / rounds + (round < runs % rounds) : calls_in(self, block_ns);
+    /* Each cold lap costs a sweep of the caches. */
+    const int64_t most = self->copies > 1                       ? self->copies - 1
+                         : all->with->cold && all->with->on_gpu ? MAX_COLD_GPU_CALLS
+                                                                : calls;
+    calls = self->replays ? 1 : runs || calls < most ? calls : most;
+    const bool warms = all->with->warmup != 0 && self->call_ns < LONGEST_WARMED_CALL_NS &&
+                       !self->replays && self->copies == 1;
+    const double warm_ns = fmin(WARM_NS, all->with->comparing ? block_ns / 4 : block_ns);
+    cell_time(self, warms ? calls_in(self, warm_ns) : 0, calls, true);
 }
 
 /* Workers are paused outside their blocks, so the checks can wait until the round is over. */
 static void run_round(const contest *all, int64_t round, int64_t rounds) {
     const int backends = all->count - 1;
     bool *checked = zeroed((size_t)backends, sizeof *checked);
-    stimulus_change(all->inputs);
+    bool changes = !all->inputs->of->op->dear_inputs;
     for (int k = 0; k < backends; k++) {
-        cell *self = &all->cells[k];
+        const cell *self = &all->cells[k];
         checked[k] = round == rounds - 1 || self->checking_ns < CHECKING_SHARE * self->spent_ns;
+        changes |= cell_ok(self) && (checked[k] || self->replays);
+    }
+    if (changes)
+        stimulus_change(all->inputs);
+    for (int k = 0; changes && k < backends; k++) {
+        cell *self = &all->cells[k];
         cell_update_inputs(self, all->inputs);
         if (checked[k])
             cell_poison(self);
@@ -134,10 +148,21 @@ static void audit(const contest *all, bool poison) {
 
 void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with) {
     const contest all = {cells, count, inputs, with};
+    const int guarded = with->trusting ? 0 : count - 1;
+    for (int k = 0; k < guarded; k++)
+        guard_clock(&cells[k]);
+    guard_replays(cells, guarded, inputs);
     for (int k = 0; k < count; k++)
         warm_up(&cells[k], with);
-    if (!run_rounds(&all) && !with->runs)
+    if (!run_rounds(&all) && !with->runs && !with->comparing)
         run_rounds(&all);
+    if (with->trusting)
+        return;
     audit(&all, true);
     audit(&all, false);
+    for (cell *self = cells; self < cells + guarded; self++) {
+        guard_clock(self);
+        if (cell_ok(self) && backend_is_plugin(&self->who->spec) && !with->on_gpu)
+            cell_audit_on_return(self);
+    }
 }

@@ -1,23 +1,29 @@
-/* Every case, at every thread count, into a results file. */
+/* Every turn of a schedule, into a results file. */
 #ifndef TOOL_RUN_H
 #define TOOL_RUN_H
 
 #include "measure/field.h"
-#include "suite/case_list.h"
+#include "measure/shard.h"
 
 typedef struct run_plan {
-    const case_list *cases;
+    json_t *turns;         /* from schedule_build */
     const json_t *threads; /* integers */
     const json_t *command; /* strings */
+    json_t *traces;        /* that the cases came from; may be null */
+    uint64_t cases_hash;   /* over all the shards */
+    shard part;
     settings with;
     bool quiet;
-    bool suites_choose_threads; /* a case runs only at those of `threads` that its suite lists */
 } run_plan;
 
-/* Adds the thread counts that the cases' suites ask for, capped at the cores, in rising order. */
-void run_add_default_threads(const case_list *cases, json_t *threads);
+uint64_t run_hash_cases(const case_list *cases);
 
-/* `all` has been started at the first thread count. Stops early, and well, when interrupted. */
-bool run_all(const run_plan *plan, field *all, results_writer *results, fault *why);
+/* The first line of the results. `all` has been started. */
+json_t *run_header(const run_plan *plan, const field *all);
+
+/* Leaves out the turns whose results_turn_key is in `finished`, which may be null. Stops early, and
+ * well, when interrupted. */
+bool run_all(const run_plan *plan, field *all, const json_t *finished, results_writer *results,
+             fault *why);
 
 #endif

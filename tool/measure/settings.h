@@ -12,7 +12,16 @@ typedef struct settings {
     int64_t rounds;     /* 0 chooses */
     int64_t max_memory; /* bytes; 0 asks the system */
     int64_t seed;
+    bool on_gpu;
+    int gpu_index;
+    bool cold;
+    bool comparing; /* one short pass of many: no limit, and little warming */
+    bool trusting;  /* the dear checks have been made in an earlier pass */
     bool verbose;
 } settings;
+
+static inline const char *settings_device(const settings *with) {
+    return with->on_gpu ? "cuda" : "cpu";
+}
 
 #endif

@@ -12,9 +12,7 @@ static void fill(stimulus *inputs, int input, int64_t first, int64_t count) {
 }
 
 bool stimulus_create(stimulus *inputs, bench_case *c, int64_t run_seed) {
-    *inputs = (stimulus){.of = c, .seed = (uint64_t)run_seed};
-    for (const char *letter = c->id; *letter; letter++)
-        inputs->seed = random_at(inputs->seed, (unsigned char)*letter);
+    *inputs = (stimulus){.of = c, .seed = hash_text((uint64_t)run_seed, c->id)};
     for (int input = 0; input < c->input_count; input++) {
         case_tensor *tensor = &c->inputs[input];
         if (!(tensor->view.data = om_alloc((size_t)case_tensor_bytes(tensor))))

@@ -29,7 +29,8 @@ static void make_limit_case(bench_case *limit, const bench_case *c) {
 static void enter(cell *self, contender *who, const bench_case *c, const settings *with) {
     /* Several times what the slowest framework takes for a byte. */
     const double scaled_s = 30 + 1e-7 * (double)c->bytes;
-    *self = (cell){.who = who, .timeout_s = with->timeout_s > 0 ? with->timeout_s : scaled_s};
+    *self = (cell){
+        .who = who, .with = with, .timeout_s = with->timeout_s > 0 ? with->timeout_s : scaled_s};
     fault why;
     if (!contender_has_op(who, c->op->name))
         cell_fail(self, STATUS_UNSUPPORTED, "it has no %s", c->op->name);
@@ -39,12 +40,12 @@ static void enter(cell *self, contender *who, const bench_case *c, const setting
 
 /* The command's inputs, the limit's buffers, each worker's tensors, and room for a framework's
  * temporary: only one of them runs at a time. */
-static int64_t bytes_needed(const bench_case *c, const cell *cells, int backends) {
+static int64_t bytes_needed(const bench_case *c, const cell *cells, int backends, int copies) {
     const int64_t inputs = case_total_bytes(c->inputs, c->input_count);
     const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
-    int64_t bytes = inputs + c->check_bytes + c->bytes, temporary = 0;
+    int64_t bytes = inputs + c->check_bytes + c->bytes * copies, temporary = 0;
     for (int k = 0; k < backends; k++) {
-        bytes += cell_ok(&cells[k]) ? inputs + outputs : 0;
+        bytes += cell_ok(&cells[k]) ? (inputs + outputs) * copies : 0;
         if (cell_ok(&cells[k]) && backend_is_python(&cells[k].who->spec))
             temporary = outputs;
     }
@@ -67,7 +68,7 @@ static void skip_all(cell *cells, int backends, int64_t needed, int64_t availabl
 
 static void measure(bench_case *c, cell *cells, int count, const settings *with) {
     const int backends = count - 1;
-    const int64_t needed = bytes_needed(c, cells, backends);
+    const int64_t needed = bytes_needed(c, cells, backends, cell_copies(c, with));
     const int64_t available = with->max_memory ? with->max_memory : system_available_memory();
     stimulus inputs = {.of = c};
     if (needed > available)
@@ -79,13 +80,18 @@ static void measure(bench_case *c, cell *cells, int count, const settings *with)
         cell_load(&cells[k], c, inputs.seed);
     bench_case limit;
     make_limit_case(&limit, c);
+    settings for_limit = *with;
+    for_limit.timeout_s = 0;
     if (any_ok(cells, backends)) {
-        enter(&cells[backends], cells[backends].who, &limit, &(settings){0});
+        enter(&cells[backends], cells[backends].who, &limit, &for_limit);
+        if (with->comparing)
+            cell_fail(&cells[backends], STATUS_SKIPPED, "not wanted");
         cell_load(&cells[backends], &limit, 0);
         rounds_measure(cells, count, &inputs, with);
     }
     for (int k = 0; k < count; k++)
         cell_unload(&cells[k]);
+    cells[backends].with = with;
     case_free(&limit);
     stimulus_free(&inputs);
 }
@@ -101,7 +107,7 @@ static void probe(const bench_case *c, cell *cells, int backends, const settings
             cell_fail(self, STATUS_SKIPPED, "cannot check it with %s: %s", c->probe, why.text);
         if (!cell_ok(self))
             continue;
-        cell once = {.who = self->who, .timeout_s = self->timeout_s};
+        cell once = {.who = self->who, .with = with, .timeout_s = self->timeout_s};
         cell_load(&once, &harder, inputs.seed);
         cell_unload(&once);
         if (!cell_ok(&once) && once.status != STATUS_UNSUPPORTED)
@@ -120,16 +126,36 @@ json_t *trial_run(bench_case *c, contender *contenders, int count, const setting
         enter(&cells[k], &contenders[k], c, with);
     cells[backends].who = &contenders[backends];
     measure(c, cells, count, with);
-    if (c->probe && any_ok(cells, backends))
+    if (c->probe && !with->trusting && any_ok(cells, backends))
         probe(c, cells, backends, with);
 
     json_t *rows = json_array();
     for (int k = 0; k < backends; k++)
         json_array_append_new(rows, row_of(c, &cells[k], &cells[backends]));
-    if (!cell_ok(&cells[backends]) && !interrupted())
+    if (!cell_ok(&cells[backends]) && !with->comparing && !interrupted())
         notify("no limit for %s: %s", c->id, cells[backends].reason.text);
     for (int k = 0; k < count; k++)
         cell_free(&cells[k]);
     free(cells);
+    return rows;
+}
+
+json_t *trial_run_turn(const json_t *turn, contender *contenders, int count, const settings *with,
+                       fault *why) {
+    bench_case c;
+    json_t *rows = case_parse(&c, json_text(turn, "case"), why)
+                       ? trial_run(&c, contenders, count, with)
+                       : NULL;
+    for (size_t k = 0; k < json_array_size(rows); k++)
+        json_object_update_missing(json_array_get(rows, k), json_object_get(turn, "entry"));
+    case_free(&c);
+    return rows;
+}
+
+json_t *trial_run_alone(bench_case *c, contender *who, contender *limit, const settings *with) {
+    contender pair[] = {*who, *limit};
+    json_t *rows = trial_run(c, pair, COUNT_OF(pair), with);
+    *who = pair[0];
+    *limit = pair[1];
     return rows;
 }

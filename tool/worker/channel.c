@@ -5,9 +5,13 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/fault.h"
+#include "base/text.h"
 
 enum { MAX_MESSAGE_BYTES = 1 << 20 };
+
+json_t *channel_answer(const char *key, const char *text) {
+    return json_pack("{so}", key, text_to_json(text));
+}
 
 bool channel_send(int socket, const json_t *message) {
     char *text = must(json_dumps(message, JSON_COMPACT));

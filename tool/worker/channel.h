@@ -8,6 +8,9 @@
 /* Where a worker finds its end of the channel, and a Python worker its own source. */
 enum { WORKER_CHANNEL_FD = 3, WORKER_SOURCE_FD = 4 };
 
+/* A message of one member. */
+json_t *channel_answer(const char *key, const char *text);
+
 bool channel_send(int socket, const json_t *message);
 
 typedef enum channel_state { CHANNEL_OK, CHANNEL_CLOSED, CHANNEL_GARBLED } channel_state;

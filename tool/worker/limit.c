@@ -1,5 +1,6 @@
 /* The machine's limit: a backend whose operators are a plain copy and a plain fill. It tries every
- * method, on one thread and on all, and keeps the fastest for the size in hand. */
+ * method, on one thread and on all, and keeps the fastest for the size in hand. On a GPU it is the
+ * driver's own copy and fill. */
 #include <pthreadpool.h>
 #include <string.h>
 
@@ -57,6 +58,8 @@ static double trial(job work) {
 }
 
 static bool prepare(backend_call *call) {
+    if (call->gpu)
+        return snprintf(call->message, sizeof call->message, "device to device") > 0;
     const size_t bytes = (size_t)call->outputs[0].shape[0];
     char *to = call->outputs[0].data, *from = call->inputs[0].data;
     if (from)
@@ -83,7 +86,15 @@ static bool prepare(backend_call *call) {
 }
 
 static bool run(backend_call *call) {
-    move_all(BACKEND_STATE(call, job));
+    job *work = BACKEND_STATE(call, job);
+    work->to = call->outputs[0].data;
+    work->from = call->inputs[0].data;
+    if (call->gpu) {
+        const char *failure =
+            call->gpu->plain_move(work->to, work->from, (size_t)call->outputs[0].shape[0]);
+        return !failure || BACKEND_REFUSE(call, "%s", failure);
+    }
+    move_all(work);
     return true;
 }
 
@@ -99,4 +110,4 @@ static bool start(backend_start *start) {
 
 static const backend_op ops[] = {{"copy", prepare, run}, {"fill", prepare, run}, {0}};
 
-const backend limit_backend = {start, ops};
+const backend limit_backend = {start, ops, CPU_OR_GPU};

@@ -143,7 +143,7 @@ bool spectral_prepare(backend_call *call) {
         return BACKEND_REFUSE(call, "it cannot plan for an empty batch");
     if (!describe(call, work))
         return false;
-    /* With out=fresh there is no output yet. */
+    /* Not the case's own output, whose pages the first call is to touch. */
     char *out = allocate(dense_bytes(&call->outputs[0])), *saved = NULL;
     const char *refusal = out ? plan_steps(work, in->data, out, false) : "out of memory";
     if (refusal && out && (saved = allocate(dense_bytes(in)))) {

@@ -8,6 +8,8 @@ from typing import Any, Callable, Protocol
 
 import numpy as np
 
+from .gpu import GpuArray
+
 
 class UnsupportedError(Exception):
     """The backend has the operator, but not for this case."""
@@ -29,9 +31,12 @@ class Case:
     fresh: bool
     seed: int
     poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
+    freezes: bool = False  # or is to use `outputs` even if fresh, which are read as it returns
     # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
     # is the place for a compiled function.
     shared: dict[str, Any] = field(default_factory=dict)
+    # With --device cuda, the tensors to work on: the inputs, then the outputs.
+    on_gpu: list[GpuArray] = field(default_factory=list)
 
     def given(self, index: int = 0) -> np.ndarray[Any, Any] | None:
         """The array to pass as `out=`."""
@@ -54,7 +59,7 @@ class Case:
 
 @dataclass
 class Kernel:
-    """`call` does the operator's whole work, and has finished when it returns.
+    """`call` does the operator's whole work, and has finished or, on a GPU, queued it on return.
 
     If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them. With
     `own_layout` those may have any strides: the framework would pass them on as they are, so the
@@ -71,6 +76,8 @@ class Kernel:
 
 
 class Hosted(Protocol):
+    """One that can also work on a GPU says so with `ON_GPU = True`."""
+
     VERSION: str
 
     @property

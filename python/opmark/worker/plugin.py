@@ -1,21 +1,22 @@
-"""A user's file of plain functions over NumPy arrays, as a backend."""
+"""A user's file of plain functions, or one implementation in an operator file, as a backend."""
 
 from __future__ import annotations
 
 import concurrent.futures
 import functools
-import importlib.util
-import sys
 import threading
-from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
 
-from .hosted import Case, Kernel, WrongResultError
+from . import user_files
+from .gpu import wanted_index
+from .hosted import Case, Kernel, UnsupportedError, WrongResultError
+
+Array = np.ndarray[Any, Any]
 
 
-def _finished(result: Any) -> object:
+def _finished(result: Any) -> Any:
     """Waits for work that a function has only started."""
     if isinstance(result, concurrent.futures.Future):
         return result.result()
@@ -25,70 +26,145 @@ def _finished(result: Any) -> object:
     return result.block_until_ready() if hasattr(result, "block_until_ready") else result
 
 
-def _deliver(result: object, outputs: list[np.ndarray[Any, Any]]) -> None:
-    """Copies what a function returned, a view included, to where it should have written it."""
-    result = _finished(result)
-    if result is None:
-        return
-    for returned, out in zip(result if isinstance(result, tuple) else (result,), outputs):
+def _check_form(returned: Any, out: Any) -> None:
+    if returned.shape != out.shape or returned.dtype != out.dtype:
+        forms = [f"{each.dtype} {tuple(each.shape)}" for each in (returned, out)]
+        raise WrongResultError("it returned {}, not {}".format(*forms))
+
+
+class _NumPy:
+    """How a plug-in gets its tensors. The other kinds differ only in these steps."""
+
+    def tensors(self, case: Case) -> list[Any]:
+        case.require_numpy_dtype()
+        return case.inputs + case.outputs
+
+    def new_like(self, out: Any, poisoned: bool) -> Any:
+        array = np.empty(out.shape, out.dtype)
+        if poisoned:
+            array.reshape(-1).view(np.uint8).fill(0xFF)
+        return array
+
+    def deliver(self, returned: Any, out: Any) -> None:
         array = np.asarray(returned)
         if np.may_share_memory(array, out):
-            continue  # a view of `out`, as a NumPy call with out= returns
+            return  # a view of `out`, as a NumPy call with out= returns
         if array.dtype == np.uint64 and out.dtype == np.int64:
             array = array.view(np.int64)  # NumPy's sum of unsigned integers, with the same bits
-        if array.shape != out.shape or array.dtype != out.dtype:
-            raise WrongResultError(
-                f"it returned {array.dtype} {array.shape}, not {out.dtype} {out.shape}"
-            )
+        _check_form(array, out)
         np.copyto(out, array)
 
+    def as_numpy(self, result: Any) -> Array:
+        return np.asarray(result)
 
-def _prepare(function: Callable[..., object], case: Case) -> Kernel:
-    case.require_numpy_dtype()
-    if case.fresh:
-        forms = [(out.shape, out.dtype) for out in case.outputs]
+    def set_threads(self, count: int) -> int | None:
+        return None
 
-        def call_fresh() -> object:
-            outputs = [np.empty(*form) for form in forms]
-            for out in outputs if case.poisons else ():
-                out.reshape(-1).view(np.uint8).fill(0xFF)
-            _deliver(function(*case.inputs, *outputs, **case.keywords), outputs)
-            return tuple(outputs)
 
-        return Kernel(call_fresh)
+class _Torch(_NumPy):
+    def __init__(self) -> None:
+        from .adapters import torch as adapter
 
-    bound = functools.partial(function, *case.inputs, *case.outputs, **case.keywords)
-    first = case.outputs[0]
+        self.adapter = adapter
+
+    def tensors(self, case: Case) -> list[Any]:
+        from .adapters.torch.tensors import tensors
+
+        return tensors(case)
+
+    def new_like(self, out: Any, poisoned: bool) -> Any:
+        tensor = out.new_empty(out.shape)
+        if poisoned:
+            tensor.untyped_storage().fill_(0xFF)
+        return tensor
+
+    def deliver(self, returned: Any, out: Any) -> None:
+        if not hasattr(returned, "data_ptr"):
+            raise WrongResultError(f"it returned {type(returned).__name__}, not a tensor")
+        if returned.data_ptr() != out.data_ptr():
+            _check_form(returned, out)
+            out.copy_(returned)
+
+    def as_numpy(self, result: Any) -> Array:
+        return self.adapter.as_numpy(result)
+
+    def set_threads(self, count: int) -> int | None:
+        return self.adapter.set_threads(count)
+
+
+class _CudaArrays(_NumPy):
+    def tensors(self, case: Case) -> list[Any]:
+        if case.fresh:
+            raise UnsupportedError("out=fresh on a GPU needs TENSORS = 'torch'")
+        return case.on_gpu
+
+    def deliver(self, returned: Any, out: Any) -> None:
+        pointer = getattr(returned, "__cuda_array_interface__", {"data": (None,)})["data"][0]
+        if pointer != out.pointer:
+            raise WrongResultError("it returned a result, but must write into its outputs")
+
+
+_KINDS = {"numpy": _NumPy, "torch": _Torch, "cuda": _CudaArrays}
+
+
+def _prepare(kind: _NumPy, function: Callable[..., object], by_name: bool, case: Case) -> Kernel:
+    tensors = kind.tensors(case)
+    inputs, given = tensors[: len(case.inputs)], tensors[len(case.inputs) :]
+    keywords = user_files.named_by(function, case.params) if by_name else case.keywords
+
+    def deliver(result: object, outputs: list[Any]) -> None:
+        """Copies what a function returned, a view included, to where it should have written it."""
+        result = _finished(result)
+        for returned, out in zip(result if isinstance(result, tuple) else (result,), outputs):
+            if returned is not None:
+                kind.deliver(returned, out)
+
+    def call_fresh() -> object:
+        outputs = given if case.freezes else [kind.new_like(out, case.poisons) for out in given]
+        deliver(function(*inputs, *outputs, **keywords), outputs)
+        return tuple(outputs)
+
+    bound = functools.partial(function, *tensors, **keywords)
+    first = given[0]
 
     def call() -> None:
         result = bound()
         if result is not None and result is not first:
-            _deliver(result, case.outputs)
+            deliver(result, given)
 
-    return Kernel(call)
+    return Kernel(call_fresh if case.fresh else call)
 
 
 class Plugin:
-    def __init__(self, path: str) -> None:
-        file = Path(path).resolve()
-        sys.path.insert(0, str(file.parent))
-        # A cached .pyc is keyed on whole seconds, and could outlive a quick edit.
-        sys.dont_write_bytecode = True
-        spec = importlib.util.spec_from_file_location("opmark_plugin", file)
-        if spec is None or spec.loader is None:
-            raise ImportError(f"{path} is not a Python file")
-        self.module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(self.module)
-        self.VERSION = str(getattr(self.module, "__version__", ""))
+    def __init__(self, name: str) -> None:
+        path, _, chosen = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+        self.module = module = user_files.load(path)
+        self.VERSION = str(getattr(module, "__version__", ""))
+        functions = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("_")}
+        tensors = getattr(module, "TENSORS", "numpy")
+        if chosen:
+            listed = user_files.implementations(module)
+            if chosen not in listed:
+                raise ValueError(f"IMPLEMENTATIONS has no '{chosen}', only: {', '.join(listed)}")
+            functions = {user_files.operator_name(module): listed[chosen]}
+            tensors = getattr(listed[chosen], "tensors", tensors)
+        tensors = str(tensors).lower()
+        if tensors not in _KINDS:
+            raise ValueError(f"TENSORS is '{tensors}', but must be one of: {', '.join(_KINDS)}")
+        if tensors == ("cuda" if wanted_index() is None else "numpy"):
+            raise ValueError(f"TENSORS is '{tensors}', which does not suit this --device")
+        self.kind = _KINDS[tensors]()
+        self.ON_GPU = self.kind.adapter.ON_GPU if isinstance(self.kind, _Torch) else tensors == "cuda"
         self.OPERATORS = {
-            name: functools.partial(_prepare, value)
-            for name, value in vars(self.module).items()
-            if callable(value) and not name.startswith("_")
+            name: functools.partial(_prepare, self.kind, function, bool(chosen))
+            for name, function in functions.items()
         }
 
     def set_threads(self, count: int) -> int | None:
-        in_force = self.module.set_threads(count) if hasattr(self.module, "set_threads") else None
+        in_force = self.kind.set_threads(count)
+        if hasattr(self.module, "set_threads"):
+            in_force = self.module.set_threads(count)
         return None if in_force is None else int(in_force)
 
-    def as_numpy(self, result: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-        return result
+    def as_numpy(self, result: Any) -> Array:
+        return self.kind.as_numpy(result)

@@ -3,6 +3,7 @@ build of the opmark package may lie."""
 
 from __future__ import annotations
 
+import faulthandler
 import gc
 import importlib
 import json
@@ -10,12 +11,15 @@ import os
 import socket
 import sys
 import traceback
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Callable, cast
 
 if TYPE_CHECKING:
+    from .gpu import Gpu
     from .hosted import Hosted
 
 CHANNEL_FD = 3
+
+Message = dict[str, Any]
 
 
 def _explain(error: BaseException) -> str:
@@ -29,43 +33,64 @@ def _explain(error: BaseException) -> str:
     return "".join(lines).strip()[:3000]
 
 
-def _open_backend(name: str) -> Hosted:
-    if name.lower().endswith(".py"):
-        from .plugin import Plugin
+class Host:
+    """A backend, and the case that it has loaded."""
 
-        return Plugin(name)
-    adapter = importlib.import_module(".adapters." + name.replace("-", "_"), __package__)
-    return cast("Hosted", adapter)
+    def __init__(self, name: str, is_plugin: bool) -> None:
+        from . import gpu, session  # before a plug-in can patch the clock
+
+        self.sessions = session
+        self.session: session.Session | None = None
+        if is_plugin:
+            from .plugin import Plugin
+
+            self.hosted: Hosted = Plugin(name)
+        else:
+            adapter = importlib.import_module(".adapters." + name.replace("-", "_"), __package__)
+            self.hosted = cast("Hosted", adapter)
+        index = gpu.wanted_index()
+        self.suits_device = index is None or getattr(self.hosted, "ON_GPU", False)
+        self.gpu: Gpu | None = gpu.Gpu(index) if index is not None and self.suits_device else None
+
+    def greeting(self, threads: int) -> Message:
+        if not self.suits_device:
+            return {"elsewhere": f"it runs on the CPU only, in {sys.executable}"}
+        return {
+            "version": self.hosted.VERSION,
+            "operators": list(self.hosted.OPERATORS),
+            "threads": self.hosted.set_threads(threads),
+            "python": sys.executable,
+        }
+
+    def answer(self, request: Message) -> Message:
+        if request["do"] == "load":
+            try:
+                self.session = self.sessions.Session(self.hosted, self.gpu, request)
+            except MemoryError as error:
+                return {"skipped": str(error)}
+            return self.session.addresses()
+        if self.session and request["do"] == "prepare":
+            return self.session.prepare(request)
+        if self.session and request["do"] == "time":
+            return self.session.time(request)
+        self.session = None
+        self.sessions.release_memory()
+        return {}
 
 
-def _answer_requests(hosted: Hosted, channel: Channel) -> None:
+def _answer_requests(answer: Callable[[Message], Message], gpu: Gpu | None, channel: Channel) -> None:
     from .hosted import UnsupportedError, WrongResultError
-    from .session import Session, release_memory
 
-    session: Session | None = None
     while request := channel.receive():
-        reply: dict[str, object] = {}
         try:
-            if request["do"] == "load":
-                session = Session(hosted, request)
-                reply = session.addresses()
-            elif session and request["do"] == "prepare":
-                reply = session.prepare()
-            elif session and request["do"] == "time":
-                session.case.poisons = request["poison"]
-                reply = session.time(
-                    *(request[key] for key in ("warm", "calls", "per_lap", "show"))
-                )
-            else:
-                session = None
-                release_memory()
+            reply = answer(request)
         except (UnsupportedError, NotImplementedError) as error:
             reply = {"unsupported": str(error).split("\n")[0][:300] or "not implemented"}
         except WrongResultError as error:
             reply = {"wrong": str(error)}
         except Exception as error:
             reply = {"crashed": _explain(error)}
-        channel.send(reply)
+        channel.send({**reply, "broken": True} if gpu and gpu.is_broken() else reply)
 
 
 class Channel:
@@ -87,29 +112,31 @@ class Channel:
         return json.loads(line) if line else None
 
 
-def main() -> None:
+def main(role: str) -> None:
+    """`role` is "adapter", "plugin" or "referee"."""
     name, threads, build_folder = sys.argv[1:]
     del sys.argv[1:]
     if build_folder and os.path.isdir(os.path.join(build_folder, "opmark")):
         sys.path.insert(0, build_folder)
+    if role != "adapter":
+        faulthandler.enable(all_threads=False)
     channel = Channel()
     try:
-        hosted = _open_backend(name)
-        in_force = hosted.set_threads(int(threads))
+        if role == "referee":
+            from .referee import Referee
+
+            referee = Referee(name)
+            greeting, answer, gpu = referee.greeting(), referee.answer, None
+        else:
+            host = Host(name, role == "plugin")
+            greeting, answer, gpu = host.greeting(int(threads)), host.answer, host.gpu
     except ModuleNotFoundError as error:
         advice = f"not installed; `pip install {error.name}`, `make peers`, or -b {name}@PYTHON"
-        channel.send({"missing": _explain(error) if name.lower().endswith(".py") else advice})
+        channel.send({"missing": advice if role == "adapter" else _explain(error)})
         return
     except Exception as error:
         channel.send({"failed": _explain(error)})
         return
     gc.freeze()  # or each collection between cases would walk the whole framework
-    channel.send(
-        {
-            "version": hosted.VERSION,
-            "operators": list(hosted.OPERATORS),
-            "threads": in_force,
-            "python": sys.executable,
-        }
-    )
-    _answer_requests(hosted, channel)
+    channel.send(greeting)
+    _answer_requests(answer, gpu, channel)

@@ -3,52 +3,88 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import gc
 from itertools import repeat
+from os import getpid, kill
+from signal import SIGSTOP
 from time import perf_counter_ns
 from typing import Any, Callable
 
 import numpy as np
 
 from .buffers import address, allocate
+from .gpu import Gpu, GpuArray
 from .hosted import Case, Hosted, Kernel, WrongResultError
 
 _libc = ctypes.CDLL(None)
+_CACHE_LINE = 64
 
 
-def _frozen(value: object) -> object:
+def frozen(value: object) -> object:
     return tuple(value) if isinstance(value, list) else value
 
 
-class Session:
-    """One loaded case."""
+@functools.cache
+def _other_memory(size: int) -> np.ndarray[Any, Any]:
+    """A word of each line, of more lines than the caches hold."""
+    return np.ones(size // 8, np.int64)[:: _CACHE_LINE // 8]
 
-    def __init__(self, hosted: Hosted, request: dict[str, Any]) -> None:
-        params = {name: _frozen(value) for name, value in request["params"].items()}
-        self.hosted = hosted
-        self.case = Case(
-            op=request["op"],
-            params=params,
-            keywords={name: params[name] for name in request["keywords"]},
-            inputs=[allocate(spec) for spec in request["inputs"]],
-            outputs=[allocate(spec) for spec in request["outputs"]],
-            fresh=request["fresh"],
-            seed=request["seed"],
-        )
-        self.expected = [(output.dtype, output.shape) for output in self.case.outputs]
-        self.kernel = Kernel(lambda: None)
+
+class Session:
+    """One loaded case. The command reads and writes the first copy of its tensors."""
+
+    def __init__(self, hosted: Hosted, gpu: Gpu | None, request: dict[str, Any]) -> None:
+        self.hosted, self.gpu, self.request = hosted, gpu, request
+        shared: dict[str, Any] = {}
+        self.copies = [self._new_case(shared) for _ in range(request["copies"])]
+        self.case = self.copies[0]
+        self.kernels: list[Kernel] = []
+        self.ungated = False
         self.result: object = None
         self.shown: list[np.ndarray[Any, Any]] = []  # what the command is reading
 
-    def addresses(self) -> dict[str, object]:
-        return {
-            "inputs": [address(array) for array in self.case.inputs],
-            "outputs": [address(array) for array in self.case.outputs],
-        }
+    def _new_case(self, shared: dict[str, Any]) -> Case:
+        request, specs = self.request, self.request["tensors"]
+        params = {name: frozen(value) for name, value in request["params"].items()}
+        arrays = [allocate(spec) for spec in specs]
+        for array, spec in zip(arrays, specs if request["copies"] > 1 else ()):
+            ctypes.memset(address(array), 0x5A, spec["bytes"])  # no timed call meets a new page
+        gpu = self.gpu
+        return Case(
+            op=request["op"],
+            params=params,
+            keywords={name: params[name] for name in request["keywords"]},
+            inputs=arrays[: request["inputs"]],
+            outputs=arrays[request["inputs"] :],
+            fresh=request["fresh"],
+            seed=request["seed"],
+            shared=shared,
+            on_gpu=[GpuArray(gpu, a, s["bytes"]) for a, s in zip(arrays, specs)] if gpu else [],
+        )
 
-    def prepare(self) -> dict[str, object]:
-        self.kernel = self.hosted.OPERATORS[self.case.op](self.case)
-        return {"allocates": self.kernel.allocates}
+    def addresses(self, outputs: list[np.ndarray[Any, Any]] | None = None) -> dict[str, object]:
+        return {"tensors": [address(a) for a in self.case.inputs + (outputs or self.case.outputs)]}
+
+    def _spread(self, written: list[list[int]]) -> None:
+        """Passes on to the other copies what the command has written."""
+        inputs = self.case.inputs
+        for tensor, offset, size in written:
+            if self.gpu:
+                self.case.on_gpu[tensor].upload(offset, size)
+            for copy in self.copies[1:] if tensor < len(inputs) else ():
+                source = address(inputs[tensor]) + offset
+                ctypes.memmove(address(copy.inputs[tensor]) + offset, source, size)
+        for kernel in self.kernels if any(span[0] < len(inputs) for span in written) else ():
+            if kernel.refresh:
+                kernel.refresh()
+
+    def prepare(self, request: dict[str, Any]) -> dict[str, object]:
+        self._spread(request["written"])
+        self.kernels = [self.hosted.OPERATORS[self.case.op](copy) for copy in self.copies]
+        for kernel in self.kernels[1:]:  # each may compile something
+            kernel.call()
+        return {"allocates": self.kernels[0].allocates}
 
     def _repeat(self, call: Callable[[], object], count: int) -> int:
         """Each result is freed before the next call, as in a loop that drops them."""
@@ -60,28 +96,66 @@ class Session:
         self.result = call()
         return perf_counter_ns() - start
 
-    def time(self, warm: int, calls: int, per_lap: int, show: bool) -> dict[str, object]:
-        call = self.kernel.call
+    def _cold_lap(self, count: int) -> int:
+        """The last copy only brings the code back. The last call is on the one that is checked."""
+        others = [kernel.call for kernel in self.kernels[count - 1 : 0 : -1]]
+        last = self.kernels[0].call
+        self.result = None
+        _other_memory(self.request["evict_bytes"]).sum()
+        self.kernels[-1].call()
+        start = perf_counter_ns()
+        for call in others:
+            call()
+        self.result = last()
+        return perf_counter_ns() - start
+
+    def _gpu_lap(self, gpu: Gpu, count: int, plain: bool) -> float:
+        """A lap that waits for the device runs into the gate, and is done again without one."""
+        while True:
+            gpu.begin_lap(self.request["cold"] and not plain, not plain and not self.ungated)
+            try:
+                self._repeat(self.kernels[0].call, count)
+            finally:
+                nanoseconds = gpu.end_lap()
+            if nanoseconds >= 0:
+                return nanoseconds
+            self.ungated = True
+
+    def _lap(self, count: int, plain: bool) -> float:
+        if self.gpu:
+            return self._gpu_lap(self.gpu, count, plain)
+        if len(self.copies) > 1 and not plain:
+            return self._cold_lap(count)
+        return self._repeat(self.kernels[0].call, count)
+
+    def time(self, request: dict[str, Any]) -> dict[str, object]:
+        case, per_lap, plain = self.case, request["per_lap"], request["plain"]
+        case.poisons, case.freezes = request["poison"], request.get("freeze", False)
         self.shown = []
-        if self.kernel.refresh:
-            self.kernel.refresh()
+        self._spread(request["written"])
         gc.disable()  # as timeit does
         try:
-            if warm:
-                self._repeat(call, warm)
-            laps = [self._repeat(call, min(per_lap, left)) for left in range(calls, 0, -per_lap)]
+            if request["warm"]:
+                self._repeat(self.kernels[0].call, request["warm"])
+            lefts = range(request["calls"], 0, -per_lap)
+            laps = [self._lap(min(per_lap, left), plain) for left in lefts]
+            if case.freezes:
+                kill(getpid(), SIGSTOP)
         finally:
             gc.enable()
-        returns_outputs = show and (self.case.fresh or self.kernel.allocates)
-        return {"laps": laps, "outputs": self._returned_addresses() if returns_outputs else []}
+        for array in case.on_gpu if request["show"] else ():
+            array.download()
+        if request["show"] and (case.fresh or self.kernels[0].allocates):
+            self.shown = self._returned_arrays()
+        return {"laps": laps, "ungated": self.ungated, **self.addresses(self.shown)}
 
-    def _returned_addresses(self) -> list[int]:
+    def _returned_arrays(self) -> list[np.ndarray[Any, Any]]:
         results = self.result if isinstance(self.result, tuple) else (self.result,)
         arrays = [self.hosted.as_numpy(result) for result in results]
-        if self.kernel.own_layout:
+        if self.kernels[0].own_layout:
             arrays = [np.asarray(array, order="C") for array in arrays]
-        for index, (dtype, shape) in enumerate(self.expected):
-            array = arrays[index]
+        for index, expected in enumerate(self.case.outputs):
+            array, dtype, shape = arrays[index], expected.dtype, expected.shape
             raw_bits = self.case.params.get("dtype") == "bfloat16" and array.itemsize == 2
             if array.shape != shape or not (array.dtype == dtype or raw_bits):
                 raise WrongResultError(
@@ -89,8 +163,7 @@ class Session:
                 )
             if not array.flags.c_contiguous:
                 raise WrongResultError("it returned a view, not a contiguous result")
-        self.shown = arrays
-        return [address(array) for array in arrays]
+        return arrays
 
 
 def release_memory() -> None:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...gpu import wanted_index
 from . import fft, moves, quantized, samplers, spatial
 
 VERSION = str(torch.__version__)
+ON_GPU = wanted_index() is not None and torch.cuda.is_available()
 OPERATORS = {
     name: prepare
     for family in (moves, quantized, samplers, spatial, fft)
@@ -27,4 +29,4 @@ def as_numpy(result: torch.Tensor) -> np.ndarray[Any, Any]:
         result = result.view(torch.int16)
     elif result.is_quantized:
         result = result.int_repr()
-    return np.asarray(result.detach().numpy())
+    return np.asarray(result.detach().cpu().numpy())

@@ -25,7 +25,7 @@ def cumsum(case: Case) -> Kernel:
     allocates = case.fresh or reverse  # there are no negative strides, and flip has no out=
 
     def scan_exclusive(source: torch.Tensor) -> torch.Tensor:
-        out = torch.empty(given.shape, dtype=dtype) if allocates else given
+        out = given.new_empty(given.shape) if allocates else given
         length = source.shape[axis] - 1
         out.narrow(axis, 0, 1).zero_()
         scan(source.narrow(axis, 0, length), axis, dtype=dtype, out=out.narrow(axis, 1, length))

@@ -19,6 +19,8 @@ def _dtype(name: str) -> torch.dtype:
 
 def _operands(case: Case) -> list[torch.Tensor]:
     """Views, not copies, so that they follow the inputs as those change."""
+    if case.on_gpu:
+        raise UnsupportedError("PyTorch compares quantized tensors only on the CPU")
     names = (case.params["dtype"], case.params.get("other_dtype", case.params["dtype"]))
     operands = []
     for index, codes in enumerate(tensors(case)[:-1]):

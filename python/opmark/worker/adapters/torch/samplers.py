@@ -18,7 +18,9 @@ from .tensors import tensors
 def _spread(value: Any, like: torch.Tensor) -> torch.Tensor:
     """In at least float32, which gamma needs on the CPU."""
     dtype = torch.promote_types(like.dtype, torch.float32)
-    return torch.as_tensor(value, dtype=dtype).expand(like.shape)
+    if torch.is_tensor(value):
+        return value.to(dtype).expand(like.shape)
+    return like.new_full((), value, dtype=dtype).expand(like.shape)
 
 
 def _gamma(alpha: Any, like: torch.Tensor) -> torch.Tensor:
@@ -29,14 +31,14 @@ def uniform(out: torch.Tensor, low: Any, high: Any) -> None:
     if not torch.is_tensor(low):
         out.uniform_(low, high)
         return
-    torch.addcmul(low, torch.rand(out.shape, dtype=low.dtype), high - low, out=out)
+    torch.addcmul(low, torch.rand_like(out, dtype=low.dtype), high - low, out=out)
     out.clamp_(max=torch.nextafter(high.to(out.dtype), low.to(out.dtype)))
 
 
 def normal(out: torch.Tensor, loc: Any, scale: Any) -> None:
     if torch.is_tensor(loc):
-        torch.addcmul(loc, torch.randn(out.shape, dtype=loc.dtype), scale, out=out)
-    elif out.dtype == torch.float16:  # several times as fast as drawing in float16
+        torch.addcmul(loc, torch.randn_like(out, dtype=loc.dtype), scale, out=out)
+    elif out.dtype == torch.float16 and out.is_cpu:  # several times as fast as drawing in float16
         out.copy_(torch.normal(loc, scale, out.shape))
     else:
         out.normal_(loc, scale)
@@ -49,7 +51,7 @@ def gamma(out: torch.Tensor, alpha: Any, beta: Any) -> None:
 
 def exponential(out: torch.Tensor, lam: Any) -> None:
     if torch.is_tensor(lam):
-        torch.div(torch.empty(out.shape, dtype=lam.dtype).exponential_(), lam, out=out)
+        torch.div(torch.empty_like(out, dtype=lam.dtype).exponential_(), lam, out=out)
     else:
         out.exponential_(lam)
 
@@ -92,13 +94,14 @@ def random(name: str, case: Case) -> Kernel:
 
 
 def sample(name: str, case: Case) -> Kernel:
-    draw, parameters = globals()[name], [torch.from_numpy(column) for column in columns(case)]
+    draw = globals()[name]
+    parameters = [x.view(column.shape) for x, column in zip(tensors(case), columns(case))]
 
     def by_rows(out: torch.Tensor) -> None:
         for row, *values in zip(out, *(parameter.tolist() for parameter in case.inputs)):
             draw(row, *values)
 
-    return _filling(case, by_rows if has_long_rows(case) else lambda out: draw(out, *parameters))
+    return _filling(case, by_rows if has_long_rows(case) and not case.on_gpu else lambda out: draw(out, *parameters))
 
 
 def multinomial(case: Case) -> Kernel:

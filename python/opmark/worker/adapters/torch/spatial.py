@@ -19,14 +19,18 @@ def _centres(like: torch.Tensor, align_corners: bool) -> torch.Tensor:
     height, width = like.shape[2:]
     x, y = (last_centre(length, align_corners) for length in (width, height))
     centres = like.new_ones((3, height, width))
-    centres[0] = torch.linspace(-x, x, width, dtype=like.dtype)
-    centres[1] = torch.linspace(-y, y, height, dtype=like.dtype)[:, None]
+    centres[0] = torch.linspace(-x, x, width, dtype=like.dtype, device=like.device)
+    centres[1] = torch.linspace(-y, y, height, dtype=like.dtype, device=like.device)[:, None]
     return centres
 
 
 def _steps(like: torch.Tensor, align_corners: bool) -> torch.Tensor:
     height, width = like.shape[2:]
-    return like.new_tensor([[[pixel_step(length, align_corners)]] for length in (width, height)])
+    x, y = (pixel_step(length, align_corners) for length in (width, height))
+    if like.is_cpu:
+        return like.new_tensor([[[x]], [[y]]])
+    # A copy from the host would wait for the GPU.
+    return torch.linspace(x, y, 2, dtype=like.dtype, device=like.device).view(2, 1, 1)
 
 
 def grid(case: Case) -> Kernel:

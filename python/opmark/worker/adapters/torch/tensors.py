@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 import torch
 
+from ...gpu import GpuArray
 from ...hosted import Case, UnsupportedError
 from .._families import Array
 
 
-def _tensor(case: Case, array: Array) -> torch.Tensor:
-    if case.params["dtype"] == "bfloat16":
+def _tensor(array: Array, bfloat16: bool) -> torch.Tensor:
+    if bfloat16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     try:
         return torch.from_numpy(array)
@@ -18,6 +19,29 @@ def _tensor(case: Case, array: Array) -> torch.Tensor:
         raise UnsupportedError(f"this PyTorch has no {array.dtype}") from None
 
 
+class _Bytes:
+    """The whole buffer of a GPU array. As bytes, since the interface lacks some dtypes."""
+
+    def __init__(self, array: GpuArray) -> None:
+        self.array = array
+        self.__cuda_array_interface__ = {
+            "version": 2,
+            "data": (array.pointer, False),
+            "shape": (array.size,),
+            "typestr": "|u1",
+        }
+
+
+def _like_on_gpu(like: torch.Tensor, array: GpuArray) -> torch.Tensor:
+    device = torch.device("cuda", array.gpu.index)
+    if array.size == 0:
+        return torch.empty_like(like, device=device)
+    flat = torch.as_tensor(_Bytes(array), device=device).view(like.dtype)
+    return flat.as_strided(like.shape, like.stride())
+
+
 def tensors(case: Case) -> list[torch.Tensor]:
     """The inputs, then the outputs."""
-    return [_tensor(case, array) for array in case.inputs + case.outputs]
+    bfloat16 = case.params.get("dtype") == "bfloat16"
+    on_host = [_tensor(array, bfloat16) for array in case.inputs + case.outputs]
+    return [_like_on_gpu(*pair) for pair in zip(on_host, case.on_gpu)] or on_host

@@ -1,0 +1,53 @@
+#include "measure/guards.h"
+
+static bool is_guarded(const cell *self) {
+    return cell_ok(self) && backend_is_plugin(&self->who->spec);
+}
+
+/* The command's clock also counts the messages and any wait for a core, so blocks grow until those
+ * are negligible. They are sized by that clock, as the worker's is in doubt. */
+void guard_clock(cell *self) {
+    const double least_share = 0.8, long_block_ns = 50e6;
+    enum { LONG_TRIES = 4 };
+    if (!is_guarded(self) || self->with->on_gpu)
+        return;
+    double share = 0;
+    for (int64_t calls = 1, tries = 0; cell_ok(self) && tries < LONG_TRIES;) {
+        const double wall_ns = cell_time_by_both_clocks(self, calls);
+        share = self->call_ns * (double)calls / wall_ns;
+        if (share > least_share)
+            return;
+        tries += wall_ns > long_block_ns;
+        calls *= wall_ns < long_block_ns / 8 ? 8 : 2;
+    }
+    cell_fail(self, STATUS_WRONG, "its worker's clock showed %.2g%% of the time that passed",
+              100 * share);
+}
+
+static double time_one_call(cell *self, const stimulus *inputs) {
+    cell_update_inputs(self, inputs);
+    cell_time(self, 0, 1, false);
+    return self->call_ns;
+}
+
+/* Both timed calls follow a call and a write of the inputs, so only the values' novelty differs. */
+static bool is_quicker_again(cell *self, const stimulus *inputs) {
+    const double least_ratio = 1.25, least_gain_ns = 1000;
+    cell_time(self, 0, 1, false);
+    const double novel_ns = time_one_call(self, inputs), known_ns = time_one_call(self, inputs);
+    return novel_ns > least_ratio * known_ns + least_gain_ns;
+}
+
+void guard_replays(cell *cells, int count, stimulus *inputs) {
+    enum { TRIALS = 16, FORGIVEN = 2 };
+    for (cell *self = cells; self < cells + count; self++) {
+        int misses = is_guarded(self) && self->loaded->input_count > 0 ? 0 : TRIALS;
+        for (int trial = 0; trial < TRIALS && misses <= FORGIVEN; trial++) {
+            stimulus_change(inputs);
+            misses += !is_quicker_again(self, inputs);
+            for (cell *other = cells; other < cells + count; other++)
+                cell_update_inputs(other, inputs);
+        }
+        self->replays = misses <= FORGIVEN;
+    }
+}

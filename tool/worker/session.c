@@ -1,0 +1,173 @@
+#include "worker/session.h"
+
+#include <malloc.h>
+#include <opmark/cuda.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "worker/channel.h"
+
+static json_t *failure(const session *self) {
+    return channel_answer(self->call.unsupported ? "unsupported" : "crashed", self->call.message);
+}
+
+static bool gpu_did(session *self, const char *complaint) {
+    return !complaint || BACKEND_REFUSE(&self->call, "%.500s", complaint);
+}
+
+/* Where the command finds the tensors. */
+static json_t *addresses(const session *self) {
+    json_t *list = json_array();
+    for (int k = 0; k < self->tensors.count; k++) {
+        const bool moved = k >= self->tensors.inputs && self->renews && !self->call.gpu;
+        const void *at = moved ? self->fresh_outputs[k - self->tensors.inputs]
+                               : self->tensors.tensors[k].copies[0];
+        json_array_append_new(list, json_integer((json_int_t)(uintptr_t)at));
+    }
+    return list;
+}
+
+json_t *session_load(session *self, json_t *request) {
+    self->request = json_incref(request);
+    self->fresh = json_flag(request, "fresh");
+    self->call.params = json_object_get(request, "params");
+    self->call.seed = (uint64_t)json_integer_value(json_object_get(request, "seed"));
+    fault why;
+    if (!storage_create(&self->tensors, &self->call, request, &why))
+        return channel_answer("skipped", why.text);
+    self->call.input_count = self->tensors.inputs;
+    self->call.output_count = self->tensors.count - self->tensors.inputs;
+    storage_select(&self->tensors, &self->call, self->tensors.count, 0);
+    return json_pack("{so}", "tensors", addresses(self));
+}
+
+json_t *session_prepare(session *self, const json_t *request) {
+    fault why;
+    if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
+        return channel_answer("crashed", why.text);
+    self->prepared = self->call.unsupported = true;
+    if (self->call.op->prepare && !self->call.op->prepare(&self->call))
+        return failure(self);
+    self->call.unsupported = false;
+    return channel_answer("method", self->call.message);
+}
+
+static void free_output(session *self, int output) {
+    if (self->call.gpu)
+        om_cuda_free(self->call.device.index, self->fresh_outputs[output]);
+    else
+        om_free(self->fresh_outputs[output]);
+    self->fresh_outputs[output] = NULL;
+}
+
+static bool renew_outputs(session *self) {
+    for (int k = 0; k < self->call.output_count; k++) {
+        const size_t bytes = self->tensors.tensors[self->tensors.inputs + k].bytes;
+        void **output = &self->fresh_outputs[k];
+        free_output(self, k);
+        if (!self->call.gpu)
+            *output = om_alloc(bytes);
+        else if (om_cuda_alloc(self->call.device.index, bytes, output) != OM_OK)
+            return BACKEND_REFUSE(&self->call, "%s", om_last_error());
+        if (!(self->call.outputs[k].data = *output))
+            return BACKEND_REFUSE(&self->call, "out of memory");
+        if (self->poisons && !self->call.gpu)
+            memset(*output, 0xff, bytes);
+    }
+    return true;
+}
+
+static bool repeat(session *self, int64_t calls) {
+    bool (*const run)(backend_call *) = self->call.op->run;
+    while (calls-- > 0)
+        if ((self->renews && !renew_outputs(self)) || !run(&self->call))
+            return false;
+    return true;
+}
+
+static bool call_on_copy(session *self, int64_t copy) {
+    storage_select(&self->tensors, &self->call, self->tensors.count, (int)copy);
+    return repeat(self, 1);
+}
+
+/* The last copy only brings the code back. The last call is on the copy that the command checks. */
+static bool time_cold_lap(session *self, int64_t calls, double *ns) {
+    storage_evict((size_t)json_number(self->request, "evict_bytes"));
+    bool ok = call_on_copy(self, self->tensors.copies - 1);
+    const int64_t start = clock_ns();
+    while (ok && calls-- > 0)
+        ok = call_on_copy(self, calls);
+    *ns = (double)(clock_ns() - start);
+    return ok;
+}
+
+/* A lap that waits for the device runs into the gate, and is then done again without one. */
+static bool time_gpu_lap(session *self, int64_t calls, bool plain, double *ns) {
+    const gpu_tools *gpu = self->call.gpu;
+    const bool cold = !plain && json_flag(self->request, "cold");
+    for (*ns = -1; *ns < 0; self->ungated |= *ns < 0) {
+        if (!gpu_did(self, gpu->begin_lap(cold, !plain && !self->ungated)))
+            return false;
+        const bool ran = repeat(self, calls);
+        const char *complaint = gpu->end_lap(ns);
+        if (!ran || !gpu_did(self, complaint))
+            return false;
+    }
+    return true;
+}
+
+static bool time_lap(session *self, int64_t calls, bool plain, double slowdown, double *ns) {
+    if (self->call.gpu)
+        return time_gpu_lap(self, calls, plain, ns);
+    if (self->tensors.copies > 1 && !plain)
+        return time_cold_lap(self, calls, ns);
+    const int64_t start = clock_ns();
+    const bool ok = repeat(self, calls);
+    int64_t end = clock_ns();
+    for (const int64_t due = end + (int64_t)((double)(end - start) * slowdown); end < due;)
+        end = clock_ns();
+    *ns = (double)(end - start);
+    return ok;
+}
+
+json_t *session_time(session *self, const json_t *request) {
+    const int64_t per_lap = (int64_t)json_number(request, "per_lap");
+    const bool plain = json_flag(request, "plain"), freezes = json_flag(request, "freeze");
+    const double slowdown = json_number(request, "slowdown");
+    fault why;
+    if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
+        return channel_answer("crashed", why.text);
+    self->poisons = json_flag(request, "poison");
+    self->renews = self->fresh && !freezes;
+    storage_select(&self->tensors, &self->call, self->tensors.count, 0);
+    bool ok = repeat(self, (int64_t)json_number(request, "warm"));
+    json_t *laps = json_array();
+    for (int64_t left = (int64_t)json_number(request, "calls"); ok && left > 0; left -= per_lap) {
+        double ns = 0;
+        ok = time_lap(self, left < per_lap ? left : per_lap, plain, slowdown, &ns);
+        if (ok && freezes)
+            kill(getpid(), SIGSTOP);
+        json_array_append_new(laps, json_real(ns));
+    }
+    if (ok && json_flag(request, "show") && !storage_collect(&self->tensors, &self->call, &why))
+        ok = gpu_did(self, why.text);
+    json_t *reply = !ok ? failure(self)
+                        : json_pack("{sO so sb}", "laps", laps, "tensors", addresses(self),
+                                    "ungated", self->ungated);
+    json_decref(laps);
+    return reply;
+}
+
+void session_unload(session *self) {
+    if (self->prepared && self->call.op->release)
+        self->call.op->release(&self->call);
+    for (int k = 0; k < self->call.output_count; k++)
+        free_output(self, k);
+    storage_free(&self->tensors);
+    json_decref(self->request);
+    memset(self, 0, sizeof *self);
+    malloc_trim(0);
+}

@@ -1,0 +1,111 @@
+#include "worker/storage.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "case/elements.h"
+
+static const size_t HUGE_PAGE = 2 << 20;
+
+/* As the Python worker does it, so that every backend gets the same alignment and pages. */
+static char *map_buffer(size_t bytes) {
+    const size_t slack = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 0;
+    char *mapping =
+        mmap(NULL, bytes + 1 + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
+    if (!slack)
+        return mapping;
+    const size_t skipped = -(uintptr_t)mapping % HUGE_PAGE, page = (size_t)getpagesize();
+    char *start = mapping + skipped;
+    munmap(mapping, skipped);
+    munmap(start + (bytes + page) / page * page, slack - skipped);
+    madvise(start, bytes, MADV_HUGEPAGE);
+    return start;
+}
+
+static void describe(om_tensor *tensor, const json_t *spec) {
+    const json_t *shape = json_object_get(spec, "shape");
+    const json_t *strides = json_object_get(spec, "strides");
+    tensor->dtype = dtype_named(json_text(spec, "dtype"));
+    tensor->rank = (int)json_array_size(shape);
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        tensor->shape[axis] = json_integer_value(json_array_get(shape, (size_t)axis));
+        tensor->strides[axis] = json_integer_value(json_array_get(strides, (size_t)axis));
+    }
+}
+
+bool storage_create(storage *self, backend_call *call, const json_t *load_request, fault *why) {
+    const json_t *specs = json_object_get(load_request, "tensors");
+    self->inputs = (int)json_number(load_request, "inputs");
+    self->copies = (int)json_number(load_request, "copies");
+    self->count = (int)json_array_size(specs);
+    self->gpu = call->gpu;
+    for (int k = 0; k < self->count; k++) {
+        stored_tensor *tensor = &self->tensors[k];
+        describe(storage_view(self, call, k), json_array_get(specs, (size_t)k));
+        storage_view(self, call, k)->device = call->device;
+        tensor->bytes = (size_t)json_number(json_array_get(specs, (size_t)k), "bytes");
+        for (int copy = 0; copy < self->copies; copy++) {
+            if (!(tensor->copies[copy] = map_buffer(tensor->bytes)))
+                return REFUSE(why, "the worker is out of memory");
+            if (self->copies > 1) /* so that no timed call meets a new page */
+                memset(tensor->copies[copy], 0x5a, tensor->bytes);
+        }
+        const char *failure =
+            self->gpu ? self->gpu->allocate(&tensor->on_gpu, tensor->bytes) : NULL;
+        if (failure)
+            return REFUSE(why, "a tensor needs %zu bytes on the GPU; %s", tensor->bytes, failure);
+    }
+    return true;
+}
+
+void storage_free(storage *self) {
+    for (stored_tensor *tensor = self->tensors; tensor < self->tensors + self->count; tensor++) {
+        for (int copy = 0; copy < self->copies && tensor->copies[copy]; copy++)
+            munmap(tensor->copies[copy], tensor->bytes + 1);
+        if (tensor->on_gpu)
+            self->gpu->release(tensor->on_gpu);
+    }
+}
+
+static size_t entry_of(const json_t *span, size_t index) {
+    return (size_t)json_integer_value(json_array_get(span, index));
+}
+
+bool storage_spread(const storage *self, const json_t *written, fault *why) {
+    size_t index;
+    const json_t *span;
+    json_array_foreach (written, index, span) {
+        const stored_tensor *tensor = &self->tensors[entry_of(span, 0)];
+        const size_t offset = entry_of(span, 1), bytes = entry_of(span, 2);
+        const char *from = tensor->copies[0] + offset;
+        for (int copy = 1; copy < self->copies && (int)entry_of(span, 0) < self->inputs; copy++)
+            memcpy(tensor->copies[copy] + offset, from, bytes);
+        const char *failure =
+            self->gpu ? self->gpu->transfer((char *)tensor->on_gpu + offset, from, bytes) : NULL;
+        if (failure)
+            return REFUSE(why, "%s", failure);
+    }
+    return true;
+}
+
+bool storage_collect(const storage *self, backend_call *call, fault *why) {
+    for (int k = 0; self->gpu && k < self->count; k++) {
+        const char *failure = self->gpu->transfer(
+            self->tensors[k].copies[0], storage_view(self, call, k)->data, self->tensors[k].bytes);
+        if (failure)
+            return REFUSE(why, "%s", failure);
+    }
+    return true;
+}
+
+void storage_evict(size_t bytes) {
+    enum { LINE = 64 };
+    static volatile char *other;
+    if (!other) /* written, or every page would be the one page of zeros */
+        other = memset(must(map_buffer(bytes)), 1, bytes);
+    for (size_t at = 0; at < bytes; at += LINE)
+        (void)other[at];
+}
