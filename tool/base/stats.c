@@ -46,14 +46,47 @@ static size_t interval_rank(size_t count) {
     return rank;
 }
 
+/* The interval leaves out `rank` - 1 values at each end. */
+static estimate median_within(const double *values, size_t count, size_t rank) {
+    double *sorted = stats_sorted(values, count);
+    const estimate median = {stats_quantile(sorted, count, 0.5), rank ? sorted[rank - 1] : NAN,
+                             rank ? sorted[count - rank] : NAN};
+    free(sorted);
+    return median;
+}
+
+estimate stats_median_interval(const double *values, size_t count) {
+    return median_within(values, count, interval_rank(count));
+}
+
+/* The evidence that a coin is not fair, after `heads` of `count` tosses: its likelihood averaged
+ * over Jeffreys' prior, against the fair one's. For a fair coin this is a martingale, which by
+ * Ville's inequality ever reaches 1 / risk with a chance of at most `risk`. */
+static bool is_unfair(size_t heads, size_t count, double risk) {
+    const double log_beta = lgamma((double)heads + 0.5) + lgamma((double)(count - heads) + 0.5) -
+                            lgamma((double)count + 1);
+    return log_beta - log(M_PI) + (double)count * log(2) >= -log(risk);
+}
+
+estimate stats_running_median(const double *values, size_t count, double risk) {
+    size_t rank = 0;
+    while (2 * rank < count && is_unfair(rank, count, risk))
+        rank++;
+    return median_within(values, count, rank);
+}
+
+size_t stats_fewest_for_running(double risk) {
+    size_t count = 1;
+    while (!is_unfair(0, count, risk))
+        count++;
+    return count;
+}
+
 estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count) {
     double *logs = zeroed(count, sizeof *logs);
     for (size_t k = 0; k < count; k++)
         logs[k] = log(numerators[k] / denominators[k]);
-    qsort(logs, count, sizeof *logs, ascending);
-    const size_t rank = interval_rank(count);
-    const estimate ratio = {exp(stats_quantile(logs, count, 0.5)), rank ? exp(logs[rank - 1]) : NAN,
-                            rank ? exp(logs[count - rank]) : NAN};
+    const estimate median = stats_median_interval(logs, count);
     free(logs);
-    return ratio;
+    return (estimate){exp(median.value), exp(median.low), exp(median.high)};
 }

@@ -18,6 +18,15 @@ typedef struct estimate {
     double value, low, high; /* the ends are NaN where there are too few samples */
 } estimate;
 
+/* The median, with the sign test's 95% interval. */
+estimate stats_median_interval(const double *values, size_t count);
+
+/* The median, with an interval that may be looked at after every new value: the chance that it ever
+ * misses the true median of independent values is at most `risk`. */
+estimate stats_running_median(const double *values, size_t count, double risk);
+/* The fewest values for which that has ends. */
+size_t stats_fewest_for_running(double risk);
+
 /* The median of the log ratios of paired samples, with the sign test's 95% interval. */
 estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count);
 

@@ -2,19 +2,19 @@
 #include "measure/contender.h"
 #include "measure/machine.h"
 
-static bool show_backend(const char *text, bool verbose, fault *why) {
-    contender who = {.how = {1, machine_cpus_for(1), verbose}};
+static bool show_backend(const char *text, const settings *with, fault *why) {
+    contender who = {.how = {1, machine_cpus_for(1), with->verbose, with->on_gpu, with->gpu_index}};
     if (!backend_spec_parse(&who.spec, text, why))
         return false;
     fault reason;
     if (contender_start(&who, 0, &reason) == START_OK) {
         const char *python = json_text(who.greeting, "python");
-        printf("%-10s %-22s %2zu operators%s%s\n", who.spec.label,
+        printf("%-13s %-22s %2zu operators%s%s\n", who.spec.label,
                json_text(who.greeting, "version"),
                json_array_size(json_object_get(who.greeting, "operators")), *python ? "  in " : "",
                python);
     } else {
-        printf("%-10s unavailable: %s\n", who.spec.label, reason.text);
+        printf("%-13s unavailable: %s\n", who.spec.label, reason.text);
     }
     fflush(stdout);
     contender_free(&who);
@@ -29,7 +29,7 @@ int command_backends(const options *given, fault *why) {
         json_array_append_new(specs, json_string(backend_name_at(k)));
     bool ok = true;
     for (size_t k = 0; ok && k < json_array_size(specs); k++)
-        ok = show_backend(json_string_value(json_array_get(specs, k)), given->with.verbose, why);
+        ok = show_backend(json_string_value(json_array_get(specs, k)), &given->with, why);
     json_decref(specs);
     return ok ? EXIT_FINE : EXIT_BAD_INPUT;
 }

@@ -14,21 +14,31 @@ static const struct command {
 } commands[] = {
     {"run", "[SUITE|CASE|FILE]...", "verify, time and rank backends (default suite: quick)",
      FOR_RUN, command_run},
+    {"compare", "[SUITE|CASE|FILE]...",
+     "judge -b NEW against -b BASE, or one results file against another", FOR_COMPARE,
+     command_compare},
+    {"cliffs", "OPERATOR", "search for shapes on which a backend is slow or wrong", FOR_CLIFFS,
+     command_cliffs},
     {"list", "[SUITE|CASE|FILE]...", "print case ids; with no argument, the suites", FOR_LIST,
      command_list},
     {"backends", "", "show what is available, its version, or why not", FOR_BACKENDS,
      command_backends},
     {"report", "RESULTS.jsonl...", "show stored results", FOR_REPORT, command_report},
+    {"calibrate", "[SUITE|CASE|FILE]...", "count how often `compare` errs on this machine",
+     FOR_CALIBRATE, command_calibrate},
 };
 
 static void print_usage(FILE *to) {
     fputs("opmark verifies and ranks tensor operators across frameworks.\n\n", to);
     for (const struct command *each = commands; each < commands + COUNT_OF(commands); each++)
-        fprintf(to, "  opmark %-8s %-21s %s\n", each->name, each->arguments, each->purpose);
+        fprintf(to, "  opmark %-9s %-21s %s\n", each->name, each->arguments, each->purpose);
     fputs("\nExamples:\n"
           "  opmark run transpose -b opmark -b numpy --threads 1,2 -o results.jsonl\n"
           "  opmark run cumsum/dtype=float16/shape=512x4096/axis=1 -b torch -b ./mine.py\n"
-          "\n`opmark COMMAND --help` lists the flags.\n",
+          "  opmark compare quick -b ./old.so -b ./new.so --threshold 3%\n"
+          "\nA FILE is a YAML suite, a PyTorch profiler trace, or a Python file that defines an "
+          "operator.\n"
+          "`opmark COMMAND --help` lists the flags.\n",
           to);
 }
 
@@ -96,8 +106,8 @@ int main(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;
     }
-    if (argc == 4 && strcmp(argv[1], "worker") == 0)
-        return native_worker_main(argv[2], (int)strtol(argv[3], NULL, 10));
+    if (argc == 5 && strcmp(argv[1], "worker") == 0)
+        return native_worker_main(argv[2], (int)strtol(argv[3], NULL, 10), argv[4]);
     fault why;
     command_line line;
     const int status =

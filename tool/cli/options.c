@@ -17,6 +17,9 @@ typedef enum flag_kind {
     FLAG_SHARE,
     FLAG_SECONDS,
     FLAG_BYTES,
+    FLAG_PERCENT,
+    FLAG_DEVICE,
+    FLAG_SHARD,
 } flag_kind;
 
 typedef struct flag {
@@ -30,21 +33,47 @@ typedef struct flag {
 } flag;
 
 #define AT(field) offsetof(options, field)
-enum { SELECTING = FOR_LIST | FOR_RUN | FOR_REPORT, REPORTING = FOR_RUN | FOR_REPORT };
-enum { MAX_CALLS = 1000000000, MAX_ROUNDS = 10000 };
+enum {
+    EXPANDING = FOR_LIST | FOR_RUN | FOR_COMPARE,
+    SELECTING = EXPANDING | FOR_REPORT,
+    REPORTING = FOR_RUN | FOR_REPORT,
+    TIMING = FOR_RUN | FOR_COMPARE | FOR_CLIFFS,
+};
+enum { MAX_CALLS = 1000000000, MAX_ROUNDS = 10000, MAX_SHARDS = 10000 };
 
+/* A flag whose help differs between subcommands has a line for each. */
 static const flag flags[] = {
-    {"--backend", "BACKEND", FOR_RUN | FOR_BACKENDS, FLAG_TEXTS, AT(backends),
-     "[label=]name[@python] or ./plugin.py; repeat for several", 'b'},
-    {"--output", "FILE", REPORTING, FLAG_TEXT, AT(output), "the file to write", 'o'},
-    {"--overwrite", NULL, REPORTING, FLAG_SWITCH, AT(overwrite), "replace that file if it exists"},
+    {"--backend", "BACKEND", TIMING | FOR_BACKENDS, FLAG_TEXTS, AT(backends),
+     "[label=]name[@python], ./plugin.py or ./plugin.so; repeat for several", 'b'},
+    {"--output", "FILE", REPORTING | FOR_COMPARE, FLAG_TEXT, AT(output), "the file to write", 'o'},
+    {"--overwrite", NULL, REPORTING | FOR_COMPARE, FLAG_SWITCH, AT(overwrite),
+     "replace that file if it exists"},
+    {"--resume", NULL, FOR_RUN, FLAG_SWITCH, AT(resume), "go on with that file, if it exists"},
+    {"--shard", "K/N", EXPANDING, FLAG_SHARD, AT(part),
+     "take part K of N, from 1, of about equal cost"},
     {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format),
-     "table, csv, json, md or spectral-csv"},
+     "table, html, md, csv, json, gbench, or an original benchmark's"},
+    {"--format", "FORMAT", FOR_COMPARE, FLAG_TEXT, AT(format), "table, md, csv or json"},
+    {"--format", "FORMAT", FOR_CLIFFS, FLAG_TEXT, AT(format), "table or json"},
     {"--summary", NULL, REPORTING, FLAG_SWITCH, AT(summary), "show only the summary"},
     {"--baseline", "LABELS", REPORTING, FLAG_NAMES, AT(baselines),
      "give speed-ups over the fastest of these backends"},
+    {"--threshold", "PERCENT", FOR_COMPARE, FLAG_PERCENT, AT(calibrating.threshold),
+     "the least change that counts (default 3%)"},
+    {"--threshold", "PERCENT", FOR_CALIBRATE, FLAG_PERCENT, AT(calibrating.threshold),
+     "the least change that counts (default 2%)"},
+    {"--slowdown", "PERCENT", FOR_CALIBRATE, FLAG_PERCENT, AT(calibrating.slowdown),
+     "that is added to one side (default 5%)"},
+    {"--identical-runs", "N", FOR_CALIBRATE, FLAG_COUNT, AT(calibrating.identical_runs),
+     "comparisons of equal sides (default 20)", 0, 0, MAX_ROUNDS},
+    {"--slowed-runs", "N", FOR_CALIBRATE, FLAG_COUNT, AT(calibrating.slowed_runs),
+     "comparisons with the slowdown (default 5)", 0, 0, MAX_ROUNDS},
+    {"--neighbour", NULL, FOR_CALIBRATE, FLAG_SWITCH, AT(calibrating.neighbour),
+     "keep a process busy with memory meanwhile"},
+    {"--budget", "SECONDS", FOR_CLIFFS, FLAG_SECONDS, AT(budget_s),
+     "for the whole search (default 60)"},
     {"--filter", "GLOB", SELECTING, FLAG_TEXTS, AT(wanted.globs),
-     "keep cases whose id or name matches, or contains a plain word"},
+     "keep cases whose id or name matches a glob, a word or re:REGEX"},
     {"--tag", "TAGS", SELECTING, FLAG_NAMES, AT(wanted.tags), "keep cases with one of these tags"},
     {"--bench", "NAMES", SELECTING, FLAG_NAMES, AT(wanted.tags),
      "the same; the spectral suite's benchmarks are tags"},
@@ -52,37 +81,43 @@ static const flag flags[] = {
      "keep cases of these operators"},
     {"--dtype", "DTYPES", SELECTING, FLAG_NAMES, AT(dtypes),
      "keep cases of these dtypes; in the sampling suites, set their dtype"},
-    {"--int64-tensor", "on|off", FOR_LIST | FOR_RUN, FLAG_ON_OFF, AT(int64_tensors),
+    {"--dtype", "DTYPES", FOR_CLIFFS, FLAG_NAMES, AT(dtypes), "draw only these dtypes"},
+    {"--int64-tensor", "on|off", EXPANDING, FLAG_ON_OFF, AT(int64_tensors),
      "take a suite's cases of 2^32 elements and more, where it has them"},
-    {"--samples", "N", FOR_LIST | FOR_RUN, FLAG_COUNT, AT(fuzz.samples),
+    {"--samples", "N", EXPANDING, FLAG_COUNT, AT(fuzz.samples),
      "tensors that a fuzzed suite draws (default 10)", 0, 1, MAX_CASES},
-    {"--probability-regular", "P", FOR_LIST | FOR_RUN, FLAG_SHARE, AT(fuzz.probability_regular),
+    {"--probability-regular", "P", EXPANDING, FLAG_SHARE, AT(fuzz.probability_regular),
      "that a drawn length has no prime factor above 5 (default 1)"},
     {"--min-bytes", "SIZE", FOR_REPORT, FLAG_BYTES, AT(min_bytes),
      "keep cases that move at least this much, such as 64MB"},
     {"--min-elements", "N", FOR_REPORT, FLAG_COUNT, AT(min_elements),
      "keep cases of at least this many elements", 0, 0, INT64_MAX},
-    {"--threads", "COUNTS", FOR_RUN, FLAG_COUNTS, AT(threads),
+    {"--threads", "COUNTS", TIMING | FOR_CALIBRATE, FLAG_COUNTS, AT(threads),
      "thread counts, such as 1,2 (default: the suite's, or 1)", 0, 1, OM_MAX_THREADS},
-    {"--device", "cpu", FOR_RUN, FLAG_TEXT, AT(device), "where the operators run"},
+    {"--device", "DEVICE", TIMING | FOR_BACKENDS, FLAG_DEVICE, AT(with),
+     "cpu (the default), cuda or cuda:N"},
+    {"--cold", NULL, TIMING, FLAG_SWITCH, AT(with.cold),
+     "time calls on tensors that no cache holds"},
     {"--time", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.time_s),
      "of timed calls, for each case and backend (default 0.2)"},
+    {"--time", "SECONDS", FOR_COMPARE | FOR_CALIBRATE, FLAG_SECONDS, AT(with.time_s),
+     "of timed calls at most, for each case and side (default 1)"},
     {"--runs", "N", FOR_RUN, FLAG_COUNT, AT(with.runs), "time exactly N calls instead", 'r', 1,
      MAX_CALLS},
     {"--rounds", "N", FOR_RUN, FLAG_COUNT, AT(with.rounds),
      "split the timed calls into exactly N blocks", 0, 1, MAX_ROUNDS},
-    {"--warmup", "N", FOR_RUN, FLAG_COUNT, AT(with.warmup),
+    {"--warmup", "N", FOR_RUN | FOR_COMPARE, FLAG_COUNT, AT(with.warmup),
      "untimed calls before the rounds (default: a few milliseconds' worth)", 'w', 0, MAX_CALLS},
-    {"--timeout", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.timeout_s),
+    {"--timeout", "SECONDS", TIMING, FLAG_SECONDS, AT(with.timeout_s),
      "give up on a call (default 30, and 100 more for each GB)"},
-    {"--max-memory", "SIZE", FOR_RUN, FLAG_BYTES, AT(with.max_memory),
+    {"--max-memory", "SIZE", TIMING, FLAG_BYTES, AT(with.max_memory),
      "skip cases that need more, such as 8GiB (default: what is free)"},
-    {"--seed", "N", FOR_LIST | FOR_RUN, FLAG_COUNT, AT(with.seed),
+    {"--seed", "N", TIMING | FOR_LIST | FOR_CALIBRATE, FLAG_COUNT, AT(with.seed),
      "for the inputs and for drawn shapes (default 0)", 0, 0, INT64_MAX},
-    {"--strict", NULL, FOR_RUN, FLAG_SWITCH, AT(strict),
+    {"--strict", NULL, FOR_RUN | FOR_CLIFFS, FLAG_SWITCH, AT(strict),
      "exit with 3 if a cell is wrong, crashed or timed out"},
-    {"--quiet", NULL, FOR_RUN, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
-    {"--verbose", NULL, FOR_RUN | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
+    {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
+    {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
      "pass on what backends print, to stderr", 'v'},
     {"--help", NULL, ~0U, FLAG_SWITCH, AT(help), "show this text", 'h'},
 };
@@ -128,6 +163,41 @@ static bool parse_bytes(const flag *which, const char *text, int64_t *bytes, fau
            REFUSE(why, "%s is '%.80s', but must be a size such as 64MB or 8GiB", which->name, text);
 }
 
+/* Without the sign, 0.03 is a share and 3 is percent, but 0.5 could be either. */
+static bool parse_percent(const flag *which, const char *text, double *share, fault *why) {
+    static const unit percent[] = {{"%", 0.01}, {0}}, bare[] = {{"", 1}, {0}};
+    const double number = parse_quantity(text, bare);
+    *share = number >= 1 ? number / 100 : number <= 0.25 ? number : parse_quantity(text, percent);
+    return *share <= 100 ||
+           REFUSE(why, "%s is '%.80s', but must be a percentage above 0 with its sign, such as 3%%",
+                  which->name, text);
+}
+
+static bool parse_device(const char *text, settings *with, fault *why) {
+    const size_t length = strcspn(text, ":(");
+    const short_text kind = text_short("%.*s", (int)length, text);
+    const char *after = text + length + (text[length] != '\0');
+    const short_text number = text_short("%.*s", (int)strcspn(after, ")"), after);
+    lookup search = lookup_start(text_same_name(kind.text, "gpu") ? "cuda" : kind.text);
+    with->on_gpu = !lookup_matches(&search, "cpu");
+    if (with->on_gpu && !lookup_matches(&search, "cuda"))
+        return lookup_refuse(&search, "device", why);
+    int64_t index = 0;
+    if (text[length] && !(text_to_int(number.text, &index) && index >= 0 && index <= INT16_MAX))
+        return REFUSE(why, "--device is '%.80s', but must be cpu, cuda, or such as cuda:1", text);
+    with->gpu_index = (int)index;
+    return true;
+}
+
+static bool parse_shard(const char *text, shard *part, fault *why) {
+    const size_t length = strcspn(text, "/");
+    return (text[length] && text_to_int(text_short("%.*s", (int)length, text).text, &part->index) &&
+            text_to_int(text + length + 1, &part->count) && part->index >= 1 &&
+            part->index <= part->count && part->count <= MAX_SHARDS) ||
+           REFUSE(why, "--shard is '%.80s', but must be K/N, with K from 1 to N and N up to %d",
+                  text, MAX_SHARDS);
+}
+
 static bool parse_list(const flag *which, const char *text, json_t *list, fault *why) {
     char *copy = must(strdup(text));
     bool ok = true;
@@ -148,46 +218,53 @@ static bool parse_list(const flag *which, const char *text, json_t *list, fault 
 }
 
 static bool store(options *given, const flag *which, const char *text, fault *why) {
-    void *field = (char *)given + which->offset;
+    void *place = (char *)given + which->offset;
     switch (which->kind) {
     case FLAG_SWITCH:
     case FLAG_ON_OFF:
-        return text_to_bool(text, field) ||
+        return text_to_bool(text, place) ||
                REFUSE(why, "%s is '%.80s', but must be on or off", which->name, text);
     case FLAG_TEXT:
-        *(const char **)field = text;
+        *(const char **)place = text;
         return true;
     case FLAG_TEXTS: /* unchecked, for a path need not be UTF-8 */
-        return json_array_append_new(*(json_t **)field, json_string_nocheck(text)) == 0;
+        return json_array_append_new(*(json_t **)place, json_string_nocheck(text)) == 0;
     case FLAG_NAMES:
     case FLAG_COUNTS:
-        return parse_list(which, text, *(json_t **)field, why);
+        return parse_list(which, text, *(json_t **)place, why);
     case FLAG_COUNT:
-        return parse_count(which, text, field, why);
+        return parse_count(which, text, place, why);
     case FLAG_SHARE:
-        return (text_to_real(text, field) && *(double *)field >= 0 && *(double *)field <= 1) ||
+        return (text_to_real(text, place) && *(double *)place >= 0 && *(double *)place <= 1) ||
                REFUSE(why, "%s is '%.80s', but must be from 0 to 1", which->name, text);
     case FLAG_SECONDS:
-        return parse_seconds(which, text, field, why);
+        return parse_seconds(which, text, place, why);
     case FLAG_BYTES:
-        return parse_bytes(which, text, field, why);
+        return parse_bytes(which, text, place, why);
+    case FLAG_PERCENT:
+        return parse_percent(which, text, place, why);
+    case FLAG_DEVICE:
+        return parse_device(text, place, why);
+    case FLAG_SHARD:
+        return parse_shard(text, place, why);
     }
     return false;
 }
 
 static const flag *find_flag(const char *typed, subcommand which, const char *command, fault *why) {
     lookup search = lookup_start(typed);
+    bool is_anothers = false;
     for (const flag *candidate = flags; candidate < flags + COUNT_OF(flags); candidate++) {
         const bool by_letter = candidate->letter && typed[1] == candidate->letter && !typed[2];
-        if (candidate->subcommands & which) {
-            if (by_letter || lookup_matches(&search, candidate->name))
-                return candidate;
-        } else if (by_letter || text_same_name(typed, candidate->name)) {
-            fault_set(why, "%s is not a flag of `opmark %s`", typed, command);
-            return NULL;
-        }
+        if (!(candidate->subcommands & which))
+            is_anothers |= by_letter || text_same_name(typed, candidate->name);
+        else if (by_letter || lookup_matches(&search, candidate->name))
+            return candidate;
     }
-    lookup_explain(&search, "flag", why);
+    if (is_anothers)
+        fault_set(why, "%s is not a flag of `opmark %s`", typed, command);
+    else
+        lookup_explain(&search, "flag", why);
     return NULL;
 }
 
@@ -224,9 +301,11 @@ static void add_list(json_t **list) {
 bool options_parse(options *given, subcommand which, int argc, char **argv, fault *why) {
     *given = (options){.command = json_array(),
                        .arguments = json_array(),
-                       .device = "cpu",
+                       .implementations = json_array(),
+                       .calibrating = {20, 5, 0.05, which == FOR_CALIBRATE ? 0.02 : 0.03},
+                       .budget_s = 60,
                        .fuzz = FUZZ_DEFAULTS,
-                       .with = {.time_s = 0.2, .warmup = -1}};
+                       .with = {.time_s = which == FOR_RUN ? 0.2 : 1, .warmup = -1}};
     for (const flag *each = flags; each < flags + COUNT_OF(flags); each++)
         if (each->kind >= FLAG_TEXTS && each->kind <= FLAG_COUNTS)
             add_list((json_t **)((char *)given + each->offset));
@@ -250,6 +329,7 @@ void options_free(options *given) {
             json_decref(*(json_t **)((char *)given + each->offset));
     json_decref(given->command);
     json_decref(given->arguments);
+    json_decref(given->implementations);
 }
 
 void options_print_help(subcommand which, FILE *to) {

@@ -2,20 +2,32 @@
 #ifndef TOOL_OPTIONS_H
 #define TOOL_OPTIONS_H
 
-#include "measure/settings.h"
+#include "compare/calibrate.h"
 #include "report/report.h"
 
-typedef enum subcommand { FOR_LIST = 1, FOR_BACKENDS = 2, FOR_RUN = 4, FOR_REPORT = 8 } subcommand;
+typedef enum subcommand {
+    FOR_LIST = 1,
+    FOR_BACKENDS = 2,
+    FOR_RUN = 4,
+    FOR_REPORT = 8,
+    FOR_COMPARE = 16,
+    FOR_CALIBRATE = 32,
+    FOR_CLIFFS = 64,
+} subcommand;
 
 typedef struct options {
     json_t *command, *arguments;
     json_t *backends, *threads, *dtypes, *baselines;
+    json_t *implementations; /* of the operator files among the arguments, once those are read */
     filter wanted;
-    const char *output, *format, *device;
+    const char *output, *format;
     settings with;
-    fuzz_options fuzz; /* but for its seed, which is the run's */
+    shard part;
+    calibration calibrating; /* its threshold is that of `compare` too */
+    fuzz_options fuzz;       /* but for its seed, which is the run's */
+    double budget_s;
     int64_t min_bytes, min_elements;
-    bool int64_tensors, overwrite, strict, summary, quiet, help;
+    bool int64_tensors, overwrite, resume, strict, summary, quiet, help;
 } options;
 
 /* `argv` starts with the program and the subcommand. End with options_free either way. */

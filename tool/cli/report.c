@@ -26,7 +26,7 @@ static bool is_same_file(FILE *file, const char *path) {
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool read_file(result_set *into, const char *path, const char *output, fault *why) {
+bool read_results_file(result_set *into, const char *path, const char *output, fault *why) {
     FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
     if (!file)
         return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
@@ -59,8 +59,8 @@ int command_report(const options *given, fault *why) {
     bool ok = format && (json_array_size(given->arguments) > 0 ||
                          REFUSE(why, "name a results file, as written by `opmark run -o FILE`"));
     for (size_t k = 0; ok && k < json_array_size(given->arguments); k++)
-        ok = read_file(&stored, json_string_value(json_array_get(given->arguments, k)),
-                       given->output, why);
+        ok = read_results_file(&stored, json_string_value(json_array_get(given->arguments, k)),
+                               given->output, why);
     ok = ok && write_report(&stored, &how, format, given->output, given->overwrite, why);
     if (ok)
         warn(stored.runs);

@@ -2,13 +2,7 @@
 #include "base/lookup.h"
 #include "cli/commands.h"
 #include "measure/interrupt.h"
-
-static bool check_device(const char *device, fault *why) {
-    if (text_same_name(device, "cuda") || text_same_name(device, "gpu"))
-        return REFUSE(why, "--device %s: this opmark runs on the CPU only", device);
-    lookup search = lookup_start(device);
-    return lookup_matches(&search, "cpu") || lookup_refuse(&search, "device", why);
-}
+#include "results/resume.h"
 
 static bool check_baselines(const json_t *baselines, const field *all, fault *why) {
     for (size_t k = 0; k < json_array_size(baselines); k++) {
@@ -50,35 +44,53 @@ static bool show_results(const options *given, const report_format *format, FILE
     return ok;
 }
 
+static bool measure_into(results_writer *results, const options *given, const run_plan *plan,
+                         field *all, fault *why) {
+    json_t *header = run_header(plan, all), *lines = json_pack("[o]", header),
+           *finished = json_object();
+    bool ok = given->resume ? results_resume(results, given->output, header, finished, why)
+                            : results_create(results, given->output, given->overwrite, why);
+    if (ok && given->resume && !given->quiet)
+        notify("%zu of %zu cases are in %s already", json_object_size(finished),
+               json_array_size(plan->turns), given->output);
+    const bool complete =
+        json_flag(header, "resumed") && json_object_size(finished) == json_array_size(plan->turns);
+    ok = ok && (complete || (results_append(results, lines, why) &&
+                             run_all(plan, all, finished, results, why)));
+    json_decref(lines);
+    json_decref(finished);
+    return ok;
+}
+
 /* All that can be refused is, before the results file is touched. */
-static bool run_cases(const options *given, const case_list *cases, const report_format *format,
+static bool run_cases(const options *given, const run_plan *plan, const report_format *format,
                       results_writer *results, fault *why) {
-    const run_plan plan = {
-        cases,       given->threads, given->command,
-        given->with, given->quiet,   .suites_choose_threads = json_array_size(given->threads) == 0};
-    if (plan.suites_choose_threads)
-        run_add_default_threads(cases, given->threads);
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
     static field all;
-    interrupt_watch();
-    const bool ok = field_parse(&all, given->backends, why) &&
+    const bool ok = field_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
                     field_start(&all, threads, &given->with, why) &&
                     check_missing(given, &all, format->write == write_table, why) &&
                     check_baselines(given->baselines, &all, why) &&
-                    results_create(results, given->output, given->overwrite, why) &&
-                    run_all(&plan, &all, results, why);
+                    measure_into(results, given, plan, &all, why);
     field_free(&all);
     return ok && show_results(given, format, results->copy, why);
 }
 
+static bool check_resume(const options *given, fault *why) {
+    if (given->resume && !given->output)
+        return REFUSE(why, "--resume needs -o, the results file to go on with");
+    return !given->resume || !given->overwrite ||
+           REFUSE(why, "--resume keeps the file and --overwrite replaces it; choose one");
+}
+
 int command_run(const options *given, fault *why) {
     const report_format *format = report_format_named(given->format ? given->format : "table", why);
-    case_list cases = {0};
+    run_plan plan = {0};
     results_writer results = {0};
-    bool ok = format && check_device(given->device, why) && select_cases(&cases, given, why) &&
-              run_cases(given, &cases, format, &results, why);
+    bool ok = format && check_resume(given, why) && plan_run(&plan, given, why) &&
+              run_cases(given, &plan, format, &results, why);
     ok = results_close(&results, ok ? why : &(fault){0}) && ok;
-    case_list_free(&cases);
+    plan_free(&plan);
     if (interrupted()) {
         fflush(stdout);
         notify("interrupted%s%s", results.file ? "; the finished cases are in " : "",

@@ -63,6 +63,10 @@ char *row_command(const report *from, const json_t *row) {
     size_t size;
     FILE *to = must(open_memstream(&text, &size));
     fputs("opmark run ", to);
+    if (*json_text(row, "operator_file")) {
+        put_word(json_text(row, "operator_file"), to);
+        fputc(' ', to);
+    }
     put_word(json_text(row, "case"), to);
     put_backend(run, json_text(row, "backend"), to);
     fprintf(to, " --threads %.0f --device ", json_number(row, "threads"));

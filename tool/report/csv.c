@@ -31,6 +31,11 @@ static void put_lines(const char *const *columns, const json_t *rows, FILE *to) 
         put_line(columns, json_array_get(rows, k), to);
 }
 
+void csv_put_table(const char *const *columns, const json_t *rows, FILE *to) {
+    put_line(columns, NULL, to);
+    put_lines(columns, rows, to);
+}
+
 void write_csv(const report *from, FILE *to) {
     const char *const *summary_columns =
         NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
@@ -43,8 +48,7 @@ void write_csv(const report *from, FILE *to) {
               "oversubscribed", "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s",
               "note", "count", "trace_ns", "cold", "below_limit", "replays", "ungated");
     if (from->options->summary_only) {
-        put_line(summary_columns, NULL, to);
-        put_lines(summary_columns, from->summary, to);
+        csv_put_table(summary_columns, from->summary, to);
         return;
     }
     put_line(columns, NULL, to);

@@ -109,7 +109,7 @@ static bool has_wanted_dtype(const char *id, const json_t *dtypes) {
            json_has_name(dtypes, text_short("%.*s", (int)strcspn(at, "/"), at).text);
 }
 
-static bool is_wanted(const json_t *row, const report_options *options) {
+bool report_wants(const report_options *options, const json_t *row) {
     const char *id = json_text(row, "case");
     return filter_accepts(&options->wanted, id, row) && has_wanted_dtype(id, options->dtypes) &&
            !(json_number(row, "bytes") < (double)options->min_bytes) &&
@@ -121,7 +121,7 @@ static json_t *group_rows(const json_t *rows, const report_options *options) {
     json_t *by_case = json_object(), *groups = json_array(), *row, *variants, *group;
     size_t index;
     json_array_foreach (rows, index, row) {
-        if (!is_wanted(row, options))
+        if (!report_wants(options, row))
             continue;
         char *setting = row_setting(row);
         char *variant = text_format("%.0f %s", json_number(row, "run"), setting);

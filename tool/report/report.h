@@ -25,6 +25,8 @@ typedef struct report {
     const report_options *options;
 } report;
 
+bool report_wants(const report_options *options, const json_t *row);
+
 /* End with report_free either way. */
 bool report_build(report *built, const result_set *from, const report_options *options, fault *why);
 void report_free(report *built);
@@ -71,6 +73,8 @@ void write_tf_text(const report *from, FILE *to);
 
 /* One field, which a spreadsheet will take as text. */
 void csv_put_text(const char *text, FILE *to);
+/* A line of headings, and one for each object of `rows`. */
+void csv_put_table(const char *const *columns, const json_t *rows, FILE *to);
 /* Text that makes no markup, no HTML, and no new cell or line. */
 void markdown_put_text(const char *text, FILE *to);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 void results_put_number(json_t *row, const char *key, double value) {
@@ -25,7 +26,10 @@ bool results_create(results_writer *writer, const char *path, bool overwrite, fa
     *writer = (results_writer){.path = path, .copy = tmpfile()};
     if (!writer->copy)
         return REFUSE(why, "cannot create a temporary file: %s", strerror(errno));
-    return !path || (writer->file = results_open_output(path, overwrite, why));
+    writer->file = path ? results_open_output(path, overwrite, why) : NULL;
+    if (writer->file) /* shows --resume that this run is alive */
+        flock(fileno(writer->file), LOCK_EX | LOCK_NB);
+    return !path || writer->file;
 }
 
 static bool write_line(FILE *file, const json_t *line) {

@@ -1,0 +1,22 @@
+description: Twenty short cases of every family, on which `opmark calibrate` counts its errors
+cases:
+  - transpose/dtype=float32/shape=64x64
+  - transpose/dtype=float32/shape=2x50x50x16/perm=0,3,1,2
+  - transpose/dtype=uint8/shape=120x160x3/perm=2,0,1
+  - transpose/dtype=float64/shape=200x200
+  - transpose/dtype=float16/shape=2x16x3000/perm=0,2,1
+  - cumsum/dtype=float32/shape=4096
+  - cumsum/dtype=float32/shape=64x512
+  - cumsum/dtype=float64/shape=100x300/axis=1/reverse=true
+  - cumsum/dtype=int32/shape=20000
+  - eq/dtype=quint8/shape=64x64/strides=1,64
+  - lt/dtype=qint8/shape=200x200/scale=0.9/other_scale=1.3
+  - quantize/dtype=quint8/shape=20000/scale=0.3
+  - random_uniform/dtype=float32/shape=5000
+  - random_normal/dtype=float32/shape=5000
+  - random_gamma/dtype=float32/shape=3000/alpha=2.5
+  - GridGenerator/transform_type=warp/shape=2x2x64x64
+  - GridGenerator_backward/transform_type=warp/shape=2x2x64x64
+  - fftn/dtype=complex64/shape=1024
+  - fftn/dtype=complex64/shape=60x100
+  - rfftn/dtype=float32/shape=1009

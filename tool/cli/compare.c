@@ -1,0 +1,111 @@
+#include "cli/commands.h"
+#include "compare/calibrate.h"
+#include "compare/live.h"
+#include "measure/interrupt.h"
+
+static const char *text_at(const json_t *list, size_t index) {
+    return json_string_value(json_array_get(list, index));
+}
+
+static bool read_selected(result_set *into, const options *given, size_t argument, fault *why) {
+    if (!read_results_file(into, text_at(given->arguments, argument), NULL, why))
+        return false;
+    const report_options wanted = {given->wanted, given->dtypes};
+    json_t *kept = json_array(), *row;
+    size_t index;
+    json_array_foreach (into->rows, index, row)
+        if (report_wants(&wanted, row))
+            json_array_append(kept, row);
+    json_decref(into->rows);
+    into->rows = kept;
+    return true;
+}
+
+static json_t *compare_files(const options *given, fault *why) {
+    result_set old = {json_array(), json_array()}, new = {json_array(), json_array()};
+    json_t *comparison = NULL;
+    if (given->output)
+        fault_set(why,
+                  "-o stores what a live comparison measures; redirect stdout to keep this one");
+    else if (read_selected(&old, given, 0, why) && read_selected(&new, given, 1, why))
+        comparison =
+            compare_stored(text_at(given->arguments, 0), &old, text_at(given->arguments, 1), &new,
+                           given->calibrating.threshold, why);
+    json_decref(old.runs);
+    json_decref(old.rows);
+    json_decref(new.runs);
+    json_decref(new.rows);
+    return comparison;
+}
+
+static bool start_results(results_writer *results, const options *given, const run_plan *plan,
+                          const field *sides, fault *why) {
+    json_t *header = run_header(plan, sides), *lines = json_pack("[o]", header);
+    json_array_remove(json_object_get(header, "backends"), SIDE_CONTROL);
+    const bool ok = results_create(results, given->output, given->overwrite, why) &&
+                    results_append(results, lines, why);
+    json_decref(lines);
+    return ok;
+}
+
+static json_t *compare_backends(const options *given, fault *why) {
+    static field sides;
+    run_plan plan;
+    results_writer results = {0};
+    json_t *comparison = NULL;
+    if (plan_run(&plan, given, why) &&
+        (json_array_size(plan.turns) > 0 || REFUSE(why, "this shard has no cases")) &&
+        live_field(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
+        start_results(&results, given, &plan, &sides, why))
+        comparison = compare_live(&plan, &sides, given->calibrating.threshold, &results, why);
+    if (!results_close(&results, comparison ? why : &(fault){0})) {
+        json_decref(comparison);
+        comparison = NULL;
+    }
+    field_free(&sides);
+    plan_free(&plan);
+    return comparison;
+}
+
+/* A gate that has compared nothing must not pass. */
+static int exit_status(const json_t *comparison, fault *why) {
+    int compared = 0;
+    for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
+        if (comparison_count(comparison, status_name(status)))
+            return EXIT_FAILED_CELLS;
+    for (outcome each = 0; each < OUTCOME_COUNT; each++)
+        compared += comparison_count(comparison, outcome_name(each));
+    fault_set(why, "no case ran on both sides");
+    return !compared                                            ? EXIT_BAD_INPUT
+           : comparison_count(comparison, outcome_name(SLOWER)) ? EXIT_SLOWER
+                                                                : EXIT_FINE;
+}
+
+int command_compare(const options *given, fault *why) {
+    comparison_writer *write =
+        comparison_format_named(given->format ? given->format : "table", why);
+    const size_t backends = json_array_size(given->backends);
+    json_t *comparison = NULL;
+    if (write && backends == 2)
+        comparison = compare_backends(given, why);
+    else if (write && backends == 0 && json_array_size(given->arguments) == 2)
+        comparison = compare_files(given, why);
+    else if (write)
+        fault_set(why,
+                  "compare needs two backends, as in -b BASE -b NEW, or else two results files");
+    if (comparison)
+        write(comparison, stdout);
+    const int status = comparison ? exit_status(comparison, why) : EXIT_BAD_INPUT;
+    json_decref(comparison);
+    return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : status;
+}
+
+int command_calibrate(const options *given, fault *why) {
+    if (json_array_size(given->arguments) == 0)
+        json_array_append_new(given->arguments, json_string("calibration"));
+    run_plan plan;
+    const bool ok =
+        plan_run(&plan, given, why) && calibrate(&plan, &given->calibrating, stdout, why);
+    plan_free(&plan);
+    return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : ok ? EXIT_FINE : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,118 @@
+/* From the arguments to the cases and turns of a run. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "custom/operator.h"
+#include "measure/interrupt.h"
+#include "measure/machine.h"
+#include "measure/schedule.h"
+#include "suite/suite.h"
+#include "trace/trace.h"
+
+/* One trace among several may well have no case. */
+static bool check_covered(const case_list *cases, fault *why) {
+    for (size_t k = 0; k < json_array_size(cases->traces); k++)
+        if (json_number(json_array_get(cases->traces, k), "covered_ns") > 0)
+            return true;
+    if (!cases->traces || json_object_size(cases->by_id) > 0)
+        return true;
+    char *coverage = trace_coverage(json_array_get(cases->traces, 0));
+    fault_set(why, "there is no call that opmark can replay in %s", coverage);
+    free(coverage);
+    return false;
+}
+
+static bool is_case_of(const char *id, const json_t *declared) {
+    const char *name = json_text(declared, "name");
+    return strncmp(id, name, strlen(name)) == 0 && (id[strlen(name)] == '/' || !id[strlen(name)]);
+}
+
+/* The file's own cases, unless other arguments gave some. */
+static bool add_custom_cases(case_list *cases, const char *path, const json_t *declared,
+                             fault *why) {
+    bool named = false;
+    const char *id;
+    json_t *item;
+    size_t index;
+    json_object_foreach (cases->by_id, id, item)
+        named |= is_case_of(id, declared);
+    json_array_foreach (json_object_get(declared, "cases"), index, item)
+        if (!named && !suite_add_argument(cases, json_string_value(item), why))
+            return REFUSE(why, "%s: CASES: %s", path, why->text);
+    json_object_foreach (cases->by_id, id, item)
+        if (is_case_of(id, declared))
+            json_object_set_new(item, "operator_file", text_to_json(path));
+    return true;
+}
+
+static void offer_implementations(json_t *offered, const char *path, const json_t *declared) {
+    size_t index;
+    const json_t *name;
+    json_array_foreach (json_object_get(declared, "implementations"), index, name) {
+        char *backend = text_format("%s:%s", path, json_string_value(name));
+        json_array_append_new(offered, json_string_nocheck(backend));
+        free(backend);
+    }
+}
+
+/* Operators are defined first, so that any argument can use them. */
+static bool add_arguments(case_list *cases, const options *given, fault *why) {
+    const size_t count = json_array_size(given->arguments);
+    const json_t **declared = zeroed(count, sizeof *declared);
+    bool ok = count > 0 || suite_add_argument(cases, "quick", why);
+    for (int phase = 0; phase < 3; phase++) {
+        for (size_t k = 0; ok && k < count; k++) {
+            const char *argument = json_string_value(json_array_get(given->arguments, k));
+            if (phase == 0 && text_ends_with(argument, ".py"))
+                ok = (declared[k] = custom_operator_load(argument, given->with.verbose, why));
+            if (phase == 1 && !declared[k])
+                ok = suite_add_argument(cases, argument, why);
+            if (phase == 2 && declared[k]) {
+                ok = add_custom_cases(cases, argument, declared[k], why);
+                offer_implementations(given->implementations, argument, declared[k]);
+            }
+        }
+    }
+    free(declared);
+    return ok;
+}
+
+bool select_cases(case_list *cases, const options *given, fault *why) {
+    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
+    cases->fuzz.seed = given->with.seed;
+    if (!add_arguments(cases, given, why))
+        return false;
+    if (cases->dtype_unset && cases->dtype_unset >= json_object_size(cases->by_id))
+        return REFUSE(why, "no operator of these cases takes the dtype that --dtype asks for");
+    if (cases->dtype_unset)
+        notify("%zu cases keep their dtype: their operators lack that of --dtype",
+               cases->dtype_unset);
+    return check_covered(cases, why) && filter_apply(&given->wanted, cases, why);
+}
+
+bool plan_run(run_plan *plan, const options *given, fault *why) {
+    case_list cases;
+    *plan = (run_plan){.threads = given->threads,
+                       .command = given->command,
+                       .part = given->part,
+                       .with = given->with,
+                       .quiet = given->quiet};
+    if (select_cases(&cases, given, why)) {
+        plan->cases_hash = run_hash_cases(&cases);
+        plan->traces = json_incref(cases.traces);
+        if (shard_apply(given->part, &cases, why))
+            plan->turns = schedule_build(&cases, given->threads,
+                                         given->with.on_gpu ? 1 : machine_cores(), why);
+    }
+    if (json_array_size(given->threads) == 0) /* an empty shard */
+        json_array_append_new(given->threads, json_integer(1));
+    case_list_free(&cases);
+    interrupt_watch();
+    return plan->turns;
+}
+
+void plan_free(run_plan *plan) {
+    json_decref(plan->turns);
+    json_decref(plan->traces);
+}

@@ -1,0 +1,21 @@
+/* Looks for cases that a backend gets wrong, or runs far more slowly than it runs their like. */
+#ifndef TOOL_CLIFFS_SEARCH_H
+#define TOOL_CLIFFS_SEARCH_H
+
+#include "case/op.h"
+#include "measure/field.h"
+
+typedef struct cliff_search {
+    const op_def *op;
+    const json_t *templates; /* the parameters of cases to vary */
+    const json_t *dtypes;    /* names; empty for all */
+    double budget_s;
+    settings with;
+    bool quiet;
+} cliff_search;
+
+/* Returns {"cases": how many were drawn, "findings": [...]}, as docs/cliffs.md describes them.
+ * `all` has been started. */
+json_t *cliffs_search(const cliff_search *search, field *all);
+
+#endif

@@ -1,0 +1,152 @@
+#include "compare/calibrate.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "compare/live.h"
+#include "measure/interrupt.h"
+#include "measure/machine.h"
+#include "measure/trial.h"
+
+typedef struct tally {
+    int runs, failed_runs; /* in which some case was called slower */
+    int cases, verdicts[OUTCOME_COUNT];
+    int covered; /* intervals that held the true ratio */
+} tally;
+
+typedef struct tallies {
+    tally live, plain;
+} tallies;
+
+static pid_t start_neighbour(void) {
+    const size_t half = 2 * (size_t)machine_last_cache_bytes();
+    const pid_t parent = getpid(), pid = fork();
+    if (pid != 0)
+        return pid;
+    char *volatile memory = zeroed(2, half);
+    for (int turn = 0; getppid() == parent; turn ^= 1)
+        memcpy(memory + turn * half, memory + !turn * half, half);
+    _exit(0);
+}
+
+static bool count_live(const run_plan *plan, field *sides, double threshold, tally *into,
+                       fault *why) {
+    const double truth = 1 + sides->contenders[SIDE_NEW].spec.slowdown;
+    json_t *comparison = compare_live(plan, sides, threshold, NULL, why);
+    bool ok = comparison;
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry) {
+        if (!json_object_get(entry, "ratio"))
+            ok = REFUSE(why, "%s: %s", json_text(entry, "case"), json_text(entry, "reason"));
+        into->cases++;
+        into->covered +=
+            json_number(entry, "ratio_low") <= truth && truth <= json_number(entry, "ratio_high");
+    }
+    for (outcome each = 0; each < OUTCOME_COUNT; each++)
+        into->verdicts[each] += comparison_count(comparison, outcome_name(each));
+    into->runs++;
+    into->failed_runs += comparison_count(comparison, outcome_name(SLOWER)) > 0;
+    json_decref(comparison);
+    return ok;
+}
+
+/* The mean of one long block, as a script would take it. */
+static double time_alone(const run_plan *plan, field *sides, int side, const json_t *turn,
+                         fault *why) {
+    settings with = plan->with;
+    with.comparing = with.trusting = true;
+    with.rounds = 1;
+    bench_case c;
+    json_t *rows =
+        case_parse(&c, json_text(turn, "case"), why)
+            ? trial_run_alone(&c, &sides->contenders[side], &sides->contenders[SIDES], &with)
+            : NULL;
+    const double mean = json_number(json_array_get(rows, 0), "mean_ns");
+    case_free(&c);
+    json_decref(rows);
+    return mean;
+}
+
+static bool count_plain(const run_plan *plan, field *sides, double threshold, tally *into,
+                        fault *why) {
+    const int slower_before = into->verdicts[SLOWER];
+    size_t index;
+    const json_t *turn;
+    json_array_foreach (plan->turns, index, turn) {
+        if (interrupted() ||
+            !field_start(sides, (int)json_number(turn, "threads"), &plan->with, why))
+            return false;
+        const double base_ns = time_alone(plan, sides, SIDE_BASE, turn, why);
+        const double ratio = time_alone(plan, sides, SIDE_NEW, turn, why) / base_ns;
+        into->verdicts[outcome_of((estimate){ratio, ratio, ratio}, threshold)]++;
+        into->cases++;
+    }
+    into->runs++;
+    into->failed_runs += into->verdicts[SLOWER] > slower_before;
+    return true;
+}
+
+static bool count_runs(const run_plan *plan, int64_t runs, double slowdown, double threshold,
+                       tallies *into, fault *why) {
+    run_plan silent = *plan;
+    silent.quiet = true;
+    bool ok = true;
+    for (int64_t run = 0; ok && run < runs && !interrupted(); run++) {
+        static field sides;
+        if (!plan->quiet)
+            notify("%s sides, run %lld of %lld", slowdown > 0 ? "unequal" : "identical",
+                   (long long)run + 1, (long long)runs);
+        silent.with.seed = plan->with.seed ^ run;
+        ok = live_field(&sides, "opmark", "opmark", &silent, why);
+        sides.contenders[SIDE_NEW].spec.slowdown = slowdown;
+        ok = ok && count_live(&silent, &sides, threshold, &into->live, why) &&
+             count_plain(&silent, &sides, threshold, &into->plain, why);
+        field_free(&sides);
+    }
+    return ok && !interrupted();
+}
+
+static void put_counts(FILE *to, const char *what, int live, int live_of, int plain, int plain_of) {
+    fprintf(to, "  %-34s %14s %22s\n", what, text_short("%d of %d", live, live_of).text,
+            plain < 0 ? "-" : text_short("%d of %d", plain, plain_of).text);
+}
+
+static void put_tallies(FILE *to, const char *title, const tallies *counted) {
+    const tally *live = &counted->live, *plain = &counted->plain;
+    if (live->runs == 0)
+        return;
+    fprintf(to, "\n%-36s %14s %22s\n", title, "compare", "one after the other");
+    put_counts(to, "runs that exit 1", live->failed_runs, live->runs, plain->failed_runs,
+               plain->runs);
+    for (outcome each = 0; each < OUTCOME_COUNT; each++)
+        put_counts(to, text_short("cases called %s", outcome_name(each)).text,
+                   live->verdicts[each], live->cases,
+                   each == INCONCLUSIVE ? -1 : plain->verdicts[each], plain->cases);
+    put_counts(to, "intervals that hold the true ratio", live->covered, live->cases, -1, 0);
+}
+
+bool calibrate(const run_plan *plan, const calibration *wanted, FILE *to, fault *why) {
+    const pid_t neighbour = wanted->neighbour ? start_neighbour() : 0;
+    if (neighbour < 0)
+        return REFUSE(why, "cannot start a neighbour");
+    tallies identical = {{0}}, slowed = {{0}};
+    const bool ok =
+        count_runs(plan, wanted->identical_runs, 0, wanted->threshold, &identical, why) &&
+        count_runs(plan, wanted->slowed_runs, wanted->slowdown, wanted->threshold, &slowed, why);
+    if (neighbour) {
+        kill(neighbour, SIGKILL);
+        waitpid(neighbour, NULL, 0);
+    }
+    if (!ok)
+        return false;
+    fprintf(to, "%zu cases a run, a threshold of %g%%, %g s a side, %s\n",
+            json_array_size(plan->turns), 100 * wanted->threshold, plan->with.time_s,
+            neighbour ? "beside a busy neighbour" : "with no neighbour added");
+    put_tallies(to, "Identical sides", &identical);
+    put_tallies(to, text_short("A slowdown of %g%%", 100 * wanted->slowdown).text, &slowed);
+    return true;
+}

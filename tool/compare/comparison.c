@@ -1,0 +1,64 @@
+#include "compare/comparison.h"
+
+#include <stdarg.h>
+
+const char *outcome_name(outcome which) {
+    static const char *const names[OUTCOME_COUNT] = {"slower", "faster", "same", "inconclusive"};
+    return names[which];
+}
+
+outcome outcome_of(estimate ratio, double threshold) {
+    const double most = 1 + threshold, least = 1 / most;
+    if (ratio.low > most)
+        return SLOWER;
+    if (ratio.high < least)
+        return FASTER;
+    return ratio.low >= least && ratio.high <= most ? SAME : INCONCLUSIVE;
+}
+
+json_t *comparison_new(const char *base, const char *new, double threshold, const char *evidence) {
+    return json_pack("{so so sf ss s[] s[]}", "base", text_to_json(base), "new", text_to_json(new),
+                     "threshold", threshold, "evidence", evidence, "cases", "notes");
+}
+
+json_t *comparison_add_case(json_t *comparison, const json_t *row) {
+    json_t *entry = json_pack("{ss sO}", "case", json_text(row, "case"), "threads",
+                              json_object_get(row, "threads"));
+    json_array_append_new(json_object_get(comparison, "cases"), entry);
+    return entry;
+}
+
+void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double base_ns,
+                            double new_ns) {
+    json_object_set_new(entry, "verdict", json_string(outcome_name(found)));
+    results_put_number(entry, "base_ns", base_ns);
+    results_put_number(entry, "new_ns", new_ns);
+    results_put_number(entry, "ratio", ratio.value);
+    results_put_number(entry, "ratio_low", ratio.low);
+    results_put_number(entry, "ratio_high", ratio.high);
+}
+
+void comparison_put_failure(json_t *entry, const json_t *row) {
+    json_object_set(entry, "verdict", json_object_get(row, "status"));
+    json_object_set_new(
+        entry, "reason",
+        json_sprintf("%s: %s", json_text(row, "backend"), json_text(row, "reason")));
+}
+
+void comparison_note(json_t *comparison, const char *format, ...) {
+    fault note;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note.text, sizeof note.text, format, arguments);
+    va_end(arguments);
+    json_array_append_new(json_object_get(comparison, "notes"), text_to_json(note.text));
+}
+
+int comparison_count(const json_t *comparison, const char *name) {
+    int count = 0;
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
+        count += text_same_name(json_text(entry, "verdict"), name);
+    return count;
+}

@@ -1,0 +1,181 @@
+#include "custom/operator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "case/case.h"
+#include "case/elements.h"
+#include "measure/contender.h"
+#include "measure/interrupt.h"
+#include "measure/machine.h"
+
+static const double REFEREE_TIMEOUT_S = 600;
+
+typedef struct custom {
+    op_def op;
+    contender referee;
+    json_t *made; /* the addresses of the latest inputs, and of room for a backend's outputs */
+} custom;
+
+static custom *custom_of(const bench_case *c) {
+    return (custom *)c->op->variant;
+}
+
+static json_t *ask(const bench_case *c, const char *action, uint64_t seed, fault *why) {
+    json_t *reply, *request = json_pack("{ss sO sI}", "do", action, "params", c->params, "seed",
+                                        (json_int_t)(seed >> 1));
+    contender *referee = &custom_of(c)->referee;
+    if (!referee->worker.pid) {
+        json_decref(request);
+        fault_set(why, "%s: its process has ended", referee->spec.name);
+        return NULL;
+    }
+    if (contender_ask(referee, request, REFEREE_TIMEOUT_S, &reply, why) != STATUS_OK)
+        fault_set(why, "%s: %s", referee->spec.name, why->text);
+    return reply;
+}
+
+/* Without inputs or a reference nothing can be measured, and no backend is to blame. */
+static void require(bool ok, const bench_case *c, const char *reason) {
+    if (ok || interrupted())
+        return;
+    notify("%s: %s", c->id, reason);
+    _Exit(2);
+}
+
+static bool add_tensors(bench_case *c, const json_t *specs, bool inputs, fault *why) {
+    if (json_array_size(specs) > CASE_MAX_TENSORS)
+        return REFUSE(why, "%s has more than %d %s, the limit", c->op->name, CASE_MAX_TENSORS,
+                      inputs ? "inputs" : "outputs");
+    size_t index;
+    const json_t *spec;
+    json_array_foreach (specs, index, spec) {
+        const json_t *lengths = json_object_get(spec, "shape");
+        const om_dtype dtype = dtype_named(json_text(spec, "dtype"));
+        const int rank = (int)json_array_size(lengths);
+        int64_t shape[OM_MAX_RANK] = {0};
+        if (dtype == OM_DTYPE_COUNT)
+            return REFUSE(why, "%s has a tensor of the unsupported dtype %s", c->op->name,
+                          json_text(spec, "dtype"));
+        for (int axis = 0; axis < rank && axis < OM_MAX_RANK; axis++)
+            shape[axis] = json_integer_value(json_array_get(lengths, (size_t)axis));
+        if (!(inputs ? case_add_input(c, dtype, rank, shape, NULL, why)
+                     : case_add_output(c, dtype, rank, shape, why)))
+            return false;
+        if (inputs && c->inputs[index].span > 0)
+            c->inputs[index].group = c->inputs[index].span;
+    }
+    return true;
+}
+
+static bool describe(bench_case *c, fault *why) {
+    json_t *reply = ask(c, "describe", 0, why);
+    const bool ok = reply && add_tensors(c, json_object_get(reply, "inputs"), true, why) &&
+                    add_tensors(c, json_object_get(reply, "outputs"), false, why);
+    if (json_number(reply, "bytes") >= 0)
+        c->bytes = (int64_t)json_number(reply, "bytes");
+    if (json_number(reply, "flops") > 0)
+        c->flops = json_number(reply, "flops");
+    c->limit = c->input_count > 0 ? LIMIT_COPY : LIMIT_FILL;
+    c->check_bytes = 4 * (case_total_bytes(c->inputs, c->input_count) +
+                          case_total_bytes(c->outputs, c->output_count));
+    json_decref(reply);
+    return ok;
+}
+
+static uint64_t address_in(const json_t *reply, const char *key, int index) {
+    return (uint64_t)json_integer_value(json_array_get(json_object_get(reply, key), (size_t)index));
+}
+
+static void make_inputs(const bench_case *c, uint64_t seed) {
+    fault why;
+    json_decref(custom_of(c)->made);
+    custom_of(c)->made = ask(c, "fill", seed, &why);
+    require(custom_of(c)->made, c, why.text);
+}
+
+static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    (void)first, (void)count;
+    const custom *self = custom_of(c);
+    if (input == 0)
+        make_inputs(c, seed);
+    require(process_read(&self->referee.worker, address_in(self->made, "inputs", input),
+                         c->inputs[input].view.data, (size_t)case_tensor_bytes(&c->inputs[input])),
+            c, "cannot read its inputs");
+}
+
+static void check(const bench_case *c, readback *outputs, verdict *result) {
+    const custom *self = custom_of(c);
+    if (c->input_count == 0)
+        make_inputs(c, 0);
+    for (int k = 0; k < c->output_count; k++) {
+        const int64_t size = (int64_t)om_dtype_size(c->outputs[k].view.dtype);
+        for (int64_t first = 0; first < c->outputs[k].span; first += WINDOW) {
+            const int64_t count = window_at(first, c->outputs[k].span);
+            window_bytes window;
+            outputs->read(outputs, k, first, count, window.at);
+            require(process_write(&self->referee.worker,
+                                  address_in(self->made, "outputs", k) + (uint64_t)(first * size),
+                                  window.at, (size_t)(count * size)),
+                    c, "cannot pass on the outputs");
+        }
+    }
+    fault why;
+    json_t *reply = ask(c, "check", 0, &why);
+    require(reply, c, why.text);
+    if (json_number(reply, "error") > result->error)
+        result->error = json_number(reply, "error");
+    if (*json_text(reply, "mismatch"))
+        verdict_fail(result, "%s", json_text(reply, "mismatch"));
+    json_decref(reply);
+}
+
+/* The texts stay in the greeting. */
+static param_def param_from(const json_t *spec) {
+    static const char *const kinds[] = {
+        [PARAM_BOOL] = "bool",     [PARAM_INT] = "int",     [PARAM_REAL] = "real",
+        [PARAM_CHOICE] = "choice", [PARAM_DTYPE] = "dtype", [PARAM_SHAPE] = "shape",
+        [PARAM_INTS] = "ints",     [PARAM_REALS] = "reals"};
+    param_def param = {json_text(spec, "name"),
+                       .fallback = json_string_value(json_object_get(spec, "default"))};
+    while (param.kind < PARAM_REALS && strcmp(kinds[param.kind], json_text(spec, "kind")) != 0)
+        param.kind++;
+    param.keyword = param.kind != PARAM_DTYPE && param.kind != PARAM_SHAPE;
+    const json_t *choices = json_object_get(spec, "choices");
+    const char **names = choices ? zeroed(json_array_size(choices) + 1, sizeof *names) : NULL;
+    for (size_t k = 0; names && k < json_array_size(choices); k++)
+        names[k] = json_string_value(json_array_get(choices, k));
+    param.choices = names;
+    return param;
+}
+
+static bool start_referee(contender *referee, const char *path, fault *why) {
+    if (contender_start(referee, 0, why) != START_OK)
+        return REFUSE(why, "%s: %s", path, why->text);
+    const char *name = json_text(referee->greeting, "name");
+    return !op_find(name, why) ||
+           REFUSE(why, "%s defines %s, but opmark has an operator of that name already", path,
+                  name);
+}
+
+const json_t *custom_operator_load(const char *path, bool verbose, fault *why) {
+    custom *self = zeroed(1, sizeof *self);
+    self->referee = (contender){{BACKEND_REFEREE, must(strdup(path)), must(strdup(path))},
+                                {1, machine_cpus_for(1), verbose}};
+    if (!start_referee(&self->referee, path, why)) {
+        contender_free(&self->referee);
+        free(self);
+        return NULL;
+    }
+    const json_t *declared = self->referee.greeting, *specs = json_object_get(declared, "params");
+    param_def *params = zeroed(json_array_size(specs) + 2, sizeof *params);
+    for (size_t k = 0; k < json_array_size(specs); k++)
+        params[k] = param_from(json_array_get(specs, k));
+    static const char *const outs[] = {"given", "fresh", NULL};
+    params[json_array_size(specs)] = (param_def){"out", PARAM_CHOICE, "given", outs};
+    self->op =
+        (op_def){json_text(declared, "name"), "",           params,         self,
+                 .describe = describe,        .fill = fill, .check = check, .dear_inputs = true};
+    op_register(&self->op);
+    return declared;
+}
