@@ -1,0 +1,149 @@
+"""The CUDA sources on the emulator, and the real build on a machine without a driver."""
+
+import ctypes.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import BUILD, ENVIRONMENT, ROOT, opmark, refusal
+
+EMULATED = BUILD / "emulated"
+EVERY_OPERATOR = ROOT / "tests/command/every_operator.yaml"
+ON_EMULATOR = {**ENVIRONMENT, "LD_LIBRARY_PATH": str(EMULATED)}
+CASE = "transpose/shape=40x30"
+
+pytestmark = pytest.mark.skipif(not EMULATED.exists(), reason="the emulator is for x86-64")
+needs_nvcc = pytest.mark.skipif(not (BUILD / "libopmark_cuda.so").exists(), reason="needs nvcc")
+
+
+def run(*command, status=0, env=None, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        env={**ON_EMULATOR, **(env or {})},
+        **options,
+    )
+    assert done.returncode == status, (done.stdout + done.stderr)[-5000:]
+    return done
+
+
+def report(*arguments, **options):
+    flags = ("--device", "cuda", "--format", "json", "--quiet", "--runs", 2, "--warmup", 0)
+    return json.loads(run(EMULATED / "opmark", "run", *flags, *arguments, **options).stdout)
+
+
+def cells(*arguments, **options):
+    return report(*arguments, **options)["results"]
+
+
+def test_each_kernel_agrees_with_the_cpus():
+    assert run(BUILD / "tests/cuda/test_gpu").stderr.count("PASSED") == 4
+
+
+@pytest.mark.parametrize("backend", ["opmark", "cufft"])
+def test_every_operator_passes_its_reference(backend):
+    results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 1)
+    excused = ["ok"] if backend == "opmark" else ["ok", "unsupported"]
+    assert [(c["case"], c["reason"]) for c in results if c["status"] not in excused] == []
+    declared = {cell["op"] for cell in results if not cell.get("lacks_operator")}
+    assert {cell["op"] for cell in results if cell["status"] == "ok"} == declared
+
+
+def test_a_run_records_its_gpu_and_its_limit():
+    whole = report(CASE, "-b", "opmark", "-b", "numpy", "--device", "cuda:1", "--cold")
+    (cell,) = whole["results"]
+    assert (cell["status"], cell["device"], cell["cold"]) == ("ok", "cuda", True)
+    assert cell["limit_share"] == 1  # one launch each, and the flush is outside the events
+    assert not cell.get("ungated")
+    assert "emulator" in whole["runs"][0]["gpu"]["name"]
+    assert "CPU only" in whole["runs"][0]["missing"]["numpy"]
+    assert "no GPU 2" in run(EMULATED / "opmark", "run", "--device", "cuda:2", status=2).stderr
+
+
+def test_a_full_gpu_skips_the_case():
+    limited = {"EMULATED_GPU_BYTES": "100000"}
+    large, small = cells("transpose/shape=300x300", CASE, "-b", "opmark", env=limited)
+    assert (large["status"], small["status"]) == ("skipped", "ok")
+    assert "out of memory" in large["reason"]
+
+
+def test_a_broken_context_costs_one_cell():
+    failing = {"EMULATED_GPU_FAILS_ABOVE": "9"}
+    large, small = cells("transpose/shape=300x300", CASE, "-b", "opmark", env=failing)
+    assert (large["status"], small["status"]) == ("crashed", "ok")
+    assert "illegal memory access" in large["reason"]
+
+
+GPU_PLUGIN = """
+import opmark
+TENSORS = "cuda"
+
+def view(x):
+    strides = tuple(step // 4 for step in x.__cuda_array_interface__["strides"])
+    return opmark.cuda.Array(x, x.__cuda_array_interface__["data"][0], 0, "float32", x.shape, strides)
+
+def transpose(x, out, *, perm):
+    def work():
+        opmark.transpose(view(x), perm, out=view(out))
+    {body}
+"""
+
+
+@pytest.mark.needs_package
+def test_plugins_are_timed_whole_on_any_stream(tmp_path):
+    bodies = {
+        "plain": "work()",
+        "waits": "work(); opmark.cuda.synchronize()",
+        "aside": "with opmark.cuda.stream(2): work()",
+        "idle": "pass",
+    }
+    for name, body in bodies.items():
+        (tmp_path / f"{name}.py").write_text(GPU_PLUGIN.format(body=body))
+    backends = [word for name in bodies for word in ("-b", tmp_path / f"{name}.py")]
+    plain, waits, aside, idle = cells(CASE, *backends, env={"PYTHONPATH": str(BUILD / "python")})
+    assert [cell.get("ungated", False) for cell in (plain, waits)] == [False, True]
+    assert aside["median_ns"] == plain["median_ns"]
+    assert idle["status"] == "wrong"
+
+
+@pytest.mark.needs_package
+def test_the_python_api():
+    done = run(sys.executable, "-m", "pytest", "-q", ROOT / "tests/cuda/on_gpu.py", cwd=ROOT)
+    assert " passed" in done.stdout
+
+
+@pytest.mark.skipif(ctypes.util.find_library("cuda"), reason="this machine has a driver")
+def test_what_is_missing_is_said():
+    built = (BUILD / "opmark-gpu.so").exists()
+    assert ("no NVIDIA driver" if built else "without CUDA") in refusal("run", "--device", "cuda")
+    done = run(BUILD / "tests/cuda/test_gpu", status=2, env={"LD_LIBRARY_PATH": ""})
+    assert ("no NVIDIA driver" if built else "kernels are missing") in done.stderr
+    assert "unavailable" in opmark("backends", "cub").stdout
+
+
+@needs_nvcc
+@pytest.mark.needs_package
+def test_the_kit_is_small_and_needs_nothing_of_ours(tmp_path):
+    kit = tmp_path / "kit"
+    run("scripts/gpu-kit.sh", BUILD, kit, cwd=ROOT)
+    assert sum(file.stat().st_size for file in kit.rglob("*")) < 50 << 20
+    linked = run("ldd", kit / "opmark", kit / "test_gpu", env={"LD_LIBRARY_PATH": str(kit / "lib")})
+    others = {line.split()[0] for line in linked.stdout.splitlines() if "=> /" in line and str(kit) not in line}
+    assert others <= {"libc.so.6", "libm.so.6"}
+
+    # The emulator takes the place of the GPU, and small cases that of the suites.
+    for module in ("opmark-cub.so", "opmark-curand.so"):
+        (kit / module).unlink()
+    for module in EMULATED.glob("*.so*"):
+        shutil.copy(module, kit)
+    (kit / "every_operator.yaml").write_text(f"- {CASE}\n")
+    (kit / "test_gpu").rename(kit / "all_tests")
+    (kit / "test_gpu").write_text(f"#!/bin/sh\nexec {kit}/all_tests 'work_goes*'\n")
+    (kit / "test_gpu").chmod(0o755)
+    bare = {"LD_LIBRARY_PATH": "", "SUITE": CASE, "PATH": os.defpath, "OPMARK_PYTHON": ""}
+    assert "All passed" in run(kit / "check.sh", env={**bare, "PYTHON": "false"}, cwd=tmp_path).stdout
+    assert '"status":"ok"' in (tmp_path / "gpu-results.jsonl").read_text()
