@@ -4,21 +4,24 @@ CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 
 VENV := build/venv
-PEERS := build/peers/torch
+PEERS ?= torch jax tensorflow mxnet
+TORCH := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
-TEST_PYTHON = $(if $(wildcard $(PEERS)/.complete),$(PEERS),$(VENV))/bin/python
+TEST_PYTHON = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))/bin/python
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-big test-sanitized lint peers deps tools configure test-programs clean
+.PHONY: all run test test-big test-sanitized test-slurm gpu-kit gpu-check lint peers deps tools \
+    configure test-programs clean
 .NOTPARALLEL:
 
 all: configure
 	cmake --build build -j $(JOBS) --target opmark opmark_shared python_package
 
 run: all
-	build/opmark run quick
+	build/opmark run quick --time 0.1
 
 test: test-programs
+	scripts/deps.sh test
 	$(TEST_PYTHON) -m pytest $(PYTEST_FLAGS)
 
 test-big: test-programs
@@ -26,10 +29,21 @@ test-big: test-programs
 
 test-sanitized: tools
 	$(CONFIGURE) -B build/sanitized -DOPMARK_TESTS=ON -DOPMARK_SANITIZE=address,undefined \
-	    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
+	    -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
 	OPMARK_BUILD=build/sanitized $(VENV)/bin/python -m pytest tests/test_programs.py tests/command \
-	    -m 'not big and not needs_package' $(PYTEST_FLAGS)
+	    tests/cuda -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
+
+test-slurm: tools all
+	scripts/deps.sh slurm
+	$(VENV)/bin/python -m pytest tests/command -m slurm $(PYTEST_FLAGS)
+
+gpu-kit: all
+	cmake --build build -j $(JOBS) --target test_gpu
+	scripts/gpu-kit.sh build build/gpu-kit
+
+gpu-check: gpu-kit
+	build/gpu-kit/check.sh gpu-results-$$(date +%Y%m%d-%H%M%S).jsonl
 
 lint: tools configure
 	scripts/deps.sh lint
@@ -37,7 +51,7 @@ lint: tools configure
 
 peers: deps
 	scripts/deps.sh peers
-	PYTHON=$(PYTHON) scripts/peers.sh $(PEERS)
+	PYTHON=$(PYTHON) scripts/peers.sh build/peers $(PEERS)
 	$(MAKE) all
 
 deps:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing: `deps.sh build`, `peers` or `lint`.
+# Installs the system packages that are missing: `deps.sh build`, `test`, `peers`, `lint`, `slurm`.
 set -eu
 missing=""
 
@@ -14,20 +14,31 @@ has_header() {
     echo "#include <$1>" | ${CC:-cc} ${CFLAGS:-} -E -
 }
 
-if [ "$1" = lint ]; then
+for purpose in "$@"; do case $purpose in
+lint)
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
-elif [ "$1" = peers ]; then
+    ;;
+test)
+    need chromium command -v chromium
+    ;;
+slurm)
+    need slurm-wlm command -v slurmctld
+    ;;
+peers)
     need libfftw3-dev has_header fftw3.h
-else
+    ;;
+build)
     python=${PYTHON:-python3}
     need build-essential command -v "${CC:-cc}"
+    need g++ command -v "${CXX:-c++}"
     need cmake command -v cmake
     need ninja-build command -v ninja
     need pkg-config command -v pkg-config
     need libcmocka-dev has_header cmocka.h
     need libhwloc-dev has_header hwloc.h
     need libjansson-dev has_header jansson.h
+    need libjs-chart.js test -e /usr/share/javascript/chart.js/chart.min.js
     need libpthreadpool-dev has_header pthreadpool.h
     need libyajl-dev has_header yajl/yajl_parse.h
     need libyaml-dev has_header yaml.h
@@ -35,7 +46,8 @@ else
     need python3-venv "$python" -c 'import ensurepip'
     need python3-dev "$python" -c \
         'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
-fi
+    ;;
+esac done
 [ -n "$missing" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then
@@ -46,4 +58,4 @@ echo "Installing:$missing"
 sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 $sudo apt-get update -qq
 # shellcheck disable=SC2086
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

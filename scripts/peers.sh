@@ -17,10 +17,10 @@ with_pip() {
 
 install_torch() {
     if [ -n "$conda" ]; then
-        with_conda python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include
+        with_conda python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include pytest
     else
         echo "Without micromamba or conda, pip installs PyTorch with CUDA, which takes several GB."
-        with_pip torch numpy scipy ml_dtypes 'mkl-devel; platform_machine == "x86_64"'
+        with_pip torch numpy scipy ml_dtypes pytest 'mkl-devel; platform_machine == "x86_64"'
     fi
 }
 

@@ -1,6 +1,8 @@
+import subprocess
 import textwrap
 
 import pytest
+from support import ROOT
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -25,3 +27,35 @@ def plugin(tmp_path):
         return path
 
     return write
+
+
+C_PRELUDE = """
+#include <opmark/plugin.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void right(const om_plugin_call *call) {
+    const volatile float *in = call->inputs[0].data;
+    double sum = 0;
+    for (int64_t k = 0; k < call->inputs[0].shape[0]; k++)
+        ((float *)call->outputs[0].data)[k] = (float)(sum += in[k]);
+}
+"""
+
+
+@pytest.fixture
+def c_plugin(tmp_path):
+    """Compiles a plug-in whose cumsum has this body, in which right() sums one float32 line."""
+
+    def build(body, name="mine", before="", export="OM_PLUGIN(.ops = ops);"):
+        source = f"""{C_PRELUDE}{before}
+            static om_plugin_result run(om_plugin_call *call) {{ {body}; return OM_PLUGIN_OK; }}
+            static const om_plugin_op ops[] = {{{{"cumsum", run}}, {{0}}}};
+            {export}"""
+        path = tmp_path / f"{name}.so"
+        command = ["cc", "-O1", "-shared", "-fPIC", f"-I{ROOT}/include", "-xc", "-", "-o", path]
+        subprocess.run(command, input=source, text=True, check=True)
+        return path
+
+    return build

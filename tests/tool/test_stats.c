@@ -46,8 +46,33 @@ static void test_the_interval_covers_the_true_ratio(void **state) {
     }
 }
 
+static void test_a_watched_interval_seldom_ever_misses(void **state) {
+    (void)state;
+    enum { TRIALS = 1000, LOOKS = 60 };
+    int watched_misses = 0, fixed_misses = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        double values[LOOKS];
+        bool watched = false, fixed = false;
+        for (size_t count = 1; count <= LOOKS; count++) {
+            values[count - 1] = uniform_at((uint64_t)trial, count) - 0.5;
+            const estimate running = stats_running_median(values, count, 0.05);
+            const estimate once = stats_median_interval(values, count);
+            watched |= running.low > 0 || running.high < 0;
+            fixed |= once.low > 0 || once.high < 0;
+        }
+        watched_misses += watched;
+        fixed_misses += fixed;
+    }
+    assert_in_range(watched_misses, 5, TRIALS * 5 / 100);
+    assert_true(fixed_misses > TRIALS * 10 / 100);
+    assert_int_equal(stats_fewest_for_running(0.05), 7);
+    assert_int_equal(stats_fewest_for_running(0.05 / 20), 12);
+    assert_int_equal(stats_fewest_for_running(0.05 / 200), 15);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_quantiles_interpolate),
+                                       cmocka_unit_test(test_a_watched_interval_seldom_ever_misses),
                                        cmocka_unit_test(test_few_samples_give_no_interval),
                                        cmocka_unit_test(test_the_interval_covers_the_true_ratio)};
     return cmocka_run_group_tests(tests, NULL, NULL);

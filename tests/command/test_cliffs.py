@@ -1,0 +1,50 @@
+"""The search finds what has been planted, and shrinks it."""
+
+import json
+
+import pytest
+from support import cells, opmark, refusal
+
+
+def findings(*arguments, **options):
+    done = opmark("cliffs", *arguments, "--format", "json", "--quiet", **options)
+    return json.loads(done.stdout)["findings"]
+
+
+def test_a_wrong_answer_is_shrunk_to_a_small_case(plugin):
+    path = plugin("""
+        def transpose(x, out, *, perm):
+            right(x, out, perm)
+            if x.size > 40:
+                out.reshape(-1)[-1] = 0
+        """)
+    found = findings("transpose", "-b", path, "--budget", 4, "--dtype", "int32", "--strict", status=3)
+    (cell,) = cells(found[0]["case"], "-b", path, "--runs", 1)
+    assert found[0]["kind"] == cell["status"] == "wrong"
+    assert cell["elements"] < 100
+
+
+def test_a_cliff_comes_with_its_neighbour(c_plugin):
+    fill = """
+        const om_tensor *x = call->inputs;
+        if (x->rank != 1 || x->strides[0] != 1 || x->dtype != OM_FLOAT32 || x->shape[0] > 1 << 19 ||
+            om_plugin_find(call, "reverse")->ints[0] || om_plugin_find(call, "exclusive")->ints[0])
+            return om_plugin_unsupported(call, "no");
+        for (int k = 0; k < (x->shape[0] % 2 ? 12 : 1); k++) right(call)"""
+    found = findings("cumsum", "-b", c_plugin(fill), "--budget", 5, "--dtype", "float32")
+    cliff = next(each for each in found if each["kind"] == "cliff")
+    lengths = [int(cliff[key].split("shape=")[1]) % 2 for key in ("case", "neighbour")]
+    assert (lengths, cliff["change"]) == ([1, 0], "length")
+
+
+@pytest.mark.parametrize("operator", ["BilinearSampler_backward", "sample_gamma", "rfftn", "eq"])
+def test_cases_are_drawn_for_other_kinds_of_parameters(operator):
+    assert " found in " in opmark("cliffs", operator, "--budget", 0.3, "--strict", "-q").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [("", "name one operator"), ("cumsom", "cumsum"), ("cumsum -b scipy", "scipy has no cumsum")],
+)
+def test_bad_usage(arguments, words):
+    assert words in refusal("cliffs", *arguments.split())

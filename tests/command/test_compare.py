@@ -1,0 +1,118 @@
+"""The regression gate. The slowdowns here are large: `opmark calibrate` measures the fine ones."""
+
+import json
+
+import pytest
+from support import BUILD, opmark, read_lines, refusal
+
+CASE = "cumsum/shape=5000"
+BRIEFLY = ("--time", 0.1, "--threshold", "40%", "--quiet")
+
+
+def compared(*arguments, status=0):
+    return json.loads(opmark("compare", *arguments, "--format", "json", status=status).stdout)
+
+
+@pytest.fixture
+def base(c_plugin):
+    return c_plugin("right(call)", "old")
+
+
+@pytest.fixture
+def slowed(c_plugin):
+    return c_plugin("right(call); right(call); right(call)", "slow")
+
+
+def test_a_slowdown_exits_1_and_a_gain_0(base, slowed, tmp_path):
+    stored = tmp_path / "r.jsonl"
+    (case,) = compared(CASE, "-b", base, "-b", slowed, *BRIEFLY, "-o", stored, status=1)["cases"]
+    assert case["verdict"] == "slower"
+    assert 1.4 < case["ratio_low"] <= case["ratio"] <= case["ratio_high"]
+    assert [len(row["samples_ns"]) for row in read_lines(stored)[1:]] == [case["workers"]] * 2
+    assert "slow" in opmark("report", stored).stdout
+    assert compared(CASE, "-b", slowed, "-b", base, *BRIEFLY)["cases"][0]["verdict"] == "faster"
+
+
+def test_each_pass_has_fresh_workers(c_plugin, tmp_path):
+    log = tmp_path / "pids"
+    before = f"""__attribute__((constructor)) static void note(void) {{
+        FILE *file = fopen("{log}", "a"); fprintf(file, "%d\\n", getpid()); fclose(file); }}"""
+    path = c_plugin("right(call)", before=before)
+    whole = compared(CASE, "-b", path, "-b", path, *BRIEFLY)
+    (case,) = whole["cases"]
+    assert (whole["base"], whole["new"], case["verdict"]) == ("base", "new", "same")
+    assert len(set(log.read_text().split())) == 3 * case["workers"] >= 21
+
+
+def test_more_cases_need_more_evidence(base):
+    cases = [f"cumsum/shape={5000 + k}" for k in range(8)]
+    assert min(c["workers"] for c in compared(*cases, "-b", base, "-b", base, *BRIEFLY)["cases"]) >= 10
+
+
+def test_a_wrong_side_exits_3(base, c_plugin):
+    done = opmark("compare", CASE, "-b", base, "-b", c_plugin("", "bad"), *BRIEFLY, status=3)
+    assert "bad: out[0] is" in done.stdout
+
+
+def test_noise_is_named_with_what_to_do(c_plugin):
+    path = c_plugin("for (int k = 0; k <= getpid() * 2654435761u / 97 % 5; k++) right(call)")
+    whole = compared(CASE, "-b", path, "-b", path, "--time", 0.02, "--threshold", "0.1%", "-q")
+    assert whole["cases"][0]["verdict"] == "inconclusive"
+    assert "raise --time" in whole["cases"][0]["reason"]
+    assert "too noisy" in whole["notes"][0]
+
+
+def test_a_gate_that_compared_nothing_does_not_pass(base):
+    done = opmark("compare", "transpose/shape=4", "-b", base, "-b", base, status=2)
+    assert "no case ran on both sides" in done.stderr
+
+
+@pytest.mark.needs_package
+def test_two_builds_of_the_library():
+    library = f"opmark@{BUILD}/lib/libopmark.so"
+    assert compared(CASE, "-b", library, "-b", "opmark", *BRIEFLY)["cases"][0]["verdict"] == "same"
+    assert "nowhere.so" in refusal("compare", CASE, "-b", "opmark@nowhere.so", "-b", "opmark")
+
+
+def test_stored_runs(base, slowed, tmp_path):
+    old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
+    opmark("run", CASE, "cumsum/shape=7", "-b", base, "--time", 0.02, "-o", old)
+    opmark("run", CASE, "-b", slowed, "--time", 0.02, "-o", new)
+    notes = " ".join(compared(old, new, status=1)["notes"])
+    assert "weaker evidence" in notes
+    assert "1 cells are in only one" in notes
+    assert "different machines" not in notes
+    lines = read_lines(new)
+    lines[0]["machine"]["cpu"] = "Another"
+    new.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    assert "different machines" in opmark("compare", new, old).stdout
+    assert "no cell in common" in refusal("compare", old, new, "--filter", "shape=7")
+
+
+def test_labels_stay_text(base, slowed):
+    sides = ("-b", f"=<script>|={base}", "-b", slowed, *BRIEFLY)
+    summary = opmark("compare", CASE, *sides, "--format", "md", status=1).stdout
+    assert "&lt;script&gt;\\|" in summary
+    assert "| slower |" in summary
+    assert opmark("compare", CASE, *sides, "--format", "csv", status=1).stdout.count("\n") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("-b opmark", "two backends"),
+        ("only.jsonl", "two results files"),
+        ("-b opmark -b opmark --threshold 0.5", "with its sign"),
+        ("-b opmark -b opmark --threshold -3%", "above 0"),
+        ("-b opmark -b opmark --format html", "format of a comparison"),
+    ],
+)
+def test_bad_usage(arguments, words):
+    assert words in refusal("compare", *arguments.split())
+
+
+def test_calibration_counts_both_methods():
+    runs = ("--identical-runs", 1, "--slowed-runs", 1, "--slowdown", "300%", "--neighbour")
+    lines = opmark("calibrate", CASE, *runs, *BRIEFLY).stdout.splitlines()
+    identical, slowed = (line.split()[4:7] for line in lines if "runs that exit 1" in line)
+    assert (identical, slowed) == (["0", "of", "1"], ["1", "of", "1"])
