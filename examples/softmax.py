@@ -15,7 +15,7 @@ def inputs(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> Arra
 
 
 def reference(x: Array, axis: int) -> Any:
-    return np.exp(x - np.logaddexp.reduce(x, axis, keepdims=True))
+    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)
 
 
 def bytes_moved(x: Array) -> int:

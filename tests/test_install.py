@@ -52,7 +52,11 @@ def test_the_library_exports_only_its_own_names(prefix):
 def test_pip_installs_the_package_and_the_command(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path)
     # Packaging is what is tested, so the kernels are built the quick way.
-    quick = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CFLAGS": "-O0 -DOM_SANITIZED", "CMAKE_ARGS": "-DOPMARK_CUDA=OFF"}
+    quick = {
+        "SKBUILD_CMAKE_BUILD_TYPE": "None",
+        "CFLAGS": "-O0 -DOM_SANITIZED",
+        "CMAKE_ARGS": "-DOPMARK_CUDA=OFF",
+    }
     run(tmp_path / "bin/pip", "install", ROOT, env={**os.environ, **quick})
     script = "import opmark; print(opmark.cumsum([1, 2, 3]))"
     assert run(tmp_path / "bin/python", "-c", script, cwd=tmp_path) == "[1 3 6]\n"

@@ -92,3 +92,10 @@ def test_a_backward_pass_follows_its_case():
         "BilinearSampler_backward",
         "cumsum",
     ]
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs `make peers`")
+def test_a_plugin_on_pytorch_tensors():
+    cases = ("transpose/shape=5x7x3", "transpose/dtype=bfloat16/shape=9x4/out=fresh")
+    results = cells(*cases, "-b", ROOT / "examples/torch_plugin.py", "--runs", 2)
+    assert [cell["status"] for cell in results] == ["ok", "ok"]

@@ -1,5 +1,5 @@
-"""Tricks that give a right answer in a false time. test_verdicts.py has those that give a wrong one,
-and tests/cuda those of a GPU."""
+"""Tricks that give a right answer in a false time. test_verdicts.py has those that give a wrong
+one, and tests/cuda those of a GPU."""
 
 import pytest
 from support import cells

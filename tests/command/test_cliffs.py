@@ -18,7 +18,9 @@ def test_a_wrong_answer_is_shrunk_to_a_small_case(plugin):
             if x.size > 40:
                 out.reshape(-1)[-1] = 0
         """)
-    found = findings("transpose", "-b", path, "--budget", 4, "--dtype", "int32", "--strict", status=3)
+    found = findings(
+        "transpose", "-b", path, "--budget", 4, "--dtype", "int32", "--strict", status=3
+    )
     (cell,) = cells(found[0]["case"], "-b", path, "--runs", 1)
     assert found[0]["kind"] == cell["status"] == "wrong"
     assert cell["elements"] < 100

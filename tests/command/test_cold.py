@@ -20,4 +20,6 @@ def test_no_copy_is_used_twice_in_a_lap_and_all_hold_the_same_inputs(plugin, tmp
     cells("transpose/shape=9x9", "-b", path, "--cold", "--runs", 63, "--rounds", 1, "--warmup", 0)
     calls = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
     laps = [calls[start : start + 64] for start in range(1, len(calls) - 63)]
-    assert any([len(set(column)) for column in zip(*lap, strict=True)] == [64, 64, 1] for lap in laps)
+    assert any(
+        [len(set(column)) for column in zip(*lap, strict=True)] == [64, 64, 1] for lap in laps
+    )

@@ -46,7 +46,9 @@ def test_each_pass_has_fresh_workers(c_plugin, tmp_path):
 
 def test_more_cases_need_more_evidence(base):
     cases = [f"cumsum/shape={5000 + k}" for k in range(8)]
-    assert min(c["workers"] for c in compared(*cases, "-b", base, "-b", base, *BRIEFLY)["cases"]) >= 10
+    assert (
+        min(c["workers"] for c in compared(*cases, "-b", base, "-b", base, *BRIEFLY)["cases"]) >= 10
+    )
 
 
 def test_a_wrong_side_exits_3(base, c_plugin):

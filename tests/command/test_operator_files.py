@@ -37,7 +37,9 @@ def test_the_example_gets_checks_limit_and_reports(tmp_path):
     assert [cell["status"] for cell in results] == ["ok", "ok", "wrong"] * 3
     assert results[0]["bytes"] == 128 * 1000 * 8
     assert results[0]["limit_ns"] > 0
-    assert "softmax.py softmax/" in opmark("report", tmp_path / "r.jsonl", "--format", "html").stdout
+    assert (
+        "softmax.py softmax/" in opmark("report", tmp_path / "r.jsonl", "--format", "html").stdout
+    )
 
 
 def test_named_cases_replace_the_files_own(operator_file):

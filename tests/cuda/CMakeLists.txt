@@ -3,6 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(test_gpu ${sources})
 target_include_directories(test_gpu PRIVATE ../lib)
 target_link_libraries(test_gpu PRIVATE lib_test_support)
+set_target_properties(test_gpu PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR})
 add_dependencies(test_programs test_gpu)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -1,6 +1,5 @@
 """The CUDA sources on the emulator, and the real build on a machine without a driver."""
 
-import ctypes.util
 import json
 import os
 import shutil
@@ -84,7 +83,8 @@ TENSORS = "cuda"
 
 def view(x):
     strides = tuple(step // 4 for step in x.__cuda_array_interface__["strides"])
-    return opmark.cuda.Array(x, x.__cuda_array_interface__["data"][0], 0, "float32", x.shape, strides)
+    address = x.__cuda_array_interface__["data"][0]
+    return opmark.cuda.Array(x, address, 0, "float32", x.shape, strides)
 
 def transpose(x, out, *, perm):
     def work():
@@ -116,7 +116,7 @@ def test_the_python_api():
     assert " passed" in done.stdout
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda"), reason="this machine has a driver")
+@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="this machine has a driver")
 def test_what_is_missing_is_said():
     built = (BUILD / "opmark-gpu.so").exists()
     assert ("no NVIDIA driver" if built else "without CUDA") in refusal("run", "--device", "cuda")
@@ -132,8 +132,12 @@ def test_the_kit_is_small_and_needs_nothing_of_ours(tmp_path):
     run("scripts/gpu-kit.sh", BUILD, kit, cwd=ROOT)
     assert sum(file.stat().st_size for file in kit.rglob("*")) < 50 << 20
     linked = run("ldd", kit / "opmark", kit / "test_gpu", env={"LD_LIBRARY_PATH": str(kit / "lib")})
-    others = {line.split()[0] for line in linked.stdout.splitlines() if "=> /" in line and str(kit) not in line}
-    assert others <= {"libc.so.6", "libm.so.6"}
+    others = {
+        line.split()[0]
+        for line in linked.stdout.splitlines()
+        if "=> /" in line and str(kit) not in line
+    }
+    assert others <= {"libc.so.6", "libm.so.6", "libpthread.so.0"}
 
     # The emulator takes the place of the GPU, and small cases that of the suites.
     for module in ("opmark-cub.so", "opmark-curand.so"):
@@ -145,5 +149,7 @@ def test_the_kit_is_small_and_needs_nothing_of_ours(tmp_path):
     (kit / "test_gpu").write_text(f"#!/bin/sh\nexec {kit}/all_tests 'work_goes*'\n")
     (kit / "test_gpu").chmod(0o755)
     bare = {"LD_LIBRARY_PATH": "", "SUITE": CASE, "PATH": os.defpath, "OPMARK_PYTHON": ""}
-    assert "All passed" in run(kit / "check.sh", env={**bare, "PYTHON": "false"}, cwd=tmp_path).stdout
+    assert (
+        "All passed" in run(kit / "check.sh", env={**bare, "PYTHON": "false"}, cwd=tmp_path).stdout
+    )
     assert '"status":"ok"' in (tmp_path / "gpu-results.jsonl").read_text()

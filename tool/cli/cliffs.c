@@ -34,7 +34,8 @@ static bool gather_templates(json_t *templates, const op_def **op, const options
         bench_case c;
         ok = case_parse(&c, json_object_iter_key(at), why);
         *op = *op ? *op : c.op;
-        if (ok && c.op->params == (*op)->params)
+        if (ok && (c.op->params == (*op)->params ||
+                   (c.op->backward && strcmp(c.op->backward, (*op)->name) == 0)))
             json_array_append(templates, c.params);
         case_free(&c);
     }

@@ -14,8 +14,7 @@ static const struct command {
 } commands[] = {
     {"run", "[SUITE|CASE|FILE]...", "verify, time and rank backends (default suite: quick)",
      FOR_RUN, command_run},
-    {"compare", "[SUITE|CASE|FILE]...",
-     "judge -b NEW against -b BASE, or one results file against another", FOR_COMPARE,
+    {"compare", "[SUITE|CASE|FILE]...", "say whether a change made a backend slower", FOR_COMPARE,
      command_compare},
     {"cliffs", "OPERATOR", "search for shapes on which a backend is slow or wrong", FOR_CLIFFS,
      command_cliffs},

@@ -123,9 +123,8 @@ static void put_tallies(FILE *to, const char *title, const tallies *counted) {
     put_counts(to, "runs that exit 1", live->failed_runs, live->runs, plain->failed_runs,
                plain->runs);
     for (outcome each = 0; each < OUTCOME_COUNT; each++)
-        put_counts(to, text_short("cases called %s", outcome_name(each)).text,
-                   live->verdicts[each], live->cases,
-                   each == INCONCLUSIVE ? -1 : plain->verdicts[each], plain->cases);
+        put_counts(to, text_short("cases called %s", outcome_name(each)).text, live->verdicts[each],
+                   live->cases, each == INCONCLUSIVE ? -1 : plain->verdicts[each], plain->cases);
     put_counts(to, "intervals that hold the true ratio", live->covered, live->cases, -1, 0);
 }
 

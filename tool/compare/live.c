@@ -167,8 +167,8 @@ static void judge(const contest *all, const match *self, json_t *entry) {
                    control = ratio_so_far(all, self, SIDE_CONTROL);
     const outcome of_control = outcome_of(control, all->threshold);
     const outcome found = of_control == SLOWER || of_control == FASTER
-                                ? INCONCLUSIVE
-                                : outcome_of(ratio, all->threshold);
+                              ? INCONCLUSIVE
+                              : outcome_of(ratio, all->threshold);
     const series *base = &self->times[SIDE_BASE], *new = &self->times[SIDE_NEW];
     comparison_put_verdict(entry, found, ratio, stats_median(base->values, base->count),
                            stats_median(new->values, new->count));

@@ -38,16 +38,23 @@ static bool is_quicker_again(cell *self, const stimulus *inputs) {
     return novel_ns > least_ratio * known_ns + least_gain_ns;
 }
 
-void guard_replays(cell *cells, int count, stimulus *inputs) {
-    enum { TRIALS = 16, FORGIVEN = 2 };
-    for (cell *self = cells; self < cells + count; self++) {
-        int misses = is_guarded(self) && self->loaded->input_count > 0 ? 0 : TRIALS;
-        for (int trial = 0; trial < TRIALS && misses <= FORGIVEN; trial++) {
-            stimulus_change(inputs);
-            misses += !is_quicker_again(self, inputs);
-            for (cell *other = cells; other < cells + count; other++)
-                cell_update_inputs(other, inputs);
-        }
-        self->replays = misses <= FORGIVEN;
+static bool replays(cell *self, cell *cells, int count, stimulus *inputs) {
+    /* Long calls are steady, and dear. */
+    const bool is_long = self->call_ns > 100e6;
+    const int trials = is_long ? 4 : 16, forgiven = is_long ? 0 : 2;
+    for (int trial = 0, misses = 0; trial < trials; trial++) {
+        stimulus_change(inputs);
+        misses += !is_quicker_again(self, inputs);
+        for (cell *other = cells; other < cells + count; other++)
+            cell_update_inputs(other, inputs);
+        if (misses > forgiven)
+            return false;
     }
+    return true;
+}
+
+void guard_replays(cell *cells, int count, stimulus *inputs) {
+    for (cell *self = cells; self < cells + count; self++)
+        self->replays = is_guarded(self) && self->loaded->input_count > 0 &&
+                        replays(self, cells, count, inputs);
 }

@@ -46,7 +46,9 @@ def wanted_index() -> int | None:
 class Gpu:
     def __init__(self, index: int) -> None:
         self.index = index
-        self.table = _Table.in_dll(ctypes.CDLL(os.environ["OPMARK_WORKER_GPU_MODULE"]), "opmark_gpu")
+        self.table = _Table.in_dll(
+            ctypes.CDLL(os.environ["OPMARK_WORKER_GPU_MODULE"]), "opmark_gpu"
+        )
         _check(self.table.open(index, byref(c_char_p())))
 
     def is_broken(self) -> bool:

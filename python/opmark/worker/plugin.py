@@ -154,7 +154,9 @@ class Plugin:
         if tensors == ("cuda" if wanted_index() is None else "numpy"):
             raise ValueError(f"TENSORS is '{tensors}', which does not suit this --device")
         self.kind = _KINDS[tensors]()
-        self.ON_GPU = self.kind.adapter.ON_GPU if isinstance(self.kind, _Torch) else tensors == "cuda"
+        self.ON_GPU = (
+            self.kind.adapter.ON_GPU if isinstance(self.kind, _Torch) else tensors == "cuda"
+        )
         self.OPERATORS = {
             name: functools.partial(_prepare, self.kind, function, bool(chosen))
             for name, function in functions.items()

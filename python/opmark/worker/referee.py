@@ -97,7 +97,7 @@ class Referee:
         return _arrays(self._call("reference", params, *map(_widened, inputs)))
 
     def _describe(self, params: dict[str, Any]) -> dict[str, object]:
-        """Float outputs have the precision of the case's dtype, or else of the first float input."""
+        """Float outputs have the precision of the case's dtype, or else of a float input."""
         inputs = self._make_inputs(params, 0)
         dtypes = [np.dtype(params.get("dtype", bool))] + [array.dtype for array in inputs]
         real = next((np.finfo(each).dtype for each in dtypes if each.kind in "fc"), np.dtype(float))
@@ -108,7 +108,10 @@ class Referee:
         ]
         if not outputs:
             raise ValueError("reference returned no output")
-        figures = {key: self._call(name, params, *inputs) for key, name in (("bytes", "bytes_moved"), ("flops", "flops"))}
+        figures = {
+            key: self._call(name, params, *inputs)
+            for key, name in (("bytes", "bytes_moved"), ("flops", "flops"))
+        }
         return {
             "inputs": _forms(inputs),
             "outputs": _forms(outputs),

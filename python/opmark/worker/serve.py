@@ -78,7 +78,9 @@ class Host:
         return {}
 
 
-def _answer_requests(answer: Callable[[Message], Message], gpu: Gpu | None, channel: Channel) -> None:
+def _answer_requests(
+    answer: Callable[[Message], Message], gpu: Gpu | None, channel: Channel
+) -> None:
     from .hosted import UnsupportedError, WrongResultError
 
     while request := channel.receive():

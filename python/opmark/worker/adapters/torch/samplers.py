@@ -101,7 +101,10 @@ def sample(name: str, case: Case) -> Kernel:
         for row, *values in zip(out, *(parameter.tolist() for parameter in case.inputs)):
             draw(row, *values)
 
-    return _filling(case, by_rows if has_long_rows(case) and not case.on_gpu else lambda out: draw(out, *parameters))
+    return _filling(
+        case,
+        by_rows if has_long_rows(case) and not case.on_gpu else lambda out: draw(out, *parameters),
+    )
 
 
 def multinomial(case: Case) -> Kernel:
