@@ -33,11 +33,12 @@ template <class To, class From> DEVICE To convert(From value) {
         return (To)value; // NOLINT(bugprone-signed-char-misuse): int8 values are numbers
 }
 
-#define OM_EACH_REAL_DTYPE(X)                                                                    \
-    X(OM_INT8, int8_t)                                                                           \
-    X(OM_UINT8, uint8_t) X(OM_INT16, int16_t) X(OM_UINT16, uint16_t) X(OM_INT32, int32_t)        \
-        X(OM_UINT32, uint32_t) X(OM_INT64, int64_t) X(OM_UINT64, uint64_t) X(OM_FLOAT16, __half) \
-            X(OM_BFLOAT16, __nv_bfloat16) X(OM_FLOAT32, float) X(OM_FLOAT64, double)
+// clang-format off
+#define OM_EACH_REAL_DTYPE(X)                                                              \
+    X(OM_INT8, int8_t) X(OM_UINT8, uint8_t) X(OM_INT16, int16_t) X(OM_UINT16, uint16_t)    \
+    X(OM_INT32, int32_t) X(OM_UINT32, uint32_t) X(OM_INT64, int64_t) X(OM_UINT64, uint64_t) \
+    X(OM_FLOAT16, __half) X(OM_BFLOAT16, __nv_bfloat16) X(OM_FLOAT32, float) X(OM_FLOAT64, double)
+// clang-format on
 
 template <class Value> OUT_OF_LINE Value load_any(const char *from, om_dtype dtype) {
 #define OM_LOAD(name, T) \
@@ -67,6 +68,16 @@ struct Any {};
 
 constexpr int QUAD = 4;
 
+template <class T, class Value>
+using Fetched = Pack<std::conditional_t<std::is_same_v<T, Any>, Value, T>, QUAD>;
+
+template <class T, class Value>
+DEVICE void unpack(const Pack<T, QUAD> &pack, int64_t step, Value (&values)[QUAD]) {
+#pragma unroll
+    for (int k = 0; k < QUAD; k++)
+        values[k] = convert<Value>(step < 0 ? pack.at[QUAD - 1 - k] : pack.at[k]);
+}
+
 /* Up to four elements, `step` bytes apart. */
 struct Quad {
     char *first;
@@ -85,23 +96,28 @@ struct Quad {
                    : nullptr;
     }
 
-    /* Those beyond `count` are 0. */
-    template <class T, class Value> METHOD void load(Value (&values)[QUAD]) const {
-        if constexpr (std::is_same_v<T, Any>) {
+    /* As they lie in memory, with 0 beyond `count`. Nothing here waits for a load, so a thread can
+     * fetch several quads before it unpacks any. */
+    template <class T, class Value> METHOD Fetched<T, Value> fetch() const {
+        if constexpr (!std::is_same_v<T, Any>)
+            if (const Pack<T, QUAD> *from = vector<T>())
+                return *from;
+        Fetched<T, Value> pack = {};
 #pragma unroll
-            for (int k = 0; k < QUAD; k++)
-                values[k] = k < count ? load_any<Value>(first + k * step, dtype) : 0;
-        } else if (const Pack<T, QUAD> *from = vector<T>()) {
-            const Pack<T, QUAD> pack = *from;
-#pragma unroll
-            for (int k = 0; k < QUAD; k++)
-                values[k] = convert<Value>(step < 0 ? pack.at[QUAD - 1 - k] : pack.at[k]);
-        } else {
-#pragma unroll
-            for (int k = 0; k < QUAD; k++)
-                values[k] =
-                    k < count ? convert<Value>(*reinterpret_cast<T *>(first + k * step)) : 0;
+        for (int place = 0; place < QUAD; place++) {
+            const int k = step < 0 ? QUAD - 1 - place : place;
+            if (k >= count)
+                continue;
+            if constexpr (std::is_same_v<T, Any>)
+                pack.at[place] = load_any<Value>(first + k * step, dtype);
+            else
+                pack.at[place] = *reinterpret_cast<T *>(first + k * step);
         }
+        return pack;
+    }
+
+    template <class T, class Value> METHOD void load(Value (&values)[QUAD]) const {
+        unpack(fetch<T, Value>(), step, values);
     }
 
     template <class T, class Value> METHOD void store(const Value (&values)[QUAD]) const {

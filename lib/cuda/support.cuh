@@ -18,6 +18,9 @@ extern "C" {
 /* Every kernel takes one job, which it reads in place. */
 #define KERNEL(name, Job) \
     __global__ __launch_bounds__(THREADS) void name(const __grid_constant__ Job job)
+/* With few enough registers that a multiprocessor holds this many blocks. */
+#define CROWDED_KERNEL(name, Job, blocks) \
+    __global__ __launch_bounds__(THREADS, blocks) void name(const __grid_constant__ Job job)
 
 namespace om {
 

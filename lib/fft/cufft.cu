@@ -15,10 +15,11 @@ extern "C" {
 namespace om {
 namespace {
 
-#define EACH_FUNCTION(X)                                                                     \
-    X(Create)                                                                                \
-    X(Destroy) X(SetAutoAllocation) X(MakePlanMany64) X(SetStream) X(SetWorkArea) X(ExecC2C) \
-        X(ExecR2C) X(ExecC2R) X(ExecZ2Z) X(ExecD2Z) X(ExecZ2D)
+// clang-format off
+#define EACH_FUNCTION(X)                                                                    \
+    X(Create) X(Destroy) X(SetAutoAllocation) X(MakePlanMany64) X(SetStream) X(SetWorkArea) \
+    X(ExecC2C) X(ExecR2C) X(ExecC2R) X(ExecZ2Z) X(ExecD2Z) X(ExecZ2D)
+// clang-format on
 
 struct {
 #define DECLARE(name) decltype(&cufft##name) name;

@@ -34,8 +34,9 @@ struct Job {
     om_limits limits;
     om_interval allowed[2];
     Parameter parameters[2];
-    bool scalar; /* both are, and the host has checked them */
-    Divisor run; /* elements in a row that share their parameters */
+    bool scalar;                /* both are, and the host has checked them */
+    om_interval uniform_values; /* and found these, which are dear */
+    Divisor run;                /* elements in a row that share their parameters */
     Sequence out;
     int size; /* of an element */
     bool dense;
@@ -110,19 +111,16 @@ struct Integers {
 };
 
 /* The nearest value of the dtype or, with `down`, the greatest that is no more than x. */
-DEVICE double round_to(double x, const om_limits &limits, bool down) {
-    if (limits.digits == DBL_MANT_DIG)
+ANYWHERE double round_to(double x, const om_limits &limits, bool down) {
+    if (limits.digits == DBL_MANT_DIG || !(fabs(x) <= DBL_MAX))
         return x;
-    const double binade = __longlong_as_double(__double_as_longlong(x) & 0x7ff0000000000000);
-    const double step =
-        __longlong_as_double(__double_as_longlong(greatest_of(binade, limits.least_normal)) -
-                             ((long long)(limits.digits - 1) << 52));
-    const double rounder = step * 0x1.8p52, nearest = (x + rounder) - rounder;
-    return down && nearest > x ? nearest - step : nearest;
+    const double step = ldexp(1.0, ilogb(fmax(fabs(x), limits.least_normal)) - (limits.digits - 1));
+    return (down ? floor(x / step) : rint(x / step)) * step;
 }
 
 /* The ends of the dtype's values in [low, high). They cross if it has none. */
-OUT_OF_LINE om_interval values_between(double low, double high, om_limits limits) {
+__host__ __device__ __noinline__ om_interval values_between(double low, double high,
+                                                            om_limits limits) {
     if (low == high)
         return {round_to(low, limits, false), round_to(low, limits, false)};
     return {0 - round_to(-low, limits, true), round_to(nextafter(high, -DBL_MAX), limits, true)};
@@ -135,7 +133,8 @@ template <class Real> struct Uniform {
 
     METHOD Uniform(const Job &job, Number a, Number b)
         : low((Real)a.real), half_width((Real)(b.real * 0.5 - a.real * 0.5)) {
-        const om_interval values = values_between(a.real, b.real, job.limits);
+        const om_interval values =
+            job.scalar ? job.uniform_values : values_between(a.real, b.real, job.limits);
         least = (Real)values.least;
         most = (Real)values.most;
         valid = job.allows(a, b) && values.least <= values.most;
@@ -355,6 +354,9 @@ om_status draw(om_place place, const om_draw_problem *problem) {
     }
     job.run = Divisor(run);
     job.scalar = !request.arguments[0].tensor && !request.arguments[1].tensor;
+    if (job.scalar && job.sampler == OM_SAMPLE_UNIFORM)
+        job.uniform_values = values_between(request.arguments[0].value.real,
+                                            request.arguments[1].value.real, job.limits);
     if (!job.scalar)
         OM_TRY(find_fault_note(&job.note));
     return launch(place, kernel_for(job), om_ceil_div(job.out.walk.count, TILE), job);

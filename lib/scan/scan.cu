@@ -16,7 +16,7 @@ constexpr int IN = 0, OUT = 1;
 constexpr int ROUNDS = 4;                    /* quads that a thread has in flight along a line */
 constexpr int SHORT_LINE = LANES * QUAD;     /* one round of one warp */
 constexpr int STRETCH = ROUNDS * SHORT_LINE; /* what a warp takes of a longer line */
-constexpr int ROWS = 8; /* quads that a thread has in flight down its columns */
+constexpr int ROWS = 6; /* quads that a thread has in flight down its columns */
 
 struct Job {
     char *in, *out;
@@ -60,71 +60,77 @@ template <class Sum> DEVICE void advance(const Job &job, Sum &running, Sum &valu
     value = job.exclusive ? before : running;
 }
 
-/* Four neighbours on a line. */
-template <class T> struct Run {
-    using Sum = typename T::Sum;
-    Sum values[QUAD];
-    int64_t out;
-    int count;
+/* Four neighbours on a line, from `first` on. */
+struct Run {
+    Offsets<2> start;
+    int64_t first, length; /* the length is 0 for a line that does not exist */
 
-    METHOD void load(const Job &job, int64_t line, Offsets<2> start, int64_t first) {
-        count = line < job.lines.count ? quad_count(job.axis.length - first) : 0;
-        first = count > 0 ? first : 0;
-        out = start.of[OUT] + first * job.axis.out;
-        const Quad from = {job.in + start.of[IN] + first * job.axis.in, job.axis.in, count,
-                           job.in_dtype};
-        from.load<typename T::In>(values);
+    METHOD Run(const Job &job, int64_t line, int64_t from)
+        : start(job.lines.at(least_of(line, job.lines.count - 1))), first(from),
+          length(line < job.lines.count ? job.axis.length : 0) {
     }
 
-    METHOD Sum total() const {
-        return values[0] + values[1] + values[2] + values[3];
-    }
-
-    METHOD void store(const Job &job, Sum running) {
-#pragma unroll
-        for (int k = 0; k < QUAD; k++)
-            advance(job, running, values[k]);
-        const Quad to = {job.out + out, job.axis.out, count, job.out_dtype};
-        to.store<typename T::Out>(values);
+    METHOD Quad quad(const Job &job, int side, int ahead) const {
+        const int count = quad_count(length - first - ahead);
+        const int64_t step = side == IN ? job.axis.in : job.axis.out;
+        return {(side == IN ? job.in : job.out) + start.of[side] +
+                    (count ? (first + ahead) * step : 0),
+                step, count, side == IN ? job.in_dtype : job.out_dtype};
     }
 };
 
-DEVICE Offsets<2> start_of(const Job &job, int64_t line) {
-    return job.lines.at(least_of(line, job.lines.count - 1));
+template <class T> using Loaded = Fetched<typename T::In, typename T::Sum>;
+
+template <class T> DEVICE typename T::Sum total_of(const Job &job, const Loaded<T> &loaded) {
+    typename T::Sum values[QUAD];
+    unpack(loaded, job.axis.in, values);
+    return values[0] + values[1] + values[2] + values[3];
 }
 
-template <class T> KERNEL(scan_short_lines, Job) {
+template <class T>
+DEVICE void store_run(const Job &job, const Quad &to, const Loaded<T> &loaded,
+                      typename T::Sum running) {
+    typename T::Sum values[QUAD];
+    unpack(loaded, job.axis.in, values);
+#pragma unroll
+    for (int k = 0; k < QUAD; k++)
+        advance(job, running, values[k]);
+    to.store<typename T::Out>(values);
+}
+
+template <class T> CROWDED_KERNEL(scan_short_lines, Job, 4) {
     const int place = thread_index() & (job.team - 1), shift = __ffs(job.team) - 1;
-    Run<T> runs[ROUNDS];
+    Loaded<T> loaded[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
-        const int64_t line = item_index(round, ROUNDS) >> shift;
-        runs[round].load(job, line, start_of(job, line), place * QUAD);
+        const Run run(job, item_index(round, ROUNDS) >> shift, place * QUAD);
+        loaded[round] = run.quad(job, IN, 0).fetch<typename T::In, typename T::Sum>();
     }
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
-        typename T::Sum total = runs[round].total();
-        runs[round].store(job, scan_lanes(total, place, job.team));
+        const Run run(job, item_index(round, ROUNDS) >> shift, place * QUAD);
+        typename T::Sum total = total_of<T>(job, loaded[round]);
+        store_run<T>(job, run.quad(job, OUT, 0), loaded[round], scan_lanes(total, place, job.team));
     }
 }
 
 /* A team of warps takes a line, or a block takes one part of it. */
-template <class T> KERNEL(scan_long_lines, Job) {
+template <class T> CROWDED_KERNEL(scan_long_lines, Job, 4) {
     using Sum = typename T::Sum;
     __shared__ Sum warp_totals[WARPS], earlier_parts;
     const int lane = thread_index() % LANES, warp = thread_index() / LANES;
     const int member = warp & (job.team - 1);
     int64_t line = (block_index() * WARPS + warp) >> (__ffs(job.team) - 1);
-    const int64_t part = job.parts.take(line), first = (part * WARPS + member) * STRETCH;
-    const Offsets<2> start = start_of(job, line);
-    Run<T> runs[ROUNDS];
+    const int64_t part = job.parts.take(line);
+    const Run run(job, line, (part * WARPS + member) * STRETCH + lane * QUAD);
+    Loaded<T> loaded[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-        runs[round].load(job, line, start, first + round * SHORT_LINE + lane * QUAD);
+        loaded[round] = run.quad(job, IN, round * SHORT_LINE).fetch<typename T::In, Sum>();
     Sum before[ROUNDS], so_far = 0;
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
-        Sum total = runs[round].total();
+        Sum total = total_of<T>(job, loaded[round]);
         before[round] = so_far + scan_lanes(total, lane, LANES);
         so_far += __shfl_sync(ALL_LANES, total, LANES - 1);
     }
@@ -148,7 +154,8 @@ template <class T> KERNEL(scan_long_lines, Job) {
         offset += warp_totals[other];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-        runs[round].store(job, offset + before[round]);
+        store_run<T>(job, run.quad(job, OUT, round * SHORT_LINE), loaded[round],
+                     offset + before[round]);
 }
 
 /* Given each thread's sums, finds those of the threads above it, and adds all to `carry`. */
@@ -176,7 +183,7 @@ DEVICE void scan_down(int abreast, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&
 
 /* Threads lie abreast over neighbouring lines, four each, and the others below them. Without an
  * output, this only notes the total of each part. */
-template <class T> KERNEL(scan_across_lines, Job) {
+template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
     using Sum = typename T::Sum;
     const int deep = THREADS / job.team, depth = thread_index() / job.team;
     const int64_t all_quads = job.lines.count * job.quads.value;
@@ -202,27 +209,33 @@ template <class T> KERNEL(scan_across_lines, Job) {
     const int64_t end = least_of((part + 1) * job.part_length, job.axis.length);
     for (int64_t top = part * job.part_length; top < end; top += deep * ROWS) {
         const int64_t first = top + depth * ROWS;
-        Sum values[ROWS][QUAD], sums[QUAD] = {};
+        Loaded<T> loaded[ROWS];
+        Sum values[QUAD], sums[QUAD] = {};
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             const Quad from = {job.in + in + least_of(first + row, end - 1) * job.axis.in,
                                job.lanes.in, first + row < end ? width : 0, job.in_dtype};
-            from.load<typename T::In>(values[row]);
+            loaded[row] = from.fetch<typename T::In, Sum>();
         }
 #pragma unroll
-        for (int k = 0; k < ROWS * QUAD; k++)
-            sums[k % QUAD] += values[k / QUAD][k % QUAD];
+        for (int row = 0; row < ROWS; row++) {
+            unpack(loaded[row], job.lanes.in, values);
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                sums[k] += values[k];
+        }
         scan_down(job.team, sums, above, carry);
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             if (!job.out || first + row >= end)
                 continue;
+            unpack(loaded[row], job.lanes.in, values);
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
-                advance(job, above[k], values[row][k]);
+                advance(job, above[k], values[k]);
             const Quad to = {job.out + out + (first + row) * job.axis.out, job.lanes.out, width,
                              job.out_dtype};
-            to.store<typename T::Out>(values[row]);
+            to.store<typename T::Out>(values);
         }
     }
 #pragma unroll

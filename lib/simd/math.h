@@ -4,6 +4,7 @@
 #ifndef OM_SIMD_MATH_H
 #define OM_SIMD_MATH_H
 
+#include "simd/terms.h"
 #include "simd/vec.h"
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -91,12 +92,9 @@ INLINE vf64 f64_from_unsigned(vu64 a) {
 DEFINE_POLYNOMIAL(f32, vf32, float)
 DEFINE_POLYNOMIAL(f64, vf64, double)
 
-enum { F32_SQRT_HALF_BITS = 0x3f3504f3 };
-
 /* log(2^exponent (1 + f)), for 1 + f between sqrt(1/2) and sqrt(2). */
 INLINE vf32 f32_log_of_parts(vi32 exponent, vf32 f) {
-    static const float c[] = {-0.49999997f, 0.3333367f,  -0.25001144f, 0.1997203f,
-                              -0.16588552f, 0.14835167f, -0.1415917f,  0.087852165f};
+    static const float c[] = {F32_LOG1P_TERMS};
     const vf32 log1p = f32_fma(f * f, f32_polynomial(f, c, COUNT_OF(c)), f);
     return f32_fma(__builtin_convertvector(exponent, vf32), f32_splat(0.6931472f), log1p);
 }
@@ -155,12 +153,12 @@ INLINE vf64 f64_exp(vf64 x) {
 
 /* sin(pi x) and cos(pi x), for |x| <= 1/4. */
 INLINE vf32 f32_sinpi(vf32 x) {
-    static const float c[] = {3.1415927f, -5.167708f, 2.549767f, -0.5890751f};
+    static const float c[] = {F32_SINPI_TERMS};
     return x * f32_polynomial(x * x, c, COUNT_OF(c));
 }
 
 INLINE vf32 f32_cospi(vf32 x) {
-    static const float c[] = {1, -4.934802f, 4.0587106f, -1.3351378f, 0.23212542f};
+    static const float c[] = {F32_COSPI_TERMS};
     return f32_polynomial(x * x, c, COUNT_OF(c));
 }
 

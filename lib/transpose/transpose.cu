@@ -105,14 +105,11 @@ template <class Word> ANYWHERE constexpr int padded(int index) {
 struct BoxLimits {
     int of[BOX_RANK];
 
-    METHOD BoxLimits in_order_of(const BoxSide &side) const {
-        BoxLimits ordered = {};
+    /* `packed` has 16 bits for each of BoxJob::axes: an array would go to local memory. */
+    METHOD BoxLimits(const BoxSide &side, uint64_t packed) {
 #pragma unroll
         for (int k = 0; k < BOX_RANK; k++)
-#pragma unroll
-            for (int axis = 0; axis < BOX_RANK; axis++)
-                ordered.of[k] = side.which[k] == axis ? of[axis] : ordered.of[k];
-        return ordered;
+            of[k] = (int)(packed >> 16 * side.which[k] & 0xffff);
     }
 };
 
@@ -181,20 +178,18 @@ template <class Word, int PACKED> KERNEL(copy_boxes, BoxJob) {
     constexpr int VOLUME = THREADS * PACKED * rounds_for(sizeof(Word) * PACKED);
     __shared__ Pack<Word, padded<Word>(VOLUME)> box;
     int64_t rest = block_index(), in = 0, out = 0;
-    BoxLimits limits;
+    uint64_t limits = 0;
 #pragma unroll
     for (int k = 0; k < BOX_RANK; k++) {
         const int64_t index = job.axes[k].boxes.take(rest), extent = job.axes[k].extent;
-        limits.of[k] = (int)least_of(extent, job.axes[k].length - index * extent);
+        limits |= (uint64_t)least_of(extent, job.axes[k].length - index * extent) << 16 * k;
         in += index * job.axes[k].box_step.of[IN];
         out += index * job.axes[k].box_step.of[OUT];
     }
     const Offsets<2> outer = job.outer.at(rest);
-    read_box<Word, PACKED>(job, job.in + in + outer.of[IN], limits.in_order_of(job.sides[IN]),
-                           box.at);
+    read_box<Word, PACKED>(job, job.in + in + outer.of[IN], {job.sides[IN], limits}, box.at);
     __syncthreads();
-    write_box<Word, PACKED>(job, job.out + out + outer.of[OUT], limits.in_order_of(job.sides[OUT]),
-                            box.at);
+    write_box<Word, PACKED>(job, job.out + out + outer.of[OUT], {job.sides[OUT], limits}, box.at);
 }
 
 /* How far a box reaches along each axis of a copy. */

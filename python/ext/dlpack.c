@@ -108,6 +108,16 @@ static const dl_tensor *open_capsule(PyObject *capsule, const char *name, bool w
     return NULL;
 }
 
+static bool says_it_is_on_gpu(PyObject *object) {
+    PyObject *device = PyObject_CallMethod(object, "__dlpack_device__", NULL);
+    int type = 0, index;
+    if (device)
+        PyArg_ParseTuple(device, "ii", &type, &index);
+    Py_XDECREF(device);
+    PyErr_Clear();
+    return type == DL_CUDA;
+}
+
 static const dl_tensor *borrow(py_view *view, PyObject *object, const char *name, bool writable,
                                bool on_gpu) {
     Py_CLEAR(view->owner);
@@ -124,10 +134,12 @@ bool py_view_dlpack(py_view *view, PyObject *object, const char *name, bool writ
                      name);
         return false;
     }
-    /* Asking twice on a GPU spares every call on the CPU a question about the device. */
-    const dl_tensor *tensor = borrow(view, object, name, writable, false);
-    if (tensor && tensor->device_type == DL_CUDA)
-        tensor = borrow(view, object, name, writable, true);
+    /* A process that has met no GPU tensor is spared the question about the device. */
+    static bool met_gpu;
+    const bool on_gpu = met_gpu && says_it_is_on_gpu(object);
+    const dl_tensor *tensor = borrow(view, object, name, writable, on_gpu);
+    if (tensor && tensor->device_type == DL_CUDA && !on_gpu)
+        tensor = borrow(view, object, name, writable, met_gpu = true);
     if (!tensor)
         return false;
     if (tensor->device_type != DL_CPU && tensor->device_type != DL_CUDA) {

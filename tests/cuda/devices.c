@@ -1,4 +1,6 @@
 /* Devices, streams and memory. */
+#include <stdlib.h>
+
 #include "twins.h"
 
 static void tensors_on_different_devices_are_refused(void **state) {
@@ -58,7 +60,51 @@ static void work_goes_on_the_callers_stream(void **state) {
     twin_check(&x, 0, 0);
 }
 
+static om_tensor bytes_on_gpu(int64_t rows, int64_t columns) {
+    om_tensor tensor;
+    check_ok(om_tensor_init(&tensor, NULL, OM_UINT8, 2, (int64_t[]){rows, columns}, NULL));
+    tensor.device.kind = OM_DEVICE_CUDA;
+    check_ok(om_cuda_alloc(0, (size_t)(rows * columns), &tensor.data));
+    check_ok(om_cuda_clear(0, tensor.data, (size_t)(rows * columns)));
+    return tensor;
+}
+
+static uint8_t byte_at(const om_tensor *tensor, int64_t position) {
+    uint8_t byte;
+    check_ok(om_cuda_copy(0, &byte, (const char *)tensor->data + position, 1));
+    return byte;
+}
+
+/* With OPMARK_CHECK_BIG, the last rows lie beyond 2^32 elements, which would take the emulator
+ * hours. */
+static void the_far_end_of_large_tensors_is_reached(void **state) {
+    (void)state;
+    const int64_t side = getenv("OPMARK_CHECK_BIG") ? 65544 : 136, last = side * side - 1;
+    const om_tensor x = bytes_on_gpu(side, side), y = bytes_on_gpu(side, side);
+    om_tensor line = x, sums = y;
+    line.rank = sums.rank = 1;
+    line.shape[0] = sums.shape[0] = last + 1;
+    line.strides[0] = sums.strides[0] = 1;
+    check_ok(om_random_bits(&(om_rng){0}, &x));
+    check_ok(om_transpose(&y, &x, NULL));
+    int drawn = 0, repeated = 0;
+    for (int64_t k = 0; k < 100; k++) {
+        drawn += byte_at(&x, last - k) != 0;
+        repeated +=
+            byte_at(&x, last - k) == byte_at(&x, (last - k) % (1LL << 32) - (last >> 32 == 0));
+        assert_int_equal(byte_at(&y, last - k), byte_at(&x, last - k * side));
+        assert_int_equal(byte_at(&x, last - k), byte_at(&y, last - k * side));
+    }
+    assert_true(drawn > 90 && repeated < 10);
+    check_ok(om_cumsum(&sums, &line, 0, 0));
+    for (int64_t at = (last + 1) / 64 * 64 - 64; at > last - 9000; at -= 64)
+        assert_int_equal((uint8_t)(byte_at(&y, at) - byte_at(&y, at - 1)), byte_at(&x, at));
+    check_ok(om_cuda_free(0, x.data));
+    check_ok(om_cuda_free(0, y.data));
+}
+
 const struct CMUnitTest device_tests[] = {
+    cmocka_unit_test(the_far_end_of_large_tensors_is_reached),
     cmocka_unit_test(tensors_on_different_devices_are_refused),
     cmocka_unit_test(running_out_of_memory_is_a_status),
     cmocka_unit_test(work_goes_on_the_callers_stream),

@@ -79,6 +79,8 @@ def test_a_producer_is_told_the_stream():
     x = Producer(cuda.asarray(X))
     opmark.transpose(x)
     assert x.streams[-1] == 1
+    opmark.transpose(x)
+    assert x.streams[-2:] == [1, 1]
     with cuda.stream(PER_THREAD):
         result = cuda.asarray(x)
     assert x.streams[-1] == PER_THREAD

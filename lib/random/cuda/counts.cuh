@@ -39,14 +39,6 @@ DEVICE double invert_count(CountLaw law, double u) {
     return count > 40 && count > law.reach() ? floor(law.mean) : count;
 }
 
-template <int TERMS> DEVICE double polynomial(double x, const double (&terms)[TERMS]) {
-    double sum = terms[TERMS - 1];
-#pragma unroll
-    for (int k = TERMS - 2; k >= 0; k--)
-        sum = fma(sum, x, terms[k]);
-    return sum;
-}
-
 DEVICE double large_count(const om_philox &philox, int64_t element, double mean) {
     const uint32_t radius = plane_word(philox, PLANE_COUNT_RADIUS, pair_of(element));
     const uint32_t angle = plane_word(philox, PLANE_COUNT_ANGLE, pair_of(element));

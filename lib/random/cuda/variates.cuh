@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "cuda/support.cuh"
+#include "simd/terms.h"
 
 extern "C" {
 #include "random/samplers.h"
@@ -34,6 +35,14 @@ template <class Word> DEVICE Word word_at(const om_philox &philox, uint32_t plan
                (uint64_t)plane_word(philox, plane, 2 * index + 1) << 32;
 }
 
+template <class Real, int TERMS> DEVICE Real polynomial(Real x, const Real (&terms)[TERMS]) {
+    Real sum = terms[TERMS - 1];
+#pragma unroll
+    for (int k = TERMS - 2; k >= 0; k--)
+        sum = fma(sum, x, terms[k]);
+    return sum;
+}
+
 DEVICE double one_plus_fraction(uint64_t bits) {
     return __longlong_as_double((long long)(bits >> 12 | 0x3ff0000000000000));
 }
@@ -44,11 +53,12 @@ DEVICE double fine_uniform(uint32_t high, uint32_t low) {
 
 /* log((bits | 1) / 2^32), reduced in integers to keep its precision near 0. */
 DEVICE float log_of_fraction(uint32_t bits) {
-    constexpr int SQRT_HALF_BITS = 0x3f3504f3;
     const float rough = (float)(int)(bits >> 1) + 0.5f;
-    const int exponent = (__float_as_int(rough) - (SQRT_HALF_BITS + (31 << 23))) >> 23;
+    const int exponent = (__float_as_int(rough) - (F32_SQRT_HALF_BITS + (31 << 23))) >> 23;
     const int excess = (int)((bits | 1) << (-exponent & 31)); /* wrapping subtracts 1 */
-    return fmaf((float)exponent, 0.69314718f, log1pf((float)excess * 0x1p-32f));
+    const float f = (float)excess * 0x1p-32f;
+    return fmaf((float)exponent, 0.6931472f,
+                fmaf(f * f, polynomial<float>(f, {F32_LOG1P_TERMS}), f));
 }
 
 DEVICE double log_of_fraction(uint64_t bits) {
@@ -70,10 +80,13 @@ template <class Real> struct NormalPair { Real x, y; };
 
 template <class Real> DEVICE NormalPair<Real> box_muller(Real log, WordOf<Real> bits) {
     Real sine, cosine;
-    if constexpr (sizeof(Real) == 4)
-        sincospif((float)(int)((bits & ~3u) | 2) * 0x1p-33f, &sine, &cosine);
-    else
+    if constexpr (sizeof(Real) == 4) {
+        const float angle = (float)(int)((bits & ~3u) | 2) * 0x1p-33f;
+        sine = angle * polynomial<float>(angle * angle, {F32_SINPI_TERMS});
+        cosine = polynomial<float>(angle * angle, {F32_COSPI_TERMS});
+    } else {
         sincospi(((one_plus_fraction(bits) - 1.5) + 0x1p-53) * 0.5, &sine, &cosine);
+    }
     const Real radius = bits & 1 ? -sqrt(log * -2) : sqrt(log * -2);
     return {radius * (bits & 2 ? sine : cosine), radius * (bits & 2 ? cosine : sine)};
 }

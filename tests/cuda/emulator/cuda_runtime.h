@@ -20,7 +20,7 @@
 #define __device__
 #define __global__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __forceinline__ inline
 #define __noinline__
 #define __shared__ static /* blocks run one at a time */
@@ -176,15 +176,9 @@ inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
 
 #define __float_as_int emulator::same_bits<int, float>
 #define __longlong_as_double emulator::same_bits<double, long long>
-#define __double_as_longlong emulator::same_bits<long long, double>
 
 inline void sincospi(double x, double *sine, double *cosine) {
     sincos(M_PI * x, sine, cosine);
-}
-
-inline void sincospif(float x, float *sine, float *cosine) {
-    *sine = (float)sin(M_PI * x);
-    *cosine = (float)cos(M_PI * x);
 }
 
 #pragma GCC visibility pop
