@@ -56,8 +56,15 @@ def test_a_wrong_side_exits_3(base, c_plugin):
     assert "bad: out[0] is" in done.stdout
 
 
-def test_noise_is_named_with_what_to_do(c_plugin):
-    path = c_plugin("for (int k = 0; k <= getpid() * 2654435761u / 97 % 5; k++) right(call)")
+def test_noise_is_named_with_what_to_do(c_plugin, tmp_path):
+    # A worker's speed goes by its place in the pass, and the ranking turns over every third pass.
+    path = c_plugin(
+        "for (int k = 0; k <= 2 * (nth / 9 % 2 ? nth % 3 : 2 - nth % 3); k++) right(call)",
+        before=f"""static long nth;
+        __attribute__((constructor)) static void count(void) {{
+            FILE *file = fopen("{tmp_path}/workers", "a");
+            fputc('x', file); nth = ftell(file); fclose(file); }}""",
+    )
     whole = compared(CASE, "-b", path, "-b", path, "--time", 0.02, "--threshold", "0.1%", "-q")
     assert whole["cases"][0]["verdict"] == "inconclusive"
     assert "raise --time" in whole["cases"][0]["reason"]
@@ -118,3 +125,21 @@ def test_calibration_counts_both_methods():
     lines = opmark("calibrate", CASE, *runs, *BRIEFLY).stdout.splitlines()
     identical, slowed = (line.split()[4:7] for line in lines if "runs that exit 1" in line)
     assert (identical, slowed) == (["0", "of", "1"], ["1", "of", "1"])
+
+
+def test_calls_that_stall_now_and_then_are_a_slowdown(base, c_plugin):
+    stalling = c_plugin("static int calls; right(call); if (++calls % 1000 == 0) usleep(30000)")
+    flags = ("--threshold", "20%", "--quiet")
+    assert compared(CASE, "-b", base, "-b", stalling, *flags, status=1)["cases"][0]["ratio"] > 1.5
+
+
+def test_failures_and_lost_cases_are_not_passed_over(base, c_plugin, tmp_path):
+    short = "if (call->inputs[0].shape[0] > 9) right(call); else return "
+    narrow = c_plugin(short + 'om_plugin_unsupported(call, "short")', "narrow")
+    arguments = (CASE, "cumsum/shape=7", "-b", base, "-b", narrow, *BRIEFLY)
+    assert compared(*arguments, "--strict", status=3)["cases"][1]["lost"]
+    old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
+    opmark("run", CASE, "-b", base, "--runs", 3, "-o", old)
+    opmark("run", CASE, "cumsum/shape=7", "-b", c_plugin(short + "0"), "--runs", 3, "-o", new)
+    unclear, wrong = compared(old, new, status=3)["cases"]
+    assert ("too few rounds" in unclear["reason"], wrong["verdict"]) == (True, "wrong")

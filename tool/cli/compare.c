@@ -68,8 +68,13 @@ static json_t *compare_backends(const options *given, fault *why) {
 }
 
 /* A gate that has compared nothing must not pass. */
-static int exit_status(const json_t *comparison, fault *why) {
+static int exit_status(const json_t *comparison, bool strict, fault *why) {
     int compared = 0;
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
+        if (strict && json_flag(entry, "lost"))
+            return EXIT_FAILED_CELLS;
     for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
         if (comparison_count(comparison, status_name(status)))
             return EXIT_FAILED_CELLS;
@@ -95,7 +100,7 @@ int command_compare(const options *given, fault *why) {
                   "compare needs two backends, as in -b BASE -b NEW, or else two results files");
     if (comparison)
         write(comparison, stdout);
-    const int status = comparison ? exit_status(comparison, why) : EXIT_BAD_INPUT;
+    const int status = comparison ? exit_status(comparison, given->strict, why) : EXIT_BAD_INPUT;
     json_decref(comparison);
     return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : status;
 }

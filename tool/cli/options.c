@@ -116,6 +116,8 @@ static const flag flags[] = {
      "for the inputs and for drawn shapes (default 0)", 0, 0, INT64_MAX},
     {"--strict", NULL, FOR_RUN | FOR_CLIFFS, FLAG_SWITCH, AT(strict),
      "exit with 3 if a cell is wrong, crashed or timed out"},
+    {"--strict", NULL, FOR_COMPARE, FLAG_SWITCH, AT(strict),
+     "exit with 3 also if only the base supports a case"},
     {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
     {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
      "pass on what backends print, to stderr", 'v'},

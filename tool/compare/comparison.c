@@ -38,7 +38,9 @@ void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double
     results_put_number(entry, "ratio_high", ratio.high);
 }
 
-void comparison_put_failure(json_t *entry, const json_t *row) {
+void comparison_put_failure(json_t *entry, const json_t *row, const json_t *base_row) {
+    if (row_is_ok(base_row) && row_has_status(row, STATUS_UNSUPPORTED))
+        json_object_set_new(entry, "lost", json_true());
     json_object_set(entry, "verdict", json_object_get(row, "status"));
     json_object_set_new(
         entry, "reason",

@@ -17,8 +17,8 @@ json_t *comparison_new(const char *base, const char *new, double threshold, cons
 json_t *comparison_add_case(json_t *comparison, const json_t *row);
 void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double base_ns,
                             double new_ns);
-/* For a case that one side did not get right, or could not run. */
-void comparison_put_failure(json_t *entry, const json_t *row);
+/* For a case that one side did not get right, or could not run. `base_row` may be null. */
+void comparison_put_failure(json_t *entry, const json_t *row, const json_t *base_row);
 PRINTF_LIKE(2) void comparison_note(json_t *comparison, const char *format, ...);
 
 /* Cases whose verdict, or failure, has this name. */

@@ -20,6 +20,7 @@ typedef struct match {
     const json_t *turn;
     json_t *rows[SIDES];                /* of the latest pass */
     series times[SIDES], ratios[SIDES]; /* a pass each; ratios are to the base */
+    series of_means; /* the new side's ratio by total time, which shows calls that stall */
     double spent_s;
     const json_t *failure; /* one of the rows */
     bool closed;
@@ -63,6 +64,19 @@ static estimate ratio_so_far(const contest *all, const match *self, int side) {
     return stats_running_median(self->ratios[side].values, self->ratios[side].count, all->risk);
 }
 
+/* Medians hide a stall that comes every so many calls. With `*stalls`, the estimate is of means. */
+static outcome outcome_so_far(const contest *all, const match *self, estimate *ratio,
+                              bool *stalls) {
+    const estimate of_means =
+        stats_running_median(self->of_means.values, self->of_means.count, all->risk);
+    *ratio = ratio_so_far(all, self, SIDE_NEW);
+    const outcome typical = outcome_of(*ratio, all->threshold);
+    *stalls = typical != SLOWER &&
+              of_means.value > fmax(ratio->value, 1) * (1 + 2 * all->threshold) && of_means.low > 1;
+    *ratio = *stalls ? of_means : *ratio;
+    return outcome_of(*ratio, all->threshold);
+}
+
 static double median_ratio(const json_t *row, const json_t *to) {
     const json_t *samples = json_object_get(row, "samples_ns");
     series ratios = {0};
@@ -96,11 +110,13 @@ static void take_rows(const contest *all, match *self, const json_t *rows) {
         series_add(&self->times[side], json_number(self->rows[side], "median_ns"));
         series_add(&self->ratios[side], median_ratio(self->rows[side], self->rows[SIDE_BASE]));
     }
+    series_add(&self->of_means, json_number(self->rows[SIDE_NEW], "mean_ns") /
+                                    json_number(self->rows[SIDE_BASE], "mean_ns"));
     const bool time_is_up =
         self->spent_s >= all->plan->with.time_s * (1 - 1e-9) &&
         self->times[0].count >= stats_fewest_for_running(all->risk) + SPARE_PASSES;
     self->closed =
-        time_is_up || outcome_of(ratio_so_far(all, self, SIDE_NEW), all->threshold) != INCONCLUSIVE;
+        time_is_up || outcome_so_far(all, self, &(estimate){0}, &(bool){false}) != INCONCLUSIVE;
 }
 
 static bool play(const contest *all, match *self, fault *why) {
@@ -163,12 +179,12 @@ static bool play_all(contest *all, fault *why) {
 /* A control that is clearly unlike the base discredits the verdict. One that is merely unclear
  * shows why there is none. */
 static void judge(const contest *all, const match *self, json_t *entry) {
-    const estimate ratio = ratio_so_far(all, self, SIDE_NEW),
-                   control = ratio_so_far(all, self, SIDE_CONTROL);
-    const outcome of_control = outcome_of(control, all->threshold);
-    const outcome found = of_control == SLOWER || of_control == FASTER
-                              ? INCONCLUSIVE
-                              : outcome_of(ratio, all->threshold);
+    estimate ratio;
+    bool stalls;
+    const estimate control = ratio_so_far(all, self, SIDE_CONTROL);
+    const outcome of_new = outcome_so_far(all, self, &ratio, &stalls),
+                  of_control = outcome_of(control, all->threshold);
+    const outcome found = of_control == SLOWER || of_control == FASTER ? INCONCLUSIVE : of_new;
     const series *base = &self->times[SIDE_BASE], *new = &self->times[SIDE_NEW];
     comparison_put_verdict(entry, found, ratio, stats_median(base->values, base->count),
                            stats_median(new->values, new->count));
@@ -176,6 +192,10 @@ static void judge(const contest *all, const match *self, json_t *entry) {
     json_object_set_new(entry, "control", json_string(outcome_name(of_control)));
     results_put_number(entry, "control_low", control.low);
     results_put_number(entry, "control_high", control.high);
+    if (stalls)
+        json_object_set_new(
+            entry, "reason",
+            json_string("by total time: a typical call changed less, but some stall"));
     if (found != INCONCLUSIVE)
         return;
     const double noise = 100 * (fmax(control.high, 1 / control.low) - 1);
@@ -232,7 +252,8 @@ json_t *compare_live(const run_plan *plan, field *sides, double threshold, resul
         rotate_sides(&all);
     for (match *self = all.matches; self < all.matches + count; self++) {
         if (self->failure)
-            comparison_put_failure(comparison_add_case(comparison, self->turn), self->failure);
+            comparison_put_failure(comparison_add_case(comparison, self->turn), self->failure,
+                                   self->rows[SIDE_BASE]);
         else if (self->rows[0])
             judge(&all, self, comparison_add_case(comparison, self->turn));
         ok = ok && (!results || !self->rows[0] || store(self, results, why));
@@ -242,6 +263,8 @@ json_t *compare_live(const run_plan *plan, field *sides, double threshold, resul
             free(self->ratios[side].values);
         }
     }
+    for (size_t k = 0; k < count; k++)
+        free(all.matches[k].of_means.values);
     free(all.matches);
     add_notes(comparison);
     if (ok)

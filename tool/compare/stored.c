@@ -29,6 +29,11 @@ static json_t *index_cells(const json_t *rows, bool by_backend) {
     return cells;
 }
 
+static bool has_failed(const json_t *row) {
+    return row_has_status(row, STATUS_WRONG) || row_has_status(row, STATUS_CRASHED) ||
+           row_has_status(row, STATUS_TIMEOUT);
+}
+
 static estimate median_of(const json_t *row) {
     const json_t *list = json_object_get(row, "samples_ns");
     const size_t count = json_array_size(list);
@@ -43,7 +48,7 @@ static estimate median_of(const json_t *row) {
 
 static void compare_cell(json_t *entry, const json_t *old, const json_t *new, double threshold) {
     if (!row_is_ok(old) || !row_is_ok(new)) {
-        comparison_put_failure(entry, row_is_ok(new) ? old : new);
+        comparison_put_failure(entry, row_is_ok(new) ? old : new, old);
         if (row_is_ok(new)) /* the change has mended it */
             json_object_set_new(entry, "verdict", json_string(status_name(STATUS_SKIPPED)));
         return;
@@ -52,6 +57,12 @@ static void compare_cell(json_t *entry, const json_t *old, const json_t *new, do
     const estimate ratio = {after.value / before.value, after.low / before.high,
                             after.high / before.low};
     comparison_put_verdict(entry, outcome_of(ratio, threshold), ratio, before.value, after.value);
+    if (outcome_of(ratio, threshold) == INCONCLUSIVE)
+        json_object_set_new(
+            entry, "reason",
+            json_string(isnan(ratio.low)
+                            ? "too few rounds: measure both again with at least 6"
+                            : "the runs cannot tell: compare the two live, with -b BASE -b NEW"));
 }
 
 static void add_notes(json_t *comparison, const result_set *old, const result_set *new,
@@ -83,11 +94,13 @@ json_t *compare_stored(const char *old_path, const result_set *old, const char *
            *after = index_cells(new->rows, by_backend);
     json_t *comparison = comparison_new(old_path, new_path, threshold, "stored");
     double drift = 0, limits = 0;
+    size_t paired = 0;
     const char *key;
     const json_t *row;
     json_object_foreach (after, key, row) {
         const json_t *earlier = json_object_get(before, key);
-        if (!earlier)
+        paired += earlier != NULL;
+        if (!earlier && !has_failed(row))
             continue;
         json_t *entry = comparison_add_case(comparison, row);
         if (by_backend)
@@ -97,12 +110,11 @@ json_t *compare_stored(const char *old_path, const result_set *old, const char *
         drift += isfinite(change) ? change : 0;
         limits += isfinite(change);
     }
-    const size_t paired = json_array_size(json_object_get(comparison, "cases"));
     add_notes(comparison, old, new, json_object_size(before) + json_object_size(after) - 2 * paired,
               drift / limits);
     json_decref(before);
     json_decref(after);
-    if (paired > 0)
+    if (json_array_size(json_object_get(comparison, "cases")) > 0)
         return comparison;
     json_decref(comparison);
     fault_set(why, "%s and %s have no cell in common: the same case, threads, device and backend",
