@@ -50,3 +50,9 @@ def test_cases_are_drawn_for_other_kinds_of_parameters(operator):
 )
 def test_bad_usage(arguments, words):
     assert words in refusal("cliffs", *arguments.split())
+
+
+def test_a_hang_that_outlasts_the_budget_is_reported(c_plugin):
+    flags = ("--budget", 0.3, "--timeout", 0.5, "--strict")
+    found = findings("cumsum", "-b", c_plugin("for (;;) pause()"), *flags, status=3)
+    assert (found[0]["kind"], found[0]["confirmed"]) == ("timeout", False)

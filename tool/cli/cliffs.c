@@ -54,7 +54,8 @@ static void print_finding(const json_t *finding) {
         printf("\n%s, at %s of the limit, %s× further than usual\n", line,
                text_of_share(json_number(finding, "limit_share")).text, factor.text);
     else
-        printf("\n%s: %s\n", line, json_text(finding, "reason"));
+        printf("\n%s%s: %s\n", line, json_flag(finding, "confirmed") ? "" : ", seen once",
+               json_text(finding, "reason"));
     free(line);
     const bool timed = json_object_get(finding, "median_ns");
     printf("  %s  %s\n", json_text(finding, "case"),

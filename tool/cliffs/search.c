@@ -136,7 +136,7 @@ static bool is_large_enough(const lead *suspect) {
 static lead shrink(const hunt *self, const lead *found) {
     lead best = lead_copy(found);
     int tries = is_about_time(found) ? 0 : -10 * MAX_SHRINKING_TRIES;
-    for (int move = 0; tries < MAX_SHRINKING_TRIES && has_time(self, 1);) {
+    for (int move = 0; tries < MAX_SHRINKING_TRIES && has_time(self, 0.98);) {
         lead smaller = lead_copy(&best);
         bool changed;
         const bool exists = sketch_simplify(
@@ -154,12 +154,13 @@ static lead shrink(const hunt *self, const lead *found) {
     return best;
 }
 
-static void add_finding(hunt *self, const lead *found) {
+static void add_finding(hunt *self, const lead *found, bool confirmed) {
     const json_t *row = found->row;
     json_t *finding = json_pack(
         "{ss sO sO sO sO* sO*}", "kind", found->kind, "backend", json_object_get(row, "backend"),
         "case", json_object_get(row, "case"), "threads", json_object_get(row, "threads"), "reason",
         json_object_get(row, "reason"), "median_ns", json_object_get(row, "median_ns"));
+    json_object_set_new(finding, "confirmed", json_boolean(confirmed));
     if (is_about_time(found)) {
         results_put_number(finding, "factor", found->factor);
         results_put_number(finding, "limit_share", 1 / distance_of(row));
@@ -181,28 +182,35 @@ static void add_finding(hunt *self, const lead *found) {
     json_decref(finding);
 }
 
-/* Takes over the lead. A new worker confirms it, so that it owes nothing to the cases before. */
+/* Takes over the lead. A new worker confirms it, so that it owes nothing to the cases before. A
+ * fault, which comes with its row, is reported even if there is no time for that, or it fails. */
 static void follow(hunt *self, lead suspect) {
     const short_text sort =
         text_short("%d %s %s %s", suspect.backend, suspect.kind,
                    suspect.change ? suspect.change : "", json_text(suspect.slow.params, "dtype"));
     const json_int_t alike = json_integer_value(json_object_get(self->seen, sort.text));
-    if (alike < MAX_ALIKE && has_time(self, 1) &&
-        contender_start(&self->all->contenders[suspect.backend], self->search->with.timeout_s,
-                        &(fault){0}) == START_OK &&
-        holds(self, &suspect, true)) {
-        lead small = shrink(self, &suspect);
-        add_finding(self, holds(self, &small, true) ? &small : &suspect);
-        json_object_set_new(self->seen, sort.text, json_integer(alike + 1));
+    lead again = lead_copy(&suspect);
+    const bool confirmed = alike < MAX_ALIKE && has_time(self, 1) &&
+                           contender_start(&self->all->contenders[suspect.backend],
+                                           self->search->with.timeout_s, &(fault){0}) == START_OK &&
+                           holds(self, &again, true);
+    if (confirmed) {
+        lead small = shrink(self, &again);
+        add_finding(self, has_time(self, 1) && holds(self, &small, true) ? &small : &again, true);
         lead_free(&small);
+    } else if (suspect.row && alike < MAX_ALIKE && !interrupted()) {
+        add_finding(self, &suspect, false);
     }
+    json_object_set_new(self->seen, sort.text, json_integer(alike + (confirmed || suspect.row)));
+    lead_free(&again);
     lead_free(&suspect);
 }
 
 static void judge_alone(hunt *self, const sketch *drawn, int backend, const json_t *row) {
     for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
         if (row_has_status(row, status))
-            follow(self, (lead){backend, status_name(status), NULL, sketch_copy(drawn)});
+            follow(self, (lead){backend, status_name(status), NULL, sketch_copy(drawn),
+                                .row = json_incref((json_t *)row)});
     if (!row_is_ok(row) || !(distance_of(row) > 0) || json_flag(row, "degenerate"))
         return;
     if (unusualness(self, backend, row) >= OUTLIER_RATIO)
