@@ -152,3 +152,23 @@ def test_a_job_array_and_its_report(slurm, whole, tmp_path):
     assert "hard" in (tmp_path / "merge.out").read_text()
     sbatch("--wait", "--array=2,3", *script)
     assert cells_in(*(tmp_path / "my results").iterdir()) == cells_in(whole)
+
+
+def test_a_changed_plugin_or_a_gap_is_refused(whole, c_plugin, tmp_path):
+    path = tmp_path / "r.jsonl"
+    run = ("run", CASES[0], "-b", c_plugin("right(call)"), "--runs", 1, "-o", path, "--resume")
+    opmark(*run)
+    c_plugin("right(call); right(call)")
+    assert "checksum" in refusal(*run)
+    lines = whole.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[:2] + lines[3:]))
+    assert "lacks a backend" in refusal(*RUN, "-o", path, "--resume")
+    assert path.read_text() == "".join(lines[:2] + lines[3:])
+
+
+def test_a_listed_backward_pass_is_in_one_shard(tmp_path):
+    cases = [f"BilinearSampler{kind}/shape=1x1x4x4" for kind in ("", "_backward")]
+    paths = [tmp_path / f"{k}.jsonl" for k in (1, 2)]
+    for k, path in enumerate(paths, 1):
+        opmark("run", *cases, "-b", "opmark", "--runs", 1, "--shard", f"{k}/2", "-o", path)
+    assert len(cells_in(*paths)) == 2

@@ -1,6 +1,8 @@
 #include "measure/field.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "measure/machine.h"
 #include "worker/native.h"
@@ -63,6 +65,24 @@ bool field_start(field *all, int threads, const settings *with, fault *why) {
     return true;
 }
 
+/* Of a user's own file, whose version may not change when its code does. Null for other backends.
+ */
+static json_t *checksum_of(const backend_spec *spec) {
+    char *path = must(strdup(spec->library ? spec->library : spec->name));
+    if (spec->kind == BACKEND_PLUGIN && !text_ends_with(path, ".py"))
+        *strrchr(path, ':') = '\0';
+    FILE *file = spec->library || backend_is_plugin(spec) ? fopen(path, "rbe") : NULL;
+    free(path);
+    if (!file)
+        return NULL;
+    unsigned char bytes[1 << 14];
+    uLong sum = 0;
+    for (size_t count; (count = fread(bytes, 1, sizeof bytes, file)) > 0;)
+        sum = crc32_z(sum, bytes, count);
+    fclose(file);
+    return json_sprintf("%08lx", sum);
+}
+
 json_t *field_describe(const field *all) {
     json_t *list = json_array();
     for (const contender *who = all->contenders; who < all->contenders + all->count - 1; who++) {
@@ -70,6 +90,7 @@ json_t *field_describe(const field *all) {
             json_pack("{so so ss}", "label", text_to_json(who->spec.label), "name",
                       text_to_json(who->spec.name), "version", json_text(who->greeting, "version"));
         json_object_set(entry, "python", json_object_get(who->greeting, "python"));
+        json_object_set_new(entry, "checksum", checksum_of(&who->spec));
         if (who->spec.library)
             json_object_set_new(entry, "library", text_to_json(who->spec.library));
         json_array_append_new(list, entry);

@@ -37,9 +37,10 @@ json_t *run_header(const run_plan *plan, const field *all) {
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
     const settings *with = &plan->with;
     json_t *how =
-        json_pack("{sO sf sI sI sI ss sb}", "threads", plan->threads, "time_s", with->time_s,
+        json_pack("{sO sf sI sI sI ss sb sf sI}", "threads", plan->threads, "time_s", with->time_s,
                   "warmup", (json_int_t)with->warmup, "runs", (json_int_t)with->runs, "rounds",
-                  (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold);
+                  (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold,
+                  "timeout_s", with->timeout_s, "max_memory", (json_int_t)with->max_memory);
     json_t *line = json_pack(
         "{ss si ss ss sO sI so so sO so so sO*}", "type", "run", "format", RESULTS_FORMAT,
         "version", om_version(), "started", started, "command", plan->command, "seed",

@@ -23,9 +23,11 @@ static void add_default_threads(const case_list *cases, json_t *threads, int mos
     }
 }
 
-static void add_turn(json_t *turns, const bench_case *c, json_t *entry, int threads) {
-    json_array_append_new(turns, json_pack("{ss si sI sO}", "case", c->id, "threads", threads,
-                                           "bytes", (json_int_t)c->bytes, "entry", entry));
+static void add_turn(json_t *turns, const bench_case *c, const char *listed, json_t *entry,
+                     int threads) {
+    json_array_append_new(turns,
+                          json_pack("{ss ss si sI sO}", "case", c->id, "listed", listed, "threads",
+                                    threads, "bytes", (json_int_t)c->bytes, "entry", entry));
 }
 
 /* A trace lists the backward passes that its model ran. */
@@ -35,11 +37,11 @@ static bool add_case(json_t *turns, const case_list *cases, const char *id, int 
     bench_case c, backward = {0};
     bool ok = case_parse(&c, id, why);
     if (ok)
-        add_turn(turns, &c, entry, threads);
+        add_turn(turns, &c, id, entry, threads);
     if (ok && c.op->backward && !json_object_get(entry, "count")) {
         ok = case_vary(&backward, &c, op_find(c.op->backward, why), "", why);
         if (ok && !json_object_get(cases->by_id, backward.id))
-            add_turn(turns, &backward, entry, threads);
+            add_turn(turns, &backward, id, entry, threads);
     }
     case_free(&c);
     case_free(&backward);

@@ -5,8 +5,9 @@
 
 #include "suite/case_list.h"
 
-/* An array of {"case", "threads", "bytes", "entry"}, or null. Where `threads` is empty, it is given
- * the counts that the cases' suites ask for, up to `most_threads`, and a case runs only at its own.
+/* An array of {"case", "listed" (the case that brought it), "threads", "bytes", "entry"}, or null.
+ * Where `threads` is empty, it is given the counts that the cases' suites ask for, up to
+ * `most_threads`, and a case runs only at its own.
  */
 json_t *schedule_build(const case_list *cases, json_t *threads, int most_threads, fault *why);
 

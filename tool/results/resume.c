@@ -40,7 +40,8 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
                       json_array_size(old_backends), json_array_size(backends));
     size_t index;
     json_array_foreach (backends, index, value)
-        for (const char *const *field = NAMES("label", "name", "version"); *field; field++)
+        for (const char *const *field = NAMES("label", "name", "version", "checksum"); *field;
+             field++)
             if (!check_same(json_array_get(old_backends, index), value, *field, why))
                 return REFUSE(why, "for a backend, %s", why->text);
     return check_same(old, header, "seed", why) && check_same(old, header, "shard", why) &&
@@ -61,7 +62,12 @@ static bool check_file(FILE *file, const char *path, const json_t *header, fault
     return ok;
 }
 
-/* Hands each whole case to the writer's copy. Returns where the last of them ends. */
+static bool is_same_turn(const json_t *row, const json_t *other) {
+    return strcmp(json_text(row, "case"), json_text(other, "case")) == 0 &&
+           json_number(row, "threads") == json_number(other, "threads");
+}
+
+/* Hands each whole case to the writer's copy. Returns where the last of them ends, or -1. */
 static off_t keep_finished(results_writer *writer, FILE *file, size_t backends, json_t *finished,
                            fault *why) {
     char *text = NULL;
@@ -71,14 +77,23 @@ static off_t keep_finished(results_writer *writer, FILE *file, size_t backends, 
     while (end >= 0 && getline(&text, &room, file) > 0 && strchr(text, '\n')) {
         json_t *line = json_loads(text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), 0, NULL);
         const bool is_run = text_same_name(json_text(line, "type"), "run");
-        if (is_run || text_same_name(json_text(line, "type"), "result"))
+        const bool is_row = text_same_name(json_text(line, "type"), "result");
+        const json_t *begun = json_array_get(pending, 0);
+        if (begun && (is_run || is_row) && !is_same_turn(begun, line)) {
+            fault_set(
+                why,
+                "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
+                writer->path, json_text(begun, "case"));
+            end = -1;
+        } else if (is_run || is_row) {
             json_array_append(pending, line);
-        if (!is_run && json_array_size(pending) == backends) {
+        }
+        if (is_row && json_array_size(pending) == backends) {
             char *key = results_turn_key(line);
             json_object_set_new(finished, key, json_true());
             free(key);
         }
-        if (is_run || json_array_size(pending) == backends) {
+        if (end >= 0 && (is_run || json_array_size(pending) == backends)) {
             end = results_append(writer, pending, why) ? ftello(file) : -1;
             json_array_clear(pending);
         }
