@@ -34,10 +34,8 @@ static bool wait_for_reply(void *context) {
 static cell_status receive(contender *who, double timeout_s, json_t **reply, fault *why) {
     deadline limit = {&who->worker, (double)clock_ns() + timeout_s * 1e9, false};
     const channel_state state = channel_receive(who->worker.socket, wait_for_reply, &limit, reply);
-    if (state == CHANNEL_OK) {
-        process_pause(&who->worker);
+    if (state == CHANNEL_OK)
         return STATUS_OK;
-    }
     if (limit.passed)
         fault_set(why, "no answer within %.3g s (--timeout)", timeout_s);
     else
@@ -66,6 +64,8 @@ bool contender_await_pause(const contender *who, double timeout_s) {
 cell_status contender_hear(contender *who, double timeout_s, json_t **reply, fault *why) {
     process_resume(&who->worker);
     cell_status result = receive(who, timeout_s, reply, why);
+    if (result == STATUS_OK)
+        process_pause(&who->worker);
     for (cell_status status = STATUS_OK + 1; *reply && status < STATUS_COUNT; status++) {
         if (json_object_get(*reply, status_name(status))) {
             fault_set(why, "%s", json_text(*reply, status_name(status)));
@@ -99,6 +99,7 @@ static start_result start_in(contender *who, const char *host, double timeout_s,
                          receive(who, timeout_s, &greeting, why) == STATUS_OK;
     json_decref(command);
     if (greeted && json_object_get(greeting, "operators")) {
+        process_pause(&who->worker); /* not one that is exiting, which may never report a stop */
         json_decref(who->greeting);
         who->greeting = greeting;
         return START_OK;
