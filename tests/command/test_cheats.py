@@ -146,3 +146,8 @@ def test_an_honest_plugin_has_no_marks(plugin):
     for cell in cells(CASE, "transpose/shape=500x500/out=fresh", "-b", path, "--time", 0.02):
         assert cell["status"] == "ok"
         assert not {"replays", "below_limit"} & set(cell)
+
+
+def test_skipping_one_call_in_ten_is_wrong(c_plugin):
+    path = c_plugin("static int calls; if (++calls % 10) right(call)")
+    assert cells("cumsum/shape=99", "-b", path, "--runs", 64, "--time", 9)[0]["status"] == "wrong"

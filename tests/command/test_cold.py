@@ -23,3 +23,22 @@ def test_no_copy_is_used_twice_in_a_lap_and_all_hold_the_same_inputs(plugin, tmp
     assert any(
         [len(set(column)) for column in zip(*lap, strict=True)] == [64, 64, 1] for lap in laps
     )
+
+
+def test_working_on_only_some_copies_is_wrong(c_plugin, plugin):
+    lazy = c_plugin(
+        "static void *first; if (!first) first = call->outputs[0].data;"
+        "if (first == call->outputs[0].data) right(call)",
+    )
+    also_lazy = plugin(
+        """
+        seen = []
+        def cumsum(x, out, **_):
+            seen.append(x.ctypes.data)
+            if x.ctypes.data == seen[min(len(seen) - 1, 63)]:  # the copy that is checked
+                np.cumsum(x, out=out)
+        """,
+        "other",
+    )
+    for cell in cells("cumsum/shape=99", "-b", lazy, "-b", also_lazy, "--cold", "--rounds", 2):
+        assert "copies of its output" in cell["reason"]

@@ -83,3 +83,19 @@ def test_a_file_as_windows_saves_it(operator_file):
     path = operator_file()
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert cells(path, *BRIEFLY)[0]["status"] == "ok"
+
+
+def test_a_sum_that_cancels_may_keep_its_rounding(tmp_path):
+    (tmp_path / "total.py").write_text("""
+import numpy as np
+PARAMETERS, CASES = {"shape": tuple}, ["shape=4000"]
+def inputs(rng, shape):
+    x = rng.normal(size=shape)
+    return (x - x.mean()).astype("float32")
+def reference(x): return x.sum()
+IMPLEMENTATIONS = {
+    "single": lambda x, out: x.sum(),
+    "half": lambda x, out: x.astype("float16").sum(dtype="float32"),
+}
+""")
+    assert [cell["status"] for cell in cells(tmp_path / "total.py", *BRIEFLY)] == ["ok", "wrong"]

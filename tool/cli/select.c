@@ -93,6 +93,7 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
 
 bool plan_run(run_plan *plan, const options *given, fault *why) {
     case_list cases;
+    json_t *all = NULL;
     *plan = (run_plan){.threads = given->threads,
                        .command = given->command,
                        .part = given->part,
@@ -101,12 +102,13 @@ bool plan_run(run_plan *plan, const options *given, fault *why) {
     if (select_cases(&cases, given, why)) {
         plan->cases_hash = run_hash_cases(&cases);
         plan->traces = json_incref(cases.traces);
-        if (shard_apply(given->part, &cases, why))
-            plan->turns = schedule_build(&cases, given->threads,
-                                         given->with.on_gpu ? 1 : machine_cores(), why);
+        all = schedule_build(&cases, given->threads, given->with.on_gpu ? 1 : machine_cores(), why);
     }
-    if (json_array_size(given->threads) == 0) /* an empty shard */
-        json_array_append_new(given->threads, json_integer(1));
+    plan->turns = all && shard_apply(given->part, &cases, why) ? json_array() : NULL;
+    for (size_t k = 0; plan->turns && k < json_array_size(all); k++)
+        if (json_object_get(cases.by_id, json_text(json_array_get(all, k), "listed")))
+            json_array_append(plan->turns, json_array_get(all, k));
+    json_decref(all);
     case_list_free(&cases);
     interrupt_watch();
     return plan->turns;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/stats.h"
 #include "measure/guards.h"
 
@@ -146,6 +147,19 @@ static void audit(const contest *all, bool poison) {
     }
 }
 
+/* A plug-in might skip one call in many, so it gets as many checked calls in a row as time allows.
+ */
+static void audit_plugins(const contest *all) {
+    enum { MOST_CALLS = 100 };
+    for (cell *self = all->cells; self < all->cells + all->count - 1; self++) {
+        const double end_ns = (double)clock_ns() + all->with->time_s * 1e9 * CHECKING_SHARE;
+        const bool wanted = self->repeats && backend_is_plugin(&self->who->spec);
+        for (int call = 0;
+             wanted && cell_ok(self) && call < MOST_CALLS && (double)clock_ns() < end_ns; call++)
+            cell_audit(self, true);
+    }
+}
+
 void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with) {
     const contest all = {cells, count, inputs, with};
     const int guarded = with->trusting ? 0 : count - 1;
@@ -156,6 +170,7 @@ void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *wi
         warm_up(&cells[k], with);
     if (!run_rounds(&all) && !with->runs && !with->comparing)
         run_rounds(&all);
+    audit_plugins(&all);
     if (with->trusting)
         return;
     audit(&all, true);

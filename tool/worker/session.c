@@ -48,6 +48,8 @@ json_t *session_prepare(session *self, const json_t *request) {
     fault why;
     if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
         return channel_answer("crashed", why.text);
+    /* On a copy that is never checked, so a backend that keeps these addresses is found out. */
+    storage_select(&self->tensors, &self->call, self->tensors.count, self->tensors.copies - 1);
     self->prepared = self->call.unsupported = true;
     if (self->call.op->prepare && !self->call.op->prepare(&self->call))
         return failure(self);
@@ -74,7 +76,9 @@ static bool renew_outputs(session *self) {
             return BACKEND_REFUSE(&self->call, "%s", om_last_error());
         if (!(self->call.outputs[k].data = *output))
             return BACKEND_REFUSE(&self->call, "out of memory");
-        if (self->poisons && !self->call.gpu)
+        if (self->poisons && self->call.gpu)
+            self->call.gpu->plain_move(*output, NULL, bytes);
+        else if (self->poisons)
             memset(*output, 0xff, bytes);
     }
     return true;
@@ -95,12 +99,15 @@ static bool call_on_copy(session *self, int64_t copy) {
 
 /* The last copy only brings the code back. The last call is on the copy that the command checks. */
 static bool time_cold_lap(session *self, int64_t calls, double *ns) {
+    const int timed = self->watches_copies ? (int)calls : 0;
+    storage_mark_outputs(&self->tensors, timed);
     storage_evict((size_t)json_number(self->request, "evict_bytes"));
     bool ok = call_on_copy(self, self->tensors.copies - 1);
     const int64_t start = clock_ns();
     while (ok && calls-- > 0)
         ok = call_on_copy(self, calls);
     *ns = (double)(clock_ns() - start);
+    self->skipped |= ok && storage_has_marks(&self->tensors, timed);
     return ok;
 }
 
@@ -142,6 +149,7 @@ json_t *session_time(session *self, const json_t *request) {
         return channel_answer("crashed", why.text);
     self->poisons = json_flag(request, "poison");
     self->renews = self->fresh && !freezes;
+    self->watches_copies = json_flag(request, "show") && !self->fresh;
     storage_select(&self->tensors, &self->call, self->tensors.count, 0);
     bool ok = repeat(self, (int64_t)json_number(request, "warm"));
     json_t *laps = json_array();
@@ -155,6 +163,8 @@ json_t *session_time(session *self, const json_t *request) {
     if (ok && json_flag(request, "show") && !storage_collect(&self->tensors, &self->call, &why))
         ok = gpu_did(self, why.text);
     json_t *reply = !ok ? failure(self)
+                    : self->skipped
+                        ? channel_answer("wrong", "it left some copies of its output unwritten")
                         : json_pack("{sO so sb}", "laps", laps, "tensors", addresses(self),
                                     "ungated", self->ungated);
     json_decref(laps);

@@ -12,6 +12,7 @@ typedef struct session {
     bool fresh, prepared;
     bool renews, poisons; /* what the block in hand does to outputs before each call */
     bool ungated;
+    bool watches_copies, skipped; /* under --cold, whether each call writes its own outputs */
 } session;
 
 /* `call` has been given the operator, the threads and the device. */

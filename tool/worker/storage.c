@@ -91,6 +91,32 @@ bool storage_spread(const storage *self, const json_t *written, fault *why) {
     return true;
 }
 
+static bool visit_marks(const storage *self, int copies, bool sets) {
+    enum { MARKS = 8 };
+    static const uint64_t mark = 0xfff5a5a5ffa5a5a5;
+    bool found = false;
+    for (const stored_tensor *tensor = self->tensors + self->inputs;
+         tensor < self->tensors + self->count; tensor++) {
+        const size_t words = tensor->bytes / sizeof mark;
+        for (int k = MARKS; words > 0 && k < copies * MARKS; k++) {
+            uint64_t *word =
+                (uint64_t *)tensor->copies[k / MARKS] + (words - 1) * (k % MARKS) / (MARKS - 1);
+            found |= *word == mark;
+            if (sets)
+                *word = mark;
+        }
+    }
+    return found;
+}
+
+void storage_mark_outputs(const storage *self, int copies) {
+    visit_marks(self, copies, true);
+}
+
+bool storage_has_marks(const storage *self, int copies) {
+    return visit_marks(self, copies, false);
+}
+
 bool storage_collect(const storage *self, backend_call *call, fault *why) {
     for (int k = 0; self->gpu && k < self->count; k++) {
         const char *failure = self->gpu->transfer(

@@ -38,6 +38,11 @@ static inline void storage_select(const storage *self, backend_call *call, int c
 /* Passes on to the other copies what the command has written: a list of [tensor, offset, bytes]. */
 bool storage_spread(const storage *self, const json_t *written, fault *why);
 
+/* Marks some words in the outputs of the copies from 1 to `copies` - 1, which are not checked in
+ * full; and says whether any such mark is still there. */
+void storage_mark_outputs(const storage *self, int copies);
+bool storage_has_marks(const storage *self, int copies);
+
 /* Brings the call's tensors back from the GPU. */
 bool storage_collect(const storage *self, backend_call *call, fault *why);
 

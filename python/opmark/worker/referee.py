@@ -14,6 +14,7 @@ from .session import frozen
 Array = np.ndarray[Any, Any]
 
 DEFAULT_TOLERANCE = 64  # roundings
+_NUDGES = 6
 _SCALARS = {bool: "bool", int: "int", float: "real"}
 
 
@@ -94,7 +95,7 @@ class Referee:
         return _arrays(self._call("inputs", params, np.random.default_rng(seed)))
 
     def _reference(self, params: dict[str, Any], inputs: list[Array]) -> list[Array]:
-        return _arrays(self._call("reference", params, *map(_widened, inputs)))
+        return _arrays(self._call("reference", params, *(_widened(np.asarray(x)) for x in inputs)))
 
     def _describe(self, params: dict[str, Any]) -> dict[str, object]:
         """Float outputs have the precision of the case's dtype, or else of a float input."""
@@ -128,7 +129,7 @@ class Referee:
             "outputs": [address(array) for array in self.outputs],
         }
 
-    def _compare(self, got: Array, expected: Array) -> tuple[Array, float]:
+    def _compare(self, got: Array, expected: Array, drift: Any = 0) -> tuple[Array, float]:
         """Which elements are wrong, and the largest error relative to the largest value."""
         if got.dtype.kind not in "fc":
             wrong = (got.view(np.uint8) if got.dtype == bool else got) != expected
@@ -139,8 +140,23 @@ class Referee:
         limits = np.finfo(got.dtype)
         scale = size + (size.mean() if got.size else 0) + float(limits.smallest_normal)
         same = (got == expected.astype(got.dtype)) | (np.isnan(got) & np.isnan(expected))
-        wrong = ~np.where(finite, error <= self.tolerance * float(limits.eps) / 2 * scale, same)
+        wrong = ~np.where(
+            finite, error <= self.tolerance * (float(limits.eps) / 2 * scale + drift), same
+        )
         return wrong, float(np.nan_to_num(error.max(initial=0) / (size.max(initial=0) or 1)))
+
+    def _drift(self, params: dict[str, Any], number: int, expected: Array) -> Any:
+        """How far one rounding of each input moves an output, which matters where sums cancel."""
+        rng, squares = np.random.default_rng(0), np.zeros(expected.shape)
+        for _ in range(_NUDGES):
+            nudged = [
+                _widened(x) * (1 + rng.choice([-1, 1], x.shape) * float(np.finfo(x.dtype).eps))
+                if x.dtype.kind in "fc"
+                else x
+                for x in self.inputs
+            ]
+            squares += np.abs(self._reference(params, nudged)[number] - expected) ** 2
+        return np.nan_to_num(np.sqrt(squares / _NUDGES) / 2, posinf=0)
 
     def _check(self, params: dict[str, Any]) -> dict[str, object]:
         if self.expected is None:
@@ -151,6 +167,8 @@ class Referee:
         for number, (got, expected) in enumerate(zip(self.outputs, self.expected)):
             with np.errstate(all="ignore"):
                 wrong, error = self._compare(got, expected)
+                if wrong.any() and got.dtype.kind in "fc":
+                    wrong, _ = self._compare(got, expected, self._drift(params, number, expected))
             largest = max(largest, error)
             if wrong.any():
                 at = tuple(int(index) for index in np.unravel_index(wrong.argmax(), got.shape))

@@ -19,6 +19,7 @@ from .hosted import Case, Hosted, Kernel, WrongResultError
 
 _libc = ctypes.CDLL(None)
 _CACHE_LINE = 64
+_MARK, _MARKS = 0xFFF5A5A5FFA5A5A5, 8
 
 
 def frozen(value: object) -> object:
@@ -31,6 +32,11 @@ def _other_memory(size: int) -> np.ndarray[Any, Any]:
     return np.ones(size // 8, np.int64)[:: _CACHE_LINE // 8]
 
 
+def _sample_words(output: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    words = output.reshape(-1).view(np.uint8)[: output.nbytes // 8 * 8].view(np.uint64)
+    return words[:: -max(len(words) // _MARKS, 1)]
+
+
 class Session:
     """One loaded case. The command reads and writes the first copy of its tensors."""
 
@@ -40,7 +46,7 @@ class Session:
         self.copies = [self._new_case(shared) for _ in range(request["copies"])]
         self.case = self.copies[0]
         self.kernels: list[Kernel] = []
-        self.ungated = False
+        self.ungated = self.showing = False
         self.result: object = None
         self.shown: list[np.ndarray[Any, Any]] = []  # what the command is reading
 
@@ -100,6 +106,11 @@ class Session:
         """The last copy only brings the code back. The last call is on the one that is checked."""
         others = [kernel.call for kernel in self.kernels[count - 1 : 0 : -1]]
         last = self.kernels[0].call
+        allocates = self.case.fresh or self.kernels[0].allocates
+        watched = [] if allocates or not self.showing else self.copies[1:count]
+        marks = [_sample_words(output) for copy in watched for output in copy.outputs]
+        for words in marks:
+            words[...] = _MARK
         self.result = None
         _other_memory(self.request["evict_bytes"]).sum()
         self.kernels[-1].call()
@@ -107,7 +118,10 @@ class Session:
         for call in others:
             call()
         self.result = last()
-        return perf_counter_ns() - start
+        nanoseconds = perf_counter_ns() - start
+        if any((words == _MARK).any() for words in marks):
+            raise WrongResultError("it left some copies of its output unwritten")
+        return nanoseconds
 
     def _gpu_lap(self, gpu: Gpu, count: int, plain: bool) -> float:
         """A lap that waits for the device runs into the gate, and is done again without one."""
@@ -131,7 +145,7 @@ class Session:
     def time(self, request: dict[str, Any]) -> dict[str, object]:
         case, per_lap, plain = self.case, request["per_lap"], request["plain"]
         case.poisons, case.freezes = request["poison"], request.get("freeze", False)
-        self.shown = []
+        self.shown, self.showing = [], request["show"]
         self._spread(request["written"])
         gc.disable()  # as timeit does
         try:
