@@ -135,7 +135,7 @@ struct Quad {
         } else {
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
-                if (k < count)
+                if (k < count) // NOLINTNEXTLINE(clang-analyzer-core.*): `first` is never null
                     *reinterpret_cast<T *>(first + k * step) = convert<T>(values[k]);
         }
     }

@@ -40,8 +40,12 @@ static bool gather_templates(json_t *templates, const op_def **op, const options
         case_free(&c);
     }
     case_list_free(&cases);
-    return ok && (json_array_size(templates) > 0 ||
-                  REFUSE(why, "no suite has a case of %s to start from; name one", (*op)->name));
+    if (!ok || !*op) {
+        fault_set(why, "%s", ok ? "there is no case to start from" : why->text);
+        return false;
+    }
+    return json_array_size(templates) > 0 ||
+           REFUSE(why, "no suite has a case of %s to start from; name one", (*op)->name);
 }
 
 static void print_finding(const json_t *finding) {
