@@ -49,6 +49,28 @@ def test_the_library_exports_only_its_own_names(prefix):
     assert all(name.startswith("om_") for name in symbols)
 
 
+def test_the_manual_has_each_commands_flags(prefix):
+    page = (prefix / "share/man/man1/opmark.1").read_text()
+    assert page.count(".SS opmark") == 7
+    assert r"\-\-budget SECONDS" in page[page.index(".SS opmark cliffs") :]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("co", ["compare"]),
+        ("compare --thr", ["--threads", "--threshold"]),
+        ("run spectral-", ["spectral-extra"]),
+        ("run -b opmark-", ["opmark-py"]),
+        ("report spectral-", []),
+    ],
+)
+def test_bash_completes(prefix, typed, offered):
+    script = """source "$0/share/bash-completion/completions/opmark"
+        COMP_WORDS=("$0/bin/opmark" "$@") COMP_CWORD=$#; _opmark; echo "${COMPREPLY[@]}" """
+    assert sorted(run("bash", "-c", script, prefix, *typed.split()).split()) == offered
+
+
 def test_pip_installs_the_package_and_the_command(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path)
     # Packaging is what is tested, so the kernels are built the quick way.

@@ -28,8 +28,10 @@ int command_backends(const options *given, fault *why) {
     for (int k = 0; all && backend_name_at(k); k++)
         json_array_append_new(specs, json_string(backend_name_at(k)));
     bool ok = true;
-    for (size_t k = 0; ok && k < json_array_size(specs); k++)
-        ok = show_backend(json_string_value(json_array_get(specs, k)), &given->with, why);
+    for (size_t k = 0; ok && k < json_array_size(specs); k++) {
+        const char *spec = json_string_value(json_array_get(specs, k));
+        ok = given->names ? puts(spec) >= 0 : show_backend(spec, &given->with, why);
+    }
     json_decref(specs);
     return ok ? EXIT_FINE : EXIT_BAD_INPUT;
 }

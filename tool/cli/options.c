@@ -119,6 +119,7 @@ static const flag flags[] = {
     {"--strict", NULL, FOR_COMPARE, FLAG_SWITCH, AT(strict),
      "exit with 3 also if only the base supports a case"},
     {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
+    {"--names", NULL, FOR_BACKENDS, FLAG_SWITCH, AT(names), "only name them, and start none"},
     {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
      "pass on what backends print, to stderr", 'v'},
     {"--help", NULL, ~0U, FLAG_SWITCH, AT(help), "show this text", 'h'},

@@ -27,7 +27,7 @@ typedef struct options {
     fuzz_options fuzz;       /* but for its seed, which is the run's */
     double budget_s;
     int64_t min_bytes, min_elements;
-    bool int64_tensors, overwrite, resume, strict, summary, quiet, help;
+    bool int64_tensors, overwrite, resume, strict, summary, names, quiet, help;
 } options;
 
 /* `argv` starts with the program and the subcommand. End with options_free either way. */
