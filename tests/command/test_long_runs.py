@@ -122,6 +122,8 @@ def free_port():
 def slurm(tmp_path):
     """A cluster of this one machine. Gives the environment in which its commands find it."""
     host, user = socket.gethostname().split(".")[0], getpass.getuser()
+    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+        pytest.skip("the daemons ask for no password, and would listen beyond this machine")
     settings = f"""
         ClusterName=test SlurmctldHost={host}(127.0.0.1) SlurmUser={user} SlurmdUser={user}
         SlurmctldPort={free_port()} SlurmdPort={free_port()} AuthType=auth/none CredType=cred/none
