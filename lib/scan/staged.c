@@ -4,6 +4,7 @@
 #include "core/arith.h"
 #include "core/system.h"
 #include "scan/plan.h"
+#include "scan/repack.h"
 
 enum {
     TILE_ELEMENTS = 2048,
@@ -11,16 +12,10 @@ enum {
     MIN_DIRECT_RUN = 16,       /* shorter contiguous runs are packed together first */
 };
 
-/* A tile as one tensor stores it: lines x axis x lanes, with strides in bytes. */
-typedef struct tile {
-    int64_t length[3], stride[3];
-    int64_t size; /* of an element */
-} tile;
-
 /* Merges the dims that it can towards the last. */
-static tile tile_of(const scan_block *block, bool output, om_dtype dtype) {
+static scan_tile tile_of(const scan_block *block, bool output, om_dtype dtype) {
     const scan_dim dims[3] = {block->lines, block->axis, block->lanes};
-    tile t = {{1, 1, 1}, {0}, (int64_t)om_dtype_size(dtype)};
+    scan_tile t = {{1, 1, 1}, {0}, (int64_t)om_dtype_size(dtype)};
     for (int k = 2, slot = 3; k >= 0; k--) {
         const int64_t stride = output ? dims[k].out : dims[k].in;
         if (dims[k].length == 1)
@@ -32,52 +27,16 @@ static tile tile_of(const scan_block *block, bool output, om_dtype dtype) {
     return t;
 }
 
-static inline void copy_elements(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                                 int64_t count, size_t size) {
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < count; k++)
-        memcpy(to + k * to_stride, from + k * from_stride, size);
-}
-
-static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                     int64_t count, int64_t size) {
-    if (size == 1)
-        copy_elements(to, to_stride, from, from_stride, count, 1);
-    else if (size == 2)
-        copy_elements(to, to_stride, from, from_stride, count, 2);
-    else if (size == 4)
-        copy_elements(to, to_stride, from, from_stride, count, 4);
-    else
-        copy_elements(to, to_stride, from, from_stride, count, 8);
-}
-
-/* Copies between a tile and its dense form, in runs that are long and close together if any are. */
-static void repack(const tile *t, char *to, const char *from, bool to_dense) {
-    const int64_t dense[3] = {t->length[1] * t->length[2] * t->size, t->length[2] * t->size,
-                              t->size};
-    const int64_t *to_stride = to_dense ? dense : t->stride;
-    const int64_t *from_stride = to_dense ? t->stride : dense;
-    const bool down = t->length[2] < MIN_DIRECT_RUN / 2
-                          ? t->length[1] > t->length[2]
-                          : t->length[1] > 1 && om_abs(t->stride[1]) < om_abs(t->stride[2]);
-    const int inner = down ? 1 : 2, middle = 3 - inner;
-    for (int64_t i = 0; i < t->length[0]; i++)
-        for (int64_t j = 0; j < t->length[middle]; j++)
-            copy_run(to + i * to_stride[0] + j * to_stride[middle], to_stride[inner],
-                     from + i * from_stride[0] + j * from_stride[middle], from_stride[inner],
-                     t->length[inner], t->size);
-}
-
-static bool has_direct_runs(const tile *t) {
+static bool has_direct_runs(const scan_tile *t) {
     return t->stride[2] == t->size && t->length[2] >= MIN_DIRECT_RUN;
 }
 
 static void load_tile(const scan_job *job, const scan_block *block, scan_sum *wide, char *packed) {
     const om_dtype dtype = job->plan->problem.in_dtype;
     const bool real = job->plan->pair == SCAN_F64;
-    const tile t = tile_of(block, false, dtype);
+    const scan_tile t = tile_of(block, false, dtype);
     if (!has_direct_runs(&t)) {
-        repack(&t, packed, block->in, true);
+        om_scan_repack(&t, packed, block->in, true);
         job->converters->widen(wide, packed, t.length[0] * t.length[1] * t.length[2], dtype, real);
         return;
     }
@@ -90,10 +49,10 @@ static void load_tile(const scan_job *job, const scan_block *block, scan_sum *wi
 static void store_tile(const scan_job *job, const scan_block *block, const scan_sum *wide,
                        char *packed) {
     const om_dtype dtype = job->plan->problem.out_dtype;
-    const tile t = tile_of(block, true, dtype);
+    const scan_tile t = tile_of(block, true, dtype);
     if (!has_direct_runs(&t)) {
         job->converters->narrow(packed, wide, t.length[0] * t.length[1] * t.length[2], dtype);
-        repack(&t, block->out, packed, false);
+        om_scan_repack(&t, block->out, packed, false);
         return;
     }
     for (int64_t i = 0; i < t.length[0]; i++)
@@ -107,7 +66,7 @@ static scan_dim dense_dim(int64_t length, int64_t stride) {
                       stride * (int64_t)sizeof(scan_sum)};
 }
 
-static void scan_tile(const scan_job *job, const scan_block *block) {
+static void scan_piece(const scan_job *job, const scan_block *block) {
     _Alignas(OM_CACHE_LINE) scan_sum wide[TILE_ELEMENTS];
     _Alignas(OM_CACHE_LINE) char packed[sizeof wide];
     scan_block dense = *block;
@@ -136,7 +95,7 @@ static void scan_strip(const scan_job *job, const scan_block *strip) {
         for (int64_t row = 0; row < length; row += rows) {
             scan_block piece = group;
             om_scan_cut(&piece, &piece.axis, row, rows);
-            scan_tile(job, &piece);
+            scan_piece(job, &piece);
         }
     }
 }

@@ -1,0 +1,16 @@
+/* Moves a tile between a tensor's layout and its dense form. */
+#ifndef OM_SCAN_REPACK_H
+#define OM_SCAN_REPACK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A tile as one tensor stores it: lines x axis x lanes, with strides in bytes. */
+typedef struct scan_tile {
+    int64_t length[3], stride[3];
+    int64_t size; /* of an element */
+} scan_tile;
+
+void om_scan_repack(const scan_tile *t, char *to, const char *from, bool to_dense);
+
+#endif
