@@ -48,7 +48,9 @@ def multinomial_backward(case: Case) -> Kernel:
     def refresh() -> None:
         draws.copyto(drawn).wait_to_read()
 
-    return backward_kernel(case, [probs], lambda: sample()[1], grad, refresh=refresh)
+    backward = backward_kernel(case, [probs], lambda: sample()[1], grad, refresh=refresh)
+    refresh()
+    return backward
 
 
 OPERATORS = {
