@@ -1,4 +1,4 @@
-description: A few cases of each operator, in well under a minute
+description: A few cases of each operator, for a first look
 cases:
   - transpose/dtype=float32/shape=2x100x100x16/perm=0,3,1,2
   - transpose/dtype=float16/shape=2x16x100x100/perm=0,2,3,1
