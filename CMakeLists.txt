@@ -18,7 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 include(cmake/Helpers.cmake)
 
-add_compile_definitions(_GNU_SOURCE=1)
+add_compile_definitions(_GNU_SOURCE=1 ${OPMARK_BUILT_ISAS})
 # Without contraction, a kernel rounds alike on every instruction set.
 set(flags -Wall -Wextra -Wshadow -Wvla -ffp-contract=off -fno-math-errno
           $<$<BOOL:${OPMARK_WERROR}>:-Werror>)

@@ -90,6 +90,7 @@ typedef enum om_isa {
     OM_ISA_BASELINE,
     OM_ISA_AVX2,   /* x86-64-v3 */
     OM_ISA_AVX512, /* x86-64-v4 */
+    OM_ISA_NEON,   /* any 64-bit Arm */
     OM_ISA_COUNT
 } om_isa;
 

@@ -10,21 +10,29 @@ enum { UNCHOSEN = -1 };
 static atomic_int chosen = UNCHOSEN;
 
 const char *om_isa_name(om_isa isa) {
-    static const char *const names[OM_ISA_COUNT] = {"baseline", "avx2", "avx512"};
+    static const char *const names[OM_ISA_COUNT] = {"baseline", "avx2", "avx512", "neon"};
     return (unsigned)isa < OM_ISA_COUNT ? names[isa] : "invalid";
 }
 
 bool om_isa_supported(om_isa isa) {
-#if defined(__x86_64__)
+#if defined(OM_BUILT_AVX2) || defined(OM_BUILT_AVX512)
     __builtin_cpu_init();
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                       __builtin_cpu_supports("bmi2");
+#endif
+#if defined(OM_BUILT_AVX2)
     if (isa == OM_ISA_AVX2)
         return avx2;
+#endif
+#if defined(OM_BUILT_AVX512)
     if (isa == OM_ISA_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
                __builtin_cpu_supports("avx512vl");
+#endif
+#if defined(OM_BUILT_NEON)
+    if (isa == OM_ISA_NEON)
+        return true;
 #endif
     return isa == OM_ISA_BASELINE;
 }
@@ -44,9 +52,10 @@ static om_status choose_isa(void) {
         if (wanted && om_isa_supported(isa))
             return om_set_isa(isa);
     }
-    return OM_FAIL(OM_ERROR_DEVICE, "OPMARK_ISA is '%.32s', but this CPU runs only baseline%s%s",
+    return OM_FAIL(OM_ERROR_DEVICE, "OPMARK_ISA is '%.32s', but this CPU runs only baseline%s%s%s",
                    forced, om_isa_supported(OM_ISA_AVX2) ? ", avx2" : "",
-                   om_isa_supported(OM_ISA_AVX512) ? ", avx512" : "");
+                   om_isa_supported(OM_ISA_AVX512) ? ", avx512" : "",
+                   om_isa_supported(OM_ISA_NEON) ? ", neon" : "");
 }
 
 om_status om_get_isa(om_isa *isa) {

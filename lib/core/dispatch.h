@@ -14,14 +14,26 @@
 #define OM_JOIN(name, suffix) OM_JOIN_(name, suffix)
 #define OM_PER_ISA(name) OM_JOIN(name, OM_ISA_SUFFIX)
 
-#if defined(__x86_64__)
-#define OM_DISPATCH_TABLE(type, name)                              \
-    extern const type name##_baseline, name##_avx2, name##_avx512; \
-    static const type *const name[OM_ISA_COUNT] = {&name##_baseline, &name##_avx2, &name##_avx512}
+/* The baseline's kernels stand in for those that the build lacks. */
+#if defined(OM_BUILT_AVX2)
+#define OM_AVX2_OF(name) name##_avx2
 #else
-#define OM_DISPATCH_TABLE(type, name)  \
-    extern const type name##_baseline; \
-    static const type *const name[OM_ISA_COUNT] = {&name##_baseline}
+#define OM_AVX2_OF(name) name##_baseline
 #endif
+#if defined(OM_BUILT_AVX512)
+#define OM_AVX512_OF(name) name##_avx512
+#else
+#define OM_AVX512_OF(name) name##_baseline
+#endif
+#if defined(OM_BUILT_NEON)
+#define OM_NEON_OF(name) name##_neon
+#else
+#define OM_NEON_OF(name) name##_baseline
+#endif
+
+#define OM_DISPATCH_TABLE(type, name)                                                   \
+    extern const type name##_baseline, name##_avx2, name##_avx512, name##_neon;         \
+    static const type *const name[OM_ISA_COUNT] = {&name##_baseline, &OM_AVX2_OF(name), \
+                                                   &OM_AVX512_OF(name), &OM_NEON_OF(name)}
 
 #endif
