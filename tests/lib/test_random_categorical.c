@@ -1,0 +1,110 @@
+/* Categorical draws, their logarithms and the backward pass, against a plain running sum. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "random_support.h"
+
+typedef struct categorical_case {
+    int64_t rows, classes, draws;
+    check_tensor probs, out, logs, grad_probs;
+    om_rng state;
+} categorical_case;
+
+static double element(const check_tensor *tensor, int64_t position) {
+    return check_read(tensor->view.dtype, check_element(&tensor->view, position));
+}
+
+static void check_rounded(const check_tensor *tensor, int64_t position, double expected) {
+    static const double tolerances[] = {0x1p-10, 0x1p-7, 0x1p-23, 0x1p-50};
+    const double got = element(tensor, position);
+    if (!(fabs(got - expected) <= fabs(expected) * tolerances[tensor->view.dtype - OM_FLOAT16]))
+        check_fail("element %ld is %.17g, not %.17g", (long)position, got, expected);
+}
+
+static void check_row(const categorical_case *c, int64_t row, double *cdf, double *sums) {
+    cdf[0] = 0;
+    for (int64_t k = 0; k < c->classes; k++) {
+        cdf[k + 1] = cdf[k] + element(&c->probs, row * c->classes + k);
+        sums[k] = 0;
+    }
+    for (int64_t i = row * c->draws; i < (row + 1) * c->draws; i++) {
+        const int64_t k = (int64_t)element(&c->out, i);
+        const double target = fine_uniform(c->state, i) * cdf[c->classes];
+        if (k < 0 || k >= c->classes || target < cdf[k] || target >= cdf[k + 1])
+            check_fail("draw %ld of %ld classes is %ld", (long)i, (long)c->classes, (long)k);
+        check_rounded(&c->logs, i, log(element(&c->probs, row * c->classes + k)));
+        sums[k] += element(&c->logs, i);
+    }
+    for (int64_t k = 0, at = row * c->classes; k < c->classes; k++, at++)
+        check_rounded(&c->grad_probs, at, sums[k] == 0 ? 0 : sums[k] / element(&c->probs, at));
+}
+
+static void normalise(const categorical_case *c, int64_t row) {
+    double total = 0;
+    for (int64_t at = row * c->classes; at < (row + 1) * c->classes; at++)
+        total += element(&c->probs, at);
+    for (int64_t at = row * c->classes; at < (row + 1) * c->classes; at++)
+        check_write(c->probs.view.dtype, check_element(&c->probs.view, at),
+                    element(&c->probs, at) / total);
+}
+
+static void check_categorical(check_rng *rng, int64_t rows, int64_t classes, int64_t draws) {
+    categorical_case c = {rows, classes, draws, .state = random_state(rng)};
+    const int64_t probs_shape[] = {rows, classes}, out_shape[] = {rows, draws};
+    const om_dtype weight = (om_dtype)check_between(rng, OM_BOOL, OM_FLOAT64);
+    om_dtype dtype = classes > 128 ? OM_INT32 : (om_dtype)check_between(rng, OM_INT8, OM_FLOAT64);
+    c.probs = check_tensor_new(rng, weight, 2, probs_shape, CHECK_OUTPUT);
+    c.out = check_tensor_new(rng, dtype, 2, out_shape, CHECK_OUTPUT);
+    dtype = (om_dtype)check_between(rng, OM_FLOAT16, OM_FLOAT64);
+    c.logs = check_tensor_new(rng, dtype, 2, out_shape, CHECK_OUTPUT);
+    dtype = (om_dtype)check_between(rng, OM_BFLOAT16, OM_FLOAT64);
+    c.grad_probs = check_tensor_new(rng, dtype, 2, probs_shape, CHECK_OUTPUT);
+    const double zeros = check_uniform(rng);
+    for (int64_t i = 0; i < rows * classes; i++) {
+        const bool zero = check_uniform(rng) < zeros && i % classes != i / classes % classes;
+        const double value = weight == OM_BOOL ? 1 : 2 + 50 * check_uniform(rng);
+        check_write(weight, check_element(&c.probs.view, i), zero ? 0 : value);
+    }
+    const bool with_logs = weight >= OM_FLOAT16 && check_between(rng, 0, 3);
+    for (int64_t row = 0; with_logs && row < rows; row++)
+        normalise(&c, row);
+    check_tensor_protect(&c.probs);
+    om_rng state = c.state;
+    check_ok(
+        om_random_categorical(&state, &c.probs.view, &c.out.view, with_logs ? &c.logs.view : NULL));
+    /* The logarithms also serve as the gradient. */
+    for (int64_t i = 0; !with_logs && i < rows * draws; i++)
+        check_write(c.logs.view.dtype, check_element(&c.logs.view, i),
+                    log(element(&c.probs, i / draws * classes + (int64_t)element(&c.out, i))));
+    check_ok(om_random_categorical_backward(&c.logs.view, &c.probs.view, &c.out.view,
+                                            &c.grad_probs.view));
+    double *scratch = malloc((size_t)(2 * classes + 1) * sizeof *scratch);
+    for (int64_t row = 0; row < rows; row++)
+        check_row(&c, row, scratch + classes, scratch);
+    free(scratch);
+    check_tensor *tensors[] = {&c.probs, &c.out, &c.logs, &c.grad_probs};
+    for (int k = 0; k < 4; k++)
+        check_tensor_free(tensors[k]);
+}
+
+static void categorical_trial(check_rng *rng) {
+    int64_t shape[2];
+    check_shape(rng, 2, 20000, shape);
+    const int64_t draws = (int64_t)pow(30000.0 / (double)shape[0], check_uniform(rng));
+    check_categorical(rng, shape[0], shape[1], check_between(rng, 0, 30) ? draws : 0);
+}
+
+static void long_row_trial(check_rng *rng) {
+    check_categorical(rng, 2, (1 << 18) + 777, 3000);
+}
+
+static void test_categorical(void **state) {
+    (void)state;
+    check_trials(150, categorical_trial);
+    check_trials(1, long_row_trial);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_categorical)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
