@@ -34,6 +34,13 @@ def test_transpose_groups():
     assert dtypes == {"complex128": 16, "float64": 28, "float32": 28, "float16": 16, "int8": 28}
 
 
+def test_transpose_extra_groups():
+    assert len(listed("transpose-extra", "--tag", "hptt")) == 57
+    drawn = [listed("transpose-extra", "--tag", "fuzzed", "--seed", seed) for seed in (0, 1)]
+    assert [len(cases) for cases in drawn] == [40, 40]
+    assert drawn[0] != drawn[1]
+
+
 def test_cumsum_really_reverses_and_counts_every_element():
     ids = listed("cumsum")
     assert sum("reverse=true" in case for case in ids) == 96
