@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "measure/cell.h"
 #include "measure/interrupt.h"
 #include "measure/row.h"
@@ -13,7 +14,9 @@
 /* The chance of any wrong interval in a whole comparison. */
 static const double RISK = 0.05;
 /* Short blocks mostly fit between a neighbour's time slices. */
-static const double BLOCK_S = 1e-3, LONGEST_PASS_S = 25e-3;
+static const double BLOCK_S = 1e-3, LONGEST_PASS_S = 25e-3, SHORTEST_PASS_S = 1.5e-3;
+/* Starting workers, loading and checking may take this many times as long as the timed calls. */
+static const double OVERHEAD_RATIO = 3;
 enum { USUAL_PASSES = 40, SPARE_PASSES = 4, LEAST_ROUNDS = 3 };
 
 typedef struct match {
@@ -21,8 +24,8 @@ typedef struct match {
     json_t *rows[SIDES];                /* of the latest pass */
     series times[SIDES], ratios[SIDES]; /* a pass each; ratios are to the base */
     series of_means; /* the new side's ratio by total time, which shows calls that stall */
-    double spent_s;
-    const json_t *failure; /* one of the rows */
+    double spent_s, overhead_s; /* on a side's timed calls; on the rest of the latest pass */
+    const json_t *failure;      /* one of the rows */
     bool closed;
 } match;
 
@@ -31,6 +34,7 @@ typedef struct contest {
     field *sides;
     int first_side; /* whose worker starts, loads and runs first */
     double threshold, risk;
+    double starting_s; /* an open case's share of the time that this pass's workers took to start */
     match *matches;
     size_t count;
 } contest;
@@ -98,7 +102,20 @@ static const json_t *worst_row(json_t *const *rows) {
     return NULL;
 }
 
-static void take_rows(const contest *all, match *self, const json_t *rows) {
+static double long_pass_s(const contest *all) {
+    return fmin(all->plan->with.time_s / USUAL_PASSES, LONGEST_PASS_S);
+}
+
+/* The first passes are long, to meet stalls. A case that they leave open usually varies from one
+ * process to the next, and is then better served by many short ones. */
+static double pass_s(const contest *all, const match *self) {
+    if (self->times[0].count < stats_fewest_for_running(all->risk))
+        return long_pass_s(all);
+    const double worthwhile_s = (all->starting_s + self->overhead_s) / (SIDES * OVERHEAD_RATIO);
+    return fmin(fmax(worthwhile_s, SHORTEST_PASS_S), long_pass_s(all));
+}
+
+static void take_rows(const contest *all, match *self, const json_t *rows, bool is_long) {
     for (int side = 0; side < SIDES; side++) {
         json_t *row = json_array_get(rows, (size_t)((side + SIDES - all->first_side) % SIDES));
         json_decref(self->rows[side]);
@@ -110,8 +127,9 @@ static void take_rows(const contest *all, match *self, const json_t *rows) {
         series_add(&self->times[side], json_number(self->rows[side], "median_ns"));
         series_add(&self->ratios[side], median_ratio(self->rows[side], self->rows[SIDE_BASE]));
     }
-    series_add(&self->of_means, json_number(self->rows[SIDE_NEW], "mean_ns") /
-                                    json_number(self->rows[SIDE_BASE], "mean_ns"));
+    if (is_long)
+        series_add(&self->of_means, json_number(self->rows[SIDE_NEW], "mean_ns") /
+                                        json_number(self->rows[SIDE_BASE], "mean_ns"));
     const bool time_is_up =
         self->spent_s >= all->plan->with.time_s * (1 - 1e-9) &&
         self->times[0].count >= stats_fewest_for_running(all->risk) + SPARE_PASSES;
@@ -125,16 +143,19 @@ static bool play(const contest *all, match *self, fault *why) {
                                json_number(self->rows[SIDE_NEW], "median_ns")) /
                           1e9;
     with.comparing = true;
-    with.time_s = fmin(with.time_s / USUAL_PASSES, LONGEST_PASS_S);
+    with.time_s = pass_s(all, self);
     with.rounds = self->rows[0] ? (int64_t)fmax(with.time_s / fmax(call_s, BLOCK_S), LEAST_ROUNDS)
                                 : LEAST_ROUNDS;
     with.trusting = self->rows[0] && !json_flag(self->rows[SIDE_BASE], "replays") &&
                     !json_flag(self->rows[SIDE_NEW], "replays");
+    const int64_t start = clock_ns();
     json_t *rows =
         trial_run_turn(self->turn, all->sides->contenders, all->sides->count, &with, why);
-    self->spent_s += fmax(with.time_s, (double)with.rounds * call_s);
+    const double timed_s = fmax(with.time_s, (double)with.rounds * call_s);
+    self->spent_s += timed_s;
+    self->overhead_s = (double)(clock_ns() - start) / 1e9 - SIDES * timed_s;
     if (rows && !interrupted())
-        take_rows(all, self, rows);
+        take_rows(all, self, rows, timed_s >= long_pass_s(all));
     json_decref(rows);
     return rows != NULL;
 }
@@ -147,12 +168,19 @@ static void rotate_sides(contest *all) {
 }
 
 static void show_progress(const contest *all, int pass, size_t open) {
-    enum { PASSES_PER_LINE = 10 };
+    enum { PASSES_PER_LINE = 25 };
     if (!all->plan->quiet && isatty(STDERR_FILENO))
         fprintf(stderr, open ? "\rpass %d: %zu of %zu cases are open\033[K" : "\r\033[K", pass + 1,
                 open, all->count);
     else if (!all->plan->quiet && open && pass % PASSES_PER_LINE == 0)
         fprintf(stderr, "pass %d: %zu of %zu cases are open\n", pass + 1, open, all->count);
+}
+
+static bool start_workers(contest *all, int threads, size_t open, fault *why) {
+    const int64_t start = clock_ns();
+    const bool ok = field_start(all->sides, threads, &all->plan->with, why);
+    all->starting_s = (double)(clock_ns() - start) / 1e9 / (double)open;
+    return ok;
 }
 
 static bool play_all(contest *all, fault *why) {
@@ -165,8 +193,7 @@ static bool play_all(contest *all, fault *why) {
             if (self->closed)
                 continue;
             const int wanted = (int)json_number(self->turn, "threads");
-            if ((threads != wanted &&
-                 !field_start(all->sides, threads = wanted, &all->plan->with, why)) ||
+            if ((threads != wanted && !start_workers(all, threads = wanted, open, why)) ||
                 !play(all, self, why))
                 return false;
             open -= self->closed;
@@ -241,8 +268,12 @@ static void add_notes(json_t *comparison) {
 json_t *compare_live(const run_plan *plan, field *sides, double threshold, results_writer *results,
                      fault *why) {
     const size_t count = json_array_size(plan->turns);
-    contest all = {plan, sides, 0, threshold, RISK / (double)count, zeroed(count, sizeof(match)),
-                   count};
+    contest all = {.plan = plan,
+                   .sides = sides,
+                   .threshold = threshold,
+                   .risk = RISK / (double)count,
+                   .matches = zeroed(count, sizeof(match)),
+                   .count = count};
     json_t *comparison = comparison_new(sides->contenders[SIDE_BASE].spec.label,
                                         sides->contenders[SIDE_NEW].spec.label, threshold, "live");
     for (size_t k = 0; k < count; k++)
