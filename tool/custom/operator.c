@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "case/case.h"
 #include "case/elements.h"
 #include "measure/contender.h"
@@ -99,8 +100,9 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
     const custom *self = custom_of(c);
     if (input == 0)
         make_inputs(c, seed);
-    require(process_read(&self->referee.worker, address_in(self->made, "inputs", input),
-                         c->inputs[input].view.data, (size_t)case_tensor_bytes(&c->inputs[input])),
+    require(system_read_memory(self->referee.worker.pid, address_in(self->made, "inputs", input),
+                               c->inputs[input].view.data,
+                               (size_t)case_tensor_bytes(&c->inputs[input])),
             c, "cannot read its inputs");
 }
 
@@ -114,10 +116,11 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
             const int64_t count = window_at(first, c->outputs[k].span);
             window_bytes window;
             outputs->read(outputs, k, first, count, window.at);
-            require(process_write(&self->referee.worker,
-                                  address_in(self->made, "outputs", k) + (uint64_t)(first * size),
-                                  window.at, (size_t)(count * size)),
-                    c, "cannot pass on the outputs");
+            require(
+                system_write_memory(self->referee.worker.pid,
+                                    address_in(self->made, "outputs", k) + (uint64_t)(first * size),
+                                    window.at, (size_t)(count * size)),
+                c, "cannot pass on the outputs");
         }
     }
     fault why;
@@ -161,7 +164,7 @@ static bool start_referee(contender *referee, const char *path, fault *why) {
 const json_t *custom_operator_load(const char *path, bool verbose, fault *why) {
     custom *self = zeroed(1, sizeof *self);
     self->referee = (contender){{BACKEND_REFEREE, must(strdup(path)), must(strdup(path))},
-                                {1, machine_cpus_for(1), verbose}};
+                                {1, machine_first_core(1), verbose}};
     if (!start_referee(&self->referee, path, why)) {
         contender_free(&self->referee);
         free(self);

@@ -8,7 +8,7 @@
 
 #include "backend_files.h"
 #include "base/lookup.h"
-#include "measure/process.h"
+#include "base/system.h"
 #include "worker/channel.h"
 #include "worker/native.h"
 
@@ -189,9 +189,9 @@ json_t *backend_spec_command(const backend_spec *spec, const char *host, int thr
     }
     /* The worker's source takes the place of the current folder on the module path. */
     add_path(command, "-c");
-    add_owned(command, text_format("import sys; sys.path[0] = '/proc/self/fd/%d'; "
+    add_owned(command, text_format("import sys; sys.path[0] = '%s'; "
                                    "from opmark_worker.serve import main; main('%s')",
-                                   WORKER_SOURCE_FD,
+                                   system_path_of(WORKER_SOURCE_FD).text,
                                    spec->kind == BACKEND_REFEREE  ? "referee"
                                    : spec->kind == BACKEND_PLUGIN ? "plugin"
                                                                   : "adapter"));

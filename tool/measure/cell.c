@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "case/elements.h"
 #include "measure/machine.h"
 #include "worker/storage.h"
@@ -61,12 +62,13 @@ static void require_access(cell *self, bool granted) {
 
 static void write_worker(cell *self, uint64_t address, const void *from, int64_t bytes) {
     if (cell_ok(self))
-        require_access(self, process_write(&self->who->worker, address, from, (size_t)bytes));
+        require_access(self,
+                       system_write_memory(self->who->worker.pid, address, from, (size_t)bytes));
 }
 
 static void read_worker(cell *self, uint64_t address, void *to, int64_t bytes) {
     if (cell_ok(self))
-        require_access(self, process_read(&self->who->worker, address, to, (size_t)bytes));
+        require_access(self, system_read_memory(self->who->worker.pid, address, to, (size_t)bytes));
     if (!cell_ok(self))
         memset(to, 0, (size_t)bytes);
 }
@@ -149,7 +151,7 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     if (!cell_ok(self))
         return;
 
-    const int64_t before = process_mark_memory(&self->who->worker);
+    const int64_t before = system_mark_memory(self->who->worker.pid);
     prepare(self);
     cell_poison(self);
     cell_time(self, 0, 1, false);
@@ -157,7 +159,7 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
         return;
     self->first_call_ns += self->call_ns;
     /* Small outputs can hide in pages that were already resident. */
-    const int64_t growth = process_peak_memory(&self->who->worker) - before;
+    const int64_t growth = system_peak_memory(self->who->worker.pid) - before;
     const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
     self->peak_bytes =
         case_total_bytes(c->inputs, c->input_count) + (growth > outputs ? growth : outputs);

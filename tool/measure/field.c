@@ -44,7 +44,7 @@ static void leave_out(field *all, int index, const char *reason) {
 }
 
 bool field_start(field *all, int threads, const settings *with, fault *why) {
-    const launch how = {threads, machine_cpus_for(threads), with->verbose, with->on_gpu,
+    const launch how = {threads, machine_first_core(threads), with->verbose, with->on_gpu,
                         with->gpu_index};
     /* The limit goes first, since it needs nothing but the device. */
     contender *limit = &all->contenders[all->count - 1];

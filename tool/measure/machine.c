@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "base/fault.h"
+#include "base/system.h"
 #include "base/text.h"
-#include "measure/process.h"
 
 static hwloc_topology_t topology(void) {
     static hwloc_topology_t loaded;
@@ -34,22 +35,27 @@ static hwloc_const_cpuset_t core_cpus(int core) {
     return hwloc_get_obj_by_depth(topology(), core_depth(), (unsigned)core)->cpuset;
 }
 
-cpu_set_t machine_cpus_for(int threads) {
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    const int cores = machine_cores();
-    if (threads > cores) {
-        sched_getaffinity(0, sizeof cpus, &cpus);
-        return cpus;
-    }
-    /* Near the core that the scheduler gave us, which two runs at once are unlikely to share. */
+/* Near the core that the scheduler gave us, which two runs at once are unlikely to share. */
+int machine_first_core(int threads) {
+    hwloc_bitmap_t here = must(hwloc_bitmap_alloc());
+    hwloc_get_last_cpu_location(topology(), here, HWLOC_CPUBIND_THREAD);
     int first = 0;
-    for (int core = 0; core < cores; core++)
-        if (hwloc_bitmap_isset(core_cpus(core), (unsigned)sched_getcpu()))
+    for (int core = 0; core < machine_cores(); core++)
+        if (hwloc_bitmap_intersects(core_cpus(core), here))
             first = core / threads * threads;
+    hwloc_bitmap_free(here);
+    return first;
+}
+
+void machine_pin(int first_core, int threads) {
+    if (threads > machine_cores())
+        return;
+    hwloc_bitmap_t cpus = must(hwloc_bitmap_alloc());
     for (int k = 0; k < threads; k++)
-        CPU_SET(hwloc_bitmap_first(core_cpus((first + k) % cores)), &cpus);
-    return cpus;
+        hwloc_bitmap_set(
+            cpus, (unsigned)hwloc_bitmap_first(core_cpus((first_core + k) % machine_cores())));
+    hwloc_set_cpubind(topology(), cpus, HWLOC_CPUBIND_THREAD);
+    hwloc_bitmap_free(cpus);
 }
 
 static json_t *package_info(const char *name) {

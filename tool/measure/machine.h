@@ -2,14 +2,16 @@
 #define TOOL_MACHINE_H
 
 #include <jansson.h>
-#include <sched.h>
 #include <stdint.h>
 
 /* Physical cores that this process may use. */
 int machine_cores(void);
 
-/* The CPUs on which all workers run: a core a thread, or all CPUs where cores are too few. */
-cpu_set_t machine_cpus_for(int threads);
+/* Where the workers' cores should begin. */
+int machine_first_core(int threads);
+
+/* Keeps this process on a core a thread. Where cores are too few, it keeps all its CPUs. */
+void machine_pin(int first_core, int threads);
 
 int64_t machine_last_cache_bytes(void);
 

@@ -2,46 +2,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/embedded.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "gpu/gpu.h"
+#include "measure/machine.h"
 #include "worker/channel.h"
-
-static bool write_all(int file, const void *bytes, size_t size) {
-    return write(file, bytes, size) == (ssize_t)size;
-}
-
-static void write_setting(const char *path, const char *text) {
-    const int file = open(path, O_WRONLY | O_CLOEXEC);
-    if (file >= 0) {
-        write_all(file, text, strlen(text));
-        close(file);
-    }
-}
 
 /* Runs in the child. */
 static void become_worker(const char *const *argv, const launch *how, int socket, int log,
                           pid_t parent) {
     /* A group of its own spares it the terminal's Ctrl-C, and lets one signal reach its forks. */
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* If memory runs out, the system should take one cell and not the whole run. */
+    system_make_expendable();
     if (getppid() != parent)
         _exit(1);
     signal(SIGTTOU, SIG_IGN);
-    sched_setaffinity(0, sizeof how->cpus, &how->cpus);
-    /* If memory runs out, the system should take one cell and not the whole run. */
-    write_setting("/proc/self/oom_score_adj", "1000");
+    machine_pin(how->first_core, how->threads);
     for (const char *const *name = NAMES("OMP_NUM_THREADS", "MKL_NUM_THREADS",
                                          "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
          *name; name++)
@@ -52,8 +37,8 @@ static void become_worker(const char *const *argv, const launch *how, int socket
         setenv(GPU_MODULE_VARIABLE, system_beside_program("opmark-gpu.so"), 1);
     }
 
-    const int source = memfd_create("opmark-worker", MFD_CLOEXEC);
-    write_all(source, embedded_worker->bytes, embedded_worker->size);
+    const int source =
+        system_memory_file("opmark-worker", embedded_worker->bytes, embedded_worker->size);
     const int output = how->show_output ? STDERR_FILENO : log;
     int files[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), output,
                    output, [WORKER_CHANNEL_FD] = socket, [WORKER_SOURCE_FD] = source};
@@ -70,7 +55,7 @@ bool process_start(process *worker, const char *const *argv, const launch *how, 
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return REFUSE(why, "cannot start a worker: %s", strerror(errno));
-    const int log = memfd_create("opmark-log", MFD_CLOEXEC);
+    const int log = system_memory_file("opmark-log", NULL, 0);
     fcntl(log, F_SETFL, O_APPEND);
     const pid_t parent = getpid(), pid = fork();
     if (pid == 0)
@@ -152,80 +137,4 @@ void process_end(process *worker, fault *how) {
 void process_clear_log(const process *worker) {
     if (ftruncate(worker->log, 0) != 0)
         errno = 0; /* the log then just grows */
-}
-
-static bool transfer(__typeof__(process_vm_readv) move, const process *worker, uint64_t address,
-                     char *local, size_t bytes) {
-    while (bytes > 0) {
-        const struct iovec here = {local, bytes}, there = {(void *)(uintptr_t)address, bytes};
-        const ssize_t moved = move(worker->pid, &here, 1, &there, 1, 0);
-        if (moved <= 0)
-            return false;
-        local += moved, address += (uint64_t)moved, bytes -= (size_t)moved;
-    }
-    return true;
-}
-
-bool process_read(const process *worker, uint64_t address, void *to, size_t bytes) {
-    return transfer(process_vm_readv, worker, address, to, bytes);
-}
-
-bool process_write(const process *worker, uint64_t address, const void *from, size_t bytes) {
-    return transfer(process_vm_writev, worker, address, (char *)from, bytes);
-}
-
-/* The number after `key` on the first line that starts with it, or `otherwise`. */
-static int64_t read_field(const char *path, const char *key, int64_t otherwise) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return otherwise;
-    char line[256], *end = NULL;
-    int64_t value = 0;
-    while (!end && fgets(line, sizeof line, file))
-        if (strncmp(line, key, strlen(key)) == 0)
-            value = strtoll(line + strlen(key), &end, 10);
-    fclose(file);
-    return end && end != line + strlen(key) ? value : otherwise;
-}
-
-static int64_t resident_bytes(const process *worker, const char *key) {
-    const short_text path = text_short("/proc/%d/status", (int)worker->pid);
-    return (read_field(path.text, key, 0) - read_field(path.text, "RssFile:", 0)) * 1024;
-}
-
-int64_t process_mark_memory(const process *worker) {
-    write_setting(text_short("/proc/%d/clear_refs", (int)worker->pid).text, "5");
-    return resident_bytes(worker, "VmRSS:");
-}
-
-int64_t process_peak_memory(const process *worker) {
-    return resident_bytes(worker, "VmHWM:");
-}
-
-int64_t system_available_memory(void) {
-    const int64_t system = read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
-    const int64_t group = read_field("/sys/fs/cgroup/memory.max", "", INT64_MAX) -
-                          read_field("/sys/fs/cgroup/memory.stat", "anon ", 0);
-    return system < group ? system : group;
-}
-
-char *system_huge_pages(void) {
-    char line[128] = "", mode[32] = "never";
-    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
-    if (file) {
-        if (fgets(line, sizeof line, file) && strchr(line, '['))
-            sscanf(strchr(line, '['), "[%31[^]]", mode);
-        fclose(file);
-    }
-    return must(strdup(mode));
-}
-
-const char *system_own_program(void) {
-    static char path[PATH_MAX];
-    return *path || realpath("/proc/self/exe", path) ? path : "opmark";
-}
-
-char *system_beside_program(const char *relative) {
-    const char *program = system_own_program(), *slash = strrchr(program, '/');
-    return text_format("%.*s%s", slash ? (int)(slash - program + 1) : 0, program, relative);
 }

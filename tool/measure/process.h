@@ -1,16 +1,13 @@
-/* Starting, pausing and looking into a worker process. The command's Linux-only calls are here. */
+/* Starting, pausing and ending a worker process. */
 #ifndef TOOL_PROCESS_H
 #define TOOL_PROCESS_H
 
-#include <sched.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/fault.h"
 
 typedef struct launch {
-    int threads;
-    cpu_set_t cpus;
+    int threads, first_core;
     bool show_output; /* else what the worker prints is kept, to explain a crash */
     bool on_gpu;
     int gpu_index;
@@ -33,21 +30,5 @@ bool process_is_paused(const process *worker);
  * dying finish, and says what became of it and what it printed last. */
 void process_end(process *worker, fault *how);
 void process_clear_log(const process *worker);
-
-/* On failure, errno says why. */
-bool process_read(const process *worker, uint64_t address, void *to, size_t bytes);
-bool process_write(const process *worker, uint64_t address, const void *from, size_t bytes);
-
-/* Resident memory other than files: now, which also resets the peak, and at its peak since. */
-int64_t process_mark_memory(const process *worker);
-int64_t process_peak_memory(const process *worker);
-
-/* What the system and the control group could still give. */
-int64_t system_available_memory(void);
-/* "always", "madvise" or "never"; for the caller to free. */
-char *system_huge_pages(void);
-const char *system_own_program(void);
-/* For the caller to free. */
-char *system_beside_program(const char *relative);
 
 #endif

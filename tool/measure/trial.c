@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/system.h"
 #include "measure/interrupt.h"
 #include "measure/rounds.h"
 #include "measure/row.h"

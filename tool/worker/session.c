@@ -1,12 +1,12 @@
 #include "worker/session.h"
 
-#include <malloc.h>
 #include <opmark/cuda.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "worker/channel.h"
 
@@ -179,5 +179,5 @@ void session_unload(session *self) {
     storage_free(&self->tensors);
     json_decref(self->request);
     memset(self, 0, sizeof *self);
-    malloc_trim(0);
+    system_return_free_memory();
 }

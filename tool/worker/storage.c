@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "case/elements.h"
 
 static const size_t HUGE_PAGE = 2 << 20;
@@ -21,7 +22,7 @@ static char *map_buffer(size_t bytes) {
     char *start = mapping + skipped;
     munmap(mapping, skipped);
     munmap(start + (bytes + page) / page * page, slack - skipped);
-    madvise(start, bytes, MADV_HUGEPAGE);
+    system_ask_for_huge_pages(start, bytes);
     return start;
 }
 

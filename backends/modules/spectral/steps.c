@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/system.h"
 #include "spectral/passes.h"
 
 /* A half spectrum's other axes are transformed first, into `between`: the operator is defined so,
@@ -35,7 +35,7 @@ static void *allocate(size_t bytes) {
     const size_t huge_page = 2 << 20, rounded = (bytes / huge_page + 1) * huge_page;
     void *memory = aligned_alloc(huge_page, rounded);
     if (memory && bytes >= 2 * huge_page)
-        madvise(memory, rounded, MADV_HUGEPAGE);
+        system_ask_for_huge_pages(memory, rounded);
     return memory;
 }
 

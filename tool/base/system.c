@@ -1,0 +1,121 @@
+#include "base/system.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/fault.h"
+
+static bool write_all(int file, const void *bytes, size_t size) {
+    return write(file, bytes, size) == (ssize_t)size;
+}
+
+static void write_setting(const char *path, const char *text) {
+    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file >= 0) {
+        write_all(file, text, strlen(text));
+        close(file);
+    }
+}
+
+void system_make_expendable(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    write_setting("/proc/self/oom_score_adj", "1000");
+}
+
+int system_memory_file(const char *name, const void *bytes, size_t size) {
+    const int file = memfd_create(name, MFD_CLOEXEC);
+    if (size > 0)
+        write_all(file, bytes, size);
+    return file;
+}
+
+short_text system_path_of(int file) {
+    return text_short("/proc/self/fd/%d", file);
+}
+
+void system_return_free_memory(void) {
+    malloc_trim(0);
+}
+
+static bool transfer(__typeof__(process_vm_readv) move, pid_t pid, uint64_t address, char *local,
+                     size_t bytes) {
+    while (bytes > 0) {
+        const struct iovec here = {local, bytes}, there = {(void *)(uintptr_t)address, bytes};
+        const ssize_t moved = move(pid, &here, 1, &there, 1, 0);
+        if (moved <= 0)
+            return false;
+        local += moved, address += (uint64_t)moved, bytes -= (size_t)moved;
+    }
+    return true;
+}
+
+bool system_read_memory(pid_t pid, uint64_t address, void *to, size_t bytes) {
+    return transfer(process_vm_readv, pid, address, to, bytes);
+}
+
+bool system_write_memory(pid_t pid, uint64_t address, const void *from, size_t bytes) {
+    return transfer(process_vm_writev, pid, address, (char *)from, bytes);
+}
+
+/* The number after `key` on the first line that starts with it, or `otherwise`. */
+static int64_t read_field(const char *path, const char *key, int64_t otherwise) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return otherwise;
+    char line[256], *end = NULL;
+    int64_t value = 0;
+    while (!end && fgets(line, sizeof line, file))
+        if (strncmp(line, key, strlen(key)) == 0)
+            value = strtoll(line + strlen(key), &end, 10);
+    fclose(file);
+    return end && end != line + strlen(key) ? value : otherwise;
+}
+
+static int64_t resident_bytes(pid_t pid, const char *key) {
+    const short_text path = text_short("/proc/%d/status", (int)pid);
+    return (read_field(path.text, key, 0) - read_field(path.text, "RssFile:", 0)) * 1024;
+}
+
+int64_t system_mark_memory(pid_t pid) {
+    write_setting(text_short("/proc/%d/clear_refs", (int)pid).text, "5");
+    return resident_bytes(pid, "VmRSS:");
+}
+
+int64_t system_peak_memory(pid_t pid) {
+    return resident_bytes(pid, "VmHWM:");
+}
+
+int64_t system_available_memory(void) {
+    const int64_t system = read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
+    const int64_t group = read_field("/sys/fs/cgroup/memory.max", "", INT64_MAX) -
+                          read_field("/sys/fs/cgroup/memory.stat", "anon ", 0);
+    return system < group ? system : group;
+}
+
+char *system_huge_pages(void) {
+    char line[128] = "", mode[32] = "never";
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
+    if (file) {
+        if (fgets(line, sizeof line, file) && strchr(line, '['))
+            sscanf(strchr(line, '['), "[%31[^]]", mode);
+        fclose(file);
+    }
+    return must(strdup(mode));
+}
+
+const char *system_own_program(void) {
+    static char path[PATH_MAX];
+    return *path || realpath("/proc/self/exe", path) ? path : "opmark";
+}
+
+char *system_beside_program(const char *relative) {
+    const char *program = system_own_program(), *slash = strrchr(program, '/');
+    return text_format("%.*s%s", slash ? (int)(slash - program + 1) : 0, program, relative);
+}
