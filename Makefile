@@ -8,9 +8,12 @@ PEERS ?= torch jax tensorflow mxnet
 TORCH := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
 TEST_PYTHON = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))/bin/python
+ARM_CC ?= clang
+ARM_FLAGS ?= -O1
+ARM_LIBRARIES := build/arm-libraries
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-big test-sanitized test-slurm gpu-kit gpu-check lint peers deps tools \
+.PHONY: all run test test-big test-sanitized test-arm test-slurm gpu-kit gpu-check lint peers deps tools \
     configure test-programs clean
 .NOTPARALLEL:
 
@@ -33,6 +36,17 @@ test-sanitized: tools
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
 	OPMARK_BUILD=build/sanitized $(VENV)/bin/python -m pytest tests/test_programs.py tests/command \
 	    tests/cuda -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
+
+test-arm: tools $(ARM_LIBRARIES)/.complete
+	scripts/deps.sh arm
+	$(CONFIGURE) -B build/arm --toolchain cmake/Aarch64.cmake -DCMAKE_C_COMPILER=$(ARM_CC) \
+	    -DCMAKE_FIND_ROOT_PATH="$(CURDIR)/$(ARM_LIBRARIES)" -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF \
+	    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$(ARM_FLAGS)"
+	cmake --build build/arm -j $(JOBS) --target opmark lib_tests
+	$(VENV)/bin/python -m pytest tests/test_arm.py -m arm $(PYTEST_FLAGS)
+
+$(ARM_LIBRARIES)/.complete:
+	scripts/arm-libraries.sh $(ARM_LIBRARIES)
 
 test-slurm: tools all
 	scripts/deps.sh slurm

@@ -1,6 +1,8 @@
 set(isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND isas avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND isas neon)
 endif()
 set(OPMARK_ISAS ${isas} CACHE STRING "The instruction sets to build kernels for, baseline first")
 foreach(isa IN LISTS OPMARK_ISAS)

@@ -22,6 +22,13 @@ lint)
 test)
     need chromium command -v chromium
     ;;
+arm)
+    need clang command -v clang
+    need binutils-aarch64-linux-gnu command -v aarch64-linux-gnu-ld
+    need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
+    need libgcc-12-dev-arm64-cross test -d /usr/lib/gcc-cross/aarch64-linux-gnu
+    need qemu-user command -v qemu-aarch64
+    ;;
 slurm)
     need slurm-wlm command -v slurmctld
     ;;

@@ -33,6 +33,19 @@ INLINE void vec_stream_fence(void) {
 #endif
 }
 
+/* Both give `b` where either is NaN. */
+INLINE vf32 f32_min(vf32 a, vf32 b) {
+    return VEC_SELECT(a < b, a, b);
+}
+
+INLINE vf32 f32_max(vf32 a, vf32 b) {
+    return VEC_SELECT(a > b, a, b);
+}
+
+#if defined(OM_TARGET_NEON)
+#include "simd/neon.h"
+#else
+
 /* a * b + c, rounded once, so that every instruction set gives the same bits. */
 INLINE vf32 f32_fma(vf32 a, vf32 b, vf32 c) {
     for (int lane = 0; lane < LANES32; lane++)
@@ -50,15 +63,6 @@ INLINE vf32 f32_sqrt(vf32 a) {
 
 INLINE vf64 f64_sqrt(vf64 a) {
     return (vf64){sqrt(a[0]), sqrt(a[1])};
-}
-
-/* Both give `b` where either is NaN. */
-INLINE vf32 f32_min(vf32 a, vf32 b) {
-    return VEC_SELECT(a < b, a, b);
-}
-
-INLINE vf32 f32_max(vf32 a, vf32 b) {
-    return VEC_SELECT(a > b, a, b);
 }
 
 INLINE vf64 f64_from_f32(vf32_half a) {
@@ -107,4 +111,5 @@ INLINE unsigned mask64_bits(vi64 mask) {
     return (unsigned)((mask[0] & 1) | (mask[1] & 2));
 }
 
+#endif
 #endif

@@ -49,17 +49,18 @@ void check_shape(check_rng *rng, int rank, int64_t max_elements, int64_t *shape)
     }
 }
 
-static long setting(const char *name, long fallback) {
+static double setting(const char *name, double fallback) {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : fallback;
+    return text ? strtod(text, NULL) : fallback;
 }
 
 void check_trials(int count, void (*trial)(check_rng *rng)) {
     static const int thread_counts[] = {1, 2, 3};
-    const long seed = setting("OPMARK_CHECK_SEED", 1);
-    const long trials = count * setting("OPMARK_CHECK_SCALE", 1);
+    const long seed = (long)setting("OPMARK_CHECK_SEED", 1);
+    const long trials = (long)ceil(count * setting("OPMARK_CHECK_SCALE", 1));
+    const char *only = getenv("OPMARK_CHECK_ISA");
     for (int isa = 0; isa < OM_ISA_COUNT; isa++) {
-        if (om_set_isa(isa) != OM_OK)
+        if ((only && strcmp(only, om_isa_name(isa)) != 0) || om_set_isa(isa) != OM_OK)
             continue;
         for (long k = 0; k < trials; k++) {
             /* In long runs, so that the pool is seldom rebuilt. */

@@ -122,6 +122,17 @@ static void parallel_for_works_after_fork(void **state) {
     assert_int_equal(status, 0);
 }
 
+static void the_widest_instruction_set_is_chosen(void **state) {
+    (void)state;
+    om_isa chosen;
+    check_ok(om_get_isa(&chosen));
+    for (om_isa wider = chosen + 1; wider < OM_ISA_COUNT && !getenv("OPMARK_ISA"); wider++)
+        assert_false(om_isa_supported(wider));
+#if defined(__aarch64__)
+    assert_true(om_isa_supported(OM_ISA_NEON));
+#endif
+}
+
 static void bad_settings_are_refused(void **state) {
     (void)state;
     check_error(om_set_num_threads(0), OM_ERROR_ARGUMENT, "thread count is 0");
@@ -130,6 +141,7 @@ static void bad_settings_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_widest_instruction_set_is_chosen), /* before any other sets one */
         cmocka_unit_test(bad_tensors_are_refused),
         cmocka_unit_test(extents_span_exactly_the_elements),
         cmocka_unit_test(parallel_for_covers_each_item_once),
