@@ -1,3 +1,4 @@
+import json
 import subprocess
 import textwrap
 
@@ -59,3 +60,16 @@ def c_plugin(tmp_path):
         return path
 
     return build
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes bytes, text, or a list or a dict as JSON, to a file whose name tells nothing."""
+
+    def write(content, name="saved"):
+        content = json.dumps(content) if isinstance(content, list | dict) else content
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

@@ -25,16 +25,6 @@ IDS = [
 ]
 
 
-@pytest.fixture
-def suite(tmp_path):
-    def write(content):
-        path = tmp_path / "mine.yaml"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -52,16 +42,16 @@ def suite(tmp_path):
     ],
     ids=range(11),
 )
-def test_other_forms_give_the_same_cases(suite, content):
-    assert listed(suite(content)) == IDS
+def test_other_forms_give_the_same_cases(saved, content):
+    assert listed(saved(content)) == IDS
 
 
-def test_tags_select(suite):
-    assert listed(suite(SUITE), "--tag", "sums") == IDS[1:]
+def test_tags_select(saved):
+    assert listed(saved(SUITE), "--tag", "sums") == IDS[1:]
 
 
-def test_a_suite_may_name_built_in_ones_and_repeat_itself(suite):
-    assert listed(suite("- quick\n- quick\n")) == listed("quick")
+def test_a_suite_may_name_built_in_ones_and_repeat_itself(saved):
+    assert listed(saved("- quick\n- quick\n")) == listed("quick")
 
 
 @pytest.mark.parametrize(
@@ -82,8 +72,8 @@ def test_a_suite_may_name_built_in_ones_and_repeat_itself(suite):
         ("    reverse", "---\n    reverse", 9, "second YAML document"),
     ],
 )
-def test_a_fault_is_refused_with_file_and_line(suite, tmp_path, old, new, line, cause):
-    path, results = suite(SUITE.replace(old, new)), tmp_path / "r.jsonl"
+def test_a_fault_is_refused_with_file_and_line(saved, tmp_path, old, new, line, cause):
+    path, results = saved(SUITE.replace(old, new)), tmp_path / "r.jsonl"
     message = refusal("run", path, "-o", results)
     assert f"{path}:{line}:" in message
     assert cause in message
@@ -103,21 +93,21 @@ def test_a_fault_is_refused_with_file_and_line(suite, tmp_path, old, new, line, 
     ],
     ids=range(7),
 )
-def test_empty_and_oversized_files_are_refused(suite, content, cause):
-    assert cause in refusal("list", suite(content))
+def test_empty_and_oversized_files_are_refused(saved, content, cause):
+    assert cause in refusal("list", saved(content))
 
 
 def test_a_missing_file_is_named():
     assert "cannot read nowhere.yaml" in refusal("list", "nowhere.yaml")
 
 
-def test_damaged_files_never_crash_it(suite):
+def test_damaged_files_never_crash_it(saved):
     draw = random.Random(1)
     for _ in range(150):
         content = bytearray(SUITE.encode())
         for _ in range(draw.randint(1, 4)):
             at = draw.randrange(len(content))
             content[at : at + draw.randint(0, 3)] = draw.choices(b"[]{}:,-$&* \n0x9", k=2)
-        command = [OPMARK, "list", suite(bytes(content))]
+        command = [OPMARK, "list", saved(bytes(content))]
         done = subprocess.run(command, capture_output=True, env=ENVIRONMENT, check=False)
         assert done.returncode in (0, 2), content

@@ -213,17 +213,6 @@ COVERAGE = (
 )
 
 
-@pytest.fixture
-def trace(tmp_path):
-    def write(content, name="trace.json"):
-        content = json.dumps(content) if isinstance(content, list | dict) else content
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -241,8 +230,8 @@ def trace(tmp_path):
     ],
     ids=range(11),
 )
-def test_other_forms_give_the_same_cases_and_coverage(trace, content):
-    path = trace(content, "any-name")
+def test_other_forms_give_the_same_cases_and_coverage(saved, content):
+    path = saved(content)
     done = opmark("list", path)
     assert done.stdout.splitlines() == IDS
     assert done.stderr == f"opmark: {path}: {COVERAGE}"
@@ -255,26 +244,26 @@ def test_a_trace_of_many_blocks_may_come_through_a_pipe():
     assert "/dev/stdin:201:" in refusal("list", "/dev/stdin", input=text[:-1])
 
 
-def test_calls_add_up_over_traces(trace, tmp_path):
-    other = trace([cumsum(0, 0.001)], "other.json")
-    rows = replayed(tmp_path, trace(TRACE), other, "transpose/shape=2x3")
+def test_calls_add_up_over_traces(saved, tmp_path):
+    other = saved([cumsum(0, 0.001)], "other.json")
+    rows = replayed(tmp_path, saved(TRACE), other, "transpose/shape=2x3")
     calls = [(row.get("count"), row.get("trace_ns")) for row in rows.values()]
     assert calls == [(3, 29501), (1, 10500), (None, None)]
 
 
-def test_filters_select_from_a_trace(trace):
-    assert listed(trace(TRACE), "--filter", "shape=6") == [sum_of(6)]
-    assert "--dtype" in refusal("list", trace(TRACE), "--dtype", "float16")
+def test_filters_select_from_a_trace(saved):
+    assert listed(saved(TRACE), "--filter", "shape=6") == [sum_of(6)]
+    assert "--dtype" in refusal("list", saved(TRACE), "--dtype", "float16")
 
 
-def test_a_trace_without_cases_is_a_fault_only_on_its_own(trace):
-    other = trace([event("aten::\x1b[2Jmm", 0, 1, **{"Input Dims": []})], "other.json")
+def test_a_trace_without_cases_is_a_fault_only_on_its_own(saved):
+    other = saved([event("aten::\x1b[2Jmm", 0, 1, **{"Input Dims": []})], "other.json")
     assert "the most left out: aten::?[2Jmm 100.0%" in refusal("list", other)
-    assert listed(other, trace(TRACE)) == IDS
+    assert listed(other, saved(TRACE)) == IDS
 
 
-def test_a_recorded_value_cannot_add_parameters(trace):
-    assert listed(trace([cumsum(0, 1, axis="0/reverse=true"), cumsum(1, 1)])) == [sum_of(4)]
+def test_a_recorded_value_cannot_add_parameters(saved):
+    assert listed(saved([cumsum(0, 1, axis="0/reverse=true"), cumsum(1, 1)])) == [sum_of(4)]
 
 
 @pytest.mark.parametrize(
@@ -285,8 +274,8 @@ def test_a_recorded_value_cannot_add_parameters(trace):
     ],
     ids=range(2),
 )
-def test_what_limits_a_replay_is_said(trace, content, remark):
-    done = opmark("list", trace(content))
+def test_what_limits_a_replay_is_said(saved, content, remark):
+    done = opmark("list", saved(content))
     assert done.stdout.splitlines() == IDS
     assert remark in done.stderr
 
@@ -305,10 +294,10 @@ def test_what_limits_a_replay_is_said(trace, content, remark):
         ('"main"', "[" * 40, "32 deep, the limit"),
     ],
 )
-def test_a_fault_is_refused_with_file_and_line(trace, tmp_path, old, new, cause):
+def test_a_fault_is_refused_with_file_and_line(saved, tmp_path, old, new, cause):
     text = "[" + ",\n".join(map(json.dumps, EVENTS)) + "]"
     line = text[: text.index(old)].count("\n") + 1
-    path, results = trace(text.replace(old, new)), tmp_path / "r.jsonl"
+    path, results = saved(text.replace(old, new)), tmp_path / "r.jsonl"
     message = refusal("run", path, "-o", results)
     assert f"{path}:{line}:" in message
     assert cause in message
@@ -338,8 +327,8 @@ PACKED = gzip.compress(TRACE.encode())
     ],
     ids=range(14),
 )
-def test_truncated_and_foreign_files_are_named(trace, content, cause):
-    path = trace(content)
+def test_truncated_and_foreign_files_are_named(saved, content, cause):
+    path = saved(content, "trace.json")
     message = refusal("list", path)
     assert str(path) in message
     assert cause in message
@@ -354,25 +343,25 @@ def test_a_missing_trace_is_named():
     [{"description": "ph", "cases": IDS}, IDS, gzip.compress(f"cases: {IDS}".encode())],
     ids=range(3),
 )
-def test_a_suite_in_json_or_gzip_is_still_a_suite(trace, content):
-    done = opmark("list", trace(content))
+def test_a_suite_in_json_or_gzip_is_still_a_suite(saved, content):
+    done = opmark("list", saved(content))
     assert (done.stdout.splitlines(), done.stderr) == (IDS, "")
 
 
-def test_oversized_traces_are_refused(trace):
-    path = trace(TRACE)
+def test_oversized_traces_are_refused(saved):
+    path = saved(TRACE)
     with path.open("r+b") as file:
         file.truncate((1 << 30) + 1)  # sparse
     assert "1 GiB, the limit" in refusal("list", path)
     endless = gzip.compress(b'[{"ph": "') + gzip.compress(b"x" * (1 << 20)) * 2048
-    assert "16 MiB, the limit" in refusal("list", trace(endless))
+    assert "16 MiB, the limit" in refusal("list", saved(endless))
     names = ",".join(
         f'{{"ph":"X","cat":"cpu_op","name":"{n}","ts":0,"dur":0}}' for n in range(100_001)
     )
-    assert "100000 different operator names" in refusal("list", trace(f"[{names}]"))
+    assert "100000 different operator names" in refusal("list", saved(f"[{names}]"))
 
 
-def test_damaged_traces_never_crash_it(trace):
+def test_damaged_traces_never_crash_it(saved):
     """Each operator with a counterpart, on arguments that it does not expect."""
     table = (ROOT / "tool/trace/counterparts.c").read_text().split("counterparts[] = {")[1]
     names = [line.split('"')[1] for line in table.split("};")[0].splitlines() if '"' in line]
@@ -391,11 +380,11 @@ def test_damaged_traces_never_crash_it(trace):
             "Concrete Inputs": draw.choices(values, k=count),
         }
         events.append(event(f"aten::{draw.choice(names)}", start, 1, **arguments))
-    assert len(listed(trace(events))) > 10
+    assert len(listed(saved(events))) > 10
     for _ in range(30):
         content = bytearray(json.dumps(EVENTS).encode())
         at = draw.randrange(len(content))
         content[at : at + draw.randint(0, 3)] = draw.choices(b'[]{}:,"-e9', k=2)
-        command = [OPMARK, "list", trace(bytes(content))]
+        command = [OPMARK, "list", saved(bytes(content))]
         done = subprocess.run(command, capture_output=True, env=ENVIRONMENT, check=False)
         assert done.returncode in (0, 2), content
