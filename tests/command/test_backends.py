@@ -38,7 +38,8 @@ def test_every_operator_is_right(backend):
 
 
 def test_the_example_plugin_is_right():
-    results = cells(EVERY_OPERATOR, "--operators", "transpose,cumsum", "--runs", 1, "-b", PLUGIN)
+    briefly = ("--runs", 1, "--warmup", 0, "--time", 0.01)  # the time is for further checked calls
+    results = cells(EVERY_OPERATOR, "--operators", "transpose,cumsum", *briefly, "-b", PLUGIN)
     assert {cell["status"] for cell in results} == {"ok", "unsupported"}
     assert {cell["backend"] for cell in results} == {"plugin"}
 

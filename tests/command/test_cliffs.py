@@ -41,7 +41,8 @@ def test_a_cliff_comes_with_its_neighbour(c_plugin):
 
 @pytest.mark.parametrize("operator", ["BilinearSampler_backward", "sample_gamma", "rfftn", "eq"])
 def test_cases_are_drawn_for_other_kinds_of_parameters(operator):
-    assert " found in " in opmark("cliffs", operator, "--budget", 0.3, "--strict", "-q").stdout
+    flags = ("--budget", 0.3, "--max-memory", "16MB", "--strict", "-q")
+    assert " found in " in opmark("cliffs", operator, *flags).stdout
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,7 @@ def test_stored_runs(base, slowed, tmp_path):
     assert "weaker evidence" in notes
     assert "1 cells are in only one" in notes
     assert "different machines" not in notes
+    assert opmark("compare", old, new, "--format", "csv", status=1).stdout.count("\n") == 2
     lines = read_lines(new)
     lines[0]["machine"]["cpu"] = "Another"
     new.write_text("".join(json.dumps(line) + "\n" for line in lines))
@@ -103,7 +104,6 @@ def test_labels_stay_text(base, slowed):
     summary = opmark("compare", CASE, *sides, "--format", "md", status=1).stdout
     assert "&lt;script&gt;\\|" in summary
     assert "| slower |" in summary
-    assert opmark("compare", CASE, *sides, "--format", "csv", status=1).stdout.count("\n") == 2
 
 
 @pytest.mark.parametrize(

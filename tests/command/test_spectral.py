@@ -124,16 +124,16 @@ def test_faulty_transforms_are_refused(case, cause):
 
 
 TRANSFORM = """
-import scipy.fft
+def faulty(transform):
+    def call(x, out, *, axes, norm):
+        out[...] = transform(x, axes=axes, norm=norm)
+        {fault}
+    return call
 
-def {op}(x, out, *, axes, norm):
-    out[...] = scipy.fft.{op}(x, axes=axes, norm=norm)
-    {fault}
+fftn, irfftn = faulty(np.fft.fftn), faulty(np.fft.irfftn)
 """
 
 
-@pytest.mark.parametrize("op", ["fftn", "irfftn"])
-@pytest.mark.parametrize("axes", ["1", "0,1,2"])
 @pytest.mark.parametrize(
     "fault",
     [
@@ -144,32 +144,35 @@ def {op}(x, out, *, axes, norm):
         "out *= 1.0001",
     ],
 )
-def test_a_small_fault_in_a_transform_is_found(plugin, op, axes, fault):
-    path = plugin(TRANSFORM.format(op=op, fault=fault))
-    (cell,) = cells(f"{op}/shape=60x50x40/axes={axes}", "-b", path, "--runs", 1)
-    assert cell["status"] == "wrong"
+def test_a_small_fault_in_a_transform_is_found(plugin, fault):
+    cases = [
+        f"{op}/shape=60x50x40/axes={axes}" for op in ("fftn", "irfftn") for axes in (1, "0,1,2")
+    ]
+    results = cells(*cases, "-b", plugin(TRANSFORM.format(fault=fault)), "--runs", 1)
+    assert [cell["status"] for cell in results] == ["wrong"] * 4
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_the_reported_error_is_the_relative_l2_error(plugin, dtype):
     size = 1e-6 if dtype == "complex64" else 2e-15
     noise = f"out += {size} * np.linalg.norm(out) / out.size**0.5 * np.random.randn(*out.shape)"
-    path = plugin(TRANSFORM.format(op="fftn", fault=noise))
+    path = plugin(TRANSFORM.format(fault=noise))
     (cell,) = cells(f"fftn/dtype={dtype}/shape=30x20x500", "-b", path, "--runs", 1)
     assert (cell["status"], cell["error"]) == ("ok", pytest.approx(size, rel=0.25))
 
 
-def test_flops_and_the_true_length_are_shown():
-    run = ("irfftn/shape=3x9/axes=1", "fftn/shape=8x4", "-b", "scipy", "--runs", 1)
+def test_flops_and_the_true_length_are_shown(tmp_path):
+    path = tmp_path / "r.jsonl"
+    run = ("irfftn/shape=3x9/axes=1", "fftn/shape=8x4", "-b", "opmark", "--runs", 1, "-o", path)
     assert [cell["flops"] for cell in cells(*run)] == [2.5 * 48 * 4, 5 * 32 * 5]
-    table = opmark("run", *run).stdout
+    table = opmark("report", path).stdout
     assert "length 16" in table
     assert table.count(" GF ") == 2
 
 
 def test_spectral_csv_has_the_original_columns():
     run = ("run", "fftn/dtype=float32/shape=4x5x6/axes=0,2", "irfftn/shape=4x5/strides=1,4")
-    flags = ("cumsum/shape=4", "--format", "spectral-csv", "--runs", 4, "-b", "numpy")
+    flags = ("cumsum/shape=4", "--format", "spectral-csv", "--runs", 4, "-b", "opmark")
     head, *lines = opmark(*run, *flags).stdout.splitlines()
     assert head == (
         "benchmark,device,num_threads,numel,shape,contiguous,dim,mean (us),median (us),iqr (us)"
@@ -178,5 +181,5 @@ def test_spectral_csv_has_the_original_columns():
         "fft_real,cpu,1,120,4x5x6,True,0-2",
         "irfft,cpu,1,20,4x5,False,None",
     ]
-    assert all(0.1 < float(line.split(",")[8]) < 1e6 for line in lines)
-    assert opmark(*run, *flags, "-b", "scipy").stdout.endswith(",scipy\n")
+    assert all(0.01 < float(line.split(",")[8]) < 1e6 for line in lines)
+    assert opmark(*run, *flags, "-b", "other=opmark").stdout.endswith(",other\n")

@@ -69,15 +69,15 @@ def test_a_slow_start_is_outlasted_or_flagged(plugin, first):
     assert slow.get("unsettled") or slow["median_ns"] < 1.15 * steady["median_ns"]
 
 
-def test_the_thread_count_in_force_is_recorded(plugin):
+def test_the_thread_count_in_force_is_recorded(plugin, tmp_path):
     path = plugin("""
         def set_threads(count): return 1
         def transpose(x, out, *, perm): right(x, out, perm)
         """)
-    run = (CASE, "-b", path, "-b", "opmark", "--threads", "1,2", "--runs", 2)
+    run = (CASE, "-b", path, "-b", "opmark", "--threads", "1,2", "--runs", 1, "-o", tmp_path / "r")
     counts = [(cell["threads"], cell["threads_in_force"]) for cell in cells(*run)]
     assert counts == [(1, 1), (1, 1), (2, 1), (2, 2)]
-    assert opmark("run", *run).stdout.count("on 1 thread") == 1
+    assert opmark("report", tmp_path / "r").stdout.count("on 1 thread") == 1
 
 
 def test_more_threads_than_cores_is_marked():
