@@ -13,8 +13,8 @@ ARM_FLAGS ?= -O1
 ARM_LIBRARIES := build/arm-libraries
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 
-.PHONY: all run test test-big test-sanitized test-arm test-slurm gpu-kit gpu-check lint peers deps tools \
-    configure test-programs clean
+.PHONY: all run test test-big test-sanitized test-threads test-arm test-slurm fuzz gpu-kit \
+    gpu-check lint peers deps tools dist configure test-programs clean
 .NOTPARALLEL:
 
 all: configure
@@ -51,6 +51,9 @@ $(ARM_LIBRARIES)/.complete:
 test-slurm: tools all
 	scripts/deps.sh slurm
 	$(VENV)/bin/python -m pytest tests/command -m slurm $(PYTEST_FLAGS)
+
+dist: deps $(VENV)/.has-numpy
+	scripts/dist.sh dist
 
 gpu-kit: all
 	cmake --build build -j $(JOBS) --target test_gpu
