@@ -18,13 +18,11 @@ foreach(source IN LISTS modules)
   add_dependencies(python_package ${name})
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN
                         LIBRARY_OUTPUT_DIRECTORY ${package_dir})
-  if(SKBUILD)
-    install(TARGETS ${name} DESTINATION opmark)
-  endif()
+  list(APPEND extensions ${name})
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS opmark_bundled DESTINATION opmark)
+  include(Wheel.cmake)
 else()
   # Links complete the package in the build tree, where tests and the opmark-py backend find it.
   file(MAKE_DIRECTORY ${package_dir})

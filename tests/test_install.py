@@ -1,18 +1,11 @@
-"""What `cmake --install` and `pip install .` give works without the checkout."""
+"""What `cmake --install` gives works without the checkout."""
 
 import os
 import shlex
-import subprocess
-import sys
 
 import pytest
+from shell import run, run_paths
 from support import BUILD, ROOT
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -71,16 +64,9 @@ def test_bash_completes(prefix, typed, offered):
     assert sorted(run("bash", "-c", script, prefix, *typed.split()).split()) == offered
 
 
-def test_pip_installs_the_package_and_the_command(tmp_path):
-    run(sys.executable, "-m", "venv", tmp_path)
-    # Packaging is what is tested, so the kernels are built the quick way.
-    quick = {
-        "SKBUILD_CMAKE_BUILD_TYPE": "None",
-        "CFLAGS": "-O0 -DOM_SANITIZED",
-        "CMAKE_ARGS": "-DOPMARK_CUDA=OFF",
-    }
-    run(tmp_path / "bin/pip", "install", ROOT, env={**os.environ, **quick})
-    script = "import opmark; print(opmark.cumsum([1, 2, 3]))"
-    assert run(tmp_path / "bin/python", "-c", script, cwd=tmp_path) == "[1 3 6]\n"
-    backends = ("-b", "opmark", "-b", "opmark-py", "-b", "numpy")
-    run(tmp_path / "bin/opmark", "run", "cumsum/shape=99", *backends, "--strict", cwd=tmp_path)
+def test_the_library_has_a_soname_and_no_path_of_the_build(prefix):
+    library = next(prefix.rglob("libopmark.so"))
+    assert run("objdump", "-p", library).partition("SONAME")[2].split()[0] == "libopmark.so.0"
+    assert library.with_name("libopmark.so.0").samefile(library)
+    for file in (library, prefix / "bin/opmark"):
+        assert all(folder.startswith("$ORIGIN") for folder in run_paths(file))
