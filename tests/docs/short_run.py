@@ -1,0 +1,93 @@
+"""Runs a documented opmark command for real, but briefly.
+
+It takes only its cheapest case, and libopmark stands in for the peers, which have their own tests.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support import BUILD, OPMARK, listed, opmark
+
+BRIEFLY = {
+    "run": "--runs 1 --warmup 0 --max-memory 512MB",
+    "compare": "--time 0.01 --threshold 9000%",
+    "cliffs": "--budget 0.2",
+    "calibrate": "--identical-runs 1 --slowed-runs 0 --time 0.01",
+}
+# Refusals that may come of a results file with one case, or of so small a budget.
+TOO_BRIEF = {"report": "passes the filters", "cliffs": "was drawn"}
+ALWAYS_THERE = ("opmark", "opmark-py", "numpy")
+
+
+def flags_of(command):
+    """Each flag, and whether it takes a value."""
+    pattern = r"^ +(?:(-\w), )?(--\S+)( [A-Z]| on\|off)?"
+    found = re.findall(pattern, opmark(command, "--help").stdout, re.M)
+    return {flag: bool(value) for *names, value in found for flag in names if flag}
+
+
+def split(command, words):
+    """The arguments, and the flags as lists of a name and perhaps a value."""
+    known, rest, arguments, flags = flags_of(command), iter(words), [], []
+    for word in rest:
+        if not word.startswith("-"):
+            arguments.append(word)
+        elif "=" in word:
+            flags.append(word.split("=", 1))
+        else:
+            flags.append([word, next(rest)] if known.get(word, True) else [word])
+    return arguments, flags
+
+
+def without_peer(backend):
+    label, _, name = backend.partition("@")[0].rpartition("=")
+    peers = set(opmark("backends", "--names").stdout.split()) - set(ALWAYS_THERE)
+    return f"{label or name}=opmark" if name in peers else backend
+
+
+def cheapest_case(arguments, flags):
+    """With as many shards as cases, the last one is that."""
+    selecting = {*flags_of("list"), "--benchmark_filter"} - {"--shard"}
+    selection = [word for flag in flags if flag[0] in selecting for word in flag]
+    count = len(listed(*arguments or ["quick"], *selection))
+    return ["--shard", f"{count}/{count}"]
+
+
+def supply_results(arguments):
+    """Makes the results files that the reader is taken to have, and returns them."""
+    missing = [Path(name) for name in arguments if not Path(name).exists()]
+    backends = [f"--backend={name}=opmark" for name in ("opmark", "numpy", "torch")]
+    for path in missing:
+        opmark("run", "cumsum/shape=64", *backends, "--runs", 6, "-o", path)
+    return missing
+
+
+def main(command, *words):
+    if command not in (*BRIEFLY, "report"):
+        return subprocess.call([OPMARK, command, *words])
+    arguments, flags = split(command, words)
+    backends = [flag for flag in flags if flag[0] in ("-b", "--backend")]
+    for flag in backends:
+        flag[1] = without_peer(flag[1])
+    stored = command == "report" or (command == "compare" and not backends)
+    own_operator = any(argument.endswith(".py") for argument in arguments)
+
+    added = [] if stored else BRIEFLY[command].split()
+    if command == "calibrate":
+        added.append("cumsum/shape=64")
+    if command in ("run", "compare") and not stored:
+        added += cheapest_case(arguments, flags)
+    if command == "run" and not own_operator:  # the example of those is wrong on purpose
+        added += ["--strict"] if backends else ["--strict", "-b", "opmark"]
+
+    on_gpu = any(flag[0] == "--device" and flag[1].startswith("cuda") for flag in flags)
+    program = BUILD / "emulated/opmark" if on_gpu else OPMARK
+    supplied = supply_results(arguments) if stored else []
+    line = [program, command, *arguments, *(word for flag in flags for word in flag), *added]
+    done = subprocess.run(line, stderr=subprocess.PIPE, text=True, check=False)
+    for path in supplied:
+        path.unlink()
+    sys.stderr.write(done.stderr)
+    return 0 if command in TOO_BRIEF and TOO_BRIEF[command] in done.stderr else done.returncode
