@@ -12,6 +12,8 @@ enum {
     OM_BATCH_ALIGN = 32,
     /* Parameter arrays are padded to a multiple of this, the most lanes that a vector has. */
     OM_PARAM_PAD = 16,
+    /* The most copies that `spread` makes of a value. */
+    OM_MOST_COPIES = 32,
     /* The most entries in a guide that is to stay in L1. */
     OM_SMALL_GUIDE = 4096,
     /* Building a guide may write this many cells past its end. */
@@ -78,6 +80,8 @@ typedef struct om_random_kernels {
     void (*convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
     /* Sets the parameters from `first` up to `count`, and their padding. */
     void (*repeat)(uint64_t *params, int first, int count, uint64_t value);
+    /* Copies of each value, of `size` bytes, in turn. May write a vector past the last. */
+    void (*spread)(void *to, const void *from, int count, int copies, int size);
 
     /* Uniforms of 52 bits for a batch, and the classes that a table gives those same uniforms. */
     void (*fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
@@ -88,10 +92,17 @@ typedef struct om_random_kernels {
     /* Continues a running sum from `sum`, noting it in `ends` after each `group` weights and after
      * the last. Returns it, or NaN if a weight is negative. */
     double (*sum_groups)(const double *weights, int count, int group, double sum, double *ends);
-    /* The CDF within a group, before and after which that sum is `start` and `end`. */
-    void (*group_cdf)(const double *weights, int count, double start, double end, double total,
-                      double *cdf);
-    int (*count_up_to)(const double *values, int count, double bound);
+    /* The CDF within groups, before which that sum is ends[-1] and after each of which `ends`.
+     * Reads and writes `cdf` up to a multiple of OM_PARAM_PAD. */
+    void (*groups_cdf)(const double *weights, int count, int group, const double *ends,
+                       double total, double *cdf);
+    /* The same for rows of one group each, and at most OM_BATCH weights in all. */
+    void (*sum_rows)(const double *weights, int rows, int length, double *totals);
+    void (*rows_cdf)(const double *weights, int rows, int length, double *cdf);
+    /* For each uniform, how many entries before the last are no more than it, in the CDF of
+     * `length` entries that its element of `starts` points to. */
+    void (*bisect)(const double *cdfs, const int32_t *starts, int length, const double *uniforms,
+                   int count, int64_t *classes);
     void (*take_logs)(double *values, int count);
 
     /* Converts what is a whole number from 0 to 2^52 - 1, and makes the rest -1. */

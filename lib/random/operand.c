@@ -60,23 +60,35 @@ void *om_operand_span(const om_operand *operand, int64_t first, int count) {
     return index[0] + count <= operand->shape[0] ? operand->data + offset : NULL;
 }
 
-static inline __attribute__((always_inline)) void move_sized(const om_operand *operand,
-                                                             int64_t first, int count, char *dense,
-                                                             size_t size, bool out) {
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+// NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): the operand's data was checked
+ALWAYS_INLINE void move_run(char *start, int64_t stride, int64_t run, char *restrict dense,
+                            int64_t size, bool out) {
+    enum { LONG_RUN = 16 }; /* worth moving by vectors */
+    if (run >= LONG_RUN && stride == size) {
+        memcpy(out ? start : dense, out ? dense : start, run * size);
+    } else if (run >= LONG_RUN && stride == 0 && !out) {
+        for (int64_t k = 0; k < run; k++)
+            memcpy(dense + k * size, start, size);
+    } else {
+        for (int64_t k = 0; k < run; k++)
+            memcpy(out ? start + k * stride : dense + k * size,
+                   out ? dense + k * size : start + k * stride, size);
+    }
+}
+// NOLINTEND(clang-analyzer-core.NonNullParamChecker)
+
+/* Whole runs along axis 0 are taken as many at a time as axis 1 has left. */
+ALWAYS_INLINE void move_sized(const om_operand *operand, int64_t first, int64_t count,
+                              char *restrict dense, int64_t size, bool out) {
     int64_t index[OM_MAX_RANK];
-    int64_t offset = locate(operand, first, index), column = index[0];
     const int64_t length = operand->shape[0], stride = operand->strides[0];
+    int64_t offset = locate(operand, first, index), run = om_min(count, length - index[0]);
     char *const data = operand->data;
-    for (;;) {
-        const int run = (int)om_min(count, length - column);
-        for (int k = 0; k < run; k++, dense += size, offset += stride)
-            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): `data` was checked
-            memcpy(out ? data + offset : dense, out ? dense : data + offset, size);
-        count -= run;
-        if (count == 0)
-            return;
-        column = 0;
-        offset -= length * stride;
+    move_run(data + offset, stride, run, dense, size, out);
+    offset -= index[0] * stride;
+    for (dense += run * size, count -= run; count > 0;) {
         for (int axis = 1; axis < operand->rank; axis++) {
             offset += operand->strides[axis];
             if (++index[axis] < operand->shape[axis])
@@ -84,12 +96,21 @@ static inline __attribute__((always_inline)) void move_sized(const om_operand *o
             offset -= index[axis] * operand->strides[axis];
             index[axis] = 0;
         }
+        const int64_t pitch = operand->strides[1], last = operand->shape[1] - 1;
+        for (int64_t row = index[1];; row++, offset += pitch) {
+            run = om_min(count, length);
+            move_run(data + offset, stride, run, dense, size, out);
+            dense += run * size, count -= run;
+            if (count == 0 || row == last)
+                break;
+        }
+        index[1] = last;
     }
 }
 
 /* Copies between the operand and a dense array of its dtype; to the operand if `out`. */
-static inline __attribute__((always_inline)) void move(const om_operand *operand, int64_t first,
-                                                       int count, void *dense, bool out) {
+ALWAYS_INLINE void move(const om_operand *operand, int64_t first, int count, void *dense,
+                        bool out) {
     if (operand->size == 1)
         move_sized(operand, first, count, dense, 1, out);
     else if (operand->size == 2)
@@ -100,13 +121,49 @@ static inline __attribute__((always_inline)) void move(const om_operand *operand
         move_sized(operand, first, count, dense, 8, out);
 }
 
+/* Where the outermost axis is broadcast, one period is gathered, and then doubled. */
+static const void *gather(const om_operand *operand, int64_t first, int count, char *room) {
+    const void *span = om_operand_span(operand, first, count);
+    if (span)
+        return span;
+    int64_t period = operand->strides[operand->rank - 1] == 0 ? 1 : count;
+    for (int axis = 0; axis < operand->rank - 1 && period < count; axis++)
+        period *= operand->shape[axis];
+    move(operand, first, (int)om_min(period, count), room, false);
+    for (; period < count; period *= 2)
+        memcpy(room + period * operand->size, room,
+               (size_t)(om_min(period, count - period) * operand->size));
+    return room;
+}
+
+/* For an innermost axis that is broadcast and short. Makes whole rows, and points into the first.
+ */
+static const void *spread_rows(const om_operand *operand, int64_t first, int count, char *room) {
+    _Alignas(64) char values[(OM_BATCH / 2 + 1) * sizeof(double)];
+    om_operand rows = *operand;
+    rows.rank--;
+    for (int axis = 0; axis < rows.rank; axis++) {
+        rows.shape[axis] = operand->shape[axis + 1];
+        rows.strides[axis] = operand->strides[axis + 1];
+    }
+    const int copies = (int)operand->shape[0], skipped = (int)(first % copies);
+    const int needed = (int)om_ceil_div(skipped + count, copies);
+    operand->kernels->spread(room, gather(&rows, first / copies, needed, values), needed, copies,
+                             operand->size);
+    return room + skipped * operand->size;
+}
+
+const void *om_operand_dense(const om_operand *operand, int64_t first, int count, void *room) {
+    const bool repeats = count > 1 && operand->rank > 1 && operand->strides[0] == 0 &&
+                         operand->shape[0] <= OM_MOST_COPIES;
+    return (repeats ? spread_rows : gather)(operand, first, count, room);
+}
+
 void om_operand_read(const om_operand *operand, int64_t first, int count, void *to,
                      om_dtype dtype) {
-    _Alignas(64) char staged[OM_BATCH * sizeof(double)];
-    const void *from = om_operand_span(operand, first, count);
-    if (!from)
-        move(operand, first, count, staged, false);
-    operand->kernels->convert(to, dtype, from ? from : staged, operand->dtype, count);
+    _Alignas(64) char room[OM_DENSE_ROOM * sizeof(double)];
+    operand->kernels->convert(to, dtype, om_operand_dense(operand, first, count, room),
+                              operand->dtype, count);
 }
 
 void om_operand_write(const om_operand *operand, int64_t first, int count, const void *from,

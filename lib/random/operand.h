@@ -30,6 +30,12 @@ static inline int64_t om_operand_run(const om_operand *operand) {
 /* The address of `count` elements if they are contiguous, else null. */
 void *om_operand_span(const om_operand *operand, int64_t first, int count);
 
+/* Elements of room that om_operand_dense needs. */
+enum { OM_DENSE_ROOM = OM_BATCH + 2 * OM_MOST_COPIES + 8 };
+
+/* At most OM_BATCH elements as a dense array: in place if they lie so, else somewhere in `room`. */
+const void *om_operand_dense(const om_operand *operand, int64_t first, int count, void *room);
+
 /* Both convert, and take at most OM_BATCH elements. */
 void om_operand_read(const om_operand *operand, int64_t first, int count, void *to, om_dtype dtype);
 void om_operand_write(const om_operand *operand, int64_t first, int count, const void *from,

@@ -3,9 +3,6 @@
 #include "core/parallel.h"
 #include "random/request.h"
 
-/* Parameters that serve fewer elements in a row are copied out to each of them. */
-enum { LEAST_SHARED_ROW = 96 };
-
 typedef struct job {
     om_batch batch; /* what all batches have in common */
     om_draws (*draw)(const om_batch *batch);
@@ -28,16 +25,16 @@ static int draw_run(const job *work, om_batch *batch, int64_t first, int64_t end
 
 /* A normal draw is cheaper than widening its parameters and narrowing them again. */
 static bool point_at_singles(const job *work, om_batch *batch) {
-    bool found = batch->sampler == OM_SAMPLE_NORMAL && batch->dtype != OM_FLOAT64 &&
-                 batch->count % OM_PARAM_PAD == 0;
-    for (int k = 0; found && k < 2; k++) {
-        const om_operand *operand = &work->reader.operands[k];
-        batch->singles[k] = om_operand_span(operand, batch->first, batch->count);
-        found = batch->singles[k] && operand->dtype == OM_FLOAT32;
-    }
-    if (!found)
-        batch->singles[0] = NULL;
-    return found;
+    _Static_assert(sizeof(om_params) >= OM_DENSE_ROOM * sizeof(float), "they serve as the room");
+    const om_operand *operands = work->reader.operands;
+    const bool suits = batch->sampler == OM_SAMPLE_NORMAL && batch->dtype != OM_FLOAT64 &&
+                       batch->count % OM_PARAM_PAD == 0 && operands[0].dtype == OM_FLOAT32 &&
+                       operands[1].dtype == OM_FLOAT32;
+    for (int k = 0; k < 2; k++)
+        batch->singles[k] = suits ? om_operand_dense(&operands[k], batch->first, batch->count,
+                                                     (om_params *)&batch->params[k])
+                                  : NULL;
+    return suits;
 }
 
 /* A batch starts early if it has to, and the draws before `first` are dropped. */
@@ -100,6 +97,12 @@ static int64_t grain_in_batches(const om_batch *batch) {
     return OM_CHEAP_GRAIN / OM_BATCH / (dear ? 8 : cheap ? 2 : 4);
 }
 
+/* Parameters that serve fewer elements in a row are copied out to each of them. Samplers that only
+ * scale a standard draw gain least from sharing. */
+static int64_t least_shared_row(om_sampler sampler) {
+    return sampler >= OM_SAMPLE_UNIFORM && sampler <= OM_SAMPLE_EXPONENTIAL ? 384 : 96;
+}
+
 void om_run_request(const om_request *request, const om_random_kernels *kernels, om_philox philox,
                     int64_t elements) {
     const om_tensor *out = request->out;
@@ -110,11 +113,12 @@ void om_run_request(const om_request *request, const om_random_kernels *kernels,
     om_param_reader_init(&work.reader, request, kernels, out->rank, out->shape);
     work.row =
         om_min(om_operand_run(&work.reader.operands[0]), om_operand_run(&work.reader.operands[1]));
-    work.batch = (om_batch){.philox = philox,
-                            .sampler = request->sampler,
-                            .dtype = out->dtype,
-                            .limits = om_limits_of(out->dtype),
-                            .shared = work.row >= om_min(LEAST_SHARED_ROW, elements)};
+    work.batch =
+        (om_batch){.philox = philox,
+                   .sampler = request->sampler,
+                   .dtype = out->dtype,
+                   .limits = om_limits_of(out->dtype),
+                   .shared = work.row >= om_min(least_shared_row(request->sampler), elements)};
     om_parallel_for(om_ceil_div(elements, OM_BATCH), grain_in_batches(&work.batch), draw_batches,
                     &work);
 }

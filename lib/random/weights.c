@@ -78,11 +78,22 @@ static void screen_rows(void *context, int64_t begin, int64_t end) {
     screening *work = context;
     om_window window;
     window.first = window.end = 0;
-    for (int64_t row = begin; row < end; row++) {
-        const double total = om_sum_row(work->weights, &window, row, NULL);
-        if (!(total > 0 && total >= work->sums.least && total <= work->sums.most)) {
-            om_note_fault(&work->row, row);
-            return;
+    const om_weights *weights = work->weights;
+    const int together = om_rows_together(weights), classes = (int)weights->classes;
+    double totals[OM_BATCH];
+    for (int64_t row = begin; row < end; row += together) {
+        const int rows = (int)om_min(together, end - row);
+        if (together > 1)
+            weights->operand.kernels->sum_rows(
+                om_weights_at(weights, &window, row * classes, rows * classes), rows, classes,
+                totals);
+        else
+            totals[0] = om_sum_row(weights, &window, row, NULL);
+        for (int k = 0; k < rows; k++) {
+            if (!(totals[k] > 0 && totals[k] >= work->sums.least && totals[k] <= work->sums.most)) {
+                om_note_fault(&work->row, row + k);
+                return;
+            }
         }
     }
 }

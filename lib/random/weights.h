@@ -32,6 +32,11 @@ typedef struct om_window {
 /* Up to OM_BATCH weights from a row-major position. Start a window with `first = end = 0`. */
 const double *om_weights_at(const om_weights *weights, om_window *window, int64_t first, int count);
 
+/* How many rows are handled together: those that fill a window if each is one group, else 1. */
+static inline int om_rows_together(const om_weights *weights) {
+    return weights->classes <= weights->group ? OM_BATCH / (int)weights->classes : 1;
+}
+
 /* A row's total. Unless `ends` is null, it receives the running sum after each group. */
 double om_sum_row(const om_weights *weights, om_window *window, int64_t row, double *ends);
 

@@ -127,9 +127,22 @@ static void threaded_trial(check_rng *rng) {
                         best_isa());
 }
 
+/* Rows of few draws, whose parameters are copied out in a way that depends on their number. */
+static void short_row_trial(check_rng *rng) {
+    static const int64_t lengths[] = {2, 2, 3, 5, 9, 32, 33, 100};
+    const sampler kind =
+        check_between(rng, 0, 1) ? NORMAL : (sampler)check_between(rng, UNIFORM, RANDINT);
+    const om_dtype dtype = random_dtype(rng, kind);
+    const int64_t length = PICK(rng, lengths),
+                  shape[] = {check_between(rng, 1, 2500 / length), length};
+    check_layouts_agree(rng, check_tensor_new(rng, dtype, 2, shape, CHECK_OUTPUT), kind,
+                        best_isa());
+}
+
 static void test_layouts_agree(void **state) {
     (void)state;
     check_trials(700, layout_trial);
+    check_trials(150, short_row_trial);
     check_trials(36, threaded_trial);
 }
 

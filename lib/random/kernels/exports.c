@@ -10,15 +10,6 @@ static int uniform_run(const om_batch *batch) {
                                       : KERNEL(uniform_run_f32)(batch);
 }
 
-/* In whole vectors where it can, so that the loads that follow are not stalled. */
-static void repeat(uint64_t *params, int first, int count, uint64_t value) {
-    int i = first;
-    for (; i % LANES64; i++)
-        params[i] = value;
-    for (; i < ((count + OM_PARAM_PAD - 1) & -OM_PARAM_PAD); i += LANES64)
-        vec_store(params + i, (vu8)VEC_SPLAT(vu64, value));
-}
-
 const om_random_kernels KERNEL(kernel_table) = {
     .draw = {[OM_SAMPLE_BITS] = KERNEL(bits),
              [OM_SAMPLE_RANDINT] = KERNEL(randint),
@@ -33,13 +24,16 @@ const om_random_kernels KERNEL(kernel_table) = {
     .count_valid = KERNEL(count_valid),
     .float_range = KERNEL(float_range),
     .convert = KERNEL(convert),
-    .repeat = repeat,
+    .repeat = KERNEL(repeat),
+    .spread = KERNEL(spread),
     .fine_uniforms = KERNEL(fine_uniforms),
     .build_guide = KERNEL(build_guide),
     .look_up = KERNEL(look_up),
     .sum_groups = KERNEL(sum_groups),
-    .group_cdf = KERNEL(group_cdf),
-    .count_up_to = KERNEL(count_up_to),
+    .groups_cdf = KERNEL(groups_cdf),
+    .sum_rows = KERNEL(sum_rows),
+    .rows_cdf = KERNEL(rows_cdf),
+    .bisect = KERNEL(bisect),
     .take_logs = KERNEL(take_logs),
     .to_classes = KERNEL(to_classes),
     .any_nonzero = KERNEL(any_nonzero),

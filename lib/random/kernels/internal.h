@@ -51,14 +51,19 @@ int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_in
                         const om_params *params, int count);
 om_interval KERNEL(float_range)(const float *values, int count);
 void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
+void KERNEL(repeat)(uint64_t *params, int first, int count, uint64_t value);
+void KERNEL(spread)(void *to, const void *from, int count, int copies, int size);
 void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
 void KERNEL(build_guide)(om_table *table);
 void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
                      int32_t *classes);
 double KERNEL(sum_groups)(const double *weights, int count, int group, double sum, double *ends);
-void KERNEL(group_cdf)(const double *weights, int count, double start, double end, double total,
-                       double *cdf);
-int KERNEL(count_up_to)(const double *values, int count, double bound);
+void KERNEL(groups_cdf)(const double *weights, int count, int group, const double *ends,
+                        double total, double *cdf);
+void KERNEL(sum_rows)(const double *weights, int rows, int length, double *totals);
+void KERNEL(rows_cdf)(const double *weights, int rows, int length, double *cdf);
+void KERNEL(bisect)(const double *cdfs, const int32_t *starts, int length, const double *uniforms,
+                    int count, int64_t *classes);
 void KERNEL(take_logs)(double *values, int count);
 void KERNEL(to_classes)(const double *values, int count, int64_t *classes);
 bool KERNEL(any_nonzero)(const double *values, int count);
