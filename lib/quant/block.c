@@ -3,10 +3,6 @@
 #include "core/arith.h"
 #include "quant/stage.h"
 
-enum {
-    LONG_ROW = 4096
-}; /* bytes that are worth streaming even if their ends are not whole lines */
-
 /* How far prefetching leads, where rows are too short for the hardware's. */
 static int64_t rows_ahead(const quant_job *job) {
     return job->moves->strip ? 8 : 16;
@@ -23,7 +19,7 @@ static quant_matrix in_place(const quant_job *job, char *const *corner, int k) {
 static void write_rows(const quant_job *job, quant_kernel *kernel, quant_block *block) {
     const int64_t bytes = block->columns * job->loop->size[QUANT_OUT];
     const uintptr_t edges = (uintptr_t)block->data[QUANT_OUT] | bytes | block->pitch[QUANT_OUT];
-    if (job->streamed && (bytes >= LONG_ROW || edges % OM_CACHE_LINE == 0))
+    if (job->streamed && (bytes >= QUANT_LONG_ROW || edges % OM_CACHE_LINE == 0))
         block->store = QUANT_STORE_STREAMED;
     block->ahead[QUANT_OUT] = job->turned ? rows_ahead(job) * block->pitch[QUANT_OUT] : 0;
     kernel(job->parameters, block);

@@ -7,6 +7,7 @@
 
 enum {
     QUANT_SCRATCH_BYTES = 64 << 10,
+    QUANT_LONG_ROW = 4096, /* bytes that are worth streaming even if their ends are not lines */
     QUANT_PADDED_PITCH =
         512, /* staged rows of a multiple of this get a line more, to spread over sets */
     QUANT_PACKED_SIDE = 64,  /* the least rows and columns for which a result is turned as bits */
@@ -39,6 +40,11 @@ typedef struct quant_job {
     int64_t blocks, shares, scratch_bytes;
     char *heap; /* a scratch for each share of the blocks, or null to use the stack */
 } quant_job;
+
+/* The fewest elements of a row that a kernel should be given. */
+static inline int64_t quant_least_row(const quant_loop *loop) {
+    return loop->size[QUANT_OUT] == 1 ? 32 : 16;
+}
 
 /* `corner` has each operand's first element in the block. */
 void quant_run_block(const quant_job *job, char *const *corner, int64_t rows, int64_t columns,

@@ -28,6 +28,7 @@ typedef struct quant_lookup {
 
 typedef struct quant_parameters {
     quant_coding a, b;
+    float inverse; /* for quantizing: 1 / a.scale, or NaN where only a division will do */
     quant_interval interval;
     quant_lookup lookup;
     uint8_t invert; /* 1 to negate a comparison's result */

@@ -28,15 +28,18 @@ static bool continues(const quant_axis *inner, const quant_axis *outer) {
            outer->step[QUANT_B] == inner->step[QUANT_B] * inner->length;
 }
 
-static void merge_axes(quant_loop *loop) {
-    int kept = 1;
-    for (int axis = 1; axis < loop->rank; axis++) {
-        if (continues(&loop->axes[kept - 1], &loop->axes[axis]))
+void quant_loop_simplify(quant_loop *loop) {
+    int kept = 0;
+    for (int axis = 0; axis < loop->rank; axis++) {
+        if (axis > 0 && loop->axes[axis].length == 1)
+            continue;
+        if (kept > 0 && continues(&loop->axes[kept - 1], &loop->axes[axis]))
             loop->axes[kept - 1].length *= loop->axes[axis].length;
         else if (kept++ != axis)
             loop->axes[kept - 1] = loop->axes[axis];
     }
-    loop->rank = (int)om_min(kept, loop->rank);
+    for (loop->rank = kept; loop->rank < 2; loop->rank++)
+        loop->axes[loop->rank] = (quant_axis){1, {loop->size[0], loop->size[1], loop->size[2]}};
 }
 
 /* A tie goes to the inputs, since a comparison's output is the cheapest operand to turn. */
@@ -50,7 +53,7 @@ static int64_t contiguous_weight(const quant_loop *loop, const quant_axis *axis)
 
 static void bring_forward_best(quant_loop *loop, int slot) {
     int best = slot;
-    for (int axis = slot + 1; axis < loop->rank; axis++)
+    for (int axis = slot + 1; axis < loop->rank && loop->axes[axis].length > 1; axis++)
         if (contiguous_weight(loop, &loop->axes[axis]) > contiguous_weight(loop, &loop->axes[best]))
             best = axis;
     for (; best > slot; best--) {
@@ -80,9 +83,7 @@ void quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
                                         stride_from_back(a, back) * a_size,
                                         b ? stride_from_back(b, back) * b_size : 0}});
     }
-    merge_axes(loop);
+    quant_loop_simplify(loop);
     bring_forward_best(loop, 0);
     bring_forward_best(loop, 1);
-    while (loop->rank < 2)
-        loop->axes[loop->rank++] = (quant_axis){1, {out_size, a_size, b_size}};
 }

@@ -26,4 +26,7 @@ typedef struct quant_loop {
 void quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
                      const om_tensor *b);
 
+/* Drops later axes of length 1, and merges those that continue one another. Keeps two or more. */
+void quant_loop_simplify(quant_loop *loop);
+
 #endif

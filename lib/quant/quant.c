@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/arith.h"
 #include "core/cuda.h"
@@ -110,11 +111,11 @@ om_status om_qcompare_shape(const om_tensor *a, const om_tensor *b, int *rank, i
     return broadcast(a, b, rank, shape);
 }
 
-static void run(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
-                const om_tensor *out, const om_tensor *a, const om_tensor *b) {
+static om_status run(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
+                     const om_tensor *out, const om_tensor *a, const om_tensor *b) {
     quant_loop loop;
     quant_loop_init(&loop, out, a, b);
-    quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
+    return quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
 }
 
 /* `b` may be null. */
@@ -143,10 +144,13 @@ om_status om_quantize(const om_tensor *x, om_quantization quantization, const om
             &(quant_problem){.op = QUANT_QUANTIZE, .codings[QUANT_OUT] = quantization}, out, x,
             NULL);
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
-    const quant_parameters parameters = {.a = quant_coding_of((quant_operand){out, quantization})};
-    run(isa, (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype], &parameters,
-        out, x, NULL);
-    return OM_OK;
+    /* Within these bounds, the remainder of a quotient that matters cannot underflow. */
+    const float scale = quantization.scale;
+    const quant_parameters parameters = {.a = quant_coding_of((quant_operand){out, quantization}),
+                                         .inverse =
+                                             scale > 0x1p-60f && scale < 0x1p60f ? 1 / scale : NAN};
+    return run(isa, (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype],
+               &parameters, out, x, NULL);
 }
 
 om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
@@ -166,28 +170,27 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
     const quant_parameters parameters = {.a =
                                              quant_coding_of((quant_operand){codes, quantization})};
-    run(isa, quant_has_words(codes) ? kernels->from_words : kernels->from_bytes, &parameters, out,
-        codes, NULL);
-    return OM_OK;
+    return run(isa, quant_has_words(codes) ? kernels->from_words : kernels->from_bytes, &parameters,
+               out, codes, NULL);
 }
 
 /* `small` is the element count where the short cut applies, else 0. */
-static inline void run_comparison(om_isa isa, quant_kernel *kernel,
-                                  const quant_parameters *parameters, const om_tensor *out,
-                                  const om_tensor *a, const om_tensor *b, int64_t small) {
-    if (small)
-        quant_walk_small(isa, kernel, parameters, out, a, b, small);
-    else
-        run(isa, kernel, parameters, out, a, b);
+static inline om_status run_comparison(om_isa isa, quant_kernel *kernel,
+                                       const quant_parameters *parameters, const om_tensor *out,
+                                       const om_tensor *a, const om_tensor *b, int64_t small) {
+    if (!small)
+        return run(isa, kernel, parameters, out, a, b);
+    quant_walk_small(isa, kernel, parameters, out, a, b, small);
+    return OM_OK;
 }
 
-static inline void compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a,
-                                       float b, const om_tensor *out, int64_t small) {
+static inline om_status compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a,
+                                            float b, const om_tensor *out, int64_t small) {
     const quant_interval_kernels *kernels = om_quant_interval_kernels[isa];
     quant_parameters parameters;
     quant_choose_interval(comparison, a, b, &parameters);
-    run_comparison(isa, quant_has_words(a.codes) ? kernels->words : kernels->bytes, &parameters,
-                   out, a.codes, NULL, small);
+    return run_comparison(isa, quant_has_words(a.codes) ? kernels->words : kernels->bytes,
+                          &parameters, out, a.codes, NULL, small);
 }
 
 om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
@@ -200,16 +203,16 @@ om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
     OM_TRY(check_quantization(a->dtype, a_quantization, "a's "));
     OM_TRY(check_comparison(comparison, out));
     OM_TRY(om_get_isa(&isa));
-    if (elements > 0 && om_on_gpu(out))
+    if (elements == 0)
+        return OM_OK;
+    if (om_on_gpu(out))
         return run_on_gpu(&(quant_problem){.op = QUANT_COMPARE,
                                            .comparison = comparison,
                                            .codings[QUANT_A] = a_quantization,
                                            .scalar = b},
                           out, a, NULL);
-    if (elements > 0)
-        compare_with_scalar(isa, comparison, (quant_operand){a, a_quantization}, b, out,
-                            small ? elements : 0);
-    return OM_OK;
+    return compare_with_scalar(isa, comparison, (quant_operand){a, a_quantization}, b, out,
+                               small ? elements : 0);
 }
 
 static float first_value(quant_operand operand) {
@@ -220,16 +223,17 @@ static float first_value(quant_operand operand) {
     return quant_value(code, operand.quantization.zero_point, operand.quantization.scale);
 }
 
-static void compare_tensors(om_isa isa, om_comparison comparison, quant_operand a, quant_operand b,
-                            const om_tensor *out, int64_t elements, bool small) {
+static om_status compare_tensors(om_isa isa, om_comparison comparison, quant_operand a,
+                                 quant_operand b, const om_tensor *out, int64_t elements,
+                                 bool small) {
     const quant_compare_kernels *kernels = om_quant_compare_kernels[isa];
     const bool try_lookup = kernels->lookup_pays && elements >= ELEMENTS_WORTH_LOOKUP;
     quant_parameters parameters;
     const quant_choice choice = quant_choose_method(comparison, a, b, try_lookup, &parameters);
-    run_comparison(isa,
-                   choice.equal ? kernels->methods[choice.method].equal
-                                : kernels->methods[choice.method].less,
-                   &parameters, out, choice.a, choice.b, small ? elements : 0);
+    return run_comparison(isa,
+                          choice.equal ? kernels->methods[choice.method].equal
+                                       : kernels->methods[choice.method].less,
+                          &parameters, out, choice.a, choice.b, small ? elements : 0);
 }
 
 om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantization a_quantization,
@@ -254,10 +258,8 @@ om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantizat
                           out, a, b);
     const quant_operand left = {a, a_quantization}, right = {b, b_quantization};
     if (!small && om_tensor_elements(b) == 1)
-        compare_with_scalar(isa, comparison, left, first_value(right), out, 0);
-    else if (!small && om_tensor_elements(a) == 1)
-        compare_with_scalar(isa, mirrored[comparison], right, first_value(left), out, 0);
-    else
-        compare_tensors(isa, comparison, left, right, out, elements, small);
-    return OM_OK;
+        return compare_with_scalar(isa, comparison, left, first_value(right), out, 0);
+    if (!small && om_tensor_elements(a) == 1)
+        return compare_with_scalar(isa, mirrored[comparison], right, first_value(left), out, 0);
+    return compare_tensors(isa, comparison, left, right, out, elements, small);
 }

@@ -4,7 +4,7 @@
 #include "core/dispatch.h"
 #include "core/parallel.h"
 #include "core/system.h"
-#include "quant/block.h"
+#include "quant/box.h"
 #include "quant/small.h"
 
 OM_DISPATCH_TABLE(quant_move_kernels, om_quant_move_kernels);
@@ -16,6 +16,7 @@ enum {
     TURNED_ROWS = 64,               /* of a block with a transposed operand: a line of bytes */
     LEAST_PAIR_COLUMNS = 512,       /* for which packing pays if there are two inputs */
     LEAST_FOLDED_COLUMNS = 128,     /* shorter rows do better joined into one */
+    LEAST_TURNED_SIDE = 16,         /* narrower transposes do better in boxes */
     BYTES_WORTH_A_THREAD = 128 << 10,
 };
 
@@ -151,7 +152,6 @@ static void run_large(quant_job *job) {
     const int64_t plane = loop->axes[0].length * loop->axes[1].length,
                   planes = loop->elements / plane;
     const int64_t shares = om_max(om_min(om_get_num_threads() / planes, plane / grain), 1);
-    job->streamed = loop->elements > om_cache_sizes()->last * 3 / 4 / bytes;
     job->looks_ahead = job->turned && (job->streamed || !job->moves->strip);
     allocate_scratch(job, bytes);
     choose_pace(job, shares);
@@ -178,8 +178,23 @@ __attribute__((noinline)) static void run_alone(const quant_job *job) {
     quant_run_block(job, loop->data, loop->axes[1].length, loop->axes[0].length, scratch.bytes);
 }
 
-void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
-                const quant_parameters *parameters, bool compares) {
+/* Whether the first two axes make matrices that are large, and either run along rows or turn well.
+ */
+static bool suits_blocks(const quant_loop *loop) {
+    const quant_axis *across = &loop->axes[0], *down = &loop->axes[1];
+    bool suits = across->length >= quant_least_row(loop) &&
+                 (loop->rank == 2 || across->length * down->length >= QUANT_SMALL);
+    for (int k = 0; k < QUANT_OPERANDS; k++) {
+        const int64_t size = loop->size[k];
+        const bool turns = down->step[k] == size && (size == 1 || size == 4) &&
+                           om_min(across->length, down->length) >= LEAST_TURNED_SIDE;
+        suits &= across->step[k] == size || across->step[k] == 0 || turns;
+    }
+    return suits;
+}
+
+om_status quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
+                     const quant_parameters *parameters, bool compares) {
     const int64_t rows = loop->axes[1].length, columns = loop->axes[0].length;
     quant_job job = {loop,       om_quant_move_kernels[isa],
                      kernel,     om_quant_interval_kernels[isa]->bytes,
@@ -190,10 +205,16 @@ void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
     job.packed = compares && rows >= QUANT_PACKED_SIDE && columns >= least &&
                  loop->axes[1].step[QUANT_OUT] == 1 && !job.staged[QUANT_A] && !job.staged[QUANT_B];
     /* So few elements fit the scratch whatever their sizes. */
-    if (loop->rank == 2 && loop->elements <= QUANT_SMALL)
+    if (loop->rank == 2 && loop->elements <= QUANT_SMALL) {
         run_alone(&job);
-    else
-        run_large(&job);
+        return OM_OK;
+    }
+    const int64_t bytes = loop->size[QUANT_OUT] + loop->size[QUANT_A] + loop->size[QUANT_B];
+    job.streamed = loop->elements > om_cache_sizes()->last * 3 / 4 / bytes;
+    if (!suits_blocks(loop))
+        return quant_run_boxes(&job);
+    run_large(&job);
+    return OM_OK;
 }
 
 static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch) {

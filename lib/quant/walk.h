@@ -5,8 +5,8 @@
 #include "quant/kernels.h"
 
 /* `compares` says that the kernel writes 0 or 1. */
-void quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
-                const quant_parameters *parameters, bool compares);
+om_status quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
+                     const quant_parameters *parameters, bool compares);
 
 /* For tensors that small.h has accepted. `b` may be null. */
 void quant_walk_small(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,

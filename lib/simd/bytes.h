@@ -3,6 +3,8 @@
 #ifndef OM_SIMD_BYTES_H
 #define OM_SIMD_BYTES_H
 
+#include <stdbool.h>
+
 #include "simd/vec.h"
 
 /* Keeps gcc from folding the load into each instruction that uses it, and so repeating it. */
@@ -147,6 +149,39 @@ INLINE vi8 i8_from_i32(const vi32 words[4]) {
     for (int lane = 0; lane < LANES8; lane++)
         bytes[lane] = (int8_t)words[lane / LANES32][lane % LANES32];
     return bytes;
+#endif
+}
+
+#define U8_TRY_CAN_SUCCEED (VEC_BYTES > 16)
+
+/* The lanes of four vectors in order, each rounded to nearest, plus `offset`, clamped to a byte.
+ * Fails on NaN and outside (-2^15, 2^31), and always where it would be no short cut. */
+INLINE bool u8_try_from_f32(const vf32 reals[4], int16_t offset, vu8 *bytes) {
+#if defined(OM_TARGET_AVX512)
+    const __m512i front =
+        _mm512_packs_epi32(_mm512_cvtps_epi32(reals[0]), _mm512_cvtps_epi32(reals[1]));
+    const __m512i back =
+        _mm512_packs_epi32(_mm512_cvtps_epi32(reals[2]), _mm512_cvtps_epi32(reals[3]));
+    const __m512i added = _mm512_set1_epi16(offset);
+    const __m512i packed =
+        _mm512_packus_epi16(_mm512_adds_epi16(front, added), _mm512_adds_epi16(back, added));
+    const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    *bytes = (vu8)_mm512_permutexvar_epi32((__m512i)order, packed);
+    return !_mm512_movepi8_mask((__m512i)((vi16)_mm512_min_epi16(front, back) == INT16_MIN));
+#elif defined(OM_TARGET_AVX2)
+    const __m256i front =
+        _mm256_packs_epi32(_mm256_cvtps_epi32(reals[0]), _mm256_cvtps_epi32(reals[1]));
+    const __m256i back =
+        _mm256_packs_epi32(_mm256_cvtps_epi32(reals[2]), _mm256_cvtps_epi32(reals[3]));
+    const __m256i added = _mm256_set1_epi16(offset);
+    const __m256i packed =
+        _mm256_packus_epi16(_mm256_adds_epi16(front, added), _mm256_adds_epi16(back, added));
+    const vi32 order = {0, 4, 1, 5, 2, 6, 3, 7};
+    *bytes = (vu8)_mm256_permutevar8x32_epi32(packed, (__m256i)order);
+    return !_mm256_movemask_epi8((__m256i)((vi16)_mm256_min_epi16(front, back) == INT16_MIN));
+#else
+    (void)reals, (void)offset, (void)bytes;
+    return false;
 #endif
 }
 

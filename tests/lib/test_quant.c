@@ -193,6 +193,39 @@ static void transposed_trial(check_rng *rng) {
     compare_on(rng, 3, shape, DENSE_OR_TRANSPOSED);
 }
 
+/* Several boxes, ragged ones among them, whatever the layout. */
+static void many_axes_trial(check_rng *rng) {
+    int64_t shape[5], elements = 1;
+    const int rank = (int)check_between(rng, 1, COUNT(shape));
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = 1;
+    while (elements < 70000) {
+        int64_t *length = &shape[check_between(rng, 0, rank - 1)];
+        elements /= *length;
+        *length += check_between(rng, 1, *length);
+        elements *= *length;
+    }
+    compare_on(rng, rank, shape, SCATTERED);
+}
+
+/* Bytes that are stepped and transposed, against a short row that is broadcast. */
+static void stepped_trial(check_rng *rng) {
+    const int64_t step = check_between(rng, 2, 9), rows = check_between(rng, 257, 300);
+    const int64_t shape[] = {rows, check_between(rng, 20, 90), 3},
+                  length = step * rows * shape[1] * 3;
+    operand a = {.quantization = {1, 0}}, b = {.quantization = {1, 0}};
+    check_tensor codes = draw_codes(rng, OM_INT8, 0, 1, &length, CHECK_DENSE);
+    check_tensor row = draw_codes(rng, OM_INT8, 0, 1, &shape[2], CHECK_DENSE);
+    check_tensor out = check_tensor_new(rng, OM_BOOL, 3, shape, CHECK_DENSE);
+    const int64_t strides[] = {step, step * rows * 3, step * rows};
+    check_ok(om_tensor_init(&a.codes, codes.view.data, OM_INT8, 3, shape, strides));
+    b.codes = row.view;
+    check_comparison(OM_LT, &a, &b, 0, &out.view, 1);
+    check_tensor_free(&codes);
+    check_tensor_free(&row);
+    check_tensor_free(&out);
+}
+
 static void all_pairs_trial(check_rng *rng) {
     static uint8_t first[1 << 16], second[1 << 16], result[1 << 16];
     operand a, b;
@@ -302,6 +335,30 @@ static void convert_trial(check_rng *rng) {
     check_tensor_free(&values);
 }
 
+static om_tensor vector_of(void *data, om_dtype dtype, int64_t length) {
+    om_tensor view;
+    check_ok(om_tensor_init(&view, data, dtype, 1, &length, NULL));
+    return view;
+}
+
+/* Reals within a few steps of a tie, and no NaN or huge one to send their vector the plain way. */
+static void near_tie_trial(check_rng *rng) {
+    float reals[512], values[COUNT(reals)];
+    int32_t codes[COUNT(reals)];
+    const om_dtype dtype = PICK(rng, code_types);
+    const om_quantization quantization = draw_quantization(rng, dtype);
+    const int64_t reach = dtype == OM_INT32 ? 1 << check_between(rng, 8, 23) : 300;
+    for (int k = 0; k < COUNT(reals); k++) {
+        reals[k] = ((float)check_between(rng, -reach, reach) + 0.5f) * quantization.scale;
+        for (int64_t left = check_between(rng, 0, 2); left > 0; left--)
+            reals[k] = nextafterf(reals[k], k % 2 ? INFINITY : -INFINITY);
+    }
+    const om_tensor x = vector_of(reals, OM_FLOAT32, COUNT(reals));
+    const om_tensor q = vector_of(codes, dtype, COUNT(reals));
+    const om_tensor back = vector_of(values, OM_FLOAT32, COUNT(reals));
+    check_round_trip(&x, quantization, &q, &back, 1);
+}
+
 /* Outputs beyond the last cache are streamed. Inputs whose rows overlap keep the memory small. */
 static void test_streamed(void **state) {
     (void)state;
@@ -317,6 +374,8 @@ static void test_streamed(void **state) {
     operand also_turned = {.quantization = {0.3f, -7}};
     check_ok(
         om_tensor_init(&also_turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 3}));
+    operand stepped = {.quantization = {0.1f, 3}};
+    check_ok(om_tensor_init(&stepped.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){5, 2}));
     om_tensor x;
     check_ok(om_tensor_init(&plain.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){67, 1}));
     check_ok(om_tensor_init(&turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 65}));
@@ -329,17 +388,12 @@ static void test_streamed(void **state) {
         check_comparison(OM_GT, &turned, NULL, 1, &out.view, 31);
         check_comparison(OM_LE, &turned, &plain, 0, &out.view, 31);
         check_comparison(OM_NE, &turned, &also_turned, 0, &out.view, 31);
+        check_comparison(OM_GE, &stepped, &plain, 0, &out.view, 31);
         check_round_trip(&x, (om_quantization){0.1f, (int32_t)isa}, &codes.view, &values.view, 31);
     }
     check_tensor *const all[] = {&bytes, &reals, &out, &codes, &values};
     for (int k = 0; k < COUNT(all); k++)
         check_tensor_free(all[k]);
-}
-
-static om_tensor vector_of(void *data, om_dtype dtype, int64_t length) {
-    om_tensor view;
-    check_ok(om_tensor_init(&view, data, dtype, 1, &length, NULL));
-    return view;
 }
 
 static void test_bad_input(void **state) {
@@ -387,6 +441,9 @@ static void test_bad_input(void **state) {
 
 TRIALS(any_layout, 1200)
 TRIALS(transposed, 300)
+TRIALS(many_axes, 24)
+TRIALS(stepped, 6)
+TRIALS(near_tie, 500)
 TRIALS(all_pairs, 150)
 TRIALS(overflow, 1000)
 TRIALS(threshold, 2000)
@@ -398,6 +455,8 @@ int main(void) {
         cmocka_unit_test(test_all_pairs),  cmocka_unit_test(test_threshold),
         cmocka_unit_test(test_convert),    cmocka_unit_test(test_streamed),
         cmocka_unit_test(test_overflow),   cmocka_unit_test(test_bad_input),
+        cmocka_unit_test(test_many_axes),  cmocka_unit_test(test_stepped),
+        cmocka_unit_test(test_near_tie),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

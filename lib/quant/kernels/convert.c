@@ -30,20 +30,47 @@ INLINE vf32 load_steps(const quant_coding *coding, span elements, int part, om_d
     return (vf32)((vi32)steps & (steps <= __builtin_inff()));
 }
 
-/* Adding 1.5 * 2^23 rounds a small float to an integer, ties to even, in the sum's low bits. */
-INLINE vu8 to_bytes(const quant_coding *coding, span elements, om_dtype dtype) {
+/* Adding this rounds a float below 2^22 to an integer, ties to even, in the sum's low bits. */
+static const float ROUNDER = 0x1.8p23f;
+enum { ROUNDER_BITS = 0x4b400000 };
+
+INLINE vu8 clamp_to_bytes(const quant_coding *coding, span elements, om_dtype dtype) {
     const vf32 lowest = VEC_SPLAT(vf32, (float)-coding->zero), highest = lowest + 255;
     vi32 codes[4];
     UNROLL
     for (int part = 0; part < 4; part++) {
         const vf32 steps = load_steps(coding, elements, part, dtype);
-        const vf32 rounded = f32_min(f32_max(steps, lowest), highest) + 0x1.8p23f;
-        codes[part] = (vi32)rounded - (0x4b400000 + 128 - coding->zero);
+        const vf32 rounded = f32_min(f32_max(steps, lowest), highest) + ROUNDER;
+        codes[part] = (vi32)rounded - (ROUNDER_BITS + 128 - coding->zero);
     }
     return (vu8)i8_from_i32(codes) ^ (uint8_t)(coding->flip ^ 0x80);
 }
 
-/* The same in float64, which holds the limits exactly. */
+/* x times the reciprocal, corrected by the remainder that it leaves, rounds as x / scale does. */
+INLINE vf32 divide_by_fma(const quant_parameters *parameters, vf32 x) {
+    const vf32 inverse = VEC_SPLAT(vf32, parameters->inverse), rough = x * inverse;
+    return f32_fma(f32_fma(rough, VEC_SPLAT(vf32, -parameters->a.scale), x), inverse, rough);
+}
+
+/* Most vectors hold no NaN and nothing huge, and need no clamp but that of packing. The divider
+ * takes half of the work, and the multipliers the other. */
+INLINE vu8 to_bytes(const quant_parameters *parameters, span elements, om_dtype dtype) {
+    const quant_coding *coding = &parameters->a;
+    if (!U8_TRY_CAN_SUCCEED || elements.partial)
+        return clamp_to_bytes(coding, elements, dtype);
+    vf32 steps[4];
+    UNROLL
+    for (int part = 0; part < 4; part++) {
+        const vf32 x = load_reals(elements, part, dtype);
+        steps[part] = part % 2 ? divide_by_fma(parameters, x) : x / coding->scale;
+    }
+    vu8 codes;
+    if (__builtin_expect(u8_try_from_f32(steps, (int16_t)coding->zero, &codes), true))
+        return codes ^ coding->flip;
+    return clamp_to_bytes(coding, elements, dtype);
+}
+
+/* Clamps and rounds in float64, which holds the limits exactly. */
 INLINE vu32 round_words(const quant_coding *coding, vf32_half narrow) {
     const vf64 lowest = VEC_SPLAT(vf64, (double)INT32_MIN - coding->zero);
     const vf64 highest = lowest + UINT32_MAX;
@@ -53,11 +80,18 @@ INLINE vu32 round_words(const quant_coding *coding, vf32_half narrow) {
     return (vu32)(steps + 0x1.8p52);
 }
 
+/* The bits of the magnitude below which steps round in float32 and need no clamp: 2^22, or 0. */
+INLINE int32_t plain_reach(const quant_coding *coding) {
+    return om_abs(coding->zero) < INT32_MAX - (1 << 22) ? (127 + 22) << 23 : 0;
+}
+
 INLINE vu8 to_words(const quant_coding *coding, span elements, om_dtype dtype) {
     const union {
         vf32 all;
         vf32_half halves[2];
     } steps = {load_steps(coding, elements, 0, dtype)};
+    if (!mask32_bits(((vi32)steps.all & INT32_MAX) >= plain_reach(coding)))
+        return (vu8)((vu32)(steps.all + ROUNDER) + ((uint32_t)coding->zero - ROUNDER_BITS));
     const union {
         vu32 halves[2];
         VECTOR_OF(uint64_t, LANES32) bits;
@@ -67,7 +101,6 @@ INLINE vu8 to_words(const quant_coding *coding, span elements, om_dtype dtype) {
 
 #define KERNEL(name, out_size, result)                                          \
     INLINE vu8 name##_step(const quant_parameters *parameters, span elements) { \
-        const quant_coding *coding = &parameters->a;                            \
         return (vu8)(result);                                                   \
     }                                                                           \
     static void name(const quant_parameters *restrict parameters,               \
@@ -75,16 +108,16 @@ INLINE vu8 to_words(const quant_coding *coding, span elements, om_dtype dtype) {
         run_rows(name##_step, parameters, block, out_size);                     \
     }
 
-KERNEL(f16_to_bytes, 1, to_bytes(coding, elements, OM_FLOAT16))
-KERNEL(bf16_to_bytes, 1, to_bytes(coding, elements, OM_BFLOAT16))
-KERNEL(f32_to_bytes, 1, to_bytes(coding, elements, OM_FLOAT32))
-KERNEL(f64_to_bytes, 1, to_bytes(coding, elements, OM_FLOAT64))
-KERNEL(f16_to_words, 4, to_words(coding, elements, OM_FLOAT16))
-KERNEL(bf16_to_words, 4, to_words(coding, elements, OM_BFLOAT16))
-KERNEL(f32_to_words, 4, to_words(coding, elements, OM_FLOAT32))
-KERNEL(f64_to_words, 4, to_words(coding, elements, OM_FLOAT64))
-KERNEL(from_bytes, 4, byte_values(coding, elements.a, elements, 0))
-KERNEL(from_words, 4, word_values(coding, elements.a, elements, 0))
+KERNEL(f16_to_bytes, 1, to_bytes(parameters, elements, OM_FLOAT16))
+KERNEL(bf16_to_bytes, 1, to_bytes(parameters, elements, OM_BFLOAT16))
+KERNEL(f32_to_bytes, 1, to_bytes(parameters, elements, OM_FLOAT32))
+KERNEL(f64_to_bytes, 1, to_bytes(parameters, elements, OM_FLOAT64))
+KERNEL(f16_to_words, 4, to_words(&parameters->a, elements, OM_FLOAT16))
+KERNEL(bf16_to_words, 4, to_words(&parameters->a, elements, OM_BFLOAT16))
+KERNEL(f32_to_words, 4, to_words(&parameters->a, elements, OM_FLOAT32))
+KERNEL(f64_to_words, 4, to_words(&parameters->a, elements, OM_FLOAT64))
+KERNEL(from_bytes, 4, byte_values(&parameters->a, elements.a, elements, 0))
+KERNEL(from_words, 4, word_values(&parameters->a, elements.a, elements, 0))
 
 const quant_convert_kernels OM_PER_ISA(om_quant_convert_kernels) = {
     .to_bytes = {[OM_FLOAT16] = f16_to_bytes,

@@ -1,0 +1,250 @@
+#include "quant/box.h"
+
+#include <opmark/transpose.h>
+#include <stdatomic.h>
+
+#include "core/arith.h"
+#include "core/parallel.h"
+#include "core/status.h"
+
+enum {
+    SCRATCH_BYTES = 64 << 10,
+    LEAST_PLANE = 1024, /* elements that are worth a call of the kernel */
+};
+
+typedef struct boxing {
+    const quant_job *job;
+    quant_loop loop; /* its axes in the order that the kernel and the scratch have */
+    bool staged[QUANT_OPERANDS];
+    bool compacted[QUANT_OPERANDS];       /* on its way to the scratch */
+    int64_t capacity, sides[OM_MAX_RANK]; /* the most elements of a box, and its shape */
+    atomic_bool out_of_memory;
+} boxing;
+
+/* An operand's axes from the innermost in memory. Those along which it is broadcast come last. */
+static void sort_axes(const quant_loop *loop, int k, int *order) {
+    for (int axis = 0; axis < loop->rank; axis++) {
+        const uint64_t rank = (uint64_t)om_abs(loop->axes[axis].step[k]) - 1;
+        int slot = axis;
+        for (; slot > 0 && (uint64_t)om_abs(loop->axes[order[slot - 1]].step[k]) - 1 > rank; slot--)
+            order[slot] = order[slot - 1];
+        order[slot] = axis;
+    }
+}
+
+static bool has_long_rows(const quant_loop *loop, int k, const int *order) {
+    int64_t run = 1;
+    for (int at = 0; at < loop->rank && loop->axes[order[at]].step[k] == run * loop->size[k]; at++)
+        run *= loop->axes[order[at]].length;
+    return run >= om_min(quant_least_row(loop), loop->elements);
+}
+
+/* Takes the order of the operand that leaves the fewest bytes to stage. Returns those of one
+ * element. */
+static int64_t choose_order(boxing *work) {
+    const quant_loop *loop = work->job->loop;
+    int64_t fewest = INT64_MAX;
+    for (int leader = 0; leader < QUANT_OPERANDS && loop->size[leader]; leader++) {
+        int order[OM_MAX_RANK];
+        sort_axes(loop, leader, order);
+        int64_t bytes = 0;
+        for (int k = 0; k < QUANT_OPERANDS; k++)
+            bytes += has_long_rows(loop, k, order) ? 0 : loop->size[k];
+        if (bytes >= fewest)
+            continue;
+        fewest = bytes;
+        for (int axis = 0; axis < loop->rank; axis++)
+            work->loop.axes[axis] = loop->axes[order[axis]];
+        for (int k = 0; k < QUANT_OPERANDS; k++)
+            work->staged[k] = !has_long_rows(loop, k, order);
+    }
+    return fewest;
+}
+
+/* Bytes that are both stepped and transposed would move one at a time. Closing their gaps first
+ * makes two moves by vectors. */
+static bool needs_compacting(const quant_loop *loop, int k) {
+    enum { WIDEST_STEP = 8 };
+    int order[OM_MAX_RANK] = {0};
+    sort_axes(loop, k, order);
+    const int64_t step = om_abs(loop->axes[order[0]].step[k]);
+    return loop->size[k] == 1 && order[0] != 0 && step > 1 && step <= WIDEST_STEP;
+}
+
+/* Again and again, doubles the side that lengthens the shortest run of any operand. */
+static void choose_sides(boxing *work) {
+    const quant_loop *loop = &work->loop;
+    int orders[QUANT_OPERANDS][OM_MAX_RANK];
+    for (int k = 0; k < QUANT_OPERANDS; k++)
+        sort_axes(loop, k, orders[k]);
+    for (int axis = 0; axis < loop->rank; axis++)
+        work->sides[axis] = 1;
+    for (int64_t elements = 1; elements < loop->elements;) {
+        int64_t shortest = INT64_MAX;
+        int grown = 0;
+        for (int k = 0; k < QUANT_OPERANDS; k++) {
+            int64_t run = loop->size[k];
+            for (const int *axis = orders[k]; axis < orders[k] + loop->rank; axis++) {
+                run *= work->sides[*axis];
+                if (work->sides[*axis] == loop->axes[*axis].length)
+                    continue;
+                if (loop->axes[*axis].step[k] && run < shortest)
+                    shortest = run, grown = *axis;
+                break;
+            }
+        }
+        const int64_t side = om_min(2 * work->sides[grown], loop->axes[grown].length);
+        elements = elements / work->sides[grown] * side;
+        if (elements > work->capacity)
+            return;
+        work->sides[grown] = side;
+    }
+}
+
+/* The outermost axis comes first. */
+static void view_of(const quant_loop *box, int k, om_tensor *view) {
+    static const om_dtype of_size[] = {OM_UINT8, OM_UINT16, OM_UINT32, OM_UINT64};
+    const int twos = __builtin_ctzll(box->size[k]);
+    view->data = box->data[k];
+    view->dtype = of_size[twos];
+    view->device = (om_device){OM_DEVICE_CPU, 0};
+    view->rank = box->rank;
+    for (int axis = 0; axis < box->rank; axis++) {
+        view->shape[box->rank - 1 - axis] = box->axes[axis].length;
+        view->strides[box->rank - 1 - axis] = box->axes[axis].step[k] >> twos;
+    }
+}
+
+static om_status copy_operand(const quant_loop *to, const quant_loop *from, int k) {
+    om_tensor target, source;
+    int same_order[OM_MAX_RANK];
+    for (int axis = 0; axis < to->rank; axis++)
+        same_order[axis] = axis;
+    view_of(to, k, &target);
+    view_of(from, k, &source);
+    return om_transpose(&target, &source, same_order);
+}
+
+/* Every operand is contiguous along axis 0. */
+static void run_planes(const quant_job *job, quant_loop box) {
+    quant_loop_simplify(&box);
+    quant_axis *const rows = &box.axes[1];
+    for (int axis = 2; axis < box.rank && box.axes[0].length * rows->length < LEAST_PLANE; axis++) {
+        const quant_axis other = box.axes[axis];
+        if (other.length > rows->length)
+            box.axes[axis] = *rows, *rows = other;
+    }
+    quant_block block = {.rows = rows->length, .columns = box.axes[0].length};
+    if (job->streamed && block.columns * box.size[QUANT_OUT] >= QUANT_LONG_ROW)
+        block.store = QUANT_STORE_STREAMED;
+    for (int k = 0; k < QUANT_OPERANDS; k++) {
+        block.data[k] = box.data[k];
+        block.pitch[k] = rows->step[k];
+    }
+    int64_t index[OM_MAX_RANK] = {0};
+    for (int axis = 0; axis < box.rank;) {
+        job->kernel(job->parameters, &block);
+        for (axis = 2; axis < box.rank; axis++) {
+            const bool wraps = ++index[axis] == box.axes[axis].length;
+            for (int k = 0; k < QUANT_OPERANDS; k++)
+                block.data[k] += (wraps ? 1 - index[axis] : 1) * box.axes[axis].step[k];
+            if (!wraps)
+                break;
+            index[axis] = 0;
+        }
+    }
+}
+
+static void find_box(const boxing *work, int64_t number, quant_loop *box) {
+    *box = work->loop;
+    for (int axis = 0; axis < box->rank; axis++) {
+        quant_axis *along = &box->axes[axis];
+        const int64_t count = om_ceil_div(along->length, work->sides[axis]);
+        const int64_t first = number % count * work->sides[axis];
+        number /= count;
+        along->length = om_min(work->sides[axis], along->length - first);
+        for (int k = 0; k < QUANT_OPERANDS; k++)
+            box->data[k] += first * along->step[k];
+    }
+}
+
+/* Makes an operand dense at `data`, with the axes in the given order, or else in the box's. */
+static void lay_out(quant_loop *box, int k, char *data, const int *order) {
+    box->data[k] = data;
+    int64_t step = box->size[k];
+    for (int at = 0; at < box->rank; at++) {
+        quant_axis *axis = &box->axes[order ? order[at] : at];
+        axis->step[k] = step;
+        step *= axis->length;
+    }
+}
+
+static om_status stage_input(const boxing *work, const quant_loop *dense, const quant_loop *box,
+                             int k, char *spare) {
+    if (!work->compacted[k])
+        return copy_operand(dense, box, k);
+    int order[OM_MAX_RANK];
+    sort_axes(box, k, order);
+    quant_loop compact = *box;
+    lay_out(&compact, k, spare, order);
+    OM_TRY(copy_operand(&compact, box, k));
+    return copy_operand(dense, &compact, k);
+}
+
+static bool same_elements(const quant_loop *box, const quant_loop *other, int k) {
+    bool same = box->data[k] == other->data[k];
+    for (int axis = 0; same && axis < box->rank; axis++)
+        same = box->axes[axis].length == other->axes[axis].length;
+    return same;
+}
+
+static om_status run_range(const boxing *work, int64_t begin, int64_t end) {
+    _Alignas(OM_CACHE_LINE) char scratch[SCRATCH_BYTES + QUANT_OPERANDS * OM_CACHE_LINE];
+    quant_loop boxes[2];
+    for (int64_t number = begin; number < end; number++) {
+        quant_loop *box = &boxes[number % 2], *before = &boxes[1 - number % 2];
+        find_box(work, number, box);
+        quant_loop dense = *box;
+        char *spare = scratch;
+        for (int k = 0; k < QUANT_OPERANDS; k++) {
+            if (work->staged[k]) {
+                lay_out(&dense, k, spare, NULL);
+                spare += om_round_up(work->capacity * box->size[k], OM_CACHE_LINE);
+            }
+        }
+        /* The scratch may still hold what a broadcast input has for this box. */
+        for (int k = QUANT_A; k < QUANT_OPERANDS; k++)
+            if (work->staged[k] && (number == begin || !same_elements(box, before, k)))
+                OM_TRY(stage_input(work, &dense, box, k, spare));
+        run_planes(work->job, dense);
+        if (work->staged[QUANT_OUT])
+            OM_TRY(copy_operand(box, &dense, QUANT_OUT));
+    }
+    return OM_OK;
+}
+
+static void run_boxes(void *context, int64_t begin, int64_t end) {
+    boxing *work = context;
+    if (run_range(work, begin, end) != OM_OK)
+        work->out_of_memory = true;
+    if (work->job->streamed)
+        work->job->moves->fence();
+}
+
+om_status quant_run_boxes(const quant_job *given) {
+    quant_job job = *given;
+    boxing work = {.job = &job, .loop = *job.loop};
+    const int64_t staged_bytes = choose_order(&work);
+    job.streamed &= !work.staged[QUANT_OUT];
+    for (int k = QUANT_A; k < QUANT_OPERANDS; k++)
+        work.compacted[k] = work.staged[k] && needs_compacting(&work.loop, k);
+    const int64_t spare_bytes = work.compacted[QUANT_A] || work.compacted[QUANT_B];
+    work.capacity = SCRATCH_BYTES / om_max(staged_bytes + spare_bytes, 1);
+    choose_sides(&work);
+    int64_t boxes = 1;
+    for (int axis = 0; axis < work.loop.rank; axis++)
+        boxes *= om_ceil_div(work.loop.axes[axis].length, work.sides[axis]);
+    om_parallel_for(boxes, 2, run_boxes, &work);
+    return work.out_of_memory ? OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transpose plan")
+                              : OM_OK;
+}
