@@ -137,6 +137,7 @@ fftn, irfftn = faulty(np.fft.fftn), faulty(np.fft.irfftn)
 @pytest.mark.parametrize(
     "fault",
     [
+        "",
         "out[17, :, 5] = out[17, :, 6]",
         "out[[3, 4]] = out[[4, 3]]",
         "out[50, 30, 20] = 0",
@@ -149,7 +150,7 @@ def test_a_small_fault_in_a_transform_is_found(plugin, fault):
         f"{op}/shape=60x50x40/axes={axes}" for op in ("fftn", "irfftn") for axes in (1, "0,1,2")
     ]
     results = cells(*cases, "-b", plugin(TRANSFORM.format(fault=fault)), "--runs", 1)
-    assert [cell["status"] for cell in results] == ["wrong"] * 4
+    assert [cell["status"] for cell in results] == ["wrong" if fault else "ok"] * 4
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
