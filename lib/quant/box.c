@@ -61,14 +61,21 @@ static int64_t choose_order(boxing *work) {
     return fewest;
 }
 
-/* Bytes that are both stepped and transposed would move one at a time. Closing their gaps first
- * makes two moves by vectors. */
+/* Short runs that are both apart and transposed would move one element at a time. Closing their
+ * gaps first makes two moves by vectors. */
 static bool needs_compacting(const quant_loop *loop, int k) {
-    enum { WIDEST_STEP = 8 };
+    enum { LONGEST_RUN = 8, WIDEST_PITCH = 32 }; /* bytes */
     int order[OM_MAX_RANK] = {0};
     sort_axes(loop, k, order);
-    const int64_t step = om_abs(loop->axes[order[0]].step[k]);
-    return loop->size[k] == 1 && order[0] != 0 && step > 1 && step <= WIDEST_STEP;
+    const bool transposed = order[0] != 0 && loop->axes[order[0]].length > 1;
+    int64_t run = loop->size[k];
+    for (int at = 0; transposed && at < loop->rank && run <= LONGEST_RUN; at++) {
+        const int64_t step = om_abs(loop->axes[order[at]].step[k]);
+        if (step != run)
+            return step > run && step <= WIDEST_PITCH;
+        run *= loop->axes[order[at]].length;
+    }
+    return false;
 }
 
 /* Again and again, doubles the side that lengthens the shortest run of any operand. */
@@ -236,9 +243,11 @@ om_status quant_run_boxes(const quant_job *given) {
     boxing work = {.job = &job, .loop = *job.loop};
     const int64_t staged_bytes = choose_order(&work);
     job.streamed &= !work.staged[QUANT_OUT];
-    for (int k = QUANT_A; k < QUANT_OPERANDS; k++)
+    int64_t spare_bytes = 0;
+    for (int k = QUANT_A; k < QUANT_OPERANDS; k++) {
         work.compacted[k] = work.staged[k] && needs_compacting(&work.loop, k);
-    const int64_t spare_bytes = work.compacted[QUANT_A] || work.compacted[QUANT_B];
+        spare_bytes = om_max(spare_bytes, work.compacted[k] ? work.loop.size[k] : 0);
+    }
     work.capacity = SCRATCH_BYTES / om_max(staged_bytes + spare_bytes, 1);
     choose_sides(&work);
     int64_t boxes = 1;

@@ -208,17 +208,18 @@ static void many_axes_trial(check_rng *rng) {
     compare_on(rng, rank, shape, SCATTERED);
 }
 
-/* Bytes that are stepped and transposed, against a short row that is broadcast. */
+/* Codes that are stepped and transposed, against a short row that is broadcast. */
 static void stepped_trial(check_rng *rng) {
     const int64_t step = check_between(rng, 2, 9), rows = check_between(rng, 257, 300);
     const int64_t shape[] = {rows, check_between(rng, 20, 90), 3},
                   length = step * rows * shape[1] * 3;
+    const om_dtype dtype = PICK(rng, code_types);
     operand a = {.quantization = {1, 0}}, b = {.quantization = {1, 0}};
-    check_tensor codes = draw_codes(rng, OM_INT8, 0, 1, &length, CHECK_DENSE);
-    check_tensor row = draw_codes(rng, OM_INT8, 0, 1, &shape[2], CHECK_DENSE);
+    check_tensor codes = draw_codes(rng, dtype, 0, 1, &length, CHECK_DENSE);
+    check_tensor row = draw_codes(rng, dtype, 0, 1, &shape[2], CHECK_DENSE);
     check_tensor out = check_tensor_new(rng, OM_BOOL, 3, shape, CHECK_DENSE);
     const int64_t strides[] = {step, step * rows * 3, step * rows};
-    check_ok(om_tensor_init(&a.codes, codes.view.data, OM_INT8, 3, shape, strides));
+    check_ok(om_tensor_init(&a.codes, codes.view.data, dtype, 3, shape, strides));
     b.codes = row.view;
     check_comparison(OM_LT, &a, &b, 0, &out.view, 1);
     check_tensor_free(&codes);
@@ -442,7 +443,7 @@ static void test_bad_input(void **state) {
 TRIALS(any_layout, 1200)
 TRIALS(transposed, 300)
 TRIALS(many_axes, 24)
-TRIALS(stepped, 6)
+TRIALS(stepped, 10)
 TRIALS(near_tie, 500)
 TRIALS(all_pairs, 150)
 TRIALS(overflow, 1000)
