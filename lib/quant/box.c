@@ -84,7 +84,7 @@ static void choose_sides(boxing *work) {
     int orders[QUANT_OPERANDS][OM_MAX_RANK];
     for (int k = 0; k < QUANT_OPERANDS; k++)
         sort_axes(loop, k, orders[k]);
-    for (int axis = 0; axis < loop->rank; axis++)
+    for (int axis = 0; axis < OM_MAX_RANK; axis++)
         work->sides[axis] = 1;
     for (int64_t elements = 1; elements < loop->elements;) {
         int64_t shortest = INT64_MAX;

@@ -1,5 +1,6 @@
 /* Categorical draws, their logarithms and the backward pass, against a plain running sum. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "random_support.h"
@@ -98,6 +99,34 @@ static void long_row_trial(check_rng *rng) {
     check_categorical(rng, 2, (1 << 18) + 777, 3000);
 }
 
+/* Short rows are checked many at a time, and the fault must still be placed. */
+static void bad_row_trial(check_rng *rng) {
+    const int64_t shape[] = {check_between(rng, 2, 400), check_between(rng, 2, 80)};
+    check_tensor probs = check_tensor_new(rng, OM_FLOAT32, 2, shape, CHECK_DENSE);
+    check_tensor out = check_tensor_new(rng, OM_INT32, 1, shape, CHECK_DENSE);
+    const int64_t row = check_between(rng, 0, shape[0] - 1),
+                  k = check_between(rng, 0, shape[1] - 1);
+    const bool negative = check_between(rng, 0, 1);
+    float *weights = probs.view.data;
+    for (int64_t i = 0; i < shape[0] * shape[1]; i++)
+        weights[i] = negative || i / shape[1] != row ? 1 : 0;
+    weights[row * shape[1] + k] = negative ? -0.5f : 0;
+    char words[64];
+    if (negative)
+        snprintf(words, sizeof words, "probs[%ld, %ld] is -0.5", (long)row, (long)k);
+    else
+        snprintf(words, sizeof words, "probs[%ld] sum to 0", (long)row);
+    check_error(om_random_categorical(&(om_rng){0}, &probs.view, &out.view, NULL),
+                OM_ERROR_ARGUMENT, words);
+    check_tensor_free(&probs);
+    check_tensor_free(&out);
+}
+
+static void test_bad_rows(void **state) {
+    (void)state;
+    check_trials(60, bad_row_trial);
+}
+
 static void test_categorical(void **state) {
     (void)state;
     check_trials(150, categorical_trial);
@@ -105,6 +134,7 @@ static void test_categorical(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_categorical)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_categorical),
+                                       cmocka_unit_test(test_bad_rows)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
