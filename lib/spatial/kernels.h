@@ -10,6 +10,7 @@ enum {
         2048,          /* the most points of an image whose centres are kept, in the first cache */
     SAMPLE_SPAN = 256, /* its weights and offsets stay in the first cache */
     CHANNEL_GROUP = 4, /* planes that are read together */
+    CELL_MARGIN = 16,  /* pixels: packing works in whole vectors */
     LONGEST_JOINED_ROW = 1 << 20 /* float32 tells a point's row from its index up to here */
 };
 
@@ -43,6 +44,7 @@ typedef struct sample_job {
     spatial_walk walk;
     image_sweep x_sweep, grad_x_sweep;
     int64_t rows_ahead; /* unless 0, planes are prefetched where the grid will be so many rows on */
+    int64_t cell_plane; /* elements that a channel takes in cells */
 } sample_job;
 
 /* The share of a sampling problem that one kernel call does. */
@@ -50,7 +52,14 @@ typedef struct sample_part {
     spatial_range spans, channels;
     spatial_range rows;     /* of grad_x: all, or at least two and then without grad_grid */
     bool grad_x, grad_grid; /* both only if x and grad_x have the same strides within an image */
+    /* Null, or room in which the kernel packs these channels of its one image. */
+    void *x_cells, *grad_x_cells;
 } sample_part;
+
+/* The values in a cell, for a group of channels. */
+static inline int cell_length(int64_t channels) {
+    return channels > 2 ? CHANNEL_GROUP : 2;
+}
 
 /* Whether images are best read a pixel at a time, with channels in the vector lanes. */
 static inline bool by_pixel(const spatial_view *images, int64_t channels) {

@@ -302,7 +302,32 @@ static void run_backward(const sampling *call, bool together) {
                                              call->align));
 }
 
-static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t sides[2]) {
+/* Returns the sizes that were in force. */
+static om_caches use_caches(om_caches sizes) {
+    om_caches *caches = (om_caches *)om_cache_sizes();
+    const om_caches before = *caches;
+    *caches = sizes;
+    return before;
+}
+
+static const om_caches TINY_CACHES = {1 << 10, 1 << 10, 1 << 10};
+
+static void run_sampling(const sampling *call, bool together) {
+    run_backward(call, together);
+    check_ok(om_bilinear_sample(&call->x.view, &call->grid.view, &call->out.view, call->padding,
+                                call->align));
+}
+
+static check_tensor new_planes(check_rng *rng, om_dtype dtype, const int64_t *shape,
+                               check_layout layout) {
+    (void)layout;
+    return check_tensor_new(rng, dtype, 4, shape, CHECK_DENSE);
+}
+
+typedef check_tensor images_fn(check_rng *, om_dtype, const int64_t *, check_layout);
+
+static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t sides[2],
+                           images_fn *make_images) {
     const om_dtype dtype = draw_dtype(rng);
     const int64_t grid_shape[] = {shape[0], sides[0], sides[1], 2};
     const int64_t out_shape[] = {shape[0], shape[1], sides[0], sides[1]};
@@ -311,11 +336,11 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
     call.align = check_between(rng, 0, 1);
     /* Half the time grad_x draws what x does, so that one pass can serve both. */
     check_rng same_layout = {check_between(rng, 0, 1) ? rng->state : check_bits(rng) + 1};
-    call.x = new_images(rng, dtype, shape, CHECK_INPUT);
+    call.x = make_images(rng, dtype, shape, CHECK_INPUT);
     call.grid = new_grid(rng, dtype, grid_shape, CHECK_INPUT);
-    call.out = new_images(rng, dtype, out_shape, CHECK_OUTPUT);
-    call.grad_out = new_images(rng, dtype, out_shape, CHECK_INPUT);
-    call.grad_x = new_images(&same_layout, dtype, shape, CHECK_OUTPUT);
+    call.out = make_images(rng, dtype, out_shape, CHECK_OUTPUT);
+    call.grad_out = make_images(rng, dtype, out_shape, CHECK_INPUT);
+    call.grad_x = make_images(&same_layout, dtype, shape, CHECK_OUTPUT);
     call.grad_grid = new_grid(rng, dtype, grid_shape, CHECK_OUTPUT);
     fill_uniform(rng, &call.x);
     fill_uniform(rng, &call.grad_out);
@@ -328,14 +353,17 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
 
     const bool together = check_between(rng, 0, 3);
     const int threads = use_one_thread();
-    run_backward(&call, together);
+    /* Tiny caches leave no room for cells, which must change no bit either. */
+    const om_caches caches = use_caches(TINY_CACHES);
+    run_sampling(&call, together);
+    const snapshot serial_out = take_snapshot(&call.out);
     const snapshot serial_x = take_snapshot(&call.grad_x);
     const snapshot serial_grid = take_snapshot(&call.grad_grid);
+    use_caches(caches);
     check_ok(om_set_num_threads(threads));
-    run_backward(&call, together);
-    check_ok(om_bilinear_sample(&call.x.view, &call.grid.view, &call.out.view, call.padding,
-                                call.align));
+    run_sampling(&call, together);
     check_results(&call);
+    expect_snapshot(serial_out, &call.out, "out");
     expect_snapshot(serial_x, &call.grad_x, "grad_x");
     expect_snapshot(serial_grid, &call.grad_grid, "grad_grid");
 
@@ -360,23 +388,41 @@ static void sampling_trial(check_rng *rng) {
     /* Beyond this, a position no longer has room for the grid's eight bits of fraction. */
     for (int axis = 2; axis < 4; axis++)
         shape[axis] = shape[axis] < 2000 ? shape[axis] : 2000;
-    check_sampling(rng, shape, sides);
+    check_sampling(rng, shape, sides, new_images);
 }
 
 static void sampling_matches_the_reference(void **state) {
     (void)state;
-    check_trials(240, sampling_trial);
+    check_trials(200, sampling_trial);
+}
+
+/* Dense planes with a point for most pixels are packed into cells, and scattered ones sieved. */
+static void dense_trial(check_rng *rng) {
+    const bool large = check_between(rng, 0, 7) == 0;
+    const int64_t channels = check_between(rng, 2, check_between(rng, 0, 2) ? 4 : 21);
+    const int64_t longest = large ? 450 / (channels + 2) : 30;
+    const int64_t sides[] = {check_between(rng, 16, 16 + longest) + (large ? longest : 0),
+                             check_between(rng, 16, 16 + longest)};
+    const int64_t shape[] = {large ? 1 : check_between(rng, 1, 3), channels,
+                             check_between(rng, 2, 2 * sides[0]), check_between(rng, 2, sides[1])};
+    check_sampling(rng, shape, sides, new_planes);
+}
+
+static void dense_planes_match_the_reference(void **state) {
+    (void)state;
+    /* A small second cache, so that small images are probed for scattered points. */
+    const om_caches actual = use_caches((om_caches){1 << 10, 1 << 12, 1 << 25});
+    check_trials(60, dense_trial);
+    use_caches(actual);
 }
 
 /* With tiny caches, small tensors take the paths of huge ones: channel blocks and streaming. */
 static void small_caches_change_nothing(void **state) {
     (void)state;
-    om_caches *caches = (om_caches *)om_cache_sizes();
-    const om_caches actual = *caches;
-    *caches = (om_caches){1 << 10, 1 << 10, 1 << 10};
+    const om_caches actual = use_caches(TINY_CACHES);
     check_trials(60, grid_trial);
-    check_trials(120, sampling_trial);
-    *caches = actual;
+    check_trials(80, sampling_trial);
+    use_caches(actual);
 }
 
 static om_tensor dense(void *data, om_dtype dtype, int64_t a, int64_t b, int64_t c, int64_t d) {
@@ -418,6 +464,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grids_match_the_reference),
         cmocka_unit_test(sampling_matches_the_reference),
+        cmocka_unit_test(dense_planes_match_the_reference),
         cmocka_unit_test(small_caches_change_nothing),
         cmocka_unit_test(bad_arguments_are_named),
     };

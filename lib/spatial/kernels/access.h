@@ -74,6 +74,12 @@ INLINE void prefetch(const real *base, int64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * REAL_BYTES));
 }
 
+/* Keeps the compiler from giving each address a register and an addition of its own. */
+INLINE real *opaque(const real *pointer) {
+    __asm__("" : "+r"(pointer));
+    return (real *)pointer;
+}
+
 /* An image_sweep under way: the next line to prefetch, and the sixteenths of a byte now due. */
 typedef struct sweeper {
     uintptr_t line;

@@ -92,7 +92,7 @@ INLINE void sample_block_points(sample_block block, const real *origin, const sp
     const int64_t rest_stored = block.rows == block.samples ? rest : LANES;
     for (int64_t k = 0; k < block.points; k++) {
         const vstencil stencil = stencil_of(weights_of_point(taps, block.point + k));
-        const real *pixel = origin + taps->offsets[block.point + k];
+        const real *pixel = origin + offset_of(taps, block.point + k, false);
         real *row = block.rows + k * block.stride;
         if (vectors > 1)
             sweep_on(sweep, block.channels);
@@ -190,7 +190,7 @@ OUTLINE void pixels_backward(const sample_job *job, const span_taps *taps, const
                 const int k = __builtin_ctz(left);
                 const vweights weights = weights_of_point(taps, point + k);
                 const real *grad = block.rows + k * block.stride;
-                const int64_t offset = taps->offsets[point + k];
+                const int64_t offset = offset_of(taps, point + k, false);
                 if (want_grid) {
                     sweep_on(&x_sweep, pace);
                     const vpoint sum =

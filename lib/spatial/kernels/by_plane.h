@@ -2,8 +2,7 @@
 #ifndef OM_SPATIAL_BY_PLANE_H
 #define OM_SPATIAL_BY_PLANE_H
 
-#include "simd/segments.h"
-#include "spatial/kernels/taps.h"
+#include "spatial/kernels/by_cell.h"
 
 /* Which two values one load fetches. */
 typedef enum pairing { PAIR_COLUMNS, PAIR_CHANNELS, PAIR_NONE } pairing;
@@ -35,8 +34,8 @@ INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
 }
 
 /* The usual layout, whose strides then become constants. */
-INLINE bool is_dense(const plane_group *group) {
-    return group->images.column == 1 && group->out.column == 1;
+INLINE bool is_dense(const plane_group *group, const span_taps *taps) {
+    return taps->small && group->images.column == 1 && group->out.column == 1;
 }
 
 INLINE plane_group as_dense(plane_group group) {
@@ -48,20 +47,20 @@ INLINE void prefetch_bytes(const real *base, int64_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes));
 }
 
-/* Each visit to a plane prefetches its line at `sweep`. This aims that for a vector of points, and
- * prefetches any more lines that the vector needs. */
-INLINE void keep_pace(plane_group *group, const span_taps *taps, const int64_t *offsets) {
+/* Each visit to a plane prefetches its line at `sweep`. This aims that for a vector of points,
+ * given the offsets of two of them, and prefetches any more lines that the vector needs. */
+INLINE void keep_pace(plane_group *group, const span_taps *taps, int64_t first, int64_t middle) {
     if (group->follows) {
         enum { POINTS_PER_LINE = 32 / REAL_BYTES };
         const int64_t onward = taps->drift.onward, row = group->images.row;
-        group->sweep = (offsets[0] + onward + row) * REAL_BYTES;
+        group->sweep = (first + onward + row) * REAL_BYTES;
         if (LANES <= POINTS_PER_LINE && __builtin_expect(!taps->drift.sparse, true))
             return;
         for (int64_t c = 0; c < group->channels; c++) {
             const real *plane = group->pixels + c * group->images.channel;
-            prefetch(plane, offsets[0] + onward);
-            prefetch(plane, offsets[LANES / 2] + onward);
-            prefetch(plane, offsets[LANES / 2] + onward + row);
+            prefetch(plane, first + onward);
+            prefetch(plane, middle + onward);
+            prefetch(plane, middle + onward + row);
         }
         return;
     }
@@ -80,12 +79,6 @@ INLINE void prefetch_channel(const plane_group *group, const real *pixels, const
     prefetch(samples,
              2 * SAMPLE_SPAN * group->out.column +
                  (group->out.column != 1 && group->out.channel == 1 ? channel * LANES : 0));
-}
-
-/* Keeps the compiler from giving each address a register and an addition of its own. */
-INLINE const real *opaque(const real *pointer) {
-    __asm__("" : "+r"(pointer));
-    return pointer;
 }
 
 /* Gives the patches of one channel, or with PAIR_CHANNELS of two. */
@@ -122,6 +115,8 @@ typedef struct point_vector {
     int64_t offsets[LANES], count, channel;
     vstencil stencil;
     vpatch sum;
+    bool masked;
+    vreal total; /* of the samples, unless masked */
 } point_vector;
 
 INLINE void visit_channels(point_vector *points, const plane_group *group, pairing pairs,
@@ -134,31 +129,38 @@ INLINE void visit_channels(point_vector *points, const plane_group *group, pairi
         for (int c = 0; c < at_once; c++) {
             const int64_t stride = group->out.column;
             prefetch_channel(group, points->pixels, points->samples, points->channel++);
-            if (backward)
+            if (backward) {
                 add_scaled(&points->sum, load_values(points->samples, stride, points->count),
                            patches[c]);
-            else
-                store_values(points->samples, stride, interpolate(patches[c], &points->stencil),
-                             points->count);
+            } else {
+                const vreal sample = points->masked
+                                         ? interpolate(patches[c], &points->stencil)
+                                         : interpolate_finite(patches[c], points->stencil.weights);
+                store_values(points->samples, stride, sample, points->count);
+                points->total += sample;
+            }
             points->pixels += group->images.channel;
             points->samples += group->out.channel;
         }
     }
 }
 
-/* Points [first, end) of the span. Only the backward pass has `sums`. */
-INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
-                         bool whole, bool backward, vpoint *sums) {
+/* Points [first, end) of the span. Only the backward pass has `sums`. The forward pass takes
+ * `whole` vectors without masks, and returns the samples' total: they hold only if that is finite.
+ */
+INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
+                          bool whole, bool backward, vpoint *sums) {
+    vreal total = splat(0);
     group.sweep += first / LANES * group.advance;
     for (int64_t k = first; k < end; k += LANES) {
         point_vector points = {group.pixels, group.samples + k * group.out.column,
-                               .count = whole ? LANES : end - k};
+                               .count = whole ? LANES : end - k, .masked = !whole, .total = total};
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
-            points.offsets[lane] = taps->offsets[k + lane];
+            points.offsets[lane] = offset_of(taps, k + lane, whole);
         if (!backward)
             points.stencil = stencil_of(weights_of_vector(taps, (uint64_t)k / LANES));
-        keep_pace(&group, taps, taps->offsets + k);
+        keep_pace(&group, taps, points.offsets[0], points.offsets[LANES / 2]);
         if (group.images.column == 1) {
             visit_channels(&points, &group, PAIR_COLUMNS, backward);
         } else {
@@ -169,11 +171,13 @@ INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first
         if (backward)
             add_steps(&sums[(uint64_t)k / LANES], points.sum,
                       weights_of_vector(taps, (uint64_t)k / LANES));
+        total = points.total;
     }
+    return total;
 }
 
-OUTLINE void sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
-    visit_points(as_dense(*group), taps, 0, end, true, false, NULL);
+OUTLINE bool sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
+    return is_finite(visit_points(as_dense(*group), taps, 0, end, true, false, NULL));
 }
 
 OUTLINE void differentiate_dense(const plane_group *group, const span_taps *taps, int64_t end,
@@ -181,179 +185,66 @@ OUTLINE void differentiate_dense(const plane_group *group, const span_taps *taps
     visit_points(as_dense(*group), taps, 0, end, true, true, sums);
 }
 
-INLINE void visit_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                         spatial_range channels, bool backward, vpoint *sums) {
+INLINE void visit_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
+                         const spatial_span *span, bool backward, vpoint *sums) {
+    const spatial_range channels = part->channels;
     for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
+        int64_t done = span->count / LANES * LANES;
+        if (part->x_cells) {
+            const cell_group cells = cell_group_at(job, part, part->x_cells, span, channel);
+            if (backward)
+                differentiate_cells(&cells, taps, done, sums);
+            else if (!sample_cells(&cells, taps, done))
+                done = 0;
+            if (done == span->count)
+                continue;
+        }
         const plane_group group =
             group_at(job, &job->problem.x, &job->x_sweep, span, channel, channels.end);
-        const int64_t dense = is_dense(&group) ? span->count / LANES * LANES : 0;
-        if (dense && backward)
-            differentiate_dense(&group, taps, dense, sums);
-        else if (dense)
-            sample_dense(&group, taps, dense);
-        if (dense < span->count)
-            visit_points(group, taps, dense, span->count, false, backward, sums);
+        if (!part->x_cells && done) {
+            if (backward && is_dense(&group, taps))
+                differentiate_dense(&group, taps, done, sums);
+            else if (!is_dense(&group, taps) || !sample_dense(&group, taps, done))
+                done = 0;
+        }
+        if (done < span->count)
+            visit_points(group, taps, done, span->count, false, backward, sums);
     }
 }
 
-OUTLINE void sample_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                           spatial_range channels) {
-    visit_planes(job, taps, span, channels, false, NULL);
+OUTLINE void sample_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
+                           const spatial_span *span) {
+    visit_planes(job, part, taps, span, false, NULL);
+}
+
+INLINE void store_sums(point_run grad_grid, const span_taps *taps, const vpoint *sums,
+                       int64_t first, int64_t end, bool whole, bool last) {
+    for (int64_t k = first, v = first / LANES; k < end; k += LANES, v++) {
+        prefetch_points(grad_grid, k + SAMPLE_SPAN);
+        store_points(grad_grid, k, last ? apply_slopes(taps, v, sums[v]) : sums[v],
+                     whole ? LANES : end - k, false);
+    }
 }
 
 /* Between blocks of channels grad_grid holds the running sums, so the blocks change no bit. */
-OUTLINE void differentiate_planes(const sample_job *job, const span_taps *taps,
-                                  const spatial_span *span, spatial_range channels) {
-    const sample_problem *problem = &job->problem;
-    const point_run grad_grid = points_of(&problem->grad_grid, span);
+OUTLINE void differentiate_planes(const sample_job *job, const sample_part *part,
+                                  const span_taps *taps, const spatial_span *span) {
+    const point_run grad_grid = points_of(&job->problem.grad_grid, span);
     const int64_t count = span->count;
     vpoint sums[SAMPLE_SPAN / LANES];
-    for (int64_t k = 0; k < count; k += LANES) {
-        prefetch_points(grad_grid, k + SAMPLE_SPAN);
-        sums[k / LANES] =
-            channels.first ? load_points(grad_grid, k, count - k) : (vpoint){{0}, {0}};
-    }
-    visit_planes(job, taps, span, channels, true, sums);
-    const bool last = channels.end == problem->channels;
-    for (int64_t k = 0; k < count; k += LANES) {
-        const vpoint sum = sums[k / LANES];
-        store_points(grad_grid, k, last ? apply_slopes(taps, k / LANES, sum) : sum, count - k,
-                     false);
-    }
-}
-
-/* Lists the points that touch a pixel. Neighbours on a smooth grid share half a pair, and a load
- * that overlaps a store in flight stalls, so the list takes every eighth point in turn. It does
- * so within runs, whose pixels stay in the first cache. */
-INLINE int64_t list_hits(uint16_t *hits, const span_taps *taps) {
-    enum { APART = 8, RUN = 64 };
-    const int64_t count = taps->count;
-    union {
-        vbits vectors[SAMPLE_SPAN / LANES];
-        real_bits values[SAMPLE_SPAN];
-    } hit; /* -1 or 0 */
-    vbits all = ~(vbits){0};
-    for (int64_t v = 0; v * LANES < count; v++) {
-        hit.vectors[v] = ~((vbits)misses(weights_of_vector(taps, v)) < 0);
-        all &= hit.vectors[v];
-    }
-    if (count == SAMPLE_SPAN && sign_bits((vreal)~all) == 0) {
-        for (int k = 0; k < SAMPLE_SPAN; k++)
-            hits[k] =
-                (uint16_t)(k / RUN * RUN + k % (RUN / APART) * APART + k % RUN / (RUN / APART));
-        return count;
-    }
-    int64_t listed = 0;
-    for (int64_t run = 0; run < count; run += RUN) {
-        const int64_t end = om_min(run + RUN, count);
-        for (int64_t first = run; first < om_min(run + APART, end); first++) {
-#pragma GCC unroll 8
-            for (int64_t k = first; k < end; k += APART) {
-                hits[listed] = (uint16_t)k;
-                listed -= hit.values[k];
-            }
-        }
-    }
-    return listed;
-}
-
-/* A point's quad has the weights of its patch, row by row. Those of absent pixels are -0. */
-typedef struct span_hits {
-    vreal128 quads[SAMPLE_SPAN][QUAD_PIECES];
-    uint16_t points[SAMPLE_SPAN];
-    int64_t count;
-} span_hits;
-
-INLINE vu8 signed_product(vreal a, vreal b) {
-    return (vu8)((vbits)(a * b) | (vbits)sign_of((vreal)((vbits)a | (vbits)b)));
-}
-
-/* Shuffles stay within segments, whose quads are then stored apart. */
-INLINE void store_quads(vreal128 (*quads)[QUAD_PIECES], vweights weights) {
-    enum { SEGMENT_LANES = SEGMENT_BYTES / REAL_BYTES };
-    UNROLL
-    for (int half = 0; half < 2; half++) {
-        vu8 rows[2];
-        UNROLL
-        for (int row = 0; row < 2; row++)
-            rows[row] =
-                seg_zip(signed_product(weights.row[row], weights.column[0]),
-                        signed_product(weights.row[row], weights.column[1]), REAL_BYTES, half);
-        UNROLL
-        for (int k = 0; k < 2; k++) {
-            segment parts[SEGMENTS];
-            seg_split(parts, QUAD_PIECES == 2 ? rows[k] : seg_zip(rows[0], rows[1], 8, k));
-            UNROLL
-            for (int part = 0; part < SEGMENTS; part++)
-                quads[part * SEGMENT_LANES + (2 * half + k) / QUAD_PIECES][k % QUAD_PIECES] =
-                    (vreal128)parts[part];
-        }
-    }
-}
-
-INLINE void scatter_point_shares(real *top, const spatial_view *grad_x, const vreal128 *weights,
-                                 real grad) {
-    vreal128 shares[QUAD_PIECES];
-    UNROLL
-    for (int piece = 0; piece < QUAD_PIECES; piece++)
-        shares[piece] =
-            (vreal128)((vbits128)(weights[piece] * grad) & ~((vbits128)weights[piece] < 0));
-    if (grad_x->column == 1) {
-        add_quad(top, top + grad_x->row, shares);
-        return;
-    }
-    UNROLL
-    for (int corner = 0; corner < 4; corner++)
-        top[corner / 2 * grad_x->row + corner % 2 * grad_x->column] +=
-            shares[corner * QUAD_PIECES / 4][corner % (4 / QUAD_PIECES)];
-}
-
-INLINE void scatter_group(plane_group group, const span_hits *hits, const int64_t *offsets,
-                          int64_t channels) {
-    const int64_t count = hits->count;
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < count; k++) {
-        const int64_t point = hits->points[k];
-        vreal128 weights[QUAD_PIECES];
-        memcpy(weights, hits->quads[point], sizeof weights);
-        real *top = group.pixels + offsets[point];
-        const real *grad = group.samples + point * group.out.column;
-        _Pragma("GCC unroll 4") for (int64_t c = 0; c < channels; c++) scatter_point_shares(
-            top + c * group.images.channel, &group.images, weights, grad[c * group.out.channel]);
-    }
-}
-
-OUTLINE void scatter_any_group(const plane_group *group, const span_hits *hits,
-                               const int64_t *offsets) {
-    if (!is_dense(group))
-        scatter_group(*group, hits, offsets, group->channels);
-    else if (group->channels == 1)
-        scatter_group(as_dense(*group), hits, offsets, 1);
-    else if (group->channels == 2)
-        scatter_group(as_dense(*group), hits, offsets, 2);
-    else if (group->channels == 3)
-        scatter_group(as_dense(*group), hits, offsets, 3);
+    memset(sums, 0, (size_t)om_ceil_div(count, LANES) * sizeof *sums);
+    for (int64_t k = 0; part->channels.first && k < count; k += LANES)
+        sums[k / LANES] = load_points(grad_grid, k, count - k);
+    visit_planes(job, part, taps, span, true, sums);
+    const bool last = part->channels.end == job->problem.channels;
+    const bool usual = last && (grad_grid.stride == 1 || is_interleaved(grad_grid));
+    const int64_t whole = usual ? count / LANES * LANES : 0;
+    if (grad_grid.stride == 1)
+        store_sums((point_run){grad_grid.start, 1, grad_grid.to_y}, taps, sums, 0, whole, true,
+                   true);
     else
-        scatter_group(as_dense(*group), hits, offsets, CHANNEL_GROUP);
-}
-
-OUTLINE void scatter_planes(const sample_job *job, const span_taps *taps, const spatial_span *span,
-                            spatial_range channels) {
-    span_hits hits;
-    hits.count = list_hits(hits.points, taps);
-    if (hits.count == 0)
-        return;
-    for (int64_t v = 0; v * LANES < span->count; v++)
-        store_quads(hits.quads + v * LANES, weights_of_vector(taps, v));
-    for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
-        plane_group group =
-            group_at(job, &job->problem.grad_x, &job->grad_x_sweep, span, channel, channels.end);
-        for (int64_t k = 0; (group.advance || group.follows) && k < taps->count; k += LANES) {
-            keep_pace(&group, taps, taps->offsets + k);
-            for (int64_t c = 0; c < group.channels; c++)
-                prefetch_bytes(group.pixels + c * group.images.channel, group.sweep);
-        }
-        scatter_any_group(&group, &hits, taps->offsets);
-    }
+        store_sums((point_run){grad_grid.start, 2, 1}, taps, sums, 0, whole, true, true);
+    store_sums(grad_grid, taps, sums, whole, count, false, last);
 }
 
 #endif

@@ -10,6 +10,8 @@
 
 #define ABSENT splat(-(real)0)
 
+enum { WORD_POINTS = 64, SPAN_WORDS = SAMPLE_SPAN / WORD_POINTS }; /* at a bit for each point */
+
 /* A value for each point of a span, and harmless ones up to a whole vector. */
 typedef union span_values {
     vreal vectors[SAMPLE_SPAN / LANES];
@@ -31,8 +33,18 @@ typedef struct span_taps {
     side_taps x, y;
     int64_t count;
     grid_drift drift;
-    _Alignas(VEC_BYTES) int64_t offsets[SAMPLE_SPAN]; /* of the patches within a plane */
+    uint64_t missed[SPAN_WORDS]; /* in the backward pass, the points that touch no pixel */
+    bool small;                  /* the offsets are narrow */
+    union {
+        _Alignas(VEC_BYTES) int32_t narrow[SAMPLE_SPAN];
+        int64_t wide[SAMPLE_SPAN];
+    } offsets; /* of the patches within a plane */
 } span_taps;
+
+/* A caller that knows the offsets to be `small` saves the test. */
+INLINE int64_t offset_of(const span_taps *taps, int64_t point, bool small) {
+    return small || taps->small ? taps->offsets.narrow[point] : taps->offsets.wide[point];
+}
 
 /* How one coordinate maps to pixels. */
 typedef struct side_map {
@@ -40,7 +52,7 @@ typedef struct side_map {
     real last;         /* pixel */
     real period, per_period;
     real first_start, last_start; /* between which patches may start */
-    real far_sign;                /* -0 if there is no second pixel */
+    real most_far;                /* weight: -0 if there is no second pixel */
 } side_map;
 
 INLINE real at_most(int64_t limit) {
@@ -55,7 +67,7 @@ INLINE side_map map_side(const sample_problem *problem, int64_t length, spatial_
                     .last = last_but_one + (last_but_one < 2 / REAL_EPSILON ? 1 : 0),
                     .first_start = (real)pixels.first,
                     .last_start = at_most(om_max(pixels.end - 2, 0)),
-                    .far_sign = length > 1 ? 0 : -(real)0};
+                    .most_far = length > 1 ? 1 : -(real)0};
     const real extent = map.last + 2 * map.shift;
     map.scale = extent / 2;
     map.period = extent > 0 ? 2 * extent : 1;
@@ -133,7 +145,7 @@ INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vsi
         side.slope = choose(in_place, side.slope, -side.slope);
     }
     taps->near.vectors[vector] = near;
-    taps->far.vectors[vector] = (vreal)((vbits)far | (vbits)splat(map->far_sign));
+    taps->far.vectors[vector] = real_min(far, splat(map->most_far));
     if (slopes)
         taps->slope.vectors[vector] = side.slope;
 }
@@ -155,14 +167,14 @@ OUTLINE void find_large_offsets(int64_t *offsets, int64_t row, int64_t column, v
         offsets[lane] = (int64_t)y[lane] * row + (int64_t)x[lane] * column;
 }
 
-INLINE void find_offsets(int64_t *offsets, plane_map plane, vreal x, vreal y) {
+INLINE void find_offsets(span_taps *taps, int64_t first, plane_map plane, vreal x, vreal y) {
     if (!plane.small) {
-        find_large_offsets(offsets, plane.row, plane.column, x, y);
+        find_large_offsets(taps->offsets.wide + first, plane.row, plane.column, x, y);
         return;
     }
     const vindex32 narrow = __builtin_convertvector(y, vindex32) * (int32_t)plane.row +
                             __builtin_convertvector(x, vindex32) * (int32_t)plane.column;
-    store_widened(offsets, narrow);
+    memcpy(taps->offsets.narrow + first, &narrow, sizeof narrow);
 }
 
 /* Of points [first, end). Those that miss the image all get its first patch, which stays cached. */
@@ -181,10 +193,13 @@ INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map 
             weigh_side(&taps->x, v, &x_map, x, true, slopes);
             weigh_side(&taps->y, v, &y_map, y, true, slopes);
             const vreal missed = misses(weights_of_vector(taps, v));
+            if (slopes)
+                taps->missed[(uint64_t)k / WORD_POINTS] |= (uint64_t)sign_bits(missed)
+                                                           << (uint64_t)k % WORD_POINTS;
             x.start = unless_signed(x.start, missed);
             y.start = unless_signed(y.start, missed);
         }
-        find_offsets(taps->offsets + k, plane, x.start, y.start);
+        find_offsets(taps, k, plane, x.start, y.start);
     }
 }
 
@@ -227,6 +242,8 @@ INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map map
     const plane_map plane = map_plane(problem, images);
     const point_run grid = points_of(&problem->grid, span);
     taps->count = span->count;
+    taps->small = plane.small;
+    memset(taps->missed, 0, sizeof taps->missed);
     taps->drift = find_drift(job, maps, plane, grid, span);
     if (problem->padding == OM_PADDING_ZEROS)
         find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS, slopes);
@@ -234,14 +251,6 @@ INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map map
         find_run_taps(taps, maps, plane, grid, OM_PADDING_BORDER, slopes);
     else
         find_run_taps(taps, maps, plane, grid, OM_PADDING_REFLECTION, slopes);
-}
-
-INLINE vreal weigh(vreal value, vreal weight) {
-    return unless_signed(value * weight, weight);
-}
-
-INLINE vreal blend(vreal near, vreal far, const vreal weights[2]) {
-    return weigh(near, weights[0]) + weigh(far, weights[1]);
 }
 
 /* The weight of each pixel of a patch, and whether it is a neighbour of the point at all. */
@@ -255,26 +264,35 @@ INLINE vstencil stencil_of(vweights weights) {
     UNROLL
     for (int corner = 0; corner < 4; corner++) {
         const vreal row = weights.row[corner / 2], column = weights.column[corner % 2];
-        stencil.weights.at[corner / 2][corner % 2] = real_fma(row, column, splat(0)); /* never -0 */
+        stencil.weights.at[corner / 2][corner % 2] = row * column;
         stencil.present[corner / 2][corner % 2] = is_unsigned((vreal)((vbits)row | (vbits)column));
     }
     return stencil;
 }
 
-/* A row at a time, because one long chain of additions would stall the loads behind it. */
-INLINE vreal interpolate(vpatch patch, const vstencil *stencil) {
-    vreal rows[2];
-    UNROLL
-    for (int row = 0; row < 2; row++) {
-        const vreal *weights = stencil->weights.at[row];
-        rows[row] = real_fma(only_where(patch.at[row][1], stencil->present[row][1]), weights[1],
-                             only_where(patch.at[row][0], stencil->present[row][0]) * weights[0]);
-    }
-    return rows[0] + rows[1];
+/* Starts from 0, or a point that misses could give -0. */
+INLINE vreal weigh_row(vreal near, vreal far, const vreal weights[2]) {
+    return real_fma(far, weights[1], real_fma(near, weights[0], splat(0)));
 }
 
-INLINE vreal step(vreal near, vreal far, const vreal weights[2]) {
-    return unless_signed(far, weights[1]) - unless_signed(near, weights[0]);
+/* A row at a time, because one long chain of additions would stall the loads behind it. Absent
+ * pixels have the weight 0, so they must be finite. */
+INLINE vreal interpolate_finite(vpatch patch, vpatch weights) {
+    return weigh_row(patch.at[0][0], patch.at[0][1], weights.at[0]) +
+           weigh_row(patch.at[1][0], patch.at[1][1], weights.at[1]);
+}
+
+INLINE bool is_finite(vreal a) {
+    return all_lanes(is_equal(a * 0, splat(0)));
+}
+
+INLINE vreal interpolate(vpatch patch, const vstencil *stencil) {
+    UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        vreal *pixel = &patch.at[corner / 2][corner % 2];
+        *pixel = only_where(*pixel, stencil->present[corner / 2][corner % 2]);
+    }
+    return interpolate_finite(patch, stencil->weights);
 }
 
 /* The grid's gradient is linear in the pixels, so channels are summed before any weight applies. */
@@ -288,16 +306,23 @@ INLINE void add_scaled(vpatch *sum, vreal grad, vpatch patch) {
 
 /* Adds the grid's gradient, but for the slopes, given such a sum. */
 INLINE void add_steps(vpoint *sum, vpatch patch, vweights weights) {
-    sum->x += blend(step(patch.at[0][0], patch.at[0][1], weights.column),
-                    step(patch.at[1][0], patch.at[1][1], weights.column), weights.row);
-    sum->y += blend(step(patch.at[0][0], patch.at[1][0], weights.row),
-                    step(patch.at[0][1], patch.at[1][1], weights.row), weights.column);
+    UNROLL
+    for (int corner = 0; corner < 4; corner++) {
+        const vbits absent = (vbits)weights.row[corner / 2] | (vbits)weights.column[corner % 2];
+        vreal *pixel = &patch.at[corner / 2][corner % 2];
+        *pixel = unless_signed(*pixel, (vreal)absent);
+    }
+    UNROLL
+    for (int k = 0; k < 2; k++) {
+        sum->x = real_fma(patch.at[k][1] - patch.at[k][0], weights.row[k], sum->x);
+        sum->y = real_fma(patch.at[1][k] - patch.at[0][k], weights.column[k], sum->y);
+    }
 }
 
+/* Adding zero turns -0 into 0. */
 INLINE vpoint apply_slopes(const span_taps *taps, int64_t vector, vpoint sum) {
-    const vreal missed = misses(weights_of_vector(taps, vector));
-    return (vpoint){unless_signed(sum.x * taps->x.slope.vectors[vector], missed),
-                    unless_signed(sum.y * taps->y.slope.vectors[vector], missed)};
+    return (vpoint){real_fma(sum.x, taps->x.slope.vectors[vector], splat(0)),
+                    real_fma(sum.y, taps->y.slope.vectors[vector], splat(0))};
 }
 
 /* What a pixel of the patch gets of a sample's gradient. */
