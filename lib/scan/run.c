@@ -10,7 +10,9 @@ OM_DISPATCH_TABLE(scan_kernels, om_scan_along);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 
-enum { GRAIN_ELEMENTS = 16384, MIN_STRIP_BYTES = 4096, MIN_STREAMED_STRIP_BYTES = 1024 };
+/* A core's prefetcher strays into the strip beside its own, so narrow strips gain less: too little
+ * to pay for waking a thread, unless the tensor is large. */
+enum { WIDE_STRIP_BYTES = 4096, NARROW_STRIP_BYTES = 1024, LARGE_ELEMENTS = 8 * SCAN_GRAIN_ELEMENTS };
 
 /* Items are whole lines, which go to the kernel as many at a time as one dim holds. */
 static void scan_lines(void *context, int64_t begin, int64_t end) {
@@ -37,9 +39,11 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
 /* As wide as they can be while every thread gets a like share. */
 static void choose_strips(scan_job *job, int threads) {
     const int64_t width = job->plan->lanes.length, lines = job->plan->lines;
+    const bool large = job->plan->problem.in_extent.elements >= LARGE_ELEMENTS;
+    const int64_t narrowest = large ? NARROW_STRIP_BYTES : WIDE_STRIP_BYTES;
     int64_t strips = om_ceil_div(width, SCAN_MAX_STRIP);
     while (strips * lines < 4 * threads && strips * lines % threads != 0 &&
-           (strips + 1) * (job->stream ? MIN_STREAMED_STRIP_BYTES : MIN_STRIP_BYTES) <=
+           (strips + 1) * narrowest <=
                width * om_abs(job->plan->lanes.out))
         strips++;
     job->strip_width = om_round_up(om_ceil_div(width, strips), SCAN_STEP);
@@ -51,7 +55,7 @@ static bool outgrows_cache(const scan_problem *problem, const void *out, const v
     const int64_t size = (int64_t)om_dtype_size(problem->out_dtype);
     const int64_t bytes =
         problem->in_extent.elements * (size + (int64_t)om_dtype_size(problem->in_dtype));
-    return out != in && size >= 4 && bytes >= om_cache_sizes()->last / 2;
+    return out != in && size >= 4 && bytes >= om_cache_sizes()->last / 3 * 2;
 }
 
 om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
@@ -67,19 +71,23 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
                     .converters = om_scan_converters[isa],
                     .in = (const char *)in + problem->in_start,
                     .out = (char *)out + problem->out_start};
+    if (plan->bundled) {
+        om_scan_bundles(&job);
+        return OM_OK;
+    }
     if (elements <= SCAN_MAX_STRIP) {
         scan_lines(&job, 0, plan->lines);
         return OM_OK;
     }
     job.stream = outgrows_cache(problem, out, in);
-    const int threads = elements < 2 * GRAIN_ELEMENTS ? 1 : om_get_num_threads();
+    const int threads = elements < 2 * SCAN_GRAIN_ELEMENTS ? 1 : om_get_num_threads();
     if (plan->segment) {
         om_scan_segments(&job, threads);
         return OM_OK;
     }
     choose_strips(&job, threads);
     const int64_t items = plan->lines * job.strips;
-    om_parallel_for(items, om_ceil_div(GRAIN_ELEMENTS, om_max(elements / items, 1)),
+    om_parallel_for(items, om_ceil_div(SCAN_GRAIN_ELEMENTS, om_max(elements / items, 1)),
                     job.strips > 1 ? scan_strips : scan_lines, &job);
     return OM_OK;
 }

@@ -1,4 +1,4 @@
-/* Any dtypes and strides: a tile is widened into a dense buffer, scanned there and narrowed out. */
+/* Any dtypes and strides: the kernel works on dense tiles, of 64-bit elements if need be. */
 #include <string.h>
 
 #include "core/arith.h"
@@ -7,7 +7,6 @@
 #include "scan/repack.h"
 
 enum {
-    TILE_ELEMENTS = 2048,
     CROSSWISE_TILE_WIDTH = 32, /* where one tensor runs along the axis and the other across it */
     MIN_DIRECT_RUN = 16,       /* shorter contiguous runs are packed together first */
 };
@@ -66,8 +65,8 @@ static scan_dim dense_dim(int64_t length, int64_t stride) {
                       stride * (int64_t)sizeof(scan_sum)};
 }
 
-static void scan_piece(const scan_job *job, const scan_block *block) {
-    _Alignas(OM_CACHE_LINE) scan_sum wide[TILE_ELEMENTS];
+static void scan_widened(const scan_job *job, const scan_block *block) {
+    _Alignas(OM_CACHE_LINE) scan_sum wide[SCAN_TILE_ELEMENTS];
     _Alignas(OM_CACHE_LINE) char packed[sizeof wide];
     scan_block dense = *block;
     dense.in = (const char *)wide;
@@ -82,11 +81,36 @@ static void scan_piece(const scan_job *job, const scan_block *block) {
         store_tile(job, block, wide, packed);
 }
 
+/* A tensor whose lanes are contiguous is used where it lies. */
+static void scan_repacked(const scan_job *job, const scan_block *block) {
+    _Alignas(OM_CACHE_LINE) char terms[SCAN_TILE_ELEMENTS * sizeof(scan_sum)], sums[sizeof terms];
+    const scan_tile in = tile_of(block, false, job->plan->problem.in_dtype);
+    const scan_tile out = tile_of(block, true, job->plan->problem.out_dtype);
+    scan_block dense = *block;
+    dense.stream = false;
+    if (block->lanes.in != in.size) {
+        om_scan_repack(&in, terms, block->in, true);
+        dense.in = terms;
+        dense.lanes.in = in.size;
+        dense.axis.in = dense.lanes.length * dense.lanes.in;
+        dense.lines.in = dense.axis.length * dense.axis.in;
+    }
+    if (block->out && block->lanes.out != out.size) {
+        dense.out = sums;
+        dense.lanes.out = out.size;
+        dense.axis.out = dense.lanes.length * dense.lanes.out;
+        dense.lines.out = dense.axis.length * dense.axis.out;
+    }
+    job->kernel(&dense);
+    if (dense.out != block->out)
+        om_scan_repack(&out, block->out, sums, false);
+}
+
 /* Lines that fit go several to a tile; longer ones carry their sums from tile to tile. */
 static void scan_strip(const scan_job *job, const scan_block *strip) {
     const int64_t width = strip->lanes.length, length = strip->axis.length;
-    const int64_t rows = TILE_ELEMENTS / width, lines = om_max(rows / length, 1);
-    _Alignas(OM_CACHE_LINE) scan_sum sums[TILE_ELEMENTS / 4];
+    const int64_t rows = SCAN_TILE_ELEMENTS / width, lines = om_max(rows / length, 1);
+    _Alignas(OM_CACHE_LINE) scan_sum sums[SCAN_TILE_ELEMENTS / 4];
     for (int64_t line = 0; line < strip->lines.length; line += lines) {
         scan_block group = *strip;
         om_scan_cut(&group, &group.lines, line, lines);
@@ -95,16 +119,14 @@ static void scan_strip(const scan_job *job, const scan_block *strip) {
         for (int64_t row = 0; row < length; row += rows) {
             scan_block piece = group;
             om_scan_cut(&piece, &piece.axis, row, rows);
-            scan_piece(job, &piece);
+            (job->plan->widened ? scan_widened : scan_repacked)(job, &piece);
         }
     }
 }
 
 void om_scan_staged(const scan_job *job, const scan_block *block) {
-    const bool crosswise =
-        block->axis.length > 1 && (om_abs(block->axis.in) < om_abs(block->lanes.in) ||
-                                   om_abs(block->axis.out) < om_abs(block->lanes.out));
-    const int64_t width = crosswise ? CROSSWISE_TILE_WIDTH : TILE_ELEMENTS / 4;
+    const bool crosswise = om_scan_crosswise(block->axis, block->lanes);
+    const int64_t width = crosswise ? CROSSWISE_TILE_WIDTH : SCAN_TILE_ELEMENTS / 4;
     for (int64_t lane = 0; lane < block->lanes.length; lane += width) {
         scan_block strip = *block;
         om_scan_cut(&strip, &strip.lanes, lane, width);

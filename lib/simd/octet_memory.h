@@ -206,6 +206,50 @@ INLINE void octet_stream(void *to, octet value, om_dtype dtype) {
         vec_stream((char *)to + done, vec_load(packed + done));
 }
 
+/* Fewer than eight elements, without masks or branches: the first `piece` of them in the low half
+ * of the lanes, and the last `piece` in the high half. The two may overlap. */
+typedef struct octet_ends {
+    int piece; /* a constant: 1, 2 or 4 */
+    int last;  /* the element at which the second piece starts */
+} octet_ends;
+
+/* In whole registers where it can, as a load cannot be forwarded from several stores. */
+INLINE void copy_piece(char *to, const char *from, int bytes) {
+    if (bytes < VEC_BYTES)
+        memcpy(to, from, bytes);
+    UNROLL
+    for (int done = 0; done + VEC_BYTES <= bytes; done += VEC_BYTES)
+        vec_store(to + done, vec_load(from + done));
+}
+
+INLINE octet octet_load_ends(const void *from, octet_ends ends, om_dtype dtype) {
+    const int size = element_bytes(dtype), bytes = ends.piece * size, half = OCTET / 2 * size;
+    char packed[sizeof(octet)];
+    UNROLL
+    for (int k = 0; k < 2; k++) {
+        const char *piece = (const char *)from + k * ends.last * size;
+        if (bytes == half) {
+            copy_piece(packed + k * half, piece, half);
+            continue;
+        }
+        uint64_t low = 0, high = 0;
+        memcpy(&low, piece, bytes < 8 ? bytes : 8);
+        if (bytes > 8)
+            memcpy(&high, piece + 8, 8);
+        const VECTOR_OF(uint64_t, 4) padded = {low, high};
+        copy_piece(packed + k * half, (const char *)&padded, half);
+    }
+    return octet_load(packed, dtype);
+}
+
+INLINE void octet_store_ends(void *to, octet value, octet_ends ends, om_dtype dtype) {
+    const int size = element_bytes(dtype);
+    char packed[sizeof value];
+    octet_store(packed, value, dtype);
+    copy_piece(to, packed, ends.piece * size);
+    copy_piece((char *)to + ends.last * size, packed + OCTET / 2 * size, ends.piece * size);
+}
+
 /* The lanes from `first` up to `end`, where 0 <= first <= end <= 8. */
 typedef struct octet_range {
     int first, end;

@@ -289,6 +289,39 @@ static void test_wide_columns(void **state) {
     check_trials(45, wide_trial);
 }
 
+/* Each way of splitting a part of an octet, alone and after whole ones. */
+static void narrow_trial(check_rng *rng) {
+    scan_case c = pick_options(rng);
+    c.rank = 2;
+    c.shape[0] = check_between(rng, 1, 700);
+    c.shape[1] = check_between(rng, 3, 17);
+    check_case(rng, c, EXACT);
+}
+
+static void test_narrow_columns(void **state) {
+    (void)state;
+    check_trials(150, narrow_trial);
+}
+
+/* Many short dims, so that lines are bundled, and one that can outgrow a bundle or its tile. */
+static void bundled_trial(check_rng *rng) {
+    scan_case c = pick_options(rng);
+    c.dense = check_between(rng, 0, 4) == 0;
+    c.rank = (int)check_between(rng, 3, 5);
+    c.axis = (int)check_between(rng, 0, c.rank - 1);
+    int64_t elements = 1;
+    for (int k = 0; k < c.rank; k++)
+        elements *= c.shape[k] = check_between(rng, 2, 5);
+    const int64_t most = check_between(rng, 0, 9) ? 6000 : 80000;
+    c.shape[check_between(rng, 0, c.rank - 1)] *= check_between(rng, 1, most / elements);
+    check_case(rng, c, EXACT);
+}
+
+static void test_bundled_lines(void **state) {
+    (void)state;
+    check_trials(150, bundled_trial);
+}
+
 /* With a last cache of no size, modest tensors are streamed. */
 static void test_streaming_stores(void **state) {
     (void)state;
@@ -389,6 +422,8 @@ int main(void) {
         cmocka_unit_test(test_float64_is_added_in_order),
         cmocka_unit_test(test_same_bits_everywhere),
         cmocka_unit_test(test_wide_columns),
+        cmocka_unit_test(test_narrow_columns),
+        cmocka_unit_test(test_bundled_lines),
         cmocka_unit_test(test_streaming_stores),
         cmocka_unit_test(test_complex_numbers),
         cmocka_unit_test(test_empty_and_0d_tensors),

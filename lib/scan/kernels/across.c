@@ -19,6 +19,7 @@ struct band;
 typedef struct variant {
     om_dtype in, out;
     int64_t (*scan_plain_octets)(const struct band *b, int64_t lane, int64_t end);
+    void (*scan_few_lanes)(const struct band *b, int64_t lane, int count);
 } variant;
 
 /* A band reads its rows side by side, which memory serves slowly. So each column prefetches its
@@ -42,29 +43,30 @@ typedef struct band {
     bool fetch_out; /* for a large output that cannot be streamed */
 } band;
 
-INLINE octet get_lanes(const void *from, int count, om_dtype dtype) {
-    return count == OCTET ? octet_load(from, dtype)
-                          : octet_load_range(from, (octet_range){0, count}, dtype);
+static const octet_ends WHOLE = {OCTET, 0};
+
+INLINE octet get_lanes(const void *from, octet_ends ends, om_dtype dtype) {
+    return ends.piece == OCTET ? octet_load(from, dtype) : octet_load_ends(from, ends, dtype);
 }
 
-INLINE void put_lanes(void *to, octet value, int count, om_dtype dtype, bool stream) {
-    if (count == OCTET)
+INLINE void put_lanes(void *to, octet value, octet_ends ends, om_dtype dtype, bool stream) {
+    if (ends.piece == OCTET)
         put(to, value, dtype, stream);
     else
-        octet_store_range(to, value, (octet_range){0, count}, dtype);
+        octet_store_ends(to, value, ends, dtype);
 }
 
-/* Takes some octets, of `count` lanes each, down the band. */
-INLINE void scan_column(const band *b, int64_t lane, int octets, int count, variant v) {
+/* Takes some whole octets, or a part of one, down the band. */
+INLINE void scan_column(const band *b, int64_t lane, int octets, octet_ends ends, variant v) {
     const int in_size = element_bytes(v.in), out_size = element_bytes(v.out);
     const bool real = om_dtype_is_float(v.out);
     octet sums[WIDE_OCTETS] = {0}, totals[WIDE_OCTETS] = {0};
     UNROLL
     for (int k = 0; k < octets; k++) {
         if (b->sums_in)
-            sums[k] = get_lanes(b->sums_in + lane + k * OCTET, count, OM_UINT64);
+            sums[k] = get_lanes(b->sums_in + lane + k * OCTET, ends, OM_UINT64);
         if (b->totals)
-            totals[k] = get_lanes(b->totals + lane + k * OCTET, count, OM_UINT64);
+            totals[k] = get_lanes(b->totals + lane + k * OCTET, ends, OM_UINT64);
     }
     const char *in = b->in + lane * in_size;
     char *out = b->out ? b->out + lane * out_size : NULL;
@@ -86,14 +88,14 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
             if (b->fetch_out && k * OCTET * out_size % OM_CACHE_LINE == 0)
                 __builtin_prefetch(out + (next - in) * (out_size / in_size) + k * OCTET * out_size,
                                    0, 2);
-            const octet x = get_lanes(in + k * OCTET * in_size, count, v.in), before = sums[k];
+            const octet x = get_lanes(in + k * OCTET * in_size, ends, v.in), before = sums[k];
             if (b->totals)
                 totals[k] = add_to_totals(totals[k], x, v.in);
             if (!b->out)
                 continue;
             /* One octet alone waits for its own additions, so it takes the quicker unit. */
             sums[k] = octets == 1 ? octet_add(before, x, real) : octet_add_aside(before, x, real);
-            put_lanes(out + k * OCTET * out_size, b->exclusive ? before : sums[k], count, v.out,
+            put_lanes(out + k * OCTET * out_size, b->exclusive ? before : sums[k], ends, v.out,
                       b->stream && octets > 1);
         }
         in += b->in_stride;
@@ -104,9 +106,9 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, int count, vari
     UNROLL
     for (int k = 0; k < octets; k++) {
         if (b->sums_out)
-            put_lanes(b->sums_out + lane + k * OCTET, sums[k], count, OM_UINT64, false);
+            put_lanes(b->sums_out + lane + k * OCTET, sums[k], ends, OM_UINT64, false);
         if (b->totals)
-            put_lanes(b->totals + lane + k * OCTET, totals[k], count, OM_UINT64, false);
+            put_lanes(b->totals + lane + k * OCTET, totals[k], ends, OM_UINT64, false);
     }
 }
 
@@ -116,7 +118,7 @@ INLINE int64_t scan_columns(band b, int64_t lane, int64_t end, int octets, varia
     const int64_t step = b.leftwards ? -width : width;
     int64_t at = b.leftwards ? lane + (count - 1) * width : lane;
     for (int64_t k = 0; k < count; k++, at += step)
-        scan_column(&b, at, octets, OCTET, v);
+        scan_column(&b, at, octets, WHOLE, v);
     return lane + count * width;
 }
 
@@ -169,6 +171,17 @@ INLINE int64_t scan_whole_octets(const band *b, int64_t lane, int64_t end, varia
     return scan_columns(*b, lane, end, 1, v);
 }
 
+/* Lanes that both ends of the octet hold are summed twice, alike. */
+INLINE void scan_few_lanes(band b, int64_t lane, int count, variant v) {
+    b.fetch_out = false;
+    if (count >= 4)
+        scan_column(&b, lane, 1, (octet_ends){4, count - 4}, v);
+    else if (count >= 2)
+        scan_column(&b, lane, 1, (octet_ends){2, count - 2}, v);
+    else
+        scan_column(&b, lane, 1, (octet_ends){1, 0}, v);
+}
+
 INLINE void scan_band(const band *b, int64_t width, variant v) {
     const int64_t aligned =
         (int64_t)(-(uintptr_t)b->out & (b->alignment - 1)) / element_bytes(v.out);
@@ -176,7 +189,7 @@ INLINE void scan_band(const band *b, int64_t width, variant v) {
         if (end - lane >= OCTET)
             lane = scan_whole_octets(b, lane, end, v);
         if (lane < end)
-            scan_column(b, lane, 1, (int)(end - lane) & (OCTET - 1), v);
+            v.scan_few_lanes(b, lane, (int)(end - lane));
     }
 }
 
@@ -223,6 +236,8 @@ static void plan_prefetches(band *b, const scan_block *block) {
         b->ahead.per_width = 1;
         b->leftwards = b->in_stride < 0;
         b->ahead.distance += b->leftwards ? (b->rows - 1) * b->in_stride : 0;
+        if (wide) /* two such rows would push the sums out of the first cache */
+            b->ahead.distance = b->leftwards ? -PAGE_BYTES / 2 : PAGE_BYTES / 2;
     }
 }
 
@@ -257,14 +272,17 @@ INLINE void scan_lines(const scan_block *block, variant v) {
         vec_stream_fence();
 }
 
-/* The plain loops are a function of their own, or they lose their registers to the rest. */
+/* The plain and the narrow loops are functions of their own, or they lose their registers to the rest. */
 #define DEFINE_KERNEL(name, in, out)                                                   \
     __attribute__((noinline)) static int64_t plain_##name(const band *b, int64_t lane, \
                                                           int64_t end) {               \
-        return scan_plain_octets(b, lane, end, (variant){in, out, NULL});              \
+        return scan_plain_octets(b, lane, end, (variant){in, out, NULL, NULL});              \
     }                                                                                  \
+    __attribute__((noinline)) static void few_##name(const band *b, int64_t lane, int count) { \
+        scan_few_lanes(*b, lane, count, (variant){in, out, NULL, NULL}); \
+    } \
     static void across_##name(const scan_block *block) {                               \
-        scan_lines(block, (variant){in, out, plain_##name});                           \
+        scan_lines(block, (variant){in, out, plain_##name, few_##name});                           \
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 
