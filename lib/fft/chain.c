@@ -103,3 +103,20 @@ const fft_chain *om_fft_chain(fft_builder *builder, int64_t length) {
         builder->chains[builder->chain_count++] = chain;
     return chain;
 }
+
+bool om_fft_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
+                    int64_t rows, int64_t count) {
+    const fft_chain *chain = om_fft_chain(builder, rows);
+    if (!chain)
+        return false;
+    const int64_t last = chain->stages[chain->stage_count - 1].radix;
+    const int leaf = om_fft_has_butterfly(last) ? (int)last : 1;
+    uint32_t *first = om_fft_arena_alloc(builder->arena, rows / leaf, sizeof *first);
+    if (!first)
+        return false;
+    for (int64_t row = 0; row < rows / leaf; row++)
+        first[chain->places[row] / leaf] = (uint32_t)row;
+    *matrix = (fft_columns){
+        chain, leaf, rows / leaf, first, count, om_ceil_div(count, kernels->lanes), rows | 1};
+    return true;
+}

@@ -27,6 +27,10 @@ static inline void *om_fft_complex_table(fft_builder *builder, int64_t count) {
 
 const fft_chain *om_fft_chain(fft_builder *builder, int64_t length);
 
+/* `kernels` may be narrower than the builder's. */
+bool om_fft_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
+                    int64_t rows, int64_t count);
+
 /* `chain` is the convolution's. */
 const fft_rader *om_fft_rader(fft_builder *builder, int64_t prime, const fft_chain *chain);
 

@@ -144,16 +144,19 @@ static int64_t best_rader(int64_t prime, double *cost) {
     return length;
 }
 
+/* Up to here a convolution would save little time, and have half as much error again. */
+enum { MAX_ALWAYS_DIRECT = 59 };
+
 static double any_prime_cost(int64_t prime) {
     double cost = INFINITY;
-    if (prime > FFT_MAX_RADIX)
+    if (prime > MAX_ALWAYS_DIRECT)
         best_rader(prime, &cost);
     return fmin(cost, direct_cost(prime));
 }
 
 int64_t om_fft_rader_length(int64_t prime) {
     double cost;
-    if (prime <= FFT_MAX_RADIX)
+    if (prime <= MAX_ALWAYS_DIRECT)
         return 0;
     const int64_t length = best_rader(prime, &cost);
     return cost < direct_cost(prime) ? length : 0;
@@ -230,6 +233,13 @@ int64_t om_fft_split_rows(int64_t length, int lanes, double *cost) {
         }
     }
     return best;
+}
+
+double om_fft_summed_cost(int64_t length, int lanes) {
+    const int64_t half = length / 2;
+    if (half < lanes || length > FFT_MAX_SUMMED)
+        return INFINITY;
+    return (double)(om_ceil_div(half, lanes) * (4 * half + 15)) + 2 * CALL_COST;
 }
 
 /* A chirp has about twice the error of the other methods for a smaller prime. */

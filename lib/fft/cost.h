@@ -25,6 +25,9 @@ int om_fft_fold(int64_t length, double *cost);
 /* The rows of the best matrix for a split line, and its cost; 0 if no matrix fills the lanes. */
 int64_t om_fft_split_rows(int64_t length, int lanes, double *cost);
 
+/* Infinite unless a line can be summed term by term. */
+double om_fft_summed_cost(int64_t length, int lanes);
+
 /* The length of Bluestein's convolution, and its cost; 0 if the length has no need of one. */
 int64_t om_fft_chirp_length(int64_t length, int lanes, double *cost);
 

@@ -23,8 +23,9 @@
 enum {
     FFT_MAX_RADIX = 16,
     FFT_MAX_FOLD = 9,
-    FFT_MAX_DIRECT = 83, /* the largest prime that may be summed term by term */
-    FFT_DIRECT_ROWS = 3, /* how many pairs of its outputs are summed at once */
+    FFT_MAX_DIRECT = 83,  /* the largest prime that may be summed term by term */
+    FFT_DIRECT_ROWS = 3,  /* how many pairs of its outputs are summed at once */
+    FFT_MAX_SUMMED = 320, /* the longest line that may be summed alone */
     FFT_MAX_STAGES = 16,
     FFT_MAX_LANES = 16,
     FFT_MAX_GROUPS = 32, /* in a tile */
@@ -125,6 +126,23 @@ typedef struct fft_split {
     double scale;
 } fft_split;
 
+/* Complex lines, `gap` apart: contiguous rows, or else columns that lie side by side. */
+typedef struct fft_near {
+    const struct fft_kernels *kernels;
+    fft_columns matrix;     /* its count is the input's step, in complex numbers */
+    const uint32_t *places; /* of a row's outputs; null for columns */
+    int64_t in_gap, out_gap, out_step;
+    bool inverse;
+    double scale;
+} fft_near;
+
+/* One contiguous complex line, of at least two vectors, summed term by term. */
+typedef struct fft_summed {
+    int64_t length;
+    const void *roots; /* [vector of outputs][term] bundles, both from 1 to length / 2 */
+    double scale;
+} fft_summed;
+
 /* A recipe's fold, for one line whose lanes run over the bins. */
 typedef struct fft_folding {
     fft_form form;
@@ -156,8 +174,14 @@ typedef struct fft_kernels {
     void (*twist)(const fft_split *split, const fft_tile *tile, int64_t first, void *middle,
                   bool streams);
 
+    /* For a group of lines or more. `scratch` holds two groups, and then what the chain spares. */
+    void (*near_lines)(const fft_near *near, void *out, const void *in, int64_t lines,
+                       void *scratch);
+
     /* The rest work on complex numbers as the caller stores them. */
 
+    /* `out` may be `in`. */
+    void (*sum_line)(const fft_summed *line, void *out, const void *in);
     /* A fold of 2, for bins k and m - k with k in [begin, end). `out` may be `in`. */
     void (*untangle)(const fft_folding *folding, void *out, const void *in, int64_t begin,
                      int64_t end);

@@ -1,5 +1,5 @@
-/* A pass transforms every line along one axis: either a tile of lines at a time, with a line in
- * each lane, or one line after another, each split over the lanes. */
+/* A pass transforms every line along one axis: either with a line in each lane, by tiles or
+ * straight from the cache, or one line after another, each split over the lanes. */
 #ifndef OM_FFT_PASS_H
 #define OM_FFT_PASS_H
 
@@ -33,6 +33,7 @@ typedef struct fft_pass {
 
     /* The method. Ranges of lines are best cut at multiples of `unit`. */
     const struct fft_tiled *tiled;
+    const fft_near *near;
     const struct fft_single *single;
     int64_t unit, scratch_bytes;
     double cost; /* of a unit */
@@ -73,6 +74,11 @@ double om_fft_tiled_cost(const fft_builder *builder, const fft_pass *pass);
 bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass);
 void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
                       int64_t end, char *scratch);
+
+double om_fft_near_cost(const fft_builder *builder, const fft_pass *pass);
+bool om_fft_near_plan(fft_builder *builder, fft_pass *pass);
+void om_fft_near_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
+                     int64_t end, char *scratch);
 
 double om_fft_single_cost(const fft_builder *builder, const fft_pass *pass);
 bool om_fft_single_plan(fft_builder *builder, fft_pass *pass);

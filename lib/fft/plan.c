@@ -210,9 +210,10 @@ static double scale_of(const om_fft_spec *spec, double product) {
 }
 
 static bool choose_method(fft_builder *builder, fft_pass *pass) {
-    if (om_fft_tiled_cost(builder, pass) <= om_fft_single_cost(builder, pass))
-        return om_fft_tiled_plan(builder, pass);
-    return om_fft_single_plan(builder, pass);
+    const double tiled = om_fft_tiled_cost(builder, pass), near = om_fft_near_cost(builder, pass);
+    if (om_fft_single_cost(builder, pass) < fmin(tiled, near))
+        return om_fft_single_plan(builder, pass);
+    return near < tiled ? om_fft_near_plan(builder, pass) : om_fft_tiled_plan(builder, pass);
 }
 
 /* Plans the passes from `first` on that can share slabs, or else that one alone. */

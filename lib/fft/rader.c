@@ -3,8 +3,8 @@
 
 #include "fft/chain.h"
 
-/* Up to here, the weights of a double-precision plan are worked out in long double: their error
- * would otherwise put a short prime well behind plain summation. */
+/* Up to here, the weights allow for the chain's gain, and those of a double-precision plan are
+ * worked out in long double. A short prime would otherwise be well behind plain summation. */
 enum { MAX_WIDE_LENGTH = 1280 };
 
 static int64_t power_modulo(int64_t base, int64_t exponent, int64_t modulus) {
@@ -41,8 +41,40 @@ static int64_t exponent_at(const fft_rader *rader, int64_t period, int64_t j) {
     return t < period ? rader->powers[t] : t < 2 * period - 1 ? rader->powers[t - period] : 0;
 }
 
+static long double energy_of(const void *reals, int real_bytes, int64_t count) {
+    long double energy = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const long double value = om_fft_get_real(reals, real_bytes, i);
+        energy += value * value;
+    }
+    return energy;
+}
+
+/* A butterfly's rounded constants make every output a little too large or too small. Unlike random
+ * errors, that adds up over the stages and doubles on the way back, so the weights divide it out.
+ * Returns the factor by which the chain multiplies the energy of noise, which is ideally its
+ * length; 0 if there is no memory. */
+static long double measure_gain(const fft_kernels *kernels, const fft_chain *chain) {
+    const int64_t count = 2 * kernels->lanes * chain->length;
+    void *noise = om_alloc((size_t)(count * kernels->real_bytes));
+    if (!noise)
+        return 0;
+    uint64_t state = 0;
+    for (int64_t i = 0; i < count; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        om_fft_set_real(noise, kernels->real_bytes, i, (double)(int64_t)state * 0x1p-63);
+    }
+    const long double before = energy_of(noise, kernels->real_bytes, count);
+    fft_aids aids;
+    om_fft_ahead_idle(&aids.ahead);
+    kernels->transform(&(fft_tile){noise, &aids, chain->length, 1}, &(fft_recipe){.chain = chain});
+    const long double after = energy_of(noise, kernels->real_bytes, count);
+    om_free(noise);
+    return after / before;
+}
+
 static bool weigh_in_double(const fft_builder *builder, const fft_rader *rader, int64_t prime,
-                            const fft_roots *roots, void *weights) {
+                            const fft_roots *roots, double gain, void *weights) {
     const int64_t length = rader->chain->length;
     fft_complex *table = om_alloc((size_t)length * sizeof *table);
     for (int64_t j = 0; table && j < length; j++) {
@@ -52,7 +84,7 @@ static bool weigh_in_double(const fft_builder *builder, const fft_rader *rader, 
     const bool done = table && om_fft_transform_table(builder->isa, table, length);
     for (int64_t k = 0; done && k < length; k++)
         om_fft_set(weights, builder->kernels->real_bytes, rader->chain->places[k],
-                   (fft_complex){table[k].re / (double)length, table[k].im / (double)length});
+                   (fft_complex){table[k].re / gain, table[k].im / gain});
     om_free(table);
     return done;
 }
@@ -77,7 +109,7 @@ static void wide_stage(const fft_stage *stage, fft_wide *out, const fft_wide *in
 }
 
 static bool weigh_in_long_double(const fft_rader *rader, int64_t prime, const fft_roots *roots,
-                                 fft_complex *weights) {
+                                 long double gain, fft_complex *weights) {
     const fft_chain *chain = rader->chain;
     const int64_t length = chain->length;
     fft_wide *circle = calloc((size_t)(3 * length), sizeof *circle);
@@ -97,7 +129,7 @@ static bool weigh_in_long_double(const fft_rader *rader, int64_t prime, const ff
     const fft_wide *spectrum = tables[chain->stage_count % 2];
     for (int64_t k = 0; k < length; k++)
         weights[k] =
-            (fft_complex){(double)(spectrum[k].re / length), (double)(spectrum[k].im / length)};
+            (fft_complex){(double)(spectrum[k].re / gain), (double)(spectrum[k].im / gain)};
     om_fft_roots_free(&own);
     free(circle);
     return true;
@@ -107,14 +139,17 @@ const fft_rader *om_fft_rader(fft_builder *builder, int64_t prime, const fft_cha
     fft_rader *rader = om_fft_arena_alloc(builder->arena, 1, sizeof *rader);
     uint32_t *powers = om_fft_arena_alloc(builder->arena, prime - 1, sizeof *powers);
     void *weights = om_fft_complex_table(builder, chain->length);
+    const bool is_short = chain->length <= MAX_WIDE_LENGTH;
+    const long double gain =
+        is_short ? measure_gain(builder->kernels, chain) : (long double)chain->length;
     fft_roots roots;
-    if (!rader || !powers || !weights || !om_fft_roots_init(&roots, prime))
+    if (!rader || !powers || !weights || gain == 0 || !om_fft_roots_init(&roots, prime))
         return NULL;
     list_powers(powers, prime);
     *rader = (fft_rader){chain, powers, weights};
-    const bool done = builder->kernels->real_bytes == 8 && chain->length <= MAX_WIDE_LENGTH
-                          ? weigh_in_long_double(rader, prime, &roots, weights)
-                          : weigh_in_double(builder, rader, prime, &roots, weights);
+    const bool done = builder->kernels->real_bytes == 8 && is_short
+                          ? weigh_in_long_double(rader, prime, &roots, gain, weights)
+                          : weigh_in_double(builder, rader, prime, &roots, (double)gain, weights);
     om_fft_roots_free(&roots);
     return done ? rader : NULL;
 }

@@ -18,7 +18,10 @@ static bool run_lines(const job *work, const fft_pass *pass, int64_t begin, int6
                       char *scratch) {
     if (pass->single)
         return om_fft_single_run(pass, work->buffers, begin, end, scratch);
-    om_fft_tiled_run(pass, work->buffers, begin, end, scratch);
+    if (pass->near)
+        om_fft_near_run(pass, work->buffers, begin, end, scratch);
+    else
+        om_fft_tiled_run(pass, work->buffers, begin, end, scratch);
     return true;
 }
 

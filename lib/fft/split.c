@@ -1,5 +1,5 @@
-/* A length with two large enough factors is split into a matrix. Any other becomes, by Bluestein's
- * chirp, a convolution whose length has them. */
+/* A length with two large enough factors is split into a matrix. Any other is summed term by term
+ * if it is short, or else becomes, by Bluestein's chirp, a convolution whose length has them. */
 #include "fft/split.h"
 
 #include <math.h>
@@ -9,6 +9,7 @@
 #include "core/arith.h"
 #include "core/system.h"
 #include "fft/cost.h"
+#include "fft/summed.h"
 #include "fft/threads.h"
 
 enum {
@@ -20,6 +21,7 @@ enum {
 
 struct fft_line {
     const fft_kernels *kernels;
+    fft_summed summed;      /* if it has a length, nothing below is used */
     int64_t length, padded; /* equal unless there is a chirp */
     fft_split split, back;  /* `back` ends the convolution */
     const void *chirp, *weights;
@@ -33,7 +35,7 @@ struct fft_line {
 
 typedef struct method {
     const fft_kernels *kernels;
-    int64_t padded;
+    int64_t padded; /* 0 for a line that is summed */
     double cost;
 } method;
 
@@ -47,6 +49,9 @@ static method choose_method(const fft_builder *builder, int64_t length) {
         const int64_t padded = om_fft_chirp_length(length, kernels->lanes, &chirp);
         if (fmin(split, chirp) < best.cost)
             best = (method){kernels, split <= chirp ? length : padded, fmin(split, chirp)};
+        const double summed = om_fft_summed_cost(length, kernels->lanes);
+        if (summed < best.cost)
+            best = (method){kernels, 0, summed};
         if (length > 4 * kernels->lanes * kernels->lanes && isfinite(best.cost))
             break;
     }
@@ -55,23 +60,6 @@ static method choose_method(const fft_builder *builder, int64_t length) {
 
 double om_fft_line_cost(const fft_builder *builder, int64_t length) {
     return choose_method(builder, length).cost;
-}
-
-static bool plan_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
-                         int64_t rows, int64_t count) {
-    const fft_chain *chain = om_fft_chain(builder, rows);
-    if (!chain)
-        return false;
-    const int64_t last = chain->stages[chain->stage_count - 1].radix;
-    const int leaf = om_fft_has_butterfly(last) ? (int)last : 1;
-    uint32_t *first = om_fft_arena_alloc(builder->arena, rows / leaf, sizeof *first);
-    if (!first)
-        return false;
-    for (int64_t row = 0; row < rows / leaf; row++)
-        first[chain->places[row] / leaf] = (uint32_t)row;
-    *matrix = (fft_columns){
-        chain, leaf, rows / leaf, first, count, om_ceil_div(count, kernels->lanes), rows | 1};
-    return true;
 }
 
 static const uint32_t *list_slots(fft_builder *builder, const fft_chain *chain, bool inverse) {
@@ -164,6 +152,11 @@ const fft_line *om_fft_line_plan(fft_builder *builder, int64_t length, bool inve
         return NULL;
     const method chosen = choose_method(builder, length);
     const fft_kernels *kernels = chosen.kernels;
+    if (!chosen.padded) {
+        *line = (fft_line){.kernels = kernels};
+        return om_fft_summed_plan(builder, kernels, &line->summed, length, inverse, scale) ? line
+                                                                                           : NULL;
+    }
     double cost;
     const int64_t rows = om_fft_split_rows(chosen.padded, kernels->lanes, &cost);
     const int64_t columns = chosen.padded / rows, bytes = 2 * kernels->real_bytes * chosen.padded;
@@ -175,8 +168,8 @@ const fft_line *om_fft_line_plan(fft_builder *builder, int64_t length, bool inve
                        .threaded = bytes > NEAR_LINE_BYTES || cost > 4 * FFT_THREAD_COST,
                        .tile_groups = 1};
     fft_split *split = &line->split;
-    if (!plan_columns(builder, kernels, &split->in, rows, columns) ||
-        !plan_columns(builder, kernels, &split->out, columns, rows) ||
+    if (!om_fft_columns(builder, kernels, &split->in, rows, columns) ||
+        !om_fft_columns(builder, kernels, &split->out, columns, rows) ||
         !plan_twiddles(builder, kernels, split))
         return NULL;
     const int64_t bundle_bytes = om_fft_bundle_bytes(kernels);
@@ -299,6 +292,10 @@ static void multiply(const fft_line *line, void *out, const void *in, const void
 }
 
 bool om_fft_line_run(const fft_line *line, void *out, const void *in, char *scratch) {
+    if (line->summed.length) {
+        line->kernels->sum_line(&line->summed, out, in);
+        return true;
+    }
     if (!line->chirp)
         return run_split(line, &line->split, out, in, scratch);
     const int64_t size = 2 * line->kernels->real_bytes;

@@ -116,6 +116,12 @@ static bool is_small(int64_t tile_bytes) {
 static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t bundle_bytes) {
     const int64_t group_bytes = pitch * bundle_bytes;
     int64_t groups = om_cache_sizes()->l1 / 2 / group_bytes;
+    /* Rows with gaps are read in one burst, which is as long as the memory that they span. */
+    const fft_side *from = &pass->sides[FFT_FROM];
+    if (pass->far && !has_columns(pass, FFT_FROM) && om_abs(from->step) > 2) {
+        const int64_t spanned = om_max(1, from->reals / 2) * om_abs(from->step);
+        groups = om_min(groups, om_max(1, om_cache_sizes()->l1 / 4 / (bundle_bytes / 2) / spanned));
+    }
     for (int side = FFT_FROM; pass->far && side <= FFT_TO; side++) {
         if (!has_columns(pass, side))
             continue;
