@@ -55,7 +55,7 @@ int command_report(const options *given, fault *why) {
     const report_format *format = choose_format(given, why);
     const report_options how = {given->wanted,    given->dtypes,       given->baselines,
                                 given->min_bytes, given->min_elements, given->summary};
-    result_set stored = {json_array(), json_array()};
+    result_set stored = {json_array(), json_array(), tmpfile()};
     bool ok = format && (json_array_size(given->arguments) > 0 ||
                          REFUSE(why, "name a results file, as written by `opmark run -o FILE`"));
     for (size_t k = 0; ok && k < json_array_size(given->arguments); k++)
@@ -64,7 +64,6 @@ int command_report(const options *given, fault *why) {
     ok = ok && write_report(&stored, &how, format, given->output, given->overwrite, why);
     if (ok)
         warn(stored.runs);
-    json_decref(stored.runs);
-    json_decref(stored.rows);
+    results_free(&stored);
     return ok ? EXIT_FINE : EXIT_BAD_INPUT;
 }

@@ -35,12 +35,11 @@ static bool check_missing(const options *given, const field *all, bool in_report
 static bool show_results(const options *given, const report_format *format, FILE *file,
                          fault *why) {
     const report_options how = {.baselines = given->baselines, .summary_only = given->summary};
-    result_set stored = {json_array(), json_array()};
+    result_set stored = {json_array(), json_array(), tmpfile()};
     rewind(file);
     const bool ok = results_read(&stored, file, "the run's results", why) &&
                     write_report(&stored, &how, format, NULL, false, why);
-    json_decref(stored.runs);
-    json_decref(stored.rows);
+    results_free(&stored);
     return ok;
 }
 

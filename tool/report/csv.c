@@ -52,6 +52,9 @@ void write_csv(const report *from, FILE *to) {
         return;
     }
     put_line(columns, NULL, to);
-    for (size_t k = 0; k < json_array_size(from->groups); k++)
-        put_lines(columns, json_array_get(from->groups, k), to);
+    for (size_t k = 0; k < from->groups.count; k++) {
+        json_t *group = report_group(from, k);
+        put_lines(columns, group, to);
+        json_decref(group);
+    }
 }

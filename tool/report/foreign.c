@@ -41,9 +41,7 @@ static char *section_of(const json_t *row, differences in) {
 }
 
 json_t *foreign_sections(const report *from) {
-    json_t *rows = json_array(), *sections = json_object(), *row;
-    for (size_t k = 0; k < json_array_size(from->groups); k++)
-        json_array_extend(rows, json_array_get(from->groups, k));
+    json_t *rows = report_all_rows(from), *sections = json_object(), *row;
     const differences in = {varies(rows, "backend"), varies(rows, "device"),
                             varies(rows, "threads"), varies(rows, "cold"), varies(rows, "run")};
     size_t index, left_out = 0;

@@ -80,10 +80,10 @@ static const char *start_of(const report *from, const json_t *group) {
 }
 
 /* The group of the newest run, for each case and setting. */
-static json_t *latest_groups(const report *from) {
+static json_t *latest_groups(const report *from, const json_t *all) {
     json_t *latest = json_object(), *group;
     size_t index;
-    json_array_foreach (from->groups, index, group) {
+    json_array_foreach (all, index, group) {
         char *key = cell_key(group);
         const json_t *rival = json_object_get(latest, key);
         if (!rival || strcmp(start_of(from, group), start_of(from, rival)) >= 0)
@@ -94,24 +94,24 @@ static json_t *latest_groups(const report *from) {
 }
 
 static json_t *page_summary(json_t *latest) {
-    json_t *groups = json_array(), *group, *entry;
+    summary_totals totals = {0};
+    json_t *group, *entry;
     const char *key;
     json_object_foreach (latest, key, group)
-        json_array_append(groups, group);
-    json_t *summary = report_summarise(groups);
+        summary_add(&totals, group);
+    json_t *summary = summary_finish(&totals);
     size_t index;
     json_array_foreach (summary, index, entry) {
         set_text(entry, "setting", row_setting(entry));
         set_text(entry, "failures", summary_failures(entry));
     }
-    json_decref(groups);
     return summary;
 }
 
-static json_t *page_groups(const report *from, const json_t *latest) {
+static json_t *page_groups(const report *from, const json_t *all, const json_t *latest) {
     json_t *groups = json_array(), *machines = json_array();
-    for (size_t k = 0; !from->options->summary_only && k < json_array_size(from->groups); k++) {
-        const json_t *group = json_array_get(from->groups, k);
+    for (size_t k = 0; !from->options->summary_only && k < json_array_size(all); k++) {
+        const json_t *group = json_array_get(all, k);
         json_t *shown = page_group(from, group);
         char *key = cell_key(group);
         json_object_set_new(shown, "latest", json_boolean(json_object_get(latest, key) == group));
@@ -135,17 +135,21 @@ static int put_json_part(const char *part, size_t size, void *to) {
 }
 
 static void put_data(const report *from, FILE *to) {
-    json_t *latest = latest_groups(from), *started = json_array();
+    json_t *all = json_array();
+    for (size_t k = 0; k < from->groups.count; k++)
+        json_array_append_new(all, report_group(from, k));
+    json_t *latest = latest_groups(from, all), *started = json_array();
     for (size_t k = 0; k < json_array_size(from->runs); k++)
         json_array_append_new(started,
                               json_string(json_text(json_array_get(from->runs, k), "started")));
-    json_t *data = json_pack("{so so so so so so so}", "started", started, "preamble",
-                             report_preamble(from), "warnings", results_warnings(from->runs),
-                             "legend", report_legend(from), "sheets", report_sheets(from),
-                             "summary", page_summary(latest), "groups", page_groups(from, latest));
+    json_t *data = json_pack(
+        "{so so so so so so so}", "started", started, "preamble", report_preamble(from), "warnings",
+        results_warnings(from->runs), "legend", report_legend(from), "sheets", report_sheets(from),
+        "summary", page_summary(latest), "groups", page_groups(from, all, latest));
     json_dump_callback(data, put_json_part, to, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
     json_decref(data);
     json_decref(latest);
+    json_decref(all);
 }
 
 static const embedded_file *page_file(const char *name) {

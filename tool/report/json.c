@@ -1,9 +1,7 @@
 #include "report/report.h"
 
 void write_json(const report *from, FILE *to) {
-    json_t *rows = json_array();
-    for (size_t k = 0; !from->options->summary_only && k < json_array_size(from->groups); k++)
-        json_array_extend(rows, json_array_get(from->groups, k));
+    json_t *rows = from->options->summary_only ? json_array() : report_all_rows(from);
     json_t *whole = json_pack("{si sO so sO sO so}", "format", RESULTS_FORMAT, "runs", from->runs,
                               "results", rows, "summary", from->summary, "models", from->models,
                               "warnings", results_warnings(from->runs));

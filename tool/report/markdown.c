@@ -125,8 +125,11 @@ void write_markdown(const report *from, FILE *to) {
     if (!from->options->summary_only) {
         put_head("Cases", NAMES("case", "setting", "backend"), row_headings, ROW_COLUMNS, "result",
                  to);
-        for (size_t k = 0; k < json_array_size(from->groups); k++)
-            put_group(from, json_array_get(from->groups, k), to);
+        for (size_t k = 0; k < from->groups.count; k++) {
+            json_t *group = report_group(from, k);
+            put_group(from, group, to);
+            json_decref(group);
+        }
     }
     fputc('\n', to);
     put_list(report_legend(from), to);

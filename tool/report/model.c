@@ -161,8 +161,6 @@ json_t *report_weigh_models(const json_t *groups, const json_t *given_baselines)
     size_t index;
     json_array_foreach (groups, index, group) {
         const json_t *row = json_array_get(group, 0);
-        if (!(json_number(row, "count") > 0))
-            continue;
         char *setting = row_setting(row);
         char *key = text_format("%.0f %s", json_number(row, "run"), setting);
         json_array_append(json_member_or_new(by_setting, key, json_array), group);

@@ -203,13 +203,7 @@ json_t *report_preamble(const report *from) {
 }
 
 static bool any_row_has(const report *from, const char *key) {
-    size_t group_index, row_index;
-    const json_t *group, *row;
-    json_array_foreach (from->groups, group_index, group)
-        json_array_foreach (group, row_index, row)
-            if (json_flag(row, key) || json_number(row, key) > 0)
-                return true;
-    return false;
+    return json_flag(from->marks, key);
 }
 
 json_t *report_legend(const report *from) {

@@ -7,7 +7,7 @@
 #include "base/lookup.h"
 #include "base/stats.h"
 
-const report_format *report_format_named(const char *name, fault *why) {
+const report_format *report_format_at(int index) {
     static const report_format formats[] = {{"table", write_table},
                                             {"csv", write_csv},
                                             {"json", write_json},
@@ -21,12 +21,16 @@ const report_format *report_format_named(const char *name, fault *why) {
                                             {"opperf-json", write_opperf_json},
                                             {"opperf-md", write_opperf_markdown},
                                             {"tf-text", write_tf_text}};
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
+const report_format *report_format_named(const char *name, fault *why) {
     lookup search = lookup_start(text_same_name(name, "markdown") ? "md"
                                  : text_same_name(name, "htm")    ? "html"
                                                                   : name);
-    for (int k = 0; k < COUNT_OF(formats); k++)
-        if (lookup_matches(&search, formats[k].name))
-            return &formats[k];
+    for (int k = 0; report_format_at(k); k++)
+        if (lookup_matches(&search, report_format_at(k)->name))
+            return report_format_at(k);
     lookup_explain(&search, "format", why);
     return NULL;
 }
@@ -116,62 +120,96 @@ bool report_wants(const report_options *options, const json_t *row) {
            !(json_number(row, "elements") < (double)options->min_elements);
 }
 
-/* Cases in their order, and within each its runs and settings in theirs. */
-static json_t *group_rows(const json_t *rows, const report_options *options) {
-    json_t *by_case = json_object(), *groups = json_array(), *row, *variants, *group;
-    size_t index;
-    json_array_foreach (rows, index, row) {
-        if (!report_wants(options, row))
-            continue;
-        char *setting = row_setting(row);
-        char *variant = text_format("%.0f %s", json_number(row, "run"), setting);
-        variants = json_member_or_new(by_case, json_text(row, "case"), json_object);
-        json_array_append(json_member_or_new(variants, variant, json_array), row);
-        free(variant);
-        free(setting);
+/* Adds the label of every row to `labels`, wanted or not. */
+static void group_rows(report *built, json_t *labels) {
+    for (size_t k = 0; k < json_array_size(built->results->rows); k++) {
+        json_t *row = results_row(built->results, k);
+        json_object_set_new(labels, json_text(row, "backend"), json_true());
+        if (report_wants(built->options, row)) {
+            char *setting = row_setting(row);
+            char *variant = text_format("%.0f %s", json_number(row, "run"), setting);
+            grouping_add(&built->groups, k, json_text(row, "case"), variant);
+            free(variant);
+            free(setting);
+        }
+        json_decref(row);
     }
-    const char *id, *variant;
-    json_object_foreach (by_case, id, variants)
-        json_object_foreach (variants, variant, group)
-            json_array_append(groups, group);
-    json_decref(by_case);
-    return groups;
+    grouping_finish(&built->groups);
 }
 
-static bool check_baseline(const json_t *rows, const char *label, fault *why) {
-    json_t *labels = json_object();
-    lookup search = lookup_start(label);
-    bool found = false;
-    for (size_t k = 0; !found && k < json_array_size(rows); k++) {
-        const char *candidate = json_text(json_array_get(rows, k), "backend");
-        found = !json_object_get(labels, candidate) && lookup_matches(&search, candidate);
-        json_object_set_new(labels, candidate, json_true());
+static bool check_baselines(json_t *labels, const json_t *baselines, fault *why) {
+    for (size_t k = 0; json_object_size(labels) > 0 && k < json_array_size(baselines); k++) {
+        lookup search = lookup_start(json_string_value(json_array_get(baselines, k)));
+        void *at = json_object_iter(labels);
+        while (at && !lookup_matches(&search, json_object_iter_key(at)))
+            at = json_object_iter_next(labels, at);
+        if (!at)
+            return lookup_refuse(&search, "baseline", why);
     }
-    json_decref(labels);
-    return found || lookup_refuse(&search, "baseline", why);
+    return true;
+}
+
+json_t *report_group(const report *from, size_t index) {
+    json_t *group = grouping_rows(&from->groups, index, from->results);
+    compare_group(group, from->options->baselines);
+    return group;
+}
+
+json_t *report_all_rows(const report *from) {
+    json_t *rows = json_array();
+    for (size_t k = 0; k < from->groups.count; k++) {
+        json_t *group = report_group(from, k);
+        json_array_extend(rows, group);
+        json_decref(group);
+    }
+    return rows;
+}
+
+static void note_marks(json_t *marks, const json_t *group) {
+    size_t index;
+    const char *key;
+    json_t *row, *value;
+    json_array_foreach (group, index, row)
+        json_object_foreach (row, key, value)
+            if (json_is_true(value) || json_number_value(value) > 0)
+                json_object_set_new(marks, key, json_true());
+}
+
+static void sum_up(report *built) {
+    summary_totals totals = {0};
+    json_t *traced = json_array();
+    for (size_t k = 0; k < built->groups.count; k++) {
+        json_t *group = report_group(built, k);
+        summary_add(&totals, group);
+        note_marks(built->marks, group);
+        if (json_number(json_array_get(group, 0), "count") > 0)
+            json_array_append(traced, group);
+        json_decref(group);
+    }
+    built->summary = summary_finish(&totals);
+    built->models = report_weigh_models(traced, built->options->baselines);
+    json_decref(traced);
 }
 
 bool report_build(report *built, const result_set *from, const report_options *options,
                   fault *why) {
-    *built = (report){from->runs, group_rows(from->rows, options), .options = options};
-    size_t index;
-    json_t *item;
-    json_array_foreach (options->baselines, index, item)
-        if (json_array_size(from->rows) &&
-            !check_baseline(from->rows, json_string_value(item), why))
-            return false;
-    if (json_array_size(from->rows) > 0 && json_array_size(built->groups) == 0)
+    *built = (report){from->runs, from, .marks = json_object(), .options = options};
+    json_t *labels = json_object();
+    group_rows(built, labels);
+    const bool known = check_baselines(labels, options->baselines, why);
+    json_decref(labels);
+    if (!known)
+        return false;
+    if (json_array_size(from->rows) > 0 && built->groups.count == 0)
         return REFUSE(why, "none of the %zu results passes the filters",
                       json_array_size(from->rows));
-    json_array_foreach (built->groups, index, item)
-        compare_group(item, options->baselines);
-    built->summary = report_summarise(built->groups);
-    built->models = report_weigh_models(built->groups, options->baselines);
+    sum_up(built);
     return true;
 }
 
 void report_free(report *built) {
-    json_decref(built->groups);
+    grouping_free(&built->groups);
+    json_decref(built->marks);
     json_decref(built->summary);
     json_decref(built->models);
 }

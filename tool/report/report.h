@@ -2,7 +2,7 @@
 #ifndef TOOL_REPORT_H
 #define TOOL_REPORT_H
 
-#include "results/results.h"
+#include "report/grouping.h"
 #include "suite/filter.h"
 
 typedef struct report_options {
@@ -15,9 +15,9 @@ typedef struct report_options {
 
 typedef struct report {
     const json_t *runs;
-    /* Arrays of rows that were timed in the same rounds. A row that is ok gains ratio, ratio_low,
-     * ratio_high, fastest, gb_per_s, limit_share and, with baselines, speedup. */
-    json_t *groups;
+    const result_set *results;
+    grouping groups; /* read them with report_group */
+    json_t *marks;   /* has each key that is true or positive in some row */
     /* One object for each operator, setting and backend. */
     json_t *summary;
     /* What the cases of a trace cost in their model: one object for each run and setting. */
@@ -31,10 +31,24 @@ bool report_wants(const report_options *options, const json_t *row);
 bool report_build(report *built, const result_set *from, const report_options *options, fault *why);
 void report_free(report *built);
 
+/* A new array of rows that were timed in the same rounds. A row that is ok gains ratio, ratio_low,
+ * ratio_high, fastest, gb_per_s, limit_share and, with baselines, speedup. */
+json_t *report_group(const report *from, size_t index);
+/* A new array of the rows of all groups, for a format that cannot be written a group at a time. */
+json_t *report_all_rows(const report *from);
+
 /* The name of the summary's entries that span all the operators. */
 #define ALL_OPERATORS "all"
 
-json_t *report_summarise(const json_t *groups);
+/* Running totals. Starts as zeros; summary_finish frees it and returns the entries. */
+typedef struct summary_totals {
+    json_t *by_op, *overall;
+} summary_totals;
+
+void summary_add(summary_totals *totals, const json_t *group);
+json_t *summary_finish(summary_totals *totals);
+
+/* `groups` are those of cases from traces. */
 json_t *report_weigh_models(const json_t *groups, const json_t *baselines);
 
 static inline const char *row_device(const json_t *row) {
@@ -55,6 +69,8 @@ typedef struct report_format {
     void (*write)(const report *from, FILE *to);
 } report_format;
 
+/* Null after the last. */
+const report_format *report_format_at(int index);
 const report_format *report_format_named(const char *name, fault *why);
 
 void write_table(const report *from, FILE *to);

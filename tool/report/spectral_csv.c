@@ -52,9 +52,8 @@ void write_spectral_csv(const report *from, FILE *to) {
             "benchmark,device,num_threads,numel,shape,contiguous,dim,mean (us),median (us),"
             "iqr (us)%s\n",
             several ? ",backend" : "");
-    size_t group_index, row_index;
-    const json_t *group, *row;
-    json_array_foreach (from->groups, group_index, group) {
+    for (size_t k = 0, row_index; k < from->groups.count; k++) {
+        json_t *group = report_group(from, k), *row;
         bench_case c;
         fault unused;
         const bool wanted = case_parse(&c, json_text(json_array_get(group, 0), "case"), &unused) &&
@@ -68,5 +67,6 @@ void write_spectral_csv(const report *from, FILE *to) {
             fputc('\n', to);
         }
         case_free(&c);
+        json_decref(group);
     }
 }

@@ -243,15 +243,16 @@ void write_table(const report *from, FILE *file) {
     }
     put_lines(&to, PLAIN, report_preamble(from));
     put_lines(&to, RED, results_warnings(from->runs));
-    if (json_array_size(from->groups) == 0) {
+    if (from->groups.count == 0) {
         put_wrapped(&to, 0, PLAIN, "No case has finished.");
         return;
     }
-    for (index = 0; !from->options->summary_only && index < json_array_size(from->groups);
-         index++) {
+    for (index = 0; !from->options->summary_only && index < from->groups.count; index++) {
         if (index % GROUPS_PER_HEADING == 0)
             put_headings(&to);
-        put_group(&to, from, json_array_get(from->groups, index));
+        json_t *group = report_group(from, index);
+        put_group(&to, from, group);
+        json_decref(group);
     }
     put_summary(&to, from);
     end_line(&to);

@@ -64,6 +64,29 @@ static bool check_times(const json_t *line, fault *why) {
     return true;
 }
 
+static bool keep_row(result_set *into, json_t *row, fault *why) {
+    if (!into->shelf)
+        return json_array_append(into->rows, row) == 0;
+    json_array_append_new(into->rows, json_integer(ftello(into->shelf)));
+    return (json_dumpf(row, into->shelf, JSON_COMPACT) == 0 && fflush(into->shelf) == 0) ||
+           REFUSE(why, "cannot write a temporary file: %s", strerror(errno));
+}
+
+json_t *results_row(const result_set *from, size_t index) {
+    json_t *entry = json_array_get(from->rows, index);
+    if (!from->shelf)
+        return json_incref(entry);
+    fseeko(from->shelf, json_integer_value(entry), SEEK_SET);
+    return must(json_loadf(from->shelf, JSON_DISABLE_EOF_CHECK, NULL));
+}
+
+void results_free(result_set *stored) {
+    json_decref(stored->runs);
+    json_decref(stored->rows);
+    if (stored->shelf)
+        fclose(stored->shelf);
+}
+
 static bool accept_result(reader *self, json_t *line, fault *why) {
     for (const char *const *key = NAMES("case", "op", "backend", "status"); *key; key++)
         if (!json_is_string(json_object_get(line, *key)))
@@ -74,14 +97,16 @@ static bool accept_result(reader *self, json_t *line, fault *why) {
         return false;
     if (json_object_get(line, "count") && !(json_number(line, "count") >= 0))
         return REFUSE(why, "the result's 'count' must be a number of calls");
+    for (const char *const *key = NAMES("elements", "bytes"); *key; key++)
+        if (json_number(line, *key) < 0)
+            return REFUSE(why, "the result's '%s' is negative", *key);
     restore_integers(
         line, NAMES("threads", "threads_in_force", "elements", "bytes", "peak_bytes", "count"));
     json_object_set_new(line, "run", json_integer((json_int_t)self->run_index));
     json_object_del(line, "part");
     if (run_part_count(self->run) > 1)
         json_object_set_new(line, "part", json_integer((json_int_t)run_part_count(self->run) - 1));
-    json_array_append(self->into->rows, line);
-    return true;
+    return keep_row(self->into, line, why);
 }
 
 /* Lines of unknown types are left for later formats, and counted. */

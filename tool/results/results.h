@@ -60,7 +60,14 @@ typedef struct result_set {
     json_t *runs;
     /* The result lines, each with "run", an index into `runs`, and after the first, its "part". */
     json_t *rows;
+    /* Null, or a temporary file that holds the rows instead. `rows` then has only their offsets. */
+    FILE *shelf;
 } result_set;
+
+void results_free(result_set *stored);
+
+/* A new reference. */
+json_t *results_row(const result_set *from, size_t index);
 
 /* Adds a file's lines to `into`. */
 bool results_read(result_set *into, FILE *file, const char *path, fault *why);

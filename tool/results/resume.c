@@ -50,15 +50,14 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
 }
 
 static bool check_file(FILE *file, const char *path, const json_t *header, fault *why) {
-    result_set stored = {json_array(), json_array()};
+    result_set stored = {json_array(), json_array(), tmpfile()};
     bool ok = results_read(&stored, file, path, why);
     for (size_t k = 0; ok && k < json_array_size(stored.runs); k++)
         ok = check_like(json_array_get(stored.runs, k), header, why) ||
              REFUSE(why, "cannot resume %s: %s", path, why->text);
     if (ok && !results_same_machine(json_array_get(stored.runs, 0), header))
         notify("%s was begun on another machine", path);
-    json_decref(stored.runs);
-    json_decref(stored.rows);
+    results_free(&stored);
     return ok;
 }
 
