@@ -11,7 +11,7 @@ static om_fft_plan *plans[CACHED_PLANS]; /* the latest used first */
 static int plan_count;
 static int64_t cached_bytes;
 
-static void take_mutex(void) {
+static void lock(void) {
     pthread_mutex_lock(&mutex);
 }
 
@@ -19,15 +19,10 @@ static void unlock(void) {
     pthread_mutex_unlock(&mutex);
 }
 
-/* A child must not inherit a lock that a thread of its parent held. */
-static void watch_forks(void) {
-    pthread_atfork(take_mutex, unlock, unlock);
-}
-
-static void lock(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-    take_mutex();
+/* A child must not inherit a lock that a thread of its parent held. Registering on first use would
+ * race with a fork that has already begun. */
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
 }
 
 /* `known` has been checked, so its counts bound the loops. */

@@ -5,7 +5,9 @@ import contextlib
 import gc
 import subprocess
 import sys
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -111,3 +113,61 @@ def test_the_thread_count_is_checked():
     with pytest.raises(ValueError, match="thread count"):
         opmark.set_num_threads(0)
     assert opmark.get_num_threads() == before
+
+
+@pytest.fixture
+def two_threads():
+    before = opmark.get_num_threads()
+    opmark.set_num_threads(2)
+    yield
+    opmark.set_num_threads(before)
+
+
+def each_family(x):
+    """Calls that are large enough for the pool."""
+    images = x.reshape(1, 2, 256, 512)
+    return [
+        opmark.transpose(x),
+        opmark.cumsum(x, 1),
+        opmark.quantize(x, 0.1, 3, "qint8").values,
+        opmark.random.Generator(1).normal(x, 1.0),
+        opmark.bilinear_sample(images, images.transpose(0, 2, 3, 1)),
+        opmark.fft.rfftn(x),
+    ]
+
+
+@pytest.mark.usefixtures("two_threads")
+def test_calls_beside_the_threads_of_torch():
+    torch = pytest.importorskip("torch")
+    x = np.random.default_rng(0).random((512, 512), np.float32)
+    expected, shared, done = each_family(x), torch.from_numpy(x), threading.Event()
+
+    def keep_torch_busy():
+        while not done.is_set():
+            assert torch.equal(shared * 2, shared + shared)
+
+    with ThreadPoolExecutor(1) as other:
+        busy = other.submit(keep_torch_busy)
+        try:
+            for _ in range(3):
+                assert torch.equal(shared * 2, shared + shared)  # its pool is still spinning
+                assert all(map(np.array_equal, each_family(x), expected))
+        finally:
+            done.set()
+        busy.result()
+
+
+@pytest.mark.usefixtures("two_threads")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_calls_in_the_forked_workers_of_a_data_loader():
+    torch = pytest.importorskip("torch")
+    x = np.random.default_rng(0).random((512, 512), np.float32)
+    expected = each_family(x)
+    loader = torch.utils.data.DataLoader(
+        [x, x],
+        num_workers=1,
+        multiprocessing_context="fork",
+        timeout=60,
+        collate_fn=lambda batch: all(map(np.array_equal, each_family(batch[0]), expected)),
+    )
+    assert list(loader) == [True, True]
