@@ -2,6 +2,7 @@
 PYTHON ?= python3
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
 
 VENV := build/venv
 PEERS ?= torch jax tensorflow mxnet
@@ -12,6 +13,7 @@ ARM_CC ?= clang
 ARM_FLAGS ?= -O1
 ARM_LIBRARIES := build/arm-libraries
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
 .PHONY: all run test test-big test-sanitized test-threads test-arm test-slurm fuzz gpu-kit \
     gpu-check lint peers deps tools dist configure test-programs clean
@@ -31,11 +33,15 @@ test-big: test-programs
 	$(TEST_PYTHON) -m pytest -m big $(PYTEST_FLAGS)
 
 test-sanitized: tools
-	$(CONFIGURE) -B build/sanitized -DOPMARK_TESTS=ON -DOPMARK_SANITIZE=address,undefined \
-	    -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
+	$(CONFIGURE) -B build/sanitized $(CHECKED) -DOPMARK_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
 	OPMARK_BUILD=build/sanitized $(VENV)/bin/python -m pytest tests/test_programs.py tests/command \
 	    tests/cuda -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
+
+test-threads: deps
+	$(CONFIGURE) -B build/threads $(CHECKED) -DOPMARK_ISAS=baseline -DOPMARK_SANITIZE=thread
+	cmake --build build/threads -j $(JOBS) --target test_concurrency
+	TSAN_OPTIONS=halt_on_error=1 build/threads/tests/test_concurrency
 
 test-arm: tools $(ARM_LIBRARIES)/.complete
 	scripts/deps.sh arm
@@ -51,6 +57,13 @@ $(ARM_LIBRARIES)/.complete:
 test-slurm: tools all
 	scripts/deps.sh slurm
 	$(VENV)/bin/python -m pytest tests/command -m slurm $(PYTEST_FLAGS)
+
+fuzz: deps
+	scripts/deps.sh fuzz
+	$(CONFIGURE) -B build/fuzz $(CHECKED) -DCMAKE_C_COMPILER=clang -DOPMARK_ISAS=baseline \
+	    -DOPMARK_SANITIZE=fuzzer-no-link,address,undefined
+	cmake --build build/fuzz -j $(JOBS) --target opmark fuzzers
+	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 dist: deps $(VENV)/.has-numpy
 	scripts/dist.sh dist

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing: `deps.sh build`, `test`, `peers`, `lint`, `slurm`.
+# Installs the system packages that are missing for each purpose named: `deps.sh build test`.
 set -eu
 missing=""
 
@@ -28,6 +28,10 @@ arm)
     need libc6-dev-arm64-cross test -e /usr/aarch64-linux-gnu/include/stdio.h
     need libgcc-12-dev-arm64-cross test -d /usr/lib/gcc-cross/aarch64-linux-gnu
     need qemu-user command -v qemu-aarch64
+    ;;
+fuzz)
+    need clang command -v clang
+    need libclang-rt-14-dev sh -c 'ls "$(clang -print-runtime-dir)"/libclang_rt.fuzzer*.a'
     ;;
 slurm)
     need slurm-wlm command -v slurmctld
