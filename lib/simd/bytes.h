@@ -21,6 +21,8 @@ INLINE vu8 u8_min(vu8 a, vu8 b) {
     return (vu8)_mm512_min_epu8((__m512i)a, (__m512i)b);
 #elif defined(OM_TARGET_AVX2)
     return (vu8)_mm256_min_epu8((__m256i)a, (__m256i)b);
+#elif defined(OM_TARGET_NEON)
+    return (vu8)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
 #else
     return VEC_SELECT(a < b, a, b);
 #endif
@@ -52,6 +54,8 @@ INLINE vu8 u8_add_clamped(vu8 a, vu8 b) {
     return (vu8)_mm512_adds_epu8((__m512i)a, (__m512i)b);
 #elif defined(OM_TARGET_AVX2)
     return (vu8)_mm256_adds_epu8((__m256i)a, (__m256i)b);
+#elif defined(OM_TARGET_NEON)
+    return (vu8)vqaddq_u8((uint8x16_t)a, (uint8x16_t)b);
 #else
     return a + u8_min(b, ~a);
 #endif
@@ -63,13 +67,12 @@ INLINE vu8 u8_sub_clamped(vu8 a, vu8 b) {
     return (vu8)_mm512_subs_epu8((__m512i)a, (__m512i)b);
 #elif defined(OM_TARGET_AVX2)
     return (vu8)_mm256_subs_epu8((__m256i)a, (__m256i)b);
+#elif defined(OM_TARGET_NEON)
+    return (vu8)vqsubq_u8((uint8x16_t)a, (uint8x16_t)b);
 #else
     return a - u8_min(a, b);
 #endif
 }
-
-/* Whether u8_lookup is one instruction. */
-#define U8_LOOKUP_IS_FAST (VEC_BYTES > 16)
 
 /* table[index % 16], or 0 where the index is 128 or more. */
 INLINE vu8 u8_lookup(const uint8_t table[16], vu8 index) {
@@ -79,6 +82,8 @@ INLINE vu8 u8_lookup(const uint8_t table[16], vu8 index) {
 #elif defined(OM_TARGET_AVX2)
     const __m256i entries = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
     return (vu8)_mm256_shuffle_epi8(entries, (__m256i)index);
+#elif defined(OM_TARGET_NEON)
+    return (vu8)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)(index & 0x8f));
 #else
     for (int lane = 0; lane < LANES8; lane++)
         index[lane] = index[lane] < 128 ? table[index[lane] % 16] : 0;
@@ -108,6 +113,8 @@ INLINE vi32 i32_from_u8(vu8 bytes) {
     return (vi32)_mm512_cvtepu8_epi32(_mm512_castsi512_si128((__m512i)bytes));
 #elif defined(OM_TARGET_AVX2)
     return (vi32)_mm256_cvtepu8_epi32(_mm256_castsi256_si128((__m256i)bytes));
+#elif defined(OM_TARGET_NEON)
+    return (vi32)vmovl_u16(vget_low_u16(vmovl_u8(vget_low_u8((uint8x16_t)bytes))));
 #elif defined(__SSE2__)
     const __m128i zero = _mm_setzero_si128();
     return (vi32)_mm_unpacklo_epi16(_mm_unpacklo_epi8((__m128i)bytes, zero), zero);
@@ -141,6 +148,9 @@ INLINE vi8 i8_from_i32(const vi32 words[4]) {
     const __m256i back = _mm256_packs_epi32((__m256i)words[2], (__m256i)words[3]);
     const vi32 order = {0, 4, 1, 5, 2, 6, 3, 7};
     return (vi8)_mm256_permutevar8x32_epi32(_mm256_packs_epi16(front, back), (__m256i)order);
+#elif defined(OM_TARGET_NEON)
+    return (vi8)vuzp1q_s8((int8x16_t)vuzp1q_s16((int16x8_t)words[0], (int16x8_t)words[1]),
+                          (int8x16_t)vuzp1q_s16((int16x8_t)words[2], (int16x8_t)words[3]));
 #elif defined(__SSE2__)
     return (vi8)_mm_packs_epi16(_mm_packs_epi32((__m128i)words[0], (__m128i)words[1]),
                                 _mm_packs_epi32((__m128i)words[2], (__m128i)words[3]));

@@ -189,7 +189,13 @@ INLINE vreal join_pieces(const vreal128 *pieces) {
 
 /* a * b + c, rounded once only on instruction sets that have that. */
 INLINE vreal real_fma(vreal a, vreal b, vreal c) {
+#if defined(OM_TARGET_NEON) && REAL_BYTES == 4
+    return f32_fma(a, b, c);
+#elif defined(OM_TARGET_NEON)
+    return f64_fma(a, b, c);
+#else
     return a * b + c;
+#endif
 }
 
 INLINE vreal choose(vmask mask, vreal yes, vreal no) {
@@ -211,10 +217,16 @@ INLINE vreal real_max(vreal a, vreal b) {
 }
 
 INLINE vreal real_floor(vreal a) {
+#if defined(OM_TARGET_NEON) && REAL_BYTES == 4
+    return (vreal)vrndmq_f32((float32x4_t)a);
+#elif defined(OM_TARGET_NEON)
+    return (vreal)vrndmq_f64((float64x2_t)a);
+#else
     const vreal whole = splat(1 / REAL_EPSILON); /* from here on, numbers have no fraction */
     const vreal shift = flip_sign(whole, a);
     const vreal nearest = choose(is_less(flip_sign(a, a), whole), a + shift - shift, a);
     return choose(is_less(a, nearest), nearest - 1, nearest);
+#endif
 }
 
 /* One vector from its 16-byte pieces. */

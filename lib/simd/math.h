@@ -43,6 +43,8 @@ INLINE vf32 f32_round_down(vf32 a) {
     return _mm512_floor_ps(a);
 #elif defined(OM_TARGET_AVX2)
     return _mm256_floor_ps(a);
+#elif defined(OM_TARGET_NEON)
+    return (vf32)vrndmq_f32((float32x4_t)a);
 #else
     return (vf32){floorf(a[0]), floorf(a[1]), floorf(a[2]), floorf(a[3])};
 #endif
@@ -53,6 +55,8 @@ INLINE vf64 f64_round_down(vf64 a) {
     return _mm512_floor_pd(a);
 #elif defined(OM_TARGET_AVX2)
     return _mm256_floor_pd(a);
+#elif defined(OM_TARGET_NEON)
+    return (vf64)vrndmq_f64((float64x2_t)a);
 #else
     return (vf64){floor(a[0]), floor(a[1])};
 #endif

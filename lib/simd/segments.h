@@ -7,9 +7,6 @@
 
 enum { SEGMENT_BYTES = 16, SEGMENTS = VEC_BYTES / SEGMENT_BYTES };
 
-/* SSE2 has no byte shuffle, and does it a byte at a time. */
-enum { SEG_SHUFFLE_IS_FAST = VEC_BYTES > 16 };
-
 typedef VECTOR_OF(uint8_t, SEGMENT_BYTES) segment;
 typedef segment __attribute__((aligned(1), may_alias)) segment_unaligned;
 
@@ -40,14 +37,16 @@ INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
 
 /* Byte k of each segment becomes that segment's byte indices[k], or 0 if the index is 0x80. */
 INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
-#if defined(__clang__)
+#if defined(OM_TARGET_NEON)
+    return (vu8)vqtbl1q_u8((uint8x16_t)value, (uint8x16_t)indices);
+#elif defined(__clang__)
     vu8 result = {0};
     for (int byte = 0; byte < SEGMENT_BYTES; byte++)
         result[byte] = value[indices[byte] % SEGMENT_BYTES];
-#else
-    const vu8 result = __builtin_shuffle(value, indices);
-#endif
     return result & (vu8)(indices < 0x80);
+#else
+    return __builtin_shuffle(value, indices) & (vu8)(indices < 0x80);
+#endif
 }
 
 /* VEC_SELECT on bytes, which stays one instruction when the mask is a constant. */

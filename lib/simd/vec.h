@@ -16,6 +16,13 @@
 #define VEC_BYTES 16
 #endif
 
+/* Without one, as on SSE2, a shuffle by a table goes a byte at a time. */
+#if VEC_BYTES > 16 || defined(OM_TARGET_NEON)
+#define VEC_HAS_BYTE_SHUFFLE 1
+#else
+#define VEC_HAS_BYTE_SHUFFLE 0
+#endif
+
 #define LANES8 VEC_BYTES
 #define LANES16 (VEC_BYTES / 2)
 #define LANES32 (VEC_BYTES / 4)

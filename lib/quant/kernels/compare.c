@@ -96,5 +96,5 @@ const quant_compare_kernels OM_PER_ISA(om_quant_compare_kernels) = {
             [QUANT_FLOAT_WORDS] = {float_words_less, float_words_equal},
             [QUANT_FLOAT_CENTRED] = {float_centred_less, float_centred_equal},
         },
-    .lookup_pays = U8_LOOKUP_IS_FAST,
+    .lookup_pays = VEC_HAS_BYTE_SHUFFLE,
 };

@@ -64,6 +64,6 @@ INLINE int64_t next_start(int64_t at, int64_t aligned, int64_t last, int step) {
 
 /* Odd counts of small elements need a byte shuffle to beat plain moves. */
 #define IF_FAST(log, channels, kernel) \
-    (SEG_SHUFFLE_IS_FAST || (log) > 1 || (channels) % 2 == 0 ? (kernel) : NULL)
+    (VEC_HAS_BYTE_SHUFFLE || (log) > 1 || (channels) % 2 == 0 ? (kernel) : NULL)
 
 #endif

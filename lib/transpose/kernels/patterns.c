@@ -77,4 +77,4 @@ static void gather_patterns(const om_block *given) {
 }
 
 const om_pattern_kernels OM_PER_ISA(om_transpose_patterns) = {
-    VEC_BYTES, SEG_SHUFFLE_IS_FAST ? gather_patterns : NULL};
+    VEC_BYTES, VEC_HAS_BYTE_SHUFFLE ? gather_patterns : NULL};
