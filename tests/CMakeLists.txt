@@ -31,7 +31,8 @@ endfunction()
 
 opmark_test_support(lib opmark_static)
 opmark_tests(lib lib_test_support)
-opmark_wrap(test_allocation malloc calloc posix_memalign free pthreadpool_create pthread_setspecific)
+opmark_wrap(test_allocation malloc calloc aligned_alloc posix_memalign free pthreadpool_create
+            pthread_setspecific)
 opmark_wrap(test_concurrency pthreadpool_parallelize_1d)
 opmark_wrap(test_fork free)
 target_link_libraries(test_allocation PRIVATE dep::pthreadpool)

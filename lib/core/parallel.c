@@ -17,7 +17,7 @@ enum { MAX_RANGES_PER_THREAD = 8, GRAINS_PER_EXTRA_RANGE = 16 };
 static atomic_int thread_count; /* 0 until first asked for */
 static atomic_flag pool_busy = ATOMIC_FLAG_INIT;
 static pthreadpool_t pool; /* owned by whoever set pool_busy */
-static int pool_wanted; /* the thread count that it was made for */
+static int pool_wanted;    /* the thread count that it was made for */
 
 om_status om_set_num_threads(int threads) {
     if (threads < 1 || threads > OM_MAX_THREADS)
@@ -117,7 +117,10 @@ void om_parallel_for(int64_t count, int64_t grain, om_range_fn *body, void *cont
     const int64_t grains = count / grain;
     const int64_t per_thread =
         om_min(1 + grains / threads / GRAINS_PER_EXTRA_RANGE, MAX_RANGES_PER_THREAD);
-    job work = {.body = body, .context = context, .count = count, .ranges = om_min(grains, threads * per_thread)};
+    job work = {.body = body,
+                .context = context,
+                .count = count,
+                .ranges = om_min(grains, threads * per_thread)};
     fegetmode(&work.mode);
     resize_pool(threads);
     pthreadpool_parallelize_1d(pool, run_range, &work, (size_t)work.ranges, 0);

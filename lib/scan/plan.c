@@ -14,7 +14,7 @@ enum {
     MIN_BUNDLED_LANES = 16,
     MIN_BUNDLED_ELEMENTS = 256,
     CLOSE_BYTES = 32,
-    FEW = 8, /* rows or lanes */
+    FEW = 8,              /* rows or lanes */
     MIN_DIRECT_LINE = 24, /* elements, over all its lanes */
     MIN_STAGED_LINE = 256,
 };
@@ -84,9 +84,11 @@ static bool lines_interleave(const scan_problem *problem) {
 static bool gains_by_bundling(const om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
     const int64_t width = plan->lanes.length, length = problem->axis.length;
-    if (plan->lines * width < MIN_BUNDLED_LANES || problem->in_extent.elements < MIN_BUNDLED_ELEMENTS)
+    if (plan->lines * width < MIN_BUNDLED_LANES ||
+        problem->in_extent.elements < MIN_BUNDLED_ELEMENTS)
         return false;
-    if (lines_interleave(problem) || (length < FEW && om_scan_crosswise(problem->axis, plan->lanes)))
+    if (lines_interleave(problem) ||
+        (length < FEW && om_scan_crosswise(problem->axis, plan->lanes)))
         return true;
     const bool joined = plan->along && (om_scan_continues(rising_axis(problem), problem->dims[0]) ||
                                         (plan->pair == SCAN_F64 && !plan->staged));

@@ -12,7 +12,11 @@ OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 
 /* A core's prefetcher strays into the strip beside its own, so narrow strips gain less: too little
  * to pay for waking a thread, unless the tensor is large. */
-enum { WIDE_STRIP_BYTES = 4096, NARROW_STRIP_BYTES = 1024, LARGE_ELEMENTS = 8 * SCAN_GRAIN_ELEMENTS };
+enum {
+    WIDE_STRIP_BYTES = 4096,
+    NARROW_STRIP_BYTES = 1024,
+    LARGE_ELEMENTS = 8 * SCAN_GRAIN_ELEMENTS
+};
 
 /* Items are whole lines, which go to the kernel as many at a time as one dim holds. */
 static void scan_lines(void *context, int64_t begin, int64_t end) {
@@ -43,8 +47,7 @@ static void choose_strips(scan_job *job, int threads) {
     const int64_t narrowest = large ? NARROW_STRIP_BYTES : WIDE_STRIP_BYTES;
     int64_t strips = om_ceil_div(width, SCAN_MAX_STRIP);
     while (strips * lines < 4 * threads && strips * lines % threads != 0 &&
-           (strips + 1) * narrowest <=
-               width * om_abs(job->plan->lanes.out))
+           (strips + 1) * narrowest <= width * om_abs(job->plan->lanes.out))
         strips++;
     job->strip_width = om_round_up(om_ceil_div(width, strips), SCAN_STEP);
     job->strips = om_ceil_div(width, job->strip_width);

@@ -67,6 +67,15 @@ typedef struct om_pattern_kernels {
     om_block_fn *gather; /* null without a fast byte shuffle */
 } om_pattern_kernels;
 
+/* Copies the input of one matrix to contiguous rows `pitch` bytes apart. */
+typedef void om_pack_fn(const om_block *block, char *buffer, int64_t pitch);
+
+typedef struct om_gather_kernels {
+    om_pack_fn *pack[OM_ELEMENT_SIZES];
+    /* Contiguous output rows, from input rows that are all in_rows[1] apart. */
+    om_block_fn *runs[OM_ELEMENT_SIZES];
+} om_gather_kernels;
+
 /* Output rows that wait in a buffer, `pitch` bytes apart. So that no cache line is written in two
  * parts, an end that meets another block may move up to the next line; the buffer holds `held`
  * bytes of each row to allow for that. */
@@ -84,8 +93,6 @@ typedef struct om_move_kernels {
     om_block_fn *elements;
     /* Input rows that follow one another as the output's elements do: in_rows is not read. */
     om_block_fn *runs;
-    /* Copies the input of one matrix, whose rows are contiguous, to rows `pitch` bytes apart. */
-    void (*pack)(const om_block *block, char *buffer, int64_t pitch);
     void (*flush)(const om_staged_rows *rows);
     /* Ends a series of streaming stores. */
     void (*fence)(void);

@@ -8,10 +8,12 @@ OM_DISPATCH_TABLE(om_tile_kernels, om_transpose_tiles);
 OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_splits);
 OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_merges);
 OM_DISPATCH_TABLE(om_pattern_kernels, om_transpose_patterns);
+OM_DISPATCH_TABLE(om_gather_kernels, om_transpose_gathers);
 OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 
 enum {
     MIN_TILE_BYTES = 16,
+    MAX_PACKED_STEP = 16,
     MIN_PATTERN_BYTES = 16 << 10, /* a smaller tensor does not repay working out a pattern */
 };
 
@@ -20,11 +22,23 @@ static om_block_fn *narrow_kernel(const om_narrow_kernels *kernels, int64_t size
     return channels <= OM_MAX_CHANNELS ? kernels->by_size[__builtin_ctzll(size)][channels] : NULL;
 }
 
+static bool is_plain_size(int64_t size) {
+    return size <= 16 && (size & (size - 1)) == 0;
+}
+
+static bool is_small_size(int64_t size) {
+    return size <= 4 && is_plain_size(size);
+}
+
+om_pack_fn *om_pack_kernel(int64_t size, om_isa isa) {
+    return om_transpose_gathers[isa]->pack[__builtin_ctzll(size)];
+}
+
 /* Picks a kernel that turns the matrix in registers, if one fits. */
 static om_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_isa isa) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
-    if (m->x.count == 0 || x->in != size || y->out != size || size > 16 || (size & (size - 1)))
+    if (m->x.count == 0 || x->in != size || y->out != size || !is_plain_size(size))
         return OM_BY_ELEMENTS;
     const bool tiles_fit = om_min(width, height) * size >= MIN_TILE_BYTES;
     /* Narrow kernels follow one axis, so against tiles they need it to be long. */
@@ -41,6 +55,31 @@ static om_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_isa isa
     }
     schedule->kernel = om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
     return tiles_fit ? OM_BY_TILES : OM_BY_ELEMENTS;
+}
+
+/* Whether the output's rows are long, and are the input's with the gaps closed. */
+static bool has_stepped_runs(const om_matrix *m) {
+    const om_copy_axis *y = m->y.axes;
+    return m->y.count > 0 && is_small_size(m->size) && y->out == m->size && y->in > m->size &&
+           y->length * m->size >= OM_CACHE_LINE &&
+           (m->x.count == 0 || y->in < om_abs(m->x.axes[0].in));
+}
+
+/* Splits and tiles can take input with gaps once it is packed. That pays for small elements. */
+static om_method choose_packed_shuffles(om_schedule *schedule, const om_matrix *m, om_isa isa) {
+    const int64_t size = m->size;
+    if (schedule->bytes < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
+        return OM_BY_ELEMENTS;
+    const om_copy_axis *x = m->x.axes, *y = m->y.axes;
+    if (om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size ||
+        m->y.length * size < OM_CACHE_LINE)
+        return OM_BY_ELEMENTS;
+    om_block_fn *split = narrow_kernel(om_transpose_splits[isa], size, m->x.length);
+    if (!split && m->x.length * size < MIN_TILE_BYTES)
+        return OM_BY_ELEMENTS;
+    schedule->pack = om_pack_kernel(size, isa);
+    schedule->kernel = split ? split : om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
+    return split ? OM_BY_SPLITS : OM_BY_TILES;
 }
 
 /* Takes a pattern if it needs fewer steps than the `rival` method would. */
@@ -66,16 +105,25 @@ static bool choose_pattern(om_schedule *schedule, om_matrix *m, const om_copy_la
 om_method om_choose_method(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
                            om_isa isa) {
     schedule->moves = om_transpose_moves[isa];
+    schedule->pack = NULL;
     om_find_matrix(m, layout, 0);
     if (m->y.count == 1 && m->y.axes[0].in == m->size && m->y.axes[0].out == m->size) {
         schedule->kernel = schedule->moves->runs;
         return OM_BY_RUNS;
     }
-    const om_method how = choose_shuffles(schedule, m, isa);
+    if (has_stepped_runs(m)) {
+        /* Side y keeps one axis, so x starts again from the nearest of all the others. */
+        om_find_matrix(m, layout, 1);
+        schedule->kernel = om_transpose_gathers[isa]->runs[__builtin_ctzll(m->size)];
+        return OM_BY_STEPPED_RUNS;
+    }
+    om_method how = choose_shuffles(schedule, m, isa);
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
     if ((how == OM_BY_ELEMENTS || small_tiles) && choose_pattern(schedule, m, layout, isa, how))
         return OM_BY_PATTERNS;
+    if (how == OM_BY_ELEMENTS)
+        how = choose_packed_shuffles(schedule, m, isa);
     if (how == OM_BY_ELEMENTS) {
         schedule->kernel = schedule->moves->elements;
         if (m->y.length * m->size < OM_CACHE_LINE)

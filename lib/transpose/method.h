@@ -5,6 +5,7 @@
 
 typedef enum om_method {
     OM_BY_RUNS,
+    OM_BY_STEPPED_RUNS,
     OM_BY_SPLITS,
     OM_BY_MERGES,
     OM_BY_TILES,
@@ -15,5 +16,7 @@ typedef enum om_method {
 /* Sets the schedule's kernels, and finds the matrix that suits them. Reads `schedule->bytes`. */
 om_method om_choose_method(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
                            om_isa isa);
+
+om_pack_fn *om_pack_kernel(int64_t size, om_isa isa);
 
 #endif

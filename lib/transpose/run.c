@@ -140,8 +140,8 @@ static void prefetch_ragged_ends(const task *of, const char *out, int64_t first,
 /* A thread's buffers, for staged output and packed input, and where their rows start. */
 typedef struct stage {
     _Alignas(OM_CACHE_LINE) char buffer[OM_STAGE_BYTES];
-    char input[OM_PACK_BYTES + 2 * OM_CACHE_LINE * OM_MAX_PACKED_ROWS];
-    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS];
+    char input[OM_PACK_ROOM];
+    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS + OM_CACHE_LINE];
 } stage;
 
 /* Passes the block through the buffer, a slice of output rows at a time. */
@@ -175,8 +175,9 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
 
 /* Copies one matrix's input to the buffer, and has the block read it there. */
 static void pack(const om_schedule *schedule, om_block *block, stage *through) {
-    schedule->moves->pack(block, through->input, schedule->pack_pitch);
+    schedule->pack(block, through->input, schedule->pack_pitch);
     block->in = through->input;
+    block->in_step = block->size;
     block->in_rows = through->in_rows;
 }
 
@@ -200,7 +201,7 @@ static om_lookahead look_at(const om_schedule *schedule, const om_block *next, c
                             int passes) {
     const int64_t runs = schedule->input_runs;
     const int64_t rows = runs > 0 && runs < next->height ? runs : om_max(next->height, 1);
-    const int64_t row_bytes = next->width * next->size * om_ceil_div(next->height, rows);
+    const int64_t row_bytes = next->width * next->in_step * om_ceil_div(next->height, rows);
     const bool whole_lines =
         ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
     const int64_t fetched = next->copies * rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
@@ -256,7 +257,7 @@ static void walk_buffered(void *context, int64_t begin, int64_t end) {
     const om_schedule *schedule = work->schedule;
     for (int64_t row = 0; row < schedule->slice; row++)
         through.rows[row] = row * schedule->pitch;
-    for (int64_t row = 0; schedule->pack_pitch && row < schedule->y.length; row++)
+    for (int64_t row = 0; schedule->pack && row < schedule->y.block + OM_CACHE_LINE; row++)
         through.in_rows[row] = row * schedule->pack_pitch;
     walk(work, begin, end, &through);
 }
@@ -282,7 +283,7 @@ void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
     int64_t blocks = 1;
     for (int loop = 0; loop < schedule->loop_count; loop++)
         blocks *= loop_length(&work, loop);
-    if (blocks == 1 && work.mode == OM_STORE_CACHED) {
+    if (blocks == 1 && work.mode == OM_STORE_CACHED && !schedule->pack) {
         static const cursor start;
         task only;
         locate(&only, &work, &start);

@@ -8,7 +8,9 @@ enum {
     SLICE_BYTES = 8 << 10,  /* a slice's input and the buffer fit the first */
     BATCH_BYTES = 16 << 10, /* likewise for small matrices that go to a kernel together */
     MIN_READ_BYTES = 256,   /* of each input row in a block */
-    CACHE_SETS = 64,        /* in the first cache */
+    PACK_BYTES = 16 << 10,
+    MAX_SPREAD_ROWS = 64,
+    CACHE_SETS = 64, /* in the first cache */
     CACHE_WAYS = 8,
 };
 
@@ -44,7 +46,7 @@ static int64_t output_run(const om_matrix *m) {
 
 static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix *m,
                                     om_method how) {
-    if (how == OM_BY_PATTERNS || output_run(m) < 4 * OM_CACHE_LINE)
+    if (how == OM_BY_PATTERNS || how == OM_BY_STEPPED_RUNS || output_run(m) < 4 * OM_CACHE_LINE)
         return OM_STORE_CACHED;
     if (how == OM_BY_MERGES)
         return output_run(m) >= BATCH_BYTES ? OM_STORE_STREAMED : OM_STORE_CACHED;
@@ -100,7 +102,7 @@ static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method h
     om_side *x = &schedule->x, *y = &schedule->y;
     x->cut_freely = true;
     y->cut_freely = how != OM_BY_PATTERNS;
-    if (how == OM_BY_RUNS) {
+    if (how == OM_BY_RUNS || how == OM_BY_STEPPED_RUNS) {
         y->block = om_min(height, elements);
     } else if (how == OM_BY_SPLITS) {
         y->block = even_block(height, (stream ? SLICE_BYTES / size : elements) / width, size);
@@ -126,22 +128,44 @@ static void limit_slivers(om_schedule *schedule, om_method how) {
         how == OM_BY_PATTERNS ? repeat_length(&schedule->pattern) : om_min(line, y->block / 4);
 }
 
+/* An odd number of lines spreads over the sets. */
+static int64_t spread_pitch(int64_t row_bytes) {
+    return om_round_up(row_bytes, OM_CACHE_LINE) | OM_CACHE_LINE;
+}
+
+/* Shrinks the block to fit the buffer, also with the line's length of rows that staging adds. */
+static void fit_packed_block(om_schedule *schedule, const om_matrix *m, om_method how) {
+    om_side *x = &schedule->x, *y = &schedule->y;
+    const int64_t size = m->size, extra = OM_CACHE_LINE / size;
+    if (how == OM_BY_SPLITS) {
+        schedule->pack_pitch = m->x.length * size;
+    } else {
+        x->block = even_block(m->x.length, om_min(2 * OM_CACHE_LINE, MIN_READ_BYTES / size), size);
+        schedule->pack_pitch = spread_pitch(x->block * size);
+    }
+    const int64_t rows = om_min(OM_PACK_ROOM / schedule->pack_pitch - extra, OM_MAX_PACKED_ROWS);
+    y->block = even_block(m->y.length, rows, size);
+}
+
 /* Input rows that fall into a few cache sets evict each other before their lines are used up,
  * unless tiles go across. Merges and tiles of bytes read too many rows at once for that to help, so
  * a few such rows are first copied to where they are spread out. */
-static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method how) {
+static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method how, om_isa isa) {
     schedule->across = false;
     schedule->pack_pitch = 0;
+    if (schedule->pack) {
+        fit_packed_block(schedule, m, how);
+        return;
+    }
     if ((how != OM_BY_TILES && how != OM_BY_MERGES) || schedule->bytes <= BATCH_BYTES)
         return;
     const int in = crowding(&m->y, false, CACHE_SETS);
     if (in > CACHE_WAYS && (how == OM_BY_MERGES || m->size == 1) &&
-        m->y.length <= OM_MAX_PACKED_ROWS) {
-        const int64_t columns = om_min(schedule->x.block, OM_PACK_BYTES / m->y.length / m->size);
+        m->y.length <= MAX_SPREAD_ROWS) {
+        const int64_t columns = om_min(schedule->x.block, PACK_BYTES / m->y.length / m->size);
         schedule->x.block = even_block(m->x.length, columns, m->size);
-        /* An odd number of lines spreads over the sets. */
-        schedule->pack_pitch =
-            om_round_up(schedule->x.block * m->size, OM_CACHE_LINE) | OM_CACHE_LINE;
+        schedule->pack = om_pack_kernel(m->size, isa);
+        schedule->pack_pitch = spread_pitch(schedule->x.block * m->size);
         return;
     }
     const int out = crowding(&m->x, true, CACHE_SETS);
@@ -248,16 +272,17 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
 
     /* Merges stream at no cost, so they start to sooner. */
     const bool beyond_cache = (how == OM_BY_MERGES ? 3 : 2) * schedule->bytes > cache_bytes;
-    if (how == OM_BY_TILES && !beyond_cache && plain_moves_win(&m, isa)) {
+    if (how == OM_BY_TILES && !beyond_cache && !schedule->pack && plain_moves_win(&m, isa)) {
         how = OM_BY_ELEMENTS;
         schedule->kernel = schedule->moves->elements;
     }
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
-    schedule->prefetch =
-        beyond_cache && how != OM_BY_RUNS && m.x.count > 0 && m.x.axes[0].in == m.size;
+    schedule->prefetch = beyond_cache && how != OM_BY_RUNS && how != OM_BY_STEPPED_RUNS &&
+                         m.x.count > 0 && m.x.axes[0].in >= m.size &&
+                         m.x.axes[0].in <= om_max(m.size, OM_CACHE_LINE);
 
     choose_blocks(schedule, &m, how);
-    choose_reading(schedule, &m, how);
+    choose_reading(schedule, &m, how, isa);
     limit_slivers(schedule, how);
     choose_slices(schedule, &m, how);
     choose_batch(schedule, &m);
@@ -265,6 +290,6 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
     describe_side(&schedule->y, &m.y, false);
     schedule->packed_output = how == OM_BY_MERGES;
     schedule->input_runs =
-        schedule->y.stride == schedule->x.block * m.size ? schedule->y.period : 0;
+        schedule->y.stride == schedule->x.block * schedule->x.step ? schedule->y.period : 0;
     order_loops(schedule, &m);
 }

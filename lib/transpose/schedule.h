@@ -9,8 +9,8 @@ enum {
     OM_MAX_LOOPS = OM_MAX_RANK + 3,
     OM_LONG_ROW_BYTES = 2048, /* a streamed row this long can afford ragged ends */
     OM_MAX_BLOCK_SIDE = 1024,
-    OM_MAX_PACKED_ROWS = 64,
-    OM_PACK_BYTES = 16 << 10,
+    OM_MAX_PACKED_ROWS = 256,
+    OM_PACK_ROOM = 24 << 10,
     OM_STAGE_BYTES = 32 << 10,
 };
 
@@ -34,6 +34,7 @@ typedef enum om_store_mode {
 
 typedef struct om_schedule {
     om_block_fn *kernel;
+    om_pack_fn *pack; /* if not null, a block is first copied to rows `pack_pitch` apart */
     const om_move_kernels *moves;
     int64_t size, bytes; /* of an element, with any axis folded in, and of them all */
     om_store_mode mode;
@@ -42,9 +43,9 @@ typedef struct om_schedule {
     bool packed_output;    /* so is its output, and the table of its rows may be cut short */
     bool rows_align_alike; /* output rows are whole cache lines apart */
     int64_t slice, pitch;  /* how many output rows the buffer takes at a time, and how far apart */
-    int64_t pack_pitch;    /* if not 0, a block is first copied to rows this far apart */
-    bool across;           /* as in om_block */
-    om_copy_axis batch;    /* a loop of which a block holds `copies` turns */
+    int64_t pack_pitch;
+    bool across;        /* as in om_block */
+    om_copy_axis batch; /* a loop of which a block holds `copies` turns */
     int64_t copies;
     /* Innermost first. Three of them count blocks: along each side, and along the batch. */
     int loop_count, x_loop, y_loop, batch_loop;

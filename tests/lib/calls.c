@@ -20,7 +20,8 @@ static om_transpose_plan *shared_transpose;
 static om_cumsum_plan *shared_cumsum;
 static om_fft_plan *shared_fft;
 
-#define SHAPE(...) (int)(sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t)), ((int64_t[]){__VA_ARGS__})
+#define SHAPE(...) \
+    (int)(sizeof(int64_t[]){__VA_ARGS__} / sizeof(int64_t)), ((int64_t[]){__VA_ARGS__})
 
 static om_tensor input(om_dtype dtype, int rank, const int64_t *shape) {
     om_tensor view;
@@ -91,12 +92,14 @@ static om_status complex_fft(const call_spec *spec, check_outputs *to) {
 }
 
 static om_status real_fft(const call_spec *spec, check_outputs *to) {
-    const int64_t bins = spec->variant == OM_FFT_REAL_TO_FULL ? spec->columns : spec->columns / 2 + 1;
+    const int64_t bins =
+        spec->variant == OM_FFT_REAL_TO_FULL ? spec->columns : spec->columns / 2 + 1;
     const int64_t reals[] = {spec->rows, spec->columns}, spectrum[] = {spec->rows, bins};
     const bool back = spec->variant == OM_FFT_HALF_TO_REAL;
     const om_tensor in = input(back ? OM_COMPLEX128 : OM_FLOAT64, 2, back ? spectrum : reals);
     const om_tensor out = output(to, back ? OM_FLOAT64 : OM_COMPLEX128, 2, back ? reals : spectrum);
-    return om_fft(&out, &in, &(om_fft_spec){.kind = spec->variant, .axis_count = 2, .axes = {0, 1}});
+    return om_fft(&out, &in,
+                  &(om_fft_spec){.kind = spec->variant, .axis_count = 2, .axes = {0, 1}});
 }
 
 static const om_quantization fine = {0.01F, 3}, coarse = {0.02F, 7};
@@ -186,14 +189,15 @@ static om_status sample(const call_spec *spec, check_outputs *to) {
     const om_tensor grad_x = output(to, OM_FLOAT32, 4, x.shape);
     const om_tensor grad_grid = output(to, OM_FLOAT32, 4, grid.shape);
     OM_TRY(om_bilinear_sample(&x, &grid, &out, OM_PADDING_ZEROS, true));
-    return om_bilinear_sample_backward(&out, &x, &grid, &grad_x, &grad_grid, OM_PADDING_ZEROS, true);
+    return om_bilinear_sample_backward(&out, &x, &grid, &grad_x, &grad_grid, OM_PADDING_ZEROS,
+                                       true);
 }
 
 static const call_spec specs[] = {
     {"transpose", transpose, SIDE, SIDE + 3, ONE_SHOT},
     {"transpose of three columns", transpose, DRAWS, 3, OWN_PLAN},
     {"transpose by a shared plan", transpose, SIDE + 1, SIDE, SHARED_PLAN},
-    {"cumsum of one line", cumsum, 1, SIDE * SIDE, ONE_SHOT},
+    {"cumsum of one line", cumsum, 1, SIDE *SIDE, ONE_SHOT},
     {"cumsum down columns", cumsum, SIDE + 1, SIDE, OWN_PLAN},
     {"cumsum by a shared plan", cumsum, SIDE, SIDE + 1, SHARED_PLAN},
     {"quantize and dequantize", quantize_and_back, SIDE, SIDE, 0},

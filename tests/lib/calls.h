@@ -14,7 +14,8 @@ typedef struct check_outputs {
 check_outputs check_outputs_new(void);
 void check_outputs_free(check_outputs *outputs);
 
-/* For cmocka_run_group_tests. Makes the inputs, some shared plans, and each result on one thread. */
+/* For cmocka_run_group_tests. Makes the inputs, some shared plans, and each result on one thread.
+ */
 int check_calls_setup(void **state);
 int check_calls_teardown(void **state);
 

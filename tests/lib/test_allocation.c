@@ -27,6 +27,7 @@ static void *counted(void *block) {
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(malloc);
 WRAP(calloc);
+WRAP(aligned_alloc);
 WRAP(posix_memalign);
 WRAP(free);
 WRAP(pthreadpool_create);
@@ -38,6 +39,10 @@ void *__wrap_malloc(size_t bytes) {
 
 void *__wrap_calloc(size_t count, size_t size) {
     return grants() ? counted(__real_calloc(count, size)) : NULL;
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
+    return grants() ? counted(__real_aligned_alloc(alignment, bytes)) : NULL;
 }
 
 int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes) {

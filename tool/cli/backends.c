@@ -3,7 +3,8 @@
 #include "measure/machine.h"
 
 static bool show_backend(const char *text, const settings *with, fault *why) {
-    contender who = {.how = {1, machine_first_core(1), with->verbose, with->on_gpu, with->gpu_index}};
+    contender who = {
+        .how = {1, machine_first_core(1), with->verbose, with->on_gpu, with->gpu_index}};
     if (!backend_spec_parse(&who.spec, text, why))
         return false;
     fault reason;

@@ -272,17 +272,18 @@ INLINE void scan_lines(const scan_block *block, variant v) {
         vec_stream_fence();
 }
 
-/* The plain and the narrow loops are functions of their own, or they lose their registers to the rest. */
-#define DEFINE_KERNEL(name, in, out)                                                   \
-    __attribute__((noinline)) static int64_t plain_##name(const band *b, int64_t lane, \
-                                                          int64_t end) {               \
-        return scan_plain_octets(b, lane, end, (variant){in, out, NULL, NULL});              \
-    }                                                                                  \
+/* The plain and the narrow loops are functions of their own, or they lose their registers to the
+ * rest. */
+#define DEFINE_KERNEL(name, in, out)                                                           \
+    __attribute__((noinline)) static int64_t plain_##name(const band *b, int64_t lane,         \
+                                                          int64_t end) {                       \
+        return scan_plain_octets(b, lane, end, (variant){in, out, NULL, NULL});                \
+    }                                                                                          \
     __attribute__((noinline)) static void few_##name(const band *b, int64_t lane, int count) { \
-        scan_few_lanes(*b, lane, count, (variant){in, out, NULL, NULL}); \
-    } \
-    static void across_##name(const scan_block *block) {                               \
-        scan_lines(block, (variant){in, out, plain_##name, few_##name});                           \
+        scan_few_lanes(*b, lane, count, (variant){in, out, NULL, NULL});                       \
+    }                                                                                          \
+    static void across_##name(const scan_block *block) {                                       \
+        scan_lines(block, (variant){in, out, plain_##name, few_##name});                       \
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 

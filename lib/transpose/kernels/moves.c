@@ -1,35 +1,8 @@
 /* Kernels that shuffle nothing: elements one at a time, long runs, and streaming. */
 #include "core/arith.h"
 #include "lookahead.h"
+#include "pieces.h"
 #include "scalar.h"
-
-INLINE void move_piece(char *to, const char *from, int piece) {
-    if (piece < VEC_BYTES) {
-        memcpy(to, from, (size_t)piece);
-        return;
-    }
-    UNROLL
-    for (int done = 0; done < piece; done += VEC_BYTES)
-        vec_store(to + done, vec_load(from + done));
-}
-
-/* How an element is moved by pieces of a fixed size. */
-typedef enum fit {
-    EXACT,
-    OVERLAPPED, /* two pieces, or as many cache lines as it takes */
-    SPILLED,    /* one piece of twice the size, whose excess the next element overwrites */
-} fit;
-
-INLINE void move_element(char *to, const char *from, int64_t size, int piece, fit how) {
-    if (how != OVERLAPPED) {
-        move_piece(to, from, how == EXACT ? piece : 2 * piece);
-        return;
-    }
-    move_piece(to, from, piece);
-    for (int64_t done = piece; piece == OM_CACHE_LINE && done < size - piece; done += piece)
-        move_piece(to + done, from + done, piece);
-    move_piece(to + size - piece, from + size - piece, piece);
-}
 
 INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int piece, fit how) {
     const char *from = block.in + x * block.in_step;
@@ -100,31 +73,38 @@ INLINE void stream_row(char *to, const char *from, const om_block *block) {
     }
 }
 
+/* The same where each element is whole cache lines of the output. */
+INLINE void stream_aligned_row(char *to, const char *from, om_block block) {
+    for (int64_t y = 0; y < block.height; y++) {
+        const char *line = from + block.in_rows[y];
+        for (const char *end = to + block.size; to < end;
+             to += OM_CACHE_LINE, line += OM_CACHE_LINE) {
+            look_ahead(block.ahead, OM_CACHE_LINE);
+            UNROLL
+            for (int done = 0; done < OM_CACHE_LINE; done += VEC_BYTES)
+                vec_stream(to + done, vec_load(line + done));
+        }
+    }
+}
+
 static void stream_elements(const om_block *batch) {
     for (int64_t copy = 0; copy < batch->copies; copy++) {
         const om_block block = copy_of(batch, copy);
-        for (int64_t x = 0; x < block.width; x++)
-            stream_row(block.out + block.out_rows[x], block.in + x * block.in_step, &block);
+        for (int64_t x = 0; x < block.width; x++) {
+            char *to = block.out + block.out_rows[x];
+            if (((uintptr_t)to | block.size) % OM_CACHE_LINE == 0)
+                stream_aligned_row(to, block.in + x * block.in_step, block);
+            else
+                stream_row(to, block.in + x * block.in_step, &block);
+        }
     }
 }
 
 static void move_elements(const om_block *block) {
     if (block->stream && block->size >= OM_CACHE_LINE)
         stream_elements(block);
-    else if (block->size >= 64)
-        move_elements_by(block, 64);
-    else if (block->size >= 32)
-        move_elements_by(block, 32);
-    else if (block->size >= 16)
-        move_elements_by(block, 16);
-    else if (block->size >= 8)
-        move_elements_by(block, 8);
-    else if (block->size >= 4)
-        move_elements_by(block, 4);
-    else if (block->size >= 2)
-        move_elements_by(block, 2);
     else
-        move_elements_by(block, 1);
+        BY_LARGEST_PIECE(block->size, move_elements_by, block);
 }
 
 static void move_runs(const om_block *batch) {
@@ -139,18 +119,6 @@ static void move_runs(const om_block *batch) {
             else
                 memcpy(to, from, (size_t)bytes);
         }
-    }
-}
-
-static void pack(const om_block *given, char *buffer, int64_t pitch) {
-    const om_block block = *given;
-    const int64_t bytes = block.width * block.size;
-    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
-        look_ahead(block.ahead, bytes);
-        if (bytes < OM_CACHE_LINE)
-            move_few(buffer, block.in + block.in_rows[y], bytes);
-        else
-            move_element(buffer, block.in + block.in_rows[y], bytes, OM_CACHE_LINE, OVERLAPPED);
     }
 }
 
@@ -175,5 +143,4 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, pack, flush,
-                                                        fence};
+const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, flush, fence};

@@ -1,0 +1,116 @@
+/* Closes the gaps in rows of the input. */
+#include "core/arith.h"
+#include "lookahead.h"
+#include "pieces.h"
+#include "scalar.h"
+#include "weave.h"
+
+/* A segment of output is picked out of `windows` segments of input, the last of which ends with its
+ * last element. No windows means that single moves are faster. */
+typedef struct stepping {
+    int64_t step;
+    int windows;
+    vu8 picks[SEGMENT_BYTES];
+} stepping;
+
+INLINE void find_picks(stepping *by, int64_t step, int size) {
+    const bool close =
+        VEC_HAS_BYTE_SHUFFLE && step > 0 && step <= SEGMENT_BYTES && step % size == 0;
+    by->step = step;
+    by->windows = close ? (int)step / size : 0;
+    const vu8 within = byte_positions() & (uint8_t)(size - 1);
+    const vu8 sources =
+        (byte_positions() - within) * (uint8_t)by->windows + within + (uint8_t)(step - size);
+    for (int window = 0; window < by->windows; window++)
+        by->picks[window] = (sources & 15) | ((vu8)(sources >> 4 != (uint8_t)window) & 0x80);
+}
+
+/* Reads the gap before the first element too. */
+INLINE vu8 gather_vector(const char *first, const stepping *by, int windows, int size) {
+    const char *from = first + size - windows * size;
+    vu8 gathered = {0};
+    for (int window = 0; window < windows; window++) {
+        segment parts[SEGMENTS];
+        UNROLL
+        for (int part = 0; part < SEGMENTS; part++)
+            parts[part] = seg_load(from + (part * windows + window) * SEGMENT_BYTES);
+        gathered |= seg_shuffle(seg_join(parts), by->picks[window]);
+    }
+    return gathered;
+}
+
+/* The first element has no gap before it, and the last vector moves back. */
+INLINE void gather_vectors(char *to, const char *from, int64_t count, const stepping *by,
+                           int windows, int size) {
+    const int lanes = VEC_BYTES / size;
+    memcpy(to, from, (size_t)size);
+    for (int64_t next = 0; next < count; next += lanes) {
+        const int64_t k = om_min(om_max(next, 1), count - lanes);
+        vec_store(to + k * size, gather_vector(from + k * windows * size, by, windows, size));
+    }
+}
+
+INLINE void gather_row(char *to, const char *from, int64_t count, const stepping *by, int size) {
+    const int64_t step = by->step;
+    if (by->windows == 0 || count * size <= VEC_BYTES) {
+        _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++)
+            memcpy(to + k * size, from + k * step, (size_t)size);
+    } else if (by->windows == 2) {
+        gather_vectors(to, from, count, by, 2, size);
+    } else if (by->windows == 4) {
+        gather_vectors(to, from, count, by, 4, size);
+    } else {
+        gather_vectors(to, from, count, by, by->windows, size);
+    }
+}
+
+INLINE void pack_stepped(om_block block, char *buffer, int64_t pitch, int size) {
+    stepping by;
+    find_picks(&by, block.in_step, size);
+    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
+        look_ahead(block.ahead, block.width * size);
+        gather_row(buffer, block.in + block.in_rows[y], block.width, &by, size);
+    }
+}
+
+INLINE void pack_contiguous(om_block block, char *buffer, int64_t pitch, int piece) {
+    const int64_t bytes = block.width * block.size;
+    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
+        look_ahead(block.ahead, bytes);
+        move_element(buffer, block.in + block.in_rows[y], bytes, piece, OVERLAPPED);
+    }
+}
+
+static void pack_rows(const om_block *block, char *buffer, int64_t pitch) {
+    BY_LARGEST_PIECE(block->width * block->size, pack_contiguous, *block, buffer, pitch);
+}
+
+INLINE void gather_runs(const om_block *batch, int size) {
+    stepping by;
+    find_picks(&by, batch->in_rows[1], size);
+    for (int64_t copy = 0; copy < batch->copies; copy++) {
+        const om_block block = copy_of(batch, copy);
+        for (int64_t x = 0; x < block.width; x++)
+            gather_row(block.out + block.out_rows[x], block.in + x * block.in_step, block.height,
+                       &by, size);
+    }
+}
+
+#define DEFINE_GATHERS(size)                                                      \
+    static void pack_##size(const om_block *block, char *buffer, int64_t pitch) { \
+        if (block->in_step == (size))                                             \
+            pack_rows(block, buffer, pitch);                                      \
+        else                                                                      \
+            pack_stepped(*block, buffer, pitch, size);                            \
+    }                                                                             \
+    static void runs_##size(const om_block *block) {                              \
+        gather_runs(block, size);                                                 \
+    }
+DEFINE_GATHERS(1)
+DEFINE_GATHERS(2)
+DEFINE_GATHERS(4)
+DEFINE_GATHERS(8)
+DEFINE_GATHERS(16)
+
+const om_gather_kernels OM_PER_ISA(om_transpose_gathers) = {
+    {pack_1, pack_2, pack_4, pack_8, pack_16}, {runs_1, runs_2, runs_4, runs_8, runs_16}};
