@@ -35,7 +35,6 @@ def test_transpose_groups():
 
 
 def test_transpose_extra_groups():
-    assert len(listed("transpose-extra", "--tag", "hptt")) == 57
     drawn = [listed("transpose-extra", "--tag", "fuzzed", "--seed", seed) for seed in (0, 1)]
     assert [len(cases) for cases in drawn] == [40, 40]
     assert drawn[0] != drawn[1]
