@@ -27,7 +27,7 @@ static double group_cost(const fft_pass *pass) {
 double om_fft_near_cost(const fft_builder *builder, const fft_pass *pass) {
     const int lanes = builder->kernels->lanes;
     const int64_t count = pass->batch[pass->rank - 1].count;
-    if (pass->form != FFT_COMPLEX || pass->sides[FFT_FROM].imag != 1 ||
+    if (pass->form != FFT_COMPLEX || pass->length == 1 || pass->sides[FFT_FROM].imag != 1 ||
         pass->sides[FFT_TO].imag != 1 || count < lanes ||
         pass->lines * pass->length > MAX_NEAR_BYTES / (2 * builder->kernels->real_bytes) ||
         !(has_rows(pass, lanes) || has_columns(pass)))

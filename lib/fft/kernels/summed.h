@@ -13,10 +13,14 @@ typedef struct parities {
 } parities;
 
 INLINE bundle line_total(const real *x, int64_t length) {
-    vreal lanes = load(x);
-    int64_t i = LANES;
-    for (; i + LANES <= 2 * length; i += LANES)
-        lanes += load(x + i);
+    vreal lanes = splat(0);
+    int64_t i = 0;
+    while (i + LANES <= 2 * length) {
+        vreal own = splat(0);
+        for (int term = 0; term < TERMS_AT_ONCE && i + LANES <= 2 * length; term++, i += LANES)
+            own += load(x + i);
+        lanes += own;
+    }
     bundle total = {0};
     for (; i < 2 * length; i += 2)
         total = plus(total, splat_complex(x + i));
