@@ -8,6 +8,7 @@ enum {
     SLICE_BYTES = 8 << 10,  /* a slice's input and the buffer fit the first */
     BATCH_BYTES = 16 << 10, /* likewise for small matrices that go to a kernel together */
     MIN_READ_BYTES = 256,   /* of each input row in a block */
+    MAX_STREAMED_BLOCK_BYTES = 128 << 10,
     PACK_BYTES = 16 << 10,
     MAX_SPREAD_ROWS = 64,
     CACHE_SETS = 64, /* in the first cache */
@@ -98,7 +99,9 @@ static int64_t repeat_length(const om_pattern *pattern) {
 static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method how) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const bool stream = schedule->mode != OM_STORE_CACHED;
-    const int64_t elements = BLOCK_BYTES / size;
+    /* Blocks that come from memory gain by longer rows, as far as the second cache allows. */
+    const int64_t streamed = om_min(om_cache_sizes()->l2 / 4, MAX_STREAMED_BLOCK_BYTES);
+    const int64_t elements = om_max(BLOCK_BYTES, stream ? streamed : 0) / size;
     om_side *x = &schedule->x, *y = &schedule->y;
     x->cut_freely = true;
     y->cut_freely = how != OM_BY_PATTERNS;
@@ -262,6 +265,16 @@ static void order_loops(om_schedule *schedule, const om_matrix *m) {
     schedule->loop_count = count;
 }
 
+/* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
+static bool gains_by_prefetching(const om_schedule *schedule, const om_matrix *m, om_method how,
+                                 int64_t cache_bytes) {
+    if (how == OM_BY_RUNS || how == OM_BY_STEPPED_RUNS || m->x.count == 0)
+        return false;
+    const int64_t step = m->x.axes[0].in;
+    return step >= m->size && step <= om_max(m->size, OM_CACHE_LINE) &&
+           schedule->bytes > cache_bytes / (step / m->size + (how == OM_BY_MERGES ? 2 : 1));
+}
+
 void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa,
                       int64_t cache_bytes) {
     om_matrix m;
@@ -277,9 +290,7 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
         schedule->kernel = schedule->moves->elements;
     }
     schedule->mode = beyond_cache ? streaming_mode(schedule, &m, how) : OM_STORE_CACHED;
-    schedule->prefetch = beyond_cache && how != OM_BY_RUNS && how != OM_BY_STEPPED_RUNS &&
-                         m.x.count > 0 && m.x.axes[0].in >= m.size &&
-                         m.x.axes[0].in <= om_max(m.size, OM_CACHE_LINE);
+    schedule->prefetch = gains_by_prefetching(schedule, &m, how, cache_bytes);
 
     choose_blocks(schedule, &m, how);
     choose_reading(schedule, &m, how, isa);

@@ -4,6 +4,8 @@
 #include "pieces.h"
 #include "scalar.h"
 
+enum { CLOSE_ROWS = 4 };
+
 INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int piece, fit how) {
     const char *from = block.in + x * block.in_step;
     char *to = block.out + block.out_rows[x];
@@ -11,9 +13,33 @@ INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int 
         move_element(to + y * block.out_step, from + block.in_rows[y], block.size, piece, how);
 }
 
+/* Output rows that share the input's cache lines, which may not last from one row to the next. */
+INLINE void move_close_rows(om_block block, int64_t x, int rows, int size) {
+    const char *from = block.in + x * block.in_step;
+    char *to[CLOSE_ROWS];
+    UNROLL
+    for (int k = 0; k < rows; k++)
+        to[k] = block.out + block.out_rows[x + k];
+    look_ahead(block.ahead, rows * block.height * size);
+    _Pragma("GCC unroll 2") for (int64_t y = 0; y < block.height; y++) {
+        const char *row = from + block.in_rows[y];
+        UNROLL
+        for (int k = 0; k < rows; k++)
+            move_piece(to[k] + y * block.out_step, row + k * block.in_step, size);
+    }
+}
+
 INLINE void move_matrix(om_block block, int piece) {
     const bool packed = block.in_step == block.size && block.out_step == block.size;
-    for (int64_t x = 0; x < block.width; x++) {
+    int64_t x = 0;
+    if (piece <= 16 && block.size == piece && !packed &&
+        om_abs(block.in_step) <= 2 * OM_CACHE_LINE) {
+        for (; x + CLOSE_ROWS <= block.width; x += CLOSE_ROWS)
+            move_close_rows(block, x, CLOSE_ROWS, piece);
+        for (; x + 2 <= block.width; x += 2)
+            move_close_rows(block, x, 2, piece);
+    }
+    for (; x < block.width; x++) {
         look_ahead(block.ahead, block.height * block.size);
         if (block.size == piece) {
             move_row(block, x, 0, block.height, piece, EXACT);
