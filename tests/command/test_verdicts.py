@@ -159,6 +159,8 @@ def test_sampling_is_checked_closely_in_both_passes(plugin, faults, statuses):
         ("print('my last words', flush=True); os._exit(7)", "crashed", "my last words"),
         ("sys.exit(0)", "crashed", "exited"),
         ("1 / 0", "crashed", "ZeroDivisionError"),
+        ("""os.write(3, b'{"laps": [1e308]}\\n')""", "crashed", "lacks the times"),
+        ("os.write(3, b'{}\\n')", "crashed", "lacks the times"),
         ("time.sleep(100)", "timeout", "--timeout"),
         ("raise NotImplementedError('too tall')", "unsupported", "too tall"),
     ],

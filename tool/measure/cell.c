@@ -279,6 +279,15 @@ static json_t *time_request(const cell *self, int64_t warm, int64_t calls, int64
                      self->who->spec.slowdown);
 }
 
+static bool has_laps(const json_t *reply, int64_t count) {
+    for (int64_t k = 0; k < count; k++) {
+        const json_t *lap = json_array_get(json_object_get(reply, "laps"), (size_t)k);
+        if (!json_is_number(lap) || fabs(json_number_value(lap)) > (double)INT64_MAX)
+            return false;
+    }
+    return true;
+}
+
 static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap, bool record) {
     /* The limit is on one call; a long block of short ones gets the time that it should take. */
     const double lap_s = self->with->cold || self->with->on_gpu ? 0.05 : 0;
@@ -287,6 +296,12 @@ static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap,
     json_t *reply = ask(self, time_request(self, warm, calls, per_lap, record), timeout_s);
     if (!reply)
         return;
+    if (!has_laps(reply, (calls + per_lap - 1) / per_lap)) {
+        cell_fail(self, STATUS_CRASHED, "the worker's reply lacks the times of its calls");
+        process_end(&self->who->worker, NULL);
+        json_decref(reply);
+        return;
+    }
     if (self->fresh)
         read_addresses(reply, self->loaded->input_count, self->outputs);
     self->ungated = json_flag(reply, "ungated");
