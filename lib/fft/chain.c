@@ -109,8 +109,8 @@ bool om_fft_columns(fft_builder *builder, const fft_kernels *kernels, fft_column
     const fft_chain *chain = om_fft_chain(builder, rows);
     if (!chain)
         return false;
-    const int64_t last = chain->stages[chain->stage_count - 1].radix;
-    const int leaf = om_fft_has_butterfly(last) ? (int)last : 1;
+    const int64_t last = chain->stage_count ? chain->stages[chain->stage_count - 1].radix : 1;
+    const int leaf = last > 1 && om_fft_has_butterfly(last) ? (int)last : 1;
     uint32_t *first = om_fft_arena_alloc(builder->arena, rows / leaf, sizeof *first);
     if (!first)
         return false;

@@ -187,7 +187,7 @@ static void run_buffered(const job *work, const task *batch, stage *through) {
         one.block.copies = 1;
         one.block.in += copy * one.block.in_copy;
         one.block.out += copy * one.block.out_copy;
-        if (work->schedule->pack_pitch)
+        if (work->schedule->pack)
             pack(work->schedule, &one.block, through);
         if (work->mode == OM_STORE_STAGED)
             run_staged(work->schedule, &one, through);
@@ -230,7 +230,7 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
             locate(next, work, &at);
             if (schedule->prefetch) {
                 ahead = look_at(schedule, &next->block, &now->block,
-                                1 + (work->mode == OM_STORE_STAGED) + (schedule->pack_pitch > 0));
+                                1 + (work->mode == OM_STORE_STAGED) + (schedule->pack != NULL));
                 now->block.ahead = &ahead;
             }
             if (next->block.stream && !schedule->packed_output)
@@ -292,7 +292,6 @@ void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
     }
     const int64_t grain = blocks / om_max(schedule->bytes / BYTES_PER_THREAD, 1);
     om_parallel_for(blocks, grain,
-                    work.mode == OM_STORE_STAGED || schedule->pack_pitch ? walk_buffered
-                                                                         : walk_directly,
+                    work.mode == OM_STORE_STAGED || schedule->pack ? walk_buffered : walk_directly,
                     &work);
 }
