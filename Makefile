@@ -10,13 +10,13 @@ TORCH := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
 TEST_PYTHON = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))/bin/python
 ARM_CC ?= clang
-ARM_FLAGS ?= -O1
+ARM_FLAGS ?= -O1 -DOM_SANITIZED
 ARM_LIBRARIES := build/arm-libraries
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
-.PHONY: all run test test-big test-sanitized test-threads test-arm test-slurm fuzz gpu-kit \
-    gpu-check lint peers deps tools dist configure test-programs clean
+.PHONY: all run test test-big test-sanitized test-threads test-arm test-dist test-slurm fuzz \
+    gpu-kit gpu-check lint peers deps tools dist configure test-programs clean
 .NOTPARALLEL:
 
 all: configure
@@ -61,9 +61,12 @@ test-slurm: tools all
 fuzz: deps
 	scripts/deps.sh fuzz
 	$(CONFIGURE) -B build/fuzz $(CHECKED) -DCMAKE_C_COMPILER=clang -DOPMARK_ISAS=baseline \
-	    -DOPMARK_SANITIZE=fuzzer-no-link,address,undefined
+	    -DOPMARK_SANITIZE=fuzzer-no-link,address,undefined -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON
 	cmake --build build/fuzz -j $(JOBS) --target opmark fuzzers
 	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-dist: tools
+	$(VENV)/bin/python -m pytest tests/test_dist.py -m dist $(PYTEST_FLAGS)
 
 dist: deps $(VENV)/.has-numpy
 	scripts/dist.sh dist

@@ -9,6 +9,8 @@ from support import ROOT
 pytestmark = pytest.mark.arm
 ARM = ROOT / "build/arm"
 LIBRARIES = ROOT / "build/arm-libraries/usr/lib/aarch64-linux-gnu"
+# qemu 7.2 itself aborts when the child of a threaded process starts a thread.
+PROGRAMS = {path.stem for path in ROOT.glob("tests/lib/test_*.c")} - {"test_fork"}
 
 
 def emulate(*command, **settings):
@@ -27,7 +29,7 @@ def test_the_command_reads_suites():
     assert done.stdout.startswith("cumsum/dtype=float16/"), done.stderr
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("tests/lib/test_*.c")))
+@pytest.mark.parametrize("name", sorted(PROGRAMS))
 def test_program(name):
     done = emulate(ARM / "tests" / name, OPMARK_CHECK_ISA="neon", OPMARK_CHECK_SCALE="0.1")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,10 +3,13 @@
 Seeds are made from the repository's files. They, the corpus and any finding stay in BUILD."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,9 @@ def lines_of(*values: object) -> str:
 
 
 def case_seeds(opmark: Path) -> list[str]:
-    return subprocess.check_output([opmark, "list", EVERY_OPERATOR, "quick"], text=True).splitlines()
+    return subprocess.check_output(
+        [opmark, "list", EVERY_OPERATOR, "quick"], text=True
+    ).splitlines()
 
 
 def suite_seeds(_: Path) -> Iterator[str]:
@@ -125,5 +130,7 @@ def fuzz(build: Path, seconds: str, target: str) -> bool:
 
 
 if __name__ == "__main__":
-    outcomes = [fuzz(Path(sys.argv[1]).resolve(), sys.argv[2], t) for t in sys.argv[3:] or TARGETS]
+    each = partial(fuzz, Path(sys.argv[1]).resolve(), sys.argv[2])
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = list(pool.map(each, sys.argv[3:] or TARGETS))
     sys.exit(not all(outcomes))

@@ -54,10 +54,14 @@ static double setting(const char *name, double fallback) {
     return text ? strtod(text, NULL) : fallback;
 }
 
+double check_scale(void) {
+    return setting("OPMARK_CHECK_SCALE", 1);
+}
+
 void check_trials(int count, void (*trial)(check_rng *rng)) {
     static const int thread_counts[] = {1, 2, 3};
     const long seed = (long)setting("OPMARK_CHECK_SEED", 1);
-    const long trials = (long)ceil(count * setting("OPMARK_CHECK_SCALE", 1));
+    const long trials = (long)ceil(count * check_scale());
     const char *only = getenv("OPMARK_CHECK_ISA");
     for (int isa = 0; isa < OM_ISA_COUNT; isa++) {
         if ((only && strcmp(only, om_isa_name(isa)) != 0) || om_set_isa(isa) != OM_OK)

@@ -28,6 +28,7 @@ void check_shape(check_rng *rng, int rank, int64_t max_elements, int64_t *shape)
  * Trial k sees the same random numbers on each. OPMARK_CHECK_SEED picks other trials,
  * OPMARK_CHECK_SCALE multiplies their number, and OPMARK_CHECK_ISA keeps to one instruction set. */
 void check_trials(int count, void (*trial)(check_rng *rng));
+double check_scale(void);
 
 /* Fails the test, naming the trial, the instruction set and the thread count. */
 __attribute__((noreturn, format(printf, 1, 2))) void check_fail(const char *format, ...);

@@ -40,13 +40,13 @@ static void check_scaled_lines(const fft_problem *p, const wide *signal, const w
 }
 
 /* Each length meets each kind in both precisions, alone or in a batch; they take turns at the
- * instruction sets. */
+ * instruction sets. A scaled-down run leaves out most of the longer ones. */
 static void test_every_length(void **state) {
     (void)state;
     static const om_fft_kind kinds[] = {OM_FFT_COMPLEX, OM_FFT_REAL_TO_HALF, OM_FFT_HALF_TO_REAL};
     check_rng rng = {2048};
     check_ok(om_set_num_threads(1));
-    for (int64_t n = 1; n <= 2048; n++) {
+    for (int64_t n = 1; n <= 2048; n += check_scale() < 1 ? 1 + n / 32 * (n / 32) : 1) {
         wide *signal = wide_array(n), *spectrum = wide_array(n);
         for (int64_t k = 0; k < n; k++)
             signal[k] = spectrum[k] = (float)(check_uniform(&rng) - 0.5);
@@ -106,17 +106,17 @@ static void test_long_lines(void **state) {
 
 static void test_large_prime(void **state) {
     (void)state;
-    enum { N = 100003 };
+    const int64_t n = check_scale() < 1 ? 5003 : 100003;
     for (int single = 0; single < 2; single++) {
         const fft_problem p = {
-            .spec = {.axis_count = 1}, .single = single, .rank = 1, .shape = {N}};
+            .spec = {.axis_count = 1}, .single = single, .rank = 1, .shape = {n}};
         om_tensor x = fft_describe(&p, false);
-        x.data = wide_array(N);
+        x.data = wide_array(n);
         wide_write(x.dtype, check_element(&x, 1), 1);
         check_ok(om_fft(&x, &x, &p.spec));
-        for (int64_t k = 0; k < N; k++)
+        for (int64_t k = 0; k < n; k++)
             assert_true(cabsl(wide_read(x.dtype, check_element(&x, k)) -
-                              wide_half_turns(2 * k, N)) < (single ? 1e-5 : 1e-13));
+                              wide_half_turns(2 * k, n)) < (single ? 1e-5 : 1e-13));
         free(x.data);
     }
 }

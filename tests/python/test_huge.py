@@ -1,5 +1,5 @@
-"""Tensors of more than 2^32 elements, all in one buffer of 16 GiB. Inputs that are mostly zeros take
-no memory, as only the pages that are written exist."""
+"""Tensors of more than 2^32 elements, all in one buffer of 16 GiB. Inputs that are mostly zeros
+take no memory, as only the pages that are written exist."""
 
 import numpy as np
 import pytest
