@@ -235,6 +235,9 @@ static bool plan_phase(planner *p, fft_phase *phase, int first) {
                         bytes > caches->last / (is_last ? 4 : 2);
         if (!choose_method(&p->builder, pass))
             return false;
+        /* A near pass takes whole groups of lines, which must not straddle two slabs. */
+        if (pass->near && slabs && pass->lines / slabs % pass->batch[pass->rank - 1].count != 0)
+            phase->slabs = 0;
         phase->scratch_bytes = om_max(phase->scratch_bytes, pass->scratch_bytes);
         phase->cost += pass->cost * (double)pass->lines / (double)(pass->unit * om_max(slabs, 1));
     }

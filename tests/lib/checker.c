@@ -7,6 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/arith.h"
+#include "core/system.h"
+
 static char current_trial[96] = "no trial";
 
 uint64_t check_bits(check_rng *rng) {
@@ -58,10 +61,18 @@ double check_scale(void) {
     return setting("OPMARK_CHECK_SCALE", 1);
 }
 
+/* Takes small tensors down the paths for large ones, and those of other machines. */
+static om_caches shrunk(om_caches real, long trial) {
+    const int64_t second = 8 << 10 << trial % 4;
+    return (om_caches){real.l1, om_min(real.l2, second), om_min(real.last, second << trial % 7)};
+}
+
 void check_trials(int count, void (*trial)(check_rng *rng)) {
     static const int thread_counts[] = {1, 2, 3};
     const long seed = (long)setting("OPMARK_CHECK_SEED", 1);
     const long trials = (long)ceil(count * check_scale());
+    om_caches *caches = (om_caches *)om_cache_sizes();
+    const om_caches real = *caches;
     const char *only = getenv("OPMARK_CHECK_ISA");
     for (int isa = 0; isa < OM_ISA_COUNT; isa++) {
         if ((only && strcmp(only, om_isa_name(isa)) != 0) || om_set_isa(isa) != OM_OK)
@@ -70,11 +81,14 @@ void check_trials(int count, void (*trial)(check_rng *rng)) {
             /* In long runs, so that the pool is seldom rebuilt. */
             const int threads = thread_counts[(k * 3 / trials + isa) % 3];
             check_ok(om_set_num_threads(threads));
+            if (k % 3 == 2)
+                *caches = shrunk(real, k);
             snprintf(current_trial, sizeof current_trial, "seed %ld, trial %ld, %s, %d threads",
                      seed, k, om_isa_name(isa), threads);
             check_rng rng = {(uint64_t)seed << 32 | (uint64_t)k};
             rng.state = check_bits(&rng);
             trial(&rng);
+            *caches = real;
         }
     }
     snprintf(current_trial, sizeof current_trial, "no trial");

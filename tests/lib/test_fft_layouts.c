@@ -23,15 +23,15 @@ static void near_trial(check_rng *rng) {
     fft_problem p = fft_draw_problem(rng, 3);
     p.spec.kind = OM_FFT_COMPLEX;
     p.in_layout = p.out_layout = CHECK_DENSE;
-    p.shape[0] = check_between(rng, 1, 12);
-    p.shape[1] = check_between(rng, 2, 70);
-    p.shape[2] = check_between(rng, 2, 70);
+    p.shape[0] = check_between(rng, 1, 30);
+    p.shape[1] = check_between(rng, 2, 40);
+    p.shape[2] = check_between(rng, 2, 40);
     fft_check_problem(rng, &p);
 }
 
 static void test_dense_tensors_in_cache(void **state) {
     (void)state;
-    check_trials(15, near_trial);
+    check_trials(60, near_trial);
 }
 
 static void high_rank_trial(check_rng *rng) {
