@@ -5,6 +5,8 @@ import io
 import os
 import pty
 import re
+import resource
+import signal
 import subprocess
 
 import pytest
@@ -25,6 +27,16 @@ ROWS = [
 @pytest.fixture
 def stored(tmp_path):
     return lambda rows=ROWS: write_results(tmp_path / "r.jsonl", rows)
+
+
+@pytest.mark.parametrize("room", [0, 700])
+def test_a_report_needs_no_room_on_disk(stored, room):
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    path = stored()
+    assert opmark("report", path, preexec_fn=fill_the_disk).stdout == opmark("report", path).stdout
 
 
 def test_ratios_are_paired_so_shared_noise_cancels(stored):

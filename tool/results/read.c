@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_LINE_BYTES = 16 << 20, MAX_FILE_BYTES = 512 << 20 };
 
@@ -64,17 +65,23 @@ static bool check_times(const json_t *line, fault *why) {
     return true;
 }
 
-static bool keep_row(result_set *into, json_t *row, fault *why) {
-    if (!into->shelf)
-        return json_array_append(into->rows, row) == 0;
-    json_array_append_new(into->rows, json_integer(ftello(into->shelf)));
-    return (json_dumpf(row, into->shelf, JSON_COMPACT) == 0 && fflush(into->shelf) == 0) ||
-           REFUSE(why, "cannot write a temporary file: %s", strerror(errno));
+/* Where the shelf now has the row, or -1 if there is no room. */
+static off_t shelve(FILE *shelf, const json_t *row) {
+    char *text = must(json_dumps(row, JSON_COMPACT));
+    const off_t offset = lseek(fileno(shelf), 0, SEEK_END);
+    const bool whole = write(fileno(shelf), text, strlen(text)) == (ssize_t)strlen(text);
+    free(text);
+    return whole ? offset : -1;
+}
+
+static void keep_row(result_set *into, json_t *row) {
+    const off_t offset = into->shelf ? shelve(into->shelf, row) : -1;
+    json_array_append_new(into->rows, offset < 0 ? json_incref(row) : json_integer(offset));
 }
 
 json_t *results_row(const result_set *from, size_t index) {
     json_t *entry = json_array_get(from->rows, index);
-    if (!from->shelf)
+    if (!json_is_integer(entry))
         return json_incref(entry);
     fseeko(from->shelf, json_integer_value(entry), SEEK_SET);
     return must(json_loadf(from->shelf, JSON_DISABLE_EOF_CHECK, NULL));
@@ -106,7 +113,8 @@ static bool accept_result(reader *self, json_t *line, fault *why) {
     json_object_del(line, "part");
     if (run_part_count(self->run) > 1)
         json_object_set_new(line, "part", json_integer((json_int_t)run_part_count(self->run) - 1));
-    return keep_row(self->into, line, why);
+    keep_row(self->into, line);
+    return true;
 }
 
 /* Lines of unknown types are left for later formats, and counted. */

@@ -60,7 +60,7 @@ typedef struct result_set {
     json_t *runs;
     /* The result lines, each with "run", an index into `runs`, and after the first, its "part". */
     json_t *rows;
-    /* Null, or a temporary file that holds the rows instead. `rows` then has only their offsets. */
+    /* Null, or a temporary file. `rows` has only the offsets of the rows that fit there. */
     FILE *shelf;
 } result_set;
 
