@@ -61,7 +61,7 @@ test-slurm: tools all
 fuzz: deps
 	scripts/deps.sh fuzz
 	$(CONFIGURE) -B build/fuzz $(CHECKED) -DCMAKE_C_COMPILER=clang -DOPMARK_ISAS=baseline \
-	    -DOPMARK_SANITIZE=fuzzer-no-link,address,undefined -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON
+	    -DOPMARK_SANITIZE=fuzzer-no-link,address,undefined
 	cmake --build build/fuzz -j $(JOBS) --target opmark fuzzers
 	$(PYTHON) tests/fuzz/run.py build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 

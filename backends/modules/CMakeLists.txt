@@ -28,7 +28,7 @@ if(NOT OpenMP_C_FOUND)
   return()
 endif()
 # By flag and not by path: beside conda's MKL lies another libgomp, and either will do.
-add_compile_options(${OpenMP_C_FLAGS})
+add_compile_options(${OpenMP_C_FLAGS} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 add_link_options(${OpenMP_C_FLAGS})
 set(spectral spectral/steps.c spectral/passes.c)
 
