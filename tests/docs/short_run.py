@@ -4,6 +4,7 @@ It takes only its cheapest case, and libopmark stands in for the peers, which ha
 """
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -56,11 +57,16 @@ def cheapest_case(arguments, flags):
 
 
 def supply_results(arguments):
-    """Makes the results files that the reader is taken to have, and returns them."""
+    """Makes the results files that the reader is taken to have, and returns them.
+
+    All are copies of one run, so that noise cannot make one slower than another.
+    """
     missing = [Path(name) for name in arguments if not Path(name).exists()]
     backends = [f"--backend={name}=opmark" for name in ("opmark", "numpy", "torch")]
-    for path in missing:
+    for path in missing[:1]:
         opmark("run", "cumsum/shape=64", *backends, "--runs", 6, "-o", path)
+    for path in missing[1:]:
+        shutil.copy(missing[0], path)
     return missing
 
 
