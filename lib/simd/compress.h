@@ -41,9 +41,13 @@ INLINE vreal expand(vreal values, unsigned bits) {
 #define SOURCES(bits) EACH_BIT(SOURCE, bits)
 static const uint64_t ranks_of_bits[256] = {EACH_BYTE(SOURCES)};
 
-/* A lane of doubles is two words, and so takes two bits. */
+/* A lane of doubles is two words, and so takes two bits. pdep is microcoded before Zen 3. */
+#define TWICE(bits, k) BIT_OF(bits, k) * 3 << 2 * (k)
+#define DOUBLED(bits) EACH_BIT(TWICE, bits)
+static const uint8_t doubled_bits[16] = {SIXTEEN_FROM(DOUBLED, 0)};
+
 INLINE __m256i word_indices(const uint64_t table[256], unsigned bits) {
-    const unsigned words = REAL_BYTES == 4 ? bits : 3 * _pdep_u32(bits, 0x55);
+    const unsigned words = REAL_BYTES == 4 ? bits : doubled_bits[bits];
     return _mm256_cvtepi8_epi32(_mm_loadu_si64(table + words));
 }
 
