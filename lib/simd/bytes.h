@@ -85,6 +85,7 @@ INLINE vu8 u8_lookup(const uint8_t table[16], vu8 index) {
 #elif defined(OM_TARGET_NEON)
     return (vu8)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)(index & 0x8f));
 #else
+#pragma GCC unroll 1
     for (int lane = 0; lane < LANES8; lane++)
         index[lane] = index[lane] < 128 ? table[index[lane] % 16] : 0;
     return index;
