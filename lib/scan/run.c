@@ -10,14 +10,6 @@ OM_DISPATCH_TABLE(scan_kernels, om_scan_along);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 
-/* A core's prefetcher strays into the strip beside its own, so narrow strips gain less: too little
- * to pay for waking a thread, unless the tensor is large. */
-enum {
-    WIDE_STRIP_BYTES = 4096,
-    NARROW_STRIP_BYTES = 1024,
-    LARGE_ELEMENTS = 8 * SCAN_GRAIN_ELEMENTS
-};
-
 /* Items are whole lines, which go to the kernel as many at a time as one dim holds. */
 static void scan_lines(void *context, int64_t begin, int64_t end) {
     const scan_job *job = context;
@@ -40,25 +32,27 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
     }
 }
 
+static bool outgrows_cache(const scan_problem *problem) {
+    const size_t sizes = om_dtype_size(problem->in_dtype) + om_dtype_size(problem->out_dtype);
+    return problem->in_extent.elements * (int64_t)sizes >= om_cache_sizes()->last / 3 * 2;
+}
+
+/* A core's prefetcher strays into the strip beside its own and takes lines that another core is
+ * writing. That costs more than a thread gains on a narrow strip, most of all in the cache. */
+static int64_t narrowest_strip_bytes(const scan_job *job) {
+    return job->stream ? 1024 : outgrows_cache(&job->plan->problem) ? 4096 : 16384;
+}
+
 /* As wide as they can be while every thread gets a like share. */
 static void choose_strips(scan_job *job, int threads) {
     const int64_t width = job->plan->lanes.length, lines = job->plan->lines;
-    const bool large = job->plan->problem.in_extent.elements >= LARGE_ELEMENTS;
-    const int64_t narrowest = large ? NARROW_STRIP_BYTES : WIDE_STRIP_BYTES;
+    const int64_t narrowest = narrowest_strip_bytes(job);
     int64_t strips = om_ceil_div(width, SCAN_MAX_STRIP);
     while (strips * lines < 4 * threads && strips * lines % threads != 0 &&
            (strips + 1) * narrowest <= width * om_abs(job->plan->lanes.out))
         strips++;
     job->strip_width = om_round_up(om_ceil_div(width, strips), SCAN_STEP);
     job->strips = om_ceil_div(width, job->strip_width);
-}
-
-/* In place, the output is in the cache already, having just been read. */
-static bool outgrows_cache(const scan_problem *problem, const void *out, const void *in) {
-    const int64_t size = (int64_t)om_dtype_size(problem->out_dtype);
-    const int64_t bytes =
-        problem->in_extent.elements * (size + (int64_t)om_dtype_size(problem->in_dtype));
-    return out != in && size >= 4 && bytes >= om_cache_sizes()->last / 3 * 2;
 }
 
 om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
@@ -82,7 +76,8 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
         scan_lines(&job, 0, plan->lines);
         return OM_OK;
     }
-    job.stream = outgrows_cache(problem, out, in);
+    /* In place, the output is in the cache already, having just been read. */
+    job.stream = out != in && om_dtype_size(problem->out_dtype) >= 4 && outgrows_cache(problem);
     const int threads = elements < 2 * SCAN_GRAIN_ELEMENTS ? 1 : om_get_num_threads();
     if (plan->segment) {
         om_scan_segments(&job, threads);
