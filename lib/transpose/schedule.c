@@ -283,8 +283,7 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
     schedule->size = m.size;
     schedule->rows_align_alike = rows_align_alike(&m);
 
-    /* Merges stream at no cost, so they start to sooner. */
-    const bool beyond_cache = (how == OM_BY_MERGES ? 3 : 2) * schedule->bytes > cache_bytes;
+    const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
     if (how == OM_BY_TILES && !beyond_cache && !schedule->pack && plain_moves_win(&m, isa)) {
         how = OM_BY_ELEMENTS;
         schedule->kernel = schedule->moves->elements;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "core/arith.h"
 #include "core/cuda.h"
 #include "core/status.h"
 #include "transpose/schedule.h"
@@ -12,13 +13,19 @@ struct om_transpose_plan {
     om_schedule schedule;
 };
 
+/* A cache starts to miss before it is full, and a large one sooner, as more cores share it. */
+static int64_t usable_cache_bytes(void) {
+    enum { SMALL_CACHE_BYTES = 16 << 20 };
+    const int64_t last = om_cache_sizes()->last;
+    return om_max(last / 2, om_min(last, SMALL_CACHE_BYTES) * 3 / 4);
+}
+
 static om_status make_plan(om_transpose_plan *plan, const om_tensor *out, const om_tensor *in,
                            const int *perm, om_isa isa) {
     OM_TRY(om_transpose_layout(&plan->layout, out, in, perm));
     if (om_on_gpu(in))
         return OM_OK;
-    /* A cache shared with other cores starts to miss long before it is full. */
-    om_schedule_copy(&plan->schedule, &plan->layout, isa, om_cache_sizes()->last / 2);
+    om_schedule_copy(&plan->schedule, &plan->layout, isa, usable_cache_bytes());
     return OM_OK;
 }
 
