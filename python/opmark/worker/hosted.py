@@ -28,6 +28,7 @@ class Case:
     keywords: dict[str, Any]  # the parameters that plug-ins receive
     inputs: list[np.ndarray[Any, Any]]
     outputs: list[np.ndarray[Any, Any]]  # with `fresh`, they only show dtype and shape
+    dtypes: list[str]  # the name of each tensor's dtype: the inputs, then the outputs
     fresh: bool
     seed: int
     poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
@@ -53,7 +54,8 @@ class Case:
 
     def require_numpy_dtype(self) -> None:
         """Without ml_dtypes, bfloat16 arrays arrive as uint16."""
-        if self.params.get("dtype") == "bfloat16" and self.inputs[0].dtype == np.uint16:
+        named = zip(self.dtypes, self.inputs + self.outputs)
+        if any(name == "bfloat16" and array.dtype == np.uint16 for name, array in named):
             raise UnsupportedError("NumPy has no bfloat16 unless ml_dtypes is installed")
 
 

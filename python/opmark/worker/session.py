@@ -63,6 +63,7 @@ class Session:
             keywords={name: params[name] for name in request["keywords"]},
             inputs=arrays[: request["inputs"]],
             outputs=arrays[request["inputs"] :],
+            dtypes=[spec["dtype"] for spec in specs],
             fresh=request["fresh"],
             seed=request["seed"],
             shared=shared,
@@ -168,9 +169,10 @@ class Session:
         arrays = [self.hosted.as_numpy(result) for result in results]
         if self.kernels[0].own_layout:
             arrays = [np.asarray(array, order="C") for array in arrays]
+        names = self.case.dtypes[len(self.case.inputs) :]
         for index, expected in enumerate(self.case.outputs):
             array, dtype, shape = arrays[index], expected.dtype, expected.shape
-            raw_bits = self.case.params.get("dtype") == "bfloat16" and array.itemsize == 2
+            raw_bits = names[index] == "bfloat16" and array.itemsize == 2
             if array.shape != shape or not (array.dtype == dtype or raw_bits):
                 raise WrongResultError(
                     f"it returned {array.dtype} {array.shape}, not {dtype} {shape}"
