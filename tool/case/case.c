@@ -1,6 +1,7 @@
 #include "case/case.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +16,11 @@ void case_start(bench_case *c, const op_def *op) {
 
 void case_free(bench_case *c) {
     json_decref(c->params);
+    json_decref(c->probes);
     free(c->id);
-    c->params = NULL;
-    c->id = NULL;
+    free(c->lost);
+    c->params = c->probes = NULL;
+    c->id = c->lost = NULL;
 }
 
 bool case_set(bench_case *c, const char *name, const char *text, fault *why) {
@@ -117,6 +120,15 @@ bool case_vary(bench_case *c, const bench_case *base, const op_def *op, const ch
         return false;
     json_object_update_missing(c->params, base->params);
     return case_finish(c, why);
+}
+
+void case_add_probe(bench_case *c, const char *format, ...) {
+    if (!c->probes)
+        c->probes = json_array();
+    va_list arguments;
+    va_start(arguments, format);
+    json_array_append_new(c->probes, json_vsprintf(format, arguments));
+    va_end(arguments);
 }
 
 bool case_has(const bench_case *c, const char *name) {

@@ -37,15 +37,17 @@ typedef struct bench_case {
     limit_kind limit;
     int64_t check_bytes; /* memory that `check` needs, if it grows with the case */
     bool degenerate;     /* the answer is a constant, so the time says little */
-    /* Parameters that make a harder variant, such as "data=signed". It runs once, untimed, and a
-     * backend must get it right too. */
-    const char *probe;
+    /* The changes of parameters that make each variant, such as "data=signed". A variant runs once,
+     * untimed, and a backend must get it right too. Null if there are none. */
+    json_t *probes;
+    char *lost; /* why the case cannot run, if a user's definition fails on it */
 } bench_case;
 
 typedef struct verdict {
     bool wrong;
-    double error; /* the largest, relative to the size of the reference */
-    double ulps;  /* the same in units of the output's last place, where that means something */
+    bool unjudged; /* the reference failed, for `reason`, and no backend is to blame */
+    double error;  /* the largest, relative to the size of the reference */
+    double ulps;   /* the same in units of the output's last place, where that means something */
     char reason[320];
     uint64_t memo; /* the operator's own; kept from one check of a cell to the next */
 } verdict;
@@ -63,6 +65,9 @@ struct op_def {
     void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
     /* Compares the outputs with a reference that shares no code with the library. */
     void (*check)(const bench_case *c, readback *outputs, verdict *result);
+    /* The variants are guesses at what a user's operator takes, so a backend may raise an error on
+     * one, and one that the reference cannot judge is left out. */
+    bool guessed_probes;
     bool dear_inputs; /* they can only be made whole, so they change only before a check */
 };
 

@@ -196,11 +196,11 @@ static int64_t stretch_at(int64_t offset, int64_t bytes) {
                                                           : (int64_t)sizeof(window_bytes);
 }
 
-/* All bits set: NaN in every float type, and no valid bool. */
+/* All bits set are NaN in every float type, and no valid bool. As NaN and -1 can be right answers,
+ * every other poison is a finite number instead. */
 static void poison_given(cell *self) {
     static window_bytes poison;
-    if (!poison.at[0])
-        memset(&poison, 0xff, sizeof poison);
+    memset(&poison, self->poisonings++ % 2 ? 0x7b : 0xff, sizeof poison);
     for (int k = 0; cell_ok(self) && k < self->loaded->output_count; k++) {
         const int64_t bytes = case_tensor_bytes(&self->loaded->outputs[k]);
         for (int64_t offset = 0; offset < bytes; offset += sizeof poison)
@@ -250,6 +250,8 @@ void cell_check(cell *self) {
     worker_outputs outputs = {{read_outputs}, self};
     if (cell_ok(self))
         self->loaded->op->check(self->loaded, &outputs.base, &self->checks);
+    if (self->checks.unjudged)
+        cell_fail(self, STATUS_SKIPPED, "%s", self->checks.reason);
     if (self->checks.wrong)
         cell_fail(self, STATUS_WRONG, "%s%s", self->check_count ? "right at first, but later " : "",
                   self->checks.reason);

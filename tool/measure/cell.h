@@ -34,7 +34,7 @@ typedef struct cell {
     char method[96];
 
     verdict checks;
-    int check_count;
+    int check_count, poisonings;
     double prepare_ns, first_call_ns; /* the second includes the first */
     int64_t peak_bytes;
 

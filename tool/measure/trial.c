@@ -35,6 +35,8 @@ static void enter(cell *self, contender *who, const bench_case *c, const setting
     fault why;
     if (!contender_has_op(who, c->op->name))
         cell_fail(self, STATUS_UNSUPPORTED, "it has no %s", c->op->name);
+    else if (c->lost)
+        cell_fail(self, STATUS_SKIPPED, "%s", c->lost);
     else if (!who->worker.pid && contender_start(who, with->timeout_s, &why) != START_OK)
         cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
 }
@@ -97,27 +99,34 @@ static void measure(bench_case *c, cell *cells, int count, const settings *with)
     stimulus_free(&inputs);
 }
 
-static void probe(const bench_case *c, cell *cells, int backends, const settings *with) {
-    bench_case harder;
-    stimulus inputs = {.of = &harder};
+/* A worker that is still there has raised an error, which misleads nobody. */
+static bool has_declined(const cell *once, const op_def *op) {
+    return once->status == STATUS_UNSUPPORTED ||
+           (op->guessed_probes && once->status != STATUS_WRONG && once->who->worker.pid);
+}
+
+static void probe(const bench_case *c, const char *changes, cell *cells, int backends,
+                  const settings *with) {
+    bench_case variant;
+    stimulus inputs = {.of = &variant};
     fault why;
-    const bool made = case_vary(&harder, c, c->op, c->probe, &why) &&
-                      (stimulus_create(&inputs, &harder, with->seed) || REFUSE(&why, "no memory"));
-    for (cell *self = cells; self < cells + backends; self++) {
+    const bool made = case_vary(&variant, c, c->op, changes, &why) &&
+                      (stimulus_create(&inputs, &variant, with->seed) || REFUSE(&why, "no memory"));
+    for (cell *self = cells; self < cells + backends && !variant.lost; self++) {
         if (!made)
-            cell_fail(self, STATUS_SKIPPED, "cannot check it with %s: %s", c->probe, why.text);
+            cell_fail(self, STATUS_SKIPPED, "cannot check it with %s: %s", changes, why.text);
         if (!cell_ok(self))
             continue;
         cell once = {.who = self->who, .with = with, .timeout_s = self->timeout_s};
-        cell_load(&once, &harder, inputs.seed);
+        cell_load(&once, &variant, inputs.seed);
         cell_unload(&once);
-        if (!cell_ok(&once) && once.status != STATUS_UNSUPPORTED)
-            cell_fail(self, once.status, "with %s: %s", c->probe, once.reason.text);
+        if (!cell_ok(&once) && !has_declined(&once, c->op))
+            cell_fail(self, once.status, "with %s: %s", changes, once.reason.text);
         if (once.status == STATUS_WRONG)
             self->checks = once.checks;
     }
     stimulus_free(&inputs);
-    case_free(&harder);
+    case_free(&variant);
 }
 
 json_t *trial_run(bench_case *c, contender *contenders, int count, const settings *with) {
@@ -127,8 +136,9 @@ json_t *trial_run(bench_case *c, contender *contenders, int count, const setting
         enter(&cells[k], &contenders[k], c, with);
     cells[backends].who = &contenders[backends];
     measure(c, cells, count, with);
-    if (c->probe && !with->trusting && any_ok(cells, backends))
-        probe(c, cells, backends, with);
+    for (size_t k = 0; k < json_array_size(c->probes); k++)
+        if (!with->trusting && any_ok(cells, backends))
+            probe(c, json_string_value(json_array_get(c->probes, k)), cells, backends, with);
 
     json_t *rows = json_array();
     for (int k = 0; k < backends; k++)

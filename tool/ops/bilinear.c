@@ -52,7 +52,8 @@ static bool describe(bench_case *c, fault *why) {
         return case_add_output(c, dtype, 4, sampled, why);
     c->elements = c->inputs[0].span;
     c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
-    c->probe = case_is(c, "grad", "ones") ? "grad=normal" : NULL;
+    if (case_is(c, "grad", "ones"))
+        case_add_probe(c, "grad=normal");
     return case_add_output(c, dtype, 4, images, why) && case_add_output(c, dtype, 4, grid, why);
 }
 

@@ -59,7 +59,7 @@ static bool describe(bench_case *c, fault *why) {
 
     const float_format format = float_format_of(input->dtype);
     if (format.precision && input->shape[axis] >= LONG_LINE && case_is(c, "data", "positive"))
-        c->probe = "data=signed";
+        case_add_probe(c, "data=signed");
     const bool keeps_dtype = format.precision || input->dtype == OM_UINT64;
     return case_add_output(c, keeps_dtype ? input->dtype : OM_INT64, input->rank, input->shape,
                            why);

@@ -49,7 +49,8 @@ static bool describe(bench_case *c, fault *why) {
     if (!is_backward(c))
         return case_add_input(c, dtype, rank, data, NULL, why) &&
                case_add_output(c, dtype, 4, grid, why);
-    c->probe = case_is(c, "grad", "ones") ? "grad=normal" : NULL;
+    if (case_is(c, "grad", "ones"))
+        case_add_probe(c, "grad=normal");
     if (!case_add_input(c, dtype, 4, grid, NULL, why))
         return false;
     c->elements = c->inputs[0].span;

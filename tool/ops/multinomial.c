@@ -105,7 +105,7 @@ static bool describe_backward(bench_case *c, fault *why) {
     c->elements = c->inputs[DRAWS].span;
     /* With all ones, counting the draws would pass for adding up the gradient. */
     if (case_is(c, "grad", "ones"))
-        c->probe = "grad=normal";
+        case_add_probe(c, "grad=normal");
     return case_add_output(c, real, of.probs_rank, of.probs, why);
 }
 

@@ -154,10 +154,11 @@ static bool describe_comparison(bench_case *c, fault *why) {
         if (case_has(c, "other_dtype") || case_has(c, "other_shape") || other.scale != 1 ||
             other.zero_point != 0)
             return REFUSE(why, "with scalar there is no other tensor for other_* to describe");
-        c->probe = "scale=0.7/zero_point=3";
+        case_add_probe(c, "scale=0.7/zero_point=3");
         return add_broadcast_output(c, why);
     }
-    c->probe = "data=independent/scale=0.7/zero_point=3/other_scale=1.4/other_zero_point=90";
+    case_add_probe(c,
+                   "data=independent/scale=0.7/zero_point=3/other_scale=1.4/other_zero_point=90");
     int64_t shape[OM_MAX_RANK];
     const int rank = case_ints(c, case_has(c, "other_shape") ? "other_shape" : "shape", shape);
     return case_add_input(c, other.dtype, rank, shape, NULL, why) && add_broadcast_output(c, why);
