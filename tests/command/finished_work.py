@@ -33,7 +33,8 @@ for op, params, fresh, reference in WORK:
     shared = {}
     for _ in range(2):  # as under --cold, with one compiled function for both copies
         x, out = allocate(SPEC), allocate(SPEC)
-        case = Case(op, {"dtype": "float64", **params}, {}, [x], [out], fresh, 1, shared=shared)
+        form = {"dtype": "float64", **params}, {}, [x], [out], ["float64"] * 2
+        case = Case(op, *form, fresh, 1, shared=shared)
         kernel = adapter.OPERATORS[op](case)
         for _ in range(2):
             x[...] = rng.integers(2**40, size=x.shape)  # their sums are exact only in 64 bits
