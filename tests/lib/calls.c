@@ -214,14 +214,14 @@ static const call_spec specs[] = {
     {"grids of many images", grids, 16, 64, 0},
     {"samples of one image", sample, 1, 96, 3},
     {"samples of many channels", sample, 4, 24, 32},
-    {"fft of smooth lengths", complex_fft, 120, 256, ONE_SHOT},
-    {"fft of prime lengths", complex_fft, 67, 227, ONE_SHOT},
+    {"fft of smooth lengths", complex_fft, 240, 256, ONE_SHOT},
+    {"fft of prime lengths", complex_fft, 131, 227, ONE_SHOT},
     {"fft of one line", complex_fft, 1, 3 << 16, ONE_SHOT},
     {"fft of one prime line", complex_fft, 1, 2039, OWN_PLAN},
-    {"fft by a shared plan", complex_fft, 256, 105, SHARED_PLAN},
-    {"fft of one real line", real_fft, 1, 30000, OM_FFT_REAL_TO_HALF},
-    {"fft to a full spectrum", real_fft, 125, 135, OM_FFT_REAL_TO_FULL},
-    {"fft to reals", real_fft, 128, 190, OM_FFT_HALF_TO_REAL},
+    {"fft by a shared plan", complex_fft, 512, 105, SHARED_PLAN},
+    {"fft of one real line", real_fft, 1, 90000, OM_FFT_REAL_TO_HALF},
+    {"fft to a full spectrum", real_fft, 375, 135, OM_FFT_REAL_TO_FULL},
+    {"fft to reals", real_fft, 384, 190, OM_FFT_HALF_TO_REAL},
 };
 
 enum { CALLS = sizeof specs / sizeof *specs };
