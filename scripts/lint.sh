@@ -6,8 +6,9 @@ sources() { find backends examples include lib python tests tool -name "$1" | so
 
 { sources '*.[ch]'; sources '*.cu*'; sources '*.cpp'; } | xargs clang-format --dry-run --Werror || status=1
 linux_only='"/(proc|sys)/[a-z]+/|\b(prctl|madvise|malloc_trim|memfd_create|sched_[gs]et[a-z]+|process_vm_[a-z]+)\('
-if grep -rnE "$linux_only" backends lib python/ext tool --include='*.[ch]' --exclude='system.[ch]'; then
-    echo "Calls that only Linux has belong in lib/core/system.c or tool/base/system.c."
+if grep -rnE "$linux_only" backends lib python/ext tool --include='*.[ch]' --exclude='system.[ch]' \
+    --exclude=cgroup.c; then
+    echo "Calls that only Linux has belong in lib/core/{system,cgroup}.c or tool/base/system.c."
     status=1
 fi
 build/venv/bin/ruff check || status=1

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "core/arith.h"
+#include "core/cgroup.h"
+
 enum { HUGE_PAGE = 2 << 20 };
 
 static om_caches caches = {32 << 10, 512 << 10, 16 << 20};
@@ -40,9 +43,19 @@ const om_caches *om_cache_sizes(void) {
     return &caches;
 }
 
+/* OMP_NUM_THREADS may be a list, whose first count is for the outermost loop. */
+static int64_t bound_in(const char *variable) {
+    const char *text = getenv(variable);
+    const long bound = text ? strtol(text, NULL, 10) : 0;
+    return bound > 0 ? bound : INT64_MAX;
+}
+
 int om_usable_cpus(void) {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    cpu_set_t cpus[8]; /* Linux has up to 8192, and refuses a set that is too small for them */
+    const int allowed =
+        sched_getaffinity(0, sizeof cpus, cpus) == 0 ? CPU_COUNT_S(sizeof cpus, cpus) : 1;
+    return (int)om_min(om_min(allowed, om_cgroup_cpus("")),
+                       om_min(bound_in("OMP_NUM_THREADS"), bound_in("OMP_THREAD_LIMIT")));
 }
 
 void *om_alloc(size_t bytes) {
