@@ -1,4 +1,3 @@
-opmark_dependency(pthreadpool pthreadpool.h libpthreadpool-dev)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
@@ -7,7 +6,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS */kernels/*.c)
 add_library(opmark_common OBJECT ${sources})
 target_include_directories(opmark_common PRIVATE ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(opmark_common PRIVATE OPMARK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(opmark_common PRIVATE dep::pthreadpool)
+# ThreadSanitizer does not model the pool's one fence, which orders no data.
+if(OPMARK_SANITIZE MATCHES thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(core/pool.c PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+endif()
 if(kernel_sources)
   opmark_per_isa(opmark_kernels kernel_objects ${kernel_sources})
 endif()
@@ -17,7 +19,9 @@ function(opmark_library target kind file_name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${target} PRIVATE ${pthreadpool_LIBRARY} Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+  # The pool's threads run its code, so dlclose must leave it in place.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   # Where it looks for libopmark_cuda.so.
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH ${PROJECT_BINARY_DIR})
 endfunction()

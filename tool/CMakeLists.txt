@@ -1,4 +1,5 @@
 opmark_dependency(jansson jansson.h libjansson-dev)
+opmark_dependency(pthreadpool pthreadpool.h libpthreadpool-dev)
 opmark_dependency(yaml yaml.h libyaml-dev)
 opmark_dependency(yajl yajl/yajl_parse.h libyajl-dev)
 opmark_dependency(z zlib.h zlib1g-dev)

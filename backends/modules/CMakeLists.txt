@@ -64,10 +64,11 @@ endif()
 if(mkl_root)
   message(STATUS "The mkl backend uses ${mkl_library}")
   opmark_per_isa(mkl_passes mkl_pass_objects mkl/passes.c)
+  # Its generators get the same pool of threads as libopmark's.
   opmark_module(mkl mkl.c mkl/fill.c mkl/laws.c mkl/search.c mkl/dfti.c ${spectral}
-                ${mkl_pass_objects})
+                ${mkl_pass_objects} ${PROJECT_SOURCE_DIR}/lib/core/pool.c)
   target_include_directories(opmark-mkl SYSTEM PRIVATE ${mkl_root}/include)
-  target_link_libraries(opmark-mkl PRIVATE ${mkl_library} dep::pthreadpool)
+  target_link_libraries(opmark-mkl PRIVATE ${mkl_library})
   get_filename_component(mkl_folder ${mkl_library} DIRECTORY)
   set_target_properties(opmark-mkl PROPERTIES INSTALL_RPATH ${mkl_folder})
 else()

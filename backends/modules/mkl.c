@@ -8,8 +8,6 @@
 #include "mkl/search.h"
 #include "spectral/steps.h"
 
-static pthreadpool_t pool;
-
 static const mkl_passes *best_passes(void) {
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl"))
@@ -45,7 +43,7 @@ static void describe_case(const backend_call *call, mkl_job *job) {
 static bool prepare(backend_call *call) {
     mkl_job *job = BACKEND_STATE(call, mkl_job);
     *job = (mkl_job){&mkl_laws[call->op->variant], best_passes(), call->outputs[0].dtype,
-                     .seed = call->seed, .pool = pool};
+                     .seed = call->seed};
     if (!gives_dtype(job->law, job->dtype))
         return BACKEND_REFUSE(call, "VSL does not give this dtype");
     describe_case(call, job);
@@ -85,10 +83,6 @@ static bool start(backend_start *start) {
     /* Each thread of the pool drives a stream of its own, so only the transforms may start more. */
     mkl_set_num_threads(1);
     mkl_domain_set_num_threads(start->threads, MKL_DOMAIN_FFT);
-    if (start->threads > 1 && !(pool = pthreadpool_create((size_t)start->threads))) {
-        snprintf(start->text, sizeof start->text, "cannot start %d threads", start->threads);
-        return false;
-    }
     MKLVersion version;
     mkl_get_version(&version);
     snprintf(start->text, sizeof start->text, "%d.%d%s", version.MajorVersion,

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <opmark/fft.h>
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +29,6 @@ WRAP(calloc);
 WRAP(aligned_alloc);
 WRAP(posix_memalign);
 WRAP(free);
-WRAP(pthreadpool_create);
 WRAP(pthread_setspecific);
 
 void *__wrap_malloc(size_t bytes) {
@@ -54,10 +52,6 @@ int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes) {
 void __wrap_free(void *block) {
     live_blocks -= block != NULL;
     __real_free(block);
-}
-
-pthreadpool_t __wrap_pthreadpool_create(size_t threads) {
-    return grants() ? __real_pthreadpool_create(threads) : NULL;
 }
 
 int __wrap_pthread_setspecific(pthread_key_t key, const void *value) {

@@ -4,47 +4,20 @@
 #include <fenv.h>
 #include <opmark/opmark.h>
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/parallel.h"
-
-/* pthreadpool is not instrumented, so ThreadSanitizer is told what it guarantees, and no more: each
- * task starts after the call does, and ends before the call returns. */
-__attribute__((weak)) void __tsan_acquire(void *address);
-__attribute__((weak)) void __tsan_release(void *address);
-
-typedef struct pool_call {
-    char started, ended;
-    pthreadpool_task_1d_t task;
-    void *context;
-} pool_call;
+#include "core/pool.h"
 
 static _Thread_local int pool_calls;
 
-static void tell_sanitizer(void (*event)(void *), void *address) {
-    if (event)
-        event(address);
-}
+__typeof__(om_pool_run) __real_om_pool_run, __wrap_om_pool_run;
 
-static void run_task(void *argument, size_t index) {
-    pool_call *call = argument;
-    tell_sanitizer(__tsan_acquire, &call->started);
-    call->task(call->context, index);
-    tell_sanitizer(__tsan_release, &call->ended);
-}
-
-__typeof__(pthreadpool_parallelize_1d) __real_pthreadpool_parallelize_1d;
-
-void __wrap_pthreadpool_parallelize_1d(pthreadpool_t pool, pthreadpool_task_1d_t task,
-                                       void *context, size_t count, uint32_t flags) {
-    pool_call call = {.task = task, .context = context};
+bool __wrap_om_pool_run(int threads, int tasks, om_task_fn *run, void *context) {
     pool_calls++;
-    tell_sanitizer(__tsan_release, &call.started);
-    __real_pthreadpool_parallelize_1d(pool, run_task, &call, count, flags);
-    tell_sanitizer(__tsan_acquire, &call.ended);
+    return __real_om_pool_run(threads, tasks, run, context);
 }
 
 static void each_call_is_right_on_the_pool(void **state) {
@@ -57,6 +30,8 @@ static void each_call_is_right_on_the_pool(void **state) {
         if (!check_call_works(call, &outputs))
             check_fail("%s differs on three threads", check_call_name(call));
         pooled += pool_calls > 0;
+        if (pool_calls == 0)
+            print_message("%s stays on one thread\n", check_call_name(call));
     }
     /* Each family has its own idea of the work that is worth a thread. */
     assert_in_range(pooled, check_call_count() * 3 / 4, check_call_count());

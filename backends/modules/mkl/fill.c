@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "core/arith.h"
+#include "core/pool.h"
 
 size_t mkl_element_size(om_dtype dtype) {
     return dtype == OM_FLOAT16 ? 2 : dtype == OM_FLOAT32 || dtype == OM_INT32 ? 4 : 8;
@@ -75,11 +76,11 @@ typedef struct split {
     atomic_int status;
 } split;
 
-static void fill_share(void *context, size_t index) {
+static void fill_share(void *context, int index) {
     split *work = context;
     const mkl_job *job = work->job;
     const int64_t share = om_round_up(om_ceil_div(work->count, job->plan.threads), 64);
-    const int64_t begin = om_min(share * (int64_t)index, work->count);
+    const int64_t begin = om_min(share * index, work->count);
     const int status = fill_lane(job, &job->lanes[index], work->first + begin,
                                  work->first + om_min(begin + share, work->count),
                                  work->out + (size_t)begin * mkl_element_size(job->dtype));
@@ -93,6 +94,6 @@ int mkl_fill(const mkl_job *job, int64_t first, int64_t count, void *out) {
     if (job->plan.threads == 1)
         return fill_lane(job, job->lanes, first, first + count, out);
     split work = {job, first, count, out, VSL_STATUS_OK};
-    pthreadpool_parallelize_1d(job->pool, fill_share, &work, (size_t)job->plan.threads, 0);
+    om_pool_run(job->plan.threads, job->plan.threads, fill_share, &work);
     return work.status;
 }

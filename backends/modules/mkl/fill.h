@@ -2,8 +2,6 @@
 #ifndef MKL_FILL_H
 #define MKL_FILL_H
 
-#include <pthreadpool.h>
-
 #include "mkl/laws.h"
 
 typedef struct mkl_generator {
@@ -26,7 +24,6 @@ typedef struct mkl_job {
     mkl_param scalars[2];
     const void *arrays[2]; /* if there are any, a parameter a row: float64 if `dtype` is */
     uint64_t seed;
-    pthreadpool_t pool;
     mkl_lane *lanes; /* one for each thread of the pool */
     mkl_plan plan;
 } mkl_job;
