@@ -295,6 +295,7 @@ static bool run_fft(backend_call *call) {
 
 static void release_fft(backend_call *call) {
     om_fft_plan_destroy(BACKEND_STATE(call, fft_state)->plan);
+    om_fft_clear_cache(); /* or the next case inherits scratch memory */
 }
 
 static bool start(backend_start *start) {

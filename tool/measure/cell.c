@@ -133,6 +133,18 @@ static void prepare(cell *self) {
     json_decref(reply);
 }
 
+/* A worker whose heap would change the figures makes way for a new one. */
+static json_t *ask_to_load(cell *self, const bench_case *c, uint64_t seed) {
+    json_t *reply = ask(self, load_request(self, c, seed), self->timeout_s);
+    if (!json_flag(reply, "fragmented"))
+        return reply;
+    json_decref(reply);
+    fault why;
+    if (contender_start(self->who, self->with->timeout_s, &why) != START_OK)
+        cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
+    return ask(self, load_request(self, c, seed), self->timeout_s);
+}
+
 void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     if (!cell_ok(self))
         return;
@@ -141,7 +153,7 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     self->fresh = case_is(c, "out", "fresh");
     self->copies = cell_copies(c, self->with);
     self->written = json_array();
-    json_t *reply = ask(self, load_request(self, c, seed), self->timeout_s);
+    json_t *reply = ask_to_load(self, c, seed);
     read_addresses(reply, 0, self->inputs);
     read_addresses(reply, c->input_count, self->outputs);
     read_addresses(reply, c->input_count, self->given);
@@ -184,6 +196,7 @@ void cell_unload(cell *self) {
 void cell_free(cell *self) {
     free(self->samples.values);
     free(self->laps.values);
+    free(self->faults.values);
 }
 
 void cell_update_inputs(cell *self, const stimulus *inputs) {
@@ -298,7 +311,8 @@ static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap,
     json_t *reply = ask(self, time_request(self, warm, calls, per_lap, record), timeout_s);
     if (!reply)
         return;
-    if (!has_laps(reply, (calls + per_lap - 1) / per_lap)) {
+    const int64_t laps = (calls + per_lap - 1) / per_lap;
+    if (!has_laps(reply, laps)) {
         cell_fail(self, STATUS_CRASHED, "the worker's reply lacks the times of its calls");
         process_end(&self->who->worker, NULL);
         json_decref(reply);
@@ -307,6 +321,7 @@ static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap,
     if (self->fresh)
         read_addresses(reply, self->loaded->input_count, self->outputs);
     self->ungated = json_flag(reply, "ungated");
+    const double faults = fmax(json_number(reply, "faults"), 0);
     double total_ns = 0;
     for (int64_t done = 0; done < calls; done += per_lap) {
         const json_t *lap =
@@ -320,6 +335,8 @@ static void time_block(cell *self, int64_t warm, int64_t calls, int64_t per_lap,
     self->call_ns = total_ns / (double)calls;
     if (record) {
         series_add(&self->samples, self->call_ns);
+        /* A cold lap starts with a spare call. */
+        series_add(&self->faults, faults / (double)(calls + (self->copies > 1 ? laps : 0)));
         self->calls += calls;
         self->repeats |= warm + calls > 1;
         self->spent_ns += total_ns;

@@ -40,6 +40,7 @@ typedef struct cell {
 
     double call_ns;       /* the latest estimate of one call */
     series samples, laps; /* time per call: in each round, and in each lap */
+    series faults;        /* page faults per call, in each round */
     int64_t calls, longest_lap;
     double spent_ns, checking_ns;
     bool unsettled;

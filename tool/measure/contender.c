@@ -9,6 +9,7 @@
 #include "measure/interrupt.h"
 #include "suite/case_list.h"
 #include "worker/channel.h"
+#include "worker/system.h"
 
 typedef struct deadline {
     const process *worker;
@@ -145,6 +146,7 @@ start_result contender_start(contender *who, double timeout_s, fault *why) {
     const double least_s = backend_is_plugin(&who->spec) && timeout_s > 0 ? 15 : 180;
     timeout_s = timeout_s > least_s ? timeout_s : least_s;
     process_end(&who->worker, NULL);
+    heap_export_policy();
     return who->host ? start_in(who, who->host, timeout_s, why) : start_in_any(who, timeout_s, why);
 }
 

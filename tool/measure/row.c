@@ -39,6 +39,7 @@ static void put_times(json_t *row, const cell *self) {
     results_put_number(row, "p99_ns", stats_quantile(laps, lap_count, 0.99));
     results_put_number(row, "prepare_ns", self->prepare_ns);
     results_put_number(row, "first_call_ns", self->first_call_ns);
+    results_put_number(row, "page_faults", stats_median(self->faults.values, self->faults.count));
     json_object_set_new(row, "calls", json_integer(self->calls));
     json_object_set_new(row, "calls_per_lap", json_integer(self->longest_lap));
     if (!self->with->on_gpu && self->copies == 1)

@@ -3,12 +3,14 @@
 #include <opmark/cuda.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "worker/channel.h"
+#include "worker/system.h"
 
 static json_t *failure(const session *self) {
     return channel_answer(self->call.unsupported ? "unsupported" : "crashed", self->call.message);
@@ -30,7 +32,18 @@ static json_t *addresses(const session *self) {
     return list;
 }
 
+static bool has_huge_tensor(const json_t *request) {
+    size_t index;
+    const json_t *spec;
+    json_array_foreach (json_object_get(request, "tensors"), index, spec)
+        if (json_number(spec, "bytes") >= HUGE_TENSOR_BYTES)
+            return true;
+    return false;
+}
+
 json_t *session_load(session *self, json_t *request) {
+    const bool fragmented = heap_is_fragmented();
+    heap_start_case(has_huge_tensor(request));
     self->request = json_incref(request);
     self->fresh = json_flag(request, "fresh");
     self->call.params = json_object_get(request, "params");
@@ -41,7 +54,7 @@ json_t *session_load(session *self, json_t *request) {
     self->call.input_count = self->tensors.inputs;
     self->call.output_count = self->tensors.count - self->tensors.inputs;
     storage_select(&self->tensors, &self->call, self->tensors.count, 0);
-    return json_pack("{so}", "tensors", addresses(self));
+    return json_pack("{so sb}", "tensors", addresses(self), "fragmented", fragmented);
 }
 
 json_t *session_prepare(session *self, const json_t *request) {
@@ -140,6 +153,12 @@ static bool time_lap(session *self, int64_t calls, bool plain, double slowdown, 
     return ok;
 }
 
+static json_int_t page_faults(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
 json_t *session_time(session *self, const json_t *request) {
     const int64_t per_lap = (int64_t)json_number(request, "per_lap");
     const bool plain = json_flag(request, "plain"), freezes = json_flag(request, "freeze");
@@ -153,6 +172,7 @@ json_t *session_time(session *self, const json_t *request) {
     storage_select(&self->tensors, &self->call, self->tensors.count, 0);
     bool ok = repeat(self, (int64_t)json_number(request, "warm"));
     json_t *laps = json_array();
+    const json_int_t faults_before = page_faults();
     for (int64_t left = (int64_t)json_number(request, "calls"); ok && left > 0; left -= per_lap) {
         double ns = 0;
         ok = time_lap(self, left < per_lap ? left : per_lap, plain, slowdown, &ns);
@@ -160,13 +180,14 @@ json_t *session_time(session *self, const json_t *request) {
             kill(getpid(), SIGSTOP);
         json_array_append_new(laps, json_real(ns));
     }
+    const json_int_t faults = page_faults() - faults_before;
     if (ok && json_flag(request, "show") && !storage_collect(&self->tensors, &self->call, &why))
         ok = gpu_did(self, why.text);
     json_t *reply = !ok ? failure(self)
                     : self->skipped
                         ? channel_answer("wrong", "it left some copies of its output unwritten")
-                        : json_pack("{sO so sb}", "laps", laps, "tensors", addresses(self),
-                                    "ungated", self->ungated);
+                        : json_pack("{sO sI so sb}", "laps", laps, "faults", faults, "tensors",
+                                    addresses(self), "ungated", self->ungated);
     json_decref(laps);
     return reply;
 }

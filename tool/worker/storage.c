@@ -11,7 +11,7 @@ static const size_t HUGE_PAGE = 2 << 20;
 
 /* As the Python worker does it, so that every backend gets the same alignment and pages. */
 static char *map_buffer(size_t bytes) {
-    const size_t slack = bytes >= 2 * HUGE_PAGE ? HUGE_PAGE : 0;
+    const size_t slack = bytes >= HUGE_TENSOR_BYTES ? HUGE_PAGE : 0;
     char *mapping =
         mmap(NULL, bytes + 1 + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)

@@ -7,6 +7,8 @@
 #include "base/fault.h"
 
 enum { MAX_COPIES = 64, ALL_TENSORS = 2 * BACKEND_MAX_TENSORS };
+/* From this size on a tensor lies on huge pages, as NumPy would have it. */
+enum { HUGE_TENSOR_BYTES = 4 << 20 };
 
 typedef struct stored_tensor {
     size_t bytes;

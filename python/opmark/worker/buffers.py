@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 HUGE_PAGE = 2 << 20
+HUGE_TENSOR = 2 * HUGE_PAGE
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
@@ -29,7 +30,7 @@ def address(array: np.ndarray[Any, Any]) -> int:
 def allocate(spec: dict[str, Any]) -> np.ndarray[Any, Any]:
     """Aligned to a page, and on huge pages from 4 MiB on, where NumPy asks for them too."""
     size = spec["bytes"]
-    alignment = HUGE_PAGE if size >= 2 * HUGE_PAGE else 1
+    alignment = HUGE_PAGE if size >= HUGE_TENSOR else 1
     mapping = mmap.mmap(-1, size + alignment, flags=mmap.MAP_PRIVATE)
     offset = -address(np.frombuffer(mapping, np.uint8)) % alignment
     if alignment == HUGE_PAGE:

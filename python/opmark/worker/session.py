@@ -7,17 +7,18 @@ import functools
 import gc
 from itertools import repeat
 from os import getpid, kill
+from resource import RUSAGE_SELF, getrusage
 from signal import SIGSTOP
 from time import perf_counter_ns
 from typing import Any, Callable
 
 import numpy as np
 
-from .buffers import address, allocate
+from . import heap
+from .buffers import HUGE_TENSOR, address, allocate
 from .gpu import Gpu, GpuArray
 from .hosted import Case, Hosted, Kernel, WrongResultError
 
-_libc = ctypes.CDLL(None)
 _CACHE_LINE = 64
 _MARK, _MARKS = 0xFFF5A5A5FFA5A5A5, 8
 
@@ -32,6 +33,11 @@ def _other_memory(size: int) -> np.ndarray[Any, Any]:
     return np.ones(size // 8, np.int64)[:: _CACHE_LINE // 8]
 
 
+def _page_faults() -> int:
+    usage = getrusage(RUSAGE_SELF)
+    return usage.ru_minflt + usage.ru_majflt
+
+
 def _sample_words(output: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     words = output.reshape(-1).view(np.uint8)[: output.nbytes // 8 * 8].view(np.uint64)
     return words[:: -max(len(words) // _MARKS, 1)]
@@ -42,6 +48,8 @@ class Session:
 
     def __init__(self, hosted: Hosted, gpu: Gpu | None, request: dict[str, Any]) -> None:
         self.hosted, self.gpu, self.request = hosted, gpu, request
+        self.fragmented = heap.is_fragmented()
+        heap.start_case(any(spec["bytes"] >= HUGE_TENSOR for spec in request["tensors"]))
         shared: dict[str, Any] = {}
         self.copies = [self._new_case(shared) for _ in range(request["copies"])]
         self.case = self.copies[0]
@@ -70,8 +78,12 @@ class Session:
             on_gpu=[GpuArray(gpu, a, s["bytes"]) for a, s in zip(arrays, specs)] if gpu else [],
         )
 
-    def addresses(self, outputs: list[np.ndarray[Any, Any]] | None = None) -> dict[str, object]:
-        return {"tensors": [address(a) for a in self.case.inputs + (outputs or self.case.outputs)]}
+    def _places(self, outputs: list[np.ndarray[Any, Any]]) -> list[int]:
+        return [address(array) for array in self.case.inputs + outputs]
+
+    def addresses(self) -> dict[str, object]:
+        """The reply to `load`."""
+        return {"tensors": self._places(self.case.outputs), "fragmented": self.fragmented}
 
     def _spread(self, written: list[list[int]]) -> None:
         """Passes on to the other copies what the command has written."""
@@ -153,7 +165,9 @@ class Session:
             if request["warm"]:
                 self._repeat(self.kernels[0].call, request["warm"])
             lefts = range(request["calls"], 0, -per_lap)
+            faults_before = _page_faults()
             laps = [self._lap(min(per_lap, left), plain) for left in lefts]
+            faults = _page_faults() - faults_before
             if case.freezes:
                 kill(getpid(), SIGSTOP)
         finally:
@@ -162,7 +176,8 @@ class Session:
             array.download()
         if request["show"] and (case.fresh or self.kernels[0].allocates):
             self.shown = self._returned_arrays()
-        return {"laps": laps, "ungated": self.ungated, **self.addresses(self.shown)}
+        places = self._places(self.shown or case.outputs)
+        return {"laps": laps, "faults": faults, "ungated": self.ungated, "tensors": places}
 
     def _returned_arrays(self) -> list[np.ndarray[Any, Any]]:
         results = self.result if isinstance(self.result, tuple) else (self.result,)
@@ -185,5 +200,4 @@ class Session:
 def release_memory() -> None:
     """Hands freed memory back, so that a worker holds only the case in hand."""
     gc.collect()
-    if hasattr(_libc, "malloc_trim"):
-        _libc.malloc_trim(0)
+    heap.trim()

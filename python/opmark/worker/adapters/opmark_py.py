@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -136,6 +137,7 @@ def bilinear_backward(case: Case) -> Kernel:
 
 def fft(name: str, case: Case) -> Kernel:
     function = getattr(opmark.fft, name)
+    weakref.finalize(case, opmark.fft.clear_cache)  # or the next case inherits scratch memory
     return Kernel(partial(function, case.inputs[0], *fft_arguments(case), out=case.given()))
 
 

@@ -1,0 +1,42 @@
+"""A Python worker's part in the allocator policy. tool/worker/system.h describes it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import mmap
+
+_MAPPED_BYTES, _FIRST_BYTES = 32 << 20, 8 << 20
+
+_libc = ctypes.CDLL(None)
+_libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
+_libc.malloc.argtypes = _libc.free.argtypes = _libc.sbrk.argtypes = (ctypes.c_size_t,)
+_libc.madvise.argtypes = (ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int)
+
+
+@functools.cache
+def _start() -> int:
+    """Holes below this were there before any case."""
+    return int(_libc.sbrk(0))
+
+
+def is_fragmented() -> bool:
+    start, end = _start(), _libc.sbrk(0)
+    block = _libc.malloc(_MAPPED_BYTES)
+    _libc.free(block)
+    return bool(start < block + _MAPPED_BYTES <= end)
+
+
+def start_case(on_huge_pages: bool) -> None:
+    block = _libc.malloc(_FIRST_BYTES + mmap.PAGESIZE)
+    if block:
+        first = block + -block % mmap.PAGESIZE
+        pages = mmap.MADV_HUGEPAGE if on_huge_pages else mmap.MADV_NOHUGEPAGE
+        _libc.madvise(first, _FIRST_BYTES, pages)
+        _libc.madvise(first, _FIRST_BYTES, mmap.MADV_DONTNEED)
+        _libc.free(block)
+
+
+def trim() -> None:
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
