@@ -14,7 +14,9 @@ RECORDER = """
 import json, runpy, sys
 import torch
 from torch.nn.functional import affine_grid, grid_sample
-from torch.profiler import profile, record_function
+from torch.func import grad, jvp, vmap
+from torch.profiler import profile, record_function, schedule, tensorboard_trace_handler
+from torch.utils.flop_counter import FlopCounterMode
 
 x, c = torch.rand(4, 6, 8), torch.randn(4, 6, 8, dtype=torch.complex64)
 out, ints, weights = torch.empty(4, 6, 8), x.int(), torch.rand(3, 9)
@@ -27,17 +29,39 @@ def gradient(function, of):
     y = function(of)
     torch.autograd.grad(y, of, torch.ones_like(y))
 
-def record(path, code, shapes=True):
-    with profile(record_shapes=shapes) as profiler:
+def record(path, code, shapes=True, **options):
+    with profile(record_shapes=shapes, **options) as profiler:
         exec(code)
     profiler.export_chrome_trace(path)
 
-calls = json.load(sys.stdin)
+def everywhere(profiler, text):
+    "Puts the text wherever a user can, around three sums."
+    profiler.add_metadata("k", text)
+    profiler.add_metadata(text, "v")
+    profiler.add_metadata_json("raw", text)
+    with record_function(text):
+        x.cumsum(0)
+    exec(compile("x.cumsum(1)", text, "exec"))
+    keywords = {"k": text, "list": [text, text], 'a"b': float("nan"), "c": float("-inf")}
+    with torch._C._profiler._RecordFunctionFast(text, [x], keywords):
+        x.cumsum(2)
+
+calls, texts = json.load(sys.stdin)
 for number, call in enumerate(calls):
     record(f"{number}.json", call)
 record("all.json.gz", "\\n".join(calls))
 record("shapeless.json", "x.cumsum(0)", shapes=False)
-record("quoted.json", "with record_function('a \\"b\\"'): x.cumsum(0)")
+verbose = torch._C._profiler._ExperimentalConfig(verbose=True)
+for number, text in enumerate(texts):
+    record(f'text"{number}.json', f"everywhere(profiler, {text!r})", with_stack=True,
+           profile_memory=True, experimental_config=verbose)
+for packed in (False, True):
+    steps, handler = schedule(wait=0, warmup=1, active=1), tensorboard_trace_handler
+    with profile(record_shapes=True, schedule=steps,
+                 on_trace_ready=handler("log", use_gzip=packed)) as profiler:
+        for _ in range(4):
+            x.cumsum(int(packed))
+            profiler.step()
 runpy.run_path(sys.argv[1])
 """
 
@@ -114,7 +138,44 @@ CALLS = {
         "eq/dtype=quint8/shape=4x6x8/other_dtype=qint8/other_shape=6x8/out=fresh",
         "lt/dtype=quint8/shape=4x6x8/scalar=0.5/out=fresh",
     ],
+    "vmap(lambda r: r.cumsum(0))(x)": ["cumsum/dtype=float32/shape=4x6x8/axis=1/out=fresh"],
+    "vmap(vmap(grad(lambda r: r.cumsum(0).square().sum())))(x.double())": [
+        "cumsum/dtype=float64/shape=4x6x8/axis=2/out=fresh"
+    ],
+    "vmap(lambda r, o: o.copy_(r.T))(x, out.view(4, 8, 6))": [
+        "transpose/dtype=float32/shape=4x6x8/perm=0,2,1"
+    ],
+    "vmap(lambda o: o.copy_(weights.T))(torch.empty(2, 9, 3))": [],  # a broadcast, in truth
+    "vmap(torch.fft.rfft)(x)": ["rfftn/dtype=float32/shape=4x6x8/axes=2/out=fresh"],
+    "vmap(lambda g: grid_sample(images[:1], g[None], 'bilinear', 'border', True))(grid)": [
+        "BilinearSampler/dtype=float32/shape=1x3x5x7/target_shape=8x6/padding=border/grid=smooth"
+        "/out=fresh"
+    ],
+    "vmap(lambda r: r.normal_(), randomness='different')(out)": [
+        "random_normal/dtype=float32/shape=4x6x8"
+    ],
+    "vmap(lambda t: affine_grid(t, (2, 3, 4, 6), False))(theta.expand(5, 2, 2, 3))": [
+        f"GridGenerator/{GRID}/out=fresh"
+    ],
+    "jvp(lambda r: r.cumsum(0), (weights,), (weights,))": [
+        "cumsum/dtype=float32/shape=3x9/out=fresh"
+    ],
+    "with FlopCounterMode(display=False): weights.cumsum(1)": [
+        "cumsum/dtype=float32/shape=3x9/axis=1/out=fresh"
+    ],
 }
+
+# What PyTorch pastes into its JSON as it is.
+TEXTS = [
+    'a "b"',
+    '"',
+    'f{"device": "cpu", "n": [1, {"m": "]}"}]}',
+    '", "pid": 3, "cat": "cpu_op", "x": "',
+    "C:\\users\\new\\",
+    "two\nlines\r\t\x01\x1b[2J caf\xe9",
+    '{"loss": NaN, "best": -Infinity}',
+    "",
+]
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +185,7 @@ def recorded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("traces")
     done = subprocess.run(
         [TORCH, "-c", RECORDER, ROOT / "examples/profile_model.py"],
-        input=json.dumps(list(CALLS)),
+        input=json.dumps([list(CALLS), TEXTS]),
         cwd=folder,
         env={**ENVIRONMENT, "OMP_NUM_THREADS": "1"},
         capture_output=True,
@@ -159,6 +220,9 @@ def test_every_case_of_a_real_trace_runs(recorded):
     assert set(rows) >= {case for cases in CALLS.values() for case in cases}
     assert {row["status"] for row in rows.values()} == {"ok"}
     assert rows["cumsum/dtype=float32/shape=4x6x8"]["count"] == 2
+    assert rows["cumsum/dtype=float32/shape=3x9/out=fresh"]["count"] == 2  # a value and a tangent
+    assert rows["cumsum/dtype=float32/shape=3x9/axis=1/out=fresh"]["count"] == 1
+    assert rows[f"GridGenerator/{GRID}/out=fresh"]["count"] == 1 + 5  # vmap loops over this one
     assert rows[f"BilinearSampler/{SAMPLED}"]["tags"] == ["approximate"]
     assert rows["transpose/dtype=float32/shape=4x6x8/perm=2,0,1"]["tags"] == []
 
@@ -172,7 +236,21 @@ def test_the_example_shows_each_family(recorded):
 @pytest.mark.needs_package
 def test_mistakes_in_recording_are_explained(recorded):
     assert "record_shapes=True" in refusal("list", recorded / "shapeless.json")
-    assert "quotes in a record_function label" in refusal("list", recorded / "quoted.json")
+
+
+SUMS = [f"cumsum/dtype=float32/shape=4x6x8{axis}/out=fresh" for axis in ("", "/axis=1", "/axis=2")]
+
+
+@pytest.mark.needs_package
+@pytest.mark.parametrize("number", range(len(TEXTS)))
+def test_text_that_pytorch_does_not_escape_changes_no_case(recorded, number):
+    assert listed(recorded / f'text"{number}.json') == SUMS
+
+
+@pytest.mark.needs_package
+def test_the_folder_of_tensorboard_trace_handler_is_read(recorded, tmp_path):
+    rows = replayed(tmp_path, recorded / "log")
+    assert {case: row["count"] for case, row in rows.items()} == dict.fromkeys(SUMS[:2], 2)
 
 
 def event(name, start, duration, tid=1, **args):
@@ -199,7 +277,7 @@ EVENTS = [
     {**event("step", 0, 1000), "cat": "user_annotation"},
     event("autograd::engine::evaluate_function: Outer", 10, 50),
     cumsum(10, 20),  # starts with the call around it
-    cumsum(12, 5, length=5),  # within a case
+    {**cumsum(12, 5, length=5), "name": "aten::cumsum_"},  # within a case
     cumsum(12, 10.5, length=6, tid=2),  # at the same time, but on another thread
     cumsum(60, 9.5),  # starts as the first ends
     event("aten::cat", 70, 22, **{"Input Dims": [[[2], [3]], []], "Input type": ["TensorList"]}),
@@ -211,6 +289,24 @@ COVERAGE = (
     "the cases cover 40.0% of 100 µs of operator time; "
     "the most left out: Outer 30.0%, aten::cat 22.0%, aten::cumsum 8.0%\n"
 )
+
+
+def as_pytorch_writes(events, text="plain"):
+    """PyTorch's layout, with this text unescaped in a label, the stacks and the metadata."""
+
+    def write(e):
+        name = text if e.get("cat") == "user_annotation" else e["name"]
+        return (
+            f'\n  {{\n    "ph": "{e["ph"]}", "cat": "{e.get("cat")}", "name": "{name}", '
+            f'"pid": 1, "tid": {e["tid"]},\n    "ts": {e.get("ts", 0)}, "dur": {e.get("dur", 0)},\n'
+            f'    "args": {{\n      "External id": 1,"Call stack": "{text}", '
+            f"{json.dumps({**e['args'], 'Ev Idx': 0})[1:-1]}\n    }}\n  }}"
+        )
+
+    return (
+        f'\n{{\n  "schemaVersion": 1,\n  "{text}": {text},\n  "traceEvents": ['
+        f'{",".join(map(write, events))}\n  ],\n  "traceName": "{text}"\n}}'
+    )
 
 
 @pytest.mark.parametrize(
@@ -227,8 +323,15 @@ COVERAGE = (
         EVENTS,
         [{**e, "ts": str(e.get("ts", 0) + 1_790_000_000_000_000)} for e in EVENTS],
         [*EVENTS[3:], *EVENTS[:3]],
+        TRACE.replace("cpu_op", "Operator"),
+        json.dumps({"loss": [float("nan"), float("-inf")], "traceEvents": EVENTS}),
+        json.dumps(EVENTS).replace("step", "\x00\x01\t\\q\\u12"),
+        json.dumps(EVENTS, indent=2),
+        json.dumps(json.loads(TRACE), indent=2),
+        as_pytorch_writes(EVENTS),
+        as_pytorch_writes(EVENTS).replace("\n", "\r\n"),
     ],
-    ids=range(11),
+    ids=range(18),
 )
 def test_other_forms_give_the_same_cases_and_coverage(saved, content):
     path = saved(content)
@@ -242,6 +345,67 @@ def test_a_trace_of_many_blocks_may_come_through_a_pipe():
     text = f"[{filler * 200}{json.dumps(EVENTS)[1:]}"
     assert opmark("list", "/dev/stdin", input=text).stdout.splitlines() == IDS
     assert "/dev/stdin:201:" in refusal("list", "/dev/stdin", input=text[:-1])
+
+
+def test_any_text_may_stand_where_pytorch_pastes_it(saved):
+    draw = random.Random(2)
+    pieces = [*'""\\,: []{}u\n\r\x01\xff', '", "pid": ', '": "', '", "', '"},', "nan", "\0."]
+    for _ in range(60):
+        text = "".join(draw.choices(pieces, k=draw.randrange(12))).replace("\n}", "")
+        path = saved(as_pytorch_writes(EVENTS, text).encode("latin-1"))
+        assert opmark("list", path).stderr == f"opmark: {path}: {COVERAGE}", text
+
+
+def test_unescaped_text_may_lie_across_blocks(saved, tmp_path):
+    calls = [cumsum(start, 1) for start in range(400)]
+    path = saved(as_pytorch_writes(calls, '"a", \\' * 20_000))
+    assert path.stat().st_size > 32 << 20
+    assert replayed(tmp_path, path)[sum_of(4)]["count"] == 400
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('cumsum", "pid": 1, "tid": 2', 'cumsum, "pid": 1, "tid": 2'),
+        ('"dur": 9.5', '"dur": 9,5'),
+        ("[[6], [], []]", "[[6], [, []]"),
+        ('"Input Dims": [[6]', '"Input Dims: [[6]'),
+        ('"Input Dims": [[6]', '"Input Dims" [[6]'),
+        ('"External id": 1,', '"External id": 1'),
+        ('"External id": 1,', '"External id: 1,'),
+        ('stack": "a', 'stack": "\0\0\0\0'),
+        ('"aten::cat"', '"aten\0\0\0\0\0"'),
+    ],
+    ids=range(9),
+)
+def test_damage_beside_unescaped_text_is_refused_with_its_line(saved, old, new):
+    text = as_pytorch_writes(EVENTS, 'a "b"')
+    line = text[: text.index(old)].count("\n") + 1
+    path = saved(text.replace(old, new))
+    assert f"{path}:{line}:" in refusal("list", path)
+
+
+def test_a_trace_with_unescaped_text_is_refused_wherever_it_is_cut(saved):
+    text = as_pytorch_writes(EVENTS, 'a "b"')
+    for end in [*range(40, len(text), 37), len(text) - 1]:
+        path = saved(text[:end])
+        message = refusal("list", path)
+        assert f"{path}:{text[:end].count(chr(10)) + 1}:" in message
+        assert "truncated" in message
+
+
+def test_a_folder_stands_for_the_traces_in_it(saved, tmp_path):
+    assert "a folder with no PyTorch trace" in refusal("list", tmp_path)
+    saved([cumsum(0, 1, length=10)], "step10.json")
+    saved(gzip.compress(json.dumps([cumsum(0, 1, length=9)]).encode()), "step9.json.gz")
+    saved({"traceEvents": []}, "idle.pt.trace.json")
+    saved({"learning_rate": 1}, "config.json")
+    saved(TRACE[:500], "unfinished.pt.trace.json.tmp")
+    (tmp_path / "folder.json").mkdir()
+    assert listed(tmp_path) == [sum_of(9), sum_of(10)]
+    for content in (TRACE[:500], ""):
+        cut = saved(content, "cut.pt.trace.json")
+        assert f"{cut}:" in refusal("list", tmp_path)
 
 
 def test_calls_add_up_over_traces(saved, tmp_path):
@@ -322,10 +486,11 @@ PACKED = gzip.compress(TRACE.encode())
         ({"traceEvents": {}}, "must be an array"),
         ({"traceEvents": EVENTS[:2]}, "no PyTorch operators"),
         ([event("aten::cumsum", 0, 1)], "record_shapes=True"),
+        ([{**event("aten::t", 0, 1, **{"Input dims": [[2]]}), "cat": "Operator"}], "too old"),
         ([cumsum(0, 1e15)], "100 days"),
         ((ROOT / "tests/command/format-1.jsonl").read_text(), "`opmark report`"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_truncated_and_foreign_files_are_named(saved, content, cause):
     path = saved(content, "trace.json")

@@ -62,7 +62,12 @@ file_kind file_kind_of(const source *from) {
     yajl_handle parser = must(yajl_alloc(&callbacks, NULL, &self));
     yajl_config(parser, yajl_dont_validate_strings, 1);
     const size_t mark = source_mark_length(from);
-    yajl_parse(parser, from->bytes + mark, from->size - mark);
+    const yajl_status status = yajl_parse(parser, from->bytes + mark, from->size - mark);
     yajl_free(parser);
+    /* Metadata that is not JSON may come before any telltale. */
+    static const char key[] = "\"traceEvents\":";
+    if (status == yajl_status_error && self.kind == FILE_OTHER_JSON &&
+        memmem(from->bytes, from->size, key, sizeof key - 1))
+        return FILE_TRACE;
     return self.kind;
 }

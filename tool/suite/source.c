@@ -7,12 +7,14 @@
 bool source_open(source *from, const char *path, fault *why) {
     *from = (source){.path = path, .bytes = must(malloc(SOURCE_BLOCK))};
     from->file = gzopen(path, "rbe");
-    return from->file ? source_next(from, why)
+    return from->file ? source_next(from, 0, why)
                       : REFUSE(why, "cannot read %s: %s", path, strerror(errno));
 }
 
-bool source_next(source *from, fault *why) {
-    from->size = gzfread(from->bytes, 1, SOURCE_BLOCK, from->file);
+bool source_next(source *from, size_t used, fault *why) {
+    const size_t kept = from->size - used;
+    memmove(from->bytes, from->bytes + used, kept);
+    from->size = kept + gzfread(from->bytes + kept, 1, SOURCE_BLOCK - kept, from->file);
     int status;
     const char *message = gzerror(from->file, &status); /* starts with the path */
     if (status == Z_ERRNO)

@@ -18,7 +18,8 @@ typedef struct source {
 
 /* Reads the first block. End with source_close, whether or not that worked. */
 bool source_open(source *from, const char *path, fault *why);
-bool source_next(source *from, fault *why);
+/* The next block starts with the bytes of this one after the first `used`. */
+bool source_next(source *from, size_t used, fault *why);
 void source_close(source *from);
 
 /* The length of the UTF-8 byte order mark that starts the block, or 0. */

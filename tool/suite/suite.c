@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/lookup.h"
 #include "suite/file_kind.h"
 #include "suite/product.h"
+#include "trace/folder.h"
 #include "trace/trace.h"
 
 /* One suite being read. */
@@ -190,7 +192,7 @@ static bool is_named_as_trace(const char *path) {
 static bool add_by_kind(loader *outer, source *from) {
     const file_kind kind = file_kind_of(from);
     if (kind == FILE_TRACE)
-        return trace_add(outer->list, from, outer->why);
+        return trace_add(outer->list, from, false, outer->why);
     if (kind == FILE_UTF16_TRACE)
         return REFUSE(outer->why, "%s: the trace is in UTF-16; save it as UTF-8", from->path);
     if (kind == FILE_RESULTS)
@@ -204,6 +206,9 @@ static bool add_by_kind(loader *outer, source *from) {
 }
 
 static bool add_file(loader *outer, const char *path) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return trace_add_folder(outer->list, path, outer->why);
     source from;
     const bool ok = source_open(&from, path, outer->why) && add_by_kind(outer, &from);
     source_close(&from);

@@ -4,7 +4,8 @@
 #include "base/embedded.h"
 #include "suite/case_list.h"
 
-/* Adds what a command-line argument names: a built-in suite, a suite file, a trace or one case. */
+/* Adds what a command-line argument names: a built-in suite, a suite file, a trace, a folder of
+ * traces or one case. */
 bool suite_add_argument(case_list *list, const char *argument, fault *why);
 
 /* For the caller to free. */

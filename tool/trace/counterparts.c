@@ -248,13 +248,8 @@ static bool quantize(const argument *in, draft *to) {
            (draft_add_number(to, "scale", &in[1]) && draft_add_number(to, "zero_point", &in[2]));
 }
 
-static bool is_quantized(const argument *tensor) {
-    const char *dtype = argument_dtype(tensor);
-    return dtype && dtype[0] == 'q';
-}
-
 static bool dequantize(const argument *in, draft *to) {
-    if (!is_quantized(&in[0]))
+    if (!argument_is_quantized(&in[0]))
         return false;
     to->approximate = true;
     return draft_add_strided(to, &in[0]);
@@ -264,7 +259,7 @@ static bool dequantize(const argument *in, draft *to) {
 static bool compare(const argument *in, draft *to) {
     if (!dequantize(in, to))
         return false;
-    if (!is_quantized(&in[1]))
+    if (!argument_is_quantized(&in[1]))
         return draft_add_number(to, "scalar", &in[1]);
     draft_add(to, "/other_dtype=%s", argument_dtype(&in[1]));
     draft_add_list(to, "other_shape", &in[1].dims);

@@ -32,6 +32,40 @@ static const struct {
     {"qint32", 14, {"c10::qint32"}},
 };
 
+void argument_clear(argument *slot) {
+    slot->type[0] = slot->value[0] = '\0';
+    slot->dims.count = slot->strides.count = 0;
+    slot->given = slot->unfit = false;
+}
+
+static bool repeats_every(const argument *all, int count, int period) {
+    for (int k = period; k < count; k++)
+        if (strcmp(all[k].type, all[k - period].type) != 0)
+            return false;
+    return true;
+}
+
+void event_drop_repeats(event *call) {
+    argument *all = call->arguments;
+    int count = 0;
+    while (count < MAX_EVENT_ARGUMENTS && all[count].given)
+        count++;
+    if (count == MAX_EVENT_ARGUMENTS) { /* its own may be lost */
+        for (int k = 0; k < count; k++)
+            all[k].unfit = true;
+        return;
+    }
+    /* A period of 1 would be two tensors of one dtype. */
+    for (int period = 2; 2 * period <= count; period++) {
+        if (count % period != 0 || !repeats_every(all, count, period))
+            continue;
+        memcpy(all, &all[count - period], (size_t)period * sizeof *all);
+        for (int k = period; k < count; k++)
+            argument_clear(&all[k]);
+        return;
+    }
+}
+
 const char *argument_dtype(const argument *tensor) {
     const char *type = tensor->type + (strncmp(tensor->type, "struct ", 7) == 0 ? 7 : 0);
     if (tensor->unfit || tensor->dims.count != tensor->strides.count)
@@ -51,6 +85,11 @@ const char *argument_as_dtype(const argument *scalar) {
         if (dtypes[k].code == code)
             return dtypes[k].name;
     return NULL;
+}
+
+bool argument_is_quantized(const argument *tensor) {
+    const char *dtype = argument_dtype(tensor);
+    return dtype && dtype[0] == 'q';
 }
 
 bool argument_as_ints(const argument *list, extents *values) {

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 
-/* No operator with a counterpart has more. */
-enum { MAX_EVENT_ARGUMENTS = 8 };
+/* Room for those of any operator with a counterpart, several times over. */
+enum { MAX_EVENT_ARGUMENTS = 48 };
 
 /* A tensor's lengths or strides. */
 typedef struct extents {
@@ -23,19 +23,26 @@ typedef struct argument {
     bool unfit; /* a list of tensors, or beyond what a case can hold */
 } argument;
 
+void argument_clear(argument *slot);
+
 typedef struct event {
     char name[200], pid[64], tid[64];
     int64_t start_ns, duration_ns;
-    bool has_shapes, has_strides;
+    bool has_shapes, has_strides, has_values;
     bool damaged; /* a length or stride is not a whole number */
     argument arguments[MAX_EVENT_ARGUMENTS];
 } event;
+
+/* Under torch.func, a call that is passed on records the arguments of the calls around it before
+ * its own. Keeps only its own. */
+void event_drop_repeats(event *call);
 
 /* opmark's name for a tensor's dtype. Null for anything that is no tensor of a known dtype. */
 const char *argument_dtype(const argument *tensor);
 /* The same for a dtype that is passed as a value. */
 const char *argument_as_dtype(const argument *scalar);
 
+bool argument_is_quantized(const argument *tensor);
 bool argument_as_ints(const argument *list, extents *values);
 
 /* Whether these are the strides of a dense tensor whose axes are stored in this order. Null is the

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <yajl/yajl_parse.h>
 
+#include "trace/mender.h"
+
 /* What is open, counted from the array of events. */
 enum { OUTSIDE = -1, IN_EVENTS, IN_EVENT, IN_ARGS, IN_COLUMN, IN_TENSOR };
 
@@ -51,7 +53,10 @@ typedef struct reader {
     int slot; /* the argument that the column has reached */
     char phase[4], category[16], start[48], duration[48];
     event call;
+    bool named;
+    mender mending;
     bool advanced; /* a token has ended in this block */
+    size_t idle;   /* the bytes of the blocks since one did */
     size_t offset; /* of the place that has been reached */
     size_t line, line_offset;
 } reader;
@@ -84,19 +89,13 @@ static argument *slot_argument(reader *self) {
     return kept ? &self->call.arguments[self->slot] : NULL;
 }
 
-static void clear_argument(argument *slot) {
-    slot->type[0] = slot->value[0] = '\0';
-    slot->dims.count = slot->strides.count = 0;
-    slot->given = slot->unfit = false;
-}
-
 static void start_event(reader *self) {
     event *call = &self->call;
     self->phase[0] = self->category[0] = self->start[0] = self->duration[0] = '\0';
     call->name[0] = call->pid[0] = call->tid[0] = '\0';
-    call->has_shapes = call->has_strides = call->damaged = false;
-    for (int k = 0; k < MAX_EVENT_ARGUMENTS; k++)
-        clear_argument(&call->arguments[k]);
+    call->has_shapes = call->has_strides = call->has_values = call->damaged = self->named = false;
+    for (int k = 0; k < MAX_EVENT_ARGUMENTS && call->arguments[k].given; k++)
+        argument_clear(&call->arguments[k]);
 }
 
 /* Microseconds since 1970 with three decimals have more digits than a double holds. */
@@ -121,9 +120,11 @@ static void assume_row_major(argument *tensor) {
 static bool finish_event(reader *self) {
     event *call = &self->call;
     self->sink->has_gpu_kernels |= text_same_name(self->category, "kernel");
-    if (!text_same_name(self->phase, "X") || !text_same_name(self->category, "cpu_op"))
+    /* PyTorch wrote the second until 2021. */
+    if (!text_same_name(self->phase, "X") ||
+        !(text_same_name(self->category, "cpu_op") || text_same_name(self->category, "Operator")))
         return true;
-    if (!*call->name)
+    if (!self->named)
         return REFUSE(self->why, "the operator that ends here has no 'name'");
     if (!to_nanoseconds(self->start, &call->start_ns))
         return REFUSE(self->why, "the operator that ends here has no valid 'ts', its start in µs");
@@ -131,6 +132,7 @@ static bool finish_event(reader *self) {
         return REFUSE(self->why, "the operator that ends here has no valid 'dur', its time in µs");
     for (int k = 0; !call->has_strides && k < MAX_EVENT_ARGUMENTS; k++)
         assume_row_major(&call->arguments[k]);
+    event_drop_repeats(call);
     return self->sink->accept(self->sink, call, self->why);
 }
 
@@ -146,6 +148,7 @@ static void keep_field(reader *self, const char *text, size_t length) {
                               [KEY_TID] = {call->tid, sizeof call->tid},
                               [KEY_START] = {self->start, sizeof self->start},
                               [KEY_DURATION] = {self->duration, sizeof self->duration}};
+    self->named |= self->event_key == KEY_NAME;
     if (fields[self->event_key].to)
         keep(fields[self->event_key].to, fields[self->event_key].room, text, length);
 }
@@ -225,6 +228,7 @@ static int on_key(void *context, const unsigned char *text, size_t length) {
         self->slot = 0;
         self->call.has_shapes |= self->column == KEY_DIMS;
         self->call.has_strides |= self->column == KEY_STRIDES;
+        self->call.has_values |= self->column == KEY_VALUES;
     }
     return true;
 }
@@ -272,13 +276,10 @@ static void pass_over(reader *self, const unsigned char *bytes, size_t size) {
     self->offset += size;
 }
 
-static void explain_syntax(yajl_handle parser, const unsigned char *bytes, size_t at, fault *why) {
+static void explain_syntax(yajl_handle parser, fault *why) {
     unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
     fault_set(why, "not valid JSON: %s", text_trim((char *)message));
     yajl_free_error(parser, message);
-    const unsigned char *line = memrchr(bytes, '\n', at);
-    if (line && memmem(line, at - (size_t)(line - bytes), "user_annotation", 15))
-        fault_set(why, "%s (PyTorch does not escape quotes in a record_function label)", why->text);
 }
 
 static bool refuse_size(fault *why) {
@@ -286,18 +287,26 @@ static bool refuse_size(fault *why) {
                   MAX_TRACE_BYTES >> 30);
 }
 
-static bool parse_block(reader *self, yajl_handle parser, const unsigned char *bytes, size_t size) {
+static bool parse_block(reader *self, yajl_handle parser, const unsigned char *bytes, size_t size,
+                        bool is_last) {
     if (self->offset + size > MAX_TRACE_BYTES)
         return refuse_size(self->why);
     self->advanced = false;
     const yajl_status status = yajl_parse(parser, bytes, size);
     /* The parser would keep such a token whole, and scan it again with each block. */
-    if (status == yajl_status_ok && !self->advanced && size == SOURCE_BLOCK)
+    self->idle = self->advanced ? 0 : self->idle + size;
+    if (status == yajl_status_ok && self->idle >= SOURCE_BLOCK)
         return REFUSE(self->why, "a string or a gap is longer than %d MiB, the limit",
                       SOURCE_BLOCK >> 20);
     const size_t used = status == yajl_status_ok ? size : yajl_get_bytes_consumed(parser);
+    const char *open_text = is_last ? self->mending.open_text : NULL;
+    if (status == yajl_status_error && self->depth > 0 && open_text &&
+        (const char *)bytes + used >= open_text) {
+        pass_over(self, bytes, size); /* the fault is that the file ends */
+        return true;
+    }
     if (status == yajl_status_error)
-        explain_syntax(parser, bytes, used < size ? used : size, self->why);
+        explain_syntax(parser, self->why);
     pass_over(self, bytes, used < size ? used : size);
     return status == yajl_status_ok;
 }
@@ -309,9 +318,12 @@ static bool refuse_here(const reader *self, const char *path) {
 
 static bool parse_all(reader *self, yajl_handle parser, source *from) {
     for (size_t mark = source_mark_length(from); from->size > 0; mark = 0) {
-        if (!parse_block(self, parser, from->bytes + mark, from->size - mark))
+        unsigned char *bytes = from->bytes + mark;
+        const bool is_last = from->size < SOURCE_BLOCK;
+        const size_t size = mend(&self->mending, (char *)bytes, from->size - mark, is_last);
+        if (!parse_block(self, parser, bytes, size, is_last))
             return refuse_here(self, from->path);
-        if (!source_next(from, self->why))
+        if (!source_next(from, mark + size, self->why))
             return false;
     }
     if (self->depth == 0)

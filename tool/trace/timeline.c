@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/fault.h"
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Every sum stays exact in a double, for readers of JSON. */
@@ -21,8 +23,24 @@ static bool starts_within(const span *inner, const span *outer) {
     return outer && inner->thread == outer->thread && inner->start_ns < outer->end_ns;
 }
 
-bool timeline_share(span *spans, size_t count, shares *into) {
-    qsort(spans, count, sizeof *spans, by_nesting);
+/* vmap, tensor subclasses and dispatch modes record a call as the user made it, and then call the
+ * same operator on the tensors that really exist. Only those inner calls do the work. A quantized
+ * comparison is no such wrapper, though it ends by comparing floats. */
+static void unwrap(span *spans, size_t count, size_t names) {
+    span **latest = zeroed(2 * names, sizeof *latest);
+    for (span *call = spans; call < spans + count; call++) {
+        span **same = &latest[2 * call->name + call->quantized];
+        if (starts_within(call, *same))
+            (*same)->replay = NO_CASE;
+        *same = call;
+    }
+    free(latest);
+}
+
+bool timeline_share(span *spans, size_t count, size_t names, shares *into) {
+    if (count > 0)
+        qsort(spans, count, sizeof *spans, by_nesting);
+    unwrap(spans, count, names);
     const span *top = NULL, *replayed = NULL;
     for (span *call = spans; call < spans + count; call++) {
         if (starts_within(call, replayed))

@@ -12,7 +12,7 @@ typedef struct span {
     int64_t start_ns, end_ns;
     int32_t order;                /* in the file */
     int32_t thread, name, replay; /* numbers that stand for them; the last may be NO_CASE */
-    bool approximate;
+    bool approximate, quantized;
 } span;
 
 typedef struct tally {
@@ -26,7 +26,8 @@ typedef struct shares {
     tally *by_name; /* the other top-level calls, less the cases within them */
 } shares;
 
-/* Sorts the spans, and adds to `into`. False if the times add up to more than 100 days. */
-bool timeline_share(span *spans, size_t count, shares *into);
+/* Sorts the spans, and adds to `into`. `names` is how many there are. False if the times add up to
+ * more than 100 days. */
+bool timeline_share(span *spans, size_t count, size_t names, shares *into);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct loader {
     json_t *threads, *names, *drafts; /* text -> its number, in order; a draft's may be NO_CASE */
     span *spans;
     size_t span_count;
-    bool has_shapes, has_strides;
+    bool has_shapes, has_strides, has_values, has_arguments, has_types;
 } loader;
 
 /* The number of a text, which is the table's next if the text is new. */
@@ -44,6 +44,7 @@ static bool is_valid_case(const char *id) {
 
 static bool find_replay(loader *self, const event *call, span *timed, fault *why) {
     const counterpart *is = counterpart_of(call->name);
+    timed->quantized = is && argument_is_quantized(&call->arguments[0]);
     if (is && call->damaged)
         return REFUSE(why,
                       "in the %s that ends here, 'Input Dims' and 'Input Strides' must be lists of "
@@ -65,6 +66,9 @@ static bool accept(event_sink *sink, const event *call, fault *why) {
     loader *self = (loader *)sink;
     self->has_shapes |= call->has_shapes;
     self->has_strides |= call->has_strides;
+    self->has_values |= call->has_values;
+    self->has_arguments |= call->arguments[0].given;
+    self->has_types |= *call->arguments[0].type;
     char thread[sizeof call->pid + sizeof call->tid];
     snprintf(thread, sizeof thread, "%s\n%s", call->pid, call->tid);
     span timed = {call->start_ns, call->start_ns + call->duration_ns, (int32_t)self->span_count,
@@ -137,9 +141,10 @@ static json_t *largest_uncovered(json_t *names, const tally *by_name) {
 static bool add_shares(case_list *list, loader *self, const char *path, fault *why) {
     shares of = {.by_case = zeroed(json_object_size(self->drafts), sizeof(tally)),
                  .by_name = zeroed(json_object_size(self->names), sizeof(tally))};
-    const bool ok = (timeline_share(self->spans, self->span_count, &of) ||
-                     REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
-                    add_cases(list, self, of.by_case, why);
+    const bool ok =
+        (timeline_share(self->spans, self->span_count, json_object_size(self->names), &of) ||
+         REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
+        add_cases(list, self, of.by_case, why);
     if (ok) {
         list->traces = list->traces ? list->traces : json_array();
         json_array_append_new(list->traces,
@@ -162,6 +167,15 @@ static bool check_recording(const loader *self, const char *path, fault *why) {
             path);
     if (!self->has_shapes)
         return REFUSE(why, "%s was recorded without shapes; " HOW_TO_RECORD, path);
+    if (self->has_arguments && !self->has_types && !self->has_values)
+        return REFUSE(why,
+                      "%s is too old: it has neither the dtypes nor the values of arguments; "
+                      "record it with a newer PyTorch",
+                      path);
+    if (!self->has_values)
+        notify("%s has no values of arguments, such as axes, so few calls can become cases; a "
+               "newer PyTorch records them",
+               path);
     if (!self->has_strides)
         notify("%s has no strides, so tensors count as row-major and no permutation shows; a newer "
                "PyTorch records them",
@@ -172,10 +186,12 @@ static bool check_recording(const loader *self, const char *path, fault *why) {
     return true;
 }
 
-bool trace_add(case_list *list, source *from, fault *why) {
+bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why) {
     loader self = {{accept}, json_object(), json_object(), json_object()};
-    const bool ok = read_events(from, &self.sink, why) && check_recording(&self, from->path, why) &&
-                    add_shares(list, &self, from->path, why);
+    const bool ok =
+        read_events(from, &self.sink, why) &&
+        ((may_be_idle && self.span_count == 0) || check_recording(&self, from->path, why)) &&
+        add_shares(list, &self, from->path, why);
     json_decref(self.threads);
     json_decref(self.names);
     json_decref(self.drafts);

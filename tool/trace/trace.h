@@ -5,8 +5,8 @@
 #include "suite/case_list.h"
 #include "suite/source.h"
 
-/* `from` holds its first block. */
-bool trace_add(case_list *list, source *from, fault *why);
+/* `from` holds its first block. A trace without operators is refused, unless `may_be_idle`. */
+bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why);
 
 /* An entry of a list's `traces` in words, starting with its file. For the caller to free. */
 char *trace_coverage(const json_t *trace);
