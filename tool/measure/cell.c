@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "case/elements.h"
 #include "measure/machine.h"
+#include "measure/margins.h"
 #include "worker/storage.h"
 
 /* The clock is read once a lap, which must be long enough to make that negligible. */
@@ -123,6 +124,52 @@ static void write_input(cell *self, const bench_case *c, int input, int64_t offs
     note_written(self, input, offset, bytes);
 }
 
+static void visit_margins(cell *self, bool (*visit)(const guarded_tensor *, fault *)) {
+    const bench_case *c = self->loaded;
+    for (int k = 0; cell_ok(self) && k < c->input_count + c->output_count; k++) {
+        const bool is_input = k < c->input_count;
+        const int index = is_input ? k : k - c->input_count;
+        const guarded_tensor tensor = {self->who->worker.pid,
+                                       is_input ? self->inputs[index] : self->given[index],
+                                       is_input ? &c->inputs[index] : &c->outputs[index],
+                                       is_input ? "input" : "output", index};
+        fault overrun = {0};
+        require_access(self, visit(&tensor, &overrun));
+        if (*overrun.text)
+            cell_fail(self, STATUS_WRONG, "%s", overrun.text);
+    }
+}
+
+static int64_t stretch_at(int64_t offset, int64_t bytes) {
+    return bytes - offset < (int64_t)sizeof(window_bytes) ? bytes - offset
+                                                          : (int64_t)sizeof(window_bytes);
+}
+
+/* All bits set are NaN in every float type, and no valid bool. As NaN and -1 can be right answers,
+ * every other poison is a finite number instead. */
+static void poison_given(cell *self) {
+    static window_bytes poison;
+    memset(&poison, self->poisonings++ % 2 ? 0x7b : 0xff, sizeof poison);
+    for (int k = 0; cell_ok(self) && k < self->loaded->output_count; k++) {
+        const int64_t bytes = case_tensor_bytes(&self->loaded->outputs[k]);
+        for (int64_t offset = 0; offset < bytes; offset += sizeof poison)
+            write_worker(self, self->given[k] + (uint64_t)offset, &poison,
+                         stretch_at(offset, bytes));
+        note_written(self, self->loaded->input_count + k, 0, bytes);
+    }
+}
+
+/* Only the outputs that the worker keeps have margins. A plug-in starts on those even in a fresh
+ * case, so that an overrun is found before it can damage the worker's heap. */
+static void call_first(cell *self) {
+    self->gives = backend_is_plugin(&self->who->spec) && !self->with->on_gpu;
+    self->check_due = true;
+    if (!self->fresh || self->gives)
+        poison_given(self);
+    cell_time(self, 0, 1, false);
+    self->gives = false;
+}
+
 static void prepare(cell *self) {
     const int64_t start = clock_ns();
     json_t *reply = ask(self, json_pack("{ss}", "do", "prepare"), self->timeout_s);
@@ -160,13 +207,13 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     json_decref(reply);
     for (int k = 0; k < c->input_count && c->inputs[k].view.data; k++)
         write_input(self, c, k, 0, case_tensor_bytes(&c->inputs[k]));
+    visit_margins(self, margins_fill);
     if (!cell_ok(self))
         return;
 
     const int64_t before = system_mark_memory(self->who->worker.pid);
     prepare(self);
-    cell_poison(self);
-    cell_time(self, 0, 1, false);
+    call_first(self);
     if (!cell_ok(self))
         return;
     self->first_call_ns += self->call_ns;
@@ -204,25 +251,6 @@ void cell_update_inputs(cell *self, const stimulus *inputs) {
         write_input(self, inputs->of, at->input, at->offset, at->bytes);
 }
 
-static int64_t stretch_at(int64_t offset, int64_t bytes) {
-    return bytes - offset < (int64_t)sizeof(window_bytes) ? bytes - offset
-                                                          : (int64_t)sizeof(window_bytes);
-}
-
-/* All bits set are NaN in every float type, and no valid bool. As NaN and -1 can be right answers,
- * every other poison is a finite number instead. */
-static void poison_given(cell *self) {
-    static window_bytes poison;
-    memset(&poison, self->poisonings++ % 2 ? 0x7b : 0xff, sizeof poison);
-    for (int k = 0; cell_ok(self) && k < self->loaded->output_count; k++) {
-        const int64_t bytes = case_tensor_bytes(&self->loaded->outputs[k]);
-        for (int64_t offset = 0; offset < bytes; offset += sizeof poison)
-            write_worker(self, self->given[k] + (uint64_t)offset, &poison,
-                         stretch_at(offset, bytes));
-        note_written(self, self->loaded->input_count + k, 0, bytes);
-    }
-}
-
 void cell_poison(cell *self) {
     self->check_due = true;
     if (!self->fresh)
@@ -257,6 +285,7 @@ void cell_check(cell *self) {
     if (!cell_ok(self) || !self->loaded->op->check)
         return;
     const int64_t start = clock_ns();
+    visit_margins(self, margins_check);
     for (int input = 0; input < self->loaded->input_count; input++)
         if (!input_is_intact(self, input))
             cell_fail(self, STATUS_WRONG, "it changed its input");
@@ -288,10 +317,10 @@ static int64_t calls_per_lap(const cell *self, int64_t calls, bool record) {
 
 static json_t *time_request(const cell *self, int64_t warm, int64_t calls, int64_t per_lap,
                             bool record) {
-    return json_pack("{ss sI sI sI sb sb sb sf}", "do", "time", "warm", (json_int_t)warm, "calls",
-                     (json_int_t)calls, "per_lap", (json_int_t)per_lap, "show", self->check_due,
-                     "poison", self->auditing, "plain", !record, "slowdown",
-                     self->who->spec.slowdown);
+    return json_pack("{ss sI sI sI sb sb sb sb sf}", "do", "time", "warm", (json_int_t)warm,
+                     "calls", (json_int_t)calls, "per_lap", (json_int_t)per_lap, "show",
+                     self->check_due, "poison", self->auditing, "given", self->gives, "plain",
+                     !record, "slowdown", self->who->spec.slowdown);
 }
 
 static bool has_laps(const json_t *reply, int64_t count) {
@@ -359,6 +388,7 @@ void cell_audit_on_return(cell *self) {
     if (!cell_ok(self))
         return;
     json_t *request = time_request(self, 0, 1, 1, false), *reply;
+    json_object_set_new(request, "given", json_true());
     json_object_set_new(request, "freeze", json_true());
     tell(self, request);
     const bool paused = contender_await_pause(self->who, self->timeout_s);

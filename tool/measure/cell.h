@@ -27,6 +27,7 @@ typedef struct cell {
     bool fresh;                       /* each call returns new outputs */
     bool allocates;                   /* it does so although the case gives it outputs */
     bool auditing;  /* outputs that the worker allocates for the backend are poisoned too */
+    bool gives;     /* the block in hand writes to `given`, even in a fresh case */
     bool repeats;   /* some timed block had more than one call */
     bool check_due; /* the next block's outputs will be read */
     bool replays;   /* it is quicker on inputs that it knows, so it is timed only on new ones */
@@ -68,7 +69,7 @@ void cell_free(cell *self);
 void cell_update_inputs(cell *self, const stimulus *inputs);
 /* Comes before each block that is to be checked. */
 void cell_poison(cell *self);
-/* The outputs against the reference, and the inputs against the command's own. */
+/* The outputs against the reference, the inputs against the command's own, and the margins. */
 void cell_check(cell *self);
 /* One untimed call, checked. Without `poison`, the outputs hold the answer to the inputs before. */
 void cell_audit(cell *self, bool poison);

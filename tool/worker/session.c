@@ -167,7 +167,7 @@ json_t *session_time(session *self, const json_t *request) {
     if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
         return channel_answer("crashed", why.text);
     self->poisons = json_flag(request, "poison");
-    self->renews = self->fresh && !freezes;
+    self->renews = self->fresh && !json_flag(request, "given");
     self->watches_copies = json_flag(request, "show") && !self->fresh;
     storage_select(&self->tensors, &self->call, self->tensors.count, 0);
     bool ok = repeat(self, (int64_t)json_number(request, "warm"));

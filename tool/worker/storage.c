@@ -2,28 +2,41 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/system.h"
 #include "case/elements.h"
 
 static const size_t HUGE_PAGE = 2 << 20;
 
-/* As the Python worker does it, so that every backend gets the same alignment and pages. */
+/* Each buffer has a margin on either side, which the command watches, and beyond those a fence that
+ * no access survives. The Python worker does the same, so that all get one alignment and paging. */
+static const size_t FENCE_BYTES = 1 << 20;
+
+static size_t fenced_bytes(size_t bytes) {
+    return FENCE_BYTES + margin_before() + bytes + margin_after(bytes) + FENCE_BYTES;
+}
+
 static char *map_buffer(size_t bytes) {
-    const size_t slack = bytes >= HUGE_TENSOR_BYTES ? HUGE_PAGE : 0;
-    char *mapping =
-        mmap(NULL, bytes + 1 + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const size_t slack = bytes >= HUGE_TENSOR_BYTES ? HUGE_PAGE : 0, size = fenced_bytes(bytes);
+    char *mapping = mmap(NULL, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
-    if (!slack)
-        return mapping;
-    const size_t skipped = -(uintptr_t)mapping % HUGE_PAGE, page = (size_t)getpagesize();
-    char *start = mapping + skipped;
+    const size_t lead = FENCE_BYTES + margin_before();
+    const size_t skipped = slack ? -((uintptr_t)mapping + lead) % HUGE_PAGE : 0;
     munmap(mapping, skipped);
-    munmap(start + (bytes + page) / page * page, slack - skipped);
-    system_ask_for_huge_pages(start, bytes);
-    return start;
+    mapping += skipped;
+    munmap(mapping + size, slack - skipped);
+    if (mprotect(mapping + FENCE_BYTES, size - 2 * FENCE_BYTES, PROT_READ | PROT_WRITE) != 0) {
+        munmap(mapping, size);
+        return NULL;
+    }
+    if (slack)
+        system_ask_for_huge_pages(mapping + lead, bytes);
+    return mapping + lead;
+}
+
+static void unmap_buffer(char *buffer, size_t bytes) {
+    munmap(buffer - margin_before() - FENCE_BYTES, fenced_bytes(bytes));
 }
 
 static void describe(om_tensor *tensor, const json_t *spec) {
@@ -65,7 +78,7 @@ bool storage_create(storage *self, backend_call *call, const json_t *load_reques
 void storage_free(storage *self) {
     for (stored_tensor *tensor = self->tensors; tensor < self->tensors + self->count; tensor++) {
         for (int copy = 0; copy < self->copies && tensor->copies[copy]; copy++)
-            munmap(tensor->copies[copy], tensor->bytes + 1);
+            unmap_buffer(tensor->copies[copy], tensor->bytes);
         if (tensor->on_gpu)
             self->gpu->release(tensor->on_gpu);
     }

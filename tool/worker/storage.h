@@ -3,12 +3,24 @@
 #ifndef TOOL_STORAGE_H
 #define TOOL_STORAGE_H
 
+#include <unistd.h>
+
 #include "backend.h"
 #include "base/fault.h"
 
 enum { MAX_COPIES = 64, ALL_TENSORS = 2 * BACKEND_MAX_TENSORS };
 /* From this size on a tensor lies on huge pages, as NumPy would have it. */
 enum { HUGE_TENSOR_BYTES = 4 << 20 };
+
+/* The bytes on either side of a tensor's buffer that belong to nobody: a page, and after it also
+ * the rest of its last page. */
+static inline size_t margin_before(void) {
+    return (size_t)getpagesize();
+}
+
+static inline size_t margin_after(size_t bytes) {
+    return margin_before() + -bytes % margin_before();
+}
 
 typedef struct stored_tensor {
     size_t bytes;

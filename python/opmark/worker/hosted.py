@@ -32,7 +32,7 @@ class Case:
     fresh: bool
     seed: int
     poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
-    freezes: bool = False  # or is to use `outputs` even if fresh, which are read as it returns
+    freezes: bool = False  # or is to use `outputs` even if fresh, as the command watches those
     # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
     # is the place for a compiled function.
     shared: dict[str, Any] = field(default_factory=dict)

@@ -157,7 +157,7 @@ class Session:
 
     def time(self, request: dict[str, Any]) -> dict[str, object]:
         case, per_lap, plain = self.case, request["per_lap"], request["plain"]
-        case.poisons, case.freezes = request["poison"], request.get("freeze", False)
+        case.poisons, case.freezes = request["poison"], request["given"]
         self.shown, self.showing = [], request["show"]
         self._spread(request["written"])
         gc.disable()  # as timeit does
@@ -168,7 +168,7 @@ class Session:
             faults_before = _page_faults()
             laps = [self._lap(min(per_lap, left), plain) for left in lefts]
             faults = _page_faults() - faults_before
-            if case.freezes:
+            if request.get("freeze"):
                 kill(getpid(), SIGSTOP)
         finally:
             gc.enable()
