@@ -36,9 +36,21 @@ endif()
 
 function(opmark_nvcc_module target file_name destination)
   opmark_cuda_module(${target} ${file_name} ${PROJECT_BINARY_DIR} ${ARGN})
-  set(flags -Xfatbin=-compress-all -Xcompiler=-Wall $<$<BOOL:${OPMARK_WERROR}>:--Werror=all-warnings>)
+  set(flags -lineinfo -Xfatbin=-compress-all -Xcompiler=-Wall
+            $<$<BOOL:${OPMARK_WERROR}>:--Werror=all-warnings>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR}
+  # A wheel also looks in NVIDIA's wheels: from opmark/, and from opmark/bin/.
+  set(run_path "")
+  if(SKBUILD)
+    set(run_path cu${CUDAToolkit_VERSION_MAJOR} cufft curand)
+    set(site_packages $ORIGIN/../..)
+    if(target STREQUAL opmark_cuda)
+      set(site_packages $ORIGIN/..)
+    endif()
+    list(TRANSFORM run_path REPLACE ".+" "${site_packages}/nvidia/\\0/lib")
+  endif()
+  list(APPEND run_path ${CUDAToolkit_LIBRARY_DIR})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${run_path}"
                         BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
   add_dependencies(opmark ${target})
   if(SKBUILD)

@@ -17,7 +17,7 @@ foreach(source IN LISTS modules)
   target_link_libraries(${name} PRIVATE python_support)
   add_dependencies(python_package ${name})
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so INSTALL_RPATH $ORIGIN
-                        LIBRARY_OUTPUT_DIRECTORY ${package_dir})
+                        BUILD_RPATH_USE_ORIGIN ON LIBRARY_OUTPUT_DIRECTORY ${package_dir})
   list(APPEND extensions ${name})
 endforeach()
 

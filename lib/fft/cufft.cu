@@ -32,6 +32,7 @@ struct Plan {
     int device;
     cufftHandle handle;
     size_t work_bytes;
+    cufftResult refusal; /* kept, so that a layout without a plan is not tried at each call */
 };
 
 constexpr int CACHED_PLANS = 32;
@@ -52,7 +53,9 @@ om_status load_library() {
     EACH_FUNCTION(FIND)
     cufft.loaded = found;
     if (!found)
-        set_error("Fourier transforms on a GPU need cuFFT: %s", dlerror());
+        set_error("Fourier transforms on a GPU need cuFFT; put its folder, which pip makes under "
+                  "site-packages/nvidia, on LD_LIBRARY_PATH (%s)",
+                  dlerror());
     return found ? OM_OK : OM_ERROR_DEVICE;
 }
 
@@ -85,12 +88,15 @@ om_status make_plan(Plan *plan) {
                                  step.out.distance, type_of(step), step.batch, &plan->work_bytes);
     if (result != CUFFT_SUCCESS)
         cufft.Destroy(plan->handle);
-    return outcome(result, "plan this transform");
+    plan->refusal = result;
+    return result == CUFFT_ALLOC_FAILED ? outcome(result, "plan this transform") : OM_OK;
 }
 
 /* Queued work may still read the plan's tables. */
 void destroy_oldest() {
     const Plan &plan = plans[--plan_count];
+    if (plan.refusal != CUFFT_SUCCESS)
+        return;
     int before = 0;
     cudaGetDevice(&before);
     cudaSetDevice(plan.device);
@@ -104,7 +110,7 @@ om_status bring_to_front(const fft_library_step &step, int device) {
     while (place < plan_count &&
            (plans[place].device != device || memcmp(&plans[place].step, &step, sizeof step) != 0))
         place++;
-    Plan plan = place < plan_count ? plans[place] : Plan{step, device, 0, 0};
+    Plan plan = place < plan_count ? plans[place] : Plan{step, device, 0, 0, CUFFT_SUCCESS};
     if (place == plan_count) {
         OM_TRY(make_plan(&plan));
         if (plan_count == CACHED_PLANS)
@@ -141,6 +147,8 @@ om_status run_locked(om_place place, const fft_library_step &step, void *out, vo
         OM_TRY(load_library());
     OM_TRY(bring_to_front(step, place.device));
     const Plan &plan = plans[0];
+    if (outcome(plan.refusal, "plan this transform") != OM_OK)
+        return FFT_STEP_HAS_NO_PLAN;
     Scratch scratch(place);
     if (plan.work_bytes > 0) {
         char *work;

@@ -36,8 +36,8 @@ static bool describe_side(const om_tensor *tensor, axis_group group, fft_step_si
     *side = (fft_step_side){.embed = {tensor->shape[group.axes[0]]}};
     int64_t inner = 0, reach = 0;
     for (int k = group.count - 1; k >= 0; k--) {
-        const int64_t length = tensor->shape[group.axes[k]], given = tensor->strides[group.axes[k]];
-        const int64_t stride = length > 1 ? given : 1; /* only a halved axis can be so short */
+        const int64_t length = tensor->shape[group.axes[k]],
+                      stride = tensor->strides[group.axes[k]];
         if (stride <= 0 || stride < reach || (inner && stride % inner))
             return false;
         if (inner)
@@ -78,7 +78,7 @@ static om_status pack(om_tensor *tensor, axis_group group, void **scratch) {
 }
 
 static om_status step_through(void *scratch[2], const om_tensor *out, const om_tensor *in,
-                              axis_group group, om_fft_kind kind, bool inverse) {
+                              axis_group group, om_fft_kind kind, bool inverse, bool dense) {
     const om_tensor *signal = kind == OM_FFT_HALF_TO_REAL ? out : in;
     fft_library_step step = {.kind = kind,
                              .single = is_single(in),
@@ -88,12 +88,12 @@ static om_status step_through(void *scratch[2], const om_tensor *out, const om_t
     for (int k = 0; k < group.count; k++)
         step.batch /= step.lengths[k] = signal->shape[group.axes[k]];
     om_tensor from = *in, to = *out;
-    if (!describe_side(&from, group, &step.in)) {
+    if (dense || !describe_side(&from, group, &step.in)) {
         OM_TRY(pack(&from, group, &scratch[0]));
         OM_TRY(copy(&from, in));
         describe_side(&from, group, &step.in);
     }
-    if (!describe_side(&to, group, &step.out)) {
+    if (dense || !describe_side(&to, group, &step.out)) {
         OM_TRY(pack(&to, group, &scratch[1]));
         describe_side(&to, group, &step.out);
     }
@@ -101,14 +101,22 @@ static om_status step_through(void *scratch[2], const om_tensor *out, const om_t
     return scratch[1] ? copy(out, &to) : OM_OK;
 }
 
-/* A side that cuFFT cannot address goes through a dense copy. */
-static om_status run_step(const om_tensor *out, const om_tensor *in, axis_group group,
-                          om_fft_kind kind, bool inverse) {
+static om_status try_step(const om_tensor *out, const om_tensor *in, axis_group group,
+                          om_fft_kind kind, bool inverse, bool dense) {
     void *scratch[2] = {NULL, NULL};
-    const om_status status = step_through(scratch, out, in, group, kind, inverse);
+    const om_status status = step_through(scratch, out, in, group, kind, inverse, dense);
     om_cuda_free(in->device.index, scratch[0]);
     om_cuda_free(in->device.index, scratch[1]);
     return status;
+}
+
+/* A side that cuFFT cannot address goes through a dense copy, and both do if it makes no plan. */
+static om_status run_step(const om_tensor *out, const om_tensor *in, axis_group group,
+                          om_fft_kind kind, bool inverse) {
+    om_status status = try_step(out, in, group, kind, inverse, false);
+    if (status == FFT_STEP_HAS_NO_PLAN)
+        status = try_step(out, in, group, kind, inverse, true);
+    return status == FFT_STEP_HAS_NO_PLAN ? OM_ERROR_DEVICE : status;
 }
 
 static om_status run_complex(const om_tensor *out, const om_tensor *in, axis_group all,
@@ -129,6 +137,26 @@ static om_status touch_up(const fft_touch_up *pass) {
     return OM_ON_CUDA(pass->spectrum.device.index, fft_touch_up, pass);
 }
 
+static om_tensor real_parts(const om_tensor *spectrum) {
+    om_tensor parts = *spectrum;
+    parts.dtype = is_single(spectrum) ? OM_FLOAT32 : OM_FLOAT64;
+    for (int axis = 0; axis < parts.rank; axis++)
+        parts.strides[axis] = parts.shape[axis] > 1 ? 2 * parts.strides[axis] : 0;
+    return parts;
+}
+
+/* One value is its own transform, which cuFFT is not asked to plan. */
+static om_status real_to_half(const om_tensor *half, const om_tensor *in, axis_group group) {
+    const int last = group.axes[group.count - 1];
+    if (in->shape[last] > 1)
+        return run_step(half, in, group, OM_FFT_REAL_TO_HALF, false);
+    const om_tensor parts = real_parts(half);
+    OM_TRY(copy(&parts, in));
+    OM_TRY(touch_up(
+        &(fft_touch_up){.spectrum = *half, .scale = 1, .half_axis = last, .real_length = 1}));
+    return run_complex(half, half, (axis_group){group.count - 1, group.axes}, false);
+}
+
 /* The inverse transform of real values is the conjugate of their forward one. */
 static om_status from_real(const om_tensor *out, const om_tensor *in, axis_group all, bool inverse,
                            double scale, bool mirrors) {
@@ -136,8 +164,7 @@ static om_status from_real(const om_tensor *out, const om_tensor *in, axis_group
     const int first_count = all.count < FFT_STEP_AXES ? all.count : FFT_STEP_AXES;
     om_tensor half = *out;
     half.shape[last] = in->shape[last] / 2 + 1;
-    OM_TRY(run_step(&half, in, (axis_group){first_count, all.axes + all.count - first_count},
-                    OM_FFT_REAL_TO_HALF, false));
+    OM_TRY(real_to_half(&half, in, (axis_group){first_count, all.axes + all.count - first_count}));
     OM_TRY(run_complex(&half, &half, (axis_group){all.count - first_count, all.axes}, false));
     OM_TRY(touch_up(&(fft_touch_up){.spectrum = half, .scale = scale, .conjugates = inverse}));
     fft_touch_up mirror = {.spectrum = *out, .scale = 1, .half_axis = last};
@@ -156,7 +183,9 @@ static om_status to_real(const om_tensor *out, const om_tensor *between, const o
                                     .conjugates = !inverse,
                                     .half_axis = *last.axes,
                                     .real_length = out->shape[*last.axes]}));
-    return run_step(out, between, last, OM_FFT_HALF_TO_REAL, true);
+    const om_tensor parts = real_parts(between);
+    return out->shape[*last.axes] == 1 ? copy(out, &parts)
+                                       : run_step(out, between, last, OM_FFT_HALF_TO_REAL, true);
 }
 
 om_status om_fft_on_cuda(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {

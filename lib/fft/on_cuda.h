@@ -6,6 +6,9 @@
 
 enum { FFT_STEP_AXES = 3 };
 
+/* What a step returns, with nothing queued, if cuFFT refuses to plan it. */
+#define FFT_STEP_HAS_NO_PLAN OM_ERROR_SHAPE
+
 /* cuFFT's advanced layout, in the side's own elements. */
 typedef struct fft_step_side {
     long long embed[FFT_STEP_AXES], stride, distance;

@@ -100,7 +100,7 @@ def test_mistakes_are_exceptions():
 
 
 def test_pytorch_tensors_go_in_and_out():
-    if "emulated" in open("/proc/self/maps").read():  # noqa: SIM115
+    if "libemulator" in open("/proc/self/maps").read():  # noqa: SIM115
         pytest.skip("PyTorch cannot use the emulator")
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -15,7 +14,6 @@ ON_EMULATOR = {**ENVIRONMENT, "LD_LIBRARY_PATH": str(EMULATED)}
 CASE = "transpose/shape=40x30"
 
 pytestmark = pytest.mark.skipif(not EMULATED.exists(), reason="the emulator is for x86-64")
-needs_nvcc = pytest.mark.skipif(not (BUILD / "libopmark_cuda.so").exists(), reason="needs nvcc")
 
 
 def run(*command, status=0, env=None, **options):
@@ -41,6 +39,18 @@ def cells(*arguments, **options):
 
 def test_each_kernel_agrees_with_the_cpus():
     assert run(BUILD / "tests/cuda/test_gpu").stderr.count("PASSED") == 4
+
+
+def test_transforms_that_cufft_will_not_plan_go_through_a_dense_copy():
+    picky = {"EMULATED_CUFFT_PLANS": "dense"}
+    done = run(BUILD / "tests/cuda/test_gpu", "transforms_agree", env=picky)
+    assert "[       OK ] transforms_agree" in done.stdout
+    own, peer = cells(
+        "fftn/dtype=complex64/shape=6x4/axes=0", "-b", "opmark", "-b", "cufft", env=picky
+    )
+    assert (own["status"], peer["status"]) == ("ok", "unsupported")
+    (cell,) = cells("rfftn/shape=6x4", "-b", "opmark", env={"EMULATED_CUFFT_PLANS": "none"})
+    assert "cuFFT cannot plan this transform" in cell["reason"]
 
 
 @pytest.mark.parametrize("backend", ["opmark", "cufft"])
@@ -123,33 +133,3 @@ def test_what_is_missing_is_said():
     done = run(BUILD / "tests/cuda/test_gpu", status=2, env={"LD_LIBRARY_PATH": ""})
     assert ("no NVIDIA driver" if built else "kernels are missing") in done.stderr
     assert "unavailable" in opmark("backends", "cub").stdout
-
-
-@needs_nvcc
-@pytest.mark.needs_package
-def test_the_kit_is_small_and_needs_nothing_of_ours(tmp_path):
-    kit = tmp_path / "kit"
-    run("scripts/gpu-kit.sh", BUILD, kit, cwd=ROOT)
-    assert sum(file.stat().st_size for file in kit.rglob("*")) < 50 << 20
-    linked = run("ldd", kit / "opmark", kit / "test_gpu", env={"LD_LIBRARY_PATH": str(kit / "lib")})
-    others = {
-        line.split()[0]
-        for line in linked.stdout.splitlines()
-        if "=> /" in line and str(kit) not in line
-    }
-    assert others <= {"libc.so.6", "libm.so.6", "libpthread.so.0"}
-
-    # The emulator takes the place of the GPU, and small cases that of the suites.
-    for module in ("opmark-cub.so", "opmark-curand.so"):
-        (kit / module).unlink()
-    for module in EMULATED.glob("*.so*"):
-        shutil.copy(module, kit)
-    (kit / "every_operator.yaml").write_text(f"- {CASE}\n")
-    (kit / "test_gpu").rename(kit / "all_tests")
-    (kit / "test_gpu").write_text(f"#!/bin/sh\nexec {kit}/all_tests 'work_goes*'\n")
-    (kit / "test_gpu").chmod(0o755)
-    bare = {"LD_LIBRARY_PATH": "", "SUITE": CASE, "PATH": os.defpath, "OPMARK_PYTHON": ""}
-    assert (
-        "All passed" in run(kit / "check.sh", env={**bare, "PYTHON": "false"}, cwd=tmp_path).stdout
-    )
-    assert '"status":"ok"' in (tmp_path / "gpu-results.jsonl").read_text()

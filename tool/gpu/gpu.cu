@@ -20,8 +20,8 @@ struct {
     Gate *gate; /* in the host's memory */
     bool gated;
     cudaEvent_t start, stop, all_done;
-    void *flush;
-    size_t l2_bytes;
+    void *flush; /* zeros */
+    size_t l2_bytes, flush_words;
     double idle_ns; /* from `stop` to `all_done` when nothing else runs */
 } watch;
 
@@ -29,6 +29,13 @@ __global__ void hold_stream(Gate *gate) {
     const long long start = clock64();
     while (!gate->open && !gate->gave_up)
         gate->gave_up = clock64() - start > GATE_CYCLES;
+}
+
+/* Written lines would stay in L2, for the timed call to write back. The store never happens. */
+__global__ void read_zeros(uint64_t *words, size_t count) {
+    const size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
+    if (index < count && words[index] != 0)
+        words[index] = 0;
 }
 
 template <class Real> __global__ void invert(Real *to, const Real *from, size_t count) {
@@ -70,7 +77,8 @@ const char *begin_lap(int cold, int gated) {
         /* Lines that a kernel has pinned would outlive the flush. Not every GPU has any. */
         explain(cudaCtxResetPersistingL2Cache());
         explain(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 0));
-        TRY(cudaMemsetAsync(watch.flush, 0, watch.l2_bytes, nullptr));
+        TRY(launch(read_zeros, watch.flush_words / THREADS + 1, THREADS, (uint64_t *)watch.flush,
+                   watch.flush_words));
     }
     TRY(cudaDeviceSynchronize());
     watch.gate->open = watch.gate->gave_up = 0;
@@ -135,7 +143,9 @@ const char *open_gpu(int index, const char **description) {
     TRY(cudaSetDevice(index));
     TRY(cudaGetDeviceProperties(&gpu, index));
     watch.l2_bytes = (size_t)gpu.l2CacheSize;
-    TRY(cudaMalloc(&watch.flush, watch.l2_bytes));
+    watch.flush_words = 2 * watch.l2_bytes / sizeof(uint64_t);
+    TRY(cudaMalloc(&watch.flush, 2 * watch.l2_bytes));
+    TRY(cudaMemsetAsync(watch.flush, 0, 2 * watch.l2_bytes, nullptr));
     TRY(cudaHostAlloc(reinterpret_cast<void **>(&watch.gate), sizeof(Gate), cudaHostAllocMapped));
     for (cudaEvent_t *event : {&watch.start, &watch.stop, &watch.all_done})
         TRY(cudaEventCreateWithFlags(event, cudaEventDefault));

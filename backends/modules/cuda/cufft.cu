@@ -29,12 +29,14 @@ template <class Real> __global__ void scale_reals(Real *values, int64_t count, R
         values[index] *= scale;
 }
 
-/* cuFFT leaves the result open unless the first and middle bins are real. */
-template <class Real> __global__ void copy_hermitian(Job job, const Real *from, int64_t count) {
-    const int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x,
-                  bin = index / job.bin_stride % job.bins;
+/* cuFFT leaves the result open unless the first and middle bins are real. A GPU has no 64-bit
+ * division, which would make this slower than memory, so Index is as narrow as the count allows. */
+template <class Real, class Index>
+__global__ void copy_hermitian(Job job, const Real *from, int64_t count) {
+    const int64_t index = (int64_t)blockIdx.x * THREADS + threadIdx.x;
     if (index >= count)
         return;
+    const int64_t bin = (int64_t)((Index)index / (Index)job.bin_stride % (Index)job.bins);
     Real *to = static_cast<Real *>(job.copy);
     to[2 * index] = from[2 * index] * (Real)job.scale;
     to[2 * index + 1] =
@@ -146,7 +148,9 @@ template <class Real> bool transform(backend_call *call, const Job &job) {
                   out_count = out_parts * elements_of(call->outputs[0]);
     Real *in = static_cast<Real *>(call->inputs[0].data),
          *out = static_cast<Real *>(call->outputs[0].data);
-    if (job.copy && !launch(call, copy_hermitian<Real>, in_count, job, (const Real *)in, in_count))
+    const auto copy =
+        in_count >> 32 ? copy_hermitian<Real, uint64_t> : copy_hermitian<Real, uint32_t>;
+    if (job.copy && !launch(call, copy, in_count, job, (const Real *)in, in_count))
         return false;
     in = job.copy ? static_cast<Real *>(job.copy) : in;
     for (long long k = 0; k < job.calls.length; k++)

@@ -2,6 +2,8 @@
 
 #include <complex>
 #include <map>
+#include <stdlib.h>
+#include <string>
 #include <vector>
 
 namespace {
@@ -42,6 +44,20 @@ bool describe(Side *side, const Plan &plan, int rank, const long long *embed, lo
         stride *= own < 0 ? 1 : embed[own];
     }
     return fits;
+}
+
+bool is_dense(const Side &side) {
+    return side.steps[2] == 1 && (side.shape[1] == 1 || side.steps[1] == side.shape[2]) &&
+           (side.shape[0] == 1 || side.steps[0] == side.shape[1] * side.shape[2]) &&
+           side.distance == side.shape[0] * side.shape[1] * side.shape[2];
+}
+
+/* EMULATED_CUFFT_PLANS=dense stands for a library that plans less than its manual says: only dense
+ * data, and no length of 1. With `none` it plans nothing. */
+bool is_refused(const Plan &plan) {
+    const char *setting = getenv("EMULATED_CUFFT_PLANS");
+    return setting && (std::string(setting) == "none" || plan.lengths[2] == 1 ||
+                       !is_dense(plan.in) || !is_dense(plan.out));
 }
 
 void transform_axis(std::vector<Complex> &values, long long length, long long step, int sign) {
@@ -159,7 +175,8 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *lengths
     plan.out = {{}, {}, out_distance, type == CUFFT_C2R || type == CUFFT_Z2D};
     *work_bytes = WORK_BYTES;
     return describe(&plan.in, plan, rank, in_embed, in_stride, plan.out.real) &&
-                   describe(&plan.out, plan, rank, out_embed, out_stride, plan.in.real)
+                   describe(&plan.out, plan, rank, out_embed, out_stride, plan.in.real) &&
+                   !is_refused(plan)
                ? CUFFT_SUCCESS
                : CUFFT_INVALID_VALUE;
 }

@@ -77,7 +77,7 @@ cudaError_t emulator::launch(const cudaLaunchConfig_t &config, std::function<voi
     return enqueue(config.stream, [config, thread = std::move(thread)] {
         if (config.gridDim.x > setting("EMULATED_GPU_FAILS_ABOVE"))
             broken = cudaErrorIllegalAddress;
-        else
+        else if (config.gridDim.x <= setting("EMULATED_GPU_SKIPS_ABOVE"))
             run_grid(config.gridDim.x, config.blockDim.x, thread);
     });
 }

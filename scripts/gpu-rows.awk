@@ -1,0 +1,38 @@
+# Reads a list of case ids, then a results file. Prints each case in which opmark is not ok or has
+# no row, and then fails. Failed and missing peers go to the file that `peers` names.
+function member(key) {
+    if (!match($0, "\"" key "\":" text))
+        return ""
+    return substr($0, RSTART + length(key) + 4, RLENGTH - length(key) - 5)
+}
+
+BEGIN { text = "\"([^\"\\\\]|\\\\.)*\"" }
+
+FILENAME == ARGV[1] { ids[++count] = $0; next }
+
+member("type") == "run" && match($0, "\"missing\":[{](" text ":" text ",?)+") {
+    rest = substr($0, RSTART + 11, RLENGTH - 11)
+    while (match(rest, text ":" text)) {
+        pair = substr(rest, RSTART + 1, RLENGTH - 2)
+        rest = substr(rest, RSTART + RLENGTH)
+        sub(/":"/, " is missing: ", pair)
+        print "peer " pair >>peers
+    }
+}
+
+member("type") == "result" {
+    backend = member("backend"); id = member("case"); status = member("status")
+    finding = backend " is " status " on " id ": " member("reason")
+    if (backend == "opmark") {
+        seen[id] = 1
+        if (status != "ok") { print finding; failed = 1 }
+    } else if (status != "ok" && status != "unsupported") {
+        print "peer " finding >>peers
+    }
+}
+
+END {
+    for (k = 1; k <= count; k++)
+        if (!(ids[k] in seen)) { print "opmark has no row for " ids[k]; failed = 1 }
+    exit failed || count == 0
+}
