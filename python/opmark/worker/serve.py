@@ -8,10 +8,13 @@ import gc
 import importlib
 import json
 import os
+import resource
 import socket
 import sys
 import traceback
 from typing import TYPE_CHECKING, Any, Callable, cast
+
+from . import dynamo
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -22,6 +25,14 @@ CHANNEL_FD = 3
 Message = dict[str, Any]
 
 
+def _memory_note() -> str:
+    """Libraries report such a limit in many ways, of which few name it."""
+    kinds = {"v": resource.RLIMIT_AS, "d": resource.RLIMIT_DATA}
+    limits = {flag: resource.getrlimit(kind)[0] for flag, kind in kinds.items()}
+    named = [f"-{flag} is {size / 1e6:.0f} MB" for flag, size in limits.items() if size >= 0]
+    return f" (ulimit {', and '.join(named)})" if named else ""
+
+
 def _explain(error: BaseException) -> str:
     """The exception, then its traceback without the worker's own frames."""
     frames = [
@@ -29,8 +40,9 @@ def _explain(error: BaseException) -> str:
         for frame in traceback.extract_tb(error.__traceback__)
         if "opmark_worker" not in frame.filename and not frame.filename.startswith("<frozen")
     ]
-    lines = traceback.format_exception_only(type(error), error) + traceback.format_list(frames[-6:])
-    return "".join(lines).strip()[:3000]
+    head, *rest = "".join(traceback.format_exception_only(type(error), error)).strip().split("\n")
+    lines = [head + _memory_note(), *rest, "".join(traceback.format_list(frames[-6:]))]
+    return "\n".join(lines).strip()[:3000]
 
 
 class Host:
@@ -64,10 +76,11 @@ class Host:
 
     def answer(self, request: Message) -> Message:
         if request["do"] == "load":
+            dynamo.forget()
             try:
                 self.session = self.sessions.Session(self.hosted, self.gpu, request)
             except MemoryError as error:
-                return {"skipped": str(error)}
+                return {"skipped": (str(error) or "out of memory") + _memory_note()}
             return self.session.addresses()
         if self.session and request["do"] == "prepare":
             return self.session.prepare(request)
@@ -122,6 +135,7 @@ def main(role: str) -> None:
         sys.path.insert(0, build_folder)
     if role != "adapter":
         faulthandler.enable(all_threads=False)
+    dynamo.lift_limits_on_import()
     channel = Channel()
     try:
         if role == "referee":

@@ -77,15 +77,22 @@ def _cast(x: torch.Tensor, dtype: str) -> torch.Tensor:
     return x.to(getattr(torch, dtype))
 
 
+def _traced(call: Callable[[], object]) -> object:
+    if not torch.compiler.is_compiling():
+        raise RuntimeError(
+            "torch.compile ran it eagerly; is TORCH_COMPILE_DISABLE or TORCHDYNAMO_DISABLE set?"
+        )
+    return call()
+
+
 def _compiled(prepare: Callable[[Case], Kernel], case: Case) -> Kernel:
     """Compiles in the first call. A graph break is an error, never a quiet return to eager mode."""
     kernel = prepare(case)
     if "compiled" not in case.shared:
-        torch.compiler.reset()  # Dynamo keeps only a few versions of one function
         # Inductor's own generator draws in float32, whatever the dtype.
         options = {"fallback_random": case.params["dtype"] == "float64"}
         case.shared["compiled"] = torch.compile(
-            lambda call: call(), fullgraph=True, dynamic=False, options=options
+            _traced, fullgraph=True, dynamic=False, options=options
         )
     return dataclasses.replace(kernel, call=partial(case.shared["compiled"], kernel.call))
 
