@@ -17,8 +17,9 @@ function(opmark_module name)
 endfunction()
 
 # The opmark backend without a library of its own, for -b opmark@libopmark.so.
-opmark_module(library ../opmark.c ${PROJECT_SOURCE_DIR}/tool/base/text.c
-              ${PROJECT_SOURCE_DIR}/tool/base/fault.c)
+set(base fault.c system.c text.c ulimits.c utf8.c)
+list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/tool/base/)
+opmark_module(library ../opmark.c ${base})
 target_compile_definitions(opmark-library PRIVATE AS_MODULE)
 
 # Both libraries' threads are OpenMP's.

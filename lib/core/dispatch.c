@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "core/status.h"
@@ -52,8 +53,11 @@ static om_status choose_isa(void) {
         if (wanted && om_isa_supported(isa))
             return om_set_isa(isa);
     }
-    return OM_FAIL(OM_ERROR_DEVICE, "OPMARK_ISA is '%.32s', but this CPU runs only baseline%s%s%s",
-                   forced, om_isa_supported(OM_ISA_AVX2) ? ", avx2" : "",
+    int shown = forced ? (int)strnlen(forced, 32) : 0;
+    while (shown > 0 && (forced[shown] & 0xc0) == 0x80) /* never half of a UTF-8 character */
+        shown--;
+    return OM_FAIL(OM_ERROR_DEVICE, "OPMARK_ISA is '%.*s', but this CPU runs only baseline%s%s%s",
+                   shown, forced ? forced : "", om_isa_supported(OM_ISA_AVX2) ? ", avx2" : "",
                    om_isa_supported(OM_ISA_AVX512) ? ", avx512" : "",
                    om_isa_supported(OM_ISA_NEON) ? ", neon" : "");
 }

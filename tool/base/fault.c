@@ -4,12 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/ulimits.h"
+#include "base/utf8.h"
+
 void fault_set(fault *why, const char *format, ...) {
     fault next;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(next.text, sizeof next.text, format, arguments);
     va_end(arguments);
+    utf8_mend(next.text);
     *why = next;
 }
 
@@ -24,7 +28,7 @@ void notify(const char *format, ...) {
 
 void *must(void *allocated) {
     if (!allocated) {
-        notify("out of memory");
+        notify("out of memory%s", ulimits_memory_note());
         exit(2);
     }
     return allocated;

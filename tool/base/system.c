@@ -1,5 +1,6 @@
 #include "base/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
@@ -31,9 +32,11 @@ void system_make_expendable(void) {
 
 int system_memory_file(const char *name, const void *bytes, size_t size) {
     const int file = memfd_create(name, MFD_CLOEXEC);
-    if (size > 0)
-        write_all(file, bytes, size);
-    return file;
+    if (file < 0 || size == 0 || write_all(file, bytes, size))
+        return file;
+    close(file);
+    errno = EFBIG; /* a short write sets none */
+    return -1;
 }
 
 short_text system_path_of(int file) {
@@ -97,6 +100,12 @@ int64_t system_available_memory(void) {
     const int64_t group = read_field("/sys/fs/cgroup/memory.max", "", INT64_MAX) -
                           read_field("/sys/fs/cgroup/memory.stat", "anon ", 0);
     return system < group ? system : group;
+}
+
+mapped_memory system_mapped_memory(pid_t pid) {
+    const short_text path = text_short("/proc/%d/status", (int)pid);
+    return (mapped_memory){read_field(path.text, "VmSize:", 0) * 1024,
+                           read_field(path.text, "VmData:", 0) * 1024};
 }
 
 char *system_huge_pages(void) {

@@ -12,7 +12,7 @@
 /* This process then dies with its parent, and goes first if memory runs out. */
 void system_make_expendable(void);
 
-/* A file without a path, which is closed on exec. */
+/* A file without a path, which is closed on exec. On failure, -1 and errno. */
 int system_memory_file(const char *name, const void *bytes, size_t size);
 /* By which a process can open one of its own descriptors again. */
 short_text system_path_of(int file);
@@ -24,6 +24,12 @@ bool system_write_memory(pid_t pid, uint64_t address, const void *from, size_t b
 /* Resident memory other than files: now, which also resets the peak, and at its peak since. */
 int64_t system_mark_memory(pid_t pid);
 int64_t system_peak_memory(pid_t pid);
+
+/* The bytes that ulimit -v and ulimit -d count. */
+typedef struct mapped_memory {
+    int64_t all, data;
+} mapped_memory;
+mapped_memory system_mapped_memory(pid_t pid);
 
 /* What the system and the control group could still give. */
 int64_t system_available_memory(void);

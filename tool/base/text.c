@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/utf8.h"
+
 char *text_format(const char *format, ...) {
     char *text;
     va_list arguments;
@@ -69,11 +71,9 @@ json_t *text_to_json(const char *text) {
     json_t *string = json_string(text);
     if (string)
         return string;
-    char *ascii = must(strdup(text));
-    for (char *at = ascii; *at; at++)
-        *at = *at & 0x80 ? '?' : *at;
-    string = json_string(ascii);
-    free(ascii);
+    char *mended = utf8_mend(must(strdup(text)));
+    string = json_string(mended);
+    free(mended);
     return string;
 }
 

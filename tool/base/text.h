@@ -23,7 +23,7 @@ bool text_to_int(const char *text, int64_t *value);
 bool text_to_real(const char *text, double *value);
 bool text_to_bool(const char *text, bool *value);
 
-/* A JSON string from any bytes: what is not UTF-8 becomes '?'. */
+/* A JSON string from any bytes: what is not UTF-8 is mended, as by utf8_mend. */
 json_t *text_to_json(const char *text);
 
 /* A member that is a string, else "". */

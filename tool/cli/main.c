@@ -1,6 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/lookup.h"
 #include "cli/aliases.h"
@@ -99,7 +102,22 @@ static void *allocate(size_t bytes) {
     return must(malloc(bytes));
 }
 
+/* Or the next file or socket to be opened would take the stream's number, and its text. Stdout gets
+ * one that cannot be written, so that a report is never lost in silence. */
+static void replace_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+static const char *why_stdout_failed(int error) {
+    return (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY ? "it is closed"
+                                                                   : strerror(error);
+}
+
 int main(int argc, char **argv) {
+    replace_closed_streams();
+    signal(SIGCHLD, SIG_DFL); /* if a parent ignores it, so would we, and lose the workers' ends */
     json_set_alloc_funcs(allocate, free);
     if (argc < 2) {
         print_usage(stderr);
@@ -116,6 +134,6 @@ int main(int argc, char **argv) {
         notify("%s", why.text);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    notify("cannot write to stdout: %s", strerror(errno));
+    notify("cannot write to stdout: %s", why_stdout_failed(errno));
     return EXIT_BAD_INPUT;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/utf8.h"
 #include "measure/machine.h"
 #include "worker/native.h"
 
@@ -13,6 +14,7 @@ static bool add_backend(field *all, const char *text, fault *why) {
     backend_spec *spec = &all->contenders[all->count].spec;
     if (!backend_spec_parse(spec, text, why))
         return false;
+    utf8_mend(spec->label);
     for (int earlier = all->count++; earlier-- > 0;)
         if (strcmp(all->contenders[earlier].spec.label, spec->label) == 0)
             return REFUSE(why,
@@ -44,8 +46,9 @@ static void leave_out(field *all, int index, const char *reason) {
 }
 
 bool field_start(field *all, int threads, const settings *with, fault *why) {
-    const launch how = {threads, machine_first_core(threads), with->verbose, with->on_gpu,
-                        with->gpu_index};
+    const launch how = {threads,         machine_first_core(threads),
+                        with->verbose,   with->on_gpu,
+                        with->gpu_index, with->timeout_s};
     /* The limit goes first, since it needs nothing but the device. */
     contender *limit = &all->contenders[all->count - 1];
     limit->how = how;

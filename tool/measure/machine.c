@@ -1,5 +1,6 @@
 #include "measure/machine.h"
 
+#include <errno.h>
 #include <hwloc.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -7,6 +8,10 @@
 #include "base/fault.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "base/ulimits.h"
+#include "core/arith.h"
+#include "core/cgroup.h"
+#include "core/system.h"
 
 static hwloc_topology_t topology(void) {
     static hwloc_topology_t loaded;
@@ -17,7 +22,7 @@ static hwloc_topology_t topology(void) {
         hwloc_topology_set_flags(loaded, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                              HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
         hwloc_topology_load(loaded) != 0) {
-        notify("hwloc cannot read this machine's topology");
+        notify("hwloc cannot read this machine's topology: %s", ulimits_explain(errno));
         exit(2);
     }
     return loaded;
@@ -27,8 +32,19 @@ static int core_depth(void) {
     return hwloc_get_type_or_below_depth(topology(), HWLOC_OBJ_CORE);
 }
 
-int machine_cores(void) {
+static int core_count(void) {
     return (int)hwloc_get_nbobjs_by_depth(topology(), core_depth());
+}
+
+int machine_cores(void) {
+    static int cores;
+    if (!cores)
+        cores = (int)om_min(core_count(), om_cgroup_cpus(""));
+    return cores;
+}
+
+int machine_default_threads(void) {
+    return (int)om_min(machine_cores(), om_usable_cpus());
 }
 
 static hwloc_const_cpuset_t core_cpus(int core) {
@@ -40,7 +56,7 @@ int machine_first_core(int threads) {
     hwloc_bitmap_t here = must(hwloc_bitmap_alloc());
     hwloc_get_last_cpu_location(topology(), here, HWLOC_CPUBIND_THREAD);
     int first = 0;
-    for (int core = 0; core < machine_cores(); core++)
+    for (int core = 0; core < core_count(); core++)
         if (hwloc_bitmap_intersects(core_cpus(core), here))
             first = core / threads * threads;
     hwloc_bitmap_free(here);
@@ -48,12 +64,12 @@ int machine_first_core(int threads) {
 }
 
 void machine_pin(int first_core, int threads) {
-    if (threads > machine_cores())
+    if (threads > core_count())
         return;
     hwloc_bitmap_t cpus = must(hwloc_bitmap_alloc());
     for (int k = 0; k < threads; k++)
-        hwloc_bitmap_set(
-            cpus, (unsigned)hwloc_bitmap_first(core_cpus((first_core + k) % machine_cores())));
+        hwloc_bitmap_set(cpus,
+                         (unsigned)hwloc_bitmap_first(core_cpus((first_core + k) % core_count())));
     hwloc_set_cpubind(topology(), cpus, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(cpus);
 }

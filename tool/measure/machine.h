@@ -4,8 +4,11 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* Physical cores that this process may use. */
+/* Physical cores that this process may use, and that its control group's quota can keep busy. */
 int machine_cores(void);
+
+/* The most threads to use where the user has named no count: OMP_NUM_THREADS bounds these too. */
+int machine_default_threads(void);
 
 /* Where the workers' cores should begin. */
 int machine_first_core(int threads);

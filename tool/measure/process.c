@@ -12,9 +12,28 @@
 #include "base/embedded.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "base/ulimits.h"
 #include "gpu/gpu.h"
 #include "measure/machine.h"
 #include "worker/channel.h"
+
+/* The results file, and one that is being read. With fewer, such reads would fail unseen. */
+enum { SPARE_FILES = 2 };
+
+/* In an order that needs no descriptor beyond those that the worker ends up with. The command keeps
+ * its standard streams open, so `socket` and `output` are not 0 or 1. */
+static bool arrange_files(int socket, int output) {
+    _Static_assert(WORKER_CHANNEL_FD == 3 && WORKER_SOURCE_FD == 4, "they follow stderr");
+    if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+        dup2(socket, WORKER_CHANNEL_FD) < 0)
+        return false;
+    close(STDIN_FILENO);
+    close(WORKER_SOURCE_FD);
+    return open("/dev/null", O_RDONLY) == STDIN_FILENO &&
+           system_memory_file("opmark-worker", embedded_worker->bytes, embedded_worker->size) ==
+               WORKER_SOURCE_FD &&
+           fcntl(WORKER_CHANNEL_FD, F_SETFD, 0) == 0 && fcntl(WORKER_SOURCE_FD, F_SETFD, 0) == 0;
+}
 
 /* Runs in the child. */
 static void become_worker(const char *const *argv, const launch *how, int socket, int log,
@@ -31,39 +50,43 @@ static void become_worker(const char *const *argv, const launch *how, int socket
                                          "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
          *name; name++)
         setenv(*name, text_short("%d", how->threads).text, 1);
+    unsetenv("OMP_THREAD_LIMIT"); /* it would hold back only the peers */
+    setenv(TIMEOUT_VARIABLE, text_of_real(how->timeout_s).text, 1);
     unsetenv(GPU_INDEX_VARIABLE);
     if (how->on_gpu) {
         setenv(GPU_INDEX_VARIABLE, text_short("%d", how->gpu_index).text, 1);
         setenv(GPU_MODULE_VARIABLE, system_beside_program("opmark-gpu.so"), 1);
     }
 
-    const int source =
-        system_memory_file("opmark-worker", embedded_worker->bytes, embedded_worker->size);
-    const int output = how->show_output ? STDERR_FILENO : log;
-    int files[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), output,
-                   output, [WORKER_CHANNEL_FD] = socket, [WORKER_SOURCE_FD] = source};
-    for (int target = 0; target < COUNT_OF(files); target++)
-        files[target] = fcntl(files[target], F_DUPFD_CLOEXEC, COUNT_OF(files));
-    for (int target = 0; target < COUNT_OF(files); target++)
-        dup2(files[target], target);
-    execvp(argv[0], (char *const *)argv);
-    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], strerror(errno));
+    if (arrange_files(socket, how->show_output ? STDERR_FILENO : log))
+        execvp(argv[0], (char *const *)argv);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], ulimits_explain(errno));
     _exit(127);
+}
+
+static bool has_spare_files(int count) {
+    const int file = count > 0 ? dup(STDIN_FILENO) : -1;
+    const bool enough = count == 0 || (file >= 0 && has_spare_files(count - 1));
+    if (file >= 0)
+        close(file);
+    return enough;
 }
 
 bool process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return REFUSE(why, "cannot start a worker: %s", strerror(errno));
+    if (!has_spare_files(COUNT_OF(ends) + SPARE_FILES) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return REFUSE(why, "%s", ulimits_explain(errno));
     const int log = system_memory_file("opmark-log", NULL, 0);
-    fcntl(log, F_SETFL, O_APPEND);
-    const pid_t parent = getpid(), pid = fork();
+    const pid_t parent = getpid(),
+                pid = log >= 0 && fcntl(log, F_SETFL, O_APPEND) == 0 ? fork() : -1;
     if (pid == 0)
         become_worker(argv, how, ends[1], log, parent);
     if (pid < 0) {
-        fault_set(why, "cannot start a worker: %s", strerror(errno));
+        fault_set(why, "%s", ulimits_explain(errno));
         close(ends[0]);
-        close(log);
+        if (log >= 0)
+            close(log);
     } else {
         setpgid(pid, pid);
         *worker = (process){pid, ends[0], log};
@@ -101,8 +124,11 @@ static void add_last_words(const process *worker, fault *how) {
     const off_t size = lseek(worker->log, 0, SEEK_END), room = sizeof tail - 1;
     const ssize_t got = pread(worker->log, tail, room, size > room ? size - room : 0);
     tail[got > 0 ? got : 0] = '\0';
-    const char *whole_lines = size > room && strchr(tail, '\n') ? strchr(tail, '\n') : tail;
-    const char *words = text_trim((char *)whole_lines);
+    char *words = text_trim(tail);
+    if (size > room && strchr(words, '\n'))
+        words = text_trim(strchr(words, '\n'));
+    while ((*words & 0xc0) == 0x80) /* the rest of a character whose start was cut off */
+        words++;
     if (*words)
         fault_set(how, "%s after printing: %s", how->text, words);
 }
@@ -127,6 +153,7 @@ void process_end(process *worker, fault *how) {
                       WTERMSIG(status) == SIGKILL ? "; perhaps out of memory" : "");
         else
             fault_set(how, "the worker exited with status %d", WEXITSTATUS(status));
+        fault_set(how, "%s%s", how->text, ulimits_memory_note());
         add_last_words(worker, how);
     }
     close(worker->socket);

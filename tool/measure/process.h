@@ -6,11 +6,15 @@
 
 #include "base/fault.h"
 
+/* Tells a worker its `timeout_s`, so that a backend can fit its planning into it. */
+#define TIMEOUT_VARIABLE "OPMARK_WORKER_TIMEOUT"
+
 typedef struct launch {
     int threads, first_core;
     bool show_output; /* else what the worker prints is kept, to explain a crash */
     bool on_gpu;
     int gpu_index;
+    double timeout_s; /* --timeout, or 0 */
 } launch;
 
 typedef struct process {

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 static const double SECONDS_BETWEEN_LINES = 10;
 
@@ -44,10 +45,10 @@ void progress_show(progress *run, const char *id) {
              text_of_wait(seconds_left(run, (double)(now - run->started_ns) / 1e9)).text, id);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    if (terminal)
-        fprintf(stderr, "\r%.*s\033[K", size.ws_col ? size.ws_col - 1 : 79, line);
-    else
-        fprintf(stderr, "%s\n", line);
+    const size_t width = size.ws_col ? size.ws_col - 1U : 79;
+    if (terminal && width < sizeof line)
+        line[width] = '\0';
+    fprintf(stderr, terminal ? "\r%s\033[K" : "%s\n", utf8_mend(line));
 }
 
 void progress_clear(const progress *run) {
