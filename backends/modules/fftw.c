@@ -6,9 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "measure/process.h"
 #include "spectral/steps.h"
 
-static const double PLANNING_SECONDS = 2;
+/* Planning is one call, which --timeout bounds. These are the shares of it that each search gets;
+ * FFTW looks at the clock only between candidates, so the rest is a margin. */
+static const double MEASURE_SHARE = 0.5, PATIENT_SHARE = 0.125;
+/* The patient search runs the transform thousands of times, and so gets through about this many
+ * points a second. One that cannot finish is not begun. */
+static const double PATIENT_POINTS_PER_S = 3e5;
+static double timeout_s = 30; /* the command's least default */
 
 /* Calls the function of the step's precision. */
 #define EITHER(step, name, ...) \
@@ -34,22 +41,63 @@ static void convert(const step_axis *axes, int count, fftw_iodim64 *dims) {
         dims[k] = (fftw_iodim64){axes[k].length, axes[k].in, axes[k].out};
 }
 
-const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure) {
+static void *plan_with(const fft_step *step, void *in, void *out, unsigned flags, double limit_s) {
     fftw_iodim64 axes[OM_MAX_RANK], batch[OM_MAX_RANK];
     convert(step->axes, step->rank, axes);
     convert(step->batch, step->batch_rank, batch);
-    const unsigned flags = FFTW_MEASURE | (may_measure ? 0 : FFTW_WISDOM_ONLY) |
-                           (step->may_destroy_input ? FFTW_DESTROY_INPUT : FFTW_PRESERVE_INPUT);
+    flags |= step->may_destroy_input ? FFTW_DESTROY_INPUT : FFTW_PRESERVE_INPUT;
+    EITHER(step, set_timelimit, limit_s);
 #define PROBLEM step->rank, axes, step->batch_rank, batch, in, out
     if (step->kind == STEP_COMPLEX)
-        step->plan = EITHER_PLAN(step, plan_guru64_dft, PROBLEM,
-                                 step->inverse ? FFTW_BACKWARD : FFTW_FORWARD, flags);
-    else if (step->kind == STEP_TO_HALF)
-        step->plan = EITHER_PLAN(step, plan_guru64_dft_r2c, PROBLEM, flags);
-    else
-        step->plan = EITHER_PLAN(step, plan_guru64_dft_c2r, PROBLEM, flags);
-    if (may_measure)
-        keep_wisdom(step);
+        return EITHER_PLAN(step, plan_guru64_dft, PROBLEM,
+                           step->inverse ? FFTW_BACKWARD : FFTW_FORWARD, flags);
+    return step->kind == STEP_TO_HALF ? EITHER_PLAN(step, plan_guru64_dft_r2c, PROBLEM, flags)
+                                      : EITHER_PLAN(step, plan_guru64_dft_c2r, PROBLEM, flags);
+}
+
+/* Adopts the plan of a search that has finished, now or in an earlier run, if there is one. */
+static bool recall(fft_step *step, void *in, void *out, unsigned rigor) {
+    void *plan = plan_with(step, in, out, rigor | FFTW_WISDOM_ONLY, FFTW_NO_TIMELIMIT);
+    if (!plan)
+        return false;
+    if (step->plan)
+        fft_library_release(step);
+    step->plan = plan;
+    step->method = rigor == FFTW_PATIENT ? "FFTW_PATIENT" : "FFTW_MEASURE";
+    return true;
+}
+
+/* Out of time, FFTW gives a less rigorous plan without a word, so only its wisdom is believed. That
+ * also records the failure, and a later search with the same limit gives up at once. */
+static bool search(fft_step *step, void *in, void *out, unsigned rigor, double share) {
+    void *plan = plan_with(step, in, out, rigor, share * timeout_s / step->siblings);
+    if (plan)
+        EITHER(step, destroy_plan, plan);
+    keep_wisdom(step);
+    return recall(step, in, out, rigor);
+}
+
+static bool can_afford_patience(const fft_step *step) {
+    double points = 1;
+    for (int k = 0; k < step->rank; k++)
+        points *= (double)step->axes[k].length;
+    for (int k = 0; k < step->batch_rank; k++)
+        points *= (double)step->batch[k].length;
+    return points <= PATIENT_POINTS_PER_S * PATIENT_SHARE * timeout_s / step->siblings;
+}
+
+const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure) {
+    const bool patient = can_afford_patience(step);
+    if (recall(step, in, out, FFTW_PATIENT) || (!patient && recall(step, in, out, FFTW_MEASURE)))
+        return NULL;
+    if (!may_measure)
+        return "FFTW has yet to measure";
+    if (!search(step, in, out, FFTW_MEASURE, MEASURE_SHARE)) {
+        step->plan = plan_with(step, in, out, FFTW_ESTIMATE, FFTW_NO_TIMELIMIT);
+        step->method = "FFTW_ESTIMATE (measuring needs a longer --timeout)";
+    } else if (patient) {
+        search(step, in, out, FFTW_PATIENT, PATIENT_SHARE);
+    }
     return step->plan ? NULL : "FFTW has no plan for this layout";
 }
 
@@ -85,6 +133,9 @@ static void find_wisdom(void) {
 }
 
 static bool start(backend_start *start) {
+    const char *given = getenv(TIMEOUT_VARIABLE);
+    if (given && strtod(given, NULL) > 0)
+        timeout_s = strtod(given, NULL);
     find_wisdom();
     for (int single = 0; single < 2; single++) {
         const fft_step precision = {.single = single};
@@ -93,7 +144,6 @@ static bool start(backend_start *start) {
             return false;
         }
         EITHER(&precision, plan_with_nthreads, start->threads);
-        EITHER(&precision, set_timelimit, PLANNING_SECONDS);
         EITHER(&precision, import_wisdom_from_filename, wisdom_files[single]);
     }
     snprintf(start->text, sizeof start->text, "%s", fftwf_version + sizeof "fftw");

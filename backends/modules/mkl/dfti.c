@@ -45,6 +45,7 @@ const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measu
                           ? (DftiCreateDescriptor)(&plan, precision, domain, 1, lengths[0])
                           : (DftiCreateDescriptor)(&plan, precision, domain, step->rank, lengths);
     status = status ? status : configure(step, plan);
+    step->method = "planned without measuring";
     if (status == 0)
         step->plan = plan;
     else if (plan)

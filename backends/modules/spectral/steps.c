@@ -86,14 +86,15 @@ static bool describe(backend_call *call, job *work) {
     }
     const bool real = in->dtype == OM_FLOAT32 || in->dtype == OM_FLOAT64;
     const bool half = call->op->variant & SPECTRAL_HALF;
-    const fft_step common = {.single = in->dtype == OM_FLOAT32 || in->dtype == OM_COMPLEX64,
-                             .inverse = call->op->variant & SPECTRAL_INVERSE,
-                             .scale = 1,
-                             .threads = call->threads};
+    fft_step common = {.single = in->dtype == OM_FLOAT32 || in->dtype == OM_COMPLEX64,
+                       .inverse = call->op->variant & SPECTRAL_INVERSE,
+                       .scale = 1,
+                       .threads = call->threads};
     if (real && common.inverse)
         return BACKEND_REFUSE(call, "it has no inverse transform of real values");
     work->mirrors = real && !half;
     work->step_count = 1 + (half && !real && json_array_size(axes) > 1);
+    common.siblings = work->step_count;
     work->steps[0] = work->steps[1] = common;
     fft_step *final = &work->steps[work->step_count - 1];
     final->kind = real ? STEP_TO_HALF : half ? STEP_FROM_HALF : STEP_COMPLEX;
@@ -136,6 +137,14 @@ static const char *plan_steps(job *work, void *in, void *out, bool may_measure) 
     return refusal;
 }
 
+static void name_method(backend_call *call, const job *work) {
+    const char *first = work->steps[0].method, *last = work->steps[work->step_count - 1].method;
+    if (strcmp(first, last) == 0)
+        snprintf(call->message, sizeof call->message, "%s", first);
+    else
+        snprintf(call->message, sizeof call->message, "%s, then %s", first, last);
+}
+
 bool spectral_prepare(backend_call *call) {
     job *work = BACKEND_STATE(call, job);
     const om_tensor *in = &call->inputs[0];
@@ -151,10 +160,10 @@ bool spectral_prepare(backend_call *call) {
         refusal = plan_steps(work, in->data, out, true);
         exchange(in, 0, in->data, saved, true);
     }
-    snprintf(call->message, sizeof call->message, "%s",
-             refusal ? refusal
-             : saved ? "planned by measuring"
-                     : "planned without measuring");
+    if (refusal)
+        snprintf(call->message, sizeof call->message, "%s", refusal);
+    else
+        name_method(call, work);
     free(saved);
     free(out);
     return !refusal;

@@ -21,13 +21,15 @@ typedef struct fft_step {
     int rank, batch_rank;
     step_axis axes[OM_MAX_RANK], batch[OM_MAX_RANK];
     int threads;
+    int siblings; /* the case's steps, which share its time for planning */
     void *plan;
+    const char *method; /* how the plan was chosen */
 } fft_step;
 
 /* Whether the library's plans apply `scale`; if not, a pass of its own does. */
 extern const bool fft_library_scales;
-/* Sets `plan` and returns null, or returns why it cannot. Only with `may_measure` does it overwrite
- * the arrays. */
+/* Sets `plan` and `method` and returns null, or returns why it cannot. Only with `may_measure` does
+ * it overwrite the arrays. */
 const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure);
 bool fft_library_run(const fft_step *step, void *in, void *out);
 void fft_library_release(fft_step *step);
