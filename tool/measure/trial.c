@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "measure/interrupt.h"
+#include "measure/probes.h"
 #include "measure/rounds.h"
 #include "measure/row.h"
 
@@ -99,36 +100,6 @@ static void measure(bench_case *c, cell *cells, int count, const settings *with)
     stimulus_free(&inputs);
 }
 
-/* A worker that is still there has raised an error, which misleads nobody. */
-static bool has_declined(const cell *once, const op_def *op) {
-    return once->status == STATUS_UNSUPPORTED ||
-           (op->guessed_probes && once->status != STATUS_WRONG && once->who->worker.pid);
-}
-
-static void probe(const bench_case *c, const char *changes, cell *cells, int backends,
-                  const settings *with) {
-    bench_case variant;
-    stimulus inputs = {.of = &variant};
-    fault why;
-    const bool made = case_vary(&variant, c, c->op, changes, &why) &&
-                      (stimulus_create(&inputs, &variant, with->seed) || REFUSE(&why, "no memory"));
-    for (cell *self = cells; self < cells + backends && !variant.lost; self++) {
-        if (!made)
-            cell_fail(self, STATUS_SKIPPED, "cannot check it with %s: %s", changes, why.text);
-        if (!cell_ok(self))
-            continue;
-        cell once = {.who = self->who, .with = with, .timeout_s = self->timeout_s};
-        cell_load(&once, &variant, inputs.seed);
-        cell_unload(&once);
-        if (!cell_ok(&once) && !has_declined(&once, c->op))
-            cell_fail(self, once.status, "with %s: %s", changes, once.reason.text);
-        if (once.status == STATUS_WRONG)
-            self->checks = once.checks;
-    }
-    stimulus_free(&inputs);
-    case_free(&variant);
-}
-
 json_t *trial_run(bench_case *c, contender *contenders, int count, const settings *with) {
     const int backends = count - 1;
     cell *cells = zeroed((size_t)count, sizeof *cells);
@@ -136,9 +107,7 @@ json_t *trial_run(bench_case *c, contender *contenders, int count, const setting
         enter(&cells[k], &contenders[k], c, with);
     cells[backends].who = &contenders[backends];
     measure(c, cells, count, with);
-    for (size_t k = 0; k < json_array_size(c->probes); k++)
-        if (!with->trusting && any_ok(cells, backends))
-            probe(c, json_string_value(json_array_get(c->probes, k)), cells, backends, with);
+    probes_run(c, cells, backends, with);
 
     json_t *rows = json_array();
     for (int k = 0; k < backends; k++)
