@@ -31,7 +31,7 @@ endif()
 # By flag and not by path: beside conda's MKL lies another libgomp, and either will do.
 add_compile_options(${OpenMP_C_FLAGS} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 add_link_options(${OpenMP_C_FLAGS})
-set(spectral spectral/steps.c spectral/passes.c)
+set(spectral spectral/steps.c spectral/passes.c ${base})
 
 # FFTW is under the GPL, so a wheel, which may be passed on, never has it.
 find_package(PkgConfig)

@@ -103,3 +103,11 @@ def test_one_stray_byte_costs_no_other_character(c_plugin):
     body = f'snprintf(call->message, 99, "{text}"); return OM_PLUGIN_FAILED'
     (cell,) = cells(CASE, "-b", c_plugin(body))
     assert cell["reason"] == "é ? ??? ?? 😀"
+
+
+@pytest.mark.needs_package
+def test_a_worker_without_room_for_the_tensors_skips_the_case():
+    run = ("run", "transpose/shape=2000x15000", "-b", "numpy", "--format", "json")
+    (cell,) = json.loads(in_shell("ulimit -v 300000", *run).stdout)["results"]
+    assert cell["status"] == "skipped"
+    assert "(ulimit -v is 307 MB)" in cell["reason"]

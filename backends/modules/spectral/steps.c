@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "base/ulimits.h"
 #include "spectral/passes.h"
 
 /* A half spectrum's other axes are transformed first, into `between`: the operator is defined so,
@@ -37,6 +38,12 @@ static void *allocate(size_t bytes) {
     if (memory && bytes >= 2 * huge_page)
         system_ask_for_huge_pages(memory, rounded);
     return memory;
+}
+
+/* Which is a failure, and not a case that the library lacks. */
+static bool lack_memory(backend_call *call) {
+    call->unsupported = false;
+    return BACKEND_REFUSE(call, "out of memory%s", ulimits_memory_note());
 }
 
 static void add_batch_axis(fft_step *step, step_axis axis) {
@@ -111,7 +118,7 @@ static bool describe(backend_call *call, job *work) {
     set_axes(final, &between, out, 1U << work->last, work->last);
     final->may_destroy_input = true;
     work->between = allocate(dense_bytes(in));
-    return work->between || BACKEND_REFUSE(call, "out of memory");
+    return work->between || lack_memory(call);
 }
 
 /* Copies a tensor's elements to a dense array or back, and returns the end of those there. */
@@ -154,13 +161,17 @@ bool spectral_prepare(backend_call *call) {
         return false;
     /* Not the case's own output, whose pages the first call is to touch. */
     char *out = allocate(dense_bytes(&call->outputs[0])), *saved = NULL;
-    const char *refusal = out ? plan_steps(work, in->data, out, false) : "out of memory";
-    if (refusal && out && (saved = allocate(dense_bytes(in)))) {
+    if (!out)
+        return lack_memory(call);
+    const char *refusal = plan_steps(work, in->data, out, false);
+    if (refusal && (saved = allocate(dense_bytes(in)))) {
         exchange(in, 0, in->data, saved, false);
         refusal = plan_steps(work, in->data, out, true);
         exchange(in, 0, in->data, saved, true);
     }
-    if (refusal)
+    if (refusal && !saved)
+        lack_memory(call);
+    else if (refusal)
         snprintf(call->message, sizeof call->message, "%s", refusal);
     else
         name_method(call, work);

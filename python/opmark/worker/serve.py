@@ -3,6 +3,7 @@ build of the opmark package may lie."""
 
 from __future__ import annotations
 
+import errno
 import faulthandler
 import gc
 import importlib
@@ -79,7 +80,9 @@ class Host:
             dynamo.forget()
             try:
                 self.session = self.sessions.Session(self.hosted, self.gpu, request)
-            except MemoryError as error:
+            except (MemoryError, OSError) as error:
+                if isinstance(error, OSError) and error.errno != errno.ENOMEM:
+                    raise
                 return {"skipped": (str(error) or "out of memory") + _memory_note()}
             return self.session.addresses()
         if self.session and request["do"] == "prepare":
