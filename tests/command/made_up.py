@@ -1,6 +1,7 @@
 """Results files whose figures are known."""
 
 import json
+import statistics
 
 from support import opmark
 
@@ -24,6 +25,12 @@ def result(case, backend, time, **more):
         "limit_ns": 50,
         **more,
     }
+
+
+def timed(case, backend, samples, **more):
+    """A result whose figures all follow from its rounds, of twenty calls each."""
+    figures = {"samples_ns": samples, "mean_ns": statistics.mean(samples), "calls": 20 * len(samples)}
+    return result(case, backend, statistics.median(samples), **figures, **more)
 
 
 def write_results(path, rows, **run):

@@ -41,7 +41,7 @@ def test_each_pass_has_fresh_workers(c_plugin, tmp_path):
     whole = compared(CASE, "-b", path, "-b", path, *BRIEFLY)
     (case,) = whole["cases"]
     assert (whole["base"], whole["new"], case["verdict"]) == ("base", "new", "same")
-    assert len(set(log.read_text().split())) == 3 * case["workers"] >= 21
+    assert len(set(log.read_text().split())) == 3 * (case["workers"] + case["long_passes"]) >= 24
 
 
 def test_more_cases_need_more_evidence(base):
@@ -129,7 +129,7 @@ def test_calibration_counts_both_methods():
 
 def test_calls_that_stall_now_and_then_are_a_slowdown(base, c_plugin):
     stalling = c_plugin("static int calls; right(call); if (++calls % 1000 == 0) usleep(30000)")
-    flags = ("--threshold", "20%", "--quiet")
+    flags = ("--threshold", "20%", "--time", 0.2, "--quiet")
     assert compared(CASE, "-b", base, "-b", stalling, *flags, status=1)["cases"][0]["ratio"] > 1.5
 
 

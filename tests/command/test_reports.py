@@ -104,7 +104,7 @@ def test_users_text_stays_text(stored):
     label = '=SUM(1,"2")|<b>\x1b[31m\n*x*'
     path = stored([result(100, label, 100)])
     (line,) = csv.DictReader(io.StringIO(opmark("report", path, "--format=csv").stdout))
-    assert line["backend"] == "'" + label
+    assert line["backend"] == "'" + label.replace("\x1b", " ")
     markdown = opmark("report", path, "--format=md").stdout
     assert r'| =SUM(1,"2")\|&lt;b&gt; \[31m \*x\* |' in markdown
     assert "\x1b" not in opmark("report", path).stdout
@@ -136,8 +136,8 @@ def test_devices_and_cold_caches_are_never_compared(tmp_path):
         assert "ok, below the limit, replays" in text
         assert "includes launch latency" in text
     lines = opmark("report", path, "--format=csv").stdout.splitlines()
-    assert lines[0].endswith(",note,count,trace_ns,cold,below_limit,replays,ungated")
-    assert lines[3].endswith(",,,true,true,true,")
+    assert ",note,count,trace_ns,cold,below_limit,replays,ungated," in lines[0]
+    assert ",,,true,true,true,," in lines[3]
 
 
 def traced(tmp_path, *labels):

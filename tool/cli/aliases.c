@@ -4,7 +4,6 @@
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "case/op.h"
 #include "report/phrases.h"
@@ -281,19 +280,6 @@ static char *take_output(rewriter *self, const char *own_format) {
     return copy;
 }
 
-static bool send_stdout_to(const rewriter *self, const char *path) {
-    const size_t at = find_word(self, NAMES("--overwrite"));
-    bool overwrite = at != 0;
-    if (at && strchr(word_at(self, at), '=') && !text_to_bool(value_at(self, at), &overwrite))
-        overwrite = false;
-    FILE *file = results_open_output(path, overwrite, self->why);
-    if (file) {
-        dup2(fileno(file), STDOUT_FILENO);
-        fclose(file);
-    }
-    return file != NULL;
-}
-
 static bool arrange_output(rewriter *self) {
     if (self->listing)
         return json_array_set_new(self->words, 1, json_string("list")) == 0;
@@ -309,9 +295,7 @@ static bool arrange_output(rewriter *self) {
         emit_flag(self, "--format", must(strdup(format)));
     if (self->file && !running)
         emit_flag(self, "--output", must(strdup(self->file)));
-    const bool ok = !path || find_word(self, NAMES("-h", "--help")) || send_stdout_to(self, path);
-    free(path);
-    return ok;
+    return !path || emit_flag(self, "--output-file", path);
 }
 
 bool aliases_rewrite(command_line *line, char **argv, fault *why) {

@@ -1,3 +1,4 @@
+#include "base/printable.h"
 #include "cli/commands.h"
 #include "measure/contender.h"
 #include "measure/machine.h"
@@ -10,12 +11,12 @@ static bool show_backend(const char *text, const settings *with, fault *why) {
     fault reason;
     if (contender_start(&who, 0, &reason) == START_OK) {
         const char *python = json_text(who.greeting, "python");
-        printf("%-13s %-22s %2zu operators%s%s\n", who.spec.label,
-               json_text(who.greeting, "version"),
-               json_array_size(json_object_get(who.greeting, "operators")), *python ? "  in " : "",
-               python);
+        printable_line(stdout, "%-13s %-22s %2zu operators%s%s", who.spec.label,
+                       json_text(who.greeting, "version"),
+                       json_array_size(json_object_get(who.greeting, "operators")),
+                       *python ? "  in " : "", python);
     } else {
-        printf("%-13s unavailable: %s\n", who.spec.label, reason.text);
+        printable_line(stdout, "%-13s unavailable: %s", who.spec.label, reason.text);
     }
     fflush(stdout);
     contender_free(&who);
@@ -31,7 +32,10 @@ int command_backends(const options *given, fault *why) {
     bool ok = true;
     for (size_t k = 0; ok && k < json_array_size(specs); k++) {
         const char *spec = json_string_value(json_array_get(specs, k));
-        ok = given->names ? puts(spec) >= 0 : show_backend(spec, &given->with, why);
+        if (given->names)
+            printable_line(stdout, "%s", spec);
+        else
+            ok = show_backend(spec, &given->with, why);
     }
     json_decref(specs);
     return ok ? EXIT_FINE : EXIT_BAD_INPUT;

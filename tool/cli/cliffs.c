@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "cli/commands.h"
 #include "cliffs/search.h"
 #include "measure/interrupt.h"
@@ -51,22 +52,24 @@ static bool gather_templates(json_t *templates, const op_def **op, const options
 static void print_finding(const json_t *finding) {
     const short_text factor = text_of_figure(json_number(finding, "factor"));
     char *line = text_format("%s: %s", json_text(finding, "backend"), json_text(finding, "kind"));
+    putchar('\n');
     if (*json_text(finding, "change"))
-        printf("\n%s, %s× as slow for its size as with another %s\n", line, factor.text,
-               json_text(finding, "change"));
+        printable_line(stdout, "%s, %s× as slow for its size as with another %s", line, factor.text,
+                       json_text(finding, "change"));
     else if (json_object_get(finding, "factor"))
-        printf("\n%s, at %s of the limit, %s× further than usual\n", line,
-               text_of_share(json_number(finding, "limit_share")).text, factor.text);
+        printable_line(stdout, "%s, at %s of the limit, %s× further than usual", line,
+                       text_of_share(json_number(finding, "limit_share")).text, factor.text);
     else
-        printf("\n%s%s: %s\n", line, json_flag(finding, "confirmed") ? "" : ", seen once",
-               json_text(finding, "reason"));
+        printable_line(stdout, "%s%s: %s", line,
+                       json_flag(finding, "confirmed") ? "" : ", seen once",
+                       json_text(finding, "reason"));
     free(line);
     const bool timed = json_object_get(finding, "median_ns");
-    printf("  %s  %s\n", json_text(finding, "case"),
-           timed ? text_of_time(json_number(finding, "median_ns")).text : "");
+    printable_line(stdout, "  %s  %s", json_text(finding, "case"),
+                   timed ? text_of_time(json_number(finding, "median_ns")).text : "");
     if (*json_text(finding, "neighbour"))
-        printf("  %s  %s\n", json_text(finding, "neighbour"),
-               text_of_time(json_number(finding, "neighbour_ns")).text);
+        printable_line(stdout, "  %s  %s", json_text(finding, "neighbour"),
+                       text_of_time(json_number(finding, "neighbour_ns")).text);
 }
 
 static int show(const json_t *found, const options *given, bool as_json) {
@@ -74,7 +77,7 @@ static int show(const json_t *found, const options *given, bool as_json) {
     bool faults = false;
     size_t index;
     if (as_json)
-        json_dumpf(found, stdout, JSON_INDENT(1) | RESULTS_JSON_FLAGS);
+        printable_json(found, JSON_INDENT(1) | RESULTS_JSON_FLAGS, "", stdout);
     else
         printf("%zu found in %.0f cases.", json_array_size(findings), json_number(found, "cases"));
     putchar('\n');
@@ -123,6 +126,9 @@ int command_cliffs(const options *given, fault *why) {
         ok = REFUSE(
             why, "no case of %s that moves 256 KiB to 16 MiB was drawn; check --dtype and --budget",
             search.op->name);
+    if (ok && json_number(found, "judged") == 0 && !interrupted())
+        ok = REFUSE(why, "no backend could run any of the %.0f cases; `opmark run` on one says why",
+                    json_number(found, "cases"));
     const int status = ok ? show(found, given, as_json) : EXIT_BAD_INPUT;
     field_free(&all);
     json_decref(found);

@@ -9,6 +9,7 @@ enum {
     EXIT_SLOWER = 1,
     EXIT_BAD_INPUT = 2,
     EXIT_FAILED_CELLS = 3,
+    EXIT_NOT_JUDGED = 4,
     EXIT_SIGNAL_BASE = 128
 };
 
@@ -32,11 +33,14 @@ static inline const json_t *chosen_backends(const options *given) {
     return json_array_size(given->backends) ? given->backends : given->implementations;
 }
 
-/* Refuses a file that is also `output`, which may be null. */
-bool read_results_file(result_set *into, const char *path, const char *output, fault *why);
+/* Refuses a file that is also `made`, which may be null. */
+bool read_results_file(result_set *into, const char *path, const char *made, fault *why);
 
-/* Writes the report that the flags ask for, to `path` or else to stdout. */
+/* Writes the report that the flags ask for, to `file` if that is open, or else to `stream`. */
 bool write_report(const result_set *from, const report_options *how, const report_format *format,
-                  const char *path, bool overwrite, fault *why);
+                  output_file *file, FILE *stream, fault *why);
+
+/* Where tables go: stdout, or stderr if the results have taken stdout. */
+FILE *stream_beside(const results_writer *results);
 
 #endif

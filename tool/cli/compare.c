@@ -48,7 +48,7 @@ static bool start_results(results_writer *results, const options *given, const r
     return ok;
 }
 
-static json_t *compare_backends(const options *given, fault *why) {
+static json_t *compare_backends(const options *given, FILE **to, fault *why) {
     static field sides;
     run_plan plan;
     results_writer results = {0};
@@ -58,6 +58,7 @@ static json_t *compare_backends(const options *given, fault *why) {
         live_field(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
         start_results(&results, given, &plan, &sides, why))
         comparison = compare_live(&plan, &sides, given->calibrating.threshold, &results, why);
+    *to = stream_beside(&results);
     if (!results_close(&results, comparison ? why : &(fault){0})) {
         json_decref(comparison);
         comparison = NULL;
@@ -67,23 +68,37 @@ static json_t *compare_backends(const options *given, fault *why) {
     return comparison;
 }
 
-/* A gate that has compared nothing must not pass. */
+/* What kept the comparison from covering all that it should, or null. */
+static const char *gap_in(const json_t *comparison, bool strict) {
+    if (json_flag(comparison, "unfinished"))
+        return "the new run is unfinished";
+    if (comparison_count(comparison, status_name(STATUS_SKIPPED)))
+        return "the new side skipped a case";
+    return strict && comparison_count(comparison, outcome_name(INCONCLUSIVE))
+               ? "a case is inconclusive, which --strict does not let pass"
+               : NULL;
+}
+
+/* What was found counts for more than what could not be judged. A gate that has compared nothing
+ * must not pass. */
 static int exit_status(const json_t *comparison, bool strict, fault *why) {
-    int compared = 0;
+    bool compared = false;
     size_t index;
     const json_t *entry;
-    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry) {
         if (strict && json_flag(entry, "lost"))
             return EXIT_FAILED_CELLS;
+        compared |= json_object_get(entry, "ratio") != NULL;
+    }
     for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
         if (comparison_count(comparison, status_name(status)))
             return EXIT_FAILED_CELLS;
-    for (outcome each = 0; each < OUTCOME_COUNT; each++)
-        compared += comparison_count(comparison, outcome_name(each));
+    if (comparison_count(comparison, outcome_name(SLOWER)))
+        return EXIT_SLOWER;
+    if (gap_in(comparison, strict))
+        return EXIT_NOT_JUDGED;
     fault_set(why, "no case ran on both sides");
-    return !compared                                            ? EXIT_BAD_INPUT
-           : comparison_count(comparison, outcome_name(SLOWER)) ? EXIT_SLOWER
-                                                                : EXIT_FINE;
+    return compared ? EXIT_FINE : EXIT_BAD_INPUT;
 }
 
 int command_compare(const options *given, fault *why) {
@@ -91,16 +106,24 @@ int command_compare(const options *given, fault *why) {
         comparison_format_named(given->format ? given->format : "table", why);
     const size_t backends = json_array_size(given->backends);
     json_t *comparison = NULL;
+    FILE *to = stdout;
     if (write && backends == 2)
-        comparison = compare_backends(given, why);
+        comparison = compare_backends(given, &to, why);
     else if (write && backends == 0 && json_array_size(given->arguments) == 2)
         comparison = compare_files(given, why);
     else if (write)
         fault_set(why,
                   "compare needs two backends, as in -b BASE -b NEW, or else two results files");
-    if (comparison)
-        write(comparison, stdout);
     const int status = comparison ? exit_status(comparison, given->strict, why) : EXIT_BAD_INPUT;
+    const char *gap = status == EXIT_NOT_JUDGED ? gap_in(comparison, given->strict) : NULL;
+    if (gap)
+        json_array_insert_new(json_object_get(comparison, "notes"), 0,
+                              json_sprintf("opmark could not judge the change: %s.", gap));
+    if (comparison)
+        write(comparison, to);
+    fflush(to);
+    if (gap && !interrupted())
+        notify("could not judge: %s", gap);
     json_decref(comparison);
     return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : status;
 }

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "cli/commands.h"
 #include "suite/suite.h"
 #include "trace/trace.h"
@@ -22,7 +23,7 @@ static bool list_cases(const options *given, fault *why) {
     const bool ok = select_cases(&cases, given, why) && shard_apply(given->part, &cases, why);
     for (void *at = json_object_iter(cases.by_id); ok && at;
          at = json_object_iter_next(cases.by_id, at))
-        puts(json_object_iter_key(at));
+        printable_line(stdout, "%s", json_object_iter_key(at));
     fflush(stdout);
     for (size_t k = 0; ok && k < json_array_size(cases.traces); k++) {
         char *coverage = trace_coverage(json_array_get(cases.traces, k));

@@ -41,11 +41,13 @@ enum {
 };
 enum { MAX_CALLS = 1000000000, MAX_ROUNDS = 10000, MAX_SHARDS = 10000 };
 
-/* A flag whose help differs between subcommands has a line for each. */
+/* A flag whose help differs between subcommands has a line for each. One without help is what
+ * aliases.c makes of the original benchmarks' flags. */
 static const flag flags[] = {
     {"--backend", "BACKEND", TIMING | FOR_BACKENDS, FLAG_TEXTS, AT(backends),
      "[label=]name[@python], ./plugin.py or ./plugin.so; repeat for several", 'b'},
     {"--output", "FILE", REPORTING | FOR_COMPARE, FLAG_TEXT, AT(output), "the file to write", 'o'},
+    {"--output-file", "FILE", FOR_RUN, FLAG_TEXT, AT(report_file)},
     {"--overwrite", NULL, REPORTING | FOR_COMPARE, FLAG_SWITCH, AT(overwrite),
      "replace that file if it exists"},
     {"--resume", NULL, FOR_RUN, FLAG_SWITCH, AT(resume), "go on with that file, if it exists"},
@@ -117,7 +119,7 @@ static const flag flags[] = {
     {"--strict", NULL, FOR_RUN | FOR_CLIFFS, FLAG_SWITCH, AT(strict),
      "exit with 3 if a cell is wrong, crashed or timed out"},
     {"--strict", NULL, FOR_COMPARE, FLAG_SWITCH, AT(strict),
-     "exit with 3 also if only the base supports a case"},
+     "exit with 4 if a case is inconclusive, and 3 if only the base has it"},
     {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
     {"--names", NULL, FOR_BACKENDS, FLAG_SWITCH, AT(names), "only name them, and start none"},
     {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
@@ -337,7 +339,7 @@ void options_free(options *given) {
 
 void options_print_help(subcommand which, FILE *to) {
     for (const flag *each = flags; each < flags + COUNT_OF(flags); each++) {
-        if (!(each->subcommands & which))
+        if (!(each->subcommands & which) || !each->help)
             continue;
         const short_text letter = each->letter ? text_short("-%c,", each->letter) : (short_text){0};
         const short_text usage = text_short("%s %s", each->name, each->value ? each->value : "");

@@ -21,6 +21,7 @@ typedef struct options {
     json_t *implementations; /* of the operator files among the arguments, once those are read */
     filter wanted;
     const char *output, *format;
+    const char *report_file; /* where an original benchmark's flag sends the report of a run */
     settings with;
     shard part;
     calibration calibrating; /* its threshold is that of `compare` too */

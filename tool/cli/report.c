@@ -1,23 +1,40 @@
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 
+static bool write_whole(const report *built, const report_format *format, output_file *file,
+                        fault *why) {
+    char *text;
+    size_t size;
+    FILE *to = must(open_memstream(&text, &size));
+    format->write(built, to);
+    const bool failed = ferror(to);
+    must(fclose(to) == 0 && !failed ? text : NULL);
+    const bool ok = output_replace(file, text, size, why);
+    free(text);
+    return ok;
+}
+
 bool write_report(const result_set *from, const report_options *how, const report_format *format,
-                  const char *path, bool overwrite, fault *why) {
+                  output_file *file, FILE *stream, fault *why) {
     report built;
-    FILE *file = NULL;
-    if (report_build(&built, from, how, why))
-        file = path ? results_open_output(path, overwrite, why) : stdout;
-    if (file)
-        format->write(&built, file);
+    const bool ok = report_build(&built, from, how, why) &&
+                    (!file->path || write_whole(&built, format, file, why));
+    if (ok && !file->path)
+        format->write(&built, stream);
     report_free(&built);
-    if (!file || !path)
-        return file != NULL;
-    const bool failed = ferror(file);
-    return (fclose(file) == 0 && !failed) ||
-           REFUSE(why, "cannot write %s: %s", path, strerror(errno));
+    return ok;
+}
+
+FILE *stream_beside(const results_writer *results) {
+    struct stat kind;
+    const bool taken = results->file.standard == STDOUT_FILENO &&
+                       fstat(STDOUT_FILENO, &kind) == 0 && !S_ISCHR(kind.st_mode);
+    return taken ? stderr : stdout;
 }
 
 static bool is_same_file(FILE *file, const char *path) {
@@ -26,11 +43,11 @@ static bool is_same_file(FILE *file, const char *path) {
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-bool read_results_file(result_set *into, const char *path, const char *output, fault *why) {
+bool read_results_file(result_set *into, const char *path, const char *made, fault *why) {
     FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
     if (!file)
         return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
-    const bool ok = is_same_file(file, output)
+    const bool ok = is_same_file(file, made)
                         ? REFUSE(why, "the report would replace %s, which it is made from", path)
                         : results_read(into, file, path, why);
     fclose(file);
@@ -61,7 +78,11 @@ int command_report(const options *given, fault *why) {
     for (size_t k = 0; ok && k < json_array_size(given->arguments); k++)
         ok = read_results_file(&stored, json_string_value(json_array_get(given->arguments, k)),
                                given->output, why);
-    ok = ok && write_report(&stored, &how, format, given->output, given->overwrite, why);
+    output_file file = {0};
+    const output_policy policy = given->overwrite ? OUTPUT_OVERWRITE : OUTPUT_NEW;
+    ok = ok && (!given->output || output_open(&file, given->output, policy, why)) &&
+         write_report(&stored, &how, format, &file, stdout, why);
+    ok = output_close(&file, ok ? why : &(fault){0}) && ok;
     if (ok)
         warn(stored.runs);
     results_free(&stored);

@@ -32,13 +32,13 @@ static bool check_missing(const options *given, const field *all, bool in_report
     return true;
 }
 
-static bool show_results(const options *given, const report_format *format, FILE *file,
-                         fault *why) {
+static bool show_results(const options *given, const report_format *format,
+                         const results_writer *results, output_file *report_file, fault *why) {
     const report_options how = {.baselines = given->baselines, .summary_only = given->summary};
     result_set stored = {json_array(), json_array(), tmpfile()};
-    rewind(file);
-    const bool ok = results_read(&stored, file, "the run's results", why) &&
-                    write_report(&stored, &how, format, NULL, false, why);
+    rewind(results->copy);
+    const bool ok = results_read(&stored, results->copy, "the run's results", why) &&
+                    write_report(&stored, &how, format, report_file, stream_beside(results), why);
     results_free(&stored);
     return ok;
 }
@@ -63,7 +63,7 @@ static bool measure_into(results_writer *results, const options *given, const ru
 
 /* All that can be refused is, before the results file is touched. */
 static bool run_cases(const options *given, const run_plan *plan, const report_format *format,
-                      results_writer *results, fault *why) {
+                      results_writer *results, output_file *report_file, fault *why) {
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
     static field all;
     const bool ok = field_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
@@ -72,7 +72,7 @@ static bool run_cases(const options *given, const run_plan *plan, const report_f
                     check_baselines(given->baselines, &all, why) &&
                     measure_into(results, given, plan, &all, why);
     field_free(&all);
-    return ok && show_results(given, format, results->copy, why);
+    return ok && show_results(given, format, results, report_file, why);
 }
 
 static bool check_resume(const options *given, fault *why) {
@@ -82,21 +82,43 @@ static bool check_resume(const options *given, fault *why) {
            REFUSE(why, "--resume keeps the file and --overwrite replaces it; choose one");
 }
 
+/* A shard is excused, since the job's other shards may have cases that run. */
+static bool check_supported(const results_writer *results, const run_plan *plan, fault *why) {
+    int others = 0;
+    for (cell_status status = 0; status < STATUS_COUNT; status++)
+        others += status == STATUS_UNSUPPORTED ? 0 : results->cells[status];
+    if (others > 0 || results->cells[STATUS_UNSUPPORTED] == 0)
+        return true;
+    if (plan->part.count > 1)
+        notify("no backend supports any case of this shard");
+    return plan->part.count > 1 ||
+           REFUSE(why, "no backend supports any of the cases, so nothing was measured; `opmark "
+                       "backends` shows what is installed");
+}
+
 int command_run(const options *given, fault *why) {
     const report_format *format = report_format_named(given->format ? given->format : "table", why);
+    const output_policy policy = given->overwrite ? OUTPUT_OVERWRITE : OUTPUT_NEW;
     run_plan plan = {0};
     results_writer results = {0};
+    output_file report_file = {0};
     bool ok = format && check_resume(given, why) && plan_run(&plan, given, why) &&
-              run_cases(given, &plan, format, &results, why);
+              (!given->report_file || output_open(&report_file, given->report_file, policy, why)) &&
+              run_cases(given, &plan, format, &results, &report_file, why) &&
+              check_supported(&results, &plan, why);
+    const bool stored = results.file.path && !results.file.unused;
     ok = results_close(&results, ok ? why : &(fault){0}) && ok;
+    ok = output_close(&report_file, ok ? why : &(fault){0}) && ok;
     plan_free(&plan);
+    fflush(stdout);
     if (interrupted()) {
-        fflush(stdout);
-        notify("interrupted%s%s", results.file ? "; the finished cases are in " : "",
-               results.file ? results.path : "");
+        notify("interrupted%s%s", stored ? "; the finished cases are in " : "",
+               stored ? given->output : "");
         return EXIT_SIGNAL_BASE + interrupted();
     }
     if (!ok)
         return EXIT_BAD_INPUT;
-    return given->strict && results.failed_cells > 0 ? EXIT_FAILED_CELLS : EXIT_FINE;
+    const int failed =
+        results.cells[STATUS_WRONG] + results.cells[STATUS_CRASHED] + results.cells[STATUS_TIMEOUT];
+    return given->strict && failed > 0 ? EXIT_FAILED_CELLS : EXIT_FINE;
 }

@@ -26,6 +26,7 @@ typedef struct hunt {
     dice dice;
     double end_ns;
     series distances[MAX_BACKENDS]; /* each case's time over the limit's */
+    int judged;                     /* cells that were ok or at fault */
     json_t *findings, *seen;        /* seen: how many findings there are of each sort */
 } hunt;
 
@@ -224,6 +225,7 @@ static void examine(hunt *self, const sketch pair[2], const char *change) {
     for (int backend = 0; backend < self->all->count - 1; backend++) {
         for (int k = 0; k < 2; k++) {
             const json_t *row = json_array_get(rows[k], (size_t)backend);
+            self->judged += row_is_ok(row) || row_has_failed(row);
             if (slowness(row, json_array_get(rows[!k], (size_t)backend)) >= CLIFF_RATIO)
                 follow(self, (lead){backend, "cliff", change, sketch_copy(&pair[k]),
                                     sketch_copy(&pair[!k])});
@@ -292,5 +294,6 @@ json_t *cliffs_search(const cliff_search *search, field *all) {
     for (int backend = 0; backend < MAX_BACKENDS; backend++)
         free(self.distances[backend].values);
     json_decref(self.seen);
-    return json_pack("{si so}", "cases", cases, "findings", self.findings);
+    return json_pack("{si si so}", "cases", cases, "judged", self.judged, "findings",
+                     self.findings);
 }

@@ -1,6 +1,7 @@
 #include "compare/comparison.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 const char *outcome_name(outcome which) {
     static const char *const names[OUTCOME_COUNT] = {"slower", "faster", "same", "inconclusive"};
@@ -17,8 +18,9 @@ outcome outcome_of(estimate ratio, double threshold) {
 }
 
 json_t *comparison_new(const char *base, const char *new, double threshold, const char *evidence) {
-    return json_pack("{so so sf ss s[] s[]}", "base", text_to_json(base), "new", text_to_json(new),
-                     "threshold", threshold, "evidence", evidence, "cases", "notes");
+    return json_pack("{so so sf ss sb s[] s[]}", "base", text_to_json(base), "new",
+                     text_to_json(new), "threshold", threshold, "evidence", evidence, "unfinished",
+                     false, "cases", "notes");
 }
 
 json_t *comparison_add_case(json_t *comparison, const json_t *row) {
@@ -38,13 +40,24 @@ void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double
     results_put_number(entry, "ratio_high", ratio.high);
 }
 
-void comparison_put_failure(json_t *entry, const json_t *row, const json_t *base_row) {
-    if (row_is_ok(base_row) && row_has_status(row, STATUS_UNSUPPORTED))
+void comparison_put_excuse(json_t *entry, const char *verdict, const char *reason) {
+    json_object_set_new(entry, "verdict", json_string(verdict));
+    json_object_set_new(entry, "reason", text_to_json(reason));
+}
+
+/* A fault counts for most, and then whatever kept the new side from running. */
+void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new) {
+    const bool of_base = row_is_ok(new) || (row_has_failed(base) && !row_has_failed(new));
+    const json_t *row = of_base ? base : new;
+    if (row_is_ok(base) && row_has_status(new, STATUS_UNSUPPORTED))
         json_object_set_new(entry, "lost", json_true());
-    json_object_set(entry, "verdict", json_object_get(row, "status"));
-    json_object_set_new(
-        entry, "reason",
-        json_sprintf("%s: %s", json_text(row, "backend"), json_text(row, "reason")));
+    char *reason = text_format("%s: %s", json_text(row, "backend"), json_text(row, "reason"));
+    comparison_put_excuse(entry,
+                          of_base && row_has_status(base, STATUS_SKIPPED)
+                              ? outcome_name(INCONCLUSIVE)
+                              : json_text(row, "status"),
+                          reason);
+    free(reason);
 }
 
 void comparison_note(json_t *comparison, const char *format, ...) {

@@ -17,8 +17,11 @@ json_t *comparison_new(const char *base, const char *new, double threshold, cons
 json_t *comparison_add_case(json_t *comparison, const json_t *row);
 void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double base_ns,
                             double new_ns);
-/* For a case that one side did not get right, or could not run. `base_row` may be null. */
-void comparison_put_failure(json_t *entry, const json_t *row, const json_t *base_row);
+/* For a case that one side did not get right, or could not run. `base` may be null, unless `new` is
+ * ok. */
+void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new);
+/* For a case that has no figures. */
+void comparison_put_excuse(json_t *entry, const char *verdict, const char *reason);
 PRINTF_LIKE(2) void comparison_note(json_t *comparison, const char *format, ...);
 
 /* Cases whose verdict, or failure, has this name. */
@@ -27,7 +30,7 @@ int comparison_count(const json_t *comparison, const char *name);
 typedef void comparison_writer(const json_t *comparison, FILE *to);
 comparison_writer *comparison_format_named(const char *name, fault *why);
 
-/* The cells that two results files share. Null if there are none. */
+/* Null if the files have no cell in common, and the new one is finished. */
 json_t *compare_stored(const char *old_path, const result_set *old, const char *new_path,
                        const result_set *new, double threshold, fault *why);
 

@@ -6,10 +6,8 @@
 #ifndef TOOL_LIVE_H
 #define TOOL_LIVE_H
 
-#include "compare/comparison.h"
+#include "compare/match.h"
 #include "measure/run.h"
-
-enum { SIDE_BASE, SIDE_NEW, SIDE_CONTROL, SIDES };
 
 /* Parses and starts the sides, in that order. End with field_free either way. */
 bool live_field(field *sides, const char *base, const char *new, const run_plan *plan, fault *why);

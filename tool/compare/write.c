@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/lookup.h"
+#include "base/printable.h"
 #include "compare/comparison.h"
 #include "report/phrases.h"
 
@@ -45,25 +46,25 @@ static char *headline(const json_t *comparison) {
             extend(&counts, ", ",
                    text_short("%d %s", comparison_count(comparison, name), name).text);
     }
-    char *line = text_format("%s against %s, at a threshold of %g%%: %s.",
-                             json_text(comparison, "new"), json_text(comparison, "base"),
-                             100 * json_number(comparison, "threshold"), counts);
+    char *line =
+        text_format("%s against %s, at a threshold of %g%%: %s.", json_text(comparison, "new"),
+                    json_text(comparison, "base"), 100 * json_number(comparison, "threshold"),
+                    *counts ? counts : "no cases");
     free(counts);
     return line;
 }
 
-/* Control characters in users' text become spaces, so that it cannot steer the terminal. */
 static void put_line(const char *indent, const char *text, FILE *to) {
     fputs(indent, to);
-    for (; *text; text++)
-        fputc((unsigned char)*text < ' ' || *text == 0x7f ? ' ' : *text, to);
-    fputc('\n', to);
+    printable_line(to, "%s", text);
 }
 
 static void put_columns(const short_text *columns, FILE *to) {
     static const int widths[COLUMNS] = {-12, 10, 10, 9, 21};
-    for (int k = 0; k < COLUMNS; k++) /* µ takes two bytes */
-        fprintf(to, "%*s", widths[k] + (strstr(columns[k].text, "µ") != NULL), columns[k].text);
+    for (int k = 0; k < COLUMNS; k++) { /* µ takes two bytes */
+        const int width = widths[k] + (strstr(columns[k].text, "µ") != NULL);
+        printable_put(text_short("%*s", width, columns[k].text).text, "", to);
+    }
 }
 
 static void write_for_terminal(const json_t *comparison, FILE *to) {
@@ -142,7 +143,7 @@ static void write_as_markdown(const json_t *comparison, FILE *to) {
 }
 
 static void write_as_json(const json_t *comparison, FILE *to) {
-    json_dumpf(comparison, to, JSON_INDENT(1) | RESULTS_JSON_FLAGS);
+    printable_json(comparison, JSON_INDENT(1) | RESULTS_JSON_FLAGS, "", to);
     fputc('\n', to);
 }
 

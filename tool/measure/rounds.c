@@ -5,7 +5,9 @@
 
 #include "base/clock.h"
 #include "base/stats.h"
+#include "case/inputs.h"
 #include "measure/guards.h"
+#include "results/times.h"
 
 enum { USUAL_ROUNDS = 40, MAX_ROUNDS = 200, ROUNDS_FOR_RUNS = 20, MAX_COLD_GPU_CALLS = 16 };
 static const double BLOCK_NS = 5e6;
@@ -16,6 +18,10 @@ static const double LIMIT_SHARE = 0.4;
 /* Blocks between the first and the last are checked while that costs this share of the time. */
 static const double CHECKING_SHARE = 0.15;
 static const double UNSETTLED_RATIO = 1.15;
+/* A long pass ends early once stalls have stretched a side's time this much. */
+static const double MOST_STRETCH = 1.5;
+/* Rare stalls bring further sets of rounds, until they have shown what they cost. */
+enum { STALLS_TO_MEASURE = 4, MOST_SETS = 4 };
 
 typedef struct contest {
     cell *cells;
@@ -66,19 +72,22 @@ static void run_block(const contest *all, cell *self, int64_t round, int64_t rou
                                                                 : calls;
     calls = self->replays ? 1 : runs || calls < most ? calls : most;
     const bool warms = all->with->warmup != 0 && self->call_ns < LONGEST_WARMED_CALL_NS &&
-                       !self->replays && self->copies == 1;
+                       !self->replays && self->copies == 1 && !all->with->enduring;
     const double warm_ns = fmin(WARM_NS, all->with->comparing ? block_ns / 4 : block_ns);
-    cell_time(self, warms ? calls_in(self, warm_ns) : 0, calls, true);
+    /* With equal rounds, a stall on every nth call could fall on an untimed one each time. */
+    const int64_t shift = !all->with->comparing && uniform_at(0, self->samples.count) < 1.0 / 3;
+    cell_time(self, warms ? calls_in(self, warm_ns) + shift : 0, calls, true);
 }
 
 /* Workers are paused outside their blocks, so the checks can wait until the round is over. */
-static void run_round(const contest *all, int64_t round, int64_t rounds) {
+static void run_round(const contest *all, int64_t round, int64_t rounds, bool last) {
     const int backends = all->count - 1;
     bool *checked = zeroed((size_t)backends, sizeof *checked);
-    bool changes = !all->inputs->of->op->dear_inputs;
+    const bool enduring = all->with->enduring;
+    bool changes = !all->inputs->of->op->dear_inputs && !enduring;
     for (int k = 0; k < backends; k++) {
         const cell *self = &all->cells[k];
-        checked[k] = round == rounds - 1 || self->checking_ns < CHECKING_SHARE * self->spent_ns;
+        checked[k] = last || (!enduring && self->checking_ns < CHECKING_SHARE * self->spent_ns);
         changes |= cell_ok(self) && (checked[k] || self->replays);
     }
     if (changes)
@@ -116,17 +125,40 @@ static bool has_sped_up(const double *samples, size_t count) {
     return faster;
 }
 
+static bool is_overdue(const contest *all) {
+    for (int k = 0; all->with->enduring && k < all->count; k++)
+        if (all->cells[k].spent_ns > MOST_STRETCH * all->with->time_s * 1e9)
+            return true;
+    return false;
+}
+
+static void add_rounds(const contest *all, int64_t rounds) {
+    bool last = false;
+    for (int64_t round = 0; !last; round++) {
+        last = round >= rounds - 1 || (round >= 2 && is_overdue(all));
+        run_round(all, round, rounds, last);
+    }
+}
+
+static bool has_rare_stalls(const contest *all) {
+    for (const cell *self = all->cells; self < all->cells + all->count - 1; self++) {
+        const stalls found =
+            stalls_in(self->samples.values, self->samples.count, (double)self->calls);
+        if (cell_ok(self) && stalls_are_large(found) && found.rounds < STALLS_TO_MEASURE)
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether every backend had settled. */
-static bool run_rounds(const contest *all) {
-    const int64_t rounds = count_rounds(all);
+static bool run_rounds(const contest *all, int64_t rounds) {
     for (int k = 0; k < all->count; k++) {
         cell *self = &all->cells[k];
         self->samples.count = self->laps.count = 0;
         self->calls = self->longest_lap = 0;
         self->spent_ns = 0;
     }
-    for (int64_t round = 0; round < rounds; round++)
-        run_round(all, round, rounds);
+    add_rounds(all, rounds);
     bool settled = true;
     for (int k = 0; k < all->count - 1; k++) {
         cell *self = &all->cells[k];
@@ -168,8 +200,12 @@ void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *wi
     guard_replays(cells, guarded, inputs);
     for (int k = 0; k < count; k++)
         warm_up(&cells[k], with);
-    if (!run_rounds(&all) && !with->runs && !with->comparing)
-        run_rounds(&all);
+    int64_t rounds = count_rounds(&all);
+    if (!run_rounds(&all, rounds) && !with->runs && !with->comparing)
+        run_rounds(&all, rounds = count_rounds(&all));
+    for (int set = 1; set < MOST_SETS && !with->runs && !with->rounds && has_rare_stalls(&all);
+         set++)
+        add_rounds(&all, rounds);
     audit_plugins(&all);
     if (with->trusting)
         return;

@@ -1,14 +1,15 @@
 #include "measure/run.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/waiting.h"
 #include "case/inputs.h"
 #include "measure/interrupt.h"
 #include "measure/machine.h"
 #include "measure/progress.h"
 #include "measure/trial.h"
-#include "results/resume.h"
 
 uint64_t run_hash_cases(const case_list *cases) {
     uint64_t sum = 0;
@@ -18,17 +19,14 @@ uint64_t run_hash_cases(const case_list *cases) {
     return sum;
 }
 
-/* Equal for the shards of one job. Thread counts are left out, as a suite's depend on the cores. */
-static json_t *name_plan(const run_plan *plan, const field *all, const json_t *how) {
-    json_t *common = json_copy((json_t *)how);
-    json_object_del(common, "threads");
-    char *text = must(json_dumps(common, JSON_SORT_KEYS));
-    uint64_t hash = hash_text(plan->cases_hash + (uint64_t)plan->with.seed, text);
+/* Equal for the shards of one job. */
+static short_text name_plan(const run_plan *plan, const field *all, const json_t *how) {
+    json_t *labels = json_array();
     for (int k = 0; k < all->count; k++)
-        hash = hash_text(hash, all->contenders[k].spec.label);
-    free(text);
-    json_decref(common);
-    return json_sprintf("%016llx", (unsigned long long)hash);
+        json_array_append_new(labels, json_string_nocheck(all->contenders[k].spec.label));
+    const short_text name = results_plan_name(plan->cases_hash, plan->with.seed, how, labels);
+    json_decref(labels);
+    return name;
 }
 
 json_t *run_header(const run_plan *plan, const field *all) {
@@ -41,12 +39,13 @@ json_t *run_header(const run_plan *plan, const field *all) {
                   "warmup", (json_int_t)with->warmup, "runs", (json_int_t)with->runs, "rounds",
                   (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold,
                   "timeout_s", with->timeout_s, "max_memory", (json_int_t)with->max_memory);
-    json_t *line = json_pack(
-        "{ss si ss ss sO sI so so sO so so sO*}", "type", "run", "format", RESULTS_FORMAT,
-        "version", om_version(), "started", started, "command", plan->command, "seed",
-        (json_int_t)with->seed, "machine", machine_describe(), "backends", field_describe(all),
-        "missing", all->missing, "settings", how, "plan", name_plan(plan, all, how), "gpu",
-        json_object_get(all->contenders[all->count - 1].greeting, "gpu"));
+    json_t *line =
+        json_pack("{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format",
+                  RESULTS_FORMAT, "version", om_version(), "started", started, "command",
+                  plan->command, "seed", (json_int_t)with->seed, "machine", machine_describe(),
+                  "backends", field_describe(all), "missing", all->missing, "settings", how, "plan",
+                  name_plan(plan, all, how).text, "cases", (json_int_t)json_array_size(plan->turns),
+                  "gpu", json_object_get(all->contenders[all->count - 1].greeting, "gpu"));
     if (plan->part.count)
         json_object_set_new(line, "shard",
                             json_pack("{sI sI}", "index", (json_int_t)plan->part.index, "count",
@@ -68,7 +67,17 @@ static bool take_turn(const run_plan *plan, field *all, const json_t *turn, resu
     const int threads = (int)json_number(turn, "threads");
     if (threads != all->contenders[0].how.threads && !field_start(all, threads, &plan->with, why))
         return interrupted();
+    waiting before[MAX_BACKENDS];
+    for (int k = 0; k < all->count - 1; k++)
+        before[k] = waiting_of(all->contenders[k].worker.pid);
     json_t *rows = trial_run_turn(turn, all->contenders, all->count, &plan->with, why);
+    for (int k = 0; k < all->count - 1; k++) {
+        json_t *row = json_array_get(rows, (size_t)k);
+        const double share = waiting_share(before[k], waiting_of(all->contenders[k].worker.pid),
+                                           json_number(row, "mean_ns") * json_number(row, "calls"));
+        if (row_is_ok(row) && share >= 0.005)
+            results_put_number(row, "waited", round(1000 * share) / 1000);
+    }
     const bool ok = interrupted() || (rows && results_append(results, rows, why));
     json_decref(rows);
     return ok;

@@ -15,7 +15,8 @@ typedef struct settings {
     bool on_gpu;
     int gpu_index;
     bool cold;
-    bool comparing; /* one short pass of many: no limit, and little warming */
+    bool comparing; /* one pass of many: no limit, and little warming */
+    bool enduring;  /* a long one, in search of stalls: no call between the rounds goes untimed */
     bool trusting;  /* the dear checks have been made in an earlier pass */
     bool verbose;
 } settings;

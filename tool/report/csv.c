@@ -2,16 +2,22 @@
  */
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/report.h"
 
-/* An apostrophe keeps a spreadsheet from taking the text for a formula. */
+/* An apostrophe keeps a spreadsheet from taking the text for a formula. Tabs and newlines are part
+ * of CSV; other control characters become spaces. */
 void csv_put_text(const char *text, FILE *to) {
-    const char first = text[strspn(text, " ")];
-    const bool formula = first && strchr("=+-@\t\r", first);
-    const bool quoted = strpbrk(text, ",;\"\t\r\n");
+    const char *first = text;
+    while (*first == ' ' || (*first != '\t' && control_length(first)))
+        first += *first == ' ' ? 1 : control_length(first);
+    const bool formula = *first && strchr("=+-@\t", *first);
+    const bool quoted = strpbrk(text, ",;\"\t\n");
     fprintf(to, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *text; text++)
-        fprintf(to, *text == '"' ? "%c\"" : "%c", *text);
+    for (size_t control; *text; text += control ? control : 1) {
+        control = strchr("\t\n", *text) ? 0 : control_length(text);
+        fprintf(to, *text == '"' ? "%c\"" : "%c", control ? ' ' : *text);
+    }
     fputs(quoted ? "\"" : "", to);
 }
 
@@ -46,7 +52,8 @@ void write_csv(const report *from, FILE *to) {
               "ratio_high", "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share",
               "peak_bytes", "error", "error_ulps", "threads_in_force", "allocates", "unsettled",
               "oversubscribed", "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s",
-              "note", "count", "trace_ns", "cold", "below_limit", "replays", "ungated");
+              "note", "count", "trace_ns", "cold", "below_limit", "replays", "ungated",
+              "page_faults", "time_ns", "stalls", "unranked");
     if (from->options->summary_only) {
         csv_put_table(summary_columns, from->summary, to);
         return;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/phrases.h"
 
 /* An id from a later opmark may name an operator that this one lacks. */
@@ -80,15 +81,10 @@ short_text foreign_operator(const bench_case *c) {
     return text_short("%.*s", (int)length, c->op->name);
 }
 
-void foreign_put_text(const char *text, FILE *to) {
-    for (; *text; text++)
-        fputc((unsigned char)*text < ' ' || *text == 0x7f ? ' ' : *text, to);
-}
-
 void foreign_put_section(const char *section, FILE *to) {
     if (!*section)
         return;
     fputs("# ", to);
-    foreign_put_text(section, to);
+    printable_put(section, "", to);
     fputc('\n', to);
 }

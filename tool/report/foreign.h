@@ -19,8 +19,6 @@ const char *foreign_name(const json_t *row);
 short_text foreign_operator(const bench_case *c);
 bool foreign_is_backward(const bench_case *c);
 
-/* Control characters become spaces. */
-void foreign_put_text(const char *text, FILE *to);
 /* "# section", as a line of its own, unless that is "". */
 void foreign_put_section(const char *section, FILE *to);
 

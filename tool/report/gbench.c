@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/foreign.h"
 
 /* opmark measures wall time only, but the script needs both. */
@@ -62,7 +63,7 @@ void write_gbench(const report *from, FILE *to) {
     json_t *whole = json_pack("{s{ss ss sO* si} so}", "context", "date", json_text(run, "started"),
                               "executable", "opmark", "num_cpus", json_object_get(machine, "cpus"),
                               "json_schema_version", 1, "benchmarks", list);
-    json_dumpf(whole, to, JSON_INDENT(1) | RESULTS_JSON_FLAGS);
+    printable_json(whole, JSON_INDENT(1) | RESULTS_JSON_FLAGS, "", to);
     fputc('\n', to);
     json_decref(whole);
     json_decref(sections);

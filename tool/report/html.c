@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "base/printable.h"
 #include "report/phrases.h"
 
 extern const embedded_file embedded_page[];
@@ -25,8 +26,8 @@ static void set_text(json_t *object, const char *key, char *text) {
 
 static json_t *page_row(const report *from, const json_t *row) {
     const char *const *figures =
-        NAMES("backend", "median_ns", "iqr_ns", "ratio", "ratio_low", "ratio_high", "fastest",
-              "speedup", "gb_per_s", "gflop_per_s", "limit_share", "error");
+        NAMES("backend", "time_ns", "median_ns", "iqr_ns", "ratio", "ratio_low", "ratio_high",
+              "fastest", "speedup", "gb_per_s", "gflop_per_s", "limit_share", "error");
     json_t *shown = pick(row, row_is_ok(row) ? figures : NAMES("backend", "lacks_operator"));
     json_object_set_new(shown, "ok", json_boolean(row_is_ok(row)));
     json_object_set_new(shown, "failed",
@@ -58,7 +59,7 @@ static json_t *page_group(const report *from, const json_t *group) {
     copy_setting(shown, first);
     set_text(shown, "setting", row_setting(first));
     set_text(shown, "about", group_setting(from, group));
-    json_object_set(shown, "limit_ns", json_object_get(limit, "median_ns"));
+    json_object_set(shown, "limit_ns", json_object_get(limit, "time_ns"));
     json_decref(limit);
     if (json_is_array(json_object_get(first, "tags")))
         json_object_set(shown, "tags", json_object_get(first, "tags"));
@@ -124,16 +125,6 @@ static json_t *page_groups(const report *from, const json_t *all, const json_t *
     return groups;
 }
 
-/* No text can end the script element that holds the data. */
-static int put_json_part(const char *part, size_t size, void *to) {
-    for (size_t k = 0; k < size; k++)
-        if (part[k] == '<')
-            fputs("\\u003c", to);
-        else
-            fputc(part[k], to);
-    return 0;
-}
-
 static void put_data(const report *from, FILE *to) {
     json_t *all = json_array();
     for (size_t k = 0; k < from->groups.count; k++)
@@ -146,7 +137,8 @@ static void put_data(const report *from, FILE *to) {
         "{so so so so so so so}", "started", started, "preamble", report_preamble(from), "warnings",
         results_warnings(from->runs), "legend", report_legend(from), "sheets", report_sheets(from),
         "summary", page_summary(latest), "groups", page_groups(from, all, latest));
-    json_dump_callback(data, put_json_part, to, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS));
+    /* With '<' escaped, no text can end the script element that holds the data. */
+    printable_json(data, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS), "<", to);
     json_decref(data);
     json_decref(latest);
     json_decref(all);

@@ -1,3 +1,4 @@
+#include "base/printable.h"
 #include "report/report.h"
 
 void write_json(const report *from, FILE *to) {
@@ -5,7 +6,7 @@ void write_json(const report *from, FILE *to) {
     json_t *whole = json_pack("{si sO so sO sO so}", "format", RESULTS_FORMAT, "runs", from->runs,
                               "results", rows, "summary", from->summary, "models", from->models,
                               "warnings", results_warnings(from->runs));
-    json_dumpf(whole, to, JSON_INDENT(1) | RESULTS_JSON_FLAGS);
+    printable_json(whole, JSON_INDENT(1) | RESULTS_JSON_FLAGS, "", to);
     fputc('\n', to);
     json_decref(whole);
 }

@@ -2,16 +2,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/phrases.h"
 
 void markdown_put_text(const char *text, FILE *to) {
-    for (; *text; text++) {
+    for (size_t control; *text; text += control ? control : 1) {
+        control = control_length(text);
         if (*text == '<' || *text == '>' || *text == '&')
             fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", to);
         else if (strchr("\\`*_[]|~$#@!", *text))
             fprintf(to, "\\%c", *text);
         else
-            fputc((unsigned char)*text < ' ' ? ' ' : *text, to);
+            fputc(control ? ' ' : *text, to);
     }
 }
 

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A smaller gain is within the noise of a run, and no reason to change backends. */
+#include "report/ranking.h"
+#include "results/times.h"
+
+/* A smaller gain is no reason to change backends, however certain. */
 static const double WORTHWHILE_SHARE = 0.03;
 
 static double number_or_zero(const json_t *object, const char *key) {
@@ -20,7 +23,7 @@ static const json_t *row_of_backend(const json_t *group, const char *label) {
 }
 
 static double time_in_model(const json_t *row) {
-    return row_is_ok(row) ? json_number(row, "median_ns") * json_number(row, "count") : NAN;
+    return row_is_ok(row) ? json_number(row, "time_ns") * json_number(row, "count") : NAN;
 }
 
 /* That of the fastest right one among `baselines`, or NaN. */
@@ -66,11 +69,22 @@ static void put_saving(json_t *entry, double saved, const json_t *cases) {
     results_put_number(entry, "saved_share", saved / json_number(cases, "baseline_ns"));
 }
 
+/* How much longer the row's calls may take, at the end of their 95% interval; NaN without one. A
+ * measured baseline shared its rounds, and the trace did not. */
+static double doubt_in_model(const json_t *row) {
+    const estimate median = row_median(row);
+    const double stretch = json_object_get(row, "speedup")
+                               ? json_number(row, "speedup") / json_number(row, "speedup_low")
+                               : median.high / median.value;
+    return time_in_model(row) * (stretch - 1);
+}
+
 /* A case that the backend did not get right stays with the baseline, so that all totals are over
  * the same calls. */
 static json_t *weigh_backend(const char *label, const json_t *groups, const json_t *baselines,
                              const json_t *cases) {
-    double saved = 0;
+    double saved = 0, squared_doubts = 0; /* cases are independent, so theirs add in squares */
+    bool unranked = false;
     json_int_t ok = 0, failed = 0;
     size_t index;
     const json_t *group;
@@ -78,13 +92,16 @@ static json_t *weigh_backend(const char *label, const json_t *groups, const json
         const json_t *row = row_of_backend(group, label);
         if (!isnan(time_in_model(row))) {
             saved += baseline_time(group, baselines) - time_in_model(row);
+            squared_doubts += pow(doubt_in_model(row), 2);
             ok++;
         }
-        for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
-            failed += row_has_status(row, status);
+        failed += row_has_failed(row);
+        unranked |= row_has_failed(row) || json_flag(row, "unranked");
     }
-    json_t *entry = json_pack("{ss sI sI}", "backend", label, "ok", ok, "failed", failed);
+    json_t *entry = json_pack("{ss sI sI sb}", "backend", label, "ok", ok, "failed", failed,
+                              "unranked", unranked);
     put_saving(entry, saved, cases);
+    results_put_number(entry, "saved_low_ns", saved - sqrt(squared_doubts));
     return entry;
 }
 
@@ -106,12 +123,13 @@ static json_t *weigh(const json_t *groups, const json_t *baselines) {
     return cases;
 }
 
-/* Never a backend that failed on one of the operator's cases. Null for no change. */
+/* Never a backend that failed on one of the operator's cases, nor one whose gain may be noise. Null
+ * for no change. */
 static const json_t *choose_backend(const json_t *operation) {
     const json_t *best = NULL, *each;
     size_t index;
     json_array_foreach (json_object_get(operation, "backends"), index, each)
-        if (json_number(each, "failed") == 0 &&
+        if (!json_flag(each, "unranked") && json_number(each, "saved_low_ns") > 0 &&
             json_number(each, "saved_share") >=
                 (best ? json_number(best, "saved_share") : WORTHWHILE_SHARE))
             best = each;
@@ -156,6 +174,14 @@ static json_t *choose_baselines(const json_t *groups, const json_t *given) {
     return json_array();
 }
 
+/* Copies, whose speed-ups are over these baselines even if the user named none. */
+static json_t *compared_with(const json_t *groups, const json_t *baselines) {
+    json_t *copies = json_deep_copy(groups);
+    for (size_t k = 0; k < json_array_size(copies); k++)
+        ranking_compare(json_array_get(copies, k), baselines);
+    return copies;
+}
+
 json_t *report_weigh_models(const json_t *groups, const json_t *given_baselines) {
     json_t *by_setting = json_object(), *models = json_array(), *group, *its_groups;
     size_t index;
@@ -171,10 +197,12 @@ json_t *report_weigh_models(const json_t *groups, const json_t *given_baselines)
     json_object_foreach (by_setting, key, its_groups) {
         const json_t *row = json_array_get(json_array_get(its_groups, 0), 0);
         json_t *baselines = choose_baselines(its_groups, given_baselines);
-        json_t *model = weigh(its_groups, baselines);
+        json_t *compared = compared_with(its_groups, baselines);
+        json_t *model = weigh(compared, baselines);
         json_object_set(model, "run", json_object_get(row, "run"));
         copy_setting(model, row);
-        weigh_operators(model, its_groups, baselines);
+        weigh_operators(model, compared, baselines);
+        json_decref(compared);
         json_object_set_new(model, "baselines", baselines);
         json_array_append_new(models, model);
     }

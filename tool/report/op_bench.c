@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/foreign.h"
 #include "report/phrases.h"
 
@@ -82,10 +83,12 @@ static void put_block(const report *from, const json_t *row, FILE *to) {
     json_t *record = record_of(from, row, &op);
     fprintf(to, "# Benchmarking PyTorch: %s\n# Mode: %s\n# Name: ", op.text,
             json_text(record, "runtime"));
-    foreign_put_text(foreign_name(row), to);
-    fprintf(to, "\n# Input: %s\n%s Execution Time (us) : %.3f\nPeak Memory (KB) : %.1f\n\n",
-            json_text(record, "input_config"), json_text(record, "run"),
-            json_number(record, "latency"), json_number(record, "peak memory"));
+    printable_put(foreign_name(row), "", to);
+    fputc('\n', to);
+    printable_line(to, "# Input: %s", json_text(record, "input_config"));
+    fprintf(to, "%s Execution Time (us) : %.3f\nPeak Memory (KB) : %.1f\n\n",
+            json_text(record, "run"), json_number(record, "latency"),
+            json_number(record, "peak memory"));
     json_decref(record);
 }
 
@@ -96,7 +99,7 @@ void write_op_bench(const report *from, FILE *to) {
     json_object_foreach (sections, section, rows) {
         foreign_put_section(section, to);
         fprintf(to, "%s# PyTorch/Caffe2 Operator Micro-benchmarks\n%s# Tag : ", rule, rule);
-        foreign_put_text(common_tag(rows), to);
+        printable_put(common_tag(rows), "", to);
         fputs("\n\n", to);
         for (size_t k = 0; k < json_array_size(rows); k++)
             put_block(from, json_array_get(rows, k), to);
@@ -143,7 +146,7 @@ void write_op_bench_json(const report *from, FILE *to) {
             json_array_append_new(records, record);
         }
     }
-    json_dumpf(records, to, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    printable_json(records, JSON_INDENT(1) | JSON_REAL_PRECISION(12), "", to);
     fputc('\n', to);
     json_decref(records);
     json_decref(sections);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/foreign.h"
 #include "report/phrases.h"
 
@@ -147,7 +148,7 @@ void write_opperf_json(const report *from, FILE *to) {
     }
     for (op = next_key(records, ""); op; op = next_key(records, op))
         json_object_set(sorted, op, json_object_get(records, op));
-    json_dumpf(sorted, to, JSON_INDENT(4) | JSON_REAL_PRECISION(15));
+    printable_json(sorted, JSON_INDENT(4) | JSON_REAL_PRECISION(15), "", to);
     fputc('\n', to);
     json_decref(sorted);
     json_decref(records);
@@ -163,7 +164,9 @@ static void put_python(const json_t *value, bool tuple, FILE *to) {
         }
         fputs(!tuple ? "]" : json_array_size(value) == 1 ? ",)" : ")", to);
     } else if (json_is_string(value)) {
-        fprintf(to, "'%s'", json_string_value(value));
+        fputc('\'', to);
+        printable_put(json_string_value(value), "", to);
+        fputc('\'', to);
     } else if (json_is_boolean(value)) {
         fputs(json_is_true(value) ? "True" : "False", to);
     } else {

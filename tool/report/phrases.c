@@ -30,9 +30,9 @@ void row_figures(const json_t *row, short_text *columns) {
     memset(columns, 0, ROW_COLUMNS * sizeof *columns);
     if (!row_is_ok(row) && *json_text(row, "status"))
         return;
-    const double median = json_number(row, "median_ns"), rate = json_number(row, "bytes") / median;
-    const double spread = json_number(row, "iqr_ns") / median / 2;
-    columns[0] = text_of_time(median);
+    const double time = json_number(row, "time_ns"), rate = json_number(row, "bytes") / time;
+    const double spread = json_number(row, "iqr_ns") / json_number(row, "median_ns") / 2;
+    columns[0] = text_of_time(time);
     columns[3] = isnan(rate) ? text_short("-") : text_of_figure(rate);
     if (!row_is_ok(row)) /* the limit */
         return;
@@ -63,6 +63,8 @@ static const struct mark {
     {"below_limit", "below the limit", "the time is implausibly short of the physical limit"},
     {"replays", "replays", "it was quicker on repeated inputs, so each timed call had new ones"},
     {"ungated", "ungated", "the GPU time includes launch latency"},
+    {"stalls", "stalls", "some rounds took far longer than the median, and the time includes them"},
+    {"unranked", "not ranked", "it failed on another case of this operator, and so wins none"},
 };
 
 char *row_outcome(const json_t *row) {
@@ -93,7 +95,7 @@ json_t *group_limit(const json_t *group) {
             return json_pack(
                 "{so sf sO?}", "backend",
                 json_sprintf("(%s)", *json_text(row, "limit") ? json_text(row, "limit") : "limit"),
-                "median_ns", json_number(row, "limit_ns"), "bytes", json_object_get(row, "bytes"));
+                "time_ns", json_number(row, "limit_ns"), "bytes", json_object_get(row, "bytes"));
     return NULL;
 }
 
@@ -210,15 +212,18 @@ json_t *report_legend(const report *from) {
     json_t *lines = json_array();
     if (!from->options->summary_only)
         json_array_append_new(lines,
-                              json_string("Time is the median per call, ± half the interquartile "
-                                          "range; [ ] is the ratio's 95% interval."));
+                              json_string("Time is per call, from paired rounds, ± half their "
+                                          "interquartile range; [ ] is a 95% interval."));
     json_array_append_new(lines,
                           json_string("The limit is the fastest plain copy or fill of as many "
                                       "bytes. The summary gives geometric means."));
-    if (!from->options->summary_only && any_row_has(from, "flops"))
+    if (!from->options->summary_only && any_row_has(from, "fourier_flops"))
         json_array_append_new(lines,
                               json_string("GF is GFLOP/s, at 5 N log2 N operations for a complex "
                                           "transform and half that for a real one."));
+    if (!from->options->summary_only && any_row_has(from, "declared_flops"))
+        json_array_append_new(lines, json_string("GF is GFLOP/s, by the count of operations that "
+                                                 "the operator's file gives."));
     for (const struct mark *mark = marks; mark < marks + COUNT_OF(marks); mark++)
         if (mark->meaning && !from->options->summary_only && any_row_has(from, mark->flag))
             add_line(lines, text_format("\"%s\": %s.", mark->words, mark->meaning));

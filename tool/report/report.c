@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/lookup.h"
-#include "base/stats.h"
+#include "report/ranking.h"
 
 const report_format *report_format_at(int index) {
     static const report_format formats[] = {{"table", write_table},
@@ -48,64 +48,6 @@ void copy_setting(json_t *entry, const json_t *row) {
     json_object_set_new(entry, "cold", json_boolean(json_flag(row, "cold")));
 }
 
-static double *samples_of(const json_t *row, size_t *count) {
-    const json_t *list = json_object_get(row, "samples_ns");
-    *count = json_array_size(list);
-    double *samples = zeroed(*count, sizeof *samples);
-    for (size_t k = 0; k < *count; k++)
-        samples[k] = json_number_value(json_array_get(list, k));
-    return samples;
-}
-
-static estimate ratio_of(const json_t *row, const json_t *to) {
-    size_t count, other_count;
-    double *samples = samples_of(row, &count), *others = samples_of(to, &other_count);
-    /* A case that was resumed halfway has rows from different rounds. */
-    const bool same_part = json_integer_value(json_object_get(row, "part")) ==
-                           json_integer_value(json_object_get(to, "part"));
-    const estimate ratio =
-        same_part && count > 0 && count == other_count
-            ? stats_paired_ratio(samples, others, count)
-            : (estimate){json_number(row, "median_ns") / json_number(to, "median_ns"), NAN, NAN};
-    free(samples);
-    free(others);
-    return ratio;
-}
-
-/* By paired ratios, like the figures shown, among the rows whose label is in `labels` if given. */
-static const json_t *fastest_of(const json_t *group, const json_t *labels) {
-    const json_t *fastest = NULL, *row;
-    size_t index;
-    json_array_foreach (group, index, row)
-        if (row_is_ok(row) && (!labels || json_has_name(labels, json_text(row, "backend"))) &&
-            (!fastest || ratio_of(row, fastest).value < 1))
-            fastest = row;
-    return fastest;
-}
-
-static void compare_group(json_t *group, const json_t *baselines) {
-    const json_t *fastest = fastest_of(group, NULL);
-    const json_t *baseline = json_array_size(baselines) ? fastest_of(group, baselines) : NULL;
-    size_t index;
-    json_t *row;
-    json_array_foreach (group, index, row) {
-        if (!row_is_ok(row))
-            continue;
-        const estimate ratio = ratio_of(row, fastest);
-        const double median = json_number(row, "median_ns");
-        json_object_set_new(row, "fastest", json_boolean(row == fastest));
-        results_put_number(row, "ratio", ratio.value);
-        results_put_number(row, "ratio_low", ratio.low);
-        results_put_number(row, "ratio_high", ratio.high);
-        results_put_number(row, "gb_per_s", json_number(row, "bytes") / median);
-        if (json_object_get(row, "flops"))
-            results_put_number(row, "gflop_per_s", json_number(row, "flops") / median);
-        results_put_number(row, "limit_share", json_number(row, "limit_ns") / median);
-        if (baseline)
-            results_put_number(row, "speedup", ratio_of(baseline, row).value);
-    }
-}
-
 static bool has_wanted_dtype(const char *id, const json_t *dtypes) {
     const char *at = strstr(id, "/dtype=");
     at = at ? at + strlen("/dtype=") : "";
@@ -120,11 +62,21 @@ bool report_wants(const report_options *options, const json_t *row) {
            !(json_number(row, "elements") < (double)options->min_elements);
 }
 
-/* Adds the label of every row to `labels`, wanted or not. */
+static char *entrant_key(const json_t *row) {
+    return text_format("%.0f %s\n%s", json_number(row, "run"), json_text(row, "op"),
+                       json_text(row, "backend"));
+}
+
+/* Notes the label and any failure of every row, wanted or not. */
 static void group_rows(report *built, json_t *labels) {
     for (size_t k = 0; k < json_array_size(built->results->rows); k++) {
         json_t *row = results_row(built->results, k);
         json_object_set_new(labels, json_text(row, "backend"), json_true());
+        if (row_has_failed(row)) {
+            char *key = entrant_key(row);
+            json_object_set_new(built->faulty, key, json_true());
+            free(key);
+        }
         if (report_wants(built->options, row)) {
             char *setting = row_setting(row);
             char *variant = text_format("%.0f %s", json_number(row, "run"), setting);
@@ -151,7 +103,14 @@ static bool check_baselines(json_t *labels, const json_t *baselines, fault *why)
 
 json_t *report_group(const report *from, size_t index) {
     json_t *group = grouping_rows(&from->groups, index, from->results);
-    compare_group(group, from->options->baselines);
+    for (size_t k = 0; k < json_array_size(group); k++) {
+        json_t *row = json_array_get(group, k);
+        char *key = entrant_key(row);
+        if (row_is_ok(row) && json_flag(from->faulty, key))
+            json_object_set_new(row, "unranked", json_true());
+        free(key);
+    }
+    ranking_compare(group, from->options->baselines);
     return group;
 }
 
@@ -165,14 +124,22 @@ json_t *report_all_rows(const report *from) {
     return rows;
 }
 
+static bool is_fourier(const json_t *row) {
+    return !json_object_get(row, "operator_file") && text_ends_with(json_text(row, "op"), "fftn");
+}
+
 static void note_marks(json_t *marks, const json_t *group) {
     size_t index;
     const char *key;
     json_t *row, *value;
-    json_array_foreach (group, index, row)
+    json_array_foreach (group, index, row) {
         json_object_foreach (row, key, value)
             if (json_is_true(value) || json_number_value(value) > 0)
                 json_object_set_new(marks, key, json_true());
+        if (json_number(row, "gflop_per_s") > 0)
+            json_object_set_new(marks, is_fourier(row) ? "fourier_flops" : "declared_flops",
+                                json_true());
+    }
 }
 
 static void sum_up(report *built) {
@@ -193,7 +160,8 @@ static void sum_up(report *built) {
 
 bool report_build(report *built, const result_set *from, const report_options *options,
                   fault *why) {
-    *built = (report){from->runs, from, .marks = json_object(), .options = options};
+    *built = (report){from->runs, from, .marks = json_object(), .faulty = json_object(),
+                      .options = options};
     json_t *labels = json_object();
     group_rows(built, labels);
     const bool known = check_baselines(labels, options->baselines, why);
@@ -210,6 +178,7 @@ bool report_build(report *built, const result_set *from, const report_options *o
 void report_free(report *built) {
     grouping_free(&built->groups);
     json_decref(built->marks);
+    json_decref(built->faulty);
     json_decref(built->summary);
     json_decref(built->models);
 }

@@ -17,7 +17,9 @@ typedef struct report {
     const json_t *runs;
     const result_set *results;
     grouping groups; /* read them with report_group */
-    json_t *marks;   /* has each key that is true or positive in some row */
+    /* Has each key that is true or positive in some row, and the kinds of flops. */
+    json_t *marks;
+    json_t *faulty; /* the backends that failed, by run and operator */
     /* One object for each operator, setting and backend. */
     json_t *summary;
     /* What the cases of a trace cost in their model: one object for each run and setting. */
@@ -31,8 +33,8 @@ bool report_wants(const report_options *options, const json_t *row);
 bool report_build(report *built, const result_set *from, const report_options *options, fault *why);
 void report_free(report *built);
 
-/* A new array of rows that were timed in the same rounds. A row that is ok gains ratio, ratio_low,
- * ratio_high, fastest, gb_per_s, limit_share and, with baselines, speedup. */
+/* A new array of rows that were timed in the same rounds. They gain the figures of ranking.h, and
+ * "unranked" if their backend failed on any case of the operator. */
 json_t *report_group(const report *from, size_t index);
 /* A new array of the rows of all groups, for a format that cannot be written a group at a time. */
 json_t *report_all_rows(const report *from);

@@ -152,6 +152,8 @@ static void add_model(json_t *sheets, const report *from, const json_t *model) {
                                   : ", whose times include the profiler's overhead and may "
                                     "come from another machine or thread count; run with "
                                     "-b torch to compare like with like"));
+    add_line(notes, text_format("A backend is advised only where its gain is at least 3%%, and "
+                                "beyond the noise of the rounds."));
     if (!isnan(traced))
         add_line(notes, text_format("These calls took %s of the trace's operator time; the share "
                                     "of the model is scaled by that, as an estimate.",

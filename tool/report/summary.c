@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const FIGURES[] = {"ratio", "limit_share", "speedup"};
 
@@ -31,6 +32,8 @@ static void add_row(json_t *tree, json_t *row) {
     count_one(total, "cases");
     if (!row_is_ok(row)) {
         count_one(failures, json_text(row, "status"));
+        if (row_has_failed(row))
+            count_one(total, "failed");
         return;
     }
     count_one(total, "ok");
@@ -67,6 +70,9 @@ static json_t *summarise(const char *op, const json_t *total) {
         json_integer_value(json_object_get(total, "ok")), "not_ok",
         json_object_get(total, "not_ok"), "fastest",
         json_integer_value(json_object_get(total, "fastest")));
+    /* A failure in one run forfeits the wins of the others too. */
+    if (json_object_get(total, "failed") && strcmp(op, ALL_OPERATORS) != 0)
+        json_object_set_new(entry, "fastest", json_integer(0));
     copy_setting(entry, row);
     put_figure(entry, total, "ratio", "most");
     put_figure(entry, total, "limit_share", "least");

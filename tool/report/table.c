@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/printable.h"
 #include "report/phrases.h"
 
 enum { PAGE_WIDTH = 100, LABEL_WIDTH = 11, MAX_LABEL_WIDTH = 24, GROUPS_PER_HEADING = 12 };
@@ -27,13 +28,13 @@ static int width_of(const char *text, size_t bytes) {
     return width;
 }
 
-/* Control characters in users' text become spaces, so that it cannot steer the terminal. */
 static void put_bytes(page *to, const char *style, const char *text, size_t bytes) {
     if (bytes == 0)
         return;
     fprintf(to->file, "%*s%s", to->owed, "", to->colour ? style : "");
-    for (size_t at = 0; at < bytes; at++)
-        fputc((unsigned char)text[at] < ' ' || text[at] == 0x7f ? ' ' : text[at], to->file);
+    char *part = must(strndup(text, bytes));
+    printable_put(part, "", to->file);
+    free(part);
     fputs(to->colour && *style ? "\033[0m" : "", to->file);
     to->column += width_of(text, bytes);
     to->owed = 0;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/printable.h"
 #include "report/foreign.h"
 
 enum { LEAST_NAME_WIDTH = 10, FIGURES_WIDTH = 22 };
@@ -39,7 +40,7 @@ static void put_line(const json_t *row, int width, FILE *to) {
     bench_case c = foreign_case(row);
     const double time = json_number(row, "median_ns"), items = (double)c.elements;
     const om_dtype dtype = (c.input_count ? c.inputs : c.outputs)->view.dtype;
-    foreign_put_text(foreign_name(row), to);
+    printable_put(foreign_name(row), "", to);
     fprintf(to, "%*s %10.0f %10.0f\t %.1fMB/s %.1fM items/s\n",
             width - (int)strlen(foreign_name(row)), "", time, calls_of(row),
             items * (double)om_dtype_size(dtype) / time * 1e3, items / time * 1e3);

@@ -78,6 +78,38 @@ size_t results_add_run(json_t *runs, json_t *line, const json_t *previous) {
     return index;
 }
 
+completeness results_completeness(const json_t *run) {
+    completeness least = RUN_FINISHED;
+    size_t begun = 0; /* parts that are not resumed from another */
+    for (size_t k = 0; k < run_part_count(run); k++) {
+        const json_t *part = run_part(run, k), *finished = json_object_get(part, "finished");
+        if (!json_object_get(part, "finished_cases"))
+            continue;
+        if (json_is_false(finished) || (!finished && json_object_get(part, "damaged_lines")))
+            return RUN_UNFINISHED;
+        least = finished ? least : RUN_MAYBE_FINISHED;
+        begun++;
+    }
+    return begun < (size_t)shard_field(run, "count") ? RUN_MAYBE_FINISHED : least;
+}
+
+static void warn_of_gaps(json_t *warnings, const json_t *part, const char *subject) {
+    const double planned = json_number(part, "cases"), done = json_number(part, "finished_cases");
+    const double damaged = json_number(part, "damaged_lines");
+    const short_text where = shard_field(part, "count") > 1
+                                 ? text_short(" in shard %d", shard_field(part, "index"))
+                                 : (short_text){0};
+    const short_text share = isnan(planned) ? text_short("only %.0f of its", done)
+                                            : text_short("%.0f of %.0f", done, planned);
+    if (json_is_false(json_object_get(part, "finished")))
+        json_array_append_new(warnings, json_sprintf("%s is unfinished%s: it has %s cases.",
+                                                     subject, where.text, share.text));
+    if (damaged > 0)
+        json_array_append_new(warnings,
+                              json_sprintf("%s has %.0f damaged line%s%s, left out here.", subject,
+                                           damaged, damaged > 1 ? "s" : "", where.text));
+}
+
 static void warn_of_shards(json_t *warnings, const json_t *run, const char *subject) {
     const int count = shard_field(run, "count");
     bool *present = zeroed(count + 2, sizeof *present);
@@ -139,6 +171,8 @@ json_t *results_warnings(const json_t *runs) {
     json_array_foreach (runs, index, run) {
         const short_text subject =
             json_array_size(runs) > 1 ? text_short("Run %zu", index + 1) : text_short("The run");
+        for (size_t k = 0; k < run_part_count(run); k++)
+            warn_of_gaps(warnings, run_part(run, k), subject.text);
         warn_of_shards(warnings, run, subject.text);
         json_t *parts = json_pack("[O]", run);
         json_array_extend(parts, json_object_get(run, "later_parts"));

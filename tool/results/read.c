@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LINE_BYTES = 16 << 20, MAX_FILE_BYTES = 512 << 20 };
+#include "results/completeness.h"
+
+enum { MAX_LINE_BYTES = 16 << 20, MAX_FILE_BYTES = 512 << 20, MOST_NAMED_LINES = 5 };
 
 #define OTHER_FILES "; a trace or a suite goes to `opmark run`"
 
@@ -15,9 +17,13 @@ typedef struct reader {
     result_set *into;
     const json_t *run; /* that the next result belongs to; null before the first line */
     size_t run_index;
-    size_t number, torn_number; /* of lines */
-    size_t unknown, first_unknown;
-    json_error_t torn;
+    attendance present;
+    const char *path;
+    size_t number; /* of the line in hand */
+    size_t unknown, first_unknown, damaged;
+    /* A first line that is no JSON is refused, unless the next one shows what the file is. */
+    size_t doubted_number;
+    fault doubt;
 } reader;
 
 /* Some programs write 2 back as 2.0. */
@@ -50,9 +56,27 @@ static bool accept_run(reader *self, json_t *line, fault *why) {
         return false;
     restore_integers(line, NAMES("seed"));
     restore_integers(json_object_get(line, "machine"), NAMES("cores"));
-    self->run_index = results_add_run(self->into->runs, line, self->run);
+    const json_t *previous = self->run;
+    self->run_index = results_add_run(self->into->runs, line, previous);
     self->run = json_array_get(self->into->runs, self->run_index);
+    attendance_add_run(&self->present, line, self->run == previous && json_flag(line, "resumed"));
     return true;
+}
+
+/* In place of a damaged run line, so that its results do not join the run before. */
+static void start_unknown_run(reader *self) {
+    json_t *line = json_pack("{ss si}", "type", "run", "format", RESULTS_FORMAT);
+    accept_run(self, line, &(fault){0});
+    json_decref(line);
+}
+
+static void leave_out(reader *self, size_t number, const char *cause) {
+    if (self->damaged++ < MOST_NAMED_LINES)
+        notify("warning: %s:%zu: the line is damaged or incomplete, and is left out (%s)",
+               self->path, number, cause);
+    json_t *line = self->present.line;
+    const json_int_t count = json_integer_value(json_object_get(line, "damaged_lines"));
+    json_object_set_new(line, "damaged_lines", json_integer(count + 1));
 }
 
 static bool check_times(const json_t *line, fault *why) {
@@ -94,7 +118,7 @@ void results_free(result_set *stored) {
         fclose(stored->shelf);
 }
 
-static bool accept_result(reader *self, json_t *line, fault *why) {
+bool results_check_row(const json_t *line, fault *why) {
     for (const char *const *key = NAMES("case", "op", "backend", "status"); *key; key++)
         if (!json_is_string(json_object_get(line, *key)))
             return REFUSE(why, "the result has no text for '%s'", *key);
@@ -107,14 +131,23 @@ static bool accept_result(reader *self, json_t *line, fault *why) {
     for (const char *const *key = NAMES("elements", "bytes"); *key; key++)
         if (json_number(line, *key) < 0)
             return REFUSE(why, "the result's '%s' is negative", *key);
+    return true;
+}
+
+static void accept_result(reader *self, json_t *line) {
+    fault flaw;
+    if (!results_check_row(line, &flaw)) {
+        leave_out(self, self->number, flaw.text);
+        return;
+    }
     restore_integers(
         line, NAMES("threads", "threads_in_force", "elements", "bytes", "peak_bytes", "count"));
     json_object_set_new(line, "run", json_integer((json_int_t)self->run_index));
     json_object_del(line, "part");
     if (run_part_count(self->run) > 1)
         json_object_set_new(line, "part", json_integer((json_int_t)run_part_count(self->run) - 1));
+    attendance_add_row(&self->present, line);
     keep_row(self->into, line);
-    return true;
 }
 
 /* Lines of unknown types are left for later formats, and counted. */
@@ -127,8 +160,8 @@ static bool accept(reader *self, json_t *line, fault *why) {
             why,
             "not an opmark results file, which starts with {\"type\":\"run\",...}" OTHER_FILES);
     if (text_same_name(type, "result"))
-        return accept_result(self, line, why);
-    if (self->unknown++ == 0)
+        accept_result(self, line);
+    else if (self->unknown++ == 0)
         self->first_unknown = self->number;
     return true;
 }
@@ -143,27 +176,37 @@ static bool refuse_first_line(const char *text, const json_error_t *error, fault
         error->text);
 }
 
-/* Only the line that a run ended on may be torn. */
-static bool read_line(reader *self, const char *text, const char *path, fault *why) {
+static bool refuse_doubted(reader *self, fault *why) {
+    self->number = self->doubted_number;
+    return REFUSE(why, "%s", self->doubt.text);
+}
+
+static bool settle_doubt(reader *self, const json_t *line, fault *why) {
+    if (!text_same_name(json_text(line, "type"), "run") && !results_check_row(line, why))
+        return refuse_doubted(self, why);
+    start_unknown_run(self);
+    leave_out(self, self->doubted_number, "it should describe the run");
+    self->doubted_number = 0;
+    return true;
+}
+
+static bool read_line(reader *self, const char *text, size_t size, fault *why) {
     json_error_t error;
-    json_t *line = json_loads(text, 0, &error);
-    const size_t torn_number = self->torn_number;
+    json_t *line = json_loadb(text, size, 0, &error);
     bool ok = true;
-    self->torn_number = 0;
-    if (torn_number && !text_same_name(json_text(line, "type"), "run")) {
-        self->number = torn_number;
-        ok = REFUSE(why, "column %d: %s", self->torn.column, self->torn.text);
+    if (self->doubted_number && !settle_doubt(self, line, why)) {
+        ok = false;
     } else if (line) {
-        if (torn_number)
-            notify("%s:%zu: the line is incomplete, and is left out", path, torn_number);
         ok = accept(self, line, why);
     } else if (json_error_code(&error) == json_error_stack_overflow) {
         ok = REFUSE(why, "the line nests deeper than %d levels, the limit", JSON_PARSER_MAX_DEPTH);
     } else if (!self->run) {
-        ok = refuse_first_line(text, &error, why);
+        refuse_first_line(text, &error, &self->doubt);
+        self->doubted_number = self->number;
     } else {
-        self->torn_number = self->number;
-        self->torn = error;
+        if (strstr(text, "\"type\":\"run\"") || strstr(text, "\"machine\":"))
+            start_unknown_run(self);
+        leave_out(self, self->number, error.text);
     }
     json_decref(line);
     return ok;
@@ -174,32 +217,43 @@ static bool refuse_size(fault *why) {
                   MAX_FILE_BYTES >> 20);
 }
 
-static bool read_lines(reader *self, FILE *file, const char *path, fault *why) {
+/* Unlike fgets this tells the size, as a crash can leave zeros in a file. It stops one byte beyond
+ * the limit. */
+static size_t get_line(FILE *file, char *buffer) {
+    size_t size = 0;
+    for (int byte = 0;
+         byte != '\n' && size <= MAX_LINE_BYTES && (byte = getc_unlocked(file)) != EOF;)
+        buffer[size++] = (char)byte;
+    buffer[size] = '\0';
+    return size;
+}
+
+static bool read_lines(reader *self, FILE *file, fault *why) {
     char *buffer = must(malloc(MAX_LINE_BYTES + 2));
     size_t bytes = 0; /* for a pipe, whose size is not known beforehand */
     bool ok = true;
-    buffer[MAX_LINE_BYTES + 1] = '\n'; /* only a line that is too long overwrites it */
-    while (ok && fgets(buffer, MAX_LINE_BYTES + 2, file)) {
+    for (size_t size; ok && (size = get_line(file, buffer)) > 0;) {
         self->number++;
-        bytes += strlen(buffer);
-        const char *text = text_trim(buffer + (strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
-        if (!buffer[MAX_LINE_BYTES + 1])
+        bytes += size;
+        const size_t mark = strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        if (size > MAX_LINE_BYTES)
             ok = REFUSE(why, "the line is longer than %d MiB, the limit", MAX_LINE_BYTES >> 20);
         else if (bytes > MAX_FILE_BYTES)
             ok = refuse_size(why);
-        else if (*text)
-            ok = read_line(self, text, path, why);
+        else if (mark + strspn(buffer + mark, " \t\r\n") < size)
+            ok = read_line(self, buffer + mark, size - mark, why);
     }
     free(buffer);
-    return ok;
+    return ok && (!self->doubted_number || refuse_doubted(self, why));
 }
 
 bool results_read(result_set *into, FILE *file, const char *path, fault *why) {
     struct stat status;
     if (fstat(fileno(file), &status) == 0 && status.st_size > MAX_FILE_BYTES && !refuse_size(why))
         return REFUSE(why, "%s: %s", path, why->text);
-    reader self = {into};
-    const bool ok = read_lines(&self, file, path, why);
+    reader self = {into, .path = path};
+    const bool ok = read_lines(&self, file, why);
+    attendance_finish(&self.present);
     if (ferror(file))
         return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
     if (!ok)
@@ -207,7 +261,7 @@ bool results_read(result_set *into, FILE *file, const char *path, fault *why) {
     if (self.unknown)
         notify("%s:%zu: a line of unknown 'type' is left out (%zu in all)", path,
                self.first_unknown, self.unknown);
-    if (self.torn_number)
-        notify("%s:%zu: the last line is incomplete, and is left out", path, self.torn_number);
+    if (self.damaged > MOST_NAMED_LINES)
+        notify("warning: %s has %zu damaged lines in all", path, self.damaged);
     return self.run || REFUSE(why, "%s is empty", path);
 }

@@ -3,13 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-char *results_turn_key(const json_t *row) {
-    return text_format("%g %s", json_number(row, "threads"), json_text(row, "case"));
-}
 
 /* As the file would have it, where reals lose digits. */
 static char *written(const json_t *value) {
@@ -73,16 +66,18 @@ static off_t keep_finished(results_writer *writer, FILE *file, size_t backends, 
     size_t room = 0;
     off_t end = 0;
     json_t *pending = json_array();
-    while (end >= 0 && getline(&text, &room, file) > 0 && strchr(text, '\n')) {
+    for (ssize_t size;
+         end >= 0 && (size = getline(&text, &room, file)) > 0 && text[size - 1] == '\n';) {
         json_t *line = json_loads(text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), 0, NULL);
         const bool is_run = text_same_name(json_text(line, "type"), "run");
-        const bool is_row = text_same_name(json_text(line, "type"), "result");
+        const bool is_row = text_same_name(json_text(line, "type"), "result") &&
+                            results_check_row(line, &(fault){0});
         const json_t *begun = json_array_get(pending, 0);
         if (begun && (is_run || is_row) && !is_same_turn(begun, line)) {
             fault_set(
                 why,
                 "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
-                writer->path, json_text(begun, "case"));
+                writer->file.path, json_text(begun, "case"));
             end = -1;
         } else if (is_run || is_row) {
             json_array_append(pending, line);
@@ -93,7 +88,7 @@ static off_t keep_finished(results_writer *writer, FILE *file, size_t backends, 
             free(key);
         }
         if (end >= 0 && (is_run || json_array_size(pending) == backends)) {
-            end = results_append(writer, pending, why) ? ftello(file) : -1;
+            end = results_recall(writer, pending, why) ? ftello(file) : -1;
             json_array_clear(pending);
         }
         json_decref(line);
@@ -116,35 +111,24 @@ static bool holds_no_line(FILE *file) {
 
 static bool take_over(results_writer *writer, FILE *file, json_t *header, json_t *finished,
                       fault *why) {
-    const char *path = writer->path;
-    struct stat kind;
-    if (fstat(fileno(file), &kind) != 0 || !S_ISREG(kind.st_mode))
-        return REFUSE(why, "cannot resume %s, which is no ordinary file", path);
-    if (flock(fileno(file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return REFUSE(why, "cannot resume %s: another run is still writing it", path);
-    if (!holds_no_line(file) && !check_file(file, path, header, why))
+    if (!holds_no_line(file) && !check_file(file, writer->file.path, header, why))
         return false;
     rewind(file);
     const size_t backends = json_array_size(json_object_get(header, "backends"));
     const off_t end = keep_finished(writer, file, backends, finished, why);
     if (end > 0)
         json_object_set_new(header, "resumed", json_true());
-    return end >= 0 && ((ftruncate(fileno(file), end) == 0 && fseeko(file, 0, SEEK_END) == 0) ||
-                        REFUSE(why, "cannot write %s: %s", path, strerror(errno)));
+    return end >= 0 && output_truncate(&writer->file, end, why);
 }
 
 bool results_resume(results_writer *writer, const char *path, json_t *header, json_t *finished,
                     fault *why) {
-    if (!results_create(writer, NULL, false, why))
+    if (!results_open(writer, path, OUTPUT_CONTINUE, why))
         return false;
-    writer->path = path;
-    FILE *file = fopen(path, "a+e");
+    FILE *file = fopen(path, "re");
     if (!file)
-        return REFUSE(why, "cannot write %s: %s", path, strerror(errno));
-    if (!take_over(writer, file, header, finished, why)) {
-        fclose(file);
-        return false;
-    }
-    writer->file = file;
-    return true;
+        return REFUSE(why, "cannot read %s: %s", path, strerror(errno));
+    const bool ok = take_over(writer, file, header, finished, why);
+    fclose(file);
+    return ok;
 }

@@ -4,9 +4,6 @@
 
 #include "results/results.h"
 
-/* Names a case at a thread count, from a row or a turn. For the caller to free. */
-char *results_turn_key(const json_t *row);
-
 /* As results_create, but keeps what the file holds, if that is from a run like the one that
  * `header` describes. Adds the key of each finished turn to the object `finished`, and marks
  * `header` as resumed. A case that was cut off is dropped, since its backends must share their

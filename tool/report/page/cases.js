@@ -56,7 +56,7 @@ function showDetail(group) {
     ],
     group.rows.map((row) => [
       element("th", { scope: "row" }, backendName(row.backend)),
-      figureCell(ifKnown(row.median_ns, time)),
+      figureCell(ifKnown(row.time_ns, time)),
       ratioCell(row),
       outcomeCell(row),
       element("td", {}, element("code", {}, row.command)),
@@ -74,10 +74,10 @@ function caseCell({ group }, onOpen) {
 }
 
 // The time over that of the run before, on the same machine.
-function changeOf({ group, backend, median_ns }) {
+function changeOf({ group, backend, time_ns }) {
   const history = historyOf(group).filter((each) => each.machine === group.machine);
   const before = history[history.indexOf(group) - 1]?.rows.find((row) => row.backend === backend);
-  return median_ns / before?.median_ns;
+  return time_ns / before?.time_ns;
 }
 
 const allRows = data.groups.flatMap((group) => group.rows);
@@ -99,7 +99,7 @@ const COLUMNS = [
   },
   figureColumn("Calls", (row) => row.group.count, String),
   figureColumn("Size", (row) => row.group.bytes, size),
-  figureColumn("Time", (row) => row.median_ns, time),
+  figureColumn("Time", (row) => row.time_ns, time),
   figureColumn("Spread", spreadOf, (share) => `±${percent(share)}`),
   { title: "vs fastest", align: "r", valueOf: (row) => row.ratio, cell: ratioCell },
   figureColumn("Speed-up", (row) => row.speedup, times),

@@ -59,7 +59,7 @@ function drawCharts(groups) {
 
 // Until the reader opens a case, the one that takes its fastest backend longest stands in.
 function costliest(groups) {
-  const cost = (group) => (group.count ?? 1) * (group.rows.find((r) => r.fastest)?.median_ns ?? 0);
+  const cost = (group) => (group.count ?? 1) * (group.rows.find((r) => r.fastest)?.time_ns ?? 0);
   return groups.reduce((best, group) => (cost(group) > cost(best) ? group : best), groups[0]);
 }
 

@@ -29,8 +29,11 @@ function headline(entries) {
   }));
   const winners = tallies.filter(({ wins }) => wins > 0).sort((a, b) => b.wins - a.wins);
   const total = counted(sum(winners.map(({ wins }) => wins)), "case");
-  if (winners.length === 0) return [entries.length ? "No result is ok." : "No case has finished."];
-  if (backends.length === 1) return [`${backends[0]} ran alone, and got ${total} right.`];
+  const right = sum(entries.map((entry) => entry.ok));
+  if (right === 0) return [entries.length ? "No result is ok." : "No case has finished."];
+  if (backends.length === 1)
+    return [`${backends[0]} ran alone, and got ${counted(right, "case")} right.`];
+  if (winners.length === 0) return ["No backend got all its cases of an operator right."];
   const [first, ...others] = winners;
   return [
     element("strong", {}, first.backend),
@@ -88,7 +91,8 @@ function showWinners(onChoose) {
   );
   byId("summary-note").textContent =
     "Under each backend is its time over that of the fastest, as the geometric mean of the cases " +
-    "that it got right. A case counts once for each setting" +
+    "that it got right. One that failed on any case of an operator wins none of them. " +
+    "A case counts once for each setting" +
     (data.started.length > 1 ? ", from the latest run that has it." : ".");
 }
 

@@ -117,7 +117,7 @@ const rowPoint = (row, x, y) => ({
   x,
   y,
   group: row.group,
-  tell: () => [`${row.backend}: ${time(row.median_ns)}, ${row.group.setting}`, row.group.case],
+  tell: () => [`${row.backend}: ${time(row.time_ns)}, ${row.group.setting}`, row.group.case],
 });
 
 const CROWD = 1000;
@@ -184,7 +184,7 @@ function speedUps(rows) {
   const bases = collect(rows.filter((row) => row.group.threads === fewest), cell);
   const paired = rows.filter((row) => bases.has(cell(row)));
   const points = [...collect(paired, (row) => row.group.threads)].map(([x, own]) => {
-    const y = geometricMean(own.map((row) => bases.get(cell(row))[0].median_ns / row.median_ns));
+    const y = geometricMean(own.map((row) => bases.get(cell(row))[0].time_ns / row.time_ns));
     return { x, y, tell: () => `${own[0].backend}: ${times(y)} in ${counted(own.length, "case")}` };
   });
   return points.length > 1 ? points.sort((a, b) => a.x - b.x) : [];
@@ -233,8 +233,8 @@ function plotHistory(ordered) {
   const points = (own) =>
     own.map((row) => ({
       x: ordered.indexOf(row.group),
-      y: row.median_ns,
-      tell: () => [`${row.backend}: ${time(row.median_ns)}`, runName(row.group.run)],
+      y: row.time_ns,
+      tell: () => [`${row.backend}: ${time(row.time_ns)}`, runName(row.group.run)],
     }));
   // No line joins times from different machines.
   const joins = ({ p0, p1 }) => ordered[p0.parsed.x].machine === ordered[p1.parsed.x].machine;

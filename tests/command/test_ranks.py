@@ -1,0 +1,138 @@
+"""Times, ranks, summaries and advice agree, and users' text cannot steer a terminal."""
+
+import json
+import random
+import re
+
+import pytest
+from made_up import as_json, result, timed, write_results
+from support import opmark
+
+FORMATS = ["table", "csv", "json", "md", "html", "gbench", "spectral-csv", "op-bench"]
+FORMATS += ["op-bench-csv", "op-bench-json", "opperf-json", "opperf-md", "tf-text"]
+STEERING = "a\x1b[2J\x07\x7f\x9b31m\r\b\u202ez"
+CONTROL = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202e]")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return lambda rows, name="r.jsonl": write_results(tmp_path / name, rows)
+
+
+def test_the_fastest_is_shown_with_the_least_time(stored):
+    """a wins six rounds of seven, though its median is the larger."""
+    a, b = [200, 210, 220, 338, 400, 410, 420], [220, 231, 242, 269, 440, 451, 462]
+    path = stored([timed(1, "a", a), timed(1, "b", b)])
+    table = opmark("report", path).stdout
+    assert re.search(r"a +338 ns .* fastest", table)
+    assert re.search(r"b +372 ns .* 1.10", table)
+    assert [row["median_ns"] for row in as_json(path)["results"]] == [338, 269]
+
+
+def test_figures_agree_under_any_noise(stored):
+    noise = random.Random(0)
+    rows = [
+        timed(case, label, [1e5 * noise.lognormvariate(0, 0.4) for _ in range(9)])
+        for case in range(200)
+        for label in "abcd"
+    ]
+    results = as_json(stored(rows), "--baseline", "c")["results"]
+    for group in (results[k : k + 4] for k in range(0, len(results), 4)):
+        (fastest,) = (row for row in group if row["fastest"])
+        for row in group:
+            assert row["ratio"] == pytest.approx(row["time_ns"] / fastest["time_ns"], rel=1e-5)
+            assert row["speedup"] == pytest.approx(group[2]["time_ns"] / row["time_ns"], rel=1e-5)
+            assert row["ratio_high"] >= row["ratio"] >= max(1, row["ratio_low"])
+
+
+@pytest.mark.parametrize(("stalled", "winner"), [((5, 15, 25, 35), "b"), ((20,), "a")])
+def test_stalls_count_if_they_recur(stored, stalled, winner):
+    a = [215e3 + 2.2e6 * (k in stalled) for k in range(40)]
+    path = stored([timed(1, "a", a), timed(1, "b", [250e3] * 40)])
+    assert [row["backend"] for row in as_json(path)["results"] if row["fastest"]] == [winner]
+    assert bool(re.search("435 µs .* ok, stalls", opmark("report", path).stdout)) == (winner == "b")
+
+
+@pytest.mark.parametrize(
+    ("samples", "advice"),
+    [([70, 75, 73, 140, 72, 60, 150, 130], None), ([73] * 8, "new"), ([73] * 3, None)],
+    ids=["noisy", "clear", "too few rounds"],
+)
+def test_advice_needs_an_interval_without_a_loss(stored, samples, advice):
+    traced = {"count": 5, "trace_ns": 900}
+    rows = [timed(1, "torch", [100] * len(samples), **traced), timed(1, "new", samples, **traced)]
+    (model,) = as_json(stored(rows))["models"]
+    assert model["operators"][0]["use"] == advice
+
+
+@pytest.mark.parametrize("status", ["wrong", "crashed", "timeout"])
+def test_a_faulty_backend_wins_nothing_for_its_operator(stored, status):
+    times = (("cheat", 10), ("honest", 100))
+    rows = [result(size, label, time) for size in (1, 2) for label, time in times]
+    rows += [result(3, "cheat", 1, status=status, threads=2)]
+    rows += [result(4, label, time, op="transpose") for label, time in times]
+    path = stored(rows)
+    report = as_json(path)
+    winners = [row["backend"] for row in report["results"] if row.get("fastest")]
+    assert winners == ["honest", "honest", "cheat"]
+    assert [each["fastest"] for each in report["summary"] if each["op"] == "cumsum"] == [0, 2, 0]
+    for form in ("table", "md"):
+        text = opmark("report", path, "--format", form, "--filter", "*=1").stdout
+        assert re.search(r"cheat .* not\s+ranked", text)
+        assert not re.search("cheat .* fastest", text)
+    page = opmark("report", path, "--format=html").stdout
+    data = json.loads(re.search(r'id="data".*?>(.*?)</script>', page)[1])
+    assert (data["summary"][0]["backend"], data["summary"][0]["fastest"]) == ("cheat", 0)
+
+
+@pytest.mark.parametrize("form", ["table", "md", "html"])
+def test_the_legend_fits_the_operator(stored, form):
+    own = result(1, "a", 100, op="matmul", flops=9, operator_file="matmul.py")
+    for row, fourier in ((own, False), (result(1, "a", 100, op="rfftn", flops=9), True)):
+        text = " ".join(opmark("report", stored([row]), "--format", form).stdout.split())
+        assert ("log2 N" in text, "operator's file gives" in text) == (fourier, not fourier)
+
+
+def test_page_faults_are_listed(stored):
+    path = stored([result(1, "a", 100, page_faults=2.5)])
+    names, values = (line.split(",") for line in opmark("report", path, "--format=csv").stdout.split())
+    assert values[names.index("page_faults")] == "2.5"
+    assert as_json(path)["results"][0]["page_faults"] == 2.5
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_no_control_character_is_in_a_report(tmp_path, form):
+    texts = dict.fromkeys(["name", "note", "reason", "method", "limit", "device"], STEERING)
+    rows = [result(1, STEERING, 100, tags=[STEERING], **texts), result(1, "b", 100)]
+    rows += [result(1, "c", 1, status=STEERING), result(2, "b", 1) | {"case": STEERING}]
+    rows += [result(1, STEERING, 9) | {"case": "fftn/shape=8", "op": STEERING}]
+    backends = [{"label": STEERING, "version": STEERING}]
+    path = write_results(tmp_path / "r", rows, machine={"cpu": STEERING, "cores": 1},
+                         backends=backends, missing={STEERING: STEERING})  # fmt: skip
+    opmark("report", path, "--format", form, "-o", tmp_path / "out")
+    assert not CONTROL.search((tmp_path / "out").read_bytes().decode())
+    if form in ("table", "csv", "json", "md"):
+        done = opmark("compare", path, path, "--format", form)
+        assert not CONTROL.search(done.stdout)
+    if form == "json":
+        assert as_json(path)["results"][0]["backend"] == STEERING
+
+
+def test_no_control_character_comes_of_a_label():
+    label = f"--backend={STEERING}=opmark"
+    run = ("run", "cumsum/shape=9", label, "--runs", 1)
+    for command in ((*run, "--format=csv"), (*run, "-o", "/dev/stdout"), ("backends", label)):
+        done = opmark(*command)
+        assert "31m" in done.stdout
+        assert not CONTROL.search(done.stdout + done.stderr)
+
+
+def test_a_run_that_nothing_supports_says_so(c_plugin):
+    path = c_plugin('return om_plugin_unsupported(call, "too long")')
+    for case in ("transpose/shape=4", "cumsum/shape=4"):
+        done = opmark("run", case, "-b", path, status=2)
+        assert "no backend supports any of the cases" in done.stderr
+    assert "too long" in done.stdout
+    assert "this shard" in opmark("run", case, "-b", path, "--shard", "1/2").stderr
+    done = opmark("cliffs", "cumsum", "-b", path, "--budget", 0.5, status=2)
+    assert "no backend could run" in done.stderr

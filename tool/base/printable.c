@@ -1,0 +1,61 @@
+#include "base/printable.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t control_length(const char *text) {
+    const unsigned char *at = (const unsigned char *)text;
+    if (at[0] == 0xc2) /* U+0080 to U+009F */
+        return at[1] >= 0x80 && at[1] <= 0x9f ? 2 : 0;
+    if (at[0] == 0xe2 && at[1] == 0x80) /* U+202A to U+202E */
+        return at[2] >= 0xaa && at[2] <= 0xae ? 3 : 0;
+    if (at[0] == 0xe2 && at[1] == 0x81) /* U+2066 to U+2069 */
+        return at[2] >= 0xa6 && at[2] <= 0xa9 ? 3 : 0;
+    return (at[0] > 0 && at[0] < ' ') || at[0] == 0x7f;
+}
+
+void printable_put(const char *text, const char *kept, FILE *to) {
+    while (*text) {
+        const size_t length = strchr(kept, *text) ? 0 : control_length(text);
+        fputc(length ? ' ' : *text, to);
+        text += length ? length : 1;
+    }
+}
+
+void printable_line(FILE *to, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    printable_put(must(length < 0 ? NULL : text), "", to);
+    fputc('\n', to);
+    free(text);
+}
+
+typedef struct json_sink {
+    const char *escaped;
+    FILE *to;
+} json_sink;
+
+/* Jansson hands over whole characters. It has escaped C0 in strings, so a newline is its own. */
+static int put_json_part(const char *part, size_t size, void *context) {
+    const json_sink *sink = context;
+    for (const char *at = part; at < part + size;) {
+        const size_t length = strchr(sink->escaped, *at) ? 1 : *at == '\n' ? 0 : control_length(at);
+        unsigned code = (unsigned char)*at & (length > 1 ? 0x7fU >> length : 0xffU);
+        for (size_t k = 1; k < length; k++)
+            code = code << 6 | (at[k] & 0x3f);
+        if (length)
+            fprintf(sink->to, "\\u%04x", code);
+        else
+            fputc(*at, sink->to);
+        at += length ? length : 1;
+    }
+    return 0;
+}
+
+void printable_json(const json_t *value, size_t flags, const char *escaped, FILE *to) {
+    json_dump_callback(value, put_json_part, &(json_sink){escaped, to}, flags);
+}

@@ -1,0 +1,185 @@
+#include "compare/match.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "measure/row.h"
+#include "results/times.h"
+
+enum { SPARE_PASSES = 4 };
+
+static estimate so_far(const match *self, const series *of) {
+    return stats_running_median(of->values, of->count, self->risk);
+}
+
+static double median_of(const series *of) {
+    return stats_median(of->values, of->count);
+}
+
+/* Whether the long passes show a cost, or a gain, that typical calls lack and that would change the
+ * verdict. */
+static bool totals_disagree(const match *self) {
+    if (self->hidden.count == 0)
+        return false;
+    const estimate typical = so_far(self, &self->ratios[SIDE_NEW]);
+    const double hidden = median_of(&self->hidden), whole = typical.value * hidden;
+    const outcome found = outcome_of(typical, self->threshold);
+    const outcome with_it = outcome_of((estimate){whole, whole, whole}, self->threshold);
+    if (found == INCONCLUSIVE)
+        return with_it != SAME && fabs(log(hidden)) > log1p(self->threshold);
+    return with_it != found && fabs(log(hidden)) > log1p(self->threshold) / 2;
+}
+
+static bool take_rows(match *self, json_t *const *rows, int count) {
+    for (int side = 0; side < count; side++) {
+        json_decref(self->rows[side]);
+        self->rows[side] = json_incref(rows[side]);
+        self->failed |= !row_is_ok(rows[side]);
+    }
+    self->stage = self->failed ? STAGE_CLOSED : self->stage;
+    return !self->failed;
+}
+
+static double paired_ratio(const json_t *row, const json_t *to) {
+    size_t count;
+    double *samples = row_samples(row, &count), *others = row_samples(to, &count);
+    const double ratio = stats_paired_ratio(samples, others, count).value;
+    free(samples);
+    free(others);
+    return ratio;
+}
+
+void match_add_short_pass(match *self, json_t *const *rows, bool time_is_up) {
+    if (!take_rows(self, rows, SIDES))
+        return;
+    for (int side = 0; side < SIDES; side++) {
+        series_add(&self->times[side], json_number(rows[side], "median_ns"));
+        series_add(&self->ratios[side], paired_ratio(rows[side], rows[SIDE_BASE]));
+    }
+    const series *ratios = &self->ratios[SIDE_NEW];
+    const outcome found = outcome_of(so_far(self, ratios), self->threshold);
+    if (found != INCONCLUSIVE ||
+        (time_is_up && ratios->count >= stats_fewest_for_running(self->risk) + SPARE_PASSES))
+        self->stage = found == SLOWER ? STAGE_CLOSED : STAGE_LONG;
+}
+
+/* This pair of processes has a bias of its own, which its typical calls show. One beyond that of
+ * every short pass is no bias: the calls have changed with the worker's age. */
+static double typical_in_long_pass(const match *self) {
+    const series *known = &self->ratios[SIDE_NEW];
+    double *sorted = stats_sorted(known->values, known->count);
+    const double ratio =
+        json_number(self->rows[SIDE_NEW], "p50_ns") / json_number(self->rows[SIDE_BASE], "p50_ns");
+    const double bounded = fmin(fmax(ratio, sorted[0]), sorted[known->count - 1]);
+    free(sorted);
+    return bounded;
+}
+
+/* Large stalls that are frequent can be confirmed in a part of the time. The first abridged pass
+ * that does not show about as much as the whole one discards all of them, and whole ones follow. */
+static bool keep_abridging(match *self) {
+    const double first = log(self->totals.values[0]);
+    const double latest = log(self->totals.values[self->totals.count - 1]);
+    if (self->totals.count == 1)
+        return fabs(first) > 4 * log1p(self->threshold) || fabs(first) > log(1.5);
+    const bool alike = latest / first > 0.5 && latest / first < 2;
+    if (self->abridged && !alike)
+        self->means[SIDE_BASE].count = self->means[SIDE_NEW].count = self->totals.count =
+            self->hidden.count = 1;
+    return self->abridged && alike;
+}
+
+void match_add_long_pass(match *self, json_t *const *rows) {
+    if (!take_rows(self, rows, SIDE_CONTROL))
+        return;
+    for (int side = 0; side < SIDE_CONTROL; side++)
+        series_add(&self->means[side], json_number(rows[side], "mean_ns"));
+    const double total =
+        json_number(rows[SIDE_NEW], "mean_ns") / json_number(rows[SIDE_BASE], "mean_ns");
+    series_add(&self->totals, total);
+    series_add(&self->hidden, total / typical_in_long_pass(self));
+    self->long_calls = fmax(self->long_calls, json_number(rows[SIDE_NEW], "calls"));
+    self->abridged = keep_abridging(self);
+    if (!totals_disagree(self) ||
+        outcome_of(so_far(self, &self->totals), self->threshold) != INCONCLUSIVE ||
+        self->totals.count >= 2 * stats_fewest_for_running(self->risk))
+        self->stage = STAGE_CLOSED;
+}
+
+static json_t *explain(const match *self, outcome found, estimate control) {
+    if (self->stage != STAGE_CLOSED)
+        return json_string("interrupted");
+    if (totals_disagree(self))
+        return json_string(found == INCONCLUSIVE
+                               ? "total times differ from typical calls, but unsteadily: some "
+                                 "calls stall, or the machine does; raise --time"
+                               : "by total time: a typical call changed less, but some stall");
+    if (found != INCONCLUSIVE)
+        return NULL;
+    if (outcome_of(control, self->threshold) == SAME)
+        return json_string("the change is near the threshold: raise --time, or move --threshold");
+    return json_sprintf("too noisy, as the base differs from itself by up to %.1f%%: use a "
+                        "quieter machine, raise --time, or set --threshold above that",
+                        100 * (fmax(control.high, 1 / control.low) - 1));
+}
+
+/* A control that is clearly unlike the base discredits the verdict. One that is merely unclear
+ * shows why there is none. */
+static void put_verdict(const match *self, json_t *entry) {
+    const bool by_totals = totals_disagree(self);
+    const series *times = by_totals ? self->means : self->times;
+    const estimate ratio = so_far(self, by_totals ? &self->totals : &self->ratios[SIDE_NEW]);
+    const estimate control = so_far(self, &self->ratios[SIDE_CONTROL]);
+    const outcome of_control = outcome_of(control, self->threshold);
+    const outcome found =
+        self->stage != STAGE_CLOSED || of_control == SLOWER || of_control == FASTER
+            ? INCONCLUSIVE
+            : outcome_of(ratio, self->threshold);
+    comparison_put_verdict(entry, found, ratio, median_of(&times[SIDE_BASE]),
+                           median_of(&times[SIDE_NEW]));
+    json_object_set_new(entry, "workers", json_integer((json_int_t)times->count));
+    json_object_set_new(entry, "long_passes", json_integer((json_int_t)self->totals.count));
+    if (self->totals.count)
+        json_object_set_new(entry, "calls", json_integer((json_int_t)self->long_calls));
+    json_object_set_new(entry, "control", json_string(outcome_name(of_control)));
+    results_put_number(entry, "control_low", control.low);
+    results_put_number(entry, "control_high", control.high);
+    json_object_set_new(entry, "reason", explain(self, found, control));
+}
+
+void match_judge(const match *self, json_t *comparison) {
+    if (!self->rows[SIDE_BASE])
+        return;
+    json_t *entry = comparison_add_case(comparison, self->turn);
+    const json_t *base = self->rows[SIDE_BASE], *control = self->rows[SIDE_CONTROL];
+    if (!row_is_ok(control) && (row_is_ok(base) || row_has_failed(control)) &&
+        !row_has_failed(base))
+        base = control;
+    if (self->failed)
+        comparison_put_failure(entry, base, self->rows[SIDE_NEW]);
+    else
+        put_verdict(self, entry);
+}
+
+json_t *match_rows(const match *self) {
+    json_t *rows = json_array();
+    for (int side = 0; self->rows[SIDE_BASE] && side < SIDE_CONTROL; side++) {
+        if (!self->failed)
+            row_replace_samples(self->rows[side],
+                                totals_disagree(self) ? &self->means[side] : &self->times[side]);
+        json_array_append(rows, self->rows[side]);
+    }
+    return rows;
+}
+
+void match_free(match *self) {
+    for (int side = 0; side < SIDES; side++) {
+        json_decref(self->rows[side]);
+        free(self->times[side].values);
+        free(self->ratios[side].values);
+    }
+    free(self->means[SIDE_BASE].values);
+    free(self->means[SIDE_NEW].values);
+    free(self->totals.values);
+    free(self->hidden.values);
+}
