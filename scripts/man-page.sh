@@ -24,7 +24,7 @@ PAGE
 $("$1" run --help | sed -n '/^A CASE/,$p' | escaped)
 .fi
 .SH EXIT STATUS
-0 if all is fine, 1 if compare found a slowdown, 2 on bad usage or input, and 3 if a cell failed in
-compare or under \\-\\-strict.
+0 if all is fine, 1 if compare found a slowdown, 2 on bad usage or input, 3 if a cell failed in
+compare or under \\-\\-strict, and 4 if compare could not judge.
 PAGE
 } >"$2"

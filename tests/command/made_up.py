@@ -29,7 +29,11 @@ def result(case, backend, time, **more):
 
 def timed(case, backend, samples, **more):
     """A result whose figures all follow from its rounds, of twenty calls each."""
-    figures = {"samples_ns": samples, "mean_ns": statistics.mean(samples), "calls": 20 * len(samples)}
+    figures = {
+        "samples_ns": samples,
+        "mean_ns": statistics.mean(samples),
+        "calls": 20 * len(samples),
+    }
     return result(case, backend, statistics.median(samples), **figures, **more)
 
 

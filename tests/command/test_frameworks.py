@@ -74,7 +74,7 @@ def test_what_mxnet_lacks_is_named():
         "cumsum/dtype=uint16/shape=9": "no uint16",
         "random_negative_binomial/shape=9/k=2.5/p=0.5": "int32 for k",
     }
-    results = cells(*reasons, "-b", f"mxnet@{interpreter('mxnet')}")
+    results = cells(*reasons, "-b", f"mxnet@{interpreter('mxnet')}", status=2)
     assert [cell["status"] for cell in results] == ["unsupported"] * len(reasons)
     assert all(
         words in cell["reason"] for cell, words in zip(results, reasons.values(), strict=True)

@@ -95,7 +95,9 @@ def test_the_legend_fits_the_operator(stored, form):
 
 def test_page_faults_are_listed(stored):
     path = stored([result(1, "a", 100, page_faults=2.5)])
-    names, values = (line.split(",") for line in opmark("report", path, "--format=csv").stdout.split())
+    names, values = (
+        line.split(",") for line in opmark("report", path, "--format=csv").stdout.split()
+    )
     assert values[names.index("page_faults")] == "2.5"
     assert as_json(path)["results"][0]["page_faults"] == 2.5
 

@@ -137,5 +137,5 @@ def test_backends_take_turns_on_the_same_changing_inputs(plugin, tmp_path):
 
 def test_the_seed_decides_the_inputs(plugin):
     path = plugin("def transpose(x, out, *, perm): raise NotImplementedError(x.tobytes().hex())")
-    seen = [cells(CASE, "-b", path, "--seed", seed)[0]["reason"] for seed in (5, 5, 6)]
+    seen = [cells(CASE, "-b", path, "--seed", seed, status=2)[0]["reason"] for seed in (5, 5, 6)]
     assert seen[0] == seen[1] != seen[2]

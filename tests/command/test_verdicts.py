@@ -182,7 +182,8 @@ def test_only_strict_turns_a_failure_into_a_status(plugin):
     run = ("run", CASE, "-b", plugin(transposing("pass")), *BRIEFLY)
     assert "wrong" in opmark(*run).stdout
     opmark(*run, "--strict", status=3)
-    opmark("run", "cumsum/shape=4", *run[2:], "--strict", status=0)  # unsupported is no failure
+    # Unsupported is no failure.
+    opmark("run", "cumsum/shape=4", *run[2:], "-b", "opmark", "--strict", status=0)
 
 
 def test_a_case_too_large_is_skipped_with_its_bytes():

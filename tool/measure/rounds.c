@@ -83,11 +83,13 @@ static void run_block(const contest *all, cell *self, int64_t round, int64_t rou
 static void run_round(const contest *all, int64_t round, int64_t rounds, bool last) {
     const int backends = all->count - 1;
     bool *checked = zeroed((size_t)backends, sizeof *checked);
-    const bool enduring = all->with->enduring;
-    bool changes = !all->inputs->of->op->dear_inputs && !enduring;
+    /* A comparison's first pass has looked for replays, so later ones check only their last round.
+     */
+    const bool plain = all->with->comparing && all->with->trusting;
+    bool changes = !all->inputs->of->op->dear_inputs && !plain;
     for (int k = 0; k < backends; k++) {
         const cell *self = &all->cells[k];
-        checked[k] = last || (!enduring && self->checking_ns < CHECKING_SHARE * self->spent_ns);
+        checked[k] = last || (!plain && self->checking_ns < CHECKING_SHARE * self->spent_ns);
         changes |= cell_ok(self) && (checked[k] || self->replays);
     }
     if (changes)
@@ -154,7 +156,7 @@ static bool has_rare_stalls(const contest *all) {
 static bool run_rounds(const contest *all, int64_t rounds) {
     for (int k = 0; k < all->count; k++) {
         cell *self = &all->cells[k];
-        self->samples.count = self->laps.count = 0;
+        self->samples.count = self->laps.count = self->faults.count = 0;
         self->calls = self->longest_lap = 0;
         self->spent_ns = 0;
     }
