@@ -28,3 +28,14 @@ def test_no_allocator_escapes_the_test_of_lack_of_memory():
     wrapped = re.findall(r"WRAP\((\w+)\);", (ROOT / "tests/lib/test_allocation.c").read_text())
     assert "malloc" in allocators
     assert allocators <= set(wrapped)
+
+
+def test_every_global_symbol_has_the_librarys_prefix():
+    """Or it could clash with a name in a program that links the static library."""
+    listing = subprocess.check_output(
+        ["nm", "-g", "--defined-only", BUILD / "lib/libopmark.a"], text=True
+    )
+    # AddressSanitizer adds a marker for each global variable.
+    names = re.findall(r"^\w+ \w (?:__odr_asan[._](?:gen_)?)?(\S+)$", listing, re.M)
+    assert "om_cumsum" in names
+    assert [name for name in names if not name.startswith("om_")] == []

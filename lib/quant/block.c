@@ -35,7 +35,8 @@ static void unpack_block(const quant_job *job, const quant_block *bits, char *ou
     for (int64_t first = 0; first < bits->columns; first += STRIP) {
         const int64_t count = om_min(STRIP, bits->columns - first);
         const quant_matrix from = {bits->data[QUANT_OUT] + first, 1, bits->pitch[QUANT_OUT], 0};
-        quant_copy_matrix(job->moves, &(quant_matrix){strip, pitch, 1, 0}, &from, count, pitch, 1);
+        om_quant_copy_matrix(job->moves, &(quant_matrix){strip, pitch, 1, 0}, &from, count, pitch,
+                             1);
         quant_block rows = {.data = {out + first * out_pitch, strip, strip},
                             .pitch = {out_pitch, pitch},
                             .rows = dense ? 1 : count,
@@ -58,8 +59,8 @@ static inline int64_t present_input(const quant_job *job, char *const *corner, i
     const int64_t size = job->loop->size[k], bytes = block->columns * size;
     block->data[k] = scratch;
     block->pitch[k] = bytes % QUANT_PADDED_PITCH ? bytes : bytes + OM_CACHE_LINE;
-    quant_copy_matrix(job->moves, &(quant_matrix){scratch, block->pitch[k], size, 0}, &own,
-                      block->rows, block->columns, size);
+    om_quant_copy_matrix(job->moves, &(quant_matrix){scratch, block->pitch[k], size, 0}, &own,
+                         block->rows, block->columns, size);
     return om_round_up(block->rows * block->pitch[k], OM_CACHE_LINE);
 }
 
@@ -123,7 +124,7 @@ static void run_staged_block(const quant_job *job, char *const *corner, int64_t 
     join_dense_rows(job, &block);
     if (job->staged[QUANT_OUT]) {
         job->kernel(job->parameters, &block);
-        quant_copy_matrix(job->moves, &own, &staged, rows, columns, size);
+        om_quant_copy_matrix(job->moves, &own, &staged, rows, columns, size);
     } else {
         write_rows(job, job->kernel, &block);
     }
@@ -155,8 +156,8 @@ static void run_folded_block(const quant_job *job, char *const *corner, int64_t 
     }
 }
 
-void quant_run_block(const quant_job *job, char *const *corner, int64_t rows, int64_t columns,
-                     char *scratch) {
+void om_quant_run_block(const quant_job *job, char *const *corner, int64_t rows, int64_t columns,
+                        char *scratch) {
     if (job->folded && om_min(rows, columns) >= job->moves->strip)
         run_folded_block(job, corner, rows, columns, scratch);
     else

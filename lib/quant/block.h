@@ -47,7 +47,7 @@ static inline int64_t quant_least_row(const quant_loop *loop) {
 }
 
 /* `corner` has each operand's first element in the block. */
-void quant_run_block(const quant_job *job, char *const *corner, int64_t rows, int64_t columns,
-                     char *scratch);
+void om_quant_run_block(const quant_job *job, char *const *corner, int64_t rows, int64_t columns,
+                        char *scratch);
 
 #endif

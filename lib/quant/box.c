@@ -134,7 +134,7 @@ static om_status copy_operand(const quant_loop *to, const quant_loop *from, int 
 
 /* Every operand is contiguous along axis 0. */
 static void run_planes(const quant_job *job, quant_loop box) {
-    quant_loop_simplify(&box);
+    om_quant_loop_simplify(&box);
     quant_axis *const rows = &box.axes[1];
     for (int axis = 2; axis < box.rank && box.axes[0].length * rows->length < LEAST_PLANE; axis++) {
         const quant_axis other = box.axes[axis];
@@ -238,7 +238,7 @@ static void run_boxes(void *context, int64_t begin, int64_t end) {
         work->job->moves->fence();
 }
 
-om_status quant_run_boxes(const quant_job *given) {
+om_status om_quant_run_boxes(const quant_job *given) {
     quant_job job = *given;
     boxing work = {.job = &job, .loop = *job.loop};
     const int64_t staged_bytes = choose_order(&work);

@@ -7,6 +7,6 @@
 
 /* Of the job, reads the loop, the kernels, their parameters and `streamed`. Fails only for lack of
  * memory for a transpose plan. */
-om_status quant_run_boxes(const quant_job *job);
+om_status om_quant_run_boxes(const quant_job *job);
 
 #endif

@@ -28,7 +28,7 @@ static void fill_near_codes(quant_coding a, quant_coding b, quant_lookup *lookup
     }
 }
 
-bool quant_build_lookup(quant_coding a, quant_coding b, bool equal, quant_lookup *lookup) {
+bool om_quant_build_lookup(quant_coding a, quant_coding b, bool equal, quant_lookup *lookup) {
     fill_near_codes(a, b, lookup);
     memset(lookup->ties, 0, sizeof lookup->ties);
     int faults = 0;

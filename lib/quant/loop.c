@@ -28,7 +28,7 @@ static bool continues(const quant_axis *inner, const quant_axis *outer) {
            outer->step[QUANT_B] == inner->step[QUANT_B] * inner->length;
 }
 
-void quant_loop_simplify(quant_loop *loop) {
+void om_quant_loop_simplify(quant_loop *loop) {
     int kept = 0;
     for (int axis = 0; axis < loop->rank; axis++) {
         if (axis > 0 && loop->axes[axis].length == 1)
@@ -63,8 +63,8 @@ static void bring_forward_best(quant_loop *loop, int slot) {
     }
 }
 
-void quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
-                     const om_tensor *b) {
+void om_quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
+                        const om_tensor *b) {
     loop->data[QUANT_OUT] = out->data;
     loop->data[QUANT_A] = a->data;
     loop->data[QUANT_B] = b ? b->data : a->data;
@@ -83,7 +83,7 @@ void quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
                                         stride_from_back(a, back) * a_size,
                                         b ? stride_from_back(b, back) * b_size : 0}});
     }
-    quant_loop_simplify(loop);
+    om_quant_loop_simplify(loop);
     bring_forward_best(loop, 0);
     bring_forward_best(loop, 1);
 }

@@ -23,10 +23,10 @@ typedef struct quant_loop {
 } quant_loop;
 
 /* The tensors are valid and not empty, and the inputs broadcast to `out`. `b` may be null. */
-void quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
-                     const om_tensor *b);
+void om_quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
+                        const om_tensor *b);
 
 /* Drops later axes of length 1, and merges those that continue one another. Keeps two or more. */
-void quant_loop_simplify(quant_loop *loop);
+void om_quant_loop_simplify(quant_loop *loop);
 
 #endif

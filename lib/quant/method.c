@@ -32,8 +32,8 @@ static inline int64_t first_passing(quant_operand a, float scalar, bool strictly
     return low;
 }
 
-void quant_choose_interval(om_comparison comparison, quant_operand a, float scalar,
-                           quant_parameters *parameters) {
+void om_quant_choose_interval(om_comparison comparison, quant_operand a, float scalar,
+                              quant_parameters *parameters) {
     int64_t begin = quant_lowest_code(a.codes->dtype), end = begin;
     bool invert = comparison == OM_NE;
     if (isnan(scalar)) {
@@ -64,14 +64,14 @@ static quant_method method_for_bytes(bool equal, bool try_lookup, quant_paramete
     const quant_coding a = parameters->a, b = parameters->b;
     if (a.scale == b.scale && a.zero == b.zero && keeps_bytes_distinct(a.scale))
         return QUANT_SAME_BYTES;
-    if (try_lookup && quant_build_lookup(a, b, equal, &parameters->lookup))
+    if (try_lookup && om_quant_build_lookup(a, b, equal, &parameters->lookup))
         return QUANT_LOOKUP_BYTES;
     return QUANT_FLOAT_BYTES;
 }
 
 /* No value is NaN, so a >= b is !(a < b), a > b is -a < -b, and a <= b is !(-a < -b). */
-quant_choice quant_choose_method(om_comparison comparison, quant_operand a, quant_operand b,
-                                 bool try_lookup, quant_parameters *parameters) {
+quant_choice om_quant_choose_method(om_comparison comparison, quant_operand a, quant_operand b,
+                                    bool try_lookup, quant_parameters *parameters) {
     const bool exchange = quant_has_words(a.codes) == quant_has_words(b.codes)
                               ? a.quantization.scale > b.quantization.scale
                               : quant_has_words(a.codes);

@@ -33,15 +33,15 @@ static inline float quant_value(int64_t code, int32_t zero, float scale) {
 }
 
 /* Sets `interval` and `invert` to pick the codes for which the comparison with `scalar` holds. */
-void quant_choose_interval(om_comparison comparison, quant_operand a, float scalar,
-                           quant_parameters *parameters);
+void om_quant_choose_interval(om_comparison comparison, quant_operand a, float scalar,
+                              quant_parameters *parameters);
 
 /* `try_lookup` says that there is enough work to repay building a quant_lookup. */
-quant_choice quant_choose_method(om_comparison comparison, quant_operand a, quant_operand b,
-                                 bool try_lookup, quant_parameters *parameters);
+quant_choice om_quant_choose_method(om_comparison comparison, quant_operand a, quant_operand b,
+                                    bool try_lookup, quant_parameters *parameters);
 
 /* A's scale is at most B's. Fails if some code of A has no near code: if values overflow, say. */
-bool quant_build_lookup(quant_coding a, quant_coding b, bool equal, quant_lookup *lookup);
+bool om_quant_build_lookup(quant_coding a, quant_coding b, bool equal, quant_lookup *lookup);
 
 static inline int64_t quant_lowest_code(om_dtype dtype) {
     return dtype == OM_INT32 ? INT32_MIN : dtype == OM_INT8 ? INT8_MIN : 0;

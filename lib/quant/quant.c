@@ -114,8 +114,8 @@ om_status om_qcompare_shape(const om_tensor *a, const om_tensor *b, int *rank, i
 static om_status run(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
                      const om_tensor *out, const om_tensor *a, const om_tensor *b) {
     quant_loop loop;
-    quant_loop_init(&loop, out, a, b);
-    return quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
+    om_quant_loop_init(&loop, out, a, b);
+    return om_quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
 }
 
 /* `b` may be null. */
@@ -124,7 +124,7 @@ static om_status run_on_gpu(quant_problem *problem, const om_tensor *out, const 
     problem->dtypes[QUANT_OUT] = out->dtype;
     problem->dtypes[QUANT_A] = a->dtype;
     problem->dtypes[QUANT_B] = b ? b->dtype : a->dtype;
-    quant_loop_init(&problem->loop, out, a, b);
+    om_quant_loop_init(&problem->loop, out, a, b);
     return OM_ON_CUDA(out->device.index, quant, problem);
 }
 
@@ -180,7 +180,7 @@ static inline om_status run_comparison(om_isa isa, quant_kernel *kernel,
                                        const om_tensor *a, const om_tensor *b, int64_t small) {
     if (!small)
         return run(isa, kernel, parameters, out, a, b);
-    quant_walk_small(isa, kernel, parameters, out, a, b, small);
+    om_quant_walk_small(isa, kernel, parameters, out, a, b, small);
     return OM_OK;
 }
 
@@ -188,7 +188,7 @@ static inline om_status compare_with_scalar(om_isa isa, om_comparison comparison
                                             float b, const om_tensor *out, int64_t small) {
     const quant_interval_kernels *kernels = om_quant_interval_kernels[isa];
     quant_parameters parameters;
-    quant_choose_interval(comparison, a, b, &parameters);
+    om_quant_choose_interval(comparison, a, b, &parameters);
     return run_comparison(isa, quant_has_words(a.codes) ? kernels->words : kernels->bytes,
                           &parameters, out, a.codes, NULL, small);
 }
@@ -229,7 +229,7 @@ static om_status compare_tensors(om_isa isa, om_comparison comparison, quant_ope
     const quant_compare_kernels *kernels = om_quant_compare_kernels[isa];
     const bool try_lookup = kernels->lookup_pays && elements >= ELEMENTS_WORTH_LOOKUP;
     quant_parameters parameters;
-    const quant_choice choice = quant_choose_method(comparison, a, b, try_lookup, &parameters);
+    const quant_choice choice = om_quant_choose_method(comparison, a, b, try_lookup, &parameters);
     return run_comparison(isa,
                           choice.equal ? kernels->methods[choice.method].equal
                                        : kernels->methods[choice.method].less,

@@ -39,8 +39,8 @@ __attribute__((noinline)) static void copy_elements(quant_matrix to, quant_matri
     }
 }
 
-void quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
-                       const quant_matrix *from, int64_t rows, int64_t columns, int64_t size) {
+void om_quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
+                          const quant_matrix *from, int64_t rows, int64_t columns, int64_t size) {
     quant_turn *turn = size == 1 ? moves->turn_bytes : size == 4 ? moves->turn_words : NULL;
     const bool turnable = turn && rows >= QUANT_LEAST_TURN && columns >= QUANT_LEAST_TURN;
     if (turnable && from->row_step == size && to->column_step == size)

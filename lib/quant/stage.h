@@ -10,7 +10,7 @@ typedef struct quant_matrix {
     int64_t ahead;                 /* as in quant_turning */
 } quant_matrix;
 
-void quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
-                       const quant_matrix *from, int64_t rows, int64_t columns, int64_t size);
+void om_quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
+                          const quant_matrix *from, int64_t rows, int64_t columns, int64_t size);
 
 #endif

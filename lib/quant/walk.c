@@ -65,7 +65,7 @@ static void run_blocks(const quant_job *job, int64_t begin, int64_t end, char *s
             for (int k = 0; k < QUANT_OPERANDS; k++)
                 corner[k] += first * along->step[k];
         }
-        quant_run_block(job, corner, extent[1], extent[0], scratch);
+        om_quant_run_block(job, corner, extent[1], extent[0], scratch);
     }
     if (job->streamed)
         job->moves->fence();
@@ -175,7 +175,7 @@ static void run_large(quant_job *job) {
 __attribute__((noinline)) static void run_alone(const quant_job *job) {
     const quant_loop *loop = job->loop;
     quant_scratch scratch;
-    quant_run_block(job, loop->data, loop->axes[1].length, loop->axes[0].length, scratch.bytes);
+    om_quant_run_block(job, loop->data, loop->axes[1].length, loop->axes[0].length, scratch.bytes);
 }
 
 /* Whether the first two axes make matrices that are large, and either run along rows or turn well.
@@ -193,8 +193,8 @@ static bool suits_blocks(const quant_loop *loop) {
     return suits;
 }
 
-om_status quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
-                     const quant_parameters *parameters, bool compares) {
+om_status om_quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
+                        const quant_parameters *parameters, bool compares) {
     const int64_t rows = loop->axes[1].length, columns = loop->axes[0].length;
     quant_job job = {loop,       om_quant_move_kernels[isa],
                      kernel,     om_quant_interval_kernels[isa]->bytes,
@@ -212,7 +212,7 @@ om_status quant_walk(const quant_loop *loop, om_isa isa, quant_kernel *kernel,
     const int64_t bytes = loop->size[QUANT_OUT] + loop->size[QUANT_A] + loop->size[QUANT_B];
     job.streamed = loop->elements > om_cache_sizes()->last * 3 / 4 / bytes;
     if (!suits_blocks(loop))
-        return quant_run_boxes(&job);
+        return om_quant_run_boxes(&job);
     run_large(&job);
     return OM_OK;
 }
@@ -228,9 +228,9 @@ static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch)
     return scratch;
 }
 
-void quant_walk_small(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
-                      const om_tensor *out, const om_tensor *a, const om_tensor *b,
-                      int64_t elements) {
+void om_quant_walk_small(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
+                         const om_tensor *out, const om_tensor *a, const om_tensor *b,
+                         int64_t elements) {
     _Alignas(OM_CACHE_LINE) char scratch[2][QUANT_SMALL * sizeof(int32_t)];
     char *first = row_major(isa, a, scratch[0]),
          *second = b ? row_major(isa, b, scratch[1]) : first;
