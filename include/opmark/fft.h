@@ -47,6 +47,8 @@ typedef struct om_fft_spec {
  * OM_FFT_HALF_TO_REAL takes n from `out`. It transforms the other axes first, and then ignores the
  * imaginary parts of bin 0 and, if n is even, of bin n / 2.
  *
+ * On the CPU, and unless `out` is `in`, finite input overflows only where the result itself does.
+ *
  * The bits of the result depend on the shapes, the strides and the instruction set, but not on the
  * thread count or the addresses. Tables for recent lengths are kept in a bounded cache. */
 OM_API om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec);

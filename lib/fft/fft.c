@@ -5,6 +5,7 @@
 
 #include "core/status.h"
 #include "fft/on_cuda.h"
+#include "fft/overflow.h"
 #include "fft/plan.h"
 
 /* Half a terabyte a line. Up to here, every length can be split into two chains or chirped. */
@@ -142,6 +143,23 @@ static om_status run_on_gpu(const om_fft_plan *plan, void *out, const void *in) 
     return plan->out_extent.elements ? om_fft_on_cuda(&to, &from, &plan->spec) : OM_OK;
 }
 
+/* In place, no input is left to repeat a transform from. The caller keeps a flag that it had. */
+static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
+    if (out == in)
+        return om_fft_execute(plan, out, in);
+    const bool was_set = om_fft_overflowed();
+    if (was_set)
+        feclearexcept(FE_OVERFLOW);
+    bool done = om_fft_execute(plan, out, in);
+    if (done && om_fft_overflowed()) {
+        feclearexcept(FE_OVERFLOW);
+        done = om_fft_rescue(plan, out, in);
+    }
+    if (was_set)
+        fesetexcept(FE_OVERFLOW);
+    return done;
+}
+
 om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
     if (!plan)
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
@@ -149,7 +167,7 @@ om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
         OM_TRY(check_data(plan, out, in));
     if (om_on_gpu(&plan->in))
         return run_on_gpu(plan, out, in);
-    if (!om_fft_execute(plan, out, in))
+    if (!run_on_cpu(plan, out, in))
         return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
     return OM_OK;
 }

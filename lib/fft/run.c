@@ -1,6 +1,7 @@
 /* Runs a plan's phases on the threads. */
 #include "core/arith.h"
 #include "core/system.h"
+#include "fft/overflow.h"
 #include "fft/plan.h"
 #include "fft/threads.h"
 
@@ -52,16 +53,16 @@ static bool run_pass(job *work, const fft_pass *pass) {
         return om_fft_spread(1, 1, pass->scratch_bytes, run_units, work);
     /* A few long lines take the threads in turn, which also keeps the scratch to one line's. */
     const bool in_turn = pass->single && pass->cost > 100 * FFT_THREAD_COST;
-    return om_fft_spread(om_ceil_div(pass->lines, pass->unit),
-                         in_turn ? pass->lines : om_fft_grain(pass->cost), pass->scratch_bytes,
-                         run_units, work);
+    return om_fft_watched_spread(om_ceil_div(pass->lines, pass->unit),
+                                 in_turn ? pass->lines : om_fft_grain(pass->cost),
+                                 pass->scratch_bytes, run_units, work);
 }
 
 static bool run_phase(job *work, const fft_phase *phase) {
     work->phase = phase;
     if (phase->count > 1 && phase->slabs >= SLABS_PER_THREAD * om_fft_threads())
-        return om_fft_spread(phase->slabs, om_fft_grain(phase->cost), phase->scratch_bytes,
-                             run_slabs, work);
+        return om_fft_watched_spread(phase->slabs, om_fft_grain(phase->cost), phase->scratch_bytes,
+                                     run_slabs, work);
     for (int i = 0; i < phase->count; i++)
         if (!run_pass(work, &phase->passes[i]))
             return false;

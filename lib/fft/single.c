@@ -5,6 +5,7 @@
 
 #include "core/arith.h"
 #include "core/system.h"
+#include "fft/overflow.h"
 #include "fft/pass.h"
 #include "fft/split.h"
 #include "fft/threads.h"
@@ -136,7 +137,7 @@ static bool even_from_real(line_job *job) {
     if (!om_fft_line_run(single->line, job->target, job->source, job->scratch))
         return false;
     memcpy(job->target + m * size, job->target, (size_t)size);
-    om_fft_sweep(m / 2 + 1, FFT_SWEEP_GRAIN, untangle_range, job);
+    om_fft_watched_sweep(m / 2 + 1, FFT_SWEEP_GRAIN, untangle_range, job);
     return true;
 }
 
@@ -146,7 +147,7 @@ static bool even_to_real(line_job *job) {
     const double first = om_fft_get_real(job->source, real_bytes, 0);
     const double last = om_fft_get_real(job->at[FFT_LAST], real_bytes, 0);
     om_fft_set(job->target, real_bytes, 0, (fft_complex){first + last, first - last});
-    om_fft_sweep(single->folding.m / 2, FFT_SWEEP_GRAIN, untangle_range, job);
+    om_fft_watched_sweep(single->folding.m / 2, FFT_SWEEP_GRAIN, untangle_range, job);
     return om_fft_line_run(single->line, job->target, job->target, job->scratch);
 }
 
@@ -159,8 +160,8 @@ static void fold_range(void *context, int64_t begin, int64_t end) {
 static void fold_odd(line_job *job) {
     const fft_folding *folding = &job->single->folding;
     const int lanes = job->single->kernels->lanes;
-    om_fft_sweep((folding->m / 2 + 1) / lanes, FFT_SWEEP_GRAIN / lanes / folding->fold, fold_range,
-                 job);
+    om_fft_watched_sweep((folding->m / 2 + 1) / lanes, FFT_SWEEP_GRAIN / lanes / folding->fold,
+                         fold_range, job);
 }
 
 /* The last sequence of an odd fold has no partner. */

@@ -9,6 +9,7 @@
 #include "core/arith.h"
 #include "core/system.h"
 #include "fft/cost.h"
+#include "fft/overflow.h"
 #include "fft/summed.h"
 #include "fft/threads.h"
 
@@ -258,10 +259,10 @@ static bool run_step(const void *context, int64_t begin, int64_t end, char *scra
 static bool spread_split(const fft_line *line, const fft_split *split, void *out, const void *in,
                          char *middle) {
     const int lanes = line->kernels->lanes;
-    return om_fft_spread(split->in.count / lanes, 1, line->tile_bytes, run_step,
-                         &(step){line, split, false, (void *)in, middle}) &&
-           om_fft_spread(split->out.count / lanes, 1, line->tile_bytes, run_step,
-                         &(step){line, split, true, out, middle});
+    return om_fft_watched_spread(split->in.count / lanes, 1, line->tile_bytes, run_step,
+                                 &(step){line, split, false, (void *)in, middle}) &&
+           om_fft_watched_spread(split->out.count / lanes, 1, line->tile_bytes, run_step,
+                                 &(step){line, split, true, out, middle});
 }
 
 static bool run_split(const fft_line *line, const fft_split *split, void *out, const void *in,
@@ -287,8 +288,8 @@ static void multiply_range(void *context, int64_t begin, int64_t end) {
 
 static void multiply(const fft_line *line, void *out, const void *in, const void *factors,
                      int64_t count) {
-    om_fft_sweep(count, FFT_SWEEP_GRAIN, multiply_range,
-                 &(product){line->kernels, out, in, factors});
+    om_fft_watched_sweep(count, FFT_SWEEP_GRAIN, multiply_range,
+                         &(product){line->kernels, out, in, factors});
 }
 
 bool om_fft_line_run(const fft_line *line, void *out, const void *in, char *scratch) {

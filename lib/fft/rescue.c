@@ -1,0 +1,105 @@
+/* Repeats the transforms of a batch that overflowed, each on a dense copy of its input that is
+ * scaled down by a power of two. */
+#include <math.h>
+
+#include "core/dtype.h"
+#include "fft/overflow.h"
+
+/* No method's sums grow by more than about the square of the number of points. */
+static const double HEADROOM = 0x1p80;
+
+/* One transform of the batch, in the input or the output. */
+typedef struct item {
+    om_tensor given, dense; /* their batch axes have length 1 */
+    int real_bytes, parts;  /* an element has two parts if it is complex */
+} item;
+
+static item first_item(const om_fft_plan *plan, const om_tensor *whole, const bool *transformed) {
+    item self = {*whole, *whole, plan->kernels->real_bytes, 1 + om_dtype_is_complex(whole->dtype)};
+    int64_t stride = 1;
+    for (int axis = whole->rank - 1; axis >= 0; stride *= self.dense.shape[axis--]) {
+        if (!transformed[axis])
+            self.given.shape[axis] = self.dense.shape[axis] = 1;
+        self.dense.strides[axis] = stride;
+    }
+    return self;
+}
+
+/* In elements, of a row-major position within `shape`. */
+static int64_t offset_of(const om_tensor *tensor, const int64_t *shape, int64_t position) {
+    int64_t offset = 0;
+    for (int axis = tensor->rank - 1; position; position /= shape[axis--])
+        offset += position % shape[axis] * tensor->strides[axis];
+    return offset;
+}
+
+typedef enum visit { INSPECT, SHRINK_TO_DENSE, GROW_FROM_DENSE } visit;
+
+/* An inspection returns whether all of the given values are finite. */
+static bool walk(const item *self, visit purpose) {
+    const om_tensor *given = &self->given;
+    int inner = given->rank - 1;
+    while (inner > 0 && given->shape[inner] == 1)
+        inner--;
+    const int bytes = self->real_bytes, parts = self->parts;
+    const int64_t length = given->shape[inner], count = om_tensor_elements(given);
+    for (int64_t first = 0; first < count; first += length) {
+        const int64_t row = offset_of(given, given->shape, first);
+        for (int64_t i = 0; i < length; i++) {
+            for (int part = 0; part < parts; part++) {
+                const int64_t at = (row + i * given->strides[inner]) * parts + part;
+                const int64_t dense_at = (first + i) * parts + part;
+                if (purpose == SHRINK_TO_DENSE)
+                    om_fft_set_real(self->dense.data, bytes, dense_at,
+                                    om_fft_get_real(given->data, bytes, at) / HEADROOM);
+                else if (purpose == GROW_FROM_DENSE)
+                    om_fft_set_real(given->data, bytes, at,
+                                    om_fft_get_real(self->dense.data, bytes, dense_at) * HEADROOM);
+                else if (!isfinite(om_fft_get_real(given->data, bytes, at)))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void point_at(item *self, const void *whole, const int64_t *batch, int64_t position) {
+    self->given.data =
+        (char *)whole + offset_of(&self->given, batch, position) * self->parts * self->real_bytes;
+}
+
+static bool allocate(item *self) {
+    self->dense.data =
+        om_alloc((size_t)(om_tensor_elements(&self->dense) * self->parts * self->real_bytes));
+    return self->dense.data;
+}
+
+bool om_fft_rescue(const om_fft_plan *plan, void *out, const void *in) {
+    const int rank = plan->in.rank;
+    bool transformed[OM_MAX_RANK] = {0};
+    for (int i = 0; i < plan->spec.axis_count; i++)
+        transformed[(plan->spec.axes[i] + rank) % rank] = true;
+    int64_t batch[OM_MAX_RANK], count = 1;
+    for (int axis = 0; axis < rank; axis++)
+        count *= batch[axis] = transformed[axis] ? 1 : plan->in.shape[axis];
+
+    item from = first_item(plan, &plan->in, transformed);
+    item to = first_item(plan, &plan->out, transformed);
+    om_fft_plan *alone = NULL;
+    bool done = true;
+    for (int64_t position = 0; done && position < count; position++) {
+        point_at(&from, in, batch, position);
+        point_at(&to, out, batch, position);
+        if (walk(&to, INSPECT) || !walk(&from, INSPECT))
+            continue;
+        done = alone ||
+               (allocate(&from) && allocate(&to) &&
+                om_fft_make_plan(&alone, &to.dense, &from.dense, &plan->spec, plan->isa) == OM_OK);
+        done = done && walk(&from, SHRINK_TO_DENSE) &&
+               om_fft_execute(alone, to.dense.data, from.dense.data) && walk(&to, GROW_FROM_DENSE);
+    }
+    om_fft_plan_destroy(alone);
+    om_free(from.dense.data);
+    om_free(to.dense.data);
+    return done;
+}
