@@ -27,15 +27,14 @@ template <class Real> struct Taps {
     METHOD Taps(const sample_problem &problem, Real coordinate, int64_t length) {
         const Real shift = problem.align_corners ? 0 : (Real)0.5, last = (Real)(length - 1);
         const Real extent = last + 2 * shift;
-        Real position = (coordinate + 1) * (extent / 2), rate = extent / 2;
-        if (problem.padding == OM_PADDING_REFLECTION) {
-            const Real period = extent > 0 ? 2 * extent : 1, distance = fabs(position);
-            const Real onward = distance - floor(distance * (1 / period)) * period;
-            const Real back = period - onward;
-            rate = (position < 0) != (back < onward) ? -rate : rate;
-            position = back < onward ? back : onward;
+        Real rate = extent / 2;
+        if (problem.padding == OM_PADDING_REFLECTION) { /* odd, of period 4, and exact */
+            const Real distance = fabs(coordinate), phase = distance - 4 * floor(distance / 4);
+            const Real inside = phase <= 1 ? phase : phase < 3 ? 2 - phase : phase - 4;
+            rate = phase > 1 && phase < 3 ? -rate : rate;
+            coordinate = coordinate < 0 ? -inside : inside;
         }
-        position -= shift;
+        Real position = (coordinate + 1) * (extent / 2) - shift;
         if (problem.padding != OM_PADDING_ZEROS) { /* NaN stays NaN */
             rate = position > 0 && position < last ? rate : 0;
             position = position < 0 ? 0 : position > last ? last : position;

@@ -214,3 +214,25 @@ def test_a_sum_over_more_than_2_to_the_32_elements():
     grad = np.broadcast_to(np.ones((1, 1, 65536, 2), np.float32), (1, 32769, 65536, 2))
     points = grad.size // 2
     assert_allclose(affine_grid_backward(grad)[0] / points, [[0, 0, 1]] * 2, atol=1e-5)
+
+
+@each_dtype
+@each_convention
+@pytest.mark.parametrize("width", [1, 2, 9, 100])
+def test_every_finite_coordinate_reflects_to_the_inside(width, align, dtype):
+    top = np.finfo(dtype).max
+    sizes = np.concatenate([np.geomspace(1, 1e18, 300), np.geomspace(1e18, float(top) / 2, 98)])
+    far = np.append(sizes, [3e38, top]).astype(dtype)
+    grid = np.stack([np.append(far, -far), np.append(-far, far[::-1])], -1)[None, None]
+    phase = np.fmod(grid, 4)  # exact, like the rest
+    slope = np.where((abs(phase) > 1) & (abs(phase) < 3), -1, 1).astype(dtype)
+    inside = slope * (phase - 2 * np.round(phase / 2))
+    options = {"padding": "reflection", "align_corners": align}
+
+    x, grad = normal(1, 2, 5, width, dtype=dtype), normal(1, 2, 1, 800, dtype=dtype)
+    assert np.allclose(bilinear_sample(np.full_like(x, 7), grid, **options), 7)
+    assert_array_equal(bilinear_sample(x, grid, **options), bilinear_sample(x, inside, **options))
+    grad_x, grad_grid = bilinear_sample_backward(grad, x, grid, **options)
+    expected_x, expected_grid = bilinear_sample_backward(grad, x, inside, **options)
+    assert_array_equal(grad_x, expected_x)
+    assert_array_equal(grad_grid, slope * expected_grid)

@@ -48,9 +48,8 @@ INLINE int64_t offset_of(const span_taps *taps, int64_t point, bool small) {
 
 /* How one coordinate maps to pixels. */
 typedef struct side_map {
-    real scale, shift; /* position = (coordinate + 1) * scale - shift */
-    real last;         /* pixel */
-    real period, per_period;
+    real scale, shift;            /* position = (coordinate + 1) * scale - shift */
+    real last;                    /* pixel */
     real first_start, last_start; /* between which patches may start */
     real most_far;                /* weight: -0 if there is no second pixel */
 } side_map;
@@ -68,25 +67,26 @@ INLINE side_map map_side(const sample_problem *problem, int64_t length, spatial_
                     .first_start = (real)pixels.first,
                     .last_start = at_most(om_max(pixels.end - 2, 0)),
                     .most_far = length > 1 ? 1 : -(real)0};
-    const real extent = map.last + 2 * map.shift;
-    map.scale = extent / 2;
-    map.period = extent > 0 ? 2 * extent : 1;
-    map.per_period = 1 / map.period;
+    map.scale = (map.last + 2 * map.shift) / 2;
     return map;
+}
+
+/* Mirrors at -1 and +1, and negates the slope for each time. That is an odd function of period 4,
+ * so every step is exact, however far the point lies. Infinity becomes NaN. */
+INLINE vreal reflect(vreal coordinate, vreal *slope) {
+    const vreal distance = flip_sign(coordinate, coordinate);
+    const vreal phase = real_fma(real_floor(distance * (real)0.25), splat(-4), distance);
+    const vreal back = 2 - phase;
+    *slope = flip_sign(*slope, flip_sign(back, back) - 1);
+    return flip_sign(real_max(real_min(phase, back), phase - 4), coordinate);
 }
 
 /* Gives the position in pixels, with its derivative. NaN stays NaN, and so gets no weights. */
 INLINE vreal pad_position(const side_map *map, om_padding padding, vreal coordinate, vreal *slope) {
-    vreal position = (coordinate + 1) * map->scale;
     *slope = splat(map->scale);
-    if (padding == OM_PADDING_REFLECTION) {
-        const vreal distance = flip_sign(position, position);
-        const vreal onward = distance - real_floor(distance * map->per_period) * map->period;
-        const vreal back = map->period - onward;
-        *slope = flip_sign(flip_sign(*slope, position), back - onward);
-        position = real_min(onward, back);
-    }
-    position -= map->shift;
+    if (padding == OM_PADDING_REFLECTION)
+        coordinate = reflect(coordinate, slope);
+    const vreal position = (coordinate + 1) * map->scale - map->shift;
     if (padding == OM_PADDING_ZEROS)
         return position;
     const vmask inside = is_less(splat(0), position) & is_less(position, splat(map->last));
