@@ -48,7 +48,7 @@ OM_API om_status om_random_uniform(om_rng *rng, om_param low, om_param high, con
 OM_API om_status om_random_normal(om_rng *rng, om_param loc, om_param scale, const om_tensor *out);
 /* `scale` is the mean: the reciprocal of the rate. */
 OM_API om_status om_random_exponential(om_rng *rng, om_param scale, const om_tensor *out);
-/* The mean is shape * scale. */
+/* The mean is shape * scale. Draws are above 0 unless one of the two is 0. */
 OM_API om_status om_random_gamma(om_rng *rng, om_param shape, om_param scale, const om_tensor *out);
 
 /* Counts. `out` has any float or integer dtype; a float dtype rounds large counts. Parameters are
@@ -61,6 +61,23 @@ OM_API om_status om_random_negative_binomial(om_rng *rng, om_param k, om_param p
 /* Mean mu >= 0 and variance mu + alpha * mu^2, with alpha >= 0. */
 OM_API om_status om_random_generalized_negative_binomial(om_rng *rng, om_param mu, om_param alpha,
                                                          const om_tensor *out);
+
+typedef enum om_distribution {
+    OM_RANDOM_UNIFORM,
+    OM_RANDOM_NORMAL,
+    OM_RANDOM_EXPONENTIAL,
+    OM_RANDOM_GAMMA,
+    OM_RANDOM_POISSON,
+    OM_RANDOM_NEGATIVE_BINOMIAL,
+    OM_RANDOM_GENERALIZED_NEGATIVE_BINOMIAL,
+} om_distribution;
+
+/* Gives the draws of that distribution's own function, but also refuses parameters that the dtype
+ * is too coarse for: counts that it might round, a standard deviation of under 32 of its steps, a
+ * uniform interval of under 256, and a subnormal scale. It suits a caller that chooses the dtype
+ * for its users. A distribution with one parameter ignores `second`. */
+OM_API om_status om_random_strict(om_rng *rng, om_distribution distribution, om_param first,
+                                  om_param second, const om_tensor *out);
 
 /* Equally likely integers, low <= x < high, in any integer dtype that holds them. */
 OM_API om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param high,

@@ -120,7 +120,8 @@ om_status find_fault_note(FaultNote *note) {
 om_status synchronize(om_place) {
     static const char *const faults[FAULT_KINDS] = {
         nullptr,
-        "a sampler's parameters were invalid for element %lld of its output, which is NaN or 0",
+        "a sampler's parameters were invalid for element %lld of its output, which is NaN or 0, "
+        "or need a wider type (in Python, pass dtype=)",
         "the weights of row %lld were invalid, and its results are NaN or 0",
         "draw %lld was no class, and is left out of the gradient"};
     OM_TRY(checked(cudaDeviceSynchronize(), "finish the device's work"));

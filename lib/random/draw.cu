@@ -46,6 +46,13 @@ struct Job {
         return a.real >= allowed[0].least && a.real <= allowed[0].most &&
                b.real >= allowed[1].least && b.real <= allowed[1].most;
     }
+
+    /* Whether the output's steps near `where` are fine enough for this standard deviation. */
+    METHOD bool resolves(double where, double deviation) const {
+        return !limits.strict || deviation == 0 ||
+               deviation >= fmax(where * (STEPS_PER_DEVIATION * om_epsilon_of(&limits)),
+                                 limits.least_normal);
+    }
 };
 
 struct Bits {
@@ -137,7 +144,8 @@ template <class Real> struct Uniform {
             job.scalar ? job.uniform_values : values_between(a.real, b.real, job.limits);
         least = (Real)values.least;
         most = (Real)values.most;
-        valid = job.allows(a, b) && values.least <= values.most;
+        valid = job.allows(a, b) && values.least <= values.most &&
+                job.resolves(fmax(b.real, -a.real), (b.real - a.real) / DEVIATIONS_PER_INTERVAL);
     }
 
     /* A float32 takes three bytes of the stream. */
@@ -170,7 +178,8 @@ template <class Real> struct Normal {
 
     METHOD Normal(const Job &job, Number a, Number b)
         : loc((Real)a.real), scale((Real)b.real),
-          valid(b.real >= 0 && fabs(a.real) + 9 * b.real <= job.limits.largest) {
+          valid(b.real >= 0 && fabs(a.real) + 9 * b.real <= job.limits.largest &&
+                job.resolves(fabs(a.real), b.real)) {
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -188,7 +197,8 @@ template <class Real> struct Exponential {
     bool valid;
 
     METHOD Exponential(const Job &job, Number a, Number)
-        : scale((Real)a.real), valid(a.real >= 0 && 40 * a.real <= job.limits.largest) {
+        : scale((Real)a.real),
+          valid(a.real >= 0 && 40 * a.real <= job.limits.largest && job.resolves(0, a.real)) {
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -204,12 +214,19 @@ template <class Real> struct Exponential {
 
 template <class Real> struct Gamma {
     using Value = Real;
-    Real shape, scale;
+    Real shape, scale, least = 0; /* as least_gamma gives it on the CPU */
     bool valid;
 
     METHOD Gamma(const Job &job, Number a, Number b) : shape((Real)a.real), scale((Real)b.real) {
         const double reach = (a.real + 9 * sqrt(a.real) + 40) * b.real;
-        valid = job.allows(a, b) && (a.real == 0 || reach <= job.limits.largest * (1 - 0x1p-20));
+        valid = job.allows(a, b) && (a.real == 0 || reach <= job.limits.largest * (1 - 0x1p-20)) &&
+                (a.real == 0 || b.real == 0 || !job.limits.strict ||
+                 (b.real >= job.limits.least_normal && job.resolves(sqrt(a.real), 1)));
+        constexpr double LEAST_NORMAL = sizeof(Real) == 4 ? FLT_MIN : DBL_MIN;
+        constexpr double EPSILON = sizeof(Real) == 4 ? FLT_EPSILON : DBL_EPSILON;
+        if (a.real > 0 && b.real > 0)
+            least = (Real)fmax(fmin(LEAST_NORMAL, b.real * EPSILON),
+                               job.limits.least_normal * om_epsilon_of(&job.limits));
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -217,8 +234,9 @@ template <class Real> struct Gamma {
     }
 
     METHOD Real draw(const Job &job, Tile &tile, int index) const {
-        return gamma_draw<Real>(job.philox, block_index() * TILE + index, tile.normal<Real>(index),
-                                shape, scale);
+        return fmax(gamma_draw<Real>(job.philox, block_index() * TILE + index,
+                                     tile.normal<Real>(index), shape, scale),
+                    least);
     }
 };
 
@@ -337,7 +355,7 @@ om_status draw(om_place place, const om_draw_problem *problem) {
     Job job = {};
     job.sampler = request.sampler;
     job.philox = problem->philox;
-    job.limits = problem->limits;
+    job.limits = request.limits;
     job.out = Sequence(*request.out);
     job.size = (int)om_dtype_size(job.out.dtype);
     job.dense = job.out.walk.rank == 1 && job.out.walk.axes[0].step.of[0] == job.size;

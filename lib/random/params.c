@@ -94,6 +94,7 @@ static int count_valid_bounds(const screening *work, const om_params *params, in
  * parameters give their box without being widened. False settles nothing. */
 static bool corners_are_valid(const screening *work, int64_t first, int count, om_params *params) {
     const om_sampler sampler = work->request->sampler;
+    const om_limits *limits = &work->request->limits;
     if (sampler <= OM_SAMPLE_UNIFORM || count < OM_PARAM_PAD)
         return false;
     for (int k = 0; k < 2; k++) {
@@ -105,20 +106,23 @@ static bool corners_are_valid(const screening *work, int64_t first, int count, o
             range.most = range.least;
         } else if (values && operand->dtype == OM_FLOAT32) {
             range = work->kernels->float_range(values, count);
+            /* Strict limits allow a scale of 0, but not one just above it. */
+            const bool is_scale = k == 1 || sampler == OM_SAMPLE_EXPONENTIAL;
+            if (limits->strict && sampler < OM_SAMPLE_POISSON && is_scale && range.least == 0)
+                return false;
         } else {
             return false;
         }
         for (int corner = 0; corner < OM_PARAM_PAD; corner++)
             params[k].real[corner] = corner >> k & 1 ? range.most : range.least;
     }
-    return work->kernels->count_valid(sampler, om_limits_of(work->request->out->dtype),
-                                      work->allowed, params, 4) == 4;
+    return work->kernels->count_valid(sampler, limits, work->allowed, params, 4) == 4;
 }
 
 static void screen_batches(void *context, int64_t begin, int64_t end) {
     screening *work = context;
     const om_sampler sampler = work->request->sampler;
-    const om_limits *limits = om_limits_of(work->request->out->dtype);
+    const om_limits *limits = &work->request->limits;
     om_params params[2];
     for (int64_t first = begin * OM_BATCH; first < end * OM_BATCH; first += OM_BATCH) {
         const int count = (int)om_min(OM_BATCH, work->elements - first);
@@ -194,6 +198,9 @@ __attribute__((cold, noinline)) static om_status refuse(const screening *work) {
         rule = "low must be less than ", subject = "high";
     else if (sampler == OM_SAMPLE_RANDINT)
         rule = "that range does not fit ";
+    else if (work->kernels->count_valid(sampler, om_limits_of(dtype), work->allowed, params, 1))
+        rule = sampler < OM_SAMPLE_POISSON ? "draws would lie too close together for "
+                                           : "counts could be too large to be exact in ";
     else if (sampler == OM_SAMPLE_UNIFORM && params[0].real[0] > params[1].real[0])
         rule = "low must not exceed ", subject = "high";
     else if (sampler == OM_SAMPLE_UNIFORM)

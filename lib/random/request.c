@@ -53,22 +53,31 @@ om_status om_check_request(const om_request *request, int64_t *elements) {
 
 static om_status run_on_gpu(const om_request *request, om_philox philox) {
     const om_tensor *out = request->out;
-    om_draw_problem problem = {
-        .request = *request, .philox = philox, .limits = *om_limits_of(out->dtype)};
+    om_draw_problem problem = {.request = *request, .philox = philox};
     om_allowed_params(request->sampler, out->dtype, problem.allowed);
     return OM_ON_CUDA(out->device.index, draw, &problem);
 }
 
+/* Strictly, a float type holds counts only up to its first gap between whole numbers. */
+static om_limits limits_for(om_sampler sampler, om_dtype dtype, bool strict) {
+    om_limits limits = *om_limits_of(dtype);
+    limits.strict = strict;
+    if (strict && sampler >= OM_SAMPLE_POISSON && om_dtype_is_float(dtype))
+        limits.largest = (double)((int64_t)1 << limits.digits);
+    return limits;
+}
+
 static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_argument second,
-                        const om_tensor *out) {
+                        const om_tensor *out, bool strict) {
     if (!rng)
         return OM_FAIL(OM_ERROR_ARGUMENT, "rng is null");
     const om_philox philox = om_philox_for_call(rng);
-    const om_request request = {sampler, {first, second}, out};
+    om_request request = {.sampler = sampler, .arguments = {first, second}, .out = out};
     const om_random_kernels *kernels;
     int64_t elements;
     OM_TRY(om_random_get_kernels(&kernels));
     OM_TRY(om_check_request(&request, &elements));
+    request.limits = limits_for(sampler, out->dtype, strict);
     if (!om_on_gpu(out) || (!first.tensor && !second.tensor))
         OM_TRY(om_check_params(&request, kernels));
     if (elements > 0 && om_on_gpu(out))
@@ -81,8 +90,25 @@ static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_a
 
 static const om_argument NONE;
 
-static om_argument real(const char *name, om_param param) {
-    return (om_argument){name, param.tensor, {.real = param.value}};
+static om_status sample_reals(om_rng *rng, om_distribution distribution, om_param first,
+                              om_param second, const om_tensor *out, bool strict) {
+    static const struct {
+        om_sampler sampler;
+        const char *first, *second;
+    } forms[] = {
+        [OM_RANDOM_UNIFORM] = {OM_SAMPLE_UNIFORM, "low", "high"},
+        [OM_RANDOM_NORMAL] = {OM_SAMPLE_NORMAL, "loc", "scale"},
+        [OM_RANDOM_EXPONENTIAL] = {OM_SAMPLE_EXPONENTIAL, "scale", NULL},
+        [OM_RANDOM_GAMMA] = {OM_SAMPLE_GAMMA, "shape", "scale"},
+        [OM_RANDOM_POISSON] = {OM_SAMPLE_POISSON, "lam", NULL},
+        [OM_RANDOM_NEGATIVE_BINOMIAL] = {OM_SAMPLE_NEGATIVE_BINOMIAL, "k", "p"},
+        [OM_RANDOM_GENERALIZED_NEGATIVE_BINOMIAL] = {OM_SAMPLE_GENERALIZED, "mu", "alpha"},
+    };
+    if ((unsigned)distribution >= sizeof forms / sizeof *forms)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the distribution %d is unknown", (int)distribution);
+    const om_argument a = {forms[distribution].first, first.tensor, {.real = first.value}};
+    const om_argument b = {forms[distribution].second, second.tensor, {.real = second.value}};
+    return sample(rng, forms[distribution].sampler, a, b.name ? b : NONE, out, strict);
 }
 
 static om_argument integer(const char *name, om_int_param param) {
@@ -90,39 +116,44 @@ static om_argument integer(const char *name, om_int_param param) {
 }
 
 om_status om_random_bits(om_rng *rng, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_BITS, NONE, NONE, out);
+    return sample(rng, OM_SAMPLE_BITS, NONE, NONE, out, false);
 }
 
 om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param high,
                             const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out);
+    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out, false);
 }
 
 om_status om_random_uniform(om_rng *rng, om_param low, om_param high, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_UNIFORM, real("low", low), real("high", high), out);
+    return sample_reals(rng, OM_RANDOM_UNIFORM, low, high, out, false);
 }
 
 om_status om_random_normal(om_rng *rng, om_param loc, om_param scale, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_NORMAL, real("loc", loc), real("scale", scale), out);
+    return sample_reals(rng, OM_RANDOM_NORMAL, loc, scale, out, false);
 }
 
 om_status om_random_exponential(om_rng *rng, om_param scale, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_EXPONENTIAL, real("scale", scale), NONE, out);
+    return sample_reals(rng, OM_RANDOM_EXPONENTIAL, scale, (om_param){0}, out, false);
 }
 
 om_status om_random_gamma(om_rng *rng, om_param shape, om_param scale, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_GAMMA, real("shape", shape), real("scale", scale), out);
+    return sample_reals(rng, OM_RANDOM_GAMMA, shape, scale, out, false);
 }
 
 om_status om_random_poisson(om_rng *rng, om_param lam, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_POISSON, real("lam", lam), NONE, out);
+    return sample_reals(rng, OM_RANDOM_POISSON, lam, (om_param){0}, out, false);
 }
 
 om_status om_random_negative_binomial(om_rng *rng, om_param k, om_param p, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_NEGATIVE_BINOMIAL, real("k", k), real("p", p), out);
+    return sample_reals(rng, OM_RANDOM_NEGATIVE_BINOMIAL, k, p, out, false);
 }
 
 om_status om_random_generalized_negative_binomial(om_rng *rng, om_param mu, om_param alpha,
                                                   const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_GENERALIZED, real("mu", mu), real("alpha", alpha), out);
+    return sample_reals(rng, OM_RANDOM_GENERALIZED_NEGATIVE_BINOMIAL, mu, alpha, out, false);
+}
+
+om_status om_random_strict(om_rng *rng, om_distribution distribution, om_param first,
+                           om_param second, const om_tensor *out) {
+    return sample_reals(rng, distribution, first, second, out, true);
 }

@@ -21,7 +21,17 @@ typedef enum om_sampler {
 typedef struct om_limits {
     double largest, least_normal;
     int digits;
+    bool strict; /* parameters whose draws it would round too coarsely are refused */
 } om_limits;
+
+/* Neighbouring values of a float dtype differ by at most this share, or by `least_normal`. */
+OM_ANY_DEVICE double om_epsilon_of(const om_limits *limits) {
+    return 2.0 / (double)((int64_t)1 << limits->digits);
+}
+
+/* Under strict limits, a standard deviation spans at least this many of the dtype's steps, and the
+ * interval of a uniform as many as eight standard deviations would. */
+enum { STEPS_PER_DEVIATION = 32, DEVIATIONS_PER_INTERVAL = 8 };
 
 typedef struct om_interval {
     double least, most;
@@ -41,6 +51,7 @@ typedef struct om_request {
     om_sampler sampler;
     om_argument arguments[2];
     const om_tensor *out;
+    om_limits limits; /* of the output */
 } om_request;
 
 /* Every attempt succeeds with probability 1/2 or more, so only parameters that were overwritten
@@ -82,7 +93,6 @@ OM_ANY_DEVICE bool om_range_is_narrow(uint64_t range) {
 typedef struct om_draw_problem {
     om_request request;
     om_philox philox;
-    om_limits limits;       /* of the output */
     om_interval allowed[2]; /* for real parameters */
 } om_draw_problem;
 

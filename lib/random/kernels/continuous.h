@@ -4,6 +4,7 @@
 #define OM_RANDOM_KERNELS_CONTINUOUS_H
 
 #include "random/kernels/gamma.h"
+#include "random/kernels/params.h"
 #include "random/kernels/uniform_run.h"
 
 static void draw_normal(const om_batch *batch, real *out) {
@@ -28,6 +29,49 @@ static void draw_normal(const om_batch *batch, real *out) {
     }
 }
 
+/* The least that a gamma draw may be: the least normal number, whose reciprocal is finite and which
+ * is never flushed to 0. It is less where the scale is that small itself, but never below the
+ * output's least positive value. A shape or a scale of 0 gives 0. */
+INLINE vreal least_gamma(const om_limits *limits, const double *shapes, const double *scales) {
+    const double least_normal = REAL_BITS == 32 ? FLT_MIN : DBL_MIN;
+    const double epsilon = REAL_BITS == 32 ? FLT_EPSILON : DBL_EPSILON;
+    const bool is_narrow = limits->least_normal > least_normal;
+    vf64 parts[REAL_PARTS];
+    for (int part = 0; part < REAL_PARTS; part++) {
+        const vf64 shape = load_f64(shapes + part * LANES64);
+        const vf64 scale = load_f64(scales + part * LANES64);
+        const vi64 positive = (shape > 0) & (scale > 0);
+        vf64 least = f64_splat(least_normal);
+        if (is_narrow || mask64_bits(positive & (scale < least_normal / epsilon)))
+            least = f64_greater(f64_lesser(least, scale * epsilon),
+                                f64_splat(limits->least_normal * om_epsilon_of(limits)));
+        parts[part] = (vf64)((vi64)least & positive);
+    }
+    return real_from_parts(parts);
+}
+
+/* A small shape puts much of the distribution below every float. */
+static void draw_positive_gamma(const om_batch *batch, real *out) {
+    const double *shapes = batch->params[0].real, *scales = batch->params[1].real;
+    REAL_KERNEL(gamma)(batch, shapes, scales, out);
+    const om_limits limits = *batch->limits;
+    const int count = batch->count;
+    /* Mostly no draw is that small. Two chains hide the latency of the search. */
+    vreal even = load_real(out), odd = even;
+    for (int i = LANES; i < count; i += 2 * LANES) {
+        odd = real_min(odd, load_real(out + i));
+        even = real_min(even, load_real(out + (i + LANES < count ? i + LANES : 0)));
+    }
+    if (!mask_bits(real_min(even, odd) < (real)limits.least_normal))
+        return;
+    vreal least = least_gamma(&limits, shapes, scales);
+    for (int i = 0; i < count; i += LANES) {
+        if (!batch->shared)
+            least = least_gamma(&limits, shapes + i, scales + i);
+        store_real(out + i, real_max(load_real(out + i), least));
+    }
+}
+
 om_draws REAL_KERNEL(continuous)(const om_batch *batch) {
     if (batch->sampler == OM_SAMPLE_GAMMA && batch->shared && batch->params[0].real[0] == 0)
         return draw_zeros(batch);
@@ -39,7 +83,7 @@ om_draws REAL_KERNEL(continuous)(const om_batch *batch) {
     else if (batch->sampler == OM_SAMPLE_EXPONENTIAL)
         draw_exponential(batch, batch->params[0].real, out);
     else
-        REAL_KERNEL(gamma)(batch, batch->params[0].real, batch->params[1].real, out);
+        draw_positive_gamma(batch, out);
     if (REAL_BITS == 32 && batch->sampler == OM_SAMPLE_UNIFORM && batch->dtype != OM_FLOAT32)
         return round_down_to_halves(batch, (const float *)out);
     return (om_draws){out, REAL_DTYPE};

@@ -22,11 +22,6 @@ INLINE void store_f64(double *to, vf64 value) {
     vec_store(to, (vu8)value);
 }
 
-/* Neighbouring values of a float dtype differ by at most this share, or by `least_normal`. */
-INLINE double dtype_epsilon(const om_limits *limits) {
-    return 2.0 / (double)((int64_t)1 << limits->digits);
-}
-
 /* The nearest value of the dtype or, with `down`, the greatest that is no more than x. */
 INLINE vf64 round_to(vf64 x, const om_limits *limits, bool down) {
     if (limits->digits == DBL_MANT_DIG)

@@ -44,11 +44,36 @@ INLINE vi64 are_valid(om_sampler sampler, const om_limits *limits, double epsilo
            suit_each_other(sampler, limits, epsilon, params, i);
 }
 
+/* Whether the dtype's steps near `size` are fine enough for this standard deviation. */
+INLINE vi64 resolves(const om_limits *limits, double epsilon, vf64 size, vf64 deviation) {
+    const vf64 least =
+        f64_greater(size * (STEPS_PER_DEVIATION * epsilon), f64_splat(limits->least_normal));
+    return (deviation == 0) | (deviation >= least);
+}
+
+/* Counts need no rule here: strict limits end at the last whole number before a gap. */
+INLINE vi64 are_resolved(om_sampler sampler, const om_limits *limits, double epsilon,
+                         const om_params *params, int i) {
+    const vf64 a = load_f64(params[0].real + i), b = load_f64(params[1].real + i);
+    if (sampler == OM_SAMPLE_UNIFORM)
+        return resolves(limits, epsilon, f64_greater(b, -a),
+                        (b - a) * (1.0 / DEVIATIONS_PER_INTERVAL));
+    if (sampler == OM_SAMPLE_NORMAL)
+        return resolves(limits, epsilon, f64_greater(a, -a), b);
+    if (sampler == OM_SAMPLE_EXPONENTIAL)
+        return resolves(limits, epsilon, (vf64){0}, a);
+    /* A gamma's mean is sqrt(shape) standard deviations. */
+    const double share = STEPS_PER_DEVIATION * epsilon;
+    return (a == 0) | (b == 0) | ((b >= limits->least_normal) & (a <= 1 / (share * share)));
+}
+
 INLINE int count_valid(om_sampler sampler, om_limits limits, om_interval first, om_interval second,
                        const om_params *params, int count) {
-    const double epsilon = sampler == OM_SAMPLE_UNIFORM ? dtype_epsilon(&limits) : 0;
+    const double epsilon = sampler < OM_SAMPLE_POISSON ? om_epsilon_of(&limits) : 0;
     for (int i = 0; i < count; i += LANES64) {
-        const vi64 valid = are_valid(sampler, &limits, epsilon, first, second, params, i);
+        vi64 valid = are_valid(sampler, &limits, epsilon, first, second, params, i);
+        if (limits.strict && sampler < OM_SAMPLE_POISSON)
+            valid &= are_resolved(sampler, &limits, epsilon, params, i);
         const unsigned bits = mask64_bits(valid);
         if (bits != (1u << LANES64) - 1)
             return i + __builtin_ctz(~bits); /* padding repeats an element, so is never first */

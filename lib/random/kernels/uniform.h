@@ -88,7 +88,7 @@ INLINE vreal clamped(vreal value, uniform_clamp clamp) {
  */
 static void scale_each(const om_batch *batch, const uint8_t *bytes, real *out) {
     const om_params *params = batch->params;
-    const vreal relative = real_splat((real)dtype_epsilon(batch->limits));
+    const vreal relative = real_splat((real)om_epsilon_of(batch->limits));
     const vreal absolute = real_splat((real)batch->limits->least_normal);
     for (int i = 0, count = batch->count; i < count; i += LANES) {
         const uniform_line line = uniform_line_at(params, i);
