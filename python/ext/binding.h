@@ -10,6 +10,8 @@
 typedef struct py_view {
     om_tensor tensor;
     PyObject *owner;
+    /* Set with `owner`: null, or an output and the call that tells its framework of a write. */
+    PyObject *watched, *on_write;
 } py_view;
 
 /* Views a NumPy array, a DLPack producer or a buffer, without a copy. Lists and scalars, and inputs
@@ -23,15 +25,24 @@ bool py_view_writable(py_view *view, PyObject *object, const char *name);
 PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtype dtype, int rank,
                          const int64_t *shape);
 
+/* A new reference to a NumPy array of a viewed tensor on the CPU. `source` is what was viewed. */
+PyObject *py_view_as_array(const py_view *view, PyObject *source);
+
+/* Tells an output's framework that it was written. py_view_release does so unless the call was
+ * refused with a ValueError or a TypeError, which leaves outputs as they were. */
+void py_view_note_write(const py_view *view);
 void py_view_release(py_view *view);
 
 /* Each parser leaves its result alone if `object` is null or None. */
 bool py_parse_dtype(PyObject *object, om_dtype *dtype);
 bool py_parse_int(PyObject *object, const char *name, int *value);
 bool py_parse_double(PyObject *object, const char *name, double *value);
-bool py_parse_bool(PyObject *object, bool *value);
 /* A sequence of at most OM_MAX_RANK integers, or a single one. */
 bool py_parse_ints(PyObject *object, const char *name, int64_t *values, int *count);
+
+/* True, False, 1 or 0, of Python or NumPy. Null leaves the result alone, but None is refused, as
+ * other libraries take it for False where the default here is True. */
+bool py_parse_flag(PyObject *object, const char *name, bool *value);
 
 PyObject *py_tuple_of(const int64_t *values, int count);
 

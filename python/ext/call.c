@@ -42,12 +42,6 @@ bool py_parse_double(PyObject *object, const char *name, double *value) {
     return *value != -1 || !PyErr_Occurred() || refuse_type(object, name, "a real number");
 }
 
-bool py_parse_bool(PyObject *object, bool *value) {
-    const int truth = absent(object) ? *value : PyObject_IsTrue(object);
-    *value = truth > 0;
-    return truth >= 0;
-}
-
 bool py_parse_ints(PyObject *object, const char *name, int64_t *values, int *count) {
     if (absent(object))
         return true;

@@ -47,15 +47,6 @@ static om_dtype dtype_of(const dl_tensor *tensor) {
     return dtype;
 }
 
-/* PyTorch keeps negation as a flag on a view, and exports such a view with the wrong sign. */
-static bool is_lazily_negated(PyObject *object) {
-    PyObject *answer = PyObject_CallMethod(object, "is_neg", NULL);
-    const bool negated = answer == Py_True;
-    Py_XDECREF(answer);
-    PyErr_Clear();
-    return negated;
-}
-
 /* On a GPU, the producer makes our stream wait for its own. */
 static PyObject *export_capsule(PyObject *object, bool on_gpu) {
     const uintptr_t stream =
@@ -129,11 +120,6 @@ static const dl_tensor *borrow(py_view *view, PyObject *object, const char *name
 
 /* The capsule is held, not consumed: dropping it makes the producer call its own deleter, once. */
 bool py_view_dlpack(py_view *view, PyObject *object, const char *name, bool writable) {
-    if (is_lazily_negated(object)) {
-        PyErr_Format(PyExc_ValueError, "%s is a lazily negated view; call resolve_neg() on it",
-                     name);
-        return false;
-    }
     /* A process that has met no GPU tensor is spared the question about the device. */
     static bool met_gpu;
     const bool on_gpu = met_gpu && says_it_is_on_gpu(object);

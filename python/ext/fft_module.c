@@ -74,6 +74,21 @@ static PyObject *transform(PyObject *module, PyObject *const *args, Py_ssize_t c
     return result;
 }
 
+static PyObject *as_array(PyObject *module, PyObject *object) {
+    (void)module;
+    py_view x;
+    x.owner = NULL;
+    PyObject *array = py_view_input(&x, object, "x") ? py_view_as_array(&x, object) : NULL;
+    py_view_release(&x);
+    return array;
+}
+
+static PyObject *check_overwrite_x(PyObject *module, PyObject *object) {
+    (void)module;
+    bool unused;
+    return py_parse_flag(object, "overwrite_x", &unused) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *clear_cache(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
@@ -85,6 +100,10 @@ static PyMethodDef methods[] = {
     PY_FASTCALL("transform", transform,
                 "transform(x, shape, axes, kind, direction, norm, threads, out)\n--\n\n"
                 "om_fft, into `out` or else a new array. `shape` is the result's."),
+    {"as_array", as_array, METH_O,
+     "as_array(x, /)\n--\n\nA NumPy view of an input on the CPU, checked as for any function."},
+    {"check_overwrite_x", check_overwrite_x, METH_O,
+     "check_overwrite_x(flag, /)\n--\n\nRefuses what is no flag."},
     {"clear_cache", clear_cache, METH_NOARGS,
      "clear_cache()\n--\n\nFrees the cached plans and scratch memory."},
     {0},

@@ -60,12 +60,8 @@ static PyObject *wrap(PyObject *values, om_quantization quantization) {
 static PyObject *wrap_view(const py_view *view, PyObject *source, om_quantization quantization) {
     if (view->tensor.device.kind != OM_DEVICE_CPU)
         return wrap(source, quantization);
-    if (!PyCapsule_CheckExact(view->owner))
-        return wrap(view->owner, quantization);
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *array = numpy ? PyObject_CallMethod(numpy, "from_dlpack", "(O)", source) : NULL;
+    PyObject *array = py_view_as_array(view, source);
     PyObject *result = array ? wrap(array, quantization) : NULL;
-    Py_XDECREF(numpy);
     Py_XDECREF(array);
     return result;
 }
@@ -290,17 +286,35 @@ static PyObject *compare_scalar(om_comparison comparison, const om_tensor *a,
     return result;
 }
 
-static PyObject *compare(om_comparison comparison, const py_signature *signature,
-                         PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
-    enum { A, B, OUT, PARAMETERS };
-    PyObject *given[PARAMETERS], *result = NULL;
-    py_view a;
-    a.owner = NULL;
-    if (py_parse_call(signature, args, count, keywords, given) && view_codes(&a, given[A], "a"))
-        result = (is_qtensor(given[B]) ? compare_tensors : compare_scalar)(
-            comparison, &a.tensor, quantization_of(given[A]), given[B], given[OUT]);
-    py_view_release(&a);
+static PyObject *compare(om_comparison comparison, PyObject *a, PyObject *b, PyObject *out) {
+    PyObject *result = NULL;
+    py_view codes;
+    codes.owner = NULL;
+    if (view_codes(&codes, a, "a"))
+        result = (is_qtensor(b) ? compare_tensors : compare_scalar)(comparison, &codes.tensor,
+                                                                    quantization_of(a), b, out);
+    py_view_release(&codes);
     return result;
+}
+
+/* Any other operand is an error, since Python would fall back on comparing identities. */
+static PyObject *qtensor_compare(PyObject *self, PyObject *other, int operation) {
+    static const om_comparison comparisons[] = {[Py_LT] = OM_LT, [Py_LE] = OM_LE, [Py_EQ] = OM_EQ,
+                                                [Py_NE] = OM_NE, [Py_GT] = OM_GT, [Py_GE] = OM_GE};
+    if (other == Py_None)
+        Py_RETURN_NOTIMPLEMENTED;
+    return compare(comparisons[operation], self, other, NULL);
+}
+
+/* By identity, as for PyTorch's tensors. */
+static Py_hash_t qtensor_hash(PyObject *self) {
+    return (Py_hash_t)((uintptr_t)self / sizeof(void *));
+}
+
+/* Or NumPy would compare each of its own elements with the whole QTensor. */
+static PyObject *get_array_priority(qtensor *self, void *unused) {
+    (void)self, (void)unused;
+    return PyFloat_FromDouble(1000);
 }
 
 #define COMPARISON(name, comparison)                                                 \
@@ -308,7 +322,10 @@ static PyObject *compare(om_comparison comparison, const py_signature *signature
                           PyObject *keywords) {                                      \
         (void)module;                                                                \
         static const py_signature signature = {#name, 2, 2, {"a", "b", "out"}};      \
-        return compare(comparison, &signature, args, count, keywords);               \
+        PyObject *given[3];                                                          \
+        return py_parse_call(&signature, args, count, keywords, given)               \
+                   ? compare(comparison, given[0], given[1], given[2])               \
+                   : NULL;                                                           \
     }
 
 COMPARISON(eq, OM_EQ)
@@ -344,6 +361,7 @@ static PyGetSetDef qtensor_properties[] = {
     {"zero_point", (getter)get_zero_point, NULL, "The code that stands for 0.", NULL},
     {"dtype", (getter)get_dtype, NULL, "'quint8', 'qint8' or 'qint32'.", NULL},
     {"shape", (getter)get_shape, NULL, "The shape of `values`.", NULL},
+    {"__array_priority__", (getter)get_array_priority, NULL, NULL, NULL},
     {0},
 };
 
@@ -359,6 +377,8 @@ static PyType_Slot qtensor_slots[] = {
     {Py_tp_traverse, qtensor_traverse},
     {Py_tp_dealloc, qtensor_free},
     {Py_tp_repr, qtensor_repr},
+    {Py_tp_richcompare, qtensor_compare},
+    {Py_tp_hash, qtensor_hash},
     {Py_tp_getset, qtensor_properties},
     {Py_tp_methods, qtensor_methods},
     {0},

@@ -100,21 +100,37 @@ typedef struct sampler {
     py_signature signature;
     om_dtype dtype;
     double defaults[2];
+    om_distribution distribution; /* if its parameters are real */
     om_status (*of_none)(om_rng *, const om_tensor *);
     om_status (*of_one)(om_rng *, om_param, const om_tensor *);
     om_status (*of_two)(om_rng *, om_param, om_param, const om_tensor *);
     om_status (*of_integers)(om_rng *, om_int_param, om_int_param, const om_tensor *);
 } sampler;
 
-static bool draw(PyObject *self, const sampler *method, const parameter *p, const om_tensor *out) {
+/* A dtype that the caller did not choose must hold the whole distribution. */
+static om_status run_sampler(om_rng *rng, const sampler *method, const parameter *p,
+                             const om_tensor *out, bool by_default) {
+    if (method->of_none)
+        return method->of_none(rng, out);
+    if (method->of_integers)
+        return method->of_integers(rng, p[0].integer, p[1].integer, out);
+    if (by_default)
+        return om_random_strict(rng, method->distribution, p[0].real, p[1].real, out);
+    return method->of_one ? method->of_one(rng, p[0].real, out)
+                          : method->of_two(rng, p[0].real, p[1].real, out);
+}
+
+static bool draw(PyObject *self, const sampler *method, const parameter *p, const om_tensor *out,
+                 bool by_default) {
     om_rng rng = reserve(self);
     PyThreadState *thread = py_begin_call(om_tensor_elements(out));
-    const om_status status = method->of_none  ? method->of_none(&rng, out)
-                             : method->of_one ? method->of_one(&rng, p[0].real, out)
-                             : method->of_two
-                                 ? method->of_two(&rng, p[0].real, p[1].real, out)
-                                 : method->of_integers(&rng, p[0].integer, p[1].integer, out);
+    const om_status status = run_sampler(&rng, method, p, out, by_default);
     const bool ok = py_end_call(thread, status);
+    /* The library names the dtype in just those refusals of parameters that are due to it. */
+    if (status == OM_ERROR_ARGUMENT && by_default &&
+        strstr(om_last_error(), om_dtype_name(out->dtype)))
+        PyErr_Format(PyExc_ValueError,
+                     "%s. That is the default; choose another with dtype=", om_last_error());
     return settle(self, rng, ok);
 }
 
@@ -150,7 +166,7 @@ static PyObject *sample(const sampler *method, PyObject *self, PyObject *const *
     PyObject *result =
         ok ? view_result(&view, out, device, dtype, method->dtype, &result_shape, given(size))
            : NULL;
-    if (result && !draw(self, method, parameters, &view.tensor))
+    if (result && !draw(self, method, parameters, &view.tensor, !given(dtype) && !given(out)))
         Py_CLEAR(result);
     py_view_release(&view);
     py_view_release(&parameters[0].view);
@@ -170,17 +186,19 @@ SAMPLER(bits, {"bits", 0, 2, {REST}}, OM_UINT32, .of_none = om_random_bits)
 SAMPLER(randint, {"randint", 1, 4, {"low", "high", REST}}, OM_INT64,
         .of_integers = om_random_randint)
 SAMPLER(uniform, {"uniform", 0, 4, {"low", "high", REST}}, OM_FLOAT32, {0, 1},
-        .of_two = om_random_uniform)
+        .distribution = OM_RANDOM_UNIFORM, .of_two = om_random_uniform)
 SAMPLER(normal, {"normal", 0, 4, {"loc", "scale", REST}}, OM_FLOAT32, {0, 1},
-        .of_two = om_random_normal)
+        .distribution = OM_RANDOM_NORMAL, .of_two = om_random_normal)
 SAMPLER(exponential, {"exponential", 0, 3, {"scale", REST}}, OM_FLOAT32, {1},
-        .of_one = om_random_exponential)
+        .distribution = OM_RANDOM_EXPONENTIAL, .of_one = om_random_exponential)
 SAMPLER(gamma_draws, {"gamma", 1, 4, {"shape", "scale", REST}}, OM_FLOAT32, {1, 1},
-        .of_two = om_random_gamma)
-SAMPLER(poisson, {"poisson", 0, 3, {"lam", REST}}, OM_FLOAT32, {1}, .of_one = om_random_poisson)
+        .distribution = OM_RANDOM_GAMMA, .of_two = om_random_gamma)
+SAMPLER(poisson, {"poisson", 0, 3, {"lam", REST}}, OM_FLOAT32, {1},
+        .distribution = OM_RANDOM_POISSON, .of_one = om_random_poisson)
 SAMPLER(negative_binomial, {"negative_binomial", 2, 4, {"k", "p", REST}}, OM_FLOAT32,
-        .of_two = om_random_negative_binomial)
+        .distribution = OM_RANDOM_NEGATIVE_BINOMIAL, .of_two = om_random_negative_binomial)
 SAMPLER(generalized, {"generalized_negative_binomial", 2, 4, {"mu", "alpha", REST}}, OM_FLOAT32,
+        .distribution = OM_RANDOM_GENERALIZED_NEGATIVE_BINOMIAL,
         .of_two = om_random_generalized_negative_binomial)
 
 /* The rows of `probs`, followed by `size`. */
@@ -217,7 +235,7 @@ static PyObject *categorical(PyObject *self, PyObject *const *args, Py_ssize_t c
     shape result_shape;
     bool wants_logs = false;
     if (py_parse_call(&signature, args, count, keywords, values) &&
-        py_parse_bool(values[LOG_PROB], &wants_logs) &&
+        py_parse_flag(values[LOG_PROB], "log_prob", &wants_logs) &&
         py_view_input(&probs, values[PROBS], "probs") &&
         shape_of_draws(&probs.tensor, values[SIZE], &result_shape))
         draws = view_result(&out, values[OUT], probs.tensor.device, values[DTYPE], OM_INT64,
@@ -263,8 +281,10 @@ static PyObject *categorical_backward(PyObject *module, PyObject *const *args, P
     if (result) {
         PyThreadState *thread = py_begin_call(om_tensor_elements(grad) + om_tensor_elements(probs));
         if (!py_end_call(thread, om_random_categorical_backward(grad, probs, &views[2].tensor,
-                                                                &views[3].tensor)))
+                                                                &views[3].tensor))) {
+            py_view_note_write(&views[3]); /* a bad draw is found midway */
             Py_CLEAR(result);
+        }
     }
     for (int k = 0; k < 4; k++)
         py_view_release(&views[k]);
@@ -355,7 +375,7 @@ static PyType_Slot generator_slots[] = {
      "Generator(seed=None, stream=0, position=0)\n--\n\n"
      "A Philox4x32-10 stream, which threads may share. Without a seed, the system gives "
      "one.\n\nParameters may be arrays, and broadcast as in NumPy. Samplers give float32 "
-     "unless they say otherwise."},
+     "unless they say otherwise, and ask for a dtype where that cannot hold the distribution."},
     {Py_tp_new, generator_new},
     {Py_tp_repr, generator_repr},
     {Py_tp_methods, generator_methods},

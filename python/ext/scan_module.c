@@ -36,8 +36,10 @@ static PyObject *cumsum(PyObject *module, PyObject *const *args, Py_ssize_t coun
         return NULL;
     if (given[AXIS] == Py_None) /* NumPy would flatten; taking it for 0 would mislead */
         return PyErr_Format(PyExc_TypeError, "axis must be an integer, not None");
-    if (!py_parse_int(given[AXIS], "axis", &axis) || !py_parse_bool(given[EXCLUSIVE], &exclusive) ||
-        !py_parse_bool(given[REVERSE], &reverse) || !py_parse_dtype(given[DTYPE], &asked))
+    if (!py_parse_int(given[AXIS], "axis", &axis) ||
+        !py_parse_flag(given[EXCLUSIVE], "exclusive", &exclusive) ||
+        !py_parse_flag(given[REVERSE], "reverse", &reverse) ||
+        !py_parse_dtype(given[DTYPE], &asked))
         return NULL;
     const unsigned flags = (exclusive ? OM_SCAN_EXCLUSIVE : 0) | (reverse ? OM_SCAN_REVERSE : 0);
 

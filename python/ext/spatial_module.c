@@ -49,7 +49,7 @@ typedef om_status grid_function(const om_tensor *in, const om_tensor *out, bool 
 static PyObject *run_grid(grid_function *function, const py_view *in, PyObject *const *options,
                           int rank, const int64_t *shape) {
     bool align_corners = true;
-    if (!py_parse_bool(options[0], &align_corners))
+    if (!py_parse_flag(options[0], "align_corners", &align_corners))
         return NULL;
     py_view out;
     out.owner = NULL;
@@ -152,7 +152,7 @@ static bool parse_sampling(sampling *call, PyObject *const *values) {
     call->align_corners = true;
     return py_view_input(&call->x, values[0], "x") && has_rank(&call->x, "x", 4, "(N, C, H, W)") &&
            view_grid(&call->grid, values[1], "grid") && parse_padding(values[2], &call->padding) &&
-           py_parse_bool(values[3], &call->align_corners);
+           py_parse_flag(values[3], "align_corners", &call->align_corners);
 }
 
 static void release_sampling(sampling *call) {

@@ -1,6 +1,7 @@
 /* Python objects as tensors, and new NumPy arrays. The only file that knows NumPy's C API. */
 #include "binding.h"
 #include "dlpack.h"
+#include "frameworks.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #include <numpy/arrayobject.h>
@@ -49,6 +50,22 @@ bool py_parse_dtype(PyObject *object, om_dtype *dtype) {
     return known;
 }
 
+bool py_parse_flag(PyObject *object, const char *name, bool *value) {
+    if (!object)
+        return true;
+    const bool is_integer = PyLong_Check(object) || PyArray_IsScalar(object, Integer);
+    int overflow;
+    const long number = is_integer ? PyLong_AsLongAndOverflow(object, &overflow)
+                        : PyArray_IsScalar(object, Bool) ? PyObject_IsTrue(object)
+                                                         : -1;
+    if (number != 0 && number != 1) {
+        PyErr_Format(PyExc_TypeError, "%s must be True or False, not %.80R", name, object);
+        return false;
+    }
+    *value = number;
+    return true;
+}
+
 /* Whether a tensor can describe the array, which takes strides of whole elements. */
 static bool describe_array(om_tensor *tensor, PyArrayObject *array) {
     const int shift = __builtin_ctzl(om_dtype_size(tensor->dtype));
@@ -91,7 +108,16 @@ static bool view_array(py_view *view, PyObject *object, const char *name, bool w
     return view->owner && describe_array(&view->tensor, (PyArrayObject *)view->owner);
 }
 
+static bool view_foreign(py_view *view, PyObject *object, const char *name, bool writable) {
+    if (!py_check_readable(object, name) || !py_view_dlpack(view, object, name, writable) ||
+        (writable && !py_check_mutable(object, name, &view->on_write)))
+        return false;
+    view->watched = view->on_write ? Py_NewRef(object) : NULL;
+    return true;
+}
+
 static bool view_object(py_view *view, PyObject *object, const char *name, bool writable) {
+    view->watched = view->on_write = NULL;
     if (PyArray_Check(object) && !PyArray_CheckExact(object) &&
         PyObject_HasAttrString(object, "mask")) {
         PyErr_Format(PyExc_TypeError, "%s is a masked array; call filled() on it", name);
@@ -100,7 +126,7 @@ static bool view_object(py_view *view, PyObject *object, const char *name, bool 
     if (PyArray_Check(object))
         return view_array(view, Py_NewRef(object), name, writable);
     if (PyObject_HasAttrString(object, "__dlpack__"))
-        return py_view_dlpack(view, object, name, writable);
+        return view_foreign(view, object, name, writable);
     /* Through a memoryview, or NumPy would take `bytes` for a string. */
     const bool buffer = PyObject_CheckBuffer(object) && !PyArray_IsScalar(object, Generic);
     if (!buffer && writable) {
@@ -154,6 +180,7 @@ PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtyp
         dtype == OM_BFLOAT16 ? bfloat16_descr() : PyArray_DescrFromType(type_numbers[dtype]);
     if (!descr)
         return NULL;
+    view->watched = view->on_write = NULL;
     view->owner = PyArray_NewFromDescr(&PyArray_Type, descr, rank, shape, NULL, NULL, 0, NULL);
     if (!view->owner)
         return NULL;
@@ -162,14 +189,46 @@ PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtyp
     return Py_NewRef(view->owner);
 }
 
+PyObject *py_view_as_array(const py_view *view, PyObject *source) {
+    if (!PyCapsule_CheckExact(view->owner))
+        return Py_NewRef(view->owner);
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *array = numpy ? PyObject_CallMethod(numpy, "from_dlpack", "(O)", source) : NULL;
+    Py_XDECREF(numpy);
+    return array;
+}
+
+void py_view_note_write(const py_view *view) {
+    if (!view->owner || !view->watched)
+        return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *result = PyObject_CallFunctionObjArgs(view->on_write, view->watched, NULL);
+    if (!result)
+        PyErr_WriteUnraisable(view->on_write);
+    Py_XDECREF(result);
+    PyErr_Restore(type, value, traceback);
+}
+
+static void drop_references(py_view *view) {
+    Py_CLEAR(view->owner);
+    Py_CLEAR(view->watched);
+    Py_CLEAR(view->on_write);
+}
+
 /* A producer's deleter may run Python code, which must not see a pending exception. */
 void py_view_release(py_view *view) {
+    if (!view->owner)
+        return;
+    if (view->watched && !PyErr_ExceptionMatches(PyExc_ValueError) &&
+        !PyErr_ExceptionMatches(PyExc_TypeError))
+        py_view_note_write(view);
     if (!PyErr_Occurred()) {
-        Py_CLEAR(view->owner);
+        drop_references(view);
         return;
     }
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    Py_CLEAR(view->owner);
+    drop_references(view);
     PyErr_Restore(type, value, traceback);
 }

@@ -76,6 +76,17 @@ class Array:
     def __repr__(self) -> str:
         return f"opmark.cuda.Array({self.dtype} {self.shape} on GPU {self.device})"
 
+    def __eq__(self, other: object) -> bool:
+        """Python's own answer, by identity, would pass for one about the elements."""
+        if other is None:
+            return False
+        raise TypeError("an opmark.cuda.Array has no comparisons; compare its numpy() instead")
+
+    __hash__ = object.__hash__
+
+    def __bool__(self) -> bool:
+        raise TypeError("an opmark.cuda.Array has no truth value; test its numpy() instead")
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DL_CUDA, self.device
 

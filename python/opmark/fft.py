@@ -5,6 +5,7 @@ The module is also a SciPy backend: `with scipy.fft.set_backend(opmark.fft): ...
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from . import cuda
-from ._fft import clear_cache, transform
+from ._fft import as_array, check_overwrite_x, clear_cache, transform
 from ._transpose import transpose
 
 if TYPE_CHECKING:
@@ -65,8 +66,7 @@ def _as_floats(x: Any) -> Any:
     if type(x) is not np.ndarray:
         if cuda.is_on_gpu(x):
             return cuda.asarray(x)
-        is_foreign = hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)
-        x = np.from_dlpack(x) if is_foreign else np.asarray(x)
+        x = np.asarray(as_array(x) if hasattr(x, "__dlpack__") else x)
     array: Array = x
     if array.dtype.char in "fdFD":
         return array
@@ -236,6 +236,7 @@ def _one_axis(name: str, family: _Family) -> _OneAxis:
         plan: None = None,
         out: Any = None,
     ) -> Array:
+        check_overwrite_x(overwrite_x)
         array = _as_floats(x)
         axes = [_checked_axis(operator.index(axis), array.ndim)]
         lengths = None if n is None else [operator.index(n)]
@@ -257,6 +258,7 @@ def _many_axes(name: str, family: _Family, default_axes: Integers) -> _ManyAxes:
         plan: None = None,
         out: Any = None,
     ) -> Array:
+        check_overwrite_x(overwrite_x)
         array = _as_floats(x)
         listed, lengths = _axes_and_lengths(array, s, axes)
         if listed:
@@ -297,14 +299,33 @@ ihfft, ihfft2, ihfftn = _functions(
 __ua_domain__ = "numpy.scipy.fft"
 
 
+@functools.cache
+def _keep_scipy_in_reserve() -> None:
+    """`set_global_backend` displaces SciPy's own backend, but a registered one is still tried."""
+    import scipy.fft
+
+    scipy.fft.register_backend("scipy")
+
+
+def _serves(x: Any) -> bool:
+    if isinstance(x, np.ndarray):
+        return not hasattr(x, "mask") and x.dtype.char not in "gGO"
+    return not hasattr(x, "__dlpack__") and np.asarray(x).dtype.char not in "gGO"
+
+
 def __ua_function__(
     method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     """Leaves other transforms, long doubles and other libraries' arrays to the next backend."""
-    if method.__name__ not in __all__ or kwargs.get("plan") is not None:
-        return NotImplemented
+    import scipy.fft
+
     x = args[0] if args else kwargs.get("x")
-    is_foreign = hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray)
-    if is_foreign or np.asarray(x).dtype.char in "gG":
+    if method.__name__ not in __all__ or kwargs.get("plan") is not None or not _serves(x):
+        _keep_scipy_in_reserve()
         return NotImplemented
-    return globals()[method.__name__](*args, **kwargs)
+    # SciPy takes any value for overwrite_x, which has no effect here.
+    options = {**dict(zip(("overwrite_x", "workers"), args[4:], strict=False)), **kwargs}
+    options["overwrite_x"] = False
+    if options.get("workers") is None:
+        options["workers"] = scipy.fft.get_workers()
+    return globals()[method.__name__](*args[:4], **options)

@@ -1,7 +1,10 @@
 import os
 import pickle
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -227,3 +230,42 @@ def test_repeated_calls_reuse_their_scratch():
     for _ in range(3):
         opmark.fft.fft(x, out=out, workers=1)
     assert resident_mib() < after_one + 32
+
+
+@needs_scipy
+def test_as_the_global_backend():
+    script = """
+import numpy as np, scipy.fft as F, opmark
+x = np.arange(8.0)
+calls = [F.dct, F.idstn, lambda x: F.fht(x, 0.1, 0.5), lambda x: F.fft(x.astype(np.longdouble))]
+expected = [call(x) for call in calls]
+F.set_global_backend(opmark.fft)
+assert all(np.allclose(call(x), each) for call, each in zip(calls, expected))
+opmark.fft.transform = lambda *arguments: "opmark"
+assert F.fft(x) == "opmark"
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(opmark.__path__[0]).parent, check=True)
+
+
+@needs_scipy
+def test_the_backend_obeys_set_workers(monkeypatch):
+    monkeypatch.setattr(fft, "transform", lambda *arguments: arguments[6])  # the thread limit
+    x = np.ones((2, 2))
+    with scipy.fft.set_backend(fft, only=True):
+        for workers in (1, 3):
+            with scipy.fft.set_workers(workers):
+                assert scipy.fft.fft(x) == scipy.fft.irfft2(x=x, workers=None) == workers
+                assert scipy.fft.rfft(x, workers=2) == 2
+                assert scipy.fft.fftn(x, None, None, None, None, 5) == 5
+        assert scipy.fft.fft(x) == 1
+
+
+def test_a_mask_is_not_ignored():
+    with pytest.raises(TypeError, match="masked"):
+        fft.fft(np.ma.array([1.0, 2.0], mask=[True, False]))
+
+
+def test_a_lazy_negation_is_not_ignored():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ValueError, match="resolve_neg"):
+        fft.fft(torch.full((3,), 1j).conj().imag)

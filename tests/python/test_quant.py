@@ -174,3 +174,25 @@ def test_more_than_2_to_the_32_elements():
     for row in (0, 32768, 65535, 65538):
         assert_array_equal(result[row], rows[row] == columns)
     assert np.count_nonzero(result) == np.bincount(rows) @ np.bincount(columns)
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_pythons_operators_compare_elements(name):
+    holds = getattr(operator, name)
+    a = QTensor(np.uint8([10, 10, 10]), 0.5, 0)
+    b = QTensor(np.uint8([10, 24, 30]), 0.25, 4)
+    values = np.array([1.5, 5, 6.5])
+    assert holds(a, b).tolist() == holds(5, values).tolist()
+    for five in (5, 5.0, np.float32(5), np.array(5)):
+        assert holds(b, five).tolist() == holds(values, 5).tolist()
+        assert holds(five, b).tolist() == holds(5, values).tolist()
+    for other in (values, [1.5, 5, 6.5], "5"):
+        for pair in ((b, other), (other, b)):
+            with pytest.raises(TypeError, match="QTensor or a real number"):
+                holds(*pair)
+
+
+def test_a_qtensor_is_a_key_by_identity():
+    a, b = (QTensor(np.uint8([1, 2]), 1, 0) for _ in range(2))
+    assert len({a, b, a}) == 2
+    assert a not in [None]

@@ -88,10 +88,17 @@ def test_narrow_floats_are_rounded_float32(name, params, dtype):
     assert np.array_equal(getattr(Generator(3), name)(*params, 10000, dtype), wide.astype(dtype))
 
 
+def usual_dtype(name):
+    """Named, since the default would refuse the largest counts."""
+    return np.int64 if name == "poisson" else None
+
+
 @pytest.mark.parametrize(("name", "params"), EVERY_SAMPLER)
 def test_neighbours_calls_and_streams_are_uncorrelated(name, params):
     generators = [Generator(4), Generator(4, position=1), Generator(4, stream=1), Generator(5)]
-    x, *others = (getattr(g, name)(*params, 50000).astype(np.float64) for g in generators)
+    x, *others = (
+        getattr(g, name)(*params, 50000, usual_dtype(name)).astype(np.float64) for g in generators
+    )
     x = (x - x.mean()) / x.std()
     for y in [np.roll(x, 1), np.roll(x, 16), np.roll(x, 1024), *others]:
         assert abs(np.corrcoef(x, y)[0, 1]) < 5 / x.size**0.5
@@ -105,12 +112,14 @@ def test_draws_depend_on_neither_threads_nor_size(name, params):
         results = set()
         for threads in (1, 2, 7):
             opmark.set_num_threads(threads)
-            draws = getattr(Generator(6), name)(*params, 150001)
+            draws = getattr(Generator(6), name)(*params, 150001, usual_dtype(name))
             results.add(draws.tobytes())
     finally:
         opmark.set_num_threads(before)
     assert len(results) == 1
-    assert np.array_equal(getattr(Generator(6), name)(*params, (3, 7)).ravel(), draws[:21])
+    assert np.array_equal(
+        getattr(Generator(6), name)(*params, (3, 7), draws.dtype).ravel(), draws[:21]
+    )
 
 
 @pytest.mark.parametrize(
@@ -160,7 +169,8 @@ def test_uniform_16_bit_values_are_equally_likely(low, high, dtype, dense):
 
 
 def test_uniform_float32_rounds_to_nearest_as_documented():
-    assert (Generator(7).uniform(1, 1 + 2**-22, N) == 1).mean() == pytest.approx(0.25, abs=0.003)
+    draws = Generator(7).uniform(1, 1 + 2**-22, N, np.float32)
+    assert (draws == 1).mean() == pytest.approx(0.25, abs=0.003)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
