@@ -96,16 +96,20 @@ def pair(tmp_path):
     [
         ((5, 15, 25, 35), 2.2e6, 0, "slower"),
         ((9, 29), 5e6, 0, "slower"),
-        (range(0, 40, 3), 1e5, 0, "slower"),
+        (range(0, 40, 3), 1e5, 0, "inconclusive"),
         ((20,), 5e6, 0, "inconclusive"),
         ((5, 15, 25, 35), 2.2e6, 0.6, "inconclusive"),
-        (range(0, 40, 3), 4e4, 0, "inconclusive"),
         ((), 0, 0, "same"),
     ],
 )
 def test_stalls_in_stored_runs(pair, stalled, stall, waited, verdict):
     files = pair(rounds(215e3), rounds(215e3, 40, stalled, stall), waited=waited)
     assert verdicts(*files, status=int(verdict == "slower")) == [verdict]
+
+
+def test_small_stalls_show_in_single_calls(pair):
+    new = rounds(215e3, 40, range(0, 40, 3), 1e5)
+    assert verdicts(*pair(rounds(215e3), new, p50_ns=215e3, p99_ns=2e6), status=1) == ["slower"]
 
 
 @pytest.mark.parametrize("count", range(1, 9))

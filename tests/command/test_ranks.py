@@ -53,6 +53,14 @@ def test_stalls_count_if_they_recur(stored, stalled, winner):
     assert bool(re.search("435 µs .* ok, stalls", opmark("report", path).stdout)) == (winner == "b")
 
 
+@pytest.mark.parametrize("shared", [True, False])
+def test_mild_stalls_count_unless_the_rival_shared_them(stored, shared):
+    a = [1e5 * (1.8 if k % 3 == 0 else 1) for k in range(40)]
+    b = [1.05 * (time if shared else 1e5) for time in a]
+    first, second = as_json(stored([timed(1, "a", a), timed(1, "b", b)]))["results"]
+    assert (first["fastest"], "stalls" in first, "stalls" in second) == (shared, not shared, False)
+
+
 @pytest.mark.parametrize(
     ("samples", "advice"),
     [([70, 75, 73, 140, 72, 60, 150, 130], None), ([73] * 8, "new"), ([73] * 3, None)],

@@ -62,7 +62,7 @@ static outcome outcome_at(double ratio, double threshold) {
 
 /* Stalls that did not recur may be the machine's, and so may be worth nothing. */
 static estimate stalling_of(const json_t *row) {
-    const stalls found = row_stalls(row);
+    const stalls found = row_stalls(row, false);
     return (estimate){found.factor.value, found.rounds < STALLS_TO_RECUR ? 1 : found.factor.low,
                       found.factor.high};
 }

@@ -145,8 +145,8 @@ static void add_rounds(const contest *all, int64_t rounds) {
 static bool has_rare_stalls(const contest *all) {
     for (const cell *self = all->cells; self < all->cells + all->count - 1; self++) {
         const stalls found =
-            stalls_in(self->samples.values, self->samples.count, (double)self->calls);
-        if (cell_ok(self) && stalls_are_large(found) && found.rounds < STALLS_TO_MEASURE)
+            stalls_in(self->samples.values, self->samples.count, (double)self->calls, false);
+        if (cell_ok(self) && found.factor.value >= LARGE_STALLS && found.rounds < STALLS_TO_MEASURE)
             return true;
     }
     return false;

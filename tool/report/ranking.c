@@ -6,6 +6,8 @@
 #include "results/times.h"
 #include "suite/case_list.h"
 
+static const estimate NO_FACTOR = {1, 1, 1};
+
 typedef struct entrant {
     json_t *row;
     estimate stalling; /* its whole time over that of a typical call */
@@ -28,13 +30,12 @@ static estimate typical_ratio(const entrant *of, const entrant *to) {
 }
 
 /* Paired ratios need not be transitive, so all are taken to one row: the quickest by them. */
-static void estimate_times_of(entrant *all, size_t count) {
+static void find_typical_times(entrant *all, size_t count) {
     const entrant *anchor = all;
     for (const entrant *each = all + 1; each < all + count; each++)
         anchor = typical_ratio(each, anchor).value < 1 ? each : anchor;
     for (entrant *each = all; each < all + count; each++)
-        each->time_ns = json_number(anchor->row, "median_ns") * typical_ratio(each, anchor).value *
-                        each->stalling.value;
+        each->time_ns = json_number(anchor->row, "median_ns") * typical_ratio(each, anchor).value;
 }
 
 /* Among those whose label is in `labels`, if given. Null if there is none. */
@@ -50,8 +51,7 @@ static const entrant *quickest(const entrant *all, size_t count, const json_t *l
 }
 
 static void put_ratio(json_t *row, const char *key, const entrant *of, const entrant *to) {
-    const estimate stalling =
-        of == to ? (estimate){1, 1, 1} : estimate_over(of->stalling, to->stalling);
+    const estimate stalling = of == to ? NO_FACTOR : estimate_over(of->stalling, to->stalling);
     const estimate paired = estimate_times(typical_ratio(of, to), stalling);
     const double ratio = of->time_ns / to->time_ns;
     results_put_number(row, key, ratio);
@@ -61,13 +61,29 @@ static void put_ratio(json_t *row, const char *key, const entrant *of, const ent
                        ratio > paired.high ? ratio : paired.high);
 }
 
-static entrant enter(json_t *row) {
-    const stalls found = row_stalls(row);
-    const bool counted = found.rounds >= STALLS_TO_RECUR && stalls_are_large(found);
-    json_object_set_new(row, "stalls", json_true());
-    if (!counted)
-        json_object_del(row, "stalls");
-    return (entrant){row, counted ? found.factor : (estimate){1, 1, 1}};
+/* Over the steadiest rival's, whose rounds have had the same machine. */
+static bool total_stands_out(const entrant *self, const entrant *all, size_t count) {
+    const double own = json_number(self->row, "mean_ns") / self->time_ns;
+    for (const entrant *rival = all; rival < all + count; rival++)
+        if (own >= LARGE_STALLS * json_number(rival->row, "mean_ns") / rival->time_ns)
+            return true;
+    return false;
+}
+
+/* Once one row's stalls count, its rivals' smaller ones do too. */
+static void add_stalls(entrant *all, size_t count) {
+    bool any = false;
+    for (entrant *each = all; each < all + count; each++) {
+        const stalls found = row_stalls(each->row, total_stands_out(each, all, count));
+        each->stalling = found.rounds >= STALLS_TO_RECUR ? found.factor : NO_FACTOR;
+        any |= each->stalling.value >= LARGE_STALLS;
+    }
+    for (entrant *each = all; each < all + count; each++) {
+        each->stalling = any ? each->stalling : NO_FACTOR;
+        each->time_ns *= each->stalling.value;
+        if (each->stalling.value >= LARGE_STALLS)
+            json_object_set_new(each->row, "stalls", json_true());
+    }
 }
 
 void ranking_compare(json_t *group, const json_t *baselines) {
@@ -76,8 +92,9 @@ void ranking_compare(json_t *group, const json_t *baselines) {
     json_t *row;
     json_array_foreach (group, index, row)
         if (row_is_ok(row))
-            all[count++] = enter(row);
-    estimate_times_of(all, count);
+            all[count++] = (entrant){row};
+    find_typical_times(all, count);
+    add_stalls(all, count);
     const entrant *fastest = quickest(all, count, NULL, true);
     const entrant *yardstick = fastest ? fastest : quickest(all, count, NULL, false);
     const entrant *baseline =

@@ -3,8 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A stalled round takes this many times as long. What adds less than an interrupt may is none. */
-static const double STALL_RATIO = 1.25, SHORTEST_STALL_NS = 50e3;
+static const double STALL_RATIO = 2, MILD_STALL_RATIO = 1.25;
+/* An interrupt may take nearly this long. */
+static const double SHORTEST_STALL_NS = 50e3;
+/* Of p99 over p50: single calls stalled, where a slow machine would have slowed them all. */
+static const double TELLING_TAIL = 5;
 
 double *row_samples(const json_t *row, size_t *count) {
     const json_t *list = json_object_get(row, "samples_ns");
@@ -31,7 +34,7 @@ static estimate factor_of(double added, double relative_error) {
     return (estimate){1 + added, 1 + added / width, 1 + added * width};
 }
 
-stalls stalls_in(const double *samples, size_t count, double calls) {
+stalls stalls_in(const double *samples, size_t count, double calls, bool mild) {
     const double median = stats_median(samples, count);
     double sum = 0, squares = 0;
     int rounds = 0;
@@ -39,7 +42,7 @@ stalls stalls_in(const double *samples, size_t count, double calls) {
         const double neighbour =
             fmin(k > 0 ? samples[k - 1] : INFINITY, k + 1 < count ? samples[k + 1] : INFINITY);
         const double added = samples[k] - median;
-        if (samples[k] <= STALL_RATIO * fmax(median, neighbour) ||
+        if (samples[k] <= (mild ? MILD_STALL_RATIO : STALL_RATIO) * fmax(median, neighbour) ||
             added * calls / (double)count < SHORTEST_STALL_NS)
             continue;
         rounds++;
@@ -50,17 +53,18 @@ stalls stalls_in(const double *samples, size_t count, double calls) {
                                    : factor_of(0, 0)};
 }
 
-stalls row_stalls(const json_t *row) {
+stalls row_stalls(const json_t *row, bool mild) {
+    mild |= json_number(row, "p99_ns") > TELLING_TAIL * json_number(row, "p50_ns");
     size_t count;
     double *samples = row_samples(row, &count);
-    const stalls seen = stalls_in(samples, count, json_number(row, "calls"));
+    const stalls seen = stalls_in(samples, count, json_number(row, "calls"), mild);
     free(samples);
     const double own_ns = json_number(row, "mean_ns") * (1 - fmax(json_number(row, "waited"), 0));
     const double borne_out = own_ns / json_number(row, "median_ns") - 1;
     if (seen.rounds == 0 || !(borne_out > 0))
         return (stalls){0, factor_of(0, 0)};
     /* Rounds differ in their calls, so the mean is the better measure where the two are close. */
-    const double added = seen.factor.value - 1, scale = fmin(borne_out / added, STALL_RATIO);
+    const double added = seen.factor.value - 1, scale = fmin(borne_out / added, 1.25);
     return (stalls){
         seen.rounds,
         {1 + scale * added, 1 + scale * (seen.factor.low - 1), 1 + scale * (seen.factor.high - 1)}};

@@ -20,16 +20,14 @@ typedef struct stalls {
 
 /* One stalled round may be the machine's doing. */
 enum { STALLS_TO_RECUR = 2 };
+/* The factor from which a median misleads. */
+#define LARGE_STALLS 1.1
 
-/* `calls` is that of all the rounds together. */
-stalls stalls_in(const double *samples, size_t count, double calls);
+/* `calls` is that of all the rounds together. A round must take twice as long, which is beyond what
+ * sharing a core does. With `mild`, for those who have other evidence, a quarter more will do. */
+stalls stalls_in(const double *samples, size_t count, double calls, bool mild);
 /* No more than the row's mean bears out, less the time that other processes had its CPU. */
-stalls row_stalls(const json_t *row);
-
-/* Whether they add a tenth or more, so that a median misleads. */
-static inline bool stalls_are_large(stalls found) {
-    return found.factor.value >= 1.1;
-}
+stalls row_stalls(const json_t *row, bool mild);
 
 /* The widest that the two intervals allow. */
 static inline estimate estimate_over(estimate a, estimate b) {
