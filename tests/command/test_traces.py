@@ -415,6 +415,23 @@ def test_calls_add_up_over_traces(saved, tmp_path):
     assert calls == [(3, 29501), (1, 10500), (None, None)]
 
 
+def test_a_call_on_a_gpu_has_the_time_of_its_kernels(saved, tmp_path):
+    def numbered(call, number, category="cpu_op"):
+        return {**call, "cat": category, "args": {**call["args"], "External id": number}}
+
+    calls = [event("aten::mm", 0, 50), cumsum(10, 20), event("aten::inner", 12, 1)]
+    calls += [cumsum(35, 10, length=6), event("aten::view", 60, 30)]  # these launch nothing
+    work = [(1, 600, "kernel"), (2, 100, "kernel"), (2, 200, "kernel"), (3, 60, "gpu_memset")]
+    path = saved(
+        [numbered(call, number) for number, call in enumerate(calls, 1)]
+        + [numbered(event("k", 900, time, tid=7), number, kind) for number, time, kind in work]
+    )
+    said = opmark("list", path).stderr
+    assert "those of the kernels" in said
+    assert "37.0% of 1.00 ms of operator time; the most left out: aten::mm 60.0%" in said
+    assert [row["trace_ns"] for row in replayed(tmp_path, path).values()] == [360_000, 10_000]
+
+
 def test_filters_select_from_a_trace(saved):
     assert listed(saved(TRACE), "--filter", "shape=6") == [sum_of(6)]
     assert "--dtype" in refusal("list", saved(TRACE), "--dtype", "float16")

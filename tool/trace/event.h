@@ -28,6 +28,7 @@ void argument_clear(argument *slot);
 typedef struct event {
     char name[200], pid[64], tid[64];
     int64_t start_ns, duration_ns;
+    uint32_t id; /* "External id", which links a call to its work on a GPU; or 0 */
     bool has_shapes, has_strides, has_values;
     bool damaged; /* a length or stride is not a whole number */
     argument arguments[MAX_EVENT_ARGUMENTS];

@@ -125,16 +125,17 @@ static char *mend_name(mender *self, char *name, const char *end) {
     return close + 1;
 }
 
-static bool describes_inputs(char *key, const char *end) {
-    return after(key, end, "\"Input ") || after(key, end, "\"Concrete Inputs");
+static bool is_read(char *key, const char *end) {
+    return after(key, end, "\"External id") || after(key, end, "\"Input ") ||
+           after(key, end, "\"Concrete Inputs");
 }
 
-/* Only the inputs are read from "args", so a text is dropped with all that lies between it and the
- * next of them. Returns the place after that, or null. */
+/* Only the inputs and the id are read from "args", so a text is dropped with all that lies between
+ * it and the next of them. Returns the place after that, or null. */
 static char *drop_text(mender *self, char *value, const char *end) {
     for (char *at = value; may_reach(self, value, at, end); at++) {
         if ((*at == '\n' && after(at, end, "\n    }")) ||
-            (*at == ',' && describes_inputs(after(at, end, ",~"), end))) {
+            (*at == ',' && is_read(after(at, end, ",~"), end))) {
             blank(value, at);
             *value = '0';
             return at;
@@ -153,7 +154,7 @@ static char *mend_member(mender *self, char *key, const char *end) {
         self->after_name |= name != NULL;
         return name && self->after_category ? mend_name(self, name, end) : NULL;
     }
-    if (self->depth != self->event_depth + 1 || !self->in_arguments || describes_inputs(key, end))
+    if (self->depth != self->event_depth + 1 || !self->in_arguments || is_read(key, end))
         return NULL;
     char *close = mend_key(key + 1, end);
     char *value = close ? after(close, end, "\": ") : NULL;

@@ -26,23 +26,18 @@ typedef enum key {
     KEY_STRIDES,
     KEY_TYPES,
     KEY_VALUES,
+    KEY_ID,
     KEY_EVENTS,
 } key;
 
 static const char *const key_names[] = {
-    [KEY_PHASE] = "ph",
-    [KEY_CATEGORY] = "cat",
-    [KEY_NAME] = "name",
-    [KEY_PID] = "pid",
-    [KEY_TID] = "tid",
-    [KEY_START] = "ts",
-    [KEY_DURATION] = "dur",
-    [KEY_ARGS] = "args",
-    [KEY_DIMS] = "Input Dims",
-    [KEY_STRIDES] = "Input Strides",
-    [KEY_TYPES] = "Input type",
-    [KEY_VALUES] = "Concrete Inputs",
-    [KEY_EVENTS] = "traceEvents",
+    [KEY_PHASE] = "ph",         [KEY_CATEGORY] = "cat",
+    [KEY_NAME] = "name",        [KEY_PID] = "pid",
+    [KEY_TID] = "tid",          [KEY_START] = "ts",
+    [KEY_DURATION] = "dur",     [KEY_ARGS] = "args",
+    [KEY_DIMS] = "Input Dims",  [KEY_STRIDES] = "Input Strides",
+    [KEY_TYPES] = "Input type", [KEY_VALUES] = "Concrete Inputs",
+    [KEY_ID] = "External id",   [KEY_EVENTS] = "traceEvents",
 };
 
 typedef struct reader {
@@ -85,13 +80,15 @@ static bool keep(char *to, size_t room, const char *text, size_t length) {
 
 /* Null beyond the arguments that are kept. */
 static argument *slot_argument(reader *self) {
-    const bool kept = self->column != KEY_OTHER && self->slot < MAX_EVENT_ARGUMENTS;
+    const bool kept =
+        self->column != KEY_OTHER && self->column != KEY_ID && self->slot < MAX_EVENT_ARGUMENTS;
     return kept ? &self->call.arguments[self->slot] : NULL;
 }
 
 static void start_event(reader *self) {
     event *call = &self->call;
     self->phase[0] = self->category[0] = self->start[0] = self->duration[0] = '\0';
+    call->id = 0;
     call->name[0] = call->pid[0] = call->tid[0] = '\0';
     call->has_shapes = call->has_strides = call->has_values = call->damaged = self->named = false;
     for (int k = 0; k < MAX_EVENT_ARGUMENTS && call->arguments[k].given; k++)
@@ -117,9 +114,19 @@ static void assume_row_major(argument *tensor) {
     }
 }
 
+static bool is_gpu_work(const char *category) {
+    for (const char *const *name = NAMES("kernel", "gpu_memcpy", "gpu_memset", "Memcpy", "Memset");
+         *name; name++)
+        if (text_same_name(category, *name))
+            return true;
+    return false;
+}
+
 static bool finish_event(reader *self) {
     event *call = &self->call;
-    self->sink->has_gpu_kernels |= text_same_name(self->category, "kernel");
+    if (is_gpu_work(self->category) && to_nanoseconds(self->duration, &call->duration_ns) &&
+        call->duration_ns >= 0)
+        self->sink->accept_gpu_work(self->sink, call);
     /* PyTorch wrote the second until 2021. */
     if (!text_same_name(self->phase, "X") ||
         !(text_same_name(self->category, "cpu_op") || text_same_name(self->category, "Operator")))
@@ -166,6 +173,13 @@ static void keep_extent(reader *self, argument *tensor, const char *text, size_t
         list->at[list->count++] = (int64_t)value;
 }
 
+static void keep_id(reader *self, const char *text, size_t length) {
+    short_text digits;
+    int64_t id;
+    if (KEEP(digits.text, text, length) && text_to_int(digits.text, &id))
+        self->call.id = (uint32_t)id;
+}
+
 static bool holds_extents(key column) {
     return column == KEY_DIMS || column == KEY_STRIDES;
 }
@@ -190,6 +204,8 @@ static int on_scalar(void *context, const char *text, size_t length) {
     self->advanced = true;
     if (level == IN_EVENT) {
         keep_field(self, text, length);
+    } else if (level == IN_ARGS && self->column == KEY_ID) {
+        keep_id(self, text, length);
     } else if (level == IN_COLUMN) {
         if (slot && self->column == KEY_TYPES)
             KEEP(slot->type, text, length);
@@ -224,7 +240,7 @@ static int on_key(void *context, const unsigned char *text, size_t length) {
         self->event_key = key_among(text, length, KEY_PHASE, KEY_ARGS);
         self->column = KEY_OTHER;
     } else if (level == IN_ARGS && self->event_key == KEY_ARGS) {
-        self->column = key_among(text, length, KEY_DIMS, KEY_VALUES);
+        self->column = key_among(text, length, KEY_DIMS, KEY_ID);
         self->slot = 0;
         self->call.has_shapes |= self->column == KEY_DIMS;
         self->call.has_strides |= self->column == KEY_STRIDES;

@@ -10,7 +10,8 @@ enum { MAX_TRACE_BYTES = 1 << 30, MAX_TRACE_DEPTH = 32 };
 typedef struct event_sink {
     /* The reader puts the place before a refusal's text. */
     bool (*accept)(struct event_sink *self, const event *call, fault *why);
-    bool has_gpu_kernels; /* set by the reader */
+    /* A kernel, copy or fill, of which only the id and the duration are set. */
+    void (*accept_gpu_work)(struct event_sink *self, const event *work);
 } event_sink;
 
 /* `from` holds its first block. */

@@ -37,34 +37,88 @@ static void unwrap(span *spans, size_t count, size_t names) {
     free(latest);
 }
 
-bool timeline_share(span *spans, size_t count, size_t names, shares *into) {
-    if (count > 0)
-        qsort(spans, count, sizeof *spans, by_nesting);
-    unwrap(spans, count, names);
-    const span *top = NULL, *replayed = NULL;
-    for (span *call = spans; call < spans + count; call++) {
-        if (starts_within(call, replayed))
-            continue;
-        if (!starts_within(call, top))
-            top = call;
-        else if (call->end_ns > top->end_ns) /* by rounding */
-            call->end_ns = top->end_ns;
-        const int64_t ns = call->end_ns - call->start_ns;
-        if (call == top) {
-            into->total_ns += ns;
-            if (into->total_ns > MAX_TOTAL_NS)
-                return false;
-            into->by_name[top->name].count += call->replay == NO_CASE;
-            into->by_name[top->name].ns += ns;
+static int by_id(const void *left, const void *right) {
+    return COMPARE(((const gpu_work *)left)->id, ((const gpu_work *)right)->id);
+}
+
+/* Leaves one entry for each call, in order. */
+static bool merge_launches(timeline *of) {
+    if (of->launch_count > 0)
+        qsort(of->launches, of->launch_count, sizeof *of->launches, by_id);
+    size_t kept = 0;
+    int64_t total = 0;
+    for (size_t k = 0; k < of->launch_count; k++) {
+        const gpu_work work = of->launches[k];
+        if ((total += work.ns) > MAX_TOTAL_NS)
+            return false;
+        if (kept > 0 && of->launches[kept - 1].id == work.id)
+            of->launches[kept - 1].ns += work.ns;
+        else
+            of->launches[kept++] = work;
+    }
+    of->launch_count = kept;
+    return true;
+}
+
+/* The GPU's time for these calls, which is given out only once. */
+static int64_t take_gpu_time(timeline *of, const span *call, const span *end) {
+    int64_t ns = 0;
+    for (; of->launch_count > 0 && call < end; call++) {
+        gpu_work *work =
+            bsearch(&(gpu_work){call->id}, of->launches, of->launch_count, sizeof *work, by_id);
+        if (work) {
+            ns += work->ns;
+            work->ns = 0;
         }
+    }
+    return ns;
+}
+
+/* The first span after those within this one. */
+static span *past(span *outer, const span *end) {
+    span *next = outer + 1;
+    while (next < end && starts_within(next, outer))
+        next++;
+    return next;
+}
+
+/* For a top-level call, and those within it up to `end`. */
+static void share_top(timeline *of, span *top, const span *end, shares *into) {
+    int64_t gpu_ns = 0, cpu_cases_ns = 0, covered_ns = 0;
+    for (span *call = top, *next; call < end; call = next) {
+        if (call->end_ns > top->end_ns) /* by rounding */
+            call->end_ns = top->end_ns;
+        next = call->replay == NO_CASE ? call + 1 : past(call, end);
+        const int64_t launched_ns = take_gpu_time(of, call, next);
+        gpu_ns += launched_ns;
         if (call->replay == NO_CASE)
             continue;
-        replayed = call;
-        into->covered_ns += ns;
-        into->by_name[top->name].ns -= ns;
+        const int64_t ns = launched_ns ? launched_ns : call->end_ns - call->start_ns;
+        cpu_cases_ns += launched_ns ? 0 : ns;
+        covered_ns += ns;
         tally *of_case = &into->by_case[call->replay];
         *of_case = (tally){of_case->count + 1, of_case->ns + ns,
                            of_case->approximate || call->approximate};
     }
-    return true;
+    const int64_t ns = gpu_ns ? gpu_ns + cpu_cases_ns : top->end_ns - top->start_ns;
+    into->total_ns += ns;
+    into->covered_ns += covered_ns;
+    into->gpu_ns += gpu_ns;
+    into->by_name[top->name].count += top->replay == NO_CASE;
+    into->by_name[top->name].ns += ns - covered_ns;
+}
+
+bool timeline_share(timeline *of, shares *into) {
+    if (of->span_count == 0)
+        return true;
+    qsort(of->spans, of->span_count, sizeof *of->spans, by_nesting);
+    unwrap(of->spans, of->span_count, of->name_count);
+    bool fits = merge_launches(of);
+    const span *end = of->spans + of->span_count;
+    for (span *top = of->spans, *next; fits && top < end; top = next) {
+        next = past(top, end);
+        share_top(of, top, next, into);
+        fits = into->total_ns <= MAX_TOTAL_NS;
+    }
+    return fits;
 }

@@ -12,8 +12,21 @@ typedef struct span {
     int64_t start_ns, end_ns;
     int32_t order;                /* in the file */
     int32_t thread, name, replay; /* numbers that stand for them; the last may be NO_CASE */
+    uint32_t id;                  /* that its work on a GPU refers to, or 0 */
     bool approximate, quantized;
 } span;
+
+/* A kernel, copy or fill on a GPU. */
+typedef struct gpu_work {
+    uint32_t id; /* of the innermost call that launched it */
+    int64_t ns;
+} gpu_work;
+
+typedef struct timeline {
+    span *spans;
+    gpu_work *launches;
+    size_t span_count, launch_count, name_count;
+} timeline;
 
 typedef struct tally {
     int64_t count, ns;
@@ -21,13 +34,13 @@ typedef struct tally {
 } tally;
 
 typedef struct shares {
-    int64_t total_ns, covered_ns;
+    int64_t total_ns, covered_ns, gpu_ns;
     tally *by_case; /* calls that lie within no other call that is a case */
     tally *by_name; /* the other top-level calls, less the cases within them */
 } shares;
 
-/* Sorts the spans, and adds to `into`. `names` is how many there are. False if the times add up to
- * more than 100 days. */
-bool timeline_share(span *spans, size_t count, size_t names, shares *into);
+/* Reorders the timeline, and adds to `into`. A call that launched work on a GPU has the time of
+ * that work, not its own. False if the times add up to more than 100 days. */
+bool timeline_share(timeline *of, shares *into);
 
 #endif

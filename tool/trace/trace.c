@@ -17,8 +17,8 @@ enum { LARGEST_UNCOVERED = 10, LARGEST_SHOWN = 3 };
 typedef struct loader {
     event_sink sink;
     json_t *threads, *names, *drafts; /* text -> its number, in order; a draft's may be NO_CASE */
-    span *spans;
-    size_t span_count;
+    timeline times;
+    bool has_gpu_work;
     bool has_shapes, has_strides, has_values, has_arguments, has_types;
 } loader;
 
@@ -71,14 +71,22 @@ static bool accept(event_sink *sink, const event *call, fault *why) {
     self->has_types |= *call->arguments[0].type;
     char thread[sizeof call->pid + sizeof call->tid];
     snprintf(thread, sizeof thread, "%s\n%s", call->pid, call->tid);
-    span timed = {call->start_ns, call->start_ns + call->duration_ns, (int32_t)self->span_count,
-                  .replay = NO_CASE};
+    span timed = {call->start_ns, call->start_ns + call->duration_ns,
+                  (int32_t)self->times.span_count, .replay = NO_CASE, .id = call->id};
     if (!number_of(self->threads, thread, "threads", &timed.thread, why) ||
         !number_of(self->names, call->name, "operator names", &timed.name, why) ||
         !find_replay(self, call, &timed, why))
         return false;
-    *APPEND(self->spans, self->span_count) = timed;
+    *APPEND(self->times.spans, self->times.span_count) = timed;
     return true;
+}
+
+static void accept_gpu_work(event_sink *sink, const event *work) {
+    loader *self = (loader *)sink;
+    self->has_gpu_work = true;
+    if (work->id != 0)
+        *APPEND(self->times.launches, self->times.launch_count) =
+            (gpu_work){work->id, work->duration_ns};
 }
 
 static bool add_case(case_list *list, const char *id, const tally *calls, fault *why) {
@@ -139,12 +147,15 @@ static json_t *largest_uncovered(json_t *names, const tally *by_name) {
 }
 
 static bool add_shares(case_list *list, loader *self, const char *path, fault *why) {
+    self->times.name_count = json_object_size(self->names);
     shares of = {.by_case = zeroed(json_object_size(self->drafts), sizeof(tally)),
                  .by_name = zeroed(json_object_size(self->names), sizeof(tally))};
-    const bool ok =
-        (timeline_share(self->spans, self->span_count, json_object_size(self->names), &of) ||
-         REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
-        add_cases(list, self, of.by_case, why);
+    const bool ok = (timeline_share(&self->times, &of) ||
+                     REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
+                    add_cases(list, self, of.by_case, why);
+    if (ok && self->has_gpu_work)
+        notify("%s ran on a GPU: its times are those of %s, and --device cuda replays it on one",
+               path, of.gpu_ns ? "the kernels" : "the launches, as it links no kernel to its call");
     if (ok) {
         list->traces = list->traces ? list->traces : json_array();
         json_array_append_new(list->traces,
@@ -159,7 +170,7 @@ static bool add_shares(case_list *list, loader *self, const char *path, fault *w
 }
 
 static bool check_recording(const loader *self, const char *path, fault *why) {
-    if (self->span_count == 0)
+    if (self->times.span_count == 0)
         return REFUSE(
             why,
             "%s has no PyTorch operators (events with \"cat\": \"cpu_op\"); " HOW_TO_RECORD
@@ -180,22 +191,20 @@ static bool check_recording(const loader *self, const char *path, fault *why) {
         notify("%s has no strides, so tensors count as row-major and no permutation shows; a newer "
                "PyTorch records them",
                path);
-    if (self->sink.has_gpu_kernels)
-        notify("%s ran on a GPU: its times are those of the launches, and its cases run on the CPU",
-               path);
     return true;
 }
 
 bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why) {
-    loader self = {{accept}, json_object(), json_object(), json_object()};
+    loader self = {{accept, accept_gpu_work}, json_object(), json_object(), json_object()};
     const bool ok =
         read_events(from, &self.sink, why) &&
-        ((may_be_idle && self.span_count == 0) || check_recording(&self, from->path, why)) &&
+        ((may_be_idle && self.times.span_count == 0) || check_recording(&self, from->path, why)) &&
         add_shares(list, &self, from->path, why);
     json_decref(self.threads);
     json_decref(self.names);
     json_decref(self.drafts);
-    free(self.spans);
+    free(self.times.spans);
+    free(self.times.launches);
     return ok;
 }
 
