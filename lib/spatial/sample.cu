@@ -26,7 +26,10 @@ template <class Real> struct Taps {
 
     METHOD Taps(const sample_problem &problem, Real coordinate, int64_t length) {
         const Real shift = problem.align_corners ? 0 : (Real)0.5, last = (Real)(length - 1);
-        const Real extent = last + 2 * shift;
+        /* Border padding ends at a lone pixel whatever the extent, but 0 would make infinity NaN.
+         */
+        const bool is_lone = length == 1 && problem.padding == OM_PADDING_BORDER;
+        const Real extent = is_lone ? 1 : last + 2 * shift;
         Real rate = extent / 2;
         if (problem.padding == OM_PADDING_REFLECTION) { /* odd, of period 4, and exact */
             const Real distance = fabs(coordinate), phase = distance - 4 * floor(distance / 4);

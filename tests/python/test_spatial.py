@@ -236,3 +236,9 @@ def test_every_finite_coordinate_reflects_to_the_inside(width, align, dtype):
     expected_x, expected_grid = bilinear_sample_backward(grad, x, inside, **options)
     assert_array_equal(grad_x, expected_x)
     assert_array_equal(grad_grid, slope * expected_grid)
+
+
+@each_convention
+def test_infinity_is_beyond_the_border_of_a_lone_pixel(align):
+    far = points((np.inf, 0), (0.5, -np.inf))
+    assert_array_equal(bilinear_sample(image([[3]]), far, "border", align).ravel(), [3, 3])

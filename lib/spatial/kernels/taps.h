@@ -67,7 +67,9 @@ INLINE side_map map_side(const sample_problem *problem, int64_t length, spatial_
                     .first_start = (real)pixels.first,
                     .last_start = at_most(om_max(pixels.end - 2, 0)),
                     .most_far = length > 1 ? 1 : -(real)0};
-    map.scale = (map.last + 2 * map.shift) / 2;
+    /* Border padding ends at a lone pixel whatever the scale, but 0 would make infinity NaN. */
+    const bool is_lone = length == 1 && problem->padding == OM_PADDING_BORDER;
+    map.scale = is_lone ? 1 : (map.last + 2 * map.shift) / 2;
     return map;
 }
 
