@@ -149,14 +149,14 @@ static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
         return om_fft_execute(plan, out, in);
     const bool was_set = om_fft_overflowed();
     if (was_set)
-        feclearexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(false);
     bool done = om_fft_execute(plan, out, in);
     if (done && om_fft_overflowed()) {
-        feclearexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(false);
         done = om_fft_rescue(plan, out, in);
     }
     if (was_set)
-        fesetexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(true);
     return done;
 }
 

@@ -11,7 +11,7 @@ typedef struct watch {
 /* A flag that older work left on a thread costs one needless search, and changes no result. */
 static void collect_flag(watch *self) {
     if (om_fft_overflowed()) {
-        feclearexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(false);
         atomic_store(&self->overflowed, true);
     }
 }
@@ -37,7 +37,7 @@ void om_fft_watched_sweep(int64_t count, int64_t grain, om_range_fn *body, void 
     watch self = {.sweep = body, .context = context};
     om_fft_sweep(count, grain, sweep_range, &self);
     if (self.overflowed)
-        fesetexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(true);
 }
 
 bool om_fft_watched_spread(int64_t count, int64_t grain, int64_t scratch_bytes, fft_range_fn *body,
@@ -47,6 +47,6 @@ bool om_fft_watched_spread(int64_t count, int64_t grain, int64_t scratch_bytes, 
     watch self = {.spread = body, .context = (void *)context};
     const bool done = om_fft_spread(count, grain, scratch_bytes, spread_range, &self);
     if (self.overflowed)
-        fesetexcept(FE_OVERFLOW);
+        om_fft_set_overflowed(true);
     return done;
 }

@@ -9,12 +9,21 @@
 #include "fft/plan.h"
 #include "fft/threads.h"
 
-/* On x86, fetestexcept would read the x87's flags too, which takes as long as a short transform. */
+/* Reads or writes the calling thread's flag. On x86, <fenv.h> would go through the x87's flags too,
+ * which takes as long as a short transform. */
 static inline bool om_fft_overflowed(void) {
 #ifdef __SSE2__
     return __builtin_ia32_stmxcsr() & FE_OVERFLOW;
 #else
     return fetestexcept(FE_OVERFLOW);
+#endif
+}
+
+static inline void om_fft_set_overflowed(bool value) {
+#ifdef __SSE2__
+    __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~FE_OVERFLOW) | (value ? FE_OVERFLOW : 0));
+#else
+    (value ? feraiseexcept : feclearexcept)(FE_OVERFLOW);
 #endif
 }
 

@@ -17,18 +17,18 @@ om_status om_random_get_kernels(const om_random_kernels **kernels) {
 
 const om_limits *om_limits_of(om_dtype dtype) {
     static const om_limits limits[OM_DTYPE_COUNT] = {
-        [OM_INT8] = {INT8_MAX, 0, 7},
-        [OM_UINT8] = {UINT8_MAX, 0, 8},
-        [OM_INT16] = {INT16_MAX, 0, 15},
-        [OM_UINT16] = {UINT16_MAX, 0, 16},
-        [OM_INT32] = {INT32_MAX, 0, 31},
-        [OM_UINT32] = {UINT32_MAX, 0, 32},
-        [OM_INT64] = {0x1p63, 0, 63},
-        [OM_UINT64] = {0x1p64, 0, 64},
-        [OM_FLOAT16] = {65504, 0x1p-14, 11},
-        [OM_BFLOAT16] = {0x1.fep127, FLT_MIN, 8},
-        [OM_FLOAT32] = {FLT_MAX, FLT_MIN, FLT_MANT_DIG},
-        [OM_FLOAT64] = {DBL_MAX, DBL_MIN, DBL_MANT_DIG},
+        [OM_INT8] = {INT8_MAX, 0, 7, false},
+        [OM_UINT8] = {UINT8_MAX, 0, 8, false},
+        [OM_INT16] = {INT16_MAX, 0, 15, false},
+        [OM_UINT16] = {UINT16_MAX, 0, 16, false},
+        [OM_INT32] = {INT32_MAX, 0, 31, false},
+        [OM_UINT32] = {UINT32_MAX, 0, 32, false},
+        [OM_INT64] = {0x1p63, 0, 63, false},
+        [OM_UINT64] = {0x1p64, 0, 64, false},
+        [OM_FLOAT16] = {65504, 0x1p-14, 11, false},
+        [OM_BFLOAT16] = {0x1.fep127, FLT_MIN, 8, false},
+        [OM_FLOAT32] = {FLT_MAX, FLT_MIN, FLT_MANT_DIG, false},
+        [OM_FLOAT64] = {DBL_MAX, DBL_MIN, DBL_MANT_DIG, false},
     };
     return &limits[dtype];
 }
