@@ -176,6 +176,14 @@ def test_a_released_file_is_known_to_be_unfinished(saved, lines):
         opmark("compare", cut, cut, status=4)
 
 
+def test_a_released_file_with_a_suites_thread_counts_is_in_doubt(saved):
+    head, *rows = released_runs()[1]
+    head = head.replace('"--threads","1,2",', "")
+    old, new = saved("".join([head, *rows]), "old"), saved("".join([head, *rows[:-1]]), "new")
+    assert "finished" not in as_json(new)["runs"][0]
+    assert verdicts(old, new, status=4)[-1] == "skipped"
+
+
 def test_cells_that_the_new_run_lacks(tmp_path):
     rows = [result(size, label, 100) for size in (1, 2) for label in "ab"]
     old = write_results(tmp_path / "old", rows)

@@ -113,7 +113,7 @@ static json_t *explain(const match *self, outcome found, estimate control) {
         return json_string(found == INCONCLUSIVE
                                ? "total times differ from typical calls, but unsteadily: some "
                                  "calls stall, or the machine does; raise --time"
-                               : "by total time: a typical call changed less, but some stall");
+                               : "by total time, as some calls stall");
     if (found != INCONCLUSIVE)
         return NULL;
     if (outcome_of(control, self->threshold) == SAME)

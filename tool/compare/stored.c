@@ -73,11 +73,12 @@ static void compare_times(json_t *entry, const json_t *old, const json_t *new, d
     const estimate whole = estimate_times(typical, estimate_over(after, before));
     const double of_means = json_number(new, "mean_ns") / json_number(old, "mean_ns");
     const outcome usual = outcome_of(typical, threshold);
-    const bool by_totals = usual != SLOWER && outcome_at(whole.value, threshold) != usual &&
-                           outcome_at(after.value / before.value, threshold) != SAME;
+    /* Typical calls that are slower stay so, whatever the old run's stalls cost. */
+    const bool matters = usual == SLOWER ? outcome_of(whole, threshold) == SLOWER
+                                         : outcome_at(whole.value, threshold) != usual;
+    const bool by_totals = matters && outcome_at(after.value / before.value, threshold) != SAME;
     outcome found = outcome_of(by_totals ? whole : typical, threshold);
-    const char *reason =
-        by_totals ? "by total time: a typical call changed less, but some stall" : NULL;
+    const char *reason = by_totals ? "by total time, as some calls stall" : NULL;
     if (found == INCONCLUSIVE) {
         reason = isnan(typical.low) ? "too few rounds: measure both again with at least 6"
                  : by_totals ? "some rounds stalled: compare the two live, with -b BASE -b NEW"

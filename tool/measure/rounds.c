@@ -21,7 +21,7 @@ static const double UNSETTLED_RATIO = 1.15;
 /* A long pass ends early once stalls have stretched a side's time this much. */
 static const double MOST_STRETCH = 1.5;
 /* Rare stalls bring further sets of rounds, until they have shown what they cost. */
-enum { STALLS_TO_MEASURE = 4, MOST_SETS = 4 };
+enum { STALLS_TO_MEASURE = 6, MOST_SETS = 4 };
 
 typedef struct contest {
     cell *cells;

@@ -67,7 +67,7 @@ static bool take_turn(const run_plan *plan, field *all, const json_t *turn, resu
     const int threads = (int)json_number(turn, "threads");
     if (threads != all->contenders[0].how.threads && !field_start(all, threads, &plan->with, why))
         return interrupted();
-    waiting before[MAX_BACKENDS];
+    waiting before[MAX_BACKENDS] = {{0}};
     for (int k = 0; k < all->count - 1; k++)
         before[k] = waiting_of(all->contenders[k].worker.pid);
     json_t *rows = trial_run_turn(turn, all->contenders, all->count, &plan->with, why);

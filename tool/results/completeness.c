@@ -107,30 +107,35 @@ static json_t *matches_plan(const attendance *self) {
     return found || bits <= MOST_DOUBTFUL ? json_boolean(found) : NULL;
 }
 
-/* With --threads, every case runs at every count. A suite may give each case its own. */
-static bool has_every_thread_count(const attendance *self) {
-    const json_t *counts = json_object_get(json_object_get(self->line, "settings"), "threads");
-    const json_t *each;
-    size_t index, least = 1;
-    json_array_foreach (json_object_get(self->line, "command"), index, each)
-        if (json_is_string(each) && strncmp(json_string_value(each), "--threads", 9) == 0)
-            least = json_object_size(self->cases);
-    json_array_foreach (counts, index, each)
-        if (!(json_number(self->by_threads, text_short("%g", json_number_value(each)).text) >=
-              (double)least))
-            return false;
-    return true;
+static bool has_threads_flag(const json_t *line) {
+    const json_t *word;
+    size_t index;
+    json_array_foreach (json_object_get(line, "command"), index, word)
+        if (json_is_string(word) &&
+            strncmp(json_string_value(word), "--threads", strlen("--threads")) == 0)
+            return true;
+    return false;
 }
 
-/* For a run line without "cases". Null if nothing tells. */
+/* For a run line without "cases". Null if nothing tells. With --threads, every case runs at every
+ * count. A suite may give each case its own counts, and then a gap in the last does not show. */
 static json_t *infer_finished(const attendance *self, size_t finished) {
-    const json_t *line = self->line;
+    const json_t *line = self->line, *settings = json_object_get(line, "settings"), *count;
     if (finished < json_object_size(self->turns))
         return json_false();
-    if (!*json_text(line, "plan") || !json_is_object(json_object_get(line, "settings")) ||
+    if (!*json_text(line, "plan") || !json_is_object(settings) ||
         json_number(json_object_get(line, "shard"), "count") > 1)
         return NULL;
-    return has_every_thread_count(self) ? matches_plan(self) : json_false();
+    const json_t *counts = json_object_get(settings, "threads");
+    const bool alike = json_array_size(counts) == 1 || has_threads_flag(line);
+    const double least = alike ? (double)json_object_size(self->cases) : 1;
+    size_t index;
+    json_array_foreach (counts, index, count)
+        if (!(json_number(self->by_threads, text_short("%g", json_number_value(count)).text) >=
+              least))
+            return json_false();
+    json_t *matches = matches_plan(self);
+    return alike || json_is_false(matches) ? matches : NULL;
 }
 
 void attendance_finish(attendance *self) {
