@@ -22,7 +22,8 @@ def stored_statuses(path):
 @pytest.mark.parametrize("closed", ["<&-", "2>&-", "<&- 2>&-"])
 @pytest.mark.parametrize("flags", [(), ("-v",)])
 def test_a_run_needs_neither_stdin_nor_stderr(closed, flags):
-    done = in_shell("", *RUN, *flags, "--format", "json", after=closed)
+    """Without -q, so that progress is written."""
+    done = in_shell("", *RUN[:-1], *flags, "--format", "json", after=closed)
     assert done.returncode == 0
     assert [cell["status"] for cell in json.loads(done.stdout)["results"]] == ["ok"] * 2
 
