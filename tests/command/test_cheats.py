@@ -151,3 +151,17 @@ def test_an_honest_plugin_has_no_marks(plugin):
 def test_skipping_one_call_in_ten_is_wrong(c_plugin):
     path = c_plugin("static int calls; if (++calls % 10) right(call)")
     assert cells("cumsum/shape=99", "-b", path, "--runs", 64, "--time", 9)[0]["status"] == "wrong"
+
+
+def test_a_long_wait_for_each_reply_is_no_false_clock(plugin):
+    """As on a crowded machine."""
+    path = plugin("""
+        import json
+        dumps = json.dumps
+        json.dumps = lambda *arguments, **options: time.sleep(0.055) or dumps(*arguments, **options)
+        def transpose(x, out, *, perm):
+            time.sleep(0.01)
+            right(x, out, perm)
+        """)
+    (cell,) = cells(CASE, "-b", path, "--runs", 1, "--warmup", 0, "--time", 0.001)
+    assert cell["status"] == "ok", cell["reason"]

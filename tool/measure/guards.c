@@ -5,19 +5,22 @@ static bool is_guarded(const cell *self) {
 }
 
 /* The command's clock also counts the messages and any wait for a core, so blocks grow until those
- * are negligible. They are sized by that clock, as the worker's is in doubt. */
+ * are negligible. They are sized by that clock, as the worker's is in doubt. A wait does not grow
+ * with the block, so only several long blocks in a row that do count against the worker. */
 void guard_clock(cell *self) {
-    const double least_share = 0.8, long_block_ns = 50e6;
+    const double least_share = 0.8, long_block_ns = 50e6, least_growth = 1.6;
+    const int64_t most_calls = 1LL << 40;
     enum { LONG_TRIES = 4 };
     if (!is_guarded(self) || self->with->on_gpu)
         return;
-    double share = 0;
-    for (int64_t calls = 1, tries = 0; cell_ok(self) && tries < LONG_TRIES;) {
+    double share = 0, previous_ns = 0;
+    for (int64_t calls = 1, tries = 0; cell_ok(self) && tries < LONG_TRIES && calls < most_calls;) {
         const double wall_ns = cell_time_by_both_clocks(self, calls);
         share = self->call_ns * (double)calls / wall_ns;
         if (share > least_share)
             return;
-        tries += wall_ns > long_block_ns;
+        tries = wall_ns < long_block_ns ? 0 : wall_ns > least_growth * previous_ns ? tries + 1 : 1;
+        previous_ns = wall_ns;
         calls *= wall_ns < long_block_ns / 8 ? 8 : 2;
     }
     cell_fail(self, STATUS_WRONG, "its worker's clock showed %.2g%% of the time that passed",
