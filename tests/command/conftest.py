@@ -38,9 +38,17 @@ C_PRELUDE = """
 
 static void right(const om_plugin_call *call) {
     const volatile float *in = call->inputs[0].data;
+    float *out = call->outputs[0].data;
+    const int64_t length = call->inputs[0].shape[0];
+    const int64_t exclusive = om_plugin_find(call, "exclusive")->ints[0];
+    const int64_t reverse = om_plugin_find(call, "reverse")->ints[0];
     double sum = 0;
-    for (int64_t k = 0; k < call->inputs[0].shape[0]; k++)
-        ((float *)call->outputs[0].data)[k] = (float)(sum += in[k]);
+    for (int64_t step = 0; step < length; step++) {
+        const int64_t k = reverse ? length - 1 - step : step;
+        const double before = sum;
+        sum += in[k];
+        out[k] = (float)(exclusive ? before : sum);
+    }
 }
 """
 

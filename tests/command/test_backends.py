@@ -45,7 +45,12 @@ def test_the_example_plugin_is_right():
 
 
 def test_a_plugin_may_return_numpys_own_sum(plugin):
-    path = plugin("def cumsum(x, out, *, axis, **_): return np.cumsum(x, axis)")
+    path = plugin("""
+        def cumsum(x, out, *, axis, exclusive, reverse):
+            if exclusive or reverse:
+                raise NotImplementedError
+            return np.cumsum(x, axis)
+        """)
     assert cells("cumsum/dtype=uint8/shape=9", "-b", path, "--runs", 1)[0]["status"] == "ok"
 
 

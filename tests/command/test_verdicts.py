@@ -1,5 +1,7 @@
 """Faulty backends are found out, and cost one cell each."""
 
+import re
+
 import pytest
 from support import cells, opmark
 
@@ -54,7 +56,9 @@ def test_a_wrong_result_gets_no_figure(plugin, body, reason):
 )
 def test_inexact_sums_are_wrong(plugin, case, body):
     path = plugin(f"def cumsum(x, out, **_):\n    {body}\n")
-    assert cell_of(path, f"cumsum/{case}")["status"] == "wrong"
+    cell = cell_of(path, f"cumsum/{case}")
+    assert cell["status"] == "wrong"
+    assert "exclusive=" not in cell["reason"]  # the variant that all of these would fail
 
 
 @pytest.mark.parametrize(
@@ -117,7 +121,9 @@ def test_zeros_do_not_pass_for_small_values(plugin):
     ids=lambda value: value.split("/")[0][:24],
 )
 def test_shortcuts_in_other_families_are_wrong(plugin, case, source):
-    assert cells(case, "-b", plugin(source), *BRIEFLY)[0]["status"] == "wrong"
+    cell = cells(case, "-b", plugin(source), *BRIEFLY)[0]
+    assert cell["status"] == "wrong"
+    assert not re.search("align_corners=|loc=|low=", cell["reason"])  # those are not the flaw
 
 
 SAMPLING_WITH_OPMARK = """

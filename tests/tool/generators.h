@@ -29,9 +29,11 @@ static inline int seed(void **unused __attribute__((unused))) {
     return 0;
 }
 
-/* Only 24 bits, as many float32 samplers have. */
+/* Only 24, as many float32 samplers have, unless a test of float64 asks for more. */
+static int uniform_bits = 24;
+
 static inline double uniform(void) {
-    return (double)(bits() >> 40) * 0x1p-24;
+    return (double)(bits() >> (64 - uniform_bits)) / (double)(1LL << uniform_bits);
 }
 
 static inline double exponential(void) {

@@ -121,6 +121,7 @@ PRINTF_LIKE(2) static inline void start(trial *t, const char *format, ...) {
     if (!case_parse(&t->c, id, &why))
         fail_msg("%s: %s", id, why.text);
     assert_true(stimulus_create(&t->inputs, &t->c, (int64_t)(bits() >> 1)));
+    uniform_bits = t->c.outputs[0].view.dtype == OM_FLOAT64 ? 32 : 24;
     const size_t count = (size_t)t->c.outputs[0].span + 1;
     t->values = zeroed(count, sizeof(double));
     t->logs = zeroed(count, sizeof(double));

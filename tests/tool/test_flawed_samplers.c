@@ -34,6 +34,26 @@ TEST(a_variance_two_percent_off_fails) {
     expect_wrong(&t, "draws");
 }
 
+TEST(draws_of_a_narrower_float_fail) {
+    static const om_dtype narrower[] = {OM_BFLOAT16, OM_FLOAT16, OM_FLOAT32};
+    static const char *const cases[] = {"uniform", "normal", "gamma/alpha=2.5", "exponential"};
+    trial t;
+    for (int dtype = 0; dtype < 3; dtype++)
+        for (int k = 0; k < COUNT_OF(cases); k++) {
+            start(&t, "random_%s/dtype=%s/shape=1000", cases[k], floats[dtype]);
+            for (int64_t at = 0; at < t.c.elements; at++)
+                t.values[at] = -rounded_up_to(narrower[dtype], -t.values[at]);
+            expect_wrong(&t, "significant bits");
+        }
+    /* Scaling fills the low bits again. */
+    for (int dtype = 1; dtype < 3; dtype++) {
+        start(&t, "random_normal/dtype=%s/shape=262144/scale=0.3", floats[dtype]);
+        for (int64_t at = 0; at < t.c.elements; at++)
+            t.values[at] = 0.3 * rounded_to(narrower[dtype], normal());
+        expect_wrong(&t, "less than the precision");
+    }
+}
+
 static void redraw_outside(trial *t, double low, double high, double (*again)(void)) {
     for (int64_t k = 0; k < t->c.elements; k++)
         while (t->values[k] < low || t->values[k] > high)
@@ -238,6 +258,7 @@ TEST(the_backward_pass_is_checked) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SEEDED(a_variance_two_percent_off_fails),
+        SEEDED(draws_of_a_narrower_float_fail),
         SEEDED(a_truncated_tail_fails),
         SEEDED(biased_integers_fail),
         SEEDED(a_repeated_block_fails),

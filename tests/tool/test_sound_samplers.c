@@ -70,6 +70,18 @@ TEST(unusual_cases_raise_no_alarm) {
         }
 }
 
+TEST(tiny_gamma_draws_may_be_flushed_or_clamped) {
+    static const double floors[] = {0x1p-24, 0x1p-126, 0x1p-1022};
+    trial t;
+    for (int dtype = 0; dtype < 3; dtype++)
+        for (int clamps = 0; clamps < 2; clamps++) {
+            start(&t, "random_gamma/dtype=%s/alpha=0.002/shape=30000", floats[dtype]);
+            for (int64_t k = 0; k < t.c.elements; k++)
+                t.values[k] = t.values[k] < floors[dtype] ? clamps * floors[dtype] : t.values[k];
+            expect_right(&t, 1);
+        }
+}
+
 typedef enum rounding { DOWN, CLAMPED, WRAPPED, ROUNDED_BOUNDS, ALL_LOW, ALL_LAST } rounding;
 
 static void redraw_uniform(trial *t, rounding method) {
@@ -119,6 +131,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SEEDED(the_suite_raises_no_alarm),
         SEEDED(unusual_cases_raise_no_alarm),
+        SEEDED(tiny_gamma_draws_may_be_flushed_or_clamped),
         SEEDED(narrow_intervals_allow_any_rounding_but_no_constant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,16 @@
 #include "case/expect.h"
 
-#include "case/elements.h"
+int digits_to_tell_apart(double a, double b) {
+    const double shared = log10(fmax(fabs(a), fabs(b)) / fabs(a - b));
+    return (int)fmin(fmax(ceil(shared) + 2, 9), 17);
+}
+
+void verdict_mismatch(verdict *result, const char *name, index_text index, double got,
+                      double expected, double tolerance) {
+    const int digits = digits_to_tell_apart(got, expected);
+    verdict_fail(result, "%s%s is %.*g, but should be %.*g%s", name, index.text, digits, got,
+                 digits, expected, tolerance > 0 ? text_short(" within %.2g", tolerance).text : "");
+}
 
 void expect_refill(expectation *self) {
     const case_tensor *tensor = &self->of->outputs[self->output];
@@ -14,13 +24,10 @@ void expect_fail(expectation *self, double got, double expected, double toleranc
     if (self->result->wrong)
         return;
     const index_text index = index_at(&self->of->outputs[self->output].view, self->position - 1);
-    const short_text within =
-        tolerance > 0 ? text_short(" within %.2g", tolerance) : (short_text){0};
     if (isinf(tolerance))
         verdict_fail(self->result, "%s%s is %g, but should be finite", self->name, index.text, got);
     else
-        verdict_fail(self->result, "%s%s is %.9g, but should be %.9g%s", self->name, index.text,
-                     got, expected, within.text);
+        verdict_mismatch(self->result, self->name, index, got, expected, tolerance);
 }
 
 void expect_finish(const expectation *self) {

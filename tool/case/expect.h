@@ -4,7 +4,15 @@
 
 #include <math.h>
 
+#include "case/elements.h"
 #include "case/op.h"
+
+/* Significant digits that show how two numbers differ: 9, which tell any floats apart, or more. */
+int digits_to_tell_apart(double a, double b);
+
+/* Such as "out[3] is 2.5, but should be 2 within 0.1". */
+void verdict_mismatch(verdict *result, const char *name, index_text index, double got,
+                      double expected, double tolerance);
 
 typedef struct expectation {
     const bench_case *of;

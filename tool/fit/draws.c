@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "case/elements.h"
+#include "case/expect.h"
 
 static int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -101,13 +102,13 @@ static void explain_impossible(const draws *self, const law *of, double x, int64
     } else if (isnan(x))
         verdict_fail(result, "out%s is NaN, or was never written", place.text);
     else if (x < of->lowest)
-        verdict_fail(result, "out%s is %s, but cannot be below %.9g", place.text, value.text,
-                     of->lowest);
+        verdict_fail(result, "out%s is %s, but cannot be below %.*g", place.text, value.text,
+                     digits_to_tell_apart(x, of->lowest), of->lowest);
     else if (x == nextafter(of->highest, INFINITY))
         verdict_fail(result, "out%s is %s, the excluded upper bound", place.text, value.text);
     else if (x > of->highest)
-        verdict_fail(result, "out%s is %s, but cannot be above %.9g", place.text, value.text,
-                     of->highest);
+        verdict_fail(result, "out%s is %s, but cannot be above %.*g", place.text, value.text,
+                     digits_to_tell_apart(x, of->highest), of->highest);
     else
         verdict_fail(result, "out%s is %s, but should be a whole number", place.text, value.text);
 }

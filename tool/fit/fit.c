@@ -6,6 +6,7 @@
 #include "case/inputs.h"
 #include "fit/audit.h"
 #include "fit/frequency.h"
+#include "fit/precision.h"
 
 _Static_assert((int)OM_MAX_RANK <= (int)MAX_POOLS, "each entry of a list is a pool");
 
@@ -16,6 +17,8 @@ void fit_laws(const draws *all, const law *laws, int period, verdict *result) {
     for (int row = 0; row < period; row++)
         audit_rows(&pools, all, row, period, &laws[row]);
     audit_finish(&pools);
+    for (int row = 0; row < period; row++)
+        check_precision(all, row, period, &laws[row], RISK_PER_KIND / period, result);
 }
 
 void fit_integers(const draws *all, uint64_t range, verdict *result) {

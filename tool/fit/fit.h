@@ -5,6 +5,9 @@
 
 #include "fit/draws.h"
 
+/* So many draws show a parameter that is off by a factor of 2. */
+enum { ENOUGH_DRAWS = 1 << 15 };
+
 /* The rows take the laws in turn. There are at most OM_MAX_RANK, and no more than rows. */
 void fit_laws(const draws *all, const law *laws, int period, verdict *result);
 

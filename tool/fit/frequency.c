@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "case/expect.h"
+
 /* A surprise s means that a result so far out has a chance below e^-s. This one is that of `hits`
  * in `trials`; it is cut to 0 where it is plainly below `cutoff`. */
 static double count_surprise(int64_t hits, int64_t trials, chance of_hit, double cutoff) {
@@ -27,14 +29,15 @@ static void explain_range(const bins *of, const int64_t *below, int first, int e
     const double share = middle_of(of->below[end]) - middle_of(of->below[first]);
     const double low = of->edges[first], high = of->edges[end];
     const bool inside = share <= 0.5;
+    const int digits = digits_to_tell_apart(of->edges[of->count / 2], of->edges[of->count / 2 + 1]);
     fault range;
     if (first == 0 || end == of->count)
-        fault_set(&range, "%s %.9g", (first == 0) == inside ? "at most" : "above",
+        fault_set(&range, "%s %.*g", (first == 0) == inside ? "at most" : "above", digits,
                   first == 0 ? high : low);
     else if (of->whole && high == low + 1)
-        fault_set(&range, "%s %.9g", inside ? "equal to" : "other than", high);
+        fault_set(&range, "%s %.0f", inside ? "equal to" : "other than", high);
     else
-        fault_set(&range, "%s (%.9g, %.9g]", inside ? "in" : "outside", low, high);
+        fault_set(&range, "%s (%.*g, %.*g]", inside ? "in" : "outside", digits, low, digits, high);
     verdict_fail(result, "%" PRId64 " of %" PRId64 " draws are %s, but about %.0f should be",
                  inside ? hits : total - hits, total, range.text,
                  (double)total * (inside ? share : 1 - share));

@@ -77,6 +77,7 @@ law law_uniform(om_dtype dtype, double low, double high) {
     const double size = fmax(fabs(low), fabs(high));
     self.narrow = high - low <= WIDEST_NARROW * float_spacing(&format, size);
     self.dtype = dtype;
+    self.crowding = 1 + fabs(low) / (high - low);
     /* Draws that round up to `high` have to go somewhere else. */
     if (!self.narrow)
         self.slack += self.rounding * size / (high - low);
@@ -123,7 +124,8 @@ law law_normal(om_dtype dtype, double mean, double deviation) {
                       .b = deviation,
                       .lowest = mean - reach,
                       .highest = mean + reach,
-                      .origin = mean};
+                      .origin = mean,
+                      .crowding = 0.25 + 0.4 * fabs(mean) / deviation};
     return with_open_ends(with_leeway(self, dtype), -INFINITY);
 }
 
@@ -145,6 +147,7 @@ law law_gamma(om_dtype dtype, double shape, double scale) {
         with_leeway((law){scaled_gamma_below, shape, scale, .lowest = least_around(shape) * scale,
                           .highest = most_around(shape) * scale},
                     dtype);
+    self.crowding = sqrt(shape / (2 * M_PI)); /* by Stirling's bound on the gamma function */
     /* A draw can underflow before it is scaled. */
     const double smallest = dtype == OM_FLOAT64 ? DBL_MIN : FLT_MIN;
     self.underflow = fmax(self.underflow, 2 * smallest * scale);

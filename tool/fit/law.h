@@ -20,6 +20,8 @@ typedef struct law {
     double rounding, origin, underflow, exact_below;
     /* After that, P(X <= x) may be off by this much. */
     double slack;
+    /* The most that (|origin| + |x - origin|) * density comes to; 0 for whole numbers. */
+    double crowding;
 
     /* A uniform law over so few values of `dtype` that those allowances would hide any flaw. The
      * chances of its values follow from the sound ways to round instead. */

@@ -48,12 +48,16 @@ static bool describe(bench_case *c, fault *why) {
         !case_add_input(c, dtype, 4, images, NULL, why) ||
         !case_add_input(c, dtype, 4, grid, NULL, why))
         return false;
+    if (case_is(c, "grad", "ones"))
+        case_add_probe(c, "grad=normal");
+    /* A smooth grid hardly leaves the image. */
+    case_add_probe(c, "grid=normal/padding=%s/align_corners=%s",
+                   case_is(c, "padding", "reflection") ? "zeros" : "reflection",
+                   case_bool(c, "align_corners") ? "false" : "true");
     if (!is_backward(c))
         return case_add_output(c, dtype, 4, sampled, why);
     c->elements = c->inputs[0].span;
     c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
-    if (case_is(c, "grad", "ones"))
-        case_add_probe(c, "grad=normal");
     return case_add_output(c, dtype, 4, images, why) && case_add_output(c, dtype, 4, grid, why);
 }
 

@@ -4,6 +4,7 @@
 
 #include "case/case.h"
 #include "case/elements.h"
+#include "case/expect.h"
 #include "case/inputs.h"
 
 static const param_def params[] = {
@@ -15,14 +16,10 @@ static const param_def params[] = {
     {"axis", PARAM_INT, "0", .keyword = true},
     {"exclusive", PARAM_BOOL, "false", .keyword = true},
     {"reverse", PARAM_BOOL, "false", .keyword = true},
-    {"data", PARAM_CHOICE, "positive", NAMES("positive", "signed")},
+    {"data", PARAM_CHOICE, "positive", NAMES("positive", "signed", "whole")},
     OUT_PARAM,
     {0},
 };
-
-/* From here on a whole term hides in the tolerance of a sum of positive ones; and a long float16
- * sum ends in infinities, which any method gets right. */
-enum { LONG_LINE = 1 << 14 };
 
 /* The running state of one line along the axis. */
 typedef struct line {
@@ -45,6 +42,20 @@ static int64_t inner_size(const om_tensor *view, int64_t axis) {
     return inner;
 }
 
+/* A term soon hides in the tolerance of a sum of positive ones, and a long float16 sum ends in
+ * infinities, which any method gets right. Sums of small whole numbers hide nothing. */
+static void add_probes(bench_case *c, const om_tensor *input, int64_t axis) {
+    if (float_format_of(input->dtype).precision)
+        case_add_probe(c, "data=whole");
+    case_add_probe(c, "exclusive=%s/reverse=%s", case_bool(c, "exclusive") ? "false" : "true",
+                   case_bool(c, "reverse") ? "false" : "true");
+    int64_t other = axis ? 0 : input->rank - 1;
+    for (int k = 0; k < input->rank; k++)
+        other = k != axis && input->shape[k] > input->shape[other] ? k : other;
+    if (other != axis)
+        case_add_probe(c, "axis=%" PRId64, other);
+}
+
 static bool describe(bench_case *c, fault *why) {
     if (!case_add_strided_input(c, case_dtype(c, "dtype"), why))
         return false;
@@ -57,20 +68,43 @@ static bool describe(bench_case *c, fault *why) {
     if (om_tensor_elements(input) > 0)
         c->check_bytes = inner_size(input, axis) * (int64_t)sizeof(line);
 
-    const float_format format = float_format_of(input->dtype);
-    if (format.precision && input->shape[axis] >= LONG_LINE && case_is(c, "data", "positive"))
-        case_add_probe(c, "data=signed");
-    const bool keeps_dtype = format.precision || input->dtype == OM_UINT64;
+    add_probes(c, input, axis);
+    const bool keeps_dtype = float_format_of(input->dtype).precision || input->dtype == OM_UINT64;
     return case_add_output(c, keeps_dtype ? input->dtype : OM_INT64, input->rank, input->shape,
                            why);
 }
 
+/* From -8 to 8, even and odd in turn along the axis, so that no two neighbours are equal. */
+static double level_at(uint64_t seed, int64_t position, int64_t row) {
+    const uint64_t bits = random_at(seed, (uint64_t)position);
+    return row < 0 ? 0 : row % 2 ? 2 * (double)(bits % 9) - 8 : 2 * (double)(bits % 8) - 7;
+}
+
+/* Each term is the step from one level to the next. Every stretch of a line then sums to at most
+ * 16, which is exact in any order and any dtype, and every term shows. */
+static void fill_steps(const bench_case *c, int64_t first, int64_t count, uint64_t seed) {
+    const om_tensor *view = &c->inputs[0].view;
+    const int64_t along = view->strides[case_int(c, "axis")], stride = along > 0 ? along : 1;
+    double terms[WINDOW];
+    for (int64_t at = first; at < first + count; at += WINDOW) {
+        const int64_t length = window_at(at, first + count);
+        for (int64_t k = 0; k < length; k++) {
+            const int64_t row = (at + k) / stride;
+            terms[k] = level_at(seed, at + k, row) - level_at(seed, at + k - stride, row - 1);
+        }
+        elements_from_reals(view->dtype, terms, length,
+                            (char *)view->data + at * (int64_t)om_dtype_size(view->dtype));
+    }
+}
+
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
     const case_tensor *tensor = &c->inputs[input];
-    if (float_format_of(tensor->view.dtype).precision)
-        fill_uniform(tensor, first, count, seed, case_is(c, "data", "signed") ? -0.5 : 0);
-    else
+    if (!float_format_of(tensor->view.dtype).precision)
         fill_bits(tensor, first, count, seed);
+    else if (case_is(c, "data", "whole"))
+        fill_steps(c, first, count, seed);
+    else
+        fill_uniform(tensor, first, count, seed, case_is(c, "data", "signed") ? -0.5 : 0);
 }
 
 /* The line of the next element, emptied if that element is its first. */
@@ -140,9 +174,8 @@ static void check_reals(const bench_case *c, walk *at, const window_bytes *outpu
         if (error > result->ulps * spacing)
             result->ulps = error / spacing;
         if (!(error <= spacing + drift) && !result->wrong)
-            verdict_fail(result, "out%s is %.9g, but should be %.9g within %.2g",
-                         index_at(&c->outputs[0].view, first + k).text, got[k], expected.sum,
-                         spacing + drift);
+            verdict_mismatch(result, "out", index_at(&c->outputs[0].view, first + k), got[k],
+                             expected.sum + expected.lost, spacing + drift);
     }
 }
 

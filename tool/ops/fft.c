@@ -6,12 +6,16 @@
 #include "case/case.h"
 #include "case/elements.h"
 #include "case/inputs.h"
+#include "case/variants.h"
 #include "spectrum/projection.h"
 
-#define FFT_PARAMS(...)                                                                          \
-    {"dtype", PARAM_DTYPE, __VA_ARGS__}, {"shape", PARAM_SHAPE}, STRIDES_PARAM,                  \
-        {"axes", PARAM_INTS, .optional = true, .keyword = true}, {                               \
-        "norm", PARAM_CHOICE, "backward", NAMES("backward", "ortho", "forward"), .keyword = true \
+#define FFT_PARAMS(...)                                                           \
+    {"dtype", PARAM_DTYPE, __VA_ARGS__}, {"shape", PARAM_SHAPE}, STRIDES_PARAM,   \
+        {"axes", PARAM_INTS, .optional = true, .keyword = true},                  \
+        {"norm", PARAM_CHOICE, "backward", NAMES("backward", "ortho", "forward"), \
+         .keyword = true},                                                        \
+    {                                                                             \
+        "data", PARAM_CHOICE, "positive", NAMES("positive", "signed")             \
     }
 
 static const param_def any_params[] = {
@@ -82,12 +86,35 @@ static bool normalise_axes(bench_case *c, int64_t *axes, int *count, fault *why)
     return true;
 }
 
+/* Leaves out one of the axes or adds another, but keeps the last, and so the output's shape. */
+static void add_probe(bench_case *c, const int64_t *axes, int count) {
+    const om_tensor *input = &c->inputs[0].view;
+    const int64_t last = axes[count - 1];
+    int64_t others[OM_MAX_RANK];
+    int other_count = 0;
+    bool changed = false;
+    for (int axis = 0; axis < input->rank; axis++) {
+        bool listed = false;
+        for (int k = 0; k < count; k++)
+            listed |= axes[k] == axis;
+        const bool flips = !changed && axis != last && input->shape[axis] > 1;
+        changed |= flips;
+        if (axis != last && listed != flips)
+            others[other_count++] = axis;
+    }
+    others[other_count++] = last;
+    case_add_probe(c, "data=signed/norm=%s%s%s", case_is(c, "norm", "ortho") ? "forward" : "ortho",
+                   changed ? "/axes=" : "",
+                   changed ? list_of_ints(others, other_count, ',').text : "");
+}
+
 static bool describe(bench_case *c, fault *why) {
     const om_dtype dtype = case_dtype(c, "dtype");
     int64_t axes[OM_MAX_RANK], shape[OM_MAX_RANK];
     int count;
     if (!case_add_strided_input(c, dtype, why) || !normalise_axes(c, axes, &count, why))
         return false;
+    add_probe(c, axes, count);
     const transform is = transform_of(c);
     const int rank = case_ints(c, "shape", shape), last = (int)axes[count - 1];
     shape[last] = is.lengths[last];
@@ -112,7 +139,8 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
     case_tensor reals = c->inputs[input];
     const int parts = is_real(reals.view.dtype) ? 1 : 2;
     reals.view.dtype = is_single(reals.view.dtype) ? OM_FLOAT32 : OM_FLOAT64;
-    fill_uniform(&reals, parts * first, parts * count, seed, 0);
+    fill_uniform(&reals, parts * first, parts * count, seed,
+                 case_is(c, "data", "signed") ? -0.5 : 0);
 }
 
 /* A sound transform errs by a few roundings. The rest of the tolerance is for the projection, which

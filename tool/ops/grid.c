@@ -46,11 +46,13 @@ static bool describe(bench_case *c, fault *why) {
     const om_dtype dtype = case_dtype(c, "dtype");
     if (!find_grid_shape(c, data, rank, grid, why))
         return false;
+    if (case_is(c, "grad", "ones"))
+        case_add_probe(c, "grad=normal");
+    if (grid[2] > 1 && grid[3] > 1)
+        case_add_probe(c, "align_corners=%s", case_bool(c, "align_corners") ? "false" : "true");
     if (!is_backward(c))
         return case_add_input(c, dtype, rank, data, NULL, why) &&
                case_add_output(c, dtype, 4, grid, why);
-    if (case_is(c, "grad", "ones"))
-        case_add_probe(c, "grad=normal");
     if (!case_add_input(c, dtype, 4, grid, NULL, why))
         return false;
     c->elements = c->inputs[0].span;

@@ -7,6 +7,7 @@
 #include "case/elements.h"
 #include "case/expect.h"
 #include "case/inputs.h"
+#include "case/variants.h"
 #include "fit/fit.h"
 
 #define SHARED_PARAMS                                                                      \
@@ -89,10 +90,14 @@ static bool add_probs(bench_case *c, const shapes *of, fault *why) {
 static bool describe_forward(bench_case *c, fault *why) {
     shapes of;
     c->limit = LIMIT_FILL;
-    return read_shapes(c, &of, why) && add_probs(c, &of, why) &&
-           case_add_output(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, why) &&
-           (!case_bool(c, "get_prob") ||
-            case_add_output(c, probs_dtype(c), of.drawn_rank, of.drawn, why));
+    if (!read_shapes(c, &of, why) || !add_probs(c, &of, why) ||
+        !case_add_output(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, why))
+        return false;
+    const list_text longer = shape_for_draws(c, c->outputs[0].span, ENOUGH_DRAWS);
+    if (*longer.text)
+        case_add_probe(c, "%s", longer.text + 1);
+    return !case_bool(c, "get_prob") ||
+           case_add_output(c, probs_dtype(c), of.drawn_rank, of.drawn, why);
 }
 
 static bool describe_backward(bench_case *c, fault *why) {
@@ -191,8 +196,8 @@ static void check_logs(const bench_case *c, readback *outputs, int64_t first, in
     elements_to_reals(view->dtype, raw.at, count, got);
     for (int64_t k = 0; k < count; k++)
         if (!(fabs(got[k] - expected[k]) <= tolerance * (1 - expected[k]))) {
-            verdict_fail(result, "log_probs%s is %.9g, but should be %.9g",
-                         index_at(view, first + k).text, got[k], expected[k]);
+            verdict_mismatch(result, "log_probs", index_at(view, first + k), got[k], expected[k],
+                             0);
             return;
         }
 }

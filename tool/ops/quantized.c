@@ -5,6 +5,7 @@
 #include "case/elements.h"
 #include "case/expect.h"
 #include "case/inputs.h"
+#include "case/variants.h"
 
 #define CODE_TYPES NAMES("quint8", "qint8", "qint32")
 #define LEFT_PARAMS                                                                      \
@@ -22,7 +23,7 @@ static const param_def compare_params[] = {
     {"other_shape", PARAM_SHAPE, .optional = true},
     {"other_scale", PARAM_REAL, "1", .keyword = true},
     {"other_zero_point", PARAM_INT, "0", .keyword = true},
-    {"data", PARAM_CHOICE, "same", NAMES("same", "independent")},
+    {"data", PARAM_CHOICE, "same", NAMES("same", "independent", "close")},
     OUT_PARAM,
     {0},
 };
@@ -66,20 +67,22 @@ static float value_of(const coding *is, double code) {
     return (float)(code - (double)is->zero_point) * is->scale;
 }
 
-static float real_at(uint64_t seed, int64_t position) {
-    return (float)((uniform_at(seed, (uint64_t)position) - 0.5) * 256);
-}
-
-/* With data=same, both operands quantize the same values, in memory order. */
+/* With data=same, both operands quantize the same values, in memory order. With data=close, values
+ * lie within a step or so of the scalar or of each other, so that all three outcomes are common. */
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
     const om_tensor *view = &c->inputs[input].view;
     const coding is = coding_of(c, input);
-    seed += input && case_is(c, "data", "independent");
+    const bool close = case_is(c, "data", "close");
+    const double centre = !close ? 0 : case_has(c, "scalar") ? case_real(c, "scalar") : 24;
+    const double width =
+        close ? 3 * fmax(coding_of(c, c->input_count - 1).scale, coding_of(c, 0).scale) : 256;
+    seed += input && !case_is(c, "data", "same");
     double values[WINDOW];
     for (int64_t done = 0; done < count; done += WINDOW) {
         const int64_t length = window_at(done, count), at = first + done;
         for (int64_t k = 0; k < length; k++) {
-            const float real = real_at(seed, at + k);
+            const float real =
+                (float)(centre + (uniform_at(seed, (uint64_t)(at + k)) - 0.5) * width);
             values[k] = view->dtype == OM_FLOAT32 ? real : code_of(&is, real / is.scale);
         }
         elements_from_reals(view->dtype, values, length,
@@ -87,8 +90,19 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
     }
 }
 
+/* The variants' scales have few bits, so that every precision gives the same values. */
+static double probe_scale(const bench_case *c) {
+    return farther_from(case_real(c, "scale"), 0.375, 0.75);
+}
+
+static short_text probe_coding(const bench_case *c) {
+    return text_short("scale=%g/zero_point=%g", probe_scale(c),
+                      farther_from(case_real(c, "zero_point"), 3, 29));
+}
+
 static bool describe_conversion(bench_case *c, om_dtype from, om_dtype to, fault *why) {
     const om_tensor *input = &c->inputs[0].view;
+    case_add_probe(c, "%s", probe_coding(c).text);
     return check_coding(c, 0, why) && case_add_strided_input(c, from, why) &&
            case_add_output(c, to, input->rank, input->shape, why);
 }
@@ -143,6 +157,18 @@ static void drop_if_same(bench_case *c, const char *name, const char *as) {
         json_object_del(c->params, name);
 }
 
+/* The second scale differs from the case's, and so does its ratio to the first. */
+static void add_probes_of_two(bench_case *c) {
+    const double own = case_real(c, "other_scale"), own_ratio = own / case_real(c, "scale");
+    double scale = 2 * probe_scale(c);
+    while (fabs(log2(scale / own)) < 0.25 || fabs(log2(scale / probe_scale(c) / own_ratio)) < 0.25)
+        scale *= 2;
+    if (case_is(c, "data", "same"))
+        case_add_probe(c, "data=independent");
+    case_add_probe(c, "data=close/%s/other_scale=%g/other_zero_point=%g", probe_coding(c).text,
+                   scale, farther_from(case_real(c, "other_zero_point"), 50, 90));
+}
+
 static bool describe_comparison(bench_case *c, fault *why) {
     if (!check_coding(c, 0, why) || !check_coding(c, 1, why) ||
         !case_add_strided_input(c, coding_of(c, 0).dtype, why))
@@ -154,11 +180,11 @@ static bool describe_comparison(bench_case *c, fault *why) {
         if (case_has(c, "other_dtype") || case_has(c, "other_shape") || other.scale != 1 ||
             other.zero_point != 0)
             return REFUSE(why, "with scalar there is no other tensor for other_* to describe");
-        case_add_probe(c, "scale=0.7/zero_point=3");
+        case_add_probe(c, "data=close/%s/scalar=%g", probe_coding(c).text,
+                       farther_from(case_real(c, "scalar"), 12, 24));
         return add_broadcast_output(c, why);
     }
-    case_add_probe(c,
-                   "data=independent/scale=0.7/zero_point=3/other_scale=1.4/other_zero_point=90");
+    add_probes_of_two(c);
     int64_t shape[OM_MAX_RANK];
     const int rank = case_ints(c, case_has(c, "other_shape") ? "other_shape" : "shape", shape);
     return case_add_input(c, other.dtype, rank, shape, NULL, why) && add_broadcast_output(c, why);

@@ -5,9 +5,11 @@
 
 #include "case/case.h"
 #include "case/elements.h"
+#include "case/variants.h"
 #include "fit/fit.h"
+#include "fit/precision.h"
 
-enum { MAX_ARGUMENTS = 2, FIRST_ARGUMENT = 2 /* after dtype and shape */ };
+enum { MAX_ARGUMENTS = 2, FIRST_ARGUMENT = 2 /* after dtype and shape */, PROBE_SETS = 3 };
 
 typedef enum domain { ANY, NOT_NEGATIVE, POSITIVE, PROBABILITY, NOT_BELOW_FIRST } domain;
 
@@ -15,6 +17,9 @@ typedef struct family {
     law (*law_of)(om_dtype dtype, double first, double second);
     int arguments;
     domain domains[MAX_ARGUMENTS];
+    /* Arguments for variants. Each differs from set to set by its sign or a factor of 4, so one set
+     * is far from a case's own in both. */
+    double sets[PROBE_SETS][MAX_ARGUMENTS];
 } family;
 
 static law exponential_law(om_dtype dtype, double rate, double unused) {
@@ -37,13 +42,19 @@ static law generalized_law(om_dtype dtype, double mean, double dispersion) {
                : law_gamma_poisson(dtype, 1 / dispersion, dispersion * mean);
 }
 
-static const family uniform = {law_uniform, 2, {ANY, NOT_BELOW_FIRST}};
-static const family normal = {law_normal, 2, {ANY, NOT_NEGATIVE}};
-static const family gamma_family = {law_gamma, 2, {NOT_NEGATIVE, NOT_NEGATIVE}};
-static const family exponential = {exponential_law, 1, {POSITIVE}};
-static const family poisson = {poisson_law, 1, {NOT_NEGATIVE}};
-static const family negative_binomial = {negative_binomial_law, 2, {NOT_NEGATIVE, PROBABILITY}};
-static const family generalized = {generalized_law, 2, {NOT_NEGATIVE, NOT_NEGATIVE}};
+/* The uniform widths are powers of 2, so that low + width * u does not round up to high. */
+static const family uniform = {
+    law_uniform, 2, {ANY, NOT_BELOW_FIRST}, {{-3.5, 0.5}, {-14, 2}, {-120, 8}}};
+static const family normal = {law_normal, 2, {ANY, NOT_NEGATIVE}, {{-3, 0.25}, {5, 3}, {20, 12}}};
+static const family gamma_family = {
+    law_gamma, 2, {NOT_NEGATIVE, NOT_NEGATIVE}, {{0.625, 3}, {2.5, 0.25}, {10, 12}}};
+static const family exponential = {exponential_law, 1, {POSITIVE}, {{0.25}, {3}, {12}}};
+static const family poisson = {poisson_law, 1, {NOT_NEGATIVE}, {{0.5}, {4}, {16}}};
+static const family negative_binomial = {
+    negative_binomial_law, 2, {NOT_NEGATIVE, PROBABILITY}, {{2, 0.05}, {8, 0.2}, {32, 0.8}}};
+static const family generalized = {
+    generalized_law, 2, {NOT_NEGATIVE, NOT_NEGATIVE}, {{3, 2}, {12, 0.5}, {48, 0.125}}};
+static const family integers = {NULL, 2, .sets = {{-7, 60}, {-40, 1000}, {-500, 9}}};
 
 /* The parameters that the rows take in turn, as a backend receives them. */
 typedef struct arguments {
@@ -172,11 +183,52 @@ static bool check_rows(bench_case *c, fault *why) {
     return true;
 }
 
+/* The set that is farthest from the case's first arguments, in the one that is nearer. */
+static int farthest_set(const bench_case *c) {
+    const family *of = family_of(c);
+    const arguments given = arguments_as_given(c);
+    int best = 0;
+    double distances[PROBE_SETS];
+    for (int set = 0; set < PROBE_SETS; set++) {
+        distances[set] = 1;
+        for (int k = 0; k < of->arguments; k++)
+            distances[set] =
+                fmin(distances[set], relative_distance(of->sets[set][k], given.values[k][0]));
+        best = distances[set] > distances[best] ? set : best;
+    }
+    return best;
+}
+
+/* Other arguments, which differ from row to row, and enough draws to judge them. */
+static void add_probe(bench_case *c, int64_t rows) {
+    const family *of = family_of(c);
+    const int first = farthest_set(c), period = rows < PROBE_SETS ? (int)rows : PROBE_SETS;
+    fault changes = {0};
+    for (int k = 0; k < of->arguments; k++) {
+        fault_set(&changes, "%s/%s=", changes.text, argument_name(c, k));
+        for (int row = 0; row < period; row++)
+            fault_set(&changes, "%s%s%g", changes.text, row ? "," : "",
+                      of->sets[(first + row) % PROBE_SETS][k]);
+    }
+    const bool whole = !of->law_of || of->law_of(OM_FLOAT64, of->sets[0][0], of->sets[0][1]).whole;
+    const int64_t wanted = whole ? 0 : period * precision_draws(case_dtype(c, "dtype"));
+    case_add_probe(
+        c, "%s%s%s", changes.text + 1, rows > 1 ? text_short("/rows=%" PRId64, rows).text : "",
+        shape_for_draws(c, c->outputs[0].span, wanted > ENOUGH_DRAWS ? wanted : ENOUGH_DRAWS).text);
+}
+
+static bool add_draws(bench_case *c, int rank, const int64_t *shape, fault *why) {
+    c->limit = LIMIT_FILL;
+    if (!case_add_output(c, case_dtype(c, "dtype"), rank, shape, why))
+        return false;
+    add_probe(c, is_per_row(c) ? shape[0] : 1);
+    return true;
+}
+
 static bool add_output_of_shape(bench_case *c, fault *why) {
     int64_t shape[OM_MAX_RANK];
     const int rank = case_ints(c, "shape", shape);
-    c->limit = LIMIT_FILL;
-    return case_add_output(c, case_dtype(c, "dtype"), rank, shape, why);
+    return add_draws(c, rank, shape, why);
 }
 
 static bool describe_scalar(bench_case *c, fault *why) {
@@ -207,8 +259,7 @@ static bool describe_rows(bench_case *c, fault *why) {
     for (int k = 0; k < count; k++)
         if (!case_add_input(c, input_dtype(c), 1, shape, NULL, why))
             return false;
-    c->limit = LIMIT_FILL;
-    return case_add_output(c, case_dtype(c, "dtype"), rank, shape, why);
+    return add_draws(c, rank, shape, why);
 }
 
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
@@ -295,7 +346,7 @@ const op_def random_ops[] = {
               SCALAR("k", "1"), SCALAR("p", "1")),
     RANDOM_OP("generalized_negative_binomial", "Counts of mean mu and dispersion alpha",
               generalized, SCALAR("mu", "1"), SCALAR("alpha", "1")),
-    {"random_randint", "Equally likely integers from [low, high)", randint_params,
+    {"random_randint", "Equally likely integers from [low, high)", randint_params, &integers,
      .describe = describe_randint, .check = check_randint},
     SAMPLE_OP("uniform", "Uniform draws, with bounds per row", uniform, LIST("low"), LIST("high")),
     SAMPLE_OP("normal", "Normal draws, with parameters per row", normal, LIST("mu"), LIST("sigma")),

@@ -4,6 +4,7 @@
 #include "case/case.h"
 #include "case/elements.h"
 #include "case/inputs.h"
+#include "case/variants.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
@@ -39,11 +40,32 @@ static om_tensor permuted_input(const bench_case *c) {
     return view;
 }
 
+/* Swaps two axes of the output. Of equal lengths they keep its shape, so that a backend which
+ * ignores the swap gives a wrong answer rather than an error. */
+static void add_probe(bench_case *c, const om_tensor *out) {
+    int64_t perm[OM_MAX_RANK];
+    case_ints(c, "perm", perm);
+    int best = 0, left = 0, right = 0;
+    for (int b = 1; b < out->rank; b++)
+        for (int a = 0; a < b; a++) {
+            const bool shows = out->shape[a] > 1 && out->shape[b] > 1;
+            const int merit = shows + (shows && out->shape[a] == out->shape[b]);
+            if (merit > best)
+                best = merit, left = a, right = b;
+        }
+    if (best == 0)
+        return;
+    const int64_t moved = perm[left];
+    perm[left] = perm[right], perm[right] = moved;
+    case_add_probe(c, "perm=%s", list_of_ints(perm, out->rank, ',').text);
+}
+
 static bool describe(bench_case *c, fault *why) {
     if (!case_add_strided_input(c, case_dtype(c, "dtype"), why) ||
         !normalise_perm(c, c->inputs[0].view.rank, why))
         return false;
     const om_tensor permuted = permuted_input(c);
+    add_probe(c, &permuted);
     return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why);
 }
 

@@ -1,0 +1,140 @@
+"""Plug-ins that are right on the timed case, but not on its untimed variants."""
+
+from pathlib import Path
+
+import pytest
+from support import cells
+
+BRIEFLY = ("--runs", 1, "--warmup", 0, "--time", 0.001, "--threads", 1)
+
+# Every operator, through the NumPy backend. `edit` may change the parameters and inputs first.
+THROUGH_NUMPY = """
+from functools import partial
+from opmark_worker.adapters import numpy as adapter
+from opmark_worker.hosted import Case
+
+def _run(op, *tensors, **params):
+    outputs = 2 if op == "BilinearSampler_backward" or params.get("get_prob") else 1
+    outputs = 1 if op == "sample_multinomial_backward" else outputs
+    inputs, outputs = list(tensors[:-outputs]), list(tensors[-outputs:])
+    _edit(params, inputs)
+    names = [tensor.dtype.name for tensor in tensors]
+    if op == "irfftn":
+        params["odd"] = outputs[0].shape[params["axes"][-1]] % 2 == 1
+    seed = int.from_bytes(os.urandom(4), "little")
+    kernel = adapter.OPERATORS[op](Case(op, params, params, inputs, outputs, names, False, seed))
+    result = kernel.call()
+    return result if kernel.allocates else None
+
+globals().update({op: partial(_run, op) for op in adapter.OPERATORS})
+"""
+
+# Keeps the first value that it gets of one parameter, which is the timed case's.
+IGNORING = """
+_first = {{}}
+def _edit(params, inputs):
+    if {name!r} in params:
+        params[{name!r}] = _first.setdefault("value", params[{name!r}])
+    elif {name!r}.isdigit():
+        inputs[int({name!r})] = np.full_like(inputs[0], _first.setdefault("value", inputs[int({name!r})][0]))
+"""
+
+PARAMETERS = {
+    "transpose/shape=7x7x7": "perm",
+    "cumsum/shape=1x3/axis=1": "axis exclusive reverse",
+    "cumsum/dtype=int8/shape=40x30": "axis",
+    "quantize/shape=100000": "scale zero_point",
+    "quantize/dtype=qint8/shape=1/scale=0.75/zero_point=29": "scale zero_point",
+    "dequantize/shape=1": "scale zero_point",
+    "eq/shape=1": "scale zero_point other_scale other_zero_point",
+    "lt/shape=50/scale=0.375/other_scale=0.75": "scale other_scale",
+    "eq/shape=2/scalar=24": "scale zero_point scalar",
+    "fftn/shape=4x6": "axes norm",
+    "irfftn/shape=4x6/axes=1/norm=ortho": "axes norm",
+    "GridGenerator/transform_type=warp/shape=1x2x4x4": "align_corners",
+    "BilinearSampler/shape=1x1x4x4/grid=smooth": "padding align_corners",
+    "random_uniform/shape=1": "low high",
+    "random_normal/shape=1000000": "loc scale",
+    "random_normal/shape=1/loc=5/scale=12": "loc scale",
+    "random_gamma/shape=3": "alpha beta",
+    "random_exponential/shape=3": "lam",
+    "random_poisson/shape=3": "lam",
+    "random_negative_binomial/shape=3": "k p",
+    "random_generalized_negative_binomial/shape=3": "mu alpha",
+    "random_randint/shape=3/low=0/high=10": "low high",
+    "sample_normal/shape=2/mu=1/sigma=2/rows=5": "0 1",
+}
+
+
+@pytest.mark.parametrize("case", PARAMETERS)
+def test_no_parameter_can_be_ignored(plugin, case):
+    names = ["nothing", *PARAMETERS[case].split()]
+    paths = [plugin(THROUGH_NUMPY + IGNORING.format(name=name), f"no_{name}") for name in names]
+    results = cells(case, *(word for path in paths for word in ("-b", path)), *BRIEFLY)
+    honest, *others = results[: len(names)]
+    assert honest["status"] == "ok", honest["reason"]
+    for cell in others:
+        assert (cell["status"], cell.get("reason", "")[:5]) == ("wrong", "with "), cell
+
+
+def test_an_honest_plugin_passes_every_variant(plugin):
+    path = plugin(THROUGH_NUMPY + "def _edit(params, inputs): pass")
+    results = cells(Path(__file__).with_name("frameworks.yaml"), "-b", path, *BRIEFLY)
+    assert [(c["case"], c["reason"]) for c in results if c["status"] != "ok"] == []
+
+
+SUMMING = """
+def cumsum(x, out, *, axis, exclusive, reverse):
+    if {declines}:
+        raise NotImplementedError
+    out[...] = np.cumsum({terms}, axis, np.float64)
+    {then}
+"""
+
+
+def summing(plugin, name, declines="exclusive or reverse", terms="x", then=""):
+    return plugin(SUMMING.format(declines=declines, terms=terms, then=then), name)
+
+
+def test_declining_a_variant_is_not_wrong_but_excuses_no_other_parameter(plugin):
+    both, one = summing(plugin, "both"), summing(plugin, "one", "exclusive")
+    honest, careless = cells("cumsum/shape=9", "-b", both, "-b", one, *BRIEFLY)
+    assert (honest["status"], careless["status"]) == ("ok", "wrong")
+    assert careless["reason"].startswith("with reverse=true: ")
+
+
+def test_sums_of_absolute_values_are_wrong_at_every_length(plugin):
+    cases = ("cumsum/shape=1", "cumsum/dtype=float16/shape=2", "cumsum/shape=512x4096/axis=1")
+    results = cells(*cases, "-b", summing(plugin, "mine", terms="abs(x)"), *BRIEFLY)
+    assert [cell["status"] for cell in results] == ["wrong"] * 3
+
+
+def test_one_repeated_sum_is_wrong(plugin):
+    cases = ("cumsum/shape=4194304", "cumsum/dtype=float16/shape=300000")
+    results = cells(*cases, "-b", summing(plugin, "mine", then="out[-1] = out[-2]"), *BRIEFLY)
+    assert [cell["status"] for cell in results] == ["wrong"] * 2
+
+
+def test_a_float64_mismatch_shows_in_the_digits(plugin):
+    path = summing(plugin, "mine", then="out[3] *= 1 + 1e-13")
+    words = cells("cumsum/dtype=float64/shape=9", "-b", path, *BRIEFLY)[0]["reason"].split()
+    assert float(words[2].rstrip(",")) / float(words[6]) - 1 == pytest.approx(1e-13, rel=0.2, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("narrow", "cases"),
+    [
+        ("float16", ["dtype=float64/shape=1048576", "shape=1", "shape=5000/loc=0.3/scale=1.7"]),
+        ("float32", ["dtype=float64/shape=2", "dtype=float64/shape=5000/loc=0.3/scale=1.7"]),
+    ],
+)
+def test_draws_of_a_lower_precision_are_wrong(plugin, narrow, cases):
+    path = plugin(f"""
+        def random_normal(out, *, loc, scale):
+            out[...] = np.random.standard_normal(out.shape).astype(np.{narrow})
+            out *= scale
+            out += loc
+        """)
+    for cell in cells(*(f"random_normal/{case}" for case in cases), "-b", path, *BRIEFLY):
+        assert cell["status"] == "wrong"
+        assert any(words in cell["reason"] for words in ("precision", "significant bits"))
