@@ -81,7 +81,7 @@ run_step() {
     kernels) in_time env OPMARK_CHECK_BIG=1 "$kit/test_gpu" ;;
     operators)
         run_suite "$kit/every_operator.yaml" "$scratch/operators.jsonl" -b opmark --runs 2 \
-            --summary --quiet
+            --warmup 0 --summary --quiet
         ;;
     python) in_time "$python" -m pytest -q -p no:cacheprovider -c /dev/null "$kit/on_gpu.py" ;;
     suites) run_suite "${SUITE:-gpu-short}" "$results" --time 0.02 ;;

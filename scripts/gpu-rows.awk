@@ -33,6 +33,9 @@ member("type") == "result" {
 
 END {
     for (k = 1; k <= count; k++)
-        if (!(ids[k] in seen)) { print "opmark has no row for " ids[k]; failed = 1 }
-    exit failed || count == 0
+        if (!(ids[k] in seen) && ++absent <= 10)
+            print "opmark has no row for " ids[k]
+    if (absent > 10)
+        print "opmark has no row for " absent - 10 " more cases"
+    exit failed || absent || count == 0
 }

@@ -28,7 +28,7 @@
 
 /* The end of `pattern` if the text starts with it, else null. A '~' is any white space or none,
  * and a line may end as on Windows. */
-static char *after(char *at, const char *end, const char *pattern) {
+static inline char *after(char *at, const char *end, const char *pattern) {
     for (; *pattern; pattern++) {
         if (*pattern == '~') {
             while (at < end && isspace((unsigned char)*at))
@@ -95,8 +95,8 @@ static void mend_text(char *text, const char *end) {
 
 /* Returns its closing quote, or null. */
 static char *mend_key(char *key, const char *end) {
-    for (char *at = key; at < end && !strchr(",:\n", *at); at++) {
-        if (after(at, end, "\": ")) {
+    for (char *at = key; at < end && *at != ',' && *at != ':' && *at != '\n'; at++) {
+        if (*at == '"' && after(at, end, "\": ")) {
             mend_text(key, at);
             return at;
         }
@@ -238,7 +238,8 @@ static char *step(mender *self, char *at, const char *end) {
             drop_footer(self, at + 1, end);
         return at + 1;
     default:
-        return *at == '-' || isalpha((unsigned char)*at) ? mend_word(at, end) : at + 1;
+        return *at == '-' || (*at > ':' && isalpha((unsigned char)*at)) ? mend_word(at, end)
+                                                                        : at + 1;
     }
 }
 

@@ -137,7 +137,7 @@ static bool finish_event(reader *self) {
         return REFUSE(self->why, "the operator that ends here has no valid 'ts', its start in µs");
     if (!to_nanoseconds(self->duration, &call->duration_ns) || call->duration_ns < 0)
         return REFUSE(self->why, "the operator that ends here has no valid 'dur', its time in µs");
-    for (int k = 0; !call->has_strides && k < MAX_EVENT_ARGUMENTS; k++)
+    for (int k = 0; !call->has_strides && k < MAX_EVENT_ARGUMENTS && call->arguments[k].given; k++)
         assume_row_major(&call->arguments[k]);
     event_drop_repeats(call);
     return self->sink->accept(self->sink, call, self->why);
