@@ -24,8 +24,9 @@ enum {
  *     any float        any but complex           float64, then rounded once
  *     any complex      any complex               float64, then rounded once
  *
- * Into float64 or complex128, the additions are in order. Otherwise their order depends on shapes,
- * strides and dtypes alone: not on the thread count, the instruction set or the addresses. */
+ * On the CPU, floats are added in order, except for runs of terms whose sums are exact in any
+ * order. So sums of non-negative terms never decrease. No bit of a result depends on the thread
+ * count, the instruction set or the addresses. */
 OM_API om_status om_cumsum(const om_tensor *out, const om_tensor *in, int axis, unsigned flags);
 
 /* om_cumsum, checked and planned ahead. Immutable: many threads may run one plan at once. */

@@ -42,7 +42,6 @@ static void scan_part_row(const scan_job *job, scan_block block, int64_t row, in
     om_scan_cut(&block, &block.axis, row, 1);
     om_scan_cut(&block, &block.lanes, first, count);
     block.sums += slot;
-    block.totals = block.totals ? block.totals + slot : NULL;
     block.stream = false;
     job->kernel(&block);
 }
@@ -50,18 +49,15 @@ static void scan_part_row(const scan_job *job, scan_block block, int64_t row, in
 /* Takes rows to start at the first cache line and run on into the next row. That leaves the left
  * part of the lowest row and the right part of the highest, and changes no lane's additions. */
 static void scan_shifted(const scan_job *job, const scan_block *line) {
-    _Alignas(OM_CACHE_LINE) scan_sum sums[MAX_SHIFTED_LANES], totals[SCAN_MAX_CHAINED_LANES];
+    _Alignas(OM_CACHE_LINE) scan_sum sums[MAX_SHIFTED_LANES];
     const int64_t width = line->lanes.length, last = line->axis.length - 1;
     const int64_t left = (int64_t)(-(uintptr_t)line->out % OM_CACHE_LINE) / line->lanes.out;
     const int64_t right = width - left;
     const bool rising = line->axis.out > 0;
     scan_block block = *line;
     block.sums = memset(sums, 0, (size_t)width * sizeof *sums);
-    block.totals = line->totals ? totals : NULL;
     if (line->sums)
         rotate(sums, line->sums, width, left);
-    if (line->totals)
-        rotate(totals, line->totals, width, left);
 
     scan_block middle = block;
     om_scan_cut(&middle, &middle.axis, rising ? 0 : 1, last);
@@ -73,8 +69,6 @@ static void scan_shifted(const scan_job *job, const scan_block *line) {
 
     if (line->sums)
         rotate(line->sums, sums, width, right);
-    if (line->totals)
-        rotate(line->totals, totals, width, right);
 }
 
 /* Whether each sum has one term, in the same dtype. Large outputs are left to be streamed. */

@@ -5,11 +5,13 @@
 #include "scan/problem.h"
 
 /* The pairs of dtypes that have kernels: name, in, out. Others are staged through a 64-bit pair. */
-#define SCAN_PAIRS(X)                 \
+#define SCAN_PAIRS(X) \
+    SCAN_NARROW_FLOAT_PAIRS(X) X(F64, OM_FLOAT64, OM_FLOAT64) SCAN_INTEGER_PAIRS(X)
+#define SCAN_NARROW_FLOAT_PAIRS(X)    \
     X(F16, OM_FLOAT16, OM_FLOAT16)    \
     X(BF16, OM_BFLOAT16, OM_BFLOAT16) \
-    X(F32, OM_FLOAT32, OM_FLOAT32)    \
-    X(F64, OM_FLOAT64, OM_FLOAT64)    \
+    X(F32, OM_FLOAT32, OM_FLOAT32)
+#define SCAN_INTEGER_PAIRS(X)         \
     X(BOOL_TO_I64, OM_BOOL, OM_INT64) \
     X(U8_TO_I64, OM_UINT8, OM_INT64)  \
     X(I32_TO_I64, OM_INT32, OM_INT64) \
@@ -24,24 +26,35 @@ typedef union scan_sum {
     uint64_t integer;
 } scan_sum;
 
-static inline scan_sum om_scan_add(scan_sum a, scan_sum b, bool real) {
-    return real ? (scan_sum){.real = a.real + b.real}
-                : (scan_sum){.integer = a.integer + b.integer};
-}
-
 enum {
-    SCAN_STEP = 16,        /* elements that kernels take at a time */
-    SCAN_MAX_STRIP = 8192, /* lanes in one block */
+    SCAN_STEP = 16,           /* elements that kernels take at a time */
+    SCAN_MAX_STRIP = 8192,    /* lanes in one block */
+    SCAN_MAX_INTERLEAVED = 4, /* lanes that a kernel along the axis takes */
+    SCAN_GROUP = 1024, /* floats along the axis whose sums are formed exactly; see along_floats.c */
 };
+
+/* The range of the exponents of some nonzero floats. `least` is the greater if there are none. */
+typedef struct scan_exponents {
+    int greatest, least;
+} scan_exponents;
+
+/* What it takes to move a sum past a group of floats. */
+typedef struct scan_summary {
+    scan_sum totals[SCAN_MAX_INTERLEAVED];
+    scan_exponents exponents;
+} scan_summary;
 
 /* lines x axis x lanes elements. Each lane of each line is scanned along the axis. */
 typedef struct scan_block {
     const char *in;
-    char *out; /* null to find only the totals; `along` then needs whole steps */
+    char *out; /* null for a dry run, which only moves `sums` past the block */
     scan_dim lines, axis, lanes;
-    /* For a block that is a piece of one line; else null. Each has one entry a lane. */
-    scan_sum *sums;   /* the sums so far, which the kernel carries on from and updates */
-    scan_sum *totals; /* if not null, the elements are added to these; integers only if no `out` */
+    /* For a piece of one line, the sum so far of each lane; else null. The kernel carries on from
+     * them and updates them. */
+    scan_sum *sums;
+    /* For floats along the axis, whose dry runs take whole groups and have two stages. The first,
+     * without `sums`, fills in a summary of each group. The second reads them. */
+    scan_summary *summaries;
     bool exclusive;
     bool stream; /* whether stores should pass the caches by */
 } scan_block;

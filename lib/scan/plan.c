@@ -4,7 +4,6 @@
 #include "core/dtype.h"
 
 enum {
-    SEGMENT_ELEMENTS = 32768, /* few enough to be read a second time from the cache */
     MIN_SEGMENTS = 4,
     ENOUGH_LINES = 16, /* to occupy the threads without cutting them */
 };
@@ -105,7 +104,7 @@ static void choose_kernel(om_cumsum_plan *plan) {
     plan->staged =
         plan->pair == SCAN_PAIR_COUNT || !is_contiguous(problem, width > 1 ? plan->lanes : axis);
     /* The float64 kernel adds in order, and takes only one lane along the axis. */
-    const bool interleaved = (width == 2 || width == 4) && !plan->staged &&
+    const bool interleaved = (width == 2 || width == SCAN_MAX_INTERLEAVED) && !plan->staged &&
                              plan->pair != SCAN_F64 && om_scan_continues(plan->lanes, axis);
     plan->along = width == 1 || interleaved;
     plan->bundled = gains_by_bundling(plan);
@@ -120,13 +119,13 @@ static void choose_kernel(om_cumsum_plan *plan) {
 
 static int64_t choose_segment(const om_cumsum_plan *plan) {
     const int64_t width = plan->lanes.length, length = plan->problem.axis.length;
-    /* Sums that are promised in order: a segment's start could fall below the sum before it. */
+    /* Finding where a segment of these ends would take about as long as scanning it. */
     if (plan->pair == SCAN_F64 || (plan->staged && om_dtype_is_float(plan->problem.out_dtype)))
         return 0;
     if (plan->bundled || plan->lines >= ENOUGH_LINES || width > SCAN_MAX_CHAINED_LANES ||
-        length * width < MIN_SEGMENTS * SEGMENT_ELEMENTS)
+        length * width < MIN_SEGMENTS * SCAN_SEGMENT_ELEMENTS)
         return 0;
-    return SEGMENT_ELEMENTS / width;
+    return SCAN_SEGMENT_ELEMENTS / width;
 }
 
 void om_scan_plan(om_cumsum_plan *plan) {

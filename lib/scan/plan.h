@@ -10,7 +10,8 @@
 enum {
     SCAN_MAX_CHAINED_LANES = 128,
     SCAN_TILE_ELEMENTS = 2048,
-    SCAN_GRAIN_ELEMENTS = 16384, /* the fewest that are worth a thread */
+    SCAN_SEGMENT_ELEMENTS = 32768, /* few enough to be read a second time from the cache */
+    SCAN_GRAIN_ELEMENTS = 16384,   /* the fewest that are worth a thread */
 };
 
 /* All that decides the order of additions is fixed here, from the layout alone. */

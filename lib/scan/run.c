@@ -1,12 +1,14 @@
 /* Shares a plan's lines and lanes among the threads. */
 #include "core/arith.h"
 #include "core/dispatch.h"
+#include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/status.h"
 #include "core/system.h"
 #include "scan/plan.h"
 
-OM_DISPATCH_TABLE(scan_kernels, om_scan_along);
+OM_DISPATCH_TABLE(scan_kernels, om_scan_along_floats);
+OM_DISPATCH_TABLE(scan_kernels, om_scan_along_integers);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 
@@ -55,6 +57,13 @@ static void choose_strips(scan_job *job, int threads) {
     job->strips = om_ceil_div(width, job->strip_width);
 }
 
+static const scan_kernels *kernels_of(const om_cumsum_plan *plan, om_isa isa) {
+    if (!plan->along)
+        return om_scan_across[isa];
+    return om_dtype_is_float(plan->problem.out_dtype) ? om_scan_along_floats[isa]
+                                                      : om_scan_along_integers[isa];
+}
+
 om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
     const scan_problem *problem = &plan->problem;
     const int64_t elements = problem->in_extent.elements;
@@ -63,8 +72,7 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
     if (elements == 0)
         return OM_OK;
     scan_job job = {.plan = plan,
-                    .kernel =
-                        (plan->along ? om_scan_along : om_scan_across)[isa]->of_pair[plan->pair],
+                    .kernel = kernels_of(plan, isa)->of_pair[plan->pair],
                     .converters = om_scan_converters[isa],
                     .in = (const char *)in + problem->in_start,
                     .out = (char *)out + problem->out_start};

@@ -1,9 +1,8 @@
 /* Few, long lines, cut into segments so that threads can share one line.
  *
- * A segment starts from the previous one's start plus the previous one's total. A thread therefore
- * totals its segment, takes the start from the thread before, hands the next start on, and only
- * then scans, from its cache. A thread that works alone gets the same totals as it scans, in one
- * pass. */
+ * A thread reads its segment, waits for the sums at its start, finds those at its end and hands
+ * them on. Only then does it scan the segment, from its cache. The sums that it hands on are just
+ * those that scanning would reach, so a thread that works alone ignores the segments. */
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -39,54 +38,80 @@ static size_t lane_bytes(const om_cumsum_plan *plan) {
     return (size_t)plan->lanes.length * sizeof(scan_sum);
 }
 
-/* Moves `start` past a segment. */
-static void advance(const om_cumsum_plan *plan, scan_sum *start, const scan_sum *totals) {
-    const bool real = om_dtype_is_float(plan->problem.out_dtype);
-    for (int64_t lane = 0; lane < plan->lanes.length; lane++)
-        start[lane] = om_scan_add(start[lane], totals[lane], real);
-}
-
 static void scan_alone(void *context, int64_t first_line, int64_t end_line) {
     const chain *c = context;
-    const om_cumsum_plan *plan = c->job->plan;
-    _Alignas(OM_CACHE_LINE) lane_sums start, sums, totals;
     for (int64_t line = first_line; line < end_line; line++) {
-        if (!om_dtype_is_float(plan->problem.out_dtype)) { /* any grouping gives the same bits */
-            const scan_block whole = om_scan_line(c->job, line);
-            om_scan_block(c->job, &whole);
-            continue;
-        }
-        memset(start, 0, lane_bytes(plan));
-        for (int64_t segment = 0; segment < c->segments; segment++) {
-            scan_block block = cut_segment(c, line, segment);
-            block.sums = memcpy(sums, start, lane_bytes(plan));
-            block.totals = memset(totals, 0, lane_bytes(plan));
-            om_scan_block(c->job, &block);
-            advance(plan, start, totals);
-        }
+        const scan_block whole = om_scan_line(c->job, line);
+        om_scan_block(c->job, &whole);
     }
 }
 
+/* What a thread finds out about its segment before it knows the sums at the start. */
+typedef union survey {
+    lane_sums totals;                                           /* of integers */
+    scan_summary summaries[SCAN_SEGMENT_ELEMENTS / SCAN_GROUP]; /* of floats along the axis */
+} survey;
+
+static bool is_turn(chain *c, int64_t turn) {
+    return atomic_load_explicit(&c->turn, memory_order_acquire) == turn;
+}
+
+/* Floats across the axis are added in order, so all that can be done early is to fetch them. */
+static void fetch_until_turn(chain *c, int64_t turn, const scan_block *block) {
+    const int64_t row_bytes = block->lanes.length * block->lanes.in;
+    for (int64_t row = 0; row < block->axis.length && !is_turn(c, turn); row++)
+        for (int64_t done = 0; done < row_bytes; done += OM_CACHE_LINE)
+            __builtin_prefetch(block->in + row * block->axis.in + done, 0, 2);
+}
+
+static void survey_segment(chain *c, int64_t turn, scan_block dry, survey *found) {
+    const om_cumsum_plan *plan = c->job->plan;
+    if (!om_dtype_is_float(plan->problem.out_dtype)) {
+        dry.sums = memset(found->totals, 0, lane_bytes(plan));
+        om_scan_block(c->job, &dry);
+    } else if (plan->along) {
+        dry.summaries = found->summaries;
+        om_scan_block(c->job, &dry);
+    } else {
+        fetch_until_turn(c, turn, &dry);
+    }
+}
+
+/* Moves the chain's sums past a segment. Only one thread at a time can do this. */
+static void skip_segment(chain *c, scan_block dry, survey *found) {
+    const om_cumsum_plan *plan = c->job->plan;
+    if (om_dtype_is_float(plan->problem.out_dtype)) {
+        dry.sums = c->start;
+        dry.summaries = found->summaries;
+        om_scan_block(c->job, &dry);
+        return;
+    }
+    for (int64_t lane = 0; lane < plan->lanes.length; lane++)
+        c->start[lane].integer += found->totals[lane].integer;
+}
+
 static void await_turn(chain *c, int64_t turn) {
-    for (int64_t spins = 0; atomic_load_explicit(&c->turn, memory_order_acquire) != turn; spins++)
+    for (int64_t spins = 0; !is_turn(c, turn); spins++)
         if (spins >= SPINS_BEFORE_YIELDING)
             sched_yield();
 }
 
 static void scan_in_turn(chain *c, int64_t turn) {
     const om_cumsum_plan *plan = c->job->plan;
-    _Alignas(OM_CACHE_LINE) lane_sums sums, totals;
+    _Alignas(OM_CACHE_LINE) lane_sums sums;
+    _Alignas(OM_CACHE_LINE) survey found;
     scan_block block = cut_segment(c, turn / c->segments, turn % c->segments), dry = block;
     dry.out = NULL;
-    dry.totals = memset(totals, 0, lane_bytes(plan));
-    if ((turn + 1) % c->segments != 0) /* the last one has no successor, and may be ragged */
-        om_scan_block(c->job, &dry);
+    const bool last = (turn + 1) % c->segments == 0; /* which has no successor, and may be ragged */
+    if (!last)
+        survey_segment(c, turn, dry, &found);
 
     await_turn(c, turn);
     if (turn % c->segments == 0)
         memset(c->start, 0, lane_bytes(plan));
     block.sums = memcpy(sums, c->start, lane_bytes(plan));
-    advance(plan, c->start, totals);
+    if (!last)
+        skip_segment(c, dry, &found);
     atomic_store_explicit(&c->turn, turn + 1, memory_order_release);
     om_scan_block(c->job, &block);
 }

@@ -131,7 +131,6 @@ void om_scan_staged(const scan_job *job, const scan_block *block) {
         scan_block strip = *block;
         om_scan_cut(&strip, &strip.lanes, lane, width);
         strip.sums = block->sums ? block->sums + lane : NULL;
-        strip.totals = block->totals ? block->totals + lane : NULL;
         scan_strip(job, &strip);
     }
 }

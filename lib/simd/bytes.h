@@ -28,6 +28,33 @@ INLINE vu8 u8_min(vu8 a, vu8 b) {
 #endif
 }
 
+INLINE vu8 u8_max(vu8 a, vu8 b) {
+#if defined(OM_TARGET_AVX512)
+    return (vu8)_mm512_max_epu8((__m512i)a, (__m512i)b);
+#elif defined(OM_TARGET_AVX2)
+    return (vu8)_mm256_max_epu8((__m256i)a, (__m256i)b);
+#elif defined(OM_TARGET_NEON)
+    return (vu8)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
+#else
+    return VEC_SELECT(a > b, a, b);
+#endif
+}
+
+/* The greatest of each of the four bytes of a word, over all the words. */
+INLINE uint32_t u8_max_of_words(vu8 a) {
+#if defined(OM_TARGET_AVX512)
+    a = u8_max(a, (vu8)_mm512_shuffle_i64x2((__m512i)a, (__m512i)a, 0x4e));
+    a = u8_max(a, (vu8)_mm512_shuffle_i64x2((__m512i)a, (__m512i)a, 0xb1));
+    a = u8_max(a, (vu8)_mm512_bsrli_epi128((__m512i)a, 8));
+#elif defined(OM_TARGET_AVX2)
+    a = u8_max(a, (vu8)_mm256_permute4x64_epi64((__m256i)a, 0x4e));
+    a = u8_max(a, (vu8)_mm256_bsrli_epi128((__m256i)a, 8));
+#else
+    a = u8_max(a, (vu8)__builtin_shufflevector((vu64)a, (vu64)a, 1, 0));
+#endif
+    return ((vu32)u8_max(a, (vu8)((vu64)a >> 32)))[0];
+}
+
 INLINE vi32 i32_min(vi32 a, vi32 b) {
 #if defined(OM_TARGET_AVX512)
     return (vi32)_mm512_min_epi32((__m512i)a, (__m512i)b);

@@ -5,14 +5,16 @@
 
 #include <stdbool.h>
 
-/* AVX-512 lends its masks, shuffles and 32 registers, but at AVX2's width: a shift by four lanes is
- * then free, and chains of conversions and shuffles run a quarter faster on Zen 4. */
+/* AVX-512 lends its masks, shuffles and 32 registers, but at AVX2's width, which Zen 4 runs faster.
+ * A file that defines OCTET_FULL_WIDTH, and loads only floats, gets each octet in one register. */
 #if defined(OM_SIMD_VEC_H)
 #error "Include this header in place of vec.h"
 #elif defined(OM_TARGET_AVX512)
+#define OCTET_AVX512
+#if !defined(OCTET_FULL_WIDTH)
 #undef OM_TARGET_AVX512
 #define OM_TARGET_AVX2
-#define OCTET_AVX512
+#endif
 #endif
 
 #include "simd/vec.h"
@@ -30,16 +32,24 @@ typedef struct octet {
     vf64 part[OCTET_PARTS];
 } octet;
 
+INLINE vf64 part_add(vf64 a, vf64 b, bool real) {
+    return real ? a + b : (vf64)((vu64)a + (vu64)b);
+}
+
+INLINE vf64 part_and(vf64 a, vf64 b) {
+    return (vf64)((vu64)a & (vu64)b);
+}
+
 INLINE octet octet_add(octet a, octet b, bool real) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = real ? a.part[k] + b.part[k] : (vf64)((vu64)a.part[k] + (vu64)b.part[k]);
+        a.part[k] = part_add(a.part[k], b.part[k], real);
     return a;
 }
 
 /* The same sum, from the multipliers, which AMD's cores have beside their adders. */
 INLINE octet octet_add_aside(octet a, octet b, bool real) {
-#if defined(OM_TARGET_AVX2)
+#if VEC_BYTES > 16
     if (real) {
         vf64 one = VEC_SPLAT(vf64, 1.0);
         __asm__("" : "+x"(one)); /* or the compiler makes it an addition again */
@@ -55,7 +65,7 @@ INLINE octet octet_add_aside(octet a, octet b, bool real) {
 INLINE octet octet_and(octet a, octet b) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = (vf64)((vu64)a.part[k] & (vu64)b.part[k]);
+        a.part[k] = part_and(a.part[k], b.part[k]);
     return a;
 }
 
@@ -63,7 +73,15 @@ INLINE octet octet_and(octet a, octet b) {
 INLINE vf64 f64_straddle(vf64 low, vf64 high, int offset) {
     if (offset == 0)
         return low;
-#if defined(OCTET_AVX512)
+#if VEC_BYTES == 64
+#define STRADDLE(n)  \
+    if (offset == n) \
+        return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, n);
+    STRADDLE(1)
+    STRADDLE(2) STRADDLE(3) STRADDLE(4) STRADDLE(5) STRADDLE(6)
+#undef STRADDLE
+        return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, 7);
+#elif defined(OCTET_AVX512)
     return (vf64)(offset == 1   ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 1)
                   : offset == 2 ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 2)
                                 : _mm256_alignr_epi64((__m256i)high, (__m256i)low, 3));

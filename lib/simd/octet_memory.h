@@ -95,7 +95,11 @@ INLINE u32x8 octet_low_words(octet value) {
 
 INLINE octet octet_from_half(const char *from, om_dtype dtype) {
     vf32_half floats[OCTET_PARTS];
-#if defined(OM_TARGET_AVX2)
+#if VEC_BYTES == 64
+    const __m128i halves = _mm_loadu_si128((const void *)from);
+    floats[0] = dtype == OM_FLOAT16 ? _mm256_cvtph_ps(halves)
+                                    : (__m256)((u32x8)_mm256_cvtepu16_epi32(halves) << 16);
+#elif defined(OM_TARGET_AVX2)
     /* Four at a time, as moves between the halves of a register are what limits these kernels. */
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++) {
@@ -135,7 +139,9 @@ INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
         const u32x8 nan = (u32x8)((i32x8)(0x7f800000 - (bits & 0x7fffffff)) >> 31);
         return __builtin_convertvector((bits + ((0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16, u16x8);
     }
-#if defined(OM_TARGET_AVX2)
+#if VEC_BYTES == 64
+    return (u16x8)_mm256_cvtps_ph((__m256)bits, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(OM_TARGET_AVX2)
     return (u16x8)_mm_unpacklo_epi64(
         _mm_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT),
         _mm_cvtps_ph(f32_from_f64(value.part[1]), _MM_FROUND_TO_NEAREST_INT));
@@ -179,23 +185,30 @@ INLINE void octet_store(void *to, octet value, om_dtype dtype) {
     }
 }
 
-/* Stores past the caches if the elements have 4 or 8 bytes. `to` is aligned to 32 bytes, and the
- * stores just before and after should complete its cache line. */
+enum { OCTET_STREAM_F32_ALIGNMENT = 16 };
+
+/* Stores past the caches if the elements have 4 or 8 bytes. `to` is aligned to 32 bytes, or as
+ * above for float32, and the stores just before and after should complete its cache line. */
 INLINE void octet_stream(void *to, octet value, om_dtype dtype) {
     if (element_bytes(dtype) < 4) {
         octet_store(to, value, dtype);
         return;
     }
-#if defined(OM_TARGET_AVX2)
-#if !defined(OCTET_AVX512)
+#if VEC_BYTES == 64
+    if (dtype == OM_FLOAT32) {
+        const __m256 floats = f32_from_f64(value.part[0]);
+        _mm_stream_ps(to, _mm256_castps256_ps128(floats));
+        _mm_stream_ps((float *)to + OCTET / 2, _mm256_extractf128_ps(floats, 1));
+        return;
+    }
+#elif defined(OM_TARGET_AVX2)
     if (dtype == OM_FLOAT32) { /* joining the halves would take the unit that conversions need */
         _mm_stream_ps(to, f32_from_f64(value.part[0]));
         _mm_stream_ps((float *)to + LANES64, f32_from_f64(value.part[1]));
         return;
     }
-#endif
     if (element_bytes(dtype) == 4) {
-        vec_stream(to, (vu8)(dtype == OM_FLOAT32 ? octet_to_f32(value) : octet_low_words(value)));
+        vec_stream(to, (vu8)octet_low_words(value));
         return;
     }
 #endif
@@ -284,7 +297,9 @@ INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtyp
     const int size = element_bytes(dtype);
     char packed[sizeof(octet)] = {0};
 #if defined(OCTET_AVX512)
-    const int piece = size < 4 ? 16 : LANES64 * size; /* what octet_load reads at a time */
+    const int piece = size < 4    ? 16
+                      : size == 4 ? LANES64 * size
+                                  : 32; /* what octet_load reads at a time */
     UNROLL
     for (int done = 0; done < OCTET * size; done += piece) {
         const uint64_t mask = octet_range_mask(range, size) >> done;
@@ -292,7 +307,8 @@ INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtyp
             _mm_storeu_si128((void *)(packed + done),
                              _mm_maskz_loadu_epi8(mask, (const char *)from + done));
         else
-            vec_store(packed + done, (vu8)_mm256_maskz_loadu_epi8(mask, (const char *)from + done));
+            _mm256_storeu_si256((void *)(packed + done),
+                                _mm256_maskz_loadu_epi8(mask, (const char *)from + done));
     }
 #else
 #if defined(OM_TARGET_AVX2)
@@ -316,7 +332,9 @@ INLINE void octet_store_range(void *to, octet value, octet_range range, om_dtype
     char packed[sizeof value] = {0};
     octet_store(packed, value, dtype);
 #if defined(OCTET_AVX512)
-    const int piece = size < 4 ? 16 : LANES64 * size; /* what octet_store writes at a time */
+    const int piece = size < 4    ? 16
+                      : size == 4 ? LANES64 * size
+                                  : 32; /* what octet_store writes at a time */
     UNROLL
     for (int done = 0; done < OCTET * size; done += piece) {
         const uint64_t mask = octet_range_mask(range, size) >> done;
@@ -326,10 +344,23 @@ INLINE void octet_store_range(void *to, octet value, octet_range range, om_dtype
                                  size == 1 ? _mm_loadu_si64(packed)
                                            : _mm_loadu_si128((const void *)(packed + done)));
         else
-            _mm256_mask_storeu_epi8((char *)to + done, mask, (__m256i)vec_load(packed + done));
+            _mm256_mask_storeu_epi8((char *)to + done, mask,
+                                    _mm256_loadu_si256((const void *)(packed + done)));
     }
 #else
     copy_range(to, packed, range, size);
+#endif
+}
+
+/* Completes cache lines that whole octets are streamed to only in part. */
+INLINE void octet_stream_f32_range(void *to, octet value, octet_range range) {
+#if defined(__SSE2__)
+    int words[OCTET];
+    octet_store(words, value, OM_FLOAT32);
+    for (int lane = range.first; lane < range.end; lane++)
+        _mm_stream_si32((int *)to + lane, words[lane]);
+#else
+    octet_store_range(to, value, range, OM_FLOAT32);
 #endif
 }
 

@@ -20,6 +20,8 @@ typedef enum values {
     EXACT,   /* every order of addition gives the same float64 sums */
     EXTREME, /* as EXACT, with some infinities, NaNs and values that overflow */
     INEXACT,
+    ORDINARY,   /* uniform, so that most groups are regrouped */
+    CANCELLING, /* as EXACT, with large terms that later ones take away again */
 } values;
 
 static int64_t size_of(om_dtype dtype) {
@@ -102,11 +104,25 @@ static double draw_value(check_rng *rng, const scan_case *c, values kind) {
         return (double)check_between(rng, 0, 1);
     if (om_dtype_is_integer(c->in))
         return (double)check_between(rng, 0, 127);
+    if (kind == ORDINARY)
+        return check_uniform(rng) - 0.5;
     if (kind == INEXACT)
         return (check_uniform(rng) - 0.5) * (double)(1LL << check_between(rng, 0, 40)) * 0x1p-32;
     if (kind == EXTREME && check_between(rng, 0, c->shape[c->axis] / 5 + 3) == 0)
         return extremes[check_between(rng, 0, 6)];
     return (double)check_between(rng, -1000, 1000) / 64;
+}
+
+/* A few pairs of one size, side by side or far apart. */
+static void plant_pairs(check_rng *rng, line l, om_dtype dtype) {
+    const double large = ldexp(1 + check_uniform(rng), (int)check_between(rng, 30, 126));
+    for (int64_t pairs = check_between(rng, 0, 3); pairs > 0; pairs--) {
+        const int64_t first = check_between(rng, 0, l.length - 1);
+        const int64_t gap = check_between(rng, 1, 1LL << check_between(rng, 0, 17));
+        check_write(dtype, l.in + first * l.in_step, large);
+        if (first + gap < l.length)
+            check_write(dtype, l.in + (first + gap) * l.in_step, -large);
+    }
 }
 
 /* Integers that are summed as integers keep their random bits. */
@@ -121,6 +137,8 @@ static void fill(check_rng *rng, const om_tensor *in, const scan_case *c, values
             if (c->in == OM_BOOL && *element) /* any byte but 0 is true */
                 *element = (char)check_between(rng, 1, 255);
         }
+        if (kind == CANCELLING && check_between(rng, 0, 3 + line_count(in, c) / 8) < 4)
+            plant_pairs(rng, l, c->in);
     }
 }
 
@@ -235,6 +253,104 @@ static void test_float64_is_added_in_order(void **state) {
     check_trials(120, in_order_trial);
 }
 
+/* Rows that lie end to end, shorter or longer than a step, a lone line and a group. */
+static scan_case pick_rows(check_rng *rng) {
+    scan_case c = pick_options(rng);
+    c.dense = true;
+    c.rank = 3;
+    c.axis = 1;
+    c.shape[2] = check_between(rng, 0, 2) ? 1 : 2 * check_between(rng, 1, 2);
+    c.shape[1] = check_between(rng, 2, 4 << check_between(rng, 0, 9));
+    c.shape[0] = 1 + check_between(rng, 0, 12000) / (c.shape[1] * c.shape[2]);
+    return c;
+}
+
+static scan_case pick_narrow_floats(check_rng *rng) {
+    const int64_t choice = check_between(rng, 0, 11);
+    scan_case c = choice == 0  ? pick_long_case(rng)
+                  : choice < 4 ? pick_case(rng, 5000)
+                               : pick_rows(rng);
+    c.dense |= choice == 0;
+    c.in = c.out = check_between(rng, 0, 2) ? OM_FLOAT32 : OM_BFLOAT16;
+    return c;
+}
+
+static void cancelling_trial(check_rng *rng) {
+    check_case(rng, pick_narrow_floats(rng), CANCELLING);
+}
+
+static void test_large_terms_cancel_as_in_order(void **state) {
+    (void)state;
+    check_trials(240, cancelling_trial);
+}
+
+/* The widest span of exponents that a group adds exactly, and the next few. Many large terms carry
+ * the sum as high as it can go, and the negative ones after them lay bare its last bits. */
+static void span_trial(check_rng *rng) {
+    enum { LENGTH = 1024 };
+    const int small = (int)check_between(rng, -149, 60), span = (int)check_between(rng, 17, 25);
+    float x[LENGTH], sums[LENGTH];
+    for (int k = 0; k < LENGTH; k++)
+        x[k] = ldexpf(k < LENGTH / 2 ? 1.99f : -1.99f, small + span);
+    for (int k = 0; k < 8; k++) {
+        const int64_t at = check_between(rng, 0, LENGTH / 2 - 1);
+        x[at] = ldexpf(1 + (float)check_uniform(rng), small);
+        x[at + LENGTH / 2] = 0;
+    }
+    om_tensor in, out;
+    check_ok(om_tensor_init(&in, x, OM_FLOAT32, 1, (int64_t[]){LENGTH}, NULL));
+    check_ok(om_tensor_init(&out, sums, OM_FLOAT32, 1, (int64_t[]){LENGTH}, NULL));
+    check_ok(om_cumsum(&out, &in, 0, 0));
+    const scan_case c = {.in = OM_FLOAT32, .out = OM_FLOAT32, .rank = 1, .shape = {LENGTH}};
+    expect_line(line_at(&out, &in, &c, 0), &c, 0);
+}
+
+static void test_short_lines_match_adding_in_order(void **state) {
+    (void)state;
+    check_trials(600, span_trial);
+}
+
+/* Keeps returning the sum to a tie between two float32 values, where float64's last bit decides. */
+static void fill_with_ties(check_rng *rng, line l) {
+    for (int64_t k = 0, terms = 0; k < l.length; k++) {
+        double term = 0;
+        if (k < 2)
+            term = k == 0 ? 16 : 0x1p-20;
+        else if (check_between(rng, 0, 3) == 0)
+            term = terms++ % 2 ? 0x1p-26 + (double)check_between(rng, -1, 1) * 0x1p-49
+                               : 0x1p-19 - 0x1p-26;
+        check_write(OM_FLOAT32, l.in + k * l.in_step, term);
+    }
+}
+
+static void monotone_trial(check_rng *rng) {
+    scan_case c = pick_narrow_floats(rng);
+    check_tensor in = check_tensor_new(rng, OM_FLOAT32, c.rank, c.shape, CHECK_DENSE);
+    check_tensor out = check_tensor_new(rng, OM_FLOAT32, c.rank, c.shape, CHECK_DENSE);
+    for (int64_t index = 0; index < line_count(&in.view, &c); index++)
+        fill_with_ties(rng, line_at(&in.view, &in.view, &c, index));
+    check_ok(om_cumsum(&out.view, &in.view, c.axis, c.flags));
+    for (int64_t index = 0; index < line_count(&in.view, &c); index++) {
+        const line l = line_at(&out.view, &in.view, &c, index);
+        for (int64_t k = 1; k < l.length; k++) {
+            const int64_t added = c.flags & OM_SCAN_EXCLUSIVE ? k - 1 : k;
+            const double term = check_read(OM_FLOAT32, l.in + added * l.in_step);
+            const double rise = check_read(OM_FLOAT32, l.out + k * l.out_step) -
+                                check_read(OM_FLOAT32, l.out + (k - 1) * l.out_step);
+            if (rise < 0 || (term == 0 && rise != 0))
+                check_fail("sum %ld of line %ld moves by %g over %g", (long)k, (long)index, rise,
+                           term);
+        }
+    }
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
+static void test_sums_never_fall_and_stay_put_over_zeros(void **state) {
+    (void)state;
+    check_trials(120, monotone_trial);
+}
+
 /* Against the baseline kernels on one thread, writing to another address. */
 static void repeatable_trial(check_rng *rng) {
     scan_case c = check_between(rng, 0, 1) ? pick_case(rng, 100000) : pick_long_case(rng);
@@ -244,12 +360,13 @@ static void repeatable_trial(check_rng *rng) {
         check_tensor_new(rng, c.in, c.rank, c.shape, c.dense ? CHECK_DENSE : CHECK_INPUT);
     check_tensor first = check_tensor_new(rng, c.out, c.rank, c.shape, CHECK_DENSE);
     check_tensor second = check_tensor_new(rng, c.out, c.rank, c.shape, CHECK_DENSE);
-    fill(rng, &in.view, &c, INEXACT);
+    fill(rng, &in.view, &c, check_between(rng, 0, 2) ? ORDINARY : INEXACT);
+    const double large = ldexp(1, (int)check_between(rng, 24, 34));
     /* Large terms that cancel bring float64's rounding errors up to where float32 shows them. */
     for (int64_t index = 0; c.shape[c.axis] > 8 && index < line_count(&in.view, &c); index++) {
         const line l = line_at(&in.view, &in.view, &c, index);
-        check_write(c.in, l.in + l.in_step, 0x1p40);
-        check_write(c.in, l.in + l.length / 2 * l.in_step, -0x1p40);
+        check_write(c.in, l.in + l.in_step, large);
+        check_write(c.in, l.in + l.length / 2 * l.in_step, -large);
     }
     om_isa isa;
     check_ok(om_get_isa(&isa));
@@ -331,6 +448,7 @@ static void test_streaming_stores(void **state) {
     check_trials(90, large_trial);
     check_trials(15, long_trial);
     check_trials(90, wide_trial);
+    check_trials(90, cancelling_trial);
     caches->last = real_size;
 }
 
@@ -420,6 +538,9 @@ int main(void) {
         cmocka_unit_test(test_long_lines),
         cmocka_unit_test(test_overflow_and_non_finite_values),
         cmocka_unit_test(test_float64_is_added_in_order),
+        cmocka_unit_test(test_large_terms_cancel_as_in_order),
+        cmocka_unit_test(test_short_lines_match_adding_in_order),
+        cmocka_unit_test(test_sums_never_fall_and_stay_put_over_zeros),
         cmocka_unit_test(test_same_bits_everywhere),
         cmocka_unit_test(test_wide_columns),
         cmocka_unit_test(test_narrow_columns),

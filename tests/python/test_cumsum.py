@@ -3,7 +3,7 @@ import array
 import numpy as np
 import pytest
 
-from opmark import cumsum
+from opmark import cumsum, get_num_threads, set_num_threads
 
 INTEGERS = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 FLOATS = ["float16", "float32", "float64", "complex64", "complex128"]
@@ -101,6 +101,58 @@ def test_a_float64_cdf_never_falls_and_is_flat_over_zeros(shape, axis, reverse):
     steps = np.diff(sums, axis=axis, prepend=0)
     assert steps.min() == 0
     assert not steps[x == 0].any()
+
+
+@pytest.fixture(params=[1, 2, 5])
+def threads(request):
+    before = get_num_threads()
+    set_num_threads(request.param)
+    yield
+    set_num_threads(before)
+
+
+def in_order(x, axis, exclusive=False, reverse=False):
+    return reference(x, axis, exclusive, reverse, np.result_type(x, np.float64)).astype(x.dtype)
+
+
+def test_ones_count_up_after_a_large_pair_cancels():
+    x = np.float32([1e20, -1e20] + [1] * 30)
+    assert cumsum(x).tolist() == [x[0], *range(31)]
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("large", [1e10, 1e17, 1e20, 3e38])
+@pytest.mark.parametrize(("dtype", "lanes"), [("f4", 1), ("c8", 1), ("f4", 3), ("f4", 32)])
+def test_a_large_pair_cancels_wherever_it_lies(dtype, lanes, large):
+    length = 160_000 // lanes
+    segment = 32768 // lanes
+    for first, gap in (0, 1), (7, 1), (1023, 1), (segment - 1, 1), (5, 1500), (9, 3 * segment):
+        x = np.ones((length, lanes), dtype)
+        x[first], x[first + gap] = large, -large
+        np.testing.assert_array_equal(cumsum(x), in_order(x, 0))
+        x = x[::-1].copy()
+        np.testing.assert_array_equal(cumsum(x, 0, True, True), in_order(x, 0, True, True))
+
+
+def test_the_cdf_of_a_sharp_softmax_never_falls():
+    rng = np.random.default_rng(3)
+    x = 20 * rng.standard_normal((1_000_000, 32), np.float32)
+    np.exp(x - x.max(1, keepdims=True), out=x)
+    x /= x.sum(1, keepdims=True)
+    sums = cumsum(x, 1)
+    assert (sums[:, 1:] >= sums[:, :-1]).all()
+
+
+@pytest.mark.usefixtures("threads")
+@pytest.mark.parametrize("lanes", [1, 2, 3, 32])
+def test_a_long_float32_sum_stays_put_over_zeros(lanes):
+    # The first two terms sum to a tie, which float64 loses or passes as the tiny ones are grouped.
+    x = np.zeros((300_000 // lanes, lanes), np.float32)
+    x[0], x[1] = 1, 2**-24
+    x[100:103] = 2**-54
+    x[2000::500] = 2**-54
+    sums = cumsum(x)
+    assert (sums == 1).all()
 
 
 def test_float32_into_float64_is_added_in_order():

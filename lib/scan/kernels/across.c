@@ -37,8 +37,7 @@ typedef struct band {
     lookahead ahead;
     const scan_sum *sums_in; /* null at the top of a line */
     scan_sum *sums_out;      /* null if nobody needs them */
-    scan_sum *totals;
-    int alignment; /* bytes of output at a multiple of which whole octets start */
+    int alignment;           /* bytes of output at a multiple of which whole octets start */
     bool exclusive, stream, leftwards;
     bool fetch_out; /* for a large output that cannot be streamed */
 } band;
@@ -60,14 +59,11 @@ INLINE void put_lanes(void *to, octet value, octet_ends ends, om_dtype dtype, bo
 INLINE void scan_column(const band *b, int64_t lane, int octets, octet_ends ends, variant v) {
     const int in_size = element_bytes(v.in), out_size = element_bytes(v.out);
     const bool real = om_dtype_is_float(v.out);
-    octet sums[WIDE_OCTETS] = {0}, totals[WIDE_OCTETS] = {0};
+    octet sums[WIDE_OCTETS] = {0};
     UNROLL
-    for (int k = 0; k < octets; k++) {
+    for (int k = 0; k < octets; k++)
         if (b->sums_in)
             sums[k] = get_lanes(b->sums_in + lane + k * OCTET, ends, OM_UINT64);
-        if (b->totals)
-            totals[k] = get_lanes(b->totals + lane + k * OCTET, ends, OM_UINT64);
-    }
     const char *in = b->in + lane * in_size;
     char *out = b->out ? b->out + lane * out_size : NULL;
     int64_t rows = b->rows;
@@ -89,14 +85,11 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, octet_ends ends
                 __builtin_prefetch(out + (next - in) * (out_size / in_size) + k * OCTET * out_size,
                                    0, 2);
             const octet x = get_lanes(in + k * OCTET * in_size, ends, v.in), before = sums[k];
-            if (b->totals)
-                totals[k] = add_to_totals(totals[k], x, v.in);
-            if (!b->out)
-                continue;
             /* One octet alone waits for its own additions, so it takes the quicker unit. */
             sums[k] = octets == 1 ? octet_add(before, x, real) : octet_add_aside(before, x, real);
-            put_lanes(out + k * OCTET * out_size, b->exclusive ? before : sums[k], ends, v.out,
-                      b->stream && octets > 1);
+            if (b->out)
+                put_lanes(out + k * OCTET * out_size, b->exclusive ? before : sums[k], ends, v.out,
+                          b->stream && octets > 1);
         }
         in += b->in_stride;
         next += next_stride;
@@ -104,12 +97,9 @@ INLINE void scan_column(const band *b, int64_t lane, int octets, octet_ends ends
             out += b->out_stride;
     } while (--rows > 0);
     UNROLL
-    for (int k = 0; k < octets; k++) {
+    for (int k = 0; k < octets; k++)
         if (b->sums_out)
             put_lanes(b->sums_out + lane + k * OCTET, sums[k], ends, OM_UINT64, false);
-        if (b->totals)
-            put_lanes(b->totals + lane + k * OCTET, totals[k], ends, OM_UINT64, false);
-    }
 }
 
 /* Takes columns of this many octets while they fit, and returns where they end. */
@@ -123,10 +113,9 @@ INLINE int64_t scan_columns(band b, int64_t lane, int64_t end, int octets, varia
 }
 
 /* A copy whose options the compiler knows. */
-INLINE band known(band b, bool totals, bool out, bool stream, bool exclusive) {
-    if ((totals && !b.totals) || (out && !b.out))
+INLINE band known(band b, bool out, bool stream, bool exclusive) {
+    if (out && !b.out)
         __builtin_unreachable();
-    b.totals = totals ? b.totals : NULL;
     b.out = out ? b.out : NULL;
     b.exclusive = exclusive;
     b.stream = stream;
@@ -134,17 +123,17 @@ INLINE band known(band b, bool totals, bool out, bool stream, bool exclusive) {
     return b;
 }
 
-/* For scans without totals. A band of one row gets the shortest loop. */
+/* For scans with an output. A band of one row gets the shortest loop. */
 INLINE int64_t scan_plain_octets(const band *b, int64_t lane, int64_t end, variant v) {
     const bool streams = b->stream && element_bytes(v.out) >= 4;
     if (b->exclusive)
-        return streams ? scan_columns(known(*b, false, true, true, true), lane, end, 2, v)
-                       : scan_columns(known(*b, false, true, false, true), lane, end, 2, v);
+        return streams ? scan_columns(known(*b, true, true, true), lane, end, 2, v)
+                       : scan_columns(known(*b, true, false, true), lane, end, 2, v);
     if (streams && b->rows == 1 && b->sums_in && b->sums_out)
-        return scan_columns(known(*b, false, true, true, false), lane, end, 2, v);
+        return scan_columns(known(*b, true, true, false), lane, end, 2, v);
     if (streams)
-        return scan_columns(known(*b, false, true, true, false), lane, end, WIDE_OCTETS, v);
-    band cached = known(*b, false, true, false, false);
+        return scan_columns(known(*b, true, true, false), lane, end, WIDE_OCTETS, v);
+    band cached = known(*b, true, false, false);
     if (b->fetch_out) {
         cached.fetch_out = true;
         lane = scan_columns(cached, lane, end, 2, v);
@@ -156,15 +145,12 @@ INLINE int64_t scan_plain_octets(const band *b, int64_t lane, int64_t end, varia
 }
 
 INLINE int64_t scan_whole_octets(const band *b, int64_t lane, int64_t end, variant v) {
-    const bool totals = om_dtype_is_float(v.out) && b->totals;
-    if (!b->out)
-        lane = scan_columns(known(*b, true, false, false, false), lane, end, 2, v);
-    else if (totals && !b->exclusive && !b->stream)
-        lane = scan_columns(known(*b, true, true, false, false), lane, end, 2, v);
-    else if (totals && !b->exclusive)
-        lane = scan_columns(known(*b, true, true, true, false), lane, end, 2, v);
-    else if (!b->totals)
+    if (b->out) {
         lane = v.scan_plain_octets(b, lane, end);
+    } else {
+        lane = scan_columns(known(*b, false, false, false), lane, end, 4, v);
+        lane = scan_columns(known(*b, false, false, false), lane, end, 2, v);
+    }
     if (end - lane < OCTET)
         return lane;
     lane = scan_columns(*b, lane, end, 2, v);
@@ -242,10 +228,8 @@ static void plan_prefetches(band *b, const scan_block *block) {
 }
 
 static band plan_bands(const scan_block *block) {
-    band b = {.in_stride = block->axis.in,
-              .out_stride = block->axis.out,
-              .totals = block->totals,
-              .exclusive = block->exclusive};
+    band b = {
+        .in_stride = block->axis.in, .out_stride = block->axis.out, .exclusive = block->exclusive};
     plan_stores(&b, block);
     b.rows = choose_depth(&b, block);
     plan_prefetches(&b, block);

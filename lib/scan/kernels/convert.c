@@ -9,29 +9,6 @@
     X(OM_INT32)       \
     X(OM_UINT32) X(OM_INT64) X(OM_UINT64) X(OM_FLOAT16) X(OM_BFLOAT16) X(OM_FLOAT32) X(OM_FLOAT64)
 
-INLINE octet to_real(octet x, om_dtype dtype) {
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        x.part[k] = dtype == OM_UINT64 ? __builtin_convertvector((vu64)x.part[k], vf64)
-                                       : __builtin_convertvector((vi64)x.part[k], vf64);
-    return x;
-}
-
-INLINE void convert(char *to, om_dtype out, const char *from, om_dtype in, int64_t count,
-                    bool make_real) {
-    for (; count >= OCTET; count -= OCTET) {
-        const octet x = octet_load(from, in);
-        octet_store(to, make_real ? to_real(x, in) : x, out);
-        from += OCTET * element_bytes(in);
-        to += OCTET * element_bytes(out);
-    }
-    if (count > 0) {
-        const octet_range rest = {0, (int)count};
-        const octet x = octet_load_range(from, rest, in);
-        octet_store_range(to, make_real ? to_real(x, in) : x, rest, out);
-    }
-}
-
 static void widen(scan_sum *to, const char *from, int64_t count, om_dtype dtype, bool real) {
 #define WIDEN(in)    \
     if (dtype == in) \
