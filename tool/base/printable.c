@@ -15,11 +15,16 @@ size_t control_length(const char *text) {
     return (at[0] > 0 && at[0] < ' ') || at[0] == 0x7f;
 }
 
+/* In runs, since stderr has no buffer. */
 void printable_put(const char *text, const char *kept, FILE *to) {
     while (*text) {
-        const size_t length = strchr(kept, *text) ? 0 : control_length(text);
-        fputc(length ? ' ' : *text, to);
-        text += length ? length : 1;
+        size_t run = 0;
+        while (text[run] && (!control_length(text + run) || strchr(kept, text[run])))
+            run++;
+        fwrite(text, 1, run, to);
+        if (text[run])
+            fputc(' ', to);
+        text += run + control_length(text + run);
     }
 }
 

@@ -10,9 +10,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/ulimits.h"
 
 static bool refuse_writing(const char *path, fault *why) {
-    return REFUSE(why, "cannot write %s: %s", path, strerror(errno));
+    return REFUSE(why, "cannot write %s: %s", path, ulimits_explain(errno));
 }
 
 static bool leads_to(const char *path, int file) {
@@ -25,11 +26,10 @@ static void do_nothing(int number) {
     (void)number;
 }
 
-/* The lock has a descriptor of its own, as one that is shared with the shell would outlive us. A
+/* A lock on the shell's own descriptor would outlive us, so a redirected file is opened again. A
  * path that no longer leads to the locked file was replaced by another writer just now. */
 static bool lock(output_file *self, fault *why) {
-    self->lock = self->standard ? open(self->path, O_WRONLY | O_CLOEXEC)
-                                : fcntl(self->file, F_DUPFD_CLOEXEC, 0);
+    self->lock = self->standard ? open(self->path, O_WRONLY | O_CLOEXEC) : self->file;
     if (self->lock < 0)
         return refuse_writing(self->path, why);
     if ((flock(self->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
@@ -76,7 +76,7 @@ bool output_close(output_file *self, fault *why) {
     free(target);
     self->path = NULL;
     const bool ok = close(self->file) == 0 || refuse_writing(path, why);
-    if (self->lock >= 0)
+    if (self->lock >= 0 && self->lock != self->file)
         close(self->lock);
     return ok;
 }

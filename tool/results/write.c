@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/printable.h"
+#include "base/ulimits.h"
 
 void results_put_number(json_t *row, const char *key, double value) {
     json_object_set_new(row, key, isfinite(value) ? json_real(value) : json_null());
@@ -14,7 +14,7 @@ void results_put_number(json_t *row, const char *key, double value) {
 bool results_open(results_writer *writer, const char *path, output_policy policy, fault *why) {
     *writer = (results_writer){.copy = tmpfile()};
     if (!writer->copy)
-        return REFUSE(why, "cannot create a temporary file: %s", strerror(errno));
+        return REFUSE(why, "cannot create a temporary file: %s", ulimits_explain(errno));
     return !path || output_open(&writer->file, path, policy, why);
 }
 
@@ -38,7 +38,7 @@ static bool write_lines(results_writer *writer, const json_t *lines, output_file
     must(fclose(to) == 0 ? text : NULL);
     const bool ok = (!file || output_append(file, text, size, why)) &&
                     ((fwrite(text, 1, size, writer->copy) == size && fflush(writer->copy) == 0) ||
-                     REFUSE(why, "cannot write a temporary file: %s", strerror(errno)));
+                     REFUSE(why, "cannot write a temporary file: %s", ulimits_explain(errno)));
     free(text);
     return ok;
 }
