@@ -1,4 +1,4 @@
-"""What memory costs a backend does not depend on the cases before. Faults are counted, not timed."""
+"""What memory costs a backend does not depend on the cases before. Nothing here is timed."""
 
 from pathlib import Path
 
@@ -79,4 +79,5 @@ def test_pytorch_asks_for_huge_pages(plugin):
                 elif inside and first == "VmFlags:":
                     raise NotImplementedError(line)
         """)
-    assert "hg" in cells("transpose/shape=2", "-b", path, "-b", "opmark", *BRIEFLY)[0]["reason"].split()
+    cell, _ = cells("transpose/shape=2", "-b", path, "-b", "opmark", *BRIEFLY)
+    assert "hg" in cell["reason"].split()

@@ -29,14 +29,15 @@ def _run(op, *tensors, **params):
 globals().update({op: partial(_run, op) for op in adapter.OPERATORS})
 """
 
-# Keeps the first value that it gets of one parameter, which is the timed case's.
+# Keeps the timed case's value of one parameter, or of the input with that number.
 IGNORING = """
 _first = {{}}
 def _edit(params, inputs):
     if {name!r} in params:
         params[{name!r}] = _first.setdefault("value", params[{name!r}])
     elif {name!r}.isdigit():
-        inputs[int({name!r})] = np.full_like(inputs[0], _first.setdefault("value", inputs[int({name!r})][0]))
+        k = int({name!r})
+        inputs[k] = np.full_like(inputs[k], _first.setdefault("value", inputs[k][0]))
 """
 
 PARAMETERS = {

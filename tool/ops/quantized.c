@@ -75,7 +75,7 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
     const bool close = case_is(c, "data", "close");
     const double centre = !close ? 0 : case_has(c, "scalar") ? case_real(c, "scalar") : 24;
     const double width =
-        close ? 3 * fmax(coding_of(c, c->input_count - 1).scale, coding_of(c, 0).scale) : 256;
+        close ? 3 * fmaxf(coding_of(c, c->input_count - 1).scale, coding_of(c, 0).scale) : 256;
     seed += input && !case_is(c, "data", "same");
     double values[WINDOW];
     for (int64_t done = 0; done < count; done += WINDOW) {
