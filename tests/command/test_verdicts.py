@@ -61,6 +61,11 @@ def test_inexact_sums_are_wrong(plugin, case, body):
     assert "exclusive=" not in cell["reason"]  # the variant that all of these would fail
 
 
+def test_a_running_sum_of_equal_terms_is_right():
+    (cell,) = cells("cumsum/shape=100000/strides=0", "-b", "numpy", *BRIEFLY)
+    assert cell["status"] == "ok", cell["reason"]
+
+
 @pytest.mark.parametrize(
     "condition",
     ["next(turns) % 2", "next(turns) % 2 == 0", "np.all(out.view(np.int32) == -1)"],

@@ -148,12 +148,14 @@ static inline void add_term(line *state, double term) {
 }
 
 /* The order of summation is free, so the tolerance is that of the worst sound one: a running sum in
- * float32 (float64 for float64), whose errors add up like a random walk, rounded once on output. */
+ * float32 (float64 for float64), whose errors add up like a random walk, rounded once on output.
+ * The equal terms of a broadcast axis all round the same way, up to the 1% that is still sound. */
 static void check_reals(const bench_case *c, walk *at, const window_bytes *output, int64_t first,
                         int64_t count, verdict *result) {
     const om_dtype dtype = c->outputs[0].view.dtype;
     const float_format format = float_format_of(dtype);
     const double roundoff = dtype == OM_FLOAT64 ? 0x1p-53 : 0x1p-24;
+    const bool equal_terms = c->inputs[0].view.strides[case_int(c, "axis")] == 0;
     double terms[WINDOW], got[WINDOW];
     elements_gather_reals(&c->inputs[0].view, first, count, terms);
     elements_to_reals(dtype, output->at, count, got);
@@ -166,7 +168,9 @@ static void check_reals(const bench_case *c, walk *at, const window_bytes *outpu
 
         const double error = fabs(got[k] - expected.sum - expected.lost);
         const double spacing = float_spacing(&format, expected.sum);
-        const double drift = 4 * roundoff * sqrt((double)at->row + 1) * state->peak;
+        const double scatter = 4 * roundoff * sqrt((double)at->row + 1);
+        const double bias = equal_terms ? fmin(roundoff * (double)at->row / 2, 0.01) : 0;
+        const double drift = (scatter + bias) * state->peak;
         if (isinf(got[k]) && copysign(1, got[k]) * expected.sum + drift >= format.overflow)
             continue;
         if (error > result->error * state->peak)
