@@ -65,9 +65,9 @@ struct op_def {
     void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
     /* Compares the outputs with a reference that shares no code with the library. */
     void (*check)(const bench_case *c, readback *outputs, verdict *result);
-    /* The variants are guesses at what a user's operator takes, so a backend may raise an error on
-     * one, and one that the reference cannot judge is left out. */
-    bool guessed_probes;
+    /* Adds variants that are guesses at what a user's operator takes. A backend may raise an error
+     * on one, and one that the reference cannot judge is left out. */
+    void (*guess_probes)(bench_case *c);
     bool dear_inputs; /* they can only be made whole, so they change only before a check */
 };
 

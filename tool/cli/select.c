@@ -28,6 +28,26 @@ static bool is_case_of(const char *id, const json_t *declared) {
     return strncmp(id, name, strlen(name)) == 0 && (id[strlen(name)] == '/' || !id[strlen(name)]);
 }
 
+/* A failure of the user's code costs one case, but a file that fails on all is bad input. */
+static bool check_some_case_works(const case_list *cases, const json_t *declared, fault *why) {
+    bool all_lost = false;
+    const char *id;
+    const json_t *item;
+    json_object_foreach (cases->by_id, id, item) {
+        if (!is_case_of(id, declared))
+            continue;
+        bench_case c;
+        const bool lost = case_parse(&c, id, why) && c.lost;
+        if (lost)
+            fault_set(why, "%s: %s", id, c.lost);
+        case_free(&c);
+        if (!lost)
+            return true;
+        all_lost = true;
+    }
+    return !all_lost;
+}
+
 /* The file's own cases, unless other arguments gave some. */
 static bool add_custom_cases(case_list *cases, const char *path, const json_t *declared,
                              fault *why) {
@@ -43,7 +63,7 @@ static bool add_custom_cases(case_list *cases, const char *path, const json_t *d
     json_object_foreach (cases->by_id, id, item)
         if (is_case_of(id, declared))
             json_object_set_new(item, "operator_file", text_to_json(path));
-    return true;
+    return check_some_case_works(cases, declared, why);
 }
 
 static void offer_implementations(json_t *offered, const char *path, const json_t *declared) {

@@ -1,5 +1,6 @@
 #include "custom/operator.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +8,6 @@
 #include "case/case.h"
 #include "case/elements.h"
 #include "measure/contender.h"
-#include "measure/interrupt.h"
 #include "measure/machine.h"
 
 static const double REFEREE_TIMEOUT_S = 600;
@@ -15,33 +15,38 @@ static const double REFEREE_TIMEOUT_S = 600;
 typedef struct custom {
     op_def op;
     contender referee;
-    json_t *made; /* the addresses of the latest inputs, and of room for a backend's outputs */
+    json_t *declared;
+    json_t *made;  /* the addresses of the latest inputs, and of room for a backend's outputs */
+    fault failure; /* it costs the case in hand, and no backend is to blame */
 } custom;
 
 static custom *custom_of(const bench_case *c) {
     return (custom *)c->op->variant;
 }
 
-static json_t *ask(const bench_case *c, const char *action, uint64_t seed, fault *why) {
-    json_t *reply, *request = json_pack("{ss sO sI}", "do", action, "params", c->params, "seed",
-                                        (json_int_t)(seed >> 1));
-    contender *referee = &custom_of(c)->referee;
-    if (!referee->worker.pid) {
-        json_decref(request);
-        fault_set(why, "%s: its process has ended", referee->spec.name);
+/* Null if the user's code has failed, now or earlier in this case, and `failure` then says why. */
+static json_t *ask(const bench_case *c, const char *action, uint64_t seed) {
+    custom *self = custom_of(c);
+    contender *referee = &self->referee;
+    json_t *reply = NULL;
+    fault why;
+    if (*self->failure.text)
         return NULL;
-    }
-    if (contender_ask(referee, request, REFEREE_TIMEOUT_S, &reply, why) != STATUS_OK)
-        fault_set(why, "%s: %s", referee->spec.name, why->text);
+    if (referee->worker.pid || contender_start(referee, 0, &why) == START_OK)
+        contender_ask(referee,
+                      json_pack("{ss sO sI}", "do", action, "params", c->params, "seed",
+                                (json_int_t)(seed >> 1)),
+                      REFEREE_TIMEOUT_S, &reply, &why);
+    if (!reply)
+        fault_set(&self->failure, "%s fails on this case: %s", referee->spec.name, why.text);
     return reply;
 }
 
-/* Without inputs or a reference nothing can be measured, and no backend is to blame. */
-static void require(bool ok, const bench_case *c, const char *reason) {
-    if (ok || interrupted())
-        return;
-    notify("%s: %s", c->id, reason);
-    _Exit(2);
+static bool require_access(custom *self, bool granted) {
+    if (!granted)
+        fault_set(&self->failure, "cannot reach the memory of %s: %s", self->referee.spec.name,
+                  strerror(errno));
+    return granted;
 }
 
 static bool add_tensors(bench_case *c, const json_t *specs, bool inputs, fault *why) {
@@ -70,16 +75,25 @@ static bool add_tensors(bench_case *c, const json_t *specs, bool inputs, fault *
 }
 
 static bool describe(bench_case *c, fault *why) {
-    json_t *reply = ask(c, "describe", 0, why);
-    const bool ok = reply && add_tensors(c, json_object_get(reply, "inputs"), true, why) &&
+    custom *self = custom_of(c);
+    self->failure.text[0] = '\0';
+    json_t *reply = ask(c, "describe", 0);
+    if (!reply) {
+        c->lost = must(strdup(self->failure.text));
+        return true;
+    }
+    const bool ok = add_tensors(c, json_object_get(reply, "inputs"), true, why) &&
                     add_tensors(c, json_object_get(reply, "outputs"), false, why);
     if (json_number(reply, "bytes") >= 0)
         c->bytes = (int64_t)json_number(reply, "bytes");
     if (json_number(reply, "flops") > 0)
         c->flops = json_number(reply, "flops");
     c->limit = c->input_count > 0 ? LIMIT_COPY : LIMIT_FILL;
-    c->check_bytes = 4 * (case_total_bytes(c->inputs, c->input_count) +
-                          case_total_bytes(c->outputs, c->output_count));
+    /* The referee holds so many float64 copies of each tensor while it measures the noise. */
+    for (int k = 0; k < c->input_count; k++)
+        c->check_bytes += 4 * c->inputs[k].span * (int64_t)sizeof(double);
+    for (int k = 0; k < c->output_count; k++)
+        c->check_bytes += 12 * c->outputs[k].span * (int64_t)sizeof(double);
     json_decref(reply);
     return ok;
 }
@@ -89,47 +103,60 @@ static uint64_t address_in(const json_t *reply, const char *key, int index) {
 }
 
 static void make_inputs(const bench_case *c, uint64_t seed) {
-    fault why;
     json_decref(custom_of(c)->made);
-    custom_of(c)->made = ask(c, "fill", seed, &why);
-    require(custom_of(c)->made, c, why.text);
+    custom_of(c)->made = ask(c, "fill", seed);
 }
 
+/* After a failure, backends get zeros until the next check ends the case. */
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
     (void)first, (void)count;
-    const custom *self = custom_of(c);
+    custom *self = custom_of(c);
+    void *data = c->inputs[input].view.data;
+    const size_t bytes = (size_t)case_tensor_bytes(&c->inputs[input]);
     if (input == 0)
         make_inputs(c, seed);
-    require(system_read_memory(self->referee.worker.pid, address_in(self->made, "inputs", input),
-                               c->inputs[input].view.data,
-                               (size_t)case_tensor_bytes(&c->inputs[input])),
-            c, "cannot read its inputs");
+    const uint64_t address = address_in(self->made, "inputs", input);
+    if (!self->made ||
+        !require_access(self, system_read_memory(self->referee.worker.pid, address, data, bytes)))
+        memset(data, 0, bytes);
+}
+
+static void pass_on(const bench_case *c, readback *outputs, int output) {
+    custom *self = custom_of(c);
+    const case_tensor *tensor = &c->outputs[output];
+    const int64_t size = (int64_t)om_dtype_size(tensor->view.dtype);
+    const uint64_t address = address_in(self->made, "outputs", output);
+    for (int64_t first = 0; first < tensor->span && !*self->failure.text; first += WINDOW) {
+        const int64_t count = window_at(first, tensor->span);
+        window_bytes window;
+        outputs->read(outputs, output, first, count, window.at);
+        require_access(self, system_write_memory(self->referee.worker.pid,
+                                                 address + (uint64_t)(first * size), window.at,
+                                                 (size_t)(count * size)));
+    }
 }
 
 static void check(const bench_case *c, readback *outputs, verdict *result) {
-    const custom *self = custom_of(c);
     if (c->input_count == 0)
         make_inputs(c, 0);
-    for (int k = 0; k < c->output_count; k++) {
-        const int64_t size = (int64_t)om_dtype_size(c->outputs[k].view.dtype);
-        for (int64_t first = 0; first < c->outputs[k].span; first += WINDOW) {
-            const int64_t count = window_at(first, c->outputs[k].span);
-            window_bytes window;
-            outputs->read(outputs, k, first, count, window.at);
-            require(
-                system_write_memory(self->referee.worker.pid,
-                                    address_in(self->made, "outputs", k) + (uint64_t)(first * size),
-                                    window.at, (size_t)(count * size)),
-                c, "cannot pass on the outputs");
-        }
-    }
-    fault why;
-    json_t *reply = ask(c, "check", 0, &why);
-    require(reply, c, why.text);
+    for (int k = 0; k < c->output_count; k++)
+        pass_on(c, outputs, k);
+    json_t *reply = ask(c, "check", 0);
     if (json_number(reply, "error") > result->error)
         result->error = json_number(reply, "error");
     if (*json_text(reply, "mismatch"))
         verdict_fail(result, "%s", json_text(reply, "mismatch"));
+    if (!reply) {
+        verdict_fail(result, "%s", custom_of(c)->failure.text);
+        result->wrong = false;
+        result->unjudged = true;
+    }
+    json_decref(reply);
+}
+
+static void guess_probes(bench_case *c) {
+    json_t *reply = ask(c, "variants", 0);
+    c->probes = json_incref(json_object_get(reply, "variants"));
     json_decref(reply);
 }
 
@@ -143,7 +170,8 @@ static param_def param_from(const json_t *spec) {
                        .fallback = json_string_value(json_object_get(spec, "default"))};
     while (param.kind < PARAM_REALS && strcmp(kinds[param.kind], json_text(spec, "kind")) != 0)
         param.kind++;
-    param.keyword = param.kind != PARAM_DTYPE && param.kind != PARAM_SHAPE;
+    param.optional = json_flag(spec, "optional");
+    param.keyword = !param.optional && param.kind != PARAM_DTYPE && param.kind != PARAM_SHAPE;
     const json_t *choices = json_object_get(spec, "choices");
     const char **names = choices ? zeroed(json_array_size(choices) + 1, sizeof *names) : NULL;
     for (size_t k = 0; names && k < json_array_size(choices); k++)
@@ -170,15 +198,18 @@ const json_t *custom_operator_load(const char *path, bool verbose, fault *why) {
         free(self);
         return NULL;
     }
-    const json_t *declared = self->referee.greeting, *specs = json_object_get(declared, "params");
+    /* The first greeting outlives the process, which a failure may end. */
+    self->declared = json_incref(self->referee.greeting);
+    const json_t *declared = self->declared, *specs = json_object_get(declared, "params");
     param_def *params = zeroed(json_array_size(specs) + 2, sizeof *params);
     for (size_t k = 0; k < json_array_size(specs); k++)
         params[k] = param_from(json_array_get(specs, k));
     static const char *const outs[] = {"given", "fresh", NULL};
     params[json_array_size(specs)] = (param_def){"out", PARAM_CHOICE, "given", outs};
-    self->op =
-        (op_def){json_text(declared, "name"), "",           params,         self,
-                 .describe = describe,        .fill = fill, .check = check, .dear_inputs = true};
+    self->op = (op_def){
+        json_text(declared, "name"), "",           params,         self,
+        .describe = describe,        .fill = fill, .check = check, .guess_probes = guess_probes,
+        .dear_inputs = true};
     op_register(&self->op);
     return declared;
 }

@@ -26,7 +26,7 @@ static bool changes_only_data(const op_def *op, const char *changes) {
 /* A worker that is still there has raised an error, which misleads nobody. */
 static bool has_declined(const cell *once, const op_def *op) {
     return once->status == STATUS_UNSUPPORTED ||
-           (op->guessed_probes && once->status != STATUS_WRONG && once->who->worker.pid);
+           (op->guess_probes && once->status != STATUS_WRONG && once->who->worker.pid);
 }
 
 typedef struct variant {

@@ -107,6 +107,8 @@ json_t *trial_run(bench_case *c, contender *contenders, int count, const setting
         enter(&cells[k], &contenders[k], c, with);
     cells[backends].who = &contenders[backends];
     measure(c, cells, count, with);
+    if (c->op->guess_probes && !c->probes && !with->trusting && any_ok(cells, backends))
+        c->op->guess_probes(c);
     probes_run(c, cells, backends, with);
 
     json_t *rows = json_array();

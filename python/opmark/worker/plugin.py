@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import concurrent.futures
 import functools
+import itertools
 import threading
 from typing import Any, Callable
 
 import numpy as np
 
 from . import user_files
+from .buffers import numpy_dtype
 from .gpu import wanted_index
 from .hosted import Case, Kernel, UnsupportedError, WrongResultError
 
@@ -39,10 +41,10 @@ class _NumPy:
         case.require_numpy_dtype()
         return case.inputs + case.outputs
 
-    def new_like(self, out: Any, poisoned: bool) -> Any:
+    def new_like(self, out: Any, poison: int | None) -> Any:
         array = np.empty(out.shape, out.dtype)
-        if poisoned:
-            array.reshape(-1).view(np.uint8).fill(0xFF)
+        if poison:
+            array.reshape(-1).view(np.uint8).fill(poison)
         return array
 
     def deliver(self, returned: Any, out: Any) -> None:
@@ -72,10 +74,10 @@ class _Torch(_NumPy):
 
         return tensors(case)
 
-    def new_like(self, out: Any, poisoned: bool) -> Any:
+    def new_like(self, out: Any, poison: int | None) -> Any:
         tensor = out.new_empty(out.shape)
-        if poisoned:
-            tensor.untyped_storage().fill_(0xFF)
+        if poison:
+            tensor.untyped_storage().fill_(poison)
         return tensor
 
     def deliver(self, returned: Any, out: Any) -> None:
@@ -119,8 +121,11 @@ def _prepare(kind: _NumPy, function: Callable[..., object], by_name: bool, case:
             if returned is not None:
                 kind.deliver(returned, out)
 
+    poisons = itertools.cycle((0x7B, 0xFF))  # a finite number, then NaN: either can be right
+
     def call_fresh() -> object:
-        outputs = given if case.freezes else [kind.new_like(out, case.poisons) for out in given]
+        poison = next(poisons) if case.poisons else None
+        outputs = given if case.freezes else [kind.new_like(out, poison) for out in given]
         deliver(function(*inputs, *outputs, **keywords), outputs)
         return tuple(outputs)
 
@@ -138,6 +143,7 @@ def _prepare(kind: _NumPy, function: Callable[..., object], by_name: bool, case:
 class Plugin:
     def __init__(self, name: str) -> None:
         path, _, chosen = (name, "", "") if name.lower().endswith(".py") else name.rpartition(":")
+        numpy_dtype("bfloat16")  # from here on NumPy knows that name, in the user's code too
         self.module = module = user_files.load(path)
         self.VERSION = str(getattr(module, "__version__", ""))
         functions = {k: v for k, v in vars(module).items() if callable(v) and not k.startswith("_")}

@@ -2,186 +2,170 @@
 
 from __future__ import annotations
 
-import re
+import contextlib
+import functools
+from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from . import user_files
-from .buffers import address
+from . import floats, user_files, variants, verdict
+from .buffers import address, numpy_dtype
+from .floats import Array, DType
+from .noise import Noise
+from .operator_file import OperatorFile
 from .session import frozen
 
-Array = np.ndarray[Any, Any]
-
-DEFAULT_TOLERANCE = 64  # roundings
-_NUDGES = 6
-_SCALARS = {bool: "bool", int: "int", float: "real"}
+Params = dict[str, Any]
+Form = tuple[DType, tuple[int, ...]]
 
 
-def _checked_name(name: object, what: str) -> str:
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", name):
-        raise ValueError(f"{what} is {name!r}, but must be letters, digits, '_' and '-'")
-    return name
+@dataclass
+class Description:
+    """What one run of a case's reference shows."""
+
+    inputs: list[Form]
+    outputs: list[Form]
+    figures: dict[str, float]
+    finite: bool
+    other_inputs: list[Params]
 
 
-def _declare(name: str, value: Any) -> dict[str, object]:
-    """A value is the default and gives the kind; a type gives only the kind; a list, choices."""
-    spec: dict[str, object] = {"name": _checked_name(name, "a key of PARAMETERS")}
-    if name == "out":
-        raise ValueError("PARAMETERS cannot have 'out', which is opmark's own")
-    if isinstance(value, list) and value:
-        choices = [_checked_name(each, f"a choice for {name}") for each in value]
-        kind = "dtype" if name.endswith("dtype") else "choice"
-        return {**spec, "kind": kind, "choices": choices, "default": choices[0]}
-    of = value if isinstance(value, type) else type(value)
-    if of is tuple:
-        entries = () if value is tuple else value
-        kind = "reals" if any(isinstance(each, float) for each in entries) else "ints"
-        spec["kind"] = "shape" if name.endswith("shape") else kind
-    elif of in _SCALARS:
-        spec["kind"] = _SCALARS[of]
-    else:
-        raise ValueError(
-            f"PARAMETERS['{name}'] is {value!r}, but must be a bool, int, float or tuple, "
-            "one of those types, or a list of names"
-        )
-    return spec if value is of else {**spec, "default": str(value)}
+def _forms(arrays: list[Array]) -> list[Form]:
+    return [(array.dtype, array.shape) for array in arrays]
 
 
-def _arrays(made: Any) -> list[Array]:
-    return [np.asarray(each, order="C") for each in (made if isinstance(made, tuple) else (made,))]
+def _all_finite(outputs: list[Array], dtypes: list[DType]) -> bool:
+    pairs = zip(outputs, dtypes)
+    return all(np.isfinite(y.astype(dtype)).all() for y, dtype in pairs if floats.is_float(dtype))
 
 
-def _widened(array: Array) -> Array:
-    return array.astype({"f": np.float64, "c": np.complex128}.get(array.dtype.kind, array.dtype))
+class Trial:
+    """One set of inputs of a case, on which any number of backends are judged."""
 
+    def __init__(self, file: OperatorFile, params: Params, known: Description, seed: int) -> None:
+        self.file, self.params, self.known = file, params, known
+        rng = np.random.default_rng(seed)
+        drawn = file.inputs(params, rng)
+        if _forms(drawn) != known.inputs:
+            raise ValueError("inputs must give the same shapes and dtypes whatever it draws")
+        self.inputs = variants.changed(drawn, params, rng)
+        self.unscaled = drawn if variants.SCALE in params else None
+        self.outputs = [np.empty(shape, dtype) for dtype, shape in known.outputs]
 
-def _forms(arrays: list[Array]) -> list[dict[str, object]]:
-    return [{"dtype": array.dtype.name, "shape": array.shape} for array in arrays]
+    @functools.cached_property
+    def noise(self) -> Noise:
+        reference = functools.partial(self.file.reference, self.params)
+        return Noise(reference, self.inputs, [y.dtype for y in self.outputs], self.unscaled)
+
+    def _by_rule(self, outputs: list[Array], number: int) -> str | None:
+        return verdict.mismatch(self.noise, number, outputs[number], self.file.tolerance)
+
+    def _by_check(self, outputs: list[Array]) -> str | None:
+        expected = tuple(output.expected.copy() for output in self.noise.outputs)
+        helps = {"expected": expected, "matches": lambda k: not self._by_rule(outputs, k)}
+        arrays = [floats.widened(array) for array in self.inputs + outputs]
+        try:
+            answer = self.file.call("check", {**helps, **self.params}, *arrays)
+        except AssertionError as error:
+            answer = str(error).strip() or False
+        if isinstance(answer, str):
+            return f"the file's check says: {answer}"
+        return None if answer is None or np.all(answer) else "the file's check refuses it"
+
+    def _mismatch(self) -> str | None:
+        if not self.file.has_check:
+            faults = (self._by_rule(self.outputs, k) for k in range(len(self.outputs)))
+            return next(filter(None, faults), None)
+        try:
+            fault = self._by_check(self.outputs)
+        except Exception as error:  # on an index that is out of range, for instance
+            fault = f"the file's check raised {type(error).__name__}: {error}"
+        own = [output.expected.astype(output.dtype) for output in self.noise.outputs]
+        if fault and (refusal := self._by_check(own)):
+            raise ValueError(f"the reference's own outputs are refused: {refusal}")
+        return fault
+
+    def judge(self) -> dict[str, object]:
+        """The `error` of `outputs` and, if they are wrong, the `mismatch`."""
+        fault, known = self._mismatch(), self.noise.outputs
+        if fault and (variants.SCALE in self.params or variants.SIGNED in self.params):
+            finite = _all_finite([y.expected for y in known], [y.dtype for y in known])
+            if self.noise.overflows or (self.known.finite and not finite):
+                raise ValueError("the reference does not stay finite on these inputs")
+        error = max(map(verdict.error_of, self.outputs, known))
+        return {"error": error, **({"mismatch": fault} if fault else {})}
 
 
 class Referee:
-    def __init__(self, path: str) -> None:
-        self.module = user_files.load(path)
-        for name in ("PARAMETERS", "CASES", "inputs", "reference"):
-            if not hasattr(self.module, name):
-                raise ValueError(f"an operator file must define {name}; a plug-in goes after -b")
-        self.tolerance = float(getattr(self.module, "TOLERANCE", DEFAULT_TOLERANCE))
-        self.described: dict[str, dict[str, object]] = {}
-        self.inputs: list[Array] = []
-        self.outputs: list[Array] = []  # where the command puts a backend's
-        self.expected: list[Array] | None = None
+    def __init__(self, source: str | ModuleType) -> None:
+        numpy_dtype("bfloat16")  # from here on NumPy knows that name, in the user's code too
+        self.file = OperatorFile(user_files.load(source) if isinstance(source, str) else source)
+        self.described: dict[str, Description] = {}
+        self.trial: Trial | None = None
 
     def greeting(self) -> dict[str, object]:
-        name = _checked_name(user_files.operator_name(self.module), "OPERATOR, or the file's name,")
-        if isinstance(self.module.CASES, str) or not self.module.CASES:
-            raise ValueError("CASES must be a list of strings such as 'shape=128x1000/axis=0'")
-        return {
-            "operators": [],
-            "name": name,
-            "params": [_declare(*item) for item in self.module.PARAMETERS.items()],
-            "cases": [f"{name}/{case.removeprefix(name + '/')}" for case in self.module.CASES],
-            "implementations": [
-                _checked_name(each, "an implementation's name")
-                for each in user_files.implementations(self.module)
-            ],
-        }
+        return {"operators": [], **self.file.declaration()}
 
-    def _call(self, name: str, params: dict[str, Any], *arguments: object) -> Any:
-        function = getattr(self.module, name, None)
-        return function and function(*arguments, **user_files.named_by(function, params))
-
-    def _make_inputs(self, params: dict[str, Any], seed: int) -> list[Array]:
-        return _arrays(self._call("inputs", params, np.random.default_rng(seed)))
-
-    def _reference(self, params: dict[str, Any], inputs: list[Array]) -> list[Array]:
-        return _arrays(self._call("reference", params, *(_widened(np.asarray(x)) for x in inputs)))
-
-    def _describe(self, params: dict[str, Any]) -> dict[str, object]:
-        """Float outputs have the precision of the case's dtype, or else of a float input."""
-        inputs = self._make_inputs(params, 0)
-        dtypes = [np.dtype(params.get("dtype", bool))] + [array.dtype for array in inputs]
-        real = next((np.finfo(each).dtype for each in dtypes if each.kind in "fc"), np.dtype(float))
-        narrow = {"f": real, "c": np.result_type(real, np.complex64)}
-        outputs = [
-            np.broadcast_to(np.zeros((), narrow.get(each.dtype.kind, each.dtype)), each.shape)
-            for each in self._reference(params, inputs)
-        ]
-        if not outputs:
+    def _describe(self, params: Params) -> Description:
+        file = self.file
+        if "bfloat16" in params.values() and numpy_dtype("bfloat16") == np.uint16:
+            raise ValueError("bfloat16 needs `pip install ml_dtypes`")
+        inputs = file.inputs(params, np.random.default_rng(0))
+        expected = file.reference(params, [floats.widened(x) for x in inputs])
+        if not expected:
             raise ValueError("reference returned no output")
-        figures = {
-            key: self._call(name, params, *inputs)
-            for key, name in (("bytes", "bytes_moved"), ("flops", "flops"))
-        }
-        return {
-            "inputs": _forms(inputs),
-            "outputs": _forms(outputs),
-            **{key: float(value) for key, value in figures.items() if value is not None},
-        }
-
-    def _fill(self, params: dict[str, Any], seed: int, described: Any) -> dict[str, object]:
-        self.inputs, self.expected = self._make_inputs(params, seed), None
-        if _forms(self.inputs) != described["inputs"]:
-            raise ValueError("inputs must give the same shapes and dtypes whatever it draws")
-        self.outputs = [np.empty(form["shape"], form["dtype"]) for form in described["outputs"]]
-        return {
-            "inputs": [address(array) for array in self.inputs],
-            "outputs": [address(array) for array in self.outputs],
-        }
-
-    def _compare(self, got: Array, expected: Array, drift: Any = 0) -> tuple[Array, float]:
-        """Which elements are wrong, and the largest error relative to the largest value."""
-        if got.dtype.kind not in "fc":
-            wrong = (got.view(np.uint8) if got.dtype == bool else got) != expected
-            return wrong, float(np.mean(wrong)) if got.size else 0
-        finite = np.isfinite(expected.astype(got.dtype))
-        size = np.abs(expected, where=finite, out=np.zeros(got.shape))
-        error = np.where(finite, np.abs(got - expected), 0)
-        limits = np.finfo(got.dtype)
-        scale = size + (size.mean() if got.size else 0) + float(limits.smallest_normal)
-        same = (got == expected.astype(got.dtype)) | (np.isnan(got) & np.isnan(expected))
-        wrong = ~np.where(
-            finite, error <= self.tolerance * (float(limits.eps) / 2 * scale + drift), same
+        dtypes = file.output_dtypes(params, inputs, expected)
+        figures = {"bytes": "bytes_moved", "flops": "flops"}
+        values = {key: file.call(name, params, *inputs) for key, name in figures.items()}
+        return Description(
+            _forms(inputs),
+            [(dtype, y.shape) for dtype, y in zip(dtypes, expected)],
+            {key: float(value) for key, value in values.items() if value is not None},
+            _all_finite(expected, dtypes),
+            [
+                *(variants.scales(inputs) if "scale" in file.variant_kinds else ()),
+                *(variants.signs(inputs) if "sign" in file.variant_kinds else ()),
+            ],
         )
-        return wrong, float(np.nan_to_num(error.max(initial=0) / (size.max(initial=0) or 1)))
 
-    def _drift(self, params: dict[str, Any], number: int, expected: Array) -> Any:
-        """How far one rounding of each input moves an output, which matters where sums cancel."""
-        rng, squares = np.random.default_rng(0), np.zeros(expected.shape)
-        for _ in range(_NUDGES):
-            nudged = [
-                _widened(x) * (1 + rng.choice([-1, 1], x.shape) * float(np.finfo(x.dtype).eps))
-                if x.dtype.kind in "fc"
-                else x
-                for x in self.inputs
-            ]
-            squares += np.abs(self._reference(params, nudged)[number] - expected) ** 2
-        return np.nan_to_num(np.sqrt(squares / _NUDGES) / 2, posinf=0)
+    def describe(self, params: Params) -> Description:
+        own = {k: v for k, v in params.items() if k not in (variants.SCALE, variants.SIGNED, "out")}
+        key = repr(sorted(own.items()))
+        if key not in self.described:
+            self.described[key] = self._describe(own)
+        return self.described[key]
 
-    def _check(self, params: dict[str, Any]) -> dict[str, object]:
-        if self.expected is None:
-            self.expected = self._reference(params, self.inputs)
-        if [each.shape for each in self.expected] != [each.shape for each in self.outputs]:
-            raise ValueError("reference must give the same shapes whatever the inputs' values")
-        largest = 0.0
-        for number, (got, expected) in enumerate(zip(self.outputs, self.expected)):
-            with np.errstate(all="ignore"):
-                wrong, error = self._compare(got, expected)
-                if wrong.any() and got.dtype.kind in "fc":
-                    wrong, _ = self._compare(got, expected, self._drift(params, number, expected))
-            largest = max(largest, error)
-            if wrong.any():
-                at = tuple(int(index) for index in np.unravel_index(wrong.argmax(), got.shape))
-                name = f"output {number}" if number else "out"
-                mismatch = f"{name}{list(at)} is {got[at]}, but should be {expected[at]}"
-                return {"error": largest, "mismatch": mismatch}
-        return {"error": largest}
+    def variants(self, params: Params) -> list[Params]:
+        """A parameter's change counts if the reference takes it and the tensors keep their form."""
+        known = self.describe(params)
+        found = list(known.other_inputs)
+        wanted = "parameters" in self.file.variant_kinds
+        for changes in self.file.other_parameters(params) if wanted else ():
+            with contextlib.suppress(Exception):
+                other = self.describe({**params, **changes})
+                same_forms = (other.inputs, other.outputs) == (known.inputs, known.outputs)
+                if same_forms and other.finite >= known.finite:
+                    found.append(changes)
+        return found
 
     def answer(self, request: dict[str, Any]) -> dict[str, object]:
         params = {name: frozen(value) for name, value in request["params"].items()}
-        key = repr(sorted(params.items()))
-        if key not in self.described:
-            self.described[key] = self._describe(params)
-        if request["do"] == "fill":
-            return self._fill(params, request["seed"], self.described[key])
-        return self._check(params) if request["do"] == "check" else self.described[key]
+        with np.errstate(all="ignore"):
+            if request["do"] == "check" and self.trial:
+                return self.trial.judge()
+            if request["do"] == "variants":
+                return {"variants": [variants.as_text(each) for each in self.variants(params)]}
+            self.trial, known = None, self.describe(params)
+            if request["do"] == "fill":
+                self.trial = Trial(self.file, params, known, request["seed"])
+                return {
+                    "inputs": [address(array) for array in self.trial.inputs],
+                    "outputs": [address(array) for array in self.trial.outputs],
+                }
+        return {
+            "inputs": [{"dtype": dtype.name, "shape": shape} for dtype, shape in known.inputs],
+            "outputs": [{"dtype": dtype.name, "shape": shape} for dtype, shape in known.outputs],
+            **known.figures,
+        }

@@ -10,8 +10,8 @@ from ...hosted import Case, UnsupportedError
 from .._families import Array
 
 
-def _tensor(array: Array, bfloat16: bool) -> torch.Tensor:
-    if bfloat16:
+def _tensor(array: Array, dtype: str) -> torch.Tensor:
+    if dtype == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     try:
         return torch.from_numpy(array)
@@ -42,6 +42,5 @@ def _like_on_gpu(like: torch.Tensor, array: GpuArray) -> torch.Tensor:
 
 def tensors(case: Case) -> list[torch.Tensor]:
     """The inputs, then the outputs."""
-    bfloat16 = case.params.get("dtype") == "bfloat16"
-    on_host = [_tensor(array, bfloat16) for array in case.inputs + case.outputs]
+    on_host = [_tensor(*pair) for pair in zip(case.inputs + case.outputs, case.dtypes)]
     return [_like_on_gpu(*pair) for pair in zip(on_host, case.on_gpu)] or on_host

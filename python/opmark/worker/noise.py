@@ -1,0 +1,325 @@
+"""Measures how much rounding can move a reference's outputs on given inputs.
+
+The reference is a black box, so each measurement is one more run of it, on changed inputs. They are
+made in stages, and only while a result has not yet passed. docs/verdicts.md has the formulas.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Callable
+
+import numpy as np
+
+from . import floats
+from .floats import Array, DType
+
+Reference = Callable[[list[Array]], list[Array]]
+
+_FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_SAMPLE = 1 << 16  # elements from which a quantile is taken
+_LONGEST_CHAIN = 1 << 20  # a longer float32 sum in order begins to stall, which is a fault
+_LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
+_NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
+_TIE_NUDGE, _TIE_PAIRS = 12, 8
+
+
+def accumulator_roundoff(dtype: DType) -> float:
+    """16-bit data is summed in float32."""
+    return min(floats.roundoff(dtype), floats.roundoff(_FLOAT32))
+
+
+def step_roundoff(dtype: DType) -> float:
+    """The relative error that one step of a right kernel may have."""
+    return max(floats.roundoff(dtype), _LIBRARY_ROUNDINGS * accumulator_roundoff(dtype))
+
+
+def sample_of(array: Array) -> Array:
+    flat = array.reshape(-1)
+    if flat.size <= _SAMPLE:
+        return flat
+    chosen: Array = flat[np.random.default_rng(0).integers(flat.size, size=_SAMPLE)]
+    return chosen
+
+
+def typical_size(array: Array) -> float:
+    """The mean of the finite, nonzero magnitudes, kept within 1 to 16 times their upper quartile.
+
+    Fill values, such as -1e9, are left out.
+    """
+    sizes = np.abs(sample_of(array).astype(np.result_type(array.dtype, float)))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    while sizes.size:
+        top = sizes.max()
+        rest = sizes[sizes < top / 4]
+        if not rest.size or rest.max() > top / 16:
+            quartile = np.quantile(sizes, 0.75)
+            return float(np.clip(sizes.mean(), quartile, 16 * quartile))
+        sizes = rest  # the largest values form a narrow band, with a gap beneath it
+    return 0.0
+
+
+def _nudge_sizes(array: Array) -> Array:
+    """A small element is rounded like a typical one once the two meet, as in x - max(x).
+
+    Zeros stay, and so do the signs of an input that has only one, such as a logarithm's.
+    """
+    values = floats.widened(array)
+    sizes = np.where(np.isfinite(values), np.abs(values), 0)
+    raised = np.maximum(sizes, typical_size(values))
+    if values.dtype.kind == "c" or (np.any(values < 0) and np.any(values > 0)):
+        return np.where(sizes > 0, raised, 0)
+    capped: Array = np.minimum(raised, 16 * sizes)
+    return capped
+
+
+def _is_constant(array: Array) -> bool:
+    """Nearly so, and not whole numbers, whose sums are exact."""
+    values = floats.widened(sample_of(array))
+    is_even = np.abs(values - values[0]).max() <= np.abs(values[0]) / 256
+    return bool(is_even and np.any(values != np.round(values)))
+
+
+class _InOrder(np.ndarray[Any, Any]):
+    """An array whose sums are added in order, as in a plain loop. NumPy's are pairwise."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+        def plain(value: Any) -> Any:
+            return value.view(np.ndarray) if isinstance(value, _InOrder) else value
+
+        operands = tuple(map(plain, operands))
+        options = {key: plain(value) for key, value in options.items()}
+        if "out" in options:
+            options["out"] = tuple(map(plain, options["out"]))
+        result = getattr(ufunc, method)(*operands, **options)
+        is_sum = ufunc is np.add and method == "reduce" and options.get("where", True) is True
+        if is_sum and "out" not in options and result.dtype.kind in "fc" and result.size:
+            terms = np.asarray(operands[0], result.dtype)
+            result = _sum_in_order(terms, options.get("axis", 0)).reshape(result.shape) + (
+                options.get("initial") or 0
+            )
+        return result.view(_InOrder) if isinstance(result, np.ndarray) else result
+
+
+def _sum_in_order(terms: Array, axis: Any) -> Array:
+    axes = tuple(range(terms.ndim)) if axis is None else tuple(np.atleast_1d(axis))
+    moved = np.moveaxis(terms, axes, range(-len(axes), 0))
+    lines = moved.reshape((*moved.shape[: terms.ndim - len(axes)], -1))
+    total = np.zeros(lines.shape[:-1], terms.dtype)
+    wide = np.promote_types(terms.dtype, np.float32)
+    for first in range(0, lines.shape[-1], _LONGEST_CHAIN):
+        total += np.cumsum(lines[..., first : first + _LONGEST_CHAIN], -1, wide)[..., -1]
+    return total
+
+
+@dataclass
+class OutputNoise:
+    """What is known so far about one output. A figure that is not yet measured is zero."""
+
+    expected: Array
+    dtype: DType
+    typical: float
+    least: float = 0  # on rescaled inputs: the typical size and drift on those that were drawn
+    least_drift: float = 0
+    terms: float = 1  # how many input elements go into one element
+    sharing: float = 1  # how many elements may share one sum, as a row of softmax does
+    squares: Any = 0.0  # of the changes under each nudge, summed
+    nudges: int = 0
+    own_error: Any = 0.0  # of the reference itself in the case's precision
+    coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
+    reach: Any = 0.0  # the largest of those changes, which shows a jump such as that of round(x)
+    lowest: Any = None  # the range of an integer output under the nudges
+    highest: Any = None
+
+    def drift(self) -> Any:
+        """The root mean square change when every input element is off by one rounding."""
+        return np.sqrt(self.squares / max(self.nudges, 1)) / _NUDGE
+
+
+class Noise:
+    """The reference's outputs for one set of inputs, and their noise.
+
+    For rescaled inputs, `unscaled` holds them as they were drawn.
+    """
+
+    def __init__(
+        self,
+        reference: Reference,
+        inputs: list[Array],
+        dtypes: list[DType],
+        unscaled: list[Array] | None = None,
+    ) -> None:
+        self.reference, self.inputs, self.unscaled = reference, inputs, unscaled
+        self.rescaled = unscaled is not None
+        expected = self._run({})
+        if len(expected) != len(dtypes):
+            raise ValueError("reference must give as many outputs whatever the inputs' values")
+        self.outputs = [
+            OutputNoise(values, dtype, typical_size(values), lowest=values, highest=values)
+            for values, dtype in zip(expected, dtypes)
+        ]
+        self.rounded = [
+            k
+            for k, array in enumerate(inputs)
+            if floats.is_float(array.dtype) and array.size and not floats.is_mask(array)
+        ]
+        candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [_FLOAT64]
+        self.precision = floats.real_dtype(next(filter(floats.is_float, candidates)))
+        self.steps = {
+            k: max(step_roundoff(self.precision), step_roundoff(inputs[k].dtype))
+            for k in self.rounded
+        }
+        # Nearly equal terms, such as exp(x) of small x, are all rounded the same way in a sum.
+        self.equal_terms = self.rescaled or all(_is_constant(inputs[k]) for k in self.rounded)
+        self.overflows = False  # the reference's own formula does, in the case's precision
+        self.rng = np.random.default_rng(0)
+        self.stages = self._stages()
+
+    def refine(self) -> bool:
+        """Measures more. False once everything has been measured."""
+        return next(self.stages, False)
+
+    def _stages(self) -> Iterator[bool]:
+        self._nudge(2)
+        yield True
+        self._count_terms()
+        self._recall_unscaled()
+        yield True
+        self._nudge(2)
+        self._run_in_own_precision()
+        yield True
+        self._nudge(4)
+        self._scale_each_input()
+        yield True
+        self._nudge(8)
+        self._seek_ties()
+        yield True
+
+    def _run(self, changed: dict[int, Array]) -> list[Array]:
+        inputs = [
+            changed[k] if k in changed else floats.widened(x) for k, x in enumerate(self.inputs)
+        ]
+        return [floats.widened(output) for output in self.reference(inputs)]
+
+    def _try(self, changed: dict[int, Array]) -> list[tuple[OutputNoise, Array]]:
+        """Nothing if the reference does not take the changed inputs, which are our own idea."""
+        with contextlib.suppress(Exception):
+            results = self._run(changed)
+            if [each.shape for each in results] == [each.expected.shape for each in self.outputs]:
+                return list(zip(self.outputs, results))
+        return []
+
+    def _displaced(self, offsets: dict[int, Any], sign: int = 1) -> list[tuple[OutputNoise, Array]]:
+        """Moves the inputs by so many roundings, and notes how far each output element goes."""
+        moved = {
+            k: np.asarray(floats.widened(self.inputs[k]) + sign * self.steps[k] * offset)
+            for k, offset in offsets.items()
+        }
+        changes = []
+        for output, result in self._try(moved):
+            if floats.is_float(output.dtype):
+                changes.append((output, _change(output, result)))
+            else:
+                output.lowest = np.minimum(output.lowest, result)
+                output.highest = np.maximum(output.highest, result)
+        return changes
+
+    def _nudge(self, times: int) -> None:
+        sizes = {k: _NUDGE * _nudge_sizes(self.inputs[k]) for k in self.rounded}
+        for _ in range(times if sizes else 0):
+            offsets = {
+                k: size * (self.rng.integers(2, size=size.shape, dtype=np.int8) * 2 - 1)
+                for k, size in sizes.items()
+            }
+            for output, change in self._displaced(offsets):
+                output.squares = output.squares + np.abs(change) ** 2
+                output.nudges += 1
+
+    def _scale_each_input(self) -> None:
+        """As a rounded constant does. Both ways, so that a jump on either side is found."""
+        for k, sign in itertools.product(self.rounded, (-1, 1)):
+            for output, change in self._displaced(
+                {k: _NUDGE * floats.widened(self.inputs[k])}, sign
+            ):
+                output.reach = np.maximum(output.reach, np.abs(change))
+                if sign > 0:
+                    output.coherent.append(change / _NUDGE)
+
+    def _seek_ties(self) -> None:
+        """An integer can come from several roundings, so these nudges are wider, and in pairs."""
+        wanted = self.rounded and any(output.dtype.kind in "iu" for output in self.outputs)
+        for _ in range(_TIE_PAIRS if wanted else 0):
+            wide = {k: floats.widened(self.inputs[k]) for k in self.rounded}
+            offsets = {
+                k: x * self.rng.uniform(-_TIE_NUDGE, _TIE_NUDGE, x.shape) for k, x in wide.items()
+            }
+            self._displaced(offsets, 1)
+            self._displaced(offsets, -1)
+
+    def _recall_unscaled(self) -> None:
+        """An error that passes at the operator's own scale, as in exp(x) - 1, passes at any."""
+        if self.unscaled is not None:
+            own = Noise(self.reference, self.unscaled, [output.dtype for output in self.outputs])
+            own._nudge(2)
+            for output, unscaled in zip(self.outputs, own.outputs):
+                output.least = unscaled.typical
+                output.least_drift = typical_size(np.asarray(unscaled.drift()))
+
+    def _fan_outs(self, k: int) -> list[int]:
+        """How many elements of each output change when one element of an input does."""
+        reached = [0] * len(self.outputs)
+        for place in {0, int(self.rng.integers(self.inputs[k].size))}:
+            changed = floats.widened(self.inputs[k])
+            changed.flat[place] = 1.37 * typical_size(changed)
+            for number, (output, result) in enumerate(self._try({k: changed})):
+                if floats.is_float(output.dtype):
+                    moved = np.abs(_change(output, result)) > 2.0**-48 * np.abs(output.expected)
+                    reached[number] = max(reached[number], int(np.count_nonzero(moved)))
+        return reached
+
+    def _count_terms(self) -> None:
+        """If each of N inputs reaches c of M outputs, each output has a fan-in of cN/M.
+
+        Where sums are nested, as in attention, the largest fan-in is the product of their lengths,
+        and the second largest is one of them. The count is taken between the two.
+        """
+        for output, fan_outs in zip(self.outputs, zip(*map(self._fan_outs, self.rounded))):
+            sizes = [self.inputs[k].size / max(output.expected.size, 1) for k in self.rounded]
+            top = sorted(c * size for c, size in zip(fan_outs, sizes) if c * size > 1)[-2:] or [1]
+            output.terms = float(np.sqrt(top[0] * top[-1]))
+            output.sharing = min(output.terms, max(1, *fan_outs))
+
+    def _run_in_own_precision(self) -> None:
+        """Shows what nudges cannot: a formula that cancels, and small terms that a sum absorbs.
+
+        The run is in float32, as NumPy's 16-bit sums stall, and its error is scaled to the case's
+        precision. That error may come from a sum, which is at most `terms` roundings off.
+        """
+        own, unit = self.precision, floats.roundoff(self.precision)
+        for output, error in self._errors_in(_FLOAT32):
+            own_unit = max(accumulator_roundoff(own), unit / output.terms)
+            output.own_error = error * (own_unit / floats.roundoff(_FLOAT32))
+        if own == _FLOAT64 or (own == _FLOAT16 and self.rescaled):
+            for output, error in self._errors_in(own):
+                larger = np.abs(error) > np.abs(output.own_error)
+                output.own_error = np.where(larger, error, output.own_error)
+
+    def _errors_in(self, real: DType) -> Iterator[tuple[OutputNoise, Array]]:
+        # In column-major order, the sums of libraries that drop the subclass are in order too.
+        narrow: dict[int, Array] = {
+            k: np.array(x, floats.like(x.dtype, real), order="F").view(_InOrder)
+            for k, x in enumerate(self.inputs)
+        }
+        for output, result in self._try(narrow):
+            if floats.is_float(output.dtype):
+                lost = np.isfinite(output.expected) & ~np.isfinite(result)
+                self.overflows |= bool(lost.any()) and real.itemsize >= self.precision.itemsize
+                yield output, _change(output, result)
+
+
+def _change(output: OutputNoise, result: Array) -> Array:
+    change = result - output.expected
+    return np.where(np.isfinite(change), change, 0)

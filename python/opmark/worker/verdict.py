@@ -1,0 +1,176 @@
+"""The rule by which an output of an operator that is defined in Python is right or wrong.
+
+docs/verdicts.md gives it as formulas, and tests/verdict holds the kernels that set its constants.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import floats
+from .floats import Array
+from .noise import Noise, OutputNoise, accumulator_roundoff, sample_of, step_roundoff
+
+_ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the largest
+_SUM = 0.3  # the same for a sum of n terms in order, per √n
+_LIBRARY = 8  # near a zero, a library's erf or tanh has the error of this many typical elements
+_ELEMENT, _NORM, _SLOPE = 8.0, 1.9, 2.0  # the bounds of the three tests
+_CHANCE = 5.0  # standard errors that an average may be off by chance
+_RESCALED = 3.0  # rescaled inputs look for gross faults, where the noise is less well known
+_CHAOTIC = 1 / 16  # where one rounding moves the results by this share, only their size is checked
+_LEAST_FOR_SLOPE = 8  # elements
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.abs(values) ** 2)))
+
+
+def _element(name: str, wrong: Array, got: Array, expected: Array) -> str | None:
+    """Describes the first wrong element."""
+    if not wrong.any():
+        return None
+    at = tuple(int(index) for index in np.unravel_index(wrong.argmax(), got.shape))
+    return f"{name}{list(at)} is {got[at]}, but should be {expected[at]}"
+
+
+def _errors(got: Array, output: OutputNoise) -> Array:
+    """NaN where one side is. Infinity counts as the first value that would round to it."""
+    wide, expected = floats.widened(got), output.expected
+    same = (wide == expected) | (np.isnan(wide) & np.isnan(expected))
+    if got.dtype.kind != "c" and got.dtype != np.float64:
+        top = floats.largest(got.dtype) * (1 + floats.roundoff(got.dtype))
+        finite = np.isfinite(expected)
+        wide = np.where(finite, np.clip(wide, -top, top), wide)
+        expected = np.where(finite, np.clip(expected, -top, top), expected)
+    return np.where(same, 0, wide - expected)
+
+
+def _sizes(output: OutputNoise) -> Array:
+    sizes = np.abs(output.expected)
+    return np.where(np.isfinite(sizes), sizes, 0)
+
+
+class _Bounds:
+    """The error that a right kernel has at each element, as a standard deviation `sigma`."""
+
+    def __init__(self, output: OutputNoise, noise: Noise) -> None:
+        self.output, dtype = output, output.dtype
+        self.step = step_roundoff(dtype)
+        least = max(output.typical, output.least, floats.smallest_normal(dtype))
+        sizes, drift = (
+            np.maximum(_sizes(output), least),
+            np.maximum(output.drift(), output.least_drift),
+        )
+        library = _LIBRARY * least if self.step > floats.roundoff(dtype) else 0
+        rounding = _ROUNDING * np.hypot(self.step * np.maximum(sizes, library), drift)
+        partial_sums = np.maximum(sizes, drift / max(noise.steps.values(), default=1))
+        growth = output.terms if noise.equal_terms else np.sqrt(output.terms)
+        summing = _SUM * accumulator_roundoff(dtype) * growth * partial_sums
+        self.sigma = np.hypot(rounding, summing)
+        self.summed_share = _rms(sample_of(summing / self.sigma))
+        # Nine in ten normal errors are within 1.64 sigma.
+        own = np.abs(output.own_error) / self.sigma
+        self.sigma = self.sigma * max(1, float(np.quantile(sample_of(own), 0.9)) / 1.64)
+        self.sigma = np.maximum(self.sigma, 2 / _ELEMENT * np.abs(output.own_error))
+        if noise.rescaled:
+            is_chaotic = _rms(sample_of(np.asarray(drift))) > _CHAOTIC * least
+            self.sigma = np.maximum(_RESCALED * self.sigma, least if is_chaotic else 0)
+        self.sigma = np.maximum(self.sigma, output.reach / (_ELEMENT - 2))
+        self.sums = max(self.sigma.size / output.sharing, 1)
+
+    def norm(self) -> float:
+        chance = max(1 / np.sqrt(self.sigma.size), self.summed_share / np.sqrt(self.sums) / 2)
+        return float(_NORM + (_ELEMENT - _NORM) * chance)
+
+    def slope_excess(self, scores: Array) -> float | None:
+        """The relative error that all elements share, if rounding does not explain it.
+
+        It is the b of the least-squares fit error = b · expected, with weights 1 / sigma².
+        """
+        signal = np.where(np.isfinite(self.output.expected), self.output.expected, 0) / self.sigma
+        power = float(np.sum(np.abs(signal) ** 2))
+        if np.count_nonzero(signal) < _LEAST_FOR_SLOPE or power == 0:
+            return None
+
+        def slope_of(values: Array) -> float:
+            return float(np.sum(np.real(values * np.conj(signal)))) / power
+
+        slope, count = slope_of(scores), scores.size
+        scatter = max(_rms(scores - slope * signal), _CHANCE / count)
+        constants = _SLOPE * self.step
+        for change in self.output.coherent:
+            # A rounded constant that multiplies an input explains a slope if the rest fits too.
+            along = slope_of(change / self.sigma)
+            across = change / self.sigma - along * signal
+            fit = abs(np.vdot(across, scores)) + _CHANCE * scatter * np.linalg.norm(across)
+            share = min(1, fit / max(float(np.linalg.norm(across)) ** 2, 1e-300)) if fit else 1
+            constants = max(constants, abs(along) * share)
+        per_element = np.sqrt(count / power)  # sigma, relative to the values
+        by_chance = _CHANCE * np.hypot(
+            scatter / np.sqrt(count), self.summed_share / np.sqrt(self.sums)
+        )
+        biases = (
+            2 * abs(slope_of(self.output.own_error / self.sigma)) + (scatter * per_element) ** 2
+        )
+        return slope if abs(slope) > np.hypot(constants, by_chance * per_element) + biases else None
+
+
+def _by_noise(name: str, got: Array, output: OutputNoise, noise: Noise) -> str | None:
+    bounds = _Bounds(output, noise)
+    scores = _errors(got, output) / bounds.sigma
+    if fault := _element(name, ~(np.abs(scores) <= _ELEMENT), got, output.expected):
+        return fault
+    if not noise.rescaled and (slope := bounds.slope_excess(scores)) is not None:
+        return (
+            f"{name} is too {'large' if slope > 0 else 'small'} by {100 * abs(slope):.2g}% overall"
+        )
+    if _rms(scores) > bounds.norm():
+        return f"the error of {name} is {_rms(scores):.2g} times what rounding explains, in norm"
+    return None
+
+
+def _by_tolerance(name: str, got: Array, output: OutputNoise, tolerance: float) -> str | None:
+    finite = np.isfinite(output.expected.astype(got.dtype))
+    sizes = np.where(finite, _sizes(output), 0)
+    scale = sizes + max(sizes.mean(), output.least) + floats.smallest_normal(got.dtype)
+    unit = floats.roundoff(got.dtype)
+    bound = tolerance * (unit * scale + output.drift() * unit / step_roundoff(got.dtype))
+    return _element(name, ~(np.abs(_errors(got, output)) <= bound), got, output.expected)
+
+
+def _exactly(name: str, got: Array, output: OutputNoise, near_ties: bool) -> str | None:
+    """An integer may be its neighbour where rounding the inputs makes it so, as in round(x / s)."""
+    expected = output.expected
+    wrong = (got.view(np.uint8) if got.dtype == bool else got) != expected
+    if near_ties and got.dtype != bool:
+        wrong &= ~(
+            ((got == expected + 1) & (got > expected) & (got <= output.highest))
+            | ((got == expected - 1) & (got < expected) & (got >= output.lowest))
+        )
+    return _element(name, np.asarray(wrong), got, expected)
+
+
+def mismatch(noise: Noise, number: int, got: Array, tolerance: float | None = None) -> str | None:
+    """Why an output is wrong, or None. An explicit `tolerance` replaces the three tests."""
+    name, output = f"output {number}" if number else "out", noise.outputs[number]
+    if got.shape != output.expected.shape:
+        raise ValueError("reference must give the same shapes whatever the inputs' values")
+    while got.size:
+        if not floats.is_float(got.dtype):
+            fault = _exactly(name, got, output, tolerance is None)
+        elif tolerance is None:
+            fault = _by_noise(name, got, output, noise)
+        else:
+            fault = _by_tolerance(name, got, output, tolerance)
+        if not fault or not noise.refine():
+            return fault
+    return None
+
+
+def error_of(got: Array, output: OutputNoise) -> float:
+    """The largest error relative to the largest value; for integers, the share that differs."""
+    if not got.size:
+        return 0
+    if not floats.is_float(got.dtype):
+        return float(np.mean(got != output.expected))
+    return float(np.nan_to_num(np.abs(_errors(got, output)).max() / (_sizes(output).max() or 1)))

@@ -1,0 +1,103 @@
+"""Judges the zoo's kernels as the command would. As a script, it prints the counts for the docs."""
+
+import argparse
+import importlib
+import importlib.util
+import sys
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+import zoo
+
+WORKER = Path(__file__).resolve().parents[2] / "python/opmark/worker"
+spec = importlib.util.spec_from_file_location("opmark_worker", WORKER / "__init__.py")
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+referee = importlib.import_module("opmark_worker.referee")
+
+CHECKS = 4  # sets of inputs on which a run checks a case, at the least
+CLEARLY = 3  # times the worst honest kernel's error
+
+
+class Outcome(NamedTuple):
+    kernel: str
+    seed: int
+    mismatch: str | None
+    excess: float  # its error over the worst honest kernel's, in norm or at one element
+
+
+def referee_of(inputs, reference, **more):
+    module = SimpleNamespace(
+        OPERATOR="op", __file__="", PARAMETERS={}, CASES=[""], inputs=inputs, reference=reference
+    )
+    vars(module).update(more)
+    return referee.Referee(module)
+
+
+@np.errstate(all="ignore")
+def judged(judge, kernels, seed, params=None):
+    """Each kernel's mismatch, on a case and then on its variants, and its errors on the case."""
+    params, mismatches, errors = params or {}, dict.fromkeys(kernels), {}
+    for number, changes in enumerate([{}] * CHECKS + judge.variants(params)):
+        varied = params | changes
+        trial = referee.Trial(judge.file, varied, judge.describe(varied), 100 * seed + number)
+        for name in [name for name in kernels if not mismatches[name]]:
+            trial.outputs[0][...] = kernels[name](*trial.inputs)
+            if number == 0:
+                error = np.abs(trial.outputs[0].astype(float) - trial.noise.outputs[0].expected)
+                errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
+            try:
+                if mismatch := trial.judge().get("mismatch"):
+                    mismatches[name] = f"{changes or ''} {mismatch}".strip()
+            except ValueError:  # the reference does not stay finite
+                assert changes
+    return mismatches, errors
+
+
+@np.errstate(all="ignore")
+def outcomes(operator, dtype, seeds, bug_seeds):
+    """Those of the honest kernels, and those of the planted bugs."""
+    judge = referee_of(lambda rng: tuple(zoo.draw(operator, dtype, rng)), zoo.reference(operator))
+    honest, bugs = zoo.honest(operator, dtype), zoo.planted(operator, dtype)
+    runs = [judged(judge, honest | (bugs if s < bug_seeds else {}), s) for s in range(seeds)]
+    worst = np.max([errors[name] for _, errors in runs for name in honest], axis=0)
+    return [
+        [
+            Outcome(name, seed, mismatches[name], float(np.nanmax([0, *(errors[name] / worst)])))
+            for seed, (mismatches, errors) in enumerate(runs)
+            for name in group
+            if name in errors
+        ]
+        for group in (honest, bugs)
+    ]
+
+
+def faults(honest, bugs):
+    missed = [each for each in bugs if each.excess >= CLEARLY and not each.mismatch]
+    return [each for each in honest if each.mismatch] + missed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("operators", nargs="*", default=zoo.OPERATORS)
+    parser.add_argument("--seeds", type=int, default=100, help="for the honest kernels")
+    parser.add_argument("--bug-seeds", type=int, default=10)
+    given = parser.parse_args()
+    for dtype in zoo.DTYPES:
+        counts = Counter()
+        for name in given.operators:
+            honest, bugs = outcomes(zoo.OPERATORS[name], dtype, given.seeds, given.bug_seeds)
+            for each in honest:
+                counts.update({"honest": 1, "honest, wrong": bool(each.mismatch)})
+            for each in bugs:
+                kind = "clear bugs" if each.excess >= CLEARLY else "slight bugs"
+                counts.update({kind: 1, f"{kind}, caught": bool(each.mismatch)})
+            for each in faults(honest, bugs):
+                print(dtype, name, each)
+        print(dtype, dict(counts), flush=True)
+
+
+if __name__ == "__main__":
+    main()

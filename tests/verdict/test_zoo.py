@@ -1,0 +1,77 @@
+"""The verdict rule against the zoo, on a few seeds. mutation.py runs as many as one likes."""
+
+import numpy as np
+import pytest
+import zoo
+from mutation import CLEARLY, judged, outcomes, referee_of
+
+# The bugs that docs/verdicts.md lists as within the noise of some kernel that the zoo lacks.
+TOO_FINE = {"scale: 16 roundings": ("float64", "float32")}
+
+
+@pytest.mark.parametrize("dtype", zoo.DTYPES, ids=str)
+@pytest.mark.parametrize("name", zoo.OPERATORS)
+def test_honest_kernels_pass_and_clear_bugs_do_not(name, dtype):
+    honest, bugs = outcomes(zoo.OPERATORS[name], dtype, seeds=3, bug_seeds=1)
+    assert [each for each in honest if each.mismatch] == []
+    clear = [each for each in bugs if each.excess >= CLEARLY]
+    assert len(clear) >= 3
+    missed = [each for each in clear if not each.mismatch]
+    assert [each for each in missed if dtype.name not in TOO_FINE.get(each.kernel, ())] == []
+
+
+def wrong_ones(inputs, reference, **kernels):
+    mismatches, _ = judged(referee_of(inputs, reference), kernels, seed=0)
+    return [name for name, mismatch in mismatches.items() if mismatch]
+
+
+def normal(dtype, *shape):
+    return lambda rng: rng.normal(size=shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("codes", [np.int16, None], ids=["codes", "dequantized"])
+def test_a_value_near_a_tie_may_round_either_way(dtype, codes):
+    def quantized(x, to_whole=np.round):
+        whole = to_whole(x * x.dtype.type(1 / 0.0037))
+        return whole.astype(codes) if codes else whole * x.dtype.type(0.0037)
+
+    kernels = {"rounds": quantized, "truncates": lambda x: quantized(x, np.trunc)}
+    assert wrong_ones(normal(dtype, 300000), quantized, **kernels) == ["truncates"]
+
+
+def test_a_comparison_is_exact():
+    def inputs(rng):
+        return tuple(rng.normal(size=(2, 20000)).astype(np.float16))
+
+    assert wrong_ones(inputs, np.greater, right=np.greater, ties=np.greater_equal) == ["ties"]
+
+
+def test_equal_terms_may_be_added_in_order():
+    def inputs(rng):
+        return np.full((2, 30000), 0.1, np.float32), np.full(30000, 0.3, np.float32)
+
+    kernels = {
+        "in_order": lambda x, w: np.cumsum(x * w, -1)[:, -1],
+        "no_tail": lambda x, w: x[:, :-300] @ w[:-300],
+    }
+    assert wrong_ones(inputs, np.dot, **kernels) == ["no_tail"]
+
+
+def test_a_result_may_overflow_only_where_the_reference_does():
+    kernels = {"right": np.exp, "early": lambda x: np.where(x > 10, np.inf, np.exp(x))}
+    inputs = lambda rng: rng.uniform(5, 12, 9999).astype(np.float16)  # noqa: E731
+    assert wrong_ones(inputs, np.exp, **kernels) == ["early"]
+
+
+def test_complex_outputs():
+    kernels = {"right": np.fft.fft, "conjugate": lambda x: np.fft.fft(x).conj()}
+    assert wrong_ones(normal(np.float32, 4, 100), np.fft.fft, **kernels) == ["conjugate"]
+
+
+def test_a_variance_in_one_pass_loses_too_much():
+    def inputs(rng):
+        return (3000 + rng.normal(size=(16, 64))).astype(np.float32)
+
+    kernels = {"two": lambda x: x.var(-1), "one": lambda x: (x * x).mean(-1) - x.mean(-1) ** 2}
+    assert wrong_ones(inputs, lambda x: x.var(-1), **kernels) == ["one"]
