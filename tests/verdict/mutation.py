@@ -16,6 +16,7 @@ WORKER = Path(__file__).resolve().parents[2] / "python/opmark/worker"
 spec = importlib.util.spec_from_file_location("opmark_worker", WORKER / "__init__.py")
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 referee = importlib.import_module("opmark_worker.referee")
+floats = referee.floats
 
 CHECKS = 4  # sets of inputs on which a run checks a case, at the least
 CLEARLY = 3  # times the worst honest kernel's error
@@ -46,7 +47,9 @@ def judged(judge, kernels, seed, params=None):
         for name in [name for name in kernels if not mismatches[name]]:
             trial.outputs[0][...] = kernels[name](*trial.inputs)
             if number == 0:
-                error = np.abs(trial.outputs[0].astype(float) - trial.noise.outputs[0].expected)
+                error = np.abs(
+                    floats.widened(trial.outputs[0]) * 1.0 - trial.noise.outputs[0].expected
+                )
                 errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
             try:
                 if mismatch := trial.judge().get("mismatch"):

@@ -33,8 +33,8 @@ def normal(dtype, *shape):
 @pytest.mark.parametrize("codes", [np.int16, None], ids=["codes", "dequantized"])
 def test_a_value_near_a_tie_may_round_either_way(dtype, codes):
     def quantized(x, to_whole=np.round):
-        whole = to_whole(x * x.dtype.type(1 / 0.0037))
-        return whole.astype(codes) if codes else whole * x.dtype.type(0.0037)
+        whole = to_whole(x * x.dtype.type(1 / 0.037))
+        return whole.astype(codes) if codes else whole * x.dtype.type(0.037)
 
     kernels = {"rounds": quantized, "truncates": lambda x: quantized(x, np.trunc)}
     assert wrong_ones(normal(dtype, 300000), quantized, **kernels) == ["truncates"]

@@ -127,7 +127,7 @@ class OutputNoise:
     terms: float = 1  # how many input elements go into one element
     sharing: float = 1  # how many elements may share one sum, as a row of softmax does
     squares: Any = 0.0  # of the changes under each nudge, summed
-    nudges: int = 0
+    samples: list[Array] = field(default_factory=list)  # of those changes, one for each nudge
     own_error: Any = 0.0  # of the reference itself in the case's precision
     coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
     reach: Any = 0.0  # the largest of those changes, which shows a jump such as that of round(x)
@@ -136,7 +136,7 @@ class OutputNoise:
 
     def drift(self) -> Any:
         """The root mean square change when every input element is off by one rounding."""
-        return np.sqrt(self.squares / max(self.nudges, 1)) / _NUDGE
+        return np.sqrt(self.squares / max(len(self.samples), 1)) / _NUDGE
 
 
 class Noise:
@@ -236,7 +236,7 @@ class Noise:
             }
             for output, change in self._displaced(offsets):
                 output.squares = output.squares + np.abs(change) ** 2
-                output.nudges += 1
+                output.samples.append(sample_of(change))
 
     def _scale_each_input(self) -> None:
         """As a rounded constant does. Both ways, so that a jump on either side is found."""

@@ -5,6 +5,8 @@ docs/verdicts.md gives it as formulas, and tests/verdict holds the kernels that 
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from . import floats
@@ -23,6 +25,11 @@ _LEAST_FOR_SLOPE = 8  # elements
 
 def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.abs(values) ** 2)))
+
+
+def _slope(values: Array, signal: Array) -> float:
+    """The b of the least-squares fit values = b · signal."""
+    return float(np.vdot(signal, values).real / (np.vdot(signal, signal).real or 1))
 
 
 def _element(name: str, wrong: Array, got: Array, expected: Array) -> str | None:
@@ -82,37 +89,49 @@ class _Bounds:
         chance = max(1 / np.sqrt(self.sigma.size), self.summed_share / np.sqrt(self.sums) / 2)
         return float(_NORM + (_ELEMENT - _NORM) * chance)
 
-    def slope_excess(self, scores: Array) -> float | None:
-        """The relative error that all elements share, if rounding does not explain it.
+    def _shared_by_chance(self, signal: Array, scatter: float) -> float:
+        """The slope that a kernel as noisy as this one has where elements share their noise."""
+        output, sigma, signal = self.output, sample_of(self.sigma), sample_of(signal)
+        expected = sample_of(output.expected)
+        last_rounding = _rms(np.nan_to_num(expected.astype(output.dtype) - expected) / sigma)
+        own = np.sqrt(max(scatter**2 - 1.2 * last_rounding**2, 0))
+        nudged = [change / sigma for change in output.samples if change.any()]
+        slopes = [_slope(each, signal) * own / _rms(each) for each in nudged]
+        return _rms(np.array(slopes or [0]))
 
-        It is the b of the least-squares fit error = b · expected, with weights 1 / sigma².
-        """
-        signal = np.where(np.isfinite(self.output.expected), self.output.expected, 0) / self.sigma
-        power = float(np.sum(np.abs(signal) ** 2))
-        if np.count_nonzero(signal) < _LEAST_FOR_SLOPE or power == 0:
-            return None
-
-        def slope_of(values: Array) -> float:
-            return float(np.sum(np.real(values * np.conj(signal)))) / power
-
-        slope, count = slope_of(scores), scores.size
-        scatter = max(_rms(scores - slope * signal), _CHANCE / count)
-        constants = _SLOPE * self.step
+    def _by_constants(self, signal: Array, scores: Array, scatter: float) -> float:
+        """The slope that rounded constants explain. One that multiplies an input, as 1/√d does in
+        attention, counts only as far as the errors also have the rest of its pattern."""
+        allowed = _SLOPE * self.step
         for change in self.output.coherent:
-            # A rounded constant that multiplies an input explains a slope if the rest fits too.
-            along = slope_of(change / self.sigma)
+            along = _slope(change / self.sigma, signal)
             across = change / self.sigma - along * signal
-            fit = abs(np.vdot(across, scores)) + _CHANCE * scatter * np.linalg.norm(across)
-            share = min(1, fit / max(float(np.linalg.norm(across)) ** 2, 1e-300)) if fit else 1
-            constants = max(constants, abs(along) * share)
-        per_element = np.sqrt(count / power)  # sigma, relative to the values
-        by_chance = _CHANCE * np.hypot(
-            scatter / np.sqrt(count), self.summed_share / np.sqrt(self.sums)
+            length = float(np.linalg.norm(across))
+            fit = abs(_slope(scores, across)) + _CHANCE * scatter / length if length else 1
+            allowed = max(allowed, abs(along) * min(fit, 1))
+        return allowed
+
+    def slope_excess(self, scores: Array) -> float | None:
+        """The relative error that all elements share, if rounding does not explain it."""
+        signal = np.where(np.isfinite(self.output.expected), self.output.expected, 0) / self.sigma
+        if np.count_nonzero(signal) < _LEAST_FOR_SLOPE or not _rms(signal):
+            return None
+        slope, count = _slope(scores, signal), scores.size
+        if abs(slope) <= _SLOPE * self.step:
+            return None
+        scatter = max(_rms(scores - slope * signal), _CHANCE / count)
+        relative = 1 / _rms(signal)  # sigma, as a share of the values
+        standard_error = math.hypot(
+            relative * scatter / math.sqrt(count),
+            relative * self.summed_share / math.sqrt(self.sums),
+            self._shared_by_chance(signal, scatter),
         )
-        biases = (
-            2 * abs(slope_of(self.output.own_error / self.sigma)) + (scatter * per_element) ** 2
+        # Noise that passes through a curve leaves a bias of its square.
+        bias = (
+            2 * abs(_slope(self.output.own_error / self.sigma, signal)) + (relative * scatter) ** 2
         )
-        return slope if abs(slope) > np.hypot(constants, by_chance * per_element) + biases else None
+        allowed = math.hypot(self._by_constants(signal, scores, scatter), _CHANCE * standard_error)
+        return slope if abs(slope) > allowed + bias else None
 
 
 def _by_noise(name: str, got: Array, output: OutputNoise, noise: Noise) -> str | None:
