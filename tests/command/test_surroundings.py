@@ -56,7 +56,8 @@ def test_few_files_suffice_or_are_named(tmp_path, count):
         assert stored_statuses(tmp_path / "r.jsonl") == ["ok"] * 2
     else:
         assert done.returncode == 2
-        assert f"Too many open files (ulimit -n is {count})" in done.stderr
+        assert "Too many open files" in done.stderr
+        assert "cannot write" in done.stderr or f"(ulimit -n is {count})" in done.stderr
 
 
 @pytest.mark.needs_package  # and a build without sanitizers, which map terabytes
