@@ -66,7 +66,7 @@ def dieharder(*_):
     return ENOUGH
 
 
-def gpu_check(_results):
+def gpu_check(*_):
     """tests/cuda runs the kit."""
     return subprocess.call(["sh", "-n", ROOT / "scripts/gpu-check.sh"])
 
@@ -75,7 +75,6 @@ def gpu_check(_results):
 STAND_INS = {
     "bin/opmark": short_run.main,
     "build/opmark": short_run.main,
-    "gpu-kit/opmark": short_run.main,
     "gpu-kit/check.sh": gpu_check,
     "bin/python": python,
     "bin/python3": python,
