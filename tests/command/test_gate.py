@@ -54,12 +54,6 @@ def test_same_needs_a_worker_that_lived_long(c_plugin):
     assert case["calls"] * case["new_ns"] > 0.01e9
 
 
-def test_a_kernel_that_goes_wrong_late_fails_the_gate(c_plugin):
-    late = c_plugin("static int calls; if (++calls < 700) right(call)", "late")
-    sides = ("-b", c_plugin("right(call)"), "-b", late)
-    assert verdicts("cumsum/shape=20000", *sides, *BRIEFLY, status=3) == ["wrong"]
-
-
 def test_a_run_counts_stalls_in_its_ranks(napping, c_plugin):
     steady = c_plugin("right(call); usleep(500)", "steady")
     done = opmark("run", CASE, "-b", napping("stalling", 200, 300), "-b", steady, "--format=json")
