@@ -50,7 +50,6 @@ build)
     need libhwloc-dev has_header hwloc.h
     need libjansson-dev has_header jansson.h
     need libjs-chart.js test -e /usr/share/javascript/chart.js/chart.min.js
-    need libpthreadpool-dev has_header pthreadpool.h
     need libyajl-dev has_header yajl/yajl_parse.h
     need libyaml-dev has_header yaml.h
     need zlib1g-dev has_header zlib.h

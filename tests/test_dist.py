@@ -22,7 +22,7 @@ UNOPTIMISED = {
     "CFLAGS": "-O0 -DOM_SANITIZED",
     "CMAKE_ARGS": "-DOPMARK_ISAS=baseline",
 }
-BUNDLED = {"libhwloc", "libjansson", "libpthreadpool", "libudev", "libyajl", "libyaml"}
+BUNDLED = {"libhwloc", "libjansson", "libudev", "libyajl", "libyaml"}
 OF_EVERY_LINUX = {"libc", "libdl", "libm", "libpthread", "libz"}
 
 
@@ -147,7 +147,7 @@ def test_a_source_install_names_the_packages_that_it_needs(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, *no_headers]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode != 0
-    assert "libpthreadpool-dev" in done.stderr
+    assert "libjansson-dev" in done.stderr
 
     # CMake stops at the first, so pip's closing message has them all.
     lists = "".join((ROOT / folder / "CMakeLists.txt").read_text() for folder in ("lib", "tool"))

@@ -1,5 +1,4 @@
 opmark_dependency(jansson jansson.h libjansson-dev)
-opmark_dependency(pthreadpool pthreadpool.h libpthreadpool-dev)
 opmark_dependency(yaml yaml.h libyaml-dev)
 opmark_dependency(yajl yajl/yajl_parse.h libyajl-dev)
 opmark_dependency(z zlib.h zlib1g-dev)
@@ -48,7 +47,7 @@ target_include_directories(opmark_tool PUBLIC . ${root}/backends PRIVATE ${gener
 # Tables name their leading fields by position and leave the rest zero.
 target_compile_options(opmark_tool PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(opmark_tool PUBLIC opmark_static dep::jansson dep::yaml dep::hwloc
-                                         dep::yajl dep::z dep::pthreadpool m ${CMAKE_DL_LIBS})
+                                         dep::yajl dep::z m ${CMAKE_DL_LIBS})
 include(${root}/cmake/Page.cmake)
 
 add_executable(opmark cli/main.c)

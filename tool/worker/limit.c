@@ -1,13 +1,13 @@
 /* The machine's limit: a backend whose operators are a plain copy and a plain fill. It tries every
  * method, on one thread and on all, and keeps the fastest for the size in hand. On a GPU it is the
  * driver's own copy and fill. */
-#include <pthreadpool.h>
 #include <string.h>
 
 #include "backend.h"
 #include "base/clock.h"
 #include "base/stats.h"
 #include "core/dispatch.h"
+#include "core/pool.h"
 #include "worker/plain_moves.h"
 
 OM_DISPATCH_TABLE(plain_moves, plain_move_kernels);
@@ -16,7 +16,6 @@ enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, TRIAL_NS = 1000000, PAGE = 4096 };
 /* Beyond any cache, so that a larger tensor would choose the same method. */
 static const size_t MAX_TRIAL_BYTES = (size_t)256 << 20;
 
-static pthreadpool_t pool;
 static const plain_moves *moves;
 
 typedef struct job {
@@ -26,9 +25,10 @@ typedef struct job {
     size_t bytes, parts;
 } job;
 
-static void move_part(void *context, size_t part) {
+static void move_part(void *context, int part) {
     const job *work = context;
-    const size_t step = (work->bytes / work->parts + PAGE) / PAGE * PAGE, first = part * step;
+    const size_t step = (work->bytes / work->parts + PAGE) / PAGE * PAGE,
+                 first = (size_t)part * step;
     if (first < work->bytes)
         work->method->move(work->to + first, work->from ? work->from + first : NULL,
                            work->bytes - first < step ? work->bytes - first : step);
@@ -38,7 +38,7 @@ static void move_all(job *work) {
     if (work->parts == 1)
         work->method->move(work->to, work->from, work->bytes);
     else
-        pthreadpool_parallelize_1d(pool, move_part, work, work->parts, 0);
+        om_pool_run((int)work->parts, (int)work->parts, move_part, work);
 }
 
 static double trial(job work) {
@@ -103,9 +103,8 @@ static bool start(backend_start *start) {
     for (int isa = 0; isa < OM_ISA_COUNT; isa++)
         if (om_isa_supported(isa))
             moves = plain_move_kernels[isa];
-    pool = pthreadpool_create((size_t)start->threads);
-    snprintf(start->text, sizeof start->text, "%s", pool ? om_version() : "cannot start threads");
-    return pool != NULL;
+    snprintf(start->text, sizeof start->text, "%s", om_version());
+    return true;
 }
 
 static const backend_op ops[] = {{"copy", prepare, run}, {"fill", prepare, run}, {0}};
