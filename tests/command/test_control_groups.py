@@ -87,3 +87,29 @@ def test_a_quota_bounds_a_suites_threads(in_job, version, wide_suite):
     assert [cell["threads"] for cell in results(start, wide_suite)] == [1]
     (asked,) = results(start, wide_suite, "--threads", 2)
     assert (asked["threads"], asked["oversubscribed"]) == (2, True)
+
+
+@needs_two_cpus
+def test_omp_num_threads_bounds_a_suites_threads(wide_suite):
+    assert [cell["threads"] for cell in results((), wide_suite, OMP_NUM_THREADS="1")] == [1]
+    (asked,) = results((), wide_suite, "--threads", 2, OMP_NUM_THREADS="1")
+    assert (asked["threads"], asked["threads_in_force"]) == (2, 2)
+
+
+def test_a_groups_memory_limit_bounds_what_is_run(in_job, version):
+    start = in_job({"memory.limit_in_bytes" if version == 1 else "memory.max": 50_000_000})
+    small, large = results(start, "cumsum/shape=100", "cumsum/shape=10000000")
+    assert (small["status"], large["status"]) == ("ok", "skipped")
+    assert large["reason"].endswith("50.0 MB is available to this job or container (its cgroup)")
+
+
+@pytest.mark.needs_package  # and a build without sanitizers, which map terabytes
+@pytest.mark.parametrize("flag", "vd")
+def test_a_ulimit_bounds_each_process_and_not_their_sum(flag):
+    start = ("sh", "-c", f'ulimit -{flag} 100000 && exec "$@"', "-")
+    cases = (f"transpose/shape=1000x{columns}" for columns in (6000, 15000, 50000))
+    fits, large, vast = results(start, *cases)
+    assert [cell["status"] for cell in (fits, large, vast)] == ["ok", "skipped", "skipped"]
+    assert "in its worker" in large["reason"]
+    assert "in the command" in vast["reason"]
+    assert all(f"available (ulimit -{flag} is 102 MB)" in c["reason"] for c in (large, vast))

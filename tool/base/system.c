@@ -96,10 +96,7 @@ int64_t system_peak_memory(pid_t pid) {
 }
 
 int64_t system_available_memory(void) {
-    const int64_t system = read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
-    const int64_t group = read_field("/sys/fs/cgroup/memory.max", "", INT64_MAX) -
-                          read_field("/sys/fs/cgroup/memory.stat", "anon ", 0);
-    return system < group ? system : group;
+    return read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
 }
 
 mapped_memory system_mapped_memory(pid_t pid) {

@@ -31,7 +31,7 @@ typedef struct mapped_memory {
 } mapped_memory;
 mapped_memory system_mapped_memory(pid_t pid);
 
-/* What the system and the control group could still give. */
+/* What the whole machine could still give. */
 int64_t system_available_memory(void);
 void system_return_free_memory(void);
 

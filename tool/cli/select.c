@@ -122,7 +122,8 @@ bool plan_run(run_plan *plan, const options *given, fault *why) {
     if (select_cases(&cases, given, why)) {
         plan->cases_hash = run_hash_cases(&cases);
         plan->traces = json_incref(cases.traces);
-        all = schedule_build(&cases, given->threads, given->with.on_gpu ? 1 : machine_cores(), why);
+        all = schedule_build(&cases, given->threads,
+                             given->with.on_gpu ? 1 : machine_default_threads(), why);
     }
     plan->turns = all && shard_apply(given->part, &cases, why) ? json_array() : NULL;
     for (size_t k = 0; plan->turns && k < json_array_size(all); k++)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/system.h"
 #include "measure/interrupt.h"
+#include "measure/memory.h"
 #include "measure/probes.h"
 #include "measure/rounds.h"
 #include "measure/row.h"
@@ -42,20 +42,6 @@ static void enter(cell *self, contender *who, const bench_case *c, const setting
         cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
 }
 
-/* The command's inputs, the limit's buffers, each worker's tensors, and room for a framework's
- * temporary: only one of them runs at a time. */
-static int64_t bytes_needed(const bench_case *c, const cell *cells, int backends, int copies) {
-    const int64_t inputs = case_total_bytes(c->inputs, c->input_count);
-    const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
-    int64_t bytes = inputs + c->check_bytes + c->bytes * copies, temporary = 0;
-    for (int k = 0; k < backends; k++) {
-        bytes += cell_ok(&cells[k]) ? (inputs + outputs) * copies : 0;
-        if (cell_ok(&cells[k]) && backend_is_python(&cells[k].who->spec))
-            temporary = outputs;
-    }
-    return bytes + temporary;
-}
-
 static bool any_ok(const cell *cells, int count) {
     for (int k = 0; k < count; k++)
         if (cell_ok(&cells[k]))
@@ -63,22 +49,12 @@ static bool any_ok(const cell *cells, int count) {
     return false;
 }
 
-static void skip_all(cell *cells, int backends, int64_t needed, int64_t available) {
-    for (int k = 0; k < backends; k++)
-        cell_fail(&cells[k], STATUS_SKIPPED, "needs %lld bytes (%s) of memory; %s is available",
-                  (long long)needed, text_of_bytes((double)needed).text,
-                  text_of_bytes((double)available).text);
-}
-
 static void measure(bench_case *c, cell *cells, int count, const settings *with) {
     const int backends = count - 1;
-    const int64_t needed = bytes_needed(c, cells, backends, cell_copies(c, with));
-    const int64_t available = with->max_memory ? with->max_memory : system_available_memory();
     stimulus inputs = {.of = c};
-    if (needed > available)
-        skip_all(cells, backends, needed, available);
-    else if (any_ok(cells, backends) && !stimulus_create(&inputs, c, with->seed))
-        skip_all(cells, backends, needed, system_available_memory());
+    memory_skip_unaffordable(c, cells, backends, with);
+    if (any_ok(cells, backends) && !stimulus_create(&inputs, c, with->seed))
+        memory_skip_all(c, cells, backends);
 
     for (int k = 0; k < backends; k++)
         cell_load(&cells[k], c, inputs.seed);
