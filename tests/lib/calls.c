@@ -132,13 +132,14 @@ static om_status compare(const call_spec *spec, check_outputs *to) {
 static om_status draw_reals(const call_spec *spec, check_outputs *to) {
     const om_tensor each = input(OM_FLOAT32, SHAPE(spec->rows, 1));
     const om_param half = {spec->rows > 1 ? &each : NULL, 0.5}, two = {NULL, 2};
-    om_tensor out[4];
-    for (int k = 0; k < 4; k++)
+    om_tensor out[5];
+    for (int k = 0; k < 5; k++)
         out[k] = output(to, OM_FLOAT32, SHAPE(spec->rows, spec->columns));
     om_rng rng = {.seed = 1};
     OM_TRY(om_random_uniform(&rng, half, two, &out[0]));
     OM_TRY(om_random_normal(&rng, two, half, &out[1]));
     OM_TRY(om_random_exponential(&rng, half, &out[2]));
+    OM_TRY(om_random_strict(&rng, OM_RANDOM_NORMAL, half, two, &out[4]));
     return om_random_gamma(&rng, half, two, &out[3]);
 }
 
