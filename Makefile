@@ -92,7 +92,7 @@ deps:
 
 $(VENV)/.has-numpy:
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check 'numpy>=2.0'
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check 'numpy>=2.0' ml_dtypes
 	touch $@
 
 $(VENV)/.has-tools: $(VENV)/.has-numpy scripts/requirements-dev.txt
