@@ -7,6 +7,7 @@ made in stages, and only while a result has not yet passed. docs/verdicts.md has
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +25,7 @@ _SAMPLE = 1 << 16  # elements from which a quantile is taken
 _LONGEST_CHAIN = 1 << 20  # a longer float32 sum in order begins to stall, which is a fault
 _LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
 _NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
-_TIE_NUDGE, _TIE_PAIRS = 12, 8
+_TIE_NUDGE, _TIE_PAIRS, _RELATIVE_NUDGES = 12, 8, 6
 
 
 def accumulator_roundoff(dtype: DType) -> float:
@@ -182,6 +183,26 @@ class Noise:
         """Measures more. False once everything has been measured."""
         return next(self.stages, False)
 
+    @functools.cached_property
+    def relative_drifts(self) -> list[Any]:
+        """For a fixed tolerance: the drifts if each input is off by one rounding of its own size."""
+        squares: list[Any] = [0.0] * len(self.outputs)
+        for _ in range(_RELATIVE_NUDGES):
+            nudged = {
+                k: np.asarray(
+                    floats.widened(x) * (1 + _NUDGE * floats.roundoff(x.dtype) * self._signs(x))
+                )
+                for k, x in enumerate(self.inputs)
+                if floats.is_float(x.dtype)
+            }
+            for number, (output, result) in enumerate(self._try(nudged)):
+                if floats.is_float(output.dtype):
+                    squares[number] = squares[number] + np.abs(_change(output, result)) ** 2
+        return [np.sqrt(each / _RELATIVE_NUDGES) / _NUDGE for each in squares]
+
+    def _signs(self, like: Array) -> Any:
+        return self.rng.integers(2, size=like.shape, dtype=np.int8) * 2 - 1
+
     def _stages(self) -> Iterator[bool]:
         self._nudge(2)
         yield True
@@ -230,10 +251,7 @@ class Noise:
     def _nudge(self, times: int) -> None:
         sizes = {k: _NUDGE * _nudge_sizes(self.inputs[k]) for k in self.rounded}
         for _ in range(times if sizes else 0):
-            offsets = {
-                k: size * (self.rng.integers(2, size=size.shape, dtype=np.int8) * 2 - 1)
-                for k, size in sizes.items()
-            }
+            offsets = {k: size * self._signs(size) for k, size in sizes.items()}
             for output, change in self._displaced(offsets):
                 output.squares = output.squares + np.abs(change) ** 2
                 output.samples.append(sample_of(change))

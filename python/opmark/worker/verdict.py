@@ -148,13 +148,15 @@ def _by_noise(name: str, got: Array, output: OutputNoise, noise: Noise) -> str |
     return None
 
 
-def _by_tolerance(name: str, got: Array, output: OutputNoise, tolerance: float) -> str | None:
-    finite = np.isfinite(output.expected.astype(got.dtype))
-    sizes = np.where(finite, _sizes(output), 0)
+def _by_tolerance(name: str, got: Array, noise: Noise, number: int, tolerance: float) -> str | None:
+    output = noise.outputs[number]
+    sizes = np.where(np.isfinite(output.expected.astype(got.dtype)), _sizes(output), 0)
     scale = sizes + max(sizes.mean(), output.least) + floats.smallest_normal(got.dtype)
-    unit = floats.roundoff(got.dtype)
-    bound = tolerance * (unit * scale + output.drift() * unit / step_roundoff(got.dtype))
-    return _element(name, ~(np.abs(_errors(got, output)) <= bound), got, output.expected)
+    errors, bound = np.abs(_errors(got, output)), floats.roundoff(got.dtype) * scale
+    wrong = ~(errors <= tolerance * bound)
+    if wrong.any():
+        wrong = ~(errors <= tolerance * (bound + noise.relative_drifts[number]))
+    return _element(name, np.asarray(wrong), got, output.expected)
 
 
 def _exactly(name: str, got: Array, output: OutputNoise, near_ties: bool) -> str | None:
@@ -180,7 +182,7 @@ def mismatch(noise: Noise, number: int, got: Array, tolerance: float | None = No
         elif tolerance is None:
             fault = _by_noise(name, got, output, noise)
         else:
-            fault = _by_tolerance(name, got, output, tolerance)
+            fault = _by_tolerance(name, got, noise, number, tolerance)
         if not fault or not noise.refine():
             return fault
     return None
