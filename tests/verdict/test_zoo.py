@@ -75,3 +75,12 @@ def test_a_variance_in_one_pass_loses_too_much():
 
     kernels = {"two": lambda x: x.var(-1), "one": lambda x: (x * x).mean(-1) - x.mean(-1) ** 2}
     assert wrong_ones(inputs, lambda x: x.var(-1), **kernels) == ["one"]
+
+
+@pytest.mark.parametrize("factor", [0, 1e-200, 1e200])
+def test_the_size_of_the_values_does_not_matter(factor):
+    def scaled(x):
+        return np.tanh(x).sum(-1) * factor
+
+    kernels = {"right": lambda x: scaled(x[:, ::-1]), "off": lambda x: scaled(x) * 1.001 + 1e-300}
+    assert wrong_ones(normal(np.float64, 9, 50), scaled, **kernels) == ["off"]

@@ -50,12 +50,3 @@ def like(dtype: DType, real: DType) -> DType:
 def widened(array: Array) -> Array:
     """A copy, in float64 or complex128 if it holds floats."""
     return array.astype(like(array.dtype, np.dtype(np.float64)))
-
-
-def is_mask(array: Array) -> bool:
-    """Zero and at most one other value, such as 1 or -1e9: flags, which nothing ever rounds."""
-    head = array.reshape(-1)[:4096]
-    if len(np.unique(widened(head))) > 2:
-        return False
-    others = array[array != 0]
-    return others.size < array.size and bool(np.all(others == others[:1]))

@@ -17,15 +17,16 @@ import numpy as np
 
 from . import floats
 from .floats import Array, DType
+from .in_order import InOrder
+from .values import is_constant, is_mask, sample_of, typical_size
 
 Reference = Callable[[list[Array]], list[Array]]
 
 _FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
-_SAMPLE = 1 << 16  # elements from which a quantile is taken
-_LONGEST_CHAIN = 1 << 20  # a longer float32 sum in order begins to stall, which is a fault
 _LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
 _NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
-_TIE_NUDGE, _TIE_PAIRS, _RELATIVE_NUDGES = 12, 8, 6
+_TIE_NUDGE, _TIE_PAIRS = 12, 8  # roundings at most, and pairs of runs
+_RELATIVE_NUDGES = 6
 
 
 def accumulator_roundoff(dtype: DType) -> float:
@@ -36,31 +37,6 @@ def accumulator_roundoff(dtype: DType) -> float:
 def step_roundoff(dtype: DType) -> float:
     """The relative error that one step of a right kernel may have."""
     return max(floats.roundoff(dtype), _LIBRARY_ROUNDINGS * accumulator_roundoff(dtype))
-
-
-def sample_of(array: Array) -> Array:
-    flat = array.reshape(-1)
-    if flat.size <= _SAMPLE:
-        return flat
-    chosen: Array = flat[np.random.default_rng(0).integers(flat.size, size=_SAMPLE)]
-    return chosen
-
-
-def typical_size(array: Array) -> float:
-    """The mean of the finite, nonzero magnitudes, kept within 1 to 16 times their upper quartile.
-
-    Fill values, such as -1e9, are left out.
-    """
-    sizes = np.abs(sample_of(array).astype(np.result_type(array.dtype, float)))
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    while sizes.size:
-        top = sizes.max()
-        rest = sizes[sizes < top / 4]
-        if not rest.size or rest.max() > top / 16:
-            quartile = np.quantile(sizes, 0.75)
-            return float(np.clip(sizes.mean(), quartile, 16 * quartile))
-        sizes = rest  # the largest values form a narrow band, with a gap beneath it
-    return 0.0
 
 
 def _nudge_sizes(array: Array) -> Array:
@@ -77,45 +53,6 @@ def _nudge_sizes(array: Array) -> Array:
     return capped
 
 
-def _is_constant(array: Array) -> bool:
-    """Nearly so, and not whole numbers, whose sums are exact."""
-    values = floats.widened(sample_of(array))
-    is_even = np.abs(values - values[0]).max() <= np.abs(values[0]) / 256
-    return bool(is_even and np.any(values != np.round(values)))
-
-
-class _InOrder(np.ndarray[Any, Any]):
-    """An array whose sums are added in order, as in a plain loop. NumPy's are pairwise."""
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
-        def plain(value: Any) -> Any:
-            return value.view(np.ndarray) if isinstance(value, _InOrder) else value
-
-        operands = tuple(map(plain, operands))
-        options = {key: plain(value) for key, value in options.items()}
-        if "out" in options:
-            options["out"] = tuple(map(plain, options["out"]))
-        result = getattr(ufunc, method)(*operands, **options)
-        is_sum = ufunc is np.add and method == "reduce" and options.get("where", True) is True
-        if is_sum and "out" not in options and result.dtype.kind in "fc" and result.size:
-            terms = np.asarray(operands[0], result.dtype)
-            result = _sum_in_order(terms, options.get("axis", 0)).reshape(result.shape) + (
-                options.get("initial") or 0
-            )
-        return result.view(_InOrder) if isinstance(result, np.ndarray) else result
-
-
-def _sum_in_order(terms: Array, axis: Any) -> Array:
-    axes = tuple(range(terms.ndim)) if axis is None else tuple(np.atleast_1d(axis))
-    moved = np.moveaxis(terms, axes, range(-len(axes), 0))
-    lines = moved.reshape((*moved.shape[: terms.ndim - len(axes)], -1))
-    total = np.zeros(lines.shape[:-1], terms.dtype)
-    wide = np.promote_types(terms.dtype, np.float32)
-    for first in range(0, lines.shape[-1], _LONGEST_CHAIN):
-        total += np.cumsum(lines[..., first : first + _LONGEST_CHAIN], -1, wide)[..., -1]
-    return total
-
-
 @dataclass
 class OutputNoise:
     """What is known so far about one output. A figure that is not yet measured is zero."""
@@ -127,7 +64,7 @@ class OutputNoise:
     least_drift: float = 0
     terms: float = 1  # how many input elements go into one element
     sharing: float = 1  # how many elements may share one sum, as a row of softmax does
-    squares: Any = 0.0  # of the changes under each nudge, summed
+    norm: Any = 0.0  # of each element's changes under the nudges
     samples: list[Array] = field(default_factory=list)  # of those changes, one for each nudge
     own_error: Any = 0.0  # of the reference itself in the case's precision
     coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
@@ -137,7 +74,7 @@ class OutputNoise:
 
     def drift(self) -> Any:
         """The root mean square change when every input element is off by one rounding."""
-        return np.sqrt(self.squares / max(len(self.samples), 1)) / _NUDGE
+        return self.norm / np.sqrt(max(len(self.samples), 1)) / _NUDGE
 
 
 class Noise:
@@ -165,7 +102,7 @@ class Noise:
         self.rounded = [
             k
             for k, array in enumerate(inputs)
-            if floats.is_float(array.dtype) and array.size and not floats.is_mask(array)
+            if floats.is_float(array.dtype) and array.size and not is_mask(array)
         ]
         candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [_FLOAT64]
         self.precision = floats.real_dtype(next(filter(floats.is_float, candidates)))
@@ -174,19 +111,33 @@ class Noise:
             for k in self.rounded
         }
         # Nearly equal terms, such as exp(x) of small x, are all rounded the same way in a sum.
-        self.equal_terms = self.rescaled or all(_is_constant(inputs[k]) for k in self.rounded)
+        self.equal_terms = self.rescaled or all(is_constant(inputs[k]) for k in self.rounded)
         self.overflows = False  # the reference's own formula does, in the case's precision
         self.rng = np.random.default_rng(0)
-        self.stages = self._stages()
+        self.stage = 0
 
     def refine(self) -> bool:
         """Measures more. False once everything has been measured."""
-        return next(self.stages, False)
+        stages: list[tuple[int, list[Callable[[], None]]]] = [
+            (2, []),
+            (0, [self._count_terms, self._recall_unscaled]),
+            (2, [self._run_in_own_precision]),
+            (4, [self._scale_each_input]),
+            (8, [self._seek_ties]),
+        ]
+        if self.stage == len(stages):
+            return False
+        nudges, measurements = stages[self.stage]
+        self.stage += 1
+        self._nudge(nudges)
+        for measure in measurements:
+            measure()
+        return True
 
     @functools.cached_property
     def relative_drifts(self) -> list[Any]:
-        """For a fixed tolerance: the drifts if each input is off by one rounding of its own size."""
-        squares: list[Any] = [0.0] * len(self.outputs)
+        """For a fixed tolerance: the drifts if inputs are off by one rounding of their own size."""
+        norms: list[Any] = [0.0] * len(self.outputs)
         for _ in range(_RELATIVE_NUDGES):
             nudged = {
                 k: np.asarray(
@@ -197,27 +148,11 @@ class Noise:
             }
             for number, (output, result) in enumerate(self._try(nudged)):
                 if floats.is_float(output.dtype):
-                    squares[number] = squares[number] + np.abs(_change(output, result)) ** 2
-        return [np.sqrt(each / _RELATIVE_NUDGES) / _NUDGE for each in squares]
+                    norms[number] = np.hypot(norms[number], np.abs(_change(output, result)))
+        return [each / np.sqrt(_RELATIVE_NUDGES) / _NUDGE for each in norms]
 
     def _signs(self, like: Array) -> Any:
         return self.rng.integers(2, size=like.shape, dtype=np.int8) * 2 - 1
-
-    def _stages(self) -> Iterator[bool]:
-        self._nudge(2)
-        yield True
-        self._count_terms()
-        self._recall_unscaled()
-        yield True
-        self._nudge(2)
-        self._run_in_own_precision()
-        yield True
-        self._nudge(4)
-        self._scale_each_input()
-        yield True
-        self._nudge(8)
-        self._seek_ties()
-        yield True
 
     def _run(self, changed: dict[int, Array]) -> list[Array]:
         inputs = [
@@ -249,19 +184,18 @@ class Noise:
         return changes
 
     def _nudge(self, times: int) -> None:
-        sizes = {k: _NUDGE * _nudge_sizes(self.inputs[k]) for k in self.rounded}
+        sizes = {k: _NUDGE * _nudge_sizes(self.inputs[k]) for k in self.rounded if times}
         for _ in range(times if sizes else 0):
             offsets = {k: size * self._signs(size) for k, size in sizes.items()}
             for output, change in self._displaced(offsets):
-                output.squares = output.squares + np.abs(change) ** 2
+                output.norm = np.hypot(output.norm, np.abs(change))
                 output.samples.append(sample_of(change))
 
     def _scale_each_input(self) -> None:
         """As a rounded constant does. Both ways, so that a jump on either side is found."""
         for k, sign in itertools.product(self.rounded, (-1, 1)):
-            for output, change in self._displaced(
-                {k: _NUDGE * floats.widened(self.inputs[k])}, sign
-            ):
+            offset = _NUDGE * floats.widened(self.inputs[k])
+            for output, change in self._displaced({k: offset}, sign):
                 output.reach = np.maximum(output.reach, np.abs(change))
                 if sign > 0:
                     output.coherent.append(change / _NUDGE)
@@ -328,7 +262,7 @@ class Noise:
     def _errors_in(self, real: DType) -> Iterator[tuple[OutputNoise, Array]]:
         # In column-major order, the sums of libraries that drop the subclass are in order too.
         narrow: dict[int, Array] = {
-            k: np.array(x, floats.like(x.dtype, real), order="F").view(_InOrder)
+            k: np.array(x, floats.like(x.dtype, real), order="F").view(InOrder)
             for k, x in enumerate(self.inputs)
         }
         for output, result in self._try(narrow):

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import floats
 from .floats import Array
-from .noise import sample_of
+from .values import is_mask, sample_of
 
 KINDS = ("scale", "sign", "parameters")
 # No parameter of a user's has a dot in its name.
@@ -22,7 +22,7 @@ PARAMS = [
 
 def _is_measurement(array: Array) -> bool:
     """Masks and whole numbers, such as labels or indices, lose their meaning if they are scaled."""
-    if not floats.is_float(array.dtype) or floats.is_mask(array):
+    if not floats.is_float(array.dtype) or is_mask(array):
         return False
     values = floats.widened(sample_of(array))
     return bool(np.any(values != np.round(values)))

@@ -11,7 +11,8 @@ import numpy as np
 
 from . import floats
 from .floats import Array
-from .noise import Noise, OutputNoise, accumulator_roundoff, sample_of, step_roundoff
+from .noise import Noise, OutputNoise, accumulator_roundoff, step_roundoff
+from .values import sample_of
 
 _ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the largest
 _SUM = 0.3  # the same for a sum of n terms in order, per √n
@@ -64,16 +65,14 @@ class _Bounds:
         self.output, dtype = output, output.dtype
         self.step = step_roundoff(dtype)
         least = max(output.typical, output.least, floats.smallest_normal(dtype))
-        sizes, drift = (
-            np.maximum(_sizes(output), least),
-            np.maximum(output.drift(), output.least_drift),
-        )
+        sizes = np.maximum(_sizes(output), least)
+        drift = np.maximum(output.drift(), output.least_drift)
         library = _LIBRARY * least if self.step > floats.roundoff(dtype) else 0
         rounding = _ROUNDING * np.hypot(self.step * np.maximum(sizes, library), drift)
         partial_sums = np.maximum(sizes, drift / max(noise.steps.values(), default=1))
         growth = output.terms if noise.equal_terms else np.sqrt(output.terms)
         summing = _SUM * accumulator_roundoff(dtype) * growth * partial_sums
-        self.sigma = np.hypot(rounding, summing)
+        self.sigma = np.maximum(np.hypot(rounding, summing), np.finfo(float).smallest_normal)
         self.summed_share = _rms(sample_of(summing / self.sigma))
         # Nine in ten normal errors are within 1.64 sigma.
         own = np.abs(output.own_error) / self.sigma
