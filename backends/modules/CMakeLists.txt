@@ -17,7 +17,7 @@ function(opmark_module name)
 endfunction()
 
 # The opmark backend without a library of its own, for -b opmark@libopmark.so.
-set(base fault.c system.c text.c ulimits.c utf8.c)
+set(base fault.c printable.c system.c text.c ulimits.c utf8.c)
 list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/tool/base/)
 opmark_module(library ../opmark.c ${base})
 target_compile_definitions(opmark-library PRIVATE AS_MODULE)

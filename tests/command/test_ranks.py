@@ -137,6 +137,14 @@ def test_no_control_character_comes_of_a_label():
         assert not CONTROL.search(done.stdout + done.stderr)
 
 
+def test_no_control_character_is_in_a_message(tmp_path):
+    twice = 2 * [f"--backend={STEERING}=opmark"]
+    for command in (("run", *twice), ("report", tmp_path / STEERING), ("run", f"--{STEERING}")):
+        message = opmark(*command, status=2).stderr
+        assert "31m" in message
+        assert not CONTROL.search(message)
+
+
 def test_a_run_that_nothing_supports_says_so(c_plugin):
     path = c_plugin('return om_plugin_unsupported(call, "too long")')
     for case in ("transpose/shape=4", "cumsum/shape=4"):

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "base/ulimits.h"
 #include "base/utf8.h"
 
@@ -18,12 +19,14 @@ void fault_set(fault *why, const char *format, ...) {
 }
 
 void notify(const char *format, ...) {
+    char text[2 * sizeof(fault)]; /* not allocated, as this also reports a lack of memory */
     va_list arguments;
     va_start(arguments, format);
-    fputs("opmark: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    fputs("opmark: ", stderr);
+    printable_put(utf8_mend(text), "\n\t", stderr);
+    fputc('\n', stderr);
 }
 
 void *must(void *allocated) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -48,7 +49,9 @@ void progress_show(progress *run, const char *id) {
     const size_t width = size.ws_col ? size.ws_col - 1U : 79;
     if (terminal && width < sizeof line)
         line[width] = '\0';
-    fprintf(stderr, terminal ? "\r%s\033[K" : "%s\n", utf8_mend(line));
+    fputs(terminal ? "\r" : "", stderr);
+    printable_put(utf8_mend(line), "", stderr);
+    fputs(terminal ? "\033[K" : "\n", stderr);
 }
 
 void progress_clear(const progress *run) {
