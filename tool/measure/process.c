@@ -22,16 +22,17 @@ enum { SPARE_FILES = 2 };
 
 /* In an order that needs no descriptor beyond those that the worker ends up with. The command keeps
  * its standard streams open, so `socket` and `output` are not 0 or 1. */
-static bool arrange_files(int socket, int output) {
+static bool arrange_files(int socket, int output, bool with_source) {
     _Static_assert(WORKER_CHANNEL_FD == 3 && WORKER_SOURCE_FD == 4, "they follow stderr");
     if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
         dup2(socket, WORKER_CHANNEL_FD) < 0)
         return false;
     close(STDIN_FILENO);
     close(WORKER_SOURCE_FD);
+    /* Only Python needs the source, which counts against `ulimit -f`. */
+    const size_t size = with_source ? embedded_worker->size : 0;
     return open("/dev/null", O_RDONLY) == STDIN_FILENO &&
-           system_memory_file("opmark-worker", embedded_worker->bytes, embedded_worker->size) ==
-               WORKER_SOURCE_FD &&
+           system_memory_file("opmark-worker", embedded_worker->bytes, size) == WORKER_SOURCE_FD &&
            fcntl(WORKER_CHANNEL_FD, F_SETFD, 0) == 0 && fcntl(WORKER_SOURCE_FD, F_SETFD, 0) == 0;
 }
 
@@ -58,7 +59,7 @@ static void become_worker(const char *const *argv, const launch *how, int socket
         setenv(GPU_MODULE_VARIABLE, system_beside_program("opmark-gpu.so"), 1);
     }
 
-    if (arrange_files(socket, how->show_output ? STDERR_FILENO : log))
+    if (arrange_files(socket, how->show_output ? STDERR_FILENO : log, strcmp(argv[1], "-c") == 0))
         execvp(argv[0], (char *const *)argv);
     dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], ulimits_explain(errno));
     _exit(127);
