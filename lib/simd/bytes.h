@@ -23,6 +23,8 @@ INLINE vu8 u8_min(vu8 a, vu8 b) {
     return (vu8)_mm256_min_epu8((__m256i)a, (__m256i)b);
 #elif defined(OM_TARGET_NEON)
     return (vu8)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
+#elif defined(__SSE2__)
+    return (vu8)_mm_min_epu8((__m128i)a, (__m128i)b);
 #else
     return VEC_SELECT(a < b, a, b);
 #endif
@@ -35,6 +37,8 @@ INLINE vu8 u8_max(vu8 a, vu8 b) {
     return (vu8)_mm256_max_epu8((__m256i)a, (__m256i)b);
 #elif defined(OM_TARGET_NEON)
     return (vu8)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
+#elif defined(__SSE2__)
+    return (vu8)_mm_max_epu8((__m128i)a, (__m128i)b);
 #else
     return VEC_SELECT(a > b, a, b);
 #endif

@@ -36,10 +36,6 @@ INLINE vf64 part_add(vf64 a, vf64 b, bool real) {
     return real ? a + b : (vf64)((vu64)a + (vu64)b);
 }
 
-INLINE vf64 part_and(vf64 a, vf64 b) {
-    return (vf64)((vu64)a & (vu64)b);
-}
-
 INLINE octet octet_add(octet a, octet b, bool real) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
@@ -47,7 +43,14 @@ INLINE octet octet_add(octet a, octet b, bool real) {
     return a;
 }
 
-/* The same sum, from the multipliers, which AMD's cores have beside their adders. */
+INLINE octet octet_fma(octet a, octet b, octet c) {
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++)
+        a.part[k] = f64_fma(a.part[k], b.part[k], c.part[k]);
+    return a;
+}
+
+/* The same sum as octet_add's, from the multipliers, which AMD's cores have beside their adders. */
 INLINE octet octet_add_aside(octet a, octet b, bool real) {
 #if VEC_BYTES > 16
     if (real) {
@@ -65,7 +68,7 @@ INLINE octet octet_add_aside(octet a, octet b, bool real) {
 INLINE octet octet_and(octet a, octet b) {
     UNROLL
     for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = part_and(a.part[k], b.part[k]);
+        a.part[k] = (vf64)((vu64)a.part[k] & (vu64)b.part[k]);
     return a;
 }
 
@@ -78,7 +81,8 @@ INLINE vf64 f64_straddle(vf64 low, vf64 high, int offset) {
     if (offset == n) \
         return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, n);
     STRADDLE(1)
-    STRADDLE(2) STRADDLE(3) STRADDLE(4) STRADDLE(5) STRADDLE(6)
+    STRADDLE(2)
+    STRADDLE(3) STRADDLE(4) STRADDLE(5) STRADDLE(6)
 #undef STRADDLE
         return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, 7);
 #elif defined(OCTET_AVX512)

@@ -125,6 +125,26 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
     return result;
 }
 
+/* Rounds to float32 and then to nearest, ties to even. A NaN must be kept from carrying into its
+ * sign. */
+INLINE u16x8 octet_to_bf16(octet value) {
+    u32x8 bits = octet_to_f32(value);
+#if VEC_BYTES > 16
+    bits = (u32x8)_mm256_min_epi32((__m256i)bits, _mm256_set1_epi32(0x7fff0000));
+    bits = (u32x8)_mm256_min_epu32((__m256i)bits, _mm256_set1_epi32((int)0xffff0000));
+    const __m256i rounded = (__m256i)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#if defined(OCTET_AVX512)
+    return (u16x8)_mm256_cvtepi32_epi16(rounded);
+#else
+    return (u16x8)_mm_packus_epi32(_mm256_castsi256_si128(rounded),
+                                   _mm256_extracti128_si256(rounded, 1));
+#endif
+#else
+    const u32x8 nan = (u32x8)((i32x8)(0x7f800000 - (bits & 0x7fffffff)) >> 31);
+    return __builtin_convertvector((bits + ((0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16, u16x8);
+#endif
+}
+
 /* Rounds once. The step through float32 is exact, because the value is first cut to 13 bits, of
  * which the last records whether anything was dropped. */
 INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
@@ -134,18 +154,16 @@ INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
         const vu64 wide = (vu64)value.part[k];
         value.part[k] = (vf64)((wide | ((wide & dropped) + dropped)) & ~dropped);
     }
-    const u32x8 bits = octet_to_f32(value);
-    if (dtype == OM_BFLOAT16) {
-        const u32x8 nan = (u32x8)((i32x8)(0x7f800000 - (bits & 0x7fffffff)) >> 31);
-        return __builtin_convertvector((bits + ((0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16, u16x8);
-    }
+    if (dtype == OM_BFLOAT16)
+        return octet_to_bf16(value);
 #if VEC_BYTES == 64
-    return (u16x8)_mm256_cvtps_ph((__m256)bits, _MM_FROUND_TO_NEAREST_INT);
+    return (u16x8)_mm256_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT);
 #elif defined(OM_TARGET_AVX2)
     return (u16x8)_mm_unpacklo_epi64(
         _mm_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT),
         _mm_cvtps_ph(f32_from_f64(value.part[1]), _MM_FROUND_TO_NEAREST_INT));
 #else
+    const u32x8 bits = octet_to_f32(value);
     const vu16_half low = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 0, 1, 2, 3));
     const vu16_half high = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 4, 5, 6, 7));
     return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);

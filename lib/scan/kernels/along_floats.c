@@ -11,12 +11,12 @@
  *
  * The terms' magnitudes are noted as they are scanned. If they prove too far apart, the group is
  * done again, in order. Either way its results depend on nothing but its terms and S. */
-#define OCTET_FULL_WIDTH
+#define OCTET_FULL_WIDTH /* on Zen 5, the wider vectors pay for the test */
 
 #include <math.h>
 
 #include "scan/kernels/in_order.h"
-#include "scan/kernels/window.h"
+#include "scan/kernels/run.h"
 
 enum {
     /* Shorter lines that lie end to end are scanned in batches. Each is one group with S = 0, whose
@@ -129,7 +129,7 @@ INLINE void scan_batches(const scan_block *block, options o, variant v) {
     /* Whole steps, so that every batch is aligned as the first is. */
     const int64_t most_lines = (int)BATCH / (int)period / SCAN_STEP * SCAN_STEP;
     masks table;
-    make_masks(&table, period, v.backward);
+    make_masks(&table, period, v);
     bool wary = false;
     for (int64_t line = 0; line < block->lines.length; line += most_lines) {
         const int64_t lines = om_min(most_lines, block->lines.length - line);

@@ -1,5 +1,5 @@
 /* Scans integers along contiguous memory. They wrap, so any grouping gives the same sums. */
-#include "scan/kernels/window.h"
+#include "scan/kernels/run.h"
 
 enum { MIN_ALIGNED_RUN = 8 * SCAN_STEP };
 
@@ -8,7 +8,7 @@ INLINE void scan_runs(const scan_block *block, options o, variant v) {
     const bool joined = block->lines.length > 1 && om_scan_continues(block->axis, block->lines);
     masks table;
     if (joined)
-        make_masks(&table, period, v.backward);
+        make_masks(&table, period, v);
     for (int64_t line = 0; line < (joined ? 1 : block->lines.length); line++) {
         run r = {.in = block->in + line * block->lines.in,
                  .out = block->out + line * block->lines.out,

@@ -41,12 +41,13 @@ static void scan_tile_in_order(scan_sum *tile, int64_t lines, int64_t period, sc
     const int64_t step = (backward ? -1 : 1) * (int64_t)sizeof *tile;
     for (int64_t lane = 0; lane < lanes; lane++) {
         char *first = (char *)(tile + (backward ? lines * period - 1 - lane : lane));
-        scan_in_order(&(scan_block){.in = first,
-                                    .out = first,
-                                    .lines = {lines, period * step, period * step},
-                                    .axis = {period / lanes, lanes * step, lanes * step},
-                                    .sums = sums ? sums + lane : NULL,
-                                    .exclusive = like->exclusive});
+        scan_in_order(&(scan_block){
+            .in = first,
+            .out = first,
+            .lines = {lines, period * step, period * step},
+            .axis = {period >> __builtin_ctzll((uint64_t)lanes), lanes * step, lanes * step},
+            .sums = sums ? sums + lane : NULL,
+            .exclusive = like->exclusive});
     }
 }
 

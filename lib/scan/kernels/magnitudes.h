@@ -31,7 +31,7 @@ INLINE magnitudes no_magnitudes(void) {
 }
 
 /* By an addition, as the shift that gcc prefers would compete with the scan's shuffles. */
-INLINE vu8 vec_double(vu8 bits, bool wide) {
+INLINE vu8 double_bits(vu8 bits, bool wide) {
 #if defined(OM_TARGET_AVX2)
     if (wide) {
         __asm__("vpaddd %1, %1, %0" : "=x"(bits) : "x"(bits));
@@ -51,7 +51,7 @@ INLINE void note_magnitudes(magnitudes *seen, const char *step, om_dtype dtype) 
     for (int done = 0; done < bytes; done += VEC_BYTES) {
         const vu8 bits = VEC_BYTES > bytes ? vec_load_first(step, bytes) : vec_load(step + done);
         const bool wide = dtype == OM_FLOAT32;
-        const vu8 doubled = vec_double(bits, wide);
+        const vu8 doubled = double_bits(bits, wide);
         seen->greatest = u8_max(seen->greatest, doubled);
         seen->least =
             u8_min(seen->least, wide ? (vu8)((vu32)doubled - 1) : (vu8)((vu16)doubled - 1));
@@ -77,12 +77,13 @@ INLINE scan_exponents find_exponents(const char *in, int64_t count, om_dtype dty
     return exponents_of(seen, dtype);
 }
 
-/* Whether every sum of up to `count` of the terms is exact. */
+/* Whether the terms are finite, and every sum of up to `count` of them is exact. */
 INLINE bool adds_exactly(scan_exponents terms, int64_t count, om_dtype dtype) {
     const int digits = dtype == OM_FLOAT32 ? FLT_MANT_DIG : BFLOAT16_DIGITS;
     const int carries = 63 - __builtin_clzll(2 * (uint64_t)count - 1); /* log2, rounded up */
+    const bool finite = terms.greatest < FLT_MAX_EXP;
     return !needs_magnitudes(dtype) ||
-           terms.greatest - terms.least + digits + carries <= DBL_MANT_DIG;
+           (finite && terms.greatest - terms.least + digits + carries <= DBL_MANT_DIG);
 }
 
 #endif
