@@ -53,7 +53,8 @@ typedef struct scan_block {
      * them and updates them. */
     scan_sum *sums;
     /* For floats along the axis, whose dry runs take whole groups and have two stages. The first,
-     * without `sums`, fills in a summary of each group. The second reads them. */
+     * without `sums`, fills in a summary of each group. The second reads them, and so may the scan.
+     */
     scan_summary *summaries;
     bool exclusive;
     bool stream; /* whether stores should pass the caches by */

@@ -70,7 +70,6 @@ static void survey_segment(chain *c, int64_t turn, scan_block dry, survey *found
         dry.sums = memset(found->totals, 0, lane_bytes(plan));
         om_scan_block(c->job, &dry);
     } else if (plan->along) {
-        dry.summaries = found->summaries;
         om_scan_block(c->job, &dry);
     } else {
         fetch_until_turn(c, turn, &dry);
@@ -82,7 +81,6 @@ static void skip_segment(chain *c, scan_block dry, survey *found) {
     const om_cumsum_plan *plan = c->job->plan;
     if (om_dtype_is_float(plan->problem.out_dtype)) {
         dry.sums = c->start;
-        dry.summaries = found->summaries;
         om_scan_block(c->job, &dry);
         return;
     }
@@ -103,8 +101,10 @@ static void scan_in_turn(chain *c, int64_t turn) {
     scan_block block = cut_segment(c, turn / c->segments, turn % c->segments), dry = block;
     dry.out = NULL;
     const bool last = (turn + 1) % c->segments == 0; /* which has no successor, and may be ragged */
-    if (!last)
+    if (!last) {
+        block.summaries = dry.summaries = found.summaries;
         survey_segment(c, turn, dry, &found);
+    }
 
     await_turn(c, turn);
     if (turn % c->segments == 0)

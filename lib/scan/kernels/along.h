@@ -20,6 +20,7 @@ typedef struct options {
     bool brief;  /* whether lines are so short that a window of eight holds a whole sum */
     bool offset; /* whether the state's offset is added to each result */
     bool save;   /* whether the terms are copied aside, for a scan in place that may be undone */
+    bool tested; /* whether the magnitudes of the terms are known already */
 } options;
 
 /* The usual options get loops of their own, unless conversions dwarf the gain. */

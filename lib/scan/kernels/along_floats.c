@@ -31,7 +31,8 @@ static const double MAX_RATIO = 0x1p30;
 typedef struct piece {
     run run;
     int64_t lines;
-    scan_sum *sums; /* S for each lane of a group; null for a batch */
+    scan_sum *sums;              /* S for each lane of a group; null for a batch */
+    const scan_summary *summary; /* if a dry run has made one */
 } piece;
 
 INLINE double power_of_two(int exponent) {
@@ -80,11 +81,12 @@ INLINE bool try_regrouping(const piece *p, options o, variant v) {
     if (v.out == OM_FLOAT32 && o.stream)
         r.skipped = elements_to_skip(r.out, OCTET_STREAM_F32_ALIGNMENT, v);
     o.offset = p->sums;
+    o.tested = needs_magnitudes(v.in) && p->summary;
     state s = {.seen = no_magnitudes()};
     if (p->sums)
         s.offset = spread_lanes(p->sums, o.lanes, r.skipped, v);
     scan_run(&s, &r, o, v);
-    if (!may_regroup(p, exponents_of(s.seen, v.in), o.lanes, v)) {
+    if (!o.tested && !may_regroup(p, exponents_of(s.seen, v.in), o.lanes, v)) {
         if (o.save)
             memcpy(r.out + low, terms, (size_t)bytes);
         if (o.stream)
@@ -101,8 +103,12 @@ INLINE void scan_piece(const scan_block *block, const piece *p, bool *wary, opti
     const int64_t count = p->run.count;
     const char *low = p->run.in + offset_of(0, count, v.in, v);
     if (count >= SCAN_STEP) {
-        *wary = (*wary && !may_regroup(p, find_exponents(low, count, v.in), o.lanes, v)) ||
-                !try_regrouping(p, o, v);
+        bool hopeless = false;
+        if (p->summary || *wary)
+            hopeless = !may_regroup(
+                p, p->summary ? p->summary->exponents : find_exponents(low, count, v.in), o.lanes,
+                v);
+        *wary = hopeless || !try_regrouping(p, o, v);
         if (!*wary)
             return;
     }
@@ -110,7 +116,7 @@ INLINE void scan_piece(const scan_block *block, const piece *p, bool *wary, opti
     scan_sum sums[SCAN_MAX_INTERLEAVED];
     for (int lane = 0; p->sums && lane < o.lanes; lane++)
         sums[lane].real = p->sums[lane].real;
-    fall_back(block, (piece){p->run, p->lines, p->sums ? sums : NULL}, v.in);
+    fall_back(block, (piece){p->run, p->lines, p->sums ? sums : NULL, NULL}, v.in);
     for (int lane = 0; p->sums && lane < o.lanes; lane++)
         p->sums[lane].real = sums[lane].real;
 }
@@ -133,7 +139,7 @@ INLINE void scan_batches(const scan_block *block, options o, variant v) {
     bool wary = false;
     for (int64_t line = 0; line < block->lines.length; line += most_lines) {
         const int64_t lines = om_min(most_lines, block->lines.length - line);
-        piece p = {cut_run(block, line, 0, lines * period, v), lines, NULL};
+        piece p = {cut_run(block, line, 0, lines * period, v), lines, NULL, NULL};
         p.run.masks = &table;
         p.run.period = period;
         scan_piece(block, &p, &wary, o, v);
@@ -149,7 +155,8 @@ INLINE void scan_groups(const scan_block *block, options o, variant v) {
             sums[lane].real = block->sums[lane].real;
         for (int64_t at = 0; at < period; at += SCAN_GROUP) {
             const int64_t count = om_min(SCAN_GROUP, period - at);
-            const piece p = {cut_run(block, line, at, count, v), 1, sums};
+            const piece p = {cut_run(block, line, at, count, v), 1, sums,
+                             block->summaries ? block->summaries + at / SCAN_GROUP : NULL};
             scan_piece(block, &p, &wary, o, v);
         }
         for (int lane = 0; block->sums && lane < o.lanes; lane++)
@@ -157,8 +164,7 @@ INLINE void scan_groups(const scan_block *block, options o, variant v) {
     }
 }
 
-INLINE void summarise_groups(const scan_block *block, variant v) {
-    const int lanes = (int)block->lanes.length;
+INLINE void summarise_groups(const scan_block *block, int lanes, variant v) {
     scan_summary *summary = block->summaries;
     for (int64_t at = 0; at < block->axis.length * lanes; at += SCAN_GROUP, summary++) {
         const char *in = block->in + offset_of(at, 1, v.in, v);
@@ -173,7 +179,7 @@ INLINE void skip_groups(const scan_block *block, variant v) {
     const int lanes = (int)block->lanes.length;
     const scan_summary *summary = block->summaries;
     for (int64_t at = 0; at < block->axis.length * lanes; at += SCAN_GROUP, summary++) {
-        const piece p = {cut_run(block, 0, at, SCAN_GROUP, v), 1, block->sums};
+        const piece p = {cut_run(block, 0, at, SCAN_GROUP, v), 1, block->sums, summary};
         if (!may_regroup(&p, summary->exponents, lanes, v)) {
             fall_back(block, p, v.in);
             continue;
@@ -192,8 +198,10 @@ INLINE void scan_pieces(const scan_block *block, options o, variant v) {
 }
 
 INLINE void scan_lines(const scan_block *block, variant v) {
-    if (!block->out && !block->sums)
-        summarise_groups(block, v);
+    if (!block->out && !block->sums && block->lanes.length == 1)
+        summarise_groups(block, 1, v);
+    else if (!block->out && !block->sums)
+        summarise_groups(block, (int)block->lanes.length, v);
     else if (!block->out)
         skip_groups(block, v);
     else if (is_usual(block, v))

@@ -31,7 +31,8 @@ INLINE void inspect_step(state *s, const run *r, int64_t at, options o, variant 
     UNROLL
     for (int done = 0; done < SCAN_STEP * element_bytes(v.in); done += OM_CACHE_LINE)
         __builtin_prefetch(r->in + offset + done + (v.backward ? -PREFETCH_BYTES : PREFETCH_BYTES));
-    note_magnitudes(&s->seen, r->in + offset, v.in);
+    if (!o.tested)
+        note_magnitudes(&s->seen, r->in + offset, v.in);
     if (o.save)
         copy_piece(r->saved + offset, r->in + offset, SCAN_STEP * element_bytes(v.in));
 }
@@ -154,6 +155,11 @@ INLINE void unmasked_steps(state *s, const run *r, int64_t at, int64_t end, opti
     const bool likely = enough && !o.usual && pipelines(o) && v.in == OM_FLOAT32 && !o.save;
     if (usual && o.save)
         tuned_loop(s, r, at, end, (options){.lanes = 1, .offset = o.offset, .save = true}, v);
+    else if (usual && o.tested && stream)
+        tuned_loop(s, r, at, end,
+                   (options){.lanes = 1, .stream = true, .offset = true, .tested = true}, v);
+    else if (usual && o.tested)
+        tuned_loop(s, r, at, end, (options){.lanes = 1, .offset = true, .tested = true}, v);
     else if (usual && stream)
         tuned_loop(s, r, at, end, (options){.lanes = 1, .stream = true, .offset = o.offset}, v);
     else if (usual)
@@ -226,9 +232,12 @@ INLINE magnitudes total_run(scan_sum *totals, const char *in, int64_t count, int
         __builtin_prefetch(step + (v.backward ? -PREFETCH_BYTES : PREFETCH_BYTES));
         note_magnitudes(&seen, step, v.in);
         UNROLL
-        for (int k = 0; k < 2; k++)
-            parts[k] = octet_add_aside(
-                parts[k], octet_load(step + k * OCTET * element_bytes(v.in), v.in), real);
+        for (int k = 0; k < 2; k++) {
+            const octet x = octet_load(step + k * OCTET * element_bytes(v.in), v.in);
+            /* Two vectors alone wait for their own additions, so they take the quicker unit. */
+            parts[k] = OCTET_PARTS == 1 ? octet_add(parts[k], x, real)
+                                        : octet_add_aside(parts[k], x, real);
+        }
     }
     scan_sum folded[OCTET];
     octet_store(folded, octet_add(parts[0], parts[1], real), OM_UINT64);
