@@ -9,12 +9,14 @@ static bool is_guarded(const cell *self) {
  * with the block, so only several long blocks in a row that do count against the worker. */
 void guard_clock(cell *self) {
     const double least_share = 0.8, long_block_ns = 50e6, least_growth = 1.6;
+    const double last_block_ns = 1.5e9; /* several times the wait on a crowded machine */
     const int64_t most_calls = 1LL << 40;
     enum { LONG_TRIES = 4 };
     if (!is_guarded(self) || self->with->on_gpu)
         return;
     double share = 0, previous_ns = 0;
-    for (int64_t calls = 1, tries = 0; cell_ok(self) && tries < LONG_TRIES && calls < most_calls;) {
+    for (int64_t calls = 1, tries = 0; cell_ok(self) && calls < most_calls &&
+                                       (tries < LONG_TRIES || previous_ns < last_block_ns);) {
         const double wall_ns = cell_time_by_both_clocks(self, calls);
         share = self->call_ns * (double)calls / wall_ns;
         if (share > least_share)
