@@ -24,9 +24,10 @@ static bool changes_only_data(const op_def *op, const char *changes) {
 }
 
 /* A worker that is still there has raised an error, which misleads nobody. */
-static bool has_declined(const cell *once, const op_def *op) {
+static bool has_declined(const cell *once, const op_def *op, const char *changes) {
+    const bool may_raise = op->guess_probes || !changes_only_data(op, changes);
     return once->status == STATUS_UNSUPPORTED ||
-           (op->guess_probes && once->status != STATUS_WRONG && once->who->worker.pid);
+           (may_raise && once->status != STATUS_WRONG && once->who->worker.pid);
 }
 
 typedef struct variant {
@@ -75,7 +76,7 @@ static bool try_variant(variant *self, cell *timed) {
         cell_audit(&once, true);
     }
     cell_unload(&once);
-    const bool declined = !cell_ok(&once) && has_declined(&once, self->c.op);
+    const bool declined = !cell_ok(&once) && has_declined(&once, self->c.op, self->changes);
     if (!cell_ok(&once) && !declined)
         cell_fail(timed, once.status, "with %s: %s", self->changes, once.reason.text);
     if (once.status == STATUS_WRONG)
