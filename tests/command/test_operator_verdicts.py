@@ -258,3 +258,13 @@ def test_a_failing_reference_costs_one_case(file, failure):
     assert [cell["status"] for cell in results] == ["ok", "skipped", "ok"]
     assert "op.py fails on this case" in results[1]["reason"]
     assert ("7" if "exit" in failure else "no luck") in results[1]["reason"]
+
+
+def test_a_random_reference_passes_nothing(file):
+    path = file("""
+        def reference(x): return x * 2 * (np.random.random(x.shape) < 0.5)
+        IMPLEMENTATIONS = {"zeros": lambda x, out: 0 * x}
+    """)
+    (result,) = judged(path, "shape=999")
+    assert result["status"] == "skipped"
+    assert "other values each time" in result["reason"]

@@ -45,7 +45,9 @@ def judged(judge, kernels, seed, params=None):
         varied = params | changes
         trial = referee.Trial(judge.file, varied, judge.describe(varied), 100 * seed + number)
         for name in [name for name in kernels if not mismatches[name]]:
-            trial.outputs[0][...] = kernels[name](*trial.inputs)
+            trial.outputs[0][...] = kernels[name](
+                *trial.inputs, **{key: varied[key] for key in params}
+            )
             if number == 0:
                 error = np.abs(
                     floats.widened(trial.outputs[0]) * 1.0 - trial.noise.outputs[0].expected

@@ -84,3 +84,56 @@ def test_the_size_of_the_values_does_not_matter(factor):
 
     kernels = {"right": lambda x: scaled(x[:, ::-1]), "off": lambda x: scaled(x) * 1.001 + 1e-300}
     assert wrong_ones(normal(np.float64, 9, 50), scaled, **kernels) == ["off"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sums_of_unequal_length_may_be_added_in_any_order(dtype):
+    def inputs(rng):
+        rows = np.where(rng.random(8000) < 0.5, 0, rng.integers(4000, size=8000))
+        return rng.normal(size=(8000, 8)).astype(dtype), rows
+
+    def added(x, rows):
+        out = np.zeros((4000, 8), x.dtype)
+        np.add.at(out, rows, x)
+        return out
+
+    kernels = {
+        "forwards": added,
+        "backwards": lambda x, rows: added(x[::-1], rows[::-1]),
+        "no_last": lambda x, rows: added(x[:-1], rows[:-1]),
+    }
+    assert wrong_ones(inputs, added, **kernels) == ["no_last"]
+
+
+def test_a_quiet_row_is_checked_like_any_other():
+    def inputs(rng):
+        return (rng.normal(size=(8, 256)) * [[0.002], *[[1]] * 7]).astype(zoo.DTYPES[3])
+
+    def normed(x, first=1.0):
+        rows = x.astype(float) / np.linalg.norm(x.astype(float), axis=-1, keepdims=True)
+        return rows * [[first], *[[1]] * 7]
+
+    assert wrong_ones(inputs, normed, right=normed, off=lambda x: normed(x, 1.1)) == ["off"]
+
+
+def test_a_softmax_may_go_through_its_logarithm():
+    def by_logarithm(x):
+        top = x.max(-1, keepdims=True)
+        return np.exp(x - (top + np.log(np.exp(x - top).sum(-1, keepdims=True))))
+
+    reference = zoo.reference(zoo.OPERATORS["softmax"])
+    assert wrong_ones(normal(np.float32, 32, 100), reference, right=by_logarithm) == []
+
+
+def test_a_parameter_may_be_held_in_float32():
+    def moment(g, beta):
+        return (1 - beta) * g * g
+
+    judge = referee_of(normal(np.float32, 999), moment, PARAMETERS={"beta": 0.999})
+    kernels = {
+        "double": moment,
+        "single": lambda g, beta: moment(g, np.float32(beta)),
+        "half": lambda g, beta: moment(g, np.float16(beta)),
+    }
+    mismatches, _ = judged(judge, kernels, 0, {"beta": 0.999})
+    assert [name for name in kernels if mismatches[name]] == ["half"]

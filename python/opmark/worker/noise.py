@@ -20,7 +20,7 @@ from .floats import Array, DType
 from .in_order import InOrder
 from .values import is_constant, is_mask, sample_of, typical_size
 
-Reference = Callable[[list[Array]], list[Array]]
+Reference = Callable[..., list[Array]]  # takes a list of inputs, and changed constants as keywords
 
 _FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 _LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
@@ -39,20 +39,6 @@ def step_roundoff(dtype: DType) -> float:
     return max(floats.roundoff(dtype), _LIBRARY_ROUNDINGS * accumulator_roundoff(dtype))
 
 
-def _nudge_sizes(array: Array) -> Array:
-    """A small element is rounded like a typical one once the two meet, as in x - max(x).
-
-    Zeros stay, and so do the signs of an input that has only one, such as a logarithm's.
-    """
-    values = floats.widened(array)
-    sizes = np.where(np.isfinite(values), np.abs(values), 0)
-    raised = np.maximum(sizes, typical_size(values))
-    if values.dtype.kind == "c" or (np.any(values < 0) and np.any(values > 0)):
-        return np.where(sizes > 0, raised, 0)
-    capped: Array = np.minimum(raised, 16 * sizes)
-    return capped
-
-
 @dataclass
 class OutputNoise:
     """What is known so far about one output. A figure that is not yet measured is zero."""
@@ -63,12 +49,14 @@ class OutputNoise:
     least: float = 0  # on rescaled inputs: the typical size and drift on those that were drawn
     least_drift: float = 0
     terms: float = 1  # how many input elements go into one element
+    most_terms: float = 1  # and into the longest sum, where the data decides their lengths
     sharing: float = 1  # how many elements may share one sum, as a row of softmax does
     norm: Any = 0.0  # of each element's changes under the nudges
     samples: list[Array] = field(default_factory=list)  # of those changes, one for each nudge
     own_error: Any = 0.0  # of the reference itself in the case's precision
     coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
     reach: Any = 0.0  # the largest of those changes, which shows a jump such as that of round(x)
+    by_constants: Any = 0.0  # the change when parameters are rounded to float32
     lowest: Any = None  # the range of an integer output under the nudges
     highest: Any = None
 
@@ -76,11 +64,19 @@ class OutputNoise:
         """The root mean square change when every input element is off by one rounding."""
         return self.norm / np.sqrt(max(len(self.samples), 1)) / _NUDGE
 
+    def terms_by_element(self) -> Any:
+        """Where sums differ in length, a sum's drift grows as the root of its length."""
+        if self.most_terms <= self.terms or not np.any(self.norm):
+            return self.terms
+        sample = sample_of(np.asarray(self.norm))
+        short = np.quantile(sample[sample > 0], 0.25) if sample.any() else np.max(self.norm)
+        return np.clip(self.terms * (self.norm / short) ** 2, self.terms, self.most_terms)
+
 
 class Noise:
     """The reference's outputs for one set of inputs, and their noise.
 
-    For rescaled inputs, `unscaled` holds them as they were drawn.
+    `constants` are the float parameters. For rescaled inputs, `unscaled` holds the original ones.
     """
 
     def __init__(
@@ -88,8 +84,10 @@ class Noise:
         reference: Reference,
         inputs: list[Array],
         dtypes: list[DType],
+        constants: dict[str, Any],
         unscaled: list[Array] | None = None,
     ) -> None:
+        self.constants = constants
         self.reference, self.inputs, self.unscaled = reference, inputs, unscaled
         self.rescaled = unscaled is not None
         expected = self._run({})
@@ -121,12 +119,14 @@ class Noise:
         stages: list[tuple[int, list[Callable[[], None]]]] = [
             (2, []),
             (0, [self._count_terms, self._recall_unscaled]),
-            (2, [self._run_in_own_precision]),
+            (2, [self._run_in_own_precision, self._round_constants]),
             (4, [self._scale_each_input]),
             (8, [self._seek_ties]),
         ]
         if self.stage == len(stages):
             return False
+        if self.stage == 0:
+            self._require_repeatable()
         nudges, measurements = stages[self.stage]
         self.stage += 1
         self._nudge(nudges)
@@ -154,16 +154,16 @@ class Noise:
     def _signs(self, like: Array) -> Any:
         return self.rng.integers(2, size=like.shape, dtype=np.int8) * 2 - 1
 
-    def _run(self, changed: dict[int, Array]) -> list[Array]:
+    def _run(self, changed: dict[int, Array], **constants: Any) -> list[Array]:
         inputs = [
             changed[k] if k in changed else floats.widened(x) for k, x in enumerate(self.inputs)
         ]
-        return [floats.widened(output) for output in self.reference(inputs)]
+        return [floats.widened(output) for output in self.reference(inputs, **constants)]
 
-    def _try(self, changed: dict[int, Array]) -> list[tuple[OutputNoise, Array]]:
+    def _try(self, changed: dict[int, Array], **constants: Any) -> list[tuple[OutputNoise, Array]]:
         """Nothing if the reference does not take the changed inputs, which are our own idea."""
         with contextlib.suppress(Exception):
-            results = self._run(changed)
+            results = self._run(changed, **constants)
             if [each.shape for each in results] == [each.expected.shape for each in self.outputs]:
                 return list(zip(self.outputs, results))
         return []
@@ -171,7 +171,7 @@ class Noise:
     def _displaced(self, offsets: dict[int, Any], sign: int = 1) -> list[tuple[OutputNoise, Array]]:
         """Moves the inputs by so many roundings, and notes how far each output element goes."""
         moved = {
-            k: np.asarray(floats.widened(self.inputs[k]) + sign * self.steps[k] * offset)
+            k: np.asarray(floats.widened(self.inputs[k]) * (1 + sign * self.steps[k] * offset))
             for k, offset in offsets.items()
         }
         changes = []
@@ -184,9 +184,8 @@ class Noise:
         return changes
 
     def _nudge(self, times: int) -> None:
-        sizes = {k: _NUDGE * _nudge_sizes(self.inputs[k]) for k in self.rounded if times}
-        for _ in range(times if sizes else 0):
-            offsets = {k: size * self._signs(size) for k, size in sizes.items()}
+        for _ in range(times if self.rounded else 0):
+            offsets = {k: _NUDGE * self._signs(self.inputs[k]) for k in self.rounded}
             for output, change in self._displaced(offsets):
                 output.norm = np.hypot(output.norm, np.abs(change))
                 output.samples.append(sample_of(change))
@@ -194,19 +193,39 @@ class Noise:
     def _scale_each_input(self) -> None:
         """As a rounded constant does. Both ways, so that a jump on either side is found."""
         for k, sign in itertools.product(self.rounded, (-1, 1)):
-            offset = _NUDGE * floats.widened(self.inputs[k])
-            for output, change in self._displaced({k: offset}, sign):
+            for output, change in self._displaced({k: _NUDGE}, sign):
                 output.reach = np.maximum(output.reach, np.abs(change))
                 if sign > 0:
                     output.coherent.append(change / _NUDGE)
+
+    def _round_constants(self) -> None:
+        """A float32 kernel holds its parameters in float32, and 1 - 0.999 is then far off."""
+        for name, value in self.constants.items() if self.precision != _FLOAT64 else ():
+            narrow = np.asarray(value, np.float32).astype(float).tolist()
+            rounded = tuple(narrow) if isinstance(value, tuple) else narrow
+            for output, result in self._try({}, **{name: rounded}) if rounded != value else ():
+                if floats.is_float(output.dtype):
+                    output.coherent.append(_change(output, result))
+                    output.by_constants = np.hypot(output.by_constants, np.abs(output.coherent[-1]))
+
+    def _require_repeatable(self) -> None:
+        """Randomness would pass for noise, and excuse any result."""
+        for output, result in self._try({}):
+            if not np.allclose(
+                result, output.expected, 1e-6, 1e-6 * output.typical, equal_nan=True
+            ):
+                raise ValueError(
+                    "reference gives other values each time; draw what is random in inputs, "
+                    "or define check"
+                )
 
     def _seek_ties(self) -> None:
         """An integer can come from several roundings, so these nudges are wider, and in pairs."""
         wanted = self.rounded and any(output.dtype.kind in "iu" for output in self.outputs)
         for _ in range(_TIE_PAIRS if wanted else 0):
-            wide = {k: floats.widened(self.inputs[k]) for k in self.rounded}
             offsets = {
-                k: x * self.rng.uniform(-_TIE_NUDGE, _TIE_NUDGE, x.shape) for k, x in wide.items()
+                k: self.rng.uniform(-_TIE_NUDGE, _TIE_NUDGE, self.inputs[k].shape)
+                for k in self.rounded
             }
             self._displaced(offsets, 1)
             self._displaced(offsets, -1)
@@ -214,7 +233,9 @@ class Noise:
     def _recall_unscaled(self) -> None:
         """An error that passes at the operator's own scale, as in exp(x) - 1, passes at any."""
         if self.unscaled is not None:
-            own = Noise(self.reference, self.unscaled, [output.dtype for output in self.outputs])
+            own = Noise(
+                self.reference, self.unscaled, [output.dtype for output in self.outputs], {}
+            )
             own._nudge(2)
             for output, unscaled in zip(self.outputs, own.outputs):
                 output.least = unscaled.typical
@@ -243,6 +264,10 @@ class Noise:
             top = sorted(c * size for c, size in zip(fan_outs, sizes) if c * size > 1)[-2:] or [1]
             output.terms = float(np.sqrt(top[0] * top[-1]))
             output.sharing = min(output.terms, max(1, *fan_outs))
+            # Indices, or the values themselves as in a histogram, can crowd terms into a few sums.
+            is_indexed = any(x.dtype.kind in "iu" for x in self.inputs)
+            if is_indexed or (max(fan_outs) <= 2 and output.terms > 1):
+                output.most_terms = max(self.inputs[k].size for k in self.rounded)
 
     def _run_in_own_precision(self) -> None:
         """Shows what nudges cannot: a formula that cancels, and small terms that a sum absorbs.

@@ -93,7 +93,10 @@ class OperatorFile:
         return _arrays(self.call("inputs", params, rng))
 
     def reference(self, params: dict[str, Any], inputs: list[Array]) -> list[Array]:
-        return _arrays(self.call("reference", params, *inputs))
+        made = self.call("reference", params, *inputs)
+        if made is None or (isinstance(made, tuple) and not made):
+            raise ValueError("reference returned no output")
+        return _arrays(made)
 
     def output_dtypes(
         self, params: dict[str, Any], inputs: list[Array], expected: list[Array]
@@ -102,6 +105,11 @@ class OperatorFile:
         dtypes = [np.dtype(params.get("dtype", bool)), *(x.dtype for x in inputs), np.dtype(float)]
         real = floats.real_dtype(next(filter(floats.is_float, dtypes)))
         return [floats.like(each.dtype, real) for each in expected]
+
+    def real_parameters(self, params: dict[str, Any]) -> dict[str, Any]:
+        reals = {spec["name"] for spec in self.params if spec["kind"] in ("real", "reals")}
+        taken = user_files.named_by(self.module.reference, params)
+        return {name: value for name, value in taken.items() if name in reals}
 
     def other_parameters(self, params: dict[str, Any]) -> list[dict[str, Any]]:
         """A change of each parameter that the reference takes, dtypes and shapes aside."""

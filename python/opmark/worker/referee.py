@@ -56,8 +56,13 @@ class Trial:
 
     @functools.cached_property
     def noise(self) -> Noise:
-        reference = functools.partial(self.file.reference, self.params)
-        return Noise(reference, self.inputs, [y.dtype for y in self.outputs], self.unscaled)
+        file, params = self.file, self.params
+
+        def reference(inputs: list[Array], **constants: Any) -> list[Array]:
+            return file.reference({**params, **constants}, inputs)
+
+        dtypes = [y.dtype for y in self.outputs]
+        return Noise(reference, self.inputs, dtypes, file.real_parameters(params), self.unscaled)
 
     def _by_rule(self, outputs: list[Array], number: int) -> str | None:
         return verdict.mismatch(self.noise, number, outputs[number], self.file.tolerance)
@@ -114,8 +119,6 @@ class Referee:
             raise ValueError("bfloat16 needs `pip install ml_dtypes`")
         inputs = file.inputs(params, np.random.default_rng(0))
         expected = file.reference(params, [floats.widened(x) for x in inputs])
-        if not expected:
-            raise ValueError("reference returned no output")
         dtypes = file.output_dtypes(params, inputs, expected)
         figures = {"bytes": "bytes_moved", "flops": "flops"}
         values = {key: file.call(name, params, *inputs) for key, name in figures.items()}

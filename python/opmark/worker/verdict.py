@@ -15,6 +15,7 @@ from .noise import Noise, OutputNoise, accumulator_roundoff, step_roundoff
 from .values import sample_of
 
 _ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the largest
+_DRIFT = 0.55  # larger, as a kernel has more intermediate values than inputs
 _SUM = 0.3  # the same for a sum of n terms in order, per √n
 _LIBRARY = 8  # near a zero, a library's erf or tanh has the error of this many typical elements
 _ELEMENT, _NORM, _SLOPE = 8.0, 1.9, 2.0  # the bounds of the three tests
@@ -68,11 +69,14 @@ class _Bounds:
         sizes = np.maximum(_sizes(output), least)
         drift = np.maximum(output.drift(), output.least_drift)
         library = _LIBRARY * least if self.step > floats.roundoff(dtype) else 0
-        rounding = _ROUNDING * np.hypot(self.step * np.maximum(sizes, library), drift)
+        rounding = np.hypot(_ROUNDING * self.step * np.maximum(sizes, library), _DRIFT * drift)
         partial_sums = np.maximum(sizes, drift / max(noise.steps.values(), default=1))
-        growth = output.terms if noise.equal_terms else np.sqrt(output.terms)
+        growth = output.terms if noise.equal_terms else np.sqrt(output.terms_by_element())
         summing = _SUM * accumulator_roundoff(dtype) * growth * partial_sums
-        self.sigma = np.maximum(np.hypot(rounding, summing), np.finfo(float).smallest_normal)
+        self.sigma = np.maximum(
+            np.hypot(np.hypot(rounding, summing), output.by_constants),
+            np.finfo(float).smallest_normal,
+        )
         self.summed_share = _rms(sample_of(summing / self.sigma))
         # Nine in ten normal errors are within 1.64 sigma.
         own = np.abs(output.own_error) / self.sigma
@@ -81,6 +85,7 @@ class _Bounds:
         if noise.rescaled:
             is_chaotic = _rms(sample_of(np.asarray(drift))) > _CHAOTIC * least
             self.sigma = np.maximum(_RESCALED * self.sigma, least if is_chaotic else 0)
+            self.sigma = np.maximum(self.sigma, math.sqrt(accumulator_roundoff(dtype)) * sizes)
         self.sigma = np.maximum(self.sigma, output.reach / (_ELEMENT - 2))
         self.sums = max(self.sigma.size / output.sharing, 1)
 
@@ -193,4 +198,6 @@ def error_of(got: Array, output: OutputNoise) -> float:
         return 0
     if not floats.is_float(got.dtype):
         return float(np.mean(got != output.expected))
-    return float(np.nan_to_num(np.abs(_errors(got, output)).max() / (_sizes(output).max() or 1)))
+    return float(
+        np.nan_to_num(np.abs(_errors(got, output)).max() / (_sizes(output).max() or 1), nan=1)
+    )
