@@ -13,10 +13,11 @@
 
 namespace om {
 
-/* Zero until it is published. Each half of the total shares a word with its flag, so that no fence
- * is needed. */
-struct Slot {
-    volatile uint64_t low, high;
+/* Zero until it is published. Each 32 bits of the total share a word with their own flag, so that
+ * no fence is needed. */
+template <class Sum> struct Slot {
+    static constexpr int WORDS = sizeof(Sum) / sizeof(uint32_t);
+    volatile uint64_t words[WORDS];
 };
 
 constexpr uint64_t PUBLISHED = (uint64_t)1 << 32;
@@ -28,36 +29,42 @@ inline int64_t slots_for(int64_t parts) {
     return slots;
 }
 
-template <class Sum> DEVICE void publish(Slot *slot, Sum total) {
-    uint64_t bits;
-    memcpy(&bits, &total, sizeof bits);
-    slot->low = PUBLISHED | (uint32_t)bits;
-    slot->high = PUBLISHED | bits >> 32;
+template <class Sum> DEVICE void publish(Slot<Sum> *slot, Sum total) {
+    uint32_t bits[Slot<Sum>::WORDS];
+    memcpy(bits, &total, sizeof bits);
+#pragma unroll
+    for (int k = 0; k < Slot<Sum>::WORDS; k++)
+        slot->words[k] = PUBLISHED | bits[k];
 }
 
-template <class Sum> DEVICE Sum wait_for(const Slot *slot) {
-    uint64_t low = slot->low, high = slot->high;
-    while (!(low & high & PUBLISHED)) {
-        __nanosleep(20);
-        low = slot->low;
-        high = slot->high;
+template <class Sum> DEVICE Sum wait_for(const Slot<Sum> *slot) {
+    uint32_t bits[Slot<Sum>::WORDS];
+    for (;; __nanosleep(20)) {
+        uint64_t ready = PUBLISHED;
+#pragma unroll
+        for (int k = 0; k < Slot<Sum>::WORDS; k++) {
+            const uint64_t word = slot->words[k];
+            ready &= word;
+            bits[k] = (uint32_t)word;
+        }
+        if (ready)
+            break;
     }
-    const uint64_t bits = high << 32 | (uint32_t)low;
     Sum total;
-    memcpy(&total, &bits, sizeof total);
+    memcpy(&total, bits, sizeof total);
     return total;
 }
 
 /* For one whole warp. Publishes this part's total, and returns that of the parts before it. */
-template <class Sum> DEVICE Sum look_back(Slot *level, int64_t index, int64_t count, Sum own) {
+template <class Sum> DEVICE Sum look_back(Slot<Sum> *level, int64_t index, int64_t count, Sum own) {
     const int lane = thread_index() % LANES;
-    Sum before = 0;
+    Sum before = {};
     for (bool last = true; count > 1; level += count, count = (count + LANES - 1) / LANES) {
         const int place = (int)(index % LANES);
         if (last && lane == 0)
             publish(level + index, own);
         const Sum siblings =
-            warp_total<Sum>(lane < place ? wait_for<Sum>(level + index - place + lane) : 0);
+            warp_total<Sum>(lane < place ? wait_for<Sum>(level + index - place + lane) : Sum{});
         before = siblings + before;
         own = siblings + own;
         last &= place == LANES - 1;

@@ -1,7 +1,8 @@
-/* Cumulative sums on the GPU, in 64 bits. The layout alone fixes the grouping of the additions, so
- * every run gives the same bits. */
+/* Cumulative sums on the GPU, in 64 bits, and for floats with their rounding errors. The layout
+ * alone fixes the grouping of the additions, so every run gives the same bits. */
 #include "cuda/elements.cuh"
 #include "cuda/walk.cuh"
+#include "scan/compensated.cuh"
 #include "scan/look_back.cuh"
 
 extern "C" {
@@ -16,7 +17,6 @@ constexpr int IN = 0, OUT = 1;
 constexpr int ROUNDS = 4;                    /* quads that a thread has in flight along a line */
 constexpr int SHORT_LINE = LANES * QUAD;     /* one round of one warp */
 constexpr int STRETCH = ROUNDS * SHORT_LINE; /* what a warp takes of a longer line */
-constexpr int ROWS = 6; /* quads that a thread has in flight down its columns */
 
 struct Job {
     char *in, *out;
@@ -27,7 +27,7 @@ struct Job {
     int team;      /* the threads or warps that share a line; across lines, the threads abreast */
     Divisor parts; /* that a line is cut into, each a block's */
 
-    Slot *slots;
+    void *slots;
     int64_t slots_per_line;
 
     scan_dim lanes;
@@ -40,6 +40,11 @@ template <class InType, class OutType, class SumType> struct Types {
     using In = InType;
     using Out = OutType;
     using Sum = SumType;
+    static constexpr bool COMPENSATED = std::is_same_v<Sum, Compensated>;
+    using Term = std::conditional_t<COMPENSATED, double, Sum>;
+    /* The quads that a thread has in flight down its columns, and the blocks of a long line on a
+     * multiprocessor. Compensated sums take twice the registers, and would spill with more. */
+    static constexpr int ROWS = COMPENSATED ? 4 : 6, BLOCKS = COMPENSATED ? 3 : 4;
 };
 
 /* The sum over the earlier threads of a team whose members lie `spacing` lanes apart. `place`
@@ -50,14 +55,14 @@ template <class Sum> DEVICE Sum scan_lanes(Sum &value, int place, int width, int
         value = place >= distance ? earlier + value : value;
     }
     const Sum before = __shfl_up_sync(ALL_LANES, value, spacing % LANES);
-    return place >= spacing ? before : 0;
+    return place >= spacing ? before : Sum{};
 }
 
 /* Adds `value` to `running`, and replaces it by its result. */
-template <class Sum> DEVICE void advance(const Job &job, Sum &running, Sum &value) {
+template <class Sum, class Term> DEVICE void advance(const Job &job, Sum &running, Term &value) {
     const Sum before = running;
     running += value;
-    value = job.exclusive ? before : running;
+    value = (Term)(job.exclusive ? before : running);
 }
 
 /* Four neighbours on a line, from `first` on. */
@@ -79,18 +84,18 @@ struct Run {
     }
 };
 
-template <class T> using Loaded = Fetched<typename T::In, typename T::Sum>;
+template <class T> using Loaded = Fetched<typename T::In, typename T::Term>;
 
 template <class T> DEVICE typename T::Sum total_of(const Job &job, const Loaded<T> &loaded) {
-    typename T::Sum values[QUAD];
+    typename T::Term values[QUAD];
     unpack(loaded, job.axis.in, values);
-    return values[0] + values[1] + values[2] + values[3];
+    return typename T::Sum{values[0]} + values[1] + values[2] + values[3];
 }
 
 template <class T>
 DEVICE void store_run(const Job &job, const Quad &to, const Loaded<T> &loaded,
                       typename T::Sum running) {
-    typename T::Sum values[QUAD];
+    typename T::Term values[QUAD];
     unpack(loaded, job.axis.in, values);
 #pragma unroll
     for (int k = 0; k < QUAD; k++)
@@ -104,7 +109,7 @@ template <class T> CROWDED_KERNEL(scan_short_lines, Job, 4) {
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
         const Run run(job, item_index(round, ROUNDS) >> shift, place * QUAD);
-        loaded[round] = run.quad(job, IN, 0).fetch<typename T::In, typename T::Sum>();
+        loaded[round] = run.quad(job, IN, 0).fetch<typename T::In, typename T::Term>();
     }
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
@@ -115,7 +120,7 @@ template <class T> CROWDED_KERNEL(scan_short_lines, Job, 4) {
 }
 
 /* A team of warps takes a line, or a block takes one part of it. */
-template <class T> CROWDED_KERNEL(scan_long_lines, Job, 4) {
+template <class T> CROWDED_KERNEL(scan_long_lines, Job, T::BLOCKS) {
     using Sum = typename T::Sum;
     __shared__ Sum warp_totals[WARPS], earlier_parts;
     const int lane = thread_index() % LANES, warp = thread_index() / LANES;
@@ -126,8 +131,9 @@ template <class T> CROWDED_KERNEL(scan_long_lines, Job, 4) {
     Loaded<T> loaded[ROUNDS];
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++)
-        loaded[round] = run.quad(job, IN, round * SHORT_LINE).fetch<typename T::In, Sum>();
-    Sum before[ROUNDS], so_far = 0;
+        loaded[round] =
+            run.quad(job, IN, round * SHORT_LINE).fetch<typename T::In, typename T::Term>();
+    Sum before[ROUNDS], so_far = {};
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
         Sum total = total_of<T>(job, loaded[round]);
@@ -138,12 +144,12 @@ template <class T> CROWDED_KERNEL(scan_long_lines, Job, 4) {
         warp_totals[warp] = so_far;
     __syncthreads();
 
-    Sum offset = 0;
+    Sum offset = {};
     if (job.parts.value > 1) {
         if (warp == 0) {
-            const Sum own = warp_total<Sum>(lane < WARPS ? warp_totals[lane] : 0);
-            const Sum earlier =
-                look_back(job.slots + line * job.slots_per_line, part, job.parts.value, own);
+            const Sum own = warp_total<Sum>(lane < WARPS ? warp_totals[lane] : Sum{});
+            Slot<Sum> *slots = static_cast<Slot<Sum> *>(job.slots) + line * job.slots_per_line;
+            const Sum earlier = look_back(slots, part, job.parts.value, own);
             if (lane == 0)
                 earlier_parts = earlier;
         }
@@ -185,6 +191,7 @@ DEVICE void scan_down(int abreast, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&
  * output, this only notes the total of each part. */
 template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
     using Sum = typename T::Sum;
+    constexpr int ROWS = T::ROWS;
     const int deep = THREADS / job.team, depth = thread_index() / job.team;
     const int64_t all_quads = job.lines.count * job.quads.value;
     int64_t strip = block_index();
@@ -210,12 +217,13 @@ template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
     for (int64_t top = part * job.part_length; top < end; top += deep * ROWS) {
         const int64_t first = top + depth * ROWS;
         Loaded<T> loaded[ROWS];
-        Sum values[QUAD], sums[QUAD] = {};
+        typename T::Term values[QUAD];
+        Sum sums[QUAD] = {};
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             const Quad from = {job.in + in + least_of(first + row, end - 1) * job.axis.in,
                                job.lanes.in, first + row < end ? width : 0, job.in_dtype};
-            loaded[row] = from.fetch<typename T::In, Sum>();
+            loaded[row] = from.fetch<typename T::In, typename T::Term>();
         }
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
@@ -254,9 +262,11 @@ template <class T> om_status run_along(om_place place, Job &job) {
     job.parts = Divisor(om_ceil_div(job.axis.length, WARPS * STRETCH));
     job.slots_per_line = slots_for(job.parts.value);
     Scratch scratch(place);
-    if (const int64_t slots = job.lines.count * job.slots_per_line) {
-        OM_TRY(scratch.take(slots, &job.slots));
-        OM_TRY(clear(place, job.slots, (size_t)slots * sizeof(Slot)));
+    if (const int64_t count = job.lines.count * job.slots_per_line) {
+        Slot<typename T::Sum> *slots;
+        OM_TRY(scratch.take(count, &slots));
+        OM_TRY(clear(place, slots, (size_t)count * sizeof *slots));
+        job.slots = slots;
     }
     return launch(place, scan_long_lines<T>,
                   om_ceil_div(job.lines.count * job.parts.value * job.team, WARPS), job);
@@ -264,7 +274,7 @@ template <class T> om_status run_along(om_place place, Job &job) {
 
 template <class T> om_status run_across(om_place place, Job &job) {
     /* Constants, not the device's own figures, on which no result may depend. */
-    constexpr int LEAST_ABREAST = 8, ENOUGH_BLOCKS = 256, BLOCKS_IF_CUT = 1024;
+    constexpr int LEAST_ABREAST = 8, ENOUGH_BLOCKS = 256, BLOCKS_IF_CUT = 1024, ROWS = T::ROWS;
     job.quads = Divisor(om_ceil_div(job.lanes.length, QUAD));
     const int64_t quads = job.lines.count * job.quads.value;
     job.team = power_of_two_from(quads, LEAST_ABREAST);
@@ -312,14 +322,15 @@ om_status scan(om_place place, const scan_problem *problem, void *out, const voi
         job.lines.add(problem->dims[k].length, {{problem->dims[k].in, problem->dims[k].out}});
 
     if (from == to && to == OM_FLOAT32)
-        return run<float, float, double>(place, job);
+        return run<float, float, Compensated>(place, job);
     if (from == to && to == OM_FLOAT64)
-        return run<double, double, double>(place, job);
+        return run<double, double, Compensated>(place, job);
+    /* Float16 numbers are multiples of 2^-24, so a double holds their sums exactly up to 2^29. */
     if (from == to && to == OM_FLOAT16)
         return run<__half, __half, double>(place, job);
     if (from == OM_INT32 && to == OM_INT64)
         return run<int32_t, int64_t, unsigned long long>(place, job);
-    return om_dtype_is_float(to) ? run<Any, Any, double>(place, job)
+    return om_dtype_is_float(to) ? run<Any, Any, Compensated>(place, job)
                                  : run<Any, Any, unsigned long long>(place, job);
 }
 

@@ -38,7 +38,7 @@ def cells(*arguments, **options):
 
 
 def test_each_kernel_agrees_with_the_cpus():
-    assert run(BUILD / "tests/cuda/test_gpu").stderr.count("PASSED") == 4
+    assert run(BUILD / "tests/cuda/test_gpu").stderr.count("PASSED") == 5
 
 
 def test_transforms_that_cufft_will_not_plan_go_through_a_dense_copy():

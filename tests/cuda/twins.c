@@ -113,7 +113,8 @@ void twin_trials(int count, void (*trial)(check_rng *rng)) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest *groups[] = {device_tests, move_tests, random_tests, float_tests};
+    const struct CMUnitTest *groups[] = {device_tests, move_tests, sum_tests, random_tests,
+                                         float_tests};
     int devices, failed = 0;
     if (om_cuda_device_count(&devices) != OM_OK) {
         fprintf(stderr, "%s\n", om_last_error());

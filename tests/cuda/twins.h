@@ -32,6 +32,7 @@ void twin_check(twin *self, double tolerance, double scale);
 /* Calls `trial` `count` times on one instruction set: the GPU does not depend on that. */
 void twin_trials(int count, void (*trial)(check_rng *rng));
 
-extern const struct CMUnitTest move_tests[], random_tests[], float_tests[], device_tests[];
+extern const struct CMUnitTest move_tests[], sum_tests[], random_tests[], float_tests[],
+    device_tests[];
 
 #endif
