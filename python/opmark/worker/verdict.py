@@ -89,6 +89,10 @@ class _Bounds:
         self.sigma = np.maximum(self.sigma, output.reach / (_ELEMENT - 2))
         self.sums = max(self.sigma.size / output.sharing, 1)
 
+    def element(self) -> float:
+        """The largest of more errors is larger."""
+        return _ELEMENT + 2 * max(math.log10(self.sigma.size) - 4, 0)
+
     def norm(self) -> float:
         chance = max(1 / np.sqrt(self.sigma.size), self.summed_share / np.sqrt(self.sums) / 2)
         return float(_NORM + (_ELEMENT - _NORM) * chance)
@@ -141,7 +145,7 @@ class _Bounds:
 def _by_noise(name: str, got: Array, output: OutputNoise, noise: Noise) -> str | None:
     bounds = _Bounds(output, noise)
     scores = _errors(got, output) / bounds.sigma
-    if fault := _element(name, ~(np.abs(scores) <= _ELEMENT), got, output.expected):
+    if fault := _element(name, ~(np.abs(scores) <= bounds.element()), got, output.expected):
         return fault
     if not noise.rescaled and (slope := bounds.slope_excess(scores)) is not None:
         return (
