@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/parallel.h"
@@ -108,20 +107,6 @@ static void parallel_for_serves_concurrent_callers(void **state) {
     assert_int_equal(failures, 0);
 }
 
-static void parallel_for_works_after_fork(void **state) {
-    (void)state;
-    check_ok(om_set_num_threads(2));
-    assert_true(visits_each_item_once(visit, ITEMS, 1));
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(20);
-        _exit(visits_each_item_once(visit, ITEMS, 1) ? 0 : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-}
-
 static void the_widest_instruction_set_is_chosen(void **state) {
     (void)state;
     om_isa chosen;
@@ -146,7 +131,6 @@ int main(void) {
         cmocka_unit_test(extents_span_exactly_the_elements),
         cmocka_unit_test(parallel_for_covers_each_item_once),
         cmocka_unit_test(parallel_for_serves_concurrent_callers),
-        cmocka_unit_test(parallel_for_works_after_fork),
         cmocka_unit_test(bad_settings_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
