@@ -8,7 +8,7 @@ sources() { find backends examples include lib python tests tool -name "$1" | so
 linux_only='"/(proc|sys)/[a-z]+/|\b(prctl|madvise|malloc_trim|memfd_create|sched_[gs]et[a-z]+|process_vm_[a-z]+)\('
 if grep -rnE "$linux_only" backends lib python/ext tool --include='*.[ch]' --exclude='system.[ch]' \
     --exclude=cgroup.c; then
-    echo "Calls that only Linux has belong in lib/core/{system,cgroup}.c or tool/base/system.c."
+    echo "Calls that only Linux has belong in lib/core/cgroup.c or a file named system.c."
     status=1
 fi
 build/venv/bin/ruff check || status=1
