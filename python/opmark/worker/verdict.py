@@ -12,7 +12,7 @@ import numpy as np
 from . import floats
 from .floats import Array
 from .noise import Noise, OutputNoise, accumulator_roundoff, step_roundoff
-from .values import sample_of
+from .values import sample_of, typical_size
 
 _ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the largest
 _DRIFT = 0.55  # larger, as a kernel has more intermediate values than inputs
@@ -67,7 +67,9 @@ class _Bounds:
         self.step = step_roundoff(dtype)
         least = max(output.typical, output.least, floats.smallest_normal(dtype))
         sizes = np.maximum(_sizes(output), least)
-        drift = np.maximum(output.drift(), output.least_drift)
+        # A small input is rounded like a typical one once it is added to something, as in x + 1.
+        drift = np.asarray(output.drift())
+        drift = np.maximum(drift, max(typical_size(drift), output.least_drift))
         library = _LIBRARY * least if self.step > floats.roundoff(dtype) else 0
         rounding = np.hypot(_ROUNDING * self.step * np.maximum(sizes, library), _DRIFT * drift)
         partial_sums = np.maximum(sizes, drift / max(noise.steps.values(), default=1))
