@@ -154,7 +154,7 @@ def test_a_source_install_names_the_packages_that_it_needs(tmp_path):
     needed = {"libjs-chart.js", *re.findall(r"opmark_dependency\(.* (\S+)\)", lists)}
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["scikit-build"]
     assert needed <= set(settings["messages"]["after-failure"].split())
-    assert needed <= set((ROOT / "docs/install.md").read_text().split())
+    assert needed <= set((ROOT / "docs/guide/install.md").read_text().split())
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ opmark_dependency(hwloc hwloc.h libhwloc-dev)
 
 set(root ${PROJECT_SOURCE_DIR})
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "/cli/main.c$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main.c$|/kernels/[^/]*$")
 
 # Operators, backends and suites are found by their files: adding one needs no other change.
 file(GLOB ops CONFIGURE_DEPENDS ops/*.c)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "measure/process.h"
+#include "process/process.h"
 #include "spectral/steps.h"
 
 /* Planning is one call, which --timeout bounds. These are the shares of it that each search gets;

@@ -1,5 +1,5 @@
 /* Intel MKL: its Fourier transforms, and its random number generators (VSL) by whichever generator
- * and method prove fastest for each case. docs/random.md describes the search. */
+ * and method prove fastest for each case. docs/reference/random.md describes the search. */
 #include <mkl_service.h>
 #include <stdlib.h>
 #include <string.h>

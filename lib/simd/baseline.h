@@ -43,7 +43,7 @@ INLINE vf32 f32_max(vf32 a, vf32 b) {
 }
 
 #if defined(OM_TARGET_NEON)
-#include "simd/neon.h"
+#include "simd/arm/neon.h"
 #else
 
 /* a * b + c, rounded once, so that every instruction set gives the same bits. */

@@ -73,9 +73,9 @@ INLINE void vec_store(void *to, vu8 value) {
 #define VEC_SPLAT(type, scalar) ((scalar) - (type){0})
 
 #if defined(OM_TARGET_AVX512)
-#include "simd/avx512.h"
+#include "simd/x86/avx512.h"
 #elif defined(OM_TARGET_AVX2)
-#include "simd/avx2.h"
+#include "simd/x86/avx2.h"
 #else
 #include "simd/baseline.h"
 #endif

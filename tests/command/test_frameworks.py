@@ -16,7 +16,7 @@ WIDE_RANGE = "random_randint/dtype=int64/shape=100000/low=0/high=600000000000000
 LARGE_MEAN = "random_poisson/dtype=float32/shape=100000/lam=10000000"
 QUICK_COMPILES = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
-# The frameworks' own faults, which docs/backends.md explains.
+# The frameworks' own faults, which docs/reference/backends.md explains.
 FLAWS = {
     "jax": {WIDE_RANGE: "wrong", LARGE_MEAN: "wrong"},
     "tensorflow": {WIDE_RANGE: "wrong", "cumsum/dtype=float16/shape=700": "wrong"},

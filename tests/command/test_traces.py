@@ -545,7 +545,7 @@ def test_oversized_traces_are_refused(saved):
 
 def test_damaged_traces_never_crash_it(saved):
     """Each operator with a counterpart, on arguments that it does not expect."""
-    table = (ROOT / "tool/trace/counterparts.c").read_text().split("counterparts[] = {")[1]
+    table = (ROOT / "tool/sources/trace/aten_map.c").read_text().split("counterparts[] = {")[1]
     names = [line.split('"')[1] for line in table.split("};")[0].splitlines() if '"' in line]
     draw = random.Random(1)
     lengths = [[], [0], [2, 3], [3, 1], [1, 2], [2, 3, 4, 2], [2**53] * 4, [2] * 33, [-1], [[2]]]

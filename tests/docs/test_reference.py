@@ -10,7 +10,8 @@ RELEASED = (ROOT / "tests/released.txt").read_text()
 
 
 def words_of(*names):
-    return set(re.findall(r"[\w-]+", "".join((ROOT / "docs" / n).read_text() for n in names)))
+    text = "".join(page.read_text() for page in PAGES if page.name in names)
+    return set(re.findall(r"[\w-]+", text))
 
 
 def test_every_c_function_is_on_the_librarys_page():

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/report.h"
-#include "suite/suite.h"
+#include "report/analysis/report.h"
+#include "sources/suite/suite.h"
 
 /* On stdout, as the command's remarks on stderr are thrown away. */
 void fuzz_require(bool holds, const char *what, const char *detail) {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "results/results.h"
-#include "suite/case_list.h"
+#include "sources/case_list.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

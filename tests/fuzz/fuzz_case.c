@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "measure/stimulus.h"
+#include "measure/inputs.h"
 
 enum { MOST_CHECKED_BYTES = 1024 };
 
@@ -26,12 +26,12 @@ static bool is_small(const bench_case *c) {
 }
 
 static void judge(bench_case *c) {
-    stimulus inputs;
-    if (stimulus_create(&inputs, c, 0)) {
-        stimulus_change(&inputs);
+    case_inputs inputs;
+    if (case_inputs_create(&inputs, c, 0)) {
+        case_inputs_change(&inputs);
         c->op->check(c, &(zeros){{read_zeros}, c}.base, &(verdict){0});
     }
-    stimulus_free(&inputs);
+    case_inputs_free(&inputs);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

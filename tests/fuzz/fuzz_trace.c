@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "trace/trace.h"
+#include "sources/trace/trace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     case_list list = {json_object(), .fuzz = FUZZ_DEFAULTS};

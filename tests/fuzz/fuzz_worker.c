@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "measure/case_run.h"
 #include "measure/run.h"
-#include "measure/trial.h"
 
 enum { MAX_LINE_BYTES = 16384 }; /* fits in a socket's buffer */
 
@@ -19,7 +19,7 @@ static struct {
     const uint8_t *next;
 } workers[2];
 static const uint8_t *input, *input_end;
-static field all;
+static worker_set all;
 
 static void say_next(int index) {
     const uint8_t *line = workers[index].next;
@@ -35,7 +35,7 @@ static void say_next(int index) {
 
 bool __wrap_process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
     (void)argv, (void)how, (void)why;
-    const int index = worker != &all.contenders[0].worker;
+    const int index = worker != &all.workers[0].worker;
     int ends[2];
     fuzz_require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "worker", "no socket");
     if (workers[index].far)
@@ -48,7 +48,7 @@ bool __wrap_process_start(process *worker, const char *const *argv, const launch
 
 bool __wrap_channel_send(int socket, const json_t *message) {
     (void)message;
-    say_next(socket == workers[0].near && all.contenders[0].worker.pid ? 0 : 1);
+    say_next(socket == workers[0].near && all.workers[0].worker.pid ? 0 : 1);
     return true;
 }
 
@@ -89,7 +89,7 @@ static void measure(const settings *with, size_t choice) {
     const run_plan plan = {.threads = none, .command = none, .with = *with};
     json_t *lines = json_pack("[o]", run_header(&plan, &all));
     fault why;
-    json_t *rows = trial_run_turn(turn, all.contenders, all.count, with, &why);
+    json_t *rows = case_run_turn(turn, all.workers, all.count, with, &why);
     fuzz_require(json_array_extend(lines, rows) == 0, "worker", "there are no results");
     read_back(lines, choice);
     json_decref(rows);
@@ -107,10 +107,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                            .max_memory = 1 << 30};
     json_t *backends = json_pack("[s]", "opmark");
     fault why;
-    if (field_parse(&all, backends, false, &why) && field_start(&all, 1, &with, &why) &&
+    if (worker_set_parse(&all, backends, false, &why) && worker_set_start(&all, 1, &with, &why) &&
         all.count == 2)
         measure(&with, size);
-    field_free(&all);
+    worker_set_free(&all);
     json_decref(backends);
     return 0;
 }

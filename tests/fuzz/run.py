@@ -60,7 +60,7 @@ def trace_seeds(_: Path) -> Iterator[str]:
         [("long int", [4], [1]), "1", "9", ""],
         [codes, codes],
     ]
-    source = (ROOT / "tool/trace/counterparts.c").read_text()
+    source = (ROOT / "tool/sources/trace/aten_map.c").read_text()
     for name in re.findall(r'^    \{"(\w+)", "', source, re.MULTILINE):
         for form in forms:
             yield lines_of({"traceEvents": [event("mm", 0, [x]), event(name, 5, form)]})

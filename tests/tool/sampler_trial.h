@@ -5,17 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "fit/law.h"
 #include "generators.h"
-#include "measure/stimulus.h"
+#include "measure/inputs.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "verify/samplers/distribution.h"
 
 /* A case, with outputs in memory and a draw for each element to fill them from. */
 typedef struct trial {
     readback base;
     bench_case c;
-    stimulus inputs;
+    case_inputs inputs;
     double *values, *logs;
     void *outputs[2];
     verdict result;
@@ -120,7 +120,7 @@ PRINTF_LIKE(2) static inline void start(trial *t, const char *format, ...) {
     fault why;
     if (!case_parse(&t->c, id, &why))
         fail_msg("%s: %s", id, why.text);
-    assert_true(stimulus_create(&t->inputs, &t->c, (int64_t)(bits() >> 1)));
+    assert_true(case_inputs_create(&t->inputs, &t->c, (int64_t)(bits() >> 1)));
     uniform_bits = t->c.outputs[0].view.dtype == OM_FLOAT64 ? 32 : 24;
     const size_t count = (size_t)t->c.outputs[0].span + 1;
     t->values = zeroed(count, sizeof(double));
@@ -138,7 +138,7 @@ static inline void judge(trial *t) {
 }
 
 static inline void finish(trial *t) {
-    stimulus_free(&t->inputs);
+    case_inputs_free(&t->inputs);
     case_free(&t->c);
     free(t->values);
     free(t->logs);
@@ -149,7 +149,7 @@ static inline void finish(trial *t) {
 /* Checks it `checks` times, with new inputs and draws as in a run. */
 static inline void expect_right(trial *t, int checks) {
     for (judge(t); --checks > 0; judge(t)) {
-        stimulus_change(&t->inputs);
+        case_inputs_change(&t->inputs);
         draw(t);
     }
     if (t->result.wrong)

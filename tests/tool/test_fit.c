@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "fit/frequency.h"
-#include "fit/independence.h"
-#include "fit/special.h"
 #include "generators.h"
+#include "verify/samplers/frequency.h"
+#include "verify/samplers/independence.h"
+#include "verify/samplers/special.h"
 
 /* 1e-9 cannot be observed, so the same bounds are tried at a risk that can. */
 TEST(false_alarms_are_rarer_than_the_risk) {

@@ -250,7 +250,7 @@ TEST(the_backward_pass_is_checked) {
         expect_wrong(&t, "grad_probs[0, ");
     }
     start(&t, "sample_multinomial_backward/shape=0");
-    assert_string_equal(json_string_value(json_array_get(t.c.probes, 0)), "grad=normal");
+    assert_string_equal(json_string_value(json_array_get(t.c.variants, 0)), "grad=normal");
     t.values[0] = NAN;
     expect_wrong(&t, "grad_probs[0, 0] is nan, but should be 0");
 }

@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/stats.h"
-#include "case/inputs.h"
+#include "model/values.h"
 
 static void test_quantiles_interpolate(void **state) {
     (void)state;

@@ -5,7 +5,7 @@ import pytest
 import zoo
 from mutation import CLEARLY, judged, outcomes, referee_of
 
-# The bugs that docs/verdicts.md lists as within the noise of some kernel that the zoo lacks.
+# The bugs that the docs list as within the noise of some kernel that the zoo lacks.
 TOO_FINE = {"scale: 16 roundings": ("float64", "float32")}
 
 

@@ -1,15 +1,15 @@
 #include "base/printable.h"
 #include "cli/commands.h"
-#include "measure/contender.h"
-#include "measure/machine.h"
+#include "process/machine.h"
+#include "process/worker_process.h"
 
 static bool show_backend(const char *text, const settings *with, fault *why) {
-    contender who = {
+    worker_process who = {
         .how = {1, machine_first_core(1), with->verbose, with->on_gpu, with->gpu_index}};
     if (!backend_spec_parse(&who.spec, text, why))
         return false;
     fault reason;
-    if (contender_start(&who, 0, &reason) == START_OK) {
+    if (worker_start(&who, 0, &reason) == START_OK) {
         const char *python = json_text(who.greeting, "python");
         printable_line(stdout, "%-13s %-22s %2zu operators%s%s", who.spec.label,
                        json_text(who.greeting, "version"),
@@ -19,7 +19,7 @@ static bool show_backend(const char *text, const settings *with, fault *why) {
         printable_line(stdout, "%-13s unavailable: %s", who.spec.label, reason.text);
     }
     fflush(stdout);
-    contender_free(&who);
+    worker_free(&who);
     return true;
 }
 

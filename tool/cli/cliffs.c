@@ -4,9 +4,9 @@
 #include "base/printable.h"
 #include "cli/commands.h"
 #include "cliffs/search.h"
-#include "measure/interrupt.h"
-#include "report/phrases.h"
-#include "suite/suite.h"
+#include "process/interrupt.h"
+#include "report/formats/text.h"
+#include "sources/suite/suite.h"
 
 /* An operator's name stands for its cases in all the built-in suites. */
 static bool gather_cases(case_list *cases, const op_def **op, const options *given, fault *why) {
@@ -91,19 +91,19 @@ static int show(const json_t *found, const options *given, bool as_json) {
     return given->strict && faults ? EXIT_FAILED_CELLS : EXIT_FINE;
 }
 
-static bool check_backends(const field *all, const op_def *op, fault *why) {
+static bool check_backends(const worker_set *all, const op_def *op, fault *why) {
     void *missing = json_object_iter(all->missing);
     if (missing)
         return REFUSE(why, "%s: %s", json_object_iter_key(missing),
                       json_string_value(json_object_iter_value(missing)));
-    for (const contender *who = all->contenders; who < all->contenders + all->count - 1; who++)
-        if (!contender_has_op(who, op->name))
+    for (const worker_process *who = all->workers; who < all->workers + all->count - 1; who++)
+        if (!worker_has_op(who, op->name))
             return REFUSE(why, "%s has no %s", who->spec.label, op->name);
     return true;
 }
 
 int command_cliffs(const options *given, fault *why) {
-    static field all;
+    static worker_set all;
     json_t *templates = json_array(), *found = NULL;
     cliff_search search = {NULL,        templates,   given->dtypes, given->budget_s,
                            given->with, given->quiet};
@@ -117,8 +117,8 @@ int command_cliffs(const options *given, fault *why) {
     if (ok && !json_array_size(given->backends) && !json_array_size(given->implementations))
         json_array_append_new(given->backends, json_string("opmark"));
     interrupt_watch();
-    ok = ok && field_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
-         field_start(&all, threads ? (int)threads : 1, &given->with, why) &&
+    ok = ok && worker_set_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
+         worker_set_start(&all, threads ? (int)threads : 1, &given->with, why) &&
          check_backends(&all, search.op, why);
     if (ok)
         found = cliffs_search(&search, &all);
@@ -130,7 +130,7 @@ int command_cliffs(const options *given, fault *why) {
         ok = REFUSE(why, "no backend could run any of the %.0f cases; `opmark run` on one says why",
                     json_number(found, "cases"));
     const int status = ok ? show(found, given, as_json) : EXIT_BAD_INPUT;
-    field_free(&all);
+    worker_set_free(&all);
     json_decref(found);
     json_decref(templates);
     return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : status;

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "compare/calibrate.h"
 #include "compare/live.h"
-#include "measure/interrupt.h"
+#include "process/interrupt.h"
 
 static const char *text_at(const json_t *list, size_t index) {
     return json_string_value(json_array_get(list, index));
@@ -39,7 +39,7 @@ static json_t *compare_files(const options *given, fault *why) {
 }
 
 static bool start_results(results_writer *results, const options *given, const run_plan *plan,
-                          const field *sides, fault *why) {
+                          const worker_set *sides, fault *why) {
     json_t *header = run_header(plan, sides), *lines = json_pack("[o]", header);
     json_array_remove(json_object_get(header, "backends"), SIDE_CONTROL);
     const bool ok = results_create(results, given->output, given->overwrite, why) &&
@@ -49,13 +49,13 @@ static bool start_results(results_writer *results, const options *given, const r
 }
 
 static json_t *compare_backends(const options *given, FILE **to, fault *why) {
-    static field sides;
+    static worker_set sides;
     run_plan plan;
     results_writer results = {0};
     json_t *comparison = NULL;
     if (plan_run(&plan, given, why) &&
         (json_array_size(plan.turns) > 0 || REFUSE(why, "this shard has no cases")) &&
-        live_field(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
+        live_sides(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
         start_results(&results, given, &plan, &sides, why))
         comparison = compare_live(&plan, &sides, given->calibrating.threshold, &results, why);
     *to = stream_beside(&results);
@@ -63,7 +63,7 @@ static json_t *compare_backends(const options *given, FILE **to, fault *why) {
         json_decref(comparison);
         comparison = NULL;
     }
-    field_free(&sides);
+    worker_set_free(&sides);
     plan_free(&plan);
     return comparison;
 }

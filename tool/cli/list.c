@@ -2,8 +2,8 @@
 
 #include "base/printable.h"
 #include "cli/commands.h"
-#include "suite/suite.h"
-#include "trace/trace.h"
+#include "sources/suite/suite.h"
+#include "sources/trace/trace.h"
 
 static bool list_suites(fault *why) {
     bool ok = true;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/lookup.h"
-#include "cli/aliases.h"
 #include "cli/commands.h"
+#include "upstream/flags.h"
 #include "worker/native.h"
 
 static const struct command {

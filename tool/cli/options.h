@@ -3,7 +3,7 @@
 #define TOOL_OPTIONS_H
 
 #include "compare/calibrate.h"
-#include "report/report.h"
+#include "report/analysis/report.h"
 
 typedef enum subcommand {
     FOR_LIST = 1,

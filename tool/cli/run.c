@@ -1,15 +1,14 @@
 #include "measure/run.h"
 #include "base/lookup.h"
 #include "cli/commands.h"
-#include "measure/interrupt.h"
+#include "process/interrupt.h"
 #include "results/resume.h"
 
-static bool check_baselines(const json_t *baselines, const field *all, fault *why) {
+static bool check_baselines(const json_t *baselines, const worker_set *all, fault *why) {
     for (size_t k = 0; k < json_array_size(baselines); k++) {
         lookup search = lookup_start(json_string_value(json_array_get(baselines, k)));
         int index = 0;
-        while (index < all->count - 1 &&
-               !lookup_matches(&search, all->contenders[index].spec.label))
+        while (index < all->count - 1 && !lookup_matches(&search, all->workers[index].spec.label))
             index++;
         if (index == all->count - 1)
             return lookup_refuse(&search, "baseline", why);
@@ -19,7 +18,7 @@ static bool check_baselines(const json_t *baselines, const field *all, fault *wh
 
 /* The table's own head names what is missing. Other formats have no place for it, and one who has
  * named the backend should not learn it at the end of a long run. */
-static bool check_missing(const options *given, const field *all, bool in_report, fault *why) {
+static bool check_missing(const options *given, const worker_set *all, bool in_report, fault *why) {
     const bool fatal = all->count == 1 || (given->strict && json_array_size(given->backends) > 0);
     const char *label;
     const json_t *reason;
@@ -44,7 +43,7 @@ static bool show_results(const options *given, const report_format *format,
 }
 
 static bool measure_into(results_writer *results, const options *given, const run_plan *plan,
-                         field *all, fault *why) {
+                         worker_set *all, fault *why) {
     json_t *header = run_header(plan, all), *lines = json_pack("[o]", header),
            *finished = json_object();
     bool ok = given->resume ? results_resume(results, given->output, header, finished, why)
@@ -65,13 +64,13 @@ static bool measure_into(results_writer *results, const options *given, const ru
 static bool run_cases(const options *given, const run_plan *plan, const report_format *format,
                       results_writer *results, output_file *report_file, fault *why) {
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
-    static field all;
-    const bool ok = field_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
-                    field_start(&all, threads, &given->with, why) &&
+    static worker_set all;
+    const bool ok = worker_set_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
+                    worker_set_start(&all, threads, &given->with, why) &&
                     check_missing(given, &all, format->write == write_table, why) &&
                     check_baselines(given->baselines, &all, why) &&
                     measure_into(results, given, plan, &all, why);
-    field_free(&all);
+    worker_set_free(&all);
     return ok && show_results(given, format, results, report_file, why);
 }
 

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "custom/operator.h"
-#include "measure/interrupt.h"
-#include "measure/machine.h"
 #include "measure/schedule.h"
-#include "suite/suite.h"
-#include "trace/trace.h"
+#include "ops/python/bridge.h"
+#include "process/interrupt.h"
+#include "process/machine.h"
+#include "sources/suite/suite.h"
+#include "sources/trace/trace.h"
 
 /* One trace among several may well have no case. */
 static bool check_covered(const case_list *cases, fault *why) {

@@ -6,11 +6,11 @@
 
 #include "base/clock.h"
 #include "base/stats.h"
-#include "cliffs/sketch.h"
+#include "cliffs/mutate.h"
+#include "measure/case_run.h"
 #include "measure/cell.h"
-#include "measure/interrupt.h"
-#include "measure/trial.h"
-#include "suite/case_list.h"
+#include "process/interrupt.h"
+#include "sources/case_list.h"
 
 /* Times as slow as a neighbour; and as the backend's usual distance from the limit. */
 static const double CLIFF_RATIO = 3, OUTLIER_RATIO = 8;
@@ -22,7 +22,7 @@ enum { MAX_DRAWS = 20000, LEAST_FOR_USUAL = 8, MAX_SHRINKING_TRIES = 24, MAX_ALI
 
 typedef struct hunt {
     const cliff_search *search;
-    field *all;
+    worker_set *all;
     dice dice;
     double end_ns;
     series distances[MAX_BACKENDS]; /* each case's time over the limit's */
@@ -35,7 +35,7 @@ typedef struct lead {
     int backend;
     const char *kind; /* a status, "cliff" or "outlier" */
     const char *change;
-    sketch slow, neighbour; /* the second only for a cliff */
+    mutant slow, neighbour; /* the second only for a cliff */
     json_t *row, *neighbour_row;
     double factor;
 } lead;
@@ -45,26 +45,26 @@ static bool has_time(const hunt *self, double share) {
            (double)clock_ns() < self->end_ns - (1 - share) * self->search->budget_s * 1e9;
 }
 
-/* A row for each backend, or for just one. Null if the sketch is no case. */
-static json_t *measure(const hunt *self, const sketch *drawn, int only, bool closely) {
+/* A row for each backend, or for just one. Null if the mutant is no case. */
+static json_t *measure(const hunt *self, const mutant *drawn, int only, bool closely) {
     bench_case c;
     json_t *rows = NULL;
     settings with = self->search->with;
     with.rounds = closely ? 9 : 3;
     with.time_s = 1e-3 * (double)with.rounds;
     with.trusting = only >= 0 && !closely;
-    contender *all = self->all->contenders;
-    const bool valid = sketch_to_case(drawn, &c);
+    worker_process *all = self->all->workers;
+    const bool valid = mutant_to_case(drawn, &c);
     if (valid && only < 0) {
-        rows = trial_run(&c, all, self->all->count, &with);
+        rows = case_run(&c, all, self->all->count, &with);
     } else if (valid) {
-        rows = trial_run_alone(&c, &all[only], &all[self->all->count - 1], &with);
+        rows = case_run_alone(&c, &all[only], &all[self->all->count - 1], &with);
     }
     case_free(&c);
     return rows;
 }
 
-static json_t *measure_one(const hunt *self, const sketch *drawn, int backend, bool closely) {
+static json_t *measure_one(const hunt *self, const mutant *drawn, int backend, bool closely) {
     json_t *rows = measure(self, drawn, backend, closely),
            *row = json_incref(json_array_get(rows, 0));
     json_decref(rows);
@@ -93,8 +93,8 @@ static double unusualness(const hunt *self, int backend, const json_t *row) {
 }
 
 static void lead_free(lead *self) {
-    sketch_free(&self->slow);
-    sketch_free(&self->neighbour);
+    mutant_free(&self->slow);
+    mutant_free(&self->neighbour);
     json_decref(self->row);
     json_decref(self->neighbour_row);
 }
@@ -121,13 +121,13 @@ static bool holds(const hunt *self, lead *suspect, bool closely) {
 }
 
 static lead lead_copy(const lead *of) {
-    return (lead){of->backend, of->kind, of->change, sketch_copy(&of->slow),
-                  sketch_copy(&of->neighbour)};
+    return (lead){of->backend, of->kind, of->change, mutant_copy(&of->slow),
+                  mutant_copy(&of->neighbour)};
 }
 
 static bool is_large_enough(const lead *suspect) {
     bench_case c;
-    const bool enough = sketch_to_case(&suspect->slow, &c) &&
+    const bool enough = mutant_to_case(&suspect->slow, &c) &&
                         (!is_about_time(suspect) || (double)c.bytes >= LEAST_BYTES);
     case_free(&c);
     return enough;
@@ -140,7 +140,7 @@ static lead shrink(const hunt *self, const lead *found) {
     for (int move = 0; tries < MAX_SHRINKING_TRIES && has_time(self, 0.98);) {
         lead smaller = lead_copy(&best);
         bool changed;
-        const bool exists = sketch_simplify(
+        const bool exists = mutant_simplify(
             &smaller.slow, smaller.change ? &smaller.neighbour : NULL, move, &changed);
         changed = changed && is_large_enough(&smaller);
         tries += changed;
@@ -192,8 +192,8 @@ static void follow(hunt *self, lead suspect) {
     const json_int_t alike = json_integer_value(json_object_get(self->seen, sort.text));
     lead again = lead_copy(&suspect);
     const bool confirmed = alike < MAX_ALIKE && has_time(self, 1) &&
-                           contender_start(&self->all->contenders[suspect.backend],
-                                           self->search->with.timeout_s, &(fault){0}) == START_OK &&
+                           worker_start(&self->all->workers[suspect.backend],
+                                        self->search->with.timeout_s, &(fault){0}) == START_OK &&
                            holds(self, &again, true);
     if (confirmed) {
         lead small = shrink(self, &again);
@@ -207,19 +207,19 @@ static void follow(hunt *self, lead suspect) {
     lead_free(&suspect);
 }
 
-static void judge_alone(hunt *self, const sketch *drawn, int backend, const json_t *row) {
+static void judge_alone(hunt *self, const mutant *drawn, int backend, const json_t *row) {
     for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
         if (row_has_status(row, status))
-            follow(self, (lead){backend, status_name(status), NULL, sketch_copy(drawn),
+            follow(self, (lead){backend, status_name(status), NULL, mutant_copy(drawn),
                                 .row = json_incref((json_t *)row)});
     if (!row_is_ok(row) || !(distance_of(row) > 0) || json_flag(row, "degenerate"))
         return;
     if (unusualness(self, backend, row) >= OUTLIER_RATIO)
-        follow(self, (lead){backend, "outlier", NULL, sketch_copy(drawn)});
+        follow(self, (lead){backend, "outlier", NULL, mutant_copy(drawn)});
     series_add(&self->distances[backend], distance_of(row));
 }
 
-static void examine(hunt *self, const sketch pair[2], const char *change) {
+static void examine(hunt *self, const mutant pair[2], const char *change) {
     json_t *rows[2] = {measure(self, &pair[0], -1, false),
                        change ? measure(self, &pair[1], -1, false) : NULL};
     for (int backend = 0; backend < self->all->count - 1; backend++) {
@@ -227,8 +227,8 @@ static void examine(hunt *self, const sketch pair[2], const char *change) {
             const json_t *row = json_array_get(rows[k], (size_t)backend);
             self->judged += row_is_ok(row) || row_has_failed(row);
             if (slowness(row, json_array_get(rows[!k], (size_t)backend)) >= CLIFF_RATIO)
-                follow(self, (lead){backend, "cliff", change, sketch_copy(&pair[k]),
-                                    sketch_copy(&pair[!k])});
+                follow(self, (lead){backend, "cliff", change, mutant_copy(&pair[k]),
+                                    mutant_copy(&pair[!k])});
             else if (row)
                 judge_alone(self, &pair[k], backend, row);
         }
@@ -237,7 +237,7 @@ static void examine(hunt *self, const sketch pair[2], const char *change) {
     json_decref(rows[1]);
 }
 
-static bool is_wanted(const hunt *self, const sketch *drawn) {
+static bool is_wanted(const hunt *self, const mutant *drawn) {
     const json_t *dtypes = self->search->dtypes;
     double elements = 1; /* before the operator sees it: a user's would allocate that many */
     for (const param_def *param = drawn->op->params; param->name; param++) {
@@ -250,26 +250,26 @@ static bool is_wanted(const hunt *self, const sketch *drawn) {
     }
     bench_case c = {0};
     const bool wanted =
-        elements <= MOST_BYTES && sketch_to_case(drawn, &c) && (double)c.bytes >= LEAST_BYTES &&
+        elements <= MOST_BYTES && mutant_to_case(drawn, &c) && (double)c.bytes >= LEAST_BYTES &&
         (double)c.bytes <= MOST_BYTES &&
         (!json_array_size(dtypes) || json_has_name(dtypes, json_text(c.params, "dtype")));
     case_free(&c);
     return wanted;
 }
 
-static bool draw_wanted(hunt *self, sketch *drawn) {
+static bool draw_wanted(hunt *self, mutant *drawn) {
     const json_t *templates = self->search->templates;
     for (int attempt = 0; attempt < MAX_DRAWS && has_time(self, DRAWING_SHARE); attempt++) {
         const size_t which = (size_t)dice_below(&self->dice, (int64_t)json_array_size(templates));
-        *drawn = sketch_draw(self->search->op, json_array_get(templates, which), &self->dice);
+        *drawn = mutant_draw(self->search->op, json_array_get(templates, which), &self->dice);
         if (is_wanted(self, drawn))
             return true;
-        sketch_free(drawn);
+        mutant_free(drawn);
     }
     return false;
 }
 
-json_t *cliffs_search(const cliff_search *search, field *all) {
+json_t *cliffs_search(const cliff_search *search, worker_set *all) {
     hunt self = {search,
                  all,
                  {(uint64_t)search->with.seed},
@@ -277,19 +277,19 @@ json_t *cliffs_search(const cliff_search *search, field *all) {
                  .findings = json_array(),
                  .seen = json_object()};
     int cases = 0;
-    for (sketch pair[2]; draw_wanted(&self, &pair[0]);) {
+    for (mutant pair[2]; draw_wanted(&self, &pair[0]);) {
         const size_t known = json_array_size(self.findings);
         const char *change = NULL;
-        pair[1] = sketch_copy(&pair[0]);
-        if (!sketch_nudge(&pair[1], &self.dice, &change) || !is_wanted(&self, &pair[1]))
+        pair[1] = mutant_copy(&pair[0]);
+        if (!mutant_nudge(&pair[1], &self.dice, &change) || !is_wanted(&self, &pair[1]))
             change = NULL;
         examine(&self, pair, change);
         cases += change ? 2 : 1;
         if (!search->quiet && json_array_size(self.findings) > known)
             notify("%zu found in %d cases; %.0f s left", json_array_size(self.findings), cases,
                    fmax(self.end_ns - (double)clock_ns(), 0) / 1e9);
-        sketch_free(&pair[0]);
-        sketch_free(&pair[1]);
+        mutant_free(&pair[0]);
+        mutant_free(&pair[1]);
     }
     for (int backend = 0; backend < MAX_BACKENDS; backend++)
         free(self.distances[backend].values);

@@ -2,8 +2,8 @@
 #ifndef TOOL_CLIFFS_SEARCH_H
 #define TOOL_CLIFFS_SEARCH_H
 
-#include "case/op.h"
-#include "measure/field.h"
+#include "model/operator.h"
+#include "process/worker_set.h"
 
 typedef struct cliff_search {
     const op_def *op;
@@ -14,8 +14,8 @@ typedef struct cliff_search {
     bool quiet;
 } cliff_search;
 
-/* Returns {"cases": how many were drawn, "findings": [...]}, as docs/cliffs.md describes them.
- * `all` has been started. */
-json_t *cliffs_search(const cliff_search *search, field *all);
+/* Returns {"cases": how many were drawn, "findings": [...]}, as docs/guide/cliffs.md describes
+ * them. `all` has been started. */
+json_t *cliffs_search(const cliff_search *search, worker_set *all);
 
 #endif

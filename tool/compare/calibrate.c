@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "compare/live.h"
-#include "measure/interrupt.h"
-#include "measure/machine.h"
-#include "measure/trial.h"
+#include "measure/case_run.h"
+#include "process/interrupt.h"
+#include "process/machine.h"
 
 typedef struct tally {
     int runs, failed_runs; /* in which some case was called slower */
@@ -32,9 +32,9 @@ static pid_t start_neighbour(void) {
     _exit(0);
 }
 
-static bool count_live(const run_plan *plan, field *sides, double threshold, tally *into,
+static bool count_live(const run_plan *plan, worker_set *sides, double threshold, tally *into,
                        fault *why) {
-    const double truth = 1 + sides->contenders[SIDE_NEW].spec.slowdown;
+    const double truth = 1 + sides->workers[SIDE_NEW].spec.slowdown;
     json_t *comparison = compare_live(plan, sides, threshold, NULL, why);
     bool ok = comparison;
     size_t index;
@@ -55,30 +55,29 @@ static bool count_live(const run_plan *plan, field *sides, double threshold, tal
 }
 
 /* The mean of one long block, as a script would take it. */
-static double time_alone(const run_plan *plan, field *sides, int side, const json_t *turn,
+static double time_alone(const run_plan *plan, worker_set *sides, int side, const json_t *turn,
                          fault *why) {
     settings with = plan->with;
     with.comparing = with.trusting = true;
     with.rounds = 1;
     bench_case c;
-    json_t *rows =
-        case_parse(&c, json_text(turn, "case"), why)
-            ? trial_run_alone(&c, &sides->contenders[side], &sides->contenders[SIDES], &with)
-            : NULL;
+    json_t *rows = case_parse(&c, json_text(turn, "case"), why)
+                       ? case_run_alone(&c, &sides->workers[side], &sides->workers[SIDES], &with)
+                       : NULL;
     const double mean = json_number(json_array_get(rows, 0), "mean_ns");
     case_free(&c);
     json_decref(rows);
     return mean;
 }
 
-static bool count_plain(const run_plan *plan, field *sides, double threshold, tally *into,
+static bool count_plain(const run_plan *plan, worker_set *sides, double threshold, tally *into,
                         fault *why) {
     const int slower_before = into->verdicts[SLOWER];
     size_t index;
     const json_t *turn;
     json_array_foreach (plan->turns, index, turn) {
         if (interrupted() ||
-            !field_start(sides, (int)json_number(turn, "threads"), &plan->with, why))
+            !worker_set_start(sides, (int)json_number(turn, "threads"), &plan->with, why))
             return false;
         const double base_ns = time_alone(plan, sides, SIDE_BASE, turn, why);
         const double ratio = time_alone(plan, sides, SIDE_NEW, turn, why) / base_ns;
@@ -96,16 +95,16 @@ static bool count_runs(const run_plan *plan, int64_t runs, double slowdown, doub
     silent.quiet = true;
     bool ok = true;
     for (int64_t run = 0; ok && run < runs && !interrupted(); run++) {
-        static field sides;
+        static worker_set sides;
         if (!plan->quiet)
             notify("%s sides, run %lld of %lld", slowdown > 0 ? "unequal" : "identical",
                    (long long)run + 1, (long long)runs);
         silent.with.seed = plan->with.seed ^ run;
-        ok = live_field(&sides, "opmark", "opmark", &silent, why);
-        sides.contenders[SIDE_NEW].spec.slowdown = slowdown;
+        ok = live_sides(&sides, "opmark", "opmark", &silent, why);
+        sides.workers[SIDE_NEW].spec.slowdown = slowdown;
         ok = ok && count_live(&silent, &sides, threshold, &into->live, why) &&
              count_plain(&silent, &sides, threshold, &into->plain, why);
-        field_free(&sides);
+        worker_set_free(&sides);
     }
     return ok && !interrupted();
 }

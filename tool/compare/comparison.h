@@ -1,4 +1,4 @@
-/* Verdicts on a change. docs/compare.md describes the object that holds them. */
+/* Verdicts on a change. docs/guide/compare.md describes the object that holds them. */
 #ifndef TOOL_COMPARISON_H
 #define TOOL_COMPARISON_H
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "measure/interrupt.h"
-#include "measure/trial.h"
+#include "measure/case_run.h"
+#include "process/interrupt.h"
 
 /* The chance of any wrong interval in a whole comparison. */
 static const double RISK = 0.05;
@@ -22,14 +22,15 @@ enum { MOST_ROUNDS = 200, MOST_COLD_ROUNDS = 40 };
 
 typedef struct contest {
     const run_plan *plan;
-    field *sides;
+    worker_set *sides;
     int first_side;    /* whose worker starts, loads and runs first */
     double starting_s; /* an open case's share of the time that this pass's workers took to start */
     match *matches;
     size_t count;
 } contest;
 
-bool live_field(field *sides, const char *base, const char *new, const run_plan *plan, fault *why) {
+bool live_sides(worker_set *sides, const char *base, const char *new, const run_plan *plan,
+                fault *why) {
     backend_spec specs[2] = {{0}};
     bool ok = backend_spec_parse(&specs[0], base, why) && backend_spec_parse(&specs[1], new, why);
     const bool alike = ok && strcmp(specs[0].label, specs[1].label) == 0;
@@ -42,8 +43,8 @@ bool live_field(field *sides, const char *base, const char *new, const run_plan 
         free(texts[side]);
     }
     const int threads = (int)json_integer_value(json_array_get(plan->threads, 0));
-    ok = ok && field_parse(sides, list, plan->with.on_gpu, why) &&
-         field_start(sides, threads, &plan->with, why);
+    ok = ok && worker_set_parse(sides, list, plan->with.on_gpu, why) &&
+         worker_set_start(sides, threads, &plan->with, why);
     void *missing = json_object_iter(sides->missing);
     if (ok && missing)
         ok = REFUSE(why, "%s: %s", json_object_iter_key(missing),
@@ -85,14 +86,14 @@ static settings settings_of_pass(const contest *all, const match *self) {
 /* Runs the first `count` sides, in this pass's order, and gives each one's row a new reference. */
 static bool run_sides(const contest *all, const match *self, int count, const settings *with,
                       json_t **rows, fault *why) {
-    contender *everyone = all->sides->contenders, playing[SIDES + 1];
+    worker_process *everyone = all->sides->workers, playing[SIDES + 1];
     int places[SIDES + 1], taken = 0;
     for (int place = 0; place <= SIDES; place++) /* the last is the limit's */
         if (place == SIDES || (place + all->first_side) % SIDES < count) {
             places[taken] = place;
             playing[taken++] = everyone[place];
         }
-    json_t *played = trial_run_turn(self->turn, playing, taken, with, why);
+    json_t *played = case_run_turn(self->turn, playing, taken, with, why);
     for (int k = 0; k < taken; k++) {
         everyone[places[k]] = playing[k];
         if (places[k] < SIDES)
@@ -133,7 +134,7 @@ static bool play(const contest *all, match *self, fault *why) {
 }
 
 static void rotate_sides(contest *all) {
-    contender *sides = all->sides->contenders, first = sides[0];
+    worker_process *sides = all->sides->workers, first = sides[0];
     memmove(sides, sides + 1, (SIDES - 1) * sizeof first);
     sides[SIDES - 1] = first;
     all->first_side = (all->first_side + 1) % SIDES;
@@ -150,7 +151,7 @@ static void show_progress(const contest *all, int pass, size_t open) {
 
 static bool start_workers(contest *all, int threads, size_t open, fault *why) {
     const int64_t start = clock_ns();
-    const bool ok = field_start(all->sides, threads, &all->plan->with, why);
+    const bool ok = worker_set_start(all->sides, threads, &all->plan->with, why);
     all->starting_s = (double)(clock_ns() - start) / 1e9 / (double)open;
     return ok;
 }
@@ -159,7 +160,7 @@ static bool play_all(contest *all, fault *why) {
     size_t open = all->count;
     for (int pass = 0; open > 0 && !interrupted(); pass++, rotate_sides(all)) {
         show_progress(all, pass, open);
-        int threads = pass ? 0 : all->sides->contenders[0].how.threads;
+        int threads = pass ? 0 : all->sides->workers[0].how.threads;
         for (match *self = all->matches; self < all->matches + all->count && !interrupted();
              self++) {
             if (self->stage == STAGE_CLOSED)
@@ -198,13 +199,13 @@ static void add_notes(json_t *comparison, double time_s) {
                         time_s);
 }
 
-json_t *compare_live(const run_plan *plan, field *sides, double threshold, results_writer *results,
-                     fault *why) {
+json_t *compare_live(const run_plan *plan, worker_set *sides, double threshold,
+                     results_writer *results, fault *why) {
     const size_t count = json_array_size(plan->turns);
     contest all = {
         .plan = plan, .sides = sides, .matches = zeroed(count, sizeof(match)), .count = count};
-    json_t *comparison = comparison_new(sides->contenders[SIDE_BASE].spec.label,
-                                        sides->contenders[SIDE_NEW].spec.label, threshold, "live");
+    json_t *comparison = comparison_new(sides->workers[SIDE_BASE].spec.label,
+                                        sides->workers[SIDE_NEW].spec.label, threshold, "live");
     for (size_t k = 0; k < count; k++)
         all.matches[k] = (match){json_array_get(plan->turns, k), threshold, RISK / (double)count};
     bool ok = play_all(&all, why);

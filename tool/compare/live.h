@@ -9,11 +9,12 @@
 #include "compare/match.h"
 #include "measure/run.h"
 
-/* Parses and starts the sides, in that order. End with field_free either way. */
-bool live_field(field *sides, const char *base, const char *new, const run_plan *plan, fault *why);
+/* Parses and starts the sides, in that order. End with worker_set_free either way. */
+bool live_sides(worker_set *sides, const char *base, const char *new, const run_plan *plan,
+                fault *why);
 
 /* Null on failure. Unless `results` is null, it is given a row a side, with a sample a pass. */
-json_t *compare_live(const run_plan *plan, field *sides, double threshold, results_writer *results,
-                     fault *why);
+json_t *compare_live(const run_plan *plan, worker_set *sides, double threshold,
+                     results_writer *results, fault *why);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compare/comparison.h"
-#include "report/report.h"
+#include "report/analysis/report.h"
 #include "results/times.h"
 
 /* An unfinished run may have rows of fewer backends than it names. */

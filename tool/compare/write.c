@@ -6,7 +6,7 @@
 #include "base/lookup.h"
 #include "base/printable.h"
 #include "compare/comparison.h"
-#include "report/phrases.h"
+#include "report/formats/text.h"
 
 enum { COLUMNS = 5 };
 static const char *const headings[COLUMNS] = {"verdict", "base", "new", "change", "interval"};

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/system.h"
-#include "case/elements.h"
-#include "measure/machine.h"
 #include "measure/margins.h"
+#include "model/elements.h"
+#include "process/machine.h"
 #include "worker/storage.h"
 
 /* The clock is read once a lap, which must be long enough to make that negligible. */
@@ -36,7 +36,7 @@ static void note_written(cell *self, int tensor, int64_t offset, int64_t bytes) 
 
 static void tell(cell *self, json_t *request) {
     json_object_set(request, "written", self->written);
-    contender_tell(self->who, request);
+    worker_tell(self->who, request);
     json_array_clear(self->written);
 }
 
@@ -48,7 +48,7 @@ static json_t *ask(cell *self, json_t *request, double timeout_s) {
     }
     tell(self, request);
     json_t *reply;
-    self->status = contender_hear(self->who, timeout_s, &reply, &self->reason);
+    self->status = worker_hear(self->who, timeout_s, &reply, &self->reason);
     return reply;
 }
 
@@ -187,7 +187,7 @@ static json_t *ask_to_load(cell *self, const bench_case *c, uint64_t seed) {
         return reply;
     json_decref(reply);
     fault why;
-    if (contender_start(self->who, self->with->timeout_s, &why) != START_OK)
+    if (worker_start(self->who, self->with->timeout_s, &why) != START_OK)
         cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
     return ask(self, load_request(self, c, seed), self->timeout_s);
 }
@@ -229,8 +229,8 @@ void cell_unload(cell *self) {
     json_t *reply = NULL;
     fault why;
     if (self->loaded && self->who->worker.pid) {
-        const cell_status status = contender_ask(self->who, json_pack("{ss}", "do", "unload"),
-                                                 self->timeout_s, &reply, &why);
+        const cell_status status =
+            worker_ask(self->who, json_pack("{ss}", "do", "unload"), self->timeout_s, &reply, &why);
         if (status != STATUS_OK)
             cell_fail(self, status, "%s", why.text);
     }
@@ -246,7 +246,7 @@ void cell_free(cell *self) {
     free(self->faults.values);
 }
 
-void cell_update_inputs(cell *self, const stimulus *inputs) {
+void cell_update_inputs(cell *self, const case_inputs *inputs) {
     for (const patch *at = inputs->patches; at < inputs->patches + inputs->patch_count; at++)
         write_input(self, inputs->of, at->input, at->offset, at->bytes);
 }
@@ -391,7 +391,7 @@ void cell_audit_on_return(cell *self) {
     json_object_set_new(request, "given", json_true());
     json_object_set_new(request, "freeze", json_true());
     tell(self, request);
-    const bool paused = contender_await_pause(self->who, self->timeout_s);
+    const bool paused = worker_await_pause(self->who, self->timeout_s);
     memcpy(self->outputs, self->given, sizeof self->outputs);
     if (paused)
         cell_check(self);
@@ -399,8 +399,7 @@ void cell_audit_on_return(cell *self) {
         fault_set(&self->reason, "its work was not done when it returned: %s",
                   self->checks.wrong ? self->checks.reason : self->reason.text);
     fault why;
-    const cell_status status =
-        contender_hear(self->who, paused ? self->timeout_s : 0, &reply, &why);
+    const cell_status status = worker_hear(self->who, paused ? self->timeout_s : 0, &reply, &why);
     if (status != STATUS_OK)
         cell_fail(self, status, "%s", why.text);
     else if (!paused)

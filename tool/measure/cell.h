@@ -3,9 +3,9 @@
 #ifndef TOOL_CELL_H
 #define TOOL_CELL_H
 
-#include "measure/contender.h"
-#include "measure/settings.h"
-#include "measure/stimulus.h"
+#include "measure/inputs.h"
+#include "model/settings.h"
+#include "process/worker_process.h"
 
 typedef struct series {
     double *values;
@@ -13,7 +13,7 @@ typedef struct series {
 } series;
 
 typedef struct cell {
-    contender *who;
+    worker_process *who;
     const settings *with;
     double timeout_s;
     cell_status status;
@@ -66,7 +66,7 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed);
 void cell_unload(cell *self);
 void cell_free(cell *self);
 
-void cell_update_inputs(cell *self, const stimulus *inputs);
+void cell_update_inputs(cell *self, const case_inputs *inputs);
 /* Comes before each block that is to be checked. */
 void cell_poison(cell *self);
 /* The outputs against the reference, the inputs against the command's own, and the margins. */

@@ -29,26 +29,26 @@ void guard_clock(cell *self) {
               100 * share);
 }
 
-static double time_one_call(cell *self, const stimulus *inputs) {
+static double time_one_call(cell *self, const case_inputs *inputs) {
     cell_update_inputs(self, inputs);
     cell_time(self, 0, 1, false);
     return self->call_ns;
 }
 
 /* Both timed calls follow a call and a write of the inputs, so only the values' novelty differs. */
-static bool is_quicker_again(cell *self, const stimulus *inputs) {
+static bool is_quicker_again(cell *self, const case_inputs *inputs) {
     const double least_ratio = 1.25, least_gain_ns = 1000;
     cell_time(self, 0, 1, false);
     const double novel_ns = time_one_call(self, inputs), known_ns = time_one_call(self, inputs);
     return novel_ns > least_ratio * known_ns + least_gain_ns;
 }
 
-static bool replays(cell *self, cell *cells, int count, stimulus *inputs) {
+static bool replays(cell *self, cell *cells, int count, case_inputs *inputs) {
     /* Long calls are steady, and dear. */
     const bool is_long = self->call_ns > 100e6;
     const int trials = is_long ? 4 : 16, forgiven = is_long ? 0 : 2;
     for (int trial = 0, misses = 0; trial < trials; trial++) {
-        stimulus_change(inputs);
+        case_inputs_change(inputs);
         misses += !is_quicker_again(self, inputs);
         for (cell *other = cells; other < cells + count; other++)
             cell_update_inputs(other, inputs);
@@ -58,7 +58,7 @@ static bool replays(cell *self, cell *cells, int count, stimulus *inputs) {
     return true;
 }
 
-void guard_replays(cell *cells, int count, stimulus *inputs) {
+void guard_replays(cell *cells, int count, case_inputs *inputs) {
     for (cell *self = cells; self < cells + count; self++)
         self->replays = is_guarded(self) && self->loaded->input_count > 0 &&
                         replays(self, cells, count, inputs);

@@ -8,6 +8,6 @@
 void guard_clock(cell *self);
 
 /* Sets `replays` for each cell that is clearly quicker on inputs that it has seen before. */
-void guard_replays(cell *cells, int count, stimulus *inputs);
+void guard_replays(cell *cells, int count, case_inputs *inputs);
 
 #endif

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/system.h"
-#include "case/case.h"
-#include "case/inputs.h"
+#include "model/case.h"
+#include "model/values.h"
 #include "worker/storage.h"
 
 typedef struct margin {

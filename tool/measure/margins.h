@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "case/op.h"
+#include "model/operator.h"
 
 typedef struct guarded_tensor {
     pid_t worker;

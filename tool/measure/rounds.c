@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/stats.h"
-#include "case/inputs.h"
 #include "measure/guards.h"
+#include "model/values.h"
 #include "results/times.h"
 
 enum { USUAL_ROUNDS = 40, MAX_ROUNDS = 200, ROUNDS_FOR_RUNS = 20, MAX_COLD_GPU_CALLS = 16 };
@@ -26,7 +26,7 @@ enum { STALLS_TO_MEASURE = 6, MOST_SETS = 4 };
 typedef struct contest {
     cell *cells;
     int count;
-    stimulus *inputs;
+    case_inputs *inputs;
     const settings *with;
 } contest;
 
@@ -93,7 +93,7 @@ static void run_round(const contest *all, int64_t round, int64_t rounds, bool la
         changes |= cell_ok(self) && (checked[k] || self->replays);
     }
     if (changes)
-        stimulus_change(all->inputs);
+        case_inputs_change(all->inputs);
     for (int k = 0; changes && k < backends; k++) {
         cell *self = &all->cells[k];
         cell_update_inputs(self, all->inputs);
@@ -173,7 +173,7 @@ static bool run_rounds(const contest *all, int64_t rounds) {
 /* A check after a block shows only that some call of it did the work. So two single calls follow:
  * one finds a backend that skips calls, the other one that works only when it sees poison. */
 static void audit(const contest *all, bool poison) {
-    stimulus_change(all->inputs);
+    case_inputs_change(all->inputs);
     for (cell *self = all->cells; self < all->cells + all->count - 1; self++) {
         cell_update_inputs(self, all->inputs);
         if (self->repeats || (poison && self->fresh && !self->allocates))
@@ -194,7 +194,7 @@ static void audit_plugins(const contest *all) {
     }
 }
 
-void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with) {
+void rounds_measure(cell *cells, int count, case_inputs *inputs, const settings *with) {
     const contest all = {cells, count, inputs, with};
     const int guarded = with->trusting ? 0 : count - 1;
     for (int k = 0; k < guarded; k++)

@@ -4,9 +4,9 @@
 #define TOOL_ROUNDS_H
 
 #include "measure/cell.h"
-#include "measure/settings.h"
+#include "model/settings.h"
 
 /* The last of the cells is the limit's. */
-void rounds_measure(cell *cells, int count, stimulus *inputs, const settings *with);
+void rounds_measure(cell *cells, int count, case_inputs *inputs, const settings *with);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/stats.h"
-#include "measure/machine.h"
+#include "process/machine.h"
 
 /* Of the limit's time. Only reading can take half as long as copying, but hardly less. */
 static const double LEAST_PLAUSIBLE_SHARE = 0.35;
@@ -53,7 +53,7 @@ static void put_flag(json_t *row, const char *key, bool set) {
 }
 
 json_t *row_of(const bench_case *c, const cell *self, const cell *limit) {
-    const contender *who = self->who;
+    const worker_process *who = self->who;
     json_t *row =
         json_pack("{ss ss ss so ss si ss}", "type", "result", "case", c->id, "op", c->op->name,
                   "backend", text_to_json(who->spec.label), "device", settings_device(self->with),
@@ -68,7 +68,7 @@ json_t *row_of(const bench_case *c, const cell *self, const cell *limit) {
         json_object_set_new(row, "note", json_string(c->note.text));
     json_object_set(row, "threads_in_force", json_object_get(who->greeting, "threads"));
     put_flag(row, "oversubscribed", who->how.threads > machine_cores());
-    put_flag(row, "lacks_operator", !contender_has_op(who, c->op->name));
+    put_flag(row, "lacks_operator", !worker_has_op(who, c->op->name));
     put_flag(row, "cold", self->with->cold);
     put_flag(row, "degenerate", c->degenerate);
     if (cell_ok(self) || self->checks.wrong)

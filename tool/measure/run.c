@@ -5,11 +5,11 @@
 #include <time.h>
 
 #include "base/waiting.h"
-#include "case/inputs.h"
-#include "measure/interrupt.h"
-#include "measure/machine.h"
+#include "measure/case_run.h"
 #include "measure/progress.h"
-#include "measure/trial.h"
+#include "model/values.h"
+#include "process/interrupt.h"
+#include "process/machine.h"
 
 uint64_t run_hash_cases(const case_list *cases) {
     uint64_t sum = 0;
@@ -20,16 +20,16 @@ uint64_t run_hash_cases(const case_list *cases) {
 }
 
 /* Equal for the shards of one job. */
-static short_text name_plan(const run_plan *plan, const field *all, const json_t *how) {
+static short_text name_plan(const run_plan *plan, const worker_set *all, const json_t *how) {
     json_t *labels = json_array();
     for (int k = 0; k < all->count; k++)
-        json_array_append_new(labels, json_string_nocheck(all->contenders[k].spec.label));
+        json_array_append_new(labels, json_string_nocheck(all->workers[k].spec.label));
     const short_text name = results_plan_name(plan->cases_hash, plan->with.seed, how, labels);
     json_decref(labels);
     return name;
 }
 
-json_t *run_header(const run_plan *plan, const field *all) {
+json_t *run_header(const run_plan *plan, const worker_set *all) {
     char started[32];
     const time_t now = time(NULL);
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
@@ -39,13 +39,13 @@ json_t *run_header(const run_plan *plan, const field *all) {
                   "warmup", (json_int_t)with->warmup, "runs", (json_int_t)with->runs, "rounds",
                   (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold,
                   "timeout_s", with->timeout_s, "max_memory", (json_int_t)with->max_memory);
-    json_t *line =
-        json_pack("{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format",
-                  RESULTS_FORMAT, "version", om_version(), "started", started, "command",
-                  plan->command, "seed", (json_int_t)with->seed, "machine", machine_describe(),
-                  "backends", field_describe(all), "missing", all->missing, "settings", how, "plan",
-                  name_plan(plan, all, how).text, "cases", (json_int_t)json_array_size(plan->turns),
-                  "gpu", json_object_get(all->contenders[all->count - 1].greeting, "gpu"));
+    json_t *line = json_pack("{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format",
+                             RESULTS_FORMAT, "version", om_version(), "started", started, "command",
+                             plan->command, "seed", (json_int_t)with->seed, "machine",
+                             machine_describe(), "backends", worker_set_describe(all), "missing",
+                             all->missing, "settings", how, "plan", name_plan(plan, all, how).text,
+                             "cases", (json_int_t)json_array_size(plan->turns), "gpu",
+                             json_object_get(all->workers[all->count - 1].greeting, "gpu"));
     if (plan->part.count)
         json_object_set_new(line, "shard",
                             json_pack("{sI sI}", "index", (json_int_t)plan->part.index, "count",
@@ -62,18 +62,18 @@ static bool is_finished(const json_t *finished, const json_t *turn) {
     return found;
 }
 
-static bool take_turn(const run_plan *plan, field *all, const json_t *turn, results_writer *results,
-                      fault *why) {
+static bool take_turn(const run_plan *plan, worker_set *all, const json_t *turn,
+                      results_writer *results, fault *why) {
     const int threads = (int)json_number(turn, "threads");
-    if (threads != all->contenders[0].how.threads && !field_start(all, threads, &plan->with, why))
+    if (threads != all->workers[0].how.threads && !worker_set_start(all, threads, &plan->with, why))
         return interrupted();
     waiting before[MAX_BACKENDS] = {{0}};
     for (int k = 0; k < all->count - 1; k++)
-        before[k] = waiting_of(all->contenders[k].worker.pid);
-    json_t *rows = trial_run_turn(turn, all->contenders, all->count, &plan->with, why);
+        before[k] = waiting_of(all->workers[k].worker.pid);
+    json_t *rows = case_run_turn(turn, all->workers, all->count, &plan->with, why);
     for (int k = 0; k < all->count - 1; k++) {
         json_t *row = json_array_get(rows, (size_t)k);
-        const double share = waiting_share(before[k], waiting_of(all->contenders[k].worker.pid),
+        const double share = waiting_share(before[k], waiting_of(all->workers[k].worker.pid),
                                            json_number(row, "mean_ns") * json_number(row, "calls"));
         if (row_is_ok(row) && share >= 0.005)
             results_put_number(row, "waited", round(1000 * share) / 1000);
@@ -83,7 +83,7 @@ static bool take_turn(const run_plan *plan, field *all, const json_t *turn, resu
     return ok;
 }
 
-bool run_all(const run_plan *plan, field *all, const json_t *finished, results_writer *results,
+bool run_all(const run_plan *plan, worker_set *all, const json_t *finished, results_writer *results,
              fault *why) {
     /* Warming, checking and the limit add about half to the time that is asked for. */
     const double case_s = plan->with.runs ? 0.1 : 1.5 * plan->with.time_s * (all->count - 1);

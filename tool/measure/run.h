@@ -2,8 +2,8 @@
 #ifndef TOOL_RUN_H
 #define TOOL_RUN_H
 
-#include "measure/field.h"
 #include "measure/shard.h"
+#include "process/worker_set.h"
 
 typedef struct run_plan {
     json_t *turns;         /* from schedule_build */
@@ -19,11 +19,11 @@ typedef struct run_plan {
 uint64_t run_hash_cases(const case_list *cases);
 
 /* The first line of the results. `all` has been started. */
-json_t *run_header(const run_plan *plan, const field *all);
+json_t *run_header(const run_plan *plan, const worker_set *all);
 
 /* Leaves out the turns whose results_turn_key is in `finished`, which may be null. Stops early, and
  * well, when interrupted. */
-bool run_all(const run_plan *plan, field *all, const json_t *finished, results_writer *results,
+bool run_all(const run_plan *plan, worker_set *all, const json_t *finished, results_writer *results,
              fault *why);
 
 #endif

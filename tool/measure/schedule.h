@@ -3,7 +3,7 @@
 #ifndef TOOL_SCHEDULE_H
 #define TOOL_SCHEDULE_H
 
-#include "suite/case_list.h"
+#include "sources/case_list.h"
 
 /* An array of {"case", "listed" (the case that brought it), "threads", "bytes", "entry"}, or null.
  * Where `threads` is empty, it is given the counts that the cases' suites ask for, up to

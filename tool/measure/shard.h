@@ -2,7 +2,7 @@
 #ifndef TOOL_SHARD_H
 #define TOOL_SHARD_H
 
-#include "suite/case_list.h"
+#include "sources/case_list.h"
 
 typedef struct shard {
     int64_t index, count; /* from 1; a count of 0 means the whole */

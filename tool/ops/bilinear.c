@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/expect.h"
-#include "case/inputs.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                       \
     {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")}, {"shape", PARAM_SHAPE}, \
@@ -49,11 +49,11 @@ static bool describe(bench_case *c, fault *why) {
         !case_add_input(c, dtype, 4, grid, NULL, why))
         return false;
     if (case_is(c, "grad", "ones"))
-        case_add_probe(c, "grad=normal");
+        case_add_variant(c, "grad=normal");
     /* A smooth grid hardly leaves the image. */
-    case_add_probe(c, "grid=normal/padding=%s/align_corners=%s",
-                   case_is(c, "padding", "reflection") ? "zeros" : "reflection",
-                   case_bool(c, "align_corners") ? "false" : "true");
+    case_add_variant(c, "grid=normal/padding=%s/align_corners=%s",
+                     case_is(c, "padding", "reflection") ? "zeros" : "reflection",
+                     case_bool(c, "align_corners") ? "false" : "true");
     if (!is_backward(c))
         return case_add_output(c, dtype, 4, sampled, why);
     c->elements = c->inputs[0].span;

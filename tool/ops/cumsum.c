@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/expect.h"
-#include "case/inputs.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "verify/expect.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
@@ -46,14 +46,14 @@ static int64_t inner_size(const om_tensor *view, int64_t axis) {
  * infinities, which any method gets right. Sums of small whole numbers hide nothing. */
 static void add_probes(bench_case *c, const om_tensor *input, int64_t axis) {
     if (float_format_of(input->dtype).precision)
-        case_add_probe(c, "data=whole");
-    case_add_probe(c, "exclusive=%s/reverse=%s", case_bool(c, "exclusive") ? "false" : "true",
-                   case_bool(c, "reverse") ? "false" : "true");
+        case_add_variant(c, "data=whole");
+    case_add_variant(c, "exclusive=%s/reverse=%s", case_bool(c, "exclusive") ? "false" : "true",
+                     case_bool(c, "reverse") ? "false" : "true");
     int64_t other = axis ? 0 : input->rank - 1;
     for (int k = 0; k < input->rank; k++)
         other = k != axis && input->shape[k] > input->shape[other] ? k : other;
     if (other != axis)
-        case_add_probe(c, "axis=%" PRId64, other);
+        case_add_variant(c, "axis=%" PRId64, other);
 }
 
 static bool describe(bench_case *c, fault *why) {

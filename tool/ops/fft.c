@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/inputs.h"
-#include "case/variants.h"
-#include "spectrum/projection.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "model/variants.h"
+#include "verify/fft/projection.h"
 
 #define FFT_PARAMS(...)                                                           \
     {"dtype", PARAM_DTYPE, __VA_ARGS__}, {"shape", PARAM_SHAPE}, STRIDES_PARAM,   \
@@ -103,9 +103,9 @@ static void add_probe(bench_case *c, const int64_t *axes, int count) {
             others[other_count++] = axis;
     }
     others[other_count++] = last;
-    case_add_probe(c, "data=signed/norm=%s%s%s", case_is(c, "norm", "ortho") ? "forward" : "ortho",
-                   changed ? "/axes=" : "",
-                   changed ? list_of_ints(others, other_count, ',').text : "");
+    case_add_variant(c, "data=signed/norm=%s%s%s",
+                     case_is(c, "norm", "ortho") ? "forward" : "ortho", changed ? "/axes=" : "",
+                     changed ? list_of_ints(others, other_count, ',').text : "");
 }
 
 static bool describe(bench_case *c, fault *why) {

@@ -1,10 +1,10 @@
 /* GridGenerator, forward and backward. A grid is (B, 2, H, W), with x in channel 0. */
 #include <inttypes.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/expect.h"
-#include "case/inputs.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                     \
     {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")},                       \
@@ -47,9 +47,9 @@ static bool describe(bench_case *c, fault *why) {
     if (!find_grid_shape(c, data, rank, grid, why))
         return false;
     if (case_is(c, "grad", "ones"))
-        case_add_probe(c, "grad=normal");
+        case_add_variant(c, "grad=normal");
     if (grid[2] > 1 && grid[3] > 1)
-        case_add_probe(c, "align_corners=%s", case_bool(c, "align_corners") ? "false" : "true");
+        case_add_variant(c, "align_corners=%s", case_bool(c, "align_corners") ? "false" : "true");
     if (!is_backward(c))
         return case_add_input(c, dtype, rank, data, NULL, why) &&
                case_add_output(c, dtype, 4, grid, why);

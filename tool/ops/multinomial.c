@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/expect.h"
-#include "case/inputs.h"
-#include "case/variants.h"
-#include "fit/fit.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "model/variants.h"
+#include "verify/expect.h"
+#include "verify/samplers/fit.h"
 
 #define SHARED_PARAMS                                                                      \
     {"dtype", PARAM_DTYPE, "int32",                                                        \
@@ -95,7 +95,7 @@ static bool describe_forward(bench_case *c, fault *why) {
         return false;
     const list_text longer = shape_for_draws(c, c->outputs[0].span, ENOUGH_DRAWS);
     if (*longer.text)
-        case_add_probe(c, "%s", longer.text + 1);
+        case_add_variant(c, "%s", longer.text + 1);
     return !case_bool(c, "get_prob") ||
            case_add_output(c, probs_dtype(c), of.drawn_rank, of.drawn, why);
 }
@@ -110,7 +110,7 @@ static bool describe_backward(bench_case *c, fault *why) {
     c->elements = c->inputs[DRAWS].span;
     /* With all ones, counting the draws would pass for adding up the gradient. */
     if (case_is(c, "grad", "ones"))
-        case_add_probe(c, "grad=normal");
+        case_add_variant(c, "grad=normal");
     return case_add_output(c, real, of.probs_rank, of.probs, why);
 }
 

@@ -1,11 +1,11 @@
 /* quantize, dequantize and the six comparisons. */
 #include <inttypes.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/expect.h"
-#include "case/inputs.h"
-#include "case/variants.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "model/variants.h"
+#include "verify/expect.h"
 
 #define CODE_TYPES NAMES("quint8", "qint8", "qint32")
 #define LEFT_PARAMS                                                                      \
@@ -102,7 +102,7 @@ static short_text probe_coding(const bench_case *c) {
 
 static bool describe_conversion(bench_case *c, om_dtype from, om_dtype to, fault *why) {
     const om_tensor *input = &c->inputs[0].view;
-    case_add_probe(c, "%s", probe_coding(c).text);
+    case_add_variant(c, "%s", probe_coding(c).text);
     return check_coding(c, 0, why) && case_add_strided_input(c, from, why) &&
            case_add_output(c, to, input->rank, input->shape, why);
 }
@@ -164,9 +164,9 @@ static void add_probes_of_two(bench_case *c) {
     while (fabs(log2(scale / own)) < 0.25 || fabs(log2(scale / probe_scale(c) / own_ratio)) < 0.25)
         scale *= 2;
     if (case_is(c, "data", "same"))
-        case_add_probe(c, "data=independent");
-    case_add_probe(c, "data=close/%s/other_scale=%g/other_zero_point=%g", probe_coding(c).text,
-                   scale, farther_from(case_real(c, "other_zero_point"), 50, 90));
+        case_add_variant(c, "data=independent");
+    case_add_variant(c, "data=close/%s/other_scale=%g/other_zero_point=%g", probe_coding(c).text,
+                     scale, farther_from(case_real(c, "other_zero_point"), 50, 90));
 }
 
 static bool describe_comparison(bench_case *c, fault *why) {
@@ -180,8 +180,8 @@ static bool describe_comparison(bench_case *c, fault *why) {
         if (case_has(c, "other_dtype") || case_has(c, "other_shape") || other.scale != 1 ||
             other.zero_point != 0)
             return REFUSE(why, "with scalar there is no other tensor for other_* to describe");
-        case_add_probe(c, "data=close/%s/scalar=%g", probe_coding(c).text,
-                       farther_from(case_real(c, "scalar"), 12, 24));
+        case_add_variant(c, "data=close/%s/scalar=%g", probe_coding(c).text,
+                         farther_from(case_real(c, "scalar"), 12, 24));
         return add_broadcast_output(c, why);
     }
     add_probes_of_two(c);

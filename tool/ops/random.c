@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/variants.h"
-#include "fit/fit.h"
-#include "fit/precision.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/variants.h"
+#include "verify/samplers/fit.h"
+#include "verify/samplers/precision.h"
 
 enum { MAX_ARGUMENTS = 2, FIRST_ARGUMENT = 2 /* after dtype and shape */, PROBE_SETS = 3 };
 
@@ -212,7 +212,7 @@ static void add_probe(bench_case *c, int64_t rows) {
     }
     const bool whole = !of->law_of || of->law_of(OM_FLOAT64, of->sets[0][0], of->sets[0][1]).whole;
     const int64_t wanted = whole ? 0 : period * precision_draws(case_dtype(c, "dtype"));
-    case_add_probe(
+    case_add_variant(
         c, "%s%s%s", changes.text + 1, rows > 1 ? text_short("/rows=%" PRId64, rows).text : "",
         shape_for_draws(c, c->outputs[0].span, wanted > ENOUGH_DRAWS ? wanted : ENOUGH_DRAWS).text);
 }

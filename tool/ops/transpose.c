@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "case/case.h"
-#include "case/elements.h"
-#include "case/inputs.h"
-#include "case/variants.h"
+#include "model/case.h"
+#include "model/elements.h"
+#include "model/values.h"
+#include "model/variants.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
@@ -57,7 +57,7 @@ static void add_probe(bench_case *c, const om_tensor *out) {
         return;
     const int64_t moved = perm[left];
     perm[left] = perm[right], perm[right] = moved;
-    case_add_probe(c, "perm=%s", list_of_ints(perm, out->rank, ',').text);
+    case_add_variant(c, "perm=%s", list_of_ints(perm, out->rank, ',').text);
 }
 
 static bool describe(bench_case *c, fault *why) {

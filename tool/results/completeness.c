@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "case/inputs.h"
+#include "model/values.h"
 
 char *results_turn_key(const json_t *row) {
     return text_format("%g %s", json_number(row, "threads"), json_text(row, "case"));

@@ -9,8 +9,8 @@
 
 #include "backend_files.h"
 #include "base/text.h"
+#include "model/channel.h"
 #include "worker/c_plugin.h"
-#include "worker/channel.h"
 #include "worker/session.h"
 
 #define DECLARE(name) extern const backend name##_backend;

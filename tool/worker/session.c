@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "worker/channel.h"
+#include "model/channel.h"
 #include "worker/system.h"
 
 static json_t *failure(const session *self) {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/system.h"
-#include "case/elements.h"
+#include "model/elements.h"
 
 static const size_t HUGE_PAGE = 2 << 20;
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "core/arith.h"
 
-/* docs/random.md says why the others are left out. */
+/* docs/reference/random.md says why the others are left out. */
 #define GENERATOR(name) \
     { #name, VSL_BRNG_##name }
 static const mkl_generator generators[] = {

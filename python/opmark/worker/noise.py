@@ -1,7 +1,7 @@
 """Measures how much rounding can move a reference's outputs on given inputs.
 
 The reference is a black box, so each measurement is one more run of it, on changed inputs. They are
-made in stages, and only while a result has not yet passed. docs/verdicts.md has the formulas.
+made in stages, and only while a result has not yet passed. docs/reference/verdicts.md has the formulas.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """The rule by which an output of an operator that is defined in Python is right or wrong.
 
-docs/verdicts.md gives it as formulas, and tests/verdict holds the kernels that set its constants.
+docs/reference/verdicts.md gives it as formulas, and tests/verdict holds the kernels that set its constants.
 """
 
 from __future__ import annotations

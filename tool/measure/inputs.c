@@ -1,0 +1,50 @@
+#include "measure/inputs.h"
+
+#include "model/values.h"
+
+enum { PATCH_ELEMENTS = 1024 };
+
+static void fill(case_inputs *inputs, int input, int64_t first, int64_t count) {
+    const bench_case *c = inputs->of;
+    const int64_t size = (int64_t)om_dtype_size(c->inputs[input].view.dtype);
+    c->op->fill(c, input, first, count, random_at(inputs->seed, inputs->changes));
+    inputs->patches[inputs->patch_count++] = (patch){input, first * size, count * size};
+}
+
+bool case_inputs_create(case_inputs *inputs, bench_case *c, int64_t run_seed) {
+    *inputs = (case_inputs){.of = c, .seed = hash_text((uint64_t)run_seed, c->id)};
+    for (int input = 0; input < c->input_count; input++) {
+        case_tensor *tensor = &c->inputs[input];
+        if (!(tensor->view.data = om_alloc((size_t)case_tensor_bytes(tensor))))
+            return false;
+        fill(inputs, input, 0, tensor->span);
+    }
+    return true;
+}
+
+void case_inputs_change(case_inputs *inputs) {
+    const bench_case *c = inputs->of;
+    inputs->changes++;
+    inputs->patch_count = 0;
+    for (int input = 0; input < c->input_count; input++) {
+        const case_tensor *tensor = &c->inputs[input];
+        const int64_t groups = tensor->span / tensor->group;
+        const int64_t length = 1 + (PATCH_ELEMENTS - 1) / tensor->group;
+        if (groups <= MAX_PATCHES * length) {
+            fill(inputs, input, 0, tensor->span);
+            continue;
+        }
+        for (uint64_t k = 0; k < MAX_PATCHES; k++) {
+            const uint64_t place = random_at(~inputs->seed, inputs->changes * MAX_PATCHES + k);
+            const int64_t first = (int64_t)(place % (uint64_t)(groups - length + 1));
+            fill(inputs, input, first * tensor->group, length * tensor->group);
+        }
+    }
+}
+
+void case_inputs_free(case_inputs *inputs) {
+    for (int input = 0; input < inputs->of->input_count; input++) {
+        om_free(inputs->of->inputs[input].view.data);
+        inputs->of->inputs[input].view.data = NULL;
+    }
+}

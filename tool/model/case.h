@@ -1,0 +1,54 @@
+/* Cases and their ids. A case is built by case_start, case_set and case_finish, or by case_parse,
+ * and ends with case_free whether or not that worked. */
+#ifndef TOOL_CASE_H
+#define TOOL_CASE_H
+
+#include "model/operator.h"
+
+void case_start(bench_case *c, const op_def *op);
+/* Refuses a parameter that is already set. */
+bool case_set(bench_case *c, const char *name, const char *text, fault *why);
+/* Adds the defaults, has the operator check the whole, and writes the canonical id. */
+bool case_finish(bench_case *c, fault *why);
+
+bool case_parse(bench_case *c, const char *id, fault *why);
+/* `base` as a case of `op`, with `changes` such as "dtype=float16/axis=1". */
+bool case_vary(bench_case *c, const bench_case *base, const op_def *op, const char *changes,
+               fault *why);
+void case_free(bench_case *c);
+
+/* Adds a variant of the case, given as changes for case_vary. Variants have no variants. */
+PRINTF_LIKE(2) void case_add_variant(bench_case *c, const char *format, ...);
+
+bool case_has(const bench_case *c, const char *name);
+int64_t case_int(const bench_case *c, const char *name);
+double case_real(const bench_case *c, const char *name);
+bool case_bool(const bench_case *c, const char *name);
+bool case_is(const bench_case *c, const char *name, const char *choice);
+om_dtype case_dtype(const bench_case *c, const char *name);
+/* Both fill at most OM_MAX_RANK values, and return how many. */
+int case_ints(const bench_case *c, const char *name, int64_t *values);
+int case_reals(const bench_case *c, const char *name, double *values);
+void case_put_ints(bench_case *c, const char *name, const int64_t *values, int count);
+/* Checks that `axes` are distinct axes of a tensor, counts them from 0, and stores them. */
+bool case_put_axes(bench_case *c, const char *name, int64_t *axes, int count, int rank, fault *why);
+
+/* Null `strides` mean dense and row-major. */
+bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
+                    const int64_t *strides, fault *why);
+/* The input that the parameters shape and strides describe. */
+bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why);
+bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why);
+
+static inline int64_t case_tensor_bytes(const case_tensor *tensor) {
+    return tensor->span * (int64_t)om_dtype_size(tensor->view.dtype);
+}
+
+static inline int64_t case_total_bytes(const case_tensor *tensors, int count) {
+    int64_t bytes = 0;
+    for (int k = 0; k < count; k++)
+        bytes += case_tensor_bytes(&tensors[k]);
+    return bytes;
+}
+
+#endif

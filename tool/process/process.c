@@ -1,0 +1,168 @@
+#include "process/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "base/ulimits.h"
+#include "gpu/gpu.h"
+#include "model/channel.h"
+#include "process/machine.h"
+
+/* The results file, and one that is being read. With fewer, such reads would fail unseen. */
+enum { SPARE_FILES = 2 };
+
+/* In an order that needs no descriptor beyond those that the worker ends up with. The command keeps
+ * its standard streams open, so `socket` and `output` are not 0 or 1. */
+static bool arrange_files(int socket, int output, bool with_source) {
+    _Static_assert(WORKER_CHANNEL_FD == 3 && WORKER_SOURCE_FD == 4, "they follow stderr");
+    if (dup2(output, STDOUT_FILENO) < 0 || dup2(output, STDERR_FILENO) < 0 ||
+        dup2(socket, WORKER_CHANNEL_FD) < 0)
+        return false;
+    close(STDIN_FILENO);
+    close(WORKER_SOURCE_FD);
+    /* Only Python needs the source, which counts against `ulimit -f`. */
+    const size_t size = with_source ? embedded_worker->size : 0;
+    return open("/dev/null", O_RDONLY) == STDIN_FILENO &&
+           system_memory_file("opmark-worker", embedded_worker->bytes, size) == WORKER_SOURCE_FD &&
+           fcntl(WORKER_CHANNEL_FD, F_SETFD, 0) == 0 && fcntl(WORKER_SOURCE_FD, F_SETFD, 0) == 0;
+}
+
+/* Runs in the child. */
+static void become_worker(const char *const *argv, const launch *how, int socket, int log,
+                          pid_t parent) {
+    /* A group of its own spares it the terminal's Ctrl-C, and lets one signal reach its forks. */
+    setpgid(0, 0);
+    /* If memory runs out, the system should take one cell and not the whole run. */
+    system_make_expendable();
+    if (getppid() != parent)
+        _exit(1);
+    signal(SIGTTOU, SIG_IGN);
+    machine_pin(how->first_core, how->threads);
+    for (const char *const *name = NAMES("OMP_NUM_THREADS", "MKL_NUM_THREADS",
+                                         "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
+         *name; name++)
+        setenv(*name, text_short("%d", how->threads).text, 1);
+    unsetenv("OMP_THREAD_LIMIT"); /* it would hold back only the peers */
+    setenv(TIMEOUT_VARIABLE, text_of_real(how->timeout_s).text, 1);
+    unsetenv(GPU_INDEX_VARIABLE);
+    if (how->on_gpu) {
+        setenv(GPU_INDEX_VARIABLE, text_short("%d", how->gpu_index).text, 1);
+        setenv(GPU_MODULE_VARIABLE, system_beside_program("opmark-gpu.so"), 1);
+    }
+
+    if (arrange_files(socket, how->show_output ? STDERR_FILENO : log, strcmp(argv[1], "-c") == 0))
+        execvp(argv[0], (char *const *)argv);
+    dprintf(STDERR_FILENO, "cannot run %s: %s\n", argv[0], ulimits_explain(errno));
+    _exit(127);
+}
+
+static bool has_spare_files(int count) {
+    const int file = count > 0 ? dup(STDIN_FILENO) : -1;
+    const bool enough = count == 0 || (file >= 0 && has_spare_files(count - 1));
+    if (file >= 0)
+        close(file);
+    return enough;
+}
+
+bool process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
+    int ends[2];
+    if (!has_spare_files(COUNT_OF(ends) + SPARE_FILES) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return REFUSE(why, "%s", ulimits_explain(errno));
+    const int log = system_memory_file("opmark-log", NULL, 0);
+    const pid_t parent = getpid(),
+                pid = log >= 0 && fcntl(log, F_SETFL, O_APPEND) == 0 ? fork() : -1;
+    if (pid == 0)
+        become_worker(argv, how, ends[1], log, parent);
+    if (pid < 0) {
+        fault_set(why, "%s", ulimits_explain(errno));
+        close(ends[0]);
+        if (log >= 0)
+            close(log);
+    } else {
+        setpgid(pid, pid);
+        *worker = (process){pid, ends[0], log};
+    }
+    close(ends[1]);
+    return pid > 0;
+}
+
+void process_pause(const process *worker) {
+    siginfo_t unused;
+    kill(-worker->pid, SIGSTOP);
+    while (waitid(P_PID, (id_t)worker->pid, &unused, WSTOPPED | WEXITED | WNOWAIT) != 0 &&
+           errno == EINTR)
+        continue;
+}
+
+void process_resume(const process *worker) {
+    kill(-worker->pid, SIGCONT);
+}
+
+bool process_has_ended(const process *worker) {
+    siginfo_t state = {0};
+    return waitid(P_PID, (id_t)worker->pid, &state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           state.si_pid != 0;
+}
+
+bool process_is_paused(const process *worker) {
+    siginfo_t state = {0};
+    return waitid(P_PID, (id_t)worker->pid, &state, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           state.si_pid != 0;
+}
+
+static void add_last_words(const process *worker, fault *how) {
+    char tail[1200];
+    const off_t size = lseek(worker->log, 0, SEEK_END), room = sizeof tail - 1;
+    const ssize_t got = pread(worker->log, tail, room, size > room ? size - room : 0);
+    tail[got > 0 ? got : 0] = '\0';
+    char *words = text_trim(tail);
+    if (size > room && strchr(words, '\n'))
+        words = text_trim(strchr(words, '\n'));
+    while ((*words & 0xc0) == 0x80) /* the rest of a character whose start was cut off */
+        words++;
+    if (*words)
+        fault_set(how, "%s after printing: %s", how->text, words);
+}
+
+void process_end(process *worker, fault *how) {
+    if (!worker->pid)
+        return;
+    for (int waited_ms = 0; how && waited_ms < 1000 && !process_has_ended(worker); waited_ms++)
+        usleep(1000);
+    const bool ended_itself = process_has_ended(worker);
+    kill(-worker->pid, SIGKILL);
+    kill(worker->pid, SIGKILL);
+    int status = 0;
+    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (how) {
+        if (!ended_itself)
+            fault_set(how, "the worker closed its channel");
+        else if (WIFSIGNALED(status))
+            fault_set(how, "the worker died of signal %d (%s%s)", WTERMSIG(status),
+                      strsignal(WTERMSIG(status)),
+                      WTERMSIG(status) == SIGKILL ? "; perhaps out of memory" : "");
+        else
+            fault_set(how, "the worker exited with status %d", WEXITSTATUS(status));
+        fault_set(how, "%s%s", how->text, ulimits_memory_note());
+        add_last_words(worker, how);
+    }
+    close(worker->socket);
+    close(worker->log);
+    worker->pid = 0;
+}
+
+void process_clear_log(const process *worker) {
+    if (ftruncate(worker->log, 0) != 0)
+        errno = 0; /* the log then just grows */
+}

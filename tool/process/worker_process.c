@@ -1,0 +1,163 @@
+#include "process/worker_process.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "model/channel.h"
+#include "process/interrupt.h"
+#include "sources/case_list.h"
+#include "worker/system.h"
+
+typedef struct deadline {
+    const process *worker;
+    double at_ns;
+    bool passed;
+} deadline;
+
+/* In slices, because a worker's fork can hold the socket open after the worker has died. */
+static bool wait_for_reply(void *context) {
+    enum { SLICE_MS = 250 };
+    deadline *limit = context;
+    struct pollfd socket = {.fd = limit->worker->socket, .events = POLLIN};
+    while (!interrupted()) {
+        if (poll(&socket, 1, SLICE_MS) > 0)
+            return true;
+        limit->passed = (double)clock_ns() > limit->at_ns;
+        if (limit->passed || process_has_ended(limit->worker))
+            break;
+    }
+    return false;
+}
+
+static cell_status receive(worker_process *who, double timeout_s, json_t **reply, fault *why) {
+    deadline limit = {&who->worker, (double)clock_ns() + timeout_s * 1e9, false};
+    const channel_state state = channel_receive(who->worker.socket, wait_for_reply, &limit, reply);
+    if (state == CHANNEL_OK)
+        return STATUS_OK;
+    if (limit.passed)
+        fault_set(why, "no answer within %.3g s (--timeout)", timeout_s);
+    else
+        fault_set(why, interrupted() ? "interrupted" : "the worker's reply was garbled");
+    const bool died = state == CHANNEL_CLOSED && !limit.passed && !interrupted();
+    process_end(&who->worker, died ? why : NULL);
+    return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
+}
+
+void worker_tell(worker_process *who, json_t *request) {
+    process_resume(&who->worker);
+    channel_send(who->worker.socket, request); /* a failure shows when the reply is read */
+    json_decref(request);
+}
+
+bool worker_await_pause(const worker_process *who, double timeout_s) {
+    const double end_ns = (double)clock_ns() + timeout_s * 1e9;
+    struct pollfd socket = {.fd = who->worker.socket, .events = POLLIN};
+    while (!process_is_paused(&who->worker))
+        if (poll(&socket, 1, 1) > 0 || interrupted() || (double)clock_ns() > end_ns ||
+            process_has_ended(&who->worker))
+            return false;
+    return true;
+}
+
+cell_status worker_hear(worker_process *who, double timeout_s, json_t **reply, fault *why) {
+    process_resume(&who->worker);
+    cell_status result = receive(who, timeout_s, reply, why);
+    if (result == STATUS_OK)
+        process_pause(&who->worker);
+    for (cell_status status = STATUS_OK + 1; *reply && status < STATUS_COUNT; status++) {
+        if (json_object_get(*reply, status_name(status))) {
+            fault_set(why, "%s", json_text(*reply, status_name(status)));
+            result = status;
+        }
+    }
+    if (json_flag(*reply, "broken")) { /* a process never recovers from a failed kernel */
+        process_end(&who->worker, NULL);
+        fault_set(why, "%s", result == STATUS_OK ? "a kernel failed on the GPU" : why->text);
+        result = STATUS_CRASHED;
+    }
+    if (result != STATUS_OK) {
+        json_decref(*reply);
+        *reply = NULL;
+    }
+    return result;
+}
+
+cell_status worker_ask(worker_process *who, json_t *request, double timeout_s, json_t **reply,
+                       fault *why) {
+    worker_tell(who, request);
+    return worker_hear(who, timeout_s, reply, why);
+}
+
+static start_result start_in(worker_process *who, const char *host, double timeout_s, fault *why) {
+    json_t *command = backend_spec_command(&who->spec, host, who->how.threads), *greeting = NULL;
+    const char *argv[8] = {0};
+    for (size_t k = 0; k < json_array_size(command); k++)
+        argv[k] = json_string_value(json_array_get(command, k));
+    const bool greeted = process_start(&who->worker, argv, &who->how, why) &&
+                         receive(who, timeout_s, &greeting, why) == STATUS_OK;
+    json_decref(command);
+    if (greeted && json_object_get(greeting, "operators")) {
+        process_pause(&who->worker); /* not one that is exiting, which may never report a stop */
+        json_decref(who->greeting);
+        who->greeting = greeting;
+        return START_OK;
+    }
+    const bool missing = json_object_get(greeting, "missing");
+    const bool elsewhere = json_object_get(greeting, "elsewhere");
+    if (greeted)
+        fault_set(why, "%s",
+                  json_text(greeting, missing     ? "missing"
+                                      : elsewhere ? "elsewhere"
+                                                  : "failed"));
+    json_decref(greeting);
+    process_end(&who->worker, NULL);
+    return missing ? START_MISSING : elsewhere ? START_ELSEWHERE : START_FAILED;
+}
+
+/* A host that lacks the backend, or the device, is passed over; one that has it and fails ends the
+ * search. */
+static start_result start_in_any(worker_process *who, double timeout_s, fault *why) {
+    json_t *hosts = backend_spec_hosts(&who->spec);
+    start_result result = START_MISSING;
+    fault_set(why, "no python3 was found; install it, or name one in OPMARK_PYTHON");
+    for (size_t k = 0; k < json_array_size(hosts) && result != START_OK && result != START_FAILED;
+         k++) {
+        const char *host = json_string_value(json_array_get(hosts, k));
+        fault latest;
+        result = start_in(who, host, timeout_s, &latest);
+        if (result == START_OK)
+            who->host = must(strdup(host));
+        else if (k == 0 || result != START_MISSING)
+            *why = latest;
+    }
+    json_decref(hosts);
+    if (result == START_MISSING && who->spec.needs_gpu)
+        fault_set(why, "it needs a build with nvcc, and CUDA's libraries (%s)", why->text);
+    else if (result == START_MISSING && who->spec.kind == BACKEND_MODULE)
+        fault_set(why, "not built; `make peers` in a checkout installs its library and builds it");
+    return result;
+}
+
+start_result worker_start(worker_process *who, double timeout_s, fault *why) {
+    /* Importing a framework from a cold disk takes far longer than any call. */
+    const double least_s = backend_is_plugin(&who->spec) && timeout_s > 0 ? 15 : 180;
+    timeout_s = timeout_s > least_s ? timeout_s : least_s;
+    process_end(&who->worker, NULL);
+    heap_export_policy();
+    return who->host ? start_in(who, who->host, timeout_s, why) : start_in_any(who, timeout_s, why);
+}
+
+void worker_free(worker_process *who) {
+    process_end(&who->worker, NULL);
+    backend_spec_free(&who->spec);
+    json_decref(who->greeting);
+    free(who->host);
+    *who = (worker_process){0};
+}
+
+bool worker_has_op(const worker_process *who, const char *op) {
+    return json_has_name(json_object_get(who->greeting, "operators"), op);
+}

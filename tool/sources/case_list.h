@@ -1,0 +1,49 @@
+/* The cases of a run, in order and each once. Only ids are kept: a case is parsed when it runs. */
+#ifndef TOOL_CASE_LIST_H
+#define TOOL_CASE_LIST_H
+
+#include "model/case.h"
+#include "sources/fuzz/fuzzer.h"
+
+enum { MAX_CASES = 100000 };
+
+typedef struct case_list {
+    /* id -> {"tags": [...], "name": ..., "threads": [...]}, in order of arrival. A case from traces
+     * also has "count" and "trace_ns": its calls in all of them, and the time that those took. */
+    json_t *by_id;
+
+    /* The flags that change what a suite expands to. */
+    const json_t *dtypes; /* names; null or empty for all */
+    bool int64_tensors;
+    fuzz_options fuzz;
+
+    size_t dtype_unset; /* cases that --dtype would set, but whose operator lacks those dtypes */
+
+    /* {"file", "total_ns", "covered_ns", "uncovered": [{"name", "count", "ns"}]} for each trace.
+     * Null until there is one. */
+    json_t *traces;
+} case_list;
+
+void case_list_free(case_list *list);
+
+/* Whether the case has a dtype that --dtype asks for. */
+bool case_list_wants(const case_list *list, const bench_case *c);
+
+/* A case that is already listed gains the tags. `name` may be null. `threads` are its suite's
+ * default counts, if it has any. */
+bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
+                   json_t *threads, fault *why);
+
+/* Adds to the calls of a case that is listed. */
+void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns);
+
+static inline bool json_has_name(const json_t *names, const char *name) {
+    for (size_t k = 0; k < json_array_size(names); k++) {
+        const char *entry = json_string_value(json_array_get(names, k));
+        if (entry && text_same_name(entry, name))
+            return true;
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,14 @@
+#ifndef TOOL_SUITE_H
+#define TOOL_SUITE_H
+
+#include "base/embedded.h"
+#include "sources/case_list.h"
+
+/* Adds what a command-line argument names: a built-in suite, a suite file, a trace, a folder of
+ * traces or one case. */
+bool suite_add_argument(case_list *list, const char *argument, fault *why);
+
+/* For the caller to free. */
+char *suite_description(const embedded_file *suite);
+
+#endif

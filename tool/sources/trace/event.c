@@ -1,0 +1,132 @@
+#include "sources/trace/event.h"
+
+#include <string.h>
+
+#include "model/param.h"
+
+/* `code` is c10::ScalarType. The first spelling is GCC's; the others are Clang's and MSVC's. */
+static const struct {
+    const char *name;
+    int code;
+    const char *spellings[4];
+} dtypes[] = {
+    {"float32", 6, {"float"}},
+    {"float64", 7, {"double"}},
+    {"float16", 5, {"c10::Half"}},
+    {"bfloat16", 15, {"c10::BFloat16"}},
+    {"complex64", 9, {"c10::complex<float>"}},
+    {"complex128", 10, {"c10::complex<double>"}},
+    {"bool", 11, {"bool"}},
+    {"int8", 1, {"signed char"}},
+    {"int16", 2, {"short int", "short"}},
+    {"int32", 3, {"int"}},
+    {"int64", 4, {"long int", "long", "long long", "__int64"}},
+    {"uint8", 0, {"unsigned char"}},
+    {"uint16", 27, {"short unsigned int", "unsigned short"}},
+    {"uint32", 28, {"unsigned int"}},
+    {"uint64",
+     29,
+     {"long unsigned int", "unsigned long", "unsigned long long", "unsigned __int64"}},
+    {"qint8", 12, {"c10::qint8"}},
+    {"quint8", 13, {"c10::quint8"}},
+    {"qint32", 14, {"c10::qint32"}},
+};
+
+void argument_clear(argument *slot) {
+    slot->type[0] = slot->value[0] = '\0';
+    slot->dims.count = slot->strides.count = 0;
+    slot->given = slot->unfit = false;
+}
+
+static bool repeats_every(const argument *all, int count, int period) {
+    for (int k = period; k < count; k++)
+        if (strcmp(all[k].type, all[k - period].type) != 0)
+            return false;
+    return true;
+}
+
+void event_drop_repeats(event *call) {
+    argument *all = call->arguments;
+    int count = 0;
+    while (count < MAX_EVENT_ARGUMENTS && all[count].given)
+        count++;
+    if (count == MAX_EVENT_ARGUMENTS) { /* its own may be lost */
+        for (int k = 0; k < count; k++)
+            all[k].unfit = true;
+        return;
+    }
+    /* A period of 1 would be two tensors of one dtype. */
+    for (int period = 2; 2 * period <= count; period++) {
+        if (count % period != 0 || !repeats_every(all, count, period))
+            continue;
+        memcpy(all, &all[count - period], (size_t)period * sizeof *all);
+        for (int k = period; k < count; k++)
+            argument_clear(&all[k]);
+        return;
+    }
+}
+
+const char *argument_dtype(const argument *tensor) {
+    const char *type = tensor->type + (strncmp(tensor->type, "struct ", 7) == 0 ? 7 : 0);
+    if (tensor->unfit || tensor->dims.count != tensor->strides.count)
+        return NULL;
+    for (int k = 0; k < COUNT_OF(dtypes); k++)
+        for (int s = 0; s < COUNT_OF(dtypes[k].spellings) && dtypes[k].spellings[s]; s++)
+            if (strcmp(type, dtypes[k].spellings[s]) == 0)
+                return dtypes[k].name;
+    return NULL;
+}
+
+const char *argument_as_dtype(const argument *scalar) {
+    int64_t code;
+    if (!text_to_int(scalar->value, &code))
+        return NULL;
+    for (int k = 0; k < COUNT_OF(dtypes); k++)
+        if (dtypes[k].code == code)
+            return dtypes[k].name;
+    return NULL;
+}
+
+bool argument_is_quantized(const argument *tensor) {
+    const char *dtype = argument_dtype(tensor);
+    return dtype && dtype[0] == 'q';
+}
+
+bool argument_as_ints(const argument *list, extents *values) {
+    fault unused;
+    json_t *parsed = param_parse(&(param_def){"list", PARAM_INTS}, list->value, &unused);
+    values->count = (int)json_array_size(parsed);
+    for (int k = 0; k < values->count; k++)
+        values->at[k] = json_integer_value(json_array_get(parsed, k));
+    json_decref(parsed);
+    return values->count > 0;
+}
+
+bool argument_is_dense(const argument *tensor, const extents *order) {
+    double expected = 1;
+    for (int k = tensor->dims.count - 1; k >= 0; k--) {
+        const int64_t axis = order ? order->at[k] : k;
+        if (tensor->dims.at[axis] > 1 && (double)tensor->strides.at[axis] != expected)
+            return false;
+        expected *= (double)tensor->dims.at[axis];
+    }
+    return true;
+}
+
+/* An axis of length 1 has the stride of the axis before it. */
+static bool is_slower(const argument *tensor, int64_t a, int64_t b) {
+    const int64_t *strides = tensor->strides.at;
+    return strides[a] != strides[b] ? strides[a] > strides[b]
+                                    : tensor->dims.at[a] > tensor->dims.at[b];
+}
+
+extents argument_axis_order(const argument *tensor) {
+    extents order = {tensor->dims.count};
+    for (int axis = 0; axis < order.count; axis++) {
+        int place = axis;
+        for (; place > 0 && is_slower(tensor, axis, order.at[place - 1]); place--)
+            order.at[place] = order.at[place - 1];
+        order.at[place] = axis;
+    }
+    return order;
+}

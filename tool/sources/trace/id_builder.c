@@ -1,0 +1,53 @@
+#include "sources/trace/id_builder.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+void id_add(id_builder *to, const char *format, ...) {
+    const size_t used = strlen(to->id);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(to->id + used, sizeof to->id - used, format, arguments);
+    va_end(arguments);
+}
+
+void id_add_list(id_builder *to, const char *name, const extents *values) {
+    id_add(to, "/%s=(", name);
+    for (int k = 0; k < values->count; k++)
+        id_add(to, "%" PRId64 ",", values->at[k]);
+    id_add(to, ")");
+}
+
+bool id_add_number(id_builder *to, const char *name, const argument *scalar) {
+    double unused;
+    id_add(to, "/%s=%s", name, scalar->value);
+    return text_to_real(scalar->value, &unused);
+}
+
+bool id_add_flag(id_builder *to, const char *name, const argument *scalar) {
+    bool unused;
+    id_add(to, "/%s=%s", name, scalar->value);
+    return text_to_bool(scalar->value, &unused);
+}
+
+static bool add_tensor(id_builder *to, const argument *tensor) {
+    const char *dtype = argument_dtype(tensor);
+    if (dtype) {
+        id_add(to, "/dtype=%s", dtype);
+        id_add_list(to, "shape", &tensor->dims);
+    }
+    return dtype;
+}
+
+bool id_add_strided(id_builder *to, const argument *tensor) {
+    id_add_list(to, "strides", &tensor->strides);
+    return add_tensor(to, tensor);
+}
+
+bool id_add_dense(id_builder *to, const argument *tensor) {
+    if (!add_tensor(to, tensor))
+        return false;
+    to->approximate |= !argument_is_dense(tensor, NULL);
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Finds real draws that were made in a lower precision than their dtype's. Such draws follow their
+ * law closely, but take too few values. */
+#ifndef TOOL_PRECISION_H
+#define TOOL_PRECISION_H
+
+#include "verify/samplers/draws.h"
+
+/* How many draws of a pool the tests look at. */
+int64_t precision_draws(om_dtype dtype);
+
+/* Of row `row` and every `period`th after it, whose draws must all be possible. */
+void check_precision(const draws *all, int64_t row, int64_t period, const law *of, double risk,
+                     verdict *result);
+
+#endif
