@@ -13,6 +13,10 @@ typedef struct worker_set {
     json_t *missing; /* label -> how to install it, for backends that were left out */
 } worker_set;
 
+static inline int worker_set_backends(const worker_set *all) {
+    return all->count - 1;
+}
+
 /* `specs` are the -b arguments; with none, opmark and every peer. End with worker_set_free either
  * way.
  */
