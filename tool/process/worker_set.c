@@ -24,7 +24,7 @@ static bool add_backend(worker_set *all, const char *text, fault *why) {
 }
 
 bool worker_set_parse(worker_set *all, const json_t *specs, bool on_gpu, fault *why) {
-    *all = (field){.missing = json_object()};
+    *all = (worker_set){.missing = json_object()};
     for (size_t k = 0; k < json_array_size(specs); k++)
         if (!add_backend(all, json_string_value(json_array_get(specs, k)), why))
             return false;
