@@ -8,9 +8,10 @@ static bool check_baselines(const json_t *baselines, const worker_set *all, faul
     for (size_t k = 0; k < json_array_size(baselines); k++) {
         lookup search = lookup_start(json_string_value(json_array_get(baselines, k)));
         int index = 0;
-        while (index < all->count - 1 && !lookup_matches(&search, all->workers[index].spec.label))
+        while (index < worker_set_backends(all) &&
+               !lookup_matches(&search, all->workers[index].spec.label))
             index++;
-        if (index == all->count - 1)
+        if (index == worker_set_backends(all))
             return lookup_refuse(&search, "baseline", why);
     }
     return true;
@@ -19,7 +20,8 @@ static bool check_baselines(const json_t *baselines, const worker_set *all, faul
 /* The table's own head names what is missing. Other formats have no place for it, and one who has
  * named the backend should not learn it at the end of a long run. */
 static bool check_missing(const options *given, const worker_set *all, bool in_report, fault *why) {
-    const bool fatal = all->count == 1 || (given->strict && json_array_size(given->backends) > 0);
+    const bool fatal =
+        worker_set_backends(all) == 0 || (given->strict && json_array_size(given->backends) > 0);
     const char *label;
     const json_t *reason;
     json_object_foreach (all->missing, label, reason) {

@@ -24,8 +24,11 @@ json_t *comparison_new(const char *base, const char *new, double threshold, cons
 }
 
 json_t *comparison_add_case(json_t *comparison, const json_t *row) {
-    json_t *entry = json_pack("{ss sO}", "case", json_text(row, "case"), "threads",
-                              json_object_get(row, "threads"));
+    return comparison_add(comparison, json_text(row, "case"), (int)json_number(row, "threads"));
+}
+
+json_t *comparison_add(json_t *comparison, const char *id, int threads) {
+    json_t *entry = json_pack("{ss si}", "case", id, "threads", threads);
     json_array_append_new(json_object_get(comparison, "cases"), entry);
     return entry;
 }
@@ -45,19 +48,26 @@ void comparison_put_excuse(json_t *entry, const char *verdict, const char *reaso
     json_object_set_new(entry, "reason", text_to_json(reason));
 }
 
-/* A fault counts for most, and then whatever kept the new side from running. */
-void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new) {
-    const bool of_base = row_is_ok(new) || (row_has_failed(base) && !row_has_failed(new));
-    const json_t *row = of_base ? base : new;
-    if (row_is_ok(base) && row_has_status(new, STATUS_UNSUPPORTED))
+/* A failure on either side matters most. Next comes whatever kept the new side from running. */
+void comparison_put_statuses(json_t *entry, const result_row *base, const result_row *new) {
+    const bool about_base = base && (row_ok(new) || (row_failed(base) && !row_failed(new)));
+    const result_row *row = about_base ? base : new;
+    if (base && row_ok(base) && new->status == STATUS_UNSUPPORTED)
         json_object_set_new(entry, "lost", json_true());
-    char *reason = text_format("%s: %s", json_text(row, "backend"), json_text(row, "reason"));
-    comparison_put_excuse(entry,
-                          of_base && row_has_status(base, STATUS_SKIPPED)
-                              ? outcome_name(INCONCLUSIVE)
-                              : json_text(row, "status"),
-                          reason);
+    const bool base_skipped = about_base && base->status == STATUS_SKIPPED;
+    char *reason = text_format("%s: %s", row->backend, row->reason);
+    comparison_put_excuse(
+        entry, base_skipped ? outcome_name(INCONCLUSIVE) : status_name(row->status), reason);
     free(reason);
+}
+
+void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new) {
+    result_row rows[2];
+    row_from_json(&rows[0], base, &(fault){0});
+    row_from_json(&rows[1], new, &(fault){0});
+    comparison_put_statuses(entry, base ? &rows[0] : NULL, &rows[1]);
+    row_free(&rows[0]);
+    row_free(&rows[1]);
 }
 
 void comparison_note(json_t *comparison, const char *format, ...) {

@@ -20,6 +20,9 @@ void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double
 /* For a case that one side did not get right, or could not run. `base` may be null, unless `new` is
  * ok. */
 void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new);
+/* The same two for typed rows. */
+json_t *comparison_add(json_t *comparison, const char *id, int threads);
+void comparison_put_statuses(json_t *entry, const result_row *base, const result_row *new);
 /* For a case that has no figures. */
 void comparison_put_excuse(json_t *entry, const char *verdict, const char *reason);
 PRINTF_LIKE(2) void comparison_note(json_t *comparison, const char *format, ...);

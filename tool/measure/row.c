@@ -6,93 +6,97 @@
 #include "base/stats.h"
 #include "process/machine.h"
 
-/* Of the limit's time. Only reading can take half as long as copying, but hardly less. */
-static const double LEAST_PLAUSIBLE_SHARE = 0.35;
-
-static void put_samples(json_t *row, const series *samples) {
+static void put_samples(result_row *row, const series *samples) {
     const size_t count = samples->count;
     double *sorted = stats_sorted(samples->values, count);
     const double iqr = stats_quantile(sorted, count, 0.75) - stats_quantile(sorted, count, 0.25);
-    results_put_number(row, "median_ns", stats_quantile(sorted, count, 0.5));
-    results_put_number(row, "iqr_ns", count > 1 ? iqr : NAN);
-    json_t *list = json_array();
-    for (size_t k = 0; k < count; k++)
-        json_array_append_new(list, json_real(samples->values[k]));
-    json_object_set_new(row, "samples_ns", list);
+    row->median_ns = stats_quantile(sorted, count, 0.5);
+    row->iqr_ns = count > 1 ? iqr : NAN;
+    row_set_times(&row->samples_ns, samples->values, count);
     free(sorted);
 }
 
-void row_replace_samples(json_t *row, const series *samples) {
-    for (const char *const *key = NAMES("mean_ns", "p50_ns", "p90_ns", "p99_ns", "calls", "checks");
-         *key; key++)
-        json_object_del(row, *key);
+void row_use_samples(result_row *row, const series *samples) {
+    row->mean_ns = row->p50_ns = row->p90_ns = row->p99_ns = row->calls = row->checks = NAN;
     put_samples(row, samples);
 }
 
-static void put_times(json_t *row, const cell *self) {
-    const size_t lap_count = self->laps.count;
-    double *laps = stats_sorted(self->laps.values, lap_count);
+static void put_times(result_row *row, const cell *self) {
+    const size_t batch_count = self->laps.count;
+    double *batches = stats_sorted(self->laps.values, batch_count);
     put_samples(row, &self->samples);
-    results_put_number(row, "mean_ns", self->spent_ns / (double)self->calls);
-    results_put_number(row, "p50_ns", stats_quantile(laps, lap_count, 0.5));
-    results_put_number(row, "p90_ns", stats_quantile(laps, lap_count, 0.9));
-    results_put_number(row, "p99_ns", stats_quantile(laps, lap_count, 0.99));
-    results_put_number(row, "prepare_ns", self->prepare_ns);
-    results_put_number(row, "first_call_ns", self->first_call_ns);
-    results_put_number(row, "page_faults", stats_median(self->faults.values, self->faults.count));
-    json_object_set_new(row, "calls", json_integer(self->calls));
-    json_object_set_new(row, "calls_per_lap", json_integer(self->longest_lap));
+    row->mean_ns = self->spent_ns / (double)self->calls;
+    row->p50_ns = stats_quantile(batches, batch_count, 0.5);
+    row->p90_ns = stats_quantile(batches, batch_count, 0.9);
+    row->p99_ns = stats_quantile(batches, batch_count, 0.99);
+    row->prepare_ns = self->prepare_ns;
+    row->first_call_ns = self->first_call_ns;
+    row->page_faults = stats_median(self->faults.values, self->faults.count);
+    row->calls = (double)self->calls;
+    row->calls_per_lap = (double)self->longest_lap;
     if (!self->with->on_gpu && self->copies == 1)
-        json_object_set_new(row, "peak_bytes", json_integer(self->peak_bytes));
-    free(laps);
+        row->peak_bytes = (double)self->peak_bytes;
+    free(batches);
 }
 
-static void put_flag(json_t *row, const char *key, bool set) {
-    if (set)
-        json_object_set_new(row, key, json_true());
+static void put_case(result_row *row, const bench_case *c) {
+    row_set_text(&row->id, c->id);
+    row_set_text(&row->op, c->op->name);
+    row_set_text(&row->dtype, json_text(c->params, "dtype"));
+    row_set_text(&row->note, c->note.text);
+    row->elements = (double)c->elements;
+    row->bytes = (double)c->bytes;
+    row->flops = c->flops > 0 ? c->flops : NAN;
+    row->degenerate = c->degenerate;
+}
+
+result_row row_of_cell(const bench_case *c, const cell *self) {
+    const worker_process *who = self->who;
+    result_row row = row_empty();
+    put_case(&row, c);
+    row_set_text(&row.backend, who->spec.label);
+    row_set_text(&row.device, settings_device(self->with));
+    row.threads = who->how.threads;
+    row.status = self->status;
+    row.cold = self->with->cold;
+    row.threads_in_force = json_number(who->greeting, "threads");
+    row.oversubscribed = who->how.threads > machine_cores();
+    row.lacks_operator = !worker_has_op(who, c->op->name);
+    if (cell_ok(self) || self->checks.wrong)
+        row.error = isnan(self->checks.error) ? INFINITY : self->checks.error;
+    if (!cell_ok(self)) {
+        row_set_text(&row.reason, self->reason.text);
+        return row;
+    }
+    row.error_ulps = self->checks.ulps > 0 ? self->checks.ulps : NAN;
+    row.checks = self->check_count;
+    row.allocates = self->allocates;
+    row.unsettled = self->unsettled;
+    row.replays = self->replays;
+    row.ungated = self->ungated;
+    row_set_text(&row.method, self->method);
+    put_times(&row, self);
+    return row;
 }
 
 json_t *row_of(const bench_case *c, const cell *self, const cell *limit) {
-    const worker_process *who = self->who;
-    json_t *row =
-        json_pack("{ss ss ss so ss si ss}", "type", "result", "case", c->id, "op", c->op->name,
-                  "backend", text_to_json(who->spec.label), "device", settings_device(self->with),
-                  "threads", who->how.threads, "status", status_name(self->status));
-    if (!cell_ok(self))
-        json_object_set_new(row, "reason", text_to_json(self->reason.text));
-    json_object_set_new(row, "elements", json_integer(c->elements));
-    json_object_set_new(row, "bytes", json_integer(c->bytes));
-    if (c->flops > 0)
-        results_put_number(row, "flops", c->flops);
-    if (*c->note.text)
-        json_object_set_new(row, "note", json_string(c->note.text));
-    json_object_set(row, "threads_in_force", json_object_get(who->greeting, "threads"));
-    put_flag(row, "oversubscribed", who->how.threads > machine_cores());
-    put_flag(row, "lacks_operator", !worker_has_op(who, c->op->name));
-    put_flag(row, "cold", self->with->cold);
-    put_flag(row, "degenerate", c->degenerate);
-    if (cell_ok(self) || self->checks.wrong)
-        results_put_number(row, "error", self->checks.error);
-    if (!cell_ok(self))
-        return row;
-
-    if (self->checks.ulps > 0)
-        results_put_number(row, "error_ulps", self->checks.ulps);
-    json_object_set_new(row, "checks", json_integer(self->check_count));
-    put_flag(row, "allocates", self->allocates);
-    put_flag(row, "unsettled", self->unsettled);
-    put_flag(row, "replays", self->replays);
-    put_flag(row, "ungated", self->ungated);
-    if (*self->method)
-        json_object_set_new(row, "method", text_to_json(self->method));
-    if (cell_ok(limit)) {
-        json_object_set_new(row, "limit", json_string(c->limit == LIMIT_COPY ? "copy" : "fill"));
-        json_object_set_new(row, "limit_method", text_to_json(limit->method));
-        results_put_number(row, "limit_ns",
-                           stats_median(limit->samples.values, limit->samples.count));
+    result_row row = row_of_cell(c, self);
+    if (cell_ok(self) && cell_ok(limit)) {
+        row_set_text(&row.limit, c->limit == LIMIT_COPY ? "copy" : "fill");
+        row_set_text(&row.limit_method, limit->method);
+        row.limit_ns = stats_median(limit->samples.values, limit->samples.count);
+        row.below_limit = row.median_ns < 0.35 * row.limit_ns;
     }
-    put_times(row, self);
-    put_flag(row, "below_limit",
-             json_number(row, "median_ns") < LEAST_PLAUSIBLE_SHARE * json_number(row, "limit_ns"));
-    return row;
+    json_t *line = row_to_json(&row);
+    row_free(&row);
+    return line;
+}
+
+void row_replace_samples(json_t *line, const series *samples) {
+    result_row row;
+    row_from_json(&row, line, &(fault){0});
+    row_use_samples(&row, samples);
+    json_object_clear(line);
+    json_object_update_new(line, row_to_json(&row));
+    row_free(&row);
 }

@@ -1,12 +1,18 @@
-#ifndef TOOL_ROW_H
-#define TOOL_ROW_H
+/* Turns a finished cell into a result row. */
+#ifndef TOOL_MEASURE_ROW_H
+#define TOOL_MEASURE_ROW_H
 
 #include "measure/cell.h"
+#include "model/row.h"
 
-/* A finished cell as a line of the results file. docs/reference/results.md describes the fields. */
+/* The fields of the limit are left for the caller to fill in. End with row_free. */
+result_row row_of_cell(const bench_case *c, const cell *self);
+
+/* Gives a row other samples, and drops the figures that were computed from its own. */
+void row_use_samples(result_row *row, const series *samples);
+
+/* The same in JSON, until the callers have moved. */
 json_t *row_of(const bench_case *c, const cell *self, const cell *limit);
-
-/* Gives a row other samples, and drops the figures that belonged to its own. */
 void row_replace_samples(json_t *row, const series *samples);
 
 #endif

@@ -4,26 +4,10 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
+#include "model/row.h"
 #include "results/output.h"
 
 enum { RESULTS_FORMAT = 1, RESULTS_MAX_SHARDS = 1000000 };
-
-typedef enum cell_status {
-    STATUS_OK,
-    STATUS_WRONG,
-    STATUS_CRASHED,
-    STATUS_TIMEOUT,
-    STATUS_UNSUPPORTED,
-    STATUS_SKIPPED,
-    STATUS_COUNT
-} cell_status;
-
-static inline const char *status_name(cell_status status) {
-    static const char *const names[STATUS_COUNT] = {"ok",      "wrong",       "crashed",
-                                                    "timeout", "unsupported", "skipped"};
-    return names[status];
-}
 
 static inline bool row_has_status(const json_t *row, cell_status status) {
     return text_same_name(json_text(row, "status"), status_name(status));
@@ -61,7 +45,9 @@ typedef struct results_writer {
 /* `path` may be null. The second also empties the file. End with results_close either way. */
 bool results_open(results_writer *writer, const char *path, output_policy policy, fault *why);
 bool results_create(results_writer *writer, const char *path, bool overwrite, fault *why);
-/* Writes all the elements of `lines`, or none. */
+/* Each writes all that it is given, or nothing. */
+bool results_append_run(results_writer *writer, const json_t *run_line, fault *why);
+bool results_append_rows(results_writer *writer, const row_list *rows, fault *why);
 bool results_append(results_writer *writer, const json_t *lines, fault *why);
 /* The same for lines that the user's file has already. */
 bool results_recall(results_writer *writer, const json_t *lines, fault *why);

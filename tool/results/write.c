@@ -47,6 +47,22 @@ bool results_append(results_writer *writer, const json_t *lines, fault *why) {
     return write_lines(writer, lines, writer->file.path ? &writer->file : NULL, why);
 }
 
+bool results_append_run(results_writer *writer, const json_t *run_line, fault *why) {
+    json_t *lines = json_pack("[O]", run_line);
+    const bool ok = results_append(writer, lines, why);
+    json_decref(lines);
+    return ok;
+}
+
+bool results_append_rows(results_writer *writer, const row_list *rows, fault *why) {
+    json_t *lines = json_array();
+    FOR_EACH_ROW (row, rows)
+        json_array_append_new(lines, row_to_json(row));
+    const bool ok = results_append(writer, lines, why);
+    json_decref(lines);
+    return ok;
+}
+
 bool results_recall(results_writer *writer, const json_t *lines, fault *why) {
     return write_lines(writer, lines, NULL, why);
 }
