@@ -7,7 +7,7 @@ enum { PATCH_ELEMENTS = 1024 };
 static void fill(case_inputs *inputs, int input, int64_t first, int64_t count) {
     const bench_case *c = inputs->of;
     const int64_t size = (int64_t)om_dtype_size(c->inputs[input].view.dtype);
-    c->op->fill(c, input, first, count, random_at(inputs->seed, inputs->changes));
+    fill_input(c, input, first, count, random_at(inputs->seed, inputs->changes));
     inputs->patches[inputs->patch_count++] = (patch){input, first * size, count * size};
 }
 

@@ -2,37 +2,33 @@
 #ifndef TOOL_MODEL_BENCH_CASE_H
 #define TOOL_MODEL_BENCH_CASE_H
 
-#include <opmark/core.h>
-
 #include "model/param.h"
+#include "model/tensor.h"
 
 enum { CASE_MAX_TENSORS = 4 };
 
 /* The plain operation that bounds an operator's speed. */
-typedef enum limit_kind { LIMIT_COPY, LIMIT_FILL } limit_kind;
-
-typedef struct case_tensor {
-    om_tensor view; /* for an input, `data` is the command's own copy while the case runs */
-    int64_t span;   /* elements in its buffer, those between strides included */
-    int64_t group;  /* elements that can only be filled together, such as a row of probabilities */
-} case_tensor;
+typedef enum limit_kind { LIMIT_COPY, LIMIT_FILL, LIMIT_COMPUTE } limit_kind;
 
 typedef struct op_def op_def;
 
-/* One operator with all its parameters. */
 typedef struct bench_case {
     const op_def *op;
     json_t *params;
     char *id;
 
-    /* Set by the operator's `describe`. Outputs are dense and row-major. */
-    case_tensor inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS];
+    /* The rest is set by the operator's `describe`. Backends get the tensors in this order. An
+     * updated tensor is in both arrays. */
+    case_tensor *inputs, *outputs;
     int input_count, output_count;
     int64_t elements; /* by default, those of the first output */
-    int64_t bytes;    /* by default, those of all the tensors' elements */
+    int64_t bytes;    /* that one call moves; by default, those of the tensors' touched elements */
     double flops;     /* by the field's convention, where it has one */
-    short_text note;  /* what the id does not show, for the table */
-    limit_kind limit;
+    /* The type of the arithmetic, which selects the machine's peak. By default it is that of the
+     * largest input that is neither a mask nor indices. */
+    om_dtype flops_dtype;
+    short_text note;     /* what the id does not show, for the table */
+    limit_kind limit;    /* LIMIT_COPY or LIMIT_FILL; the compute limit follows from `flops` */
     int64_t check_bytes; /* memory that `check` needs, if it grows with the case */
     bool degenerate;     /* the answer is a constant, so the time says little */
     /* The changes of parameters that make each variant, such as "data=signed". A variant runs once,

@@ -7,11 +7,14 @@
 
 #include "model/elements.h"
 
-/* Far beyond any machine's memory, and small enough that sums of sizes cannot overflow. */
-static const double MAX_TENSOR_BYTES = 0x1p50;
-
 void case_start(bench_case *c, const op_def *op) {
-    *c = (bench_case){.op = op, .params = json_object(), .elements = -1, .bytes = -1};
+    *c = (bench_case){.op = op,
+                      .params = json_object(),
+                      .inputs = zeroed(CASE_UNMOVED_TENSORS, sizeof *c->inputs),
+                      .outputs = zeroed(CASE_UNMOVED_TENSORS, sizeof *c->outputs),
+                      .elements = -1,
+                      .bytes = -1,
+                      .flops_dtype = OM_DTYPE_COUNT};
 }
 
 void case_free(bench_case *c) {
@@ -19,8 +22,12 @@ void case_free(bench_case *c) {
     json_decref(c->variants);
     free(c->id);
     free(c->lost);
+    free(c->inputs);
+    free(c->outputs);
     c->params = c->variants = NULL;
     c->id = c->lost = NULL;
+    c->inputs = c->outputs = NULL;
+    c->input_count = c->output_count = 0;
 }
 
 bool case_set(bench_case *c, const char *name, const char *text, fault *why) {
@@ -59,15 +66,36 @@ static char *canonical_id(const bench_case *c) {
     return must(id);
 }
 
-/* A broadcast input is read only once, and the gaps in a strided one are not asked for. */
-static int64_t bytes_of_elements(const case_tensor *tensors, int count) {
+static int64_t touched_bytes(const case_tensor *tensors, int count) {
     int64_t bytes = 0;
-    for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
-        const int64_t elements = om_tensor_elements(&tensor->view);
-        bytes += (elements < tensor->span ? elements : tensor->span) *
-                 (int64_t)om_dtype_size(tensor->view.dtype);
-    }
+    for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++)
+        bytes += tensor->touched * (int64_t)om_dtype_size(tensor->view.dtype);
     return bytes;
+}
+
+static bool is_mask_or_index(om_dtype dtype) {
+    return dtype == OM_BOOL || dtype == OM_INT32 || dtype == OM_INT64;
+}
+
+static om_dtype arithmetic_dtype(const bench_case *c) {
+    const case_tensor *best = NULL;
+    for (const case_tensor *input = c->inputs; input < c->inputs + c->input_count; input++) {
+        const int gain =
+            best ? is_mask_or_index(best->view.dtype) - is_mask_or_index(input->view.dtype) : 1;
+        if (!input->absent && (gain > 0 || (gain == 0 && input->touched > best->touched)))
+            best = input;
+    }
+    return (best ? best : c->outputs)->view.dtype;
+}
+
+static void add_default_figures(bench_case *c) {
+    if (c->elements < 0)
+        c->elements = c->outputs[0].span > 0 ? om_tensor_elements(&c->outputs[0].view) : 0;
+    if (c->bytes < 0)
+        c->bytes =
+            touched_bytes(c->inputs, c->input_count) + touched_bytes(c->outputs, c->output_count);
+    if (c->flops_dtype == OM_DTYPE_COUNT)
+        c->flops_dtype = arithmetic_dtype(c);
 }
 
 bool case_finish(bench_case *c, fault *why) {
@@ -81,11 +109,7 @@ bool case_finish(bench_case *c, fault *why) {
     }
     if (!c->op->describe(c, why))
         return false;
-    if (c->elements < 0)
-        c->elements = c->outputs[0].span;
-    if (c->bytes < 0)
-        c->bytes = bytes_of_elements(c->inputs, c->input_count) +
-                   bytes_of_elements(c->outputs, c->output_count);
+    add_default_figures(c);
     c->id = canonical_id(c);
     return true;
 }
@@ -189,43 +213,97 @@ bool case_put_axes(bench_case *c, const char *name, int64_t *axes, int count, in
     return true;
 }
 
-static bool describe_tensor(case_tensor *tensor, om_dtype dtype, int rank, const int64_t *shape,
-                            const int64_t *strides, fault *why) {
-    if (om_tensor_init(&tensor->view, NULL, dtype, rank, shape, strides) != OM_OK)
-        return REFUSE(why, "%s", om_last_error());
-    const int64_t elements = om_tensor_elements(&tensor->view);
-    tensor->group = 1;
-    tensor->span = elements > 0;
-    for (int axis = 0; elements > 0 && axis < rank; axis++)
-        tensor->span += (shape[axis] - 1) * tensor->view.strides[axis];
-    if ((double)(elements > tensor->span ? elements : tensor->span) * (double)om_dtype_size(dtype) >
-        MAX_TENSOR_BYTES)
-        return REFUSE(why, "a tensor would take more than %s, the limit",
-                      text_of_bytes(MAX_TENSOR_BYTES).text);
+static const case_tensor *first_named(const case_tensor *tensors, int count, const char *name) {
+    for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++)
+        if (strcmp(tensor->name, name) == 0)
+            return tensor;
+    return NULL;
+}
+
+static const case_tensor *find_tensor(const bench_case *c, const char *name) {
+    const case_tensor *input = first_named(c->inputs, c->input_count, name);
+    return input ? input : first_named(c->outputs, c->output_count, name);
+}
+
+const case_tensor *case_tensor_named(const bench_case *c, const char *name) {
+    const case_tensor *tensor = find_tensor(c, name);
+    return tensor && !tensor->absent ? tensor : NULL;
+}
+
+static case_tensor *append_tensor(case_tensor **tensors, int *count, const case_tensor *tensor) {
+    if (*count >= CASE_UNMOVED_TENSORS)
+        *tensors = grown(*tensors, (size_t)*count, sizeof **tensors);
+    (*tensors)[*count] = *tensor;
+    return &(*tensors)[(*count)++];
+}
+
+/* The entry before `next`, if `next` continues a list. */
+static const case_tensor *previous_entry(const bench_case *c, const case_tensor *next) {
+    const bool is_output = next->role == TENSOR_OUTPUT;
+    const int count = is_output ? c->output_count : c->input_count;
+    if (count == 0 || next->form != TENSOR_IN_LIST)
+        return NULL;
+    const case_tensor *last = &(is_output ? c->outputs : c->inputs)[count - 1];
+    const bool is_same_list =
+        last->form == TENSOR_IN_LIST && last->role == next->role && !strcmp(last->name, next->name);
+    return is_same_list ? last : NULL;
+}
+
+bool case_add_tensor(bench_case *c, const tensor_spec *spec, fault *why) {
+    const bool reads = spec->role != TENSOR_OUTPUT, writes = spec->role != TENSOR_INPUT;
+    if (c->input_count + reads > CASE_TENSOR_LIMIT || c->output_count + writes > CASE_TENSOR_LIMIT)
+        return REFUSE(why, "%s has more than %d %s, the limit", c->op->name, CASE_TENSOR_LIMIT,
+                      c->input_count + reads > CASE_TENSOR_LIMIT ? "inputs" : "outputs");
+    case_tensor tensor;
+    if (!tensor_init(&tensor, spec, why))
+        return false;
+    const case_tensor *previous = previous_entry(c, &tensor);
+    if (!previous && find_tensor(c, tensor.name))
+        return REFUSE(why, "%s has two tensors named %s", c->op->name, tensor.name);
+    tensor.index = previous ? previous->index + 1 : 0;
+    case_tensor *input = reads ? append_tensor(&c->inputs, &c->input_count, &tensor) : NULL;
+    case_tensor *output = writes ? append_tensor(&c->outputs, &c->output_count, &tensor) : NULL;
+    if (input && output) {
+        input->twin = c->output_count - 1;
+        output->twin = c->input_count - 1;
+    }
     return true;
 }
 
-bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
-                    const int64_t *strides, fault *why) {
-    return describe_tensor(&c->inputs[c->input_count++], dtype, rank, shape, strides, why);
-}
-
-bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why) {
-    return describe_tensor(&c->outputs[c->output_count++], dtype, rank, shape, NULL, why);
-}
-
-bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why) {
+bool case_add_shaped_input(bench_case *c, const char *name, om_dtype dtype, fault *why) {
     int64_t shape[OM_MAX_RANK] = {0}, strides[OM_MAX_RANK] = {0};
-    const int rank = case_ints(c, "shape", shape), count = case_ints(c, "strides", strides);
     const bool strided = case_has(c, "strides");
-    if (strided && count != rank)
+    const int rank = case_ints(c, "shape", shape);
+    const int count = strided ? case_ints(c, "strides", strides) : rank;
+    if (count != rank)
         return REFUSE(why, "strides has %d entries, but shape has %d", count, rank);
-    for (int axis = 0; axis < count; axis++)
-        if (strides[axis] < 0)
-            return REFUSE(why, "the stride %" PRId64 " is negative", strides[axis]);
-    if (!case_add_input(c, dtype, rank, shape, strided ? strides : NULL, why))
+    const tensor_spec spec = {name, TENSOR_INPUT, dtype, rank, shape, strided ? strides : NULL};
+    if (!case_add_tensor(c, &spec, why))
         return false;
     if (is_row_major(&c->inputs[c->input_count - 1].view))
         json_object_del(c->params, "strides");
     return true;
+}
+
+bool case_updates_in_place(const bench_case *c) {
+    for (int k = 0; k < c->input_count; k++)
+        if (c->inputs[k].role == TENSOR_UPDATED)
+            return true;
+    return false;
+}
+
+bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
+                    const int64_t *strides, fault *why) {
+    const short_text name = text_short("input %d", c->input_count);
+    return case_add_tensor(c, &(tensor_spec){name.text, TENSOR_INPUT, dtype, rank, shape, strides},
+                           why);
+}
+
+bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why) {
+    const short_text name = text_short("output %d", c->output_count);
+    return case_add_tensor(c, &(tensor_spec){name.text, TENSOR_OUTPUT, dtype, rank, shape}, why);
+}
+
+bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why) {
+    return case_add_shaped_input(c, "x", dtype, why);
 }

@@ -33,22 +33,25 @@ void case_put_ints(bench_case *c, const char *name, const int64_t *values, int c
 /* Checks that `axes` are distinct axes of a tensor, counts them from 0, and stores them. */
 bool case_put_axes(bench_case *c, const char *name, int64_t *axes, int count, int rank, fault *why);
 
-/* Null `strides` mean dense and row-major. */
+/* The inputs, and likewise the outputs, never move in memory while there are at most this many. So
+ * `describe` may keep a pointer to one while it adds others. */
+enum { CASE_UNMOVED_TENSORS = 8 };
+/* Of inputs, and of outputs. A worker maps each tensor separately, and Linux limits mappings. */
+enum { CASE_TENSOR_LIMIT = 2048 };
+
+/* For example: case_add_tensor(c, &(tensor_spec){"x", TENSOR_INPUT, dtype, rank, shape}, why).
+ * Names must differ, except within a list. */
+bool case_add_tensor(bench_case *c, const tensor_spec *spec, fault *why);
+/* Adds the input that the parameters `shape` and `strides` describe. */
+bool case_add_shaped_input(bench_case *c, const char *name, om_dtype dtype, fault *why);
+/* The first input of that name or else the first output. Null if there is none, or it is absent. */
+const case_tensor *case_tensor_named(const bench_case *c, const char *name);
+bool case_updates_in_place(const bench_case *c);
+
+/* To be deleted: the forms without names. */
 bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
                     const int64_t *strides, fault *why);
-/* The input that the parameters shape and strides describe. */
 bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why);
 bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why);
-
-static inline int64_t case_tensor_bytes(const case_tensor *tensor) {
-    return tensor->span * (int64_t)om_dtype_size(tensor->view.dtype);
-}
-
-static inline int64_t case_total_bytes(const case_tensor *tensors, int count) {
-    int64_t bytes = 0;
-    for (int k = 0; k < count; k++)
-        bytes += case_tensor_bytes(&tensors[k]);
-    return bytes;
-}
 
 #endif

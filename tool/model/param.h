@@ -17,6 +17,16 @@ typedef enum param_kind {
     PARAM_REALS,
 } param_kind;
 
+/* What a parameter means for the operator's first shape parameter. `opmark cliffs` draws values by
+ * it. */
+typedef enum param_role {
+    ROLE_OTHER,
+    ROLE_AXIS,
+    ROLE_AXES,
+    ROLE_PERMUTATION,
+    ROLE_STRIDES,
+} param_role;
+
 typedef struct param_def {
     const char *name;
     param_kind kind;
@@ -24,6 +34,8 @@ typedef struct param_def {
     const char *const *choices;
     bool optional; /* may be absent although it has no default */
     bool keyword;  /* plug-ins receive it; the others only describe the tensors */
+    param_role role;
+    const char *meaning; /* a phrase for the docs; may be null */
 } param_def;
 
 static inline bool param_is_list(const param_def *param) {

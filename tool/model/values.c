@@ -60,3 +60,36 @@ void fill_gradient(const bench_case *c, int input, int64_t first, int64_t count,
 void fill_one(const case_tensor *input, int64_t position, double value) {
     elements_from_reals(input->view.dtype, &value, 1, element_at(input, position));
 }
+
+/* Rounding to a float dtype can reach either end of the range. */
+static void fill_range(const case_tensor *input, int64_t first, int64_t count, uint64_t seed,
+                       double low, double high, bool whole) {
+    for (int64_t position = first; position < first + count; position++) {
+        const double value = low + (high - low) * uniform_at(seed, (uint64_t)position);
+        fill_one(input, position, whole ? fmin(floor(value), ceil(high) - 1) : value);
+    }
+}
+
+void fill_input(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
+    const case_tensor *tensor = &c->inputs[input];
+    const value_domain *domain = &tensor->domain;
+    const bool whole = float_format_of(tensor->view.dtype).precision == 0;
+    const uint64_t own_seed = random_at(seed, (uint64_t)input); /* or all inputs would be equal */
+    switch (domain->kind) {
+    case DOMAIN_CUSTOM:
+        c->op->fill(c, input, first, count, seed);
+        break;
+    case DOMAIN_BITS:
+        fill_bits(tensor, first, count, own_seed);
+        break;
+    case DOMAIN_NORMAL:
+        fill_normal(tensor, first, count, own_seed);
+        break;
+    case DOMAIN_RANGE:
+        fill_range(tensor, first, count, own_seed, domain->low, domain->high, whole);
+        break;
+    case DOMAIN_MASK:
+        fill_range(tensor, first, count, own_seed, 0, 2, true);
+        break;
+    }
+}

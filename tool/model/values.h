@@ -25,6 +25,10 @@ static inline double uniform_at(uint64_t seed, uint64_t position) {
 
 double normal_at(uint64_t seed, uint64_t position);
 
+/* Fills `count` elements of an input's buffer from `first` on: from its domain, or else by the
+ * operator's own `fill`. */
+void fill_input(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
+
 /* Any bit pattern, so that a misplaced element shows; 0 or 1 for bool. */
 void fill_bits(const case_tensor *input, int64_t first, int64_t count, uint64_t seed);
 
