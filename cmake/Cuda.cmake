@@ -4,7 +4,8 @@ set(OPMARK_CUDA_ARCHITECTURES "80;90" CACHE STRING "GPUs to build for; the first
 find_program(OPMARK_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
 
 set(root ${PROJECT_SOURCE_DIR})
-file(GLOB cuda_kernel_sources CONFIGURE_DEPENDS ${root}/lib/*/*.cu)
+file(GLOB_RECURSE cuda_kernel_sources CONFIGURE_DEPENDS ${root}/lib/*.cu)
+add_custom_target(cuda_modules)
 
 # Gives a target what every CUDA module needs, with nvcc or with the tests' emulator.
 function(opmark_cuda_module target file_name folder)
@@ -52,7 +53,7 @@ function(opmark_nvcc_module target file_name destination)
   list(APPEND run_path ${CUDAToolkit_LIBRARY_DIR})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "${run_path}"
                         BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
-  add_dependencies(opmark ${target})
+  add_dependencies(cuda_modules ${target})
   if(SKBUILD)
     set(destination ${SKBUILD_SCRIPTS_DIR})
   endif()

@@ -4,7 +4,11 @@ set(share ${SKBUILD_DATA_DIR}/share)
 
 # The command loads its modules from its own folder, and shares the CUDA kernels with the package.
 get_target_property(command_modules opmark MANUALLY_ADDED_DEPENDENCIES)
-list(REMOVE_ITEM command_modules opmark_cuda)
+get_target_property(gpu_modules cuda_modules MANUALLY_ADDED_DEPENDENCIES)
+if(gpu_modules)
+  list(APPEND command_modules ${gpu_modules})
+  list(REMOVE_ITEM command_modules opmark_cuda)
+endif()
 set_target_properties(opmark PROPERTIES INSTALL_RPATH $ORIGIN/..)
 install(TARGETS opmark ${command_modules} DESTINATION opmark/bin)
 install(PROGRAMS own-python.sh DESTINATION opmark/bin RENAME python3)

@@ -9,7 +9,7 @@ arm_apt() {
         -o Dir::Cache="$PWD/apt" "$@"
 }
 arm_apt update
-arm_apt download libcmocka-dev libcmocka0 libjansson-dev \
+arm_apt download libcmocka-dev libcmocka0 libcpuinfo-dev libcpuinfo0 libjansson-dev \
     libjansson4 libyaml-dev libyaml-0-2 libyajl-dev libyajl2 libhwloc-dev libhwloc15 libudev1 \
     zlib1g-dev zlib1g
 for package in ./*.deb; do

@@ -47,6 +47,7 @@ build)
     need ninja-build command -v ninja
     need pkg-config command -v pkg-config
     need libcmocka-dev has_header cmocka.h
+    need libcpuinfo-dev has_header cpuinfo.h
     need libhwloc-dev has_header hwloc.h
     need libjansson-dev has_header jansson.h
     need libjs-chart.js test -e /usr/share/javascript/chart.js/chart.min.js

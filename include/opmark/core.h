@@ -48,9 +48,9 @@ typedef enum om_dtype {
     OM_DTYPE_COUNT
 } om_dtype;
 
-/* Bytes an element; 0 for a value that is no dtype. */
+/* Bytes per element, or 0 for a value that is not a dtype. */
 OM_API size_t om_dtype_size(om_dtype dtype);
-/* NumPy's name for the type; "invalid" for a value that is no dtype. */
+/* NumPy's name for the type, or "invalid" for a value that is not a dtype. */
 OM_API const char *om_dtype_name(om_dtype dtype);
 
 typedef enum om_device_kind { OM_DEVICE_CPU, OM_DEVICE_CUDA } om_device_kind;
@@ -71,13 +71,13 @@ typedef struct om_tensor {
     int64_t strides[OM_MAX_RANK];
 } om_tensor;
 
-/* Describes CPU memory; for a GPU's, set `device` afterwards. Null `strides` mean dense and
- * row-major. */
+/* Describes CPU memory; for GPU memory, set `device` afterwards. If `strides` is null, the tensor
+ * is dense and row-major. */
 OM_API om_status om_tensor_init(om_tensor *tensor, void *data, om_dtype dtype, int rank,
                                 const int64_t *shape, const int64_t *strides);
 OM_API int64_t om_tensor_elements(const om_tensor *tensor);
 
-/* Memory aligned to a cache line, on huge pages when it is large. Null if there is none. */
+/* Memory aligned to a cache line, on huge pages when it is large. Null if memory has run out. */
 OM_API void *om_alloc(size_t bytes);
 OM_API void om_free(void *memory);
 
@@ -100,6 +100,11 @@ OM_API bool om_isa_supported(om_isa isa);
  * as every operator then does, if OPMARK_ISA names one that this CPU cannot run. */
 OM_API om_status om_get_isa(om_isa *isa);
 OM_API om_status om_set_isa(om_isa isa);
+
+/* Names the method that the calling thread's latest successful operator call used, such as "tiles"
+ * or "cuda". A '+' joins methods that were used together. It is "" before the first call, and is
+ * valid until that thread's next om_ call. The names are for diagnosis, and may change. */
+OM_API const char *om_last_method(void);
 
 #ifdef __cplusplus
 }

@@ -1,15 +1,70 @@
-/* The way into libopmark_cuda.so: the last step of each operator, after the CPU's validation. */
+/* The way into libopmark_cuda.so, which is the last step of each operator on a GPU. An entry point
+ * is a function type that a family declares in its own header, and the module exports it under
+ * that type's name. The compiler checks both sides against the type:
+ *
+ *     typedef om_status om_cuda_sum(om_place, const sum_problem *);    in the family's header
+ *     OM_CUDA_EXPORT(om_cuda_sum, om::sum);                            in its cuda/ folder
+ *     return OM_CUDA_CALL(om_cuda_sum, device.index, &problem);        in its front end
+ */
 #ifndef OM_CORE_CUDA_H
 #define OM_CORE_CUDA_H
 
 #include <opmark/cuda.h>
 
+#include "core/method.h"
+
+/* Where work is queued. */
 typedef struct om_place {
     int device;
     void *stream;
 } om_place;
 
-struct om_copy_layout;
+static inline om_place om_place_on(int device) {
+    const om_place place = {device, om_cuda_get_stream()};
+    return place;
+}
+
+/* The module's first export. It fails unless the module belongs to this version of the library. */
+typedef void om_error_sink(const char *format, ...);
+typedef bool om_cuda_opener(const char *version, om_error_sink *set_error);
+
+/* The entry points behind opmark/cuda.h. */
+typedef om_status om_cuda_count_entry(int *count);
+typedef om_status om_cuda_alloc_entry(om_place, size_t bytes, void **memory);
+typedef om_status om_cuda_free_entry(om_place, void *memory);
+typedef om_status om_cuda_clear_entry(om_place, void *memory, size_t bytes);
+typedef om_status om_cuda_copy_entry(om_place, void *to, const void *from, size_t bytes);
+typedef om_status om_cuda_follow_entry(om_place, void *earlier_stream);
+typedef om_status om_cuda_synchronize_entry(om_place);
+
+/* Whether an earlier call has loaded the module. */
+bool om_cuda_is_loaded(void);
+
+/* The address of one of the module's symbols, which `*known` remembers. Loads the module if need
+ * be. Null, with the error set, if the module or the symbol is missing. */
+const void *om_cuda_symbol(const char *name, const void **known);
+
+/* A pointer to an entry point. Null, with the error set, if it is missing. */
+#define OM_CUDA_FIND(type)                                               \
+    __extension__({                                                      \
+        static const void *known_;                                       \
+        type *const *symbol_ = om_cuda_symbol(#type "_symbol", &known_); \
+        symbol_ ? *symbol_ : NULL;                                       \
+    })
+
+/* Calls an entry point that returns a status. */
+#define OM_CUDA_INVOKE(type, ...)                       \
+    __extension__({                                     \
+        type *const entry_ = OM_CUDA_FIND(type);        \
+        entry_ ? entry_(__VA_ARGS__) : OM_ERROR_DEVICE; \
+    })
+
+/* Runs an operator on a device and the calling thread's stream, and records the method "cuda". */
+#define OM_CUDA_CALL(type, device, ...)                 \
+    (om_use_method("cuda") != OM_OK ? OM_ERROR_ARGUMENT \
+                                    : OM_CUDA_INVOKE(type, om_place_on(device), __VA_ARGS__))
+
+/* OLD: the table below goes once no family uses it. */
 struct scan_problem;
 struct quant_problem;
 struct om_draw_problem;
@@ -20,15 +75,6 @@ struct fft_library_step;
 struct fft_touch_up;
 
 typedef struct om_cuda_kernels {
-    om_status (*count_devices)(int *count);
-    om_status (*allocate)(om_place, size_t bytes, void **memory);
-    om_status (*release)(om_place, void *memory);
-    om_status (*clear)(om_place, void *memory, size_t bytes);
-    om_status (*copy)(om_place, void *to, const void *from, size_t bytes);
-    om_status (*follow)(om_place, void *earlier_stream);
-    om_status (*synchronize)(om_place);
-
-    om_status (*transpose)(om_place, const struct om_copy_layout *, void *out, const void *in);
     om_status (*scan)(om_place, const struct scan_problem *, void *out, const void *in);
     om_status (*quant)(om_place, const struct quant_problem *);
     om_status (*draw)(om_place, const struct om_draw_problem *);
@@ -42,21 +88,8 @@ typedef struct om_cuda_kernels {
     void (*fft_clear_cache)(void);
 } om_cuda_kernels;
 
-/* The module's one export. Null unless it was built with this version of the library. */
-typedef void om_error_sink(const char *format, ...);
-typedef const om_cuda_kernels *om_cuda_opener(const char *version, size_t table_bytes,
-                                              om_error_sink *set_error);
-
-/* Null, with the error set, if the module cannot be loaded. */
 const om_cuda_kernels *om_cuda_module(void);
-/* Null unless it has been loaded already. */
-const om_cuda_kernels *om_cuda_module_in_use(void);
-
-static inline om_place om_place_on(int device) {
-    const om_place place = {device, om_cuda_get_stream()};
-    return place;
-}
-
+#define om_cuda_module_in_use() (om_cuda_is_loaded() ? om_cuda_module() : NULL)
 #define OM_ON_CUDA(index, function, ...)                                            \
     (om_cuda_module() ? om_cuda_module()->function(om_place_on(index), __VA_ARGS__) \
                       : OM_ERROR_DEVICE)

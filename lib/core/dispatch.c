@@ -6,36 +6,40 @@
 #include <strings.h>
 
 #include "core/status.h"
+#include "cpu/features.h"
 
 enum { UNCHOSEN = -1 };
 static atomic_int chosen = UNCHOSEN;
 
+static const struct {
+    const char *name;
+    unsigned features; /* all that the compiler may use; cmake/Helpers.cmake has its flags */
+} isas[OM_ISA_COUNT] = {
+    [OM_ISA_BASELINE] = {.name = "baseline"},
+    [OM_ISA_AVX2] = {.name = "avx2", .features = OM_CPU_X86_64_V3},
+    [OM_ISA_AVX512] = {.name = "avx512", .features = OM_CPU_X86_64_V4},
+    [OM_ISA_NEON] = {.name = "neon", .features = OM_CPU_NEON},
+};
+
+static const bool is_built[OM_ISA_COUNT] = {
+    [OM_ISA_BASELINE] = true,
+#if defined(OM_BUILT_AVX2)
+    [OM_ISA_AVX2] = true,
+#endif
+#if defined(OM_BUILT_AVX512)
+    [OM_ISA_AVX512] = true,
+#endif
+#if defined(OM_BUILT_NEON)
+    [OM_ISA_NEON] = true,
+#endif
+};
+
 const char *om_isa_name(om_isa isa) {
-    static const char *const names[OM_ISA_COUNT] = {"baseline", "avx2", "avx512", "neon"};
-    return (unsigned)isa < OM_ISA_COUNT ? names[isa] : "invalid";
+    return (unsigned)isa < OM_ISA_COUNT ? isas[isa].name : "invalid";
 }
 
 bool om_isa_supported(om_isa isa) {
-#if defined(OM_BUILT_AVX2) || defined(OM_BUILT_AVX512)
-    __builtin_cpu_init();
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                      __builtin_cpu_supports("bmi2");
-#endif
-#if defined(OM_BUILT_AVX2)
-    if (isa == OM_ISA_AVX2)
-        return avx2;
-#endif
-#if defined(OM_BUILT_AVX512)
-    if (isa == OM_ISA_AVX512)
-        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
-               __builtin_cpu_supports("avx512vl");
-#endif
-#if defined(OM_BUILT_NEON)
-    if (isa == OM_ISA_NEON)
-        return true;
-#endif
-    return isa == OM_ISA_BASELINE;
+    return (unsigned)isa < OM_ISA_COUNT && is_built[isa] && om_cpu_has(isas[isa].features);
 }
 
 om_status om_set_isa(om_isa isa) {
@@ -53,9 +57,7 @@ static om_status choose_isa(void) {
         if (wanted && om_isa_supported(isa))
             return om_set_isa(isa);
     }
-    int shown = forced ? (int)strnlen(forced, 32) : 0;
-    while (shown > 0 && (forced[shown] & 0xc0) == 0x80) /* never half of a UTF-8 character */
-        shown--;
+    const int shown = forced ? om_quotable_length(forced) : 0;
     return OM_FAIL(OM_ERROR_DEVICE, "OPMARK_ISA is '%.*s', but this CPU runs only baseline%s%s%s",
                    shown, forced ? forced : "", om_isa_supported(OM_ISA_AVX2) ? ", avx2" : "",
                    om_isa_supported(OM_ISA_AVX512) ? ", avx512" : "",

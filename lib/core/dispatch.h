@@ -1,9 +1,10 @@
 /* Each source under a family's kernels/ folder is compiled once per instruction set and exports a
  * table named with OM_PER_ISA. The family's front end picks one at run time:
  *
- *     const scan_kernels OM_PER_ISA(om_scan_kernels) = {...};      in kernels/
- *     OM_DISPATCH_TABLE(scan_kernels, om_scan_kernels);            in the front end
- *     OM_TRY(om_get_isa(&isa)); om_scan_kernels[isa]->rows(...);
+ *     const row_kernels OM_PER_ISA(om_row_kernels) = {.sum = ...};    in kernels/
+ *     OM_DISPATCH_TABLE(row_kernels, om_row_kernels);                 in the front end
+ *     OM_TRY(om_get_isa(&isa));
+ *     om_row_kernels[isa]->sum(...);
  */
 #ifndef OM_CORE_DISPATCH_H
 #define OM_CORE_DISPATCH_H
@@ -14,7 +15,7 @@
 #define OM_JOIN(name, suffix) OM_JOIN_(name, suffix)
 #define OM_PER_ISA(name) OM_JOIN(name, OM_ISA_SUFFIX)
 
-/* The baseline's kernels stand in for those that the build lacks. */
+/* Where the build lacks an instruction set, its entry points to the baseline's table. */
 #if defined(OM_BUILT_AVX2)
 #define OM_AVX2_OF(name) name##_avx2
 #else
@@ -31,9 +32,11 @@
 #define OM_NEON_OF(name) name##_baseline
 #endif
 
-#define OM_DISPATCH_TABLE(type, name)                                                   \
-    extern const type name##_baseline, name##_avx2, name##_avx512, name##_neon;         \
-    static const type *const name[OM_ISA_COUNT] = {&name##_baseline, &OM_AVX2_OF(name), \
-                                                   &OM_AVX512_OF(name), &OM_NEON_OF(name)}
+#define OM_DISPATCH_TABLE(type, name)                                                     \
+    extern const type name##_baseline, name##_avx2, name##_avx512, name##_neon;           \
+    static const type *const name[OM_ISA_COUNT] = {[OM_ISA_BASELINE] = &name##_baseline,  \
+                                                   [OM_ISA_AVX2] = &OM_AVX2_OF(name),     \
+                                                   [OM_ISA_AVX512] = &OM_AVX512_OF(name), \
+                                                   [OM_ISA_NEON] = &OM_NEON_OF(name)}
 
 #endif

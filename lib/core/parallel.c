@@ -8,10 +8,12 @@
 #include "core/status.h"
 #include "core/system.h"
 
-/* More ranges than threads let a thread that was held up pass work on, at one atomic a range. */
+/* With more ranges than threads, others can take over work from a thread that was delayed. Each
+ * range costs one atomic operation. */
 enum { MAX_RANGES_PER_THREAD = 8, GRAINS_PER_EXTRA_RANGE = 16 };
 
-static atomic_int thread_count; /* 0 until first asked for */
+static atomic_int thread_count;        /* 0 until first asked for */
+static _Thread_local int thread_limit; /* 0 if there is none */
 
 om_status om_set_num_threads(int threads) {
     if (threads < 1 || threads > OM_MAX_THREADS)
@@ -32,6 +34,22 @@ int om_get_num_threads(void) {
     return atomic_load_explicit(&thread_count, memory_order_relaxed);
 }
 
+int om_limit_threads(int threads) {
+    const int before = thread_limit;
+    if (threads > 0 && (before == 0 || threads < before))
+        thread_limit = threads;
+    return before;
+}
+
+void om_restore_thread_limit(int before) {
+    thread_limit = before;
+}
+
+int om_call_threads(void) {
+    const int threads = om_get_num_threads(), limit = thread_limit;
+    return limit > 0 && limit < threads ? limit : threads;
+}
+
 typedef struct job {
     om_range_fn *body;
     void *context;
@@ -47,22 +65,23 @@ static void run_range(void *argument, int range) {
     work->body(work->context, range_start(work, range), range_start(work, range + 1));
 }
 
-void om_parallel_for(int64_t count, int64_t grain, om_range_fn *body, void *context) {
-    if (count <= 0)
-        return;
-    grain = om_max(grain, 1);
-    const int threads = count / 2 < grain ? 1 : om_get_num_threads();
+void om_spread_over_threads(int64_t count, int64_t grain, om_range_fn *body, void *context) {
+    const int threads = om_call_threads();
     if (threads == 1) {
         body(context, 0, count);
         return;
     }
-    const int64_t grains = count / grain;
+    /* Under a limit the pool keeps its size. With one range per thread, no more can be at work. */
+    const int pool_size = om_get_num_threads();
+    const int64_t grains = count / om_max(grain, 1);
     const int64_t per_thread =
-        om_min(1 + grains / threads / GRAINS_PER_EXTRA_RANGE, MAX_RANGES_PER_THREAD);
+        threads < pool_size
+            ? 1
+            : om_min(1 + grains / threads / GRAINS_PER_EXTRA_RANGE, MAX_RANGES_PER_THREAD);
     job work = {.body = body,
                 .context = context,
                 .count = count,
                 .ranges = om_min(grains, threads * per_thread)};
-    if (!om_pool_run(threads, (int)work.ranges, run_range, &work))
+    if (!om_pool_run(pool_size, (int)work.ranges, run_range, &work))
         body(context, 0, count);
 }

@@ -2,17 +2,9 @@
 #ifndef OM_CORE_SYSTEM_H
 #define OM_CORE_SYSTEM_H
 
-#include <stdint.h>
+#include "cpu/caches.h"
 
-enum { OM_CACHE_LINE = 64 };
-
-typedef struct om_caches {
-    int64_t l1, l2, last; /* bytes of data cache that one core can reach at each level */
-} om_caches;
-
-/* For blocking only: no result may depend on these. */
-const om_caches *om_cache_sizes(void);
-
+/* The least of the CPUs in the affinity mask, the cgroup's quota and OpenMP's limits. */
 int om_usable_cpus(void);
 
 #endif

@@ -1,60 +1,48 @@
-/* The table that libopmark loads. */
+/* The exports of libopmark_cuda.so that belong to no family. */
 #include <string.h>
 
 #include "cuda/support.cuh"
 
-namespace om {
-namespace {
-
-template <auto FUNCTION> struct OnDevice;
-
-/* Runs a function with its device current, and leaves the caller's as it was. */
-template <class... Arguments, om_status (*FUNCTION)(om_place, Arguments...)>
-struct OnDevice<FUNCTION> {
-    static om_status call(om_place place, Arguments... arguments) {
-        int count, before;
-        OM_TRY(count_devices(&count));
-        if (place.device < 0 || place.device >= count) {
-            set_error("there is no GPU %d; this machine has %d", place.device, count);
-            return OM_ERROR_DEVICE;
-        }
-        OM_TRY(checked(cudaGetDevice(&before), "find the current GPU"));
-        if (before != place.device)
-            OM_TRY(checked(cudaSetDevice(place.device), "use that GPU"));
-        const om_status status = FUNCTION(place, arguments...);
-        if (before != place.device)
-            cudaSetDevice(before);
-        return status;
-    }
-};
-
-const om_cuda_kernels kernels = {count_devices,
-                                 OnDevice<allocate>::call,
-                                 OnDevice<release>::call,
-                                 OnDevice<clear>::call,
-                                 OnDevice<copy>::call,
-                                 OnDevice<follow>::call,
-                                 OnDevice<synchronize>::call,
-                                 OnDevice<transpose>::call,
-                                 OnDevice<scan>::call,
-                                 OnDevice<quant>::call,
-                                 OnDevice<draw>::call,
-                                 OnDevice<categorical>::call,
-                                 OnDevice<categorical_backward>::call,
-                                 OnDevice<grid>::call,
-                                 OnDevice<sample>::call,
-                                 OnDevice<sample_backward>::call,
-                                 OnDevice<fft_step>::call,
-                                 OnDevice<touch_up>::call,
-                                 fft_clear_cache};
-
-} // namespace
-} // namespace om
-
-extern "C" OM_API const om_cuda_kernels *om_cuda_open(const char *version, size_t table_bytes,
-                                                      om_error_sink *set_error) {
-    if (strcmp(version, OPMARK_VERSION) != 0 || table_bytes != sizeof om::kernels)
-        return nullptr;
+extern "C" OM_API bool om_cuda_open_module(const char *version, om_error_sink *set_error) {
+    if (strcmp(version, OPMARK_VERSION) != 0)
+        return false;
     om::set_error = set_error;
-    return &om::kernels;
+    return true;
 }
+
+OM_CUDA_EXPORT_PLAIN(om_cuda_count_entry, om::count_devices);
+OM_CUDA_EXPORT(om_cuda_alloc_entry, om::allocate);
+OM_CUDA_EXPORT(om_cuda_free_entry, om::release);
+OM_CUDA_EXPORT(om_cuda_clear_entry, om::clear);
+OM_CUDA_EXPORT(om_cuda_copy_entry, om::copy);
+OM_CUDA_EXPORT(om_cuda_follow_entry, om::follow);
+OM_CUDA_EXPORT(om_cuda_synchronize_entry, om::synchronize);
+
+/* OLD: goes once no family uses OM_ON_CUDA. */
+namespace om {
+__attribute__((weak)) om_status scan(om_place place, const scan_problem *problem, void *out,
+                                     const void *in);
+__attribute__((weak)) om_status quant(om_place place, const quant_problem *problem);
+__attribute__((weak)) om_status draw(om_place place, const om_draw_problem *problem);
+__attribute__((weak)) om_status categorical(om_place place, const om_categorical_problem *problem);
+__attribute__((weak)) om_status categorical_backward(om_place place,
+                                                     const om_categorical_problem *problem);
+__attribute__((weak)) om_status grid(om_place place, const grid_problem *problem);
+__attribute__((weak)) om_status sample(om_place place, const sample_problem *problem);
+__attribute__((weak)) om_status sample_backward(om_place place, const sample_problem *problem);
+__attribute__((weak)) om_status fft_step(om_place place, const fft_library_step *step, void *out,
+                                         void *in);
+__attribute__((weak)) om_status touch_up(om_place place, const fft_touch_up *problem);
+__attribute__((weak)) void fft_clear_cache();
+extern "C" OM_API const om_cuda_kernels om_cuda_old_table = {OnDevice<scan>::call,
+                                                             OnDevice<quant>::call,
+                                                             OnDevice<draw>::call,
+                                                             OnDevice<categorical>::call,
+                                                             OnDevice<categorical_backward>::call,
+                                                             OnDevice<grid>::call,
+                                                             OnDevice<sample>::call,
+                                                             OnDevice<sample_backward>::call,
+                                                             OnDevice<fft_step>::call,
+                                                             OnDevice<touch_up>::call,
+                                                             fft_clear_cache};
+} // namespace om

@@ -71,6 +71,17 @@ om_status count_devices(int *count) {
     return status;
 }
 
+om_status enter_device(om_place place, int *before) {
+    int count;
+    OM_TRY(count_devices(&count));
+    if (place.device < 0 || place.device >= count) {
+        set_error("there is no GPU %d; this machine has %d", place.device, count);
+        return OM_ERROR_DEVICE;
+    }
+    OM_TRY(checked(cudaGetDevice(before), "find the current GPU"));
+    return *before == place.device ? OM_OK : checked(cudaSetDevice(place.device), "use that GPU");
+}
+
 om_status allocate(om_place place, size_t bytes, void **memory) {
     OM_TRY(
         checked(create_once(pools[place.device],

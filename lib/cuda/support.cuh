@@ -1,4 +1,4 @@
-/* What every CUDA source starts from: errors, launches, scratch memory and the entry points. */
+/* What every CUDA source needs: errors, launches, scratch memory, and exporting entry points. */
 #ifndef OM_CUDA_SUPPORT_CUH
 #define OM_CUDA_SUPPORT_CUH
 
@@ -18,7 +18,7 @@ extern "C" {
 /* Every kernel takes one job, which it reads in place. */
 #define KERNEL(name, Job) \
     __global__ __launch_bounds__(THREADS) void name(const __grid_constant__ Job job)
-/* With few enough registers that a multiprocessor holds this many blocks. */
+/* The same, limited to so few registers that a multiprocessor can hold `blocks` blocks. */
 #define CROWDED_KERNEL(name, Job, blocks) \
     __global__ __launch_bounds__(THREADS, blocks) void name(const __grid_constant__ Job job)
 
@@ -29,7 +29,7 @@ constexpr unsigned ALL_LANES = 0xffffffff;
 
 extern om_error_sink *set_error;
 
-/* OM_OK, or else the status and message of a CUDA error. `doing` follows "cannot". */
+/* Turns a CUDA error into a status, with the message "CUDA cannot <doing>". */
 om_status checked(cudaError_t error, const char *doing);
 
 inline cudaStream_t stream_of(om_place place) {
@@ -70,7 +70,7 @@ template <class T> ANYWHERE T greatest_of(T a, T b) {
     return a > b ? a : b;
 }
 
-/* In every lane, with the same bits. */
+/* The sum over a warp. Every lane gets it, with the same bits. */
 template <class T> DEVICE T warp_total(T value) {
     for (int distance = LANES / 2; distance > 0; distance /= 2)
         value += __shfl_xor_sync(ALL_LANES, value, distance);
@@ -92,7 +92,7 @@ om_status copy(om_place place, void *to, const void *from, size_t bytes);
 om_status follow(om_place place, void *earlier_stream);
 om_status synchronize(om_place place);
 
-/* Freed once the work that was queued during its life is done. */
+/* Device memory that is freed once the work queued during this object's life is done. */
 class Scratch {
   public:
     explicit Scratch(om_place where) : place(where) {
@@ -127,19 +127,29 @@ struct FaultNote {
 
 om_status find_fault_note(FaultNote *note);
 
-om_status transpose(om_place place, const om_copy_layout *layout, void *out, const void *in);
-om_status scan(om_place place, const scan_problem *problem, void *out, const void *in);
-om_status quant(om_place place, const quant_problem *problem);
-om_status draw(om_place place, const om_draw_problem *problem);
-om_status categorical(om_place place, const om_categorical_problem *problem);
-om_status categorical_backward(om_place place, const om_categorical_problem *problem);
-om_status grid(om_place place, const grid_problem *problem);
-om_status sample(om_place place, const sample_problem *problem);
-om_status sample_backward(om_place place, const sample_problem *problem);
-om_status fft_step(om_place place, const fft_library_step *step, void *out, void *in);
-om_status touch_up(om_place place, const fft_touch_up *problem);
-void fft_clear_cache();
+/* Makes the place's device the current one, and gives the one that was current. */
+om_status enter_device(om_place place, int *before);
+
+template <auto FUNCTION> struct OnDevice;
+
+/* Runs a function with its device current, and then restores the caller's device. */
+template <class... Arguments, om_status (*FUNCTION)(om_place, Arguments...)>
+struct OnDevice<FUNCTION> {
+    static om_status call(om_place place, Arguments... arguments) {
+        int before = 0;
+        OM_TRY(enter_device(place, &before));
+        const om_status status = FUNCTION(place, arguments...);
+        if (before != place.device)
+            cudaSetDevice(before);
+        return status;
+    }
+};
 
 } // namespace om
+
+/* Exports a function as the entry point of the given type; see core/cuda.h. Both macros go outside
+ * any anonymous namespace. The first is for a function whose first argument is an om_place. */
+#define OM_CUDA_EXPORT(type, function) OM_CUDA_EXPORT_PLAIN(type, om::OnDevice<function>::call)
+#define OM_CUDA_EXPORT_PLAIN(type, function) extern "C" OM_API type *const type##_symbol = function
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef OM_TRANSPOSE_LAYOUT_H
 #define OM_TRANSPOSE_LAYOUT_H
 
+#include "core/cuda.h"
 #include "core/tensor.h"
 
 typedef struct om_copy_axis {
@@ -26,5 +27,7 @@ om_status om_check_permutation(const int *perm, int rank, int *axes);
 
 om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
                               const int *perm);
+
+typedef om_status om_cuda_transpose(om_place, const om_copy_layout *, void *out, const void *in);
 
 #endif

@@ -60,7 +60,7 @@ om_status om_transpose_plan_run(const om_transpose_plan *plan, void *out, const 
     OM_TRY(om_check_data(out, layout->dtype, "out", &written));
     OM_TRY(om_check_disjoint(&written, "out", &read, "the input"));
     if (layout->device.kind == OM_DEVICE_CUDA)
-        return OM_ON_CUDA(layout->device.index, transpose, layout, out, in);
+        return OM_CUDA_CALL(om_cuda_transpose, layout->device.index, layout, out, in);
     om_run_schedule(&plan->schedule, (char *)out + layout->out_start,
                     (const char *)in + layout->in_start);
     return OM_OK;

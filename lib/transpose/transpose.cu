@@ -357,3 +357,5 @@ om_status transpose(om_place place, const om_copy_layout *layout, void *out, con
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_transpose, om::transpose);

@@ -23,6 +23,11 @@ static PyObject *get_isa(PyObject *module, PyObject *unused) {
     return py_check(om_get_isa(&isa)) ? PyUnicode_FromString(om_isa_name(isa)) : NULL;
 }
 
+static PyObject *last_method(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyUnicode_FromString(om_last_method());
+}
+
 static PyMethodDef methods[] = {
     PY_FASTCALL("set_num_threads", set_num_threads,
                 "set_num_threads(n)\n--\n\n"
@@ -30,7 +35,10 @@ static PyMethodDef methods[] = {
     {"get_num_threads", get_num_threads, METH_NOARGS,
      "get_num_threads()\n--\n\nHow many threads one call may use."},
     {"get_isa", get_isa, METH_NOARGS,
-     "get_isa()\n--\n\nThe instruction set in use: 'baseline', 'avx2' or 'avx512'."},
+     "get_isa()\n--\n\nThe instruction set in use: 'baseline', 'avx2', 'avx512' or 'neon'."},
+    {"last_method", last_method, METH_NOARGS,
+     "last_method()\n--\n\n"
+     "The method that this thread's latest operator call used, such as 'tiles'; '' before any."},
     {0},
 };
 

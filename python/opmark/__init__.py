@@ -1,7 +1,7 @@
 """Fast tensor kernels for anything with the buffer protocol or DLPack."""
 
 from . import cuda, fft, random
-from ._core import __version__, get_isa, get_num_threads, set_num_threads
+from ._core import __version__, get_isa, get_num_threads, last_method, set_num_threads
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
 from ._spatial import (
@@ -30,6 +30,7 @@ __all__ = [
     "get_isa",
     "get_num_threads",
     "gt",
+    "last_method",
     "le",
     "lt",
     "ne",

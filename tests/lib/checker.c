@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/arith.h"
-#include "core/system.h"
+#include "cpu/tuning.h"
 
 static char current_trial[96] = "no trial";
 
@@ -61,6 +61,14 @@ double check_scale(void) {
     return setting("OPMARK_CHECK_SCALE", 1);
 }
 
+om_caches check_use_caches(om_caches sizes) {
+    om_tuning tuning = *om_get_tuning();
+    const om_caches before = tuning.caches;
+    tuning.caches = sizes;
+    om_override_tuning(&tuning);
+    return before;
+}
+
 /* Takes small tensors down the paths for large ones, and those of other machines. */
 static om_caches shrunk(om_caches real, long trial) {
     const int64_t second = 8 << 10 << trial % 4;
@@ -71,8 +79,7 @@ void check_trials(int count, void (*trial)(check_rng *rng)) {
     static const int thread_counts[] = {1, 2, 3};
     const long seed = (long)setting("OPMARK_CHECK_SEED", 1);
     const long trials = (long)ceil(count * check_scale());
-    om_caches *caches = (om_caches *)om_cache_sizes();
-    const om_caches real = *caches;
+    const om_tuning real = *om_get_tuning();
     const char *only = getenv("OPMARK_CHECK_ISA");
     for (int isa = 0; isa < OM_ISA_COUNT; isa++) {
         if ((only && strcmp(only, om_isa_name(isa)) != 0) || om_set_isa(isa) != OM_OK)
@@ -82,13 +89,13 @@ void check_trials(int count, void (*trial)(check_rng *rng)) {
             const int threads = thread_counts[(k * 3 / trials + isa) % 3];
             check_ok(om_set_num_threads(threads));
             if (k % 3 == 2)
-                *caches = shrunk(real, k);
+                check_use_caches(shrunk(real.caches, k));
             snprintf(current_trial, sizeof current_trial, "seed %ld, trial %ld, %s, %d threads",
                      seed, k, om_isa_name(isa), threads);
             check_rng rng = {(uint64_t)seed << 32 | (uint64_t)k};
             rng.state = check_bits(&rng);
             trial(&rng);
-            *caches = real;
+            om_override_tuning(&real);
         }
     }
     snprintf(current_trial, sizeof current_trial, "no trial");

@@ -11,6 +11,8 @@
 #include <cmocka.h>
 #include <opmark/core.h>
 
+#include "cpu/caches.h"
+
 typedef struct check_rng {
     uint64_t state;
 } check_rng;
@@ -30,6 +32,9 @@ void check_shape(check_rng *rng, int rank, int64_t max_elements, int64_t *shape)
  * set. */
 void check_trials(int count, void (*trial)(check_rng *rng));
 double check_scale(void);
+
+/* Makes the library plan for these cache sizes. Returns the sizes that it had before. */
+om_caches check_use_caches(om_caches sizes);
 
 /* Fails the test, naming the trial, the instruction set and the thread count. */
 __attribute__((noreturn, format(printf, 1, 2))) void check_fail(const char *format, ...);

@@ -10,6 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/plan_cache.h"
+#include "core/scratch.h"
+
 /* Requests from `first_refused` up to `end_refused` fail. */
 static atomic_long requests, first_refused, end_refused, live_blocks;
 
@@ -87,13 +90,19 @@ static void *make_attempt(void *argument) {
     return NULL;
 }
 
-static void run_attempt(attempt *self) {
+static void free_what_is_kept(void) {
     om_fft_clear_cache();
+    om_plan_cache_clear(NULL);
+    om_scratch_clear();
+}
+
+static void run_attempt(attempt *self) {
+    free_what_is_kept();
     const long before = live_blocks;
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, make_attempt, self), 0);
     pthread_join(thread, NULL);
-    om_fft_clear_cache();
+    free_what_is_kept();
     if (self->fault || live_blocks != before)
         check_fail("%s %s, if allocation %ld fails", check_call_name(self->call),
                    self->fault ? self->fault : "leaks", self->first_refused);
