@@ -82,6 +82,11 @@ OM_API om_status om_random_strict(om_rng *rng, om_distribution distribution, om_
 /* Equally likely integers, low <= x < high, in any integer dtype that holds them. */
 OM_API om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param high,
                                    const om_tensor *out);
+/* The same for low <= x <= high, which can reach the largest value of a 64-bit dtype. It gives the
+ * draws that om_random_randint would give for high + 1. A bound above INT64_MAX must be passed as a
+ * uint64 tensor, which may have rank 0. */
+OM_API om_status om_random_randint_inclusive(om_rng *rng, om_int_param low, om_int_param high,
+                                             const om_tensor *out);
 
 /* Draws classes from 0 to K - 1 in proportion to the K weights on the last axis of `probs`, which
  * need not sum to 1. A class of weight 0 is never drawn. The shape of `out` is the other axes of

@@ -32,6 +32,7 @@ struct Job {
     om_sampler sampler;
     om_philox philox;
     om_limits limits;
+    bool inclusive;
     om_interval allowed[2];
     Parameter parameters[2];
     bool scalar;                /* both are, and the host has checked them */
@@ -79,10 +80,9 @@ struct Integers {
     bool valid;
 
     METHOD Integers(const Job &job, Number a, Number b)
-        : low((uint64_t)a.integer), range((uint64_t)(b.integer - a.integer)) {
-        const __int128 end = (__int128)1 << job.limits.digits;
-        valid = a.integer >= (job.limits.digits % 8 ? -end : 0) && a.integer < b.integer &&
-                b.integer <= end;
+        : low((uint64_t)a.integer), range((uint64_t)(b.integer - a.integer + job.inclusive)) {
+        const __int128 end = (__int128)1 << job.limits.digits, high = b.integer + job.inclusive;
+        valid = a.integer >= (job.limits.digits % 8 ? -end : 0) && a.integer < high && high <= end;
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -100,6 +100,8 @@ struct Integers {
                 const om_philox_block block = block_at(philox, PLANE_RETRY + attempt, element);
                 word = (uint64_t)block.word[1] << 32 | block.word[0];
             }
+            if (range == OM_FULL_RANGE)
+                return word;
             if (word * range >= range || word * range >= -range % range ||
                 attempt == MAX_ATTEMPTS - 1)
                 return __umul64hi(word, range);
@@ -356,6 +358,7 @@ om_status draw(om_place place, const om_draw_problem *problem) {
     job.sampler = request.sampler;
     job.philox = problem->philox;
     job.limits = request.limits;
+    job.inclusive = request.inclusive;
     job.out = Sequence(*request.out);
     job.size = (int)om_dtype_size(job.out.dtype);
     job.dense = job.out.walk.rank == 1 && job.out.walk.axes[0].step.of[0] == job.size;

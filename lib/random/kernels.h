@@ -56,6 +56,7 @@ typedef struct om_batch {
     const om_params *params; /* two */
     const float *singles[2]; /* if set, these stand in for `params`, as whole vectors */
     bool shared;             /* one padded entry of each serves all elements */
+    bool inclusive;          /* as in om_request */
     int64_t row_draws;       /* if this batch starts a run of shared ones, their draws; else 0 */
     om_table *table;         /* kept through such a run */
     om_count_laws *laws;     /* scratch, in the same memory as the table's arrays */

@@ -83,7 +83,8 @@ static int count_valid_bounds(const screening *work, const om_params *params, in
     const int128 end = (int128)1 << digits, least = digits % 8 ? -end : 0;
     int i = 0;
     for (; i < count; i++) {
-        const int128 low = integer_at(work, params, 0, i), high = integer_at(work, params, 1, i);
+        const int128 low = integer_at(work, params, 0, i);
+        const int128 high = integer_at(work, params, 1, i) + work->request->inclusive;
         if (low < least || low >= high || high > end)
             break;
     }
@@ -192,10 +193,11 @@ __attribute__((cold, noinline)) static om_status refuse(const screening *work) {
               params[k].real[0] <= work->allowed[k].most))
             return refuse_value(work, params, k);
 
+    const bool inclusive = work->request->inclusive;
     const char *rule = "counts could be too large for ", *subject = om_dtype_name(dtype);
     if (sampler == OM_SAMPLE_RANDINT &&
-        integer_at(work, params, 0, 0) >= integer_at(work, params, 1, 0))
-        rule = "low must be less than ", subject = "high";
+        integer_at(work, params, 0, 0) >= integer_at(work, params, 1, 0) + inclusive)
+        rule = inclusive ? "low must not exceed " : "low must be less than ", subject = "high";
     else if (sampler == OM_SAMPLE_RANDINT)
         rule = "that range does not fit ";
     else if (work->kernels->count_valid(sampler, om_limits_of(dtype), work->allowed, params, 1))

@@ -67,17 +67,23 @@ static om_limits limits_for(om_sampler sampler, om_dtype dtype, bool strict) {
     return limits;
 }
 
+/* Options of sample(). */
+enum { STRICT = 1, INCLUSIVE = 2 };
+
 static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_argument second,
-                        const om_tensor *out, bool strict) {
+                        const om_tensor *out, unsigned options) {
     if (!rng)
         return OM_FAIL(OM_ERROR_ARGUMENT, "rng is null");
     const om_philox philox = om_philox_for_call(rng);
-    om_request request = {.sampler = sampler, .arguments = {first, second}, .out = out};
+    om_request request = {.sampler = sampler,
+                          .arguments = {first, second},
+                          .out = out,
+                          .inclusive = options & INCLUSIVE};
     const om_random_kernels *kernels;
     int64_t elements;
     OM_TRY(om_random_get_kernels(&kernels));
     OM_TRY(om_check_request(&request, &elements));
-    request.limits = limits_for(sampler, out->dtype, strict);
+    request.limits = limits_for(sampler, out->dtype, options & STRICT);
     if (!om_on_gpu(out) || (!first.tensor && !second.tensor))
         OM_TRY(om_check_params(&request, kernels));
     if (elements > 0 && om_on_gpu(out))
@@ -108,7 +114,7 @@ static om_status sample_reals(om_rng *rng, om_distribution distribution, om_para
         return OM_FAIL(OM_ERROR_ARGUMENT, "the distribution %d is unknown", (int)distribution);
     const om_argument a = {forms[distribution].first, first.tensor, {.real = first.value}};
     const om_argument b = {forms[distribution].second, second.tensor, {.real = second.value}};
-    return sample(rng, forms[distribution].sampler, a, b.name ? b : NONE, out, strict);
+    return sample(rng, forms[distribution].sampler, a, b.name ? b : NONE, out, strict ? STRICT : 0);
 }
 
 static om_argument integer(const char *name, om_int_param param) {
@@ -116,12 +122,18 @@ static om_argument integer(const char *name, om_int_param param) {
 }
 
 om_status om_random_bits(om_rng *rng, const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_BITS, NONE, NONE, out, false);
+    return sample(rng, OM_SAMPLE_BITS, NONE, NONE, out, 0);
 }
 
 om_status om_random_randint(om_rng *rng, om_int_param low, om_int_param high,
                             const om_tensor *out) {
-    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out, false);
+    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out, 0);
+}
+
+om_status om_random_randint_inclusive(om_rng *rng, om_int_param low, om_int_param high,
+                                      const om_tensor *out) {
+    return sample(rng, OM_SAMPLE_RANDINT, integer("low", low), integer("high", high), out,
+                  INCLUSIVE);
 }
 
 om_status om_random_uniform(om_rng *rng, om_param low, om_param high, const om_tensor *out) {

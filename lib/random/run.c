@@ -118,6 +118,7 @@ void om_run_request(const om_request *request, const om_random_kernels *kernels,
                    .sampler = request->sampler,
                    .dtype = out->dtype,
                    .limits = om_limits_of(out->dtype),
+                   .inclusive = request->inclusive,
                    .shared = work.row >= om_min(least_shared_row(request->sampler), elements)};
     om_parallel_for(om_ceil_div(elements, OM_BATCH), grain_in_batches(&work.batch), draw_batches,
                     &work);

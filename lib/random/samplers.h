@@ -52,6 +52,7 @@ typedef struct om_request {
     om_argument arguments[2];
     const om_tensor *out;
     om_limits limits; /* of the output */
+    bool inclusive;   /* randint may draw `high` itself */
 } om_request;
 
 /* Every attempt succeeds with probability 1/2 or more, so only parameters that were overwritten
@@ -83,6 +84,10 @@ enum {
     MOST_MIXED_MEAN = 128,
     OM_COUNT_TABLE = 1024, /* no inverted count reaches this */
 };
+
+/* The number of integers that randint chooses from is kept in 64 bits. It is never 0, so 0 stands
+ * for 2^64: every 64-bit word is then a fair offset as it is. */
+enum { OM_FULL_RANGE = 0 };
 
 /* Other ranges of integers take 64-bit words, since 32-bit ones would be redrawn too often. */
 OM_ANY_DEVICE bool om_range_is_narrow(uint64_t range) {

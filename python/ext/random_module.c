@@ -59,7 +59,26 @@ typedef struct parameter {
     py_view view;
     om_param real;
     om_int_param integer;
+    bool inclusive; /* the integer was 2^64, which fits no dtype, so `integer` holds 2^64 - 1 */
 } parameter;
+
+/* For an integer that fits neither int64 nor uint64. Only a `high` of 2^64 is valid. */
+static bool parse_huge_bound(parameter *result, PyObject *object, const char *name) {
+    static const uint64_t largest = UINT64_MAX;
+    PyErr_Clear();
+    const bool is_high = strcmp(name, "high") == 0;
+    PyObject *end = is_high ? PyLong_FromString("0x10000000000000000", NULL, 0) : NULL;
+    result->inclusive = end && PyObject_RichCompareBool(object, end, Py_EQ) == 1;
+    Py_XDECREF(end);
+    if (!result->inclusive) {
+        PyErr_Format(PyExc_ValueError, "%s is %S; it must be from -2^63 to 2^64%s", name, object,
+                     is_high ? "" : " - 1");
+        return false;
+    }
+    result->integer.tensor = &result->view.tensor;
+    return py_check(
+        om_tensor_init(&result->view.tensor, (void *)&largest, OM_UINT64, 0, NULL, NULL));
+}
 
 static bool parse_parameter(parameter *result, PyObject *object, const char *name, bool integer) {
     if (!object)
@@ -69,11 +88,8 @@ static bool parse_parameter(parameter *result, PyObject *object, const char *nam
         result->integer.value = PyLong_AsLongLongAndOverflow(object, &overflow);
         if (!overflow)
             return true;
-        if (PyLong_AsUnsignedLongLong(object) == (unsigned long long)-1 && PyErr_Occurred()) {
-            PyErr_Format(PyExc_ValueError, "%s is %S; it must be from -2^63 to 2^64 - 1", name,
-                         object);
-            return false;
-        }
+        if (PyLong_AsUnsignedLongLong(object) == (unsigned long long)-1 && PyErr_Occurred())
+            return parse_huge_bound(result, object, name);
     } else if (!integer && (PyFloat_Check(object) || PyLong_Check(object))) {
         return py_parse_double(object, name, &result->real.value);
     }
@@ -112,6 +128,8 @@ static om_status run_sampler(om_rng *rng, const sampler *method, const parameter
                              const om_tensor *out, bool by_default) {
     if (method->of_none)
         return method->of_none(rng, out);
+    if (p[1].inclusive)
+        return om_random_randint_inclusive(rng, p[0].integer, p[1].integer, out);
     if (method->of_integers)
         return method->of_integers(rng, p[0].integer, p[1].integer, out);
     if (by_default)
@@ -154,6 +172,7 @@ static PyObject *sample(const sampler *method, PyObject *self, PyObject *const *
         p->view.owner = NULL;
         p->real = (om_param){NULL, method->defaults[k]};
         p->integer = (om_int_param){NULL, 0};
+        p->inclusive = false;
         if (ok && k < arity)
             ok = parse_parameter(p, values[k], method->signature.names[k], method->of_integers);
         if (ok && p->real.tensor)

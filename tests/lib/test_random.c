@@ -161,6 +161,55 @@ static void test_rare_words(void **state) {
     check_trials(2, rare_word_trial);
 }
 
+/* With 2^64 integers to choose from, a draw is `low` plus a word of plane 11, as it is. */
+static void full_range_trial(check_rng *rng) {
+    enum { COUNT = 1100, PLANE = 11 };
+    const bool is_signed = check_between(rng, 0, 1), per_element = check_between(rng, 0, 1);
+    const bool inclusive = !is_signed || check_between(rng, 0, 1);
+    const om_dtype dtype = is_signed ? OM_INT64 : OM_UINT64;
+    const uint64_t least = is_signed ? (uint64_t)1 << 63 : 0;
+    uint64_t lows[COUNT], draws[COUNT], high_value = least - inclusive;
+    for (int i = 0; i < COUNT; i++)
+        lows[i] = least;
+    om_tensor low, high, out;
+    check_ok(om_tensor_init(&low, lows, dtype, per_element, (int64_t[]){COUNT}, NULL));
+    check_ok(om_tensor_init(&high, &high_value, OM_UINT64, 0, NULL, NULL));
+    check_ok(om_tensor_init(&out, draws, dtype, 1, (int64_t[]){COUNT}, NULL));
+    const om_rng start = random_state(rng);
+    om_rng state = start;
+    check_ok((inclusive ? om_random_randint_inclusive : om_random_randint)(
+        &state, (om_int_param){.tensor = &low}, (om_int_param){.tensor = &high}, &out));
+    for (int i = 0; i < COUNT; i++) {
+        const uint64_t word =
+            (uint64_t)word_at(start, PLANE, 2 * i + 1) << 32 | word_at(start, PLANE, 2 * i);
+        if (draws[i] != least + word)
+            check_fail("element %d of the full range of %s is wrong", i, om_dtype_name(dtype));
+    }
+}
+
+static void test_full_ranges(void **state) {
+    (void)state;
+    check_trials(24, full_range_trial);
+}
+
+static void test_inclusive_bounds(void **state) {
+    (void)state;
+    int8_t draws[2][300];
+    om_tensor open, closed;
+    check_ok(om_tensor_init(&open, draws[0], OM_INT8, 1, (int64_t[]){300}, NULL));
+    check_ok(om_tensor_init(&closed, draws[1], OM_INT8, 1, (int64_t[]){300}, NULL));
+    const om_int_param low = {.value = -128}, top = {.value = 127}, end = {.value = 128};
+    check_ok(om_random_randint(&(om_rng){0}, low, end, &open));
+    check_ok(om_random_randint_inclusive(&(om_rng){0}, low, top, &closed));
+    assert_memory_equal(draws[0], draws[1], sizeof draws[0]);
+    check_ok(om_random_randint_inclusive(&(om_rng){0}, top, top, &closed));
+    assert_int_equal(draws[1][299], 127);
+    check_error(om_random_randint_inclusive(&(om_rng){0}, low, end, &closed), OM_ERROR_ARGUMENT,
+                "does not fit int8");
+    check_error(om_random_randint_inclusive(&(om_rng){0}, top, low, &closed), OM_ERROR_ARGUMENT,
+                "low must not exceed high");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_known_answers),
@@ -168,6 +217,8 @@ int main(void) {
         cmocka_unit_test(test_against_plain_formulas),
         cmocka_unit_test(test_large_counts),
         cmocka_unit_test(test_rare_words),
+        cmocka_unit_test(test_full_ranges),
+        cmocka_unit_test(test_inclusive_bounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

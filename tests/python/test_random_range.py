@@ -114,3 +114,37 @@ def test_raising_gamma_draws_leaves_the_rest_alone():
     assert draws.min() == np.finfo(np.float32).smallest_normal
     assert abs((draws < 1e-10).mean() - 0.7989) < 0.002
     assert abs(Generator(3).gamma(2, 1e-40, 10**5, np.float32).mean(dtype=float) / 2e-40 - 1) < 0.01
+
+
+@pytest.mark.parametrize("per_element", [False, True])
+@pytest.mark.parametrize("dtype", [f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)])
+def test_randint_covers_the_whole_of_a_dtype(dtype, per_element):
+    info, count = np.iinfo(dtype), 10_000
+    low = np.full(count, info.min, dtype) if per_element else info.min
+    draws = Generator(1).randint(low, info.max + 1, count, dtype)
+    shares = np.unpackbits(draws.view(np.uint8)).reshape(count, -1).mean(axis=0)
+    assert np.abs(shares - 0.5).max() < 0.025  # each bit is fair, to five standard deviations
+    assert_array_equal(draws, Generator(1).randint(info.min, info.max + 1, count, dtype))
+
+
+def test_randint_mixes_the_whole_of_int64_with_smaller_ranges():
+    lows = [-(2**63), 2**63 - 3, 0]
+    draws = Generator(1).randint(lows * 100, 2**63)
+    for k, low in enumerate(lows):
+        assert_array_equal(draws[k::3], Generator(1).randint(low, 2**63, 300)[k::3])
+    assert len(set(draws[::3])) == 100
+
+
+def test_randint_reaches_the_end_of_uint64_and_no_further():
+    g = Generator(1)
+    assert set(g.randint(2**64 - 2, 2**64, 99, np.uint64).tolist()) == {2**64 - 2, 2**64 - 1}
+    assert g.randint(2**64, size=99, dtype=np.uint64).max() > 2**63
+    for low, high, words in [
+        (0, 2**64 + 1, "high is 18446744073709551617"),
+        (2**64, 2**64, "low is 18446744073709551616"),
+        (-1, 2**64, "does not fit uint64"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            g.randint(low, high, 9, np.uint64)
+    with pytest.raises(ValueError, match=r"does not fit int64.*dtype="):
+        g.randint(2**64)

@@ -72,8 +72,13 @@ static int scale_in_vectors(uint64_t *words, int count, uint64_t base, uint64_t 
 
 static void draw_wide(const om_batch *batch, uint64_t base, uint64_t range, uint64_t *out) {
     draw_wide_words(batch, out);
-    const int count = batch->count,
-              done = range >> 32 ? 0 : scale_in_vectors(out, count, base, range);
+    const int count = batch->count;
+    if (range == OM_FULL_RANGE) {
+        for (int i = 0; i < count; i++)
+            out[i] += base;
+        return;
+    }
+    const int done = range >> 32 ? 0 : scale_in_vectors(out, count, base, range);
 #pragma GCC unroll 4
     for (int i = done; i < count; i++)
         out[i] = base + wide_offset(batch, i, out[i], range);
@@ -84,15 +89,17 @@ static void draw_each(const om_batch *batch, uint64_t *out) {
     const uint64_t *low = batch->params[0].integer, *high = batch->params[1].integer;
     const int count = batch->count;
     ALIGNED uint64_t wide_words[OM_BATCH];
+    const bool inclusive = batch->inclusive;
     bool any_wide = false;
     KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, count, words);
     for (int i = 0; i < count; i++) {
-        const uint64_t range = high[i] - low[i];
+        const uint64_t range = high[i] - low[i] + inclusive;
         if (!om_range_is_narrow(range)) {
             if (!any_wide)
                 draw_wide_words(batch, wide_words);
             any_wide = true;
-            out[i] = low[i] + wide_offset(batch, i, wide_words[i], range);
+            const uint64_t word = wide_words[i];
+            out[i] = low[i] + (range == OM_FULL_RANGE ? word : wide_offset(batch, i, word, range));
             continue;
         }
         const uint64_t product = words[i] * range;
@@ -103,7 +110,8 @@ static void draw_each(const om_batch *batch, uint64_t *out) {
 }
 
 om_draws KERNEL(randint)(const om_batch *batch) {
-    const uint64_t low = batch->params[0].integer[0], range = batch->params[1].integer[0] - low;
+    const uint64_t low = batch->params[0].integer[0];
+    const uint64_t range = batch->params[1].integer[0] - low + batch->inclusive;
     const bool narrow = batch->shared && om_range_is_narrow(range);
     if (narrow && om_dtype_size(batch->dtype) <= 4) {
         const om_dtype dtype = batch->dtype == OM_UINT32 ? OM_UINT32 : OM_INT32;
