@@ -306,6 +306,28 @@ static PyObject *qtensor_compare(PyObject *self, PyObject *other, int operation)
     return compare(comparisons[operation], self, other, NULL);
 }
 
+/* As in NumPy, only a tensor of one element has a truth value: whether that element is not 0. */
+static int qtensor_bool(PyObject *self) {
+    py_view codes;
+    codes.owner = NULL;
+    const int64_t elements = view_codes(&codes, self, "q") ? om_tensor_elements(&codes.tensor) : -1;
+    py_view_release(&codes);
+    if (elements != 1) {
+        if (elements >= 0)
+            PyErr_Format(PyExc_ValueError,
+                         "the truth value of a QTensor of %lld elements is ambiguous; use "
+                         "(q != 0).any() or (q != 0).all()",
+                         (long long)elements);
+        return -1;
+    }
+    PyObject *zero = PyLong_FromLong(0);
+    PyObject *nonzero = zero ? compare(OM_NE, self, zero, NULL) : NULL;
+    const int truth = nonzero ? PyObject_IsTrue(nonzero) : -1;
+    Py_XDECREF(zero);
+    Py_XDECREF(nonzero);
+    return truth;
+}
+
 /* By identity, as for PyTorch's tensors. */
 static Py_hash_t qtensor_hash(PyObject *self) {
     return (Py_hash_t)((uintptr_t)self / sizeof(void *));
@@ -378,6 +400,7 @@ static PyType_Slot qtensor_slots[] = {
     {Py_tp_dealloc, qtensor_free},
     {Py_tp_repr, qtensor_repr},
     {Py_tp_richcompare, qtensor_compare},
+    {Py_nb_bool, qtensor_bool},
     {Py_tp_hash, qtensor_hash},
     {Py_tp_getset, qtensor_properties},
     {Py_tp_methods, qtensor_methods},

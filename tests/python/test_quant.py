@@ -196,3 +196,24 @@ def test_a_qtensor_is_a_key_by_identity():
     a, b = (QTensor(np.uint8([1, 2]), 1, 0) for _ in range(2))
     assert len({a, b, a}) == 2
     assert a not in [None]
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1)])
+@pytest.mark.parametrize("dtype", STORAGE)
+def test_a_single_element_is_true_unless_its_value_is_zero(dtype, shape):
+    for code, zero_point in ((0, 0), (7, 7), (0, 7), (7, 0)):
+        for scale in (1e-45, 0.5, 3e38):
+            q = QTensor(np.full(shape, code, STORAGE[dtype]), scale, zero_point)
+            assert bool(q) is (code != zero_point)
+
+
+@pytest.mark.parametrize("shape", [(0,), (2,), (1, 0), (10**6, 10**6)])
+def test_other_sizes_have_no_truth_value(shape):
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(QTensor(np.broadcast_to(np.uint8(1), shape), 1, 0))
+
+
+@pytest.mark.parametrize("convert", [int, float, len, list, abs, operator.neg, operator.index])
+def test_python_makes_up_no_other_answer(convert):
+    with pytest.raises(TypeError):
+        convert(QTensor(np.uint8([0]), 1, 0))
