@@ -25,4 +25,4 @@ opmark_fuzzer(fuzz_suite)
 opmark_fuzzer(fuzz_trace json_mutator_objects)
 opmark_fuzzer(fuzz_results json_mutator_objects)
 opmark_fuzzer(fuzz_worker json_mutator_objects -Wl,--wrap=process_start,--wrap=channel_send
-              -Wl,--wrap=process_read,--wrap=process_write,--wrap=kill)
+              -Wl,--wrap=system_read_memory,--wrap=system_write_memory,--wrap=kill)
