@@ -15,14 +15,18 @@ ARM_LIBRARIES := build/arm-libraries
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
-.PHONY: all run test test-big test-sanitized test-threads test-arm test-dist test-slurm fuzz \
+.PHONY: all cpu run test test-big test-sanitized test-threads test-arm test-dist test-slurm fuzz \
     gpu-kit gpu-check lint peers deps tools dist configure test-programs clean
 .NOTPARALLEL:
 
-all: configure
+all: cpu
+	cmake --build build -j $(JOBS) --target cuda_modules
+
+cpu: configure
 	cmake --build build -j $(JOBS) --target opmark opmark_shared python_package
 
-run: all
+# The CUDA modules take as long to compile as all the rest, and are of no use without a driver.
+run: $(if $(wildcard /dev/nvidiactl /dev/dxg),all,cpu)
 	build/opmark run quick --time 0.1
 
 test: test-programs
@@ -47,7 +51,7 @@ test-arm: tools $(ARM_LIBRARIES)/.complete
 	scripts/deps.sh arm
 	$(CONFIGURE) -B build/arm --toolchain cmake/Aarch64.cmake -DCMAKE_C_COMPILER=$(ARM_CC) \
 	    -DCMAKE_FIND_ROOT_PATH="$(CURDIR)/$(ARM_LIBRARIES)" -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF \
-	    -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$(ARM_FLAGS)"
+	    -DOPMARK_ASSERTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$(ARM_FLAGS)"
 	cmake --build build/arm -j $(JOBS) --target opmark lib_tests
 	$(VENV)/bin/python -m pytest tests/test_arm.py -m arm $(PYTEST_FLAGS)
 
