@@ -13,7 +13,7 @@ extern "C" {
  * `perm` names each axis once, negative ones counting from the end; null reverses the axes. `out`
  * has the dtype of `in`, the permuted shape, and any strides by which it does not overlap itself.
  * If the memory that the two span intersects, the result is OM_ERROR_OVERLAP and nothing is
- * written. Each thread keeps the plans of its latest few layouts. */
+ * written. The plans of recent layouts are cached. */
 OM_API om_status om_transpose(const om_tensor *out, const om_tensor *in, const int *perm);
 
 /* Checks `perm` and writes the shape of the result, `in->rank` lengths, to `shape`. */

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "core/system.h"
+#include "cpu/caches.h"
 
 enum { OM_EVEN_PACE = 16 };
 
@@ -15,19 +15,20 @@ typedef struct om_lookahead {
     const int64_t *rows;
     int64_t row, height, row_bytes, copies, in_copy;
     uintptr_t line, row_end;
-    int64_t pace, credit; /* at OM_EVEN_PACE, a byte is fetched for each byte moved */
+    int64_t pace, credit; /* pace / OM_EVEN_PACE bytes are prefetched per byte moved */
 } om_lookahead;
 
 enum { OM_WINDOW_BYTES = 16, OM_MAX_WINDOWS = 384, OM_MAX_PATTERN_VECTOR = 32 };
 
-/* How to gather a stretch of an output row that repeats: each vector of it is put together from
- * bytes picked out of a few windows on the input. */
+/* How to gather one repeat: a part of an output row whose pattern of sources then recurs. Each
+ * vector of it is put together from bytes that are picked out of a few 16-byte windows on the
+ * input. */
 typedef struct om_pattern {
-    int64_t period, period_stride; /* elements of output, and the bytes that they move the input */
-    int64_t periods;               /* in the stretch */
+    int64_t period, period_stride; /* elements per period, and the input bytes between periods */
+    int64_t periods;               /* per repeat */
     int ends[OM_MAX_WINDOWS];      /* one past the last window of each vector */
     int64_t starts[OM_MAX_WINDOWS];
-    uint8_t picks[OM_MAX_WINDOWS * OM_MAX_PATTERN_VECTOR]; /* a vector for each window */
+    uint8_t picks[OM_MAX_WINDOWS * OM_MAX_PATTERN_VECTOR]; /* one shuffle vector per window */
 } om_pattern;
 
 /* A matrix to transpose. Its input has `height` rows of `width` elements and its output `width`
@@ -44,20 +45,20 @@ typedef struct om_block {
     const om_pattern *pattern;
     om_lookahead *ahead; /* null if the input is expected in cache */
     bool across;         /* whether tiles follow the input's rows, and not the output's */
-    bool stream;         /* whether to store past the caches */
+    bool stream;         /* whether to use streaming stores */
 } om_block;
 
 typedef void om_block_fn(const om_block *block);
 
 enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 56 };
 
-/* Kernels are indexed by the logarithm of the element size. */
+/* Kernels are indexed by the base-2 logarithm of the element size. */
 typedef struct om_tile_kernels {
     int vector_bytes;
     om_block_fn *transpose[OM_ELEMENT_SIZES];
 } om_tile_kernels;
 
-/* Indexed next by the number of channels; null where tiles do as well. */
+/* The second index is the number of channels. An entry is null where tiles are as fast. */
 typedef struct om_narrow_kernels {
     om_block_fn *by_size[OM_ELEMENT_SIZES][OM_MAX_CHANNELS + 1];
 } om_narrow_kernels;
@@ -76,9 +77,9 @@ typedef struct om_gather_kernels {
     om_block_fn *runs[OM_ELEMENT_SIZES];
 } om_gather_kernels;
 
-/* Output rows that wait in a buffer, `pitch` bytes apart. So that no cache line is written in two
- * parts, an end that meets another block may move up to the next line; the buffer holds `held`
- * bytes of each row to allow for that. */
+/* Output rows that wait in the staging buffer, `pitch` bytes apart. No cache line should be written
+ * in two parts, so the start or end of a row that meets another block may move up to the next line.
+ * To allow for that, the buffer holds `held` bytes of each row, which may be more than `bytes`. */
 typedef struct om_staged_rows {
     const char *buffer;
     char *out;
@@ -91,17 +92,21 @@ typedef struct om_staged_rows {
 typedef struct om_move_kernels {
     /* Any element size and steps. */
     om_block_fn *elements;
-    /* Input rows that follow one another as the output's elements do: in_rows is not read. */
+    /* For rows that are contiguous in both tensors. It does not read in_rows. */
     om_block_fn *runs;
+    /* Streams staged rows to the output. */
     void (*flush)(const om_staged_rows *rows);
     /* Ends a series of streaming stores. */
     void (*fence)(void);
 } om_move_kernels;
 
-/* The fewest steps from `address` to the start of a cache line, if any number leads to one. */
+/* The least n for which address + n * step starts a cache line, if there is such an n. With
+ * step = odd * 2^twos, that is n = (-address / 2^twos) * odd^-1 modulo 64 / 2^twos. An odd number
+ * is its own inverse modulo 8, and one Newton step, x * (2 - odd * x), extends that to modulo 64.
+ */
 static inline int64_t om_steps_to_line(const void *address, int64_t step) {
     const int twos = __builtin_ctzll((uint64_t)step | OM_CACHE_LINE);
-    const uint64_t odd = (uint64_t)step >> twos, inverse = odd * (2 - odd * odd); /* modulo 64 */
+    const uint64_t odd = (uint64_t)step >> twos, inverse = odd * (2 - odd * odd);
     return (int64_t)((-(uintptr_t)address >> twos) * inverse & ((OM_CACHE_LINE - 1) >> twos));
 }
 

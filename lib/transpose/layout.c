@@ -1,7 +1,10 @@
 #include "transpose/layout.h"
 
+#include "core/layout.h"
 #include "core/status.h"
-#include "core/system.h"
+#include "cpu/caches.h"
+
+enum { OUT, IN, OPERANDS };
 
 om_status om_check_permutation(const int *perm, int rank, int *axes) {
     uint64_t seen = 0;
@@ -14,39 +17,34 @@ om_status om_check_permutation(const int *perm, int rank, int *axes) {
     return OM_OK;
 }
 
-static void reverse_axis(om_copy_layout *layout, om_copy_axis *axis) {
-    layout->in_start += (axis->length - 1) * axis->in;
-    layout->out_start += (axis->length - 1) * axis->out;
-    *axis = (om_copy_axis){axis->length, -axis->in, -axis->out};
-}
-
-static void insert_axis(om_copy_layout *layout, om_copy_axis axis) {
-    if (axis.out < 0)
-        reverse_axis(layout, &axis);
-    int place = layout->rank++;
-    for (; place > 0 && layout->axes[place - 1].out > axis.out; place--)
-        layout->axes[place] = layout->axes[place - 1];
-    layout->axes[place] = axis;
-}
-
-static void merge_axes(om_copy_layout *layout) {
-    int kept = layout->rank > 0;
-    for (int k = 1; k < layout->rank; k++) {
-        om_copy_axis *inner = &layout->axes[kept - 1];
-        const om_copy_axis axis = layout->axes[k];
-        if (axis.in == inner->length * inner->in && axis.out == inner->length * inner->out)
-            inner->length *= axis.length;
-        else
-            layout->axes[kept++] = axis;
-    }
-    layout->rank = kept;
-}
-
 /* Vector kernels read a row forwards, but can write long rows in any order. */
-static void read_rows_forwards(om_copy_layout *layout, int64_t size) {
-    for (int k = 1; k < layout->rank; k++)
-        if (layout->axes[k].in == -size && layout->axes[0].length * size >= OM_CACHE_LINE)
-            reverse_axis(layout, &layout->axes[k]);
+static void read_rows_forwards(om_layout *loops, int64_t size) {
+    for (int k = 1; k < loops->rank; k++)
+        if (loops->axes[k].stride[IN] == -size && loops->axes[0].length * size >= OM_CACHE_LINE)
+            om_layout_flip(loops, &loops->axes[k]);
+}
+
+static void normalise(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
+                      const int *axes) {
+    const int64_t size = (int64_t)om_dtype_size(in->dtype);
+    om_layout loops;
+    om_layout_init(&loops, OPERANDS);
+    for (int k = 0; k < out->rank && layout->in_extent.elements > 0; k++)
+        if (out->shape[k] > 1) /* the stride of any other axis may be too large to multiply */
+            om_layout_insert(
+                &loops,
+                &(om_axis){out->shape[k],
+                           {[OUT] = out->strides[k] * size, [IN] = in->strides[axes[k]] * size}});
+    om_layout_merge(&loops);
+    read_rows_forwards(&loops, size);
+
+    layout->in_start = loops.start[IN];
+    layout->out_start = loops.start[OUT];
+    layout->rank = loops.rank;
+    for (int k = 0; k < loops.rank; k++)
+        layout->axes[k] = (om_copy_axis){.length = loops.axes[k].length,
+                                         .in = loops.axes[k].stride[IN],
+                                         .out = loops.axes[k].stride[OUT]};
 }
 
 om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
@@ -66,16 +64,8 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
     OM_TRY(om_check_shape(out, "out", rank, shape));
     OM_TRY(om_check_writable(out, "out"));
 
-    const int64_t size = (int64_t)om_dtype_size(in->dtype);
     layout->dtype = in->dtype;
     layout->device = in->device;
-    layout->in_start = layout->out_start = 0;
-    layout->rank = 0;
-    for (int k = 0; k < rank && layout->in_extent.elements > 0; k++)
-        if (shape[k] > 1)
-            insert_axis(layout, (om_copy_axis){shape[k], in->strides[axes[k]] * size,
-                                               out->strides[k] * size});
-    merge_axes(layout);
-    read_rows_forwards(layout, size);
+    normalise(layout, out, in, axes);
     return OM_OK;
 }

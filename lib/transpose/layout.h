@@ -11,18 +11,18 @@ typedef struct om_copy_axis {
 } om_copy_axis;
 
 /* Axes are sorted by the size of their output stride, smallest first. That stride is positive,
- * except where a reversed row of the input is turned round. None has length 1, and no two could be
- * merged. */
+ * except on an axis that was flipped so that the input's rows are read forwards. No axis has
+ * length 1, and no two could be merged. */
 typedef struct om_copy_layout {
     om_dtype dtype;
     om_device device;
     om_extent in_extent, out_extent; /* as offsets from the data pointers */
-    int64_t in_start, out_start;     /* where the axes start, likewise */
+    int64_t in_start, out_start;     /* bytes from the data pointers to where the axes start */
     int rank;
     om_copy_axis axes[OM_MAX_RANK];
 } om_copy_layout;
 
-/* Writes `perm` to `axes` with no entry negative, or the reversal if it is null. */
+/* Checks `perm` and copies it to `axes`, with negative entries resolved. Null reverses the axes. */
 om_status om_check_permutation(const int *perm, int rank, int *axes);
 
 om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,

@@ -3,8 +3,9 @@
 #include "core/arith.h"
 
 enum {
-    MAX_FOLDED_BYTES = 4096, /* longer unmoved rows stay an axis */
-    /* Sides this long gain little from another axis. Ragged ends cost more on the output's. */
+    MAX_FOLDED_BYTES = 4096, /* a longer row that does not move remains an axis */
+    /* Sides this long gain little from another axis. The output's limit is higher, because partial
+     * cache lines at the ends of its rows cost more. */
     LONG_X_BYTES = 2048,
     LONG_Y_BYTES = 8192,
 };
@@ -33,7 +34,7 @@ static void start_matrix(om_matrix *m, const om_copy_layout *layout) {
     }
 }
 
-/* The loop with which a side shorter than `enough` bytes could go on, or -1. */
+/* The loop that continues a side in memory. -1 if there is none, or the side has `enough` bytes. */
 static int continuation(const om_matrix *m, const om_axis_group *side, int64_t enough) {
     if (side->count == 0 || side->length > OM_MAX_PERIOD || side->length * m->size >= enough)
         return -1;
@@ -45,7 +46,7 @@ static int continuation(const om_matrix *m, const om_axis_group *side, int64_t e
     return -1;
 }
 
-/* A stride of 0 wraps round, and so counts as the farthest. */
+/* The axis with the smallest input stride. A stride of 0 wraps round, and counts as the largest. */
 static int nearest_in_input(const om_axis_group *group) {
     int nearest = 0;
     for (int k = 1; k < group->count; k++)

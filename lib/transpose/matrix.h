@@ -1,11 +1,11 @@
-/* Sees a strided copy as a matrix under a nest of loops. Side x runs along the input's rows and
+/* Views a strided copy as a matrix under a nest of loops. Side x runs along the input's rows and
  * side y along the output's; each may be several axes that follow one another in its tensor. */
 #ifndef OM_TRANSPOSE_MATRIX_H
 #define OM_TRANSPOSE_MATRIX_H
 
 #include "transpose/layout.h"
 
-enum { OM_MAX_PERIOD = 512 }; /* no side longer than this takes another axis */
+enum { OM_MAX_PERIOD = 512 }; /* a side longer than this takes no further axis */
 
 /* Innermost first. */
 typedef struct om_axis_group {
@@ -15,12 +15,13 @@ typedef struct om_axis_group {
 } om_axis_group;
 
 typedef struct om_matrix {
-    int64_t size; /* of an element, with a short unmoved innermost axis folded in */
+    int64_t size; /* bytes per element; a short innermost axis that does not move is part of it */
     om_axis_group x, y, loops;
 } om_matrix;
 
-/* Starts each side with its tensor's innermost axis, then lengthens the shorter, again and again.
- * Side y first takes any axes that it needs to reach `first_bytes`, and stops there if it can. */
+/* Starts each side with its tensor's innermost axis, and then keeps adding an axis to the shorter
+ * side. If `first_bytes` is not 0, side y first takes the axes that it needs to be that long, and
+ * takes no more after that. */
 void om_find_matrix(om_matrix *matrix, const om_copy_layout *layout, int64_t first_bytes);
 
 /* Gives all but the innermost axis of a side back to the loops. */

@@ -2,6 +2,7 @@
 
 #include "core/arith.h"
 #include "core/dispatch.h"
+#include "core/method.h"
 #include "transpose/pattern.h"
 
 OM_DISPATCH_TABLE(om_tile_kernels, om_transpose_tiles);
@@ -14,8 +15,26 @@ OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 enum {
     MIN_TILE_BYTES = 16,
     MAX_PACKED_STEP = 16,
-    MIN_PATTERN_BYTES = 16 << 10, /* a smaller tensor does not repay working out a pattern */
+    MIN_PATTERN_BYTES =
+        16 << 10, /* on a smaller tensor, finding a pattern costs more than it saves */
 };
+
+const char *const *om_copy_method_names(om_copy_method method, bool packed) {
+#define MODES(name)                                                                 \
+    {                                                                               \
+        [OM_STORE_CACHED] = name "+cached", [OM_STORE_STREAMED] = name "+streamed", \
+        [OM_STORE_STAGED] = name "+staged"                                          \
+    }
+#define NAMES(name) \
+    { MODES(name), MODES(name "+packed") }
+    static const char *const names[][2][OM_STORE_STAGED + 1] = {
+        [OM_BY_RUNS] = NAMES("runs"),         [OM_BY_STEPPED_RUNS] = NAMES("stepped-runs"),
+        [OM_BY_SPLITS] = NAMES("splits"),     [OM_BY_MERGES] = NAMES("merges"),
+        [OM_BY_TILES] = NAMES("tiles"),       [OM_BY_PATTERNS] = NAMES("patterns"),
+        [OM_BY_ELEMENTS] = NAMES("elements"),
+    };
+    return names[method][packed];
+}
 
 static om_block_fn *narrow_kernel(const om_narrow_kernels *kernels, int64_t size,
                                   int64_t channels) {
@@ -34,22 +53,24 @@ om_pack_fn *om_pack_kernel(int64_t size, om_isa isa) {
     return om_transpose_gathers[isa]->pack[__builtin_ctzll(size)];
 }
 
-/* Picks a kernel that turns the matrix in registers, if one fits. */
-static om_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_isa isa) {
+/* Picks a kernel that transposes the matrix in registers, if one fits. */
+static om_copy_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_isa isa) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
     if (m->x.count == 0 || x->in != size || y->out != size || !is_plain_size(size))
         return OM_BY_ELEMENTS;
     const bool tiles_fit = om_min(width, height) * size >= MIN_TILE_BYTES;
-    /* Narrow kernels follow one axis, so against tiles they need it to be long. */
-    const int64_t long_axis = (tiles_fit ? 2 : 1) * om_transpose_tiles[isa]->vector_bytes / size;
+    /* Splits and merges follow a single axis, which must be two vectors long to beat tiles. */
+    const int64_t lanes = om_transpose_tiles[isa]->vector_bytes / size;
     schedule->kernel = narrow_kernel(om_transpose_splits[isa], size, width);
-    if (schedule->kernel && y->in == width * size && y->length >= long_axis) {
+    if (schedule->kernel && y->in == width * size && y->length >= lanes &&
+        (!tiles_fit || om_prefer_method("splits", "tiles", y->length >= 2 * lanes))) {
         om_shorten_side(m, &m->y);
         return OM_BY_SPLITS;
     }
     schedule->kernel = narrow_kernel(om_transpose_merges[isa], size, height);
-    if (schedule->kernel && x->out == height * size && x->length >= long_axis) {
+    if (schedule->kernel && x->out == height * size && x->length >= lanes &&
+        (!tiles_fit || om_prefer_method("merges", "tiles", x->length >= 2 * lanes))) {
         om_shorten_side(m, &m->x);
         return OM_BY_MERGES;
     }
@@ -65,8 +86,10 @@ static bool has_stepped_runs(const om_matrix *m) {
            (m->x.count == 0 || y->in < om_abs(m->x.axes[0].in));
 }
 
-/* Splits and tiles can take input with gaps once it is packed. That pays for small elements. */
-static om_method choose_packed_shuffles(om_schedule *schedule, const om_matrix *m, om_isa isa) {
+/* Splits and tiles can take input with gaps if it is first packed into a buffer. That is worth
+ * doing for small elements. */
+static om_copy_method choose_packed_shuffles(om_schedule *schedule, const om_matrix *m,
+                                             om_isa isa) {
     const int64_t size = m->size;
     if (schedule->bytes < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
         return OM_BY_ELEMENTS;
@@ -82,9 +105,9 @@ static om_method choose_packed_shuffles(om_schedule *schedule, const om_matrix *
     return split ? OM_BY_SPLITS : OM_BY_TILES;
 }
 
-/* Takes a pattern if it needs fewer steps than the `rival` method would. */
+/* Takes a pattern if it needs fewer loads per cache line of output than the `rival` method. */
 static bool choose_pattern(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
-                           om_isa isa, om_method rival) {
+                           om_isa isa, om_copy_method rival) {
     const om_pattern_kernels *kernels = om_transpose_patterns[isa];
     const int budget = rival == OM_BY_TILES ? 8 : (int)(3 * OM_CACHE_LINE / 4 / m->size);
     if (!kernels->gather || schedule->bytes < MIN_PATTERN_BYTES || m->y.count == 0 ||
@@ -102,32 +125,40 @@ static bool choose_pattern(om_schedule *schedule, om_matrix *m, const om_copy_la
     return false;
 }
 
-om_method om_choose_method(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
-                           om_isa isa) {
+/* Plain moves serve any layout. Short output rows are joined, to outweigh the loop around them. */
+static om_copy_method choose_elements(om_schedule *schedule, om_matrix *m,
+                                      const om_copy_layout *layout) {
+    schedule->kernel = schedule->moves->elements;
+    if (m->y.length * m->size < OM_CACHE_LINE)
+        om_find_matrix(m, layout, 4 * OM_CACHE_LINE);
+    return OM_BY_ELEMENTS;
+}
+
+om_copy_method om_choose_copy_method(om_schedule *schedule, om_matrix *m,
+                                     const om_copy_layout *layout, om_isa isa) {
     schedule->moves = om_transpose_moves[isa];
     schedule->pack = NULL;
     om_find_matrix(m, layout, 0);
+    if (om_method_forced("elements"))
+        return choose_elements(schedule, m, layout);
     if (m->y.count == 1 && m->y.axes[0].in == m->size && m->y.axes[0].out == m->size) {
         schedule->kernel = schedule->moves->runs;
         return OM_BY_RUNS;
     }
     if (has_stepped_runs(m)) {
-        /* Side y keeps one axis, so x starts again from the nearest of all the others. */
+        /* Side y keeps one axis, so side x is chosen again from all the others. */
         om_find_matrix(m, layout, 1);
         schedule->kernel = om_transpose_gathers[isa]->runs[__builtin_ctzll(m->size)];
         return OM_BY_STEPPED_RUNS;
     }
-    om_method how = choose_shuffles(schedule, m, isa);
+    om_copy_method how = choose_shuffles(schedule, m, isa);
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
-    if ((how == OM_BY_ELEMENTS || small_tiles) && choose_pattern(schedule, m, layout, isa, how))
+    const bool tries_pattern =
+        how == OM_BY_ELEMENTS || om_prefer_method("patterns", "tiles", small_tiles);
+    if (tries_pattern && choose_pattern(schedule, m, layout, isa, how))
         return OM_BY_PATTERNS;
     if (how == OM_BY_ELEMENTS)
         how = choose_packed_shuffles(schedule, m, isa);
-    if (how == OM_BY_ELEMENTS) {
-        schedule->kernel = schedule->moves->elements;
-        if (m->y.length * m->size < OM_CACHE_LINE)
-            om_find_matrix(m, layout, 4 * OM_CACHE_LINE);
-    }
-    return how;
+    return how == OM_BY_ELEMENTS ? choose_elements(schedule, m, layout) : how;
 }

@@ -4,13 +4,14 @@
 
 enum { LEAST_BYTES = 256, USUAL_BYTES = 512, MAX_BYTES = 1024, NO_BYTE = 0x80 };
 
-/* Enough periods to outweigh the loop around them and to fill whole vectors, if that many fit. */
+/* How many periods make one repeat: enough to outweigh the loop around them and to fill whole
+ * vectors, if that many are available. */
 static int64_t count_periods(int64_t period_bytes, int64_t available, int vector_bytes) {
     const int64_t most = om_min(available, om_max(USUAL_BYTES / period_bytes, 1));
     int64_t periods = om_min(om_ceil_div(LEAST_BYTES, period_bytes), most);
     while (periods < most && periods * period_bytes % vector_bytes)
         periods++;
-    /* Equal repeats, so that the last overlaps its neighbour little. */
+    /* Evens out the repeats, so that the last one overlaps its neighbour only a little. */
     return om_ceil_div(available, om_ceil_div(available, periods));
 }
 

@@ -1,11 +1,13 @@
-/* Walks a schedule's blocks, on as many threads as they are worth. */
+/* Visits a schedule's blocks, on as many threads as the work is worth. */
+#include "transpose/run.h"
+
 #include "core/arith.h"
+#include "core/assert.h"
 #include "core/parallel.h"
-#include "transpose/schedule.h"
+#include "cpu/tuning.h"
 
-enum { BYTES_PER_THREAD = 64 << 10 };
-
-/* Where a side is cut. All cuts move `back` from the multiples of the block, to fall on lines. */
+/* Where a side is cut into `count` blocks. Each cut lies `back` elements before a multiple of the
+ * block size, so that it falls on the start of a cache line. */
 typedef struct cuts {
     int64_t count, back;
 } cuts;
@@ -74,11 +76,12 @@ static void advance(cursor *at, const job *work) {
 /* A block, and what streaming has to know about the ends of its output rows. */
 typedef struct task {
     om_block block;
-    int64_t row_bytes;         /* those that are its own: it may compute a few more */
+    int64_t
+        row_bytes; /* the bytes of each row that belong to the block; it may compute a few more */
     bool move_start, move_end; /* as in om_staged_rows */
 } task;
 
-/* Short staged rows hand the cache line that two blocks share to the first of them. */
+/* Where two blocks share a cache line of a short staged row, the first block writes all of it. */
 static void share_lines(task *to, const om_schedule *schedule, int64_t y) {
     om_block *block = &to->block;
     const int64_t left = schedule->y.length - y - block->height;
@@ -119,8 +122,9 @@ static void locate(task *to, const job *work, const cursor *at) {
         share_lines(to, schedule, y);
 }
 
-/* The ragged end of a streamed row is an ordinary store, and if it misses the cache it holds up
- * all the stores behind it. Ends at which two rows meet are not ragged. */
+/* A ragged end, which is part of a cache line, is written with ordinary stores. If one of those
+ * misses the cache, it holds up all the stores behind it. Where two rows meet, neither is ragged.
+ */
 static void prefetch_ragged_ends(const task *of, const char *out, int64_t first, int64_t count) {
     if (of->move_start && of->move_end)
         return;
@@ -161,20 +165,22 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
     const int64_t width = whole->block.width;
     const int64_t last = om_max(width - om_min(om_ceil_div(16, slice.size), schedule->slice), 0);
     for (int64_t next = 0; next < width; next += schedule->slice) {
-        const int64_t x = om_min(next, last); /* a sliver would not fill a tile */
+        const int64_t x = om_min(next, last); /* the last slice moves back, to fill a tile */
         slice.in = whole->block.in + x * slice.in_step;
         slice.width = om_min(schedule->slice, width - x);
         rows.buffer = through->buffer + (next - x) * rows.pitch;
         rows.out_rows = whole->block.out_rows + next;
         rows.count = slice.width - (next - x);
+        OM_ASSERT(rows.held <= rows.pitch && slice.width * rows.pitch <= OM_STAGE_BYTES);
         prefetch_ragged_ends(whole, rows.out, next, rows.count);
         schedule->kernel(&slice);
         schedule->moves->flush(&rows);
     }
 }
 
-/* Copies one matrix's input to the buffer, and has the block read it there. */
+/* Copies one matrix's input to the buffer, and points the block at the copy. */
 static void pack(const om_schedule *schedule, om_block *block, stage *through) {
+    OM_ASSERT(block->height * schedule->pack_pitch <= OM_PACK_ROOM);
     schedule->pack(block, through->input, schedule->pack_pitch);
     block->in = through->input;
     block->in_step = block->size;
@@ -196,7 +202,7 @@ static void run_buffered(const job *work, const task *batch, stage *through) {
     }
 }
 
-/* Spreads the prefetching of `next` over the `passes` that `now` takes. */
+/* Spreads the prefetching of `next` evenly over `now`, whose data is moved `passes` times. */
 static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now,
                             int passes) {
     const int64_t runs = schedule->input_runs;
@@ -233,7 +239,7 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
                                 1 + (work->mode == OM_STORE_STAGED) + (schedule->pack != NULL));
                 now->block.ahead = &ahead;
             }
-            if (next->block.stream && !schedule->packed_output)
+            if (next->block.stream && !schedule->contiguous_output)
                 for (int64_t copy = 0; copy < next->block.copies; copy++)
                     prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
                                          next->block.width);
@@ -262,24 +268,13 @@ static void walk_buffered(void *context, int64_t begin, int64_t end) {
     walk(work, begin, end, &through);
 }
 
-/* Tiles can stream if rows reach a cache line at an element, and ragged ends are absent or rare. */
-static om_store_mode mode_for(const om_schedule *schedule, const char *out) {
-    if (schedule->mode != OM_STORE_STREAMED_IF_ALIGNED)
-        return schedule->mode;
-    const int64_t row_bytes = schedule->y.length * schedule->size;
-    const int64_t lead = om_steps_to_line(out, 1);
-    const bool ragged = lead > 0 || row_bytes % OM_CACHE_LINE != 0;
-    return lead % schedule->size || (ragged && row_bytes <= OM_LONG_ROW_BYTES) ? OM_STORE_STAGED
-                                                                               : OM_STORE_STREAMED;
-}
-
 void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
-    job work = {schedule,
-                in,
-                out,
-                cut_side(&schedule->x, in),
-                cut_side(&schedule->y, out),
-                mode_for(schedule, out)};
+    job work = {.schedule = schedule,
+                .in = in,
+                .out = out,
+                .x = cut_side(&schedule->x, in),
+                .y = cut_side(&schedule->y, out),
+                .mode = om_store_mode_for(schedule, out)};
     int64_t blocks = 1;
     for (int loop = 0; loop < schedule->loop_count; loop++)
         blocks *= loop_length(&work, loop);
@@ -290,7 +285,7 @@ void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
         schedule->kernel(&only.block);
         return;
     }
-    const int64_t grain = blocks / om_max(schedule->bytes / BYTES_PER_THREAD, 1);
+    const int64_t grain = blocks / om_max(schedule->bytes / om_grain(OM_GRAIN_TRANSPOSE_BYTES), 1);
     om_parallel_for(blocks, grain,
                     work.mode == OM_STORE_STAGED || schedule->pack ? walk_buffered : walk_directly,
                     &work);

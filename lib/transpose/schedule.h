@@ -7,45 +7,52 @@
 
 enum {
     OM_MAX_LOOPS = OM_MAX_RANK + 3,
-    OM_LONG_ROW_BYTES = 2048, /* a streamed row this long can afford ragged ends */
+    OM_LONG_ROW_BYTES =
+        2048, /* from this length on, partial cache lines at a row's ends hardly matter */
     OM_MAX_BLOCK_SIDE = 1024,
     OM_MAX_PACKED_ROWS = 256,
     OM_PACK_ROOM = 24 << 10,
     OM_STAGE_BYTES = 32 << 10,
 };
 
-/* A side of the matrix: axes that follow one another in one tensor, and so act there as one. In the
- * other tensor, position p is at p / period * stride + rows[p % period]. The table goes on past its
- * first period, so that any block finds all its rows in one piece. */
+/* A side of the matrix: axes that follow one another in one tensor, and so act there as one axis.
+ * Position p is at the byte offsets
+ *
+ *     p * step                                  in that tensor, and
+ *     p / period * stride + rows[p % period]    in the other.
+ *
+ * `rows` goes on past its first period, so that the rows of any block are consecutive entries. */
 typedef struct om_side {
     int64_t length, step;
     int64_t period, stride;
     int64_t block, least; /* the usual and the shortest length of a block */
-    bool cut_freely;      /* or only at the multiples of the block */
+    bool cut_freely;      /* if not, blocks may start only at multiples of `block` */
     int64_t rows[OM_MAX_PERIOD + OM_MAX_BLOCK_SIDE + OM_CACHE_LINE];
 } om_side;
 
 typedef enum om_store_mode {
-    OM_STORE_CACHED,
-    OM_STORE_STREAMED,            /* the kernel writes past the caches */
+    OM_STORE_CACHED,              /* ordinary stores */
+    OM_STORE_STREAMED,            /* the kernel uses streaming stores */
     OM_STORE_STAGED,              /* it writes to a buffer, which is streamed out in whole lines */
-    OM_STORE_STREAMED_IF_ALIGNED, /* one of the two, as the output's address allows */
+    OM_STORE_STREAMED_IF_ALIGNED, /* streamed if the output's address allows it, or else staged */
 } om_store_mode;
 
 typedef struct om_schedule {
+    const char *const *names; /* of the method, for each store mode */
     om_block_fn *kernel;
-    om_pack_fn *pack; /* if not null, a block is first copied to rows `pack_pitch` apart */
+    om_pack_fn *pack; /* if not null, a block is first copied to rows `pack_pitch` bytes apart */
+    int64_t pack_pitch;
     const om_move_kernels *moves;
-    int64_t size, bytes; /* of an element, with any axis folded in, and of them all */
+    int64_t size;  /* bytes per element of the matrix */
+    int64_t bytes; /* in the whole tensor */
     om_store_mode mode;
     bool prefetch;
-    int64_t input_runs;    /* if not 0, the rows of a block join up into so many runs */
-    bool packed_output;    /* so is its output, and the table of its rows may be cut short */
-    bool rows_align_alike; /* output rows are whole cache lines apart */
-    int64_t slice, pitch;  /* how many output rows the buffer takes at a time, and how far apart */
-    int64_t pack_pitch;
-    bool across;        /* as in om_block */
-    om_copy_axis batch; /* a loop of which a block holds `copies` turns */
+    int64_t input_runs;     /* if not 0, a block's input rows join up into this many runs */
+    bool contiguous_output; /* a block's output is one run, so x.rows need not list all its rows */
+    bool rows_align_alike;  /* output rows are whole cache lines apart */
+    bool across;            /* as in om_block */
+    int64_t slice, pitch; /* how many output rows are staged at a time, and how many bytes apart */
+    om_copy_axis batch;   /* a loop of which each block covers `copies` iterations */
     int64_t copies;
     /* Innermost first. Three of them count blocks: along each side, and along the batch. */
     int loop_count, x_loop, y_loop, batch_loop;
@@ -53,11 +60,5 @@ typedef struct om_schedule {
     om_side x, y;
     om_pattern pattern;
 } om_schedule;
-
-/* `cache_bytes` is how much of the input and output together may stay in cache. */
-void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa,
-                      int64_t cache_bytes);
-
-void om_run_schedule(const om_schedule *schedule, char *out, const char *in);
 
 #endif

@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "core/arith.h"
-#include "transpose/schedule.h"
+#include "core/method.h"
+#include "core/tensor.h"
+#include "transpose/api.h"
+#include "transpose/kernels.h"
 
 static const om_dtype DTYPES[] = {OM_UINT8, OM_FLOAT16, OM_FLOAT32, OM_COMPLEX64, OM_COMPLEX128};
 
@@ -37,15 +40,21 @@ static void expect_transposed(const om_tensor *out, const om_tensor *in, const i
 
 /* Plans for a machine with no cache, so that small tensors take the paths of huge ones. */
 static void transpose_streaming(const om_tensor *out, const om_tensor *in, const int *perm) {
-    static om_schedule schedule;
-    om_copy_layout layout;
-    om_isa isa;
-    check_ok(om_get_isa(&isa));
-    check_ok(om_transpose_layout(&layout, out, in, perm));
-    om_schedule_copy(&schedule, &layout, isa, 0);
-    if (layout.in_extent.elements > 0)
-        om_run_schedule(&schedule, (char *)out->data + layout.out_start,
-                        (char *)in->data + layout.in_start);
+    const om_caches *now = om_cache_sizes();
+    const om_caches before = check_use_caches((om_caches){.l1 = now->l1, .l2 = now->l2, .last = 0});
+    check_ok(om_transpose(out, in, perm));
+    check_use_caches(before);
+}
+
+/* Where the method does not apply, om_strided_copy falls back on the usual one. */
+static void transpose_forced(check_rng *rng, const om_tensor *out, const om_tensor *in,
+                             const int *perm) {
+    static const char *const methods[] = {"splits",   "merges", "tiles",    "patterns",
+                                          "elements", "cached", "streamed", "staged"};
+    om_force_method(methods[check_between(rng, 0, sizeof methods / sizeof *methods - 1)]);
+    const om_status status = om_strided_copy(out, in, perm);
+    om_force_method(NULL);
+    check_ok(status);
 }
 
 static void check_problem(check_rng *rng, const problem *p) {
@@ -57,7 +66,10 @@ static void check_problem(check_rng *rng, const problem *p) {
     check_tensor out =
         check_tensor_new(rng, p->dtype, p->rank, shape, p->strided ? CHECK_OUTPUT : CHECK_DENSE);
     check_tensor_protect(&in);
-    if (check_between(rng, 0, 1))
+    const int64_t way = check_between(rng, 0, 4);
+    if (way == 0)
+        transpose_forced(rng, &out.view, &in.view, p->perm);
+    else if (way <= 2)
         check_ok(om_transpose(&out.view, &in.view, p->perm));
     else
         transpose_streaming(&out.view, &in.view, p->perm);
@@ -263,6 +275,31 @@ static void one_plan_serves_many_threads(void **state) {
     om_transpose_plan_destroy(plan);
 }
 
+static void methods_are_named_and_can_be_forced(void **state) {
+    (void)state;
+    static float from[64 * 64], to[64 * 64];
+    om_tensor in, out;
+    check_ok(om_tensor_init(&in, from, OM_FLOAT32, 2, (int64_t[]){64, 64}, NULL));
+    check_ok(om_tensor_init(&out, to, OM_FLOAT32, 2, (int64_t[]){64, 64}, NULL));
+    check_ok(om_transpose(&out, &in, NULL));
+    assert_string_equal(om_last_method(), "tiles+cached");
+    check_ok(om_strided_copy(&out, &in, (int[]){0, 1}));
+    assert_string_equal(om_last_method(), "tiles+cached");
+    check_ok(om_transpose(&out, &in, (int[]){0, 1}));
+    assert_string_equal(om_last_method(), "runs+cached");
+
+    om_force_method("elements");
+    check_ok(om_transpose(&out, &in, NULL));
+    assert_string_equal(om_last_method(), "elements+cached");
+    om_force_method("staged");
+    check_ok(om_transpose(&out, &in, NULL));
+    assert_string_equal(om_last_method(), "tiles+staged");
+    om_force_method("splits");
+    check_error(om_transpose(&out, &in, NULL), OM_ERROR_ARGUMENT, "would use 'tiles+cached'");
+    check_ok(om_strided_copy(&out, &in, NULL));
+    om_force_method(NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_layout),
@@ -276,6 +313,7 @@ int main(void) {
         cmocka_unit_test(bad_tensors_are_refused),
         cmocka_unit_test(cached_plans_tell_permutations_apart),
         cmocka_unit_test(one_plan_serves_many_threads),
+        cmocka_unit_test(methods_are_named_and_can_be_forced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,13 @@
 #include "scalar.h"
 #include "weave.h"
 
-/* A segment of output is picked out of `windows` segments of input, the last of which ends with its
- * last element. No windows means that single moves are faster. */
+/* One segment of output is picked out of `windows` consecutive segments of input, by one shuffle
+ * each. The last window ends with the last element, so that nothing after the row is read. For
+ * 4-byte elements that are 8 bytes apart:
+ *
+ *     [. a . b] [. c . d]  ->  [a b 0 0] | [0 0 c d]  =  [a b c d]
+ *
+ * `windows` is 0 where single moves are faster. */
 typedef struct stepping {
     int64_t step;
     int windows;
@@ -25,7 +30,7 @@ INLINE void find_picks(stepping *by, int64_t step, int size) {
         by->picks[window] = (sources & 15) | ((vu8)(sources >> 4 != (uint8_t)window) & 0x80);
 }
 
-/* Reads the gap before the first element too. */
+/* Also reads the gap before the first element. */
 INLINE vu8 gather_vector(const char *first, const stepping *by, int windows, int size) {
     const char *from = first + size - windows * size;
     vu8 gathered = {0};
@@ -39,10 +44,12 @@ INLINE vu8 gather_vector(const char *first, const stepping *by, int windows, int
     return gathered;
 }
 
-/* The first element has no gap before it, and the last vector moves back. */
+/* The row's first element is moved alone, because nothing before it may be read. The last vector
+ * moves back to end with the row. */
 INLINE void gather_vectors(char *to, const char *from, int64_t count, const stepping *by,
                            int windows, int size) {
     const int lanes = VEC_BYTES / size;
+    OM_ASSERT(count > lanes);
     memcpy(to, from, (size_t)size);
     for (int64_t next = 0; next < count; next += lanes) {
         const int64_t k = om_min(om_max(next, 1), count - lanes);
@@ -113,4 +120,5 @@ DEFINE_GATHERS(8)
 DEFINE_GATHERS(16)
 
 const om_gather_kernels OM_PER_ISA(om_transpose_gathers) = {
-    {pack_1, pack_2, pack_4, pack_8, pack_16}, {runs_1, runs_2, runs_4, runs_8, runs_16}};
+    .pack = {pack_1, pack_2, pack_4, pack_8, pack_16},
+    .runs = {runs_1, runs_2, runs_4, runs_8, runs_16}};

@@ -1,3 +1,4 @@
+/* Prefetches the next block while a kernel moves this one. */
 #ifndef OM_TRANSPOSE_LOOKAHEAD_H
 #define OM_TRANSPOSE_LOOKAHEAD_H
 
@@ -19,9 +20,9 @@ INLINE bool next_row(om_lookahead *ahead, uintptr_t *line, uintptr_t *end) {
     return true;
 }
 
-/* Prefetches as much of the next block as keeps pace with moving `bytes` of this one. It goes row
- * by row, which memory serves much faster than the order of the tiles, and stops at the second
- * cache, which can wait for more lines at once than the first. */
+/* Prefetches the share of the next block that corresponds to `bytes` of this one. It goes row by
+ * row, which memory serves much faster than the order of the tiles. It fetches into L2 only,
+ * because L2 can have more misses outstanding than L1. */
 INLINE void look_ahead(om_lookahead *ahead, int64_t bytes) {
     if (!ahead)
         return;

@@ -1,4 +1,4 @@
-/* From one row a channel to packed pixels. */
+/* Interleaves one row per channel into pixels:  RRRR GGGG BBBB  ->  RGB RGB RGB RGB */
 #include "narrow.h"
 
 INLINE void merge_matrix(om_block block, int channels, int size) {
@@ -36,6 +36,7 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
 }
 
 INLINE void merge_block(const om_block *block, int channels, int size) {
+    OM_ASSERT(has_dense_rows(block, size) && block->height == channels);
     if (block->width * size < VEC_BYTES)
         move_singly(block);
     else
@@ -43,8 +44,9 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
             merge_matrix(copy_of(block, copy), channels, size);
 }
 
-/* Tiles write rows shorter than a line by segments, so all other multiples of 8 bytes are here. So
- * are the common longer pixels, which a merge writes in order, and tiles several at a time. */
+/* Tiles write a row that is shorter than a cache line in segments, which is slow, so merges also
+ * take the remaining multiples of 8 bytes. They take the common longer pixels too, because a merge
+ * writes those in order, while tiles write to several at a time. */
 // clang-format off
 #define EACH_MERGED_PIXEL(X)                                                                  \
     EACH_PIXEL(X)                                                                             \
@@ -58,9 +60,9 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
     }
 EACH_MERGED_PIXEL(DEFINE_MERGE)
 
-/* Where a vector is a whole line, tiles keep the longer pixels. */
+/* Where a vector is a whole cache line, tiles are better for the longer pixels. */
 #define IS_NARROW(log, channels) (VEC_BYTES < OM_CACHE_LINE || (channels) << (log) < OM_CACHE_LINE)
 #define ENTRY(log, channels) \
     [log][channels] =        \
         IS_NARROW(log, channels) ? IF_FAST(log, channels, merge_##log##_##channels) : NULL,
-const om_narrow_kernels OM_PER_ISA(om_transpose_merges) = {{EACH_MERGED_PIXEL(ENTRY)}};
+const om_narrow_kernels OM_PER_ISA(om_transpose_merges) = {.by_size = {EACH_MERGED_PIXEL(ENTRY)}};

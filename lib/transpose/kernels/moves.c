@@ -13,7 +13,8 @@ INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int 
         move_element(to + y * block.out_step, from + block.in_rows[y], block.size, piece, how);
 }
 
-/* Output rows that share the input's cache lines, which may not last from one row to the next. */
+/* Writes several output rows together. They read the same cache lines of the input, which might be
+ * evicted between one row and the next. */
 INLINE void move_close_rows(om_block block, int64_t x, int rows, int size) {
     const char *from = block.in + x * block.in_step;
     char *to[CLOSE_ROWS];
@@ -65,7 +66,7 @@ INLINE void move_few(char *to, const char *from, int64_t bytes) {
         memcpy(to, from, (size_t)bytes);
 }
 
-/* Whole cache lines go past the caches; the ragged ends cannot. */
+/* Whole cache lines get streaming stores, and the ragged ends get ordinary ones. */
 INLINE void stream_run(char *to, const char *from, int64_t bytes, om_lookahead *ahead) {
     int64_t done = om_min(om_steps_to_line(to, 1), bytes);
     if (done)
@@ -80,7 +81,8 @@ INLINE void stream_run(char *to, const char *from, int64_t bytes, om_lookahead *
         move_few(to + done, from + done, bytes - done);
 }
 
-/* Streams a row of elements that are each a cache line or more. */
+/* Streams a row of elements that are each a cache line or more. The line in which two elements meet
+ * is put together in `seam`, so that it can be streamed whole. */
 INLINE void stream_row(char *to, const char *from, const om_block *block) {
     const int64_t size = block->size;
     int64_t shared = 0; /* bytes of this element that went out with the one before */
@@ -114,6 +116,7 @@ INLINE void stream_aligned_row(char *to, const char *from, om_block block) {
 }
 
 static void stream_elements(const om_block *batch) {
+    OM_ASSERT(batch->height <= 1 || batch->out_step == batch->size);
     for (int64_t copy = 0; copy < batch->copies; copy++) {
         const om_block block = copy_of(batch, copy);
         for (int64_t x = 0; x < block.width; x++) {
@@ -169,4 +172,5 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-const om_move_kernels OM_PER_ISA(om_transpose_moves) = {move_elements, move_runs, flush, fence};
+const om_move_kernels OM_PER_ISA(om_transpose_moves) = {
+    .elements = move_elements, .runs = move_runs, .flush = flush, .fence = fence};

@@ -1,5 +1,6 @@
-/* Transposes in which one side is a few channels, packed pixel after pixel. That side is read or
- * written as one run of whole vectors, and its table of rows is not used. */
+/* What splits and merges share. In one tensor a few channels are interleaved, as in RGBRGB...; the
+ * channels of one position are called a pixel. That tensor is read or written as one run of whole
+ * vectors, and its table of rows is not used. */
 #ifndef OM_TRANSPOSE_NARROW_H
 #define OM_TRANSPOSE_NARROW_H
 
@@ -20,8 +21,11 @@ INLINE vu8 transposed_segments(const vu8 *v, int count, int columns, int index) 
     return seg_pick(v, sources);
 }
 
-/* Deals a run of `count` vectors out so that each segment position holds consecutive segments,
- * as weave.h wants them, or `collect`s them again. */
+/* weave.h works on each segment position separately, so each position must hold consecutive
+ * segments of memory. This arranges that, or undoes it if `collect` is true. For three vectors on
+ * AVX2, with the segments numbered in the order of memory:
+ *
+ *     [0 | 1] [2 | 3] [4 | 5]  ->  [0 | 3] [1 | 4] [2 | 5] */
 INLINE void regroup(vu8 *v, int count, bool collect) {
     vu8 result[MAX_WEAVE];
     if (count % SEGMENTS) {
@@ -45,13 +49,14 @@ INLINE void regroup(vu8 *v, int count, bool collect) {
     copy_vectors(v, result, count);
 }
 
-/* Where the vector after the one at `at` starts: the second is aligned, and the last moves back. */
+/* Where the vector after the one at `at` starts. The second vector starts at `aligned`, and the
+ * last one at `last`, so each of those may overlap the one before it. */
 INLINE int64_t next_start(int64_t at, int64_t aligned, int64_t last, int step) {
     return om_min(at < aligned ? aligned : at + step, last);
 }
 
-/* (logarithm of the element size, channels): pixels shorter than a segment, which tiles cannot
- * move, and the common ones shorter than a cache line, on which tiles waste work. */
+/* X(log2 of the element size, channels) for each kernel: all pixels shorter than a segment, which
+ * tiles cannot move, and the common ones shorter than a cache line, on which tiles waste work. */
 // clang-format off
 #define EACH_PIXEL(X)                                                                         \
     X(0, 2) X(0, 3) X(0, 4) X(0, 5) X(0, 6) X(0, 7) X(0, 8) X(0, 9) X(0, 10) X(0, 11)         \

@@ -1,16 +1,16 @@
-/* Rearranges axes too short for any tile, by byte shuffles that the plan has worked out. */
+/* Rearranges axes that are too short for any tile, by byte shuffles that the plan has worked out.
+ * Each vector of output is the bitwise or of a few shuffled windows on the input:
+ *
+ *     out = shuffle(broadcast(in + starts[w]), picks[w]) | shuffle(...[w + 1]) | ... */
 
 /* A window fills only a part of a vector, so wider vectors would add cost and save nothing. */
-#if defined(OM_TARGET_AVX512)
-#undef OM_TARGET_AVX512
-#define OM_TARGET_AVX2
-#endif
+#define VEC_MAX_BYTES 32
 
 #include "core/arith.h"
 #include "scalar.h"
 #include "simd/segments.h"
 
-/* Repeats done together share the loads of the pattern. */
+/* This many repeats are done together, so that they share the loads of the pattern. */
 enum { TOGETHER = 4 };
 
 typedef struct repeats {
@@ -46,6 +46,7 @@ INLINE void apply(const om_pattern *pattern, int64_t bytes, const repeats *queue
 static void gather_patterns(const om_block *given) {
     const om_block block = *given;
     const om_pattern *pattern = block.pattern;
+    OM_ASSERT(block.height % pattern->period == 0);
     const int64_t period_bytes = pattern->period * block.size, step = pattern->periods;
     const int64_t last = block.height / pattern->period - step, bytes = step * period_bytes;
     if (last < 0) {
@@ -77,4 +78,4 @@ static void gather_patterns(const om_block *given) {
 }
 
 const om_pattern_kernels OM_PER_ISA(om_transpose_patterns) = {
-    VEC_BYTES, VEC_HAS_BYTE_SHUFFLE ? gather_patterns : NULL};
+    .vector_bytes = VEC_BYTES, .gather = VEC_HAS_BYTE_SHUFFLE ? gather_patterns : NULL};

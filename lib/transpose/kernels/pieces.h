@@ -2,7 +2,7 @@
 #ifndef OM_TRANSPOSE_PIECES_H
 #define OM_TRANSPOSE_PIECES_H
 
-#include "core/system.h"
+#include "cpu/caches.h"
 #include "simd/vec.h"
 
 INLINE void move_piece(char *to, const char *from, int piece) {
@@ -17,8 +17,8 @@ INLINE void move_piece(char *to, const char *from, int piece) {
 
 /* How an element is moved by pieces of a fixed size. */
 typedef enum fit {
-    EXACT,
-    OVERLAPPED, /* two pieces, or as many cache lines as it takes */
+    EXACT,      /* one piece of the element's size */
+    OVERLAPPED, /* two pieces that overlap, or as many cache lines as it takes */
     SPILLED,    /* one piece of twice the size, whose excess the next element overwrites */
 } fit;
 

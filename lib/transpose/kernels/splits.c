@@ -1,7 +1,7 @@
-/* From packed pixels to one row a channel. */
+/* Deinterleaves pixels into one row per channel:  RGB RGB RGB RGB  ->  RRRR GGGG BBBB */
 #include "narrow.h"
 
-/* Loads a vector's length of pixels, as one vector a channel. */
+/* Loads as many pixels as a vector has lanes, as one vector per channel. */
 INLINE void load_channels(vu8 *v, const char *pixels, int channels, int size) {
     if (channels * size != SEGMENT_BYTES) {
         UNROLL
@@ -11,7 +11,7 @@ INLINE void load_channels(vu8 *v, const char *pixels, int channels, int size) {
         deinterleave(v, channels, size);
         return;
     }
-    /* Squares, which interleaving transposes as well, and in fewer registers. */
+    /* Each segment holds a square. Interleaving transposes that too, and needs fewer registers. */
     UNROLL
     for (int k = 0; k < channels; k++) {
         segment parts[SEGMENTS];
@@ -46,6 +46,7 @@ INLINE void split_matrix(om_block block, int channels, int size) {
 }
 
 INLINE void split_block(const om_block *block, int channels, int size) {
+    OM_ASSERT(has_dense_rows(block, size) && block->width == channels);
     if (block->height * size < VEC_BYTES)
         move_singly(block);
     else
@@ -64,4 +65,4 @@ EACH_PIXEL(DEFINE_SPLIT)
 #define ENTRY(log, channels) \
     [log][channels] =        \
         IS_NARROW(log, channels) ? IF_FAST(log, channels, split_##log##_##channels) : NULL,
-const om_narrow_kernels OM_PER_ISA(om_transpose_splits) = {{EACH_PIXEL(ENTRY)}};
+const om_narrow_kernels OM_PER_ISA(om_transpose_splits) = {.by_size = {EACH_PIXEL(ENTRY)}};

@@ -1,11 +1,31 @@
-/* Transposes in register tiles. A tile is a vector or a segment wide, and a cache line or a segment
- * high: the largest fill the body of a block, and the others its edges. */
+/* Transposes in register tiles. Width is measured along the input's rows (x), and height along the
+ * output's (y). The body of a block is covered by full tiles, which read whole vectors and write
+ * whole cache lines. Its edges get tiles that are only a segment (16 bytes) wide or high:
+ *
+ *                 segment       vector     vector     segment
+ *               +---------+------------+------------+---------+
+ *     segment   |  SMALL  |    WIDE    |    WIDE    |  SMALL  |
+ *               +---------+------------+------------+---------+
+ *     cache     |  TALL   |    FULL    |    FULL    |  TALL   |
+ *     line      |         |            |            |         |
+ *               +---------+------------+------------+---------+
+ *     segment   |  SMALL  |    WIDE    |    WIDE    |  SMALL  |
+ *               +---------+------------+------------+---------+
+ *
+ * A tile is transposed in two steps. First each band of rows is transposed within its segments, and
+ * then whole segments change places. For 4-byte elements on AVX2, with input rows a to h:
+ *
+ *     loaded                     within segments            whole segments
+ *     [a0 a1 a2 a3|a4 a5 a6 a7]  [a0 b0 c0 d0|a4 b4 c4 d4]  [a0 b0 c0 d0|e0 f0 g0 h0]  output row 0
+ *     ... rows b, c, d           ...                        ...
+ *     [e0 e1 e2 e3|e4 e5 e6 e7]  [e0 f0 g0 h0|e4 f4 g4 h4]  [a4 b4 c4 d4|e4 f4 g4 h4]  output row 4
+ *     ... rows f, g, h           ...                        ... */
 #include "core/arith.h"
 #include "lookahead.h"
 #include "scalar.h"
 #include "weave.h"
 
-/* A band is a segment's length of rows. */
+/* A band is as many input rows as a segment has elements. */
 enum { BANDS = OM_CACHE_LINE / SEGMENT_BYTES, LINE_VECTORS = OM_CACHE_LINE / VEC_BYTES };
 
 typedef enum tile_shape { FULL, TALL, WIDE, SMALL } tile_shape;
@@ -28,7 +48,8 @@ INLINE void load_band(vu8 *v, tile at, int band, int size) {
     finish_interleave(v, length, size);
 }
 
-/* The same with a segment from each row, of bands that are `spacing` apart. */
+/* The same with one segment from each row. Segment k of the vectors holds band first + k * spacing.
+ */
 INLINE void gather_bands(vu8 *v, tile at, int first, int spacing, int size) {
     const int length = SEGMENT_BYTES / size;
     UNROLL
@@ -45,6 +66,7 @@ INLINE void gather_bands(vu8 *v, tile at, int first, int spacing, int size) {
 
 /* Stores vector `index` of each array, which together make a cache line. */
 INLINE void store_line(char *to, vu8 (*v)[SEGMENT_BYTES], int index, bool stream) {
+    OM_ASSERT(!stream || (uintptr_t)to % OM_CACHE_LINE == 0);
     UNROLL
     for (int k = 0; k < LINE_VECTORS; k++) {
         if (stream)
@@ -57,7 +79,7 @@ INLINE void store_line(char *to, vu8 (*v)[SEGMENT_BYTES], int index, bool stream
 INLINE void full_tile(tile at, int size, bool stream) {
     const int length = SEGMENT_BYTES / size;
     vu8 bands[BANDS][SEGMENT_BYTES];
-    /* Tiles of small elements are large, and would stall on all their prefetches at once. */
+    /* Tiles of small elements have many rows, and would stall if they prefetched all at once. */
     const int bands_per_step = size < BANDS ? size : BANDS;
     UNROLL
     for (int band = 0; band < BANDS; band++) {
@@ -81,16 +103,16 @@ INLINE void full_tile(tile at, int size, bool stream) {
     }
 }
 
-/* A tile of large elements is too little work for a turn of the loop, which takes a line's worth.
- */
-INLINE int full_tiles_per_turn(int size) {
+/* One tile of large elements is too little work for an iteration, so that takes a cache line's
+ * width. */
+INLINE int full_tiles_per_step(int size) {
     return size >= 8 ? LINE_VECTORS : 1;
 }
 
 INLINE void full_tiles(tile at, int64_t columns_left, int size, bool stream) {
     const int width = VEC_BYTES / size;
     UNROLL
-    for (int k = 0; k < full_tiles_per_turn(size); k++) {
+    for (int k = 0; k < full_tiles_per_step(size); k++) {
         if (k == 0 || k * width < columns_left)
             full_tile((tile){at.in + k * VEC_BYTES, at.out, at.in_rows, at.out_rows + k * width,
                              at.ahead},
@@ -102,7 +124,7 @@ INLINE void full_tiles(tile at, int64_t columns_left, int size, bool stream) {
 INLINE void tall_tile(tile at, int size, int first, bool stream) {
     vu8 v[LINE_VECTORS][SEGMENT_BYTES];
     const int length = SEGMENT_BYTES / size;
-    const bool by_lines = stream || size > 1; /* whole lines of bytes would spill */
+    const bool by_lines = stream || size > 1; /* a whole line of bytes needs too many registers */
     look_ahead(at.ahead, OM_CACHE_LINE * (length - first));
     UNROLL
     for (int k = 0; k < LINE_VECTORS; k++) {
@@ -119,7 +141,7 @@ INLINE void tall_tile(tile at, int size, int first, bool stream) {
         store_line(at.out + at.out_rows[row], v, row, stream);
 }
 
-/* One band, `segments` wide. */
+/* A WIDE or SMALL tile: one band, `segments` wide. */
 INLINE void flat_tile(tile at, int size, int segments) {
     const int length = SEGMENT_BYTES / size;
     vu8 v[SEGMENT_BYTES];
@@ -142,7 +164,7 @@ typedef struct span {
     int64_t begin, end;
 } span;
 
-/* Steps through a span, and starts over on reaching its end. Returns whether there was more. */
+/* Steps through a span. At its end, goes back to the beginning and returns false. */
 INLINE bool advance(int64_t *at, span over, int step) {
     *at += step;
     if (*at < over.end)
@@ -151,12 +173,20 @@ INLINE bool advance(int64_t *at, span over, int step) {
     return false;
 }
 
-/* Covers a part of the block with tiles. At an edge, one that would stick out moves back over its
- * neighbour. */
+/* Moves to the next tile of two nested loops. Returns false after the last. */
+INLINE bool next_tile(int64_t *inner, span inner_span, int inner_step, int64_t *outer,
+                      span outer_span, int outer_step) {
+    if (advance(inner, inner_span, inner_step))
+        return true;
+    return advance(outer, outer_span, outer_step);
+}
+
+/* Covers a part of the block with tiles. A tile that would stick out of the block moves back and
+ * overlaps its neighbour. Both loop orders share one loop, so that the tile's code exists once. */
 INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape shape,
                          bool stream) {
     const int width = (shape == FULL || shape == WIDE ? VEC_BYTES : SEGMENT_BYTES) / size;
-    const int x_step = shape == FULL ? width * full_tiles_per_turn(size) : width;
+    const int x_step = shape == FULL ? width * full_tiles_per_step(size) : width;
     const int height = (shape == FULL || shape == TALL ? OM_CACHE_LINE : SEGMENT_BYTES) / size;
     for (int64_t next_x = xs.begin, next_y = ys.begin;;) {
         const int64_t x =
@@ -175,8 +205,12 @@ INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape 
             tall_tile(at, size, 0, stream);
         else
             flat_tile(at, size, width * size / SEGMENT_BYTES);
-        if (block.across ? !advance(&next_x, xs, x_step) && !advance(&next_y, ys, height)
-                         : !advance(&next_y, ys, height) && !advance(&next_x, xs, x_step))
+        bool more;
+        if (block.across)
+            more = next_tile(&next_x, xs, x_step, &next_y, ys, height);
+        else
+            more = next_tile(&next_y, ys, height, &next_x, xs, x_step);
+        if (!more)
             return;
     }
 }
@@ -188,7 +222,8 @@ INLINE void sweep(const om_block *block, span xs, span ys, int size, tile_shape 
             sweep_matrix(copy_of(block, copy), xs, ys, size, shape, stream);
 }
 
-/* The part of a side that whole tiles cover. If the side is long, they start on a boundary. */
+/* The part of a side that whole tiles cover. If the side is long, they start at an aligned address.
+ */
 INLINE span body_of(const char *row, int64_t length, int size, int tile_bytes, bool must_align) {
     const int step = tile_bytes / size;
     const bool align = must_align || length >= 8 * step;
@@ -206,6 +241,7 @@ INLINE void transpose_block(const om_block *block, int size) {
         move_singly(block);
         return;
     }
+    OM_ASSERT(has_dense_rows(block, size));
     const bool stream = block->stream;
     const span xs = body_of(block->in + block->in_rows[0], width, size, VEC_BYTES, false);
     const span ys = body_of(block->out + block->out_rows[0], height, size, OM_CACHE_LINE, stream);
@@ -238,4 +274,5 @@ DEFINE_TRANSPOSE(8)
 DEFINE_TRANSPOSE(16)
 
 const om_tile_kernels OM_PER_ISA(om_transpose_tiles) = {
-    VEC_BYTES, {transpose_1, transpose_2, transpose_4, transpose_8, transpose_16}};
+    .vector_bytes = VEC_BYTES,
+    .transpose = {transpose_1, transpose_2, transpose_4, transpose_8, transpose_16}};

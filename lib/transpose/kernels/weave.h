@@ -1,5 +1,13 @@
-/* Interleaving and deinterleaving in registers. Each segment works alone: `count` vectors hold
- * SEGMENTS separate problems of `count` segments each. `count` and `size` are constants. */
+/* Interleaves and deinterleaves `count` channels in registers. For three channels and four elements
+ * per segment:
+ *
+ *     v[0] = [a0 a1 a2 a3]      interleave ->     v[0] = [a0 b0 c0 a1]
+ *     v[1] = [b0 b1 b2 b3]                        v[1] = [b1 c1 a2 b2]
+ *     v[2] = [c0 c1 c2 c3]    <- deinterleave     v[2] = [c2 a3 b3 c3]
+ *
+ * The diagrams show one segment. Each segment of a wider vector does the same to its own data.
+ * Factors of two in `count` are handled by zips, and what remains by the method for odd counts.
+ * `count` and the element size `size` are constants, so all the loops unroll. */
 #ifndef OM_TRANSPOSE_WEAVE_H
 #define OM_TRANSPOSE_WEAVE_H
 
@@ -22,14 +30,17 @@ INLINE vu8 byte_positions(void) {
     return (vu8)words;
 }
 
-/* Element k of each segment becomes its element (k * scale + offset), modulo the segment. */
+/* Within each segment, result[k] = value[(k * scale + offset) mod n], where n = 16 / size. */
 INLINE vu8 permute_affine(vu8 value, int size, int scale, int offset) {
     const vu8 within = byte_positions() & (uint8_t)(size - 1), start = byte_positions() - within;
     return seg_shuffle(value, (start * (uint8_t)scale + (uint8_t)(offset * size) + within) & 15);
 }
 
-/* Moves element k of each segment from vector j + k * direction to vector j, modulo `count`. Like a
- * barrel shifter, it takes a round of blends for each bit of the distance. */
+/* Rotates each column of the vectors by its own distance: within each segment,
+ *
+ *     new v[j][k] = old v[(j + k * direction) mod count][k].
+ *
+ * Like a barrel shifter, it takes one round of blends per bit of the distance. */
 INLINE void skew(vu8 *v, int count, int size, int direction) {
     const vu8 distance = byte_positions() / (uint8_t)size % (uint8_t)count;
     UNROLL
@@ -46,10 +57,20 @@ INLINE void skew(vu8 *v, int count, int size, int direction) {
     }
 }
 
-/* An odd count shares no factor with the length of a segment, so a channel's elements all fall on
- * different positions. One shuffle a channel puts them there, and a skew into the right vectors. */
+/* Element i of channel c belongs at position k = (i * count + c) mod n of some vector, where n is
+ * the number of elements per segment. An odd count shares no factor with n, so the elements of a
+ * channel all go to different positions, and i = (k - c) * count^-1 mod n. One shuffle per channel
+ * puts them there, and a skew then moves each into the right vector:
+ *
+ *     channels         shuffled         skewed
+ *     [a0 a1 a2 a3]    [a0 a3 a2 a1]    [a0 b0 c0 a1]
+ *     [b0 b1 b2 b3]    [b1 b0 b3 b2]    [b1 c1 a2 b2]
+ *     [c0 c1 c2 c3]    [c2 c1 c0 c3]    [c2 a3 b3 c3]
+ *
+ * Output vector m starts with channel (m * n) mod count, so that is where the skew leaves it. */
 INLINE void interleave_odd(vu8 *v, int count, int size) {
-    const int inverse = count * count * count; /* modulo 16 */
+    /* x^4 = 1 mod 16 for every odd x, so x^3 is its inverse mod 16, and mod n, which divides 16. */
+    const int inverse = count * count * count;
     vu8 placed[MAX_WEAVE];
     UNROLL
     for (int channel = 0; channel < count; channel++)
@@ -60,6 +81,7 @@ INLINE void interleave_odd(vu8 *v, int count, int size) {
         v[k] = placed[k * (SEGMENT_BYTES / size) % count];
 }
 
+/* The same steps backwards. */
 INLINE void deinterleave_odd(vu8 *v, int count, int size) {
     vu8 placed[MAX_WEAVE];
     UNROLL
@@ -71,7 +93,8 @@ INLINE void deinterleave_odd(vu8 *v, int count, int size) {
         v[channel] = permute_affine(placed[channel], size, count, channel);
 }
 
-/* Into how many parts zipping alone cuts `count` channels. */
+/* How many neighbouring channels zips can interleave: the largest power of two that divides
+ * `count`, but no more than a segment has elements. */
 INLINE int zipped_parts(int count, int size) {
     const int even = count & -count, length = SEGMENT_BYTES / size;
     return even < length ? even : length;
@@ -83,9 +106,17 @@ INLINE void zip_pair(vu8 *low, vu8 *high, int size) {
     *high = seg_zip(a, b, size, 1);
 }
 
-/* Call this as each channel is loaded, then finish_interleave. It does at once, and in place, every
- * zip that the channel makes possible. Round by round, 16 registers would not do for 16 channels.
- */
+/* Call this after loading each channel, and finish_interleave after the last. Round r zips channels
+ * that are 2^r apart, in elements of size * 2^r:
+ *
+ *     loaded           round 0          round 1
+ *     [a0 a1 a2 a3]    [a0 b0 a1 b1]    [a0 b0 c0 d0]
+ *     [b0 b1 b2 b3]    [a2 b2 a3 b3]    [a2 b2 c2 d2]
+ *     [c0 c1 c2 c3]    [c0 d0 c1 d1]    [a1 b1 c1 d1]
+ *     [d0 d1 d2 d3]    [c2 d2 c3 d3]    [a3 b3 c3 d3]
+ *
+ * Each zip is done in place as soon as both its inputs exist. Finishing one round before starting
+ * the next would need more than 16 registers for 16 channels. */
 INLINE void weave_in(vu8 *v, int channel, int count, int size) {
     UNROLL
     for (int round = 0; round < 4; round++) {
@@ -98,13 +129,14 @@ INLINE void weave_in(vu8 *v, int channel, int count, int size) {
     }
 }
 
-/* Where zipping in place leaves a part: its index with the bits reversed. */
+/* Zipping in place stores the results in bit-reversed order, as above: 0, 2, 1, 3. */
 INLINE int place_of_part(int part, int parts) {
     return ((part & 1) * 8 + (part & 2) * 2 + (part & 4) / 2 + (part & 8) / 8) * parts / 16;
 }
 
-/* Leaves consecutive segments of a0 b0 c0 a1 b1 c1 ... With as many channels as a segment has
- * elements, that is a transpose. */
+/* Afterwards the vectors hold a0 b0 c0 a1 b1 c1 ... in order. The channels that were zipped count
+ * as one wider channel, and an odd number of those remains to be interleaved. With as many channels
+ * as a segment has elements, the whole is a transpose. */
 INLINE void finish_interleave(vu8 *v, int count, int size) {
     const int parts = zipped_parts(count, size), groups = count / parts;
     vu8 ordered[MAX_WEAVE];
@@ -119,8 +151,9 @@ INLINE void finish_interleave(vu8 *v, int count, int size) {
         interleave_odd(v + part * groups, groups, size * parts);
 }
 
-/* Zipping the two halves of N elements sends element i to 2i modulo N - 1. Deinterleaving sends it
- * to i times the length of a segment, which is a power of two. */
+/* Take the vectors as one array of N = count * n elements. Zipping its two halves, a perfect
+ * shuffle, moves element i to 2 * i mod (N - 1). Deinterleaving must move it to n * i mod (N - 1),
+ * and n is a power of two, so log2(n) perfect shuffles do it. */
 INLINE void deinterleave(vu8 *v, int count, int size) {
     if (count % 2 && size < SEGMENT_BYTES) {
         deinterleave_odd(v, count, size);

@@ -1,29 +1,38 @@
-#include "transpose/schedule.h"
+/* Plans a copy for the CPU: how to store, how to cut it into blocks, and in what order to visit
+ * them. */
+#include "transpose/plan.h"
+
+#include <string.h>
 
 #include "core/arith.h"
+#include "core/assert.h"
+#include "core/method.h"
+#include "cpu/tuning.h"
 #include "transpose/method.h"
 
 enum {
-    BLOCK_BYTES = 48 << 10, /* this block's input and the next's fit the second cache */
-    SLICE_BYTES = 8 << 10,  /* a slice's input and the buffer fit the first */
-    BATCH_BYTES = 16 << 10, /* likewise for small matrices that go to a kernel together */
+    BLOCK_BYTES = 48 << 10, /* the input of this block and of the next fit in L2 */
+    SLICE_BYTES = 8 << 10,  /* a slice's input and the staging buffer fit in L1 */
+    BATCH_BYTES = 16 << 10, /* small matrices that go to a kernel together fit in L1 */
     MIN_READ_BYTES = 256,   /* of each input row in a block */
     MAX_STREAMED_BLOCK_BYTES = 128 << 10,
     PACK_BYTES = 16 << 10,
-    MAX_SPREAD_ROWS = 64,
-    CACHE_SETS = 64, /* in the first cache */
-    CACHE_WAYS = 8,
+    MAX_SPREAD_ROWS = 64, /* the most rows that are packed only to spread them over L1's sets */
+    MAX_L1_SETS = 256,
 };
 
-/* The most of a side's first `count` rows that start in one set of the first cache. */
+/* Of a side's first `count` rows, the largest number that start in the same set of L1. */
 static int crowding(const om_axis_group *side, bool is_x, int64_t count) {
-    uint8_t in_set[CACHE_SETS] = {0};
+    const int last_set = om_get_tuning()->l1_sets - 1;
+    OM_ASSERT(last_set < MAX_L1_SETS);
+    uint16_t in_set[MAX_L1_SETS];
+    memset(in_set, 0, (size_t)(last_set + 1) * sizeof *in_set);
     int most = 0;
     for (int64_t row = 0; row < om_min(count, side->length); row++) {
         int64_t offset = 0, rest = row;
         for (int k = 0; rest > 0; rest /= side->axes[k++].length)
             offset += rest % side->axes[k].length * (is_x ? side->axes[k].out : side->axes[k].in);
-        most = (int)om_max(most, ++in_set[om_abs(offset) / OM_CACHE_LINE % CACHE_SETS]);
+        most = (int)om_max(most, ++in_set[om_abs(offset) / OM_CACHE_LINE & last_set]);
     }
     return most;
 }
@@ -46,7 +55,7 @@ static int64_t output_run(const om_matrix *m) {
 }
 
 static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix *m,
-                                    om_method how) {
+                                    om_copy_method how) {
     if (how == OM_BY_PATTERNS || how == OM_BY_STEPPED_RUNS || output_run(m) < 4 * OM_CACHE_LINE)
         return OM_STORE_CACHED;
     if (how == OM_BY_MERGES)
@@ -55,21 +64,21 @@ static om_store_mode streaming_mode(const om_schedule *schedule, const om_matrix
         return OM_STORE_STREAMED;
     /* Streaming stores that follow one another into the same set run at half speed. */
     if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->rows_align_alike &&
-        crowding(&m->x, true, 16) <= 2)
+        om_prefer_method("streamed", "staged", crowding(&m->x, true, 16) <= 2))
         return OM_STORE_STREAMED_IF_ALIGNED;
     return OM_STORE_STAGED;
 }
 
-/* The largest elements need no shuffle, and one at a time they write short rows in order. That
- * beats tiles narrower than a line, if the input's lines stay in cache until they are used up. */
+/* Elements of 16 bytes need no shuffle, and plain moves write short rows in order. That beats tiles
+ * narrower than a cache line, provided that the input's lines stay in L1 until they are used up. */
 static bool plain_moves_win(const om_matrix *m, om_isa isa) {
-    return m->size == 16 && isa != OM_ISA_AVX512 && m->y.length <= CACHE_SETS &&
-           m->x.axes[0].out == m->y.length * m->size &&
-           crowding(&m->y, false, CACHE_SETS) <= CACHE_WAYS;
+    const int sets = om_get_tuning()->l1_sets, ways = om_get_tuning()->l1_ways;
+    return m->size == 16 && isa != OM_ISA_AVX512 && m->y.length <= sets &&
+           m->x.axes[0].out == m->y.length * m->size && crowding(&m->y, false, sets) <= ways;
 }
 
-/* Equal blocks of at most `target` elements, in whole cache lines if it is as much as one. An even
- * number of them shares out better among threads. */
+/* The size of equal blocks of at most `target` elements, in whole cache lines if `target` is at
+ * least one line. The number of blocks is even, which divides better among threads. */
 static int64_t even_block(int64_t length, int64_t target, int64_t size) {
     const int64_t line = OM_CACHE_LINE >> __builtin_ctzll((uint64_t)size | OM_CACHE_LINE);
     target = om_max(target, 1);
@@ -85,7 +94,7 @@ static int64_t block_height(const om_matrix *m, bool stream) {
     const int64_t usual =
         stream ? om_max(768, BATCH_BYTES / m->x.length) : om_max(256, BLOCK_BYTES / m->x.length);
     int64_t rows = om_max(usual / m->size, stream ? 16 : 8);
-    if (stream) /* leaves the buffer, with a line's length of output rows, in the first cache */
+    if (stream) /* the staging buffer, with one input line's worth of rows, must fit in L1 */
         rows = om_min(rows, 3 * SLICE_BYTES / om_min(OM_CACHE_LINE, m->x.length * m->size));
     if (height * m->size <= (stream ? OM_LONG_ROW_BYTES : 512))
         rows = height;
@@ -96,10 +105,10 @@ static int64_t repeat_length(const om_pattern *pattern) {
     return pattern->period * pattern->periods;
 }
 
-static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method how) {
+static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_copy_method how) {
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const bool stream = schedule->mode != OM_STORE_CACHED;
-    /* Blocks that come from memory gain by longer rows, as far as the second cache allows. */
+    /* Blocks that come from memory gain from longer rows, as far as L2 allows. */
     const int64_t streamed = om_min(om_cache_sizes()->l2 / 4, MAX_STREAMED_BLOCK_BYTES);
     const int64_t elements = om_max(BLOCK_BYTES, stream ? streamed : 0) / size;
     om_side *x = &schedule->x, *y = &schedule->y;
@@ -123,7 +132,8 @@ static void choose_blocks(om_schedule *schedule, const om_matrix *m, om_method h
     x->block = how == OM_BY_SPLITS ? width : even_block(width, columns, size);
 }
 
-static void limit_slivers(om_schedule *schedule, om_method how) {
+/* Sets the shortest block that moving the cuts onto cache lines may produce. */
+static void limit_slivers(om_schedule *schedule, om_copy_method how) {
     om_side *x = &schedule->x, *y = &schedule->y;
     const int64_t line = om_ceil_div(OM_CACHE_LINE, schedule->size);
     x->least = om_min(line, x->block / 4);
@@ -131,13 +141,13 @@ static void limit_slivers(om_schedule *schedule, om_method how) {
         how == OM_BY_PATTERNS ? repeat_length(&schedule->pattern) : om_min(line, y->block / 4);
 }
 
-/* An odd number of lines spreads over the sets. */
+/* Rows that are an odd number of cache lines apart use all the sets of a cache. */
 static int64_t spread_pitch(int64_t row_bytes) {
     return om_round_up(row_bytes, OM_CACHE_LINE) | OM_CACHE_LINE;
 }
 
-/* Shrinks the block to fit the buffer, also with the line's length of rows that staging adds. */
-static void fit_packed_block(om_schedule *schedule, const om_matrix *m, om_method how) {
+/* Shrinks the block to fit the packing buffer, with room for the extra rows that staging reads. */
+static void fit_packed_block(om_schedule *schedule, const om_matrix *m, om_copy_method how) {
     om_side *x = &schedule->x, *y = &schedule->y;
     const int64_t size = m->size, extra = OM_CACHE_LINE / size;
     if (how == OM_BY_SPLITS) {
@@ -150,10 +160,12 @@ static void fit_packed_block(om_schedule *schedule, const om_matrix *m, om_metho
     y->block = even_block(m->y.length, rows, size);
 }
 
-/* Input rows that fall into a few cache sets evict each other before their lines are used up,
- * unless tiles go across. Merges and tiles of bytes read too many rows at once for that to help, so
- * a few such rows are first copied to where they are spread out. */
-static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method how, om_isa isa) {
+/* Input rows that fall into a few cache sets evict each other before their lines are used up. One
+ * cure is to visit the tiles along the input's rows (`across`). Merges and tiles of bytes read too
+ * many rows at once for that to help, so their rows are first packed into a buffer, if they are
+ * few. */
+static void choose_reading(om_schedule *schedule, const om_matrix *m, om_copy_method how,
+                           om_isa isa) {
     schedule->across = false;
     schedule->pack_pitch = 0;
     if (schedule->pack) {
@@ -162,27 +174,28 @@ static void choose_reading(om_schedule *schedule, const om_matrix *m, om_method 
     }
     if ((how != OM_BY_TILES && how != OM_BY_MERGES) || schedule->bytes <= BATCH_BYTES)
         return;
-    const int in = crowding(&m->y, false, CACHE_SETS);
-    if (in > CACHE_WAYS && (how == OM_BY_MERGES || m->size == 1) &&
-        m->y.length <= MAX_SPREAD_ROWS) {
+    const int sets = om_get_tuning()->l1_sets, ways = om_get_tuning()->l1_ways;
+    const int in = crowding(&m->y, false, sets);
+    if (in > ways && (how == OM_BY_MERGES || m->size == 1) && m->y.length <= MAX_SPREAD_ROWS) {
         const int64_t columns = om_min(schedule->x.block, PACK_BYTES / m->y.length / m->size);
         schedule->x.block = even_block(m->x.length, columns, m->size);
         schedule->pack = om_pack_kernel(m->size, isa);
         schedule->pack_pitch = spread_pitch(schedule->x.block * m->size);
         return;
     }
-    const int out = crowding(&m->x, true, CACHE_SETS);
-    /* Across a narrow matrix, the input is read in the order in which it lies. */
-    const bool narrow = m->x.length * m->size <= MIN_READ_BYTES && out <= CACHE_WAYS / 2;
-    const bool tight = schedule->mode == OM_STORE_CACHED && in > CACHE_WAYS / 2 && in >= out &&
+    const int out = crowding(&m->x, true, sets);
+    /* Going across a narrow matrix reads the input in the order of its addresses. */
+    const bool narrow = m->x.length * m->size <= MIN_READ_BYTES && out <= ways / 2;
+    const bool tight = schedule->mode == OM_STORE_CACHED && in > ways / 2 && in >= out &&
                        schedule->rows_align_alike;
-    /* Going across scatters streaming stores, which takes a larger gain to repay. */
-    const int limit = schedule->mode == OM_STORE_STREAMED_IF_ALIGNED ? 2 * CACHE_WAYS : CACHE_WAYS;
+    /* Going across scatters the streaming stores, so it then needs worse crowding to be worth it.
+     */
+    const int limit = schedule->mode == OM_STORE_STREAMED_IF_ALIGNED ? 2 * ways : ways;
     schedule->across = narrow || tight || in > limit;
 }
 
-/* Shapes the buffer, in which rows have room for a line more than the block. */
-static void choose_slices(om_schedule *schedule, const om_matrix *m, om_method how) {
+/* Shapes the staging buffer. Its rows have room for one cache line more than the block's. */
+static void choose_slices(om_schedule *schedule, const om_matrix *m, om_copy_method how) {
     const int64_t line = om_ceil_div(OM_CACHE_LINE, m->size), block = schedule->y.block;
     schedule->pitch = block == m->y.length ? block * m->size
                                            : om_round_up((block + line) * m->size, OM_CACHE_LINE);
@@ -194,9 +207,9 @@ static void choose_slices(om_schedule *schedule, const om_matrix *m, om_method h
         schedule->mode = OM_STORE_CACHED;
 }
 
-/* Fills in a side from its axes. Its rows lie in the tensor that it runs across. */
+/* Fills in a side from its axes. Side x lists the output's rows, and side y the input's. */
 static void describe_side(om_side *side, const om_axis_group *group, bool is_x) {
-    const int64_t reach = om_min(side->block, OM_MAX_BLOCK_SIDE) + OM_CACHE_LINE;
+    const int64_t extra_rows = om_min(side->block, OM_MAX_BLOCK_SIDE) + OM_CACHE_LINE;
     side->length = group->length;
     side->step = group->count == 0 ? 0 : is_x ? group->axes[0].in : group->axes[0].out;
     side->period = 1;
@@ -207,7 +220,7 @@ static void describe_side(om_side *side, const om_axis_group *group, bool is_x) 
         const int64_t period = listed, stride = is_x ? axis.out : axis.in;
         listed *= axis.length;
         if (k == group->count - 1)
-            listed = om_min(listed, period + reach);
+            listed = om_min(listed, period + extra_rows);
         for (int64_t p = period; p < listed; p++)
             side->rows[p] = side->rows[p - period] + stride;
         side->period = period;
@@ -220,7 +233,8 @@ static int64_t loop_distance(om_copy_axis loop, om_store_mode mode) {
     return mode == OM_STORE_CACHED ? om_min(om_abs(loop.in), om_abs(loop.out)) : om_abs(loop.in);
 }
 
-/* Hands the nearest loop to the kernel, some turns at a time, if one matrix is too little work. */
+/* If one matrix is too little work for a kernel call, gives the kernel several iterations of the
+ * loop with the smallest stride. */
 static void choose_batch(om_schedule *schedule, om_matrix *m) {
     const int64_t bytes = m->x.length * m->y.length * m->size;
     schedule->batch = (om_copy_axis){1, 0, 0};
@@ -241,7 +255,7 @@ static void order_loops(om_schedule *schedule, const om_matrix *m) {
     const om_side *x = &schedule->x, *y = &schedule->y;
     const om_copy_axis batch = schedule->batch;
     const int64_t copies = schedule->copies;
-    /* The sides' strides only rank them: their positions come from their tables. */
+    /* The sides' strides serve only to order the loops. Their offsets come from their tables. */
     om_copy_axis loops[OM_MAX_LOOPS] = {
         {0, x->block * x->step, om_ceil_div(x->block, x->period) * x->stride},
         {0, om_ceil_div(y->block, y->period) * y->stride, y->block * y->step},
@@ -266,8 +280,8 @@ static void order_loops(om_schedule *schedule, const om_matrix *m) {
 }
 
 /* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
-static bool gains_by_prefetching(const om_schedule *schedule, const om_matrix *m, om_method how,
-                                 int64_t cache_bytes) {
+static bool gains_by_prefetching(const om_schedule *schedule, const om_matrix *m,
+                                 om_copy_method how, int64_t cache_bytes) {
     if (how == OM_BY_RUNS || how == OM_BY_STEPPED_RUNS || m->x.count == 0)
         return false;
     const int64_t step = m->x.axes[0].in;
@@ -275,16 +289,19 @@ static bool gains_by_prefetching(const om_schedule *schedule, const om_matrix *m
            schedule->bytes > cache_bytes / (step / m->size + (how == OM_BY_MERGES ? 2 : 1));
 }
 
-void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa,
-                      int64_t cache_bytes) {
+void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_isa isa) {
+    const int64_t cache_bytes = om_stream_threshold(OM_STREAM_TRANSPOSE);
     om_matrix m;
     schedule->bytes = layout->in_extent.elements * (int64_t)om_dtype_size(layout->dtype);
-    om_method how = om_choose_method(schedule, &m, layout, isa);
+    om_copy_method how = om_choose_copy_method(schedule, &m, layout, isa);
     schedule->size = m.size;
     schedule->rows_align_alike = rows_align_alike(&m);
 
-    const bool beyond_cache = 2 * schedule->bytes > cache_bytes;
-    if (how == OM_BY_TILES && !beyond_cache && !schedule->pack && plain_moves_win(&m, isa)) {
+    const bool beyond_cache =
+        om_method_forced("staged") ||
+        om_prefer_method("streamed", "cached", 2 * schedule->bytes > cache_bytes);
+    if (how == OM_BY_TILES && !beyond_cache && !schedule->pack && plain_moves_win(&m, isa) &&
+        !om_method_forced("tiles")) {
         how = OM_BY_ELEMENTS;
         schedule->kernel = schedule->moves->elements;
     }
@@ -298,8 +315,9 @@ void om_schedule_copy(om_schedule *schedule, const om_copy_layout *layout, om_is
     choose_batch(schedule, &m);
     describe_side(&schedule->x, &m.x, true);
     describe_side(&schedule->y, &m.y, false);
-    schedule->packed_output = how == OM_BY_MERGES;
+    schedule->contiguous_output = how == OM_BY_MERGES;
     schedule->input_runs =
         schedule->y.stride == schedule->x.block * schedule->x.step ? schedule->y.period : 0;
     order_loops(schedule, &m);
+    schedule->names = om_copy_method_names(how, schedule->pack != NULL);
 }

@@ -1,6 +1,7 @@
-/* Transposes on the GPU. A block moves one box of up to four axes through shared memory: in by the
- * input's order and out by the output's, so that both sides coalesce. Narrow axes lie whole in the
- * box, and small elements travel in packs. Long rows that stay rows need no box. */
+/* Transposes on the GPU. A thread block moves one box, of up to four axes, through shared memory.
+ * It reads in the input's order and writes in the output's, so that both sides are coalesced. A box
+ * holds narrow axes whole, and small elements are moved in packs. Long rows that remain rows are
+ * copied directly. */
 #include "cuda/elements.cuh"
 #include "cuda/walk.cuh"
 
@@ -192,7 +193,8 @@ template <class Word, int PACKED> KERNEL(copy_boxes, BoxJob) {
     write_box<Word, PACKED>(job, job.out + out + outer.of[OUT], {job.sides[OUT], limits}, box.at);
 }
 
-/* How far a box reaches along each axis of a copy. */
+/* The extent of a box along each axis. It grows by doubling the side with the shorter contiguous
+ * run. */
 class Box {
   public:
     int volume = 1;
@@ -239,17 +241,17 @@ class Box {
         int64_t boxes = 1;
         for (int axis = 0; axis < copy.rank; axis++) {
             const om_copy_axis along = copy.axes[axis];
-            const int reach = extent[axis];
-            boxes *= om_ceil_div(along.length, reach);
-            if (reach == 1) {
+            const int width = extent[axis];
+            boxes *= om_ceil_div(along.length, width);
+            if (width == 1) {
                 job->outer.add(along.length, {{along.in, along.out}});
                 continue;
             }
             slot_of[axis] = slots;
-            job->axes[slots++] = {Divisor(om_ceil_div(along.length, reach)),
+            job->axes[slots++] = {Divisor(om_ceil_div(along.length, width)),
                                   along.length,
-                                  reach,
-                                  {{reach * along.in, reach * along.out}}};
+                                  width,
+                                  {{width * along.in, width * along.out}}};
         }
         for (int k = slots; k < BOX_RANK; k++) {
             job->axes[k] = {Divisor(), 1, 1, {}};

@@ -1,0 +1,124 @@
+/* The public functions: argument checks, plans, and the choice of device. */
+#include "transpose/api.h"
+
+#include <opmark/transpose.h>
+#include <stdlib.h>
+
+#include "core/method.h"
+#include "core/plan_cache.h"
+#include "core/status.h"
+#include "transpose/plan.h"
+#include "transpose/run.h"
+
+struct om_transpose_plan {
+    om_copy_layout layout;
+    om_schedule schedule; /* for the CPU only */
+};
+
+static om_status make_plan(om_transpose_plan **plan, const om_tensor *out, const om_tensor *in,
+                           const int *perm, om_isa isa) {
+    om_transpose_plan *made = malloc(sizeof *made);
+    if (!made)
+        return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transpose plan");
+    const om_status status = om_transpose_layout(&made->layout, out, in, perm);
+    if (status != OM_OK) {
+        free(made);
+        return status;
+    }
+    if (!om_on_gpu(in))
+        om_schedule_copy(&made->schedule, &made->layout, isa);
+    *plan = made;
+    return OM_OK;
+}
+
+static inline om_status run_plan(const om_transpose_plan *plan, void *out, const void *in,
+                                 bool records_method) {
+    const om_copy_layout *layout = &plan->layout;
+    om_extent read = layout->in_extent, written = layout->out_extent;
+    if (read.elements == 0)
+        return records_method ? om_use_method("empty") : OM_OK;
+    OM_TRY(om_check_data(in, layout->dtype, "the input", &read));
+    OM_TRY(om_check_data(out, layout->dtype, "out", &written));
+    OM_TRY(om_check_disjoint(&written, "out", &read, "the input"));
+    if (layout->device.kind == OM_DEVICE_CUDA)
+        return OM_CUDA_CALL(om_cuda_transpose, layout->device.index, layout, out, in);
+    const om_schedule *schedule = &plan->schedule;
+    char *to = (char *)out + layout->out_start;
+    if (records_method)
+        OM_TRY(om_use_method(schedule->names[om_store_mode_for(schedule, to)]));
+    om_run_schedule(schedule, to, (const char *)in + layout->in_start);
+    return OM_OK;
+}
+
+om_status om_transpose_plan_create(om_transpose_plan **plan, const om_tensor *out,
+                                   const om_tensor *in, const int *perm) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the place for the plan is null");
+    *plan = NULL;
+    om_isa isa;
+    OM_TRY(om_get_isa(&isa));
+    return make_plan(plan, out, in, perm, isa);
+}
+
+om_status om_transpose_plan_run(const om_transpose_plan *plan, void *out, const void *in) {
+    if (!plan)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the plan is null");
+    return run_plan(plan, out, in, true);
+}
+
+void om_transpose_plan_destroy(om_transpose_plan *plan) {
+    free(plan);
+}
+
+om_status om_transpose_shape(int64_t *shape, const om_tensor *in, const int *perm) {
+    om_extent extent;
+    int axes[OM_MAX_RANK];
+    OM_TRY(om_check_layout(in, "the input", &extent));
+    const int rank = in->rank;
+    if (!shape && rank > 0)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "the place for the shape is null");
+    OM_TRY(om_check_permutation(perm, rank, axes));
+    for (int k = 0; k < rank; k++)
+        shape[k] = in->shape[axes[k]];
+    return OM_OK;
+}
+
+/* The tensors of a cache key. Its options are the permutation. */
+enum { OUT, IN };
+
+static om_status make_cached(const om_plan_key *key, om_isa isa, void **plan, int64_t *bytes) {
+    om_transpose_plan *made = NULL;
+    OM_TRY(make_plan(&made, key->tensors[OUT], key->tensors[IN], key->options, isa));
+    *plan = made;
+    *bytes = sizeof *made;
+    return OM_OK;
+}
+
+static om_status run_cached(const void *plan, const om_plan_key *key) {
+    const bool *records_method = key->context;
+    return run_plan(plan, key->tensors[OUT]->data, key->tensors[IN]->data, *records_method);
+}
+
+static void destroy_cached(void *plan) {
+    om_transpose_plan_destroy(plan);
+}
+
+static om_status transpose(const om_tensor *out, const om_tensor *in, const int *perm,
+                           bool records_method) {
+    static const om_plan_type type = {
+        .make = make_cached, .run = run_cached, .destroy = destroy_cached};
+    const om_plan_key key = {.tensor_count = 2,
+                             .tensors = {[OUT] = out, [IN] = in},
+                             .option_count = perm && in ? in->rank : 0,
+                             .options = perm,
+                             .context = &records_method};
+    return om_run_cached_plan(&type, &key);
+}
+
+om_status om_transpose(const om_tensor *out, const om_tensor *in, const int *perm) {
+    return transpose(out, in, perm, true);
+}
+
+om_status om_strided_copy(const om_tensor *out, const om_tensor *in, const int *perm) {
+    return transpose(out, in, perm, false);
+}
