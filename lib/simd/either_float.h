@@ -1,5 +1,5 @@
-/* Vectors of `real`, which is float or double as the includer sets REAL_BYTES to 4 or 8: for
- * kernels that serve both from one source. */
+/* For kernels that serve float32 and float64 from one source. The source file sets REAL_BYTES to 4
+ * or 8, and `real` is then float or double. */
 #ifndef OM_SIMD_EITHER_FLOAT_H
 #define OM_SIMD_EITHER_FLOAT_H
 
@@ -16,7 +16,6 @@ typedef int32_t real_bits;
 typedef vi32 vbits;
 #define LANES LANES32
 #define REAL_EPSILON FLT_EPSILON
-#define FOR_REAL(intrinsic) intrinsic##_ps
 #else
 typedef double real;
 typedef vf64 vreal;
@@ -24,10 +23,9 @@ typedef int64_t real_bits;
 typedef vi64 vbits;
 #define LANES LANES64
 #define REAL_EPSILON DBL_EPSILON
-#define FOR_REAL(intrinsic) intrinsic##_pd
 #endif
 
-/* f(0), f(1), ..., one a lane. */
+/* f(0), f(1), ..., once per lane. */
 #if LANES == 2
 #define EACH_LANE(f) f(0), f(1)
 #elif LANES == 4
@@ -66,128 +64,54 @@ INLINE vreal flip_sign(vreal a, vreal flag) {
     return (vreal)((vbits)a ^ (vbits)sign_of(flag));
 }
 
-#if defined(OM_TARGET_AVX512)
+/* A quad is two pairs of neighbours. It takes this many 16-byte pieces. */
+enum { QUAD_PIECES = REAL_BYTES / 4 };
+typedef VECTOR_OF(real_bits, 16 / REAL_BYTES) vbits128;
 
-#if REAL_BYTES == 4
-typedef __mmask16 vmask;
-#define COMPARE _mm512_cmp_ps_mask
-#define NOT_NEGATIVE(bits) _mm512_cmpge_epi32_mask(bits, _mm512_setzero_si512())
-#else
-typedef __mmask8 vmask;
-#define COMPARE _mm512_cmp_pd_mask
-#define NOT_NEGATIVE(bits) _mm512_cmpge_epi64_mask(bits, _mm512_setzero_si512())
+/* The result of a comparison. With 512-bit vectors it is a mask register instead. */
+#if VEC_BYTES < 64
+typedef vbits vmask;
 #endif
 
-INLINE vmask is_equal(vreal a, vreal b) {
-    return COMPARE(a, b, _CMP_EQ_OQ);
-}
+#if defined(__SSE2__)
+#include "simd/x86/either_float.h"
+#endif
 
-INLINE vmask is_less(vreal a, vreal b) {
-    return COMPARE(a, b, _CMP_LT_OQ);
-}
-
-INLINE vreal choose(vmask mask, vreal yes, vreal no) {
-    return FOR_REAL(_mm512_mask_blend)(mask, no, yes);
-}
-
-INLINE bool all_lanes(vmask mask) {
-    return mask == (1U << LANES) - 1;
-}
-
-INLINE vmask is_unsigned(vreal a) {
-    return NOT_NEGATIVE((__m512i)a);
-}
-
-INLINE vreal only_where(vreal a, vmask mask) {
-    return FOR_REAL(_mm512_maskz_mov)(mask, a);
-}
-
-INLINE vreal real_fma(vreal a, vreal b, vreal c) {
-    return FOR_REAL(_mm512_fmadd)(a, b, c);
-}
-
-INLINE vreal unless_signed(vreal a, vreal flag) {
-    return FOR_REAL(_mm512_maskz_mov)(NOT_NEGATIVE((__m512i)flag), a);
-}
-
-INLINE vreal real_min(vreal a, vreal b) {
-    return FOR_REAL(_mm512_min)(a, b);
-}
-
-INLINE vreal real_max(vreal a, vreal b) {
-    return FOR_REAL(_mm512_max)(a, b);
-}
-
-INLINE vreal real_floor(vreal a) {
-    return FOR_REAL(_mm512_floor)(a);
-}
-
-INLINE vreal join_pieces(const vreal128 *pieces) {
-    __m512 whole = _mm512_castps256_ps512(_mm256_set_m128((__m128)pieces[1], (__m128)pieces[0]));
-    return (vreal)_mm512_insertf32x8(whole, _mm256_set_m128((__m128)pieces[3], (__m128)pieces[2]),
-                                     1);
-}
-
-#else
-
-typedef vbits vmask;
-
+#ifndef is_equal
 INLINE vmask is_equal(vreal a, vreal b) {
     return (vmask)(a == b);
 }
+#endif
 
+#ifndef is_less
 INLINE vmask is_less(vreal a, vreal b) {
     return (vmask)(a < b);
 }
+#endif
 
+#ifndef all_lanes
 INLINE bool all_lanes(vmask mask) {
     return (REAL_BYTES == 4 ? mask32_bits((vi32)mask) : mask64_bits((vi64)mask)) ==
            (1U << LANES) - 1;
 }
+#endif
 
 /* Lanes whose sign bit is clear. */
+#ifndef is_unsigned
 INLINE vmask is_unsigned(vreal a) {
     return ~((vbits)a < 0);
 }
+#endif
 
 /* `a` where `mask` is set; else +0. */
+#ifndef only_where
 INLINE vreal only_where(vreal a, vmask mask) {
     return (vreal)((vbits)a & mask);
 }
+#endif
 
-#if defined(OM_TARGET_AVX2)
-
-INLINE vreal real_fma(vreal a, vreal b, vreal c) {
-    return FOR_REAL(_mm256_fmadd)(a, b, c);
-}
-
-INLINE vreal choose(vmask mask, vreal yes, vreal no) {
-    return FOR_REAL(_mm256_blendv)(no, yes, (vreal)mask);
-}
-
-INLINE vreal unless_signed(vreal a, vreal flag) {
-    return FOR_REAL(_mm256_blendv)(a, splat(0), flag);
-}
-
-INLINE vreal real_min(vreal a, vreal b) {
-    return FOR_REAL(_mm256_min)(a, b);
-}
-
-INLINE vreal real_max(vreal a, vreal b) {
-    return FOR_REAL(_mm256_max)(a, b);
-}
-
-INLINE vreal real_floor(vreal a) {
-    return FOR_REAL(_mm256_floor)(a);
-}
-
-INLINE vreal join_pieces(const vreal128 *pieces) {
-    return (vreal)_mm256_set_m128((__m128)pieces[1], (__m128)pieces[0]);
-}
-
-#else
-
-/* a * b + c, rounded once only on instruction sets that have that. */
+/* a * b + c, rounded once if the instruction set has a fused multiply-add, and twice if not. */
+#ifndef real_fma
 INLINE vreal real_fma(vreal a, vreal b, vreal c) {
 #if defined(OM_TARGET_NEON) && REAL_BYTES == 4
     return f32_fma(a, b, c);
@@ -197,30 +121,40 @@ INLINE vreal real_fma(vreal a, vreal b, vreal c) {
     return a * b + c;
 #endif
 }
+#endif
 
+#ifndef choose
 INLINE vreal choose(vmask mask, vreal yes, vreal no) {
     return VEC_SELECT(mask, yes, no);
 }
+#endif
 
-/* +0 where `flag` has its sign bit set, be that -0; else `a`. */
+/* +0 where `flag` has its sign bit set, as -0 has; else `a`. */
+#ifndef unless_signed
 INLINE vreal unless_signed(vreal a, vreal flag) {
     return (vreal)((vbits)a & ~((vbits)flag >> (8 * REAL_BYTES - 1)));
 }
+#endif
 
 /* Both give `b` where either is NaN. */
+#ifndef real_min
 INLINE vreal real_min(vreal a, vreal b) {
     return choose(is_less(a, b), a, b);
 }
+#endif
 
+#ifndef real_max
 INLINE vreal real_max(vreal a, vreal b) {
     return choose(is_less(b, a), a, b);
 }
+#endif
 
+#ifndef real_floor
 INLINE vreal real_floor(vreal a) {
 #if defined(OM_TARGET_NEON) && REAL_BYTES == 4
-    return (vreal)vrndmq_f32((float32x4_t)a);
+    return f32_round_down(a);
 #elif defined(OM_TARGET_NEON)
-    return (vreal)vrndmq_f64((float64x2_t)a);
+    return f64_round_down(a);
 #else
     const vreal whole = splat(1 / REAL_EPSILON); /* from here on, numbers have no fraction */
     const vreal shift = flip_sign(whole, a);
@@ -228,16 +162,16 @@ INLINE vreal real_floor(vreal a) {
     return choose(is_less(a, nearest), nearest - 1, nearest);
 #endif
 }
+#endif
 
 /* One vector from its 16-byte pieces. */
+#ifndef join_pieces
 INLINE vreal join_pieces(const vreal128 *pieces) {
     return pieces[0];
 }
-
-#endif
 #endif
 
-/* a0 b0 a1 b1 ..., over two vectors. */
+/* [a0 a1 a2 a3] [b0 b1 b2 b3]  ->  [a0 b0 a1 b1] [a2 b2 a3 b3]. unzip is the inverse. */
 INLINE void zip(vreal a, vreal b, vreal *low, vreal *high) {
 #define ZIP_LOW(lane) ((lane) / 2 + (lane) % 2 * LANES)
 #define ZIP_HIGH(lane) (ZIP_LOW(lane) + LANES / 2)
@@ -281,30 +215,23 @@ INLINE vreal sum_lanes(vreal *rows, int count) {
     return rows[0];
 }
 
+#ifndef store_widened
 INLINE void store_widened(int64_t *to, vindex32 values) {
-#if REAL_BYTES == 4 && defined(OM_TARGET_AVX2)
-    /* Spelt out, or gcc takes the halves apart through memory. */
-    vec_store(to, (vu8)_mm256_cvtepi32_epi64(_mm256_castsi256_si128((__m256i)values)));
-    vec_store(to + 4, (vu8)_mm256_cvtepi32_epi64(_mm256_extracti128_si256((__m256i)values, 1)));
-#else
     typedef VECTOR_OF(int64_t, LANES) vindex64;
     const vindex64 wide = __builtin_convertvector(values, vindex64);
     memcpy(to, &wide, sizeof wide);
-#endif
 }
+#endif
 
 INLINE vreal gather_singles(const real *base, const int64_t *offsets) {
 #define SINGLE(lane) base[offsets[lane]]
     return (vreal){EACH_LANE(SINGLE)};
 }
 
-/* The pairs at as many offsets as fill 16 bytes. */
+/* Loads the two neighbours at base + offsets[k], for as many k as fill 16 bytes. */
+#ifndef load_pairs
 INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
-#if REAL_BYTES == 4 && defined(__SSE2__)
-    /* Spelt out, or gcc inserts the second pair with a slower integer instruction. */
-    const __m128 low = (__m128)_mm_loadu_si64(base + offsets[0]);
-    return _mm_loadh_pi(low, (const __m64 *)(base + offsets[1]));
-#elif REAL_BYTES == 4
+#if REAL_BYTES == 4
     double low, high;
     memcpy(&low, base + offsets[0], sizeof low);
     memcpy(&high, base + offsets[1], sizeof high);
@@ -315,20 +242,12 @@ INLINE vreal128 load_pairs(const real *base, const int64_t *offsets) {
     return pair;
 #endif
 }
-
-/* Two pairs of neighbours, in 16-byte pieces. */
-enum { QUAD_PIECES = REAL_BYTES / 4 };
-typedef VECTOR_OF(real_bits, 16 / REAL_BYTES) vbits128;
+#endif
 
 /* Adds a quad to the pairs at `first` and `second`, with one store each. They may be the same pair
  * if the quad's second half is zero. */
+#ifndef add_quad
 INLINE void add_quad(real *first, real *second, const vreal128 *quad) {
-#if REAL_BYTES == 4 && defined(__SSE2__)
-    /* Spelt out, or gcc moves them through integer registers. */
-    const __m128 sum = _mm_loadh_pi((__m128)_mm_loadu_si64(first), (const __m64 *)second) + quad[0];
-    _mm_storeh_pi((__m64 *)second, sum);
-    _mm_storeu_si64(first, (__m128i)sum);
-#else
     real *const rows[] = {first, second};
     UNROLL
     for (int row = 0; row < 2; row++) {
@@ -338,11 +257,11 @@ INLINE void add_quad(real *first, real *second, const vreal128 *quad) {
         sum += addend;
         memcpy(rows[row], &sum, sizeof sum);
     }
-#endif
 }
+#endif
 
 /* Lane k of pairs[b][0] and of pairs[b][1] are the two neighbours at bases[b] + offsets[k]. Plain
- * loads fetch both at once, and outrun the gather instructions. */
+ * loads fetch both at once, and are faster than the gather instructions. */
 INLINE void gather_pairs(const real *const bases[2], const int64_t *offsets, vreal pairs[2][2]) {
     enum { PIECES = VEC_BYTES / 16, PIECE_LANES = 16 / REAL_BYTES, HALF = PIECE_LANES / 2 };
     vreal halves[2][2];

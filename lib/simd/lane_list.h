@@ -1,5 +1,6 @@
-/* Lists the elements that comparisons selected. A loop marks them, one bit each, and they are
- * listed afterwards: a store whose address hung on the comparison would hold up later loads. */
+/* Lists the indices of the elements that comparisons selected. A first loop marks them, one bit
+ * each, and a second lists them. In a single loop, each store's address would depend on a
+ * comparison, and that would delay the loads after it. */
 #ifndef OM_SIMD_LANE_LIST_H
 #define OM_SIMD_LANE_LIST_H
 
@@ -27,15 +28,14 @@ static inline int list_marked(const uint8_t *marks, int count, int32_t *list) {
         memcpy(&bits, marks + first / 8, sizeof bits);
         if (count - first < 64)
             bits &= ((uint64_t)1 << (count - first)) - 1;
-#if defined(OM_TARGET_AVX512)
+#if defined(i32_compress)
         vi32 indices = (vi32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first;
         for (int part = 0; part < 64 / LANES32; part++, bits >>= LANES32, indices += LANES32) {
-            const __m512i all = (__m512i)indices;
-            vec_store(list + listed, (vu8)_mm512_mask_compress_epi32(all, (uint16_t)bits, all));
+            vec_store(list + listed, (vu8)i32_compress(indices, (uint16_t)bits));
             listed += __builtin_popcount((uint16_t)bits);
         }
 #else
-        /* Several at a time, wanted or not, so that the branch is mostly predicted. */
+        /* Always writes a multiple of RUN entries, so that the branch is mostly predicted. */
         enum { RUN = 4 };
         int32_t *next = list + listed;
         listed += __builtin_popcountll(bits);

@@ -17,68 +17,12 @@ INLINE vf64 f64_splat(double value) {
     return VEC_SPLAT(vf64, value);
 }
 
-/* Like their float32 twins, both give `b` where either is NaN. */
-INLINE vf64 f64_lesser(vf64 a, vf64 b) {
-#if defined(OM_TARGET_AVX512)
-    return _mm512_min_pd(a, b);
-#elif defined(OM_TARGET_AVX2)
-    return _mm256_min_pd(a, b);
-#else
-    return VEC_SELECT(a < b, a, b);
-#endif
-}
-
-INLINE vf64 f64_greater(vf64 a, vf64 b) {
-#if defined(OM_TARGET_AVX512)
-    return _mm512_max_pd(a, b);
-#elif defined(OM_TARGET_AVX2)
-    return _mm256_max_pd(a, b);
-#else
-    return VEC_SELECT(a > b, a, b);
-#endif
-}
-
-INLINE vf32 f32_round_down(vf32 a) {
-#if defined(OM_TARGET_AVX512)
-    return _mm512_floor_ps(a);
-#elif defined(OM_TARGET_AVX2)
-    return _mm256_floor_ps(a);
-#elif defined(OM_TARGET_NEON)
-    return (vf32)vrndmq_f32((float32x4_t)a);
-#else
-    return (vf32){floorf(a[0]), floorf(a[1]), floorf(a[2]), floorf(a[3])};
-#endif
-}
-
-INLINE vf64 f64_round_down(vf64 a) {
-#if defined(OM_TARGET_AVX512)
-    return _mm512_floor_pd(a);
-#elif defined(OM_TARGET_AVX2)
-    return _mm256_floor_pd(a);
-#elif defined(OM_TARGET_NEON)
-    return (vf64)vrndmq_f64((float64x2_t)a);
-#else
-    return (vf64){floor(a[0]), floor(a[1])};
-#endif
-}
-
 INLINE vf32 f32_from_unsigned(vu32 a) {
     return __builtin_convertvector(a, vf32);
 }
 
-INLINE vf64 f64_from_unsigned(vu64 a) {
-#if defined(OM_TARGET_AVX2)
-    /* Each half goes into the mantissa of a power of two; only the last sum rounds. */
-    const vf64 high = (vf64)(a >> 32 | (vu64)f64_splat(0x1p84));
-    const vf64 low = (vf64)((a & 0xffffffff) | (vu64)f64_splat(0x1p52));
-    return (high - (0x1p84 + 0x1p52)) + low;
-#else
-    return __builtin_convertvector(a, vf64);
-#endif
-}
-
 /* c[0] + c[1] x + c[2] x^2 + ... Terms are taken in pairs, which halves the chain of dependent
- * steps that limits these loops; the first is added last, for accuracy. */
+ * operations that limits these loops. c[0] is added last, for accuracy. */
 #define DEFINE_POLYNOMIAL(name, vector, scalar)                                          \
     INLINE vector name##_polynomial(vector x, const scalar *c, int count) {              \
         const vector square = x * x;                                                     \

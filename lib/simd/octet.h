@@ -1,33 +1,23 @@
-/* Eight 64-bit lanes, in as many registers as that takes. A kernel written over octets groups its
- * arithmetic alike on every instruction set. The lanes are float64 where `real`, else integers. */
+/* An octet is eight 64-bit lanes, in as many registers as that takes: four on SSE2 and NEON, two at
+ * 256 bits, and one at 512. A kernel that is written over octets groups its arithmetic in the same
+ * way on every instruction set. The lanes are float64 where `real` is true, and integers otherwise.
+ * With 512-bit vectors, octets can be loaded only from floats and from 64-bit integers. */
 #ifndef OM_SIMD_OCTET_H
 #define OM_SIMD_OCTET_H
 
 #include <stdbool.h>
 
-/* AVX-512 lends its masks, shuffles and 32 registers, but at AVX2's width, which Zen 4 runs faster.
- * A file that defines OCTET_FULL_WIDTH, and loads only floats, gets each octet in one register. */
-#if defined(OM_SIMD_VEC_H)
-#error "Include this header in place of vec.h"
-#elif defined(OM_TARGET_AVX512)
-#define OCTET_AVX512
-#if !defined(OCTET_FULL_WIDTH)
-#undef OM_TARGET_AVX512
-#define OM_TARGET_AVX2
-#endif
-#endif
-
 #include "simd/vec.h"
 
 enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
 
-#if defined(OCTET_AVX512) || defined(__aarch64__)
+#if defined(OM_TARGET_AVX512) || defined(__aarch64__)
 #define OCTET_REGISTERS 32
 #else
 #define OCTET_REGISTERS 16
 #endif
 
-/* Typed as float64, or gcc would carry each running sum in two registers, one for either type. */
+/* Always typed as float64. Otherwise gcc keeps each running sum in two registers, one per type. */
 typedef struct octet {
     vf64 part[OCTET_PARTS];
 } octet;
@@ -50,12 +40,12 @@ INLINE octet octet_fma(octet a, octet b, octet c) {
     return a;
 }
 
-/* The same sum as octet_add's, from the multipliers, which AMD's cores have beside their adders. */
+/* The same sum as octet_add's, computed as a * 1 + b so that it runs beside other additions. */
 INLINE octet octet_add_aside(octet a, octet b, bool real) {
-#if VEC_BYTES > 16
+#if VEC_BYTES > 16 && OM_ADD_ON_MULTIPLIERS
     if (real) {
         vf64 one = VEC_SPLAT(vf64, 1.0);
-        __asm__("" : "+x"(one)); /* or the compiler makes it an addition again */
+        VEC_OPAQUE(one); /* or the compiler turns it back into an addition */
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++)
             a.part[k] = f64_fma(a.part[k], one, b.part[k]);
@@ -72,34 +62,8 @@ INLINE octet octet_and(octet a, octet b) {
     return a;
 }
 
-/* The register that starts `offset` lanes into `low` and goes on into `high`. */
-INLINE vf64 f64_straddle(vf64 low, vf64 high, int offset) {
-    if (offset == 0)
-        return low;
-#if VEC_BYTES == 64
-#define STRADDLE(n)  \
-    if (offset == n) \
-        return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, n);
-    STRADDLE(1)
-    STRADDLE(2)
-    STRADDLE(3) STRADDLE(4) STRADDLE(5) STRADDLE(6)
-#undef STRADDLE
-        return (vf64)_mm512_alignr_epi64((__m512i)high, (__m512i)low, 7);
-#elif defined(OCTET_AVX512)
-    return (vf64)(offset == 1   ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 1)
-                  : offset == 2 ? _mm256_alignr_epi64((__m256i)high, (__m256i)low, 2)
-                                : _mm256_alignr_epi64((__m256i)high, (__m256i)low, 3));
-#elif defined(OM_TARGET_AVX2)
-    const __m256d middle = _mm256_permute2f128_pd(low, high, 0x21);
-    return offset == 1   ? _mm256_shuffle_pd(low, middle, 5)
-           : offset == 2 ? middle
-                         : _mm256_shuffle_pd(middle, high, 5);
-#else
-    return __builtin_shufflevector(low, high, 1, 2);
-#endif
-}
-
-/* The octet that starts `offset` lanes into `low` and goes on into `high`; a constant, 0 to 8. */
+/* The octet that starts `offset` lanes into `low` and goes on into `high`. `offset` is a constant
+ * from 0 to 8. */
 INLINE octet octet_straddle(octet low, octet high, int offset) {
     vf64 parts[2 * OCTET_PARTS + 1] = {0};
     UNROLL

@@ -1,5 +1,11 @@
-/* A vector as a row of 16-byte segments. Shuffles are cheapest within segments and between whole
- * ones, so larger permutations are built from those two kinds. Sizes and counts are constants. */
+/* A vector as a row of segments. A segment is 16 bytes: what Intel's manuals call a 128-bit lane.
+ *
+ *     SSE2, NEON   [ segment 0 ]
+ *     AVX2         [ segment 0 | segment 1 ]
+ *     AVX-512      [ segment 0 | segment 1 | segment 2 | segment 3 ]
+ *
+ * The cheapest shuffles stay within each segment, or move whole segments, so larger permutations
+ * are built from those two kinds. All sizes and counts must be constants. */
 #ifndef OM_SIMD_SEGMENTS_H
 #define OM_SIMD_SEGMENTS_H
 
@@ -18,9 +24,19 @@ INLINE void seg_store(void *to, segment value) {
     *(segment_unaligned *)to = value;
 }
 
-#if VEC_BYTES == 16
+#if VEC_BYTES > 16
+#include "simd/x86/segments.h"
+#elif defined(OM_TARGET_NEON)
+#include "simd/arm/segments.h"
+#endif
 
-/* Alternates the `size`-byte elements of the low, or high, halves of each segment of a and b. */
+/* The definitions below are for vectors of one segment. */
+
+/* Interleaves the `size`-byte elements of the low (or high) half of each segment of a and b:
+ *
+ *     a = [a0 a1 a2 a3 | a4 a5 a6 a7]    low:  [a0 b0 a1 b1 | a4 b4 a5 b5]
+ *     b = [b0 b1 b2 b3 | b4 b5 b6 b7]    high: [a2 b2 a3 b3 | a6 b6 a7 b7] */
+#ifndef seg_zip
 INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
 #define ZIP2(k, lanes) (k), (k) + (lanes)
 #define ZIP4(k, lanes) ZIP2(k, lanes), ZIP2((k) + 1, lanes)
@@ -34,12 +50,12 @@ INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
            : size == 4 ? ZIP(vu32, 4)
                        : ZIP(vu64, 2);
 }
+#endif
 
 /* Byte k of each segment becomes that segment's byte indices[k], or 0 if the index is 0x80. */
+#ifndef seg_shuffle
 INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
-#if defined(OM_TARGET_NEON)
-    return (vu8)vqtbl1q_u8((uint8x16_t)value, (uint8x16_t)indices);
-#elif defined(__clang__)
+#if defined(__clang__)
     vu8 result = {0};
     for (int byte = 0; byte < SEGMENT_BYTES; byte++)
         result[byte] = value[indices[byte] % SEGMENT_BYTES];
@@ -48,138 +64,59 @@ INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
     return __builtin_shuffle(value, indices) & (vu8)(indices < 0x80);
 #endif
 }
+#endif
 
 /* VEC_SELECT on bytes, which stays one instruction when the mask is a constant. */
+#ifndef seg_blend
 INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
     return VEC_SELECT(mask, yes, no);
 }
+#endif
 
-/* Loads one segment into all. */
+/* Loads one segment into every segment of a vector. */
+#ifndef seg_broadcast
 INLINE vu8 seg_broadcast(const void *from) {
     return seg_load(from);
 }
+#endif
 
 /* One vector from SEGMENTS segments. */
+#ifndef seg_join
 INLINE vu8 seg_join(const segment *parts) {
     return parts[0];
 }
+#endif
 
+#ifndef seg_split
 INLINE void seg_split(segment *parts, vu8 value) {
     parts[0] = value;
 }
+#endif
 
-/* Segment k of the result is segment sources[k] of the array `vectors`. */
+/* Segment k of the result is segment number sources[k] of the array `vectors`, counting through it.
+ */
+#ifndef seg_pick
 INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
     return vectors[sources[0]];
 }
+#endif
 
-/* Transposes SEGMENTS vectors as a square of segments. */
+/* Transposes SEGMENTS vectors as a square of segments:  [A | B] [C | D]  ->  [A | C] [B | D] */
+#ifndef seg_transpose
 INLINE void seg_transpose(vu8 *square) {
     (void)square;
 }
-
-#else
-
-#if VEC_BYTES == 32
-#define X86(name, a, b) (vu8) _mm256_##name((__m256i)(a), (__m256i)(b))
-#else
-#define X86(name, a, b) (vu8) _mm512_##name((__m512i)(a), (__m512i)(b))
 #endif
 
-INLINE vu8 seg_zip(vu8 a, vu8 b, int size, int high) {
-#define ZIP(bits) (high ? X86(unpackhi_epi##bits, a, b) : X86(unpacklo_epi##bits, a, b))
-    return size == 1 ? ZIP(8) : size == 2 ? ZIP(16) : size == 4 ? ZIP(32) : ZIP(64);
+/* Loads each segment from an address of its own. This definition serves any width. */
+#ifndef seg_load_strided
+INLINE vu8 seg_load_strided(const char *const from[SEGMENTS]) {
+    segment parts[SEGMENTS];
+    UNROLL
+    for (int part = 0; part < SEGMENTS; part++)
+        parts[part] = seg_load(from[part]);
+    return seg_join(parts);
 }
-
-INLINE vu8 seg_shuffle(vu8 value, vu8 indices) {
-    return X86(shuffle_epi8, value, indices);
-}
-
 #endif
-#if VEC_BYTES == 32
 
-INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
-    return (vu8)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)mask);
-}
-
-INLINE vu8 seg_broadcast(const void *from) {
-    return (vu8)_mm256_broadcastsi128_si256((__m128i)seg_load(from));
-}
-
-INLINE vu8 seg_join(const segment *parts) {
-    return (vu8)_mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);
-}
-
-INLINE void seg_split(segment *parts, vu8 value) {
-    parts[0] = (segment)_mm256_castsi256_si128((__m256i)value);
-    parts[1] = (segment)_mm256_extracti128_si256((__m256i)value, 1);
-}
-
-INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
-    const __m256i a = (__m256i)vectors[sources[0] / 2], b = (__m256i)vectors[sources[1] / 2];
-    if (sources[0] % 2)
-        return (vu8)(sources[1] % 2 ? _mm256_permute2x128_si256(a, b, 0x31)
-                                    : _mm256_permute2x128_si256(a, b, 0x21));
-    return (vu8)(sources[1] % 2 ? _mm256_blend_epi32(a, b, 0xf0)
-                                : _mm256_permute2x128_si256(a, b, 0x20));
-}
-
-INLINE void seg_transpose(vu8 *square) {
-    const vu8 low = seg_pick(square, (int[]){0, 2}), high = seg_pick(square, (int[]){1, 3});
-    square[0] = low;
-    square[1] = high;
-}
-
-#elif VEC_BYTES == 64
-
-INLINE vu8 seg_blend(vu8 mask, vu8 yes, vu8 no) {
-    return (vu8)_mm512_ternarylogic_epi32((__m512i)no, (__m512i)yes, (__m512i)mask, 0xd8);
-}
-
-INLINE vu8 seg_broadcast(const void *from) {
-    return (vu8)_mm512_broadcast_i32x4((__m128i)seg_load(from));
-}
-
-INLINE vu8 seg_join(const segment *parts) {
-    const __m256i low = _mm256_set_m128i((__m128i)parts[1], (__m128i)parts[0]);
-    const __m256i high = _mm256_set_m128i((__m128i)parts[3], (__m128i)parts[2]);
-    return (vu8)_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
-}
-
-INLINE void seg_split(segment *parts, vu8 value) {
-    parts[0] = (segment)_mm512_castsi512_si128((__m512i)value);
-    parts[1] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 1);
-    parts[2] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 2);
-    parts[3] = (segment)_mm512_extracti32x4_epi32((__m512i)value, 3);
-}
-
-INLINE vu8 seg_pick(const vu8 *vectors, const int *sources) {
-    const int first = sources[0] / 4, second = sources[1] / 4;
-    vu64 words = {0};
-    UNROLL
-    for (int word = 0; word < 8; word++)
-        words[word] = sources[word / 2] % 4 * 2 + word % 2 + (sources[word / 2] / 4 != first) * 8;
-    __m512i result = _mm512_permutex2var_epi64((__m512i)vectors[first], (__m512i)words,
-                                               (__m512i)vectors[second]);
-    UNROLL
-    for (int part = 2; part < 4; part++)
-        if (sources[part] / 4 != first && sources[part] / 4 != second)
-            result = _mm512_mask_permutexvar_epi64(result, 3 << 2 * part, (__m512i)words,
-                                                   (__m512i)vectors[sources[part] / 4]);
-    return (vu8)result;
-}
-
-INLINE void seg_transpose(vu8 *square) {
-    UNROLL
-    for (int round = 0; round < 2; round++) {
-        const __m512i a = (__m512i)square[0], b = (__m512i)square[1];
-        const __m512i c = (__m512i)square[2], d = (__m512i)square[3];
-        square[0] = (vu8)_mm512_shuffle_i32x4(a, b, 0x88);
-        square[1] = (vu8)_mm512_shuffle_i32x4(c, d, 0x88);
-        square[2] = (vu8)_mm512_shuffle_i32x4(a, b, 0xdd);
-        square[3] = (vu8)_mm512_shuffle_i32x4(c, d, 0xdd);
-    }
-}
-
-#endif
 #endif

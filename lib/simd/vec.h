@@ -1,22 +1,28 @@
 /* The vector types that kernels are written over, as wide as the instruction set being compiled.
- * Arithmetic, comparisons and shuffles are the compiler's. What it lacks comes from one header per
- * instruction set; baseline.h documents those operations and is their plain definition. */
+ * Arithmetic, comparisons and shuffles are the compiler's. portable.h lists the other operations.
+ *
+ * OM_TARGET_<name> says which instruction set is being compiled, and VEC_BYTES how wide the vectors
+ * are. A kernel that runs faster on narrower vectors defines VEC_MAX_BYTES as 32 on its first line.
+ */
 #ifndef OM_SIMD_VEC_H
 #define OM_SIMD_VEC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-#if defined(OM_TARGET_AVX512)
+#include "cpu/choices.h"
+
+#if defined(OM_TARGET_AVX512) && !(defined(VEC_MAX_BYTES) && VEC_MAX_BYTES < 64)
 #define VEC_BYTES 64
-#elif defined(OM_TARGET_AVX2)
+#elif defined(OM_TARGET_AVX512) || defined(OM_TARGET_AVX2)
 #define VEC_BYTES 32
 #else
 #define VEC_BYTES 16
 #endif
 
-/* Without one, as on SSE2, a shuffle by a table goes a byte at a time. */
+/* Whether one instruction shuffles bytes by a table. SSE2 has to move them one at a time. */
 #if VEC_BYTES > 16 || defined(OM_TARGET_NEON)
 #define VEC_HAS_BYTE_SHUFFLE 1
 #else
@@ -28,8 +34,8 @@
 #define LANES32 (VEC_BYTES / 4)
 #define LANES64 (VEC_BYTES / 8)
 
-/* Kernels specialise by passing constants to functions marked so, in place of macros.
- * Instrumenting every copy would take a sanitizer many minutes. */
+/* Kernels are specialised by passing constants to INLINE functions, instead of by macros. Sanitized
+ * builds do not force the inlining, because instrumenting every copy would take many minutes. */
 #if defined(OM_SANITIZED)
 #define INLINE static inline
 #define UNROLL
@@ -72,12 +78,15 @@ INLINE void vec_store(void *to, vu8 value) {
 /* Subtracting zero, unlike adding it, keeps the sign of -0.0. */
 #define VEC_SPLAT(type, scalar) ((scalar) - (type){0})
 
-#if defined(OM_TARGET_AVX512)
+#if VEC_BYTES == 64
 #include "simd/x86/avx512.h"
-#elif defined(OM_TARGET_AVX2)
+#elif VEC_BYTES == 32
 #include "simd/x86/avx2.h"
-#else
-#include "simd/baseline.h"
+#elif defined(__SSE2__)
+#include "simd/x86/sse2.h"
+#elif defined(OM_TARGET_NEON)
+#include "simd/arm/neon.h"
 #endif
+#include "simd/portable.h"
 
 #endif
