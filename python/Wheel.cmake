@@ -15,6 +15,9 @@ install(PROGRAMS own-python.sh DESTINATION opmark/bin RENAME python3)
 install(FILES _opmark_command.py DESTINATION .)
 
 install(TARGETS opmark_bundled ${extensions} DESTINATION opmark)
+# The library loads cpuinfo at run time, so auditwheel would not know to bundle it.
+file(REAL_PATH ${cpuinfo_LIBRARY} cpuinfo_file)
+install(FILES ${cpuinfo_file} DESTINATION opmark RENAME libcpuinfo.so.0)
 if(TARGET opmark_cuda)
   install(TARGETS opmark_cuda DESTINATION opmark)
 endif()

@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 python -m pip install --quiet --disable-pip-version-check 'auditwheel>=6.4' build patchelf wheel
 
-# Without OpenMP there is no module for MKL or FFTW. Neither they nor CUDA may be passed on.
+# Without OpenMP there is no module for MKL or FFTW. Their licences, and CUDA's, do not allow bundling.
 python -m build --outdir "$work" -Ccmake.define.OPMARK_CUDA=OFF \
     -Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON
 python -m auditwheel repair --wheel-dir "$work/repaired" "$work"/*.whl
@@ -17,7 +17,7 @@ python -m wheel unpack --dest "$work/unpacked" "$work"/repaired/*.whl
 
 # Each bundled library gets its Debian package's terms, with the common licences that they cite.
 licences=$(echo "$work"/unpacked/*/*.dist-info/licenses)
-for library in "$work"/unpacked/*/opmark.libs/*; do
+for library in "$work"/unpacked/*/opmark.libs/* "$work"/unpacked/*/opmark/libcpuinfo.so.0; do
     original=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\./\./')
     owners=$(dpkg-query --search "/*/$original")
     package=${owners%%:*}

@@ -119,6 +119,12 @@ def test_the_wheel_loads_only_its_own_libraries(site):
     assert modules == ["opmark-library.so"]
 
 
+def test_the_wheel_identifies_the_cpu_with_its_own_cpuinfo(venv, site):
+    script = "import opmark; opmark.transpose([[1, 2]]); print(open('/proc/self/maps').read())"
+    loaded = set(re.findall(r"/.*libcpuinfo.*", use(venv, "python", "-c", script)))
+    assert loaded == {str(site / "opmark/libcpuinfo.so.0")}
+
+
 def test_no_path_of_the_build_remains(dist, site):
     for path in binaries(site):
         assert all(folder.startswith("$ORIGIN") for folder in run_paths(path)), path
@@ -128,7 +134,7 @@ def test_no_path_of_the_build_remains(dist, site):
 def test_what_is_bundled_has_its_licence(site):
     (folder,) = site.glob("opmark-*.dist-info/licenses")
     texts = {path.name: path.read_text() for path in folder.iterdir()}
-    assert {stem(name) for name in texts if name.startswith("lib")} == BUNDLED
+    assert {stem(name) for name in texts if name.startswith("lib")} == BUNDLED | {"libcpuinfo"}
     assert all("copyright" in text.lower() for text in texts.values())
     assert texts.keys() >= {"LICENSE", "chart.js.txt", "LGPL-2.1"}
 
@@ -147,7 +153,7 @@ def test_a_source_install_names_the_packages_that_it_needs(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, *no_headers]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode != 0
-    assert "libjansson-dev" in done.stderr
+    assert "libcpuinfo-dev" in done.stderr
 
     # CMake stops at the first, so pip's closing message has them all.
     lists = "".join((ROOT / folder / "CMakeLists.txt").read_text() for folder in ("lib", "tool"))

@@ -1,102 +1,58 @@
-/* Features are read from the CPU itself, not from cpuinfo. That library reports none where it
- * cannot read /proc, which would cost the vector kernels, and its struct of features changes layout
- * between releases under one soname. */
+/* Features come from the compiler's runtime library. cpuinfo reports none where it cannot read
+ * /proc, and its struct of features changes layout between releases that share one soname. */
 #include "cpu/features.h"
 
-#include <stdatomic.h>
-#include <stddef.h>
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__)
-#include <sys/auxv.h>
+
+#define HAS(name) (__builtin_cpu_supports(name) != 0)
+
+#if defined(__clang__)
+/* clang 14 has no names for the levels, nor for the extensions that are read from CPUID here. */
+static unsigned levels(void) {
+    unsigned a, b, basic = 0, extended = 0, d;
+    __get_cpuid(1, &a, &b, &basic, &d);
+    __get_cpuid(0x80000001, &a, &b, &extended, &d);
+    const unsigned missing = (~basic & (bit_CMPXCHG16B | bit_MOVBE | bit_F16C)) |
+                             (~extended & (bit_LAHF_LM | bit_LZCNT));
+    const bool v3 = !missing && HAS("sse3") && HAS("ssse3") && HAS("sse4.1") && HAS("sse4.2") &&
+                    HAS("popcnt") && HAS("avx") && HAS("avx2") && HAS("fma") && HAS("bmi") &&
+                    HAS("bmi2");
+    const bool v4 = v3 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512cd") && HAS("avx512dq") &&
+                    HAS("avx512vl");
+    return v3 * OM_CPU_X86_64_V3 | v4 * OM_CPU_X86_64_V4;
+}
+#else
+static unsigned levels(void) {
+    return HAS("x86-64-v3") * OM_CPU_X86_64_V3 | HAS("x86-64-v4") * OM_CPU_X86_64_V4;
+}
 #endif
 
-#define BIT(n) (UINT32_C(1) << (n))
-
-/* Each feature needs some earlier features, and all of the given bits. */
-static const struct {
-    unsigned feature, after;
-    uint32_t bits[OM_X86_WORDS];
-} x86_needs[] = {
-    {OM_CPU_X86_64_V2,
-     0,
-     /* SSE3, SSSE3, CMPXCHG16B, SSE4.1, SSE4.2, POPCNT; LAHF */
-     {[OM_CPUID_1_ECX] = BIT(0) | BIT(9) | BIT(13) | BIT(19) | BIT(20) | BIT(23),
-      [OM_CPUID_80000001_ECX] = BIT(0)}},
-    {OM_CPU_X86_64_V3,
-     OM_CPU_X86_64_V2,
-     /* FMA, MOVBE, OSXSAVE, AVX, F16C; BMI1, AVX2, BMI2; LZCNT; the XMM and YMM registers */
-     {[OM_CPUID_1_ECX] = BIT(12) | BIT(22) | BIT(27) | BIT(28) | BIT(29),
-      [OM_CPUID_7_EBX] = BIT(3) | BIT(5) | BIT(8),
-      [OM_CPUID_80000001_ECX] = BIT(5),
-      [OM_XCR0] = BIT(1) | BIT(2)}},
-    {OM_CPU_X86_64_V4,
-     OM_CPU_X86_64_V3,
-     /* AVX-512 F, DQ, CD, BW, VL; the mask and ZMM registers */
-     {[OM_CPUID_7_EBX] = BIT(16) | BIT(17) | BIT(28) | BIT(30) | BIT(31),
-      [OM_XCR0] = BIT(5) | BIT(6) | BIT(7)}},
-    {OM_CPU_AVX_VNNI, OM_CPU_X86_64_V3, {[OM_CPUID_7_1_EAX] = BIT(4)}},
-    {OM_CPU_AVX512_VNNI, OM_CPU_X86_64_V4, {[OM_CPUID_7_ECX] = BIT(11)}},
-    {OM_CPU_AVX512_BF16, OM_CPU_X86_64_V4, {[OM_CPUID_7_1_EAX] = BIT(5)}},
-    {OM_CPU_AVX512_FP16, OM_CPU_X86_64_V4, {[OM_CPUID_7_EDX] = BIT(23)}},
-    {OM_CPU_AVX512_VBMI, OM_CPU_X86_64_V4, {[OM_CPUID_7_ECX] = BIT(1)}},
-    {OM_CPU_AVX512_VBMI2, OM_CPU_X86_64_V4, {[OM_CPUID_7_ECX] = BIT(6)}},
-    /* Both also need AMX-TILE, and the tile registers. */
-    {OM_CPU_AMX_INT8, 0, {[OM_CPUID_7_EDX] = BIT(25) | BIT(24), [OM_XCR0] = BIT(17) | BIT(18)}},
-    {OM_CPU_AMX_BF16, 0, {[OM_CPUID_7_EDX] = BIT(22) | BIT(24), [OM_XCR0] = BIT(17) | BIT(18)}},
-};
-
-unsigned om_x86_features(const uint32_t words[OM_X86_WORDS]) {
-    unsigned found = 0;
-    for (size_t k = 0; k < sizeof x86_needs / sizeof *x86_needs; k++) {
-        uint32_t missing = x86_needs[k].after & ~found;
-        for (int word = 0; word < OM_X86_WORDS; word++)
-            missing |= x86_needs[k].bits[word] & ~words[word];
-        if (!missing)
-            found |= x86_needs[k].feature;
-    }
-    return found;
-}
-
-#if defined(__x86_64__)
-
-static unsigned detect(void) {
-    uint32_t words[OM_X86_WORDS] = {0}, last_subleaf = 0, a, b, c, d;
-    __get_cpuid(1, &a, &b, &words[OM_CPUID_1_ECX], &d);
-    __get_cpuid(0x80000001, &a, &b, &words[OM_CPUID_80000001_ECX], &d);
-    __get_cpuid_count(7, 0, &last_subleaf, &words[OM_CPUID_7_EBX], &words[OM_CPUID_7_ECX],
-                      &words[OM_CPUID_7_EDX]);
-    if (last_subleaf >= 1)
-        __get_cpuid_count(7, 1, &words[OM_CPUID_7_1_EAX], &b, &c, &d);
-    if (words[OM_CPUID_1_ECX] & bit_OSXSAVE)
-        __asm__ volatile("xgetbv" : "=a"(words[OM_XCR0]), "=d"(d) : "c"(0));
-    return om_x86_features(words);
+static unsigned present(void) {
+    __builtin_cpu_init();
+    return levels() |
+#if !defined(__clang__)
+           HAS("avxvnni") * OM_CPU_AVX_VNNI | HAS("amx-int8") * OM_CPU_AMX_INT8 |
+           HAS("amx-bf16") * OM_CPU_AMX_BF16 |
+#endif
+           HAS("avx512vnni") * OM_CPU_AVX512_VNNI | HAS("avx512bf16") * OM_CPU_AVX512_BF16 |
+           HAS("avx512vbmi") * OM_CPU_AVX512_VBMI;
 }
 
 #elif defined(__aarch64__)
 
-static unsigned detect(void) {
-    const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
-    return OM_CPU_NEON | (first & HWCAP_ASIMDDP ? OM_CPU_ARM_DOT : 0) |
-           (first & HWCAP_SVE ? OM_CPU_ARM_SVE : 0) | (second & HWCAP2_I8MM ? OM_CPU_ARM_I8MM : 0) |
-           (second & HWCAP2_BF16 ? OM_CPU_ARM_BF16 : 0);
+static unsigned present(void) {
+    return OM_CPU_NEON;
 }
 
 #else
 
-static unsigned detect(void) {
+static unsigned present(void) {
     return 0;
 }
 
 #endif
 
-unsigned om_cpu_features(void) {
-    static const unsigned DETECTED = 1U << 31;
-    static atomic_uint known; /* threads that race here store the same value */
-    unsigned features = atomic_load_explicit(&known, memory_order_relaxed);
-    if (!features) {
-        features = detect() | DETECTED;
-        atomic_store_explicit(&known, features, memory_order_relaxed);
-    }
-    return features & ~DETECTED;
+bool om_cpu_has(unsigned features) {
+    return (present() & features) == features;
 }

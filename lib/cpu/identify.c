@@ -1,48 +1,36 @@
-/* Asks the cpuinfo library, and Linux where cpuinfo has no answer.
- *
- * cpuinfo is loaded at run time instead of being linked. PyTorch exports its own, newer copy under
- * the same symbols, and the variable `cpuinfo_isa` has a different layout in each release. If both
- * copies were visible in one process, one would overwrite or misread the other's features. So the
- * process's copy is used if it has one, and the system's is loaded privately if not. Only structs
- * whose layout has not changed between releases are read. */
+/* Asks the cpuinfo library for the microarchitecture and the cache sizes. */
 #include "cpu/identify.h"
 
 #include <cpuinfo.h>
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cpu/features.h"
 
-static const om_caches TYPICAL_CACHES = {.l1 = 32 << 10, .l2 = 512 << 10, .last = 16 << 20};
-
-/* Reads the first line of a file. Fails if the file is missing or empty. */
-static bool read_line(const char *root, const char *path, char *line, int room) {
-    char full_path[512];
-    snprintf(full_path, sizeof full_path, "%s%s", root, path);
-    FILE *file = fopen(full_path, "re");
-    if (!file)
-        return false;
-    const bool found = fgets(line, room, file) && line[0] != '\n';
-    fclose(file);
-    return found;
+/* cpuinfo prints an error if one of its files is hidden or empty, as in some containers. */
+static bool cpuinfo_can_start(void) {
+    static const char *const paths[] = {"/proc/cpuinfo", "/sys/devices/system/cpu/kernel_max",
+                                        "/sys/devices/system/cpu/possible",
+                                        "/sys/devices/system/cpu/present"};
+    bool readable = true;
+    for (size_t k = 0; readable && k < sizeof paths / sizeof *paths; k++) {
+        FILE *file = fopen(paths[k], "re");
+        readable = file && fgetc(file) != EOF;
+        if (file)
+            fclose(file);
+    }
+    return readable;
 }
 
-/* cpuinfo prints an error if it cannot read one of these files, as in some containers. */
-static bool cpuinfo_can_start(const char *root) {
-    char line[32];
-    return read_line(root, "/proc/cpuinfo", line, sizeof line) &&
-           read_line(root, "/sys/devices/system/cpu/kernel_max", line, sizeof line) &&
-           read_line(root, "/sys/devices/system/cpu/possible", line, sizeof line) &&
-           read_line(root, "/sys/devices/system/cpu/present", line, sizeof line);
-}
-
-/* Null if cpuinfo is missing or fails. Its functions abort unless it has been initialised. */
+/* cpuinfo is not linked, because PyTorch exports a newer copy under the same names, and either copy
+ * would overwrite the other's `cpuinfo_isa` with a different layout. So this uses the process's
+ * copy if there is one, and otherwise loads one privately. The structs that are read here have the
+ * same layout in all releases. Null if cpuinfo is missing or fails. */
 static const struct cpuinfo_processor *first_processor(void) {
     void *library = RTLD_DEFAULT;
     if (!dlsym(library, "cpuinfo_initialize")) {
         library = dlopen("libcpuinfo.so.0", RTLD_NOW | RTLD_LOCAL);
-        dlerror(); /* leaves no error of ours for the program to find */
+        dlerror(); /* so that the program does not find an error of ours */
         if (!library)
             return NULL;
     }
@@ -50,65 +38,40 @@ static const struct cpuinfo_processor *first_processor(void) {
     __typeof__(cpuinfo_get_processor) *get_processor;
     *(void **)&initialize = dlsym(library, "cpuinfo_initialize");
     *(void **)&get_processor = dlsym(library, "cpuinfo_get_processor");
+    /* Its other functions abort unless it has been initialised. */
     return initialize && get_processor && initialize() ? get_processor(0) : NULL;
-}
-
-om_uarch om_amd_uarch(uint32_t signature, unsigned features) {
-    const uint32_t family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-    if (family == 0x19)
-        return features & OM_CPU_X86_64_V4 ? OM_UARCH_ZEN4 : OM_UARCH_ZEN3;
-    return family == 0x1a ? OM_UARCH_ZEN5 : OM_UARCH_UNKNOWN;
 }
 
 static om_uarch uarch_of(const struct cpuinfo_core *core) {
     if (core->uarch == cpuinfo_uarch_zen2)
         return OM_UARCH_ZEN2;
-    if (core->uarch == cpuinfo_uarch_zen3)
-        return OM_UARCH_ZEN3;
 #if CPUINFO_ARCH_X86_64
-    /* The release of cpuinfo in Debian 12 has no names for later cores. */
-    if (core->vendor == cpuinfo_vendor_amd)
-        return om_amd_uarch(core->cpuid, om_cpu_features());
+    /* By the family, because Debian 12's cpuinfo has no names for cores after Zen 3. */
+    const uint32_t family = (core->cpuid >> 8 & 0xf) + (core->cpuid >> 20 & 0xff);
+    if (core->vendor == cpuinfo_vendor_amd && family == 0x19)
+        return om_cpu_has(OM_CPU_X86_64_V4) ? OM_UARCH_ZEN4 : OM_UARCH_ZEN3;
+    if (core->vendor == cpuinfo_vendor_amd && family == 0x1a)
+        return OM_UARCH_ZEN5;
 #endif
     return OM_UARCH_UNKNOWN;
 }
 
-/* On x86, cpuinfo reads the sizes from the CPU. Elsewhere it guesses them from the core's name. */
-static bool take_cpuinfo_caches(om_caches *caches, const struct cpuinfo_processor *processor) {
-    if (!CPUINFO_ARCH_X86_64 || !processor || !processor->cache.l1d || !processor->cache.l2)
-        return false;
-    caches->l1 = processor->cache.l1d->size;
-    caches->l2 = processor->cache.l2->size;
-    caches->last = processor->cache.l3 ? processor->cache.l3->size : caches->l2;
-    return true;
-}
-
-static long cache_property(const char *root, int index, const char *property) {
-    char path[96], line[32];
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu0/cache/index%d/%s", index, property);
-    return read_line(root, path, line, sizeof line) ? strtol(line, NULL, 10) : 0;
-}
-
-/* sysconf would not do: on AMD it gives the L3 of the whole package, of which a core uses a part.
- */
-static void take_linux_caches(om_caches *caches, const char *root) {
-    for (int index = 0;; index++) {
-        const int64_t bytes = cache_property(root, index, "size") * 1024;
-        if (bytes <= 0)
-            return;
-        if (index == 0)
-            caches->l1 = bytes;
-        if (cache_property(root, index, "level") == 2)
-            caches->l2 = bytes;
-        caches->last = bytes;
+om_cpu om_identify_cpu(void) {
+    om_cpu cpu = {.uarch = OM_UARCH_UNKNOWN,
+                  .caches = {.l1 = 32 << 10, .l2 = 512 << 10, .last = 16 << 20}};
+    const struct cpuinfo_processor *processor = cpuinfo_can_start() ? first_processor() : NULL;
+    if (!processor)
+        return cpu;
+    cpu.uarch = uarch_of(processor->core);
+    /* On x86, cpuinfo reads the sizes from the CPU. On Arm it looks them up by the core's name, and
+     * seldom knows the last level, which differs from chip to chip. */
+    const bool measured = CPUINFO_ARCH_X86_64;
+    if (processor->cache.l1d && processor->cache.l2 &&
+        (measured || processor->core->uarch != cpuinfo_uarch_unknown)) {
+        cpu.caches.l1 = processor->cache.l1d->size;
+        cpu.caches.l2 = processor->cache.l2->size;
+        if (processor->cache.l3 || measured)
+            cpu.caches.last = processor->cache.l3 ? processor->cache.l3->size : cpu.caches.l2;
     }
-}
-
-om_cpu om_identify_cpu(const char *root) {
-    const struct cpuinfo_processor *processor = cpuinfo_can_start(root) ? first_processor() : NULL;
-    om_cpu cpu = {.uarch = processor ? uarch_of(processor->core) : OM_UARCH_UNKNOWN,
-                  .caches = TYPICAL_CACHES};
-    if (!take_cpuinfo_caches(&cpu.caches, processor))
-        take_linux_caches(&cpu.caches, root);
     return cpu;
 }

@@ -19,11 +19,7 @@ typedef struct om_cpu {
     om_caches caches;
 } om_cpu;
 
-/* Never fails: what cannot be found out gets a typical value. It reads files, so call it once.
- * `root` is put before the paths of those files; it is "" except in tests. */
-om_cpu om_identify_cpu(const char *root);
-
-/* The microarchitecture of an AMD CPU, from its signature (CPUID leaf 1, EAX) and its features. */
-om_uarch om_amd_uarch(uint32_t signature, unsigned features);
+/* Never fails: what cpuinfo does not know gets a typical value. It reads files, so call it once. */
+om_cpu om_identify_cpu(void);
 
 #endif

@@ -71,7 +71,7 @@ const om_tuning *om_detect_tuning(void) {
     if (atomic_load(&state) == READY)
         return &kept;
     if (interim.caches.l1 == 0)
-        interim = om_tuning_for(om_identify_cpu(""));
+        interim = om_tuning_for(om_identify_cpu());
     if (!atomic_compare_exchange_strong(&state, &(int){EMPTY}, FILLING))
         return &interim;
     kept = interim;
