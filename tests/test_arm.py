@@ -20,6 +20,7 @@ def emulate(*command, **settings):
         capture_output=True,
         text=True,
         check=False,
+        timeout=1800,
         env={**settings, **os.environ},
     )
 

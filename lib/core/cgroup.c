@@ -105,8 +105,8 @@ static int64_t least_limit(const char *root, const char *controller, limit_fn *o
     return least;
 }
 
-/* The number that is word `position` of the first line to start with `key`. No limit is written as
- * "max" or -1, which give `otherwise`. */
+/* The number that is word `position` of the first line to start with `key`. "max" and -1 mean
+ * that there is no limit, and give `otherwise`. */
 static int64_t read_word(const char *folder, const char *name, const char *key, int position,
                          int64_t otherwise) {
     FILE *file = open_in(folder, name);
@@ -146,7 +146,7 @@ int64_t om_cgroup_cpus(const char *root) {
     return least_limit(root, "cpu", cpus_of_version_1, cpus_of_version_2);
 }
 
-/* Version 1 writes no limit as 2^63 less a page. */
+/* Version 1 shows that there is no limit as 2^63 minus a page. */
 static int64_t room(int64_t limit, int64_t used, int64_t cached) {
     return limit > INT64_MAX / 2 ? INT64_MAX : om_max(limit - om_max(used - cached, 0), 0);
 }

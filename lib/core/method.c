@@ -8,14 +8,10 @@
 #include "cpu/tuning.h"
 
 om_method_name om_forced_method;
-
-static _Thread_local struct {
-    const char *name;
-    om_method_name copy;
-} last;
+__thread const char *om_method_used = "";
 
 const char *om_last_method(void) {
-    return last.name ? last.name : "";
+    return om_method_used;
 }
 
 void om_force_method(const char *name) {
@@ -27,7 +23,7 @@ __attribute__((constructor)) static void read_environment(void) {
     om_force_method(getenv("OPMARK_METHOD"));
 }
 
-__attribute__((cold, noinline)) static om_status check_forced(const char *name) {
+om_status om_check_forced_method(const char *name) {
     const char *forced = om_forced_method.text;
     for (const char *part = name; *part; part += *part == '+') {
         const size_t length = strcspn(part, "+");
@@ -41,14 +37,10 @@ __attribute__((cold, noinline)) static om_status check_forced(const char *name) 
                    om_quotable_length(forced), forced, name);
 }
 
-om_status om_use_method(const char *name) {
-    last.name = name;
-    return om_any_method_forced() ? check_forced(name) : OM_OK;
-}
-
 om_status om_use_method_copy(const om_method_name *name) {
-    last.copy = *name;
-    return om_use_method(last.copy.text);
+    static _Thread_local om_method_name copy;
+    copy = *name;
+    return om_use_method(copy.text);
 }
 
 void om_method_append(om_method_name *name, const char *part) {

@@ -11,10 +11,6 @@
 
 #include <opmark/core.h>
 
-/* Records `name` for om_last_method; the string must last for ever. If a method is forced and
- * `name` does not include it, the call must stop with the error that this returns. */
-om_status om_use_method(const char *name);
-
 /* A name that is put together at run time. One of all zeros is empty. */
 typedef struct om_method_name {
     char text[64];
@@ -23,19 +19,28 @@ typedef struct om_method_name {
 /* Adds a part, after a '+' if there are others. A part that does not fit is left out. */
 void om_method_append(om_method_name *name, const char *part);
 
-/* om_use_method for such a name. It keeps a copy, so `name` may be freed afterwards. */
-om_status om_use_method_copy(const om_method_name *name);
-
 /* Forces a method for all later calls, or none if `name` is null or empty. The environment variable
  * OPMARK_METHOD sets the first value. No operator may be running meanwhile. */
 void om_force_method(const char *name);
 
 /* Private to the functions below. */
-extern om_method_name om_forced_method;
+extern __attribute__((visibility("hidden"))) om_method_name om_forced_method;
+extern __attribute__((visibility("hidden"))) __thread const char *om_method_used;
+__attribute__((cold)) om_status om_check_forced_method(const char *name);
 
 static inline bool om_any_method_forced(void) {
     return __builtin_expect(om_forced_method.text[0] != '\0', 0);
 }
+
+/* Records `name` for om_last_method; the string must never be freed. If a method is forced and
+ * `name` does not include it, the call must stop with the error that this returns. */
+static inline om_status om_use_method(const char *name) {
+    om_method_used = name;
+    return om_any_method_forced() ? om_check_forced_method(name) : OM_OK;
+}
+
+/* The same for a name that was put together. It keeps a copy, so `name` may be freed afterwards. */
+om_status om_use_method_copy(const om_method_name *name);
 
 static inline bool om_method_forced(const char *name) {
     return om_any_method_forced() && __builtin_strcmp(om_forced_method.text, name) == 0;

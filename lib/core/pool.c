@@ -18,11 +18,13 @@
 #include "core/system.h"
 
 enum {
-    SPIN_NS = 250000,     /* before a thread sleeps: about ten times what waking it costs */
-    POLLS_PER_ROUND = 64, /* between looks at the clock */
+    SPIN_NS =
+        250000, /* how long a thread spins before it sleeps: ten times the cost of waking it */
+    POLLS_PER_ROUND = 64, /* between readings of the clock */
 };
 
-/* The tasks from `next` up to `end` in one word, so that either side is taken atomically. */
+/* The tasks from `next` up to `end` in one word, so that a task is taken from either end
+ * atomically. */
 typedef struct span {
     uint32_t next, end;
 } span;
@@ -82,8 +84,8 @@ static bool may_go_on(const member *self) {
     return tasks.next < tasks.end;
 }
 
-/* Spins, then sleeps; it may return early. An idle worker offers its CPU to any thread that wants
- * it. The caller does not, since it would lose a time slice to save microseconds. */
+/* Spins, then sleeps; it may return early. An idle worker yields its CPU while it spins. The caller
+ * does not, because it could lose a whole time slice while it waits for a few microseconds. */
 static void await(member *self) {
     const int64_t deadline = now_ns() + SPIN_NS;
     do {
@@ -106,7 +108,7 @@ static void wake(member *other) {
         sem_post(&other->alarm);
 }
 
-/* The owner takes from the front and a thief from the back. Returns -1 if none is left. */
+/* The owner takes from the front and any other thread from the back. Returns -1 if none is left. */
 static int take(member *from, bool stealing) {
     uint64_t word = atomic_load_explicit(&from->untaken, memory_order_relaxed);
     for (span left; left = unpack(word), left.next < left.end;) {
@@ -155,8 +157,8 @@ static void shrink(int size) {
     }
 }
 
-/* Near a limit on processes or on address space, half of the threads that could start are given
- * back, so that the program has some room left. */
+/* If a thread cannot start, the process is near a limit on threads or on address space. Half of
+ * the pool is then ended again, so that the program has some room left. */
 static void resize(int wanted) {
     if (pool.size == 0) {
         sem_init(&members[0].alarm, 0, 0);

@@ -71,11 +71,11 @@ om_status om_check_layout(const om_tensor *tensor, const char *name, om_extent *
             empty = true;
             continue;
         }
-        int64_t reach;
+        int64_t span;
         overflow |= __builtin_mul_overflow(elements, length, &elements);
-        overflow |= __builtin_mul_overflow(length - 1, tensor->strides[axis], &reach);
-        overflow |= reach < 0 ? __builtin_sub_overflow(below, reach, &below)
-                              : __builtin_add_overflow(above, reach, &above);
+        overflow |= __builtin_mul_overflow(length - 1, tensor->strides[axis], &span);
+        overflow |= span < 0 ? __builtin_sub_overflow(below, span, &below)
+                             : __builtin_add_overflow(above, span, &above);
     }
     int64_t bytes;
     if (overflow || __builtin_mul_overflow(om_max(elements, om_max(below, above)), size, &bytes) ||
@@ -106,17 +106,17 @@ om_status om_check_input(const om_tensor *tensor, const char *name, om_extent *e
     return om_check_data(tensor->data, tensor->dtype, name, extent);
 }
 
-/* Whether each axis steps past all that the axes of smaller stride reach. */
+/* Whether each axis's stride is larger than the span of all the axes with smaller strides. */
 static bool strides_nest(const om_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++) {
         if (tensor->shape[axis] == 1)
             continue;
         const int64_t step = om_abs(tensor->strides[axis]);
-        int64_t reach = 0;
+        int64_t span = 0;
         for (int other = 0; other < tensor->rank; other++)
             if (other != axis && tensor->shape[other] > 1 && om_abs(tensor->strides[other]) <= step)
-                reach += (tensor->shape[other] - 1) * om_abs(tensor->strides[other]);
-        if (step <= reach)
+                span += (tensor->shape[other] - 1) * om_abs(tensor->strides[other]);
+        if (step <= span)
             return false;
     }
     return true;

@@ -10,7 +10,8 @@ typedef struct om_extent {
     uintptr_t low, high;
 } om_extent;
 
-/* Checks all but the data pointer, and gives the span as offsets from it. For plans. */
+/* Checks everything but the data pointer, as a plan needs, and gives the span as offsets from it.
+ */
 om_status om_check_layout(const om_tensor *tensor, const char *name, om_extent *extent);
 
 /* Checks a data pointer against a checked layout, and turns the offsets into addresses. */
@@ -42,7 +43,7 @@ static inline bool om_same_device(om_device a, om_device b) {
 om_status om_check_same_device(const om_tensor *tensor, const char *name, const om_tensor *other,
                                const char *other_name);
 
-/* Counts a negative axis from the end. */
+/* Checks an axis, and resolves a negative one, which counts from the end. */
 om_status om_check_axis(int axis, int rank, int *normalised);
 
 typedef struct om_shape_text {

@@ -10,7 +10,7 @@
 
 namespace om {
 
-/* Moves in one instruction, or in several of 16 bytes. */
+/* Aligned so that it is loaded by one instruction, or by several of 16 bytes each. */
 template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Pack {
     T at[COUNT];
 };
@@ -96,8 +96,8 @@ struct Quad {
                    : nullptr;
     }
 
-    /* As they lie in memory, with 0 beyond `count`. Nothing here waits for a load, so a thread can
-     * fetch several quads before it unpacks any. */
+    /* Loads them in the order of their addresses, with 0 beyond `count`. Nothing here waits for a
+     * load, so a thread can fetch several quads before it unpacks any. */
     template <class T, class Value> METHOD Fetched<T, Value> fetch() const {
         if constexpr (!std::is_same_v<T, Any>)
             if (const Pack<T, QUAD> *from = vector<T>())

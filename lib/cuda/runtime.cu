@@ -8,7 +8,7 @@ namespace om {
 namespace {
 
 constexpr int MAX_DEVICES = 64;
-/* The default pool gives all its memory back at each wait, and takes milliseconds to regrow. */
+/* CUDA's default pool frees all its memory at each wait, and takes milliseconds to grow again. */
 constexpr uint64_t KEPT_POOL_BYTES = (uint64_t)1 << 30;
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

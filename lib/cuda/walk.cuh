@@ -1,8 +1,12 @@
-/* From a position to its offsets in strided tensors. */
+/* Turns a position in a loop nest into offsets in strided tensors. */
 #ifndef OM_CUDA_WALK_CUH
 #define OM_CUDA_WALK_CUH
 
 #include "cuda/support.cuh"
+
+extern "C" {
+#include "core/layout.h"
+}
 
 namespace om {
 
@@ -10,7 +14,10 @@ OUT_OF_LINE int64_t long_division(int64_t dividend, int64_t divisor) {
     return dividend / divisor;
 }
 
-/* Divides by a multiplication and a shift while both numbers are below 2^31. */
+/* Divides by a multiplication and a shift, if both numbers are below 2^31. With
+ * shift = ceil(log2 d) and magic = floor(2^32 * (2^shift - d) / d) + 1,
+ *
+ *     n / d = (high32(n * magic) + n) >> shift. */
 struct Divisor {
     int64_t value = 1;
     uint32_t magic = 1, shift = 0;
@@ -24,7 +31,7 @@ struct Divisor {
         magic = (uint32_t)(((((int64_t)1 << shift) - value) << 32) / value + 1);
     }
 
-    /* Each returns the remainder, and leaves the quotient in `number`. */
+    /* Each returns the remainder, and stores the quotient in `number`. */
     METHOD int take(int &number) const {
         const int whole = number;
         number = (int)((__umulhi((uint32_t)whole, magic) + (uint32_t)whole) >> shift);
@@ -46,6 +53,7 @@ struct Divisor {
 
 template <int OPERANDS> struct Offsets { int64_t of[OPERANDS]; };
 
+/* An om_layout in the form that a kernel needs, with a Divisor for each length. */
 template <int OPERANDS> struct Walk {
     struct Axis {
         Divisor length;
@@ -54,21 +62,33 @@ template <int OPERANDS> struct Walk {
 
     int64_t count = 1;
     int rank = 0;
-    Axis axes[OM_MAX_RANK + 1] = {};
+    Axis axes[OM_MAX_AXES] = {};
 
-    /* Innermost first. */
+    /* Adds an outer axis, as om_layout_append does. */
     void add(int64_t length, Offsets<OPERANDS> step) {
         count *= length;
-        if (length <= 1)
+        if (length == 0)
             return;
-        Axis *inner = rank > 0 ? &axes[rank - 1] : nullptr;
-        for (int k = 0; k < OPERANDS && inner; k++)
-            if (step.of[k] != inner->step.of[k] * inner->length.value)
-                inner = nullptr;
-        if (inner)
-            inner->length = Divisor(inner->length.value * length);
-        else
-            axes[rank++] = Axis{Divisor(length), step};
+        /* Only the outermost axis so far can merge with the new one. */
+        om_layout tail;
+        om_layout_init(&tail, OPERANDS);
+        if (rank > 0) {
+            rank--;
+            append(&tail, axes[rank].length.value, axes[rank].step);
+        }
+        append(&tail, length, step);
+        for (int d = 0; d < tail.rank; d++, rank++) {
+            axes[rank].length = Divisor(tail.axes[d].length);
+            for (int k = 0; k < OPERANDS; k++)
+                axes[rank].step.of[k] = tail.axes[d].stride[k];
+        }
+    }
+
+    static void append(om_layout *layout, int64_t length, Offsets<OPERANDS> step) {
+        om_axis axis = {length, {}};
+        for (int k = 0; k < OPERANDS; k++)
+            axis.stride[k] = step.of[k];
+        om_layout_append(layout, &axis);
     }
 
     METHOD Offsets<OPERANDS> at(int64_t position) const {
@@ -96,9 +116,9 @@ struct Sequence {
     Sequence(const om_tensor &tensor, const om_tensor &like)
         : data(static_cast<char *>(tensor.data)), dtype(tensor.dtype) {
         const int64_t size = (int64_t)om_dtype_size(dtype);
-        for (int axis = like.rank - 1, own = tensor.rank - 1; axis >= 0; axis--, own--)
-            walk.add(like.shape[axis],
-                     {{own >= 0 && tensor.shape[own] > 1 ? tensor.strides[own] * size : 0}});
+        for (int back = 0; back < like.rank; back++)
+            walk.add(like.shape[like.rank - 1 - back],
+                     {{om_broadcast_stride(&tensor, back, size)}});
     }
 
     METHOD char *at(int64_t position) const {

@@ -10,7 +10,8 @@
 typedef struct py_view {
     om_tensor tensor;
     PyObject *owner;
-    /* Set with `owner`: null, or an output and the call that tells its framework of a write. */
+    /* Set together with `owner`. For an output, it may hold the call that reports a write to its
+     * framework. */
     PyObject *watched, *on_write;
 } py_view;
 
@@ -19,9 +20,9 @@ typedef struct py_view {
 bool py_view_input(py_view *view, PyObject *object, const char *name);
 bool py_view_writable(py_view *view, PyObject *object, const char *name);
 
-/* Views `out`; if that is null or None, a new C-contiguous array of this dtype and shape:
- * NumPy's, or on a GPU opmark's own. Returns a new reference to whichever it was: the function's
- * result. */
+/* Views `out`. If that is null or None, it makes a new C-contiguous array of this dtype and shape:
+ * a NumPy array, or an opmark.cuda.Array on a GPU. Returns a new reference to the array that it
+ * viewed, which is the function's result. */
 PyObject *py_view_output(py_view *view, PyObject *out, om_device device, om_dtype dtype, int rank,
                          const int64_t *shape);
 
@@ -53,14 +54,15 @@ typedef struct py_signature {
     const char *names[12]; /* ends with a null */
 } py_signature;
 
-/* Sorts a METH_FASTCALL | METH_KEYWORDS call into `values`: one a name, null where left out. */
+/* Sorts a METH_FASTCALL | METH_KEYWORDS call into `values`: one per name, and null where it was
+ * left out. */
 bool py_parse_call(const py_signature *signature, PyObject *const *args, Py_ssize_t count,
                    PyObject *keywords, PyObject **values);
 
 #define PY_FASTCALL(name, function, doc) \
     { name, (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS, doc }
 
-/* Brackets a library call, releasing the GIL if it covers enough elements to be worth that. */
+/* Call these before and after a library call. They release the GIL if it has enough elements. */
 PyThreadState *py_begin_call(int64_t elements);
 bool py_end_call(PyThreadState *thread, om_status status);
 

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-/* Below this a call takes microseconds, and winning the GIL back could take milliseconds. */
+/* Below this a call takes microseconds, and taking the GIL back could take milliseconds. */
 enum { ELEMENTS_WORTH_RELEASING = 1 << 15 };
 
 static bool absent(PyObject *object) {

@@ -65,7 +65,7 @@ static PyObject *allocate(PyObject *module, PyObject *args) {
     return NULL;
 }
 
-/* A failure is left for the next call to meet, as this runs in a finalizer. */
+/* This runs in a finalizer, which cannot raise. The next call reports any failure. */
 static PyObject *release(PyObject *module, PyObject *args) {
     (void)module;
     int device;

@@ -120,7 +120,7 @@ static const dl_tensor *borrow(py_view *view, PyObject *object, const char *name
 
 /* The capsule is held, not consumed: dropping it makes the producer call its own deleter, once. */
 bool py_view_dlpack(py_view *view, PyObject *object, const char *name, bool writable) {
-    /* A process that has met no GPU tensor is spared the question about the device. */
+    /* Until the process has seen a GPU tensor, this saves the call to __dlpack_device__. */
     static bool met_gpu;
     const bool on_gpu = met_gpu && says_it_is_on_gpu(object);
     const dl_tensor *tensor = borrow(view, object, name, writable, on_gpu);

@@ -8,8 +8,8 @@
 /* Refuses a tensor whose memory does not hold its values. */
 bool py_check_readable(PyObject *tensor, const char *name);
 
-/* Refuses a tensor that its framework takes to be immutable. If the framework must hear of writes,
- * sets `*on_write` to a new reference to the call that tells it. */
+/* Refuses a tensor that its framework takes to be immutable. If the framework must be told of
+ * writes, sets `*on_write` to a new reference to the call that tells it. */
 bool py_check_mutable(PyObject *tensor, const char *name, PyObject **on_write);
 
 #endif

@@ -18,7 +18,7 @@ PyObject *py_create_module(PyModuleDef *definition) {
     return _import_array() < 0 ? NULL : PyModule_Create(definition);
 }
 
-/* By name where the number differs: long long beside long, and ml_dtypes' bfloat16. */
+/* Falls back on the name for types with other numbers: long long, and ml_dtypes' bfloat16. */
 static bool dtype_of(PyArray_Descr *descr, const char *name, om_dtype *dtype) {
     for (*dtype = 0; *dtype < OM_DTYPE_COUNT; ++*dtype)
         if (type_numbers[*dtype] == descr->type_num)
@@ -66,7 +66,7 @@ bool py_parse_flag(PyObject *object, const char *name, bool *value) {
     return true;
 }
 
-/* Whether a tensor can describe the array, which takes strides of whole elements. */
+/* Whether a tensor can describe the array, which needs strides of whole elements. */
 static bool describe_array(om_tensor *tensor, PyArrayObject *array) {
     const int shift = __builtin_ctzl(om_dtype_size(tensor->dtype));
     npy_intp stray_bytes = 0;

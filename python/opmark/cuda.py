@@ -1,5 +1,5 @@
 """Arrays on a GPU. Every opmark function takes CUDA tensors through DLPack, queues its work on the
-current stream, and returns an `Array`, which `torch.from_dlpack` and its kin take without a copy.
+current stream, and returns an `Array`, which `torch.from_dlpack` and the like take without a copy.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def device_count() -> int:
 
 
 def synchronize(device: int = 0) -> None:
-    """Waits for a GPU. Raises ValueError if a kernel failed, or a sampler met a bad value there."""
+    """Waits for a GPU. Raises ValueError if a kernel failed, or a sampler found a bad value there."""
     _cuda.synchronize(device)
 
 
@@ -77,7 +77,7 @@ class Array:
         return f"opmark.cuda.Array({self.dtype} {self.shape} on GPU {self.device})"
 
     def __eq__(self, other: object) -> bool:
-        """Python's own answer, by identity, would pass for one about the elements."""
+        """Refused, because Python's comparison by identity would be mistaken for one of elements."""
         if other is None:
             return False
         raise TypeError("an opmark.cuda.Array has no comparisons; compare its numpy() instead")

@@ -14,7 +14,8 @@ typedef struct call_spec {
     int variant;
 } call_spec;
 
-/* Floats from 0.25 to 0.75, which are also fair doubles and codes. All threads read them. */
+/* Floats from 0.25 to 0.75, whose bytes are also valid doubles and quantized values. All threads
+ * read them. */
 static float *input_memory;
 static om_transpose_plan *shared_transpose;
 static om_cumsum_plan *shared_cumsum;
@@ -279,6 +280,13 @@ int check_call_count(void) {
 
 const char *check_call_name(int call) {
     return specs[call].name;
+}
+
+int check_call_named(const char *name) {
+    for (int call = 0; call < CALLS; call++)
+        if (strcmp(specs[call].name, name) == 0)
+            return call;
+    check_fail("no call is named '%s'", name);
 }
 
 om_status check_call_run(int call, check_outputs *outputs) {

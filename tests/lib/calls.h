@@ -1,5 +1,5 @@
-/* Calls that between them reach every operator and its main paths, each large enough for threads.
- * They serve the tests of what all families must bear: concurrency, forks and lack of memory. */
+/* Calls that together use every operator and its main paths, each large enough for threads. They
+ * serve the tests of what all families must survive: concurrency, forks and lack of memory. */
 #ifndef TESTS_CALLS_H
 #define TESTS_CALLS_H
 
@@ -21,6 +21,8 @@ int check_calls_teardown(void **state);
 
 int check_call_count(void);
 const char *check_call_name(int call);
+/* The call with this name. Fails the test if there is none. */
+int check_call_named(const char *name);
 
 /* Any thread may use these. */
 om_status check_call_run(int call, check_outputs *outputs);

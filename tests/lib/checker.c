@@ -70,9 +70,18 @@ om_caches check_use_caches(om_caches sizes) {
 }
 
 /* Takes small tensors down the paths for large ones, and those of other machines. */
-static om_caches shrunk(om_caches real, long trial) {
+static void use_other_tuning(om_tuning tuning, long trial) {
     const int64_t second = 8 << 10 << trial % 4;
-    return (om_caches){real.l1, om_min(real.l2, second), om_min(real.last, second << trial % 7)};
+    tuning.caches.l2 = om_min(tuning.caches.l2, second);
+    tuning.caches.last = om_min(tuning.caches.last, second << trial % 7);
+    for (int rule = 0; rule < OM_GRAIN_RULES; rule++)
+        tuning.grain[rule] >>= trial % 5;
+    if (trial % 2) {
+        tuning.l1_sets *= 2;
+        tuning.l1_ways = 4;
+        tuning.streams_one_page_at_a_time = !tuning.streams_one_page_at_a_time;
+    }
+    om_override_tuning(&tuning);
 }
 
 void check_trials(int count, void (*trial)(check_rng *rng)) {
@@ -81,15 +90,17 @@ void check_trials(int count, void (*trial)(check_rng *rng)) {
     const long trials = (long)ceil(count * check_scale());
     const om_tuning real = *om_get_tuning();
     const char *only = getenv("OPMARK_CHECK_ISA");
+    int isas_tested = 0;
     for (int isa = 0; isa < OM_ISA_COUNT; isa++) {
         if ((only && strcmp(only, om_isa_name(isa)) != 0) || om_set_isa(isa) != OM_OK)
             continue;
+        isas_tested++;
         for (long k = 0; k < trials; k++) {
             /* In long runs, so that the pool is seldom rebuilt. */
             const int threads = thread_counts[(k * 3 / trials + isa) % 3];
             check_ok(om_set_num_threads(threads));
             if (k % 3 == 2)
-                check_use_caches(shrunk(real.caches, k));
+                use_other_tuning(real, k);
             snprintf(current_trial, sizeof current_trial, "seed %ld, trial %ld, %s, %d threads",
                      seed, k, om_isa_name(isa), threads);
             check_rng rng = {(uint64_t)seed << 32 | (uint64_t)k};
@@ -99,6 +110,8 @@ void check_trials(int count, void (*trial)(check_rng *rng)) {
         }
     }
     snprintf(current_trial, sizeof current_trial, "no trial");
+    if (isas_tested == 0)
+        check_fail("OPMARK_CHECK_ISA is '%s', which this CPU or this build cannot run", only);
 }
 
 void check_fail(const char *format, ...) {

@@ -27,7 +27,7 @@ void check_permutation(check_rng *rng, int count, int *order);
 void check_shape(check_rng *rng, int rank, int64_t max_elements, int64_t *shape);
 
 /* Calls `trial` `count` times on each instruction set that this CPU has, at varying thread counts
- * and cache sizes. Trial k sees the same random numbers on each. OPMARK_CHECK_SEED picks other
+ * and tuning. Trial k sees the same random numbers on each. OPMARK_CHECK_SEED picks other
  * trials, OPMARK_CHECK_SCALE multiplies their number, and OPMARK_CHECK_ISA keeps to one instruction
  * set. */
 void check_trials(int count, void (*trial)(check_rng *rng));

@@ -1,10 +1,19 @@
 #include "checker.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "core/arena.h"
+#include "core/assert.h"
+#include "core/method.h"
 #include "core/parallel.h"
+#include "core/scratch.h"
 #include "core/tensor.h"
 
 static void bad_tensors_are_refused(void **state) {
@@ -123,6 +132,97 @@ static void bad_settings_are_refused(void **state) {
     check_error(om_set_isa(OM_ISA_COUNT), OM_ERROR_DEVICE, "cannot run");
 }
 
+static void count_range(void *ranges, int64_t begin, int64_t end) {
+    (void)begin, (void)end;
+    ++*(atomic_int *)ranges;
+}
+
+/* A thread works on one range at a time, so the ranges bound the threads. */
+static int ranges_of_a_long_loop(void) {
+    atomic_int ranges = 0;
+    om_parallel_for(ITEMS, 1, count_range, &ranges);
+    return ranges;
+}
+
+static void thread_limits_nest(void **state) {
+    (void)state;
+    check_ok(om_set_num_threads(4));
+    const int outer = om_limit_threads(2);
+    assert_int_equal(ranges_of_a_long_loop(), 2);
+    assert_true(visits_each_item_once(visit, ITEMS, 1));
+    const int limits[] = {0, 3, 1}, expected[] = {2, 2, 1};
+    for (int k = 0; k < 3; k++) {
+        const int inner = om_limit_threads(limits[k]);
+        assert_int_equal(om_call_threads(), expected[k]);
+        assert_int_equal(ranges_of_a_long_loop(), expected[k]);
+        om_restore_thread_limit(inner);
+    }
+    om_restore_thread_limit(outer);
+    assert_int_equal(om_call_threads(), 4);
+    assert_true(ranges_of_a_long_loop() > 4);
+}
+
+static void scratch_is_reused_in_the_order_of_asking(void **state) {
+    (void)state;
+    om_scratch first[2];
+    for (int call = 0; call < 2; call++) {
+        const om_scratch outer = om_scratch_take(100000), inner = om_scratch_take(30000);
+        assert_true(outer.bytes >= 100000 && inner.bytes >= 30000);
+        assert_int_equal(((uintptr_t)outer.memory | (uintptr_t)inner.memory) % OM_CACHE_LINE, 0);
+        if (call == 0)
+            first[0] = outer, first[1] = inner;
+        assert_ptr_equal(outer.memory, first[0].memory);
+        assert_ptr_equal(inner.memory, first[1].memory);
+        om_scratch_give(inner);
+        om_scratch_give(outer);
+    }
+    om_scratch_clear();
+}
+
+static void an_arena_refuses_sizes_that_overflow(void **state) {
+    (void)state;
+    om_arena arena = {0};
+    assert_non_null(om_arena_alloc(&arena, 3, 8));
+    assert_null(om_arena_alloc(&arena, INT64_C(1) << 61, 8));
+    assert_int_equal(arena.bytes, 24);
+    om_arena_free(&arena);
+}
+
+static void a_forced_method_must_be_a_whole_part_of_the_name(void **state) {
+    (void)state;
+    om_method_name name = {0};
+    om_method_append(&name, "near");
+    om_method_append(&name, "a-part-that-is-much-too-long-to-fit-into-the-room-that-there-is");
+    om_method_append(&name, "tiled");
+    om_force_method("tiled");
+    check_ok(om_use_method_copy(&name));
+    name = (om_method_name){0};
+    assert_string_equal(om_last_method(), "near+tiled");
+    om_force_method("tile");
+    check_error(om_use_method("near+tiled"), OM_ERROR_ARGUMENT, "OPMARK_METHOD is 'tile'");
+    om_force_method(NULL);
+    check_ok(om_use_method("near"));
+}
+
+static void assertions_act_only_where_they_are_built_in(void **state) {
+    (void)state;
+    const pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        close(STDERR_FILENO);
+        int evaluated = 0;
+        OM_ASSERT(evaluated++ > 0);
+        _exit(evaluated);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+#if defined(OM_ASSERTS)
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+#else
+    assert_int_equal(status, 0);
+#endif
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_widest_instruction_set_is_chosen), /* before any other sets one */
@@ -131,6 +231,11 @@ int main(void) {
         cmocka_unit_test(parallel_for_covers_each_item_once),
         cmocka_unit_test(parallel_for_serves_concurrent_callers),
         cmocka_unit_test(bad_settings_are_refused),
+        cmocka_unit_test(thread_limits_nest),
+        cmocka_unit_test(scratch_is_reused_in_the_order_of_asking),
+        cmocka_unit_test(an_arena_refuses_sizes_that_overflow),
+        cmocka_unit_test(a_forced_method_must_be_a_whole_part_of_the_name),
+        cmocka_unit_test(assertions_act_only_where_they_are_built_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

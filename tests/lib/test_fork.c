@@ -1,13 +1,13 @@
 /* Calls in a forked child, whatever the parent's other threads were doing. */
 #include "calls.h"
 
-#include <opmark/fft.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/parallel.h"
+#include "core/plan_cache.h"
 
 enum { PATIENCE_S = 60 };
 static sem_t arrived, may_go_on;
@@ -25,17 +25,24 @@ static void use_the_pool(void) {
     pthread_barrier_destroy(&barrier);
 }
 
+/* A call that uses both the pool and the plan cache. */
+static int cached_call(void) {
+    return check_call_named("fft to reals");
+}
+
+enum { EVERY_CALL = -1 };
+
 /* Returns the child's wait status. It forks again if there are `generations` to go. */
-static int fork_and_call(int first_call, int generations) {
+static int fork_and_call(int wanted, int generations) {
     const pid_t child = fork();
     if (child == 0) {
         alarm(PATIENCE_S);
         use_the_pool();
         check_outputs outputs = check_outputs_new();
-        for (int call = first_call; call < check_call_count(); call++)
-            if (!check_call_works(call, &outputs))
+        for (int call = 0; call < check_call_count(); call++)
+            if ((wanted == EVERY_CALL || call == wanted) && !check_call_works(call, &outputs))
                 _exit(1);
-        _exit(generations > 1 && fork_and_call(check_call_count() - 1, generations - 1) != 0);
+        _exit(generations > 1 && fork_and_call(cached_call(), generations - 1) != 0);
     }
     int status = -1;
     waitpid(child, &status, 0);
@@ -46,7 +53,7 @@ static void a_child_and_its_child_have_pools_of_their_own(void **state) {
     (void)state;
     check_ok(om_set_num_threads(2));
     use_the_pool();
-    assert_int_equal(fork_and_call(0, 2), 0);
+    assert_int_equal(fork_and_call(EVERY_CALL, 2), 0);
     use_the_pool();
 }
 
@@ -68,7 +75,7 @@ static void a_fork_while_another_thread_has_the_pool(void **state) {
     assert_int_equal(pthread_create(&other, NULL, linger_in_the_pool, NULL), 0);
     sem_wait(&arrived);
     sem_wait(&arrived);
-    const int status = fork_and_call(check_call_count() - 1, 1);
+    const int status = fork_and_call(cached_call(), 1);
     sem_post(&may_go_on);
     sem_post(&may_go_on);
     pthread_join(other, NULL);
@@ -90,13 +97,13 @@ void __wrap_free(void *memory) {
 
 static void *stall_in_the_cache(void *unused) {
     stalls_in_free = true;
-    om_fft_clear_cache();
+    om_plan_cache_clear(NULL);
     return unused;
 }
 
 static void a_fork_while_another_thread_has_the_plan_cache(void **state) {
     (void)state;
-    const int cached_fft = check_call_count() - 1;
+    const int cached_fft = cached_call();
     check_outputs outputs = check_outputs_new();
     check_ok(om_set_num_threads(2));
     assert_true(check_call_works(cached_fft, &outputs));

@@ -6,7 +6,7 @@
 
 #include "cuda_runtime.h"
 
-/* swapcontext makes a system call, and a kernel switches thousands of times a block. */
+/* swapcontext makes a system call, and a kernel switches thousands of times per block. */
 extern "C" void switch_stacks(void **leaving, void *entering);
 asm(R"(
     .pushsection .text
