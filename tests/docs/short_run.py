@@ -1,6 +1,6 @@
 """Runs a documented opmark command for real, but briefly.
 
-It takes only its cheapest case, and libopmark stands in for the peers, which have their own tests.
+Only the command's cheapest case runs. libopmark replaces the peers, which have their own tests.
 """
 
 import re
@@ -17,7 +17,7 @@ BRIEFLY = {
     "cliffs": "--budget 0.2",
     "calibrate": "--identical-runs 1 --slowed-runs 0 --time 0.01",
 }
-# Refusals that may come of a results file with one case, or of so small a budget.
+# Errors that are caused by shortening: a results file with one case, or a tiny budget.
 TOO_BRIEF = {"report": "passes the filters", "cliffs": "was drawn"}
 ALWAYS_THERE = ("opmark", "opmark-py", "numpy")
 
@@ -30,7 +30,7 @@ def flags_of(command):
 
 
 def split(command, words):
-    """The arguments, and the flags as lists of a name and perhaps a value."""
+    """Returns the positional arguments, and each flag as [name] or [name, value]."""
     known, rest, arguments, flags = flags_of(command), iter(words), [], []
     for word in rest:
         if not word.startswith("-"):
@@ -49,7 +49,7 @@ def without_peer(backend):
 
 
 def cheapest_case(arguments, flags):
-    """With as many shards as cases, the last one is that."""
+    """Flags that select the cheapest case. With one shard per case, it is the last shard."""
     selecting = {*flags_of("list"), "--benchmark_filter"} - {"--shard"}
     selection = [word for flag in flags if flag[0] in selecting for word in flag]
     count = len(listed(*arguments or ["quick"], *selection))
@@ -57,7 +57,7 @@ def cheapest_case(arguments, flags):
 
 
 def supply_results(arguments):
-    """Makes the results files that the reader is taken to have, and returns them.
+    """Creates the results files that the docs assume a reader has, and returns their paths.
 
     All are copies of one run, so that noise cannot make one slower than another.
     """
@@ -85,7 +85,7 @@ def main(command, *words):
         added.append("cumsum/shape=64")
     if command in ("run", "compare") and not stored:
         added += cheapest_case(arguments, flags)
-    if command == "run" and not own_operator:  # the example of those is wrong on purpose
+    if command == "run" and not own_operator:  # an example has a wrong kernel on purpose
         added += ["--strict"] if backends else ["--strict", "-b", "opmark"]
 
     on_gpu = any(flag[0] == "--device" and flag[1].startswith("cuda") for flag in flags)

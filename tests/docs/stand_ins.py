@@ -1,6 +1,6 @@
-"""Programs that the docs call, but that would take long, change the machine, or need a cluster.
+"""Stand-ins for programs in the docs that would take long, change the machine, or need a cluster.
 
-Each checks what it cheaply can. Usage: stand_ins.py NAME ARGUMENT...
+Each one checks what it can check cheaply. Usage: stand_ins.py NAME ARGUMENT...
 """
 
 import os
@@ -14,7 +14,7 @@ import short_run
 from support import BUILD, ROOT
 
 TORCH = BUILD / "peers/torch/bin/python"
-ENOUGH = 77  # an exit status that ends a block well
+ENOUGH = 77  # an exit status that ends an example early, as a success
 
 
 def make(*arguments):
@@ -29,13 +29,13 @@ def sudo(*words):
 
 
 def pip(action, source):
-    """It must be one of the sources that test_dist.py installs from."""
+    """The source must be one of those that test_dist.py installs from."""
     assert action == "install"
     assert re.fullmatch(r"\.|git\+\S+|dist/opmark-\*\.(whl|tar\.gz)", source)
 
 
 def python(*arguments):
-    """A tool's script must compile. An example runs, once for all pages."""
+    """A script must compile. One in examples/ is also run, once, and all pages get its output."""
     if arguments[:2] == ("-m", "venv"):
         return subprocess.call([sys.executable, *arguments, "--without-pip"])
     if arguments[0] == "-c":
@@ -61,17 +61,17 @@ def sbatch(*arguments):
 
 
 def dieharder(*_):
-    """The stream must flow."""
+    """The first MiB of the input must contain every byte value."""
     assert len(set(sys.stdin.buffer.read(1 << 20))) == 256
     return ENOUGH
 
 
 def gpu_check(*_):
-    """tests/cuda runs the kit."""
+    """Checks only the script's syntax, because tests/cuda runs it."""
     return subprocess.call(["sh", "-n", ROOT / "scripts/gpu-check.sh"])
 
 
-# By where they lie in the reader's folder, whose `bin` leads the PATH.
+# The keys are paths in the reader's folder, whose `bin` comes first on the PATH.
 STAND_INS = {
     "bin/opmark": short_run.main,
     "build/opmark": short_run.main,

@@ -1,7 +1,7 @@
-"""Every example in the README and the docs runs, page by page, in a folder like a reader's.
+"""Runs every example of the manual, page by page, in a folder that looks like a reader's checkout.
 
-A block's kind, after its opening fence, chooses the check in CHECKS. stand_ins.py and short_run.py
-keep the shell's commands short.
+The word after a block's opening fence selects its check from CHECKS. stand_ins.py and short_run.py
+make the shell commands finish quickly.
 """
 
 import os
@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from pages import PAGES, blocks, code_spans
+from pages import MANUAL, blocks, code_spans, name_of
 from shell import run
 from short_run import flags_of
 from stand_ins import ENOUGH, STAND_INS, TORCH
@@ -23,7 +23,7 @@ USERS_PLUGINS = ("old.so", "new.so", "kernel.so", "../base/kernel.so")
 
 
 class Reader:
-    """Has a built checkout, and the files of their own that the docs speak of."""
+    """A built checkout, with the files that the docs assume a reader has written."""
 
     def __init__(self, folder, shared):
         self.folder = folder
@@ -58,7 +58,7 @@ class Reader:
         return path
 
     def run(self, *command):
-        """Returns all that it printed."""
+        """Runs a command that must succeed, and returns all that it printed."""
         merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         done = subprocess.run(command, cwd=self.folder, env=self.env, timeout=300, **merged)
         assert done.returncode in (0, ENOUGH), done.stdout[-3000:]
@@ -71,7 +71,7 @@ def check_shell(reader, text):
 
 
 def check_console(reader, text):
-    """Commands follow `$ `. The other lines must be printed, but for `...` and measured figures."""
+    """Runs the lines after `$ `. They must print the others, except `...` and measured figures."""
     lines = text.splitlines()
     printed = check_shell(reader, "\n".join(line[2:] for line in lines if line.startswith("$ ")))
     for line in lines:
@@ -80,14 +80,17 @@ def check_console(reader, text):
 
 
 def check_python(reader, text):
-    """A comment that ends in a list is the value of its line. A plug-in stays, as mine.py."""
+    """Runs the code. If a line's comment ends in a list, the line must have that value.
+
+    The code is saved as mine.py, so that a later command can use it as a plug-in.
+    """
     asserted = r'assert __import__("numpy").asarray(\1).tolist() == \2'
     source = re.sub(r"^(\S.*?)  # (?:.*: )?(\[.*\])$", asserted, text, flags=re.M)
     reader.run(TORCH if "import torch" in text else sys.executable, reader.write("mine.py", source))
 
 
 def check_c(reader, text):
-    """It is the body of `main`, in which no call may fail."""
+    """Compiles the code as the body of `main`, and runs it. No call of the library may fail."""
     includes = "".join(re.findall("^#include.*\n", text, re.M))
     body = re.sub("^#include.*\n", "", text, flags=re.M)
     program = f"#include <stdio.h>\n{includes}int main(void) {{\n{body}\nputs(om_last_error());}}"
@@ -97,7 +100,7 @@ def check_c(reader, text):
 
 
 def check_yaml(reader, text):
-    """A suite, or the steps of a CI job, of which opmark's are run."""
+    """A suite must list its cases. Of the steps of a CI job, those that call opmark are run."""
     if not text.startswith("- run:"):
         assert listed(reader.write("suite.yaml", text))
         return
@@ -107,17 +110,26 @@ def check_yaml(reader, text):
     check_shell(reader, "\n".join(ours))
 
 
-def check_text(_reader, text):
-    """The command's synopsis, or a table whose headings a run of its cases must print."""
-    lines = text.splitlines()
-    if text.startswith("opmark "):
-        for line in lines:
-            assert set(re.findall(r"(?<!\w)-[\w-]+", line)) <= set(flags_of(line.split()[1]))
-        return
+def check_synopsis(lines):
+    """Each command must have the flags that its line shows."""
+    for line in lines:
+        assert set(re.findall(r"(?<!\w)-[\w-]+", line)) <= set(flags_of(line.split()[1]))
+
+
+def check_table(lines):
+    """A run of the table's cases must print the same column headings and case headings."""
     headings = [line for line in lines if not line.startswith(" ")]
     assert headings
     table = opmark("run", *(line.split()[0] for line in headings), "-b", "opmark", "-r", 1).stdout
     assert {lines[0], *headings} <= set(table.splitlines())
+
+
+def check_text(_reader, text):
+    """Text that is neither a synopsis nor a table of results is a formula or a diagram."""
+    if re.match(r"opmark \w+ ", text):
+        check_synopsis(text.splitlines())
+    elif re.search(r"vs fastest|^\w+/\w+=\S+ .* thread", text, re.M):
+        check_table(text.splitlines())
 
 
 CHECKS = {
@@ -141,12 +153,12 @@ def shared(tmp_path_factory):
 
 
 def commands_in_prose(page):
-    """Those with arguments, none of which is a placeholder in capitals."""
+    """The opmark commands inside sentences that have arguments, but no placeholder in capitals."""
     spans = [span for span in code_spans(page) if re.match(r"(build/)?opmark [a-z]+ ", span)]
     return [span for span in spans if not re.search(r"[ =][A-Z]+\b", span)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", MANUAL, ids=name_of)
 def test_the_examples_run(page, tmp_path, shared):
     text = page.read_text()
     if re.search("import torch|examples/profile_model.py\n", text) and not TORCH.exists():
@@ -172,7 +184,8 @@ def test_the_examples_run(page, tmp_path, shared):
         ("c", "#include <opmark/core.h>\nom_set_num_threads(0);"),
         ("yaml", "- {op: cumsum, shap: 4}"),
         ("text", "opmark list [--names]"),
-        ("text", "  some other output"),
+        ("text", "  time  vs fastest"),
+        ("text", "  other columns\ncumsum/dtype=float32/shape=4  32 B, 1 thread"),
     ],
 )
 def test_an_example_that_has_drifted_fails(tmp_path, shared, kind, text):

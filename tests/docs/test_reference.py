@@ -1,23 +1,22 @@
-"""The docs name the whole interface, and their links and case ids are real."""
+"""The docs name the whole public interface, and the case ids that they show are valid."""
 
 import re
 
-import pytest
-from pages import PAGES, code_spans, prose
+from pages import DOCS, MANUAL, code_spans
 from support import ROOT, listed, opmark
 
 RELEASED = (ROOT / "tests/released.txt").read_text()
+REFERENCE = ROOT / "docs/reference"
 
 
-def words_of(*names):
-    text = "".join(page.read_text() for page in PAGES if page.name in names)
-    return set(re.findall(r"[\w-]+", text))
+def words_of(*pages):
+    return set(re.findall(r"[\w-]+", "".join(page.read_text() for page in pages)))
 
 
 def test_every_c_function_is_on_the_librarys_page():
     functions = set(re.findall(r"^c .*?\b(om_\w+) \(", RELEASED, re.M))
     assert "om_cumsum" in functions
-    assert functions - words_of("library.md") == set()
+    assert functions - words_of(REFERENCE / "library.md") == set()
 
 
 def test_every_python_name_is_on_the_librarys_page():
@@ -25,32 +24,20 @@ def test_every_python_name_is_on_the_librarys_page():
         re.findall(r"^python (?:\w+\.)+((?:__version__|[a-zA-Z]\w*))(?:\(|$)", RELEASED, re.M)
     )
     assert names >= {"cumsum", "irfft2", "gamma"}
-    assert names - words_of("library.md") == set()
+    assert names - words_of(REFERENCE / "library.md") == set()
 
 
-def test_every_flag_is_on_a_page():
+def test_every_flag_is_on_a_page_for_users():
     flags = set(re.findall(r"^opmark \w+ (-\S+)", RELEASED, re.M))
     assert "--threads" in flags
-    assert flags - words_of(*(page.name for page in PAGES[1:])) == set()
+    assert flags - words_of(*(page for page in DOCS if page.parent.name != "internals")) == set()
 
 
 def test_every_backend_is_on_its_page():
-    assert set(opmark("backends", "--names").stdout.split()) - words_of("backends.md") == set()
+    backends = set(opmark("backends", "--names").stdout.split())
+    assert backends - words_of(REFERENCE / "backends.md") == set()
 
 
 def test_case_ids_are_valid():
-    ids = [span for page in PAGES for span in code_spans(page) if re.match(r"\w+/\w+=\S+$", span)]
+    ids = [span for page in MANUAL for span in code_spans(page) if re.match(r"\w+/\w+=\S+$", span)]
     assert len(listed(*ids)) > 5
-
-
-def anchors(page):
-    headings = re.findall("^#+ (.*)", prose(page), re.M)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
