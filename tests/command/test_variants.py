@@ -18,12 +18,15 @@ def _run(op, *tensors, **params):
     outputs = 1 if op == "sample_multinomial_backward" else outputs
     inputs, outputs = list(tensors[:-outputs]), list(tensors[-outputs:])
     _edit(params, inputs)
+    finish = params.pop("finish", None)
     names = [tensor.dtype.name for tensor in tensors]
     if op == "irfftn":
         params["odd"] = outputs[0].shape[params["axes"][-1]] % 2 == 1
     seed = int.from_bytes(os.urandom(4), "little")
     kernel = adapter.OPERATORS[op](Case(op, params, params, inputs, outputs, names, False, seed))
     result = kernel.call()
+    if finish:
+        finish(*inputs, *outputs)
     return result if kernel.allocates else None
 
 globals().update({op: partial(_run, op) for op in adapter.OPERATORS})
@@ -78,6 +81,66 @@ def test_no_parameter_can_be_ignored(plugin, case):
         assert (cell["status"], cell.get("reason", "")[:5]) == ("wrong", "with "), cell
 
 
+# A case on which each bug is harmless, and the bugs, as changes of the parameters `p`.
+PLANTED = {
+    "cumsum/shape=5x6x7": [
+        "p['exclusive'], p['reverse'] = p['reverse'], p['exclusive']",
+        "p['reverse'] &= not p['exclusive']",
+        "p['axis'] = 2 if p['axis'] == 1 else p['axis']",
+    ],
+    "transpose/shape=5x5x5/perm=2,1,0": [
+        "p['perm'] = list(np.argsort(p['perm']))",
+        "p['perm'] = [0, 1, 2] if p['perm'][2] == 2 else p['perm']",
+    ],
+    "random_gamma/shape=100/alpha=2": ["p['alpha'] += p['alpha'] < 1"],
+    "sample_gamma/shape=100/alpha=2/beta=1": ["inputs[0] = inputs[0] + (inputs[0] < 1)"],
+    "random_negative_binomial/shape=100": ["p['k'] = max(1.0, p['k'] // 1)"],
+    "random_poisson/shape=100": ["p['lam'] = min(p['lam'], 745.0)"],
+    "random_randint/dtype=int64/shape=100/low=0/high=9": ["p['high'] = min(p['high'], 2**31)"],
+    "BilinearSampler/shape=1x2x5x5": [
+        "p['padding'] = p['padding'].replace('border', 'zeros')",
+        "p['padding'] = p['padding'].replace('reflection', 'border')",
+        "p['align_corners'] |= p['padding'] == 'reflection'",
+    ],
+    "fftn/shape=4x6x3/axes=2": [
+        "p['norm'] = p['norm'].replace('forward', 'backward')",
+        "p['norm'] = p['norm'].replace('ortho', 'backward')",
+        "p['axes'] = [2] if list(p['axes']) == [1] else p['axes']",
+    ],
+    "quantize/dtype=qint8/shape=99": ["p['zero_point'] = abs(p['zero_point'])"],
+    "quantize/dtype=qint32/shape=99": [
+        "p['finish'] = lambda x, out: np.putmask(out, out == 2**31 - 1, -(2**31))"
+    ],
+    "dequantize/dtype=qint32/shape=99": [
+        "p['zero_point'] = abs(p['zero_point'])",
+        "inputs[0] = inputs[0] - np.int32(p['zero_point']); p['zero_point'] = 0",
+        "inputs[0] = inputs[0].astype('f4').astype('i8') if p['zero_point'] > 0 else inputs[0]",
+    ],
+    **{
+        f"{op}/dtype=qint32/shape=99{scalar}": [
+            f"p['{zero}'] = abs(p['{zero}'])",
+            f"inputs[{side}] = inputs[{side}] - np.int32(p['{zero}']); p['{zero}'] = 0",
+        ]
+        for op, scalar, side, zero in [
+            ("eq", "", 0, "zero_point"),
+            ("gt", "", 1, "other_zero_point"),
+            ("le", "/scalar=3", 0, "zero_point"),
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("case", PLANTED)
+def test_a_bug_in_one_value_or_range_of_a_parameter_is_found(plugin, case):
+    paths = [
+        plugin(f"{THROUGH_NUMPY}def _edit(p, inputs): {bug}", f"bug{k}")
+        for k, bug in enumerate(PLANTED[case])
+    ]
+    results = cells(case, *(word for path in paths for word in ("-b", path)), *BRIEFLY)
+    for bug, cell in zip(PLANTED[case], results):  # noqa: B905 (a backward pass may follow)
+        assert (cell["status"], cell.get("reason", "")[:5]) == ("wrong", "with "), bug
+
+
 def test_an_honest_plugin_passes_every_variant(plugin):
     path = plugin(THROUGH_NUMPY + "def _edit(params, inputs): pass")
     results = cells(Path(__file__).with_name("frameworks.yaml"), "-b", path, *BRIEFLY)
@@ -101,7 +164,7 @@ def test_declining_a_variant_is_not_wrong_but_excuses_no_other_parameter(plugin)
     both, one = summing(plugin, "both"), summing(plugin, "one", "exclusive")
     honest, careless = cells("cumsum/shape=9", "-b", both, "-b", one, *BRIEFLY)
     assert (honest["status"], careless["status"]) == ("ok", "wrong")
-    assert careless["reason"].startswith("with reverse=true: ")
+    assert careless["reason"].startswith("with data=whole/reverse=true: ")
 
 
 def test_sums_of_absolute_values_are_wrong_at_every_length(plugin):

@@ -12,8 +12,12 @@ typedef struct verdict {
     double error;  /* the largest, relative to the size of the reference */
     double ulps;   /* the same in units of the output's last place, where that means something */
     char reason[320];
-    uint64_t memo; /* the operator's own; kept from one check of a cell to the next */
+    uint64_t memo;  /* the operator's own; kept from one check of a cell to the next */
+    double kept[8]; /* the operator's own too, for values that it follows from check to check */
+    bool undecided; /* another call's outputs could show a fault that these checks only suggest */
 } verdict;
+
+typedef struct variant_list variant_list;
 
 struct op_def {
     const char *name;
@@ -28,6 +32,12 @@ struct op_def {
     void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
     /* Compares the outputs with a reference that shares no code with the library. */
     void (*check)(const bench_case *c, readback *outputs, verdict *result);
+    /* Adds the variants that only this operator can choose, and sets the base of the others. May be
+     * null. variant_list.h explains variants. */
+    void (*add_variants)(const bench_case *c, variant_list *list);
+    /* Changes such as "alpha=0.3", one per range of a number in which implementations take another
+     * path or tend to fail. Each becomes a variant. May be null. */
+    const char *const *regimes;
     /* Adds variants that are guesses at what a user's operator takes. A backend may raise an error
      * on one, and one that the reference cannot judge is left out. */
     void (*guess_variants)(bench_case *c);

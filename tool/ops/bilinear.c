@@ -5,6 +5,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
+#include "model/variant_list.h"
 #include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                       \
@@ -48,17 +49,20 @@ static bool describe(bench_case *c, fault *why) {
         !case_add_input(c, dtype, 4, images, NULL, why) ||
         !case_add_input(c, dtype, 4, grid, NULL, why))
         return false;
-    if (case_is(c, "grad", "ones"))
-        case_add_variant(c, "grad=normal");
-    /* A smooth grid hardly leaves the image. */
-    case_add_variant(c, "grid=normal/padding=%s/align_corners=%s",
-                     case_is(c, "padding", "reflection") ? "zeros" : "reflection",
-                     case_bool(c, "align_corners") ? "false" : "true");
+    case_list_variants(c);
     if (!is_backward(c))
         return case_add_output(c, dtype, 4, sampled, why);
     c->elements = c->inputs[0].span;
     c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
     return case_add_output(c, dtype, 4, images, why) && case_add_output(c, dtype, 4, grid, why);
+}
+
+/* A gradient of ones would hide a missing product with it, and a smooth grid hardly leaves the
+ * image, so it would hide the padding. */
+static void add_variants(const bench_case *c, variant_list *list) {
+    if (is_backward(c))
+        variants_add(list, "grad=normal");
+    variants_set_base(list, "grid=normal%s", is_backward(c) ? "/grad=normal" : "");
 }
 
 /* A slight turn and zoom with a ripple, as in a real warp; the seed moves it by a little. */
@@ -244,8 +248,9 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
 
 const op_def bilinear_ops[] = {
     {"BilinearSampler", "Interpolates images at the points of a grid", forward_params,
-     .backward = "BilinearSampler_backward", .describe = describe, .fill = fill, .check = check},
+     .backward = "BilinearSampler_backward", .describe = describe, .fill = fill, .check = check,
+     .add_variants = add_variants},
     {"BilinearSampler_backward", "The gradients of the images and of the grid", backward_params,
-     .describe = describe, .fill = fill, .check = check},
+     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants},
     {0},
 };

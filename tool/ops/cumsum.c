@@ -5,6 +5,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
+#include "model/variant_list.h"
 #include "verify/expect.h"
 
 static const param_def params[] = {
@@ -42,18 +43,16 @@ static int64_t inner_size(const om_tensor *view, int64_t axis) {
     return inner;
 }
 
-/* A term soon hides in the tolerance of a sum of positive ones, and a long float16 sum ends in
- * infinities, which any method gets right. Sums of small whole numbers hide nothing. */
-static void add_probes(bench_case *c, const om_tensor *input, int64_t axis) {
+/* One wrong term hides in the tolerance of a long sum of positive ones, and a long float16 sum ends
+ * in infinities, which any method gets right. Sums of small whole numbers hide nothing. */
+static void add_variants(const bench_case *c, variant_list *list) {
+    const om_tensor *input = &c->inputs[0].view;
     if (float_format_of(input->dtype).precision)
-        case_add_variant(c, "data=whole");
-    case_add_variant(c, "exclusive=%s/reverse=%s", case_bool(c, "exclusive") ? "false" : "true",
-                     case_bool(c, "reverse") ? "false" : "true");
-    int64_t other = axis ? 0 : input->rank - 1;
-    for (int k = 0; k < input->rank; k++)
-        other = k != axis && input->shape[k] > input->shape[other] ? k : other;
-    if (other != axis)
-        case_add_variant(c, "axis=%" PRId64, other);
+        variants_set_base(list, "data=whole");
+    variants_add_base(list);
+    for (int axis = 0; axis < input->rank; axis++)
+        if (axis != case_int(c, "axis"))
+            variants_add(list, "axis=%d", axis);
 }
 
 static bool describe(bench_case *c, fault *why) {
@@ -68,7 +67,7 @@ static bool describe(bench_case *c, fault *why) {
     if (om_tensor_elements(input) > 0)
         c->check_bytes = inner_size(input, axis) * (int64_t)sizeof(line);
 
-    add_probes(c, input, axis);
+    case_list_variants(c);
     const bool keeps_dtype = float_format_of(input->dtype).precision || input->dtype == OM_UINT64;
     return case_add_output(c, keeps_dtype ? input->dtype : OM_INT64, input->rank, input->shape,
                            why);
@@ -209,6 +208,6 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
 
 const op_def cumsum_ops[] = {
     {"cumsum", "Prefix sums along one axis", params, .describe = describe, .fill = fill,
-     .check = check},
+     .check = check, .add_variants = add_variants},
     {0},
 };

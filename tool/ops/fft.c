@@ -6,7 +6,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
-#include "model/variants.h"
+#include "model/variant_list.h"
 #include "verify/fft/projection.h"
 
 #define FFT_PARAMS(...)                                                           \
@@ -86,26 +86,26 @@ static bool normalise_axes(bench_case *c, int64_t *axes, int *count, fault *why)
     return true;
 }
 
-/* Leaves out one of the axes or adds another, but keeps the last, and so the output's shape. */
-static void add_probe(bench_case *c, const int64_t *axes, int count) {
+/* Each axis other than the last one listed is transformed alone, and is added to the list or taken
+ * from it. The latter keeps the output's shape, so ignoring it gives a wrong answer, not an error.
+ */
+static void add_variants(const bench_case *c, variant_list *list) {
     const om_tensor *input = &c->inputs[0].view;
-    const int64_t last = axes[count - 1];
-    int64_t others[OM_MAX_RANK];
-    int other_count = 0;
-    bool changed = false;
+    int64_t axes[OM_MAX_RANK];
+    const int count = case_ints(c, "axes", axes);
+    variants_set_base(list, "data=signed");
     for (int axis = 0; axis < input->rank; axis++) {
-        bool listed = false;
+        if (axis == axes[count - 1] || input->shape[axis] < 2)
+            continue;
+        int64_t others[OM_MAX_RANK + 1] = {axis};
+        int kept = 0;
         for (int k = 0; k < count; k++)
-            listed |= axes[k] == axis;
-        const bool flips = !changed && axis != last && input->shape[axis] > 1;
-        changed |= flips;
-        if (axis != last && listed != flips)
-            others[other_count++] = axis;
+            if (axes[k] != axis)
+                others[++kept] = axes[k];
+        const bool listed = kept < count;
+        variants_add(list, "axes=%s", text_of_ints(others + listed, kept + !listed, ',').text);
+        variants_add(list, "axes=%d", axis);
     }
-    others[other_count++] = last;
-    case_add_variant(c, "data=signed/norm=%s%s%s",
-                     case_is(c, "norm", "ortho") ? "forward" : "ortho", changed ? "/axes=" : "",
-                     changed ? list_of_ints(others, other_count, ',').text : "");
 }
 
 static bool describe(bench_case *c, fault *why) {
@@ -114,7 +114,7 @@ static bool describe(bench_case *c, fault *why) {
     int count;
     if (!case_add_strided_input(c, dtype, why) || !normalise_axes(c, axes, &count, why))
         return false;
-    add_probe(c, axes, count);
+    case_list_variants(c);
     const transform is = transform_of(c);
     const int rank = case_ints(c, "shape", shape), last = (int)axes[count - 1];
     shape[last] = is.lengths[last];
@@ -162,7 +162,8 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
                      tolerance);
 }
 
-#define FFT_FUNCTIONS .describe = describe, .fill = fill, .check = check
+#define FFT_FUNCTIONS \
+    .describe = describe, .fill = fill, .check = check, .add_variants = add_variants
 
 const op_def fft_ops[] = {
     {"fftn", "The Fourier transform; of a real input, both halves", any_params, &FORWARD,

@@ -4,6 +4,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
+#include "model/variant_list.h"
 #include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                     \
@@ -46,10 +47,7 @@ static bool describe(bench_case *c, fault *why) {
     const om_dtype dtype = case_dtype(c, "dtype");
     if (!find_grid_shape(c, data, rank, grid, why))
         return false;
-    if (case_is(c, "grad", "ones"))
-        case_add_variant(c, "grad=normal");
-    if (grid[2] > 1 && grid[3] > 1)
-        case_add_variant(c, "align_corners=%s", case_bool(c, "align_corners") ? "false" : "true");
+    case_list_variants(c);
     if (!is_backward(c))
         return case_add_input(c, dtype, rank, data, NULL, why) &&
                case_add_output(c, dtype, 4, grid, why);
@@ -57,6 +55,17 @@ static bool describe(bench_case *c, fault *why) {
         return false;
     c->elements = c->inputs[0].span;
     return case_add_output(c, dtype, rank, data, why);
+}
+
+/* The other transform_type takes another shape. A gradient of ones would hide a missing product. */
+static void add_variants(const bench_case *c, variant_list *list) {
+    if (is_backward(c))
+        variants_set_base(list, "grad=normal");
+    variants_add_base(list);
+    variants_add(list, "%s",
+                 case_is(c, "transform_type", "warp")
+                     ? "transform_type=affine/shape=3x6/target_shape=13x21"
+                     : "transform_type=warp/shape=3x2x13x21");
 }
 
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
@@ -159,8 +168,9 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
 
 const op_def grid_ops[] = {
     {"GridGenerator", "A sampling grid from affine matrices or from a flow", forward_params,
-     .backward = "GridGenerator_backward", .describe = describe, .fill = fill, .check = check},
+     .backward = "GridGenerator_backward", .describe = describe, .fill = fill, .check = check,
+     .add_variants = add_variants},
     {"GridGenerator_backward", "The gradient of the matrices or of the flow", backward_params,
-     .describe = describe, .fill = fill, .check = check},
+     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants},
     {0},
 };

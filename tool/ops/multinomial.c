@@ -6,7 +6,8 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
-#include "model/variants.h"
+#include "model/variant_list.h"
+#include "ops/shared/draw_count.h"
 #include "verify/expect.h"
 #include "verify/samplers/fit.h"
 
@@ -93,9 +94,7 @@ static bool describe_forward(bench_case *c, fault *why) {
     if (!read_shapes(c, &of, why) || !add_probs(c, &of, why) ||
         !case_add_output(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, why))
         return false;
-    const list_text longer = shape_for_draws(c, c->outputs[0].span, ENOUGH_DRAWS);
-    if (*longer.text)
-        case_add_variant(c, "%s", longer.text + 1);
+    case_list_variants(c);
     return !case_bool(c, "get_prob") ||
            case_add_output(c, probs_dtype(c), of.drawn_rank, of.drawn, why);
 }
@@ -108,10 +107,22 @@ static bool describe_backward(bench_case *c, fault *why) {
         !case_add_input(c, case_dtype(c, "dtype"), of.drawn_rank, of.drawn, NULL, why))
         return false;
     c->elements = c->inputs[DRAWS].span;
-    /* With all ones, counting the draws would pass for adding up the gradient. */
-    if (case_is(c, "grad", "ones"))
-        case_add_variant(c, "grad=normal");
+    case_list_variants(c);
     return case_add_output(c, real, of.probs_rank, of.probs, why);
+}
+
+static void add_forward_variants(const bench_case *c, variant_list *list) {
+    const int64_t rows = rows_of(&c->inputs[0]);
+    if (rows > 0 && c->outputs[0].span < ENOUGH_DRAWS)
+        variants_set_base(list, "shape=%s", shape_for_draws(c, rows, ENOUGH_DRAWS).text);
+    variants_add_base(list);
+}
+
+/* With a gradient of ones, counting the draws would pass for adding up the gradient. */
+static void add_backward_variants(const bench_case *c, variant_list *list) {
+    (void)c;
+    variants_set_base(list, "grad=normal");
+    variants_add_base(list);
 }
 
 /* The same for every seed, so that old draws stay possible when the probabilities change. */
@@ -303,9 +314,9 @@ static void check_backward(const bench_case *c, readback *outputs, verdict *resu
 const op_def multinomial_ops[] = {
     {"sample_multinomial", "Classes drawn from rows of probabilities", forward_params,
      .backward = "sample_multinomial_backward", .describe = describe_forward, .fill = fill_forward,
-     .check = check_forward},
+     .check = check_forward, .add_variants = add_forward_variants},
     {"sample_multinomial_backward", "The gradient of the drawn classes' log-probabilities",
-     backward_params, .describe = describe_backward, .fill = fill_backward,
-     .check = check_backward},
+     backward_params, .describe = describe_backward, .fill = fill_backward, .check = check_backward,
+     .add_variants = add_backward_variants},
     {0},
 };

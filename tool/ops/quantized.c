@@ -4,7 +4,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
-#include "model/variants.h"
+#include "model/variant_list.h"
 #include "verify/expect.h"
 
 #define CODE_TYPES NAMES("quint8", "qint8", "qint32")
@@ -74,8 +74,9 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
     const coding is = coding_of(c, input);
     const bool close = case_is(c, "data", "close");
     const double centre = !close ? 0 : case_has(c, "scalar") ? case_real(c, "scalar") : 24;
-    const double width =
-        close ? 3 * fmaxf(coding_of(c, c->input_count - 1).scale, coding_of(c, 0).scale) : 256;
+    const double step = fmax(fmaxf(coding_of(c, c->input_count - 1).scale, coding_of(c, 0).scale),
+                             0x1p-23 * fabs(centre));
+    const double width = close ? 3 * step : 256;
     seed += input && !case_is(c, "data", "same");
     double values[WINDOW];
     for (int64_t done = 0; done < count; done += WINDOW) {
@@ -91,18 +92,47 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
 }
 
 /* The variants' scales have few bits, so that every precision gives the same values. */
-static double probe_scale(const bench_case *c) {
+static double base_scale(const bench_case *c) {
     return farther_from(case_real(c, "scale"), 0.375, 0.75);
 }
 
-static short_text probe_coding(const bench_case *c) {
-    return text_short("scale=%g/zero_point=%g", probe_scale(c),
+static short_text base_coding(const bench_case *c) {
+    return text_short("scale=%g/zero_point=%g", base_scale(c),
                       farther_from(case_real(c, "zero_point"), 3, 29));
+}
+
+/* A zero point of none, below 0, beyond int8, and with more bits than a float32 has. */
+#define ZERO_POINT_REGIMES(name) name "=0", name "=-29", name "=150", name "=2000000001"
+
+/* A scale of 2^-27. Values from 16 on are then more than 2^31 steps from the zero point, and those
+ * above 27.2 and below -4.8 saturate a qint32. */
+#define WIDE_CODING(prefix) prefix "scale=7.450580596923828e-09/" prefix "zero_point=-1500000001"
+
+static const char *const conversion_regimes[] = {
+    ZERO_POINT_REGIMES("zero_point"), "scale=1/zero_point=0", "scale=6", WIDE_CODING(""), NULL};
+
+/* The other operand of a wide coding has a scale of 2^-19, the spacing of float32 at 24. */
+static const char *const comparison_regimes[] = {
+    ZERO_POINT_REGIMES("zero_point"),
+    ZERO_POINT_REGIMES("other_zero_point"),
+    "scale=0.75/other_scale=0.75",
+    "scale=0.75/other_scale=0.75/zero_point=29/other_zero_point=29",
+    "scalar=12.375",
+    "scalar=-12/zero_point=100",
+    "scalar=98304",
+    WIDE_CODING("") "/scalar=24",
+    WIDE_CODING("") "/other_scale=1.9073486328125e-06",
+    WIDE_CODING("other_") "/scale=1.9073486328125e-06",
+    NULL};
+
+static void add_conversion_variants(const bench_case *c, variant_list *list) {
+    variants_set_base(list, "%s", base_coding(c).text);
+    variants_add_base(list);
 }
 
 static bool describe_conversion(bench_case *c, om_dtype from, om_dtype to, fault *why) {
     const om_tensor *input = &c->inputs[0].view;
-    case_add_variant(c, "%s", probe_coding(c).text);
+    case_list_variants(c);
     return check_coding(c, 0, why) && case_add_strided_input(c, from, why) &&
            case_add_output(c, to, input->rank, input->shape, why);
 }
@@ -157,16 +187,27 @@ static void drop_if_same(bench_case *c, const char *name, const char *as) {
         json_object_del(c->params, name);
 }
 
-/* The second scale differs from the case's, and so does its ratio to the first. */
-static void add_probes_of_two(bench_case *c) {
+/* Differs from the case's second scale, and so does its ratio to the first. */
+static double other_base_scale(const bench_case *c) {
     const double own = case_real(c, "other_scale"), own_ratio = own / case_real(c, "scale");
-    double scale = 2 * probe_scale(c);
-    while (fabs(log2(scale / own)) < 0.25 || fabs(log2(scale / probe_scale(c) / own_ratio)) < 0.25)
+    double scale = 2 * base_scale(c);
+    while (fabs(log2(scale / own)) < 0.25 || fabs(log2(scale / base_scale(c) / own_ratio)) < 0.25)
         scale *= 2;
-    if (case_is(c, "data", "same"))
-        case_add_variant(c, "data=independent");
-    case_add_variant(c, "data=close/%s/other_scale=%g/other_zero_point=%g", probe_coding(c).text,
-                     scale, farther_from(case_real(c, "other_zero_point"), 50, 90));
+    return scale;
+}
+
+static void add_comparison_variants(const bench_case *c, variant_list *list) {
+    if (case_has(c, "scalar")) {
+        variants_set_base(list, "data=close/%s/scalar=%g", base_coding(c).text,
+                          farther_from(case_real(c, "scalar"), 12, 24));
+    } else {
+        if (case_is(c, "data", "same"))
+            variants_add(list, "data=independent");
+        variants_set_base(list, "data=close/%s/other_scale=%g/other_zero_point=%g",
+                          base_coding(c).text, other_base_scale(c),
+                          farther_from(case_real(c, "other_zero_point"), 50, 90));
+    }
+    variants_add_base(list);
 }
 
 static bool describe_comparison(bench_case *c, fault *why) {
@@ -180,11 +221,10 @@ static bool describe_comparison(bench_case *c, fault *why) {
         if (case_has(c, "other_dtype") || case_has(c, "other_shape") || other.scale != 1 ||
             other.zero_point != 0)
             return REFUSE(why, "with scalar there is no other tensor for other_* to describe");
-        case_add_variant(c, "data=close/%s/scalar=%g", probe_coding(c).text,
-                         farther_from(case_real(c, "scalar"), 12, 24));
+        case_list_variants(c);
         return add_broadcast_output(c, why);
     }
-    add_probes_of_two(c);
+    case_list_variants(c);
     int64_t shape[OM_MAX_RANK];
     const int rank = case_ints(c, case_has(c, "other_shape") ? "other_shape" : "shape", shape);
     return case_add_input(c, other.dtype, rank, shape, NULL, why) && add_broadcast_output(c, why);
@@ -241,7 +281,8 @@ static void check_comparison(const bench_case *c, readback *outputs, verdict *re
 #define COMPARISON(name, sign, answers)                                                    \
     {                                                                                      \
         name, "a " sign " b, on the values of quantized tensors", compare_params, answers, \
-            .describe = describe_comparison, .fill = fill, .check = check_comparison       \
+            .describe = describe_comparison, .fill = fill, .check = check_comparison,      \
+            .add_variants = add_comparison_variants, .regimes = comparison_regimes         \
     }
 
 const op_def quantized_ops[] = {
@@ -252,8 +293,10 @@ const op_def quantized_ops[] = {
     COMPARISON("le", "<=", "110"),
     COMPARISON("ge", ">=", "011"),
     {"quantize", "float32 values to codes", convert_params, .describe = describe_quantize,
-     .fill = fill, .check = check_conversion},
+     .fill = fill, .check = check_conversion, .add_variants = add_conversion_variants,
+     .regimes = conversion_regimes},
     {"dequantize", "Codes to float32 values", convert_params, .describe = describe_dequantize,
-     .fill = fill, .check = check_conversion},
+     .fill = fill, .check = check_conversion, .add_variants = add_conversion_variants,
+     .regimes = conversion_regimes},
     {0},
 };

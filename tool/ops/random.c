@@ -5,7 +5,8 @@
 
 #include "model/case.h"
 #include "model/elements.h"
-#include "model/variants.h"
+#include "model/variant_list.h"
+#include "ops/shared/draw_count.h"
 #include "verify/samplers/fit.h"
 #include "verify/samplers/precision.h"
 
@@ -183,6 +184,11 @@ static bool check_rows(bench_case *c, fault *why) {
     return true;
 }
 
+/* From 0 for equal numbers to 1 for opposite signs. One of them must not be 0. */
+static double relative_distance(double a, double b) {
+    return fabs(a - b) / (fabs(a) + fabs(b));
+}
+
 /* The set that is farthest from the case's first arguments, in the one that is nearer. */
 static int farthest_set(const bench_case *c) {
     const family *of = family_of(c);
@@ -199,10 +205,10 @@ static int farthest_set(const bench_case *c) {
     return best;
 }
 
-/* Other arguments, which differ from row to row, and enough draws to judge them. */
-static void add_probe(bench_case *c, int64_t rows) {
+/* Such as "/mu=-3,5/sigma=0.25,3": `period` sets, from the farthest one on. */
+static fault other_arguments(const bench_case *c, int period) {
     const family *of = family_of(c);
-    const int first = farthest_set(c), period = rows < PROBE_SETS ? (int)rows : PROBE_SETS;
+    const int first = farthest_set(c);
     fault changes = {0};
     for (int k = 0; k < of->arguments; k++) {
         fault_set(&changes, "%s/%s=", changes.text, argument_name(c, k));
@@ -210,18 +216,32 @@ static void add_probe(bench_case *c, int64_t rows) {
             fault_set(&changes, "%s%s%g", changes.text, row ? "," : "",
                       of->sets[(first + row) % PROBE_SETS][k]);
     }
+    return changes;
+}
+
+/* One variant is at least as large as the case, and its arguments differ from row to row. The
+ * regimes have just enough draws to be judged, whatever the size of the case. */
+static void add_variants(const bench_case *c, variant_list *list) {
+    const family *of = family_of(c);
+    const int64_t rows = is_per_row(c) ? c->outputs[0].view.shape[0] : 1;
+    const int period = rows < PROBE_SETS ? (int)rows : PROBE_SETS;
     const bool whole = !of->law_of || of->law_of(OM_FLOAT64, of->sets[0][0], of->sets[0][1]).whole;
-    const int64_t wanted = whole ? 0 : period * precision_draws(case_dtype(c, "dtype"));
-    case_add_variant(
-        c, "%s%s%s", changes.text + 1, rows > 1 ? text_short("/rows=%" PRId64, rows).text : "",
-        shape_for_draws(c, c->outputs[0].span, wanted > ENOUGH_DRAWS ? wanted : ENOUGH_DRAWS).text);
+    const int64_t for_precision = whole ? 0 : period * precision_draws(case_dtype(c, "dtype"));
+    const int64_t wanted = for_precision > ENOUGH_DRAWS ? for_precision : ENOUGH_DRAWS;
+    const bool is_small = c->outputs[0].span < wanted;
+    variants_add(list, "%s%s%s%s", other_arguments(c, period).text,
+                 rows > 1 ? text_short("/rows=%" PRId64, rows).text : "", is_small ? "/shape=" : "",
+                 is_small ? shape_for_draws(c, rows, wanted).text : "");
+    variants_set_base(list, "%s%s/shape=%s", other_arguments(c, 1).text,
+                      rows > 1 ? text_short("/rows=%d", period).text : "",
+                      shape_for_draws(c, period, ENOUGH_DRAWS).text);
 }
 
 static bool add_draws(bench_case *c, int rank, const int64_t *shape, fault *why) {
     c->limit = LIMIT_FILL;
     if (!case_add_output(c, case_dtype(c, "dtype"), rank, shape, why))
         return false;
-    add_probe(c, is_per_row(c) ? shape[0] : 1);
+    case_list_variants(c);
     return true;
 }
 
@@ -314,16 +334,37 @@ static void check_randint(const bench_case *c, readback *outputs, verdict *resul
     { name, PARAM_REAL, fallback, .keyword = true }
 #define LIST(name) \
     { name, PARAM_REALS }
-#define RANDOM_OP(name, summary, of, ...)                                               \
-    {                                                                                   \
-        "random_" name, summary, PARAMS(__VA_ARGS__), &of, .describe = describe_scalar, \
-                                                           .check = check               \
+#define RANDOM_OP(name, summary, of, its_regimes, ...)                                 \
+    {                                                                                  \
+        "random_" name, summary, PARAMS(__VA_ARGS__), &of,                             \
+            .describe = describe_scalar, .check = check, .add_variants = add_variants, \
+            .regimes = its_regimes                                                     \
     }
-#define SAMPLE_OP(name, summary, of, ...)                                                         \
-    {                                                                                             \
-        "sample_" name, summary, PARAMS(__VA_ARGS__, {"rows", PARAM_INT, .optional = true}), &of, \
-            .describe = describe_rows, .fill = fill, .check = check                               \
+#define SAMPLE_OP(name, summary, of, its_regimes, ...)                                             \
+    {                                                                                              \
+        "sample_" name, summary, PARAMS(__VA_ARGS__, {"rows", PARAM_INT, .optional = true}), &of,  \
+            .describe = describe_rows, .fill = fill, .check = check, .add_variants = add_variants, \
+            .regimes = its_regimes                                                                 \
     }
+
+/* The last regime of each is narrow and far from the defaults, so that even one element that
+ * ignores a parameter is impossible. The uniform one ends at 0, which no draw can round up to. */
+#define UNIFORM_REGIMES NAMES("low=0/high=1", "low=0", "low=-0.015625/high=0")
+#define NORMAL_REGIMES(mean, deviation) \
+    NAMES(mean "=0", deviation "=1", deviation "=0", mean "=-8/" deviation "=0.015625")
+#define GAMMA_REGIMES \
+    NAMES("alpha=0.3", "alpha=1", "alpha=1.25", "alpha=7", "beta=1", "alpha=400/beta=0.015625")
+#define EXPONENTIAL_REGIMES NAMES("lam=0.015625", "lam=1", "lam=1000")
+/* Most samplers change their method at a mean of about 10, and exp(-lam) is 0 from 746 on. */
+#define POISSON_REGIMES NAMES("lam=0", "lam=0.0625", "lam=7.5", "lam=40", "lam=5000")
+#define NEGATIVE_BINOMIAL_REGIMES \
+    NAMES("k=0.375", "k=1", "k=2.5", "p=1", "k=3/p=0.01", "k=2000/p=0.75")
+#define GENERALIZED_REGIMES \
+    NAMES("alpha=0", "alpha=0.375", "alpha=3", "mu=0.25", "mu=1000/alpha=0.001")
+/* Ranges of a power of 2, below 0, beyond 2^31 and beyond 2^32. */
+#define RANDINT_REGIMES                                                          \
+    NAMES("low=0/high=2", "low=-90/high=-30", "low=-1500000000/high=1500000000", \
+          "low=-1000000000000/high=3000000000000")
 
 static const param_def randint_params[] = {
     {"dtype", PARAM_DTYPE, "int32", NAMES("int32", "int64")},
@@ -335,28 +376,35 @@ static const param_def randint_params[] = {
 };
 
 const op_def random_ops[] = {
-    RANDOM_OP("uniform", "Uniform draws from [low, high)", uniform, SCALAR("low", "0"),
-              SCALAR("high", "1")),
-    RANDOM_OP("normal", "Normal draws", normal, SCALAR("loc", "0"), SCALAR("scale", "1")),
-    RANDOM_OP("gamma", "Gamma draws of shape alpha and scale beta", gamma_family,
+    RANDOM_OP("uniform", "Uniform draws from [low, high)", uniform, UNIFORM_REGIMES,
+              SCALAR("low", "0"), SCALAR("high", "1")),
+    RANDOM_OP("normal", "Normal draws", normal, NORMAL_REGIMES("loc", "scale"), SCALAR("loc", "0"),
+              SCALAR("scale", "1")),
+    RANDOM_OP("gamma", "Gamma draws of shape alpha and scale beta", gamma_family, GAMMA_REGIMES,
               SCALAR("alpha", "1"), SCALAR("beta", "1")),
-    RANDOM_OP("exponential", "Exponential draws of rate lam", exponential, SCALAR("lam", "1")),
-    RANDOM_OP("poisson", "Poisson counts", poisson, SCALAR("lam", "1")),
+    RANDOM_OP("exponential", "Exponential draws of rate lam", exponential, EXPONENTIAL_REGIMES,
+              SCALAR("lam", "1")),
+    RANDOM_OP("poisson", "Poisson counts", poisson, POISSON_REGIMES, SCALAR("lam", "1")),
     RANDOM_OP("negative_binomial", "Failures before success number k", negative_binomial,
-              SCALAR("k", "1"), SCALAR("p", "1")),
+              NEGATIVE_BINOMIAL_REGIMES, SCALAR("k", "1"), SCALAR("p", "1")),
     RANDOM_OP("generalized_negative_binomial", "Counts of mean mu and dispersion alpha",
-              generalized, SCALAR("mu", "1"), SCALAR("alpha", "1")),
+              generalized, GENERALIZED_REGIMES, SCALAR("mu", "1"), SCALAR("alpha", "1")),
     {"random_randint", "Equally likely integers from [low, high)", randint_params, &integers,
-     .describe = describe_randint, .check = check_randint},
-    SAMPLE_OP("uniform", "Uniform draws, with bounds per row", uniform, LIST("low"), LIST("high")),
-    SAMPLE_OP("normal", "Normal draws, with parameters per row", normal, LIST("mu"), LIST("sigma")),
-    SAMPLE_OP("gamma", "Gamma draws, with parameters per row", gamma_family, LIST("alpha"),
-              LIST("beta")),
-    SAMPLE_OP("exponential", "Exponential draws, with a rate per row", exponential, LIST("lam")),
-    SAMPLE_OP("poisson", "Poisson counts, with a mean per row", poisson, LIST("lam")),
+     .describe = describe_randint, .check = check_randint, .add_variants = add_variants,
+     .regimes = RANDINT_REGIMES},
+    SAMPLE_OP("uniform", "Uniform draws, with bounds per row", uniform, UNIFORM_REGIMES,
+              LIST("low"), LIST("high")),
+    SAMPLE_OP("normal", "Normal draws, with parameters per row", normal,
+              NORMAL_REGIMES("mu", "sigma"), LIST("mu"), LIST("sigma")),
+    SAMPLE_OP("gamma", "Gamma draws, with parameters per row", gamma_family, GAMMA_REGIMES,
+              LIST("alpha"), LIST("beta")),
+    SAMPLE_OP("exponential", "Exponential draws, with a rate per row", exponential,
+              EXPONENTIAL_REGIMES, LIST("lam")),
+    SAMPLE_OP("poisson", "Poisson counts, with a mean per row", poisson, POISSON_REGIMES,
+              LIST("lam")),
     SAMPLE_OP("negative_binomial", "Negative binomial counts, with k and p per row",
-              negative_binomial, LIST("k"), LIST("p")),
+              negative_binomial, NEGATIVE_BINOMIAL_REGIMES, LIST("k"), LIST("p")),
     SAMPLE_OP("generalized_negative_binomial", "Counts, with a mean and a dispersion per row",
-              generalized, LIST("mu"), LIST("alpha")),
+              generalized, GENERALIZED_REGIMES, LIST("mu"), LIST("alpha")),
     {0},
 };

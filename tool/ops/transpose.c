@@ -4,7 +4,7 @@
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
-#include "model/variants.h"
+#include "model/variant_list.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
@@ -42,7 +42,8 @@ static om_tensor permuted_input(const bench_case *c) {
 
 /* Swaps two axes of the output. Of equal lengths they keep its shape, so that a backend which
  * ignores the swap gives a wrong answer rather than an error. */
-static void add_probe(bench_case *c, const om_tensor *out) {
+static void add_swap(const bench_case *c, variant_list *list) {
+    const om_tensor *out = &c->outputs[0].view;
     int64_t perm[OM_MAX_RANK];
     case_ints(c, "perm", perm);
     int best = 0, left = 0, right = 0;
@@ -57,7 +58,26 @@ static void add_probe(bench_case *c, const om_tensor *out) {
         return;
     const int64_t moved = perm[left];
     perm[left] = perm[right], perm[right] = moved;
-    case_add_variant(c, "perm=%s", list_of_ints(perm, out->rank, ',').text);
+    variants_add(list, "perm=%s", text_of_ints(perm, out->rank, ',').text);
+}
+
+/* Adds the permutation that rotates the first `count` axes and keeps the others. */
+static void add_rotation(variant_list *list, int rank, int count) {
+    int64_t perm[OM_MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        perm[axis] = axis < count ? (axis + 1) % count : axis;
+    variants_add(list, "perm=%s", text_of_ints(perm, rank, ',').text);
+}
+
+/* A rotation differs from its inverse. Kernels have one path for a last axis that moves and another
+ * for one that stays. */
+static void add_variants(const bench_case *c, variant_list *list) {
+    const int rank = c->inputs[0].view.rank;
+    add_swap(c, list);
+    if (rank < 3)
+        return;
+    add_rotation(list, rank, rank);
+    add_rotation(list, rank, rank - 1);
 }
 
 static bool describe(bench_case *c, fault *why) {
@@ -65,8 +85,8 @@ static bool describe(bench_case *c, fault *why) {
         !normalise_perm(c, c->inputs[0].view.rank, why))
         return false;
     const om_tensor permuted = permuted_input(c);
-    add_probe(c, &permuted);
-    return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why);
+    return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why) &&
+           case_list_variants(c);
 }
 
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
@@ -98,6 +118,6 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
 
 const op_def transpose_ops[] = {
     {"transpose", "Copies a tensor with its axes reordered", params, .describe = describe,
-     .fill = fill, .check = check},
+     .fill = fill, .check = check, .add_variants = add_variants},
     {0},
 };
