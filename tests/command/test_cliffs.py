@@ -1,4 +1,4 @@
-"""The search finds what has been planted, and shrinks it."""
+"""`opmark cliffs` finds faults that were planted in a plug-in, and shrinks them."""
 
 import json
 
@@ -43,6 +43,22 @@ def test_a_cliff_comes_with_its_neighbour(c_plugin):
 def test_cases_are_drawn_for_other_kinds_of_parameters(operator):
     flags = ("--budget", 0.3, "--max-memory", "16MB", "--strict", "-q")
     assert " found in " in opmark("cliffs", operator, *flags).stdout
+
+
+@pytest.mark.parametrize(("operator", "keyword"), [("transpose", "perm"), ("cumsum", "axis")])
+def test_axes_are_drawn_to_fit_each_rank(plugin, tmp_path, operator, keyword):
+    path = plugin(f"""
+        def {operator}(x, out, *, {keyword}, **_):
+            with open({str(tmp_path / "log")!r}, "a") as log:
+                print(x.ndim, np.max({keyword}), file=log)
+            raise NotImplementedError
+        """)
+    start = f"{operator}/shape=600x600"
+    flags = ("--budget", 2, "--dtype", "float32", "--max-memory", "16MB")
+    assert "no backend could run" in refusal("cliffs", start, "-b", path, *flags)
+    seen = {tuple(map(int, line.split())) for line in (tmp_path / "log").read_text().splitlines()}
+    assert all(axis < rank for rank, axis in seen)
+    assert any(axis > 1 for _, axis in seen)
 
 
 @pytest.mark.parametrize(

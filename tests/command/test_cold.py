@@ -1,4 +1,4 @@
-"""--cold takes copies of the tensors in turn."""
+"""With --cold, each call works on another copy of the tensors."""
 
 from support import cells
 
@@ -10,7 +10,7 @@ def test_every_kind_of_backend_stays_right():
     assert {(cell["status"], cell["cold"]) for cell in results} == {("ok", True)}
 
 
-def test_no_copy_is_used_twice_in_a_lap_and_all_hold_the_same_inputs(plugin, tmp_path):
+def test_no_copy_is_used_twice_in_a_batch_and_all_hold_the_same_inputs(plugin, tmp_path):
     path = plugin(f"""
         log = open({str(tmp_path / "log")!r}, "w", buffering=1)
         def transpose(x, out, *, perm):
@@ -19,9 +19,9 @@ def test_no_copy_is_used_twice_in_a_lap_and_all_hold_the_same_inputs(plugin, tmp
         """)
     cells("transpose/shape=9x9", "-b", path, "--cold", "--runs", 63, "--rounds", 1, "--warmup", 0)
     calls = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
-    laps = [calls[start : start + 64] for start in range(1, len(calls) - 63)]
+    batches = [calls[start : start + 64] for start in range(1, len(calls) - 63)]
     assert any(
-        [len(set(column)) for column in zip(*lap, strict=True)] == [64, 64, 1] for lap in laps
+        [len(set(column)) for column in zip(*batch, strict=True)] == [64, 64, 1] for batch in batches
     )
 
 

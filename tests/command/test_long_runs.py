@@ -120,7 +120,7 @@ def free_port():
 
 @pytest.fixture
 def slurm(tmp_path):
-    """A cluster of this one machine. Gives the environment in which its commands find it."""
+    """Starts a Slurm cluster of this one machine, and yields the environment for its commands."""
     host, user = socket.gethostname().split(".")[0], getpass.getuser()
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         pytest.skip("the daemons ask for no password, and would listen beyond this machine")

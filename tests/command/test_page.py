@@ -11,7 +11,7 @@ from made_up import NOISE, result, write_results
 from support import opmark, read_lines, refusal
 
 HOSTILE = "=</script><img src=x onerror=alert(1)><!--'\"$(x) `y`|,{{data}}"
-# The sanitized run would only repeat these.
+# These are left out of the run with sanitizers, where they would show nothing new.
 in_browser = pytest.mark.needs_package
 
 
@@ -82,7 +82,7 @@ def tab(chromium):
 
 @pytest.fixture(scope="module")
 def two_runs(tmp_path_factory):
-    """a takes a quarter of b's time, and only a gains from threads. The newer run is slower."""
+    """Backend a takes a quarter of b's time, and only a gains from threads. Day 2 is slower."""
     folder = tmp_path_factory.mktemp("runs")
 
     def run(day, scale):
@@ -120,6 +120,30 @@ def test_each_part_shows_the_right_figures(tab, two_runs):
     assert series(tab, "accuracy")["b"][0] == [4, 1e-6]
     assert [x for x, _ in series(tab, "rounds")["a"]] == [40000 * noise for noise in NOISE]
     assert series(tab, "history")["a"] == [[0, 20000], [1, 40000]]
+    assert tab.value("document.getElementById('roofline-card').hidden")  # no case has flops
+
+
+@in_browser
+def test_the_roofline_has_a_point_per_cell_and_a_roof_per_dtype_and_threads(tab, tmp_path):
+    def row(size, threads, dtype, peak, **more):
+        """Has 50 flops per byte, and reaches half the peak. A copy moves 8 GB/s."""
+        flops = 400 * size
+        limits = {"memory_ns": size, "compute_ns": flops / peak, "limit_ns": flops / peak}
+        figures = {"flops": flops, "flops_dtype": dtype, "limit": "compute", **limits, **more}
+        return result(size, "a", 2 * flops / peak, threads=threads, **figures)
+
+    rows = [row(100, 1, "float32", 80), row(100, 2, "float32", 160), row(200, 1, "float64", 40)]
+    rows += [result(300, "a", 100), result(400, "a", 100, flops=9, device="cuda", limit="copy")]
+    tab.open(page_of(write_results(tmp_path / "r.jsonl", rows)))
+    drawn = series(tab, "roofline")
+    assert sorted(drawn.pop("a")) == [[50, 20], [50, 40], [50, 80]]
+    assert {name: corners[1] for name, corners in drawn.items()} == {
+        "float32, 1 thread: 80 GFLOP/s": [10, 80],
+        "float32, 2 threads: 160 GFLOP/s": [20, 160],
+        "float64, 1 thread: 40 GFLOP/s": [5, 40],
+    }
+    assert [800, 8] in series(tab, "throughput")["limit, 2 threads"]
+    assert tab.texts("#rows td").count("compute") == 3
 
 
 @in_browser

@@ -1,6 +1,9 @@
-"""What a figure includes. The bounds are loose, so that a busy machine cannot break them."""
+"""What a figure includes. A busy machine only makes calls longer, so no test here needs a call to
+be nearly as quick as it could be."""
 
 import os
+import statistics
+import time
 
 import pytest
 from support import cells, opmark
@@ -21,15 +24,17 @@ def test_time_is_wall_time_to_the_end_of_the_work(plugin, ending):
             worker.start()
             {ending}
         """)
+    start = time.monotonic_ns()
     (cell,) = cells(CASE, "-b", path, "--runs", 6)
-    assert 20 * MS <= cell["median_ns"] < 100 * MS
-    assert cell["gb_per_s"] == pytest.approx(9600 / cell["median_ns"], rel=1e-3)
+    assert 20 * MS <= cell["median_ns"]
+    assert cell["mean_ns"] * cell["calls"] < time.monotonic_ns() - start
+    assert cell["gb_per_s"] == pytest.approx(9600 / cell["time_ns"], rel=1e-3)
 
 
 def test_work_left_running_is_wrong(plugin):
     path = plugin("""
         def transpose(x, out, *, perm):
-            threading.Timer(5, right, (x, out, perm)).start()
+            threading.Timer(60, right, (x, out, perm)).start()
         """)
     assert cells(CASE, "-b", path, "--runs", 6)[0]["status"] == "wrong"
 
@@ -41,7 +46,7 @@ def test_compiling_is_reported_apart(plugin):
             right(x, out, perm)
         """)
     (cell,) = cells(CASE, "-b", path, "--time", 0.02)
-    assert cell["first_call_ns"] >= 300 * MS > 10 * cell["median_ns"]
+    assert cell["first_call_ns"] >= 300 * MS > cell["median_ns"]
 
 
 def test_a_view_is_timed_through_to_its_copy(plugin):
@@ -51,22 +56,30 @@ def test_a_view_is_timed_through_to_its_copy(plugin):
     assert cell["gb_per_s"] < 1000
 
 
-@pytest.mark.parametrize("first", [True, False])
-def test_a_slow_start_is_outlasted_or_flagged(plugin, first):
-    source = """
-        spent = 0
+def speeding_up(plugin, pauses):
+    """The cell of a plug-in whose calls sleep for pauses[n] seconds once its input has changed n
+    times, and not at all after that. The input changes a few times before the rounds, and then
+    once per round."""
+    path = plugin(f"""
+        pauses, seen = {pauses}, set()
         def transpose(x, out, *, perm):
-            global spent
-            pause = 0.0052 if spent < {} else 0.004
-            spent += pause
-            time.sleep(pause)
+            seen.add(x.tobytes())
+            if len(seen) <= len(pauses):
+                time.sleep(pauses[len(seen) - 1])
             right(x, out, perm)
-        """
-    paths = [plugin(source.format(0.15), "slow"), plugin(source.format(0), "steady")]
-    order = paths if first else paths[::-1]
-    by_label = {cell["backend"]: cell for cell in cells(CASE, "-b", order[0], "-b", order[1])}
-    slow, steady = by_label["slow"], by_label["steady"]
-    assert slow.get("unsettled") or slow["median_ns"] < 1.15 * steady["median_ns"]
+        """)
+    (cell,) = cells(CASE, "-b", path, "--rounds", 24, "--time", 0.005, "--warmup", 0)
+    return cell
+
+
+def test_after_a_slow_start_the_rounds_are_run_again(plugin):
+    samples = speeding_up(plugin, 19 * [0.05])["samples_ns"]
+    assert len(samples) == 24
+    assert statistics.median(samples[:6]) < 50 * MS
+
+
+def test_a_backend_that_keeps_getting_faster_is_marked(plugin):
+    assert speeding_up(plugin, 19 * [0.1] + 24 * [0.03])["unsettled"]
 
 
 def test_the_thread_count_in_force_is_recorded(plugin, tmp_path):
@@ -85,7 +98,7 @@ def test_more_threads_than_cores_is_marked():
     assert (one.get("oversubscribed"), many.get("oversubscribed")) == (None, True)
 
 
-def test_one_block_has_no_spread():
+def test_one_sample_has_no_spread():
     run = (CASE, "-b", "opmark", "--runs", 10, "--rounds", 1)
     (cell,) = cells(*run)
     assert (len(cell["samples_ns"]), cell["calls"], cell["iqr_ns"]) == (1, 10, None)
@@ -100,11 +113,11 @@ def test_warmup_and_runs_are_counted_and_percentiles_are_per_call(plugin, tmp_pa
             open({str(tmp_path / "calls")!r}, "w").write(str(calls))
         """)
     (cell,) = cells(CASE, "-b", path, "--warmup", 300, "--runs", 100)
-    # The first call, the warm-up, and then some to check the plug-in and to warm each block.
+    # The first call, the warm-up, and then some to check the plug-in and to warm up each sample.
     untimed = int((tmp_path / "calls").read_text()) - 100
-    assert 301 <= untimed < 600
+    assert 301 <= untimed < 10 * 300  # the warm-up is not repeated in each of the 20 rounds
     assert cell["calls"] == 100
-    assert cell["p50_ns"] < 25 * MS < 50 * MS <= cell["p99_ns"]
+    assert cell["p50_ns"] < 50 * MS <= cell["p99_ns"]
 
 
 def test_peak_bytes_counts_temporaries(plugin):

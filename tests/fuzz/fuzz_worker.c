@@ -1,4 +1,4 @@
-/* What a worker says. The input's lines are its greeting and then its replies, of which the last
+/* Fuzzes what a worker says. The input's lines are its greeting and then its replies; the last line
  * repeats. Whatever they hold, the command must write results that it can read and report.
  *
  * No process is started: the linker hands the command's calls to the __wrap_ functions here. */
@@ -13,7 +13,7 @@
 
 enum { MAX_LINE_BYTES = 16384 }; /* fits in a socket's buffer */
 
-/* The backend and the limit say the same. */
+/* The backend's worker and the limit's read the same lines. */
 static struct {
     int near, far; /* the ends of its channel */
     const uint8_t *next;
@@ -52,13 +52,13 @@ bool __wrap_channel_send(int socket, const json_t *message) {
     return true;
 }
 
-bool __wrap_process_read(const process *worker, uint64_t address, void *to, size_t bytes) {
+bool __wrap_system_read_memory(pid_t worker, uint64_t address, void *to, size_t bytes) {
     (void)worker;
     memset(to, 0, bytes);
     return address != 0;
 }
 
-bool __wrap_process_write(const process *worker, uint64_t address, const void *from, size_t bytes) {
+bool __wrap_system_write_memory(pid_t worker, uint64_t address, const void *from, size_t bytes) {
     (void)worker, (void)from, (void)bytes;
     return address != 0;
 }
@@ -68,11 +68,13 @@ int __wrap_kill(pid_t pid, int number) {
     return 0;
 }
 
-static void read_back(const json_t *lines, size_t choice) {
+static void read_back(const json_t *header, const row_list *rows, size_t choice) {
     results_writer writer = {.copy = must(fopen(fuzz_file(input, 0), "w+e"))};
     result_set stored = {json_array(), json_array()};
     fault why;
-    fuzz_require(results_append(&writer, lines, &why), "cannot write the results", why.text);
+    fuzz_require(results_append_run(&writer, header, &why) &&
+                     results_append_rows(&writer, rows, &why),
+                 "cannot write the results", why.text);
     rewind(writer.copy);
     fuzz_require(results_read(&stored, writer.copy, "results", &why), "cannot read the results",
                  why.text);
@@ -87,13 +89,14 @@ static void read_back(const json_t *lines, size_t choice) {
 static void measure(const settings *with, size_t choice) {
     json_t *none = json_array(), *turn = json_pack("{ss}", "case", "cumsum/shape=0");
     const run_plan plan = {.threads = none, .command = none, .with = *with};
-    json_t *lines = json_pack("[o]", run_header(&plan, &all));
+    json_t *header = run_header(&plan, &all);
     fault why;
-    json_t *rows = case_run_turn(turn, all.workers, all.count, with, &why);
-    fuzz_require(json_array_extend(lines, rows) == 0, "worker", "there are no results");
-    read_back(lines, choice);
-    json_decref(rows);
-    json_decref(lines);
+    const participants everyone = participants_of(&all);
+    row_list rows = case_run_turn(turn, &everyone, with, &why);
+    fuzz_require(rows.count == 1, "worker", "there are no results");
+    read_back(header, &rows, choice);
+    row_list_free(&rows);
+    json_decref(header);
     json_decref(turn);
     json_decref(none);
 }
@@ -108,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     json_t *backends = json_pack("[s]", "opmark");
     fault why;
     if (worker_set_parse(&all, backends, false, &why) && worker_set_start(&all, 1, &with, &why) &&
-        all.count == 2)
+        all.count == 1)
         measure(&with, size);
     worker_set_free(&all);
     json_decref(backends);

@@ -8,7 +8,7 @@
 #include "report/formats/text.h"
 #include "sources/suite/suite.h"
 
-/* An operator's name stands for its cases in all the built-in suites. */
+/* The cases to start from. An operator's name stands for its cases in all the built-in suites. */
 static bool gather_cases(case_list *cases, const op_def **op, const options *given, fault *why) {
     const char *argument = json_string_value(json_array_get(given->arguments, 0));
     *cases = (case_list){0};
@@ -87,7 +87,7 @@ static int show(const json_t *found, const options *given, bool as_json) {
             print_finding(finding);
     }
     if (!as_json && json_array_size(findings))
-        puts("\n`opmark run CASE... -b BACKEND` shows each again.");
+        puts("\nTo reproduce a finding, use `opmark run CASE... -b BACKEND`.");
     return given->strict && faults ? EXIT_FAILED_CELLS : EXIT_FINE;
 }
 
@@ -96,7 +96,7 @@ static bool check_backends(const worker_set *all, const op_def *op, fault *why) 
     if (missing)
         return REFUSE(why, "%s: %s", json_object_iter_key(missing),
                       json_string_value(json_object_iter_value(missing)));
-    for (const worker_process *who = all->workers; who < all->workers + all->count - 1; who++)
+    for (const worker_process *who = all->workers; who < all->workers + all->count; who++)
         if (!worker_has_op(who, op->name))
             return REFUSE(why, "%s has no %s", who->spec.label, op->name);
     return true;
@@ -123,9 +123,10 @@ int command_cliffs(const options *given, fault *why) {
     if (ok)
         found = cliffs_search(&search, &all);
     if (ok && json_number(found, "cases") == 0 && !interrupted())
-        ok = REFUSE(
-            why, "no case of %s that moves 256 KiB to 16 MiB was drawn; check --dtype and --budget",
-            search.op->name);
+        ok = REFUSE(why,
+                    "no case of %s was drawn that moves 256 KiB to 16 MiB, or does as much "
+                    "arithmetic; check --dtype and --budget",
+                    search.op->name);
     if (ok && json_number(found, "judged") == 0 && !interrupted())
         ok = REFUSE(why, "no backend could run any of the %.0f cases; `opmark run` on one says why",
                     json_number(found, "cases"));

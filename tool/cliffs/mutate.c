@@ -1,14 +1,13 @@
 #include "cliffs/mutate.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "model/elements.h"
 #include "model/values.h"
 
 enum { MAX_DRAWN_RANK = 5 };
 
-double dice_uniform(dice *from) {
+static double dice_uniform(dice *from) {
     return uniform_at(from->seed, from->position++);
 }
 
@@ -20,15 +19,25 @@ static bool chance(dice *from, double share) {
     return dice_uniform(from) < share;
 }
 
-static bool has_param(const op_def *op, const char *name) {
-    for (const param_def *param = op->params; param->name; param++)
-        if (strcmp(param->name, name) == 0)
-            return true;
-    return false;
+/* These two return the first parameter that fits, or null. */
+static const param_def *param_of_kind(const op_def *op, param_kind kind) {
+    const param_def *param = op->params;
+    while (param->name && param->kind != kind)
+        param++;
+    return param->name ? param : NULL;
 }
 
+static const param_def *strides_param(const op_def *op) {
+    const param_def *param = op->params;
+    while (param->name && param->role != ROLE_STRIDES)
+        param++;
+    return param->name ? param : NULL;
+}
+
+/* The shape to which axes and strides refer. Null if there is none. */
 static json_t *shape_of(const mutant *self) {
-    return json_object_get(self->params, "shape");
+    const param_def *param = param_of_kind(self->op, PARAM_SHAPE);
+    return param ? json_object_get(self->params, param->name) : NULL;
 }
 
 static int64_t length_at(const json_t *shape, size_t axis) {
@@ -58,7 +67,7 @@ bool mutant_to_case(const mutant *self, bench_case *c) {
         extent *= (double)length_at(shape_of(self), (size_t)axis);
     }
     if (self->strided)
-        case_put_ints(c, "strides", strides, rank);
+        case_put_ints(c, strides_param(self->op)->name, strides, rank);
     return case_finish(c, &(fault){0});
 }
 
@@ -70,14 +79,15 @@ static void shuffle(int *order, int count, dice *from) {
     }
 }
 
-/* Powers of two and narrow axes are where most cliffs lie. */
+/* Favours powers of two and short axes, where most cliffs are. */
 static int64_t draw_length(dice *from, size_t rank) {
     const double exponent = dice_uniform(from) * fmin(22, 3 + 22 / (double)rank);
     return chance(from, 0.15) ? 1 + dice_below(from, 8)
                               : (int64_t)exp2(chance(from, 0.4) ? floor(exponent) : exponent);
 }
 
-/* Some operators fix a rank or a length, which only keeping the old ones finds. */
+/* Some operators require a certain rank or length. So unless `any_rank` is set, the rank is kept,
+ * and so are some of the lengths. */
 static json_t *draw_shape(const json_t *old, bool any_rank, dice *from) {
     const size_t rank =
         any_rank ? 1 + (size_t)dice_below(from, MAX_DRAWN_RANK) : json_array_size(old);
@@ -105,42 +115,57 @@ static json_t *draw_axes(int rank, int count, dice *from) {
     return axes;
 }
 
-/* Null keeps the old value. The shape has been drawn before any axes. */
+/* An optional shape often has to fit another one, which it does when it is left out. */
+static void draw_shapes(mutant *self, dice *from) {
+    for (const param_def *param = self->op->params; param->name; param++) {
+        const json_t *old = json_object_get(self->params, param->name);
+        if (param->kind != PARAM_SHAPE || !old)
+            continue;
+        const bool any_rank = old == shape_of(self) && strides_param(self->op);
+        if (param->optional && chance(from, 0.5))
+            json_object_del(self->params, param->name);
+        else
+            json_object_set_new(self->params, param->name, draw_shape(old, any_rank, from));
+    }
+}
+
+/* Returns null to keep the old value. */
 static json_t *draw_value(const mutant *self, const param_def *param, dice *from) {
     const int rank = (int)json_array_size(shape_of(self));
-    const json_t *old = json_object_get(self->params, param->name);
-    if (param->kind == PARAM_SHAPE)
-        return old ? draw_shape(old, old == shape_of(self) && has_param(self->op, "strides"), from)
-                   : NULL;
-    if (strcmp(param->name, "perm") == 0 || strcmp(param->name, "axes") == 0)
-        return draw_axes(rank, *param->name == 'p' ? rank : 1 + (int)dice_below(from, rank), from);
-    if (strcmp(param->name, "axis") == 0)
+    if (param->role == ROLE_PERMUTATION)
+        return draw_axes(rank, rank, from);
+    if (param->role == ROLE_AXES)
+        return draw_axes(rank, 1 + (int)dice_below(from, rank), from);
+    if (param->role == ROLE_AXIS)
         return json_integer(dice_below(from, rank));
     if (param->kind == PARAM_BOOL)
         return json_boolean(chance(from, 0.3));
-    if (!old || !param->choices || strcmp(param->name, "out") == 0)
+    if (!param->choices || !json_object_get(self->params, param->name))
         return NULL;
     return chance(from, param->kind == PARAM_DTYPE ? 0.7 : 0.3) ? draw_choice(param, from) : NULL;
 }
 
 mutant mutant_draw(const op_def *op, const json_t *params, dice *from) {
     mutant self = {op, json_deep_copy(params)};
-    for (const char *const *name = NAMES("strides", "other_shape", "out"); *name; name++)
-        json_object_del(self.params, *name);
+    const param_def *strides = strides_param(op);
+    if (strides)
+        json_object_del(self.params, strides->name);
+    json_object_del(self.params, "out"); /* out=fresh would measure the allocator */
+    draw_shapes(&self, from);
     for (const param_def *param = op->params; param->name; param++) {
         json_t *value = draw_value(&self, param, from);
         if (value)
             json_object_set_new(self.params, param->name, value);
     }
     const int rank = (int)json_array_size(shape_of(&self));
-    self.strided = has_param(op, "strides") && chance(from, 0.3);
+    self.strided = strides && chance(from, 0.3);
     shuffle(self.order, rank, from);
     for (int axis = 0; axis < rank; axis++)
         self.step[axis] = chance(from, 0.15) ? 2 + (int)dice_below(from, 3) : 1;
     return self;
 }
 
-/* The nearest length without a prime factor above 5 or, for one of those, the next length. */
+/* The nearest length with no prime factor above 5. If `length` is such a one, the next length. */
 static int64_t nearby_length(int64_t length) {
     for (int64_t distance = 0;; distance = distance > 0 ? -distance : 1 - distance) {
         int64_t rest = length + distance;
@@ -152,26 +177,37 @@ static int64_t nearby_length(int64_t length) {
     }
 }
 
-bool mutant_nudge(mutant *self, dice *from, const char **what) {
-    json_t *shape = shape_of(self);
-    const param_def *dtype = op_param(self->op, "dtype", &(fault){0});
-    if (self->strided && chance(from, 0.4)) {
-        *what = "layout";
-        self->strided = false;
-    } else if (dtype && dtype->choices && (!json_array_size(shape) || chance(from, 0.25))) {
-        *what = "dtype";
-        json_object_set_new(self->params, "dtype", draw_choice(dtype, from));
-    } else if (json_array_size(shape)) {
-        const size_t axis = (size_t)dice_below(from, (int64_t)json_array_size(shape));
-        *what = "length";
-        json_array_set_new(shape, axis, json_integer(nearby_length(length_at(shape, axis))));
-    } else {
-        return false;
+/* One of the mutant's shapes that has an axis, each with the same chance. Null if there is none. */
+static json_t *any_shape(const mutant *self, dice *from) {
+    json_t *chosen = NULL;
+    int seen = 0;
+    for (const param_def *param = self->op->params; param->name; param++) {
+        json_t *value = json_object_get(self->params, param->name);
+        if (param->kind == PARAM_SHAPE && json_array_size(value) && dice_below(from, ++seen) == 0)
+            chosen = value;
     }
-    return true;
+    return chosen;
 }
 
-/* The neighbour keeps its distance. */
+const char *mutant_nudge(mutant *self, dice *from) {
+    if (self->strided && chance(from, 0.4)) {
+        self->strided = false;
+        return "layout";
+    }
+    json_t *shape = any_shape(self, from);
+    const param_def *dtype = param_of_kind(self->op, PARAM_DTYPE);
+    if (dtype && dtype->choices && (!shape || chance(from, 0.25))) {
+        json_object_set_new(self->params, dtype->name, draw_choice(dtype, from));
+        return "dtype";
+    }
+    if (!shape)
+        return NULL;
+    const size_t axis = (size_t)dice_below(from, (int64_t)json_array_size(shape));
+    json_array_set_new(shape, axis, json_integer(nearby_length(length_at(shape, axis))));
+    return "length";
+}
+
+/* The neighbour's length shrinks by the same amount, so that their difference stays. */
 static bool halve(json_t *shape, json_t *other, size_t axis) {
     const int64_t length = length_at(shape, axis), half = length / 2;
     const int64_t beside = other ? length_at(other, axis) - length + half : half;
@@ -191,6 +227,8 @@ static bool restore_default(mutant *self, const param_def *param) {
     return differs;
 }
 
+/* Move 0 makes the layout dense. The others follow the order of the parameters: one per axis of a
+ * shape, which halves it, and one per parameter with a default, which restores that. */
 bool mutant_simplify(mutant *self, mutant *neighbour, int move, bool *changed) {
     *changed = false;
     if (move-- == 0) {

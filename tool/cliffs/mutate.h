@@ -1,39 +1,43 @@
-/* A case in the making: its parameters, with the layout kept apart so that it survives a change of
- * shape. Any operator's case can be varied through the kinds of its parameters. */
+/* Draws and changes cases for `opmark cliffs`. It knows no operator: it goes by the kinds and roles
+ * of the parameters. */
 #ifndef TOOL_CLIFFS_MUTATE
 #define TOOL_CLIFFS_MUTATE
 
 #include "model/case.h"
 
+/* A stream of random numbers. */
 typedef struct dice {
     uint64_t seed, position;
 } dice;
 
-double dice_uniform(dice *from);
+/* A whole number from 0 to `count` - 1. */
 int64_t dice_below(dice *from, int64_t count);
 
+/* The parameters of a case, which may not be valid. The layout is kept as an order of axes and
+ * their steps, not as strides, so that it survives a change of shape. */
 typedef struct mutant {
     const op_def *op;
-    json_t *params;                            /* without strides */
-    int order[OM_MAX_RANK], step[OM_MAX_RANK]; /* axes from outermost to innermost; by axis */
-    bool strided;
+    json_t *params;         /* all but the strides */
+    int order[OM_MAX_RANK]; /* the axes in memory, from outermost to innermost */
+    int step[OM_MAX_RANK];  /* per axis, as in x[::step] */
+    bool strided;           /* false for a dense row-major layout */
 } mutant;
 
 mutant mutant_copy(const mutant *of);
 void mutant_free(mutant *self);
 
-/* End with case_free either way. */
+/* Returns whether the case is valid. Call case_free either way. */
 bool mutant_to_case(const mutant *self, bench_case *c);
 
-/* Other shapes, layouts, axes and choices for a case's parameters. It may not be valid. */
+/* Starts from `params`, and draws new shapes, layouts, axes and choices. */
 mutant mutant_draw(const op_def *op, const json_t *params, dice *from);
 
-/* Changes one thing that should matter little, and says what. False if it found nothing to change.
- */
-bool mutant_nudge(mutant *self, dice *from, const char **what);
+/* Changes one thing that should hardly affect the speed. Returns its name ("layout", "dtype" or
+ * "length"), or null if there is nothing to change. */
+const char *mutant_nudge(mutant *self, dice *from);
 
-/* Simplification number `move` of a mutant, made alike on its neighbour, which may be null.
- * Returns false after the last; `*changed` says whether this one did anything. */
+/* Applies simplification number `move` to a mutant and to its neighbour, which may be null. Returns
+ * false if there is no such move. `*changed` says whether the move had any effect. */
 bool mutant_simplify(mutant *self, mutant *neighbour, int move, bool *changed);
 
 #endif

@@ -9,15 +9,23 @@
 #include "cliffs/mutate.h"
 #include "measure/case_run.h"
 #include "measure/cell.h"
+#include "model/cost.h"
 #include "process/interrupt.h"
+#include "results/results.h"
 #include "sources/case_list.h"
 
-/* Times as slow as a neighbour; and as the backend's usual distance from the limit. */
-static const double CLIFF_RATIO = 3, OUTLIER_RATIO = 8;
-/* Large enough that a call's overhead is nothing, and small enough to try many. */
-static const double LEAST_BYTES = 1 << 18, MOST_BYTES = 1 << 24;
-/* Of the budget. The rest is for what was found last. */
-static const double DRAWING_SHARE = 0.9;
+/* A cliff is this many times as slow as its neighbour. */
+static const double CLIFF_RATIO = 3;
+/* An outlier is this many times as far from the limit as its backend usually is. */
+static const double OUTLIER_RATIO = 8;
+/* The range of case_cost: high enough that a call's overhead is negligible, and low enough that
+ * many cases can be tried. */
+static const double LEAST_COST = 1 << 18, MOST_COST = 1 << 24;
+/* Drawing and shrinking stop at these shares of the budget, which leaves time for the last steps.
+ */
+static const double DRAWING_SHARE = 0.9, SHRINKING_SHARE = 0.98;
+/* A slow case may shrink as long as it keeps this share of its factor. */
+static const double KEPT_FACTOR = 0.7;
 enum { MAX_DRAWS = 20000, LEAST_FOR_USUAL = 8, MAX_SHRINKING_TRIES = 24, MAX_ALIKE = 2 };
 
 typedef struct hunt {
@@ -25,233 +33,275 @@ typedef struct hunt {
     worker_set *all;
     dice dice;
     double end_ns;
-    series distances[MAX_BACKENDS]; /* each case's time over the limit's */
-    int judged;                     /* cells that were ok or at fault */
-    json_t *findings, *seen;        /* seen: how many findings there are of each sort */
+    series distances[MAX_BACKENDS]; /* per case, its time / the limit's time */
+    int judged;                     /* cells that were ok or failed */
+    json_t *findings;
+    json_t *seen; /* the number of findings per backend, kind and dtype */
 } hunt;
 
-/* A case on which a backend may be at fault, and what is wrong with it. */
-typedef struct lead {
+typedef enum problem { PROBLEM_FAILURE, PROBLEM_CLIFF, PROBLEM_OUTLIER } problem;
+
+/* A case on which a backend may have a problem. */
+typedef struct suspect {
     int backend;
-    const char *kind; /* a status, "cliff" or "outlier" */
-    const char *change;
-    mutant slow, neighbour; /* the second only for a cliff */
-    json_t *row, *neighbour_row;
-    double factor;
-} lead;
+    problem kind;
+    cell_status status; /* of a failure */
+    const char *change; /* in which a cliff differs from its neighbour */
+    mutant drawn, neighbour;
+    result_row row, neighbour_row; /* from the latest measurement */
+    double factor;                 /* by which a cliff or an outlier is too slow */
+} suspect;
 
 static bool has_time(const hunt *self, double share) {
     return !interrupted() &&
            (double)clock_ns() < self->end_ns - (1 - share) * self->search->budget_s * 1e9;
 }
 
-/* A row for each backend, or for just one. Null if the mutant is no case. */
-static json_t *measure(const hunt *self, const mutant *drawn, int only, bool closely) {
+/* NaN if the mutant is not a valid case. */
+static double cost_of(const mutant *drawn) {
     bench_case c;
-    json_t *rows = NULL;
+    const double cost = mutant_to_case(drawn, &c) ? case_cost(&c) : NAN;
+    case_free(&c);
+    return cost;
+}
+
+typedef enum effort {
+    EFFORT_TIME_ONLY, /* few rounds, without the expensive checks */
+    EFFORT_SCREEN,    /* few rounds, with all checks */
+    EFFORT_CONFIRM,   /* more rounds, with all checks */
+} effort;
+
+/* There are no rows if the mutant is not a valid case. */
+static row_list measure(const hunt *self, const mutant *drawn, const participants *who,
+                        effort how) {
     settings with = self->search->with;
-    with.rounds = closely ? 9 : 3;
+    with.rounds = how == EFFORT_CONFIRM ? 9 : 3;
     with.time_s = 1e-3 * (double)with.rounds;
-    with.trusting = only >= 0 && !closely;
-    worker_process *all = self->all->workers;
-    const bool valid = mutant_to_case(drawn, &c);
-    if (valid && only < 0) {
-        rows = case_run(&c, all, self->all->count, &with);
-    } else if (valid) {
-        rows = case_run_alone(&c, &all[only], &all[self->all->count - 1], &with);
-    }
+    with.trusting = how == EFFORT_TIME_ONLY;
+    bench_case c;
+    const row_list rows = mutant_to_case(drawn, &c) ? case_run(&c, who, &with) : (row_list){0};
     case_free(&c);
     return rows;
 }
 
-static json_t *measure_one(const hunt *self, const mutant *drawn, int backend, bool closely) {
-    json_t *rows = measure(self, drawn, backend, closely),
-           *row = json_incref(json_array_get(rows, 0));
-    json_decref(rows);
-    return row;
+/* Replaces `row`. */
+static void measure_one(const hunt *self, const mutant *drawn, int backend, effort how,
+                        result_row *row) {
+    const participants alone = {
+        .backends = {&self->all->workers[backend]}, .count = 1, .limits = &self->all->limits};
+    row_list rows = measure(self, drawn, &alone, how);
+    row_free(row);
+    if (rows.count)
+        *row = row_copy(&rows.rows[0]);
+    row_list_free(&rows);
 }
 
-/* Neither a wider dtype nor a longer axis is a cliff. */
-static double slowness(const json_t *row, const json_t *other) {
-    if (!row_is_ok(row) || !row_is_ok(other) || json_flag(row, "degenerate") ||
-        json_flag(other, "degenerate"))
+/* How many times as slow as `other` the row is, after allowing for any extra work: neither a wider
+ * dtype nor a longer axis makes a cliff. `cost_ratio` compares their case_cost. */
+static double slowness(const result_row *row, const result_row *other, double cost_ratio) {
+    if (!row_ok(row) || !row_ok(other) || row->degenerate || other->degenerate)
         return 0;
-    const double more = fmax(json_number(row, "bytes") / json_number(other, "bytes"),
-                             json_number(row, "elements") / json_number(other, "elements"));
-    return json_number(row, "median_ns") / json_number(other, "median_ns") / more;
+    return row->median_ns / other->median_ns / fmax(cost_ratio, row->elements / other->elements);
 }
 
-static double distance_of(const json_t *row) {
-    return json_number(row, "median_ns") / json_number(row, "limit_ns");
+static double distance_of(const result_row *row) {
+    return row->median_ns / row->limit_ns;
 }
 
-static double unusualness(const hunt *self, int backend, const json_t *row) {
+/* 0 until the backend has run enough cases to have a usual distance from the limit. */
+static double unusualness(const hunt *self, int backend, const result_row *row) {
     const series *known = &self->distances[backend];
     return known->count < LEAST_FOR_USUAL
                ? 0
                : distance_of(row) / stats_median(known->values, known->count);
 }
 
-static void lead_free(lead *self) {
-    mutant_free(&self->slow);
+/* The copy has not been measured. */
+static suspect suspect_copy(const suspect *of) {
+    suspect copy = *of;
+    copy.drawn = mutant_copy(&of->drawn);
+    copy.neighbour = mutant_copy(&of->neighbour);
+    copy.row = row_empty();
+    copy.neighbour_row = row_empty();
+    copy.factor = 0;
+    return copy;
+}
+
+static void suspect_free(suspect *self) {
+    mutant_free(&self->drawn);
     mutant_free(&self->neighbour);
-    json_decref(self->row);
-    json_decref(self->neighbour_row);
+    row_free(&self->row);
+    row_free(&self->neighbour_row);
 }
 
-static bool is_about_time(const lead *suspect) {
-    return suspect->change || strcmp(suspect->kind, "outlier") == 0;
+static const char *kind_name(const suspect *self) {
+    return self->kind == PROBLEM_CLIFF     ? "cliff"
+           : self->kind == PROBLEM_OUTLIER ? "outlier"
+                                           : status_name(self->status);
 }
 
-/* Measures the lead afresh, and says whether its fault shows. */
-static bool holds(const hunt *self, lead *suspect, bool closely) {
-    json_decref(suspect->row);
-    suspect->row =
-        measure_one(self, &suspect->slow, suspect->backend, closely || !is_about_time(suspect));
-    if (!is_about_time(suspect))
-        return !interrupted() && text_same_name(json_text(suspect->row, "status"), suspect->kind);
-    if (!row_is_ok(suspect->row))
+/* Measures the suspect again, and says whether its problem shows. */
+static bool reproduces(const hunt *self, suspect *it, effort how) {
+    if (it->kind == PROBLEM_FAILURE) {
+        measure_one(self, &it->drawn, it->backend, EFFORT_CONFIRM, &it->row);
+        return !interrupted() && it->row.status == it->status;
+    }
+    measure_one(self, &it->drawn, it->backend, how, &it->row);
+    if (!row_ok(&it->row))
         return false;
-    if (!suspect->change)
-        return (suspect->factor = unusualness(self, suspect->backend, suspect->row)) >=
-               OUTLIER_RATIO;
-    json_decref(suspect->neighbour_row);
-    suspect->neighbour_row = measure_one(self, &suspect->neighbour, suspect->backend, closely);
-    return (suspect->factor = slowness(suspect->row, suspect->neighbour_row)) >= CLIFF_RATIO;
+    if (it->kind == PROBLEM_OUTLIER) {
+        it->factor = unusualness(self, it->backend, &it->row);
+        return it->factor >= OUTLIER_RATIO;
+    }
+    measure_one(self, &it->neighbour, it->backend, how, &it->neighbour_row);
+    it->factor =
+        slowness(&it->row, &it->neighbour_row, cost_of(&it->drawn) / cost_of(&it->neighbour));
+    return it->factor >= CLIFF_RATIO;
 }
 
-static lead lead_copy(const lead *of) {
-    return (lead){of->backend, of->kind, of->change, mutant_copy(&of->slow),
-                  mutant_copy(&of->neighbour)};
-}
-
-static bool is_large_enough(const lead *suspect) {
-    bench_case c;
-    const bool enough = mutant_to_case(&suspect->slow, &c) &&
-                        (!is_about_time(suspect) || (double)c.bytes >= LEAST_BYTES);
-    case_free(&c);
-    return enough;
-}
-
-/* A wrong answer shrinks as far as it goes. A slow one must keep most of its slowness. */
-static lead shrink(const hunt *self, const lead *found) {
-    lead best = lead_copy(found);
-    int tries = is_about_time(found) ? 0 : -10 * MAX_SHRINKING_TRIES;
-    for (int move = 0; tries < MAX_SHRINKING_TRIES && has_time(self, 0.98);) {
-        lead smaller = lead_copy(&best);
+/* A failure shrinks as far as it can. A slow case must stay large enough to time. */
+static suspect shrink(const hunt *self, const suspect *found) {
+    const bool is_failure = found->kind == PROBLEM_FAILURE;
+    const double least_cost = is_failure ? 0 : LEAST_COST;
+    suspect best = suspect_copy(found);
+    int tries_left = MAX_SHRINKING_TRIES * (is_failure ? 11 : 1);
+    bool exists = true;
+    for (int move = 0; exists && tries_left > 0 && has_time(self, SHRINKING_SHARE);) {
+        suspect smaller = suspect_copy(&best);
+        mutant *neighbour = smaller.kind == PROBLEM_CLIFF ? &smaller.neighbour : NULL;
         bool changed;
-        const bool exists = mutant_simplify(
-            &smaller.slow, smaller.change ? &smaller.neighbour : NULL, move, &changed);
-        changed = changed && is_large_enough(&smaller);
-        tries += changed;
-        const bool kept =
-            changed && holds(self, &smaller, false) && smaller.factor >= 0.7 * found->factor;
-        lead_free(kept ? &best : &smaller);
-        best = kept ? smaller : best;
-        move += !kept;
-        if (!exists)
-            break;
+        exists = mutant_simplify(&smaller.drawn, neighbour, move, &changed);
+        const bool tried = changed && cost_of(&smaller.drawn) >= least_cost;
+        const bool kept = tried && reproduces(self, &smaller, EFFORT_TIME_ONLY) &&
+                          smaller.factor >= KEPT_FACTOR * found->factor;
+        tries_left -= tried;
+        suspect_free(kept ? &best : &smaller);
+        if (kept) /* the same move may work again */
+            best = smaller;
+        else
+            move++;
     }
     return best;
 }
 
-static void add_finding(hunt *self, const lead *found, bool confirmed) {
-    const json_t *row = found->row;
-    json_t *finding = json_pack(
-        "{ss sO sO sO sO* sO*}", "kind", found->kind, "backend", json_object_get(row, "backend"),
-        "case", json_object_get(row, "case"), "threads", json_object_get(row, "threads"), "reason",
-        json_object_get(row, "reason"), "median_ns", json_object_get(row, "median_ns"));
-    json_object_set_new(finding, "confirmed", json_boolean(confirmed));
-    if (is_about_time(found)) {
+static void add_finding(hunt *self, const suspect *found, bool confirmed) {
+    const result_row *row = &found->row;
+    size_t index;
+    const json_t *earlier;
+    json_array_foreach (self->findings, index, earlier)
+        if (strcmp(json_text(earlier, "case"), row->id) == 0 &&
+            strcmp(json_text(earlier, "backend"), row->backend) == 0)
+            return;
+    json_t *finding =
+        json_pack("{ss ss ss si so* so* sb}", "kind", kind_name(found), "backend", row->backend,
+                  "case", row->id, "threads", row->threads, "reason", row_value(row, FIELD_reason),
+                  "median_ns", row_value(row, FIELD_median_ns), "confirmed", confirmed);
+    if (found->kind != PROBLEM_FAILURE) {
         results_put_number(finding, "factor", found->factor);
         results_put_number(finding, "limit_share", 1 / distance_of(row));
     }
-    if (found->change)
-        json_object_update_new(
-            finding, json_pack("{ss sO sO}", "change", found->change, "neighbour",
-                               json_object_get(found->neighbour_row, "case"), "neighbour_ns",
-                               json_object_get(found->neighbour_row, "median_ns")));
-    size_t index;
-    const json_t *earlier;
-    bool repeated = false;
-    json_array_foreach (self->findings, index, earlier)
-        repeated |=
-            json_equal(json_object_get(earlier, "case"), json_object_get(row, "case")) &&
-            json_equal(json_object_get(earlier, "backend"), json_object_get(row, "backend"));
-    if (!repeated)
-        json_array_append(self->findings, finding);
-    json_decref(finding);
+    if (found->kind == PROBLEM_CLIFF)
+        json_object_update_new(finding, json_pack("{ss ss sf}", "change", found->change,
+                                                  "neighbour", found->neighbour_row.id,
+                                                  "neighbour_ns", found->neighbour_row.median_ns));
+    json_array_append_new(self->findings, finding);
 }
 
-/* Takes over the lead. A new worker confirms it, so that it owes nothing to the cases before. A
- * fault, which comes with its row, is reported even if there is no time for that, or it fails. */
-static void follow(hunt *self, lead suspect) {
+/* Confirms the suspect in a new worker, to rule out an effect of the earlier cases, and shrinks it.
+ * A failure is reported even if it cannot be confirmed. */
+static void follow_up(hunt *self, const suspect *first) {
+    const bool is_failure = first->kind == PROBLEM_FAILURE;
     const short_text sort =
-        text_short("%d %s %s %s", suspect.backend, suspect.kind,
-                   suspect.change ? suspect.change : "", json_text(suspect.slow.params, "dtype"));
+        text_short("%d %s %s %s", first->backend, kind_name(first),
+                   first->change ? first->change : "", json_text(first->drawn.params, "dtype"));
     const json_int_t alike = json_integer_value(json_object_get(self->seen, sort.text));
-    lead again = lead_copy(&suspect);
-    const bool confirmed = alike < MAX_ALIKE && has_time(self, 1) &&
-                           worker_start(&self->all->workers[suspect.backend],
-                                        self->search->with.timeout_s, &(fault){0}) == START_OK &&
-                           holds(self, &again, true);
-    if (confirmed) {
-        lead small = shrink(self, &again);
-        add_finding(self, has_time(self, 1) && holds(self, &small, true) ? &small : &again, true);
-        lead_free(&small);
-    } else if (suspect.row && alike < MAX_ALIKE && !interrupted()) {
-        add_finding(self, &suspect, false);
-    }
-    json_object_set_new(self->seen, sort.text, json_integer(alike + (confirmed || suspect.row)));
-    lead_free(&again);
-    lead_free(&suspect);
-}
-
-static void judge_alone(hunt *self, const mutant *drawn, int backend, const json_t *row) {
-    for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
-        if (row_has_status(row, status))
-            follow(self, (lead){backend, status_name(status), NULL, mutant_copy(drawn),
-                                .row = json_incref((json_t *)row)});
-    if (!row_is_ok(row) || !(distance_of(row) > 0) || json_flag(row, "degenerate"))
+    if (alike >= MAX_ALIKE)
         return;
-    if (unusualness(self, backend, row) >= OUTLIER_RATIO)
-        follow(self, (lead){backend, "outlier", NULL, mutant_copy(drawn)});
-    series_add(&self->distances[backend], distance_of(row));
+    suspect again = suspect_copy(first);
+    const bool confirmed = has_time(self, 1) &&
+                           worker_start(&self->all->workers[first->backend],
+                                        self->search->with.timeout_s, &(fault){0}) == START_OK &&
+                           reproduces(self, &again, EFFORT_CONFIRM);
+    if (confirmed) {
+        suspect small = shrink(self, &again);
+        const bool shrunk = has_time(self, 1) && reproduces(self, &small, EFFORT_CONFIRM);
+        add_finding(self, shrunk ? &small : &again, true);
+        suspect_free(&small);
+    } else if (is_failure && !interrupted()) {
+        add_finding(self, first, false);
+    }
+    json_object_set_new(self->seen, sort.text, json_integer(alike + (confirmed || is_failure)));
+    suspect_free(&again);
 }
 
+/* `it` has a case and its row and, unless `change` is null, a neighbour and its row. */
+static void judge(hunt *self, suspect it) {
+    const result_row *row = &it.row;
+    self->judged += row_ok(row) || row_failed(row);
+    if (it.change && slowness(row, &it.neighbour_row,
+                              cost_of(&it.drawn) / cost_of(&it.neighbour)) >= CLIFF_RATIO) {
+        it.kind = PROBLEM_CLIFF;
+        follow_up(self, &it);
+        return;
+    }
+    it.change = NULL;
+    if (row_failed(row)) {
+        it.kind = PROBLEM_FAILURE;
+        it.status = row->status;
+        follow_up(self, &it);
+    } else if (row_ok(row) && distance_of(row) > 0 && !row->degenerate) {
+        it.kind = PROBLEM_OUTLIER;
+        if (unusualness(self, it.backend, row) >= OUTLIER_RATIO)
+            follow_up(self, &it);
+        series_add(&self->distances[it.backend], distance_of(row));
+    }
+}
+
+/* Runs the first case, and the second too unless `change` is null, on every backend. */
 static void examine(hunt *self, const mutant pair[2], const char *change) {
-    json_t *rows[2] = {measure(self, &pair[0], -1, false),
-                       change ? measure(self, &pair[1], -1, false) : NULL};
-    for (int backend = 0; backend < self->all->count - 1; backend++) {
+    const participants everyone = participants_of(self->all);
+    row_list rows[2] = {measure(self, &pair[0], &everyone, EFFORT_SCREEN)};
+    if (change)
+        rows[1] = measure(self, &pair[1], &everyone, EFFORT_SCREEN);
+    for (int backend = 0; backend < everyone.count; backend++) {
         for (int k = 0; k < 2; k++) {
-            const json_t *row = json_array_get(rows[k], (size_t)backend);
-            self->judged += row_is_ok(row) || row_has_failed(row);
-            if (slowness(row, json_array_get(rows[!k], (size_t)backend)) >= CLIFF_RATIO)
-                follow(self, (lead){backend, "cliff", change, mutant_copy(&pair[k]),
-                                    mutant_copy(&pair[!k])});
-            else if (row)
-                judge_alone(self, &pair[k], backend, row);
+            if (rows[k].count == 0)
+                continue;
+            /* This suspect only borrows its cases and rows. */
+            suspect it = {.backend = backend, .drawn = pair[k], .row = rows[k].rows[backend]};
+            if (rows[!k].count > 0) {
+                it.change = change;
+                it.neighbour = pair[!k];
+                it.neighbour_row = rows[!k].rows[backend];
+            }
+            judge(self, it);
         }
     }
-    json_decref(rows[0]);
-    json_decref(rows[1]);
+    row_list_free(&rows[0]);
+    row_list_free(&rows[1]);
 }
 
-static bool is_wanted(const hunt *self, const mutant *drawn) {
-    const json_t *dtypes = self->search->dtypes;
-    double elements = 1; /* before the operator sees it: a user's would allocate that many */
+static double most_elements(const mutant *drawn) {
+    double most = 1;
     for (const param_def *param = drawn->op->params; param->name; param++) {
         const json_t *shape =
             param->kind == PARAM_SHAPE ? json_object_get(drawn->params, param->name) : NULL;
-        double product = 1;
+        double elements = 1;
         for (size_t axis = 0; axis < json_array_size(shape); axis++)
-            product *= json_number_value(json_array_get(shape, axis));
-        elements = fmax(elements, product);
+            elements *= json_number_value(json_array_get(shape, axis));
+        most = fmax(most, elements);
     }
-    bench_case c = {0};
+    return most;
+}
+
+static bool is_wanted(const hunt *self, const mutant *drawn) {
+    /* This comes first, because a user's operator may allocate its tensors to describe a case. */
+    if (most_elements(drawn) > MOST_COST)
+        return false;
+    const json_t *dtypes = self->search->dtypes;
+    bench_case c;
     const bool wanted =
-        elements <= MOST_BYTES && mutant_to_case(drawn, &c) && (double)c.bytes >= LEAST_BYTES &&
-        (double)c.bytes <= MOST_BYTES &&
+        mutant_to_case(drawn, &c) && case_cost(&c) >= LEAST_COST && case_cost(&c) <= MOST_COST &&
         (!json_array_size(dtypes) || json_has_name(dtypes, json_text(c.params, "dtype")));
     case_free(&c);
     return wanted;
@@ -270,18 +320,18 @@ static bool draw_wanted(hunt *self, mutant *drawn) {
 }
 
 json_t *cliffs_search(const cliff_search *search, worker_set *all) {
-    hunt self = {search,
-                 all,
-                 {(uint64_t)search->with.seed},
-                 (double)clock_ns() + search->budget_s * 1e9,
+    hunt self = {.search = search,
+                 .all = all,
+                 .dice = {.seed = (uint64_t)search->with.seed},
+                 .end_ns = (double)clock_ns() + search->budget_s * 1e9,
                  .findings = json_array(),
                  .seen = json_object()};
     int cases = 0;
     for (mutant pair[2]; draw_wanted(&self, &pair[0]);) {
         const size_t known = json_array_size(self.findings);
-        const char *change = NULL;
         pair[1] = mutant_copy(&pair[0]);
-        if (!mutant_nudge(&pair[1], &self.dice, &change) || !is_wanted(&self, &pair[1]))
+        const char *change = mutant_nudge(&pair[1], &self.dice);
+        if (change && !is_wanted(&self, &pair[1]))
             change = NULL;
         examine(&self, pair, change);
         cases += change ? 2 : 1;
@@ -291,7 +341,7 @@ json_t *cliffs_search(const cliff_search *search, worker_set *all) {
         mutant_free(&pair[0]);
         mutant_free(&pair[1]);
     }
-    for (int backend = 0; backend < MAX_BACKENDS; backend++)
+    for (int backend = 0; backend < all->count; backend++)
         free(self.distances[backend].values);
     json_decref(self.seen);
     return json_pack("{si si so}", "cases", cases, "judged", self.judged, "findings",

@@ -1,4 +1,4 @@
-/* Looks for cases that a backend gets wrong, or runs far more slowly than it runs their like. */
+/* Looks for cases that a backend gets wrong, or runs far more slowly than similar ones. */
 #ifndef TOOL_CLIFFS_SEARCH_H
 #define TOOL_CLIFFS_SEARCH_H
 
@@ -7,7 +7,7 @@
 
 typedef struct cliff_search {
     const op_def *op;
-    const json_t *templates; /* the parameters of cases to vary */
+    const json_t *templates; /* the parameters of the cases to start from */
     const json_t *dtypes;    /* names; empty for all */
     double budget_s;
     settings with;
@@ -15,7 +15,7 @@ typedef struct cliff_search {
 } cliff_search;
 
 /* Returns {"cases": how many were drawn, "findings": [...]}, as docs/guide/cliffs.md describes
- * them. `all` has been started. */
+ * them. `all` must have been started. */
 json_t *cliffs_search(const cliff_search *search, worker_set *all);
 
 #endif

@@ -1,5 +1,6 @@
 #include "compare/calibrate.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include "process/machine.h"
 
 typedef struct tally {
-    int runs, failed_runs; /* in which some case was called slower */
+    int runs, failed_runs; /* a run fails if some case is called slower */
     int cases, verdicts[OUTCOME_COUNT];
     int covered; /* intervals that held the true ratio */
 } tally;
@@ -54,19 +55,16 @@ static bool count_live(const run_plan *plan, worker_set *sides, double threshold
     return ok;
 }
 
-/* The mean of one long block, as a script would take it. */
+/* The mean of one long sample, as a simple script would measure it. */
 static double time_alone(const run_plan *plan, worker_set *sides, int side, const json_t *turn,
                          fault *why) {
     settings with = plan->with;
     with.comparing = with.trusting = true;
     with.rounds = 1;
-    bench_case c;
-    json_t *rows = case_parse(&c, json_text(turn, "case"), why)
-                       ? case_run_alone(&c, &sides->workers[side], &sides->workers[SIDES], &with)
-                       : NULL;
-    const double mean = json_number(json_array_get(rows, 0), "mean_ns");
-    case_free(&c);
-    json_decref(rows);
+    const participants alone = {.backends = {&sides->workers[side]}, .count = 1};
+    row_list rows = case_run_turn(turn, &alone, &with, why);
+    const double mean = rows.count ? rows.rows[0].mean_ns : NAN;
+    row_list_free(&rows);
     return mean;
 }
 
@@ -141,7 +139,7 @@ bool calibrate(const run_plan *plan, const calibration *wanted, FILE *to, fault 
     }
     if (!ok)
         return false;
-    fprintf(to, "%zu cases a run, a threshold of %g%%, %g s a side, %s\n",
+    fprintf(to, "%zu cases per run, a threshold of %g%%, %g s per side, %s\n",
             json_array_size(plan->turns), 100 * wanted->threshold, plan->with.time_s,
             neighbour ? "beside a busy neighbour" : "with no neighbour added");
     put_tallies(to, "Identical sides", &identical);

@@ -1,5 +1,6 @@
-/* How often comparisons err on this machine: libopmark against itself, as it is and slowed by a
- * known share, by `compare` and by a plain timing of one side after the other. */
+/* Counts how often comparisons are wrong on this machine. It compares libopmark with itself, both
+ * unchanged and slowed by a known share. It does so with `compare`, and by simply timing one side
+ * after the other. */
 #ifndef TOOL_CALIBRATE_H
 #define TOOL_CALIBRATE_H
 
@@ -8,7 +9,7 @@
 typedef struct calibration {
     int64_t identical_runs, slowed_runs;
     double slowdown, threshold;
-    bool neighbour; /* a process that streams through memory all the while */
+    bool neighbour; /* whether another process copies memory the whole time */
 } calibration;
 
 /* Prints the counts. */

@@ -9,25 +9,26 @@
 #include "measure/case_run.h"
 #include "process/interrupt.h"
 
-/* The chance of any wrong interval in a whole comparison. */
+/* The chance that any interval of a whole comparison misses the true ratio. */
 static const double RISK = 0.05;
-/* Short blocks mostly fit between a neighbour's time slices. */
-static const double BLOCK_S = 1e-3, LONGEST_PASS_S = 25e-3, SHORTEST_PASS_S = 1.5e-3;
+/* Samples this short mostly fit between the time slices of another process. */
+static const double SAMPLE_S = 1e-3, LONGEST_PASS_S = 25e-3, SHORTEST_PASS_S = 1.5e-3;
 /* Starting workers, loading and checking may take this many times as long as the timed calls. */
 static const double OVERHEAD_RATIO = 3;
+/* The share of --time that a shortened long pass takes. */
 static const double ABRIDGED_SHARE = 0.25;
 enum { LEAST_PASSES_IN_TIME = 40, LEAST_ROUNDS = 3 };
-/* Of a long pass. With cold caches, each round costs a sweep of them. */
+/* The most rounds in a long pass. With cold caches, each round costs a sweep of them. */
 enum { MOST_ROUNDS = 200, MOST_COLD_ROUNDS = 40 };
 
-typedef struct contest {
+typedef struct session {
     const run_plan *plan;
     worker_set *sides;
-    int first_side;    /* whose worker starts, loads and runs first */
-    double starting_s; /* an open case's share of the time that this pass's workers took to start */
+    int first_side;    /* the side whose worker starts, loads and runs first in this pass */
+    double starting_s; /* the time that this pass's workers took to start, per open case */
     match *matches;
     size_t count;
-} contest;
+} session;
 
 bool live_sides(worker_set *sides, const char *base, const char *new, const run_plan *plan,
                 fault *why) {
@@ -55,70 +56,66 @@ bool live_sides(worker_set *sides, const char *base, const char *new, const run_
     return ok;
 }
 
-/* A case varies more from one process to the next than within one, and so is best served by many
- * passes that are as short as their overhead makes worthwhile. */
-static double short_pass_s(const contest *all, const match *self) {
+/* Times vary more between processes than within one, so many short passes say more than a few long
+ * ones. A pass is made only long enough to be worth its overhead. */
+static double short_pass_s(const session *all, const match *self) {
     const double worthwhile_s = (all->starting_s + self->overhead_s) / (SIDES * OVERHEAD_RATIO);
     return fmin(fmax(worthwhile_s, SHORTEST_PASS_S),
                 fmin(all->plan->with.time_s / LEAST_PASSES_IN_TIME, LONGEST_PASS_S));
 }
 
 static double slowest_call_s(const match *self) {
-    return fmax(json_number(self->rows[SIDE_BASE], "median_ns"),
-                json_number(self->rows[SIDE_NEW], "median_ns")) /
-           1e9;
+    return fmax(self->rows[SIDE_BASE].median_ns, self->rows[SIDE_NEW].median_ns) / 1e9;
 }
 
-static settings settings_of_pass(const contest *all, const match *self) {
+static settings settings_of_pass(const session *all, const match *self) {
     settings with = all->plan->with;
     with.comparing = true;
     with.enduring = self->stage == STAGE_LONG;
     with.time_s = with.enduring ? with.time_s * (self->abridged ? ABRIDGED_SHARE : 1)
                                 : short_pass_s(all, self);
-    const double rounds = self->rows[0] ? with.time_s / fmax(slowest_call_s(self), BLOCK_S) : 0;
+    const double rounds = self->has_rows ? with.time_s / fmax(slowest_call_s(self), SAMPLE_S) : 0;
     with.rounds =
         (int64_t)fmin(fmax(rounds, LEAST_ROUNDS), with.cold ? MOST_COLD_ROUNDS : MOST_ROUNDS);
-    with.trusting = self->rows[0] && !json_flag(self->rows[SIDE_BASE], "replays") &&
-                    !json_flag(self->rows[SIDE_NEW], "replays");
+    with.trusting =
+        self->has_rows && !self->rows[SIDE_BASE].replays && !self->rows[SIDE_NEW].replays;
     return with;
 }
 
-/* Runs the first `count` sides, in this pass's order, and gives each one's row a new reference. */
-static bool run_sides(const contest *all, const match *self, int count, const settings *with,
-                      json_t **rows, fault *why) {
-    worker_process *everyone = all->sides->workers, playing[SIDES + 1];
-    int places[SIDES + 1], taken = 0;
-    for (int place = 0; place <= SIDES; place++) /* the last is the limit's */
-        if (place == SIDES || (place + all->first_side) % SIDES < count) {
-            places[taken] = place;
-            playing[taken++] = everyone[place];
+/* Runs the first `count` sides, in this pass's order, and stores each one's row. */
+static bool run_sides(const session *all, const match *self, int count, const settings *with,
+                      result_row *rows, fault *why) {
+    participants playing = {0};
+    int sides[SIDES] = {0};
+    for (int place = 0; place < SIDES; place++) {
+        const int side = (place + all->first_side) % SIDES;
+        if (side < count) {
+            sides[playing.count] = side;
+            playing.backends[playing.count++] = &all->sides->workers[place];
         }
-    json_t *played = case_run_turn(self->turn, playing, taken, with, why);
-    for (int k = 0; k < taken; k++) {
-        everyone[places[k]] = playing[k];
-        if (places[k] < SIDES)
-            rows[(places[k] + all->first_side) % SIDES] =
-                json_incref(json_array_get(played, (size_t)k));
     }
-    const bool ok = played != NULL;
-    json_decref(played);
+    row_list played = case_run_turn(self->turn, &playing, with, why);
+    for (size_t k = 0; k < played.count; k++)
+        rows[sides[k]] = row_copy(&played.rows[k]);
+    const bool ok = played.count > 0;
+    row_list_free(&played);
     return ok;
 }
 
-/* What a side's calls should have taken or, where they stalled for far longer, what they did. */
-static double charge_s(const match *self, const settings *with, json_t *const *rows) {
+/* The part of --time that a pass has used: the planned time or, if the calls stalled for far
+ * longer, the actual time. */
+static double charge_s(const match *self, const settings *with, const result_row *rows) {
     const double planned_s = fmax(with->time_s, (double)with->rounds * slowest_call_s(self));
     double taken_s = 0;
     for (int side = 0; side < SIDE_CONTROL; side++)
-        taken_s = fmax(taken_s,
-                       json_number(rows[side], "mean_ns") * json_number(rows[side], "calls") / 1e9);
+        taken_s = fmax(taken_s, rows[side].mean_ns * rows[side].calls / 1e9);
     return taken_s > 10 * planned_s ? taken_s : planned_s;
 }
 
-static bool play(const contest *all, match *self, fault *why) {
+static bool play(const session *all, match *self, fault *why) {
     const settings with = settings_of_pass(all, self);
     const int64_t start = clock_ns();
-    json_t *rows[SIDES] = {0};
+    result_row rows[SIDES] = {{0}};
     const bool ok = run_sides(all, self, with.enduring ? SIDE_CONTROL : SIDES, &with, rows, why);
     if (ok && !interrupted() && with.enduring) {
         match_add_long_pass(self, rows);
@@ -129,18 +126,18 @@ static bool play(const contest *all, match *self, fault *why) {
         match_add_short_pass(self, rows, self->spent_s >= all->plan->with.time_s * (1 - 1e-9));
     }
     for (int side = 0; side < SIDES; side++)
-        json_decref(rows[side]);
+        row_free(&rows[side]);
     return ok;
 }
 
-static void rotate_sides(contest *all) {
+static void rotate_sides(session *all) {
     worker_process *sides = all->sides->workers, first = sides[0];
     memmove(sides, sides + 1, (SIDES - 1) * sizeof first);
     sides[SIDES - 1] = first;
     all->first_side = (all->first_side + 1) % SIDES;
 }
 
-static void show_progress(const contest *all, int pass, size_t open) {
+static void show_progress(const session *all, int pass, size_t open) {
     enum { PASSES_PER_LINE = 25 };
     if (!all->plan->quiet && isatty(STDERR_FILENO))
         fprintf(stderr, open ? "\rpass %d: %zu of %zu cases are open\033[K" : "\r\033[K", pass + 1,
@@ -149,18 +146,18 @@ static void show_progress(const contest *all, int pass, size_t open) {
         fprintf(stderr, "pass %d: %zu of %zu cases are open\n", pass + 1, open, all->count);
 }
 
-static bool start_workers(contest *all, int threads, size_t open, fault *why) {
+static bool start_workers(session *all, int threads, size_t open, fault *why) {
     const int64_t start = clock_ns();
     const bool ok = worker_set_start(all->sides, threads, &all->plan->with, why);
     all->starting_s = (double)(clock_ns() - start) / 1e9 / (double)open;
     return ok;
 }
 
-static bool play_all(contest *all, fault *why) {
+static bool play_all(session *all, fault *why) {
     size_t open = all->count;
     for (int pass = 0; open > 0 && !interrupted(); pass++, rotate_sides(all)) {
         show_progress(all, pass, open);
-        int threads = pass ? 0 : all->sides->workers[0].how.threads;
+        int threads = pass ? 0 : worker_set_threads(all->sides);
         for (match *self = all->matches; self < all->matches + all->count && !interrupted();
              self++) {
             if (self->stage == STAGE_CLOSED)
@@ -202,7 +199,7 @@ static void add_notes(json_t *comparison, double time_s) {
 json_t *compare_live(const run_plan *plan, worker_set *sides, double threshold,
                      results_writer *results, fault *why) {
     const size_t count = json_array_size(plan->turns);
-    contest all = {
+    session all = {
         .plan = plan, .sides = sides, .matches = zeroed(count, sizeof(match)), .count = count};
     json_t *comparison = comparison_new(sides->workers[SIDE_BASE].spec.label,
                                         sides->workers[SIDE_NEW].spec.label, threshold, "live");
@@ -213,9 +210,9 @@ json_t *compare_live(const run_plan *plan, worker_set *sides, double threshold,
         rotate_sides(&all);
     for (match *self = all.matches; self < all.matches + count; self++) {
         match_judge(self, comparison);
-        json_t *rows = match_rows(self);
-        ok = ok && (!results || results_append(results, rows, why));
-        json_decref(rows);
+        row_list rows = match_rows(self);
+        ok = ok && (!results || results_append_rows(results, &rows, why));
+        row_list_free(&rows);
         match_free(self);
     }
     free(all.matches);

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "measure/row.h"
-#include "results/times.h"
+#include "results/results.h"
 
+/* An undecided case gets at least this many more passes than its interval needs to have ends. */
 enum { SPARE_PASSES = 4 };
 
 static estimate so_far(const match *self, const series *of) {
@@ -16,7 +17,7 @@ static double median_of(const series *of) {
     return stats_median(of->values, of->count);
 }
 
-/* Whether the long passes show a cost, or a gain, that typical calls lack and that would change the
+/* Whether the long passes show a loss or gain that typical calls do not, and that would change the
  * verdict. */
 static bool totals_disagree(const match *self) {
     if (self->hidden.count == 0)
@@ -30,31 +31,28 @@ static bool totals_disagree(const match *self) {
     return with_it != found && fabs(log(hidden)) > log1p(self->threshold) / 2;
 }
 
-static bool take_rows(match *self, json_t *const *rows, int count) {
+static bool take_rows(match *self, const result_row *rows, int count) {
     for (int side = 0; side < count; side++) {
-        json_decref(self->rows[side]);
-        self->rows[side] = json_incref(rows[side]);
-        self->failed |= !row_is_ok(rows[side]);
+        row_free(&self->rows[side]);
+        self->rows[side] = row_copy(&rows[side]);
+        self->failed |= !row_ok(&rows[side]);
     }
+    self->has_rows = true;
     self->stage = self->failed ? STAGE_CLOSED : self->stage;
     return !self->failed;
 }
 
-static double paired_ratio(const json_t *row, const json_t *to) {
-    size_t count;
-    double *samples = row_samples(row, &count), *others = row_samples(to, &count);
-    const double ratio = stats_paired_ratio(samples, others, count).value;
-    free(samples);
-    free(others);
-    return ratio;
+static double paired_ratio(const result_row *row, const result_row *to) {
+    const time_list *samples = &row->samples_ns;
+    return stats_paired_ratio(samples->values, to->samples_ns.values, samples->count).value;
 }
 
-void match_add_short_pass(match *self, json_t *const *rows, bool time_is_up) {
+void match_add_short_pass(match *self, const result_row *rows, bool time_is_up) {
     if (!take_rows(self, rows, SIDES))
         return;
     for (int side = 0; side < SIDES; side++) {
-        series_add(&self->times[side], json_number(rows[side], "median_ns"));
-        series_add(&self->ratios[side], paired_ratio(rows[side], rows[SIDE_BASE]));
+        series_add(&self->times[side], rows[side].median_ns);
+        series_add(&self->ratios[side], paired_ratio(&rows[side], &rows[SIDE_BASE]));
     }
     const series *ratios = &self->ratios[SIDE_NEW];
     const outcome found = outcome_of(so_far(self, ratios), self->threshold);
@@ -63,20 +61,21 @@ void match_add_short_pass(match *self, json_t *const *rows, bool time_is_up) {
         self->stage = found == SLOWER ? STAGE_CLOSED : STAGE_LONG;
 }
 
-/* This pair of processes has a bias of its own, which its typical calls show. One beyond that of
- * every short pass is no bias: the calls have changed with the worker's age. */
+/* The ratio of typical calls in the latest long pass, which shows the bias of this pair of
+ * processes. It is clamped to the range of the short passes' ratios: anything beyond that is not
+ * bias, but a change in the calls as the worker gets older. */
 static double typical_in_long_pass(const match *self) {
     const series *known = &self->ratios[SIDE_NEW];
     double *sorted = stats_sorted(known->values, known->count);
-    const double ratio =
-        json_number(self->rows[SIDE_NEW], "p50_ns") / json_number(self->rows[SIDE_BASE], "p50_ns");
+    const double ratio = self->rows[SIDE_NEW].p50_ns / self->rows[SIDE_BASE].p50_ns;
     const double bounded = fmin(fmax(ratio, sorted[0]), sorted[known->count - 1]);
     free(sorted);
     return bounded;
 }
 
-/* Large stalls that are frequent can be confirmed in a part of the time. The first abridged pass
- * that does not show about as much as the whole one discards all of them, and whole ones follow. */
+/* Whether the next long pass may be shortened. Large and frequent stalls can be confirmed in a part
+ * of the time. But if a shortened pass does not show about the same effect as the first, full one,
+ * all the shortened passes are discarded and only full ones follow. */
 static bool keep_abridging(match *self) {
     const double first = log(self->totals.values[0]);
     const double latest = log(self->totals.values[self->totals.count - 1]);
@@ -89,16 +88,15 @@ static bool keep_abridging(match *self) {
     return self->abridged && alike;
 }
 
-void match_add_long_pass(match *self, json_t *const *rows) {
+void match_add_long_pass(match *self, const result_row *rows) {
     if (!take_rows(self, rows, SIDE_CONTROL))
         return;
     for (int side = 0; side < SIDE_CONTROL; side++)
-        series_add(&self->means[side], json_number(rows[side], "mean_ns"));
-    const double total =
-        json_number(rows[SIDE_NEW], "mean_ns") / json_number(rows[SIDE_BASE], "mean_ns");
+        series_add(&self->means[side], rows[side].mean_ns);
+    const double total = rows[SIDE_NEW].mean_ns / rows[SIDE_BASE].mean_ns;
     series_add(&self->totals, total);
     series_add(&self->hidden, total / typical_in_long_pass(self));
-    self->long_calls = fmax(self->long_calls, json_number(rows[SIDE_NEW], "calls"));
+    self->long_calls = fmax(self->long_calls, rows[SIDE_NEW].calls);
     self->abridged = keep_abridging(self);
     if (!totals_disagree(self) ||
         outcome_of(so_far(self, &self->totals), self->threshold) != INCONCLUSIVE ||
@@ -123,8 +121,8 @@ static json_t *explain(const match *self, outcome found, estimate control) {
                         100 * (fmax(control.high, 1 / control.low) - 1));
 }
 
-/* A control that is clearly unlike the base discredits the verdict. One that is merely unclear
- * shows why there is none. */
+/* If the control clearly differs from the base, no verdict can be trusted. If the control is merely
+ * inconclusive, that explains an inconclusive verdict. */
 static void put_verdict(const match *self, json_t *entry) {
     const bool by_totals = totals_disagree(self);
     const series *times = by_totals ? self->means : self->times;
@@ -148,33 +146,33 @@ static void put_verdict(const match *self, json_t *entry) {
 }
 
 void match_judge(const match *self, json_t *comparison) {
-    if (!self->rows[SIDE_BASE])
+    if (!self->has_rows)
         return;
-    json_t *entry = comparison_add_case(comparison, self->turn);
-    const json_t *base = self->rows[SIDE_BASE], *control = self->rows[SIDE_CONTROL];
-    if (!row_is_ok(control) && (row_is_ok(base) || row_has_failed(control)) &&
-        !row_has_failed(base))
+    const result_row *base = &self->rows[SIDE_BASE], *control = &self->rows[SIDE_CONTROL];
+    json_t *entry = comparison_add(comparison, base->id, base->threads);
+    /* The control is the base too, so the worse of their statuses counts. */
+    if (!row_ok(control) && (row_ok(base) || row_failed(control)) && !row_failed(base))
         base = control;
     if (self->failed)
-        comparison_put_failure(entry, base, self->rows[SIDE_NEW]);
+        comparison_put_statuses(entry, base, &self->rows[SIDE_NEW]);
     else
         put_verdict(self, entry);
 }
 
-json_t *match_rows(const match *self) {
-    json_t *rows = json_array();
-    for (int side = 0; self->rows[SIDE_BASE] && side < SIDE_CONTROL; side++) {
+row_list match_rows(const match *self) {
+    row_list rows = {0};
+    for (int side = 0; self->has_rows && side < SIDE_CONTROL; side++) {
+        result_row *row = APPEND(rows.rows, rows.count);
+        *row = row_copy(&self->rows[side]);
         if (!self->failed)
-            row_replace_samples(self->rows[side],
-                                totals_disagree(self) ? &self->means[side] : &self->times[side]);
-        json_array_append(rows, self->rows[side]);
+            row_use_samples(row, totals_disagree(self) ? &self->means[side] : &self->times[side]);
     }
     return rows;
 }
 
 void match_free(match *self) {
     for (int side = 0; side < SIDES; side++) {
-        json_decref(self->rows[side]);
+        row_free(&self->rows[side]);
         free(self->times[side].values);
         free(self->ratios[side].values);
     }

@@ -1,18 +1,29 @@
-/* One case from start to end: whether it fits, loading, rounds, the variants, and the rows. */
+/* Measures one case from start to end: checks that it fits in memory, loads it, runs the rounds and
+ * the variants, and makes the result rows. */
 #ifndef TOOL_MEASURE_CASE_RUN
 #define TOOL_MEASURE_CASE_RUN
 
 #include "model/case.h"
+#include "model/row.h"
 #include "model/settings.h"
-#include "process/worker_process.h"
+#include "process/worker_set.h"
 
-/* The last of the workers is the limit. Returns an array with a result row for each other. */
-json_t *case_run(bench_case *c, worker_process *workers, int count, const settings *with);
-json_t *case_run_alone(bench_case *c, worker_process *who, worker_process *limit,
-                       const settings *with);
+/* The workers that take part. They need not be all those of a worker_set. */
+typedef struct participants {
+    worker_process *backends[MAX_BACKENDS];
+    int count;
+    limit_workers *limits; /* null if the limit is not to be measured */
+} participants;
 
-/* The same for a turn of a schedule, whose tags and name the rows gain. Null if it is no case. */
-json_t *case_run_turn(const json_t *turn, worker_process *workers, int count, const settings *with,
-                      fault *why);
+/* Every backend of the set, and the limit. */
+participants participants_of(worker_set *all);
+
+/* Returns one row per backend. End with row_list_free. */
+row_list case_run(bench_case *c, const participants *who, const settings *with);
+
+/* The same for a turn of a schedule, whose tags and name are added to the rows. There are no rows
+ * if the turn's id is not a valid case. */
+row_list case_run_turn(const json_t *turn, const participants *who, const settings *with,
+                       fault *why);
 
 #endif

@@ -12,15 +12,16 @@
 
 static const double SECONDS_BETWEEN_LINES = 10;
 
-/* A case costs a fixed time plus a time per byte, which starts as a guess and is then learnt. */
+/* A case takes a fixed time plus a time per unit of cost. The latter starts as a guess, and then
+ * follows the cases that are done. */
 static double seconds_left(const progress *run, double elapsed_s) {
-    const double guessed_bytes = 2e8, guessed_s = 4;
+    const double guessed_cost = 2e8, guessed_s = 4;
     const double fixed_s =
         run->cases_done ? fmin(run->case_s, elapsed_s / (double)run->cases_done) : run->case_s;
-    const double per_byte_s = (elapsed_s - fixed_s * (double)run->cases_done + guessed_s) /
-                              (run->bytes_done + guessed_bytes);
+    const double per_cost_s = (elapsed_s - fixed_s * (double)run->cases_done + guessed_s) /
+                              (run->cost_done + guessed_cost);
     return fixed_s * (double)(run->cases - run->cases_done) +
-           per_byte_s * (run->bytes - run->bytes_done);
+           per_cost_s * (run->cost - run->cost_done);
 }
 
 static short_text text_of_wait(double seconds) {

@@ -1,4 +1,5 @@
-/* How far a run has come, on stderr: one changing line on a terminal, else a line now and then. */
+/* Shows a run's progress on stderr. On a terminal one line is redrawn; elsewhere a new line is
+ * written every few seconds. */
 #ifndef TOOL_PROGRESS_H
 #define TOOL_PROGRESS_H
 
@@ -7,8 +8,8 @@
 
 typedef struct progress {
     int64_t cases, cases_done;
-    double bytes, bytes_done;
-    double case_s; /* the least that a case takes, whatever its size */
+    double cost, cost_done; /* sums of case_cost */
+    double case_s;          /* the time that a case takes however small it is */
     int64_t started_ns, shown_ns;
     bool silent;
 } progress;

@@ -19,11 +19,13 @@ uint64_t run_hash_cases(const case_list *cases) {
     return sum;
 }
 
-/* Equal for the shards of one job. */
+/* A name that all the shards of one job share. */
 static short_text name_plan(const run_plan *plan, const worker_set *all, const json_t *how) {
     json_t *labels = json_array();
     for (int k = 0; k < all->count; k++)
         json_array_append_new(labels, json_string_nocheck(all->workers[k].spec.label));
+    /* The names in stored results include this label too. */
+    json_array_append_new(labels, json_string_nocheck(all->limits.memory.spec.label));
     const short_text name = results_plan_name(plan->cases_hash, plan->with.seed, how, labels);
     json_decref(labels);
     return name;
@@ -39,13 +41,12 @@ json_t *run_header(const run_plan *plan, const worker_set *all) {
                   "warmup", (json_int_t)with->warmup, "runs", (json_int_t)with->runs, "rounds",
                   (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold,
                   "timeout_s", with->timeout_s, "max_memory", (json_int_t)with->max_memory);
-    json_t *line = json_pack("{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format",
-                             RESULTS_FORMAT, "version", om_version(), "started", started, "command",
-                             plan->command, "seed", (json_int_t)with->seed, "machine",
-                             machine_describe(), "backends", worker_set_describe(all), "missing",
-                             all->missing, "settings", how, "plan", name_plan(plan, all, how).text,
-                             "cases", (json_int_t)json_array_size(plan->turns), "gpu",
-                             json_object_get(all->workers[all->count - 1].greeting, "gpu"));
+    json_t *line = json_pack(
+        "{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format", RESULTS_FORMAT,
+        "version", om_version(), "started", started, "command", plan->command, "seed",
+        (json_int_t)with->seed, "machine", machine_describe(), "backends", worker_set_describe(all),
+        "missing", all->missing, "settings", how, "plan", name_plan(plan, all, how).text, "cases",
+        (json_int_t)json_array_size(plan->turns), "gpu", worker_set_gpu(all));
     if (plan->part.count)
         json_object_set_new(line, "shard",
                             json_pack("{sI sI}", "index", (json_int_t)plan->part.index, "count",
@@ -65,34 +66,35 @@ static bool is_finished(const json_t *finished, const json_t *turn) {
 static bool take_turn(const run_plan *plan, worker_set *all, const json_t *turn,
                       results_writer *results, fault *why) {
     const int threads = (int)json_number(turn, "threads");
-    if (threads != all->workers[0].how.threads && !worker_set_start(all, threads, &plan->with, why))
+    if (threads != worker_set_threads(all) && !worker_set_start(all, threads, &plan->with, why))
         return interrupted();
     waiting before[MAX_BACKENDS] = {{0}};
-    for (int k = 0; k < all->count - 1; k++)
+    for (int k = 0; k < all->count; k++)
         before[k] = waiting_of(all->workers[k].worker.pid);
-    json_t *rows = case_run_turn(turn, all->workers, all->count, &plan->with, why);
-    for (int k = 0; k < all->count - 1; k++) {
-        json_t *row = json_array_get(rows, (size_t)k);
+    const participants everyone = participants_of(all);
+    row_list rows = case_run_turn(turn, &everyone, &plan->with, why);
+    for (size_t k = 0; k < rows.count; k++) {
+        result_row *row = &rows.rows[k];
         const double share = waiting_share(before[k], waiting_of(all->workers[k].worker.pid),
-                                           json_number(row, "mean_ns") * json_number(row, "calls"));
-        if (row_is_ok(row) && share >= 0.005)
-            results_put_number(row, "waited", round(1000 * share) / 1000);
+                                           row->mean_ns * row->calls);
+        if (row_ok(row) && share >= 0.005)
+            row->waited = round(1000 * share) / 1000;
     }
-    const bool ok = interrupted() || (rows && results_append(results, rows, why));
-    json_decref(rows);
+    const bool ok = interrupted() || (rows.count > 0 && results_append_rows(results, &rows, why));
+    row_list_free(&rows);
     return ok;
 }
 
 bool run_all(const run_plan *plan, worker_set *all, const json_t *finished, results_writer *results,
              fault *why) {
     /* Warming, checking and the limit add about half to the time that is asked for. */
-    const double case_s = plan->with.runs ? 0.1 : 1.5 * plan->with.time_s * (all->count - 1);
+    const double case_s = plan->with.runs ? 0.1 : 1.5 * plan->with.time_s * all->count;
     progress so_far = {.case_s = case_s, .silent = plan->quiet};
     size_t index;
     const json_t *turn;
     json_array_foreach (plan->turns, index, turn) {
         so_far.cases += !is_finished(finished, turn);
-        so_far.bytes += is_finished(finished, turn) ? 0 : json_number(turn, "bytes");
+        so_far.cost += is_finished(finished, turn) ? 0 : json_number(turn, "cost");
     }
     bool ok = true;
     json_array_foreach (plan->turns, index, turn) {
@@ -101,7 +103,7 @@ bool run_all(const run_plan *plan, worker_set *all, const json_t *finished, resu
         progress_show(&so_far, json_text(turn, "case"));
         ok = take_turn(plan, all, turn, results, why);
         so_far.cases_done++;
-        so_far.bytes_done += json_number(turn, "bytes");
+        so_far.cost_done += json_number(turn, "cost");
     }
     progress_clear(&so_far);
     return ok;

@@ -1,5 +1,7 @@
 #include "measure/schedule.h"
 
+#include "model/cost.h"
+
 static bool asks_for(const json_t *entry, int threads, int most_threads) {
     const json_t *counts = json_object_get(entry, "threads");
     for (size_t k = 0; k < json_array_size(counts); k++) {
@@ -26,11 +28,12 @@ static void add_default_threads(const case_list *cases, json_t *threads, int mos
 static void add_turn(json_t *turns, const bench_case *c, const char *listed, json_t *entry,
                      int threads) {
     json_array_append_new(turns,
-                          json_pack("{ss ss si sI sO}", "case", c->id, "listed", listed, "threads",
-                                    threads, "bytes", (json_int_t)c->bytes, "entry", entry));
+                          json_pack("{ss ss si sf sO}", "case", c->id, "listed", listed, "threads",
+                                    threads, "cost", case_cost(c), "entry", entry));
 }
 
-/* A trace lists the backward passes that its model ran. */
+/* Adds the case's backward pass too, unless the case comes from a trace (and so has a count): a
+ * trace itself lists the backward passes that its model ran. */
 static bool add_case(json_t *turns, const case_list *cases, const char *id, int threads,
                      fault *why) {
     json_t *entry = json_object_get(cases->by_id, id);

@@ -1,14 +1,15 @@
-/* The cases of a run in their order: at each thread count, each listed case and its backward pass.
- */
+/* The order of a run. A turn is one case at one thread count. For each thread count there is a turn
+ * for each listed case, followed by one for its backward pass. */
 #ifndef TOOL_SCHEDULE_H
 #define TOOL_SCHEDULE_H
 
 #include "sources/case_list.h"
 
-/* An array of {"case", "listed" (the case that brought it), "threads", "bytes", "entry"}, or null.
- * Where `threads` is empty, it is given the counts that the cases' suites ask for, up to
- * `most_threads`, and a case runs only at its own.
- */
+/* Returns an array of turns, or null. A turn has "case", "listed" (the id in `cases` that it comes
+ * from), "threads", "cost" (case_cost) and "entry" (the value in `cases`).
+ *
+ * If `threads` is empty, it is filled with the counts that the cases' suites ask for, capped at
+ * `most_threads`, and each case runs only at the counts of its own suite. */
 json_t *schedule_build(const case_list *cases, json_t *threads, int most_threads, fault *why);
 
 #endif

@@ -3,15 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A case takes a fixed time, and this many bytes take about as long again. */
-static const double BYTES_OF_FIXED_COST = 3e7;
+#include "model/cost.h"
+
+/* Measuring a case takes a fixed time plus a part that grows with case_cost. The two are about
+ * equal at this cost. */
+static const double FIXED_COST = 3e7;
 
 typedef struct costed {
     const char *id;
     double cost;
 } costed;
 
-static int dearest_first(const void *left, const void *right) {
+static int costliest_first(const void *left, const void *right) {
     const costed *a = left, *b = right;
     return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost) : strcmp(a->id, b->id);
 }
@@ -26,12 +29,12 @@ bool shard_apply(shard wanted, case_list *cases, fault *why) {
          at = json_object_iter_next(cases->by_id, at)) {
         bench_case c;
         if ((ok = case_parse(&c, json_object_iter_key(at), why)))
-            all[count++] =
-                (costed){json_object_iter_key(at),
-                         (BYTES_OF_FIXED_COST + (double)c.bytes) * (c.op->backward ? 2 : 1)};
+            all[count++] = (costed){json_object_iter_key(at),
+                                    (FIXED_COST + case_cost(&c)) * (c.op->backward ? 2 : 1)};
         case_free(&c);
     }
-    qsort(all, count, sizeof *all, dearest_first);
+    /* Each case, from the costliest on, goes to the shard that has the least so far. */
+    qsort(all, count, sizeof *all, costliest_first);
     double *loads = zeroed((size_t)wanted.count, sizeof *loads);
     for (const costed *each = all; ok && each < all + count; each++) {
         int64_t lightest = 0;

@@ -1,11 +1,11 @@
-/* One of several even parts of a run. The parts depend on the cases alone, not on the machine. */
+/* Divides a run into shards of about equal cost. They depend only on the cases, not the machine. */
 #ifndef TOOL_SHARD_H
 #define TOOL_SHARD_H
 
 #include "sources/case_list.h"
 
 typedef struct shard {
-    int64_t index, count; /* from 1; a count of 0 means the whole */
+    int64_t index, count; /* the index starts at 1; a count of 0 means the whole run */
 } shard;
 
 /* Removes the cases of the other shards. */

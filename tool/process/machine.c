@@ -17,7 +17,7 @@ static hwloc_topology_t topology(void) {
     static hwloc_topology_t loaded;
     if (loaded)
         return loaded;
-    setenv("HWLOC_PLUGINS_PATH", "", 0); /* they load GPU and display drivers */
+    setenv("HWLOC_PLUGINS_PATH", "", 0); /* its plug-ins load GPU and display drivers */
     if (hwloc_topology_init(&loaded) != 0 ||
         hwloc_topology_set_flags(loaded, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
                                              HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING) != 0 ||
@@ -51,7 +51,8 @@ static hwloc_const_cpuset_t core_cpus(int core) {
     return hwloc_get_obj_by_depth(topology(), core_depth(), (unsigned)core)->cpuset;
 }
 
-/* Near the core that the scheduler gave us, which two runs at once are unlikely to share. */
+/* It is near the core that the command runs on, so that simultaneous runs tend to get different
+ * cores. */
 int machine_first_core(int threads) {
     hwloc_bitmap_t here = must(hwloc_bitmap_alloc());
     hwloc_get_last_cpu_location(topology(), here, HWLOC_CPUBIND_THREAD);

@@ -1,19 +1,20 @@
-#ifndef TOOL_MACHINE_H
-#define TOOL_MACHINE_H
+/* The machine's cores and caches, as hwloc reports them. */
+#ifndef TOOL_PROCESS_MACHINE_H
+#define TOOL_PROCESS_MACHINE_H
 
 #include <jansson.h>
 #include <stdint.h>
 
-/* Physical cores that this process may use, and that its control group's quota can keep busy. */
+/* The number of physical cores that this process may use, capped by its cgroup's CPU quota. */
 int machine_cores(void);
 
-/* The most threads to use where the user has named no count: OMP_NUM_THREADS bounds these too. */
+/* The most threads to use if the user names no count. OMP_NUM_THREADS caps this too. */
 int machine_default_threads(void);
 
-/* Where the workers' cores should begin. */
+/* The first of the cores that the workers should run on. */
 int machine_first_core(int threads);
 
-/* Keeps this process on a core a thread. Where cores are too few, it keeps all its CPUs. */
+/* Restricts this process to one core per thread. Does nothing if there are too few cores. */
 void machine_pin(int first_core, int threads);
 
 int64_t machine_last_cache_bytes(void);

@@ -23,16 +23,21 @@ static bool add_backend(worker_set *all, const char *text, fault *why) {
     return true;
 }
 
+static backend_spec limit_spec(void) {
+    return (backend_spec){.kind = BACKEND_NATIVE,
+                          .label = must(strdup("the limit")),
+                          .name = must(strdup(LIMIT_BACKEND))};
+}
+
 bool worker_set_parse(worker_set *all, const json_t *specs, bool on_gpu, fault *why) {
-    *all = (worker_set){.missing = json_object()};
+    *all = (worker_set){.limits = {.memory.spec = limit_spec(), .compute.spec = limit_spec()},
+                        .missing = json_object()};
     for (size_t k = 0; k < json_array_size(specs); k++)
         if (!add_backend(all, json_string_value(json_array_get(specs, k)), why))
             return false;
     for (int k = 0; json_array_size(specs) == 0 && backend_name_at(k); k++)
         if (backend_is_default(k, on_gpu) && !add_backend(all, backend_name_at(k), why))
             return false;
-    all->workers[all->count++].spec =
-        (backend_spec){BACKEND_NATIVE, must(strdup("the limit")), must(strdup(LIMIT_BACKEND))};
     return true;
 }
 
@@ -45,31 +50,38 @@ static void leave_out(worker_set *all, int index, const char *reason) {
     memmove(who, who + 1, (size_t)(--all->count - index) * sizeof *who);
 }
 
+/* The first time, the memory limit's worker is started at once: it needs nothing but the device, so
+ * its failure says that no worker can run. Otherwise these workers start when a case needs them. */
+static bool reset_limits(limit_workers *limits, const launch *how, fault *why) {
+    process_end(&limits->memory.worker, NULL);
+    process_end(&limits->compute.worker, NULL);
+    limits->memory.how = limits->compute.how = *how;
+    return limits->memory.greeting || worker_start(&limits->memory, 0, why) == START_OK ||
+           REFUSE(why, "%s: %s", how->on_gpu ? "--device cuda" : "a worker cannot start",
+                  why->text);
+}
+
 bool worker_set_start(worker_set *all, int threads, const settings *with, fault *why) {
     const launch how = {threads,         machine_first_core(threads),
                         with->verbose,   with->on_gpu,
                         with->gpu_index, with->timeout_s};
-    /* The limit goes first, since it needs nothing but the device. */
-    worker_process *limit = &all->workers[all->count - 1];
-    limit->how = how;
-    if (worker_start(limit, 0, why) != START_OK && !limit->greeting)
-        return REFUSE(why, "%s: %s", with->on_gpu ? "--device cuda" : "a worker cannot start",
-                      why->text);
-    for (int k = 0; k < all->count - 1; k++) {
+    if (!reset_limits(&all->limits, &how, why))
+        return false;
+    for (int k = 0; k < all->count; k++) {
         worker_process *who = &all->workers[k];
         who->how = how;
         const start_result result = worker_start(who, with->timeout_s, why);
         const bool absent = result == START_MISSING || result == START_ELSEWHERE;
         if (absent && !who->greeting && !backend_is_plugin(&who->spec))
             leave_out(all, k--, why->text);
-        else if (result != START_OK && !who->greeting) /* one that has run costs only its cells */
+        else if (result != START_OK && !who->greeting) /* if it ran before, only its cells fail */
             return REFUSE(why, "%s cannot start: %s", who->spec.label, why->text);
     }
     return true;
 }
 
-/* Of a user's own file, whose version may not change when its code does. Null for other backends.
- */
+/* A user's own file may change without changing its version, so it is identified by a checksum.
+ * Returns null for other backends. */
 static json_t *checksum_of(const backend_spec *spec) {
     char *path = must(strdup(spec->library ? spec->library : spec->name));
     if (spec->kind == BACKEND_PLUGIN && !text_ends_with(path, ".py"))
@@ -88,7 +100,7 @@ static json_t *checksum_of(const backend_spec *spec) {
 
 json_t *worker_set_describe(const worker_set *all) {
     json_t *list = json_array();
-    for (const worker_process *who = all->workers; who < all->workers + all->count - 1; who++) {
+    for (const worker_process *who = all->workers; who < all->workers + all->count; who++) {
         json_t *entry =
             json_pack("{so so ss}", "label", text_to_json(who->spec.label), "name",
                       text_to_json(who->spec.name), "version", json_text(who->greeting, "version"));
@@ -101,7 +113,13 @@ json_t *worker_set_describe(const worker_set *all) {
     return list;
 }
 
+json_t *worker_set_gpu(const worker_set *all) {
+    return json_object_get(all->limits.memory.greeting, "gpu");
+}
+
 void worker_set_free(worker_set *all) {
+    worker_free(&all->limits.memory);
+    worker_free(&all->limits.compute);
     for (int k = 0; k < all->count; k++)
         worker_free(&all->workers[k]);
     json_decref(all->missing);

@@ -1,6 +1,8 @@
-/* The machine's limit: a backend whose operators are a plain copy and a plain fill. It tries every
- * method, on one thread and on all, and keeps the fastest for the size in hand. On a GPU it is the
- * driver's own copy and fill. */
+/* The backend that measures the machine's limits. It has three operators:
+ *
+ *   copy, fill  move memory. Every method is tried, on one thread and on all, and the fastest for
+ *               the size is kept. On a GPU these are the driver's own copy and fill.
+ *   peak        does `flops` operations on `dtype` (an om_dtype) in registers, on all threads. */
 #include <string.h>
 
 #include "backend.h"
@@ -8,12 +10,13 @@
 #include "base/stats.h"
 #include "core/dispatch.h"
 #include "core/pool.h"
+#include "worker/peak.h"
 #include "worker/plain_moves.h"
 
 OM_DISPATCH_TABLE(plain_moves, plain_move_kernels);
 
 enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, TRIAL_NS = 1000000, PAGE = 4096 };
-/* Beyond any cache, so that a larger tensor would choose the same method. */
+/* This is more than any cache holds, so the same method is the fastest for a larger tensor. */
 static const size_t MAX_TRIAL_BYTES = (size_t)256 << 20;
 
 static const plain_moves *moves;
@@ -49,7 +52,7 @@ static double trial(job work) {
         move_all(&work);
     const int64_t start = clock_ns();
     size_t calls = 0;
-    /* Bounded in time too: threads that share a core take milliseconds for the smallest job. */
+    /* The time is bounded too: threads that share a core take milliseconds for the smallest job. */
     for (size_t batch = 1; !calls || (calls < most && clock_ns() - start < TRIAL_NS);
          calls += batch, batch *= 2)
         for (size_t call = 0; call < batch; call++)
@@ -57,7 +60,7 @@ static double trial(job work) {
     return (double)(clock_ns() - start) / (double)calls;
 }
 
-static bool prepare(backend_call *call) {
+static bool prepare_move(backend_call *call) {
     if (call->gpu)
         return snprintf(call->message, sizeof call->message, "device to device") > 0;
     const size_t bytes = (size_t)call->outputs[0].shape[0];
@@ -85,7 +88,7 @@ static bool prepare(backend_call *call) {
     return true;
 }
 
-static bool run(backend_call *call) {
+static bool run_move(backend_call *call) {
     job *work = BACKEND_STATE(call, job);
     work->to = call->outputs[0].data;
     work->from = call->inputs[0].data;
@@ -98,7 +101,30 @@ static bool run(backend_call *call) {
     return true;
 }
 
-/* OPMARK_ISA holds back the library, not the machine, so it is ignored here. */
+typedef struct peak_job {
+    const peak_loop *loop;
+    int64_t flops;
+} peak_job;
+
+static bool prepare_peak(backend_call *call) {
+    const om_dtype dtype = (om_dtype)json_integer_value(json_object_get(call->params, "dtype"));
+    const peak_loop *loop = peak_fastest_loop(dtype);
+    if (!loop)
+        return BACKEND_REFUSE(call, "the peak is measured only on x86-64 and 64-bit Arm");
+    *BACKEND_STATE(call, peak_job) =
+        (peak_job){loop, json_integer_value(json_object_get(call->params, "flops"))};
+    snprintf(call->message, sizeof call->message, "%s, %s, %d thread%s", loop->name,
+             om_dtype_name(loop->dtype), call->threads, call->threads > 1 ? "s" : "");
+    return true;
+}
+
+static bool run_peak(backend_call *call) {
+    const peak_job *work = BACKEND_STATE(call, peak_job);
+    peak_run(work->loop, work->flops, call->threads);
+    return true;
+}
+
+/* OPMARK_ISA restricts the library, not the machine, so it is ignored here. */
 static bool start(backend_start *start) {
     for (int isa = 0; isa < OM_ISA_COUNT; isa++)
         if (om_isa_supported(isa))
@@ -107,6 +133,9 @@ static bool start(backend_start *start) {
     return true;
 }
 
-static const backend_op ops[] = {{"copy", prepare, run}, {"fill", prepare, run}, {0}};
+static const backend_op ops[] = {{"copy", prepare_move, run_move},
+                                 {"fill", prepare_move, run_move},
+                                 {"peak", prepare_peak, run_peak},
+                                 {0}};
 
 const backend limit_backend = {start, ops, CPU_OR_GPU};

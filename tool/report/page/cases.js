@@ -1,11 +1,11 @@
-// One case in detail, and the table of all results. Only one page of that is ever in the document.
+// One case in detail, and the table of all results. The document holds only one page of the table.
 "use strict";
 
 const PAGE_ROWS = 30;
 const TOAST_MS = 4000;
 let toastTimer;
 
-// Where the browser keeps the clipboard from a page, the command is left selected.
+// If the browser denies access to the clipboard, the command is shown selected instead.
 async function copyCommand(command) {
   const code = element("code", {}, command);
   clearTimeout(toastTimer);
@@ -73,7 +73,7 @@ function caseCell({ group }, onOpen) {
   return element("td", {}, button("plain link id", group.case, () => onOpen(group)));
 }
 
-// The time over that of the run before, on the same machine.
+// The row's time divided by its time in the previous run on the same machine.
 function changeOf({ group, backend, time_ns }) {
   const history = historyOf(group).filter((each) => each.machine === group.machine);
   const before = history[history.indexOf(group) - 1]?.rows.find((row) => row.backend === backend);
@@ -82,9 +82,10 @@ function changeOf({ group, backend, time_ns }) {
 
 const allRows = data.groups.flatMap((group) => group.rows);
 const spreadOf = (row) => row.iqr_ns / row.median_ns / 2;
+const limitOf = (row) => (row.limit_share > 0 ? row.group.limit : undefined);
 const isKnown = (value) => typeof value === "string" || Number.isFinite(value);
 
-// Those that no result has a value for are left out.
+// A column is left out if no result has a value for it.
 const COLUMNS = [
   { title: "Case", valueOf: (row) => row.group.case, cell: caseCell },
   {
@@ -107,6 +108,11 @@ const COLUMNS = [
   figureColumn("GB/s", (row) => row.gb_per_s, figure),
   figureColumn("GF", (row) => row.gflop_per_s, figure),
   figureColumn("Of limit", (row) => row.limit_share, percent),
+  {
+    title: "Limit",
+    valueOf: limitOf,
+    cell: (row) => element("td", {}, limitOf(row) ?? ""),
+  },
   { title: "Result", valueOf: (row) => row.outcome, cell: outcomeCell },
 ].filter(({ valueOf }) => allRows.some((row) => isKnown(valueOf(row))));
 
@@ -190,7 +196,7 @@ class ResultsTable {
     byId("position").value = page.length
       ? `${first + 1} to ${first + page.length} of ${counted(this.rows.length, "result")}`
       : "No result matches.";
-    // A button that is really disabled would drop the keyboard's focus.
+    // Setting `disabled` would make the button lose the keyboard's focus.
     byId("previous").ariaDisabled = first === 0;
     byId("next").ariaDisabled = first + PAGE_ROWS >= this.rows.length;
   }

@@ -1,4 +1,5 @@
-// The data, and what all parts of the page use. Users' text only ever becomes text nodes.
+// The data, and helpers for all parts of the page. A group is one case in one setting and run, with
+// one row per backend. Users' text only ever becomes text nodes, never markup.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -6,6 +7,8 @@ const data = JSON.parse(byId("data").textContent);
 
 for (const group of data.groups) {
   group.dtype = /\/dtype=([^/]*)/.exec(group.case)?.[1] ?? "";
+  // Where the peak was not measured, the limit is the copy or fill.
+  group.memory_ns ??= group.limit_ns;
   for (const row of group.rows) row.group = group;
 }
 
@@ -46,6 +49,8 @@ function collect(items, keyOf) {
 }
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
+const greatest = (values) => values.reduce((high, value) => Math.max(high, value), 0);
+const least = (values) => values.reduce((low, value) => Math.min(low, value), Infinity);
 const geometricMean = (values) => Math.exp(sum(values.map(Math.log)) / values.length);
 const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 const okRows = (groups) => groups.flatMap((group) => group.rows.filter((row) => row.ok));
@@ -68,7 +73,7 @@ const size = (bytes) => scaled(bytes, ["B", "kB", "MB", "GB", "TB"], brief);
 const runName = (run) =>
   `Run ${run + 1} ${data.started[run].slice(0, 16).replace("T", " ")}`.trim();
 
-// Colours and shapes have coprime counts, so that pairs of them last for 42 backends.
+// The numbers of colours and shapes are coprime, so 42 backends get different combinations.
 const COLOURS = 7;
 const SHAPES = [
   { glyph: "●", pointStyle: "circle" },

@@ -1,9 +1,9 @@
-// What is chosen, and what is drawn again when that changes.
+// The page's menus, and what is redrawn when the reader changes them.
 "use strict";
 
 let openGroup;
 
-// The first option of a menu with `any` chooses nothing.
+// If `any` is given, it labels a first option that selects everything.
 function menu(id, values, any, label = String) {
   const select = byId(id);
   const options = values.map((value) => new Option(label(value)));
@@ -50,6 +50,7 @@ function openCase(group) {
 const results = new ResultsTable(openCase);
 
 function drawCharts(groups) {
+  plotRoofline(groups, openCase);
   plotThroughput(groups, openCase);
   plotScaling("scaling", chosenGroups("op", "dtype", "run"));
   plotAccuracy(groups, openCase);
@@ -57,7 +58,7 @@ function drawCharts(groups) {
   if (openGroup) showDetail(openGroup);
 }
 
-// Until the reader opens a case, the one that takes its fastest backend longest stands in.
+// The case that is shown until the reader opens one: that with the longest best time.
 function costliest(groups) {
   const cost = (group) => (group.count ?? 1) * (group.rows.find((r) => r.fastest)?.time_ns ?? 0);
   return groups.reduce((best, group) => (cost(group) > cost(best) ? group : best), groups[0]);

@@ -1,4 +1,4 @@
-// The tables that sum up: traced models, who wins where, and the heat map.
+// The summary tables: traced models, who wins where, and the heat map.
 "use strict";
 
 function sheetTable({ align, rows: [headings, ...rows] }) {
@@ -43,7 +43,7 @@ function headline(entries) {
   ];
 }
 
-// The most wins, not the best mean: means of backends that lack cases are over different ones.
+// The winner has the most wins, not the best mean: the means may be over different sets of cases.
 function winnerOf(entries) {
   const ranked = entries.filter((entry) => entry.fastest > 0);
   return ranked.sort((a, b) => b.fastest - a.fastest || a.ratio - b.ratio)[0];
@@ -90,15 +90,15 @@ function showWinners(onChoose) {
     [...lines.values()].map((line) => winnersRow(line, onChoose)),
   );
   byId("summary-note").textContent =
-    "Under each backend is its time over that of the fastest, as the geometric mean of the cases " +
-    "that it got right. One that failed on any case of an operator wins none of them. " +
-    "A case counts once for each setting" +
+    "Under each backend is its time divided by that of the fastest, as the geometric mean of the " +
+    "cases that it got right. A backend that failed on any case of an operator wins none of them. " +
+    "A case counts once per setting" +
     (data.started.length > 1 ? ", from the latest run that has it." : ".");
 }
 
 const HEAT_ROWS = 200;
 
-// How a group is filed in the heat map, and how a key reads.
+// The ways to classify groups into the heat map's rows, and to label and order those rows.
 const HEAT_CLASSES = {
   size: {
     keyOf: (group) => Math.floor(Math.log10(group.bytes || 1)),

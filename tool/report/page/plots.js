@@ -1,7 +1,7 @@
-// The charts. Each says in words what it shows, or why it is empty.
+// The charts. Each has a text that says what it shows, or why it is empty.
 "use strict";
 
-// A canvas knows no CSS variables, so an element resolves them for the theme in force.
+// A canvas cannot use CSS variables, so a temporary element resolves them for the current theme.
 function resolved(colour) {
   const probe = document.body.appendChild(element("span", {}));
   probe.style.color = colour;
@@ -45,7 +45,7 @@ const axis = (text, format, more) => ({
   ...more,
 });
 
-// Ticks at round values: the wider the range, the fewer of them in a decade.
+// Puts ticks at round values. The wider the range, the fewer ticks per decade.
 function roundTicks(scale) {
   const decades = Math.log10(scale.max / scale.min);
   const leads = decades > 2.5 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
@@ -56,7 +56,7 @@ function roundTicks(scale) {
   if (shown.length > 1) scale.ticks = shown.map((value) => ({ value }));
 }
 
-// So that no point sits on the frame.
+// Widens the range so that no point lies on the frame.
 function addMargins(scale) {
   const margin = Math.max((scale.max / scale.min) ** 0.03, 1.05);
   scale.min /= margin;
@@ -123,22 +123,22 @@ const rowPoint = (row, x, y) => ({
 const CROWD = 1000;
 const STEPS_PER_DECADE = 40;
 
-// Of a crowd, one point stands for those that it would cover, so outliers always stay.
+// Among many points, those that would overlap are drawn as one. Outliers are always kept.
 function thinned(points) {
   if (points.length <= CROWD) return points;
   const step = (value) => Math.round(STEPS_PER_DECADE * Math.log10(value));
   return [...collect(points, ({ x, y }) => `${step(x)} ${step(y)}`).values()].map(([one]) => one);
 }
 
-// One line for each setting, through the medians of sizes within a factor of two.
+// The memory limit: one line per setting, through the medians of sizes within a factor of two.
 function limitLines(groups) {
-  const bounded = groups.filter((group) => group.limit_ns > 0 && group.bytes > 0);
+  const bounded = groups.filter((group) => group.memory_ns > 0 && group.bytes > 0);
   const settings = [...collect(bounded, (group) => group.setting)];
   return settings.map(([setting, own], index) => {
     const bins = [...collect(own, (group) => Math.round(Math.log2(group.bytes))).values()];
     const points = bins.map((bin) => ({
       x: median(bin.map((group) => group.bytes)),
-      y: median(bin.map((group) => group.bytes / group.limit_ns)),
+      y: median(bin.map((group) => group.bytes / group.memory_ns)),
     }));
     const name = settings.length > 1 ? `limit, ${setting}` : "limit";
     const line = guide(name, points.sort((a, b) => a.x - b.x));
@@ -161,15 +161,15 @@ function plotThroughput(groups, onOpen) {
 
 function plotAccuracy(groups, onOpen) {
   const rows = okRows(groups).filter((row) => row.error >= 0 && row.ratio > 0);
-  const least = rows.reduce((low, row) => Math.min(low, row.error || Infinity), Infinity);
+  const smallest = least(rows.map((row) => row.error || Infinity));
   // A logarithmic axis has no zero, so exact results sit a decade under the smallest error.
-  const floor = 10 ** (Math.floor(Math.log10(least)) - 1);
+  const floor = 10 ** (Math.floor(Math.log10(smallest)) - 1);
   const points = (own) => thinned(own.map((row) => rowPoint(row, row.ratio, row.error || floor)));
   const hasExact = rows.some((row) => row.error === 0);
   const format = (error) =>
     hasExact && error < 1.01 * floor ? "exact" : Number(brief(error)).toExponential();
   plot("accuracy", {
-    datasets: least < Infinity ? seriesOf(rows, points) : [],
+    datasets: smallest < Infinity ? seriesOf(rows, points) : [],
     x: logAxis("time over that of the fastest", (ratio) => `${brief(ratio)}×`, { suggestedMax: 2 }),
     y: logAxis("error", format),
     shows: `Error against speed, for ${counted(rows.length, "result")}`,
@@ -179,7 +179,7 @@ function plotAccuracy(groups, onOpen) {
 }
 
 function speedUps(rows) {
-  const fewest = rows.reduce((low, row) => Math.min(low, row.group.threads), Infinity);
+  const fewest = least(rows.map((row) => row.group.threads));
   const cell = ({ group }) => `${group.machine} ${group.device} ${group.cold} ${group.case}`;
   const bases = collect(rows.filter((row) => row.group.threads === fewest), cell);
   const paired = rows.filter((row) => bases.has(cell(row)));

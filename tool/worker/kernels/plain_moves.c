@@ -23,10 +23,10 @@ INLINE void move_line(char *to, const char *from, size_t at, bool copy, bool str
         else
             vec_store(to + at + part, value);
     }
-    __asm__("" ::: "memory"); /* or the compiler turns the loop back into memcpy */
+    __asm__("" ::: "memory"); /* keeps the compiler from turning the loop into memcpy */
 }
 
-/* Walks `ways` stretches of `run` bytes side by side. */
+/* Moves `ways` adjacent runs of `run` bytes at a time, taking one cache line from each in turn. */
 INLINE void move_lines(char *to, const char *from, size_t bytes, bool copy, bool stream,
                        size_t ways, size_t run) {
     size_t done = 0;
@@ -58,7 +58,7 @@ static void by_streaming(char *to, const char *from, size_t bytes) {
     move(to, from, bytes, true, 4, LINE);
 }
 
-/* Several streams keep more misses in flight on some CPUs. */
+/* On some CPUs, working on several pages at once keeps more cache misses in flight. */
 static void by_streaming_pages(char *to, const char *from, size_t bytes) {
     move(to, from, bytes, true, 4, PAGE);
 }
