@@ -27,7 +27,7 @@ static void use_the_pool(void) {
 
 /* A call that uses both the pool and the plan cache. */
 static int cached_call(void) {
-    return check_call_named("fft to reals");
+    return check_call_named("transpose");
 }
 
 enum { EVERY_CALL = -1 };
@@ -95,25 +95,26 @@ void __wrap_free(void *memory) {
     __real_free(memory);
 }
 
-static void *stall_in_the_cache(void *unused) {
+/* No other thread holds this one's plan, so clearing the cache frees it. */
+static void *stall_in_the_cache(void *outputs) {
+    check_call_run(cached_call(), outputs);
     stalls_in_free = true;
     om_plan_cache_clear(NULL);
-    return unused;
+    return NULL;
 }
 
 static void a_fork_while_another_thread_has_the_plan_cache(void **state) {
     (void)state;
-    const int cached_fft = cached_call();
     check_outputs outputs = check_outputs_new();
     check_ok(om_set_num_threads(2));
-    assert_true(check_call_works(cached_fft, &outputs));
+    om_plan_cache_clear(NULL);
     pthread_t other;
-    assert_int_equal(pthread_create(&other, NULL, stall_in_the_cache, NULL), 0);
+    assert_int_equal(pthread_create(&other, NULL, stall_in_the_cache, &outputs), 0);
     sem_wait(&arrived);
-    const int status = fork_and_call(cached_fft, 1);
+    const int status = fork_and_call(cached_call(), 1);
     pthread_join(other, NULL);
     assert_int_equal(status, 0);
-    assert_true(check_call_works(cached_fft, &outputs));
+    assert_true(check_call_works(cached_call(), &outputs));
     check_outputs_free(&outputs);
 }
 
