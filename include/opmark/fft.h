@@ -8,10 +8,11 @@
 extern "C" {
 #endif
 
-/* A half spectrum holds bins 0 to n / 2 along the last axis listed, where the real side has n. */
+/* If the real signal has the length n along the last axis listed, its half spectrum holds the bins
+ * 0 to n / 2 there. */
 typedef enum om_fft_kind {
-    OM_FFT_COMPLEX,      /* complex to complex, of one shape */
-    OM_FFT_REAL_TO_FULL, /* real to complex, of one shape */
+    OM_FFT_COMPLEX,      /* complex to complex, of the same shape */
+    OM_FFT_REAL_TO_FULL, /* real to complex, of the same shape */
     OM_FFT_REAL_TO_HALF,
     OM_FFT_HALF_TO_REAL,
 } om_fft_kind;
@@ -31,18 +32,18 @@ typedef enum om_fft_norm {
 
 typedef struct om_fft_spec {
     om_fft_kind kind;
-    om_fft_direction direction; /* either, with any kind: hfft is HALF_TO_REAL and FORWARD */
+    om_fft_direction direction; /* any kind takes either: hfft is HALF_TO_REAL and FORWARD */
     om_fft_norm norm;
     int axis_count;        /* at least 1 */
     int axes[OM_MAX_RANK]; /* no axis twice; a negative one counts from the end */
-    int max_threads;       /* lowers om_get_num_threads for this transform; 0 leaves it */
+    int max_threads;       /* the most threads for this transform, or 0 for no extra limit */
 } om_fft_spec;
 
 /* Transforms `in` along the listed axes; the others are batch axes, and may be empty.
  *
- * Both tensors are single precision (float32, complex64) or both double. Strides are free and `in`
- * stays intact. For OM_FFT_COMPLEX alone, `out` may be `in` itself (the same address and strides);
- * any other overlap is an error.
+ * Both tensors are single precision (float32, complex64) or both double. Any strides work, and
+ * `in` stays intact. For OM_FFT_COMPLEX alone, `out` may be `in` itself (the same address and
+ * strides); any other overlap is an error.
  *
  * OM_FFT_HALF_TO_REAL takes n from `out`. It transforms the other axes first, and then ignores the
  * imaginary parts of bin 0 and, if n is even, of bin n / 2.
@@ -53,11 +54,12 @@ typedef struct om_fft_spec {
  * thread count or the addresses. Tables for recent lengths are kept in a bounded cache. */
 OM_API om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec);
 
-/* om_fft, checked and planned ahead. Immutable: many threads may run one plan at once. */
+/* A call of om_fft that has been checked and planned in advance. A plan never changes, so many
+ * threads may run it at once. */
 typedef struct om_fft_plan om_fft_plan;
 
-/* Ignores the tensors' data pointers, and keeps the instruction set now in use. Leaves `*plan` null
- * on failure. */
+/* Ignores the tensors' data pointers. The plan keeps the instruction set that is in use now. On
+ * failure, `*plan` is set to null. */
 OM_API om_status om_fft_plan_create(om_fft_plan **plan, const om_tensor *out, const om_tensor *in,
                                     const om_fft_spec *spec);
 /* `out` and `in` stand for the data pointers of the tensors that the plan was made for. */
@@ -65,7 +67,8 @@ OM_API om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void 
 /* Accepts null. */
 OM_API void om_fft_plan_destroy(om_fft_plan *plan);
 
-/* Frees the cached tables and scratch memory. Plans keep what they use. */
+/* Frees the plans that om_fft has cached, and the library's idle scratch memory. Plans made by
+ * om_fft_plan_create stay valid. */
 OM_API void om_fft_clear_cache(void);
 
 #ifdef __cplusplus

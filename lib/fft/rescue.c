@@ -1,11 +1,13 @@
-/* Repeats the transforms of a batch that overflowed, each on a dense copy of its input that is
- * scaled down by a power of two. */
+#include "fft/rescue.h"
+
 #include <math.h>
 
 #include "core/dtype.h"
-#include "fft/overflow.h"
+#include "fft/planner.h"
+#include "fft/run.h"
 
-/* No method's sums grow by more than about the square of the number of points. */
+/* The factor by which the input is scaled down. No method makes a sum grow by much more than the
+ * square of the number of points. */
 static const double HEADROOM = 0x1p80;
 
 /* One transform of the batch, in the input or the output. */
@@ -25,7 +27,7 @@ static item first_item(const om_fft_plan *plan, const om_tensor *whole, const bo
     return self;
 }
 
-/* In elements, of a row-major position within `shape`. */
+/* The offset, in elements, of a row-major position within `shape`. */
 static int64_t offset_of(const om_tensor *tensor, const int64_t *shape, int64_t position) {
     int64_t offset = 0;
     for (int axis = tensor->rank - 1; position; position /= shape[axis--])
@@ -35,7 +37,7 @@ static int64_t offset_of(const om_tensor *tensor, const int64_t *shape, int64_t 
 
 typedef enum visit { INSPECT, SHRINK_TO_DENSE, GROW_FROM_DENSE } visit;
 
-/* An inspection returns whether all of the given values are finite. */
+/* Returns false only if the purpose is to INSPECT, and a given value is not finite. */
 static bool walk(const item *self, visit purpose) {
     const om_tensor *given = &self->given;
     int inner = given->rank - 1;
@@ -92,13 +94,12 @@ bool om_fft_rescue(const om_fft_plan *plan, void *out, const void *in) {
         point_at(&to, out, batch, position);
         if (walk(&to, INSPECT) || !walk(&from, INSPECT))
             continue;
-        done = alone ||
-               (allocate(&from) && allocate(&to) &&
-                om_fft_make_plan(&alone, &to.dense, &from.dense, &plan->spec, plan->isa) == OM_OK);
-        done = done && walk(&from, SHRINK_TO_DENSE) &&
+        if (!alone && allocate(&from) && allocate(&to))
+            alone = om_fft_new_plan(&to.dense, &from.dense, &plan->spec, plan->isa, FFT_ANY_METHOD);
+        done = alone && walk(&from, SHRINK_TO_DENSE) &&
                om_fft_execute(alone, to.dense.data, from.dense.data) && walk(&to, GROW_FROM_DENSE);
     }
-    om_fft_plan_destroy(alone);
+    om_fft_free_plan(alone);
     om_free(from.dense.data);
     om_free(to.dense.data);
     return done;

@@ -1,12 +1,19 @@
-/* Runs a plan's phases on the threads. */
-#include "core/arith.h"
-#include "core/system.h"
-#include "fft/overflow.h"
-#include "fft/plan.h"
-#include "fft/threads.h"
+#include "fft/run.h"
 
-/* With fewer slabs than this for each thread, some threads would idle for long. */
-enum { SLABS_PER_THREAD = 4 };
+#include "core/arith.h"
+#include "cpu/tuning.h"
+#include "fft/passes/by_line.h"
+#include "fft/passes/incache.h"
+#include "fft/passes/tiled.h"
+#include "fft/support/parallel.h"
+
+enum {
+    /* With fewer slabs per thread than this, some threads would be idle for long. */
+    SLABS_PER_THREAD = 4,
+    /* A line that is worth this many threads is shared among them all, instead of each taking a
+     * line of its own. That also needs scratch memory for only one line. */
+    GRAINS_OF_A_SHARED_LINE = 100,
+};
 
 typedef struct job {
     const om_fft_plan *plan;
@@ -15,12 +22,17 @@ typedef struct job {
     char *buffers[FFT_BUFFERS];
 } job;
 
+/* How many items of this cost are worth a thread. */
+static int64_t grain_of(double cost) {
+    return (int64_t)((double)om_grain(OM_GRAIN_FFT_COST) / cost) + 1;
+}
+
 static bool run_lines(const job *work, const fft_pass *pass, int64_t begin, int64_t end,
                       char *scratch) {
-    if (pass->single)
-        return om_fft_single_run(pass, work->buffers, begin, end, scratch);
-    if (pass->near)
-        om_fft_near_run(pass, work->buffers, begin, end, scratch);
+    if (om_fft_is_by_line(pass))
+        return om_fft_by_line_run(pass, work->buffers, begin, end, scratch);
+    if (pass->method == FFT_INCACHE)
+        om_fft_incache_run(pass, work->buffers, begin, end, scratch);
     else
         om_fft_tiled_run(pass, work->buffers, begin, end, scratch);
     return true;
@@ -50,27 +62,27 @@ static bool run_slabs(const void *context, int64_t begin, int64_t end, char *scr
 static bool run_pass(job *work, const fft_pass *pass) {
     work->pass = pass;
     if (pass->lines == 1)
-        return om_fft_spread(1, 1, pass->scratch_bytes, run_units, work);
-    /* A few long lines take the threads in turn, which also keeps the scratch to one line's. */
-    const bool in_turn = pass->single && pass->cost > 100 * FFT_THREAD_COST;
-    return om_fft_watched_spread(om_ceil_div(pass->lines, pass->unit),
-                                 in_turn ? pass->lines : om_fft_grain(pass->cost),
-                                 pass->scratch_bytes, run_units, work);
+        return om_parallel_for_with_scratch(1, 1, pass->scratch_bytes, run_units, work);
+    const bool in_turn = om_fft_is_by_line(pass) &&
+                         pass->cost > GRAINS_OF_A_SHARED_LINE * (double)om_grain(OM_GRAIN_FFT_COST);
+    return om_fft_for_with_scratch(om_ceil_div(pass->lines, pass->unit),
+                                   in_turn ? pass->lines : grain_of(pass->cost),
+                                   pass->scratch_bytes, run_units, work);
 }
 
 static bool run_phase(job *work, const fft_phase *phase) {
     work->phase = phase;
-    if (phase->count > 1 && phase->slabs >= SLABS_PER_THREAD * om_fft_threads())
-        return om_fft_watched_spread(phase->slabs, om_fft_grain(phase->cost), phase->scratch_bytes,
-                                     run_slabs, work);
+    if (phase->count > 1 && phase->slabs >= SLABS_PER_THREAD * om_call_threads())
+        return om_fft_for_with_scratch(phase->slabs, grain_of(phase->cost), phase->scratch_bytes,
+                                       run_slabs, work);
     for (int i = 0; i < phase->count; i++)
         if (!run_pass(work, &phase->passes[i]))
             return false;
     return true;
 }
 
-/* out[k] is the conjugate of out[-k], in the transformed axes. If the innermost axis is one of
- * them, it is the halved one. */
+/* Fills in out[k] = conj out[-k], a row of the innermost axis at a time. If that axis is
+ * transformed, it is the halved one. */
 static void mirror_rows(void *context, int64_t begin, int64_t end) {
     const job *work = context;
     const fft_mirror *mirror = &work->plan->mirror;
@@ -105,31 +117,38 @@ static void run_mirror(job *work) {
     int64_t rows = 1;
     for (int d = 0; d < mirror->rank - 1; d++)
         rows *= mirror->dims[d].length - mirror->dims[d].first;
-    om_fft_sweep(rows, 2 * FFT_SWEEP_GRAIN / mirror->dims[mirror->rank - 1].length, mirror_rows,
-                 work);
+    const int64_t length = mirror->dims[mirror->rank - 1].length; /* of which half is filled in */
+    om_parallel_for(rows, om_max(1, 2 * om_grain(OM_GRAIN_FFT_SWEEP) / length), mirror_rows, work);
 }
 
 static bool run_phases(const om_fft_plan *plan, void *out, const void *in) {
-    const fft_scratch plane =
-        plan->plane_bytes ? om_fft_scratch_take(plan->plane_bytes) : (fft_scratch){0};
-    job work = {.plan = plan, .buffers = {(char *)in, out, plane.memory}};
-    if (plan->spec.max_threads)
-        om_fft_limit_threads(plan->spec.max_threads);
-    bool done = plane.memory || !plan->plane_bytes;
+    const om_scratch last_bins =
+        plan->last_bins_bytes ? om_scratch_take(plan->last_bins_bytes) : (om_scratch){0};
+    job work = {
+        .plan = plan,
+        .buffers = {[FFT_IN] = (char *)in, [FFT_OUT] = out, [FFT_LAST_BINS] = last_bins.memory}};
+    bool done = last_bins.memory || !plan->last_bins_bytes;
     for (int i = 0; done && i < plan->phase_count; i++)
         done = run_phase(&work, &plan->phases[i]);
     if (done && plan->mirror.rank)
         run_mirror(&work);
-    if (plan->spec.max_threads)
-        om_fft_limit_threads(0);
-    if (plane.memory)
-        om_fft_scratch_give(plane);
+    if (last_bins.memory)
+        om_scratch_give(last_bins);
     return done;
 }
 
-bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
+static bool run_plan(const om_fft_plan *plan, void *out, const void *in) {
     if (!plan->only_line)
         return run_phases(plan, out, in);
-    _Alignas(OM_CACHE_LINE) char scratch[FFT_STACK_SCRATCH];
+    _Alignas(OM_CACHE_LINE) char scratch[OM_STACK_SCRATCH_BYTES];
     return om_fft_line_run(plan->only_line, out, in, scratch);
+}
+
+bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
+    if (!plan->spec.max_threads)
+        return run_plan(plan, out, in);
+    const int before = om_limit_threads(plan->spec.max_threads);
+    const bool done = run_plan(plan, out, in);
+    om_restore_thread_limit(before);
+    return done;
 }

@@ -1,4 +1,5 @@
-/* The one call beneath opmark.fft, which sorts out SciPy's arguments in Python. */
+/* The extension module beneath opmark.fft. That module handles SciPy's arguments in Python, and
+ * then calls `transform`. */
 #include "binding.h"
 
 #include <opmark/fft.h>
@@ -103,7 +104,7 @@ static PyMethodDef methods[] = {
     {"as_array", as_array, METH_O,
      "as_array(x, /)\n--\n\nA NumPy view of an input on the CPU, checked as for any function."},
     {"check_overwrite_x", check_overwrite_x, METH_O,
-     "check_overwrite_x(flag, /)\n--\n\nRefuses what is no flag."},
+     "check_overwrite_x(flag, /)\n--\n\nRaises an error unless the value is True or False."},
     {"clear_cache", clear_cache, METH_NOARGS,
      "clear_cache()\n--\n\nFrees the cached plans and scratch memory."},
     {0},

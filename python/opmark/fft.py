@@ -58,7 +58,7 @@ class _Family(NamedTuple):
 
 
 class _AxisError(ValueError, IndexError):
-    """SciPy raises the one or the other, depending on the function."""
+    """Both errors at once, because SciPy raises one or the other, depending on the function."""
 
 
 def _as_floats(x: Any) -> Any:
@@ -149,7 +149,7 @@ def _run(
 ) -> Array:
     kind, direction, _ = family
     if plan is not None:
-        raise NotImplementedError("plan must be None: plans are made and cached by themselves")
+        raise NotImplementedError("plan must be None: plans are made and cached automatically")
     if norm not in _NORMS:
         raise ValueError(f'Invalid norm value {norm!r}, should be "backward", "ortho" or "forward"')
     on_gpu = isinstance(x, cuda.Array)
@@ -316,7 +316,7 @@ def _serves(x: Any) -> bool:
 def __ua_function__(
     method: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Leaves other transforms, long doubles and other libraries' arrays to the next backend."""
+    """Passes other transforms, long doubles and other libraries' arrays to the next backend."""
     import scipy.fft
 
     x = args[0] if args else kwargs.get("x")

@@ -1,5 +1,5 @@
-/* The reference transform: Bluestein's chirp over radix 2, in long double, for every length alike.
- */
+/* The reference transform: Bluestein's algorithm over a radix-2 FFT, in long double. It treats
+ * every length in the same way. */
 #ifndef TESTS_FFT_REFERENCE_H
 #define TESTS_FFT_REFERENCE_H
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/system.h"
 #include "core/tensor.h"
+#include "cpu/caches.h"
 #include "fft_problem.h"
 
 static void small_trial(check_rng *rng) {
@@ -18,8 +18,9 @@ static void test_small_tensors(void **state) {
     check_trials(400, small_trial);
 }
 
-/* Dense complex rows and columns in cache, with ragged groups that threads may cut anywhere. */
-static void near_trial(check_rng *rng) {
+/* Dense complex rows and columns in cache, with partial groups, and ranges that threads may cut
+ * anywhere. */
+static void incache_trial(check_rng *rng) {
     fft_problem p = fft_draw_problem(rng, 3);
     p.spec.kind = OM_FFT_COMPLEX;
     p.in_layout = p.out_layout = CHECK_DENSE;
@@ -31,7 +32,7 @@ static void near_trial(check_rng *rng) {
 
 static void test_dense_tensors_in_cache(void **state) {
     (void)state;
-    check_trials(60, near_trial);
+    check_trials(60, incache_trial);
 }
 
 static void high_rank_trial(check_rng *rng) {
@@ -58,7 +59,7 @@ static void test_large_tensors(void **state) {
     check_trials(3, large_trial);
 }
 
-static void test_far_rows_with_gaps(void **state) {
+static void test_uncached_rows_with_gaps(void **state) {
     (void)state;
     enum { LENGTH = 18, STEP = 2 };
     const int64_t lines = om_cache_sizes()->last / 8 / (LENGTH * 8) + 3;
@@ -77,8 +78,8 @@ static void test_far_rows_with_gaps(void **state) {
     free(memory);
 }
 
-/* The transform of a vector along one axis. Half a spectrum gives the values whose real parts are
- * the signal, so that it too is linear over the complex numbers. */
+/* The transform of a vector along one axis. For a half spectrum it gives complex values whose real
+ * parts are the signal, so that this transform too is linear over the complex numbers. */
 static wide *transformed_factor(const fft_problem *p, int axis, const wide *factor, int64_t count) {
     const int64_t n = p->shape[axis];
     wide *result = wide_array(n);
@@ -90,8 +91,8 @@ static wide *transformed_factor(const fft_problem *p, int axis, const wide *fact
     return result;
 }
 
-/* An outer product of three vectors transforms into one, which makes a cheap reference. Their few
- * bits keep the input exact. */
+/* The transform of an outer product of three vectors is the outer product of their transforms,
+ * which makes a cheap reference. The vectors have few bits, so the input is exact. */
 static void check_outer_product(check_rng *rng, const fft_problem *p) {
     om_tensor in = fft_describe(p, false), out = fft_describe(p, true);
     const size_t in_size = om_dtype_size(in.dtype), out_size = om_dtype_size(out.dtype);
@@ -136,7 +137,8 @@ static void check_outer_product(check_rng *rng, const fft_problem *p) {
     om_free(out.data);
 }
 
-/* Larger than a typical cache: fetched ahead, and streamed out with rows aligned and not. */
+/* Tensors larger than a typical cache, which are prefetched, and streamed out with aligned and
+ * unaligned rows. */
 static void uncached_trial(check_rng *rng) {
     static const struct {
         om_fft_kind kind;
@@ -207,7 +209,7 @@ int main(void) {
         cmocka_unit_test(test_dense_tensors_in_cache),
         cmocka_unit_test(test_high_ranks),
         cmocka_unit_test(test_large_tensors),
-        cmocka_unit_test(test_far_rows_with_gaps),
+        cmocka_unit_test(test_uncached_rows_with_gaps),
         cmocka_unit_test(test_tensors_beyond_the_cache),
         cmocka_unit_test(test_a_nan_spoils_its_own_line_only),
     };

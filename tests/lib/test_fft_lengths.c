@@ -1,4 +1,4 @@
-/* The methods that a length calls for, and their errors. */
+/* The error of each length, whichever method the planner chooses for it. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -39,8 +39,8 @@ static void check_scaled_lines(const fft_problem *p, const wide *signal, const w
     om_free(out.data);
 }
 
-/* Each length meets each kind in both precisions, alone or in a batch; they take turns at the
- * instruction sets. A scaled-down run leaves out most of the longer ones. */
+/* Each length is tested with each kind in both precisions, alone or in a batch. The instruction
+ * sets take turns. A scaled-down run skips most of the longer lengths. */
 static void test_every_length(void **state) {
     (void)state;
     static const om_fft_kind kinds[] = {OM_FFT_COMPLEX, OM_FFT_REAL_TO_HALF, OM_FFT_HALF_TO_REAL};
@@ -76,7 +76,7 @@ static void test_every_length(void **state) {
     }
 }
 
-/* Most of these are summed term by term. */
+/* Most of these lengths use the direct DFT. */
 static void short_trial(check_rng *rng) {
     static const int64_t primes[] = {5, 11, 17, 37, 67, 101};
     fft_problem p = fft_draw_problem(rng, 1);
@@ -89,7 +89,7 @@ static void test_short_lines_with_no_matrix(void **state) {
     check_trials(100, short_trial);
 }
 
-/* Lines split into matrices with ragged edges and prime sides, or chirped, and on threads. */
+/* Four-step matrices with partial groups and prime sides, and Bluestein's algorithm, on threads. */
 static void long_trial(check_rng *rng) {
     static const int64_t lengths[] = {4096,     14580,    61 * 239, 2 * 4093, 10007,
                                       17 * 401, 89 * 91,  3 * 6561, 37 * 74,  6 * 1151,

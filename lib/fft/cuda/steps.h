@@ -1,0 +1,53 @@
+/* A transform on the GPU. cuFFT does the transforms, in steps of up to three axes. A fix-up kernel
+ * does what cuFFT lacks: scaling, conjugating, and filling in a full spectrum. */
+#ifndef OM_FFT_CUDA_STEPS_H
+#define OM_FFT_CUDA_STEPS_H
+
+#include <opmark/fft.h>
+
+#include "core/cuda.h"
+
+enum { FFT_STEP_AXES = 3 };
+
+/* What a step returns, with nothing queued, if cuFFT refuses to plan it. */
+#define FFT_STEP_HAS_NO_PLAN OM_ERROR_SHAPE
+
+/* cuFFT's "advanced data layout" of an input or an output, counted in its own elements. */
+typedef struct fft_step_side {
+    long long embed[FFT_STEP_AXES], stride, distance;
+} fft_step_side;
+
+/* One call of cuFFT. The struct has no padding, so it can be compared as bytes. */
+typedef struct fft_library_step {
+    om_fft_kind kind; /* never OM_FFT_REAL_TO_FULL */
+    int single, inverse, rank;
+    long long lengths[FFT_STEP_AXES], batch;
+    fft_step_side in, out;
+} fft_library_step;
+
+/* An elementwise pass over a complex tensor, in place. */
+typedef struct fft_fixup {
+    om_tensor spectrum;
+    double scale;
+    bool conjugates;
+    int half_axis;
+    /* If not 0, the length n of the real signal. Bins 0 and n / 2 along `half_axis` are made real.
+     */
+    int64_t real_length;
+    /* If not 0, one bit per transformed axis. The pass then only fills in the second half along
+     * `half_axis`, with the conjugates of the first. */
+    uint32_t mirror_axes;
+} fft_fixup;
+
+/* The entry points of the CUDA module. */
+typedef om_status om_cuda_fft_step(om_place, const fft_library_step *, void *out, void *in);
+typedef om_status om_cuda_fft_fixup(om_place, const fft_fixup *);
+typedef void om_cuda_fft_clear(void);
+
+/* The tensors are valid and not empty. */
+om_status om_fft_on_cuda(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec);
+
+/* Frees cuFFT's cached plans, if there are any. */
+void om_fft_clear_cuda_cache(void);
+
+#endif

@@ -1,0 +1,221 @@
+/* The interface between the planner and the kernels: the tables that the planner builds, and the
+ * functions that each instruction set provides. ../README.md has the overview.
+ *
+ * A line is one sequence to be transformed. Most kernels work on a group of lines at once, one line
+ * per SIMD lane, so a butterfly needs no shuffles. Element j of all lines of a group is one
+ * vcomplex: a vector of real parts followed by a vector of imaginary parts.
+ *
+ * Tables hold numbers of the plan's precision. Offsets and steps in the caller's memory count
+ * reals. Below, w_n stands for exp(-2 pi i / n). */
+#ifndef OM_FFT_KERNELS_KERNELS_H
+#define OM_FFT_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "fft/kernels/prefetcher.h"
+
+/* The radices that have an unrolled butterfly: for any stage, and for the leaf (the last stage). */
+#define FFT_RADICES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12)
+#define FFT_LEAF_RADICES(X) FFT_RADICES(X) X(15) X(16)
+/* The numbers of subsequences into which a real line can be divided; see real.h. */
+#define FFT_ODD_REAL_RADICES(X) X(1) X(3) X(5) X(7) X(9)
+#define FFT_REAL_RADICES(X) X(2) FFT_ODD_REAL_RADICES(X)
+
+enum {
+    FFT_MAX_RADIX = 16,
+    FFT_MAX_REAL_RADIX = 9,
+    FFT_MAX_DIRECT_PRIME = 83, /* the largest prime radix that may be done as a direct DFT */
+    FFT_DIRECT_ROWS = 3,       /* pairs of outputs that such a butterfly sums at once */
+    FFT_MAX_DIRECT_LINE = 320, /* the longest single line that may be done as a direct DFT */
+    FFT_MAX_STAGES = 16,
+    FFT_MAX_LANES = 16,
+    FFT_MAX_GROUPS = 32, /* per tile */
+};
+
+/* Which line of a group a lane holds. Shuffles are cheapest within 16 bytes, and this is the order
+ * in which such shuffles deinterleave adjacent complex numbers. For 8 lanes of float32:
+ *
+ *     lane   0 1 2 3 | 4 5 6 7
+ *     line   0 1 4 5 | 2 3 6 7
+ */
+#define FFT_LINE_IN_LANE(lane, lanes, real_bytes)                                      \
+    ((lane) / (16 / (real_bytes)) * (8 / (real_bytes)) + (lane) % (8 / (real_bytes)) + \
+     (lane) / (8 / (real_bytes)) % 2 * ((lanes) / 2))
+
+/* For a radix that om_fft_factor can give, which 14 is not. */
+static inline bool om_fft_has_butterfly(int64_t radix) {
+    return radix <= FFT_MAX_RADIX && radix != 11 && radix != 13;
+}
+
+/* One Cooley-Tukey stage, in place. The data is a series of blocks of radix * span elements, and
+ * butterfly j of a block works on its elements j, j + span, j + 2 span, ... */
+typedef struct fft_stage {
+    int64_t radix, span;
+    int64_t blocks_at_once;   /* that go through the later stages together, while they are cached */
+    const void *twiddles;     /* [j][leg - 1]: w_(radix * span)^(j * leg); null if span is 1 */
+    const void *direct_roots; /* cosines and sines, if the radix is a prime done as a direct DFT */
+    const struct fft_rader *rader; /* if it is a prime done by Rader's algorithm */
+} fft_stage;
+
+/* A forward complex FFT as a list of stages. Run first to last, they take input in natural order to
+ * output in digit-reversed order. Run last to first, they do the opposite. */
+typedef struct fft_stages {
+    int64_t length;
+    int64_t rader_scratch; /* how many vcomplex its Rader stages need as scratch */
+    int count;
+    fft_stage list[FFT_MAX_STAGES];
+    /* Index k lies at positions[k] in digit-reversed order. positions[length] is `length`. */
+    const uint32_t *positions;
+} fft_stages;
+
+/* Rader's algorithm: a DFT of prime length p as a cyclic convolution, whose length is p - 1 or is
+ * zero-padded to at least 2 p - 3. */
+typedef struct fft_rader {
+    const fft_stages *stages; /* of the convolution's length */
+    const uint32_t *powers;   /* g^j modulo p, for a generator g */
+    const void *weights;      /* the spectrum of the convolution's filter, digit-reversed */
+} fft_rader;
+
+typedef enum fft_form { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
+
+/* The transform that is applied to each group of a tile. A real line has the length
+ * n = real_radix * m, and is done by complex transforms of length m; see real.h. */
+typedef struct fft_group_plan {
+    fft_form form;
+    int real_radix;
+    const fft_stages *stages;
+    const void *twiddles; /* [k][q - 1]: w_n^(q * k), for k up to m / 2; only for real lines */
+} fft_group_plan;
+
+/* Where the lines of a tile lie in the caller's memory, and where their values lie in the tile.
+ * Real i of line l is at
+ *
+ *     data + starts[l] + i / 2 * step + i % 2 * imag
+ *
+ * and belongs in vector slots[i] of its group. A group with too few lines repeats its last one. */
+typedef struct fft_line_map {
+    void *data;
+    const int64_t *starts;
+    const uint32_t *evenly_spaced; /* bit g is set if the lines of group g are evenly spaced */
+    int64_t step, imag, reals;
+    const uint32_t *slots;
+    double scales[2]; /* a scatter multiplies the even and the odd reals by these */
+    bool uncached;    /* the memory is probably not in cache, so it is prefetched */
+    bool streams;     /* a scatter uses streaming stores; only for lines that lie side by side */
+} fft_line_map;
+
+/* The state of one thread's kernels. */
+typedef struct fft_context {
+    void *rader_scratch;
+    fft_prefetcher prefetcher;
+} fft_context;
+
+/* Scratch memory that holds several groups, which are gathered and scattered together. */
+typedef struct fft_tile {
+    void *data;
+    fft_context *context;
+    int64_t pitch; /* from one group to the next, in vcomplex */
+    int groups;
+} fft_tile;
+
+/* Transforms down the columns of a row-major complex matrix, a group of adjacent columns at a time.
+ * The leaf stage works directly on the matrix, which saves a copy. */
+typedef struct fft_columns {
+    const fft_stages *stages;
+    int leaf_radix;             /* 1 if the last stage has no unrolled butterfly */
+    int64_t leaves;             /* leaf butterflies per column */
+    const uint32_t *first_rows; /* of each leaf butterfly; its other rows follow `leaves` apart */
+    int64_t count, groups;      /* of columns; the last group may overlap the one before it */
+    int64_t pitch;              /* from one group to the next in scratch memory, in vcomplex */
+} fft_columns;
+
+/* One contiguous complex line, transformed as a matrix; see four_step.h. */
+typedef struct fft_four_step {
+    fft_columns first, second;
+    /* The twiddle factors. For a short line `coarse` is null, and `fine` is [group][row] vcomplex.
+     * For a long line they are the product of coarse[group][row], for the group's first column, and
+     * the vcomplex fine[row], for each lane's distance from that column. */
+    const void *coarse, *fine;
+    bool inverse;
+    double scale;
+} fft_four_step;
+
+/* Evenly spaced complex lines in cache: contiguous rows, or columns that lie side by side. */
+typedef struct fft_incache {
+    const struct fft_kernels *kernels;
+    fft_columns matrix;        /* its count is the input's step, in complex numbers */
+    const uint32_t *positions; /* of each output of a row in its group; null for columns */
+    int64_t in_gap, out_gap;   /* from one line to the next */
+    int64_t out_step;          /* from one element to the next */
+    bool inverse;
+    double scale;
+} fft_incache;
+
+/* One contiguous complex line, transformed by the DFT's definition; see direct.h. */
+typedef struct fft_direct {
+    int64_t length;
+    const void *roots; /* vcomplex [vector of outputs][term], both from 1 to length / 2 */
+    double scale;
+} fft_direct;
+
+/* The step between the spectrum of one real line, of length n = radix * m, and the spectra of its
+ * packed subsequences; see real_line.h. */
+typedef struct fft_real_step {
+    fft_form form;
+    int radix;
+    bool inverse;
+    int64_t m, pitch; /* complex numbers per packed sequence, and from one to the next */
+    /* For an odd radix, [q - 1][k]: w_n^(q * k), for k up to m / 2. For radix 2, the T[k] of
+     * real_line.h. */
+    const void *twiddles;
+} fft_real_step;
+
+typedef struct fft_kernels {
+    int lanes, real_bytes;
+
+    /* The three steps of a tile. */
+    void (*gather)(const fft_tile *tile, const fft_line_map *map);
+    void (*transform)(const fft_tile *tile, const fft_group_plan *group_plan);
+    void (*scatter)(const fft_tile *tile, const fft_line_map *map);
+    /* Must follow a thread's streaming stores. */
+    void (*fence)(void);
+
+    /* The four-step method for a line that fits in cache, on groups [begin, end) of the columns.
+     * `scratch` holds one group of the first step, and then the Rader scratch of either step. */
+    void (*first_step)(const fft_four_step *four_step, void *middle, const void *in, int64_t begin,
+                       int64_t end, void *scratch);
+    void (*second_step)(const fft_four_step *four_step, void *out, void *middle, int64_t begin,
+                        int64_t end, void *scratch);
+    /* The first step of a longer line, on a gathered tile of the groups from `first` on. */
+    void (*first_step_tile)(const fft_four_step *four_step, const fft_tile *tile, int64_t first,
+                            void *middle, bool streams);
+
+    /* For at least a group of lines. `scratch` holds two groups, and then the Rader scratch. */
+    void (*incache_lines)(const fft_incache *incache, void *out, const void *in, int64_t lines,
+                          void *scratch);
+
+    /* The kernels below work on interleaved complex numbers, as the caller stores them. */
+
+    /* `out` may be `in`. */
+    void (*direct_line)(const fft_direct *line, void *out, const void *in);
+    /* The real step of radix 2, for bins k and m - k with k in [begin, end). `out` may be `in`. */
+    void (*untangle)(const fft_real_step *real_step, void *out, const void *in, int64_t begin,
+                     int64_t end);
+    /* The real step of an odd radix. [begin, end) counts whole vectors of k, from 0 to m / 2. */
+    void (*odd_real_step)(const fft_real_step *real_step, void *bins, void *sequences,
+                          int64_t begin, int64_t end);
+    void (*multiply)(void *out, const void *in, const void *factors, int64_t count);
+    void (*conjugate)(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count,
+                      bool streams);
+    /* The steps and `imag` mean what they do in an fft_line_map. */
+    void (*copy)(void *out, int64_t out_step, int64_t out_imag, const void *in, int64_t in_step,
+                 int64_t in_imag, int64_t reals);
+} fft_kernels;
+
+static inline int64_t om_fft_vcomplex_bytes(const fft_kernels *kernels) {
+    return 2 * kernels->lanes * kernels->real_bytes;
+}
+
+#endif

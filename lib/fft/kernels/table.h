@@ -1,0 +1,53 @@
+/* Collects the kernels into their table. float32.c and float64.c include this, after defining
+ * REAL_BYTES and the TABLE_NAME. */
+#ifndef OM_FFT_KERNELS_TABLE_H
+#define OM_FFT_KERNELS_TABLE_H
+
+#include "core/dispatch.h"
+#include "fft/kernels/direct.h"
+#include "fft/kernels/elementwise.h"
+#include "fft/kernels/four_step.h"
+#include "fft/kernels/incache.h"
+#include "fft/kernels/real.h"
+#include "fft/kernels/real_line.h"
+
+/* Transforms each group of a tile. The switch makes the radix of a real transform a constant. */
+static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
+    OM_ASSERT(tile->pitch >= group_plan->stages->length);
+    for (int group = 0; group < tile->groups; group++) {
+        vcomplex *x = (vcomplex *)tile->data + group * tile->pitch;
+        switch (group_plan->form == FFT_COMPLEX ? 0 : group_plan->real_radix) {
+#define REAL_CASE(radix)                                    \
+    case radix:                                             \
+        if (group_plan->form == FFT_FROM_REAL)              \
+            from_real(radix, group_plan, x, tile->context); \
+        else                                                \
+            to_real(radix, group_plan, x, tile->context);   \
+        break;
+            FFT_REAL_RADICES(REAL_CASE)
+        default:
+            run_stages(group_plan->stages, 0, DIF, x, tile->context);
+        }
+    }
+}
+
+const fft_kernels OM_PER_ISA(TABLE_NAME) = {
+    .lanes = LANES,
+    .real_bytes = REAL_BYTES,
+    .gather = gather,
+    .transform = transform,
+    .scatter = scatter,
+    .fence = fence,
+    .first_step = first_step,
+    .second_step = second_step,
+    .first_step_tile = first_step_tile,
+    .incache_lines = incache_lines,
+    .direct_line = direct_line,
+    .untangle = untangle,
+    .odd_real_step = odd_real_step,
+    .multiply = multiply,
+    .conjugate = conjugate,
+    .copy = copy,
+};
+
+#endif

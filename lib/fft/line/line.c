@@ -1,0 +1,100 @@
+#include "fft/line/line.h"
+
+#include <math.h>
+
+#include "core/assert.h"
+#include "fft/line/bluestein.h"
+#include "fft/line/direct.h"
+#include "fft/line/four_step.h"
+#include "fft/support/cost.h"
+
+struct fft_line {
+    fft_method method;
+    const fft_kernels *kernels;
+    int64_t scratch_bytes;
+    union {
+        fft_four_step_plan four_step;
+        fft_bluestein bluestein;
+        fft_direct direct;
+    };
+};
+
+typedef struct choice {
+    fft_method method;
+    const fft_kernels *kernels;
+    double cost;
+} choice;
+
+static double method_cost(fft_method method, fft_method wanted, int64_t length, int lanes) {
+    double cost = INFINITY;
+    if (wanted != FFT_ANY_METHOD && wanted != method)
+        return cost;
+    if (method == FFT_FOUR_STEP)
+        om_fft_four_step_rows(length, lanes, &cost);
+    else if (method == FFT_DIRECT)
+        cost = om_fft_direct_cost(length, lanes);
+    else if (wanted == FFT_BLUESTEIN || om_fft_has_large_prime(length))
+        om_fft_bluestein_length(length, lanes, &cost);
+    return cost;
+}
+
+/* A short line may do better with the narrower vectors of an older instruction set. */
+static choice choose(const fft_builder *builder, fft_method wanted, int64_t length) {
+    choice best = {.cost = INFINITY};
+    for (int isa = (int)builder->isa; isa >= 0; isa--) {
+        const fft_kernels *kernels = om_fft_kernels((om_isa)isa, builder->kernels->real_bytes);
+        for (fft_method method = FFT_FOUR_STEP; method <= FFT_DIRECT; method++) {
+            const double cost = method_cost(method, wanted, length, kernels->lanes);
+            if (cost < best.cost)
+                best = (choice){method, kernels, cost};
+        }
+        const int64_t two_vectors = 2 * kernels->lanes;
+        if (length > two_vectors * two_vectors && isfinite(best.cost))
+            break;
+    }
+    return best;
+}
+
+double om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
+    return choose(builder, wanted, length).cost;
+}
+
+const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_t length,
+                                 bool inverse, double scale) {
+    fft_line *line = om_arena_alloc(builder->arena, 1, sizeof *line);
+    if (!line)
+        return NULL;
+    const choice chosen = choose(builder, wanted, length);
+    OM_ASSERT(isfinite(chosen.cost));
+    const fft_kernels *kernels = chosen.kernels;
+    *line = (fft_line){.method = chosen.method, .kernels = kernels};
+    if (chosen.method == FFT_FOUR_STEP) {
+        if (!om_fft_four_step_plan(builder, kernels, &line->four_step, length, inverse, scale))
+            return NULL;
+        line->scratch_bytes = om_fft_four_step_scratch_bytes(&line->four_step);
+    } else if (chosen.method == FFT_BLUESTEIN) {
+        if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse, scale))
+            return NULL;
+        line->scratch_bytes = om_fft_bluestein_scratch_bytes(&line->bluestein);
+    } else if (!om_fft_direct_plan(builder, kernels, &line->direct, length, inverse, scale)) {
+        return NULL;
+    }
+    return line;
+}
+
+fft_method om_fft_line_method(const fft_line *line) {
+    return line->method;
+}
+
+int64_t om_fft_line_scratch_bytes(const fft_line *line) {
+    return line->scratch_bytes;
+}
+
+bool om_fft_line_run(const fft_line *line, void *out, const void *in, char *scratch) {
+    if (line->method == FFT_FOUR_STEP)
+        return om_fft_four_step_run(&line->four_step, out, in, scratch);
+    if (line->method == FFT_BLUESTEIN)
+        return om_fft_bluestein_run(&line->bluestein, out, in, scratch);
+    line->kernels->direct_line(&line->direct, out, in);
+    return true;
+}

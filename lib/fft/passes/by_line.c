@@ -1,0 +1,292 @@
+/* A strided line is first copied to a contiguous staging area, and copied back afterwards.
+ *
+ * A real line of length n = radix * m is packed into complex sequences of length m, as
+ * kernels/real.h explains, and kernels/real_line.h converts between their spectra and the line's
+ * bins:
+ *
+ *     from reals   pack, transform each sequence, real step, and mirror if all n bins are wanted
+ *     to reals     real step, transform each sequence, unpack
+ *
+ * For an even length, the radix is 2, and packing is free: the line is simply read as m complex
+ * numbers. Here a complex line has the radix 0. */
+#include "fft/passes/by_line.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/arith.h"
+#include "cpu/tuning.h"
+#include "fft/support/model.h"
+#include "fft/support/parallel.h"
+
+typedef struct fft_by_line {
+    const fft_kernels *kernels;
+    const fft_line *line;
+    fft_real_step real_step; /* its radix is 0 for a complex line */
+    int64_t staging_bytes, sequence_bytes;
+} fft_by_line;
+
+static bool is_contiguous(const fft_operand *operand) {
+    return operand->step == 2 && operand->imag == 1;
+}
+
+static int64_t line_length(const fft_pass *pass, int radix) {
+    return radix ? pass->length / radix : pass->length;
+}
+
+static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
+                        int radix) {
+    const int lanes = builder->kernels->lanes, pairs = radix ? (radix + 1) / 2 : 1;
+    const int64_t m = line_length(pass, radix);
+    /* The odd real step needs a whole vector of k, from 0 to m / 2. */
+    if (radix % 2 && m < 2 * lanes)
+        return INFINITY;
+    double per_element = radix % 2 ? FFT_COST.odd_packing + FFT_COST.odd_real_step / lanes
+                         : radix   ? FFT_COST.even_real_step / lanes
+                                   : 0;
+    for (const fft_operand *operand = pass->operands; operand <= pass->operands + FFT_TARGET;
+         operand++)
+        per_element += is_contiguous(operand)                  ? 0
+                       : om_abs(operand->step) < FFT_LONG_STEP ? FFT_COST.short_step_copy
+                                                               : FFT_COST.long_step_copy;
+    /* Unlike a tile, a line does not prefetch the next one. */
+    if (pass->lines > 1 && pass->lines * m * pairs > FFT_MAX_CACHED_ELEMENTS)
+        per_element += FFT_COST.uncached_line / lanes;
+    return pairs * (om_fft_line_cost(builder, wanted, m) + per_element * (double)m + FFT_COST.line);
+}
+
+static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
+                      double *cost) {
+    int best = pass->form == FFT_COMPLEX ? 0 : 2 - (int)(pass->length % 2);
+    *cost = line_cost(builder, pass, wanted, best);
+    for (int radix = 3; best % 2 && radix <= FFT_MAX_REAL_RADIX; radix += 2) {
+        const double candidate =
+            pass->length % radix ? INFINITY : line_cost(builder, pass, wanted, radix);
+        if (candidate < *cost) {
+            *cost = candidate;
+            best = radix;
+        }
+    }
+    return best;
+}
+
+double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
+    double cost;
+    best_radix(builder, pass, wanted, &cost);
+    return (double)pass->lines * cost;
+}
+
+static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
+                               fft_real_step *real_step) {
+    const int64_t count = real_step->m / 2 + 1;
+    void *table = om_fft_complex_table(builder, (real_step->radix - 1) * count);
+    fft_roots roots;
+    if (!table || !om_fft_roots_init(&roots, pass->length))
+        return false;
+    const double turn = pass->form == FFT_TO_REAL ? 1 : -1, sign = pass->inverse ? -1 : 1;
+    for (int q = 1; q < real_step->radix; q++) {
+        for (int64_t k = 0; k < count; k++) {
+            const fft_complex root = om_fft_root(&roots, q * k);
+            /* T[k] = turn * i * w^k, where w is conjugated for an inverse transform. */
+            const fft_complex turned = {-turn * sign * root.im, turn * root.re};
+            om_fft_set(table, builder->kernels->real_bytes, (q - 1) * count + k,
+                       real_step->radix == 2 ? turned : root);
+        }
+    }
+    om_fft_roots_free(&roots);
+    real_step->twiddles = table;
+    return true;
+}
+
+bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted) {
+    const int radix = best_radix(builder, pass, wanted, &pass->cost);
+    const int64_t m = line_length(pass, radix), size = 2 * builder->kernels->real_bytes;
+    /* The real step from reals doubles the bins. */
+    const double scale = pass->form == FFT_FROM_REAL ? pass->scale / 2 : pass->scale;
+    fft_by_line *by_line = om_arena_alloc(builder->arena, 1, sizeof *by_line);
+    const fft_line *line =
+        om_fft_line_plan(builder, wanted, m, pass->inverse && radix % 2 == 0, scale);
+    if (!by_line || !line)
+        return false;
+    const int64_t pitch = om_round_up(m + 1, OM_CACHE_LINE / size);
+    *by_line = (fft_by_line){.kernels = builder->kernels,
+                             .line = line,
+                             .real_step = {.form = pass->form,
+                                           .radix = radix,
+                                           .inverse = pass->inverse,
+                                           .m = m,
+                                           .pitch = pitch},
+                             .sequence_bytes = radix % 2 ? (radix + 1) / 2 * pitch * size : 0};
+    if (radix % 2 || !is_contiguous(&pass->operands[FFT_SOURCE]) ||
+        !is_contiguous(&pass->operands[FFT_TARGET]))
+        by_line->staging_bytes =
+            om_round_up((radix ? pass->length / 2 + 1 : m) * size, OM_CACHE_LINE);
+    pass->method = om_fft_line_method(line);
+    pass->by_line = by_line;
+    pass->unit = 1;
+    pass->scratch_bytes =
+        by_line->staging_bytes + by_line->sequence_bytes + om_fft_line_scratch_bytes(line);
+    return !radix || plan_real_twiddles(builder, pass, &by_line->real_step);
+}
+
+const fft_line *om_fft_only_line(const fft_pass *pass) {
+    const bool is_plain = om_fft_is_by_line(pass) && pass->lines == 1 &&
+                          pass->form == FFT_COMPLEX && !pass->by_line->staging_bytes;
+    return is_plain ? pass->by_line->line : NULL;
+}
+
+/* One line's addresses. */
+typedef struct line_job {
+    const fft_pass *pass;
+    const fft_by_line *by_line;
+    char *at[FFT_OPERANDS], *staging, *sequences, *scratch;
+    char *source, *target; /* contiguous: the line itself, or the staging area */
+} line_job;
+
+static void stage_in(const line_job *job, int operand, char *to) {
+    const fft_operand *from = &job->pass->operands[operand];
+    job->by_line->kernels->copy(to, 2, 1, job->at[operand], from->step, from->imag, from->reals);
+}
+
+static void untangle_range(void *context, int64_t begin, int64_t end) {
+    const line_job *job = context;
+    const fft_by_line *by_line = job->by_line;
+    if (job->pass->form == FFT_FROM_REAL)
+        by_line->kernels->untangle(&by_line->real_step, job->target, job->target, begin, end);
+    else
+        by_line->kernels->untangle(&by_line->real_step, job->target, job->source, begin + 1,
+                                   end + 1);
+}
+
+static bool even_from_real(line_job *job) {
+    const fft_by_line *by_line = job->by_line;
+    const int64_t m = by_line->real_step.m, size = 2 * by_line->kernels->real_bytes;
+    if (!om_fft_line_run(by_line->line, job->target, job->source, job->scratch))
+        return false;
+    /* Z[m] = Z[0] */
+    memcpy(job->target + m * size, job->target, (size_t)size);
+    om_fft_for(m / 2 + 1, om_grain(OM_GRAIN_FFT_SWEEP), untangle_range, job);
+    return true;
+}
+
+/* k = 0 is done here, because bin m lies in an operand of its own, and only the real parts of bins
+ * 0 and m count: Z[0] = (X[0] + X[m]) + i (X[0] - X[m]). */
+static bool even_to_real(line_job *job) {
+    const fft_by_line *by_line = job->by_line;
+    const int real_bytes = by_line->kernels->real_bytes;
+    const double first = om_fft_get_real(job->source, real_bytes, 0);
+    const double last = om_fft_get_real(job->at[FFT_LAST_BIN], real_bytes, 0);
+    om_fft_set(job->target, real_bytes, 0, (fft_complex){first + last, first - last});
+    om_fft_for(by_line->real_step.m / 2, om_grain(OM_GRAIN_FFT_SWEEP), untangle_range, job);
+    return om_fft_line_run(by_line->line, job->target, job->target, job->scratch);
+}
+
+static void odd_step_range(void *context, int64_t begin, int64_t end) {
+    const line_job *job = context;
+    char *bins = job->pass->form == FFT_FROM_REAL ? job->target : job->staging;
+    job->by_line->kernels->odd_real_step(&job->by_line->real_step, bins, job->sequences, begin,
+                                         end);
+}
+
+static void run_odd_step(line_job *job) {
+    const fft_real_step *real_step = &job->by_line->real_step;
+    const int lanes = job->by_line->kernels->lanes;
+    om_fft_for((real_step->m / 2 + 1) / lanes,
+               om_max(1, om_grain(OM_GRAIN_FFT_SWEEP) / lanes / real_step->radix), odd_step_range,
+               job);
+}
+
+/* With an odd radix, the last subsequence is paired with zeros. */
+static bool odd_from_real(line_job *job) {
+    const fft_kernels *kernels = job->by_line->kernels;
+    const int64_t radix = job->by_line->real_step.radix, m = job->by_line->real_step.m;
+    const int64_t stride = job->pass->operands[FFT_SOURCE].imag, size = 2 * kernels->real_bytes;
+    for (int64_t pair = 0; 2 * pair < radix; pair++) {
+        char *sequence = job->sequences + pair * job->by_line->real_step.pitch * size;
+        const char *first = job->at[FFT_SOURCE] + pair * stride * size;
+        if (2 * pair + 1 < radix) {
+            kernels->copy(sequence, 2, 1, first, radix * stride, stride, 2 * m);
+        } else {
+            memset(sequence, 0, (size_t)(m * size));
+            kernels->copy(sequence, 4, 2, first, 2 * radix * stride, radix * stride, m);
+        }
+        if (!om_fft_line_run(job->by_line->line, sequence, sequence, job->scratch))
+            return false;
+        memcpy(sequence + m * size, sequence, (size_t)size);
+    }
+    run_odd_step(job);
+    return true;
+}
+
+static bool odd_to_real(line_job *job) {
+    const fft_kernels *kernels = job->by_line->kernels;
+    const int64_t radix = job->by_line->real_step.radix, m = job->by_line->real_step.m;
+    const int64_t stride = job->pass->operands[FFT_TARGET].imag, size = 2 * kernels->real_bytes;
+    stage_in(job, FFT_SOURCE, job->staging);
+    stage_in(job, FFT_LAST_BIN, job->staging + job->pass->length / 2 * size);
+    /* Bin 0 is real by definition. */
+    om_fft_set_real(job->staging, kernels->real_bytes, 1, 0);
+    run_odd_step(job);
+    for (int64_t pair = 0; 2 * pair < radix; pair++) {
+        char *sequence = job->sequences + pair * job->by_line->real_step.pitch * size;
+        char *first = job->at[FFT_TARGET] + pair * stride * size;
+        if (!om_fft_line_run(job->by_line->line, sequence, sequence, job->scratch))
+            return false;
+        if (2 * pair + 1 < radix)
+            kernels->copy(first, radix * stride, stride, sequence, 2, 1, 2 * m);
+        else
+            kernels->copy(first, 2 * radix * stride, radix * stride, sequence, 4, 2, m);
+    }
+    return true;
+}
+
+static bool run_line(line_job *job) {
+    const fft_pass *pass = job->pass;
+    const fft_kernels *kernels = job->by_line->kernels;
+    const fft_operand *to = &pass->operands[FFT_TARGET];
+    const bool is_odd = job->by_line->real_step.radix % 2;
+    if (is_odd && pass->form == FFT_TO_REAL)
+        return odd_to_real(job);
+    job->source = is_contiguous(&pass->operands[FFT_SOURCE]) ? job->at[FFT_SOURCE] : job->staging;
+    job->target = is_contiguous(to) ? job->at[FFT_TARGET] : job->staging;
+    if (!is_odd && job->source == job->staging)
+        stage_in(job, FFT_SOURCE, job->staging);
+    const bool done = pass->form == FFT_COMPLEX   ? om_fft_line_run(job->by_line->line, job->target,
+                                                                    job->source, job->scratch)
+                      : pass->form == FFT_TO_REAL ? even_to_real(job)
+                      : is_odd                    ? odd_from_real(job)
+                                                  : even_from_real(job);
+    if (!done)
+        return false;
+    const int64_t reals = pass->form == FFT_FROM_REAL ? pass->length / 2 * 2 + 2 : to->reals;
+    if (job->target == job->staging)
+        kernels->copy(job->at[FFT_TARGET], to->step, to->imag, job->staging, 2, 1, reals);
+    /* A full spectrum of reals gets its upper bins from X[n - k] = conj X[k]. */
+    const int64_t mirrored = (to->reals - reals) / 2, step_bytes = to->step * kernels->real_bytes;
+    if (mirrored)
+        kernels->conjugate(job->at[FFT_TARGET] + reals / 2 * step_bytes, to->step,
+                           job->at[FFT_TARGET] + mirrored * step_bytes, -to->step, mirrored, false);
+    return true;
+}
+
+bool om_fft_by_line_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
+                        int64_t end, char *scratch) {
+    const fft_by_line *by_line = pass->by_line;
+    line_job job = {.pass = pass,
+                    .by_line = by_line,
+                    .staging = scratch,
+                    .sequences = scratch + by_line->staging_bytes,
+                    .scratch = scratch + by_line->staging_bytes + by_line->sequence_bytes};
+    const int operands = om_fft_operand_count(pass);
+    fft_cursor cursor;
+    om_fft_seek(&cursor, pass, begin);
+    for (;; om_fft_advance(&cursor, pass, 1)) {
+        for (int operand = 0; operand < operands; operand++)
+            job.at[operand] = buffers[pass->operands[operand].buffer] +
+                              cursor.starts[operand] * by_line->kernels->real_bytes;
+        if (!run_line(&job))
+            return false;
+        if (++begin == end)
+            return true;
+    }
+}

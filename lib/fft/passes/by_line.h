@@ -1,0 +1,18 @@
+/* A pass that takes one line at a time, for lines that are too few to fill the lanes or too long
+ * for a tile. `wanted` is the method of its complex transforms, as in line/line.h. */
+#ifndef OM_FFT_PASSES_BY_LINE_H
+#define OM_FFT_PASSES_BY_LINE_H
+
+#include "fft/passes/pass.h"
+
+/* The cost of the whole pass; infinite if it cannot be done this way. */
+double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted);
+bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted);
+/* Transforms lines [begin, end). Returns false if a thread found no memory. */
+bool om_fft_by_line_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
+                        int64_t end, char *scratch);
+
+/* If the pass is just one contiguous complex line, its transform; otherwise null. */
+const fft_line *om_fft_only_line(const fft_pass *pass);
+
+#endif

@@ -1,0 +1,105 @@
+/* The numbers that choose how a transform is computed. Every one of them can change the last bits
+ * of a result. So they are the same on every machine, and nothing here is timed or read from the
+ * CPU. Numbers that only affect speed, such as when to stream or to use a thread, are in lib/cpu.
+ *
+ * The costs are a fitted model. Their unit is roughly one CPU cycle on one group of lines, whatever
+ * the width of the vectors, and only their ratios matter. They were fitted to timings of these
+ * kernels, and serve all instruction sets alike. No script refits them: to check a choice, force
+ * each method in turn and time it. cost.c and the passes combine them into the cost of each
+ * method. */
+#ifndef OM_FFT_SUPPORT_MODEL_H
+#define OM_FFT_SUPPORT_MODEL_H
+
+#include <math.h>
+
+#include "fft/kernels/kernels.h"
+
+/* Per element, by radix: a stage with twiddle factors, and a leaf stage, which has none. */
+static const float FFT_STAGE_COST[FFT_MAX_RADIX + 1] = {
+    [2] = 2.7f, [3] = 3.1f, [4] = 3.0f,  [5] = 4.5f,  [6] = 3.9f,      [7] = 6.8f,
+    [8] = 4.2f, [9] = 5.7f, [10] = 5.8f, [12] = 5.2f, [15] = INFINITY, [16] = INFINITY};
+static const float FFT_LEAF_COST[FFT_MAX_RADIX + 1] = {
+    [2] = 2.0f, [3] = 2.4f,  [4] = 2.0f,  [5] = 3.0f,  [6] = 2.6f, [8] = 3.1f,
+    [9] = 4.1f, [10] = 4.2f, [12] = 3.6f, [15] = 5.3f, [16] = 4.0f};
+
+/* Per element: the penalty for a group that outgrows each level of a typical cache. */
+static const struct {
+    int64_t longest;
+    double cost;
+} FFT_CACHE_COST[] = {{512, 0}, {6144, 1.5}, {131072, 5}, {INT64_MAX, 25}};
+
+/* A cost of the form each * count + fixed. */
+typedef struct fft_linear_cost {
+    double each, fixed;
+} fft_linear_cost;
+
+static inline double om_fft_cost_of(fft_linear_cost cost, int64_t count) {
+    return cost.each * (double)count + cost.fixed;
+}
+
+static const struct {
+    /* Within the stages. */
+    double call;                  /* starting the stages of one group */
+    fft_linear_cost direct_prime; /* per element of a direct butterfly, by its radix */
+    fft_linear_cost convolution;  /* Rader's, beside its two transforms, by its length */
+    double rader_reordering;      /* per element of Rader's butterfly */
+    float untangling;             /* per bin of a real line, beside its butterfly */
+
+    /* The copies of a group in and out. */
+    fft_linear_cost tiled;   /* by the reals read and written per line */
+    fft_linear_cost incache; /* by the length */
+
+    /* A single complex line. */
+    double four_step_moves;        /* per element of a group, in either step */
+    double oblong;                 /* the share added per doubling of columns over rows */
+    fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
+    double direct_line;
+    fft_linear_cost bluestein; /* beside its two transforms, by the vectors of its length */
+
+    /* A pass that takes one line at a time. */
+    double line;                            /* per complex transform */
+    double even_real_step, odd_real_step;   /* per vector */
+    double odd_packing;                     /* per element */
+    double short_step_copy, long_step_copy; /* per element of a strided line */
+    double uncached_line;                   /* per vector of a line that is not in cache */
+} FFT_COST = {
+    .call = 20,
+    .direct_prime = {.each = 0.68, .fixed = 1.5},
+    .convolution = {.each = 1.5, .fixed = 60},
+    .rader_reordering = 5,
+    .untangling = 1,
+    .tiled = {.each = 2, .fixed = 200},
+    .incache = {.each = 5, .fixed = 40},
+    .four_step_moves = 3.5,
+    .oblong = 0.005,
+    .direct_vector = {.each = 4, .fixed = 15},
+    .direct_line = 40,
+    .bluestein = {.each = 10, .fixed = 100},
+    .line = 80,
+    .even_real_step = 4,
+    .odd_real_step = 8,
+    .odd_packing = 1.5,
+    .short_step_copy = 1.5,
+    .long_step_copy = 6,
+    .uncached_line = 24,
+};
+
+enum {
+    /* Up to this prime, Rader's algorithm would save little time and have 1.5 times the error. */
+    FFT_MAX_ALWAYS_DIRECT = 59,
+    /* For smaller primes, Bluestein's algorithm has about twice the error of the other methods. */
+    FFT_MIN_BLUESTEIN_PRIME = 200,
+    /* Up to this length of convolution, Rader's weights are corrected for the gain of the stages,
+     * and are computed in long double for a double-precision plan. Otherwise a short prime would
+     * be much less accurate than its direct DFT. */
+    FFT_MAX_REFINED_RADER = 1280,
+
+    FFT_MAX_STAGED_LENGTH = 1 << 22, /* the longest side of a four-step matrix */
+    FFT_MAX_TILE_BYTES = 8 << 20,    /* a longer group is not tiled */
+    FFT_MAX_INCACHE_BYTES = 1 << 20, /* a pass or a line up to this size is taken to be in cache */
+    FFT_MAX_CACHED_ELEMENTS = 1 << 18,     /* a batch of more pays `uncached_line` */
+    FFT_LONG_STEP = 16,                    /* in reals; from here on, `long_step_copy` applies */
+    FFT_MAX_FULL_TWIDDLE_BYTES = 64 << 10, /* a longer line has coarse and fine twiddle factors */
+};
+
+#endif
