@@ -2,8 +2,8 @@
  *
  * A grid has shape (N, H, W, 2) and holds points (x, y), with x along an image's width. With
  * `align_corners`, -1 and +1 are the centres of the first and last pixels; without, their outer
- * edges. Shapes are logical and strides are free: memory laid out as (N, 2, H, W) is the grid with
- * strides (2HW, W, 1, HW), and images may be channels-last.
+ * edges. Any strides work. For example, memory laid out as (N, 2, H, W) is a grid with the strides
+ * (2HW, W, 1, HW), and images may be channels-last.
  *
  * The tensors of one call are all float32 or all float64. Outputs are overwritten, never added to,
  * and must not overlap each other or an input. No result depends on the thread count. */

@@ -1,12 +1,14 @@
-/* The spatial operators after validation: what a device is asked to compute. Only a GPU is given
- * empty ones. */
+/* The spatial operators after validation: what the CPU or the GPU is asked to compute. Only the GPU
+ * is given empty problems. */
 #ifndef OM_SPATIAL_PROBLEM_H
 #define OM_SPATIAL_PROBLEM_H
 
 #include <opmark/spatial.h>
 
-/* Any operand, as strides over (N, C, H, W). A grid's channels are x and y, and so are those of
- * theta, which has one row of three columns. */
+#include "core/cuda.h"
+
+/* Any operand, as strides in elements over (N, C, H, W). A grid has two channels, x and y. Theta
+ * has the same two channels, each with one row of three columns. */
 typedef struct spatial_view {
     void *data;
     int64_t image, channel, row, column;
@@ -30,14 +32,12 @@ typedef struct sample_problem {
     int64_t grid_height, grid_width;
     spatial_view x, grid;
     spatial_view samples;           /* the output; in the backward pass, its gradient */
-    spatial_view grad_x, grad_grid; /* with null data where not wanted */
+    spatial_view grad_x, grad_grid; /* their data is null if they are not wanted */
 } sample_problem;
 
-void om_spatial_grid_cpu(const grid_problem *problem, om_isa isa);
-void om_spatial_sample_cpu(const sample_problem *problem, om_isa isa);
-void om_spatial_sample_backward_cpu(const sample_problem *problem, om_isa isa);
-
-/* Zeroes images of the given shape, which may be empty. */
-void om_spatial_clear_cpu(const spatial_view *view, om_dtype dtype, const int64_t shape[4]);
+/* The entry points of the CUDA module. */
+typedef om_status om_cuda_grid(om_place, const grid_problem *);
+typedef om_status om_cuda_sample(om_place, const sample_problem *);
+typedef om_status om_cuda_sample_backward(om_place, const sample_problem *);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/system.h"
+#include "core/method.h"
 
 static om_dtype draw_dtype(check_rng *rng) {
     return check_between(rng, 0, 1) ? OM_FLOAT32 : OM_FLOAT64;
@@ -191,7 +191,8 @@ static void grids_match_the_reference(void **state) {
     check_trials(150, grid_trial);
 }
 
-/* One coordinate, as the pixel before it, the way on to the next, and its derivative. */
+/* Where a coordinate falls: the pixel before it, the fraction of the way to the next pixel, and the
+ * derivative of that fraction. */
 typedef struct location {
     int64_t before;
     double fraction, slope;
@@ -220,7 +221,8 @@ typedef struct sampling {
     check_tensor x, grid, out, grad_out, grad_x, grad_grid;
 } sampling;
 
-/* Checks one point's samples and grad_grid, and adds its shares of grad_x, and of their sizes. */
+/* Checks one point's samples and grad_grid. Adds its shares to the expected grad_x, and to the
+ * bound on that sum's error. */
 static void check_point(const sampling *call, int64_t n, int64_t i, int64_t j,
                         double (*shares)[2]) {
     const om_tensor *x = &call->x.view, *grid = &call->grid.view;
@@ -302,14 +304,6 @@ static void run_backward(const sampling *call, bool together) {
                                              call->align));
 }
 
-/* Returns the sizes that were in force. */
-static om_caches use_caches(om_caches sizes) {
-    om_caches *caches = (om_caches *)om_cache_sizes();
-    const om_caches before = *caches;
-    *caches = sizes;
-    return before;
-}
-
 static const om_caches TINY_CACHES = {1 << 10, 1 << 10, 1 << 10};
 
 static void run_sampling(const sampling *call, bool together) {
@@ -334,7 +328,7 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
     sampling call;
     call.padding = check_between(rng, OM_PADDING_ZEROS, OM_PADDING_REFLECTION);
     call.align = check_between(rng, 0, 1);
-    /* Half the time grad_x draws what x does, so that one pass can serve both. */
+    /* Half the time grad_x gets the layout of x, so that one pass can compute both gradients. */
     check_rng same_layout = {check_between(rng, 0, 1) ? rng->state : check_bits(rng) + 1};
     call.x = make_images(rng, dtype, shape, CHECK_INPUT);
     call.grid = new_grid(rng, dtype, grid_shape, CHECK_INPUT);
@@ -353,13 +347,15 @@ static void check_sampling(check_rng *rng, const int64_t shape[4], const int64_t
 
     const bool together = check_between(rng, 0, 3);
     const int threads = use_one_thread();
-    /* Tiny caches leave no room for cells, which must change no bit either. */
-    const om_caches caches = use_caches(TINY_CACHES);
+    /* Tiny caches leave no room for packing, which must not change any bit either. A forced method
+     * must have its room. */
+    const om_caches caches =
+        check_use_caches(om_any_method_forced() ? *om_cache_sizes() : TINY_CACHES);
     run_sampling(&call, together);
     const snapshot serial_out = take_snapshot(&call.out);
     const snapshot serial_x = take_snapshot(&call.grad_x);
     const snapshot serial_grid = take_snapshot(&call.grad_grid);
-    use_caches(caches);
+    check_use_caches(caches);
     check_ok(om_set_num_threads(threads));
     run_sampling(&call, together);
     check_results(&call);
@@ -396,7 +392,7 @@ static void sampling_matches_the_reference(void **state) {
     check_trials(200, sampling_trial);
 }
 
-/* Dense planes with a point for most pixels are packed into cells, and scattered ones sieved. */
+/* Dense planes with a point for most pixels are packed, and scattered points are compacted. */
 static void dense_trial(check_rng *rng) {
     const bool large = check_between(rng, 0, 7) == 0;
     const int64_t channels = check_between(rng, 2, check_between(rng, 0, 2) ? 4 : 21);
@@ -410,25 +406,90 @@ static void dense_trial(check_rng *rng) {
 
 static void dense_planes_match_the_reference(void **state) {
     (void)state;
-    /* A small second cache, so that small images are probed for scattered points. */
-    const om_caches actual = use_caches((om_caches){1 << 10, 1 << 12, 1 << 25});
+    /* A small L2 cache, so that even small images are tested for scattered points. */
+    const om_caches actual = check_use_caches((om_caches){1 << 10, 1 << 12, 1 << 25});
     check_trials(60, dense_trial);
-    use_caches(actual);
+    check_use_caches(actual);
 }
 
 /* With tiny caches, small tensors take the paths of huge ones: channel blocks and streaming. */
 static void small_caches_change_nothing(void **state) {
     (void)state;
-    const om_caches actual = use_caches(TINY_CACHES);
+    const om_caches actual = check_use_caches(TINY_CACHES);
     check_trials(60, grid_trial);
     check_trials(80, sampling_trial);
-    use_caches(actual);
+    check_use_caches(actual);
+}
+
+static check_tensor new_channels_last(check_rng *rng, om_dtype dtype, const int64_t *shape,
+                                      check_layout layout) {
+    check_tensor tensor =
+        new_planes(rng, dtype, (int64_t[]){shape[0], shape[2], shape[3], shape[1]}, layout);
+    move_axis(tensor.view.shape, 3, 1);
+    move_axis(tensor.view.strides, 3, 1);
+    return tensor;
+}
+
+static void check_forced(check_rng *rng, const char *method, int64_t fewest_channels,
+                         images_fn *make_images) {
+    int64_t shape[4] = {check_between(rng, 1, 3)}, sides[2];
+    shape[1] = check_between(rng, fewest_channels, check_between(rng, 0, 1) ? 4 : 20);
+    for (int k = 0; k < 2; k++) {
+        shape[2 + k] = check_between(rng, 2, 30);
+        sides[k] = check_between(rng, 2, 30);
+    }
+    om_force_method(method);
+    check_sampling(rng, shape, sides, make_images);
+    assert_string_equal(om_last_method(), method);
+}
+
+/* These include shapes for which the plan would choose another method. */
+static void forced_trial(check_rng *rng) {
+    check_use_caches((om_caches){1 << 15, 1 << 19, 1 << 25});
+    check_forced(rng, "planes", 1, new_images);
+    check_forced(rng, "packed-planes", 1, new_planes);
+    check_forced(rng, "pixels", 2, new_channels_last);
+
+    int64_t shape[4] = {[3] = 2};
+    check_shape(rng, 3, 3000, shape);
+    om_force_method("streamed");
+    check_warp(rng, shape);
+    assert_string_equal(om_last_method(), "grid-map+streamed");
+}
+
+static void forced_methods_match_the_reference(void **state) {
+    (void)state;
+    check_trials(40, forced_trial);
+}
+
+static int stop_forcing(void **state) {
+    (void)state;
+    om_force_method(NULL);
+    return 0;
 }
 
 static om_tensor dense(void *data, om_dtype dtype, int64_t a, int64_t b, int64_t c, int64_t d) {
     om_tensor tensor;
     check_ok(om_tensor_init(&tensor, data, dtype, 4, (int64_t[]){a, b, c, d}, NULL));
     return tensor;
+}
+
+static void calls_name_their_methods(void **state) {
+    (void)state;
+    static float memory[5][8 * 2 * 2];
+    om_tensor x = dense(memory[0], OM_FLOAT32, 1, 8, 2, 2);
+    const om_tensor grid = dense(memory[1], OM_FLOAT32, 1, 2, 2, 2);
+    const om_tensor out = dense(memory[2], OM_FLOAT32, 1, 8, 2, 2);
+    const om_tensor grad_x = dense(memory[3], OM_FLOAT32, 1, 8, 2, 2);
+    const om_tensor grad_grid = dense(memory[4], OM_FLOAT32, 1, 2, 2, 2);
+    check_ok(om_bilinear_sample(&x, &grid, &out, 0, true));
+    assert_string_equal(om_last_method(), "planes");
+    check_ok(om_tensor_init(&x, memory[0], OM_FLOAT32, 4, out.shape, (int64_t[]){32, 1, 16, 8}));
+    check_ok(om_bilinear_sample_backward(&out, &x, &grid, &grad_x, &grad_grid, 0, true));
+    assert_string_equal(om_last_method(), "pixels+planes");
+    om_force_method("packed-planes");
+    check_error(om_bilinear_sample(&x, &grid, &out, 0, true), OM_ERROR_ARGUMENT,
+                "it would use 'pixels'");
 }
 
 static void bad_arguments_are_named(void **state) {
@@ -466,6 +527,8 @@ int main(void) {
         cmocka_unit_test(sampling_matches_the_reference),
         cmocka_unit_test(dense_planes_match_the_reference),
         cmocka_unit_test(small_caches_change_nothing),
+        cmocka_unit_test_teardown(forced_methods_match_the_reference, stop_forcing),
+        cmocka_unit_test_teardown(calls_name_their_methods, stop_forcing),
         cmocka_unit_test(bad_arguments_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,14 @@
-/* Moving up to a vector of values or points between registers and strided memory; prefetching. */
-#ifndef OM_SPATIAL_ACCESS_H
-#define OM_SPATIAL_ACCESS_H
+/* Loads and stores of up to one vector of values or points, at any stride, and prefetching. */
+#ifndef OM_SPATIAL_KERNELS_ACCESS_H
+#define OM_SPATIAL_KERNELS_ACCESS_H
 
-#include "core/system.h"
+#include "core/assert.h"
+#include "cpu/caches.h"
 #include "simd/either_float.h"
-#include "spatial/kernels.h"
+#include "spatial/kernels/kernels.h"
 
-/* Keeps a cold path out of its caller, or gives a hot loop the registers to itself. */
-#define OUTLINE static __attribute__((noinline))
+/* Keeps a cold path out of its caller, or gives a hot loop all the registers. */
+#define NOINLINE static __attribute__((noinline))
 
 INLINE real *plane_start(const spatial_view *view, int64_t image, int64_t channel) {
     return (real *)view->data + image * view->image + channel * view->channel;
@@ -18,7 +19,7 @@ INLINE real *span_start(const spatial_view *view, const spatial_span *span, int6
            span->first * view->column;
 }
 
-OUTLINE vreal load_strided(const real *from, int64_t stride, int64_t count) {
+NOINLINE vreal load_strided(const real *from, int64_t stride, int64_t count) {
 #define STRIDED(lane) from[(lane)*stride]
 #define STRIDED_OR_ZERO(lane) (lane) < count ? STRIDED(lane) : 0
     if (count >= LANES)
@@ -26,7 +27,7 @@ OUTLINE vreal load_strided(const real *from, int64_t stride, int64_t count) {
     return (vreal){EACH_LANE(STRIDED_OR_ZERO)};
 }
 
-OUTLINE void store_strided(real *to, int64_t stride, vreal values, int64_t count) {
+NOINLINE void store_strided(real *to, int64_t stride, vreal values, int64_t count) {
     UNROLL
     for (int lane = 0; lane < LANES; lane++)
         if (lane < count)
@@ -47,7 +48,7 @@ INLINE void store_dense(real *to, vreal values, int64_t count) {
         vec_store_first(to, (vu8)values, (size_t)count * REAL_BYTES);
 }
 
-/* Streams only what is whole and aligned. */
+/* Only a whole, aligned vector can be streamed. */
 INLINE void store_or_stream(real *to, vreal values, int64_t count, bool stream) {
     if (stream && count >= LANES && (uintptr_t)to % VEC_BYTES == 0)
         vec_stream(to, (vu8)values);
@@ -74,19 +75,21 @@ INLINE void prefetch(const real *base, int64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * REAL_BYTES));
 }
 
-/* Keeps the compiler from giving each address a register and an addition of its own. */
+/* Hides a pointer's origin from the compiler, which would otherwise spend a register and an
+ * addition on each address derived from it. */
 INLINE real *opaque(const real *pointer) {
     __asm__("" : "+r"(pointer));
     return (real *)pointer;
 }
 
-/* An image_sweep under way: the next line to prefetch, and the sixteenths of a byte now due. */
+/* An image_sweep in progress: the next cache line to prefetch, and how much is due, in 1 /
+ * SWEEP_UNITS bytes. */
 typedef struct sweeper {
     uintptr_t line;
     int64_t owed, advance;
 } sweeper;
 
-/* For the samples of `span` from `channel` on. */
+/* Starts at the place that matches the samples of `span`, from `channel` on. */
 INLINE sweeper start_sweep(const sample_job *job, const image_sweep *sweep,
                            const spatial_view *images, const spatial_span *span, int64_t channel) {
     const int64_t points = span->line * job->walk.length + span->first;
@@ -94,13 +97,13 @@ INLINE sweeper start_sweep(const sample_job *job, const image_sweep *sweep,
     const int64_t samples =
         planar ? points : points * job->problem.channels + channel * span->count;
     const uintptr_t start = (uintptr_t)plane_start(images, span->image, planar ? channel : 0);
-    return (sweeper){start + (uintptr_t)(sweep->lead + samples * sweep->advance / 16), 0,
+    return (sweeper){start + (uintptr_t)(sweep->lead + samples * sweep->advance / SWEEP_UNITS), 0,
                      sweep->advance};
 }
 
-INLINE void sweep_on(sweeper *sweep, int64_t samples) {
+INLINE void advance_sweep(sweeper *sweep, int64_t samples) {
     for (sweep->owed += samples * sweep->advance; sweep->owed > 0;
-         sweep->owed -= 16 * OM_CACHE_LINE) {
+         sweep->owed -= SWEEP_UNITS * OM_CACHE_LINE) {
         __builtin_prefetch((const void *)sweep->line);
         sweep->line += OM_CACHE_LINE;
     }

@@ -1,10 +1,20 @@
-/* Sampling a few planes at a time, with points in the lanes. Serves any strides. */
-#ifndef OM_SPATIAL_BY_PLANE_H
-#define OM_SPATIAL_BY_PLANE_H
+/* The method "planes": samples a group of up to four planes, with one point per lane. It serves any
+ * strides.
+ *
+ * Two neighbouring values come from one plain load per point, which is faster than the gather
+ * instructions. Shuffles then sort them into one vector per corner of the patch:
+ *
+ *     loaded    a00 a01   b00 b01   c00 c01   d00 d01       the top rows of points a to d
+ *     sorted    a00 b00 c00 d00     a01 b01 c01 d01
+ *
+ * The forward pass first tries without masks, which is right unless an absent pixel is NaN or
+ * infinite. If a sample comes out not finite, it repeats the span with masks. */
+#ifndef OM_SPATIAL_KERNELS_BY_PLANE_H
+#define OM_SPATIAL_KERNELS_BY_PLANE_H
 
-#include "spatial/kernels/by_cell.h"
+#include "spatial/kernels/by_packed.h"
 
-/* Which two values one load fetches. */
+/* Which two values are neighbours in memory, so that one load fetches both. */
 typedef enum pairing { PAIR_COLUMNS, PAIR_CHANNELS, PAIR_NONE } pairing;
 
 /* Up to CHANNEL_GROUP planes of an image, and a span of their samples. */
@@ -12,8 +22,9 @@ typedef struct plane_group {
     real *pixels, *samples;
     int64_t channels;
     spatial_view images, out; /* for the strides */
-    int64_t sweep, advance;   /* an image_sweep, in bytes from `pixels` and for each vector */
-    bool follows;             /* the grid's drift, in place of a sweep */
+    int64_t sweep;            /* the next address to prefetch, in bytes from `pixels` */
+    int64_t advance;          /* of the sweep, in bytes per vector of points */
+    bool follows_grid;        /* prefetching follows the grid's drift instead of a sweep */
 } plane_group;
 
 INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
@@ -29,11 +40,11 @@ INLINE plane_group group_at(const sample_job *job, const spatial_view *images,
                          problem->samples,
                          (int64_t)(start_sweep(job, sweep, images, span, 0).line -
                                    (uintptr_t)plane_start(images, span->image, 0)),
-                         (samples * sweep->advance + 15) / 16,
+                         (samples * sweep->advance + SWEEP_UNITS - 1) / SWEEP_UNITS,
                          job->rows_ahead > 0};
 }
 
-/* The usual layout, whose strides then become constants. */
+/* Whether this is the usual layout. as_dense then makes its strides constants. */
 INLINE bool is_dense(const plane_group *group, const span_taps *taps) {
     return taps->small && group->images.column == 1 && group->out.column == 1;
 }
@@ -47,11 +58,13 @@ INLINE void prefetch_bytes(const real *base, int64_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes));
 }
 
-/* Each visit to a plane prefetches its line at `sweep`. This aims that for a vector of points,
- * given the offsets of two of them, and prefetches any more lines that the vector needs. */
-INLINE void keep_pace(plane_group *group, const span_taps *taps, int64_t first, int64_t middle) {
-    if (group->follows) {
-        enum { POINTS_PER_LINE = 32 / REAL_BYTES };
+/* Moves group->sweep on for the next vector of points, given the offsets of its first and middle
+ * patch. prefetch_channel will fetch that cache line in each plane. If the vector needs more lines
+ * than one, they are prefetched here. */
+INLINE void prefetch_for_vector(plane_group *group, const span_taps *taps, int64_t first,
+                                int64_t middle) {
+    if (group->follows_grid) {
+        enum { POINTS_PER_LINE = OM_CACHE_LINE / 2 / REAL_BYTES }; /* at two pixels per point */
         const int64_t onward = taps->drift.onward, row = group->images.row;
         group->sweep = (first + onward + row) * REAL_BYTES;
         if (LANES <= POINTS_PER_LINE && __builtin_expect(!taps->drift.sparse, true))
@@ -72,16 +85,16 @@ INLINE void keep_pace(plane_group *group, const span_taps *taps, int64_t first, 
             prefetch_bytes(group->pixels + c * group->images.channel, group->sweep + done);
 }
 
-/* If the samples are channels-last, each channel takes its share of a vector's lines. */
+/* If the samples are channels-last, each channel prefetches its share of the vector's lines. */
 INLINE void prefetch_channel(const plane_group *group, const real *pixels, const real *samples,
                              int64_t channel) {
     prefetch_bytes(pixels, group->sweep);
     prefetch(samples,
-             2 * SAMPLE_SPAN * group->out.column +
+             POINTS_AHEAD * group->out.column +
                  (group->out.column != 1 && group->out.channel == 1 ? channel * LANES : 0));
 }
 
-/* Gives the patches of one channel, or with PAIR_CHANNELS of two. */
+/* Loads the patches of one channel, or of two with PAIR_CHANNELS. */
 INLINE void gather_patches(vpatch patches[2], const real *top, const spatial_view *images,
                            const int64_t *offsets, pairing pairs) {
     const real *const rows[] = {opaque(top), opaque(top + images->row)};
@@ -116,7 +129,7 @@ typedef struct point_vector {
     vstencil stencil;
     vpatch sum;
     bool masked;
-    vreal total; /* of the samples, unless masked */
+    vreal total; /* of the samples, to find out whether they are all finite */
 } point_vector;
 
 INLINE void visit_channels(point_vector *points, const plane_group *group, pairing pairs,
@@ -145,9 +158,9 @@ INLINE void visit_channels(point_vector *points, const plane_group *group, pairi
     }
 }
 
-/* Points [first, end) of the span. Only the backward pass has `sums`. The forward pass takes
- * `whole` vectors without masks, and returns the samples' total: they hold only if that is finite.
- */
+/* Takes points [first, end) of the span through a group of planes. The backward pass adds to
+ * `sums`. With `whole`, the points are whole vectors, and the forward pass uses no masks; its
+ * samples are then right only if the total that it returns is finite. */
 INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
                           bool whole, bool backward, vpoint *sums) {
     vreal total = splat(0);
@@ -160,7 +173,7 @@ INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t firs
             points.offsets[lane] = offset_of(taps, k + lane, whole);
         if (!backward)
             points.stencil = stencil_of(weights_of_vector(taps, (uint64_t)k / LANES));
-        keep_pace(&group, taps, points.offsets[0], points.offsets[LANES / 2]);
+        prefetch_for_vector(&group, taps, points.offsets[0], points.offsets[LANES / 2]);
         if (group.images.column == 1) {
             visit_channels(&points, &group, PAIR_COLUMNS, backward);
         } else {
@@ -169,39 +182,41 @@ INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t firs
             visit_channels(&points, &group, PAIR_NONE, backward);
         }
         if (backward)
-            add_steps(&sums[(uint64_t)k / LANES], points.sum,
-                      weights_of_vector(taps, (uint64_t)k / LANES));
+            add_differences(&sums[(uint64_t)k / LANES], points.sum,
+                            weights_of_vector(taps, (uint64_t)k / LANES));
         total = points.total;
     }
     return total;
 }
 
-OUTLINE bool sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
+NOINLINE bool sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
     return is_finite(visit_points(as_dense(*group), taps, 0, end, true, false, NULL));
 }
 
-OUTLINE void differentiate_dense(const plane_group *group, const span_taps *taps, int64_t end,
-                                 vpoint *sums) {
+NOINLINE void differentiate_dense(const plane_group *group, const span_taps *taps, int64_t end,
+                                  vpoint *sums) {
     visit_points(as_dense(*group), taps, 0, end, true, true, sums);
 }
 
+/* The whole vectors of a span take a fast path, packed or dense, if there is one. The general path
+ * takes the rest, or all of the span if the fast path met a value that is not finite. */
 INLINE void visit_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
                          const spatial_span *span, bool backward, vpoint *sums) {
     const spatial_range channels = part->channels;
     for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
         int64_t done = span->count / LANES * LANES;
-        if (part->x_cells) {
-            const cell_group cells = cell_group_at(job, part, part->x_cells, span, channel);
+        if (part->packed_x) {
+            const packed_group packed = packed_group_at(job, part, part->packed_x, span, channel);
             if (backward)
-                differentiate_cells(&cells, taps, done, sums);
-            else if (!sample_cells(&cells, taps, done))
+                differentiate_packed(&packed, taps, done, sums);
+            else if (!sample_packed(&packed, taps, done))
                 done = 0;
             if (done == span->count)
                 continue;
         }
         const plane_group group =
             group_at(job, &job->problem.x, &job->x_sweep, span, channel, channels.end);
-        if (!part->x_cells && done) {
+        if (!part->packed_x && done) {
             if (backward && is_dense(&group, taps))
                 differentiate_dense(&group, taps, done, sums);
             else if (!is_dense(&group, taps) || !sample_dense(&group, taps, done))
@@ -212,8 +227,8 @@ INLINE void visit_planes(const sample_job *job, const sample_part *part, const s
     }
 }
 
-OUTLINE void sample_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
-                           const spatial_span *span) {
+NOINLINE void sample_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
+                            const spatial_span *span) {
     visit_planes(job, part, taps, span, false, NULL);
 }
 
@@ -226,9 +241,11 @@ INLINE void store_sums(point_run grad_grid, const span_taps *taps, const vpoint 
     }
 }
 
-/* Between blocks of channels grad_grid holds the running sums, so the blocks change no bit. */
-OUTLINE void differentiate_planes(const sample_job *job, const sample_part *part,
-                                  const span_taps *taps, const spatial_span *span) {
+/* Computes the grid's gradient. Between blocks of channels, grad_grid itself holds the running
+ * sums, so the size of the blocks does not change the result. */
+NOINLINE void differentiate_planes(const sample_job *job, const sample_part *part,
+                                   const span_taps *taps, const spatial_span *span) {
+    OM_ASSERT(part->channels.first % CHANNEL_GROUP == 0);
     const point_run grad_grid = points_of(&job->problem.grad_grid, span);
     const int64_t count = span->count;
     vpoint sums[SAMPLE_SPAN / LANES];

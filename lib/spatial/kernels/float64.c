@@ -1,8 +1,12 @@
 #define REAL_BYTES 8
 
 #include "core/dispatch.h"
-#include "spatial/kernels/grids.h"
+#include "spatial/kernels/grid.h"
 #include "spatial/kernels/sample.h"
 
-const spatial_kernels OM_PER_ISA(om_spatial_float64) = {map_grid, sum_grid, sample,
-                                                        sample_backward};
+const spatial_kernels OM_PER_ISA(om_spatial_float64) = {
+    .map_grid = map_grid,
+    .sum_grid = sum_grid,
+    .sample = sample,
+    .sample_backward = sample_backward,
+};

@@ -1,11 +1,17 @@
-/* The gradient of planar images: each point adds its shares to the planes, or to their cells. */
-#ifndef OM_SPATIAL_SCATTER_H
-#define OM_SPATIAL_SCATTER_H
+/* The gradient of planar or packed images. Each point adds grad * weight to the four pixels of its
+ * patch.
+ *
+ * Points may share pixels, so they are taken one at a time, and the lanes hold the patch instead. A
+ * point's quad is its four weights, row by row. Two pairs of pixels are loaded into one vector, the
+ * quad times the gradient is added, and the pairs are stored back. */
+#ifndef OM_SPATIAL_KERNELS_SCATTER_H
+#define OM_SPATIAL_KERNELS_SCATTER_H
 
 #include "simd/compress.h"
 #include "spatial/kernels/by_plane.h"
 
-/* Of a matrix of 8 x 8 bits, with a row in each byte. */
+/* Transposes a matrix of 8 by 8 bits that has one row per byte. Round r swaps the off-diagonal
+ * squares of side 2^r, whose bits lie 7 * 2^r apart. */
 INLINE uint64_t transpose_bits(uint64_t bits) {
     static const uint64_t corners[] = {0x00aa00aa00aa00aa, 0x0000cccc0000cccc, 0x00000000f0f0f0f0};
     UNROLL
@@ -16,9 +22,14 @@ INLINE uint64_t transpose_bits(uint64_t bits) {
     return bits;
 }
 
-/* Lists the points that touch a pixel. Neighbours on a smooth grid share half a pair, and a load
- * that overlaps a store in flight stalls, so the list takes every eighth point in turn. It does
- * so within runs, whose pixels stay in the first cache. */
+/* Lists the points that touch a pixel, and returns their number. Neighbouring points of a smooth
+ * grid share pixels, and a load that partly overlaps a store in flight stalls. So within each run
+ * of 64 points, whose pixels stay in the L1 cache, the order is
+ *
+ *     0 8 16 ... 56   1 9 17 ... 57   ...   7 15 ... 63
+ *
+ * That is the transpose of the run's 8 by 8 mask. Each byte of the transpose gives up to eight
+ * point numbers at once, as the bytes of one word. */
 INLINE int64_t list_hits(uint8_t *hits, const span_taps *taps) {
     int64_t listed = 0;
     for (int64_t run = 0; run < taps->count; run += WORD_POINTS) {
@@ -37,8 +48,8 @@ INLINE int64_t list_hits(uint8_t *hits, const span_taps *taps) {
     return listed;
 }
 
-/* A point's quad has the weights of its patch, row by row. Those of absent pixels are zero, and
- * if the quads are marked, only they have their sign bit set. */
+/* The weights of absent pixels are zero. In marked quads, those weights, and only those, also have
+ * their sign bit set. */
 typedef struct span_hits {
     vreal128 quads[SAMPLE_SPAN][QUAD_PIECES];
     uint8_t points[SAMPLE_SPAN + sizeof(uint64_t)]; /* written a word at a time */
@@ -51,7 +62,8 @@ INLINE vu8 signed_product(vreal a, vreal b, bool marked) {
     return (vu8)((vbits)(a * b) | (vbits)sign_of((vreal)((vbits)a | (vbits)b)));
 }
 
-/* Shuffles stay within segments, whose quads are then stored apart. */
+/* Turns a vector of points' weights into one quad per point. The shuffles stay within 16-byte
+ * segments, and each segment is stored separately. */
 INLINE void store_quads(vreal128 (*quads)[QUAD_PIECES], vweights weights, bool marked) {
     UNROLL
     for (int half = 0; half < 2; half++) {
@@ -79,7 +91,7 @@ INLINE void find_quads(span_hits *hits, const span_taps *taps, bool marked) {
         store_quads(hits->quads + v * LANES, weights_of_vector(taps, v), marked);
 }
 
-OUTLINE void find_marked_quads(span_hits *hits, const span_taps *taps) {
+NOINLINE void find_marked_quads(span_hits *hits, const span_taps *taps) {
     find_quads(hits, taps, true);
 }
 
@@ -114,8 +126,8 @@ INLINE void scatter_group(plane_group group, const span_hits *hits, const span_t
     }
 }
 
-OUTLINE void scatter_any_group(const plane_group *group, const span_hits *hits,
-                               const span_taps *taps) {
+NOINLINE void scatter_any_group(const plane_group *group, const span_hits *hits,
+                                const span_taps *taps) {
     if (!is_dense(group, taps))
         scatter_group(*group, hits, taps, group->channels, false);
     else if (group->channels == 1)
@@ -128,47 +140,63 @@ OUTLINE void scatter_any_group(const plane_group *group, const span_hits *hits,
         scatter_group(as_dense(*group), hits, taps, CHANNEL_GROUP, true);
 }
 
-/* Segment `piece` of a row's two cells, filled with their weights. */
-INLINE vreal128 spread_weights(const vreal128 *quad, int row, int piece, int cell) {
+/* One row of a packed patch is two packed pixels, and fills one or more segments. This gives the
+ * weight for each value in segment `piece`. */
+INLINE vreal128 spread_weights(const vreal128 *quad, int row, int piece, int depth) {
 #if REAL_BYTES == 4
-    if (cell == 2)
+    if (depth == 2)
         return row ? __builtin_shufflevector(*quad, *quad, 2, 2, 3, 3)
                    : __builtin_shufflevector(*quad, *quad, 0, 0, 1, 1);
 #endif
-    return VEC_SPLAT(vreal128, ((const real *)quad)[2 * row + piece * SEGMENT_LANES / cell]);
+    return VEC_SPLAT(vreal128, ((const real *)quad)[2 * row + piece * SEGMENT_LANES / depth]);
 }
 
-/* The same segment, with the values of one cell in both. */
-INLINE vreal128 spread_cell(const real *values, int piece, int cell) {
-    if (cell >= SEGMENT_LANES)
-        return (vreal128)seg_load(values + piece * SEGMENT_LANES % cell);
+/* For the same segment, the gradient of each value's channel. */
+INLINE vreal128 spread_gradients(const real *values, int piece, int depth) {
+    if (depth >= SEGMENT_LANES)
+        return (vreal128)seg_load(values + piece * SEGMENT_LANES % depth);
     double pair;
     memcpy(&pair, values, sizeof pair);
     return (vreal128)(VECTOR_OF(double, 2)){pair, pair};
 }
 
-/* Adds a point's shares to the pairs of cells at `rows`. */
-INLINE void add_to_cells(real *const rows[2], const vreal128 *quad, const real *grads, int cell,
-                         bool masked) {
 #if REAL_BYTES == 4 && VEC_BYTES >= 32
-    if (cell == 4 && !masked) {
-        const __m256 weights = _mm256_broadcast_ps((const __m128 *)quad);
-        const __m256 grad = _mm256_broadcast_ps((const __m128 *)grads);
-        const __m256 top = _mm256_permutevar_ps(weights, _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1));
-        const __m256 bottom =
-            _mm256_permutevar_ps(weights, _mm256_setr_epi32(2, 2, 2, 2, 3, 3, 3, 3));
-        const __m256 lower = _mm256_loadu_ps(rows[1]) + bottom * grad;
-        _mm256_storeu_ps(rows[0], _mm256_loadu_ps(rows[0]) + top * grad);
-        _mm256_storeu_ps(rows[1], lower);
+/* A row of a patch of depth 4: two pixels of four channels. */
+typedef VECTOR_OF(float, 8) vrow;
+
+INLINE vrow load_twice(const void *four_floats) {
+    const vreal all = (vreal)seg_broadcast(four_floats);
+    return __builtin_shufflevector(all, all, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+/* add_to_packed for depth 4 without masks, with one vector per row. */
+INLINE void add_to_wide_rows(real *const rows[2], const vreal128 *quad, const real *grads) {
+    const vrow weights = load_twice(quad), grad = load_twice(grads);
+    vrow top, bottom;
+    memcpy(&top, rows[0], sizeof top);
+    memcpy(&bottom, rows[1], sizeof bottom);
+    top += __builtin_shufflevector(weights, weights, 0, 0, 0, 0, 5, 5, 5, 5) * grad;
+    bottom += __builtin_shufflevector(weights, weights, 2, 2, 2, 2, 7, 7, 7, 7) * grad;
+    memcpy(rows[0], &top, sizeof top);
+    memcpy(rows[1], &bottom, sizeof bottom);
+}
+#endif
+
+/* Adds a point's shares to the two rows of its packed patch. */
+INLINE void add_to_packed(real *const rows[2], const vreal128 *quad, const real *grads, int depth,
+                          bool masked) {
+#if REAL_BYTES == 4 && VEC_BYTES >= 32
+    if (depth == 4 && !masked) {
+        add_to_wide_rows(rows, quad, grads);
         return;
     }
 #endif
-    const int pieces = 2 * cell / SEGMENT_LANES;
+    const int pieces = 2 * depth / SEGMENT_LANES;
     vreal128 sums[4 * CHANNEL_GROUP / SEGMENT_LANES];
     UNROLL
     for (int k = 0; k < 2 * pieces; k++) {
-        const vreal128 weights = spread_weights(quad, k / pieces, k % pieces, cell);
-        vreal128 shares = weights * spread_cell(grads, k % pieces, cell);
+        const vreal128 weights = spread_weights(quad, k / pieces, k % pieces, depth);
+        vreal128 shares = weights * spread_gradients(grads, k % pieces, depth);
         if (masked)
             shares = (vreal128)((vbits128)shares & ~((vbits128)weights < 0));
         sums[k] = (vreal128)seg_load(rows[k / pieces] + k % pieces * SEGMENT_LANES) + shares;
@@ -178,46 +206,49 @@ INLINE void add_to_cells(real *const rows[2], const vreal128 *quad, const real *
         seg_store(rows[k / pieces] + k % pieces * SEGMENT_LANES, (segment)sums[k]);
 }
 
-INLINE void scatter_to_cells(const cell_group *group, const real *grads, const span_hits *hits,
-                             const span_taps *taps, int cell, bool masked) {
+INLINE void scatter_to_packed(const packed_group *group, const real *grads, const span_hits *hits,
+                              const span_taps *taps, int depth, bool masked) {
     const int64_t count = hits->count;
-    real *top = group->cells, *bottom = opaque(top + group->width * cell);
+    real *top = group->packed, *bottom = opaque(top + group->width * depth);
     _Pragma("GCC unroll 2") for (int64_t k = 0; k < count; k++) {
-        const int64_t point = hits->points[k], offset = offset_of(taps, point, true) * cell;
-        add_to_cells((real *const[]){top + offset, bottom + offset}, hits->quads[point],
-                     grads + point * cell, cell, masked);
+        const int64_t point = hits->points[k], offset = offset_of(taps, point, true) * depth;
+        add_to_packed((real *const[]){top + offset, bottom + offset}, hits->quads[point],
+                      grads + point * depth, depth, masked);
     }
 }
 
-/* Finite gradients need no masks, as absent pixels have the weight 0. */
-OUTLINE void scatter_cell_group(const cell_group *group, span_hits *hits, const span_taps *taps) {
+/* Absent pixels have the weight 0, so masks are needed only if a gradient is not finite. */
+NOINLINE void scatter_packed_group(const packed_group *group, span_hits *hits,
+                                   const span_taps *taps) {
     _Alignas(VEC_BYTES) real grads[SAMPLE_SPAN * CHANNEL_GROUP];
-    const bool pairs = cell_length(group->samples.channels) == 2;
+    const bool pairs = packed_depth(group->samples.channels) == 2;
     const bool finite = is_finite(pack_runs(grads, &group->samples));
     if (!finite)
         find_marked_quads(hits, taps);
     if (pairs && finite)
-        scatter_to_cells(group, grads, hits, taps, 2, false);
+        scatter_to_packed(group, grads, hits, taps, 2, false);
     else if (finite)
-        scatter_to_cells(group, grads, hits, taps, CHANNEL_GROUP, false);
+        scatter_to_packed(group, grads, hits, taps, CHANNEL_GROUP, false);
     else if (pairs)
-        scatter_to_cells(group, grads, hits, taps, 2, true);
+        scatter_to_packed(group, grads, hits, taps, 2, true);
     else
-        scatter_to_cells(group, grads, hits, taps, CHANNEL_GROUP, true);
+        scatter_to_packed(group, grads, hits, taps, CHANNEL_GROUP, true);
 }
 
-OUTLINE void scatter_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
-                            const spatial_span *span) {
+NOINLINE void scatter_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
+                             const spatial_span *span) {
     const spatial_range channels = part->channels;
     span_hits hits;
+    _Static_assert(SAMPLE_SPAN <= UINT8_MAX + 1, "points are listed as bytes");
     hits.count = list_hits(hits.points, taps);
     if (hits.count == 0)
         return;
-    if (part->grad_x_cells) {
+    if (part->packed_grad_x) {
         find_quads(&hits, taps, false);
         for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
-            const cell_group group = cell_group_at(job, part, part->grad_x_cells, span, channel);
-            scatter_cell_group(&group, &hits, taps);
+            const packed_group group =
+                packed_group_at(job, part, part->packed_grad_x, span, channel);
+            scatter_packed_group(&group, &hits, taps);
         }
         return;
     }
@@ -225,9 +256,9 @@ OUTLINE void scatter_planes(const sample_job *job, const sample_part *part, cons
     for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
         plane_group group =
             group_at(job, &job->problem.grad_x, &job->grad_x_sweep, span, channel, channels.end);
-        for (int64_t k = 0; (group.advance || group.follows) && k < taps->count; k += LANES) {
-            keep_pace(&group, taps, offset_of(taps, k, false),
-                      offset_of(taps, k + LANES / 2, false));
+        for (int64_t k = 0; (group.advance || group.follows_grid) && k < taps->count; k += LANES) {
+            prefetch_for_vector(&group, taps, offset_of(taps, k, false),
+                                offset_of(taps, k + LANES / 2, false));
             for (int64_t c = 0; c < group.channels; c++)
                 prefetch_bytes(group.pixels + c * group.images.channel, group.sweep);
         }

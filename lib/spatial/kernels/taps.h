@@ -1,18 +1,41 @@
-/* From grid points to taps: the pixels that each point blends, and their weights.
+/* From grid points to taps (the pixels that a point blends, and their weights), and the formulas
+ * that apply them.
  *
- * A point always gets a 2 x 2 patch that lies inside the image, so loads need no bounds. At an edge
- * the patch slides inward and the weights move with it. A column or row of the patch that is then
- * no neighbour of the point has the weight -0, whose sign bit masks its value, which may be NaN. */
-#ifndef OM_SPATIAL_TAPS_H
-#define OM_SPATIAL_TAPS_H
+ * Along each side of the image, a coordinate c becomes
+ *
+ *     position = (c + 1) * scale - shift        in pixels, after reflection and before clamping
+ *     before   = floor(position)
+ *     f        = position - before
+ *
+ * and pixels `before` and `before + 1` get the weights 1 - f and f. One of them, or both, may lie
+ * outside the image. So that loads need no bounds checks, a point always reads a 2 by 2 patch that
+ * lies inside: at an edge the patch slides inwards, and the weights move with their pixels. For a
+ * side of 5 pixels:
+ *
+ *     before          patch    near     far
+ *     -1              0, 1     f        absent
+ *     0 to 3          before   1 - f    f
+ *     4               3, 4     absent   1 - f
+ *     other, or NaN   any      absent   absent        the point misses the image
+ *
+ * An absent pixel has the weight -0. Its sign bit serves as a mask that hides the pixel's value,
+ * which may be NaN or infinite. With p[row][column] for the patch:
+ *
+ *     sample     = sum of p[r][c] * y.weight[r] * x.weight[c]
+ *     d/dx       = x.slope * sum of (p[r][1] - p[r][0]) * y.weight[r]        and likewise for y
+ *     d/dp[r][c] = y.weight[r] * x.weight[c]
+ */
+#ifndef OM_SPATIAL_KERNELS_TAPS_H
+#define OM_SPATIAL_KERNELS_TAPS_H
 
 #include "spatial/kernels/access.h"
 
 #define ABSENT splat(-(real)0)
 
-enum { WORD_POINTS = 64, SPAN_WORDS = SAMPLE_SPAN / WORD_POINTS }; /* at a bit for each point */
+/* Sets of points are bit masks, in words of 64 points. */
+enum { WORD_POINTS = 64, SPAN_WORDS = SAMPLE_SPAN / WORD_POINTS };
 
-/* A value for each point of a span, and harmless ones up to a whole vector. */
+/* One value per point of a span, padded to a whole vector with harmless values. */
 typedef union span_values {
     vreal vectors[SAMPLE_SPAN / LANES];
     real values[SAMPLE_SPAN];
@@ -23,9 +46,9 @@ typedef struct side_taps {
     span_values slope;     /* the sample's derivative is this times (far pixel - near pixel) */
 } side_taps;
 
-/* Where a smooth grid's points will fall some rows on. */
+/* For prefetching: where a smooth grid's points will fall job->rows_ahead rows later. */
 typedef struct grid_drift {
-    int64_t onward; /* elements from a point's patch to that one */
+    int64_t onward; /* elements from a point's patch to the later point's patch */
     bool sparse;    /* neighbouring points skip pixels */
 } grid_drift;
 
@@ -34,7 +57,7 @@ typedef struct span_taps {
     int64_t count;
     grid_drift drift;
     uint64_t missed[SPAN_WORDS]; /* in the backward pass, the points that touch no pixel */
-    bool small;                  /* the offsets are narrow */
+    bool small;                  /* the offsets fit in 32 bits, and are `narrow` */
     union {
         _Alignas(VEC_BYTES) int32_t narrow[SAMPLE_SPAN];
         int64_t wide[SAMPLE_SPAN];
@@ -49,32 +72,36 @@ INLINE int64_t offset_of(const span_taps *taps, int64_t point, bool small) {
 /* How one coordinate maps to pixels. */
 typedef struct side_map {
     real scale, shift;            /* position = (coordinate + 1) * scale - shift */
-    real last;                    /* pixel */
-    real first_start, last_start; /* between which patches may start */
-    real most_far;                /* weight: -0 if there is no second pixel */
+    real last;                    /* the index of the last pixel */
+    real first_start, last_start; /* the first and last pixel at which a patch may start */
+    real max_far_weight;          /* 1, or -0 (absent) if the side has only one pixel */
 } side_map;
 
+/* `limit` as a real, rounded down. */
 INLINE real at_most(int64_t limit) {
     const real nearest = (real)limit;
     return (int64_t)nearest > limit ? nearest * (1 - REAL_EPSILON) : nearest;
 }
 
-/* Only `pixels` are given weights. A side too long for `real` to count ends where it can. */
+/* Only the range `pixels` is given weights. A side with more pixels than `real` can count exactly
+ * is treated as ending at the last index that it can represent. */
 INLINE side_map map_side(const sample_problem *problem, int64_t length, spatial_range pixels) {
     const real last_but_one = at_most(length - 2);
     side_map map = {.shift = problem->align_corners ? 0 : (real)0.5,
                     .last = last_but_one + (last_but_one < 2 / REAL_EPSILON ? 1 : 0),
                     .first_start = (real)pixels.first,
                     .last_start = at_most(om_max(pixels.end - 2, 0)),
-                    .most_far = length > 1 ? 1 : -(real)0};
-    /* Border padding ends at a lone pixel whatever the scale, but 0 would make infinity NaN. */
+                    .max_far_weight = length > 1 ? 1 : -(real)0};
+    /* With one pixel, border padding clamps to it at any scale. The true scale may be 0, which
+     * would turn an infinite coordinate into NaN. */
     const bool is_lone = length == 1 && problem->padding == OM_PADDING_BORDER;
     map.scale = is_lone ? 1 : (map.last + 2 * map.shift) / 2;
     return map;
 }
 
-/* Mirrors at -1 and +1, and negates the slope for each time. That is an odd function of period 4,
- * so every step is exact, however far the point lies. Infinity becomes NaN. */
+/* Mirrors at -1 and +1, and negates the slope at each mirror. This is a triangle wave, an odd
+ * function of period 4: with phase = |c| modulo 4 it is max(min(phase, 2 - phase), phase - 4).
+ * Every step is exact, however far away the point lies. Infinity becomes NaN. */
 INLINE vreal reflect(vreal coordinate, vreal *slope) {
     const vreal distance = flip_sign(coordinate, coordinate);
     const vreal phase = real_fma(real_floor(distance * (real)0.25), splat(-4), distance);
@@ -96,11 +123,12 @@ INLINE vreal pad_position(const side_map *map, om_padding padding, vreal coordin
     return real_min(splat(map->last), real_max(splat(0), position));
 }
 
-/* Four values, [row][column], or the weights of two rows and two columns. */
+/* The four values of a patch, [row][column], per lane. */
 typedef struct vpatch {
     vreal at[2][2];
 } vpatch;
 
+/* The weights of a patch's two rows and two columns, per lane. */
 typedef struct vweights {
     vreal row[2], column[2];
 } vweights;
@@ -123,7 +151,8 @@ INLINE vreal misses(vweights weights) {
 
 /* A vector of points along one side. */
 typedef struct vside {
-    vreal position, before, start, slope; /* the pixel before the point, and the patch's first */
+    vreal position, before, slope;
+    vreal start; /* the patch's first pixel: `before`, clamped */
 } vside;
 
 INLINE vside locate(const side_map *map, om_padding padding, vreal coordinate) {
@@ -134,7 +163,8 @@ INLINE vside locate(const side_map *map, om_padding padding, vreal coordinate) {
     return side;
 }
 
-/* Unless `slides`, every patch is in place. */
+/* Stores the weights of the table above. Without `slides`, no patch of the vector has slid. In a
+ * patch that has, the one real neighbour is on the other side, so the slope changes sign. */
 INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vside side,
                        bool slides, bool slopes) {
     const vreal fraction = side.position - side.before, rest = 1 - fraction;
@@ -147,7 +177,7 @@ INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vsi
         side.slope = choose(in_place, side.slope, -side.slope);
     }
     taps->near.vectors[vector] = near;
-    taps->far.vectors[vector] = real_min(far, splat(map->most_far));
+    taps->far.vectors[vector] = real_min(far, splat(map->max_far_weight));
     if (slopes)
         taps->slope.vectors[vector] = side.slope;
 }
@@ -164,7 +194,7 @@ INLINE plane_map map_plane(const sample_problem *problem, const spatial_view *im
     return (plane_map){images->row, images->column, extent <= INT32_MAX};
 }
 
-OUTLINE void find_large_offsets(int64_t *offsets, int64_t row, int64_t column, vreal x, vreal y) {
+NOINLINE void find_large_offsets(int64_t *offsets, int64_t row, int64_t column, vreal x, vreal y) {
     for (int lane = 0; lane < LANES; lane++)
         offsets[lane] = (int64_t)y[lane] * row + (int64_t)x[lane] * column;
 }
@@ -179,14 +209,15 @@ INLINE void find_offsets(span_taps *taps, int64_t first, plane_map plane, vreal 
     memcpy(taps->offsets.narrow + first, &narrow, sizeof narrow);
 }
 
-/* Of points [first, end). Those that miss the image all get its first patch, which stays cached. */
+/* Finds the taps of points [first, end), which are `whole` vectors or not. Points that miss the
+ * image all get its first patch, which stays in cache. */
 INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map plane,
                              point_run grid, int64_t first, int64_t end, bool whole,
                              om_padding padding, bool slopes) {
     const side_map x_map = maps[0], y_map = maps[1];
     for (int64_t k = first, v = first / LANES; k < end; k += LANES, v++) {
         const vpoint points = load_points(grid, k, whole ? LANES : end - k);
-        prefetch_points(grid, k + 2 * SAMPLE_SPAN);
+        prefetch_points(grid, k + POINTS_AHEAD);
         vside x = locate(&x_map, padding, points.x), y = locate(&y_map, padding, points.y);
         if (all_lanes(is_equal(x.start, x.before) & is_equal(y.start, y.before))) {
             weigh_side(&taps->x, v, &x_map, x, false, slopes);
@@ -220,10 +251,11 @@ INLINE void find_run_taps(span_taps *taps, const side_map maps[2], plane_map pla
     find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding, slopes);
 }
 
-/* Judged from the middle of the span and the point above it. */
+/* Extrapolates from the point in the middle of the span and the point above it in the grid. */
 INLINE grid_drift find_drift(const sample_job *job, const side_map maps[2], plane_map plane,
                              point_run grid, const spatial_span *span) {
-    enum { LONGEST_STEP = 32 }; /* pixels */
+    enum { LONGEST_STEP = 32 };           /* in pixels; a grid with longer steps is not smooth */
+    const real sparse_square = (real)1.5; /* a step whose square is larger skips pixels */
     const sample_problem *problem = &job->problem;
     const int64_t middle = span->count / 2;
     if (!job->rows_ahead || (span->line == 0 && span->first + middle < problem->grid_width))
@@ -235,11 +267,13 @@ INLINE grid_drift find_drift(const sample_job *job, const side_map maps[2], plan
     if (!plane.small || !(squared < LONGEST_STEP * LONGEST_STEP))
         return (grid_drift){0};
     return (grid_drift){(int64_t)(y * rows) * plane.row + (int64_t)(x * rows) * plane.column,
-                        squared > (real)1.5};
+                        squared > sparse_square};
 }
 
+/* The offsets are for the strides of `images`. Only the backward pass needs the `slopes`. */
 INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map maps[2],
                       const spatial_view *images, const spatial_span *span, bool slopes) {
+    OM_ASSERT(span->count >= 1 && span->count <= SAMPLE_SPAN);
     const sample_problem *problem = &job->problem;
     const plane_map plane = map_plane(problem, images);
     const point_run grid = points_of(&problem->grid, span);
@@ -272,13 +306,13 @@ INLINE vstencil stencil_of(vweights weights) {
     return stencil;
 }
 
-/* Starts from 0, or a point that misses could give -0. */
+/* The sum starts from +0, or else a point that misses the image could give -0. */
 INLINE vreal weigh_row(vreal near, vreal far, const vreal weights[2]) {
     return real_fma(far, weights[1], real_fma(near, weights[0], splat(0)));
 }
 
-/* A row at a time, because one long chain of additions would stall the loads behind it. Absent
- * pixels have the weight 0, so they must be finite. */
+/* Interpolates without masks, so it is right only if the absent pixels are finite. The rows are
+ * summed separately, because one long chain of additions would stall the loads behind it. */
 INLINE vreal interpolate_finite(vpatch patch, vpatch weights) {
     return weigh_row(patch.at[0][0], patch.at[0][1], weights.at[0]) +
            weigh_row(patch.at[1][0], patch.at[1][1], weights.at[1]);
@@ -306,8 +340,9 @@ INLINE void add_scaled(vpatch *sum, vreal grad, vpatch patch) {
     }
 }
 
-/* Adds the grid's gradient, but for the slopes, given such a sum. */
-INLINE void add_steps(vpoint *sum, vpatch patch, vweights weights) {
+/* Given such a sum of patches, adds the grid's gradient to `sum`, except for the factor of the
+ * slopes. */
+INLINE void add_differences(vpoint *sum, vpatch patch, vweights weights) {
     UNROLL
     for (int corner = 0; corner < 4; corner++) {
         const vbits absent = (vbits)weights.row[corner / 2] | (vbits)weights.column[corner % 2];
@@ -327,7 +362,7 @@ INLINE vpoint apply_slopes(const span_taps *taps, int64_t vector, vpoint sum) {
                     real_fma(sum.y, taps->y.slope.vectors[vector], splat(0))};
 }
 
-/* What a pixel of the patch gets of a sample's gradient. */
+/* The share of a sample's gradient that goes to one pixel of the patch. */
 INLINE vreal share_of(vreal grad, const vstencil *stencil, int row, int column) {
     return only_where(grad * stencil->weights.at[row][column], stencil->present[row][column]);
 }

@@ -1,4 +1,5 @@
-/* The grid generators on the GPU. */
+/* The grid generators on the GPU. kernels/grid.h has the formulas. Theta's gradient is summed in a
+ * fixed order: one block per part of an image, and then one thread per term over the parts. */
 #include <math.h>
 
 #include "cuda/walk.cuh"
@@ -10,15 +11,16 @@ extern "C" {
 namespace om {
 namespace {
 
-constexpr int ROUNDS = 4, TERMS = 6;
+constexpr int ROUNDS = 4;          /* points per thread */
+constexpr int TERMS = 6;           /* of theta */
 constexpr int PART = 16 * THREADS; /* points that one block sums */
 
 struct Side {
     Divisor length;
-    double half, reach; /* reach: pixels from the middle to the coordinate 1 */
+    double half, radius; /* in pixels: half the length, and from the middle to the coordinate 1 */
 
     template <class Real> METHOD Real centre(int64_t index) const {
-        return reach > 0 ? ((Real)index + (Real)0.5 - (Real)half) / (Real)reach : 0;
+        return radius > 0 ? ((Real)index + (Real)0.5 - (Real)half) / (Real)radius : 0;
     }
 };
 
@@ -54,7 +56,7 @@ template <class Real> KERNEL(make_points, Job) {
                 point[channel] = fma(theta[0], x, fma(theta[step], y, theta[2 * step]));
             } else {
                 const Real moved = element<Real>(problem.in, image, channel, row, column) /
-                                   (Real)(channel ? job.y.reach : job.x.reach);
+                                   (Real)(channel ? job.y.radius : job.x.radius);
                 point[channel] = problem.op == WARP_BACKWARD ? moved : moved + (channel ? y : x);
             }
         }
@@ -140,3 +142,5 @@ om_status grid(om_place place, const grid_problem *problem) {
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_grid, om::grid);

@@ -1,23 +1,24 @@
-/* The points of a batch of grids, cut into spans: runs that have one stride in every operand. The
- * cuts depend on the shape and strides alone, so sums over spans are the same on any threads. */
-#ifndef OM_SPATIAL_WALK_H
-#define OM_SPATIAL_WALK_H
+/* Cuts the points of a batch of grids into spans. A span is a run of consecutive points of one
+ * image that has a constant stride in every operand. The cuts depend only on the shapes and
+ * strides, so sums over spans are the same on any number of threads. */
+#ifndef OM_SPATIAL_KERNELS_WALK_H
+#define OM_SPATIAL_KERNELS_WALK_H
 
 #include "core/arith.h"
 #include "spatial/problem.h"
 
 typedef struct spatial_walk {
-    int64_t lines, length; /* an image's rows, or all of them joined into one line */
-    int64_t longest;       /* points in a span */
-    int64_t per_line, per_image;
+    int64_t lines, length;       /* a line is a row of the grid, or all rows joined into one */
+    int64_t longest;             /* the most points in a span */
+    int64_t per_line, per_image; /* spans */
 } spatial_walk;
 
 typedef struct spatial_span {
-    int64_t image, line, first, count;
+    int64_t image, line, first, count; /* `first` counts points from the start of the line */
 } spatial_span;
 
-/* Whether column j + width of a row is column j of the next. Gives a lone column the stride that
- * makes it so. */
+/* Whether each row starts where the one before it ends. For a view of one column, this sets the
+ * column stride so that they do. */
 static inline bool rows_join(spatial_view *view, int64_t height, int64_t width) {
     if (width == 1)
         view->column = view->row;

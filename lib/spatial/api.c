@@ -1,10 +1,12 @@
-/* Checks the spatial operators' arguments and turns them into problems. */
+/* The public functions. They check their arguments, and hand a problem to the CPU or the GPU. */
 #include <inttypes.h>
 
 #include "core/cuda.h"
 #include "core/status.h"
 #include "core/tensor.h"
-#include "spatial/problem.h"
+#include "spatial/clear.h"
+#include "spatial/grid.h"
+#include "spatial/sample_run.h"
 
 typedef enum operand_kind { IMAGES, GRID, FLOW, THETA } operand_kind;
 
@@ -44,7 +46,8 @@ static om_status check_dtype(const operand *argument, const operand *first) {
     return OM_OK;
 }
 
-/* All but the agreement of their sizes. The first `inputs` are read, and the others written. */
+/* Checks everything except that the sizes agree. The first `inputs` operands are read, and the
+ * others are written. */
 static om_status check_operands(const operand *operands, int count, int inputs) {
     om_extent extents[MAX_OPERANDS];
     for (int k = 0; k < count; k++) {
@@ -70,10 +73,22 @@ static spatial_view view_of(const om_tensor *tensor, operand_kind kind) {
     for (int axis = 0; axis < tensor->rank; axis++)
         strides[axis] = tensor->shape[axis] > 1 ? tensor->strides[axis] : 0;
     if (kind == GRID)
-        return (spatial_view){tensor->data, strides[0], strides[3], strides[1], strides[2]};
+        return (spatial_view){.data = tensor->data,
+                              .image = strides[0],
+                              .channel = strides[3],
+                              .row = strides[1],
+                              .column = strides[2]};
     if (kind == THETA)
-        return (spatial_view){tensor->data, strides[0], strides[1], 0, strides[2]};
-    return (spatial_view){tensor->data, strides[0], strides[1], strides[2], strides[3]};
+        return (spatial_view){.data = tensor->data,
+                              .image = strides[0],
+                              .channel = strides[1],
+                              .row = 0,
+                              .column = strides[2]};
+    return (spatial_view){.data = tensor->data,
+                          .image = strides[0],
+                          .channel = strides[1],
+                          .row = strides[2],
+                          .column = strides[3]};
 }
 
 static om_status run_grid(grid_operator op, const operand operands[2], bool align_corners) {
@@ -102,11 +117,12 @@ static om_status run_grid(grid_operator op, const operand operands[2], bool alig
                                   .in = view_of(in->tensor, in->kind),
                                   .out = view_of(out->tensor, out->kind)};
     if (om_on_gpu(grid))
-        return OM_ON_CUDA(grid->device.index, grid, &problem);
+        return OM_CUDA_CALL(om_cuda_grid, grid->device.index, &problem);
     if (images && height && width)
-        om_spatial_grid_cpu(&problem, isa);
-    else if (op == AFFINE_BACKWARD)
-        om_spatial_clear_cpu(&problem.out, problem.dtype, (int64_t[]){images, 2, 1, 3});
+        return om_spatial_grid(&problem, isa);
+    OM_TRY(om_use_method("empty"));
+    if (op == AFFINE_BACKWARD)
+        om_spatial_clear(&problem.out, problem.dtype, (int64_t[]){images, 2, 1, 3});
     return OM_OK;
 }
 
@@ -132,7 +148,7 @@ om_status om_warp_grid_backward(const om_tensor *grad_grid, const om_tensor *gra
     return run_grid(WARP_BACKWARD, operands, align_corners);
 }
 
-/* From checked operands that start with x, the grid and the samples. */
+/* `operands` have passed check_operands, and start with x, the grid and the samples. */
 static om_status describe_sampling(sample_problem *problem, const operand *operands,
                                    om_padding padding, bool align_corners) {
     const om_tensor *x = operands[0].tensor, *grid = operands[1].tensor;
@@ -173,11 +189,11 @@ om_status om_bilinear_sample(const om_tensor *x, const om_tensor *grid, const om
     OM_TRY(check_operands(operands, 3, 2));
     OM_TRY(describe_sampling(&problem, operands, padding, align_corners));
     OM_TRY(om_get_isa(&isa));
+    if (!has_samples(&problem))
+        return om_use_method("empty");
     if (om_on_gpu(x))
-        return has_samples(&problem) ? OM_ON_CUDA(x->device.index, sample, &problem) : OM_OK;
-    if (has_samples(&problem))
-        om_spatial_sample_cpu(&problem, isa);
-    return OM_OK;
+        return OM_CUDA_CALL(om_cuda_sample, x->device.index, &problem);
+    return om_spatial_sample(&problem, isa);
 }
 
 om_status om_bilinear_sample_backward(const om_tensor *grad_out, const om_tensor *x,
@@ -205,16 +221,14 @@ om_status om_bilinear_sample_backward(const om_tensor *grad_out, const om_tensor
         problem.grad_grid = view_of(grad_grid, GRID);
     }
     if (om_on_gpu(x))
-        return OM_ON_CUDA(x->device.index, sample_backward, &problem);
-    if (has_samples(&problem)) {
-        om_spatial_sample_backward_cpu(&problem, isa);
-        return OM_OK;
-    }
+        return OM_CUDA_CALL(om_cuda_sample_backward, x->device.index, &problem);
+    if (has_samples(&problem))
+        return om_spatial_sample_backward(&problem, isa);
+    OM_TRY(om_use_method("empty"));
     if (grad_x)
-        om_spatial_clear_cpu(&problem.grad_x, problem.dtype, x->shape);
+        om_spatial_clear(&problem.grad_x, problem.dtype, x->shape);
     if (grad_grid)
-        om_spatial_clear_cpu(
-            &problem.grad_grid, problem.dtype,
-            (int64_t[]){problem.images, 2, problem.grid_height, problem.grid_width});
+        om_spatial_clear(&problem.grad_grid, problem.dtype,
+                         (int64_t[]){problem.images, 2, problem.grid_height, problem.grid_width});
     return OM_OK;
 }

@@ -1,32 +1,41 @@
-/* Plans the grid generators and shares them among threads. */
+#include "spatial/grid.h"
+
 #include <math.h>
 
+#include "core/method.h"
 #include "core/parallel.h"
-#include "core/system.h"
-#include "spatial/kernels.h"
+#include "core/status.h"
+#include "cpu/fixed.h"
+#include "cpu/tuning.h"
+#include "spatial/dispatch.h"
+
+/* These two decide how theta's gradient is summed, so they change its bits. */
+enum {
+    POINTS_PER_SPAN_SETUP = 64, /* starting a span costs as much as this many points */
+    MAX_PIECES = 64,            /* partial sums, when there are too few images for the threads */
+};
 
 enum {
-    POINTS_PER_THREAD = 1 << 15,
-    POINTS_PER_SPAN_SETUP = 64, /* what starting a span costs */
-    MIN_STREAMED_LINE = 256,
-    IMAGES_AT_ONCE = 128,
-    MAX_PIECES = 64, /* partial sums, when images are too few to share out */
+    MIN_STREAMED_LINE = 256, /* points */
+    IMAGES_AT_ONCE = 128,    /* whose sums one kernel call gives */
 };
 
 typedef struct grid_task {
     grid_job job;
     const spatial_kernels *kernels;
-    int64_t pieces; /* of an image */
+    int64_t pieces; /* per image */
     double (*sums)[2][3];
 } grid_task;
 
-/* The pixel size errs upward where rounding would leave the last centre short of 1. */
+/* The radius is the distance in pixels from the middle to the coordinate 1. With align_corners, the
+ * last centre must be exactly 1. So the pixel size is rounded up if it would fall short, and the
+ * kernel clamps. */
 static grid_side plan_side(int64_t length, const grid_problem *problem) {
-    const double reach = (double)(problem->align_corners ? om_max(length - 1, 1) : length) / 2;
-    double pixel = 1 / reach;
-    if (problem->align_corners && problem->dtype == OM_FLOAT64 && pixel * reach < 1)
+    const double radius = (double)(problem->align_corners ? om_max(length - 1, 1) : length) / 2;
+    double pixel = 1 / radius;
+    if (problem->align_corners && problem->dtype == OM_FLOAT64 && pixel * radius < 1)
         pixel = nextafter(pixel, INFINITY);
-    if (problem->align_corners && problem->dtype == OM_FLOAT32 && (float)pixel * (float)reach < 1)
+    if (problem->align_corners && problem->dtype == OM_FLOAT32 && (float)pixel * (float)radius < 1)
         pixel = nextafterf((float)pixel, INFINITY);
     return (grid_side){(double)length / 2, pixel};
 }
@@ -44,9 +53,16 @@ static void plan_grid(grid_job *job, const grid_problem *problem) {
     job->x = plan_side(width, problem);
     job->y = plan_side(height, problem);
     job->rows_per_point = joined ? 1 / (double)width : 0;
-    const int64_t bytes = problem->images * height * width * (affine ? 2 : 4) *
+    const int64_t values_per_point = affine ? 2 : 4; /* that are read or written */
+    const int64_t bytes = problem->images * height * width * values_per_point *
                           (int64_t)om_dtype_size(problem->dtype);
-    job->stream = job->walk.length >= MIN_STREAMED_LINE && bytes > om_cache_sizes()->last * 3 / 4;
+    job->stream = om_method_forced("streamed") || (job->walk.length >= MIN_STREAMED_LINE &&
+                                                   bytes > om_stream_threshold(OM_STREAM_GRID));
+}
+
+/* How many spans are as much work as this many points. */
+static int64_t spans_of(const spatial_walk *walk, int64_t points) {
+    return om_max(1, points / (om_min(walk->length, walk->longest) + POINTS_PER_SPAN_SETUP));
 }
 
 static void map_spans(void *context, int64_t begin, int64_t end) {
@@ -89,11 +105,14 @@ static void sum_pieces(void *context, int64_t begin, int64_t end) {
     }
 }
 
-/* `grain` counts spans. The pieces follow from the shape, so the sums ignore the thread count. */
-static void sum_grids(grid_task *task, int64_t grain) {
+/* A few large images are cut into pieces, which are summed separately and then added in order. The
+ * pieces follow from the shape alone, so the result does not depend on the threads. */
+static void sum_grids(grid_task *task) {
+    const spatial_walk *walk = &task->job.walk;
     const int64_t images = task->job.problem.images, spans = task->job.walk.per_image;
-    task->pieces = om_min(MAX_PIECES / images, spans / grain);
+    task->pieces = om_min(MAX_PIECES / images, spans / spans_of(walk, OM_FIXED_GRID_PIECE_POINTS));
     if (task->pieces < 2) {
+        const int64_t grain = spans_of(walk, om_grain(OM_GRAIN_GRID_POINTS));
         om_parallel_for(images, om_ceil_div(grain, spans), sum_images, task);
         return;
     }
@@ -109,15 +128,18 @@ static void sum_grids(grid_task *task, int64_t grain) {
     }
 }
 
-void om_spatial_grid_cpu(const grid_problem *problem, om_isa isa) {
+om_status om_spatial_grid(const grid_problem *problem, om_isa isa) {
     grid_task task;
     plan_grid(&task.job, problem);
     task.kernels = om_spatial_kernels(problem->dtype, isa);
     const spatial_walk *walk = &task.job.walk;
-    const int64_t grain =
-        POINTS_PER_THREAD / (om_min(walk->length, walk->longest) + POINTS_PER_SPAN_SETUP);
-    if (problem->op == AFFINE_BACKWARD)
-        sum_grids(&task, grain);
-    else
-        om_parallel_for(problem->images * walk->per_image, grain, map_spans, &task);
+    if (problem->op == AFFINE_BACKWARD) {
+        OM_TRY(om_use_method("grid-sum"));
+        sum_grids(&task);
+    } else {
+        OM_TRY(om_use_method(task.job.stream ? "grid-map+streamed" : "grid-map"));
+        om_parallel_for(problem->images * walk->per_image,
+                        spans_of(walk, om_grain(OM_GRAIN_GRID_POINTS)), map_spans, &task);
+    }
+    return OM_OK;
 }

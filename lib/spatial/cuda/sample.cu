@@ -1,5 +1,5 @@
-/* Bilinear sampling on the GPU. A thread finds one point's patch once, and takes it through the
- * channels. */
+/* Bilinear sampling on the GPU. Each thread finds one point's patch, and applies it to all the
+ * channels. The gradient of the images is added with atomic operations. */
 #include <math.h>
 
 #include "cuda/walk.cuh"
@@ -26,12 +26,12 @@ template <class Real> struct Taps {
 
     METHOD Taps(const sample_problem &problem, Real coordinate, int64_t length) {
         const Real shift = problem.align_corners ? 0 : (Real)0.5, last = (Real)(length - 1);
-        /* Border padding ends at a lone pixel whatever the extent, but 0 would make infinity NaN.
-         */
+        /* With one pixel, border padding clamps to it at any extent. The true extent may be 0,
+         * which would turn an infinite coordinate into NaN. */
         const bool is_lone = length == 1 && problem.padding == OM_PADDING_BORDER;
         const Real extent = is_lone ? 1 : last + 2 * shift;
         Real rate = extent / 2;
-        if (problem.padding == OM_PADDING_REFLECTION) { /* odd, of period 4, and exact */
+        if (problem.padding == OM_PADDING_REFLECTION) { /* an exact triangle wave of period 4 */
             const Real distance = fabs(coordinate), phase = distance - 4 * floor(distance / 4);
             const Real inside = phase <= 1 ? phase : phase < 3 ? 2 - phase : phase - 4;
             rate = phase > 1 && phase < 3 ? -rate : rate;
@@ -64,7 +64,7 @@ template <class Real> struct Point {
           y(job.problem, in(job.problem.grid)[job.problem.grid.channel], job.problem.height) {
     }
 
-    /* Its own element of a tensor that has one for each point. */
+    /* This point's element in a tensor that has one element per point. */
     METHOD Real *in(const spatial_view &view) const {
         return static_cast<Real *>(view.data) + image * view.image + row * view.row +
                column * view.column;
@@ -195,3 +195,6 @@ om_status sample_backward(om_place place, const sample_problem *problem) {
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_sample, om::sample);
+OM_CUDA_EXPORT(om_cuda_sample_backward, om::sample_backward);
