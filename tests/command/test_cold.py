@@ -21,7 +21,8 @@ def test_no_copy_is_used_twice_in_a_batch_and_all_hold_the_same_inputs(plugin, t
     calls = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
     batches = [calls[start : start + 64] for start in range(1, len(calls) - 63)]
     assert any(
-        [len(set(column)) for column in zip(*batch, strict=True)] == [64, 64, 1] for batch in batches
+        [len(set(column)) for column in zip(*batch, strict=True)] == [64, 64, 1]
+        for batch in batches
     )
 
 

@@ -3,9 +3,12 @@ that the same limit binds on any machine, however busy."""
 
 import csv
 import io
+import platform
+import shutil
+import subprocess
 
 import pytest
-from support import cells, listed, opmark
+from support import ROOT, cells, listed, opmark
 
 QUICK = ("--runs", 3)
 OPERATOR = """
@@ -97,3 +100,43 @@ def test_a_case_with_many_flops_gets_a_shard_to_itself(claim):
     cases = [f"claim/shape={n}" for n in (1000, 2000, 3000)] + [f"claim/shape=8/work={10**12}"]
     (only,) = listed(claim, *cases, "--shard", "1/2")
     assert only.endswith(f"work={10**12}")
+
+
+RUN_EVERY_LOOP = """
+#include <stdio.h>
+#include "worker/peak_loops.c"
+
+int main(void) {
+    peak_loop loops[MAX_PEAK_LOOPS];
+    for (int k = 0, count = peak_loops_available(loops); k < count; k++) {
+        loops[k].run(3);
+        puts(loops[k].name);
+    }
+}
+"""
+SSE = {"SSE2", "SSSE3"}
+NEON = {"NEON", "NEON dot", "NEON FP16"}
+NEWEST_ARM = NEON | {"NEON I8MM", "NEON BF16", "NEON BF16 dot", "SVE", "SVE I8MM", "SVE BF16"}
+
+
+@pytest.mark.parametrize(
+    ("arch", "cpu", "names"),
+    [
+        ("x86_64", "Nehalem", SSE),
+        ("x86_64", "SandyBridge", SSE | {"AVX"}),
+        ("x86_64", "Haswell", SSE | {"AVX2", "AVX2 FMA"}),
+        ("aarch64", "cortex-a53", {"NEON"}),
+        ("aarch64", "neoverse-n1", NEON),
+        ("aarch64", "max", NEWEST_ARM),
+    ],
+)
+def test_an_emulated_cpu_runs_the_loops_that_it_has(tmp_path, arch, cpu, names):
+    compiler = ["cc"] if arch == "x86_64" else ["clang", f"--target={arch}-linux-gnu"]
+    needed = [compiler[0], f"qemu-{arch}", f"{arch}-linux-gnu-ld"]
+    if platform.machine() != "x86_64" or not all(map(shutil.which, needed)):
+        pytest.skip(f"needs x86-64 and {', '.join(needed)}")
+    program = tmp_path / "loops"
+    flags = [f"-I{ROOT}/include", f"-I{ROOT}/tool", "-static", "-xc", "-", "-o", program]
+    subprocess.run([*compiler, *flags], input=RUN_EVERY_LOOP, text=True, check=True)
+    ran = subprocess.check_output([f"qemu-{arch}", "-cpu", cpu, program], text=True)
+    assert set(ran.splitlines()) == names

@@ -26,7 +26,7 @@ def test_time_is_wall_time_to_the_end_of_the_work(plugin, ending):
         """)
     start = time.monotonic_ns()
     (cell,) = cells(CASE, "-b", path, "--runs", 6)
-    assert 20 * MS <= cell["median_ns"]
+    assert cell["median_ns"] >= 20 * MS
     assert cell["mean_ns"] * cell["calls"] < time.monotonic_ns() - start
     assert cell["gb_per_s"] == pytest.approx(9600 / cell["time_ns"], rel=1e-3)
 

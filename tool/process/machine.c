@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <hwloc.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
@@ -9,7 +10,6 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/ulimits.h"
-#include "core/arith.h"
 #include "core/cgroup.h"
 #include "core/system.h"
 
@@ -39,12 +39,12 @@ static int core_count(void) {
 int machine_cores(void) {
     static int cores;
     if (!cores)
-        cores = (int)om_min(core_count(), om_cgroup_cpus(""));
+        cores = (int)fmin(core_count(), (double)om_cgroup_cpus(""));
     return cores;
 }
 
 int machine_default_threads(void) {
-    return (int)om_min(machine_cores(), om_usable_cpus());
+    return (int)fmin(machine_cores(), om_usable_cpus());
 }
 
 static hwloc_const_cpuset_t core_cpus(int core) {

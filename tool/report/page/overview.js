@@ -91,8 +91,8 @@ function showWinners(onChoose) {
   );
   byId("summary-note").textContent =
     "Under each backend is its time divided by that of the fastest, as the geometric mean of the " +
-    "cases that it got right. A backend that failed on any case of an operator wins none of them. " +
-    "A case counts once per setting" +
+    "cases that it got right. A backend that failed on any case of an operator wins none of " +
+    "them. A case counts once per setting" +
     (data.started.length > 1 ? ", from the latest run that has it." : ".");
 }
 

@@ -29,8 +29,9 @@ function roofLine({ name, peak, bandwidth }, left, right, index) {
 function rooflinePoint(row) {
   const { group } = row;
   const point = rowPoint(row, intensityOf(group), row.gflop_per_s);
-  const share = ifKnown(row.limit_share, (each) => `, ${percent(each)} of the ${group.limit} limit`);
-  return { ...point, tell: () => [...point.tell(), `${figure(row.gflop_per_s)} GFLOP/s${share}`] };
+  const share = `${ifKnown(row.limit_share, percent)} of the ${group.limit} limit`;
+  const tell = () => [...point.tell(), `${figure(row.gflop_per_s)} GFLOP/s, ${share}`];
+  return { ...point, tell };
 }
 
 // Only cases whose peak was measured are drawn, so a GPU's results never appear under a CPU's roof.
@@ -39,7 +40,7 @@ function plotRoofline(groups, onOpen) {
   const rows = okRows(drawn).filter((row) => row.gflop_per_s > 0);
   const roofs = roofsOf(drawn);
   // The axis covers every point, and both parts of every roof.
-  const marks = [...drawn.map(intensityOf), ...roofs.map(({ peak, bandwidth }) => peak / bandwidth)];
+  const marks = [...drawn.map(intensityOf), ...roofs.map((roof) => roof.peak / roof.bandwidth)];
   const [left, right] = [least(marks) / 3, greatest(marks) * 3];
   byId("roofline-card").hidden = rows.length === 0;
   plot("roofline", {
