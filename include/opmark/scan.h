@@ -16,8 +16,8 @@ enum {
 /* out[..., i, ...] = the sum of in[..., j, ...] over j <= i, or as `flags` say.
  *
  * The shapes are equal and the strides are free. A negative axis counts from the end; a 0-d tensor
- * counts as a line of one element. `out` may be `in` itself (the same address, strides and element
- * size); any other overlap is an error.
+ * counts as one element along axis 0. `out` may be `in` itself (the same address, strides and
+ * element size); any other overlap is an error.
  *
  *     out              in                        summed in
  *     any integer      bool, any integer         64 bits, then wrapped to out's width
@@ -29,10 +29,11 @@ enum {
  * count, the instruction set or the addresses. */
 OM_API om_status om_cumsum(const om_tensor *out, const om_tensor *in, int axis, unsigned flags);
 
-/* om_cumsum, checked and planned ahead. Immutable: many threads may run one plan at once. */
+/* om_cumsum, checked and planned ahead. A plan never changes, so many threads may run it at once.
+ */
 typedef struct om_cumsum_plan om_cumsum_plan;
 
-/* Ignores the tensors' data pointers. Leaves `*plan` null on failure. */
+/* Ignores the tensors' data pointers. Sets `*plan` to null on failure. */
 OM_API om_status om_cumsum_plan_create(om_cumsum_plan **plan, const om_tensor *out,
                                        const om_tensor *in, int axis, unsigned flags);
 /* `out` and `in` stand for the data pointers of the tensors that the plan was made for. */

@@ -1,10 +1,14 @@
-/* From a job's lines to calls of its kernel. */
+/* Hands a block to the kernel: directly, through tiles (staged.c), shifted for streaming, or as
+ * a plain copy. */
+#include "scan/block.h"
+
 #include <string.h>
 
-#include "core/system.h"
-#include "scan/plan.h"
+#include "cpu/caches.h"
+#include "cpu/tuning.h"
+#include "scan/staged.h"
 
-enum { MAX_SHIFTED_LANES = 1024, MIN_SHIFTED_ROWS = 16 };
+enum { MAX_SHIFTED_CHANNELS = 1024, MIN_SHIFTED_ROWS = 16 };
 
 scan_block om_scan_line(const scan_job *job, int64_t line) {
     const scan_problem *problem = &job->plan->problem;
@@ -12,9 +16,11 @@ scan_block om_scan_line(const scan_job *job, int64_t line) {
                         .out = job->out,
                         .lines = {1, problem->dims[0].in, problem->dims[0].out},
                         .axis = problem->axis,
-                        .lanes = job->plan->lanes,
+                        .channels = job->plan->channels,
                         .exclusive = problem->exclusive,
-                        .stream = job->stream};
+                        .stream = job->stream,
+                        .one_page_at_a_time =
+                            job->stream && om_get_tuning()->streams_one_page_at_a_time};
     for (const scan_dim *dim = problem->dims; line > 0; line /= dim->length, dim++) {
         block.in += line % dim->length * dim->in;
         block.out += line % dim->length * dim->out;
@@ -22,12 +28,13 @@ scan_block om_scan_line(const scan_job *job, int64_t line) {
     return block;
 }
 
-/* Whether the rows lie end to end and could be streamed, but for starting within a cache line. */
+/* Whether the rows lie end to end and could be streamed, except that they do not start at a
+ * cache line. */
 static bool gains_by_shifting(const scan_block *block) {
-    const int64_t width = block->lanes.length;
+    const int64_t width = block->channels.length;
     return block->stream && (uintptr_t)block->out % OM_CACHE_LINE != 0 && width % SCAN_STEP == 0 &&
-           width <= MAX_SHIFTED_LANES && block->axis.length >= MIN_SHIFTED_ROWS &&
-           om_scan_continues(block->lanes,
+           width <= MAX_SHIFTED_CHANNELS && block->axis.length >= MIN_SHIFTED_ROWS &&
+           om_scan_continues(block->channels,
                              block->axis.out < 0 ? om_scan_reversed(block->axis) : block->axis);
 }
 
@@ -36,22 +43,28 @@ static void rotate(scan_sum *to, const scan_sum *from, int64_t width, int64_t by
     memcpy(to + width - by, from, (size_t)by * sizeof *to);
 }
 
-/* Lanes from `first` of one row, whose sums stand at `slot`. */
+/* Scans `count` channels of one row, from channel `first`. Their sums start at sums[slot]. */
 static void scan_part_row(const scan_job *job, scan_block block, int64_t row, int64_t first,
                           int64_t count, int64_t slot) {
     om_scan_cut(&block, &block.axis, row, 1);
-    om_scan_cut(&block, &block.lanes, first, count);
+    om_scan_cut(&block, &block.channels, first, count);
     block.sums += slot;
     block.stream = false;
     job->kernel(&block);
 }
 
-/* Takes rows to start at the first cache line and run on into the next row. That leaves the left
- * part of the lowest row and the right part of the highest, and changes no lane's additions. */
+/* Treats the rows as starting at the first cache line boundary, `left` channels in, and running
+ * on into the next row. The kernel can stream those rows, and two pieces are left over:
+ *
+ *     memory      | L0 | R0 | L1 | R1 | L2 | R2 |      L: `left` channels;  R: `right` channels
+ *     the kernel    L0 | R0   L1 | R1   L2 | R2
+ *
+ * The array of sums is rotated to match, to R then L. Each channel still adds the same terms in
+ * the same order. */
 static void scan_shifted(const scan_job *job, const scan_block *line) {
-    _Alignas(OM_CACHE_LINE) scan_sum sums[MAX_SHIFTED_LANES];
-    const int64_t width = line->lanes.length, last = line->axis.length - 1;
-    const int64_t left = (int64_t)(-(uintptr_t)line->out % OM_CACHE_LINE) / line->lanes.out;
+    _Alignas(OM_CACHE_LINE) scan_sum sums[MAX_SHIFTED_CHANNELS];
+    const int64_t width = line->channels.length, last = line->axis.length - 1;
+    const int64_t left = (int64_t)(-(uintptr_t)line->out % OM_CACHE_LINE) / line->channels.out;
     const int64_t right = width - left;
     const bool rising = line->axis.out > 0;
     scan_block block = *line;
@@ -61,8 +74,8 @@ static void scan_shifted(const scan_job *job, const scan_block *line) {
 
     scan_block middle = block;
     om_scan_cut(&middle, &middle.axis, rising ? 0 : 1, last);
-    middle.in += left * line->lanes.in;
-    middle.out += left * line->lanes.out;
+    middle.in += left * line->channels.in;
+    middle.out += left * line->channels.out;
     scan_part_row(job, block, 0, rising ? 0 : left, rising ? left : right, rising ? right : 0);
     job->kernel(&middle);
     scan_part_row(job, block, last, rising ? left : 0, rising ? right : left, rising ? 0 : right);
@@ -71,23 +84,16 @@ static void scan_shifted(const scan_job *job, const scan_block *line) {
         rotate(line->sums, sums, width, right);
 }
 
-/* Whether each sum has one term, in the same dtype. Large outputs are left to be streamed. */
-static bool is_copy(const scan_job *job, const scan_block *block) {
-    const scan_problem *problem = &job->plan->problem;
-    return problem->axis.length == 1 && problem->in_dtype == problem->out_dtype &&
-           !block->exclusive && !block->stream && !job->plan->along;
-}
-
 static void copy_lines(const scan_block *block) {
     for (int64_t k = 0; k < block->lines.length && block->out != block->in; k++)
         memcpy(block->out + k * block->lines.out, block->in + k * block->lines.in,
-               (size_t)(block->lanes.length * block->lanes.in));
+               (size_t)(block->channels.length * block->channels.in));
 }
 
 void om_scan_block(const scan_job *job, const scan_block *block) {
     if (job->plan->staged) {
         om_scan_staged(job, block);
-    } else if (is_copy(job, block)) {
+    } else if (job->copies) {
         copy_lines(block);
     } else if (gains_by_shifting(block) && block->lines.out % OM_CACHE_LINE == 0) {
         for (int64_t k = 0; k < block->lines.length; k++) {

@@ -1,10 +1,21 @@
-/* What the CPU front end and the kernels agree on. */
+/* The interface between the CPU's driver and the kernels.
+ *
+ * A kernel scans a block, which is an array x[line][i][channel] with any strides:
+ *
+ *     out[line][i][channel] = x[line][0][channel] + ... + x[line][i][channel]
+ *
+ * The index i runs along the axis. Channels are independent sums that lie side by side in
+ * memory, like the channels of interleaved audio, and a row is all the channels at one i.
+ * README.md defines the other terms. */
 #ifndef OM_SCAN_KERNELS_H
 #define OM_SCAN_KERNELS_H
 
+#include "core/assert.h"
+#include "scan/fixed.h"
 #include "scan/problem.h"
 
-/* The pairs of dtypes that have kernels: name, in, out. Others are staged through a 64-bit pair. */
+/* The pairs of dtypes that have kernels of their own, as X(name, input, output). Any other pair
+ * is converted to float64 or int64 and back, a tile at a time. */
 #define SCAN_PAIRS(X) \
     SCAN_NARROW_FLOAT_PAIRS(X) X(F64, OM_FLOAT64, OM_FLOAT64) SCAN_INTEGER_PAIRS(X)
 #define SCAN_NARROW_FLOAT_PAIRS(X)    \
@@ -21,43 +32,43 @@
 #define SCAN_PAIR_NAME(name, in, out) SCAN_##name,
 typedef enum scan_pair { SCAN_PAIRS(SCAN_PAIR_NAME) SCAN_PAIR_COUNT } scan_pair;
 
+/* A running sum. Integers are unsigned, so that wrapping is defined. */
 typedef union scan_sum {
     double real;
     uint64_t integer;
 } scan_sum;
 
 enum {
-    SCAN_STEP = 16,           /* elements that kernels take at a time */
-    SCAN_MAX_STRIP = 8192,    /* lanes in one block */
-    SCAN_MAX_INTERLEAVED = 4, /* lanes that a kernel along the axis takes */
-    SCAN_GROUP = 1024, /* floats along the axis whose sums are formed exactly; see along_floats.c */
+    SCAN_STEP = 16,        /* elements per iteration of a kernel's inner loop */
+    SCAN_MAX_STRIP = 8192, /* the most channels in a block */
 };
 
-/* The range of the exponents of some nonzero floats. `least` is the greater if there are none. */
+/* The least and greatest binary exponent of the nonzero terms. If all are 0, least > greatest. */
 typedef struct scan_exponents {
     int greatest, least;
 } scan_exponents;
 
-/* What it takes to move a sum past a group of floats. */
+/* What is needed to advance the running sums past a group of floats without reading it again. */
 typedef struct scan_summary {
     scan_sum totals[SCAN_MAX_INTERLEAVED];
     scan_exponents exponents;
 } scan_summary;
 
-/* lines x axis x lanes elements. Each lane of each line is scanned along the axis. */
+/* One call of a kernel. Without `out` it is a dry run, which advances `sums` but stores nothing. */
 typedef struct scan_block {
     const char *in;
-    char *out; /* null for a dry run, which only moves `sums` past the block */
-    scan_dim lines, axis, lanes;
-    /* For a piece of one line, the sum so far of each lane; else null. The kernel carries on from
-     * them and updates them. */
+    char *out; /* null for a dry run */
+    scan_dim lines, axis, channels;
+    /* If the block is a piece of one line, this holds each channel's sum before the piece, and
+     * the kernel updates it. If it is null, every line starts from 0. */
     scan_sum *sums;
-    /* For floats along the axis, whose dry runs take whole groups and have two stages. The first,
-     * without `sums`, fills in a summary of each group. The second reads them, and so may the scan.
-     */
+    /* One entry per group, or null. Only the float kernels along the axis use it, and their dry
+     * runs cover whole groups. A dry run without `sums` fills in the summaries. A later dry run
+     * with `sums` needs them, and the real scan uses them if they are given. */
     scan_summary *summaries;
     bool exclusive;
-    bool stream; /* whether stores should pass the caches by */
+    bool stream;             /* whether to use streaming stores, which bypass the caches */
+    bool one_page_at_a_time; /* this CPU is slow to stream to several pages in turn */
 } scan_block;
 
 typedef void scan_kernel(const scan_block *block);
@@ -66,9 +77,10 @@ typedef struct scan_kernels {
     scan_kernel *of_pair[SCAN_PAIR_COUNT];
 } scan_kernels;
 
-/* Between `count` dense elements and sums: float64 if `real`, else integers. */
+/* These convert between `count` contiguous elements of `dtype` and 64-bit values, which are
+ * float64 if `is_float` and integers otherwise. */
 typedef struct scan_converters {
-    void (*widen)(scan_sum *to, const char *from, int64_t count, om_dtype dtype, bool real);
+    void (*widen)(scan_sum *to, const char *from, int64_t count, om_dtype dtype, bool is_float);
     void (*narrow)(char *to, const scan_sum *from, int64_t count, om_dtype dtype);
 } scan_converters;
 

@@ -1,26 +1,20 @@
+/* Chooses the channels, the kernel and the way to feed it. README.md has the resulting methods
+ * in a table. */
 #include "scan/plan.h"
 
 #include "core/arith.h"
 #include "core/dtype.h"
+#include "core/method.h"
 
 enum {
-    MIN_SEGMENTS = 4,
-    ENOUGH_LINES = 16, /* to occupy the threads without cutting them */
-};
-
-/* When lines are bundled. */
-enum {
-    MIN_BUNDLED_LANES = 16,
-    MIN_BUNDLED_ELEMENTS = 256,
-    CLOSE_BYTES = 32,
-    FEW = 8,              /* rows or lanes */
-    MIN_DIRECT_LINE = 24, /* elements, over all its lanes */
-    MIN_STAGED_LINE = 256,
+    MIN_SEGMENTS = 4,  /* a line with fewer is not cut */
+    ENOUGH_LINES = 16, /* this many keep the threads busy without being cut */
 };
 
 static const scan_dim UNIT = {1, 0, 0};
 
-/* SCAN_PAIR_COUNT if there is none. Signs matter only where an integer is widened. */
+/* The kernel's pair for these dtypes, or SCAN_PAIR_COUNT if there is none. An integer's sign
+ * matters only if it is widened. */
 static scan_pair find_pair(om_dtype in, om_dtype out) {
     if (om_dtype_is_integer(out)) {
         out = out == OM_UINT64 ? OM_INT64 : out == OM_UINT32 ? OM_INT32 : out;
@@ -34,8 +28,9 @@ static scan_pair find_pair(om_dtype in, om_dtype out) {
     return SCAN_PAIR_COUNT;
 }
 
-/* The dim that either tensor stores closer together than the axis, or -1. */
-static int find_lanes(const scan_problem *problem) {
+/* The dim that becomes the channels: one whose stride in either tensor is less than the axis's.
+ * Returns -1 if there is none. */
+static int find_channels(const scan_problem *problem) {
     if (problem->rank == 0)
         return -1;
     if (problem->axis.length == 1 || problem->dims[0].out < om_abs(problem->axis.out))
@@ -59,6 +54,7 @@ static scan_dim take_dim(scan_problem *problem, int index) {
     return dim;
 }
 
+/* The axis, in the direction of rising output addresses. */
 static scan_dim rising_axis(const scan_problem *problem) {
     return problem->axis.out < 0 ? om_scan_reversed(problem->axis) : problem->axis;
 }
@@ -68,46 +64,65 @@ static bool is_contiguous(const scan_problem *problem, scan_dim dim) {
                                dim.out == (int64_t)om_dtype_size(problem->out_dtype));
 }
 
-/* Whether a dim that counts lines has them closer together than their rows, several to a cache
- * line, which would then be fetched once for each. */
+/* Whether several lines share each cache line. Scanning them one after another would then fetch
+ * it once per line. */
 static bool lines_interleave(const scan_problem *problem) {
-    const int64_t in = om_min(om_abs(problem->axis.in), CLOSE_BYTES);
-    const int64_t out = om_min(om_abs(problem->axis.out), CLOSE_BYTES);
+    const int64_t in = om_min(om_abs(problem->axis.in), SCAN_CLOSE_BYTES);
+    const int64_t out = om_min(om_abs(problem->axis.out), SCAN_CLOSE_BYTES);
     for (const scan_dim *dim = problem->dims; dim < problem->dims + problem->rank; dim++)
         if (dim->length > 1 && ((dim->in != 0 && om_abs(dim->in) < in) || dim->out < out))
             return true;
     return false;
 }
 
-/* Whether the kernel would spend longer on starting each line than gathering its elements takes. */
+/* Whether gathering the elements into bundles costs less than starting the kernel on each line. */
 static bool gains_by_bundling(const om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
-    const int64_t width = plan->lanes.length, length = problem->axis.length;
-    if (plan->lines * width < MIN_BUNDLED_LANES ||
-        problem->in_extent.elements < MIN_BUNDLED_ELEMENTS)
+    const int64_t width = plan->channels.length, length = problem->axis.length;
+    if (plan->lines * width < SCAN_MIN_BUNDLED_SUMS ||
+        problem->in_extent.elements < SCAN_MIN_BUNDLED_ELEMENTS)
         return false;
     if (lines_interleave(problem) ||
-        (length < FEW && om_scan_crosswise(problem->axis, plan->lanes)))
+        (length < SCAN_FEW && om_scan_crosswise(problem->axis, plan->channels)))
         return true;
+    /* These kernels take many lines at once, so a short line costs them no set-up. */
     const bool joined = plan->along && (om_scan_continues(rising_axis(problem), problem->dims[0]) ||
                                         (plan->pair == SCAN_F64 && !plan->staged));
     const int64_t elements = length * width * (joined ? problem->dims[0].length : 1);
-    return plan->lines > 1 && (width < FEW || !is_contiguous(problem, plan->lanes)) &&
-           elements < (plan->staged ? MIN_STAGED_LINE : MIN_DIRECT_LINE);
+    return plan->lines > 1 && (width < SCAN_FEW || !is_contiguous(problem, plan->channels)) &&
+           elements < (plan->staged ? SCAN_MIN_STAGED_LINE : SCAN_MIN_DIRECT_LINE);
+}
+
+/* Overrides the choice of kernel if a developer has forced one that can run. */
+__attribute__((cold)) static void force_kernel(om_cumsum_plan *plan) {
+    const scan_problem *problem = &plan->problem;
+    if (om_method_forced("bundles"))
+        plan->bundled = true;
+    if (om_method_forced("along") || om_method_forced("across") || om_method_forced("segments"))
+        plan->bundled = false;
+    if (om_method_forced("across") && plan->channels.length == 1) {
+        plan->channels.in = (int64_t)om_dtype_size(problem->in_dtype);
+        plan->channels.out = (int64_t)om_dtype_size(problem->out_dtype);
+        plan->staged = plan->pair == SCAN_PAIR_COUNT;
+    }
+    plan->along &= !om_method_forced("across");
 }
 
 static void choose_kernel(om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
     const scan_dim axis = rising_axis(problem);
-    const int64_t width = plan->lanes.length;
-    plan->pair = find_pair(problem->in_dtype, problem->out_dtype);
+    const int64_t width = plan->channels.length;
+    plan->pair = om_method_forced("converted") ? SCAN_PAIR_COUNT
+                                               : find_pair(problem->in_dtype, problem->out_dtype);
     plan->staged =
-        plan->pair == SCAN_PAIR_COUNT || !is_contiguous(problem, width > 1 ? plan->lanes : axis);
-    /* The float64 kernel adds in order, and takes only one lane along the axis. */
+        plan->pair == SCAN_PAIR_COUNT || !is_contiguous(problem, width > 1 ? plan->channels : axis);
+    /* The float64 kernel adds in order, and takes only one channel along the axis. */
     const bool interleaved = (width == 2 || width == SCAN_MAX_INTERLEAVED) && !plan->staged &&
-                             plan->pair != SCAN_F64 && om_scan_continues(plan->lanes, axis);
+                             plan->pair != SCAN_F64 && om_scan_continues(plan->channels, axis);
     plan->along = width == 1 || interleaved;
     plan->bundled = gains_by_bundling(plan);
+    if (om_any_method_forced())
+        force_kernel(plan);
     if (plan->bundled) {
         plan->staged = true;
         plan->along = false;
@@ -118,20 +133,21 @@ static void choose_kernel(om_cumsum_plan *plan) {
 }
 
 static int64_t choose_segment(const om_cumsum_plan *plan) {
-    const int64_t width = plan->lanes.length, length = plan->problem.axis.length;
-    /* Finding where a segment of these ends would take about as long as scanning it. */
+    const int64_t width = plan->channels.length, length = plan->problem.axis.length;
+    /* For these, the dry run that finds a segment's last sum would take as long as the scan. */
     if (plan->pair == SCAN_F64 || (plan->staged && om_dtype_is_float(plan->problem.out_dtype)))
         return 0;
-    if (plan->bundled || plan->lines >= ENOUGH_LINES || width > SCAN_MAX_CHAINED_LANES ||
-        length * width < MIN_SEGMENTS * SCAN_SEGMENT_ELEMENTS)
+    if (plan->bundled || width > SCAN_MAX_SEGMENTED_CHANNELS)
         return 0;
-    return SCAN_SEGMENT_ELEMENTS / width;
+    const bool pays =
+        plan->lines < ENOUGH_LINES && length * width >= MIN_SEGMENTS * SCAN_SEGMENT_ELEMENTS;
+    return pays || om_method_forced("segments") ? SCAN_SEGMENT_ELEMENTS / width : 0;
 }
 
 void om_scan_plan(om_cumsum_plan *plan) {
     scan_problem *problem = &plan->problem;
-    const int lanes = find_lanes(problem);
-    plan->lanes = lanes < 0 ? UNIT : take_dim(problem, lanes);
+    const int channels = find_channels(problem);
+    plan->channels = channels < 0 ? UNIT : take_dim(problem, channels);
     if (problem->rank == 0)
         problem->dims[problem->rank++] = UNIT;
     plan->lines = 1;
@@ -143,6 +159,6 @@ void om_scan_plan(om_cumsum_plan *plan) {
     if (problem->axis.out < 0 && !plan->bundled) {
         om_scan_flip(problem, &problem->dims[0]);
         if (plan->along)
-            om_scan_flip(problem, &plan->lanes);
+            om_scan_flip(problem, &plan->channels);
     }
 }

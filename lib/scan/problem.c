@@ -3,6 +3,7 @@
 #include <opmark/scan.h>
 
 #include "core/dtype.h"
+#include "core/layout.h"
 #include "core/status.h"
 
 static om_status check_dtypes(om_dtype out, om_dtype in) {
@@ -19,43 +20,38 @@ static om_dtype real_part(om_dtype dtype) {
     return dtype == OM_COMPLEX64 ? OM_FLOAT32 : dtype == OM_COMPLEX128 ? OM_FLOAT64 : dtype;
 }
 
-static void insert_dim(scan_problem *problem, scan_dim dim) {
-    if (dim.out < 0)
-        om_scan_flip(problem, &dim);
-    int slot = problem->rank++;
-    for (; slot > 0 && problem->dims[slot - 1].out > dim.out; slot--)
-        problem->dims[slot] = problem->dims[slot - 1];
-    problem->dims[slot] = dim;
+enum { OUT, IN, OPERANDS }; /* the output comes first, as it decides the order of the dims */
+
+static scan_dim dim_of(const om_axis *axis) {
+    return (scan_dim){.length = axis->length, .in = axis->stride[IN], .out = axis->stride[OUT]};
 }
 
-static void merge_dims(scan_problem *problem) {
-    int kept = 0;
-    for (int k = 1; k < problem->rank; k++) {
-        if (om_scan_continues(problem->dims[kept], problem->dims[k]))
-            problem->dims[kept].length *= problem->dims[k].length;
-        else
-            problem->dims[++kept] = problem->dims[k];
-    }
-    problem->rank = problem->rank ? kept + 1 : 0;
-}
-
+/* The axis of the scan is set aside, and the others are sorted and merged. */
 static void normalise(scan_problem *problem, const om_tensor *out, const om_tensor *in, int axis) {
     const int64_t in_size = (int64_t)om_dtype_size(in->dtype);
     const int64_t out_size = (int64_t)om_dtype_size(out->dtype);
+    om_layout others;
+    om_layout_init(&others, OPERANDS);
     problem->same_layout = in_size == out_size;
     if (om_dtype_is_complex(in->dtype))
-        insert_dim(problem, (scan_dim){2, in_size / 2, out_size / 2});
+        om_layout_insert(&others, &(om_axis){2, {[OUT] = out_size / 2, [IN] = in_size / 2}});
     for (int k = 0; k < in->rank; k++) {
         if (in->shape[k] == 1)
             continue;
-        const scan_dim dim = {in->shape[k], in->strides[k] * in_size, out->strides[k] * out_size};
-        problem->same_layout &= dim.in == dim.out;
+        const om_axis next = {
+            in->shape[k], {[OUT] = out->strides[k] * out_size, [IN] = in->strides[k] * in_size}};
+        problem->same_layout &= next.stride[IN] == next.stride[OUT];
         if (k == axis)
-            problem->axis = dim;
+            problem->axis = dim_of(&next);
         else
-            insert_dim(problem, dim);
+            om_layout_insert(&others, &next);
     }
-    merge_dims(problem);
+    om_layout_merge(&others);
+    problem->in_start = others.start[IN];
+    problem->out_start = others.start[OUT];
+    problem->rank = others.rank;
+    for (int k = 0; k < others.rank; k++)
+        problem->dims[k] = dim_of(&others.axes[k]);
 }
 
 om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om_tensor *in,

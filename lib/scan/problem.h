@@ -1,16 +1,19 @@
-/* A cumulative sum, checked and reduced to its essentials. All devices start from it. */
+/* A cumulative sum after its arguments are checked and its layout is normalised. The CPU and the
+ * GPU both start from it. */
 #ifndef OM_SCAN_PROBLEM_H
 #define OM_SCAN_PROBLEM_H
 
+#include "core/cuda.h"
 #include "core/tensor.h"
 
+/* One loop over both tensors. */
 typedef struct scan_dim {
     int64_t length;
     int64_t in, out; /* strides, in bytes */
 } scan_dim;
 
-/* Always a forward scan of real numbers: reversal has become a negative stride, and the two parts
- * of a complex number have become a dim. */
+/* It is always a forward scan of real numbers. A reverse scan has negative strides on its axis,
+ * and the two parts of a complex number are one more dim. */
 typedef struct scan_problem {
     om_dtype in_dtype, out_dtype;
     om_device device;
@@ -20,12 +23,16 @@ typedef struct scan_problem {
     bool same_layout; /* whether equal data pointers mean "in place" */
     scan_dim axis;
     int rank;
-    scan_dim dims[OM_MAX_RANK]; /* the others: merged, none of length 1, by rising output stride */
+    scan_dim dims[OM_MAX_RANK]; /* the other dims, merged and by rising output stride */
 } scan_problem;
 
+/* Checks all but the data pointers, and fills in the problem. */
 om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om_tensor *in,
                            int axis, unsigned flags);
 om_status om_scan_check_data(const scan_problem *problem, const void *out, const void *in);
+
+typedef om_status om_cuda_scan(om_place place, const scan_problem *problem, void *out,
+                               const void *in);
 
 static inline scan_dim om_scan_reversed(scan_dim dim) {
     return (scan_dim){dim.length, -dim.in, -dim.out};

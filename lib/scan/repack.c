@@ -1,3 +1,5 @@
+/* Copies between a strided tile and its contiguous form. A tile is 16 KiB at most and differs
+ * from call to call, so planning a transpose for it would cost more than the copy. */
 #include "scan/repack.h"
 
 #include <string.h>
@@ -30,7 +32,7 @@ static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from
         copy_elements(to, to_stride, from, from_stride, count, 8);
 }
 
-/* The elements of the low or high halves of two rows, in turns. */
+/* Interleaves the elements of the low halves, or the high halves, of two rows. */
 #define ZIP(type, ...) (row) __builtin_shufflevector((type)a, (type)b, __VA_ARGS__)
 static inline row zip(row a, row b, int size, bool high) {
     if (size == 1)
@@ -49,8 +51,9 @@ typedef struct rows {
     int64_t count, pitch;
 } rows;
 
-/* Transposes in squares of a row's side. The last ones overlap, so both counts must reach that. */
-__attribute__((always_inline)) static inline void turn_squares(rows to, rows from, int size) {
+/* Transposes in squares that are ROW_BYTES wide. The last squares overlap their neighbours, so
+ * both counts must be at least one square's side. */
+__attribute__((always_inline)) static inline void transpose_squares(rows to, rows from, int size) {
     const int side = ROW_BYTES / size;
     for (int64_t i = 0; i < to.count; i += side) {
         for (int64_t j = 0; j < from.count; j += side) {
@@ -75,8 +78,9 @@ __attribute__((always_inline)) static inline void turn_squares(rows to, rows fro
     }
 }
 
-/* One line of a tensor that is contiguous along the axis, whose dense form is so across it. */
-static void turn_line(const scan_tile *t, char *to, const char *from, bool to_dense) {
+/* Moves one line of a tensor that is contiguous along the axis. Its dense form is contiguous
+ * across the axis. */
+static void transpose_line(const scan_tile *t, char *to, const char *from, bool to_dense) {
     rows tensor = {to_dense ? (char *)from : to, t->length[2], t->stride[2]};
     rows dense = {to_dense ? to : (char *)from, t->length[1], t->length[2] * t->size};
     if (t->stride[1] < 0) {
@@ -86,31 +90,32 @@ static void turn_line(const scan_tile *t, char *to, const char *from, bool to_de
     }
     const rows target = to_dense ? dense : tensor, source = to_dense ? tensor : dense;
     if (t->size == 1)
-        turn_squares(target, source, 1);
+        transpose_squares(target, source, 1);
     else if (t->size == 2)
-        turn_squares(target, source, 2);
+        transpose_squares(target, source, 2);
     else if (t->size == 4)
-        turn_squares(target, source, 4);
+        transpose_squares(target, source, 4);
     else
-        turn_squares(target, source, 8);
+        transpose_squares(target, source, 8);
 }
 
-/* By squares if it can, or else in runs that are long and close together, if any are. */
+/* Transposes in registers if it can. Otherwise it copies elements, with the inner loop on
+ * whichever of the last two dims is long enough and has the smaller stride. */
 void om_scan_repack(const scan_tile *t, char *to, const char *from, bool to_dense) {
     const int64_t dense[3] = {t->length[1] * t->length[2] * t->size, t->length[2] * t->size,
                               t->size};
     const int64_t *to_stride = to_dense ? dense : t->stride;
     const int64_t *from_stride = to_dense ? t->stride : dense;
-    const bool turns = om_abs(t->stride[1]) == t->size &&
-                       om_min(t->length[1], t->length[2]) * t->size >= ROW_BYTES;
+    const bool transposes = om_abs(t->stride[1]) == t->size &&
+                            om_min(t->length[1], t->length[2]) * t->size >= ROW_BYTES;
     const bool down = t->length[2] < MIN_RUN
                           ? t->length[1] > t->length[2]
                           : t->length[1] > 1 && om_abs(t->stride[1]) < om_abs(t->stride[2]);
     const int inner = down ? 1 : 2, middle = 3 - inner;
     for (int64_t i = 0; i < t->length[0]; i++) {
-        if (turns)
-            turn_line(t, to + i * to_stride[0], from + i * from_stride[0], to_dense);
-        for (int64_t j = 0; !turns && j < t->length[middle]; j++)
+        if (transposes)
+            transpose_line(t, to + i * to_stride[0], from + i * from_stride[0], to_dense);
+        for (int64_t j = 0; !transposes && j < t->length[middle]; j++)
             copy_run(to + i * to_stride[0] + j * to_stride[middle], to_stride[inner],
                      from + i * from_stride[0] + j * from_stride[middle], from_stride[inner],
                      t->length[inner], t->size);

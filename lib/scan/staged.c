@@ -1,19 +1,22 @@
-/* Any dtypes and strides: the kernel works on dense tiles, of 64-bit elements if need be. */
+/* The method for any dtypes and strides. The elements are copied to a contiguous tile on the
+ * stack, and widened to 64 bits if their dtypes have no kernel. The kernel scans the tile. */
+#include "scan/staged.h"
+
 #include <string.h>
 
 #include "core/arith.h"
-#include "core/system.h"
-#include "scan/plan.h"
+#include "cpu/caches.h"
 #include "scan/repack.h"
 
 enum {
-    CROSSWISE_TILE_WIDTH = 32, /* where one tensor runs along the axis and the other across it */
-    MIN_DIRECT_RUN = 16,       /* shorter contiguous runs are packed together first */
+    CROSSWISE_TILE_WIDTH = 32, /* channels per tile, if a tensor has to be transposed */
+    MIN_DIRECT_RUN = 16,       /* shorter contiguous runs are packed before they are converted */
 };
 
-/* Merges the dims that it can towards the last. */
+/* Describes one tensor's side of a block. Dims that continue one another are merged into the
+ * last. */
 static scan_tile tile_of(const scan_block *block, bool output, om_dtype dtype) {
-    const scan_dim dims[3] = {block->lines, block->axis, block->lanes};
+    const scan_dim dims[3] = {block->lines, block->axis, block->channels};
     scan_tile t = {{1, 1, 1}, {0}, (int64_t)om_dtype_size(dtype)};
     for (int k = 2, slot = 3; k >= 0; k--) {
         const int64_t stride = output ? dims[k].out : dims[k].in;
@@ -32,17 +35,18 @@ static bool has_direct_runs(const scan_tile *t) {
 
 static void load_tile(const scan_job *job, const scan_block *block, scan_sum *wide, char *packed) {
     const om_dtype dtype = job->plan->problem.in_dtype;
-    const bool real = job->plan->pair == SCAN_F64;
+    const bool is_float = job->plan->pair == SCAN_F64;
     const scan_tile t = tile_of(block, false, dtype);
     if (!has_direct_runs(&t)) {
         om_scan_repack(&t, packed, block->in, true);
-        job->converters->widen(wide, packed, t.length[0] * t.length[1] * t.length[2], dtype, real);
+        job->converters->widen(wide, packed, t.length[0] * t.length[1] * t.length[2], dtype,
+                               is_float);
         return;
     }
     for (int64_t i = 0; i < t.length[0]; i++)
         for (int64_t j = 0; j < t.length[1]; j++, wide += t.length[2])
             job->converters->widen(wide, block->in + i * t.stride[0] + j * t.stride[1], t.length[2],
-                                   dtype, real);
+                                   dtype, is_float);
 }
 
 static void store_tile(const scan_job *job, const scan_block *block, const scan_sum *wide,
@@ -71,9 +75,9 @@ static void scan_widened(const scan_job *job, const scan_block *block) {
     scan_block dense = *block;
     dense.in = (const char *)wide;
     dense.out = block->out ? (char *)wide : NULL;
-    dense.lanes = dense_dim(block->lanes.length, 1);
-    dense.axis = dense_dim(block->axis.length, block->lanes.length);
-    dense.lines = dense_dim(block->lines.length, block->axis.length * block->lanes.length);
+    dense.channels = dense_dim(block->channels.length, 1);
+    dense.axis = dense_dim(block->axis.length, block->channels.length);
+    dense.lines = dense_dim(block->lines.length, block->axis.length * block->channels.length);
     dense.stream = false;
     load_tile(job, block, wide, packed);
     job->kernel(&dense);
@@ -81,24 +85,24 @@ static void scan_widened(const scan_job *job, const scan_block *block) {
         store_tile(job, block, wide, packed);
 }
 
-/* A tensor whose lanes are contiguous is used where it lies. */
+/* The dtypes have a kernel, so only a tensor whose channels are not contiguous is copied. */
 static void scan_repacked(const scan_job *job, const scan_block *block) {
     _Alignas(OM_CACHE_LINE) char terms[SCAN_TILE_ELEMENTS * sizeof(scan_sum)], sums[sizeof terms];
     const scan_tile in = tile_of(block, false, job->plan->problem.in_dtype);
     const scan_tile out = tile_of(block, true, job->plan->problem.out_dtype);
     scan_block dense = *block;
     dense.stream = false;
-    if (block->lanes.in != in.size) {
+    if (block->channels.in != in.size) {
         om_scan_repack(&in, terms, block->in, true);
         dense.in = terms;
-        dense.lanes.in = in.size;
-        dense.axis.in = dense.lanes.length * dense.lanes.in;
+        dense.channels.in = in.size;
+        dense.axis.in = dense.channels.length * dense.channels.in;
         dense.lines.in = dense.axis.length * dense.axis.in;
     }
-    if (block->out && block->lanes.out != out.size) {
+    if (block->out && block->channels.out != out.size) {
         dense.out = sums;
-        dense.lanes.out = out.size;
-        dense.axis.out = dense.lanes.length * dense.lanes.out;
+        dense.channels.out = out.size;
+        dense.axis.out = dense.channels.length * dense.channels.out;
         dense.lines.out = dense.axis.length * dense.axis.out;
     }
     job->kernel(&dense);
@@ -106,9 +110,9 @@ static void scan_repacked(const scan_job *job, const scan_block *block) {
         om_scan_repack(&out, block->out, sums, false);
 }
 
-/* Lines that fit go several to a tile; longer ones carry their sums from tile to tile. */
+/* Short lines go several to a tile. A long one carries its sums from tile to tile. */
 static void scan_strip(const scan_job *job, const scan_block *strip) {
-    const int64_t width = strip->lanes.length, length = strip->axis.length;
+    const int64_t width = strip->channels.length, length = strip->axis.length;
     const int64_t rows = SCAN_TILE_ELEMENTS / width, lines = om_max(rows / length, 1);
     _Alignas(OM_CACHE_LINE) scan_sum sums[SCAN_TILE_ELEMENTS / 4];
     for (int64_t line = 0; line < strip->lines.length; line += lines) {
@@ -125,12 +129,12 @@ static void scan_strip(const scan_job *job, const scan_block *strip) {
 }
 
 void om_scan_staged(const scan_job *job, const scan_block *block) {
-    const bool crosswise = om_scan_crosswise(block->axis, block->lanes);
+    const bool crosswise = om_scan_crosswise(block->axis, block->channels);
     const int64_t width = crosswise ? CROSSWISE_TILE_WIDTH : SCAN_TILE_ELEMENTS / 4;
-    for (int64_t lane = 0; lane < block->lanes.length; lane += width) {
+    for (int64_t channel = 0; channel < block->channels.length; channel += width) {
         scan_block strip = *block;
-        om_scan_cut(&strip, &strip.lanes, lane, width);
-        strip.sums = block->sums ? block->sums + lane : NULL;
+        om_scan_cut(&strip, &strip.channels, channel, width);
+        strip.sums = block->sums ? block->sums + channel : NULL;
         scan_strip(job, &strip);
     }
 }

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "core/dtype.h"
-#include "core/system.h"
+#include "cpu/caches.h"
+#include "forced_methods.h"
 
 typedef struct scan_case {
     om_dtype in, out;
@@ -20,7 +21,7 @@ typedef enum values {
     EXACT,   /* every order of addition gives the same float64 sums */
     EXTREME, /* as EXACT, with some infinities, NaNs and values that overflow */
     INEXACT,
-    ORDINARY,   /* uniform, so that most groups are regrouped */
+    ORDINARY,   /* uniform, so that most groups pass the exactness test */
     CANCELLING, /* as EXACT, with large terms that later ones take away again */
 } values;
 
@@ -190,9 +191,9 @@ static void check_case(check_rng *rng, scan_case c, values kind) {
         out = check_tensor_new(rng, c.out, c.rank, c.shape, c.dense ? CHECK_DENSE : CHECK_OUTPUT);
         check_tensor_protect(&in);
     }
-    check_ok(
+    const bool ran = check_ran(
         om_cumsum(&out.view, &in.view, c.axis - (int)check_between(rng, 0, 1) * c.rank, c.flags));
-    for (int64_t index = 0; index < line_count(&source, &c); index++)
+    for (int64_t index = 0; ran && index < line_count(&source, &c); index++)
         expect_line(line_at(&out.view, &source, &c, index), &c, index);
     check_tensor_free(&in);
     if (c.in_place)
@@ -253,7 +254,8 @@ static void test_float64_is_added_in_order(void **state) {
     check_trials(120, in_order_trial);
 }
 
-/* Rows that lie end to end, shorter or longer than a step, a lone line and a group. */
+/* Lines that lie end to end, on either side of a step, of the longest batched line and of a
+ * group. */
 static scan_case pick_rows(check_rng *rng) {
     scan_case c = pick_options(rng);
     c.dense = true;
@@ -284,8 +286,8 @@ static void test_large_terms_cancel_as_in_order(void **state) {
     check_trials(240, cancelling_trial);
 }
 
-/* The widest span of exponents that a group adds exactly, and the next few. Many large terms carry
- * the sum as high as it can go, and the negative ones after them lay bare its last bits. */
+/* The widest span of exponents that a group adds exactly, and the next few. Many large terms
+ * make the sum as large as it can be, and the negative ones after them expose its last bits. */
 static void span_trial(check_rng *rng) {
     enum { LENGTH = 1024 };
     const int small = (int)check_between(rng, -149, 60), span = (int)check_between(rng, 17, 25);
@@ -390,7 +392,7 @@ static void test_same_bits_everywhere(void **state) {
     check_trials(45, repeatable_trial);
 }
 
-/* Columns as wide as a strip, or on either side of a rule for streaming their rows. */
+/* As many channels as a strip has, or a number on either side of a rule for streaming. */
 static void wide_trial(check_rng *rng) {
     static const int64_t widths[] = {256, 300, 512, 516, 1001, 1040, 8192, 8209};
     scan_case c = pick_options(rng);
@@ -442,14 +444,52 @@ static void test_bundled_lines(void **state) {
 /* With a last cache of no size, modest tensors are streamed. */
 static void test_streaming_stores(void **state) {
     (void)state;
-    om_caches *caches = (om_caches *)om_cache_sizes();
-    const int64_t real_size = caches->last;
-    caches->last = 0;
+    om_caches none = *om_cache_sizes();
+    none.last = 0;
+    const om_caches real = check_use_caches(none);
     check_trials(90, large_trial);
     check_trials(15, long_trial);
     check_trials(90, wide_trial);
     check_trials(90, cancelling_trial);
-    caches->last = real_size;
+    check_use_caches(real);
+}
+
+static void rows_trial(check_rng *rng) {
+    check_case(rng, pick_rows(rng), EXACT);
+}
+
+static void test_forced_methods(void **state) {
+    (void)state;
+    static const char *const general[] = {"bundles", "converted", "across"};
+    for (int k = 0; k < 3; k++)
+        check_forced(general[k], 1, 120, small_trial);
+    check_forced("along", 0.5, 60, rows_trial);
+    check_forced("segments", 0.3, 120, small_trial);
+    check_forced("segments", 0.3, 8, large_trial);
+    check_forced("streamed", 0.1, 200, small_trial);
+}
+
+static void expect_method(om_dtype from, int64_t rows, int64_t columns, int axis,
+                          const char *name) {
+    check_rng rng = {1};
+    const int64_t shape[] = {rows, columns};
+    check_tensor in = check_tensor_new(&rng, from, 2, shape, CHECK_DENSE);
+    check_tensor out = check_tensor_new(&rng, OM_INT64, 2, shape, CHECK_DENSE);
+    check_ok(om_cumsum(&out.view, &in.view, axis, 0));
+    assert_string_equal(om_last_method(), name);
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
+static void test_calls_name_their_method(void **state) {
+    (void)state;
+    check_ok(om_set_num_threads(2));
+    expect_method(OM_INT64, 30, 40, 1, "along");
+    expect_method(OM_INT64, 30, 40, 0, "across");
+    expect_method(OM_INT16, 30, 40, 0, "across+converted");
+    expect_method(OM_INT64, 1, 40, 0, "copy");
+    expect_method(OM_INT16, 1, 140000, 1, "along+converted+segments");
+    expect_method(OM_INT64, 0, 40, 0, "empty");
 }
 
 static om_tensor vector_of(void *data, om_dtype dtype, int64_t length) {
@@ -546,6 +586,8 @@ int main(void) {
         cmocka_unit_test(test_narrow_columns),
         cmocka_unit_test(test_bundled_lines),
         cmocka_unit_test(test_streaming_stores),
+        cmocka_unit_test_teardown(test_forced_methods, stop_forcing),
+        cmocka_unit_test(test_calls_name_their_method),
         cmocka_unit_test(test_complex_numbers),
         cmocka_unit_test(test_empty_and_0d_tensors),
         cmocka_unit_test(test_plans),

@@ -1,10 +1,12 @@
-/* Scans floats along contiguous memory, one addition after another. */
+/* Scans float64 along the axis, strictly in order. This is the kernel for float64, and the
+ * fallback for narrower floats that fail the test of exactness.h. */
 #ifndef OM_SCAN_KERNELS_IN_ORDER_H
 #define OM_SCAN_KERNELS_IN_ORDER_H
 
 #include "scan/kernels/common.h"
 
-enum { LINES_IN_ORDER = 4 }; /* side by side, as each addition waits for the one before */
+/* Each addition waits for the one before, so this many lines are scanned side by side. */
+enum { LINES_IN_ORDER = 4 };
 
 INLINE void add_in_order(const scan_block *block, int64_t first, int lines, bool exclusive) {
     const scan_dim axis = block->axis, apart = block->lines;
@@ -23,8 +25,9 @@ INLINE void add_in_order(const scan_block *block, int64_t first, int lines, bool
         block->sums->real = sums[0];
 }
 
-/* The kernel for float64, which takes one lane. */
 static void scan_in_order(const scan_block *block) {
+    OM_ASSERT(block->out && block->channels.length == 1);
+    assert_block(block);
     int64_t line = 0;
     for (; line + LINES_IN_ORDER <= block->lines.length; line += LINES_IN_ORDER)
         add_in_order(block, line, LINES_IN_ORDER, block->exclusive);
@@ -32,22 +35,25 @@ static void scan_in_order(const scan_block *block) {
         add_in_order(block, line, 1, block->exclusive);
 }
 
-/* Scans a dense tile of `lines` lines of `period` elements in place, in the lanes, direction and
- * manner of `like`. */
-static void scan_tile_in_order(scan_sum *tile, int64_t lines, int64_t period, scan_sum *sums,
+/* Scans a contiguous tile in place, one channel after another. It holds `lines` lines of
+ * `line_size` elements, and has the channels, direction and `exclusive` of the block `like`. */
+static void scan_tile_in_order(scan_sum *tile, int64_t lines, int64_t line_size, scan_sum *sums,
                                const scan_block *like) {
     const bool backward = like->axis.in < 0;
-    const int64_t lanes = like->lanes.length;
+    const int64_t channels = like->channels.length;
     const int64_t step = (backward ? -1 : 1) * (int64_t)sizeof *tile;
-    for (int64_t lane = 0; lane < lanes; lane++) {
-        char *first = (char *)(tile + (backward ? lines * period - 1 - lane : lane));
-        scan_in_order(&(scan_block){
-            .in = first,
-            .out = first,
-            .lines = {lines, period * step, period * step},
-            .axis = {period >> __builtin_ctzll((uint64_t)lanes), lanes * step, lanes * step},
-            .sums = sums ? sums + lane : NULL,
-            .exclusive = like->exclusive});
+    for (int64_t channel = 0; channel < channels; channel++) {
+        char *first = (char *)(tile + (backward ? lines * line_size - 1 - channel : channel));
+        scan_in_order(
+            &(scan_block){.in = first,
+                          .out = first,
+                          .lines = {lines, line_size * step, line_size * step},
+                          /* The length is line_size / channels, which is a power of two. */
+                          .axis = {line_size >> __builtin_ctzll((uint64_t)channels),
+                                   channels * step, channels * step},
+                          .channels = {.length = 1},
+                          .sums = sums ? sums + channel : NULL,
+                          .exclusive = like->exclusive});
     }
 }
 

@@ -1,8 +1,10 @@
+/* The public functions. A call is checked and normalised (problem.c), planned (plan.c) and run
+ * (run.c). */
 #include <stdlib.h>
 
 #include "core/cuda.h"
 #include "core/status.h"
-#include "scan/plan.h"
+#include "scan/run.h"
 
 static om_status make_plan(om_cumsum_plan *plan, const om_tensor *out, const om_tensor *in,
                            int axis, unsigned flags) {
@@ -12,7 +14,7 @@ static om_status make_plan(om_cumsum_plan *plan, const om_tensor *out, const om_
     return OM_OK;
 }
 
-/* Planning costs no more than finding a plan in a cache would, so there is no cache. */
+/* There is no plan cache, as planning costs no more than a look-up would. */
 om_status om_cumsum(const om_tensor *out, const om_tensor *in, int axis, unsigned flags) {
     om_cumsum_plan plan;
     OM_TRY(make_plan(&plan, out, in, axis, flags));
@@ -40,8 +42,9 @@ om_status om_cumsum_plan_run(const om_cumsum_plan *plan, void *out, const void *
     OM_TRY(om_scan_check_data(problem, out, in));
     if (problem->device.kind == OM_DEVICE_CPU)
         return om_scan_run(plan, out, in);
-    return problem->in_extent.elements ? OM_ON_CUDA(problem->device.index, scan, problem, out, in)
-                                       : OM_OK;
+    if (problem->in_extent.elements == 0)
+        return om_use_method("empty");
+    return OM_CUDA_CALL(om_cuda_scan, problem->device.index, problem, out, in);
 }
 
 void om_cumsum_plan_destroy(om_cumsum_plan *plan) {

@@ -1,9 +1,18 @@
-/* Cumulative sums on the GPU, in 64 bits, and for floats with their rounding errors. The layout
- * alone fixes the grouping of the additions, so every run gives the same bits. */
+/* Cumulative sums on the GPU. Sums have 64 bits, and float sums also carry their rounding errors
+ * (compensated.cuh). The layout alone fixes the grouping of the additions, so every run gives
+ * the same bits.
+ *
+ * A quad is four neighbouring elements, which one thread loads together. A lane is a thread of a
+ * warp. A team is the threads, or the warps, that share one line. There are three kernels:
+ *
+ *     scan_short_lines    along the axis, up to 128 elements: a team of threads per line
+ *     scan_long_lines     along the axis: a team of warps per line, or a block per part of one
+ *     scan_across_lines   across the axis: a quad is four channels, and a thread takes several rows
+ */
 #include "cuda/elements.cuh"
 #include "cuda/walk.cuh"
-#include "scan/compensated.cuh"
-#include "scan/look_back.cuh"
+#include "scan/cuda/compensated.cuh"
+#include "scan/cuda/look_back.cuh"
 
 extern "C" {
 #include "core/dtype.h"
@@ -16,24 +25,24 @@ namespace {
 constexpr int IN = 0, OUT = 1;
 constexpr int ROUNDS = 4;                    /* quads that a thread has in flight along a line */
 constexpr int SHORT_LINE = LANES * QUAD;     /* one round of one warp */
-constexpr int STRETCH = ROUNDS * SHORT_LINE; /* what a warp takes of a longer line */
+constexpr int STRETCH = ROUNDS * SHORT_LINE; /* the elements that one warp takes of a longer line */
 
 struct Job {
     char *in, *out;
     om_dtype in_dtype, out_dtype;
     bool exclusive;
     scan_dim axis;
-    Walk<2> lines; /* or, across lines, what lies outside `lanes` */
-    int team;      /* the threads or warps that share a line; across lines, the threads abreast */
-    Divisor parts; /* that a line is cut into, each a block's */
+    Walk<2> lines; /* the dims other than the axis and `channels` */
+    int team;      /* its size; across the axis, the threads side by side in a row */
+    Divisor parts; /* per line; each part is one block's */
 
     void *slots;
     int64_t slots_per_line;
 
-    scan_dim lanes;
-    Divisor quads; /* of the lanes */
+    scan_dim channels;
+    Divisor quads; /* per row of channels */
     int64_t part_length;
-    void *totals; /* of each part of each lane */
+    void *totals; /* per part and channel */
 };
 
 template <class InType, class OutType, class SumType> struct Types {
@@ -42,13 +51,15 @@ template <class InType, class OutType, class SumType> struct Types {
     using Sum = SumType;
     static constexpr bool COMPENSATED = std::is_same_v<Sum, Compensated>;
     using Term = std::conditional_t<COMPENSATED, double, Sum>;
-    /* The quads that a thread has in flight down its columns, and the blocks of a long line on a
-     * multiprocessor. Compensated sums take twice the registers, and would spill with more. */
+    /* ROWS is the quads that a thread has in flight across the axis, and BLOCKS the blocks of
+     * scan_long_lines per multiprocessor. Compensated sums take twice the registers, and would
+     * spill with more. */
     static constexpr int ROWS = COMPENSATED ? 4 : 6, BLOCKS = COMPENSATED ? 3 : 4;
 };
 
-/* The sum over the earlier threads of a team whose members lie `spacing` lanes apart. `place`
- * counts lanes from its first, and `width` is its reach. `value` becomes the sum up to here. */
+/* A scan within a team whose members lie `spacing` lanes apart. `place` is this thread's
+ * distance in lanes from the first member, and `width` the number of lanes that the team spans.
+ * Returns the exclusive sum, and replaces `value` by the inclusive one. */
 template <class Sum> DEVICE Sum scan_lanes(Sum &value, int place, int width, int spacing = 1) {
     for (int distance = spacing; distance < width; distance *= 2) {
         const Sum earlier = __shfl_up_sync(ALL_LANES, value, distance);
@@ -65,7 +76,7 @@ template <class Sum, class Term> DEVICE void advance(const Job &job, Sum &runnin
     value = (Term)(job.exclusive ? before : running);
 }
 
-/* Four neighbours on a line, from `first` on. */
+/* One thread's elements of a line, from element `first` on. */
 struct Run {
     Offsets<2> start;
     int64_t first, length; /* the length is 0 for a line that does not exist */
@@ -164,17 +175,18 @@ template <class T> CROWDED_KERNEL(scan_long_lines, Job, T::BLOCKS) {
                      offset + before[round]);
 }
 
-/* Given each thread's sums, finds those of the threads above it, and adds all to `carry`. */
+/* Given each thread's sums over its own rows, sets `above` to the sum of all earlier rows, and
+ * adds the whole block's total to `carry`. */
 template <class Sum>
-DEVICE void scan_down(int abreast, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&carry)[QUAD]) {
+DEVICE void scan_down(int team_width, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&carry)[QUAD]) {
     __shared__ Sum band_totals[QUAD][THREADS];
-    const int band = greatest_of(abreast, LANES), column = thread_index() & (abreast - 1);
+    const int band = greatest_of(team_width, LANES), column = thread_index() & (team_width - 1);
     const int place = thread_index() & (band - 1), own_band = thread_index() - place;
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < QUAD; k++) {
-        above[k] = scan_lanes(sums[k], place, LANES, abreast);
-        if (place >= band - abreast)
+        above[k] = scan_lanes(sums[k], place, LANES, team_width);
+        if (place >= band - team_width)
             band_totals[k][own_band + column] = sums[k];
     }
     __syncthreads();
@@ -187,8 +199,8 @@ DEVICE void scan_down(int abreast, Sum (&sums)[QUAD], Sum (&above)[QUAD], Sum (&
     }
 }
 
-/* Threads lie abreast over neighbouring lines, four each, and the others below them. Without an
- * output, this only notes the total of each part. */
+/* The threads form a grid: `team` of them side by side, each on four channels, and the others on
+ * later rows. Without an output, the kernel only stores the total of each part. */
 template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
     using Sum = typename T::Sum;
     constexpr int ROWS = T::ROWS;
@@ -198,11 +210,11 @@ template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
     const int64_t part = job.parts.take(strip);
     const int64_t quad = strip * job.team + thread_index() % job.team;
     int64_t outer = least_of(quad, all_quads - 1);
-    const int64_t lane = job.quads.take(outer) * QUAD;
-    const int width = quad < all_quads ? quad_count(job.lanes.length - lane) : 0;
+    const int64_t channel = job.quads.take(outer) * QUAD;
+    const int width = quad < all_quads ? quad_count(job.channels.length - channel) : 0;
     const Offsets<2> start = job.lines.at(outer);
-    const int64_t in = start.of[IN] + lane * job.lanes.in,
-                  out = start.of[OUT] + lane * job.lanes.out;
+    const int64_t in = start.of[IN] + channel * job.channels.in,
+                  out = start.of[OUT] + channel * job.channels.out;
     Sum *totals = static_cast<Sum *>(job.totals), carry[QUAD] = {}, above[QUAD];
 
     if (job.out && part > 0) {
@@ -222,12 +234,12 @@ template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             const Quad from = {job.in + in + least_of(first + row, end - 1) * job.axis.in,
-                               job.lanes.in, first + row < end ? width : 0, job.in_dtype};
+                               job.channels.in, first + row < end ? width : 0, job.in_dtype};
             loaded[row] = from.fetch<typename T::In, typename T::Term>();
         }
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
-            unpack(loaded[row], job.lanes.in, values);
+            unpack(loaded[row], job.channels.in, values);
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
                 sums[k] += values[k];
@@ -237,11 +249,11 @@ template <class T> CROWDED_KERNEL(scan_across_lines, Job, 2) {
         for (int row = 0; row < ROWS; row++) {
             if (!job.out || first + row >= end)
                 continue;
-            unpack(loaded[row], job.lanes.in, values);
+            unpack(loaded[row], job.channels.in, values);
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
                 advance(job, above[k], values[k]);
-            const Quad to = {job.out + out + (first + row) * job.axis.out, job.lanes.out, width,
+            const Quad to = {job.out + out + (first + row) * job.axis.out, job.channels.out, width,
                              job.out_dtype};
             to.store<typename T::Out>(values);
         }
@@ -273,11 +285,11 @@ template <class T> om_status run_along(om_place place, Job &job) {
 }
 
 template <class T> om_status run_across(om_place place, Job &job) {
-    /* Constants, not the device's own figures, on which no result may depend. */
-    constexpr int LEAST_ABREAST = 8, ENOUGH_BLOCKS = 256, BLOCKS_IF_CUT = 1024, ROWS = T::ROWS;
-    job.quads = Divisor(om_ceil_div(job.lanes.length, QUAD));
+    /* These are constants and not the device's own figures, on which no result may depend. */
+    constexpr int MIN_TEAM_WIDTH = 8, ENOUGH_BLOCKS = 256, BLOCKS_IF_CUT = 1024, ROWS = T::ROWS;
+    job.quads = Divisor(om_ceil_div(job.channels.length, QUAD));
     const int64_t quads = job.lines.count * job.quads.value;
-    job.team = power_of_two_from(quads, LEAST_ABREAST);
+    job.team = power_of_two_from(quads, MIN_TEAM_WIDTH);
     while (
         job.team < THREADS && job.team < quads &&
         (THREADS / job.team / 2 * ROWS >= job.axis.length || quads / job.team >= 2 * BLOCKS_IF_CUT))
@@ -299,8 +311,8 @@ template <class T> om_status run_across(om_place place, Job &job) {
 }
 
 template <class In, class Out, class Sum> om_status run(om_place place, Job &job) {
-    return job.lanes.length ? run_across<Types<In, Out, Sum>>(place, job)
-                            : run_along<Types<In, Out, Sum>>(place, job);
+    return job.channels.length ? run_across<Types<In, Out, Sum>>(place, job)
+                               : run_along<Types<In, Out, Sum>>(place, job);
 }
 
 } // namespace
@@ -317,7 +329,7 @@ om_status scan(om_place place, const scan_problem *problem, void *out, const voi
     const bool across =
         problem->rank > 0 && (job.axis.length == 1 || problem->dims[0].out < om_abs(job.axis.out));
     if (across)
-        job.lanes = problem->dims[0];
+        job.channels = problem->dims[0];
     for (int k = across; k < problem->rank; k++)
         job.lines.add(problem->dims[k].length, {{problem->dims[k].in, problem->dims[k].out}});
 
@@ -335,3 +347,5 @@ om_status scan(om_place place, const scan_problem *problem, void *out, const voi
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_scan, om::scan);

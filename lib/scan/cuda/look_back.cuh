@@ -1,11 +1,12 @@
 /* How the blocks of one long line pass on their totals within a single kernel.
  *
- * The usual look-back stops at the first finished prefix that it meets, so its rounding depends on
- * timing. Here the totals form a fixed tree with 32 branches a node. A block adds its earlier
- * siblings on each level, and the last of 32 publishes their parent. A block waits only for lower
- * ones, which the GPU starts first, and no chain of waits is longer than the tree is high. */
-#ifndef OM_SCAN_LOOK_BACK_CUH
-#define OM_SCAN_LOOK_BACK_CUH
+ * The usual decoupled look-back stops at the first finished prefix that it meets, so its
+ * rounding depends on timing. Here the totals form a fixed tree with 32 children per node. On
+ * each level a block adds up its earlier siblings, and the last of 32 siblings publishes their
+ * parent. A block waits only for blocks of lower index, which the GPU starts first, and no chain
+ * of waits is longer than the height of the tree. */
+#ifndef OM_SCAN_CUDA_LOOK_BACK_CUH
+#define OM_SCAN_CUDA_LOOK_BACK_CUH
 
 #include <string.h>
 

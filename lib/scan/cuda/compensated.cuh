@@ -1,6 +1,6 @@
 /* A sum of doubles that keeps its rounding errors, so that it hardly depends on the grouping. */
-#ifndef OM_SCAN_COMPENSATED_CUH
-#define OM_SCAN_COMPENSATED_CUH
+#ifndef OM_SCAN_CUDA_COMPENSATED_CUH
+#define OM_SCAN_CUDA_COMPENSATED_CUH
 
 #include "cuda/support.cuh"
 

@@ -1,0 +1,28 @@
+/* A job: one run of a plan, with its data and the kernel for this CPU. */
+#ifndef OM_SCAN_JOB_H
+#define OM_SCAN_JOB_H
+
+#include "scan/plan.h"
+
+typedef struct scan_job {
+    const om_cumsum_plan *plan;
+    scan_kernel *kernel;
+    const scan_converters *converters;
+    const char *in; /* the first element in scan order */
+    char *out;
+    int threads;
+    bool stream;
+    bool copies;                 /* the scan is a plain copy */
+    bool segmented;              /* threads share each line, in segments */
+    int64_t strips, strip_width; /* threads share out each line's channels in strips */
+} scan_job;
+
+/* Narrows one of a block's dims to at most `length` positions, starting at `first`. */
+static inline void om_scan_cut(scan_block *block, scan_dim *dim, int64_t first, int64_t length) {
+    block->in += first * dim->in;
+    if (block->out)
+        block->out += first * dim->out;
+    dim->length = om_min(length, dim->length - first);
+}
+
+#endif
