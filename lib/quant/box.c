@@ -1,48 +1,52 @@
 #include "quant/box.h"
 
-#include <opmark/transpose.h>
 #include <stdatomic.h>
 
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "core/status.h"
+#include "cpu/tuning.h"
+#include "transpose/api.h"
 
 enum {
-    SCRATCH_BYTES = 64 << 10,
-    LEAST_PLANE = 1024, /* elements that are worth a call of the kernel */
+    MIN_PLANE = 1024, /* elements that are worth a call of the kernel */
 };
 
 typedef struct boxing {
-    const quant_job *job;
-    quant_loop loop; /* its axes in the order that the kernel and the scratch have */
+    const quant_plan *plan;
+    quant_loop loop; /* with its axes in the order that the scratch and the kernel use */
     bool staged[QUANT_OPERANDS];
-    bool compacted[QUANT_OPERANDS];       /* on its way to the scratch */
-    int64_t capacity, sides[OM_MAX_RANK]; /* the most elements of a box, and its shape */
+    bool compacted[QUANT_OPERANDS];       /* see needs_compacting */
+    int64_t capacity, sides[OM_MAX_RANK]; /* a box's most elements, and its shape */
     atomic_bool out_of_memory;
 } boxing;
 
-/* An operand's axes from the innermost in memory. Those along which it is broadcast come last. */
+/* Lists the axes by operand k's rising stride. Subtracting 1 as unsigned puts those with a
+ * stride of 0, along which it is broadcast, last. */
 static void sort_axes(const quant_loop *loop, int k, int *order) {
     for (int axis = 0; axis < loop->rank; axis++) {
-        const uint64_t rank = (uint64_t)om_abs(loop->axes[axis].step[k]) - 1;
+        const uint64_t rank = (uint64_t)om_abs(loop->axes[axis].stride[k]) - 1;
         int slot = axis;
-        for (; slot > 0 && (uint64_t)om_abs(loop->axes[order[slot - 1]].step[k]) - 1 > rank; slot--)
+        for (; slot > 0 && (uint64_t)om_abs(loop->axes[order[slot - 1]].stride[k]) - 1 > rank;
+             slot--)
             order[slot] = order[slot - 1];
         order[slot] = axis;
     }
 }
 
+/* Whether operand k is contiguous for long enough when the axes are taken in this order. */
 static bool has_long_rows(const quant_loop *loop, int k, const int *order) {
     int64_t run = 1;
-    for (int at = 0; at < loop->rank && loop->axes[order[at]].step[k] == run * loop->size[k]; at++)
+    for (int at = 0; at < loop->rank && loop->axes[order[at]].stride[k] == run * loop->size[k];
+         at++)
         run *= loop->axes[order[at]].length;
-    return run >= om_min(quant_least_row(loop), loop->elements);
+    return run >= om_min(quant_min_row(loop), loop->elements);
 }
 
-/* Takes the order of the operand that leaves the fewest bytes to stage. Returns those of one
- * element. */
+/* Tries each operand's order of the axes, and keeps the one that leaves the fewest bytes to
+ * copy. Returns that number of bytes per element. */
 static int64_t choose_order(boxing *work) {
-    const quant_loop *loop = work->job->loop;
+    const quant_loop *loop = work->plan->loop;
     int64_t fewest = INT64_MAX;
     for (int leader = 0; leader < QUANT_OPERANDS && loop->size[leader]; leader++) {
         int order[OM_MAX_RANK];
@@ -61,8 +65,8 @@ static int64_t choose_order(boxing *work) {
     return fewest;
 }
 
-/* Short runs that are both apart and transposed would move one element at a time. Closing their
- * gaps first makes two moves by vectors. */
+/* An input whose short runs have gaps between them, and are also transposed, would be copied one
+ * element at a time. Closing the gaps first takes two copies, but both use vectors. */
 static bool needs_compacting(const quant_loop *loop, int k) {
     enum { LONGEST_RUN = 8, WIDEST_PITCH = 32 }; /* bytes */
     int order[OM_MAX_RANK] = {0};
@@ -70,15 +74,16 @@ static bool needs_compacting(const quant_loop *loop, int k) {
     const bool transposed = order[0] != 0 && loop->axes[order[0]].length > 1;
     int64_t run = loop->size[k];
     for (int at = 0; transposed && at < loop->rank && run <= LONGEST_RUN; at++) {
-        const int64_t step = om_abs(loop->axes[order[at]].step[k]);
-        if (step != run)
-            return step > run && step <= WIDEST_PITCH;
+        const int64_t stride = om_abs(loop->axes[order[at]].stride[k]);
+        if (stride != run)
+            return stride > run && stride <= WIDEST_PITCH;
         run *= loop->axes[order[at]].length;
     }
     return false;
 }
 
-/* Again and again, doubles the side that lengthens the shortest run of any operand. */
+/* Shapes the box. It repeatedly doubles the side that lengthens the shortest contiguous run of
+ * any operand, until the box would outgrow the scratch. */
 static void choose_sides(boxing *work) {
     const quant_loop *loop = &work->loop;
     int orders[QUANT_OPERANDS][OM_MAX_RANK];
@@ -95,7 +100,7 @@ static void choose_sides(boxing *work) {
                 run *= work->sides[*axis];
                 if (work->sides[*axis] == loop->axes[*axis].length)
                     continue;
-                if (loop->axes[*axis].step[k] && run < shortest)
+                if (loop->axes[*axis].stride[k] && run < shortest)
                     shortest = run, grown = *axis;
                 break;
             }
@@ -108,7 +113,7 @@ static void choose_sides(boxing *work) {
     }
 }
 
-/* The outermost axis comes first. */
+/* Operand k of a box as a tensor of unsigned integers, with the outermost axis first. */
 static void view_of(const quant_loop *box, int k, om_tensor *view) {
     static const om_dtype of_size[] = {OM_UINT8, OM_UINT16, OM_UINT32, OM_UINT64};
     const int twos = __builtin_ctzll(box->size[k]);
@@ -118,7 +123,7 @@ static void view_of(const quant_loop *box, int k, om_tensor *view) {
     view->rank = box->rank;
     for (int axis = 0; axis < box->rank; axis++) {
         view->shape[box->rank - 1 - axis] = box->axes[axis].length;
-        view->strides[box->rank - 1 - axis] = box->axes[axis].step[k] >> twos;
+        view->strides[box->rank - 1 - axis] = box->axes[axis].stride[k] >> twos;
     }
 }
 
@@ -129,32 +134,33 @@ static om_status copy_operand(const quant_loop *to, const quant_loop *from, int 
         same_order[axis] = axis;
     view_of(to, k, &target);
     view_of(from, k, &source);
-    return om_transpose(&target, &source, same_order);
+    return om_strided_copy(&target, &source, same_order);
 }
 
-/* Every operand is contiguous along axis 0. */
-static void run_planes(const quant_job *job, quant_loop box) {
+/* Runs the kernel on each matrix of a box in which every operand is contiguous along axis 0. If
+ * the matrices would be small, a longer axis becomes the rows. */
+static void run_planes(const quant_plan *plan, quant_loop box) {
     om_quant_loop_simplify(&box);
     quant_axis *const rows = &box.axes[1];
-    for (int axis = 2; axis < box.rank && box.axes[0].length * rows->length < LEAST_PLANE; axis++) {
+    for (int axis = 2; axis < box.rank && box.axes[0].length * rows->length < MIN_PLANE; axis++) {
         const quant_axis other = box.axes[axis];
         if (other.length > rows->length)
             box.axes[axis] = *rows, *rows = other;
     }
     quant_block block = {.rows = rows->length, .columns = box.axes[0].length};
-    if (job->streamed && block.columns * box.size[QUANT_OUT] >= QUANT_LONG_ROW)
+    if (plan->streamed && block.columns * box.size[QUANT_OUT] >= QUANT_LONG_ROW)
         block.store = QUANT_STORE_STREAMED;
     for (int k = 0; k < QUANT_OPERANDS; k++) {
         block.data[k] = box.data[k];
-        block.pitch[k] = rows->step[k];
+        block.pitch[k] = rows->stride[k];
     }
     int64_t index[OM_MAX_RANK] = {0};
     for (int axis = 0; axis < box.rank;) {
-        job->kernel(job->parameters, &block);
+        plan->kernel(plan->parameters, &block);
         for (axis = 2; axis < box.rank; axis++) {
             const bool wraps = ++index[axis] == box.axes[axis].length;
             for (int k = 0; k < QUANT_OPERANDS; k++)
-                block.data[k] += (wraps ? 1 - index[axis] : 1) * box.axes[axis].step[k];
+                block.data[k] += (wraps ? 1 - index[axis] : 1) * box.axes[axis].stride[k];
             if (!wraps)
                 break;
             index[axis] = 0;
@@ -171,18 +177,19 @@ static void find_box(const boxing *work, int64_t number, quant_loop *box) {
         number /= count;
         along->length = om_min(work->sides[axis], along->length - first);
         for (int k = 0; k < QUANT_OPERANDS; k++)
-            box->data[k] += first * along->step[k];
+            box->data[k] += first * along->stride[k];
     }
 }
 
-/* Makes an operand dense at `data`, with the axes in the given order, or else in the box's. */
+/* Describes operand k as contiguous at `data`, with the axes in `order`, or in the box's own if
+ * that is null. */
 static void lay_out(quant_loop *box, int k, char *data, const int *order) {
     box->data[k] = data;
-    int64_t step = box->size[k];
+    int64_t stride = box->size[k];
     for (int at = 0; at < box->rank; at++) {
         quant_axis *axis = &box->axes[order ? order[at] : at];
-        axis->step[k] = step;
-        step *= axis->length;
+        axis->stride[k] = stride;
+        stride *= axis->length;
     }
 }
 
@@ -206,7 +213,7 @@ static bool same_elements(const quant_loop *box, const quant_loop *other, int k)
 }
 
 static om_status run_range(const boxing *work, int64_t begin, int64_t end) {
-    _Alignas(OM_CACHE_LINE) char scratch[SCRATCH_BYTES + QUANT_OPERANDS * OM_CACHE_LINE];
+    _Alignas(OM_CACHE_LINE) char scratch[QUANT_SCRATCH_BYTES + QUANT_OPERANDS * OM_CACHE_LINE];
     quant_loop boxes[2];
     for (int64_t number = begin; number < end; number++) {
         quant_loop *box = &boxes[number % 2], *before = &boxes[1 - number % 2];
@@ -219,11 +226,11 @@ static om_status run_range(const boxing *work, int64_t begin, int64_t end) {
                 spare += om_round_up(work->capacity * box->size[k], OM_CACHE_LINE);
             }
         }
-        /* The scratch may still hold what a broadcast input has for this box. */
+        /* A broadcast input is not copied again if the previous box had the same elements of it. */
         for (int k = QUANT_A; k < QUANT_OPERANDS; k++)
             if (work->staged[k] && (number == begin || !same_elements(box, before, k)))
                 OM_TRY(stage_input(work, &dense, box, k, spare));
-        run_planes(work->job, dense);
+        run_planes(work->plan, dense);
         if (work->staged[QUANT_OUT])
             OM_TRY(copy_operand(box, &dense, QUANT_OUT));
     }
@@ -234,26 +241,26 @@ static void run_boxes(void *context, int64_t begin, int64_t end) {
     boxing *work = context;
     if (run_range(work, begin, end) != OM_OK)
         work->out_of_memory = true;
-    if (work->job->streamed)
-        work->job->moves->fence();
+    if (work->plan->streamed)
+        work->plan->moves->fence();
 }
 
-om_status om_quant_run_boxes(const quant_job *given) {
-    quant_job job = *given;
-    boxing work = {.job = &job, .loop = *job.loop};
+om_status om_quant_run_boxes(const quant_plan *given) {
+    quant_plan plan = *given;
+    boxing work = {.plan = &plan, .loop = *plan.loop};
     const int64_t staged_bytes = choose_order(&work);
-    job.streamed &= !work.staged[QUANT_OUT];
+    plan.streamed &= !work.staged[QUANT_OUT];
     int64_t spare_bytes = 0;
     for (int k = QUANT_A; k < QUANT_OPERANDS; k++) {
         work.compacted[k] = work.staged[k] && needs_compacting(&work.loop, k);
         spare_bytes = om_max(spare_bytes, work.compacted[k] ? work.loop.size[k] : 0);
     }
-    work.capacity = SCRATCH_BYTES / om_max(staged_bytes + spare_bytes, 1);
+    work.capacity = QUANT_SCRATCH_BYTES / om_max(staged_bytes + spare_bytes, 1);
     choose_sides(&work);
     int64_t boxes = 1;
     for (int axis = 0; axis < work.loop.rank; axis++)
         boxes *= om_ceil_div(work.loop.axes[axis].length, work.sides[axis]);
-    om_parallel_for(boxes, 2, run_boxes, &work);
+    om_parallel_for(boxes, om_grain(OM_GRAIN_QUANT_BYTES) / QUANT_SCRATCH_BYTES, run_boxes, &work);
     return work.out_of_memory ? OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transpose plan")
                               : OM_OK;
 }

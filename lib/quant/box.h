@@ -1,12 +1,12 @@
-/* For loops whose contiguous runs are short or absent. Cuts them into boxes that span many axes,
- * and lets om_transpose bring each operand that lacks long rows to or from a scratch. */
+/* The traversal for layouts whose contiguous runs are short or absent. It cuts the tensors into
+ * boxes that span many axes. A transpose copies each operand that lacks long rows to or from a
+ * contiguous scratch buffer. */
 #ifndef OM_QUANT_BOX_H
 #define OM_QUANT_BOX_H
 
-#include "quant/block.h"
+#include "quant/plan.h"
 
-/* Of the job, reads the loop, the kernels, their parameters and `streamed`. Fails only for lack of
- * memory for a transpose plan. */
-om_status om_quant_run_boxes(const quant_job *job);
+/* Fails only if there is no memory for a transpose plan. */
+om_status om_quant_run_boxes(const quant_plan *plan);
 
 #endif

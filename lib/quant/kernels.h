@@ -1,31 +1,36 @@
-/* What the quantized family's front end and its kernels say to each other. */
+/* The interface between the CPU's driver and the kernels. In names, "bytes" are 8-bit codes and
+ * "words" are 32-bit codes. README.md defines the other terms. */
 #ifndef OM_QUANT_KERNELS_H
 #define OM_QUANT_KERNELS_H
 
 #include <opmark/core.h>
 
+#include "core/assert.h"
 #include "quant/loop.h"
 
-/* How codes map to values. 8-bit codes are read as `code ^ flip`, unsigned, and `zero` is in those
- * terms, so that one kernel serves both signs. */
+/* How codes map to values. An 8-bit code is read as the unsigned number `code ^ flip`, and
+ * `zero` is the zero point in the same terms. So one kernel serves int8 (flip = 0x80) and uint8
+ * (flip = 0). */
 typedef struct quant_coding {
     float scale;
     int32_t zero;
     uint8_t flip;
 } quant_coding;
 
-/* The codes from `first` to `first + width`, in the wrapping arithmetic of their size. */
+/* The codes c for which c - first <= width, in the wrapping unsigned arithmetic of their size. */
 typedef struct quant_interval {
     uint32_t first, width;
 } quant_interval;
 
-/* For each 8-bit code of A, a code of B so near in value that all B's lower codes stand for less
- * and all its higher ones for more, and one bit: the answer against that code itself. */
+/* Tables that give two things for each 8-bit code of A; see lookup.c. `near` is a code of B such
+ * that all lower codes of B stand for smaller values, and all higher ones for larger values. The
+ * tie bit is the comparison's result against `near` itself. */
 typedef struct quant_lookup {
     uint8_t high[16], low[16], drop; /* near = high[code / 16] + low[code % 16] - drop, clamped */
     uint8_t ties[2][16];             /* bit code / 16 % 8 of ties[code / 128][code % 16] */
 } quant_lookup;
 
+/* Each kernel reads only the fields that it needs. */
 typedef struct quant_parameters {
     quant_coding a, b;
     float inverse; /* for quantizing: 1 / a.scale, or NaN where only a division will do */
@@ -34,38 +39,42 @@ typedef struct quant_parameters {
     uint8_t invert; /* 1 to negate a comparison's result */
 } quant_parameters;
 
+enum { QUANT_PACKED_SIDE = 64 }; /* the fewest rows and columns whose results are packed */
+
 typedef enum quant_store {
     QUANT_STORE_CACHED,
-    QUANT_STORE_STREAMED, /* past the caches; end with the fence */
-    QUANT_STORE_PACKED,   /* intervals, on 64 columns or more: row r is bit r % 8 of row r / 8 */
+    QUANT_STORE_STREAMED, /* bypasses the caches; the caller must end with `fence` */
+    /* One bit per result: row r becomes bit r % 8 of row r / 8. It is for the interval kernels
+       only. */
+    QUANT_STORE_PACKED,
 } quant_store;
 
-/* Rows of contiguous elements, `pitch` bytes apart. */
+/* One call of a kernel: each operand's rows of contiguous elements, `pitch` bytes apart. */
 typedef struct quant_block {
     char *data[QUANT_OPERANDS];
     int64_t pitch[QUANT_OPERANDS];
     int64_t rows, columns;
     quant_store store;
-    int64_t ahead[QUANT_OPERANDS]; /* bytes from each element to one to prefetch, or 0 */
+    int64_t ahead[QUANT_OPERANDS]; /* the prefetch distance in bytes, or 0 for none */
 } quant_block;
 
 typedef void quant_kernel(const quant_parameters *parameters, const quant_block *block);
 
-/* Ways to compare two tensors. Where the sizes differ, A has the bytes. */
-typedef enum quant_method {
+/* Ways to compare two tensors. If only one has 8-bit codes, it is A. */
+typedef enum quant_compare_method {
     QUANT_SAME_BYTES,    /* 8-bit codes that mean the same on both sides */
     QUANT_LOOKUP_BYTES,  /* any 8-bit codes, given a quant_lookup */
     QUANT_FLOAT_BYTES,   /* this and the rest dequantize in registers */
     QUANT_FLOAT_MIXED,   /* 8-bit against 32-bit */
     QUANT_FLOAT_WORDS,   /* 32-bit */
     QUANT_FLOAT_CENTRED, /* 32-bit, with both zero points 0 */
-    QUANT_METHODS
-} quant_method;
+    QUANT_COMPARE_METHODS
+} quant_compare_method;
 
 typedef struct quant_compare_kernels {
     struct {
         quant_kernel *less, *equal;
-    } methods[QUANT_METHODS];
+    } methods[QUANT_COMPARE_METHODS];
     bool lookup_pays; /* whether QUANT_LOOKUP_BYTES beats QUANT_FLOAT_BYTES */
 } quant_compare_kernels;
 
@@ -78,24 +87,27 @@ typedef struct quant_convert_kernels {
     quant_kernel *from_bytes, *from_words;
 } quant_convert_kernels;
 
-/* The transpose of `from`, a matrix of at least QUANT_LEAST_TURN rows and columns. */
-typedef struct quant_turning {
+/* `from` has `rows` and `columns`, at least QUANT_MIN_TRANSPOSED_SIDE of each. `to` gets its
+ * transpose. */
+typedef struct quant_transpose_job {
     char *to;
     const char *from;
     int64_t to_pitch, from_pitch, rows, columns;
-    int64_t ahead; /* bytes from this matrix to one to prefetch meanwhile, or 0 */
-} quant_turning;
+    int64_t ahead; /* bytes from `from` to the next matrix, to prefetch it; or 0 */
+} quant_transpose_job;
 
-typedef void quant_turn(const quant_turning *job);
-enum { QUANT_LEAST_TURN = 8, QUANT_TALLEST_STRIP = 32 };
+typedef void quant_transpose_kernel(const quant_transpose_job *job);
+enum { QUANT_MIN_TRANSPOSED_SIDE = 8, QUANT_MAX_STRIP = 32 };
 
 typedef struct quant_move_kernels {
-    quant_turn *turn_bytes, *turn_words;
-    /* Turning bytes in two steps, for matrices of `strip` rows and columns or more. Folding writes
-     * whole lines, `to_pitch` bytes for each strip of columns. Unfolding turns one such strip. */
-    quant_turn *fold, *unfold;
-    int64_t strip;        /* 0 where one step is better */
-    quant_kernel *unpack; /* each bit of A to a byte; reads up to 16 bytes past a row */
+    quant_transpose_kernel *transpose_bytes, *transpose_words;
+    /* A transpose of bytes in two steps, for matrices with at least `strip` rows and columns. A
+     * strip is `strip` columns of the source. `fold` does the first half of the shuffles, and
+     * writes each strip contiguously, `to_pitch` bytes from the last. `unfold` finishes one
+     * strip. */
+    quant_transpose_kernel *fold, *unfold;
+    int64_t strip;        /* 0 on CPUs where one step is faster */
+    quant_kernel *unpack; /* makes a byte of each bit of A; reads up to 16 bytes past a row */
     void (*fence)(void);
 } quant_move_kernels;
 

@@ -1,23 +1,31 @@
-/* Tables that compare 8-bit codes of different scales without leaving byte lanes.
+/* Tables with which 8-bit codes of different scales are compared in 8-bit SIMD lanes.
  *
- * A's code u has the value of B's fractional code ratio * (u - a.zero) + b.zero. That is linear in
- * u, so it is the sum of a term for each half of u's bits. One term is rounded up and the other
- * down, which leaves the sum less than one code away. Nothing rests on that argument: each entry is
- * checked against the float32 values, which also decide the bit for a tie. */
+ * With ratio = a.scale / b.scale <= 1, A's code u has the same value as B's fractional code
+ *
+ *     f(u) = ratio * (u - a.zero) + b.zero.
+ *
+ * A byte shuffle looks up only 16 entries, but f is linear, so it splits over u = 16 h + l:
+ *
+ *     near(u) = ceil(f(16 h)) + floor(ratio * l) = high[h] + low[l] - drop.
+ *
+ * One term is rounded up and the other down, so near(u) is less than one code from f(u). `drop`
+ * is added to `high` to keep it from being negative. Correctness does not rest on this argument:
+ * all 256 entries are checked against the float32 values, which also decide the tie bits. */
+#include "quant/lookup.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "core/arith.h"
-#include "quant/method.h"
 
-/* Makes terms that are whole numbers, but for the scales' rounding, round to themselves. */
+/* A term that would be a whole number, if the scales were exact, is rounded to that number. */
 static const double SLACK = 1.0 / 1024;
 
 static int clamp_to_byte(int64_t value) {
     return (int)om_max(om_min(value, UINT8_MAX), 0);
 }
 
-/* The kernel indexes by A's stored bits, before the flip. */
+/* The kernel looks up A's bits as they are stored, so the flip is applied to the indices here. */
 static void fill_near_codes(quant_coding a, quant_coding b, quant_lookup *lookup) {
     const double ratio = (double)a.scale / b.scale, start = b.zero - ratio * a.zero;
     lookup->drop = (uint8_t)clamp_to_byte(-(int64_t)ceil(start - SLACK));

@@ -1,4 +1,4 @@
-/* An elementwise operator's tensors, reduced to the fewest axes that describe them. */
+/* The normalised layout of an elementwise call, seen as a stack of matrices. */
 #ifndef OM_QUANT_LOOP_H
 #define OM_QUANT_LOOP_H
 
@@ -9,14 +9,15 @@ enum { QUANT_OUT, QUANT_A, QUANT_B, QUANT_OPERANDS };
 
 typedef struct quant_axis {
     int64_t length;
-    int64_t step[QUANT_OPERANDS]; /* bytes; 0 where an input is broadcast */
+    int64_t stride[QUANT_OPERANDS]; /* bytes; 0 where an input is broadcast */
 } quant_axis;
 
-/* Axis 0 is the columns, along which the most bytes lie contiguous. Axis 1 is the rows: where an
- * operand is transposed against the others, its own contiguous axis. Both always exist. */
+/* Axis 0 runs along a row, and is the axis in which the most bytes are contiguous. Axis 1 runs
+ * down a column. If an operand is transposed, this is its own contiguous axis. Both axes always
+ * exist. */
 typedef struct quant_loop {
     char *data[QUANT_OPERANDS];
-    int64_t size[QUANT_OPERANDS]; /* bytes an element; 0 for an absent B */
+    int64_t size[QUANT_OPERANDS]; /* bytes per element; 0 for an absent B */
     int64_t elements;
     int rank;
     quant_axis axes[OM_MAX_RANK];
@@ -26,7 +27,8 @@ typedef struct quant_loop {
 void om_quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
                         const om_tensor *b);
 
-/* Drops later axes of length 1, and merges those that continue one another. Keeps two or more. */
+/* Normalises the axes again without reordering them, after their lengths or strides have
+ * changed. Every operand must be contiguous along axis 0, and still is afterwards. */
 void om_quant_loop_simplify(quant_loop *loop);
 
 #endif

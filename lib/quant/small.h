@@ -1,20 +1,24 @@
-/* A short cut for comparisons so small that checking and planning would cost more than the work. */
+/* A fast path for comparisons so small that the general checks and planning would take longer
+ * than the work. These tests accept only valid tensors. Whatever they refuse takes the general
+ * path, which reports any error. */
 #ifndef OM_QUANT_SMALL_H
 #define OM_QUANT_SMALL_H
 
-#include "quant/method.h"
+#include "core/method.h"
+#include "quant/coding.h"
+#include "quant/plan.h"
 
-enum { QUANT_SMALL = 4096 }; /* elements */
-
-/* Transposed ones of 64 x 64 do better on the general path, which can turn bits. */
+/* A transposed 64 x 64 is faster on the general path, which transposes the result as bits. */
 static inline bool quant_is_small_transpose(const om_tensor *codes, int64_t elements) {
     return codes->rank == 2 && codes->strides[0] == 1 && codes->strides[1] == codes->shape[0] &&
-           codes->shape[0] >= QUANT_LEAST_TURN && codes->shape[1] >= QUANT_LEAST_TURN &&
-           elements < QUANT_SMALL;
+           codes->shape[0] >= QUANT_MIN_TRANSPOSED_SIDE &&
+           codes->shape[1] >= QUANT_MIN_TRANSPOSED_SIDE && elements < QUANT_SMALL;
 }
 
-/* The element count of a valid, small, row-major output of bytes; else 0. */
+/* The number of elements if `out` is small, row-major and on the CPU; otherwise 0. */
 static inline int64_t quant_small_output(const om_tensor *out) {
+    if (om_any_method_forced() && !om_method_forced("small"))
+        return 0;
     if (!out || !out->data || out->device.kind != OM_DEVICE_CPU || out->rank < 0 ||
         out->rank > OM_MAX_RANK)
         return 0;
@@ -30,7 +34,8 @@ static inline int64_t quant_small_output(const om_tensor *out) {
     return elements;
 }
 
-/* Whether `codes`, given a dtype of codes, is valid, dense, shaped like `out` and apart from it. */
+/* Whether `codes` is aligned, has the shape of `out`, is row-major or its transpose, and does
+ * not overlap `out`. The caller checks the dtypes. */
 static inline bool quant_small_input(const om_tensor *codes, const om_tensor *out,
                                      int64_t elements) {
     if (!codes || !codes->data || codes->device.kind != OM_DEVICE_CPU || codes->rank != out->rank)

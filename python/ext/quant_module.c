@@ -3,7 +3,8 @@
 #include <math.h>
 #include <opmark/quant.h>
 
-/* Holds the object, not its address: an array can be reshaped or resized between calls. */
+/* It holds the array object and not its data pointer, since an array can be reshaped or resized
+ * between calls. */
 typedef struct qtensor {
     PyObject_HEAD
     PyObject *values;
@@ -56,7 +57,7 @@ static PyObject *wrap(PyObject *values, om_quantization quantization) {
     return (PyObject *)self;
 }
 
-/* A NumPy view of a DLPack producer's memory spares every later call the exchange. */
+/* Keeping a NumPy view of the memory saves a DLPack exchange in every later call. */
 static PyObject *wrap_view(const py_view *view, PyObject *source, om_quantization quantization) {
     if (view->tensor.device.kind != OM_DEVICE_CPU)
         return wrap(source, quantization);
@@ -333,7 +334,7 @@ static Py_hash_t qtensor_hash(PyObject *self) {
     return (Py_hash_t)((uintptr_t)self / sizeof(void *));
 }
 
-/* Or NumPy would compare each of its own elements with the whole QTensor. */
+/* Without this, NumPy would compare each of its own elements with the whole QTensor. */
 static PyObject *get_array_priority(qtensor *self, void *unused) {
     (void)self, (void)unused;
     return PyFloat_FromDouble(1000);

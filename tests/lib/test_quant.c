@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "checker.h"
-#include "core/system.h"
+#include "cpu/caches.h"
+#include "forced_methods.h"
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof(array)[0]))
 #define PICK(rng, array) (array)[check_between(rng, 0, COUNT(array) - 1)]
@@ -85,15 +86,16 @@ typedef struct operand {
     om_quantization quantization;
 } operand;
 
-/* `b` is null for the scalar. Looks at every `pace`-th element. */
+/* `b` is null for the scalar. Checks one element in `every`. */
 static void check_comparison(om_comparison comparison, const operand *a, const operand *b,
-                             float scalar, const om_tensor *out, int64_t pace) {
-    check_ok(
-        b ? om_qcompare(comparison, &a->codes, a->quantization, &b->codes, b->quantization, out)
-          : om_qcompare_scalar(comparison, &a->codes, a->quantization, scalar, out));
+                             float scalar, const om_tensor *out, int64_t every) {
+    if (!check_ran(
+            b ? om_qcompare(comparison, &a->codes, a->quantization, &b->codes, b->quantization, out)
+              : om_qcompare_scalar(comparison, &a->codes, a->quantization, scalar, out)))
+        return;
     const om_tensor left = broadcast_to(a->codes, out);
     const om_tensor right = b ? broadcast_to(b->codes, out) : left;
-    for (int64_t at = om_tensor_elements(out) - 1; at >= 0; at -= pace) {
+    for (int64_t at = om_tensor_elements(out) - 1; at >= 0; at -= every) {
         const float x = value_of(left.dtype, check_element(&left, at), a->quantization);
         const float y =
             b ? value_of(right.dtype, check_element(&right, at), b->quantization) : scalar;
@@ -301,10 +303,11 @@ static void threshold_trial(check_rng *rng) {
 }
 
 static void check_round_trip(const om_tensor *x, om_quantization quantization,
-                             const om_tensor *codes, const om_tensor *values, int64_t pace) {
-    check_ok(om_quantize(x, quantization, codes));
-    check_ok(om_dequantize(codes, quantization, values));
-    for (int64_t at = om_tensor_elements(x) - 1; at >= 0; at -= pace) {
+                             const om_tensor *codes, const om_tensor *values, int64_t every) {
+    if (!check_ran(om_quantize(x, quantization, codes)) ||
+        !check_ran(om_dequantize(codes, quantization, values)))
+        return;
+    for (int64_t at = om_tensor_elements(x) - 1; at >= 0; at -= every) {
         const float real = (float)check_read(x->dtype, check_element(x, at));
         const void *code = check_element(codes, at);
         if (check_read(codes->dtype, code) != code_of(codes->dtype, real, quantization))
@@ -371,24 +374,25 @@ static void test_streamed(void **state) {
     check_tensor out = check_tensor_new(&rng, OM_BOOL, 2, shape, CHECK_DENSE);
     check_tensor codes = check_tensor_new(&rng, OM_INT32, 2, part, CHECK_DENSE);
     check_tensor values = check_tensor_new(&rng, OM_FLOAT32, 2, part, CHECK_DENSE);
-    operand plain = {.quantization = {0.1f, 3}}, turned = {.quantization = {0.3f, -7}};
-    operand also_turned = {.quantization = {0.3f, -7}};
-    check_ok(
-        om_tensor_init(&also_turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 3}));
+    operand plain = {.quantization = {0.1f, 3}}, transposed = {.quantization = {0.3f, -7}};
+    operand also_transposed = {.quantization = {0.3f, -7}};
+    check_ok(om_tensor_init(&also_transposed.codes, bytes.view.data, OM_INT8, 2, shape,
+                            (int64_t[]){1, 3}));
     operand stepped = {.quantization = {0.1f, 3}};
     check_ok(om_tensor_init(&stepped.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){5, 2}));
     om_tensor x;
     check_ok(om_tensor_init(&plain.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){67, 1}));
-    check_ok(om_tensor_init(&turned.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 65}));
+    check_ok(
+        om_tensor_init(&transposed.codes, bytes.view.data, OM_INT8, 2, shape, (int64_t[]){1, 65}));
     check_ok(om_tensor_init(&x, reals.view.data, OM_FLOAT16, 2, part, (int64_t[]){3, 1}));
     for (om_isa isa = 0; isa < OM_ISA_COUNT; isa++) {
         if (om_set_isa(isa) != OM_OK)
             continue;
         check_ok(om_set_num_threads(1 + (int)isa));
         check_comparison(OM_LT, &plain, NULL, 1, &out.view, 31);
-        check_comparison(OM_GT, &turned, NULL, 1, &out.view, 31);
-        check_comparison(OM_LE, &turned, &plain, 0, &out.view, 31);
-        check_comparison(OM_NE, &turned, &also_turned, 0, &out.view, 31);
+        check_comparison(OM_GT, &transposed, NULL, 1, &out.view, 31);
+        check_comparison(OM_LE, &transposed, &plain, 0, &out.view, 31);
+        check_comparison(OM_NE, &transposed, &also_transposed, 0, &out.view, 31);
         check_comparison(OM_GE, &stepped, &plain, 0, &out.view, 31);
         check_round_trip(&x, (om_quantization){0.1f, (int32_t)isa}, &codes.view, &values.view, 31);
     }
@@ -434,6 +438,39 @@ static void test_bad_input(void **state) {
     assert_memory_equal(flags, "\7\7\7\7", sizeof flags);
 }
 
+static void test_forced_methods(void **state) {
+    (void)state;
+    static const char *const traversals[] = {"blocks", "boxes", "streamed"};
+    for (int k = 0; k < COUNT(traversals); k++) {
+        check_forced(traversals[k], 0.8, 100, any_layout_trial);
+        check_forced(traversals[k], 1, 20, transposed_trial);
+        check_forced(traversals[k], 0.8, 60, convert_trial);
+    }
+    check_forced("floats", 0.3, 100, any_layout_trial);
+    check_forced("lookup", 0.1, 200, any_layout_trial);
+}
+
+static void test_calls_name_their_method(void **state) {
+    (void)state;
+    static uint8_t codes[5000], flags[5000];
+    static float reals[5000];
+    const om_quantization unit = {1, 0}, half = {0.5f, 0};
+    const om_tensor few = vector_of(codes, OM_UINT8, 9), few_flags = vector_of(flags, OM_BOOL, 9);
+    om_tensor many = vector_of(codes, OM_UINT8, 5000), x = vector_of(reals, OM_FLOAT32, 5000);
+    check_ok(om_qcompare_scalar(OM_LT, &few, unit, 1, &few_flags));
+    assert_string_equal(om_last_method(), "interval+small");
+    check_ok(om_qcompare(OM_LT, &few, unit, &few, unit, &few_flags));
+    assert_string_equal(om_last_method(), "codes+small");
+    check_ok(om_qcompare(OM_LT, &few, unit, &few, half, &few_flags));
+    assert_string_equal(om_last_method(), "floats+small");
+    check_ok(om_quantize(&x, unit, &many));
+    assert_string_equal(om_last_method(), "quantize+blocks");
+    check_ok(om_tensor_init(&many, codes, OM_UINT8, 1, (int64_t[]){5000}, (int64_t[]){-1}));
+    many.data = codes + 4999;
+    check_ok(om_dequantize(&many, unit, &x));
+    assert_string_equal(om_last_method(), "dequantize+boxes");
+}
+
 #define TRIALS(name, count)                 \
     static void test_##name(void **state) { \
         (void)state;                        \
@@ -452,12 +489,19 @@ TRIALS(convert, 600)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_any_layout), cmocka_unit_test(test_transposed),
-        cmocka_unit_test(test_all_pairs),  cmocka_unit_test(test_threshold),
-        cmocka_unit_test(test_convert),    cmocka_unit_test(test_streamed),
-        cmocka_unit_test(test_overflow),   cmocka_unit_test(test_bad_input),
-        cmocka_unit_test(test_many_axes),  cmocka_unit_test(test_stepped),
+        cmocka_unit_test(test_any_layout),
+        cmocka_unit_test(test_transposed),
+        cmocka_unit_test(test_all_pairs),
+        cmocka_unit_test(test_threshold),
+        cmocka_unit_test(test_convert),
+        cmocka_unit_test(test_streamed),
+        cmocka_unit_test(test_overflow),
+        cmocka_unit_test(test_bad_input),
+        cmocka_unit_test(test_many_axes),
+        cmocka_unit_test(test_stepped),
         cmocka_unit_test(test_near_tie),
+        cmocka_unit_test(test_calls_name_their_method),
+        cmocka_unit_test_teardown(test_forced_methods, stop_forcing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

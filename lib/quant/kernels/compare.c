@@ -1,8 +1,10 @@
-/* Comparisons of two tensors. The planner makes all six from "less" and "equal". */
+/* The kernels that compare two tensors. Each has a form for "less" and one for "equal", from
+ * which ../method.c makes all six comparisons. */
 #include "core/dispatch.h"
 #include "quant/kernels/values.h"
 
-/* The result where a test fails, and what to add to that where it holds. */
+/* A result is if_not where the test fails, and if_not + change where it holds. That is 0 and 1,
+ * or 1 and 0 if it is inverted. */
 INLINE vu8 if_not(const quant_parameters *parameters) {
     return VEC_SPLAT(vu8, parameters->invert);
 }
@@ -11,12 +13,22 @@ INLINE vu8 change(const quant_parameters *parameters) {
     return VEC_SPLAT(vu8, (uint8_t)(1 - 2 * parameters->invert));
 }
 
+/* Flipping the top bit makes the unsigned codes comparable as signed ones, which x86 has
+ * instructions for. */
 INLINE vu8 same_bytes(const quant_parameters *parameters, span elements, bool equal) {
     const vi8 a = (vi8)(load_bytes(elements.a, elements) ^ (uint8_t)(parameters->a.flip ^ 0x80));
     const vi8 b = (vi8)(load_bytes(elements.b, elements) ^ (uint8_t)(parameters->b.flip ^ 0x80));
     return u8_add_where(equal ? a == b : a < b, if_not(parameters), change(parameters));
 }
 
+/* With `near` and `tie` from the tables (../lookup.c):
+ *
+ *     a == b   if  b == near and tie
+ *     a <  b   if  b >  near, or b == near and tie
+ *
+ * Saturating subtraction stands in for the tests: x - y is 0 unless x > y, and tie - z is 0
+ * unless z is 0. u8_lookup gives 0 for an index of 128 or more, so each code hits just one of
+ * the two tables of ties. */
 INLINE vu8 lookup_bytes(const quant_parameters *parameters, span elements, bool equal) {
     static const uint8_t bit_of[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
     const quant_lookup *lookup = &parameters->lookup;
@@ -54,11 +66,12 @@ INLINE vu8 float_mixed(const quant_parameters *parameters, span elements, bool e
     return floats(parameters, elements, equal, byte_values, word_values);
 }
 
+/* The slower, 33-bit subtraction is used only for a vector that needs it. */
 INLINE vu8 float_words(const quant_parameters *parameters, span elements, bool equal) {
     const vi32 beyond = overflows(&parameters->a, elements.a, elements) |
                         overflows(&parameters->b, elements.b, elements);
     if (__builtin_expect(mask32_bits(beyond) == 0, true))
-        return floats(parameters, elements, equal, near_values, near_values);
+        return floats(parameters, elements, equal, narrow_values, narrow_values);
     return floats(parameters, elements, equal, word_values, word_values);
 }
 
@@ -89,12 +102,12 @@ LESS_AND_EQUAL(float_centred)
 const quant_compare_kernels OM_PER_ISA(om_quant_compare_kernels) = {
     .methods =
         {
-            [QUANT_SAME_BYTES] = {same_bytes_less, same_bytes_equal},
-            [QUANT_LOOKUP_BYTES] = {lookup_bytes_less, lookup_bytes_equal},
-            [QUANT_FLOAT_BYTES] = {float_bytes_less, float_bytes_equal},
-            [QUANT_FLOAT_MIXED] = {float_mixed_less, float_mixed_equal},
-            [QUANT_FLOAT_WORDS] = {float_words_less, float_words_equal},
-            [QUANT_FLOAT_CENTRED] = {float_centred_less, float_centred_equal},
+            [QUANT_SAME_BYTES] = {.less = same_bytes_less, .equal = same_bytes_equal},
+            [QUANT_LOOKUP_BYTES] = {.less = lookup_bytes_less, .equal = lookup_bytes_equal},
+            [QUANT_FLOAT_BYTES] = {.less = float_bytes_less, .equal = float_bytes_equal},
+            [QUANT_FLOAT_MIXED] = {.less = float_mixed_less, .equal = float_mixed_equal},
+            [QUANT_FLOAT_WORDS] = {.less = float_words_less, .equal = float_words_equal},
+            [QUANT_FLOAT_CENTRED] = {.less = float_centred_less, .equal = float_centred_equal},
         },
     .lookup_pays = VEC_HAS_BYTE_SHUFFLE,
 };

@@ -1,11 +1,13 @@
-/* Comparisons with a scalar, which the planner has made into an interval of codes. */
+/* The kernels that compare with a scalar. ../method.c has turned the comparison into a test for
+ * an interval of codes: code - first <= width, unsigned. */
 #include "core/dispatch.h"
 #include "quant/kernels/values.h"
 
 /* Adds `change` to `base` where the codes lie outside the interval. */
 typedef vu8 mark_fn(const quant_interval *interval, span elements, vu8 base, vu8 change);
 
-/* Both are offset by half the range, because only AVX-512 compares unsigned lanes. */
+/* Of x86's instruction sets, only AVX-512 compares unsigned lanes. So both sides have their top
+ * bit flipped, and are compared as signed. */
 INLINE vu8 mark_bytes(const quant_interval *interval, span elements, vu8 base, vu8 change) {
     const vi8 offset = (vi8)(load_bytes(elements.a, elements) - (uint8_t)(interval->first ^ 0x80));
     return u8_add_where(offset > (int8_t)(interval->width ^ 0x80), base, change);
@@ -36,9 +38,11 @@ INLINE vu8 word_step(const quant_parameters *parameters, span elements) {
     return answer(mark_words, parameters, elements);
 }
 
-/* Eight rows make one of bits. Past the block's last row, that row is read again. */
+/* Packs eight rows of results into the bits of one row of bytes. Rows past the end of the block
+ * repeat its last row. */
 INLINE void run_packed(mark_fn *mark, const quant_parameters *parameters,
                        const quant_block *block) {
+    OM_ASSERT(block->rows > 0 && block->columns >= QUANT_PACKED_SIDE);
     const vu8 all_inside = VEC_SPLAT(vu8, (uint8_t)(parameters->invert - 1));
     for (int64_t first = 0; first < block->rows; first += 8) {
         char *out = block->data[QUANT_OUT] + first / 8 * block->pitch[QUANT_OUT];
@@ -72,4 +76,5 @@ static void words(const quant_parameters *restrict parameters, const quant_block
         run_rows(word_step, parameters, block, 1);
 }
 
-const quant_interval_kernels OM_PER_ISA(om_quant_interval_kernels) = {bytes, words};
+const quant_interval_kernels OM_PER_ISA(om_quant_interval_kernels) = {.bytes = bytes,
+                                                                      .words = words};

@@ -1,34 +1,44 @@
-/* The loops of every kernel. A kernel supplies a step, which makes one vector of output. */
+/* The loops that every kernel shares. A kernel supplies a step, a function that computes one
+ * vector of output. The loops here call it for each row of a block:
+ *
+ *     output row   | head | cache line | cache line | ... | cache line | tail |
+ *                         \________________ store_lines _______________/
+ *     store_ends does the head and the tail.
+ *
+ * Only a streamed row has a head, as streaming stores must be aligned. All functions are
+ * inlined, so the step and the flags are constants in each loop. */
 #ifndef OM_QUANT_KERNELS_ROWS_H
 #define OM_QUANT_KERNELS_ROWS_H
 
 #include "core/arith.h"
-#include "core/system.h"
+#include "cpu/caches.h"
 #include "quant/kernels.h"
-#include "simd/bytes.h"
+#include "simd/vec.h"
 
-/* Into the second cache: rows a power of two apart would evict each other from the first. */
+/* Prefetches into L2. In L1, rows that are a power of two apart would evict each other. */
 INLINE void prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2);
 }
 
-/* A row of an input. A load that prefetches asks for the line `ahead` bytes on. */
+/* A row of an input, and its prefetch distance in bytes. */
 typedef struct input {
     const char *data;
     int64_t ahead;
 } input;
 
-/* Elements [at, at + count) of both rows. Unless `partial`, they fill a vector of output. */
+/* The input of one step: both rows' elements from `at` on. They fill a vector of output, unless
+ * the span is `partial` and has only `count`. */
 typedef struct span {
     input a, b;
     int64_t at, count;
     bool partial, prefetches;
-    int within; /* elements since the last line of output began */
+    int within; /* elements since the start of this cache line of output */
 } span;
 
 typedef vu8 step_fn(const quant_parameters *parameters, span elements);
 
-/* Elements [skip, skip + lanes) of the span, where they are `size` bytes each. */
+/* Loads `lanes` elements of `size` bytes, from element `skip` of the span. It prefetches once
+ * per cache line of input. */
 INLINE vu8 load_lanes(input row, span elements, int skip, int lanes, int size) {
     const char *first = row.data + (elements.at + skip) * size;
     if (elements.prefetches && (elements.within + skip) * size % OM_CACHE_LINE == 0)
@@ -56,15 +66,15 @@ INLINE void store_line(step_fn *step, const quant_parameters *parameters, span r
     }
 }
 
-/* The elements of a row that are written a line at a time. Streaming needs the lines aligned. */
-typedef struct stretch {
+/* The elements of a row that are written in whole cache lines. */
+typedef struct line_span {
     int64_t begin, end;
-} stretch;
+} line_span;
 
-INLINE stretch lines_of(const char *out, int64_t count, int size, bool streams) {
+INLINE line_span lines_of(const char *out, int64_t count, int size, bool streams) {
     const int64_t begin =
         streams ? om_min((int64_t)(-(uintptr_t)out % OM_CACHE_LINE) / size, count) : 0;
-    return (stretch){begin, count - ((count - begin) & (OM_CACHE_LINE / size - 1))};
+    return (line_span){begin, count - ((count - begin) & (OM_CACHE_LINE / size - 1))};
 }
 
 INLINE void store_lines(step_fn *step, const quant_parameters *parameters, const quant_block *block,
@@ -74,9 +84,9 @@ INLINE void store_lines(step_fn *step, const quant_parameters *parameters, const
     row.prefetches = prefetches;
     char *out = block->data[QUANT_OUT];
     for (int64_t left = block->rows; left > 0; left--) {
-        const stretch lines = lines_of(out, block->columns, size, streams);
-        /* Hardware prefetchers draw more from memory on two streams than on one, so the halves of
-         * such a row take turns. */
+        const line_span lines = lines_of(out, block->columns, size, streams);
+        /* Hardware prefetchers get more from memory on two streams than on one. So a streamed
+         * row is read as two halves, which alternate in bursts of four cache lines. */
         const bool halves = streams && !prefetches;
         const int64_t half = halves ? (lines.end - lines.begin) / (2 * burst) * burst : 0;
         int64_t at = lines.begin;
@@ -95,7 +105,8 @@ INLINE void store_lines(step_fn *step, const quant_parameters *parameters, const
     }
 }
 
-/* A ragged end is covered by a last vector that overlaps the one before. */
+/* Writes the elements from `begin` to `end` - 1. The last vector overlaps the one before, unless
+ * there is less than one vector in all. */
 INLINE void store_ragged(step_fn *step, const quant_parameters *parameters, span row, char *out,
                          int size, int64_t begin, int64_t end) {
     const int64_t lanes = VEC_BYTES / size;
@@ -110,13 +121,14 @@ INLINE void store_ragged(step_fn *step, const quant_parameters *parameters, span
     }
 }
 
-/* What the lines left at either end of each row. Streamed lines are not written again. */
+/* Writes each row's head and tail. Without streaming, the tail may overlap the last cache line
+ * and so be a whole vector. */
 INLINE void store_ends(step_fn *step, const quant_parameters *parameters, const quant_block *block,
                        int size, bool streams) {
     const int64_t count = block->columns;
     for (int64_t row = 0; row < block->rows; row++) {
         char *out = block->data[QUANT_OUT] + row * block->pitch[QUANT_OUT];
-        const stretch lines = lines_of(out, count, size, streams);
+        const line_span lines = lines_of(out, count, size, streams);
         const int64_t tail =
             streams ? lines.end : om_max(om_min(lines.end, count - VEC_BYTES / size), 0);
         for (int head = lines.begin > 0; head >= 0; head--)
@@ -128,6 +140,8 @@ INLINE void store_ends(step_fn *step, const quant_parameters *parameters, const 
 /* Each way of storing has its own loop over the rows, so that short rows cost little to start. */
 INLINE void run_rows(step_fn *step, const quant_parameters *parameters, const quant_block *block,
                      int size) {
+    OM_ASSERT(block->rows > 0 && block->columns > 0 && block->store != QUANT_STORE_PACKED);
+    OM_ASSERT_ALIGNED(block->data[QUANT_OUT], size);
     const bool streams = block->store == QUANT_STORE_STREAMED;
     const bool prefetches = block->ahead[QUANT_OUT] | block->ahead[QUANT_A] | block->ahead[QUANT_B];
     if (!streams && !prefetches)

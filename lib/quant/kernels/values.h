@@ -1,5 +1,9 @@
-/* Loading codes and dequantizing them. `part` picks a quarter of the elements that a vector of
- * bytes would hold. */
+/* Loads codes and dequantizes them. One vector of 8-bit results takes four vectors of 32-bit
+ * values, and `part`, from 0 to 3, picks one of them:
+ *
+ *     results   | 0 ........ 7 | 8 ....... 15 | 16 ...... 23 | 24 ...... 31 |     (AVX2)
+ *     values    |    part 0    |    part 1    |    part 2    |    part 3    |
+ */
 #ifndef OM_QUANT_KERNELS_VALUES_H
 #define OM_QUANT_KERNELS_VALUES_H
 
@@ -25,7 +29,8 @@ INLINE vf32 centred_values(const quant_coding *coding, input row, span elements,
     return __builtin_convertvector(load_words(row, elements, part), vf32) * coding->scale;
 }
 
-/* Lanes in which some part's code - zero takes 33 bits. Only one end of the range can overflow. */
+/* The lanes in which code - zero overflows int32 in any part. The sign of `zero` tells which end
+ * of the range can. */
 INLINE vi32 overflows(const quant_coding *coding, input row, span elements) {
     vi32 codes[4];
     elements.prefetches = false;
@@ -39,15 +44,19 @@ INLINE vi32 overflows(const quant_coding *coding, input row, span elements) {
            INT32_MAX + coding->zero;
 }
 
-/* Where nothing overflows. */
-INLINE vf32 near_values(const quant_coding *coding, input row, span elements, int part) {
+/* For codes where code - zero fits int32. */
+INLINE vf32 narrow_values(const quant_coding *coding, input row, span elements, int part) {
     return __builtin_convertvector(load_words(row, elements, part) - coding->zero, vf32) *
            coding->scale;
 }
 
-/* code - zero takes 33 bits. The differences of their upper and of their lower halves are both
- * exact in float32, so adding those rounds once, as converting the whole would. The lower one is
- * made by integer addition to the bits of `bias`, which the upper one takes off again. */
+/* For any 32-bit codes. code - zero may need 33 bits, so both are split at bit 16:
+ *
+ *     high = (code_high - zero_high) - bias        a multiple of 2^16, exact in float32
+ *     low  = (code_low  - zero_low)  + bias        exact too
+ *
+ * high + low rounds once, just as converting the whole difference would. Floats near bias = 1.5
+ * * 2^23 are one apart, so `low` is made by adding an integer to the bits of `bias`. */
 INLINE vf32 word_values(const quant_coding *coding, input row, span elements, int part) {
     const float bias = 0x1.8p23f;
     const int32_t bias_bits = 0x4b400000, lower = 0xffff;

@@ -1,12 +1,15 @@
-/* Turning tiles in registers, and spreading bits over bytes. */
+/* Transposes tiles in registers, and expands packed bits to bytes. A segment is a 128-bit part
+ * of a vector. Most shuffles work within segments. */
 #include "core/dispatch.h"
 #include "quant/kernels/rows.h"
 #include "simd/segments.h"
 
-/* Prefetches rows one line a call, so that memory stays busy while tiles are turned. */
+/* Prefetches a matrix row by row, one cache line per call, so that memory is busy while tiles
+ * are shuffled. */
 typedef struct lookahead {
     uintptr_t line;
-    int64_t left, row_lines, gap;
+    int64_t left, row_lines; /* cache lines left in this row, and per row */
+    int64_t gap;             /* bytes from the end of a row to the next */
 } lookahead;
 
 INLINE void look_ahead(lookahead *ahead) {
@@ -18,8 +21,10 @@ INLINE void look_ahead(lookahead *ahead) {
     }
 }
 
-/* For the band of tiles that starts at `row`. A tile as wide as a line leads by a whole matrix. */
-INLINE lookahead look_from(const quant_turning *job, int64_t row, int size) {
+/* Starts prefetching for the row of tiles at `row`. It leads by 16 rows of bytes or 8 of words,
+ * or by a whole matrix if a vector is as wide as a cache line. Past the last row, it goes on in
+ * the next matrix. */
+INLINE lookahead look_from(const quant_transpose_job *job, int64_t row, int size) {
     const int64_t lines = om_ceil_div(job->columns * size, OM_CACHE_LINE);
     const int64_t led = row + (VEC_BYTES == OM_CACHE_LINE ? job->rows : size == 1 ? 16 : 8);
     const int64_t offset =
@@ -28,7 +33,14 @@ INLINE lookahead look_from(const quant_turning *job, int64_t row, int size) {
                        job->from_pitch - lines * OM_CACHE_LINE};
 }
 
-/* Interleaves the elements of `count` rows, within each segment. */
+/* log2(count) rounds of interleaving, within each segment. If a segment has `count` elements,
+ * that transposes it. For 4 x 4:
+ *
+ *     a0 a1 a2 a3        a0 c0 a1 c1        a0 b0 c0 d0
+ *     b0 b1 b2 b3   ->   a2 c2 a3 c3   ->   a1 b1 c1 d1
+ *     c0 c1 c2 c3        b0 d0 b1 d1        a2 b2 c2 d2
+ *     d0 d1 d2 d3        b2 d2 b3 d3        a3 b3 c3 d3
+ */
 INLINE void zip_rows(vu8 *rows, int count, int size) {
     UNROLL
     for (int round = 0; round < __builtin_ctz(count); round++) {
@@ -53,9 +65,14 @@ INLINE void load_zipped(vu8 *rows, int count, const char *from, int64_t pitch, i
     zip_rows(rows, count, size);
 }
 
-/* A square one vector wide: first within the segments of each band of rows, then between bands. */
-INLINE void turn_wide(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int size,
-                      lookahead *ahead) {
+/* Transposes a square that is one vector wide. It is a grid of small squares, each one segment
+ * wide. Those are transposed in place, and then exchanged:
+ *
+ *     A B        A' B'        A' C'
+ *     C D   ->   C' D'   ->   B' D'
+ */
+INLINE void transpose_wide(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                           int size, lookahead *ahead) {
     const int band = SEGMENT_BYTES / size;
     vu8 bands[SEGMENT_BYTES][SEGMENTS];
     UNROLL
@@ -93,9 +110,9 @@ INLINE segment zip(segment a, segment b, int size, bool high) {
                                           23);
 }
 
-/* 8 x 8 bytes or 4 x 4 words: four segments either way. */
-INLINE void turn_narrow(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                        int size) {
+/* Transposes 8 x 8 bytes or 4 x 4 words, either of which fills four segments. */
+INLINE void transpose_narrow(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
+                             int size) {
     segment rows[4];
     UNROLL
     for (int k = 0; k < 4; k++) {
@@ -129,8 +146,8 @@ INLINE void turn_narrow(char *to, int64_t to_pitch, const char *from, int64_t fr
     }
 }
 
-/* Ragged edges are covered by tiles that overlap their neighbours. */
-INLINE void turn_tiles(quant_turning job, int size, bool wide, bool prefetches) {
+/* At the edges, tiles overlap their neighbours. */
+INLINE void transpose_tiles(quant_transpose_job job, int size, bool wide, bool prefetches) {
     const int side = wide ? VEC_BYTES / size : size == 1 ? 8 : 4;
     for (int64_t down = 0; down < job.rows; down += side) {
         const int64_t row = om_min(down, job.rows - side);
@@ -140,34 +157,38 @@ INLINE void turn_tiles(quant_turning job, int size, bool wide, bool prefetches) 
             char *to = job.to + column * job.to_pitch + row * size;
             const char *from = job.from + row * job.from_pitch + column * size;
             if (wide)
-                turn_wide(to, job.to_pitch, from, job.from_pitch, size, prefetches ? &ahead : NULL);
+                transpose_wide(to, job.to_pitch, from, job.from_pitch, size,
+                               prefetches ? &ahead : NULL);
             else
-                turn_narrow(to, job.to_pitch, from, job.from_pitch, size);
+                transpose_narrow(to, job.to_pitch, from, job.from_pitch, size);
         }
     }
 }
 
-INLINE void turn(const quant_turning *job, int size) {
+INLINE void transpose(const quant_transpose_job *job, int size) {
+    OM_ASSERT(om_min(job->rows, job->columns) >= QUANT_MIN_TRANSPOSED_SIDE);
     if (om_min(job->rows, job->columns) < VEC_BYTES / size)
-        turn_tiles(*job, size, false, false);
+        transpose_tiles(*job, size, false, false);
     else if (job->ahead == 0)
-        turn_tiles(*job, size, true, false);
+        transpose_tiles(*job, size, true, false);
     else
-        turn_tiles(*job, size, true, true);
+        transpose_tiles(*job, size, true, true);
 }
 
-static void turn_bytes(const quant_turning *job) {
-    turn(job, 1);
+static void transpose_bytes(const quant_transpose_job *job) {
+    transpose(job, 1);
 }
 
-static void turn_words(const quant_turning *job) {
-    turn(job, 4);
+static void transpose_words(const quant_transpose_job *job) {
+    transpose(job, 4);
 }
 
-/* Rows that are folded together: few enough that they stay in the first cache at any pitch. */
+/* In one step, a tile of bytes reads VEC_BYTES rows and writes parts of as many cache lines,
+ * which collide in L1 at a pitch that is a power of two. In two steps, `fold` reads only FOLDED
+ * rows at a time, and writes whole cache lines. */
 enum { FOLDED = 8, FOLDS = VEC_BYTES / FOLDED };
 
-INLINE void fold_rows(quant_turning job, bool prefetches) {
+INLINE void fold_rows(quant_transpose_job job, bool prefetches) {
     for (int64_t down = 0; down < om_round_up(job.rows, VEC_BYTES); down += FOLDED) {
         const int64_t within = down % VEC_BYTES;
         const int64_t row = om_min(down - within, job.rows - VEC_BYTES) + within;
@@ -185,15 +206,23 @@ INLINE void fold_rows(quant_turning job, bool prefetches) {
     }
 }
 
-static void fold(const quant_turning *job) {
+static void fold(const quant_transpose_job *job) {
+    OM_ASSERT(om_min(job->rows, job->columns) >= VEC_BYTES);
     if (job->ahead == 0)
         fold_rows(*job, false);
     else
         fold_rows(*job, true);
 }
 
-/* Vector k of a fold holds columns 2k and 2k + 1 of each segment, in eight bytes each. */
-static void unfold(const quant_turning *restrict job) {
+/* Finishes the transpose of one strip. Vector k of each fold holds columns 2k and 2k + 1 of each
+ * segment, as eight bytes each:
+ *
+ *     segment of vector k   | rows 0..7 of column 2k | rows 0..7 of column 2k + 1 |
+ *
+ * Interleaving two folds by eight bytes gives 16 rows of a column, and seg_transpose gives the
+ * rest. */
+static void unfold(const quant_transpose_job *restrict job) {
+    OM_ASSERT(job->rows >= VEC_BYTES);
     for (int64_t down = 0; down < job->rows; down += VEC_BYTES) {
         char *to = job->to + om_min(down, job->rows - VEC_BYTES);
         const char *from = job->from + down * VEC_BYTES;
@@ -217,6 +246,7 @@ static void unfold(const quant_turning *restrict job) {
     }
 }
 
+/* The results for the elements from `at`, which are the row's bits from bit `at`. */
 INLINE vu8 unpack_step(const quant_parameters *parameters, span elements) {
     (void)parameters;
     const uint64_t at = (uint64_t)elements.at;
@@ -235,4 +265,11 @@ static void fence(void) {
 
 /* A tile as wide as a cache line writes whole lines without folding. */
 const quant_move_kernels OM_PER_ISA(om_quant_move_kernels) = {
-    turn_bytes, turn_words, fold, unfold, VEC_BYTES < OM_CACHE_LINE ? VEC_BYTES : 0, unpack, fence};
+    .transpose_bytes = transpose_bytes,
+    .transpose_words = transpose_words,
+    .fold = fold,
+    .unfold = unfold,
+    .strip = VEC_BYTES < OM_CACHE_LINE ? VEC_BYTES : 0,
+    .unpack = unpack,
+    .fence = fence,
+};

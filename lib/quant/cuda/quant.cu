@@ -1,5 +1,6 @@
-/* The quantized operators on the GPU, where memory is the limit even for the plain definition:
- * each operand becomes its float32 value. */
+/* The quantized operators on the GPU. Memory is the limit there even for the plain definition,
+ * so every operand is simply converted to its float32 value. A quad is four neighbouring
+ * elements, which one thread handles. */
 #include <math.h>
 
 #include "cuda/elements.cuh"
@@ -14,20 +15,20 @@ namespace {
 
 constexpr int ROUNDS = 4;
 constexpr int SIDE = LANES; /* of a tile */
-static_assert(SIDE * SIDE == THREADS * QUAD, "a tile has one quad a thread");
+static_assert(SIDE * SIDE == THREADS * QUAD, "a tile has one quad per thread");
 
 struct Job {
     quant_operator op;
-    int holds; /* a bit each for less, equal, greater and unordered */
+    int holds; /* the outcomes that give true: a bit each for less, equal, greater, unordered */
     float scalar;
     struct {
         char *data; /* null for an absent B */
         om_dtype dtype;
         om_quantization coding;
-        bool turned; /* contiguous along the rows' axis, and not along the columns' */
+        bool transposed; /* contiguous from row to row, and not along a row */
     } operands[QUANT_OPERANDS];
     quant_axis columns, rows;
-    Divisor across, down; /* quads or tiles */
+    Divisor across, down; /* how many quads or tiles there are each way */
     Walk<QUANT_OPERANDS> outer;
 };
 
@@ -94,15 +95,17 @@ DEVICE void write_results(const Job &job, const Quad &to, const float (&a)[QUAD]
     }
 }
 
-/* The quad of an operand that starts at a row and a column, and runs along either. */
+/* The quad of an operand that starts at this row and column. It runs down the column if
+ * `transposed`, and otherwise along the row. */
 DEVICE Quad quad_at(const Job &job, int operand, int64_t offset, int64_t row, int64_t column,
-                    bool turned) {
+                    bool transposed) {
     const bool inside = row < job.rows.length && column < job.columns.length;
     if (inside)
-        offset += row * job.rows.step[operand] + column * job.columns.step[operand];
+        offset += row * job.rows.stride[operand] + column * job.columns.stride[operand];
     return {job.operands[operand].data + offset,
-            turned ? job.rows.step[operand] : job.columns.step[operand],
-            !inside ? 0 : quad_count(turned ? job.rows.length - row : job.columns.length - column),
+            transposed ? job.rows.stride[operand] : job.columns.stride[operand],
+            !inside ? 0
+                    : quad_count(transposed ? job.rows.length - row : job.columns.length - column),
             job.operands[operand].dtype};
 }
 
@@ -123,7 +126,8 @@ KERNEL(run_rows, Job) {
     }
 }
 
-/* Each operand crosses a tile in shared memory in the direction that is contiguous for it. */
+/* For transposed operands. The values pass through a tile in shared memory, so that each operand
+ * is read or written in the direction in which it is contiguous. */
 KERNEL(run_tiles, Job) {
     __shared__ float tiles[2][SIDE][SIDE + 1];
     int64_t rest = block_index();
@@ -134,28 +138,31 @@ KERNEL(run_tiles, Job) {
 #pragma unroll
     for (int input = 0; input < 2; input++) {
         const int operand = QUANT_A + input;
-        const bool turned = job.operands[operand].turned, present = job.operands[operand].data;
-        const int row = turned ? first : line, column = turned ? line : first;
+        const bool transposed = job.operands[operand].transposed,
+                   present = job.operands[operand].data;
+        const int row = transposed ? first : line, column = transposed ? line : first;
         if (present)
-            read_values(job, operand,
-                        quad_at(job, operand, start.of[operand], top + row, left + column, turned),
-                        values[input]);
+            read_values(
+                job, operand,
+                quad_at(job, operand, start.of[operand], top + row, left + column, transposed),
+                values[input]);
 #pragma unroll
         for (int k = 0; k < QUAD; k++)
-            tiles[input][row + (turned ? k : 0)][column + (turned ? 0 : k)] =
+            tiles[input][row + (transposed ? k : 0)][column + (transposed ? 0 : k)] =
                 present ? values[input][k] : job.scalar;
     }
     __syncthreads();
-    const bool turned = job.operands[QUANT_OUT].turned;
-    const int row = turned ? first : line, column = turned ? line : first;
+    const bool transposed = job.operands[QUANT_OUT].transposed;
+    const int row = transposed ? first : line, column = transposed ? line : first;
 #pragma unroll
     for (int input = 0; input < 2; input++)
 #pragma unroll
         for (int k = 0; k < QUAD; k++)
-            values[input][k] = tiles[input][row + (turned ? k : 0)][column + (turned ? 0 : k)];
-    write_results(job,
-                  quad_at(job, QUANT_OUT, start.of[QUANT_OUT], top + row, left + column, turned),
-                  values[0], values[1]);
+            values[input][k] =
+                tiles[input][row + (transposed ? k : 0)][column + (transposed ? 0 : k)];
+    write_results(
+        job, quad_at(job, QUANT_OUT, start.of[QUANT_OUT], top + row, left + column, transposed),
+        values[0], values[1]);
 }
 
 } // namespace
@@ -173,14 +180,14 @@ om_status quant(om_place place, const quant_problem *problem) {
     job.rows = loop.axes[1];
     bool tiled = false;
     for (int k = 0; k < QUANT_OPERANDS; k++) {
-        const bool turned = loop.size[k] && om_abs(job.rows.step[k]) == loop.size[k] &&
-                            om_abs(job.columns.step[k]) > loop.size[k];
+        const bool transposed = loop.size[k] && om_abs(job.rows.stride[k]) == loop.size[k] &&
+                                om_abs(job.columns.stride[k]) > loop.size[k];
         job.operands[k] = {loop.size[k] ? loop.data[k] : nullptr, problem->dtypes[k],
-                           problem->codings[k], turned};
-        tiled |= turned && om_min(job.rows.length, job.columns.length) >= SIDE / 4;
+                           problem->codings[k], transposed};
+        tiled |= transposed && om_min(job.rows.length, job.columns.length) >= SIDE / 4;
     }
     for (const quant_axis *axis = loop.axes + 2; axis < loop.axes + loop.rank; axis++)
-        job.outer.add(axis->length, {{axis->step[0], axis->step[1], axis->step[2]}});
+        job.outer.add(axis->length, {{axis->stride[0], axis->stride[1], axis->stride[2]}});
     job.across = Divisor(om_ceil_div(job.columns.length, tiled ? SIDE : QUAD));
     job.down = Divisor(om_ceil_div(job.rows.length, tiled ? SIDE : 1));
     const int64_t items = job.across.value * job.down.value * job.outer.count;
@@ -189,3 +196,5 @@ om_status quant(om_place place, const quant_problem *problem) {
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_quant, om::quant);

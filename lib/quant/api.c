@@ -1,4 +1,5 @@
-/* The public functions: each validates, chooses a kernel, and hands a loop to the device. */
+/* The public functions. Each checks its arguments, chooses a kernel (method.c) and runs it
+ * (run.c), or passes the call to the GPU. */
 #include <opmark/quant.h>
 
 #include <float.h>
@@ -13,8 +14,8 @@
 #include "core/tensor.h"
 #include "quant/method.h"
 #include "quant/problem.h"
+#include "quant/run.h"
 #include "quant/small.h"
-#include "quant/walk.h"
 
 OM_DISPATCH_TABLE(quant_compare_kernels, om_quant_compare_kernels);
 OM_DISPATCH_TABLE(quant_interval_kernels, om_quant_interval_kernels);
@@ -23,7 +24,7 @@ OM_DISPATCH_TABLE(quant_convert_kernels, om_quant_convert_kernels);
 /* Building a quant_lookup takes about as long as it saves on this many elements. */
 enum { ELEMENTS_WORTH_LOOKUP = 1 << 13 };
 
-/* `owner` starts each message, as in "b's ". */
+/* `owner` is the start of each message, such as "b's ". */
 static inline om_status check_quantization(om_dtype dtype, om_quantization quantization,
                                            const char *owner) {
     if (dtype != OM_UINT8 && dtype != OM_INT8 && dtype != OM_INT32)
@@ -111,13 +112,6 @@ om_status om_qcompare_shape(const om_tensor *a, const om_tensor *b, int *rank, i
     return broadcast(a, b, rank, shape);
 }
 
-static om_status run(om_isa isa, quant_kernel *kernel, const quant_parameters *parameters,
-                     const om_tensor *out, const om_tensor *a, const om_tensor *b) {
-    quant_loop loop;
-    om_quant_loop_init(&loop, out, a, b);
-    return om_quant_walk(&loop, isa, kernel, parameters, out->dtype == OM_BOOL);
-}
-
 /* `b` may be null. */
 static om_status run_on_gpu(quant_problem *problem, const om_tensor *out, const om_tensor *a,
                             const om_tensor *b) {
@@ -125,7 +119,7 @@ static om_status run_on_gpu(quant_problem *problem, const om_tensor *out, const 
     problem->dtypes[QUANT_A] = a->dtype;
     problem->dtypes[QUANT_B] = b ? b->dtype : a->dtype;
     om_quant_loop_init(&problem->loop, out, a, b);
-    return OM_ON_CUDA(out->device.index, quant, problem);
+    return OM_CUDA_CALL(om_cuda_quant, out->device.index, problem);
 }
 
 om_status om_quantize(const om_tensor *x, om_quantization quantization, const om_tensor *out) {
@@ -138,19 +132,20 @@ om_status om_quantize(const om_tensor *x, om_quantization quantization, const om
     OM_TRY(check_quantization(out->dtype, quantization, ""));
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
-        return OM_OK;
+        return om_use_method("empty");
     if (om_on_gpu(out))
         return run_on_gpu(
             &(quant_problem){.op = QUANT_QUANTIZE, .codings[QUANT_OUT] = quantization}, out, x,
             NULL);
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
-    /* Within these bounds, the remainder of a quotient that matters cannot underflow. */
+    /* Within these bounds on the scale, the remainder in the kernel's divide_by_fma cannot
+     * underflow for any quotient that affects a code. */
     const float scale = quantization.scale;
     const quant_parameters parameters = {.a = quant_coding_of((quant_operand){out, quantization}),
                                          .inverse =
                                              scale > 0x1p-60f && scale < 0x1p60f ? 1 / scale : NAN};
-    return run(isa, (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype],
-               &parameters, out, x, NULL);
+    quant_kernel *kernel = (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype];
+    return om_quant_run(&(quant_call){isa, QUANT_KIND_QUANTIZE, kernel, &parameters}, out, x, NULL);
 }
 
 om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
@@ -162,7 +157,7 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     OM_TRY(check_out_dtype(out, OM_FLOAT32));
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
-        return OM_OK;
+        return om_use_method("empty");
     if (om_on_gpu(out))
         return run_on_gpu(
             &(quant_problem){.op = QUANT_DEQUANTIZE, .codings[QUANT_A] = quantization}, out, codes,
@@ -170,18 +165,15 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     const quant_convert_kernels *kernels = om_quant_convert_kernels[isa];
     const quant_parameters parameters = {.a =
                                              quant_coding_of((quant_operand){codes, quantization})};
-    return run(isa, quant_has_words(codes) ? kernels->from_words : kernels->from_bytes, &parameters,
-               out, codes, NULL);
+    quant_kernel *kernel = quant_has_words(codes) ? kernels->from_words : kernels->from_bytes;
+    return om_quant_run(&(quant_call){isa, QUANT_KIND_DEQUANTIZE, kernel, &parameters}, out, codes,
+                        NULL);
 }
 
-/* `small` is the element count where the short cut applies, else 0. */
-static inline om_status run_comparison(om_isa isa, quant_kernel *kernel,
-                                       const quant_parameters *parameters, const om_tensor *out,
+/* `small` is the number of elements if small.h accepted the tensors, and otherwise 0. */
+static inline om_status run_comparison(const quant_call *call, const om_tensor *out,
                                        const om_tensor *a, const om_tensor *b, int64_t small) {
-    if (!small)
-        return run(isa, kernel, parameters, out, a, b);
-    om_quant_walk_small(isa, kernel, parameters, out, a, b, small);
-    return OM_OK;
+    return small ? om_quant_run_small(call, out, a, b, small) : om_quant_run(call, out, a, b);
 }
 
 static inline om_status compare_with_scalar(om_isa isa, om_comparison comparison, quant_operand a,
@@ -189,8 +181,9 @@ static inline om_status compare_with_scalar(om_isa isa, om_comparison comparison
     const quant_interval_kernels *kernels = om_quant_interval_kernels[isa];
     quant_parameters parameters;
     om_quant_choose_interval(comparison, a, b, &parameters);
-    return run_comparison(isa, quant_has_words(a.codes) ? kernels->words : kernels->bytes,
-                          &parameters, out, a.codes, NULL, small);
+    quant_kernel *kernel = quant_has_words(a.codes) ? kernels->words : kernels->bytes;
+    return run_comparison(&(quant_call){isa, QUANT_KIND_INTERVAL, kernel, &parameters}, out,
+                          a.codes, NULL, small);
 }
 
 om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
@@ -204,7 +197,7 @@ om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
     OM_TRY(check_comparison(comparison, out));
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
-        return OM_OK;
+        return om_use_method("empty");
     if (om_on_gpu(out))
         return run_on_gpu(&(quant_problem){.op = QUANT_COMPARE,
                                            .comparison = comparison,
@@ -223,6 +216,7 @@ static float first_value(quant_operand operand) {
     return quant_value(code, operand.quantization.zero_point, operand.quantization.scale);
 }
 
+/* Chooses the kernel for two tensors, and runs it. */
 static om_status compare_tensors(om_isa isa, om_comparison comparison, quant_operand a,
                                  quant_operand b, const om_tensor *out, int64_t elements,
                                  bool small) {
@@ -230,10 +224,14 @@ static om_status compare_tensors(om_isa isa, om_comparison comparison, quant_ope
     const bool try_lookup = kernels->lookup_pays && elements >= ELEMENTS_WORTH_LOOKUP;
     quant_parameters parameters;
     const quant_choice choice = om_quant_choose_method(comparison, a, b, try_lookup, &parameters);
-    return run_comparison(isa,
-                          choice.equal ? kernels->methods[choice.method].equal
-                                       : kernels->methods[choice.method].less,
-                          &parameters, out, choice.a, choice.b, small ? elements : 0);
+    const quant_call call = {.isa = isa,
+                             .kind = choice.method == QUANT_SAME_BYTES     ? QUANT_KIND_CODES
+                                     : choice.method == QUANT_LOOKUP_BYTES ? QUANT_KIND_LOOKUP
+                                                                           : QUANT_KIND_FLOATS,
+                             .kernel = choice.equal ? kernels->methods[choice.method].equal
+                                                    : kernels->methods[choice.method].less,
+                             .parameters = &parameters};
+    return run_comparison(&call, out, choice.a, choice.b, small ? elements : 0);
 }
 
 om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantization a_quantization,
@@ -250,13 +248,14 @@ om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantizat
     OM_TRY(check_comparison(comparison, out));
     OM_TRY(om_get_isa(&isa));
     if (elements == 0)
-        return OM_OK;
+        return om_use_method("empty");
     if (om_on_gpu(out))
         return run_on_gpu(&(quant_problem){.op = QUANT_COMPARE,
                                            .comparison = comparison,
                                            .codings = {[QUANT_A] = a_quantization, b_quantization}},
                           out, a, b);
     const quant_operand left = {a, a_quantization}, right = {b, b_quantization};
+    /* A tensor of one element is a scalar, for which there are faster kernels. */
     if (!small && om_tensor_elements(b) == 1)
         return compare_with_scalar(isa, comparison, left, first_value(right), out, 0);
     if (!small && om_tensor_elements(a) == 1)
