@@ -17,7 +17,7 @@ extern "C" {
 
 /* Any values are valid: `om_rng rng = {.seed = 42}`. Generators that differ in any field give
  * independent draws. Each successful call adds one to `position`, whatever its size, so threads
- * that share a generator need a lock, or a copy each with a stream of its own. */
+ * that share a generator need a lock, or else a copy each, with different streams. */
 typedef struct om_rng {
     uint64_t seed, stream, position;
 } om_rng;
@@ -72,10 +72,11 @@ typedef enum om_distribution {
     OM_RANDOM_GENERALIZED_NEGATIVE_BINOMIAL,
 } om_distribution;
 
-/* Gives the draws of that distribution's own function, but also refuses parameters that the dtype
- * is too coarse for: counts that it might round, a standard deviation of under 32 of its steps, a
- * uniform interval of under 256, and a subnormal scale. It suits a caller that chooses the dtype
- * for its users. A distribution with one parameter ignores `second`. */
+/* Gives the same draws as that distribution's own function, but also refuses parameters for
+ * which the dtype is too coarse. Those are: counts that it might round, a standard deviation of
+ * under 32 gaps between its values, a uniform interval of under 256 gaps, and a subnormal scale.
+ * It suits a caller that chooses the dtype for its users. A distribution with one parameter
+ * ignores `second`. */
 OM_API om_status om_random_strict(om_rng *rng, om_distribution distribution, om_param first,
                                   om_param second, const om_tensor *out);
 
@@ -100,7 +101,7 @@ OM_API om_status om_random_categorical(om_rng *rng, const om_tensor *probs, cons
 /* The backward pass of those logarithms. `draws` is the forward `out`, and `grad` the gradient of
  * `log_probs`. Sets grad_probs[row][c] to the sum of `grad` over the row's draws of class c,
  * divided by probs[row][c]; where that sum is 0, to 0. Both gradients have any float dtype. If a
- * draw is no class, the call fails and `grad_probs` may be partly written. */
+ * draw is not a class, the call fails and `grad_probs` may be partly written. */
 OM_API om_status om_random_categorical_backward(const om_tensor *grad, const om_tensor *probs,
                                                 const om_tensor *draws,
                                                 const om_tensor *grad_probs);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "core/layout.h"
 
 void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, const void *value,
                          om_dtype dtype) {
@@ -18,20 +19,13 @@ void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, 
 void om_operand_broadcast(om_operand *operand, const om_random_kernels *kernels,
                           const om_tensor *tensor, int rank, const int64_t *shape) {
     om_operand_constant(operand, kernels, tensor->data, tensor->dtype);
-    int kept = 0;
-    for (int axis = rank - 1, own = tensor->rank - 1; axis >= 0; axis--, own--) {
-        if (shape[axis] == 1)
-            continue;
-        const bool moves = own >= 0 && tensor->shape[own] > 1;
-        const int64_t stride = moves ? tensor->strides[own] * operand->size : 0;
-        if (kept > 0 && stride == operand->strides[kept - 1] * operand->shape[kept - 1]) {
-            operand->shape[kept - 1] *= shape[axis];
-        } else {
-            operand->shape[kept] = shape[axis];
-            operand->strides[kept++] = stride;
-        }
+    om_layout layout;
+    om_layout_of(&layout, 1, &tensor, rank, shape, OM_ROW_MAJOR_ORDER);
+    for (int axis = 0; axis < layout.rank; axis++) {
+        operand->shape[axis] = layout.axes[axis].length;
+        operand->strides[axis] = layout.axes[axis].stride[0];
     }
-    operand->rank = (int)om_max(kept, 1);
+    operand->rank = (int)om_max(layout.rank, 1); /* a single element stays a constant */
 }
 
 void om_operand_init(om_operand *operand, const om_random_kernels *kernels,
@@ -39,7 +33,7 @@ void om_operand_init(om_operand *operand, const om_random_kernels *kernels,
     om_operand_broadcast(operand, kernels, tensor, tensor->rank, tensor->shape);
 }
 
-/* Returns the offset in bytes. */
+/* Sets `index` to the index of a position, and returns its offset in bytes. */
 static int64_t locate(const om_operand *operand, int64_t position, int64_t *index) {
     const int last = operand->rank - 1;
     int64_t offset = 0;
@@ -79,7 +73,7 @@ ALWAYS_INLINE void move_run(char *start, int64_t stride, int64_t run, char *rest
 }
 // NOLINTEND(clang-analyzer-core.NonNullParamChecker)
 
-/* Whole runs along axis 0 are taken as many at a time as axis 1 has left. */
+/* After the first run along axis 0, the inner loop takes all the runs that axis 1 has left. */
 ALWAYS_INLINE void move_sized(const om_operand *operand, int64_t first, int64_t count,
                               char *restrict dense, int64_t size, bool out) {
     int64_t index[OM_MAX_RANK];
@@ -121,7 +115,8 @@ ALWAYS_INLINE void move(const om_operand *operand, int64_t first, int count, voi
         move_sized(operand, first, count, dense, 8, out);
 }
 
-/* Where the outermost axis is broadcast, one period is gathered, and then doubled. */
+/* If the outermost axis is broadcast, the values repeat. One period is then gathered, and
+ * doubled until it is long enough. */
 static const void *gather(const om_operand *operand, int64_t first, int count, char *room) {
     const void *span = om_operand_span(operand, first, count);
     if (span)
@@ -136,9 +131,9 @@ static const void *gather(const om_operand *operand, int64_t first, int count, c
     return room;
 }
 
-/* For an innermost axis that is broadcast and short. Makes whole rows, and points into the first.
- */
-static const void *spread_rows(const om_operand *operand, int64_t first, int count, char *room) {
+/* For an innermost axis that is short and broadcast. It repeats each value to make whole rows,
+ * and returns a pointer into the first. */
+static const void *repeat_rows(const om_operand *operand, int64_t first, int count, char *room) {
     _Alignas(64) char values[(OM_BATCH / 2 + 1) * sizeof(double)];
     om_operand rows = *operand;
     rows.rank--;
@@ -148,15 +143,15 @@ static const void *spread_rows(const om_operand *operand, int64_t first, int cou
     }
     const int copies = (int)operand->shape[0], skipped = (int)(first % copies);
     const int needed = (int)om_ceil_div(skipped + count, copies);
-    operand->kernels->spread(room, gather(&rows, first / copies, needed, values), needed, copies,
-                             operand->size);
+    operand->kernels->repeat_each(room, gather(&rows, first / copies, needed, values), needed,
+                                  copies, operand->size);
     return room + skipped * operand->size;
 }
 
 const void *om_operand_dense(const om_operand *operand, int64_t first, int count, void *room) {
     const bool repeats = count > 1 && operand->rank > 1 && operand->strides[0] == 0 &&
-                         operand->shape[0] <= OM_MOST_COPIES;
-    return (repeats ? spread_rows : gather)(operand, first, count, room);
+                         operand->shape[0] <= OM_MAX_COPIES;
+    return (repeats ? repeat_rows : gather)(operand, first, count, room);
 }
 
 void om_operand_read(const om_operand *operand, int64_t first, int count, void *to,

@@ -1,10 +1,11 @@
-/* A tensor as a sequence in row-major order, read and written a batch at a time. */
+/* A tensor as a sequence in row-major order, which is read or written one batch at a time. */
 #ifndef OM_RANDOM_OPERAND_H
 #define OM_RANDOM_OPERAND_H
 
 #include "random/kernels.h"
 
-/* Unit axes are dropped and neighbours merged. Axis 0 is the innermost, and strides count bytes. */
+/* Axes of length 1 are dropped and neighbours are merged, but never reordered. Axis 0 is the
+ * innermost, and strides count bytes. */
 typedef struct om_operand {
     const om_random_kernels *kernels;
     char *data;
@@ -13,7 +14,7 @@ typedef struct om_operand {
     int64_t shape[OM_MAX_RANK], strides[OM_MAX_RANK];
 } om_operand;
 
-/* Broadcasts `tensor` to a shape that it fits and that has elements. */
+/* `tensor` must broadcast to `shape`, which must not be empty. */
 void om_operand_broadcast(om_operand *operand, const om_random_kernels *kernels,
                           const om_tensor *tensor, int rank, const int64_t *shape);
 void om_operand_init(om_operand *operand, const om_random_kernels *kernels,
@@ -22,7 +23,11 @@ void om_operand_init(om_operand *operand, const om_random_kernels *kernels,
 void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, const void *value,
                          om_dtype dtype);
 
-/* The length of the aligned runs of positions that address one element. */
+static inline bool om_operand_is_constant(const om_operand *operand) {
+    return operand->rank == 1 && operand->strides[0] == 0;
+}
+
+/* The operand's value can change only at positions that are multiples of this. */
 static inline int64_t om_operand_run(const om_operand *operand) {
     return operand->strides[0] == 0 ? operand->shape[0] : 1;
 }
@@ -31,12 +36,13 @@ static inline int64_t om_operand_run(const om_operand *operand) {
 void *om_operand_span(const om_operand *operand, int64_t first, int count);
 
 /* Elements of room that om_operand_dense needs. */
-enum { OM_DENSE_ROOM = OM_BATCH + 2 * OM_MOST_COPIES + 8 };
+enum { OM_DENSE_ROOM = OM_BATCH + 2 * OM_MAX_COPIES + 8 };
 
-/* At most OM_BATCH elements as a dense array: in place if they lie so, else somewhere in `room`. */
+/* Returns up to OM_BATCH elements as a contiguous array. That is the tensor's own memory if
+ * possible, and otherwise a copy somewhere in `room`. */
 const void *om_operand_dense(const om_operand *operand, int64_t first, int count, void *room);
 
-/* Both convert, and take at most OM_BATCH elements. */
+/* These take up to OM_BATCH elements, and convert them to or from `dtype`. */
 void om_operand_read(const om_operand *operand, int64_t first, int count, void *to, om_dtype dtype);
 void om_operand_write(const om_operand *operand, int64_t first, int count, const void *from,
                       om_dtype dtype);

@@ -1,9 +1,12 @@
-/* Philox4x32-10, and how a call's draws are laid out in its counter.
+/* Philox4x32-10, which encrypts a 128-bit counter into a block of four random words, and the way
+ * in which a call uses it:
  *
- * One block under the seed, at the counter (stream, position), gives a call its own key and 64 bits
- * of counter. The other 64 bits number the blocks. A sampler that needs several words an element,
- * or another attempt, reads them from further planes: whole streams that differ in counter word 0.
- * So no element's appetite disturbs another's. */
+ *     (k0, k1, n0, n1)      = Philox(key = seed,     counter = (stream, position))
+ *     block b of plane p    = Philox(key = (k0, k1), counter = (n0 + p, low b, n1, high b))
+ *
+ * A plane is a whole substream. A sampler that needs several words per element, or another
+ * attempt, takes them from further planes at the element's own index. So the number of words
+ * that one element uses does not affect any other. */
 #ifndef OM_RANDOM_PHILOX_H
 #define OM_RANDOM_PHILOX_H
 
@@ -22,7 +25,8 @@
 #define PHILOX_KEY_STEP_0 0x9e3779b9u
 #define PHILOX_KEY_STEP_1 0xbb67ae85u
 
-/* A plane's words come from its blocks in groups, in the order that vector code makes them. */
+/* A plane's words are numbered in groups of eight blocks, in the order in which vector code
+ * makes them. */
 enum { PHILOX_ROUNDS = 10, PHILOX_GROUP_BLOCKS = 8, PHILOX_GROUP_WORDS = 4 * PHILOX_GROUP_BLOCKS };
 
 typedef struct om_philox_block {
@@ -63,8 +67,13 @@ OM_ANY_DEVICE om_philox_block om_philox_at(const om_philox *philox, uint32_t pla
     return om_philox_encrypt(counter, philox->key[0], philox->key[1]);
 }
 
-/* A group holds word 0 of each of its blocks, then each word 1, and so on. For words 2 and 3 the
- * blocks go in the order 0, 2, 1, 3, 4, 6, 5, 7. */
+/* Word `index` of a plane. The 32 words of a group come from its blocks in this order:
+ *
+ *     word 0 of blocks   0 1 2 3 4 5 6 7
+ *     word 1 of blocks   0 1 2 3 4 5 6 7
+ *     word 2 of blocks   0 2 1 3 4 6 5 7
+ *     word 3 of blocks   0 2 1 3 4 6 5 7
+ */
 OM_ANY_DEVICE uint32_t om_philox_word(const om_philox *philox, uint32_t plane, int64_t index) {
     const int word = (int)(index / PHILOX_GROUP_BLOCKS % 4),
               at = (int)(index % PHILOX_GROUP_BLOCKS);

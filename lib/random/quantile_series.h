@@ -1,8 +1,8 @@
-/* The quantile of the continuous Poisson law of mean m >= 64, at the probability of a normal w, is
- * x = m y, with y = y0(s) + y1(s) h + y2(s) h^2 + ... in s = w / sqrt(m) and h = 1 / m.
- * With S for the remainder of Stirling's series, these are the Taylor series that solve
- *     1 - y + y log y = s^2 / 2 + h (log(y) / 2 - S(m y) - log((y - s y_s / 2 - h y_h) / y_s)).
- * The first table is (y0 - 1) / s. The CDF that results is within 4e-14 of Poisson's. */
+/* The quantile of the continuous Poisson distribution of mean m >= 64, at the probability of a
+ * normal w, is x = m y, with y = y0(s) + y1(s) h + y2(s) h^2 + ... in s = w / sqrt(m) and h = 1 /
+ * m. With S for the remainder of Stirling's series, these are the Taylor series that solve 1 - y +
+ * y log y = s^2 / 2 + h (log(y) / 2 - S(m y) - log((y - s y_s / 2 - h y_h) / y_s)). The first table
+ * is (y0 - 1) / s. The CDF that results is within 4e-14 of Poisson's. */
 #ifndef OM_RANDOM_QUANTILE_SERIES_H
 #define OM_RANDOM_QUANTILE_SERIES_H
 

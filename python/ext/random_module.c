@@ -20,7 +20,7 @@ static om_rng reserve(PyObject *self) {
     return (om_rng){rng->seed, rng->stream, rng->position++};
 }
 
-/* A call that failed gives its position back, unless another has taken the next. */
+/* A call that failed gives its position back, unless another call has taken the next one. */
 static bool settle(PyObject *self, om_rng used, bool ok) {
     om_rng *rng = &((generator *)self)->rng;
     if (!ok && rng->position == used.position + 1)
@@ -97,7 +97,8 @@ static bool parse_parameter(parameter *result, PyObject *object, const char *nam
     return py_view_input(&result->view, object, name);
 }
 
-/* The library reports lengths that do not agree. */
+/* Widens `joint` to cover the tensor. If their lengths do not agree, the library reports it
+ * later. */
 static void broadcast_into(shape *joint, const om_tensor *tensor) {
     const int extra = tensor->rank - joint->rank;
     if (extra > 0) {
@@ -111,7 +112,8 @@ static void broadcast_into(shape *joint, const om_tensor *tensor) {
             lengths[axis] = tensor->shape[axis];
 }
 
-/* A method: its parameters, then size, dtype and out. One of the functions is set. */
+/* One of Generator's methods. It takes its parameters, and then size, dtype and out. Exactly one
+ * of the four functions is set. */
 typedef struct sampler {
     py_signature signature;
     om_dtype dtype;
@@ -144,7 +146,7 @@ static bool draw(PyObject *self, const sampler *method, const parameter *p, cons
     PyThreadState *thread = py_begin_call(om_tensor_elements(out));
     const om_status status = run_sampler(&rng, method, p, out, by_default);
     const bool ok = py_end_call(thread, status);
-    /* The library names the dtype in just those refusals of parameters that are due to it. */
+    /* The library's message names the dtype exactly when the dtype is the cause. */
     if (status == OM_ERROR_ARGUMENT && by_default &&
         strstr(om_last_error(), om_dtype_name(out->dtype)))
         PyErr_Format(PyExc_ValueError,

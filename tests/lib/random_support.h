@@ -10,7 +10,7 @@
 
 void plain_philox(uint32_t *c, uint32_t key0, uint32_t key1);
 
-/* The layout that docs/reference/random.md gives. */
+/* The layout that lib/random/README.md gives. */
 uint32_t block_word(om_rng rng, uint32_t plane, int64_t number, int64_t word);
 uint32_t word_at(om_rng rng, uint32_t plane, int64_t index);
 double fine_uniform(om_rng rng, int64_t index);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "forced_methods.h"
 #include "random_support.h"
 
 typedef struct categorical_case {
@@ -49,6 +50,23 @@ static void normalise(const categorical_case *c, int64_t row) {
                     element(&c->probs, at) / total);
 }
 
+/* The logarithms also serve as the gradient. */
+static void check_draws_and_gradient(const categorical_case *c, bool with_logs) {
+    for (int64_t i = 0; !with_logs && i < c->rows * c->draws; i++)
+        check_write(
+            c->logs.view.dtype, check_element(&c->logs.view, i),
+            log(element(&c->probs, i / c->draws * c->classes + (int64_t)element(&c->out, i))));
+    om_force_method(NULL); /* the backward pass has none of the draws' methods */
+    check_ok(om_random_categorical_backward(&c->logs.view, &c->probs.view, &c->out.view,
+                                            &c->grad_probs.view));
+    assert_string_equal(om_last_method(), "histogram");
+    om_force_method(forced_name);
+    double *scratch = malloc((size_t)(2 * c->classes + 1) * sizeof *scratch);
+    for (int64_t row = 0; row < c->rows; row++)
+        check_row(c, row, scratch + c->classes, scratch);
+    free(scratch);
+}
+
 static void check_categorical(check_rng *rng, int64_t rows, int64_t classes, int64_t draws) {
     categorical_case c = {rows, classes, draws, .state = random_state(rng)};
     const int64_t probs_shape[] = {rows, classes}, out_shape[] = {rows, draws};
@@ -71,18 +89,10 @@ static void check_categorical(check_rng *rng, int64_t rows, int64_t classes, int
         normalise(&c, row);
     check_tensor_protect(&c.probs);
     om_rng state = c.state;
-    check_ok(
+    const bool ran = check_ran(
         om_random_categorical(&state, &c.probs.view, &c.out.view, with_logs ? &c.logs.view : NULL));
-    /* The logarithms also serve as the gradient. */
-    for (int64_t i = 0; !with_logs && i < rows * draws; i++)
-        check_write(c.logs.view.dtype, check_element(&c.logs.view, i),
-                    log(element(&c.probs, i / draws * classes + (int64_t)element(&c.out, i))));
-    check_ok(om_random_categorical_backward(&c.logs.view, &c.probs.view, &c.out.view,
-                                            &c.grad_probs.view));
-    double *scratch = malloc((size_t)(2 * classes + 1) * sizeof *scratch);
-    for (int64_t row = 0; row < rows; row++)
-        check_row(&c, row, scratch + classes, scratch);
-    free(scratch);
+    if (ran)
+        check_draws_and_gradient(&c, with_logs);
     check_tensor *tensors[] = {&c.probs, &c.out, &c.logs, &c.grad_probs};
     for (int k = 0; k < 4; k++)
         check_tensor_free(tensors[k]);
@@ -133,8 +143,16 @@ static void test_categorical(void **state) {
     check_trials(1, long_row_trial);
 }
 
+static void test_forced_methods(void **state) {
+    (void)state;
+    check_forced("guide", 0.8, 25, categorical_trial);
+    check_forced("bisection", 0.8, 25, categorical_trial);
+    check_forced("groups", 0.8, 25, categorical_trial);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_categorical),
-                                       cmocka_unit_test(test_bad_rows)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_categorical), cmocka_unit_test(test_bad_rows),
+        cmocka_unit_test_teardown(test_forced_methods, stop_forcing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

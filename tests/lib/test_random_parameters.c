@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "forced_methods.h"
 #include "random_support.h"
 
 /* Valid values on both sides of each change of method. */
@@ -31,7 +32,7 @@ static double random_value(check_rng *rng, sampler kind, int which, om_dtype out
 
 /* A scalar, or a tensor that broadcasts to `out`; and its value at each of out's positions. */
 typedef struct parameter {
-    check_tensor given, spread;
+    check_tensor given, expanded;
     om_param param;
 } parameter;
 
@@ -61,9 +62,9 @@ static void make_parameter(parameter *p, check_rng *rng, sampler kind, int which
         broadcast.strides[axis] =
             axis < skipped || shape[axis - skipped] == 1 ? 0 : given->strides[axis - skipped];
     const int64_t count = om_tensor_elements(out);
-    p->spread = check_tensor_new(rng, wide, 1, &count, CHECK_DENSE);
+    p->expanded = check_tensor_new(rng, wide, 1, &count, CHECK_DENSE);
     for (int64_t i = 0; i < count; i++)
-        check_write(wide, check_element(&p->spread.view, i),
+        check_write(wide, check_element(&p->expanded.view, i),
                     check_read(dtype, check_element(&broadcast, i)));
 }
 
@@ -82,7 +83,8 @@ static void check_layouts_agree(check_rng *rng, check_tensor out, sampler kind, 
     parameter a, b;
     make_parameter(&a, rng, kind, 0, &out.view);
     make_parameter(&b, rng, kind, 1, &out.view);
-    check_ok(call_sampler(kind, state, a.param, b.param, &out.view));
+    assert_true(check_ran(call_sampler(kind, state, a.param, b.param, &out.view)));
+    om_force_method(NULL);
 
     const int64_t count = om_tensor_elements(&out.view);
     check_tensor flat = check_tensor_new(rng, out.view.dtype, 1, &count, CHECK_DENSE);
@@ -91,8 +93,9 @@ static void check_layouts_agree(check_rng *rng, check_tensor out, sampler kind, 
     check_ok(om_get_isa(&isa));
     check_ok(om_set_isa(other_isa));
     check_ok(om_set_num_threads(1));
-    check_ok(call_sampler(kind, state, (om_param){&a.spread.view, 0}, (om_param){&b.spread.view, 0},
-                          &flat.view));
+    check_ok(call_sampler(kind, state, (om_param){&a.expanded.view, 0},
+                          (om_param){&b.expanded.view, 0}, &flat.view));
+    om_force_method(forced_name);
     check_ok(om_set_isa(isa));
     check_ok(om_set_num_threads(threads));
     for (int64_t i = 0; i < count; i++)
@@ -102,7 +105,7 @@ static void check_layouts_agree(check_rng *rng, check_tensor out, sampler kind, 
                        om_dtype_name(out.view.dtype), (long)i,
                        check_read(out.view.dtype, check_element(&out.view, i)),
                        check_read(out.view.dtype, check_element(&flat.view, i)));
-    check_tensor *tensors[] = {&out, &flat, &a.given, &a.spread, &b.given, &b.spread};
+    check_tensor *tensors[] = {&out, &flat, &a.given, &a.expanded, &b.given, &b.expanded};
     for (int k = 0; k < 6; k++)
         check_tensor_free(tensors[k]);
 }
@@ -146,6 +149,12 @@ static void test_layouts_agree(void **state) {
     check_trials(36, threaded_trial);
 }
 
+static void test_forced_methods(void **state) {
+    (void)state;
+    check_forced("shared", 1, 120, layout_trial);
+    check_forced("per-element", 1, 120, layout_trial);
+}
+
 static void bad_parameter_trial(check_rng *rng) {
     const sampler kind = (sampler)check_between(rng, UNIFORM, RANDINT);
     const int64_t shape[] = {check_between(rng, 1, 300), check_between(rng, 1, 300)};
@@ -178,7 +187,8 @@ static void test_bad_arguments(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_layouts_agree),
-                                       cmocka_unit_test(test_bad_arguments)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_layouts_agree), cmocka_unit_test(test_bad_arguments),
+        cmocka_unit_test_teardown(test_forced_methods, stop_forcing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,36 +7,39 @@
 
 namespace om {
 
-/* A Poisson whose rate is a gamma of this mean and scale. */
-struct CountLaw {
-    double mean, spread;
+/* A Poisson whose rate is a gamma with this mean and the scale `dispersion`; see
+ * kernels/params.h. */
+struct CountDistribution {
+    double mean, dispersion;
 
-    METHOD double reach() const {
-        return mean + 9 * sqrt(mean * (1 + spread)) + 40 * (1 + spread);
+    METHOD double bound() const {
+        return mean + TAIL_SIGMAS * sqrt(mean * (1 + dispersion)) +
+               TAIL_EXPONENT * (1 + dispersion);
     }
 };
 
-DEVICE CountLaw count_law(om_sampler sampler, double first, double second) {
+DEVICE CountDistribution count_distribution(om_sampler sampler, double first, double second) {
     if (sampler == OM_SAMPLE_POISSON)
         return {first, 0};
     if (sampler == OM_SAMPLE_NEGATIVE_BINOMIAL) {
         const double odds = first > 0 ? (1 - second) / second : 0;
         return {first * odds, odds};
     }
-    return {first, first * second > 0x1p-60 ? first * second : 0};
+    return {first, first * second > MIN_DISPERSION ? first * second : 0};
 }
 
-DEVICE double invert_count(CountLaw law, double u) {
-    const double ratio = 1 + law.spread, inverse = 1 / ratio, limit = law.spread * inverse;
-    const double excess = law.mean * inverse - limit;
-    double p = exp(-law.mean * (ratio > 1 ? log(ratio) / (ratio - 1) : 1)), cdf = p;
+DEVICE double invert_count(CountDistribution dist, double u) {
+    const double ratio = 1 + dist.dispersion, inverse = 1 / ratio,
+                 limit = dist.dispersion * inverse;
+    const double excess = dist.mean * inverse - limit;
+    double p = exp(-dist.mean * (ratio > 1 ? log(ratio) / (ratio - 1) : 1)), cdf = p;
     int count = 0;
     while (cdf <= u && count < OM_COUNT_TABLE) {
         count++;
         p *= fma(excess, 1.0 / count, limit);
         cdf += p;
     }
-    return count > 40 && count > law.reach() ? floor(law.mean) : count;
+    return count > (int)TAIL_EXPONENT && count > dist.bound() ? floor(dist.mean) : count;
 }
 
 DEVICE double large_count(const om_philox &philox, int64_t element, double mean) {
@@ -59,13 +62,14 @@ DEVICE double large_count(const om_philox &philox, int64_t element, double mean)
 }
 
 /* `u` is the element's own uniform. */
-OUT_OF_LINE double count_draw(om_philox philox, int64_t element, CountLaw law, double u) {
-    if (law.spread > 0 && !(law.mean <= MOST_MIXED_MEAN && law.reach() < OM_COUNT_TABLE))
-        law = {gamma_draw<double>(philox, element, standard_normal<double>(philox, element),
-                                  law.mean / law.spread, law.spread),
-               0};
-    return law.spread > 0 || law.mean < LEAST_LARGE_MEAN ? invert_count(law, u)
-                                                         : large_count(philox, element, law.mean);
+OUT_OF_LINE double count_draw(om_philox philox, int64_t element, CountDistribution dist, double u) {
+    if (dist.dispersion > 0 && !(dist.mean <= MAX_MIXED_MEAN && dist.bound() < OM_COUNT_TABLE))
+        dist = {gamma_draw<double>(philox, element, standard_normal<double>(philox, element),
+                                   dist.mean / dist.dispersion, dist.dispersion),
+                0};
+    return dist.dispersion > 0 || dist.mean < MIN_LARGE_MEAN
+               ? invert_count(dist, u)
+               : large_count(philox, element, dist.mean);
 }
 
 } // namespace om

@@ -45,10 +45,10 @@ struct Tile {
             const om_philox_block made =
                 om_philox_at(&philox, plane, block_index() * (count / 4) + block);
             const int at = block % PHILOX_GROUP_BLOCKS;
-            const int traded = (at & 4) | (at >> 1 & 1) | (at & 1) << 1;
+            const int swapped = (at & 4) | (at >> 1 & 1) | (at & 1) << 1;
 #pragma unroll
             for (int k = 0; k < 4; k++)
-                word(to + 4 * (block - at) + k * PHILOX_GROUP_BLOCKS + (k < 2 ? at : traded)) =
+                word(to + 4 * (block - at) + k * PHILOX_GROUP_BLOCKS + (k < 2 ? at : swapped)) =
                     made.word[k];
         }
     }

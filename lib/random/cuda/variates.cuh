@@ -110,9 +110,9 @@ template <class Real> DEVICE Real standard_normal(const om_philox &philox, int64
 
 /* log(1 + t) - t + t^2/2 - t^3/3, without the cancellation near 0. */
 template <class Real> DEVICE Real log1p_remainder(Real t) {
-    constexpr Real REACH = sizeof(Real) == 4 ? 0x1p-4 : 0x1p-8;
+    constexpr Real BOUND = sizeof(Real) == 4 ? 0x1p-4 : 0x1p-8;
     const Real square = t * t, sum = 1 + t, exact = sum - 1;
-    if (square < REACH * REACH)
+    if (square < BOUND * BOUND)
         return square * square *
                fma(fma(fma((Real)(1. / 7), t, (Real)(-1. / 6)), t, (Real)0.2), t, (Real)-0.25);
     return fma(exact, fma(fma((Real)(-1. / 3), exact, (Real)0.5), exact, (Real)-1), log(sum));
@@ -149,7 +149,7 @@ OUT_OF_LINE Real gamma_draw(om_philox philox, int64_t element, Real x, Real shap
     Real value = d;
     for (int times = 0; times < 3; times++)
         value = fma(value, t, value);
-    /* u^(1 / shape) in two halves, so that a large scale can rescue a tiny factor. */
+    /* u^(1 / shape) as two square roots, so that a large scale can make up for a tiny factor. */
     const Real half = shape < 1 ? exp(boost * ((Real)0.5 / fabs(shape))) : 1;
     return value * half * (scale * half);
 }

@@ -1,5 +1,6 @@
-/* The continuous samplers, in the working precision of real.h. Each loop reloads its parameters
- * only if the elements do not share them. */
+/* The continuous samplers, in the working precision of real.h. continuous32.c and continuous64.c
+ * compile this file once each. A loop reloads its parameters only if the elements do not share
+ * them. */
 #ifndef OM_RANDOM_KERNELS_CONTINUOUS_H
 #define OM_RANDOM_KERNELS_CONTINUOUS_H
 
@@ -11,9 +12,9 @@ static void draw_normal(const om_batch *batch, real *out) {
     ALIGNED real logs[OM_BATCH / 2];
     ALIGNED word angles[OM_BATCH / 2];
     draw_normals(batch, logs, angles, out);
-    if (REAL_BITS == 32 && batch->singles[0]) {
-        const real *locs = (const real *)batch->singles[0],
-                   *scales = (const real *)batch->singles[1];
+    if (REAL_BITS == 32 && batch->float_params[0]) {
+        const real *locs = (const real *)batch->float_params[0],
+                   *scales = (const real *)batch->float_params[1];
         for (int i = 0, count = batch->count; i < count; i += LANES)
             store_real(out + i,
                        real_fma(load_real(out + i), load_real(scales + i), load_real(locs + i)));
@@ -29,9 +30,9 @@ static void draw_normal(const om_batch *batch, real *out) {
     }
 }
 
-/* The least that a gamma draw may be: the least normal number, whose reciprocal is finite and which
- * is never flushed to 0. It is less where the scale is that small itself, but never below the
- * output's least positive value. A shape or a scale of 0 gives 0. */
+/* The floor for gamma draws. It is the least normal number, whose reciprocal is finite and which
+ * is never flushed to 0. For a tiny scale it is scale * epsilon, but never below the output's
+ * least positive value. If the shape or the scale is 0, it is 0. */
 INLINE vreal least_gamma(const om_limits *limits, const double *shapes, const double *scales) {
     const double least_normal = REAL_BITS == 32 ? FLT_MIN : DBL_MIN;
     const double epsilon = REAL_BITS == 32 ? FLT_EPSILON : DBL_EPSILON;
@@ -50,13 +51,14 @@ INLINE vreal least_gamma(const om_limits *limits, const double *shapes, const do
     return real_from_parts(parts);
 }
 
-/* A small shape puts much of the distribution below every float. */
+/* With a small shape, much of the distribution lies below every positive float. Those draws are
+ * raised to the floor. */
 static void draw_positive_gamma(const om_batch *batch, real *out) {
     const double *shapes = batch->params[0].real, *scales = batch->params[1].real;
     REAL_KERNEL(gamma)(batch, shapes, scales, out);
     const om_limits limits = *batch->limits;
     const int count = batch->count;
-    /* Mostly no draw is that small. Two chains hide the latency of the search. */
+    /* Usually no draw is that small. The minimum is found in two chains, to hide its latency. */
     vreal even = load_real(out), odd = even;
     for (int i = LANES; i < count; i += 2 * LANES) {
         odd = real_min(odd, load_real(out + i));
@@ -73,6 +75,7 @@ static void draw_positive_gamma(const om_batch *batch, real *out) {
 }
 
 om_draws REAL_KERNEL(continuous)(const om_batch *batch) {
+    assert_batch(batch);
     if (batch->sampler == OM_SAMPLE_GAMMA && batch->shared && batch->params[0].real[0] == 0)
         return draw_zeros(batch);
     real *out = batch_values(batch, REAL_DTYPE);

@@ -1,7 +1,8 @@
-/* Conversions between dtypes, of exactly `count` elements. The compiler vectorises the plain
- * loops; the 16-bit floats go through float32. */
+/* Converts exactly `count` elements from one dtype to another. The compiler vectorises the plain
+ * loops. The 16-bit floats go through float32. */
 #include "random/kernels/internal.h"
 
+/* Rounds to nearest, with ties to even. A NaN gets its quiet bit set, so that it stays one. */
 INLINE vu16_half bf16_from_f32(vf32 value) {
     const vu32 bits = (vu32)value;
     const vu32 rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -9,40 +10,40 @@ INLINE vu16_half bf16_from_f32(vf32 value) {
                                    vu16_half);
 }
 
-INLINE void to_halves(uint16_t *to, bool brain, const float *from, int count) {
+INLINE void to_halves(uint16_t *to, bool is_bfloat16, const float *from, int count) {
     int i = 0;
     for (; i + LANES32 <= count; i += LANES32) {
         const vf32 value = (vf32)vec_load(from + i);
-        const vu16_half half = brain ? bf16_from_f32(value) : f16_from_f32(value);
+        const vu16_half half = is_bfloat16 ? bf16_from_f32(value) : f16_from_f32(value);
         memcpy(to + i, &half, sizeof half);
     }
     if (i < count) {
         const vf32 value = (vf32)vec_load_first(from + i, (size_t)(count - i) * sizeof *from);
-        const vu16_half half = brain ? bf16_from_f32(value) : f16_from_f32(value);
+        const vu16_half half = is_bfloat16 ? bf16_from_f32(value) : f16_from_f32(value);
         memcpy(to + i, &half, (size_t)(count - i) * sizeof *to);
     }
 }
 
-INLINE vf32 widen_half(vu16_half half, bool brain) {
-    return brain ? (vf32)(__builtin_convertvector(half, vu32) << 16) : f32_from_f16(half);
+INLINE vf32 widen_half(vu16_half half, bool is_bfloat16) {
+    return is_bfloat16 ? (vf32)(__builtin_convertvector(half, vu32) << 16) : f32_from_f16(half);
 }
 
 /* Fills whole vectors of `to`. */
-INLINE void from_halves(float *to, bool brain, const uint16_t *from, int count) {
+INLINE void from_halves(float *to, bool is_bfloat16, const uint16_t *from, int count) {
     vu16_half half;
     int i = 0;
     for (; i + LANES32 <= count; i += LANES32) {
         memcpy(&half, from + i, sizeof half);
-        vec_store(to + i, (vu8)widen_half(half, brain));
+        vec_store(to + i, (vu8)widen_half(half, is_bfloat16));
     }
     if (i < count) {
         vu16_half last = {0};
         memcpy(&last, from + i, (size_t)(count - i) * sizeof *from);
-        vec_store(to + i, (vu8)widen_half(last, brain));
+        vec_store(to + i, (vu8)widen_half(last, is_bfloat16));
     }
 }
 
-/* The compiler would load whole vectors and shuffle them. */
+/* Left to itself, the compiler would load whole vectors and shuffle them. */
 INLINE void widen_floats(double *to, const float *from, int count) {
     int i = 0;
 #pragma GCC unroll 4
@@ -60,7 +61,8 @@ INLINE void widen_floats(double *to, const float *from, int count) {
         ((to_type *)to)[i] = (to_type)((const from_type *)from)[i]; \
     break
 
-/* The cases for every type that C has, as the source or as the destination of `copy`. */
+/* The `case` labels for every dtype that C has a type for. `copy` takes it as its source or its
+ * destination. */
 #define EACH_TYPE(copy) \
     case OM_BOOL:       \
     case OM_UINT8:      \
@@ -116,14 +118,15 @@ INLINE bool is_half(om_dtype dtype) {
 
 void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype,
                      int count) {
-    ALIGNED float singles[OM_BATCH];
+    OM_ASSERT(count <= OM_BATCH && from_dtype <= OM_FLOAT64 && to_dtype <= OM_FLOAT64);
+    ALIGNED float floats[OM_BATCH];
     if (is_half(from_dtype) && to_dtype != from_dtype) {
-        from_halves(singles, from_dtype == OM_BFLOAT16, from, count);
-        convert_plain(to, to_dtype, singles, OM_FLOAT32, count);
+        from_halves(floats, from_dtype == OM_BFLOAT16, from, count);
+        convert_plain(to, to_dtype, floats, OM_FLOAT32, count);
     } else if (is_half(to_dtype) && to_dtype != from_dtype) {
         if (from_dtype != OM_FLOAT32)
-            convert_plain(singles, OM_FLOAT32, from, from_dtype, count);
-        to_halves(to, to_dtype == OM_BFLOAT16, from_dtype == OM_FLOAT32 ? from : singles, count);
+            convert_plain(floats, OM_FLOAT32, from, from_dtype, count);
+        to_halves(to, to_dtype == OM_BFLOAT16, from_dtype == OM_FLOAT32 ? from : floats, count);
     } else {
         convert_plain(to, to_dtype, from, from_dtype, count);
     }

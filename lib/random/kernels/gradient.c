@@ -1,7 +1,8 @@
-/* The vector passes of the categorical backward pass. */
+/* The vector loops of the categorical backward pass. ../kernels.h describes each. */
 #include "random/kernels/params.h"
 
 void KERNEL(to_classes)(const double *values, int count, int64_t *classes) {
+    OM_ASSERT(count <= OM_BATCH);
     const vf64 rounder = f64_splat(0x1p52);
     for (int i = 0; i < count; i += LANES64) {
         const vf64 value = load_up_to(values + i, count - i);
@@ -22,6 +23,7 @@ bool KERNEL(any_nonzero)(const double *values, int count) {
 }
 
 void KERNEL(divide_sums)(double *sums, double *weights, int count) {
+    OM_ASSERT(count <= OM_BATCH);
     for (int i = 0; i < count; i += LANES64) {
         const vf64 sum = load_up_to(sums + i, count - i);
         const vf64 weight = load_up_to(weights + i, count - i);

@@ -1,10 +1,14 @@
-/* Raw bits, and bounded integers by Lemire's method: the high half of word * range, redrawn in the
- * few cases where the low half shows that it would be biased. */
+/* Raw bits, and bounded integers by Lemire's method. For a word of n bits,
+ *
+ *     offset = (word * range) >> n,   redrawn if (word * range) mod 2^n < 2^n mod range.
+ *
+ * In unsigned arithmetic of n bits, 2^n mod range is -range % range. */
 #include "random/kernels/internal.h"
 
 __extension__ typedef unsigned __int128 uint128;
 
 om_draws KERNEL(bits)(const om_batch *batch) {
+    assert_batch(batch);
     const int size = (int)om_dtype_size(batch->dtype);
     void *out = size >= 4 ? batch_values(batch, batch->dtype) : batch->buffer;
     KERNEL(philox_words)
@@ -24,7 +28,7 @@ static uint64_t redraw(const om_philox *philox, int64_t element, uint64_t range)
     return (uint64_t)(product >> 64);
 }
 
-/* One narrow range for all: `base` plus the offsets, wrapping. */
+/* For one narrow range that all elements share. Writes `base` plus each offset, wrapping. */
 static void draw_narrow(const om_batch *batch, uint32_t base, uint32_t range, uint32_t *out) {
     ALIGNED uint32_t words[OM_BATCH];
     KERNEL(philox_words)(&batch->philox, PLANE_MAIN, batch->first, batch->count, words);
@@ -37,8 +41,8 @@ static void draw_narrow(const om_batch *batch, uint32_t base, uint32_t range, ui
         vec_store(out + i, (vu8)((vu32)(even >> 32 | (odd & 0xffffffff00000000)) + base));
         for (unsigned biased = mask32_bits(bits * range < threshold); biased;
              biased &= biased - 1) {
-            const int slot = i + __builtin_ctz(biased);
-            out[slot] = base + (uint32_t)redraw(&batch->philox, batch->first + slot, range);
+            const int index = i + __builtin_ctz(biased);
+            out[index] = base + (uint32_t)redraw(&batch->philox, batch->first + index, range);
         }
     }
 }
@@ -55,15 +59,17 @@ static void draw_wide_words(const om_batch *batch, uint64_t *words) {
     (&batch->philox, PLANE_WIDE_INTEGER, 2 * batch->first, 2 * batch->count, words);
 }
 
-/* A range of 32 bits takes two vector multiplies. Only a product whose bits 32 to 63 are all 0 can
- * be biased, and then the rest of the batch is left to the plain loop. Returns where it stopped. */
+/* For a range below 2^32, the 96-bit product takes two vector multiplies. It can need redrawing
+ * only if its bits 32 to 63 are all 0. The loop stops at the first vector with such a lane, and
+ * returns its index. */
 static int scale_in_vectors(uint64_t *words, int count, uint64_t base, uint64_t range) {
+    enum { LOW_HALVES = 0x5555 }; /* the even 32-bit lanes */
     const vu64 factor = VEC_SPLAT(vu64, range);
     int i = 0;
     for (; i < count; i += LANES64) {
         const vu64 word = (vu64)vec_load(words + i);
         const vu64 upper = u64_mul_low32(word >> 32, factor) + (u64_mul_low32(word, factor) >> 32);
-        if (mask32_bits((vu32)upper == 0) & 0x5555)
+        if (mask32_bits((vu32)upper == 0) & LOW_HALVES)
             break;
         vec_store(words + i, (vu8)((upper >> 32) + base));
     }
@@ -110,6 +116,7 @@ static void draw_each(const om_batch *batch, uint64_t *out) {
 }
 
 om_draws KERNEL(randint)(const om_batch *batch) {
+    assert_batch(batch);
     const uint64_t low = batch->params[0].integer[0];
     const uint64_t range = batch->params[1].integer[0] - low + batch->inclusive;
     const bool narrow = batch->shared && om_range_is_narrow(range);

@@ -2,6 +2,7 @@
 #ifndef OM_RANDOM_KERNELS_INTERNAL_H
 #define OM_RANDOM_KERNELS_INTERNAL_H
 
+#include "core/assert.h"
 #include "core/dispatch.h"
 #include "random/kernels.h"
 #include "simd/vec.h"
@@ -9,7 +10,14 @@
 #define KERNEL(name) OM_PER_ISA(om_random_##name)
 #define ALIGNED _Alignas(VEC_BYTES)
 
-/* Where a kernel that yields `dtype` should write. */
+/* The preconditions of every sampler's kernel. */
+INLINE void assert_batch(const om_batch *batch) {
+    OM_ASSERT(batch->first % OM_BATCH_ALIGN == 0);
+    OM_ASSERT(batch->count > 0 && batch->first % OM_BATCH + batch->count <= OM_BATCH);
+    OM_ASSERT(!batch->direct || batch->count % OM_BATCH_ALIGN == 0);
+}
+
+/* Where a kernel should write draws of `dtype`: in the output itself if possible. */
 INLINE void *batch_values(const om_batch *batch, om_dtype dtype) {
     return batch->direct && batch->dtype == dtype ? batch->direct : batch->buffer;
 }
@@ -20,19 +28,21 @@ INLINE om_draws draw_zeros(const om_batch *batch) {
     return (om_draws){out, batch->dtype};
 }
 
-/* A plane's 32-bit words from `first`, a multiple of 8. Writes up to the end of a group. */
+/* Writes `count` 32-bit words of a plane, from word `first`, which is a multiple of 8. It may
+ * write on to the end of a group. */
 void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
                           void *words);
 
-enum { OM_PICKS = 128 }; /* listed elements that are handled together */
+enum { OM_MAX_LISTED = 128 }; /* how many listed elements are handled together */
 
-typedef struct philox_picks {
-    ALIGNED uint32_t word[4][OM_PICKS];
-} philox_picks;
+typedef struct listed_blocks {
+    ALIGNED uint32_t word[4][OM_MAX_LISTED];
+} listed_blocks;
 
-/* The blocks numbered `first` + slots[k], in one batch. Reads and writes whole vectors. */
+/* Makes block first + indices[k] for each k, within one batch. It reads and writes whole
+ * vectors. */
 void KERNEL(philox_blocks)(const om_philox *philox, uint32_t plane, int64_t first,
-                           const int32_t *slots, int count, philox_picks *picks);
+                           const int32_t *indices, int count, listed_blocks *blocks);
 
 om_draws KERNEL(bits)(const om_batch *batch);
 om_draws KERNEL(randint)(const om_batch *batch);
@@ -52,7 +62,7 @@ int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_in
 om_interval KERNEL(float_range)(const float *values, int count);
 void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype from_dtype, int count);
 void KERNEL(repeat)(uint64_t *params, int first, int count, uint64_t value);
-void KERNEL(spread)(void *to, const void *from, int count, int copies, int size);
+void KERNEL(repeat_each)(void *to, const void *from, int count, int copies, int size);
 void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms);
 void KERNEL(build_guide)(om_table *table);
 void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,

@@ -1,24 +1,17 @@
-/* Poisson draws of large mean m, with no rejection: a count is floor(x), where x is the quantile of
- * the continuous Poisson law, Gamma(x, m) / Gamma(x), at the probability of a normal draw w.
+/* Poisson draws of large mean m, without rejection. A count is floor(x), where x is the quantile
+ * of the continuous Poisson distribution, Gamma(x, m) / Gamma(x), at the probability of a normal
+ * draw w. ../quantile_series.h has the series for x.
  *
- * exact_counts.c defines the result, in float64. large_counts.c gets it from the leading terms in
- * float32, and passes on only the elements for which x is too near an integer to tell. */
+ * exact_counts.c defines the result, in float64. large_counts.c evaluates only the leading
+ * terms, in float32, and passes on the few elements whose x is too close to an integer to be
+ * sure of. */
 #ifndef OM_RANDOM_KERNELS_LARGE_COUNTS_H
 #define OM_RANDOM_KERNELS_LARGE_COUNTS_H
 
 #include "random/kernels/internal.h"
 
-/* The leading words of the normals. They pair elements as draw_normals does. */
-typedef struct normal_words {
-    ALIGNED uint32_t radii[OM_BATCH / 2], angles[OM_BATCH / 2];
-} normal_words;
-
-/* For a mean an element. One whose mean is not large gets some count. */
+/* Each element has its own mean. One whose mean is not large gets a meaningless count. */
 void KERNEL(large_counts)(const om_batch *batch, const double *means, double *out);
 om_draws KERNEL(shared_large_counts)(const om_batch *batch, double mean);
-
-/* Replaces the means of up to OM_PICKS listed elements by their counts, in whole vectors. */
-void KERNEL(exact_counts)(const om_batch *batch, const normal_words *words, const int32_t *slots,
-                          int count, double *values);
 
 #endif

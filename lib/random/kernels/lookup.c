@@ -1,6 +1,13 @@
-/* Inverts a tabulated CDF: an element's class is the number of entries that are no more than its
- * uniform. The uniform's top bits index a guide, which mostly settles it. Its low bits, from a
- * second plane, are made only if an entry lies within 2^-32 of it. */
+/* Inverts a tabulated CDF with a guide table. An element's class is the number of entries that
+ * are at most its uniform u. The guide cuts [0, 1) into equal cells, which u's top bits index:
+ *
+ *     classes   |     0      |  1 |          2          |
+ *     cells     |    |    |    |    |    |    |    |    |
+ *     guide       0    0   ~0   ~1    2    2    2    2
+ *
+ * A cell within one class gives the answer at once. For the others, a linear search starts at
+ * the class that is stored inverted. u's low 20 bits come from a second plane, and are made only
+ * if an entry of the CDF lies within 2^-32 of u. */
 #include "core/arith.h"
 #include "random/kernels/internal.h"
 #include "simd/lane_list.h"
@@ -14,6 +21,7 @@ INLINE double fine_uniform(uint32_t high, uint32_t low) {
 }
 
 void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, double *uniforms) {
+    OM_ASSERT(count <= OM_BATCH);
     ALIGNED uint32_t high[OM_BATCH], low[OM_BATCH];
     KERNEL(philox_words)(philox, PLANE_MAIN, first, count, high);
     KERNEL(philox_words)(philox, PLANE_MAIN + 1, first, count, low);
@@ -22,11 +30,12 @@ void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, do
 }
 
 void KERNEL(build_guide)(om_table *table) {
+    OM_ASSERT(table->length > 0 && table->bits > 0 && table->bits < 31);
     const int cells = 1 << table->bits, length = table->length, beyond = table->beyond;
     int32_t *guide = table->guide;
     table->cdf[length] = 2;
-    /* A class writes a vector of cells whether it needs them or not, which spares short gaps a
-     * branch. What it writes past its own cells, a later class overwrites. */
+    /* Each class writes a whole vector of cells, even if it has fewer, which saves a branch. A
+     * later class overwrites the excess. The entry 2 above ends every search. */
     for (int k = 0, cell = 0; cell < cells; k++) {
         const vf64 step = f64_splat(table->cdf[k] * cells);
         const int step_cell = (int)f64_greater(f64_lesser(step, f64_splat(cells)), (vf64){0})[0];
@@ -42,7 +51,7 @@ void KERNEL(build_guide)(om_table *table) {
 static int32_t search(const om_philox *philox, int64_t element, uint32_t word,
                       const om_table *table, int32_t k) {
     double u = word * 0x1p-32;
-    k += table->cdf[k] <= u; /* most cells hold one step, which a branch would mispredict */
+    k += table->cdf[k] <= u; /* most such cells hold one step; a branch would mispredict */
     while (table->cdf[k] <= u)
         k++;
     if (table->cdf[k] < u + 0x1p-32) {
@@ -53,27 +62,11 @@ static int32_t search(const om_philox *philox, int64_t element, uint32_t word,
     return k < table->length ? k : table->beyond;
 }
 
-/* AVX2's gather is slower than its parts on many CPUs, and a broadcast from memory is only a load.
- */
-INLINE vi32 read_guide(const int32_t *guide, const int32_t *cells) {
-#if defined(OM_TARGET_AVX2)
-#define AT(lane) _mm256_broadcast_ss((const float *)guide + (uint32_t)cells[lane])
-#define TWO(lane) _mm256_blend_ps(AT(lane), AT(lane + 1), 0xaa)
-#define FOUR(lane) _mm256_blend_ps(TWO(lane), TWO(lane + 2), 0xcc)
-    return (vi32)_mm256_blend_ps(FOUR(0), FOUR(4), 0xf0);
-#else
-    vi32 found;
-    UNROLL
-    for (int lane = 0; lane < LANES32; lane++)
-        found[lane] = guide[cells[lane]];
-    return found;
-#endif
-}
-
 void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
                      int32_t *classes) {
+    OM_ASSERT(count <= OM_BATCH && table->bits > 0);
     ALIGNED uint32_t words[OM_BATCH];
-    int32_t slots[OM_BATCH + LANES32];
+    int32_t indices[OM_BATCH + LANES32];
     KERNEL(philox_words)(philox, PLANE_MAIN, first, count, words);
     const int32_t *guide = table->guide;
     const int shift = 32 - table->bits;
@@ -81,13 +74,13 @@ void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om
         vec_store(classes + i, (vu8)((vu32)vec_load(words + i) >> shift));
     uint8_t marks[MARK_BYTES(OM_BATCH)];
     for (int i = 0; i < count; i += LANES32) {
-        const vi32 found = read_guide(guide, classes + i);
+        const vi32 found = i32_gather(guide, classes + i);
         vec_store(classes + i, (vu8)found);
         mark_lanes(marks, i, mask32_bits(found < 0), LANES32);
     }
-    const int listed = list_marked(marks, count, slots);
+    const int listed = list_marked(marks, count, indices);
     for (int k = 0; k < listed; k++) {
-        const int i = slots[k];
+        const int i = indices[k];
         classes[i] = search(philox, first + i, words[i], table, ~classes[i]);
     }
 }

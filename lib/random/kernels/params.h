@@ -1,4 +1,4 @@
-/* What both the samplers and the check of parameters derive from those parameters. */
+/* What both the samplers and the validation derive from the parameters. */
 #ifndef OM_RANDOM_KERNELS_PARAMS_H
 #define OM_RANDOM_KERNELS_PARAMS_H
 
@@ -22,7 +22,8 @@ INLINE void store_f64(double *to, vf64 value) {
     vec_store(to, (vu8)value);
 }
 
-/* The nearest value of the dtype or, with `down`, the greatest that is no more than x. */
+/* Rounds x to the dtype: to nearest, or downwards if `down`. `step` is the dtype's gap at x, and
+ * adding 1.5 * 2^52 steps rounds to a multiple of it. */
 INLINE vf64 round_to(vf64 x, const om_limits *limits, bool down) {
     if (limits->digits == DBL_MANT_DIG)
         return x;
@@ -37,8 +38,10 @@ typedef struct uniform_bounds {
     vf64 least, most;
 } uniform_bounds;
 
-/* The ends of the dtype's values in [low, high). They cross if it has none. */
+/* The least and the greatest value of the dtype in [low, high). If it has none, least > most. */
 INLINE uniform_bounds uniform_bounds_of(vf64 low, vf64 high, const om_limits *limits) {
+    /* The float64 just below `high` is one step nearer to 0 if `high` is positive, else one
+     * further away. */
     const vf64 away = (vf64)(((vu64)high | (vu64)f64_splat(-0.0)) + 1);
     const vf64 below = VEC_SELECT(high > 0, (vf64)((vu64)high - 1), away);
     const vf64 least = 0 - round_to(-low, limits, true), most = round_to(below, limits, true);
@@ -47,36 +50,41 @@ INLINE uniform_bounds uniform_bounds_of(vf64 low, vf64 high, const om_limits *li
                             VEC_SELECT(low == high, only, most)};
 }
 
-/* Every count is Poisson with a gamma-distributed rate, whose mean and scale these are. The
- * count's variance is mean (1 + spread), and a spread of 0 is the plain Poisson. */
-typedef struct count_law {
-    vf64 mean, spread;
-} count_law;
+/* All three count samplers draw from a Poisson whose rate is a gamma with this mean and with the
+ * scale `dispersion`. The count's variance is mean * (1 + dispersion).
+ *
+ *                                     mean            dispersion
+ *     Poisson(lam)                    lam             0
+ *     negative binomial(k, p)         k (1 - p) / p   (1 - p) / p
+ *     generalized(mu, alpha)          mu              mu alpha
+ */
+typedef struct count_distribution {
+    vf64 mean, dispersion;
+} count_distribution;
 
-INLINE count_law count_law_at(om_sampler sampler, const om_params *params, int i) {
+INLINE count_distribution count_distribution_at(om_sampler sampler, const om_params *params,
+                                                int i) {
     const vf64 first = load_f64(params[0].real + i);
     if (sampler == OM_SAMPLE_POISSON)
-        return (count_law){first, {0}};
+        return (count_distribution){first, {0}};
     const vf64 second = load_f64(params[1].real + i);
     if (sampler == OM_SAMPLE_NEGATIVE_BINOMIAL) {
         const vf64 odds = (vf64)((vi64)((1 - second) / second) & (first > 0));
-        return (count_law){first * odds, odds};
+        return (count_distribution){first * odds, odds};
     }
-    /* A spread that cannot change the variance is dropped, lest mean / spread overflow. */
-    const vf64 spread = first * second;
-    return (count_law){first, (vf64)((vi64)spread & (spread > 0x1p-60))};
+    const vf64 dispersion = first * second;
+    return (count_distribution){first, (vf64)((vi64)dispersion & (dispersion > MIN_DISPERSION))};
 }
 
-/* A count exceeds this with probability under exp(-40), by Bernstein's inequality. */
-INLINE vf64 count_reach(count_law law) {
-    const vf64 ratio = 1 + law.spread;
-    return law.mean + 9 * f64_sqrt(law.mean * ratio) + 40 * ratio;
+/* A count exceeds this with a probability under exp(-TAIL_EXPONENT). */
+INLINE vf64 count_bound(count_distribution dist) {
+    const vf64 ratio = 1 + dist.dispersion;
+    return dist.mean + TAIL_SIGMAS * f64_sqrt(dist.mean * ratio) + TAIL_EXPONENT * ratio;
 }
 
 /* The largest count that can be stored. */
 INLINE double count_limit(const om_limits *limits) {
-    const double below_2_63 = 0x1p63 - 0x1p10;
-    return limits->largest < below_2_63 ? limits->largest : below_2_63;
+    return limits->largest < MAX_COUNT ? limits->largest : MAX_COUNT;
 }
 
 #endif

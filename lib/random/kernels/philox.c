@@ -1,10 +1,11 @@
+/* Fills arrays with the words of a plane. */
 #include "random/kernels/philox.h"
 
-/* A unit is the least that fills both a vector and a group. */
+/* A unit is the fewest blocks that fill both whole vectors and whole groups. */
 enum {
     UNIT_BLOCKS = LANES32 > PHILOX_GROUP_BLOCKS ? LANES32 : PHILOX_GROUP_BLOCKS,
     UNIT_CHAINS = UNIT_BLOCKS / LANES32,
-    MOST_UNITS = PHILOX_CHAINS / UNIT_CHAINS,
+    MAX_UNITS = PHILOX_CHAINS / UNIT_CHAINS,
 };
 
 INLINE int fill_units(const philox_schedule *s, vu32 *next, int units, uint32_t *to) {
@@ -30,12 +31,12 @@ static void fill_words(const om_philox *philox, uint32_t plane, int64_t first, i
     }
     const int groups = (count + PHILOX_GROUP_WORDS - 1) / PHILOX_GROUP_WORDS;
     int units = groups * PHILOX_GROUP_BLOCKS / UNIT_BLOCKS;
-    /* One unit alone waits on its own latency, so it is better to end with two pairs. */
-    for (; units >= MOST_UNITS && !(MOST_UNITS == 3 && units == 4); units -= MOST_UNITS)
-        to += fill_units(&s, &next, MOST_UNITS, to);
-    for (; MOST_UNITS > 2 && units >= 2; units -= 2)
+    /* One unit alone is bound by latency, so four are done as 2 + 2, and not as 3 + 1. */
+    for (; units >= MAX_UNITS && !(MAX_UNITS == 3 && units == 4); units -= MAX_UNITS)
+        to += fill_units(&s, &next, MAX_UNITS, to);
+    for (; MAX_UNITS > 2 && units >= 2; units -= 2)
         to += fill_units(&s, &next, 2, to);
-    if (MOST_UNITS > 1 && units > 0)
+    if (MAX_UNITS > 1 && units > 0)
         to += fill_units(&s, &next, 1, to);
     if (groups * PHILOX_GROUP_BLOCKS % UNIT_BLOCKS)
         fill_groups(&s, &next, 1, PHILOX_GROUP_BLOCKS, to);
@@ -43,39 +44,43 @@ static void fill_words(const om_philox *philox, uint32_t plane, int64_t first, i
 
 void KERNEL(philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
                           void *words) {
+    OM_ASSERT(first % PHILOX_GROUP_BLOCKS == 0 && count > 0);
+    /* A schedule serves only blocks whose numbers have the same high word. */
     const int64_t room = 4 * blocks_before_carry(first >> 2);
     if (count > room)
         fill_words(philox, plane, first + room, count - (int)room, (uint32_t *)words + room);
     fill_words(philox, plane, first, count > room ? (int)room : count, words);
 }
 
-#define TRADED(k) k, k + 2, k + 1, k + 3
+#define SWAPPED(k) k, k + 2, k + 1, k + 3
 
-INLINE void pick_chains(const philox_schedule *s, uint32_t base, const int32_t *slots, int first,
-                        int chains, philox_picks *picks) {
+INLINE void encrypt_listed(const philox_schedule *s, uint32_t base, const int32_t *indices,
+                           int first, int chains, listed_blocks *blocks) {
     vu32 words[PHILOX_CHAINS][4];
     UNROLL
     for (int chain = 0; chain < chains; chain++)
-        words[chain][1] = (vu32)vec_load(slots + first + chain * LANES32) + base;
+        words[chain][1] = (vu32)vec_load(indices + first + chain * LANES32) + base;
     encrypt(s, chains, words);
     UNROLL
     for (int chain = 0; chain < chains; chain++) {
         UNROLL
         for (int k = 0; k < 4; k++) {
             const vu32 word = words[chain][k];
-            vec_store(picks->word[k] + first + chain * LANES32,
-                      (vu8)(k < 2 ? word : __builtin_shufflevector(word, word, EACH_QUAD(TRADED))));
+            vec_store(
+                blocks->word[k] + first + chain * LANES32,
+                (vu8)(k < 2 ? word : __builtin_shufflevector(word, word, EACH_QUAD(SWAPPED))));
         }
     }
 }
 
 void KERNEL(philox_blocks)(const om_philox *philox, uint32_t plane, int64_t first,
-                           const int32_t *slots, int count, philox_picks *picks) {
+                           const int32_t *indices, int count, listed_blocks *blocks) {
+    OM_ASSERT(count <= OM_MAX_LISTED);
     philox_schedule s;
     make_schedule(&s, philox, plane, first);
     int done = 0;
     for (; done + LANES32 < count; done += 2 * LANES32)
-        pick_chains(&s, (uint32_t)first, slots, done, 2, picks);
+        encrypt_listed(&s, (uint32_t)first, indices, done, 2, blocks);
     if (done < count)
-        pick_chains(&s, (uint32_t)first, slots, done, 1, picks);
+        encrypt_listed(&s, (uint32_t)first, indices, done, 1, blocks);
 }

@@ -1,12 +1,12 @@
-/* The quantile x of the continuous Poisson law of mean m >= 64, at the probability of a normal w.
- */
+/* The quantile x of the continuous Poisson distribution of mean m >= 64, at the probability of a
+ * normal w. */
 #ifndef OM_RANDOM_KERNELS_QUANTILE_H
 #define OM_RANDOM_KERNELS_QUANTILE_H
 
 #include "random/quantile_series.h"
 #include "simd/math.h"
 
-/* x - m */
+/* Returns x - m. */
 INLINE vf64 quantile_offset(vf64 mean, vf64 w) {
     static const double y0[] = {QUANTILE_Y0};
     static const double y1[] = {QUANTILE_Y1};

@@ -1,5 +1,6 @@
-/* The working precision of a sampler, chosen by defining REAL_BITS as 32 or 64 before this is
- * included, and the conversions of random words that differ between the two. */
+/* The working precision of a sampler. Define REAL_BITS as 32 or 64 before including this. It
+ * gives the types and operations for that precision, and its ways of turning random words into
+ * fractions. */
 #ifndef OM_RANDOM_KERNELS_REAL_H
 #define OM_RANDOM_KERNELS_REAL_H
 
@@ -20,7 +21,7 @@ typedef vi32 vmask;
 #define mask_bits mask32_bits
 #define REAL_DTYPE OM_FLOAT32
 #define WORD_UNIT 0x1p-32f
-#define SERIES_REACH 0x1p-4f
+#define SERIES_BOUND 0x1p-4f
 
 /* One vector from REAL_PARTS vectors of doubles. */
 INLINE vreal real_from_parts(const vf64 *parts) {
@@ -34,8 +35,9 @@ INLINE vreal real_from_parts(const vf64 *parts) {
     return __builtin_shufflevector(f32_from_f64(parts[0]), f32_from_f64(parts[1]), BOTH_HALVES);
 }
 
-/* log(u), for u = (bits | 1) / 2^32. The range is reduced in integers, since rounding u to a float
- * first would leave only 24 bits for the results near 0. */
+/* log(u) for u = (bits | 1) / 2^32. It writes u = 2^exponent * (1 + excess / 2^32) in integers,
+ * with the bracket near 1. Rounding u to a float first would lose the precision of results near
+ * 0. */
 INLINE vreal log_of_fraction(vword bits) {
     const vf32 rough = __builtin_convertvector((vi32)(bits >> 1), vf32) + 0.5f;
     const vi32 exponent = ((vi32)rough - (F32_SQRT_HALF_BITS + (31 << 23))) >> 23;
@@ -62,7 +64,7 @@ typedef vi64 vmask;
 #define mask_bits mask64_bits
 #define REAL_DTYPE OM_FLOAT64
 #define WORD_UNIT 0x1p-64
-#define SERIES_REACH 0x1p-8
+#define SERIES_BOUND 0x1p-8
 
 INLINE vreal real_from_parts(const vf64 *parts) {
     return parts[0];
@@ -124,7 +126,7 @@ INLINE vreal log1p_remainder(vreal t) {
     const vreal near = square * square * REAL(polynomial)(t, series, COUNT_OF(series));
     const vreal far =
         real_fma(exact_t, REAL(polynomial)(exact_t, leading, COUNT_OF(leading)), REAL(log)(sum));
-    return VEC_SELECT(square < SERIES_REACH * SERIES_REACH, near, far);
+    return VEC_SELECT(square < SERIES_BOUND * SERIES_BOUND, near, far);
 }
 
 #endif

@@ -1,8 +1,10 @@
-/* Copies a parameter out to the elements that it serves. */
+/* Copies a parameter to each of the elements that it serves. */
 #include "random/kernels/internal.h"
 
-/* In whole vectors where it can, so that the loads that follow are not stalled. */
+/* Stores whole vectors where it can, since a vector load from several smaller stores would
+ * stall. */
 void KERNEL(repeat)(uint64_t *params, int first, int count, uint64_t value) {
+    OM_ASSERT(first < count && count <= OM_BATCH);
     int i = first;
     for (; i % LANES64; i++)
         params[i] = value;
@@ -19,19 +21,19 @@ INLINE vu8 splat_sized(const char *from, size_t size) {
                        : (vu8)VEC_SPLAT(vu64, bits);
 }
 
-/* The compiler makes shuffles of this. */
-INLINE void spread_few(char *restrict to, const char *restrict from, size_t count, size_t copies,
+/* The compiler turns this into shuffles. */
+INLINE void repeat_few(char *restrict to, const char *restrict from, size_t count, size_t copies,
                        size_t size) {
     for (size_t i = 0; i < count; i++)
         for (size_t copy = 0; copy < copies; copy++)
             memcpy(to + (i * copies + copy) * size, from + i * size, size);
 }
 
-/* Each value takes whole vectors, and the next overwrites what was too much. */
-INLINE void spread_sized(char *to, const char *from, size_t count, size_t copies, size_t size) {
+/* Each value is stored as whole vectors, and the next value overwrites the excess. */
+INLINE void repeat_sized(char *to, const char *from, size_t count, size_t copies, size_t size) {
     const size_t bytes = copies * size;
     if (copies == 2) {
-        spread_few(to, from, count, 2, size);
+        repeat_few(to, from, count, 2, size);
     } else if (bytes <= VEC_BYTES) {
         for (size_t i = 0; i < count; i++)
             vec_store(to + i * bytes, splat_sized(from + i * size, size));
@@ -44,13 +46,14 @@ INLINE void spread_sized(char *to, const char *from, size_t count, size_t copies
     }
 }
 
-void KERNEL(spread)(void *to, const void *from, int count, int copies, int size) {
+void KERNEL(repeat_each)(void *to, const void *from, int count, int copies, int size) {
+    OM_ASSERT(copies >= 2 && copies <= OM_MAX_COPIES);
     if (size == 1)
-        spread_sized(to, from, count, copies, 1);
+        repeat_sized(to, from, count, copies, 1);
     else if (size == 2)
-        spread_sized(to, from, count, copies, 2);
+        repeat_sized(to, from, count, copies, 2);
     else if (size == 4)
-        spread_sized(to, from, count, copies, 4);
+        repeat_sized(to, from, count, copies, 4);
     else
-        spread_sized(to, from, count, copies, 8);
+        repeat_sized(to, from, count, copies, 8);
 }

@@ -1,5 +1,9 @@
-/* Uniform draws, in the working precision of real.h. Element k takes the k-th run of UNIFORM_BYTES
- * bytes of the stream, since Philox is most of the cost. */
+/* Uniform draws, in the working precision of real.h:
+ *
+ *     x = clamp(low + (high - low) * numerator * UNIFORM_UNIT)
+ *
+ * Philox is most of the cost, so no bits are wasted: element k's numerator is the k-th run of
+ * UNIFORM_BYTES bytes of the stream. */
 #ifndef OM_RANDOM_KERNELS_UNIFORM_H
 #define OM_RANDOM_KERNELS_UNIFORM_H
 
@@ -11,27 +15,9 @@
 enum { UNIFORM_BYTES = 3 };
 #define UNIFORM_UNIT 0x1p-24f
 
-/* Byte indices that widen four triples, from byte k. A top bit gives 0. */
-#define TRIPLE(k) (INT32_MIN | ((k) + 2) << 16 | ((k) + 1) << 8 | (k))
-#define TRIPLES(k) TRIPLE(k), TRIPLE(k + 3), TRIPLE(k + 6), TRIPLE(k + 9)
-
 /* May read 4 bytes before those that it uses, and 16 after. */
 INLINE vreal load_numerators(const uint8_t *from) {
-#if defined(OM_TARGET_AVX512)
-    const vi32 words = (vi32)vec_load(from),
-               order = {TRIPLES(0), TRIPLES(0), TRIPLES(0), TRIPLES(0)};
-    const vi32 spread =
-        __builtin_shufflevector(words, words, 0, 1, 2, 3, 3, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12);
-    const vi32 numerators = (vi32)_mm512_shuffle_epi8((__m512i)spread, (__m512i)order);
-#elif defined(OM_TARGET_AVX2)
-    const vi32 order = {TRIPLES(4), TRIPLES(0)};
-    const vi32 numerators = (vi32)_mm256_shuffle_epi8((__m256i)vec_load(from - 4), (__m256i)order);
-#else
-    vi32 numerators;
-    for (int lane = 0; lane < LANES; lane++, from += UNIFORM_BYTES)
-        numerators[lane] = from[0] | from[1] << 8 | from[2] << 16;
-#endif
-    return __builtin_convertvector(numerators, vf32);
+    return __builtin_convertvector(i32_from_u24(from), vf32);
 }
 
 #else
@@ -84,8 +70,8 @@ INLINE vreal clamped(vreal value, uniform_clamp clamp) {
     return real_min(real_max(value, clamp.least), clamp.most);
 }
 
-/* The exact bounds are dear, and only a draw within one step of the dtype from an end needs them.
- */
+/* For elements with their own bounds. The clamp's ends are expensive to compute, so that is done
+ * only for a draw within one of the dtype's gaps of `low` or `high`. */
 static void scale_each(const om_batch *batch, const uint8_t *bytes, real *out) {
     const om_params *params = batch->params;
     const vreal relative = real_splat((real)om_epsilon_of(batch->limits));
@@ -100,31 +86,19 @@ static void scale_each(const om_batch *batch, const uint8_t *bytes, real *out) {
     }
 }
 
-/* Rounding down gives each value the stretch above it, so that the end values get their share. */
-INLINE vu16_half f16_at_most(vf32 value) {
-#if defined(OM_TARGET_AVX512)
-    return (vu16_half)_mm512_cvtps_ph((__m512)value, _MM_FROUND_TO_NEG_INF);
-#elif defined(OM_TARGET_AVX2)
-    return (vu16_half)_mm256_cvtps_ph((__m256)value, _MM_FROUND_TO_NEG_INF);
-#else
-    const vu16_half nearest = f16_from_f32(value);
-    const vi32 step = (f32_from_f16(nearest) > value) & ((vi32)value >> 31 | 1);
-    return nearest - __builtin_convertvector(step, vu16_half);
-#endif
-}
-
-INLINE vu16_half bf16_at_most(vf32 value) {
+INLINE vu16_half bf16_from_f32_down(vf32 value) {
     const vu32 bits = (vu32)value, carry = (vu32)((vi32)value >> 31) >> 16;
     return __builtin_convertvector((bits + carry) >> 16, vu16_half);
 }
 
-/* `values` may be the batch's buffer. */
+/* Rounding down gives each 16-bit value the interval above it, so that the two end values get
+ * their full share. `values` may be the batch's buffer. */
 INLINE om_draws round_down_to_halves(const om_batch *batch, const float *values) {
     uint16_t *out = batch_values(batch, batch->dtype);
-    const bool brain = batch->dtype == OM_BFLOAT16;
+    const bool is_bfloat16 = batch->dtype == OM_BFLOAT16;
     for (int i = 0, count = batch->count; i < count; i += LANES32) {
         const vf32 value = (vf32)vec_load(values + i);
-        const vu16_half half = brain ? bf16_at_most(value) : f16_at_most(value);
+        const vu16_half half = is_bfloat16 ? bf16_from_f32_down(value) : f16_from_f32_down(value);
         memcpy(out + i, &half, sizeof half);
     }
     return (om_draws){out, batch->dtype};

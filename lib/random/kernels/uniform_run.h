@@ -1,5 +1,6 @@
-/* Long runs of uniform draws that share their bounds, straight into the output. They are cheap
- * enough that a batch's set-up and a second pass would show. The draws are those of uniform.h. */
+/* Long runs of uniform draws with shared bounds, written straight to the output. Uniforms are so
+ * cheap that the set-up of each batch, and a second pass over it, would be a large part of their
+ * cost. The draws are the same as those of uniform.h. */
 #ifndef OM_RANDOM_KERNELS_UNIFORM_RUN_H
 #define OM_RANDOM_KERNELS_UNIFORM_RUN_H
 
@@ -7,7 +8,9 @@
 #include "random/kernels/philox.h"
 #include "random/kernels/uniform.h"
 
-/* Three vectors of blocks, or six where a group takes two, hold whole vectors of elements. */
+/* A stretch is the elements of one iteration. Its blocks fill a multiple of three vectors, so
+ * that they hold whole vectors of 3-byte numerators. fill_groups makes them in STRETCH_CALLS
+ * calls. */
 enum {
     STRETCH_CALLS = LANES32 < PHILOX_GROUP_BLOCKS ? 3 : 1,
     CALL_CHAINS = LANES32 < PHILOX_GROUP_BLOCKS ? 2 : 3,
@@ -36,7 +39,7 @@ INLINE void scale_stretch(const uniform_run *run, clamps needed, bool halves, co
         value = needed == CLAMP_BOTH ? real_max(value, least) : value;
         value = needed == CLAMP_NEITHER ? value : real_min(value, most);
         if (halves) {
-            const vu16_half half = f16_at_most((vf32)value);
+            const vu16_half half = f16_from_f32_down((vf32)value);
             memcpy(out + i * sizeof half[0], &half, sizeof half);
         } else {
             store_real((real *)out + i, value);
@@ -44,8 +47,8 @@ INLINE void scale_stretch(const uniform_run *run, clamps needed, bool halves, co
     }
 }
 
-/* Each stretch is scaled after the next is made: its unaligned loads would stall on fresh stores.
- */
+/* Each stretch is scaled only after the next one's words are made, since unaligned loads from
+ * stores that have only just been issued would stall. */
 INLINE void draw_stretches(const uniform_run *run, clamps needed, bool halves) {
     enum { MARGIN = VEC_BYTES / 4 };
     ALIGNED uint32_t words[2][MARGIN + 4 * STRETCH_BLOCKS + MARGIN];
@@ -65,7 +68,7 @@ INLINE void draw_stretches(const uniform_run *run, clamps needed, bool halves) {
     }
 }
 
-/* Out of line, so that the constants stay in memory and leave the registers to Philox. */
+/* Not inlined, so that the constants stay in memory and leave the registers to Philox. */
 __attribute__((noinline)) static void draw_run(const uniform_run *run, clamps needed, bool halves) {
     if (halves && needed == CLAMP_BOTH)
         draw_stretches(run, CLAMP_BOTH, true);
@@ -80,8 +83,9 @@ __attribute__((noinline)) static void draw_run(const uniform_run *run, clamps ne
 }
 
 int REAL_KERNEL(uniform_run)(const om_batch *batch) {
+    OM_ASSERT(batch->shared && batch->direct && batch->first % OM_BATCH == 0);
     const uniform_line line = uniform_line_at(batch->params, 0);
-    /* The unit joins the width in one factor, which must not underflow. */
+    /* `step` is the width times UNIFORM_UNIT, and must not underflow. */
     if (batch->dtype == OM_BFLOAT16 || !(line.half_width[0] > (real)0x1p-60))
         return 0;
     const int64_t block = batch->first / 16 * UNIFORM_BYTES;

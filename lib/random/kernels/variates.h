@@ -4,9 +4,10 @@
 
 #include "random/kernels/real.h"
 
-#define TAIL_START ((real)(TAIL_BITS * 0.6931471805599453))
+#define TAIL_START ((real)(TAIL_BITS * 0.6931471805599453)) /* -log(2^-TAIL_BITS) */
 
-/* The exponential distribution has no memory: its tail is the tail's start plus a fresh draw. */
+/* The exponential distribution is memoryless, so a draw beyond TAIL_START can be replaced by
+ * TAIL_START plus a fresh draw, which has all its bits. */
 __attribute__((cold)) static void redraw_tail(const om_philox *philox, uint32_t plane,
                                               int64_t first, int count, real *logs) {
     enum { PIECE = OM_BATCH / 4 }; /* this is the deepest frame on the stack */
@@ -20,7 +21,8 @@ __attribute__((cold)) static void redraw_tail(const om_philox *philox, uint32_t 
     }
 }
 
-/* Logarithms of uniforms: minus standard exponentials. None is 0. Takes two planes. */
+/* Logarithms of uniforms, which are minus standard exponentials. None is 0. The tail uses the
+ * plane after `plane`. */
 static inline void draw_logs(const om_philox *philox, uint32_t plane, int64_t first, int count,
                              real *logs) {
     draw_words(philox, plane, first, count, (word *)logs);
@@ -38,8 +40,9 @@ typedef struct normal_pair {
     vreal x, y;
 } normal_pair;
 
-/* Box and Muller's method. The angle lies in the quarter turn around 0; its word's low bits swap
- * the coordinates and negate them, which gives the other three quarters. */
+/* The Box-Muller transform: (x, y) = sqrt(-2 log(u)) (cos a, sin a). The angle a is drawn within
+ * 45 degrees of 0, where short polynomials suffice. Bit 0 of its word negates both results and
+ * bit 1 swaps them, which gives the other three quarters of the circle. */
 INLINE normal_pair box_muller(vreal log, vword bits) {
     const vreal angle = centred_fraction(bits) * (real)0.5;
     const vreal sine = REAL(sinpi)(angle), cosine = REAL(cospi)(angle);
@@ -55,6 +58,10 @@ INLINE int pairs_for(int count) {
     return (count + OM_BATCH_ALIGN - 1) / OM_BATCH_ALIGN * PAIR_RUN;
 }
 
+/* Pair i gives the elements i + (i & -PAIR_RUN) and PAIR_RUN after that:
+ *
+ *     elements   x0 ... x15 | y0 ... y15 | x16 ... x31 | y16 ... y31
+ */
 INLINE void pair_up(const real *logs, const word *angles, int pairs, real *normals) {
     for (int i = 0; i < pairs; i += LANES) {
         const normal_pair pair = box_muller(load_real(logs + i), load_word(angles + i));

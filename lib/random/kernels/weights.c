@@ -1,10 +1,11 @@
-/* The CDF of a row of weights. Groups of weights are summed in vectors, in an order that is the
- * same at every width; only the group that holds a draw is summed class by class. */
+/* The CDF of a row of weights. Each group of weights is totalled in SUMS interleaved partial
+ * sums, so that the order of the additions is the same at every vector width. Within a group,
+ * the running sums are added in order. */
 #include <math.h>
 
 #include "random/kernels/params.h"
 
-enum { SUMS = 8, SUM_VECTORS = SUMS / LANES64, MOST_WAYS = 4, MOST_SEARCHES = 8 };
+enum { SUMS = 8, SUM_VECTORS = SUMS / LANES64, MAX_WAYS = 4, MAX_SEARCHES = 8 };
 
 INLINE void add_weights(const double *weights, int count, vf64 *sums, vf64 *least) {
     UNROLL
@@ -31,6 +32,7 @@ INLINE double sum_group(const double *weights, int count, vi64 *negative) {
 }
 
 double KERNEL(sum_groups)(const double *weights, int count, int group, double sum, double *ends) {
+    OM_ASSERT(group > 0 && OM_BATCH % group == 0);
     vi64 negative = {0};
     for (int i = 0; i < count; i += group)
         *ends++ = sum += sum_group(weights + i, count - i < group ? count - i : group, &negative);
@@ -45,9 +47,9 @@ void KERNEL(sum_rows)(const double *weights, int rows, int length, double *total
     }
 }
 
-/* Each sum waits for the one before, so `ways` groups of `count` weights take turns. */
+/* Each addition waits for the one before, so `ways` groups of `count` weights are interleaved. */
 INLINE void running_sums(const double *weights, int count, int ways, double *cdf) {
-    double sums[MOST_WAYS] = {0};
+    double sums[MAX_WAYS] = {0};
     for (int i = 0; i < count; i++) {
         UNROLL
         for (int way = 0; way < ways; way++)
@@ -57,16 +59,17 @@ INLINE void running_sums(const double *weights, int count, int ways, double *cdf
 
 static void sum_within_groups(const double *weights, int count, int group, double *sums) {
     int i = 0;
-    for (; i + MOST_WAYS * group <= count; i += MOST_WAYS * group)
-        running_sums(weights + i, group, MOST_WAYS, sums + i);
+    for (; i + MAX_WAYS * group <= count; i += MAX_WAYS * group)
+        running_sums(weights + i, group, MAX_WAYS, sums + i);
     for (; i + 2 * group <= count; i += 2 * group)
         running_sums(weights + i, group, 2, sums + i);
     for (; i < count; i += group)
         running_sums(weights + i, count - i < group ? count - i : group, 1, sums + i);
 }
 
-/* The two orders of summing round differently. The group's last class of any weight absorbs the
- * difference, so that a class of weight 0 never gets a share. */
+/* Makes a group's CDF from its running sums. Its total was added in another order, and may have
+ * rounded differently. The last class with a positive weight absorbs the difference, so that a
+ * class of weight 0 is never drawn. */
 INLINE void scale_group(const double *sums, int count, double start, double end, double total,
                         double *cdf) {
     const double sum = sums[count - 1];
@@ -78,6 +81,7 @@ INLINE void scale_group(const double *sums, int count, double start, double end,
 
 void KERNEL(groups_cdf)(const double *weights, int count, int group, const double *ends,
                         double total, double *cdf) {
+    OM_ASSERT(count > 0 && group % LANES64 == 0 && total > 0);
     sum_within_groups(weights, count, group, cdf);
     for (int i = 0; i < count; i += group, ends++)
         scale_group(cdf + i, count - i < group ? count - i : group, ends[-1], ends[0], total,
@@ -85,6 +89,7 @@ void KERNEL(groups_cdf)(const double *weights, int count, int group, const doubl
 }
 
 void KERNEL(rows_cdf)(const double *weights, int rows, int length, double *cdf) {
+    OM_ASSERT(length > 0 && rows * length <= OM_BATCH);
     ALIGNED double sums[OM_BATCH + LANES64], totals[OM_BATCH];
     store_f64(sums + rows * length, (vf64){0});
     sum_within_groups(weights, rows * length, length, sums);
@@ -93,17 +98,17 @@ void KERNEL(rows_cdf)(const double *weights, int rows, int length, double *cdf) 
         scale_group(sums + row * length, length, 0, totals[row], totals[row], cdf + row * length);
 }
 
-/* Numbers that are not negative are ordered as their bits. */
+/* Floats that are not negative have the same order as their bits. */
 INLINE int64_t bits_at(const double *value) {
     int64_t bits;
     memcpy(&bits, value, sizeof bits);
     return bits;
 }
 
-/* Each step waits for a load, so `ways` draws take turns. */
+/* Each step waits for a load, so `ways` searches are interleaved. */
 INLINE void bisect_some(const double *cdfs, const int32_t *starts, int64_t length,
                         const double *uniforms, int ways, int64_t *classes) {
-    const double *at[MOST_SEARCHES];
+    const double *at[MAX_SEARCHES];
     UNROLL
     for (int way = 0; way < ways; way++)
         at[way] = cdfs + starts[way];
@@ -121,9 +126,10 @@ INLINE void bisect_some(const double *cdfs, const int32_t *starts, int64_t lengt
 
 void KERNEL(bisect)(const double *cdfs, const int32_t *starts, int length, const double *uniforms,
                     int count, int64_t *classes) {
+    OM_ASSERT(length > 0);
     int i = 0;
-    for (; i + MOST_SEARCHES <= count; i += MOST_SEARCHES)
-        bisect_some(cdfs, starts + i, length, uniforms + i, MOST_SEARCHES, classes + i);
+    for (; i + MAX_SEARCHES <= count; i += MAX_SEARCHES)
+        bisect_some(cdfs, starts + i, length, uniforms + i, MAX_SEARCHES, classes + i);
     for (; i < count; i++)
         bisect_some(cdfs, starts + i, length, uniforms + i, 1, classes + i);
 }
@@ -131,6 +137,7 @@ void KERNEL(bisect)(const double *cdfs, const int32_t *starts, int length, const
 void KERNEL(take_logs)(double *values, int count) {
     for (int i = 0; i < count; i += LANES64) {
         const vf64 x = load_up_to(values + i, count - i);
+        /* f64_log takes only normal numbers, so subnormal ones are scaled by 2^54 first. */
         const vi64 subnormal = x < DBL_MIN;
         const vf64 log = f64_log(VEC_SELECT(subnormal, x * 0x1p54, x)) -
                          (vf64)((vi64)f64_splat(54 * 0.6931471805599453) & subnormal);

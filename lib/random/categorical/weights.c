@@ -1,4 +1,4 @@
-#include "random/weights.h"
+#include "random/categorical/weights.h"
 
 #include <float.h>
 
@@ -6,8 +6,13 @@
 #include "core/dtype.h"
 #include "core/parallel.h"
 #include "core/status.h"
+#include "cpu/tuning.h"
+#include "random/dispatch.h"
+#include "random/dtype_limits.h"
+#include "random/fault.h"
 
-/* Long rows take the large group, which keeps their running sums under 1% of the weights. */
+/* Classes per group. Very long rows take the large group, which keeps the memory for their
+ * running sums under 1% of the weights'. */
 enum { SMALL_GROUP = 64, LARGE_GROUP = 1024 };
 
 om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const char *draws_name,
@@ -39,7 +44,7 @@ om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const ch
     weights->classes = probs->shape[leading];
     weights->rows = probs_extent->elements / weights->classes;
     weights->draws = weights->rows ? draws_extent->elements / weights->rows : 0;
-    weights->group = weights->classes / SMALL_GROUP < OM_MOST_TABULATED ? SMALL_GROUP : LARGE_GROUP;
+    weights->group = weights->classes / SMALL_GROUP < OM_MAX_TABULATED ? SMALL_GROUP : LARGE_GROUP;
     if (weights->rows > 0)
         om_operand_init(&weights->operand, kernels, probs);
     return OM_OK;
@@ -68,14 +73,14 @@ double om_sum_row(const om_weights *weights, om_window *window, int64_t row, dou
     return sum;
 }
 
-typedef struct screening {
+typedef struct validation {
     const om_weights *weights;
     om_interval sums; /* that are allowed */
     om_first_fault row;
-} screening;
+} validation;
 
-static void screen_rows(void *context, int64_t begin, int64_t end) {
-    screening *work = context;
+static void validate_rows(void *context, int64_t begin, int64_t end) {
+    validation *work = context;
     om_window window;
     window.first = window.end = 0;
     const om_weights *weights = work->weights;
@@ -116,15 +121,17 @@ __attribute__((cold)) static om_status refuse_row(const om_tensor *probs, const 
                                                  : "");
 }
 
-/* Allows for a few roundings of each weight, subnormal ones too, and for a divisor that was summed
- * in float32, as that of float64 weights may have been. */
+/* The sums that count as 1. Each weight may have been rounded a few times, or be subnormal. And
+ * the weights may have been divided by a total that was summed in float32, even if they are
+ * float64. */
 static om_interval sums_near_one(om_dtype dtype, int64_t classes) {
+    enum { ROUNDINGS = 8, MAX_SUMMED = 1 << 17 }; /* so summing accounts for 2^-7 at most */
     if (!om_dtype_is_float(dtype))
         return (om_interval){1, 1};
     const om_limits *limits = om_limits_of(dtype);
     const double roundoff = 1 / (double)(1 << om_min(limits->digits, FLT_MANT_DIG));
-    const double summing = (double)om_min(classes, 1 << 17) * 0x1p-24;
-    const double error = roundoff * (8 + (double)classes * limits->least_normal) + summing;
+    const double summing = (double)om_min(classes, MAX_SUMMED) * 0x1p-24;
+    const double error = roundoff * (ROUNDINGS + (double)classes * limits->least_normal) + summing;
     return (om_interval){1 - error, 1 + error};
 }
 
@@ -133,9 +140,9 @@ om_interval om_allowed_sums(om_dtype dtype, int64_t classes, bool normalised) {
 }
 
 om_status om_check_weights(const om_tensor *probs, const om_weights *weights, bool normalised) {
-    screening work = {weights, om_allowed_sums(probs->dtype, weights->classes, normalised),
-                      INT64_MAX};
-    om_parallel_for(weights->rows, 2 * OM_CHEAP_GRAIN / (weights->classes + 32), screen_rows,
-                    &work);
+    validation work = {weights, om_allowed_sums(probs->dtype, weights->classes, normalised),
+                       INT64_MAX};
+    om_parallel_for(weights->rows, 2 * om_grain(OM_GRAIN_RANDOM_ELEMENTS) / (weights->classes + 32),
+                    validate_rows, &work);
     return work.row == INT64_MAX ? OM_OK : refuse_row(probs, weights, work.row);
 }

@@ -1,37 +1,44 @@
-/* Categorical draws invert a row's CDF. A row with many draws tabulates it with a guide, and one
- * with fewer bisects it. One with very few finds the group of classes for each draw and sums only
- * that. All compute the same CDF. */
-#include <inttypes.h>
-#include <opmark/scan.h>
-#include <stdlib.h>
+/* Categorical draws invert the CDF of a row of weights. There are three methods, which compute
+ * the same CDF and so give the same draws:
+ *
+ *     BY_GUIDE       many draws per row: tabulate the CDF, and look up each draw in a guide table
+ *     BY_BISECTION   fewer draws: tabulate the CDF, and bisect it
+ *     BY_GROUPS      very few: total each group of classes, bisect the totals, and tabulate only
+ *                    the group that holds the draw
+ */
+#include "random/categorical/draw.h"
+
 #include <string.h>
 
 #include "core/arith.h"
-#include "core/cuda.h"
-#include "core/dtype.h"
-#include "core/parallel.h"
+#include "core/method.h"
+#include "core/scratch.h"
 #include "core/status.h"
-#include "random/weights.h"
+#include "cpu/tuning.h"
 
 typedef enum method { BY_GROUPS, BY_BISECTION, BY_GUIDE } method;
 
 typedef struct job {
     om_philox philox;
-    om_weights weights;
+    const om_weights *weights;
     om_operand out, log_probs;
     bool wants_logs;
     method how;
-    int64_t groups, item; /* `item` draws are the unit of parallel work */
-    atomic_bool out_of_memory;
+    int64_t groups, item; /* groups per row; draws per item of parallel work */
+    /* A thread's scratch holds 0 and the running sums, the CDF, perhaps the logarithms, and the
+     * guide. */
+    int64_t length, padded; /* of the CDF, and of its array */
+    int64_t doubles;        /* all that comes before the guide */
+    int guide_bits;
 } job;
 
-/* One thread's view of the row in hand. */
+/* What one thread knows about its current row. */
 typedef struct row_state {
     om_window window;
     int64_t row, group;  /* whose running sums and CDF are held; -1 at first */
-    int rows;            /* held from that one on */
-    double total, *ends; /* ends[-1] is 0 */
-    double *logs;        /* the row's weights, and their logarithms if there is a guide */
+    int rows;            /* how many rows are held, starting at `row` */
+    double total, *ends; /* the running sum after each group; ends[-1] is 0 */
+    double *logs;        /* the row's weights or, with a guide, their logarithms */
     om_table table;      /* of the row, or just the CDF of the group */
 } row_state;
 
@@ -46,7 +53,7 @@ static const double *group_weights(const om_weights *weights, row_state *state, 
 }
 
 static void tabulate_row(const job *work, row_state *state) {
-    const om_weights *weights = &work->weights;
+    const om_weights *weights = work->weights;
     const double *ends = state->ends;
     for (int done = 0; done < weights->classes; done += OM_BATCH) {
         const int count = (int)om_min(OM_BATCH, weights->classes - done);
@@ -63,16 +70,16 @@ static void start_row(const job *work, row_state *state, int64_t row) {
     state->row = row;
     state->rows = 1;
     state->group = -1;
-    state->total = om_sum_row(&work->weights, &state->window, row, state->ends);
+    state->total = om_sum_row(work->weights, &state->window, row, state->ends);
     if (work->how != BY_GROUPS)
         tabulate_row(work, state);
 }
 
 /* Short rows are tabulated many at a time, and without running sums. */
 static void start_rows(const job *work, row_state *state, int64_t row, int64_t most) {
-    const om_weights *weights = &work->weights;
+    const om_weights *weights = work->weights;
     const int classes = (int)weights->classes, rows = (int)om_min(om_rows_together(weights), most);
-    if (rows == 1) {
+    if (rows == 1 || work->how == BY_GROUPS) {
         start_row(work, state, row);
         return;
     }
@@ -87,7 +94,7 @@ static void start_rows(const job *work, row_state *state, int64_t row, int64_t m
 static void draw_by_table(const job *work, row_state *state, int64_t first, int64_t end) {
     _Alignas(64) int32_t classes[OM_BATCH];
     _Alignas(64) double logs[OM_BATCH];
-    const int64_t draws = work->weights.draws;
+    const int64_t draws = work->weights->draws;
     while (first < end) {
         if (first / draws != state->row) {
             start_row(work, state, first / draws);
@@ -110,9 +117,10 @@ static void draw_by_table(const job *work, row_state *state, int64_t first, int6
     }
 }
 
-/* The two searches replace a uniform by the weight of its class, if logarithms are wanted. */
+/* Returns the class of the uniform `*value`. If logarithms are wanted, it replaces that by the
+ * class's weight. */
 static int64_t search_groups(const job *work, row_state *state, double *value) {
-    const om_weights *weights = &work->weights;
+    const om_weights *weights = work->weights;
     const om_random_kernels *kernels = work->out.kernels;
     int64_t group = 0, within;
     for (int64_t left = work->groups; left > 1; left -= left / 2)
@@ -128,7 +136,7 @@ static int64_t search_groups(const job *work, row_state *state, double *value) {
     return group * weights->group + within;
 }
 
-/* For draws from `first` on, of the rows in hand. */
+/* The same for `count` draws from position `first`, which belong to the rows that are held. */
 static void search_rows(const job *work, row_state *state, int64_t first, int count, double *values,
                         int64_t *classes) {
     if (work->how == BY_GROUPS) {
@@ -137,7 +145,7 @@ static void search_rows(const job *work, row_state *state, int64_t first, int co
         return;
     }
     int32_t starts[OM_BATCH];
-    const int length = (int)work->weights.classes, draws = (int)work->weights.draws;
+    const int length = (int)work->weights->classes, draws = (int)work->weights->draws;
     const int done = (int)(first - state->row * draws);
     for (int i = 0, row = done / draws; i < count; row++)
         for (const int end = (int)om_min(count, (row + 1) * draws - done); i < end; i++)
@@ -150,7 +158,7 @@ static void search_rows(const job *work, row_state *state, int64_t first, int co
 static void draw_by_search(const job *work, row_state *state, int64_t first, int64_t end) {
     _Alignas(64) int64_t classes[OM_BATCH];
     _Alignas(64) double values[OM_BATCH]; /* uniforms, replaced by weights */
-    const int64_t draws = work->weights.draws;
+    const int64_t draws = work->weights->draws;
     const int64_t end_row = om_ceil_div(end, draws);
     start_rows(work, state, first / draws, end_row - first / draws);
     while (first < end) {
@@ -174,132 +182,92 @@ static void draw_by_search(const job *work, row_state *state, int64_t first, int
     }
 }
 
-static void draw_items(void *context, int64_t begin, int64_t end) {
-    job *work = context;
-    const om_weights *weights = &work->weights;
-    const int64_t length = work->how == BY_GROUPS ? weights->group : weights->classes;
-    const int bits = work->how == BY_GUIDE ? om_guide_bits(length, weights->draws) : 0;
-    const int64_t padded =
-        length * (work->how == BY_BISECTION ? om_rows_together(weights) : 1) + OM_PARAM_PAD;
-    const size_t doubles = (size_t)(1 + work->groups + padded * (1 + work->wants_logs));
-    const size_t cells = ((size_t)1 << bits) + OM_GUIDE_SLACK;
-    double *scratch = malloc(doubles * sizeof(double) + cells * sizeof(int32_t));
-    if (!scratch) {
-        work->out_of_memory = true;
-        return;
-    }
+static bool draw_items(const void *context, int64_t begin, int64_t end, char *memory) {
+    const job *work = context;
+    const om_weights *weights = work->weights;
+    double *scratch = (double *)memory;
     row_state state;
     state.window.first = state.window.end = 0;
     state.row = -1;
     scratch[0] = 0;
     state.ends = scratch + 1;
-    state.table = (om_table){state.ends + work->groups, (int32_t *)(scratch + doubles), (int)length,
-                             bits, (int32_t)length - 1};
-    state.logs = state.table.cdf + padded;
+    state.table = (om_table){.cdf = state.ends + work->groups,
+                             .guide = (int32_t *)(scratch + work->doubles),
+                             .length = (int)work->length,
+                             .bits = work->guide_bits,
+                             .beyond = (int32_t)work->length - 1};
+    state.logs = state.table.cdf + work->padded;
     const int64_t last = om_min(end * work->item, weights->rows * weights->draws);
     (work->how == BY_GUIDE ? draw_by_table : draw_by_search)(work, &state, begin * work->item,
                                                              last);
-    free(scratch);
+    return true;
+}
+
+/* Returns the bytes of scratch per thread. */
+static int64_t lay_out_scratch(job *work) {
+    const om_weights *weights = work->weights;
+    work->length = work->how == BY_GROUPS ? weights->group : weights->classes;
+    work->guide_bits = work->how == BY_GUIDE ? om_guide_bits(work->length, weights->draws) : 0;
+    work->padded =
+        work->length * (work->how == BY_BISECTION ? om_rows_together(weights) : 1) + OM_PARAM_PAD;
+    work->doubles = 1 + work->groups + work->padded * (1 + work->wants_logs);
+    const int64_t cells = ((int64_t)1 << work->guide_bits) + OM_GUIDE_SLACK;
+    return work->doubles * (int64_t)sizeof(double) + cells * (int64_t)sizeof(int32_t);
 }
 
 static method choose_method(const om_weights *weights) {
-    enum { CLASSES_PER_SEARCH = 128 };
+    enum {
+        CLASSES_PER_SEARCH =
+            128, /* one search of the groups costs as much as tabulating this many */
+        MAX_BISECTED_DRAWS = 1 << 20, /* search_rows counts in an int */
+    };
     const int64_t classes = weights->classes;
-    if (classes > OM_MOST_TABULATED || weights->draws <= classes / CLASSES_PER_SEARCH)
+    if (classes > OM_MAX_TABULATED || om_method_forced("groups"))
         return BY_GROUPS;
-    /* A guide pays sooner for a CDF that has outgrown the first cache. */
+    if (om_method_forced("guide"))
+        return BY_GUIDE;
+    if (om_method_forced("bisection") && weights->draws <= MAX_BISECTED_DRAWS)
+        return BY_BISECTION;
+    if (weights->draws <= classes / CLASSES_PER_SEARCH)
+        return BY_GROUPS;
+    /* The draws from which a guide repays building it. That is fewer per class once the CDF has
+     * outgrown L1. */
     const int64_t least_guided = om_min(48 + 3 * classes / 2, 2048 + classes / 2);
     return weights->draws < least_guided ? BY_BISECTION : BY_GUIDE;
 }
 
 static om_status run(job *work) {
     static const struct {
-        int64_t a_draw, a_class;
-    } costs[] = {[BY_GROUPS] = {64, 1}, [BY_BISECTION] = {8, 3}, [BY_GUIDE] = {2, 8}};
-    const om_weights *weights = &work->weights;
+        const char *name;
+        int64_t per_draw, per_class; /* costs, in the units of OM_GRAIN_RANDOM_ELEMENTS */
+    } methods[] = {[BY_GROUPS] = {.name = "groups", .per_draw = 64, .per_class = 1},
+                   [BY_BISECTION] = {.name = "bisection", .per_draw = 8, .per_class = 3},
+                   [BY_GUIDE] = {.name = "guide", .per_draw = 2, .per_class = 8}};
+    const om_weights *weights = work->weights;
     work->groups = om_ceil_div(weights->classes, weights->group);
     work->how = choose_method(weights);
-    /* Each range starts its row afresh, so an item is a row unless its draws cost more than that.
-     */
-    const int64_t draw_cost = costs[work->how].a_draw;
-    const int64_t row_cost = weights->classes * costs[work->how].a_class;
+    OM_TRY(om_use_method(methods[work->how].name));
+    /* Each range of items tabulates its first row again. So an item is a whole row, unless a
+     * part of the row's draws costs at least twice as much as that. */
+    const int64_t draw_cost = methods[work->how].per_draw;
+    const int64_t row_cost = weights->classes * methods[work->how].per_class;
     work->item = om_min(weights->draws, om_round_up(2 * row_cost / draw_cost + 1, OM_BATCH));
     const int64_t item_cost = work->item * draw_cost + row_cost;
-    atomic_init(&work->out_of_memory, false);
-    om_parallel_for(om_ceil_div(weights->rows * weights->draws, work->item),
-                    OM_CHEAP_GRAIN / item_cost, draw_items, work);
-    return work->out_of_memory ? OM_FAIL(OM_ERROR_MEMORY, "no memory for a table of weights")
-                               : OM_OK;
-}
-
-static om_status check_log_probs(const om_tensor *log_probs, const om_tensor *out,
-                                 const om_extent *probs_extent, const om_extent *out_extent) {
-    om_extent extent;
-    OM_TRY(om_check_output(log_probs, "log_probs", &extent));
-    OM_TRY(om_check_same_device(log_probs, "log_probs", out, "out"));
-    if (!om_dtype_is_float(log_probs->dtype))
-        return OM_FAIL(OM_ERROR_DTYPE, "log_probs is %s; it must be a float type",
-                       om_dtype_name(log_probs->dtype));
-    OM_TRY(om_check_shape(log_probs, "log_probs", out->rank, out->shape));
-    OM_TRY(om_check_disjoint(&extent, "log_probs", probs_extent, "probs"));
-    return om_check_disjoint(&extent, "log_probs", out_extent, "out");
-}
-
-static om_status check_classes_fit(int64_t classes, om_dtype dtype) {
-    const int digits = om_limits_of(dtype)->digits;
-    if (digits > 62 || classes - om_dtype_is_float(dtype) <= (int64_t)1 << digits)
-        return OM_OK;
-    return OM_FAIL(OM_ERROR_ARGUMENT, "probs has %" PRId64 " classes, which %s cannot tell apart",
-                   classes, om_dtype_name(dtype));
-}
-
-static om_status run_on_gpu(const om_rng *rng, const om_weights *weights, const om_tensor *probs,
-                            const om_tensor *out, const om_tensor *log_probs) {
-    const int device = probs->device.index;
-    om_tensor sums;
-    OM_TRY(om_tensor_init(&sums, NULL, OM_FLOAT64, probs->rank, probs->shape, NULL));
-    sums.device = probs->device;
-    OM_TRY(om_cuda_alloc(device, (size_t)om_tensor_elements(probs) * sizeof(double), &sums.data));
-    const om_categorical_problem problem = {
-        .probs = probs,
-        .draws = out,
-        .log_probs = log_probs,
-        .classes = weights->classes,
-        .per_row = weights->draws,
-        .philox = om_philox_for_call(rng),
-        .running_sums = sums.data,
-        .allowed = om_allowed_sums(probs->dtype, weights->classes, log_probs)};
-    om_status status = om_cumsum(&sums, probs, -1, 0);
-    if (status == OM_OK)
-        status = OM_ON_CUDA(device, categorical, &problem);
-    om_cuda_free(device, sums.data);
-    return status;
-}
-
-om_status om_random_categorical(om_rng *rng, const om_tensor *probs, const om_tensor *out,
-                                const om_tensor *log_probs) {
-    if (!rng)
-        return OM_FAIL(OM_ERROR_ARGUMENT, "rng is null");
-    job work;
-    om_extent probs_extent, out_extent;
-    OM_TRY(om_check_rows(probs, out, "out", &work.weights, &probs_extent, &out_extent));
-    OM_TRY(om_check_writable(out, "out"));
-    OM_TRY(om_check_disjoint(&out_extent, "out", &probs_extent, "probs"));
-    OM_TRY(check_classes_fit(work.weights.classes, out->dtype));
-    if (log_probs)
-        OM_TRY(check_log_probs(log_probs, out, &probs_extent, &out_extent));
-    if (!om_on_gpu(out))
-        OM_TRY(om_check_weights(probs, &work.weights, log_probs != NULL));
-    if (out_extent.elements > 0 && om_on_gpu(out)) {
-        OM_TRY(run_on_gpu(rng, &work.weights, probs, out, log_probs));
-    } else if (out_extent.elements > 0) {
-        work.philox = om_philox_for_call(rng);
-        work.wants_logs = log_probs;
-        om_operand_init(&work.out, work.weights.operand.kernels, out);
-        if (log_probs)
-            om_operand_init(&work.log_probs, work.weights.operand.kernels, log_probs);
-        OM_TRY(run(&work));
-    }
-    rng->position++;
+    if (!om_parallel_for_with_scratch(om_ceil_div(weights->rows * weights->draws, work->item),
+                                      om_grain(OM_GRAIN_RANDOM_ELEMENTS) / item_cost,
+                                      lay_out_scratch(work), draw_items, work))
+        return OM_FAIL(OM_ERROR_MEMORY, "no memory for a table of weights");
     return OM_OK;
+}
+
+om_status om_draw_classes(om_philox philox, const om_weights *weights, const om_tensor *out,
+                          const om_tensor *log_probs) {
+    job work;
+    work.philox = philox;
+    work.weights = weights;
+    work.wants_logs = log_probs;
+    om_operand_init(&work.out, weights->operand.kernels, out);
+    if (log_probs)
+        om_operand_init(&work.log_probs, weights->operand.kernels, log_probs);
+    return run(&work);
 }

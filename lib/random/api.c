@@ -1,9 +1,15 @@
-/* The public samplers, and the checks of their tensors. */
-#include "random/request.h"
+/* The public samplers, other than the categorical ones. Each checks its tensors here and its
+ * parameters' values in validate.c, and then runs on the CPU (run.c) or the GPU. */
+#include <opmark/random.h>
 
 #include "core/cuda.h"
 #include "core/dtype.h"
 #include "core/status.h"
+#include "core/tensor.h"
+#include "random/dispatch.h"
+#include "random/dtype_limits.h"
+#include "random/run.h"
+#include "random/validate.h"
 
 static om_status check_out_dtype(om_sampler sampler, om_dtype dtype) {
     const bool integer = sampler <= OM_SAMPLE_RANDINT, count = sampler >= OM_SAMPLE_POISSON;
@@ -40,7 +46,8 @@ static om_status check_argument(const om_request *request, const om_argument *ar
     return om_check_disjoint(out_extent, "out", &extent, argument->name);
 }
 
-om_status om_check_request(const om_request *request, int64_t *elements) {
+/* Checks the dtypes, shapes and memory of the tensors, and counts the output's elements. */
+static om_status check_tensors(const om_request *request, int64_t *elements) {
     om_extent extent;
     OM_TRY(om_check_output(request->out, "out", &extent));
     OM_TRY(check_out_dtype(request->sampler, request->out->dtype));
@@ -55,10 +62,10 @@ static om_status run_on_gpu(const om_request *request, om_philox philox) {
     const om_tensor *out = request->out;
     om_draw_problem problem = {.request = *request, .philox = philox};
     om_allowed_params(request->sampler, out->dtype, problem.allowed);
-    return OM_ON_CUDA(out->device.index, draw, &problem);
+    return OM_CUDA_CALL(om_cuda_draw, out->device.index, &problem);
 }
 
-/* Strictly, a float type holds counts only up to its first gap between whole numbers. */
+/* Under strict limits, a float type holds counts only as far as it holds every whole number. */
 static om_limits limits_for(om_sampler sampler, om_dtype dtype, bool strict) {
     om_limits limits = *om_limits_of(dtype);
     limits.strict = strict;
@@ -82,14 +89,16 @@ static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_a
     const om_random_kernels *kernels;
     int64_t elements;
     OM_TRY(om_random_get_kernels(&kernels));
-    OM_TRY(om_check_request(&request, &elements));
+    OM_TRY(check_tensors(&request, &elements));
     request.limits = limits_for(sampler, out->dtype, options & STRICT);
     if (!om_on_gpu(out) || (!first.tensor && !second.tensor))
         OM_TRY(om_check_params(&request, kernels));
-    if (elements > 0 && om_on_gpu(out))
+    if (elements == 0)
+        OM_TRY(om_use_method("empty"));
+    else if (om_on_gpu(out))
         OM_TRY(run_on_gpu(&request, philox));
-    else if (elements > 0)
-        om_run_request(&request, kernels, philox, elements);
+    else
+        OM_TRY(om_run_request(&request, kernels, philox, elements));
     rng->position++;
     return OM_OK;
 }

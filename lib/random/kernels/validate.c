@@ -1,4 +1,5 @@
-/* Finds the first invalid parameter in an array. The front end says what is wrong with it. */
+/* Finds the first invalid pair of parameters in a batch. ../validate.c says what is wrong with
+ * it, and ../samplers.h has the bounds. */
 #include <math.h>
 
 #include "random/kernels/params.h"
@@ -7,17 +8,22 @@ INLINE vi64 within(vf64 value, om_interval allowed) {
     return (value >= allowed.least) & (value <= allowed.most);
 }
 
-/* A continuous draw passes these reaches with probability under exp(-40), as a count does. */
+/* Whether the dtype holds the gamma's bound. As z sqrt(shape) <= shape + z^2 / 4, a looser bound
+ * without the square root is tried first. */
 INLINE vi64 gamma_fits(vf64 shape, vf64 scale, double largest) {
-    const double limit = largest * (1 - 0x1p-20); /* a draw is rounded several times */
-    const vi64 plainly = (2 * shape + 61) * scale <= limit;
+    const double limit = largest * GAMMA_HEADROOM;
+    const double loose_term = (int)(TAIL_SIGMAS * TAIL_SIGMAS / 4 + TAIL_EXPONENT) + 1;
+    const vi64 plainly = (2 * shape + loose_term) * scale <= limit;
     if (!mask64_bits(~plainly))
         return plainly;
-    return ((shape + 9 * f64_sqrt(shape) + 40) * scale <= limit) | (shape == 0);
+    return ((shape + TAIL_SIGMAS * f64_sqrt(shape) + TAIL_EXPONENT) * scale <= limit) |
+           (shape == 0);
 }
 
-INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double epsilon,
-                            const om_params *params, int i) {
+/* The rules that involve both parameters. A uniform's interval must hold a value of the dtype,
+ * which it surely does if it is wider than one gap between values. */
+INLINE vi64 are_compatible(om_sampler sampler, const om_limits *limits, double epsilon,
+                           const om_params *params, int i) {
     if (sampler == OM_SAMPLE_UNIFORM) {
         const vf64 low = load_f64(params[0].real + i), high = load_f64(params[1].real + i);
         const vf64 step = f64_greater(high, -low) * epsilon + limits->least_normal;
@@ -29,29 +35,31 @@ INLINE vi64 suit_each_other(om_sampler sampler, const om_limits *limits, double 
     if (sampler == OM_SAMPLE_GAMMA)
         return gamma_fits(load_f64(params[0].real + i), load_f64(params[1].real + i),
                           limits->largest);
-    return count_reach(count_law_at(sampler, params, i)) <= count_limit(limits);
+    return count_bound(count_distribution_at(sampler, params, i)) <= count_limit(limits);
 }
 
-/* The reach of a normal or an exponential implies its intervals, but for the scale's sign. */
+/* If the dtype holds the bound of a normal or an exponential, both parameters are finite and in
+ * range. Only the scale's sign is left to test. */
 INLINE vi64 are_valid(om_sampler sampler, const om_limits *limits, double epsilon,
                       om_interval first, om_interval second, const om_params *params, int i) {
     const vf64 a = load_f64(params[0].real + i), b = load_f64(params[1].real + i);
     if (sampler == OM_SAMPLE_NORMAL)
-        return (b >= 0) & ((vf64)((vi64)a & INT64_MAX) + 9 * b <= limits->largest);
+        return (b >= 0) & ((vf64)((vi64)a & INT64_MAX) + TAIL_SIGMAS * b <= limits->largest);
     if (sampler == OM_SAMPLE_EXPONENTIAL)
-        return (a >= 0) & (40 * a <= limits->largest);
+        return (a >= 0) & (TAIL_EXPONENT * a <= limits->largest);
     return within(a, first) & within(b, second) &
-           suit_each_other(sampler, limits, epsilon, params, i);
+           are_compatible(sampler, limits, epsilon, params, i);
 }
 
-/* Whether the dtype's steps near `size` are fine enough for this standard deviation. */
+/* Whether the dtype's values near `size` are close enough together for this standard deviation. */
 INLINE vi64 resolves(const om_limits *limits, double epsilon, vf64 size, vf64 deviation) {
     const vf64 least =
         f64_greater(size * (STEPS_PER_DEVIATION * epsilon), f64_splat(limits->least_normal));
     return (deviation == 0) | (deviation >= least);
 }
 
-/* Counts need no rule here: strict limits end at the last whole number before a gap. */
+/* The extra rules of strict limits. Counts need none: their strict `largest` already ends where
+ * the dtype starts to skip whole numbers. */
 INLINE vi64 are_resolved(om_sampler sampler, const om_limits *limits, double epsilon,
                          const om_params *params, int i) {
     const vf64 a = load_f64(params[0].real + i), b = load_f64(params[1].real + i);
@@ -76,13 +84,15 @@ INLINE int count_valid(om_sampler sampler, om_limits limits, om_interval first, 
             valid &= are_resolved(sampler, &limits, epsilon, params, i);
         const unsigned bits = mask64_bits(valid);
         if (bits != (1u << LANES64) - 1)
-            return i + __builtin_ctz(~bits); /* padding repeats an element, so is never first */
+            return i + __builtin_ctz(
+                           ~bits); /* padding repeats the last element, so it cannot fail first */
     }
     return count;
 }
 
 int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_interval *allowed,
                         const om_params *params, int count) {
+    OM_ASSERT(sampler >= OM_SAMPLE_UNIFORM && count <= OM_BATCH);
     if (sampler == OM_SAMPLE_UNIFORM)
         return count_valid(OM_SAMPLE_UNIFORM, *limits, allowed[0], allowed[1], params, count);
     if (sampler == OM_SAMPLE_NORMAL)
@@ -96,6 +106,7 @@ int KERNEL(count_valid)(om_sampler sampler, const om_limits *limits, const om_in
 
 /* The last vector overlaps the one before. */
 om_interval KERNEL(float_range)(const float *values, int count) {
+    OM_ASSERT(count >= OM_PARAM_PAD);
     vf32 least = (vf32)vec_load(values + count - LANES32), most = least;
     vi32 ordered = least <= most;
 #pragma GCC unroll 4

@@ -1,3 +1,4 @@
+/* The table through which the driver calls this instruction set's kernels. */
 #include "random/kernels/internal.h"
 
 static om_draws continuous(const om_batch *batch) {
@@ -25,7 +26,7 @@ const om_random_kernels KERNEL(kernel_table) = {
     .float_range = KERNEL(float_range),
     .convert = KERNEL(convert),
     .repeat = KERNEL(repeat),
-    .spread = KERNEL(spread),
+    .repeat_each = KERNEL(repeat_each),
     .fine_uniforms = KERNEL(fine_uniforms),
     .build_guide = KERNEL(build_guide),
     .look_up = KERNEL(look_up),

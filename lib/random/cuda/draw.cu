@@ -1,5 +1,6 @@
-/* The samplers on the GPU. Each is a law: it is made from an element's two parameters, says whether
- * they are valid, fills a tile with the words that it needs, and draws from them. */
+/* The samplers on the GPU. Each is a struct with the same members. It is constructed from an
+ * element's two parameters, `valid` says whether they are allowed, `fill` puts the words that a
+ * block needs into a tile, and `draw` makes one element from them. */
 #include "cuda/elements.cuh"
 #include "cuda/walk.cuh"
 #include "random/cuda/counts.cuh"
@@ -35,9 +36,9 @@ struct Job {
     bool inclusive;
     om_interval allowed[2];
     Parameter parameters[2];
-    bool scalar;                /* both are, and the host has checked them */
-    om_interval uniform_values; /* and found these, which are dear */
-    Divisor run;                /* elements in a row that share their parameters */
+    bool scalar;                /* both parameters are scalars, which the host has checked */
+    om_interval uniform_values; /* for scalars, the host's values_between, which is expensive */
+    Divisor run;                /* how many consecutive elements share their parameters */
     Sequence out;
     int size; /* of an element */
     bool dense;
@@ -48,7 +49,8 @@ struct Job {
                b.real >= allowed[1].least && b.real <= allowed[1].most;
     }
 
-    /* Whether the output's steps near `where` are fine enough for this standard deviation. */
+    /* Whether the output's values near `where` are close enough together for this standard
+     * deviation. */
     METHOD bool resolves(double where, double deviation) const {
         return !limits.strict || deviation == 0 ||
                deviation >= fmax(where * (STEPS_PER_DEVIATION * om_epsilon_of(&limits)),
@@ -127,7 +129,7 @@ ANYWHERE double round_to(double x, const om_limits &limits, bool down) {
     return (down ? floor(x / step) : rint(x / step)) * step;
 }
 
-/* The ends of the dtype's values in [low, high). They cross if it has none. */
+/* The least and the greatest value of the dtype in [low, high). If it has none, least > most. */
 __host__ __device__ __noinline__ om_interval values_between(double low, double high,
                                                             om_limits limits) {
     if (low == high)
@@ -180,7 +182,7 @@ template <class Real> struct Normal {
 
     METHOD Normal(const Job &job, Number a, Number b)
         : loc((Real)a.real), scale((Real)b.real),
-          valid(b.real >= 0 && fabs(a.real) + 9 * b.real <= job.limits.largest &&
+          valid(b.real >= 0 && fabs(a.real) + TAIL_SIGMAS * b.real <= job.limits.largest &&
                 job.resolves(fabs(a.real), b.real)) {
     }
 
@@ -199,8 +201,8 @@ template <class Real> struct Exponential {
     bool valid;
 
     METHOD Exponential(const Job &job, Number a, Number)
-        : scale((Real)a.real),
-          valid(a.real >= 0 && 40 * a.real <= job.limits.largest && job.resolves(0, a.real)) {
+        : scale((Real)a.real), valid(a.real >= 0 && TAIL_EXPONENT * a.real <= job.limits.largest &&
+                                     job.resolves(0, a.real)) {
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -220,8 +222,8 @@ template <class Real> struct Gamma {
     bool valid;
 
     METHOD Gamma(const Job &job, Number a, Number b) : shape((Real)a.real), scale((Real)b.real) {
-        const double reach = (a.real + 9 * sqrt(a.real) + 40) * b.real;
-        valid = job.allows(a, b) && (a.real == 0 || reach <= job.limits.largest * (1 - 0x1p-20)) &&
+        const double bound = (a.real + TAIL_SIGMAS * sqrt(a.real) + TAIL_EXPONENT) * b.real;
+        valid = job.allows(a, b) && (a.real == 0 || bound <= job.limits.largest * GAMMA_HEADROOM) &&
                 (a.real == 0 || b.real == 0 || !job.limits.strict ||
                  (b.real >= job.limits.least_normal && job.resolves(sqrt(a.real), 1)));
         constexpr double LEAST_NORMAL = sizeof(Real) == 4 ? FLT_MIN : DBL_MIN;
@@ -244,14 +246,14 @@ template <class Real> struct Gamma {
 
 struct Counts {
     using Value = double;
-    CountLaw law;
+    CountDistribution dist;
     double limit;
     bool valid;
 
     METHOD Counts(const Job &job, Number a, Number b)
-        : law(count_law(job.sampler, a.real, b.real)),
-          limit(least_of(job.limits.largest, 0x1p63 - 0x1p10)),
-          valid(job.allows(a, b) && law.reach() <= limit) {
+        : dist(count_distribution(job.sampler, a.real, b.real)),
+          limit(least_of(job.limits.largest, MAX_COUNT)),
+          valid(job.allows(a, b) && dist.bound() <= limit) {
     }
 
     DEVICE void fill(const Job &job, Tile &tile) {
@@ -260,13 +262,14 @@ struct Counts {
 
     METHOD double draw(const Job &job, Tile &tile, int index) const {
         return least_of(
-            count_draw(job.philox, block_index() * TILE + index, law, tile.uniform(index)), limit);
+            count_draw(job.philox, block_index() * TILE + index, dist, tile.uniform(index)), limit);
     }
 };
 
-template <class Law> DEVICE Law law_at(const Job &job, int64_t element) {
-    constexpr bool INTEGER = std::is_same_v<Law, Integers>;
-    return Law(job, job.parameters[0].at<INTEGER>(element), job.parameters[1].at<INTEGER>(element));
+template <class Sampler> DEVICE Sampler sampler_at(const Job &job, int64_t element) {
+    constexpr bool INTEGER = std::is_same_v<Sampler, Integers>;
+    return Sampler(job, job.parameters[0].at<INTEGER>(element),
+                   job.parameters[1].at<INTEGER>(element));
 }
 
 template <class Value> DEVICE Value refuse(const Job &job, int64_t element) {
@@ -296,16 +299,16 @@ template <class Value> DEVICE void store_dense(const Quad &to, const Value (&val
     }
 }
 
-template <class Law> KERNEL(draw_tiles, Job) {
-    using Value = typename Law::Value;
+template <class Sampler> KERNEL(draw_tiles, Job) {
+    using Value = typename Sampler::Value;
     __shared__ Tile tile;
     const int64_t first = block_index() * TILE;
     const int count = (int)least_of<int64_t>(TILE, job.out.walk.count - first);
-    Law::fill(job, tile);
+    Sampler::fill(job, tile);
     __syncthreads();
 
     int64_t run = first;
-    const Law shared = law_at<Law>(job, first);
+    const Sampler shared = sampler_at<Sampler>(job, first);
     if (job.dense && (job.scalar || (shared.valid && job.run.take(run) + count <= job.run.value))) {
         for (int index = thread_index() * QUAD; index < count; index += THREADS * QUAD) {
             Value values[QUAD];
@@ -320,15 +323,15 @@ template <class Law> KERNEL(draw_tiles, Job) {
     }
 #pragma unroll 1
     for (int index = thread_index(); index < count; index += THREADS) {
-        const Law own = law_at<Law>(job, first + index);
+        const Sampler own = sampler_at<Sampler>(job, first + index);
         store_any(job.out.at(first + index), job.out.dtype,
                   job.scalar || own.valid ? own.draw(job, tile, index)
                                           : refuse<Value>(job, first + index));
     }
 }
 
-template <template <class> class Law> auto in_precision(const Job &job) {
-    return job.out.dtype == OM_FLOAT64 ? draw_tiles<Law<double>> : draw_tiles<Law<float>>;
+template <template <class> class Sampler> auto in_precision(const Job &job) {
+    return job.out.dtype == OM_FLOAT64 ? draw_tiles<Sampler<double>> : draw_tiles<Sampler<float>>;
 }
 
 auto kernel_for(const Job &job) -> void (*)(Job) {
@@ -384,3 +387,5 @@ om_status draw(om_place place, const om_draw_problem *problem) {
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_draw, om::draw);

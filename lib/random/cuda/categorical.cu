@@ -23,8 +23,8 @@ DEVICE bool is_weight(double weight) {
     return weight >= 0 && weight <= DBL_MAX;
 }
 
-/* A bad weight spoils its row's total. */
-KERNEL(screen_weights, Job) {
+/* An invalid weight makes its row's total NaN, which draw_classes then reports. */
+KERNEL(validate_weights, Job) {
     int64_t row = item_index();
     if (row >= job.probs.walk.count || is_weight(job.weight(row)))
         return;
@@ -32,7 +32,8 @@ KERNEL(screen_weights, Job) {
     job.sums[(row + 1) * job.classes.value - 1] = NAN;
 }
 
-/* The sums are not made in order, so rounding can leave a class of weight 0 a sliver. */
+/* The running sums are not added in order, so rounding can give a class of weight 0 a tiny
+ * share. A draw that falls there moves to the nearest class with a weight. */
 DEVICE int64_t nearest_with_weight(const Job &job, int64_t row_start, int64_t found) {
     for (int64_t above = found; above < job.classes.value; above++)
         if (job.weight(row_start + above) > 0)
@@ -113,7 +114,7 @@ om_status describe(Job *job, const om_categorical_problem &problem) {
 om_status categorical(om_place place, const om_categorical_problem *problem) {
     Job job = {};
     OM_TRY(describe(&job, *problem));
-    OM_TRY(launch(place, screen_weights, om_ceil_div(job.probs.walk.count, THREADS), job));
+    OM_TRY(launch(place, validate_weights, om_ceil_div(job.probs.walk.count, THREADS), job));
     return launch(place, draw_classes, om_ceil_div(job.draws.walk.count, TILE), job);
 }
 
@@ -130,3 +131,6 @@ om_status categorical_backward(om_place place, const om_categorical_problem *pro
 }
 
 } // namespace om
+
+OM_CUDA_EXPORT(om_cuda_categorical, om::categorical);
+OM_CUDA_EXPORT(om_cuda_categorical_backward, om::categorical_backward);
