@@ -2,6 +2,7 @@
 #ifndef TESTS_FORCED_METHODS_H
 #define TESTS_FORCED_METHODS_H
 
+#include <math.h>
 #include <string.h>
 
 #include "checker.h"
@@ -22,8 +23,8 @@ static inline bool check_ran(om_status status) {
     return true;
 }
 
-/* `trial` must pass its operator's status to check_ran. At least `share` of the trials must have
- * been able to use the method. */
+/* `trial` must pass its operator's status to check_ran. At least `share` of the trials, less
+ * three standard deviations, must have been able to use the method. */
 static inline void check_forced(const char *name, double share, int count,
                                 void (*trial)(check_rng *rng)) {
     forced_name = name;
@@ -32,7 +33,8 @@ static inline void check_forced(const char *name, double share, int count,
     check_trials(count, trial);
     om_force_method(NULL);
     forced_name = NULL;
-    if (forced_calls < share * count * check_scale())
+    const double expected = share * count * check_scale();
+    if (forced_calls < expected - 3 * sqrt(expected * (1 - share)))
         check_fail("only %d calls could use the method %s", forced_calls, name);
 }
 

@@ -458,6 +458,15 @@ static void rows_trial(check_rng *rng) {
     check_case(rng, pick_rows(rng), EXACT);
 }
 
+/* Lines of two or three segments, which would not be cut unless that is forced. */
+static void few_segments_trial(check_rng *rng) {
+    scan_case c = pick_long_case(rng);
+    c.dense = true;
+    c.in = c.out = check_between(rng, 0, 1) ? OM_FLOAT32 : OM_INT32;
+    c.shape[1] /= check_between(rng, 2, 3);
+    check_case(rng, c, EXACT);
+}
+
 static void test_forced_methods(void **state) {
     (void)state;
     static const char *const general[] = {"bundles", "converted", "across"};
@@ -465,7 +474,7 @@ static void test_forced_methods(void **state) {
         check_forced(general[k], 1, 120, small_trial);
     check_forced("along", 0.5, 60, rows_trial);
     check_forced("segments", 0.3, 120, small_trial);
-    check_forced("segments", 0.3, 8, large_trial);
+    check_forced("segments", 1, 10, few_segments_trial);
     check_forced("streamed", 0.1, 200, small_trial);
 }
 
