@@ -3,14 +3,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/assert.h"
 #include "core/status.h"
-#include "core/tensor.h"
 #include "cpu/tuning.h"
 
 enum {
     PLANS_PER_TYPE = 32,
+    SHARED_PLANS = 256,
     CACHED_BYTES = 256 << 20,
     PLANS_PER_THREAD = 8,
     /* A call with a larger plan runs long enough that the lock does not matter. */
@@ -28,66 +29,89 @@ typedef struct setting {
 typedef struct entry {
     setting made_for;
     void *plan;
-    int tensor_count, option_count;
-    const int *options; /* stored after the tensors */
-    unsigned absent;    /* one bit per tensor */
     int64_t bytes;
-    atomic_int holders;        /* caches and running calls */
-    struct entry *less_recent; /* in the shared list */
-    om_tensor tensors[];
+    atomic_int holders; /* caches and running calls */
+    int tensor_count, option_count;
+    /* For each tensor: ABSENT, or its rank, dtype, device, and each axis's length and stride. Then
+     * the options. */
+    int64_t words[];
 } entry;
 
-static bool same_layout(const om_tensor *known, const om_tensor *given) {
-    if (known->rank != given->rank || known->dtype != given->dtype ||
-        !om_same_device(known->device, given->device))
-        return false;
-    for (int d = 0; d < known->rank; d++)
-        if (known->shape[d] != given->shape[d] || known->strides[d] != given->strides[d])
-            return false;
-    return true;
+static const int64_t ABSENT = INT64_MIN;
+
+static int64_t device_word(om_device device) {
+    return device.kind == OM_DEVICE_CPU
+               ? 0
+               : (int64_t)((uint64_t)device.kind << 32 | (uint32_t)device.index);
 }
 
-static inline bool serves(const entry *known, setting now, const om_plan_key *key) {
-    if (known->made_for.type != now.type || known->made_for.isa != now.isa ||
-        known->made_for.tuning_version != now.tuning_version ||
+static inline bool serves(const entry *known, const setting *now, const om_plan_key *key) {
+    if (known->made_for.type != now->type || known->made_for.isa != now->isa ||
+        known->made_for.tuning_version != now->tuning_version ||
         known->tensor_count != key->tensor_count || known->option_count != key->option_count)
         return false;
+    const int64_t *word = known->words;
     for (int k = 0; k < known->tensor_count; k++) {
         const om_tensor *given = key->tensors[k];
-        if (known->absent >> k & 1 ? given != NULL
-                                   : !given || !same_layout(&known->tensors[k], given))
+        if (*word++ != (given ? given->rank : ABSENT))
             return false;
+        if (!given)
+            continue;
+        if (*word++ != given->dtype || *word++ != device_word(given->device))
+            return false;
+        for (int d = 0; d < given->rank; d++)
+            if (*word++ != given->shape[d] || *word++ != given->strides[d])
+                return false;
     }
     for (int k = 0; k < known->option_count; k++)
-        if (known->options[k] != key->options[k])
+        if (*word++ != key->options[k])
             return false;
     return true;
 }
 
-/* The caller is the one holder of the result. Null if memory has run out. */
-static entry *new_entry(setting now, const om_plan_key *key, void *plan, int64_t bytes) {
+/* The key has been checked. The caller is the one holder of the result. Null without memory. */
+static entry *new_entry(const setting *now, const om_plan_key *key, void *plan, int64_t bytes) {
     OM_ASSERT(key->tensor_count <= OM_MAX_KEY_TENSORS && key->option_count >= 0);
-    entry *made = malloc(sizeof *made + (size_t)key->tensor_count * sizeof(om_tensor) +
-                         (size_t)key->option_count * sizeof(int));
+    int words = key->option_count;
+    for (int k = 0; k < key->tensor_count; k++)
+        words += key->tensors[k] ? 3 + 2 * key->tensors[k]->rank : 1;
+    entry *made = malloc(sizeof *made + (size_t)words * sizeof *made->words);
     if (!made)
         return NULL;
-    int *options = (int *)(made->tensors + key->tensor_count);
-    *made = (entry){.made_for = now,
+    *made = (entry){.made_for = *now,
                     .plan = plan,
-                    .tensor_count = key->tensor_count,
-                    .option_count = key->option_count,
-                    .options = options,
                     .bytes = bytes,
-                    .holders = 1};
+                    .holders = 1,
+                    .tensor_count = key->tensor_count,
+                    .option_count = key->option_count};
+    int64_t *word = made->words;
     for (int k = 0; k < key->tensor_count; k++) {
-        if (key->tensors[k])
-            made->tensors[k] = *key->tensors[k];
-        else
-            made->absent |= 1U << k;
+        const om_tensor *given = key->tensors[k];
+        *word++ = given ? given->rank : ABSENT;
+        if (!given)
+            continue;
+        *word++ = given->dtype;
+        *word++ = device_word(given->device);
+        for (int d = 0; d < given->rank; d++) {
+            *word++ = given->shape[d];
+            *word++ = given->strides[d];
+        }
     }
     for (int k = 0; k < key->option_count; k++)
-        options[k] = key->options[k];
+        *word++ = key->options[k];
     return made;
+}
+
+/* Of the shapes and strides only, which can be read safely from a key that has not been checked. */
+static uint64_t hash_of(const om_plan_key *key) {
+    uint64_t hash = 0;
+    for (int k = 0; k < key->tensor_count; k++) {
+        const om_tensor *given = key->tensors[k];
+        for (int d = 0; given && d < given->rank && d < OM_MAX_RANK; d++)
+            hash = (hash + ((uint64_t)given->shape[d] << 32) + (uint64_t)given->strides[d]) *
+                   0x9e3779b97f4a7c15;
+    }
+    return hash;
 }
 
 static entry *hold(entry *held) {
@@ -105,7 +129,14 @@ static void release(entry *held) {
 /* The list that all threads share. */
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static entry *most_recent;
+/* The most recently used is last. A search reads only this array until a hash matches. */
+static struct listing {
+    uint64_t hash;
+    const om_plan_type *type;
+    entry *held;
+} shared[SHARED_PLANS];
+static int shared_count;
+static int64_t shared_bytes;
 
 static void lock(void) {
     pthread_mutex_lock(&mutex);
@@ -115,46 +146,45 @@ static void unlock(void) {
     pthread_mutex_unlock(&mutex);
 }
 
-static void remove_shared(entry **link) {
-    entry *removed = *link;
-    *link = removed->less_recent;
-    release(removed);
+static struct listing unlist(int place) {
+    const struct listing taken = shared[place];
+    memmove(shared + place, shared + place + 1, (size_t)(--shared_count - place) * sizeof *shared);
+    return taken;
+}
+
+static void evict(int place) {
+    entry *held = unlist(place).held;
+    shared_bytes -= held->bytes;
+    release(held);
 }
 
 /* The caller becomes a holder of the result. */
-static entry *find_shared(setting now, const om_plan_key *key) {
+static entry *find_shared(const setting *now, const om_plan_key *key, uint64_t hash) {
+    entry *found = NULL;
     lock();
-    entry **link = &most_recent;
-    while (*link && !serves(*link, now, key))
-        link = &(*link)->less_recent;
-    entry *found = *link;
-    if (found) {
-        *link = found->less_recent;
-        found->less_recent = most_recent;
-        most_recent = hold(found);
+    for (int place = shared_count - 1; place >= 0 && !found; place--) {
+        if (shared[place].hash == hash && serves(shared[place].held, now, key)) {
+            const struct listing moved = unlist(place);
+            shared[shared_count++] = moved;
+            found = hold(moved.held);
+        }
     }
     unlock();
     return found;
 }
 
-static void add_shared(entry *added) {
+static void add_shared(entry *added, uint64_t hash) {
     if (added->bytes > CACHED_BYTES)
         return;
+    const om_plan_type *type = added->made_for.type;
     lock();
-    added->less_recent = most_recent;
-    most_recent = hold(added);
-    int64_t bytes = 0;
-    int same_type = 0;
-    for (entry **link = &most_recent; *link;) {
-        const bool counts = (*link)->made_for.type == added->made_for.type;
-        if (bytes + (*link)->bytes > CACHED_BYTES || (counts && same_type == PLANS_PER_TYPE)) {
-            remove_shared(link);
-            continue;
-        }
-        bytes += (*link)->bytes;
-        same_type += counts;
-        link = &(*link)->less_recent;
-    }
+    for (int place = shared_count - 1, same_type = 0; place >= 0; place--)
+        if (shared[place].type == type && ++same_type == PLANS_PER_TYPE)
+            evict(place);
+    while (shared_count == SHARED_PLANS || shared_bytes + added->bytes > CACHED_BYTES)
+        evict(0);
+    shared[shared_count++] = (struct listing){.hash = hash, .type = type, .held = hold(added)};
+    shared_bytes += added->bytes;
     unlock();
 }
 
@@ -196,23 +226,24 @@ static void add_to_thread(thread_plans *own, entry *added) {
     own->slots[own->last_used] = hold(added);
 }
 
-__attribute__((noinline)) static om_status run_shared(thread_plans *own, setting now,
+__attribute__((noinline)) static om_status run_shared(thread_plans *own, const setting *now,
                                                       const om_plan_key *key) {
-    entry *found = find_shared(now, key);
+    const uint64_t hash = hash_of(key);
+    entry *found = find_shared(now, key, hash);
     if (!found) {
         void *plan = NULL;
         int64_t bytes = 0;
-        OM_TRY(now.type->make(key, now.isa, &plan, &bytes));
+        OM_TRY(now->type->make(key, now->isa, &plan, &bytes));
         found = new_entry(now, key, plan, bytes);
         if (!found) {
-            const om_status status = now.type->run(plan, key);
-            now.type->destroy(plan);
+            const om_status status = now->type->run(plan, key);
+            now->type->destroy(plan);
             return status;
         }
-        add_shared(found);
+        add_shared(found, hash);
     }
     add_to_thread(own, found);
-    const om_status status = now.type->run(found->plan, key);
+    const om_status status = now->type->run(found->plan, key);
     release(found);
     return status;
 }
@@ -226,7 +257,7 @@ om_status om_run_cached_plan(const om_plan_type *type, const om_plan_key *key) {
     for (unsigned k = 0; k < PLANS_PER_THREAD; k++) {
         const unsigned slot = (own->last_used + k) % PLANS_PER_THREAD;
         const entry *known = own->slots[slot];
-        if (known && serves(known, now, key)) {
+        if (known && serves(known, &now, key)) {
             own->last_used = slot;
             own->running++;
             const om_status status = type->run(known->plan, key);
@@ -234,7 +265,7 @@ om_status om_run_cached_plan(const om_plan_type *type, const om_plan_key *key) {
             return status;
         }
     }
-    return run_shared(own, now, key);
+    return run_shared(own, &now, key);
 }
 
 void om_plan_cache_clear(const om_plan_type *type) {
@@ -246,11 +277,8 @@ void om_plan_cache_clear(const om_plan_type *type) {
         }
     }
     lock();
-    for (entry **link = &most_recent; *link;) {
-        if (!type || (*link)->made_for.type == type)
-            remove_shared(link);
-        else
-            link = &(*link)->less_recent;
-    }
+    for (int place = shared_count - 1; place >= 0; place--)
+        if (!type || shared[place].type == type)
+            evict(place);
     unlock();
 }

@@ -12,6 +12,7 @@
 
 struct om_transpose_plan {
     om_copy_layout layout;
+    uintptr_t element_bytes;
     om_schedule schedule; /* for the CPU only */
 };
 
@@ -25,21 +26,34 @@ static om_status make_plan(om_transpose_plan **plan, const om_tensor *out, const
         free(made);
         return status;
     }
+    made->element_bytes = om_dtype_size(in->dtype);
     if (!om_on_gpu(in))
         om_schedule_copy(&made->schedule, &made->layout, isa);
     *plan = made;
     return OM_OK;
 }
 
+static om_status check_data(const om_copy_layout *layout, void *out, const void *in) {
+    om_extent read = layout->in_extent, written = layout->out_extent;
+    OM_TRY(om_check_data(in, layout->dtype, "the input", &read));
+    OM_TRY(om_check_data(out, layout->dtype, "out", &written));
+    return om_check_disjoint(&written, "out", &read, "the input");
+}
+
+/* The usual case of check_data, without its calls, which matter to a tiny transpose. */
+static bool is_plainly_apart(const om_transpose_plan *plan, uintptr_t out, uintptr_t in) {
+    const om_extent *read = &plan->layout.in_extent, *written = &plan->layout.out_extent;
+    return out && in && ((out | in) & (plan->element_bytes - 1)) == 0 &&
+           (out + written->high <= in + read->low || in + read->high <= out + written->low);
+}
+
 static inline om_status run_plan(const om_transpose_plan *plan, void *out, const void *in,
                                  bool records_method) {
     const om_copy_layout *layout = &plan->layout;
-    om_extent read = layout->in_extent, written = layout->out_extent;
-    if (read.elements == 0)
+    if (layout->in_extent.elements == 0)
         return records_method ? om_use_method("empty") : OM_OK;
-    OM_TRY(om_check_data(in, layout->dtype, "the input", &read));
-    OM_TRY(om_check_data(out, layout->dtype, "out", &written));
-    OM_TRY(om_check_disjoint(&written, "out", &read, "the input"));
+    if (!is_plainly_apart(plan, (uintptr_t)out, (uintptr_t)in))
+        OM_TRY(check_data(layout, out, in));
     if (layout->device.kind == OM_DEVICE_CUDA)
         return OM_CUDA_CALL(om_cuda_transpose, layout->device.index, layout, out, in);
     const om_schedule *schedule = &plan->schedule;
