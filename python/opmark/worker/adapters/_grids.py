@@ -1,4 +1,7 @@
-"""Grids as formulas, for compilers that fuse them. No constant is as large as the grid."""
+"""Grids as formulas, for compilers that fuse them.
+
+No constant is as large as the grid, so no part of the work is done before the timed call.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,20 @@ from typing import Any
 import numpy as np
 
 from ..hosted import Case
-from ._dense import Function
-from ._families import Array, last_centre, pixel_step
+from ._types import Array, Function
+
+
+def pixel_step(length: int, align_corners: bool) -> float:
+    """The distance between two pixels' centres, in a grid's coordinates."""
+    return 2 / (length - align_corners)
+
+
+def last_centre(length: int, align_corners: bool) -> float:
+    return 1 if align_corners else 1 - 1 / length
 
 
 def _centres(case: Case, grid: Array) -> list[Array]:
-    """Of the pixels, in x and in y."""
+    """The centres of the pixels, in x and in y."""
     ends = [(last_centre(n, case.params["align_corners"]), n) for n in grid.shape[:1:-1]]
     return [np.linspace(-end, end, length).astype(grid.dtype) for end, length in ends]
 

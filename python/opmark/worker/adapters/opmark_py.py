@@ -1,4 +1,4 @@
-"""libopmark through its Python package: the fair column against frameworks on tiny cases."""
+"""libopmark through its Python package: on tiny cases, the fair match for the frameworks."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ import numpy as np
 import opmark
 
 from ..hosted import Case, Kernel
-from ._families import COMPARISONS, DISTRIBUTIONS, FFTS, Array, columns, fft_arguments, scalars
+from ._declare import declared_in, implements
+from ._fft import FFTS, fft_arguments
+from ._quantized import COMPARISONS, quantization
+from ._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, columns, distribution_name, scalars
+from ._types import Array
 
 VERSION = f"{opmark.__version__} ({opmark.get_isa()})"
 
@@ -25,11 +29,13 @@ def as_numpy(result: Any) -> np.ndarray[Any, Any]:
     return np.asarray(result.values if isinstance(result, opmark.QTensor) else result)
 
 
+@implements("transpose")
 def transpose(case: Case) -> Kernel:
     x, out, perm, function = case.inputs[0], case.given(), case.params["perm"], opmark.transpose
     return Kernel(lambda: function(x, perm, out=out))
 
 
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     case.require_numpy_dtype()
     x, out, function = case.inputs[0], case.given(), opmark.cumsum
@@ -39,42 +45,48 @@ def cumsum(case: Case) -> Kernel:
 
 
 def _quantized(case: Case) -> list[opmark.QTensor]:
-    return [opmark.QTensor(codes, *case.quantization(k)) for k, codes in enumerate(case.inputs)]
+    return [opmark.QTensor(codes, *quantization(case, k)) for k, codes in enumerate(case.inputs)]
 
 
-def compare(name: str, case: Case) -> Kernel:
+@implements(*COMPARISONS)
+def compare(case: Case) -> Kernel:
     a, *others = _quantized(case)
     b = others[0] if others else case.params["scalar"]
-    function, out = getattr(opmark, name), case.given()
+    function, out = getattr(opmark, case.op), case.given()
     return Kernel(lambda: function(a, b, out=out))
 
 
+@implements("quantize")
 def quantize(case: Case) -> Kernel:
-    arguments = (case.inputs[0], *case.quantization(0), case.params["dtype"])
+    arguments = (case.inputs[0], *quantization(case), case.params["dtype"])
     return Kernel(partial(opmark.quantize, *arguments, out=case.given()))
 
 
+@implements("dequantize")
 def dequantize(case: Case) -> Kernel:
     return Kernel(partial(opmark.dequantize, *_quantized(case), out=case.given()))
 
 
-def _draw(name: str, case: Case, parameters: list[Any]) -> Kernel:
-    method = getattr(opmark.random.Generator(case.seed), name)
+def _draw(case: Case, parameters: list[Any]) -> Kernel:
+    method = getattr(opmark.random.Generator(case.seed), distribution_name(case))
     form = case.outputs[0]
     draw = partial(method, size=form.shape, dtype=form.dtype, out=case.given())
-    if name == "exponential":  # the operator's parameter is a rate
+    if distribution_name(case) == "exponential":  # the operator's parameter is a rate
         return Kernel(lambda: draw(1 / parameters[0]))
     return Kernel(partial(draw, *parameters))
 
 
-def random(name: str, case: Case) -> Kernel:
-    return _draw(name, case, scalars(name, case))
+@implements(*SCALAR_SAMPLERS, "random_randint")
+def random(case: Case) -> Kernel:
+    return _draw(case, scalars(case))
 
 
-def sample(name: str, case: Case) -> Kernel:
-    return _draw(name, case, columns(case))
+@implements(*ROW_SAMPLERS)
+def sample(case: Case) -> Kernel:
+    return _draw(case, columns(case))
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     method: Any = opmark.random.Generator(case.seed).categorical
     arguments = (case.inputs[0], case.params["shape"], case.outputs[0].dtype)
@@ -82,6 +94,7 @@ def multinomial(case: Case) -> Kernel:
     return Kernel(partial(method, *arguments, out=case.given(), **extra))
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
     return Kernel(partial(opmark.random.categorical_backward, *case.inputs, out=case.given()))
 
@@ -90,6 +103,7 @@ def _points(grid: Array) -> Array:
     return grid.transpose(0, 2, 3, 1)
 
 
+@implements("GridGenerator")
 def grid(case: Case) -> Kernel:
     data, align = case.inputs[0], case.params["align_corners"]
 
@@ -104,6 +118,7 @@ def grid(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("GridGenerator_backward")
 def grid_backward(case: Case) -> Kernel:
     grad, align = _points(case.inputs[0]), case.params["align_corners"]
 
@@ -118,11 +133,13 @@ def grid_backward(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("BilinearSampler")
 def bilinear(case: Case) -> Kernel:
     x, points = case.inputs[0], _points(case.inputs[1])
     return Kernel(partial(opmark.bilinear_sample, x, points, out=case.given(), **case.keywords))
 
 
+@implements("BilinearSampler_backward")
 def bilinear_backward(case: Case) -> Kernel:
     grad, x, points = *case.inputs[:2], _points(case.inputs[2])
 
@@ -135,25 +152,11 @@ def bilinear_backward(case: Case) -> Kernel:
     return Kernel(call)
 
 
-def fft(name: str, case: Case) -> Kernel:
-    function = getattr(opmark.fft, name)
+@implements(*FFTS)
+def fft(case: Case) -> Kernel:
+    function = getattr(opmark.fft, case.op)
     weakref.finalize(case, opmark.fft.clear_cache)  # or the next case inherits scratch memory
     return Kernel(partial(function, case.inputs[0], *fft_arguments(case), out=case.given()))
 
 
-OPERATORS = {
-    "transpose": transpose,
-    "cumsum": cumsum,
-    **{name: partial(compare, name) for name in COMPARISONS},
-    "quantize": quantize,
-    "dequantize": dequantize,
-    **{f"random_{name}": partial(random, name) for name in (*DISTRIBUTIONS, "randint")},
-    **{f"sample_{name}": partial(sample, name) for name in DISTRIBUTIONS},
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-    "GridGenerator": grid,
-    "GridGenerator_backward": grid_backward,
-    "BilinearSampler": bilinear,
-    "BilinearSampler_backward": bilinear_backward,
-    **{name: partial(fft, name) for name in FFTS},
-}
+OPERATORS = declared_in(__name__)

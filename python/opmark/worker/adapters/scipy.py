@@ -9,7 +9,8 @@ import numpy as np
 import scipy.fft
 
 from ..hosted import Case, Kernel
-from ._families import FFTS, fft_arguments
+from ._declare import declared_in, implements
+from ._fft import FFTS, fft_arguments
 
 VERSION = scipy.__version__
 _settings = {"workers": 1}
@@ -24,9 +25,10 @@ def as_numpy(result: Any) -> np.ndarray[Any, Any]:
     return np.asarray(result)
 
 
-def fft(name: str, case: Case) -> Kernel:
-    call = partial(getattr(scipy.fft, name), case.inputs[0], *fft_arguments(case), **_settings)
+@implements(*FFTS)
+def fft(case: Case) -> Kernel:
+    call = partial(getattr(scipy.fft, case.op), case.inputs[0], *fft_arguments(case), **_settings)
     return Kernel(call, allocates=True, own_layout=True)
 
 
-OPERATORS = {name: partial(fft, name) for name in FFTS}
+OPERATORS = declared_in(__name__)

@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import dataclasses
 from functools import partial
-from typing import Any, Callable
+from typing import Callable
 
 import torch
 import torch._inductor.config
 
 from ..hosted import Case, Kernel
-from . import _codes
 from . import torch as eager
-from ._dense import Function
-from ._families import DISTRIBUTIONS, scalars
+from ._declare import declared_in, implements
+from ._quantized import QUANTIZED, Primitives, formula
+from ._samplers import ROW_SAMPLERS, distribution_name, scalars
+from ._types import Function
 from .torch import samplers
 from .torch.tensors import tensors
 
@@ -28,13 +29,14 @@ torch._inductor.config.compile_threads = 1
 
 
 def _returning(case: Case, function: Function) -> Kernel:
-    """For a function of the inputs. Inductor fuses the copy into the loop before it."""
+    """A kernel from a function that returns its result. Inductor fuses the copy to `out`."""
     *inputs, out = tensors(case)
     if case.fresh:
         return Kernel(lambda: function(*inputs), own_layout=True)
     return Kernel(lambda: out.copy_(function(*inputs)))
 
 
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     """Dynamo refuses out= on a slice."""
     kernel: Kernel = eager.OPERATORS["cumsum"](case)  # which refuses what PyTorch lacks
@@ -51,19 +53,21 @@ def cumsum(case: Case) -> Kernel:
     return _returning(case, scan)
 
 
+@implements("random_randint")
 def randint(case: Case) -> Kernel:
     """Dynamo refuses random_."""
     torch.manual_seed(case.seed)
-    (out,), (low, high) = tensors(case), scalars("randint", case)
+    (out,), (low, high) = tensors(case), scalars(case)
     return _returning(case, lambda: torch.randint(low, high, out.shape, dtype=out.dtype))
 
 
-def sample(name: str, case: Case) -> Kernel:
-    """Never a row at a time, which would make constants of the parameters."""
+@implements(*ROW_SAMPLERS)
+def sample(case: Case) -> Kernel:
+    """Draws all rows in one call: a call per row would make constants of the parameters."""
     torch.manual_seed(case.seed)
     *parameters, given = tensors(case)
     columns = [values.view(-1, *[1] * (given.ndim - 1)) for values in parameters]
-    draw, fresh = getattr(samplers, name), case.fresh
+    draw, fresh = getattr(samplers, distribution_name(case)), case.fresh
 
     def call() -> object:
         out = torch.empty_like(given) if fresh else given
@@ -75,6 +79,12 @@ def sample(name: str, case: Case) -> Kernel:
 
 def _cast(x: torch.Tensor, dtype: str) -> torch.Tensor:
     return x.to(getattr(torch, dtype))
+
+
+@implements(*QUANTIZED)
+def quantized(case: Case) -> Kernel:
+    """Dynamo refuses quantized tensors."""
+    return _returning(case, formula(Primitives(_cast, torch.round, torch.clamp), case))
 
 
 def _traced(call: Callable[[], object]) -> object:
@@ -90,19 +100,13 @@ def _compiled(prepare: Callable[[Case], Kernel], case: Case) -> Kernel:
     kernel = prepare(case)
     if "compiled" not in case.shared:
         # Inductor's own generator draws in float32, whatever the dtype.
-        options = {"fallback_random": case.params["dtype"] == "float64"}
+        options = {"fallback_random": case.outputs[0].dtype == "float64"}
         case.shared["compiled"] = torch.compile(
             _traced, fullgraph=True, dynamic=False, options=options
         )
     return dataclasses.replace(kernel, call=partial(case.shared["compiled"], kernel.call))
 
 
-_TRACEABLE: dict[str, Any] = {
-    **eager.OPERATORS,
-    # Dynamo refuses quantized tensors.
-    **_codes.operators(_codes.Primitives(_cast, torch.round, torch.clamp), _returning),
-    "cumsum": cumsum,
-    "random_randint": randint,
-    **{f"sample_{name}": partial(sample, name) for name in DISTRIBUTIONS},
-}
+# The functions of this module replace the eager ones.
+_TRACEABLE = {**eager.OPERATORS, **declared_in(__name__)}
 OPERATORS = {name: partial(_compiled, prepare) for name, prepare in _TRACEABLE.items()}

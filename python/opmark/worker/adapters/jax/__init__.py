@@ -8,18 +8,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from . import fft, moves, quantized, samplers, spatial
+from .._declare import declared_in
 
 jax.config.update("jax_platforms", "cpu")
-jax.config.update("jax_enable_x64", True)  # or 64-bit inputs are narrowed without a word
+jax.config.update("jax_enable_x64", True)  # or 64-bit inputs are silently narrowed
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # saves a hand-over between threads
 
 VERSION = jax.__version__
-OPERATORS = {
-    name: prepare
-    for family in (moves, quantized, samplers, spatial, fft)
-    for name, prepare in family.OPERATORS.items()
-}
+OPERATORS = declared_in(__name__)
 
 
 def set_threads(count: int) -> int:

@@ -1,7 +1,7 @@
 """Kernels from pure functions.
 
 Inputs are arguments and every result is returned, so XLA can neither fold the work nor drop it.
-JAX has no out=; its counterpart is to donate the last result, whose memory the next one then takes.
+JAX has no out=; the nearest thing is to donate the last result, whose memory the next one reuses.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...hosted import Case, Kernel
-from .._dense import Copies, Function, on_stored
+from .._row_major import Copies, on_stored
+from .._types import Function
 
 
 def _kernel(case: Case, step: Function, state: Any) -> Kernel:
-    """`step` takes the last call's outputs and state, and the inputs, and gives the next two."""
+    """`step` maps (previous outputs, state, *inputs) to (outputs, next state)."""
     inputs = Copies(case, jax.device_put)
     arrays, fresh = inputs.arrays, case.fresh
     spare = () if fresh else tuple(jax.device_put(np.empty_like(out)) for out in case.outputs)
@@ -42,7 +43,7 @@ def _as_tuple(result: Any) -> tuple[Any, ...]:
 
 
 def stored_kernel(case: Case, function: Function) -> Kernel:
-    """For a function of the inputs as they are stored."""
+    """A kernel from a function of the inputs as they are stored."""
     return _kernel(case, lambda _, __, *inputs: (_as_tuple(function(*inputs)), None), None)
 
 
@@ -51,7 +52,7 @@ def kernel(case: Case, function: Function) -> Kernel:
 
 
 def drawing_kernel(case: Case, function: Function) -> Kernel:
-    """For a function of a key and the inputs. Each call gets a new key."""
+    """A kernel from a function of a key and the inputs. Each call gets a new key."""
 
     def step(_: Any, state: Any, *inputs: Any) -> Any:
         state, key = jax.random.split(state)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import jax.numpy as jnp
 
 from ...hosted import Case, Kernel
-from .._families import FFTS, fft_arguments
+from .._declare import implements
+from .._fft import FFTS, fft_arguments
 from .compiled import kernel
 
 
-def fft(name: str, case: Case) -> Kernel:
-    return kernel(case, lambda x: getattr(jnp.fft, name)(x, *fft_arguments(case)))
-
-
-OPERATORS = {name: partial(fft, name) for name in FFTS}
+@implements(*FFTS)
+def fft(case: Case) -> Kernel:
+    return kernel(case, lambda x: getattr(jnp.fft, case.op)(x, *fft_arguments(case)))

@@ -2,7 +2,12 @@
 
 import jax.numpy as jnp
 
-from .._codes import Primitives, operators
+from ...hosted import Case, Kernel
+from .._declare import implements
+from .._quantized import QUANTIZED, Primitives, formula
 from .compiled import kernel
 
-OPERATORS = operators(Primitives(jnp.astype, jnp.rint, jnp.clip), kernel)
+
+@implements(*QUANTIZED)
+def quantized(case: Case) -> Kernel:
+    return kernel(case, formula(Primitives(jnp.astype, jnp.rint, jnp.clip), case))

@@ -9,12 +9,13 @@ import jax
 import jax.numpy as jnp
 
 from ...hosted import Case, Kernel
-from .._families import DISTRIBUTIONS, row_counts, scalars
-from .._laws import Laws
+from .._declare import implements
+from .._distributions import Distributions
+from .._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, row_counts, scalars
 from .compiled import drawing_kernel, kernel
 
 
-class _Laws(Laws):
+class _Distributions(Distributions):
     def __init__(self, case: Case, key: Any) -> None:
         super().__init__(case, jnp)
         self.key, self.poisson_key = jax.random.split(key)  # Poisson may follow another draw
@@ -35,22 +36,27 @@ class _Laws(Laws):
         return jax.random.poisson(self.poisson_key, lam, self.shape)
 
 
-def distribution(name: str, case: Case) -> Kernel:
+@implements(*SCALAR_SAMPLERS, *ROW_SAMPLERS)
+def distribution(case: Case) -> Kernel:
     dtype = case.outputs[0].dtype
-    return drawing_kernel(case, lambda key, *rows: _Laws(case, key).draw(name, *rows).astype(dtype))
+    return drawing_kernel(
+        case, lambda key, *rows: _Distributions(case, key).draw(*rows).astype(dtype)
+    )
 
 
+@implements("random_randint")
 def randint(case: Case) -> Kernel:
-    out, bounds = case.outputs[0], scalars("randint", case)
+    out, bounds = case.outputs[0], scalars(case)
     return drawing_kernel(case, lambda key: jax.random.randint(key, out.shape, *bounds, out.dtype))
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     """`choice` searches the running sums, where `categorical` would draw once for every class."""
     (rows, classes, length), out = row_counts(case), case.outputs[0]
 
     def draw_row(key: Any, probs: Any) -> Any:
-        # JAX sums as a tree, so in float32 a class of probability 0 can get a rounding's width.
+        # JAX sums as a tree, so in float32 a class of probability 0 can be drawn, if rarely.
         draws = jax.random.choice(key, classes, (length,), p=probs.astype(jnp.float64))
         logs = (jnp.log(probs[draws]),) if case.params["get_prob"] else ()
         return draws.astype(out.dtype), *logs
@@ -62,6 +68,7 @@ def multinomial(case: Case) -> Kernel:
     return drawing_kernel(case, draw)
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
     rows, classes, length = row_counts(case)
     add_up = jax.vmap(partial(jax.ops.segment_sum, num_segments=classes))
@@ -71,12 +78,3 @@ def multinomial_backward(case: Case) -> Kernel:
         return sums.reshape(probs.shape) / jnp.where(probs > 0, probs, 1)
 
     return kernel(case, backward)
-
-
-OPERATORS = {
-    **{f"random_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
-    "random_randint": randint,
-    **{f"sample_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-}

@@ -11,6 +11,7 @@ from jax.scipy.ndimage import map_coordinates
 
 from ...hosted import Case, Kernel
 from .. import _grids
+from .._declare import implements
 from .compiled import kernel
 
 
@@ -21,15 +22,23 @@ def _sample(case: Case, images: Any, points: Any) -> Any:
     return jax.vmap(jax.vmap(plane, in_axes=(0, None)))(images, [y, x])
 
 
+@implements("GridGenerator")
+def grid(case: Case) -> Kernel:
+    return kernel(case, _grids.grid(case, jnp.reshape))
+
+
+@implements("GridGenerator_backward")
+def grid_backward(case: Case) -> Kernel:
+    return kernel(case, _grids.grid_backward(case, jnp.reshape))
+
+
+@implements("BilinearSampler")
+def bilinear(case: Case) -> Kernel:
+    return kernel(case, partial(_sample, case))
+
+
+@implements("BilinearSampler_backward")
 def bilinear_backward(case: Case) -> Kernel:
     """XLA drops the forward result, which nothing uses."""
     sample = partial(_sample, case)
     return kernel(case, lambda grad, *inputs: jax.vjp(sample, *inputs)[1](grad))
-
-
-OPERATORS = {
-    "GridGenerator": lambda case: kernel(case, _grids.grid(case, jnp.reshape)),
-    "GridGenerator_backward": lambda case: kernel(case, _grids.grid_backward(case, jnp.reshape)),
-    "BilinearSampler": lambda case: kernel(case, partial(_sample, case)),
-    "BilinearSampler_backward": bilinear_backward,
-}

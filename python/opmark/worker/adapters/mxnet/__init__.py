@@ -11,16 +11,12 @@ os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
 import mxnet as mx
 import numpy as np
 
-from . import moves, quantized, samplers, spatial
+from .._declare import declared_in
 
 mx.set_np_shape(True)  # allows empty and 0-d arrays
 
 VERSION = mx.__version__
-OPERATORS = {
-    name: prepare
-    for family in (moves, quantized, samplers, spatial)
-    for name, prepare in family.OPERATORS.items()
-}
+OPERATORS = declared_in(__name__)
 
 
 def set_threads(count: int) -> int:

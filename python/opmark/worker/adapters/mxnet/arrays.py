@@ -7,8 +7,8 @@ from typing import Any, Callable
 import mxnet as mx
 
 from ...hosted import Case, Kernel, UnsupportedError
-from .._dense import Function, stored
-from .._families import Array
+from .._row_major import stored
+from .._types import Array, Function
 
 mx.ndarray.ndarray.DLDataType.TYPE_MAP["int8"] = (0, 8, 1)  # from_numpy's table leaves it out
 
@@ -24,11 +24,11 @@ def _shared(array: Array) -> Any:
 
 
 def inputs(case: Case) -> list[Any]:
-    """As they are stored."""
+    """The inputs, with their axes in the order in which they are stored."""
     if max(array.size for array in case.inputs + case.outputs) > _MOST_ELEMENTS:
         raise UnsupportedError("this MXNet was built without INT64_TENSOR_SIZE")
     if any(array.dtype.name not in _DTYPES for array in case.inputs):
-        raise UnsupportedError(f"MXNet's {case.op} takes no {case.params['dtype']}")
+        raise UnsupportedError(f"MXNet's {case.op} takes no {case.dtypes[0]}")
     moved = [
         array for array in case.inputs if case.op == "transpose" or not array.flags.c_contiguous
     ]
@@ -42,7 +42,7 @@ def outputs(case: Case) -> list[Any]:
 
 
 def waiting(call: Callable[[], Any], **options: Any) -> Kernel:
-    """An operator may only be queued when its call returns."""
+    """Waits for the results: when a call returns, MXNet may only have queued the work."""
 
     def finished() -> object:
         result = call()
@@ -55,7 +55,7 @@ def waiting(call: Callable[[], Any], **options: Any) -> Kernel:
 
 
 def kernel(case: Case, operator: Function, **options: Any) -> Kernel:
-    """For an operator that takes the stored inputs, these options and out=."""
+    """A kernel from an operator that takes the stored inputs, these options and out=."""
     arrays, out = inputs(case), None if case.fresh else outputs(case)
     return waiting(lambda: operator(*arrays, out=out, **options))
 

@@ -1,5 +1,5 @@
-"""MXNet's quantize takes a range, and no zero point. These are formulas in mxnet.numpy, whose
-comparisons give bool."""
+"""MXNet's quantize takes a range of values, not a zero point. So these are formulas, in
+mxnet.numpy, whose comparisons give bool."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any
 import mxnet as mx
 
 from ...hosted import Case, Kernel
-from .._codes import Primitives, operators
-from .._dense import Function, on_stored
+from .._declare import implements
+from .._quantized import QUANTIZED, Primitives, formula
+from .._row_major import on_stored
 from .arrays import inputs, waiting
 
 
@@ -19,10 +20,9 @@ def _clip(x: Any, low: float, high: float) -> Any:
     return mx.np.clip(x, low, high)
 
 
-def _kernel(case: Case, function: Function) -> Kernel:
+@implements(*QUANTIZED)
+def quantized(case: Case) -> Kernel:
+    function = formula(Primitives(mx.np.ndarray.astype, mx.np.around, _clip), case)
     arrays = [array.as_np_ndarray() for array in inputs(case)]
     whole = on_stored(case, mx.np.transpose, function)
     return waiting(lambda: whole(*arrays), allocates=True)
-
-
-OPERATORS = operators(Primitives(mx.np.ndarray.astype, mx.np.around, _clip), _kernel)

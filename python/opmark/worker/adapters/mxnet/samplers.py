@@ -8,21 +8,29 @@ from typing import Any
 import mxnet as mx
 
 from ...hosted import Case, Kernel, UnsupportedError
-from .._families import DISTRIBUTIONS
+from .._declare import implements
+from .._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS
 from .arrays import backward_kernel, inputs, kernel
 
 
-def draw(case: Case, **options: Any) -> Kernel:
+def _draw(case: Case, **options: Any) -> Kernel:
     mx.random.seed(case.seed % 2**31)
     form = {"shape": case.params["shape"], "dtype": case.params["dtype"]}
     return kernel(case, getattr(mx.nd, case.op), **form, **{**case.keywords, **options})
 
 
+@implements(*(op for op in SCALAR_SAMPLERS if op != "random_negative_binomial"))
+@implements(*ROW_SAMPLERS, "random_randint")
+def distribution(case: Case) -> Kernel:
+    return _draw(case)
+
+
+@implements("random_negative_binomial")
 def negative_binomial(case: Case) -> Kernel:
     k = case.params["k"]
     if k != int(k) or k >= 2**31:
         raise UnsupportedError("MXNet's random_negative_binomial takes only an int32 for k")
-    return draw(case, k=int(k))
+    return _draw(case, k=int(k))
 
 
 def _require_draws(case: Case) -> None:
@@ -32,13 +40,15 @@ def _require_draws(case: Case) -> None:
         raise UnsupportedError("MXNet's sample_multinomial gives no 0-d result")
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     _require_draws(case)
-    return draw(case)
+    return _draw(case)
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
-    """The backward operator reads the draws of its forward pass, so the case's replace those."""
+    """MXNet reads the draws of its own forward pass, so the case's draws are copied over them."""
     _require_draws(case)
     grad, probs, draws = inputs(case)
     drawn, logs = mx.nd.empty(draws.shape, dtype=draws.dtype), mx.nd.zeros_like(grad)
@@ -51,12 +61,3 @@ def multinomial_backward(case: Case) -> Kernel:
     backward = backward_kernel(case, [probs], lambda: sample()[1], grad, refresh=refresh)
     refresh()
     return backward
-
-
-OPERATORS = {
-    **{f"{form}_{name}": draw for form in ("random", "sample") for name in DISTRIBUTIONS},
-    "random_negative_binomial": negative_binomial,
-    "random_randint": draw,
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-}

@@ -6,14 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import fft, moves, quantized, samplers, spatial
+from .._declare import declared_in
 
 VERSION = np.__version__
-OPERATORS = {
-    name: prepare
-    for family in (moves, quantized, samplers, spatial, fft)
-    for name, prepare in family.OPERATORS.items()
-}
+OPERATORS = declared_in(__name__)
 
 
 def set_threads(count: int) -> int:

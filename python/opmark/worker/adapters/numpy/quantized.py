@@ -1,14 +1,17 @@
-"""NumPy has no quantized type. These do what its user would, leaving out each needless step."""
+"""NumPy has no quantized type. These expressions leave out each step that a case can spare."""
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any, Callable
 
 import numpy as np
 
 from ...hosted import Case, Kernel
-from .._families import COMPARISONS, Array
+from .._declare import implements
+from .._quantized import COMPARISONS, quantization
+from .._types import Array
 
 _FUNCTIONS = (np.equal, np.not_equal, np.less, np.greater, np.less_equal, np.greater_equal)
 
@@ -22,32 +25,36 @@ def _values(codes: Array, scale: float, zero_point: int, out: Array | None = Non
 def _operand(case: Case, index: int) -> Callable[[], Any]:
     if index == len(case.inputs):
         return partial(np.float32, case.params["scalar"])
-    codes, quantization = case.inputs[index], case.quantization(index)
-    return (lambda: codes) if quantization == (1, 0) else partial(_values, codes, *quantization)
+    codes, coding = case.inputs[index], quantization(case, index)
+    return (lambda: codes) if coding == (1, 0) else partial(_values, codes, *coding)
 
 
-def compare(function: Any, case: Case) -> Kernel:
+@implements(*COMPARISONS)
+def compare(case: Case) -> Kernel:
+    function: Any = _FUNCTIONS[COMPARISONS.index(case.op)]
     out, inputs = case.given(), case.inputs
-    alike = len(inputs) == 2 and case.quantization(0) == case.quantization(1)
+    alike = len(inputs) == 2 and quantization(case, 0) == quantization(case, 1)
     if alike and all(codes.itemsize == 1 for codes in inputs):
         return Kernel(partial(function, *inputs, out=out, order="C"))
-    scalar, limits = case.params.get("scalar", 0.5), np.iinfo(inputs[0].dtype)
+    scalar = case.params["scalar"] if len(inputs) == 1 else math.nan
+    limits = np.iinfo(inputs[0].dtype)
     is_code = scalar.is_integer() and max(limits.min, 1 - 2**24) <= scalar <= min(
         limits.max, 2**24 - 1
     )
-    if is_code and case.quantization(0) == (1, 0):
+    if is_code and quantization(case, 0) == (1, 0):
         return Kernel(
             partial(function, inputs[0], inputs[0].dtype.type(scalar), out=out, order="C")
         )
     in_float32 = partial(function, out=out, order="C", signature="ff->?", casting="unsafe")
     a, b = _operand(case, 0), _operand(case, 1)
-    if all(case.quantization(k) == (1, 0) for k in range(len(inputs))):
+    if all(quantization(case, k) == (1, 0) for k in range(len(inputs))):
         return Kernel(partial(in_float32, a(), b()))
     return Kernel(lambda: in_float32(a(), b()))
 
 
+@implements("quantize")
 def quantize(case: Case) -> Kernel:
-    x, given, (scale, zero_point) = case.inputs[0], case.outputs[0], case.quantization(0)
+    x, given, (scale, zero_point) = case.inputs[0], case.outputs[0], quantization(case, 0)
     limits = np.iinfo(given.dtype)
 
     def call() -> object:
@@ -62,13 +69,7 @@ def quantize(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("dequantize")
 def dequantize(case: Case) -> Kernel:
-    call = partial(_values, case.inputs[0], *case.quantization(0))
+    call = partial(_values, case.inputs[0], *quantization(case, 0))
     return Kernel(lambda: call(case.output()))
-
-
-OPERATORS = {
-    **{name: partial(compare, function) for name, function in zip(COMPARISONS, _FUNCTIONS)},
-    "quantize": quantize,
-    "dequantize": dequantize,
-}

@@ -14,19 +14,28 @@ import numpy as np
 from numpy.random import SFC64, Generator
 
 from ...hosted import Case, Kernel
-from .._families import DISTRIBUTIONS, Array, columns, has_long_rows, scalars
+from .._declare import implements
+from .._samplers import (
+    ROW_SAMPLERS,
+    SCALAR_SAMPLERS,
+    columns,
+    distribution_name,
+    has_long_rows,
+    scalars,
+)
+from .._types import Array
 
 
 @contextlib.contextmanager
 def _drawable(out: Array) -> Iterator[Array]:
-    """The generator has no float16."""
+    """An array to draw into: `out`, or for float16, which the generator lacks, a float32 one."""
     wide = out if out.itemsize > 2 else np.empty(out.shape, np.float32)
     yield wide
     if wide is not out:
         out[...] = wide
 
 
-def _stretch(x: Array, scale: Any, shift: Any = 0.0) -> None:
+def _scale(x: Array, scale: Any, shift: Any = 0.0) -> None:
     if not isinstance(scale, float) or scale != 1:
         x *= scale
     if not isinstance(shift, float) or shift != 0:
@@ -36,7 +45,7 @@ def _stretch(x: Array, scale: Any, shift: Any = 0.0) -> None:
 def uniform(rng: Generator, out: Array, low: Any, high: Any) -> None:
     with _drawable(out) as x:
         rng.random(dtype=x.dtype, out=x)
-        _stretch(x, high - low, low)
+        _scale(x, high - low, low)
         if x is not out or np.any(low):  # rounding could reach the excluded bound
             bound = np.asarray(high, out.dtype)
             np.minimum(x, np.nextafter(bound, np.asarray(low, out.dtype)).astype(x.dtype), out=x)
@@ -45,19 +54,19 @@ def uniform(rng: Generator, out: Array, low: Any, high: Any) -> None:
 def normal(rng: Generator, out: Array, loc: Any, scale: Any) -> None:
     with _drawable(out) as x:
         rng.standard_normal(dtype=x.dtype, out=x)
-        _stretch(x, scale, loc)
+        _scale(x, scale, loc)
 
 
 def gamma(rng: Generator, out: Array, alpha: Any, beta: Any) -> None:
     with _drawable(out) as x:
         rng.standard_gamma(alpha, dtype=x.dtype, out=x)
-        _stretch(x, beta)
+        _scale(x, beta)
 
 
 def exponential(rng: Generator, out: Array, lam: Any) -> None:
     with _drawable(out) as x:
         rng.standard_exponential(dtype=x.dtype, out=x)
-        _stretch(x, 1 / lam)
+        _scale(x, 1 / lam)
 
 
 def poisson(rng: Generator, out: Array, lam: Any) -> None:
@@ -90,13 +99,23 @@ def _filling(case: Case, fill: Callable[[Array], None]) -> Kernel:
     return Kernel(call)
 
 
-def random(name: str, case: Case) -> Kernel:
-    draw, rng, parameters = globals()[name], Generator(SFC64(case.seed)), scalars(name, case)
+@implements(*SCALAR_SAMPLERS)
+def random(case: Case) -> Kernel:
+    draw, rng, parameters = (
+        globals()[distribution_name(case)],
+        Generator(SFC64(case.seed)),
+        scalars(case),
+    )
     return _filling(case, lambda out: draw(rng, out, *parameters))
 
 
-def sample(name: str, case: Case) -> Kernel:
-    draw, rng, parameters = globals()[name], Generator(SFC64(case.seed)), columns(case)
+@implements(*ROW_SAMPLERS)
+def sample(case: Case) -> Kernel:
+    draw, rng, parameters = (
+        globals()[distribution_name(case)],
+        Generator(SFC64(case.seed)),
+        columns(case),
+    )
 
     def by_rows(out: Array) -> None:
         for row, *values in zip(out, *(parameter.tolist() for parameter in case.inputs)):
@@ -105,12 +124,14 @@ def sample(name: str, case: Case) -> Kernel:
     return _filling(case, by_rows if has_long_rows(case) else lambda x: draw(rng, x, *parameters))
 
 
+@implements("random_randint")
 def randint(case: Case) -> Kernel:
     form, rng = case.outputs[0], Generator(SFC64(case.seed))
     draw: Any = rng.integers
-    return Kernel(partial(draw, *scalars("randint", case), form.shape, form.dtype), allocates=True)
+    return Kernel(partial(draw, *scalars(case), form.shape, form.dtype), allocates=True)
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     """What Generator.choice does for one row, without its checks."""
     rng, probs = Generator(SFC64(case.seed)), case.inputs[0].reshape(-1, case.inputs[0].shape[-1])
@@ -129,6 +150,7 @@ def multinomial(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
     classes = case.inputs[1].shape[-1]
     grad, probs, draws = (x.reshape(case.inputs[1].size // classes, -1) for x in case.inputs)
@@ -140,12 +162,3 @@ def multinomial_backward(case: Case) -> Kernel:
         np.divide(sums, probs, out=sums, where=probs != 0)
 
     return _filling(case, fill)
-
-
-OPERATORS = {
-    **{f"random_{name}": partial(random, name) for name in DISTRIBUTIONS},
-    "random_randint": randint,
-    **{f"sample_{name}": partial(sample, name) for name in DISTRIBUTIONS},
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-}

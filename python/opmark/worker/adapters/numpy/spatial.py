@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...hosted import Case, Kernel
-from .._families import Array, last_centre, pixel_step
+from .._declare import implements
+from .._grids import last_centre, pixel_step
+from .._types import Array
 
 
 def _centres(like: Array, align_corners: bool) -> Array:
@@ -25,6 +27,7 @@ def _steps(like: Array, align_corners: bool) -> Array:
     return np.array(steps, like.dtype).reshape(2, 1, 1)
 
 
+@implements("GridGenerator")
 def grid(case: Case) -> Kernel:
     data, given, align = case.inputs[0], case.outputs[0], case.params["align_corners"]
 
@@ -41,6 +44,7 @@ def grid(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("GridGenerator_backward")
 def grid_backward(case: Case) -> Kernel:
     grad, align = case.inputs[0], case.params["align_corners"]
 
@@ -78,8 +82,8 @@ def _locate(case: Case, coordinate: Array, length: int) -> _Places:
 
 
 def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], _Places, _Places]]:
-    """One image at a time, so that temporaries stay in cache: its padded planes, the offsets of
-    each point's four pixels, their values, and the places in x and y."""
+    """Yields, for each image, its padded planes, the offsets of each point's four pixels, their
+    values, and the places in x and y. One image at a time keeps the temporaries in cache."""
     for image, points in zip(*case.inputs[-2:]):
         x, y = (_locate(case, points[k].ravel(), image.shape[2 - k]) for k in range(2))
         padded = np.pad(image, ((0, 0), (2, 2), (2, 2)))
@@ -89,6 +93,7 @@ def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], _Places, _P
         yield padded, offsets, [planes.take(corner, axis=1) for corner in offsets], x, y
 
 
+@implements("BilinearSampler")
 def bilinear(case: Case) -> Kernel:
     def call() -> object:
         out = case.output()
@@ -100,6 +105,7 @@ def bilinear(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("BilinearSampler_backward")
 def bilinear_backward(case: Case) -> Kernel:
     def call() -> object:
         outputs = [np.empty_like(out) for out in case.outputs] if case.fresh else case.outputs
@@ -117,11 +123,3 @@ def bilinear_backward(case: Case) -> Kernel:
         return tuple(outputs)
 
     return Kernel(call)
-
-
-OPERATORS = {
-    "GridGenerator": grid,
-    "GridGenerator_backward": grid_backward,
-    "BilinearSampler": bilinear,
-    "BilinearSampler_backward": bilinear_backward,
-}

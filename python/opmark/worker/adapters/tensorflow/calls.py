@@ -5,18 +5,19 @@ from __future__ import annotations
 import tensorflow as tf
 
 from ...hosted import Case, Kernel
-from .._dense import Copies, Function, on_stored, stored
+from .._row_major import Copies, on_stored, stored
+from .._types import Function
 
 
 def stored_kernel(case: Case, function: Function) -> Kernel:
-    """For a function of the inputs as they are stored."""
+    """A kernel from a function of the inputs as they are stored."""
     inputs = Copies(case, tf.convert_to_tensor)
     tensors = inputs.arrays
     return Kernel(lambda: function(*tensors), allocates=True, refresh=inputs.refresh)
 
 
 def eager_kernel(case: Case, function: Function) -> Kernel:
-    """For TensorFlow's own kernels, to which a graph would only add overhead."""
+    """Calls TensorFlow's own kernels directly: a graph would only add overhead."""
     return stored_kernel(case, on_stored(case, tf.transpose, function))
 
 

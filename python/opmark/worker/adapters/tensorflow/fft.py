@@ -10,8 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from ...hosted import Case, Kernel, UnsupportedError
-from .._dense import Function, stored_axes
-from .._families import FFTS
+from .._declare import implements
+from .._fft import FFTS
+from .._row_major import stored_axes
+from .._types import Function
 from .calls import stored_kernel
 
 
@@ -29,8 +31,9 @@ def _transform(name: str, lengths: list[int], dtype: Any) -> Function:
     return lambda x: kernel(input=x, **options)
 
 
-def fft(name: str, case: Case) -> Kernel:
-    source, out, axes = case.inputs[0], case.outputs[0], case.params["axes"]
+@implements(*FFTS)
+def fft(case: Case) -> Kernel:
+    name, source, out, axes = case.op, case.inputs[0], case.outputs[0], case.params["axes"]
     lengths = [(out if name == "irfftn" else source).shape[axis] for axis in axes]
     if name in ("fftn", "ifftn"):
         axes = sorted(axes)  # their order is free, and this one moves the least
@@ -53,6 +56,3 @@ def fft(name: str, case: Case) -> Kernel:
         return x
 
     return stored_kernel(case, call)
-
-
-OPERATORS = {name: partial(fft, name) for name in FFTS}

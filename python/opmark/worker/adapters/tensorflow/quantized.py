@@ -5,13 +5,12 @@ from __future__ import annotations
 import tensorflow as tf
 
 from ...hosted import Case, Kernel
-from .._codes import Primitives, compares_codes, operators
-from .._dense import Function
+from .._declare import implements
+from .._quantized import QUANTIZED, Primitives, compares_codes, formula
 from .calls import eager_kernel, fused_kernel
 
 
-def _kernel(case: Case, function: Function) -> Kernel:
+@implements(*QUANTIZED)
+def quantized(case: Case) -> Kernel:
+    function = formula(Primitives(tf.cast, tf.round, tf.clip_by_value), case)
     return (eager_kernel if compares_codes(case) else fused_kernel)(case, function)
-
-
-OPERATORS = operators(Primitives(tf.cast, tf.round, tf.clip_by_value), _kernel)

@@ -1,6 +1,6 @@
 """The kernels under tf.random, without its extra passes.
 
-A kernel is kept for its pair of seeds, and goes on through its stream from call to call.
+TensorFlow keeps one kernel per pair of seeds, which continues its stream from call to call.
 """
 
 from __future__ import annotations
@@ -12,9 +12,10 @@ from typing import Any
 import tensorflow as tf
 
 from ...hosted import Case, Kernel
-from .._dense import Function
-from .._families import DISTRIBUTIONS, row_counts, scalars
-from .._laws import Laws
+from .._declare import implements
+from .._distributions import Distributions
+from .._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, row_counts, scalars
+from .._types import Function
 from .calls import eager_kernel
 
 
@@ -26,7 +27,7 @@ def _cast(x: Any, dtype: Any) -> Any:
     return x if x.dtype == dtype else tf.cast(x, dtype)
 
 
-class _Laws(Laws):
+class _Distributions(Distributions):
     def __init__(self, case: Case) -> None:
         super().__init__(case, tf)
         self.form = {"shape": tf.constant(self.shape, tf.int64), "dtype": tf.as_dtype(self.wide)}
@@ -58,13 +59,15 @@ class _Laws(Laws):
         return self._draws_for_each(kernel, "rate", lam)
 
 
-def distribution(name: str, case: Case) -> Kernel:
-    laws, dtype = _Laws(case), tf.as_dtype(case.outputs[0].dtype)
-    return eager_kernel(case, lambda *rows: _cast(laws.draw(name, *rows), dtype))
+@implements(*SCALAR_SAMPLERS, *ROW_SAMPLERS)
+def distribution(case: Case) -> Kernel:
+    distributions, dtype = _Distributions(case), tf.as_dtype(case.outputs[0].dtype)
+    return eager_kernel(case, lambda *rows: _cast(distributions.draw(*rows), dtype))
 
 
+@implements("random_randint")
 def randint(case: Case) -> Kernel:
-    out, (low, high) = case.outputs[0], scalars("randint", case)
+    out, (low, high) = case.outputs[0], scalars(case)
     dtype = tf.as_dtype(out.dtype)
     wide = dtype if high <= dtype.max else tf.int64
     bounds = {"minval": tf.constant(low, wide), "maxval": tf.constant(high, wide)}
@@ -73,6 +76,7 @@ def randint(case: Case) -> Kernel:
     return eager_kernel(case, lambda: _cast(draw(), dtype))
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     (rows, classes, length), out = row_counts(case), case.outputs[0]
     dtype = tf.as_dtype(out.dtype)
@@ -88,6 +92,7 @@ def multinomial(case: Case) -> Kernel:
     return eager_kernel(case, call)
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
     rows, classes, length = row_counts(case)
     starts = tf.range(rows, dtype=tf.int64)[:, None] * classes
@@ -100,12 +105,3 @@ def multinomial_backward(case: Case) -> Kernel:
         return tf.math.divide_no_nan(tf.reshape(sums, probs.shape), probs)
 
     return eager_kernel(case, call)
-
-
-OPERATORS = {
-    **{f"random_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
-    "random_randint": randint,
-    **{f"sample_{name}": partial(distribution, name) for name in DISTRIBUTIONS},
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-}

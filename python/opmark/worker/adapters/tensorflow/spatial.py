@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from ...hosted import Case, Kernel
 from .. import _grids
+from .._declare import implements
 from .calls import fused_kernel
 
 
@@ -35,6 +36,22 @@ def _sample(case: Case, images: Any, points: Any) -> Any:
     return tf.add_n(terms)
 
 
+@implements("GridGenerator")
+def grid(case: Case) -> Kernel:
+    return fused_kernel(case, _grids.grid(case, tf.reshape))
+
+
+@implements("GridGenerator_backward")
+def grid_backward(case: Case) -> Kernel:
+    return fused_kernel(case, _grids.grid_backward(case, tf.reshape))
+
+
+@implements("BilinearSampler")
+def bilinear(case: Case) -> Kernel:
+    return fused_kernel(case, partial(_sample, case))
+
+
+@implements("BilinearSampler_backward")
 def bilinear_backward(case: Case) -> Kernel:
     """XLA drops the forward result, which nothing uses."""
 
@@ -42,13 +59,3 @@ def bilinear_backward(case: Case) -> Kernel:
         return tuple(tf.gradients(_sample(case, *inputs), list(inputs), grad))
 
     return fused_kernel(case, backward)
-
-
-OPERATORS = {
-    "GridGenerator": lambda case: fused_kernel(case, _grids.grid(case, tf.reshape)),
-    "GridGenerator_backward": lambda case: fused_kernel(
-        case, _grids.grid_backward(case, tf.reshape)
-    ),
-    "BilinearSampler": lambda case: fused_kernel(case, partial(_sample, case)),
-    "BilinearSampler_backward": bilinear_backward,
-}

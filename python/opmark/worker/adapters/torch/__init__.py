@@ -8,15 +8,11 @@ import numpy as np
 import torch
 
 from ...gpu import wanted_index
-from . import fft, moves, quantized, samplers, spatial
+from .._declare import declared_in
 
 VERSION = str(torch.__version__)
 ON_GPU = wanted_index() is not None and torch.cuda.is_available()
-OPERATORS = {
-    name: prepare
-    for family in (moves, quantized, samplers, spatial, fft)
-    for name, prepare in family.OPERATORS.items()
-}
+OPERATORS = declared_in(__name__)
 
 
 def set_threads(count: int) -> int:

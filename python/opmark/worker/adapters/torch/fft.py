@@ -7,16 +7,15 @@ from functools import partial
 import torch
 
 from ...hosted import Case, Kernel, UnsupportedError
-from .._families import FFTS, fft_arguments
+from .._declare import implements
+from .._fft import FFTS, fft_arguments
 from .tensors import tensors
 
 
-def fft(name: str, case: Case) -> Kernel:
+@implements(*FFTS)
+def fft(case: Case) -> Kernel:
     if case.inputs[0].size == 0:
         raise UnsupportedError("PyTorch cannot transform an empty batch")
-    call = partial(getattr(torch.fft, name), tensors(case)[0], *fft_arguments(case))
+    call = partial(getattr(torch.fft, case.op), tensors(case)[0], *fft_arguments(case))
     # The inverse transform of real values is conjugated only when it is read.
     return Kernel(lambda: call().resolve_conj(), allocates=True, own_layout=True)
-
-
-OPERATORS = {name: partial(fft, name) for name in FFTS}

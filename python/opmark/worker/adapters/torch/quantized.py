@@ -7,7 +7,8 @@ from functools import partial
 import torch
 
 from ...hosted import Case, Kernel, UnsupportedError
-from .._families import COMPARISONS
+from .._declare import implements
+from .._quantized import COMPARISONS, quantization
 from .tensors import tensors
 
 
@@ -25,32 +26,28 @@ def _operands(case: Case) -> list[torch.Tensor]:
     operands = []
     for index, codes in enumerate(tensors(case)[:-1]):
         empty = torch.quantize_per_tensor(
-            torch.empty(0), *case.quantization(index), _dtype(names[index])
+            torch.empty(0), *quantization(case, index), _dtype(names[index])
         )
         operands.append(empty.set_(codes.untyped_storage(), 0, codes.shape, codes.stride()))
     return operands
 
 
-def compare(name: str, case: Case) -> Kernel:
+@implements(*COMPARISONS)
+def compare(case: Case) -> Kernel:
     a, *others = _operands(case)
     b = others[0] if others else case.params["scalar"]
-    function, out = getattr(torch, name), tensors(case)[-1]
+    function, out = getattr(torch, case.op), tensors(case)[-1]
     if case.fresh:
         return Kernel(lambda: function(a, b), own_layout=True)
     return Kernel(lambda: function(a, b, out=out))
 
 
+@implements("quantize")
 def quantize(case: Case) -> Kernel:
-    arguments = (tensors(case)[0], *case.quantization(0), _dtype(case.params["dtype"]))
+    arguments = (tensors(case)[0], *quantization(case), _dtype(case.params["dtype"]))
     return Kernel(partial(torch.quantize_per_tensor, *arguments), allocates=True, own_layout=True)
 
 
+@implements("dequantize")
 def dequantize(case: Case) -> Kernel:
     return Kernel(_operands(case)[0].dequantize, allocates=True, own_layout=True)
-
-
-OPERATORS = {
-    **{name: partial(compare, name) for name in COMPARISONS},
-    "quantize": quantize,
-    "dequantize": dequantize,
-}

@@ -5,18 +5,25 @@ Each distribution fills `out`, from scalar parameters or from tensors that broad
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any, Callable
 
 import torch
 
 from ...hosted import Case, Kernel
-from .._families import DISTRIBUTIONS, columns, has_long_rows, scalars
+from .._declare import implements
+from .._samplers import (
+    ROW_SAMPLERS,
+    SCALAR_SAMPLERS,
+    columns,
+    distribution_name,
+    has_long_rows,
+    scalars,
+)
 from .tensors import tensors
 
 
 def _spread(value: Any, like: torch.Tensor) -> torch.Tensor:
-    """In at least float32, which gamma needs on the CPU."""
+    """Broadcasts a parameter to `like`, in at least float32, which gamma needs on the CPU."""
     dtype = torch.promote_types(like.dtype, torch.float32)
     if torch.is_tensor(value):
         return value.to(dtype).expand(like.shape)
@@ -88,13 +95,15 @@ def _filling(case: Case, fill: Callable[..., object]) -> Kernel:
     return Kernel(call)
 
 
-def random(name: str, case: Case) -> Kernel:
-    draw, parameters = globals()[name], scalars(name, case)
+@implements(*SCALAR_SAMPLERS, "random_randint")
+def random(case: Case) -> Kernel:
+    draw, parameters = globals()[distribution_name(case)], scalars(case)
     return _filling(case, lambda out: draw(out, *parameters))
 
 
-def sample(name: str, case: Case) -> Kernel:
-    draw = globals()[name]
+@implements(*ROW_SAMPLERS)
+def sample(case: Case) -> Kernel:
+    draw = globals()[distribution_name(case)]
     parameters = [x.view(column.shape) for x, column in zip(tensors(case), columns(case))]
 
     def by_rows(out: torch.Tensor) -> None:
@@ -107,6 +116,7 @@ def sample(name: str, case: Case) -> Kernel:
     )
 
 
+@implements("sample_multinomial")
 def multinomial(case: Case) -> Kernel:
     probs = tensors(case)[0].reshape(-1, case.inputs[0].shape[-1])
 
@@ -121,6 +131,7 @@ def multinomial(case: Case) -> Kernel:
     return _filling(case, fill)
 
 
+@implements("sample_multinomial_backward")
 def multinomial_backward(case: Case) -> Kernel:
     rows = case.inputs[1].size // case.inputs[1].shape[-1]
     grad, probs, draws = (x.view(rows, x.numel() // max(rows, 1)) for x in tensors(case)[:3])
@@ -130,11 +141,3 @@ def multinomial_backward(case: Case) -> Kernel:
         sums.div_(probs.where(probs > 0, 1))
 
     return _filling(case, fill)
-
-
-OPERATORS = {
-    **{f"random_{name}": partial(random, name) for name in (*DISTRIBUTIONS, "randint")},
-    **{f"sample_{name}": partial(sample, name) for name in DISTRIBUTIONS},
-    "sample_multinomial": multinomial,
-    "sample_multinomial_backward": multinomial_backward,
-}

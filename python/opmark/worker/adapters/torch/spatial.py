@@ -7,7 +7,8 @@ from functools import partial
 import torch
 
 from ...hosted import Case, Kernel
-from .._families import last_centre, pixel_step
+from .._declare import implements
+from .._grids import last_centre, pixel_step
 from .tensors import tensors
 
 _BILINEAR = 0
@@ -33,6 +34,7 @@ def _steps(like: torch.Tensor, align_corners: bool) -> torch.Tensor:
     return torch.linspace(x, y, 2, dtype=like.dtype, device=like.device).view(2, 1, 1)
 
 
+@implements("GridGenerator")
 def grid(case: Case) -> Kernel:
     """One matrix product is several times as fast as affine_grid, and gives this layout."""
     (data, given), align = tensors(case), case.params["align_corners"]
@@ -47,6 +49,7 @@ def grid(case: Case) -> Kernel:
     return Kernel(call)
 
 
+@implements("GridGenerator_backward")
 def grid_backward(case: Case) -> Kernel:
     (grad, given), align = tensors(case), case.params["align_corners"]
 
@@ -65,12 +68,14 @@ def _modes(case: Case) -> tuple[int, int, bool]:
     return _BILINEAR, _PADDINGS.index(case.params["padding"]), case.params["align_corners"]
 
 
+@implements("BilinearSampler")
 def bilinear(case: Case) -> Kernel:
     x, points, _ = tensors(case)
     call = partial(torch.grid_sampler_2d, x, points.permute(0, 2, 3, 1), *_modes(case))
     return Kernel(call, allocates=True)
 
 
+@implements("BilinearSampler_backward")
 def bilinear_backward(case: Case) -> Kernel:
     grad, x, points, *_ = tensors(case)
     backward, points = torch.ops.aten.grid_sampler_2d_backward, points.permute(0, 2, 3, 1)
@@ -80,11 +85,3 @@ def bilinear_backward(case: Case) -> Kernel:
         return grad_x, grad_points.permute(0, 3, 1, 2)
 
     return Kernel(call, allocates=True, own_layout=True)
-
-
-OPERATORS = {
-    "GridGenerator": grid,
-    "GridGenerator_backward": grid_backward,
-    "BilinearSampler": bilinear,
-    "BilinearSampler_backward": bilinear_backward,
-}

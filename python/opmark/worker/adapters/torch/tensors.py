@@ -7,7 +7,7 @@ import torch
 
 from ...gpu import GpuArray
 from ...hosted import Case, UnsupportedError
-from .._families import Array
+from .._types import Array
 
 
 def _tensor(array: Array, dtype: str) -> torch.Tensor:
@@ -20,7 +20,7 @@ def _tensor(array: Array, dtype: str) -> torch.Tensor:
 
 
 class _Bytes:
-    """The whole buffer of a GPU array. As bytes, since the interface lacks some dtypes."""
+    """The whole buffer of a GPU array. It is shown as bytes: the interface lacks some dtypes."""
 
     def __init__(self, array: GpuArray) -> None:
         self.array = array

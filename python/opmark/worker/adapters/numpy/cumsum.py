@@ -1,20 +1,14 @@
-"""Transpose and cumsum."""
+"""Cumulative sums."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from ...hosted import Case, Kernel
+from .._declare import implements
 
 
-def transpose(case: Case) -> Kernel:
-    x, out, perm = case.inputs[0], case.outputs[0], case.params["perm"]
-    copyto = np.copyto
-    if case.fresh:
-        return Kernel(lambda: x.transpose(perm).copy(order="C"))
-    return Kernel(lambda: copyto(out, x.transpose(perm)))
-
-
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     case.require_numpy_dtype()
     x, given, axis = case.inputs[0], case.outputs[0], case.params["axis"]
@@ -41,6 +35,3 @@ def cumsum(case: Case) -> Kernel:
     if exclusive or reverse or fresh:
         return Kernel(call)
     return Kernel(lambda: accumulate(x, axis, wide, given))
-
-
-OPERATORS = {"transpose": transpose, "cumsum": cumsum}

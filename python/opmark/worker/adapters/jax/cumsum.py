@@ -1,4 +1,4 @@
-"""Transpose and cumsum."""
+"""Cumulative sums."""
 
 from __future__ import annotations
 
@@ -8,15 +8,11 @@ import jax.numpy as jnp
 from jax import lax
 
 from ...hosted import Case, Kernel
-from .._dense import stored_axes
-from .compiled import kernel, stored_kernel
+from .._declare import implements
+from .compiled import kernel
 
 
-def transpose(case: Case) -> Kernel:
-    perm = stored_axes(case.inputs[0], case.params["perm"])
-    return stored_kernel(case, lambda x: jnp.transpose(x, perm))
-
-
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     axis, reverse, dtype = case.params["axis"], case.params["reverse"], case.outputs[0].dtype
     wide = jnp.float32 if dtype.itemsize == 2 else dtype  # as jnp.cumsum's dtype= would
@@ -29,6 +25,3 @@ def cumsum(case: Case) -> Kernel:
         return lax.cumsum(x.astype(wide), axis, reverse).astype(dtype)
 
     return kernel(case, scan)
-
-
-OPERATORS = {"transpose": transpose, "cumsum": cumsum}

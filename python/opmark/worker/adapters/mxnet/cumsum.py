@@ -1,4 +1,4 @@
-"""Transpose and cumsum."""
+"""Cumulative sums."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from typing import Any
 import mxnet as mx
 
 from ...hosted import Case, Kernel
-from .._dense import on_stored, stored_axes
+from .._declare import implements
+from .._row_major import on_stored
 from .arrays import inputs, kernel, waiting
 
 
-def transpose(case: Case) -> Kernel:
-    return kernel(case, mx.nd.transpose, axes=stored_axes(case.inputs[0], case.params["perm"]))
-
-
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     source, dtype, axis = case.inputs[0], case.outputs[0].dtype, case.params["axis"]
     wide = "float32" if dtype == "float16" else dtype.name
@@ -33,6 +31,3 @@ def cumsum(case: Case) -> Kernel:
 
     (x,), whole = inputs(case), on_stored(case, mx.nd.transpose, scan)
     return waiting(lambda: whole(x), allocates=True)
-
-
-OPERATORS = {"transpose": transpose, "cumsum": cumsum}

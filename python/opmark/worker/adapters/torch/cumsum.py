@@ -1,21 +1,15 @@
-"""Transpose and cumsum."""
+"""Cumulative sums."""
 
 from __future__ import annotations
 
 import torch
 
 from ...hosted import Case, Kernel, UnsupportedError
+from .._declare import implements
 from .tensors import tensors
 
 
-def transpose(case: Case) -> Kernel:
-    x, out = tensors(case)
-    perm, dense = case.params["perm"], torch.contiguous_format
-    if case.fresh:  # not contiguous(), which does nothing where only axes of length 1 move
-        return Kernel(lambda: x.permute(perm).clone(memory_format=dense))
-    return Kernel(lambda: out.copy_(x.permute(perm)))
-
-
+@implements("cumsum")
 def cumsum(case: Case) -> Kernel:
     x, given = tensors(case)
     if x.dtype == torch.uint64:
@@ -42,6 +36,3 @@ def cumsum(case: Case) -> Kernel:
     if case.fresh:
         return Kernel(lambda: scan(x, axis))
     return Kernel(lambda: scan(x, axis, out=given))
-
-
-OPERATORS = {"transpose": transpose, "cumsum": cumsum}

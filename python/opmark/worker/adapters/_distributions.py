@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..hosted import Case
-from ._families import scalars
+from ._samplers import distribution_name, scalars
 
 
-def _stretched(x: Any, scale: Any, shift: Any = 0.0) -> Any:
+def _scaled(x: Any, scale: Any, shift: Any = 0.0) -> Any:
     x = x if isinstance(scale, float) and scale == 1 else x * scale
     return x if isinstance(shift, float) and shift == 0 else x + shift
 
 
-class Laws(ABC):
+class Distributions(ABC):
     """Each method draws the whole output, in `self.wide`: float16 has too few bits to draw in."""
 
     def __init__(self, case: Case, functions: Any) -> None:
@@ -43,34 +43,36 @@ class Laws(ABC):
     @abstractmethod
     def poisson(self, lam: Any) -> Any: ...
 
-    def draw(self, name: str, *inputs: Any) -> Any:
-        """With the inputs of a sample_ operator, or without for a random_ one."""
+    def draw(self, *inputs: Any) -> Any:
+        """Draws for the case. A sample_ operator passes its inputs; a random_ one has none."""
         column = (-1,) + (1,) * (len(self.shape) - 1)
         parameters = [self.functions.reshape(values, column) for values in inputs]
-        return getattr(self, name)(*(parameters or map(float, scalars(name, self.case))))
+        return getattr(self, distribution_name(self.case))(
+            *(parameters or map(float, scalars(self.case)))
+        )
 
     def _last_below(self, high: Any, low: Any) -> Any:
         if isinstance(high, float):
             return float(np.nextafter(self.dtype.type(high), self.dtype.type(low)))
-        # TensorFlow has no nextafter in float16. This is 0.6 to 1.2 steps, so it rounds to one.
+        # TensorFlow has no nextafter in float16. Going down 0.6 to 1.2 steps rounds to one step.
         limits, maximum = np.finfo(self.dtype), self.functions.maximum
         least = max(float(limits.smallest_subnormal), float(np.finfo(self.wide).tiny))
         return maximum(high - maximum(abs(high) * (0.6 * float(limits.eps)), least), low)
 
     def uniform(self, low: Any, high: Any) -> Any:
-        x = _stretched(self.standard_uniform(), high - low, low)
+        x = _scaled(self.standard_uniform(), high - low, low)
         if isinstance(low, float) and low == 0 and self.dtype == self.wide:
             return x
         return self.functions.minimum(x, self._last_below(high, low))  # rounding could reach high
 
     def normal(self, loc: Any, scale: Any) -> Any:
-        return _stretched(self.standard_normal(), scale, loc)
+        return _scaled(self.standard_normal(), scale, loc)
 
     def exponential(self, lam: Any) -> Any:
-        return _stretched(self.standard_exponential(), 1 / lam)
+        return _scaled(self.standard_exponential(), 1 / lam)
 
     def gamma(self, alpha: Any, beta: Any) -> Any:
-        return _stretched(self.standard_gamma(alpha), beta)
+        return _scaled(self.standard_gamma(alpha), beta)
 
     def negative_binomial(self, k: Any, p: Any) -> Any:
         return self.poisson(self.gamma(k, (1 - p) / p))

@@ -1,16 +1,23 @@
-"""The quantized operators as formulas, for frameworks with no type of scale and zero point."""
+"""The quantized operators: their parameters, and formulas for frameworks that lack them."""
 
 from __future__ import annotations
 
 import operator
-from functools import partial
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ..hosted import Case, Kernel
-from ._dense import Function
-from ._families import COMPARISONS
+from ..hosted import Case
+from ._types import Function
+
+COMPARISONS = ("eq", "ne", "lt", "gt", "le", "ge")
+QUANTIZED = (*COMPARISONS, "quantize", "dequantize")
+
+
+def quantization(case: Case, index: int = 0) -> tuple[float, int]:
+    """The scale and the zero point of a quantized operand."""
+    prefix = "other_" if index else ""
+    return case.params[prefix + "scale"], case.params[prefix + "zero_point"]
 
 
 class Primitives(NamedTuple):
@@ -26,7 +33,7 @@ def _single(value: float) -> float:
 
 
 def _decoder(use: Primitives, case: Case, index: int = 0) -> Function:
-    scale, zero_point = case.quantization(index)
+    scale, zero_point = quantization(case, index)
     scale, is_wide = _single(scale), case.inputs[index].itemsize > 1
 
     def decode(codes: Any) -> Any:
@@ -41,7 +48,7 @@ def _decoder(use: Primitives, case: Case, index: int = 0) -> Function:
 
 
 def _encoder(use: Primitives, case: Case) -> Function:
-    (scale, zero_point), dtype = case.quantization(0), case.outputs[0].dtype
+    (scale, zero_point), dtype = quantization(case, 0), case.outputs[0].dtype
     scale, name, is_wide = _single(scale), dtype.name, dtype.itemsize > 1
     low, high = float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
 
@@ -54,13 +61,15 @@ def _encoder(use: Primitives, case: Case) -> Function:
 
 
 def compares_codes(case: Case) -> bool:
-    """Whether the case is a comparison whose codes order as their values do."""
+    """Whether the case is a comparison whose codes are in the same order as their values."""
     dtypes = [codes.dtype.name for codes in case.inputs]
-    return dtypes in (["uint8"] * 2, ["int8"] * 2) and case.quantization(0) == case.quantization(1)
+    return dtypes in (["uint8"] * 2, ["int8"] * 2) and quantization(case, 0) == quantization(
+        case, 1
+    )
 
 
-def _comparison(name: str, use: Primitives, case: Case) -> Function:
-    compare: Function = getattr(operator, name)
+def _comparison(use: Primitives, case: Case) -> Function:
+    compare: Function = getattr(operator, case.op)
     left = _decoder(use, case)
     if len(case.inputs) == 1:
         scalar = _single(case.params["scalar"])
@@ -71,16 +80,8 @@ def _comparison(name: str, use: Primitives, case: Case) -> Function:
     return lambda a, b: compare(left(a), right(b))
 
 
-def operators(
-    use: Primitives, kernel: Callable[[Case, Function], Kernel]
-) -> dict[str, Callable[[Case], Kernel]]:
-    """`kernel` is the framework's way to run a function of the inputs."""
-
-    def prepare(formula: Callable[[Primitives, Case], Function], case: Case) -> Kernel:
-        return kernel(case, formula(use, case))
-
-    return {
-        **{name: partial(prepare, partial(_comparison, name)) for name in COMPARISONS},
-        "quantize": partial(prepare, _encoder),
-        "dequantize": partial(prepare, _decoder),
-    }
+def formula(use: Primitives, case: Case) -> Function:
+    """The case's operator, as a function of its inputs."""
+    if case.op in COMPARISONS:
+        return _comparison(use, case)
+    return _encoder(use, case) if case.op == "quantize" else _decoder(use, case)

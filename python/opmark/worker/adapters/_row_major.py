@@ -10,9 +10,7 @@ from collections.abc import Sequence
 from typing import Any, Callable
 
 from ..hosted import Case, UnsupportedError
-from ._families import Array
-
-Function = Callable[..., Any]
+from ._types import Array, Function
 
 
 def _memory_order(array: Array) -> list[int]:
@@ -21,6 +19,7 @@ def _memory_order(array: Array) -> list[int]:
 
 
 def stored(array: Array) -> Array:
+    """The same memory as a row-major array, with the axes reordered to make it so."""
     dense = array.transpose(_memory_order(array))
     if not dense.flags.c_contiguous:
         raise UnsupportedError("its arrays cannot have strides that skip or repeat elements")
@@ -28,13 +27,16 @@ def stored(array: Array) -> Array:
 
 
 def stored_axes(array: Array, axes: Sequence[int] | None = None) -> tuple[int, ...]:
-    """Which axis of `stored(array)` each of these is; by default, each of the array's."""
+    """Where these axes of the array, or all of them, are in `stored(array)`."""
     order = _memory_order(array)
     return tuple(order.index(axis) for axis in (range(array.ndim) if axes is None else axes))
 
 
 def on_stored(case: Case, transpose: Function, function: Function) -> Function:
-    """Lets a function of the inputs take them as they are stored. Only the first has strides."""
+    """Wraps a function of the inputs so that it takes them as `stored` gives them.
+
+    In a built-in operator only the first input can have strides.
+    """
     if not case.inputs or case.inputs[0].flags.c_contiguous:
         return function
     perm = stored_axes(case.inputs[0])
