@@ -1,2 +1,2 @@
-description: Every suite that reproduces a published benchmark
-cases: [transpose, cumsum, qcompare, sampling, spectral]
+description: The published benchmarks, and cases of the operators that they lack
+cases: [transpose, cumsum, qcompare, sampling, spectral, {declared: benchmarks}]

@@ -41,7 +41,7 @@ cases:
   - {op: GridGenerator, tags: spatial, transform_type: affine, shape: 256x6, target_shape: 256x6}
   - {op: BilinearSampler, tags: spatial, shape: 32x2x256x256}
 
-# With --int64-tensor on: the same slots, each with a tensor of 2^32 elements or more.
+# With --int64-tensor on: as many cases, each with a tensor of 2^32 elements or more.
 int64_cases:
   - op: random_uniform
     tags: random
@@ -63,7 +63,7 @@ int64_cases:
     low: 0
     high: 5
     shape: 65536x65536
-    # The third slot would repeat the first, so it allocates its output.
+    # The third case would repeat the first, so it allocates its output.
     with: [{dtype: int32}, {dtype: int64}, {dtype: int32, out: fresh}]
   - op: sample_uniform
     tags: rows

@@ -7,10 +7,11 @@ opmark_dependency(hwloc hwloc.h libhwloc-dev)
 set(root ${PROJECT_SOURCE_DIR})
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/cli/main.c$|/kernels/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/cli/main.c$|/ops/built_in.c$|/kernels/[^/]*$")
 
 # Operators, backends and suites are found by their files: adding one needs no other change.
 file(GLOB ops CONFIGURE_DEPENDS ops/*.c)
+list(FILTER ops EXCLUDE REGEX "/built_in.c$")
 file(GLOB natives CONFIGURE_DEPENDS ${root}/backends/*.c)
 file(GLOB modules CONFIGURE_DEPENDS ${root}/backends/modules/*.c)
 file(GLOB cuda_modules CONFIGURE_DEPENDS ${root}/backends/modules/cuda/*.cu)
@@ -48,10 +49,29 @@ target_include_directories(opmark_tool PUBLIC . ${root}/backends PRIVATE ${gener
 target_compile_options(opmark_tool PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(opmark_tool PUBLIC opmark_static dep::jansson dep::yaml dep::hwloc
                                          dep::yajl dep::z m ${CMAKE_DL_LIBS})
+# Nothing refers to this object, so the linker would leave it out of a static library.
+function(opmark_operator_registry target folder)
+  add_library(${target} OBJECT ops/built_in.c ${ARGN})
+  target_include_directories(${target} PRIVATE . ${root}/include ${folder})
+  target_compile_options(${target} PRIVATE -Wno-missing-field-initializers)
+  target_link_libraries(${target} PRIVATE dep::jansson)
+endfunction()
+opmark_operator_registry(built_in_operators ${generated})
+target_sources(opmark_tool INTERFACE $<TARGET_OBJECTS:built_in_operators>)
+add_dependencies(opmark_tool built_in_operators)
 include(${root}/cmake/Page.cmake)
 
 add_executable(opmark cli/main.c)
 target_link_libraries(opmark PRIVATE opmark_tool)
+# For the tests: the command with the docs' example operator, in a registry of its own.
+if(OPMARK_TESTS)
+  opmark_list_macro(example_list FOR_EACH_OP_FILE ${root}/examples/leaky_relu.c)
+  file(CONFIGURE OUTPUT ${generated}/example/op_files.h CONTENT "${example_list}")
+  opmark_operator_registry(example_operator ${generated}/example ${root}/examples/leaky_relu.c)
+  add_executable(opmark_with_example cli/main.c)
+  target_link_libraries(opmark_with_example PRIVATE example_operator opmark_tool)
+  add_dependencies(opmark opmark_with_example)
+endif()
 # The run path leads to libopmark_cuda.so.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(opmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

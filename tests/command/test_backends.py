@@ -1,13 +1,14 @@
 """The real backends, and how they are named and found."""
 
 import importlib.util
+import re
 import sys
-from pathlib import Path
 
 import pytest
+from declared import EVERY_OPERATOR, broken_promises
+from shell import run
 from support import BUILD, ROOT, cells, opmark, refusal
 
-EVERY_OPERATOR = Path(__file__).with_name("every_operator.yaml")
 PLUGIN = ROOT / "examples/plugin.py"
 CASE = "cumsum/shape=100"
 
@@ -28,13 +29,30 @@ def only_if(present, name):
         only_if((BUILD / "opmark-mkl.so").exists(), "mkl"),
     ],
 )
-def test_every_operator_is_right(backend):
+def test_every_declared_operator_is_right(backend):
     results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 2, "--warmup", 0)
-    excused = ["ok"] if backend.startswith("opmark") else ["ok", "unsupported"]
-    assert [(c["case"], c["reason"]) for c in results if c["status"] not in excused] == []
-    declared = {cell["op"] for cell in results if not cell.get("lacks_operator")}
-    assert len(declared) >= 4
-    assert {cell["op"] for cell in results if cell["status"] == "ok"} == declared
+    assert broken_promises(results) == []
+    if backend.startswith("opmark"):  # only a peer may decline a case
+        declared = [cell for cell in results if not cell.get("lacks_operator")]
+        assert [cell["case"] for cell in declared if cell["status"] != "ok"] == []
+
+
+@pytest.mark.needs_package
+def test_libopmark_names_its_method():
+    backends = ("opmark", "opmark-py", f"module=opmark@{BUILD}/lib/libopmark.so")
+    results = cells("transpose/shape=300x200", *(f"--backend={b}" for b in backends), "--runs", 1)
+    (method,) = {cell["method"] for cell in results}
+    assert method
+
+
+def test_a_libopmark_that_cannot_name_its_method_still_runs(tmp_path):
+    script, library = tmp_path / "exports", tmp_path / "libopmark.so"
+    script.write_text("{ global: om_*; local: om_last_method; };")
+    archive = ("-Wl,--whole-archive", BUILD / "lib/libopmark.a", "-Wl,--no-whole-archive")
+    needed = re.findall(r"=> (/\S+)", run("ldd", BUILD / "lib/libopmark.so"))
+    run("cc", "-shared", f"-Wl,--version-script={script}", *archive, *needed, "-o", library)
+    (cell,) = cells("transpose/shape=300x200", "-b", f"opmark@{library}", "--runs", 1)
+    assert (cell["status"], cell.get("method")) == ("ok", None)
 
 
 def test_the_example_plugin_is_right():
@@ -65,11 +83,13 @@ def test_labels_and_interpreters():
 
 def test_a_missing_framework_is_one_line(tmp_path):
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('no torch', name='torch')")
-    run = ("run", CASE, "-b", "opmark", "-b", "torch", "--runs", 1)
-    lines = opmark(*run, env={"PYTHONPATH": str(tmp_path)}).stdout.splitlines()
+    command = ("run", CASE, "-b", "opmark", "-b", "torch", "--runs", 1)
+    lines = opmark(*command, env={"PYTHONPATH": str(tmp_path)}).stdout.splitlines()
     (line,) = (line for line in lines if "torch" in line)
     assert "make peers" in line
-    assert "make peers" in refusal(*run, "--baseline", "torch", env={"PYTHONPATH": str(tmp_path)})
+    assert "make peers" in refusal(
+        *command, "--baseline", "torch", env={"PYTHONPATH": str(tmp_path)}
+    )
     listing = opmark("backends", "opmark", "torch", env={"PYTHONPATH": str(tmp_path)}).stdout
     assert ["unavailable" in line for line in listing.splitlines()] == [False, True]
 

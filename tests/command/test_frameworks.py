@@ -6,17 +6,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, cells, listed
+from declared import broken_promises, operators
+from support import BUILD, cells
 
 pytestmark = pytest.mark.needs_package
 
 HERE = Path(__file__).parent
-FFTS = {"fftn", "ifftn", "rfftn", "irfftn"}
 WIDE_RANGE = "random_randint/dtype=int64/shape=100000/low=0/high=6000000000000000000"
 LARGE_MEAN = "random_poisson/dtype=float32/shape=100000/lam=10000000"
 QUICK_COMPILES = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
-# The frameworks' own faults, which docs/reference/backends.md explains.
+# The frameworks' own faults, which docs/reference/backends.md explains. They may get fixed.
 FLAWS = {
     "jax": {WIDE_RANGE: "wrong", LARGE_MEAN: "wrong"},
     "tensorflow": {WIDE_RANGE: "wrong", "cumsum/dtype=float16/shape=700": "wrong"},
@@ -37,25 +37,26 @@ def interpreter(backend):
 
 
 def run(backend, *cases):
-    """Every cell must be right, but for the flaws."""
+    """Returns the cells of these cases. A known flaw must show as known, or be gone."""
     options = ("--runs", 2, "--warmup", 0, "--timeout", 300)
     named = f"{backend}@{interpreter(backend)}"
     results = cells(*cases, *FLAWS[backend], "-b", named, *options, env=QUICK_COMPILES)
-    others = [c for c in results if c["status"] != "ok" and not c.get("lacks_operator")]
-    reasons = [(cell["case"], cell["reason"]) for cell in others]
-    assert {cell["case"]: cell["status"] for cell in others} == FLAWS[backend], reasons
-    return results
+    flawed = {cell["case"]: cell for cell in results if cell["case"] in FLAWS[backend]}
+    for case, status in FLAWS[backend].items():
+        assert flawed[case]["status"] in (status, "ok"), flawed[case]["reason"]
+    return [cell for cell in results if cell["case"] not in flawed]
 
 
-@pytest.mark.parametrize(
-    ("backend", "lacking"), [("jax", set()), ("tensorflow", set()), ("mxnet", FFTS)]
-)
-def test_every_operator_is_right(backend, lacking):
-    """MXNet's operators and tf.cumsum define opmark's, so this also checks the references."""
-    results = run(backend, HERE / "frameworks.yaml")
-    every = {case.split("/")[0] for case in listed(HERE / "every_operator.yaml")}
-    right = {cell["op"].removesuffix("_backward") for cell in results if cell["status"] == "ok"}
-    assert right == every - lacking
+@pytest.mark.parametrize("backend", ["jax", "tensorflow", "mxnet"])
+def test_every_declared_operator_is_right(backend):
+    """MXNet's operators and tf.cumsum define opmark's, so this also checks the references.
+
+    JAX and TensorFlow compile for each case, so they get only the examples.
+    """
+    backward = {entry["backward"] for entry in operators().values()}
+    forward = [entry for name, entry in operators().items() if name not in backward]
+    examples = [case for entry in forward for case in entry["examples"]]
+    assert broken_promises(run(backend, *examples)) == []
 
 
 def test_torch_compile_is_right():
@@ -64,7 +65,7 @@ def test_torch_compile_is_right():
         "quantize/dtype=qint8/shape=33x47/strides=1,33/scale=0.3/zero_point=17",
         "sample_normal/dtype=float32/shape=3000/mu=2,2.5/sigma=1,3.7",
     )
-    assert [cell["status"] for cell in results].count("ok") == 2
+    assert [cell["status"] for cell in results] == ["ok", "ok"]
 
 
 def test_what_mxnet_lacks_is_named():

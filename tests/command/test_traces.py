@@ -6,6 +6,7 @@ import random
 import subprocess
 
 import pytest
+from declared import operators
 from support import ENVIRONMENT, OPMARK, ROOT, listed, opmark, read_lines, refusal
 
 TORCH = ROOT / "build/peers/torch/bin/python"
@@ -544,9 +545,8 @@ def test_oversized_traces_are_refused(saved):
 
 
 def test_damaged_traces_never_crash_it(saved):
-    """Each operator with a counterpart, on arguments that it does not expect."""
-    table = (ROOT / "tool/sources/trace/aten_map.c").read_text().split("counterparts[] = {")[1]
-    names = [line.split('"')[1] for line in table.split("};")[0].splitlines() if '"' in line]
+    """Each operator with a mapping, on arguments that it does not expect."""
+    names = [mapping["event"] for entry in operators().values() for mapping in entry["aten"]]
     draw = random.Random(1)
     lengths = [[], [0], [2, 3], [3, 1], [1, 2], [2, 3, 4, 2], [2**53] * 4, [2] * 33, [-1], [[2]]]
     types = ["float", "float", "c10::quint8", "c10::complex<float>", "long int", "Scalar", ""]

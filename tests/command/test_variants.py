@@ -1,21 +1,20 @@
 """Plug-ins that are right on the timed case, but not on its untimed variants."""
 
-from pathlib import Path
-
 import pytest
+from declared import EXAMPLES, broken_promises, operators
 from support import cells
 
 BRIEFLY = ("--runs", 1, "--warmup", 0, "--time", 0.001, "--threads", 1)
 
-# Every operator, through the NumPy backend. `edit` may change the parameters and inputs first.
+# Every operator, through the NumPy backend. `_edit` may change the parameters and inputs first.
 THROUGH_NUMPY = """
 from functools import partial
 from opmark_worker.adapters import numpy as adapter
 from opmark_worker.hosted import Case
 
 def _run(op, *tensors, **params):
-    outputs = 2 if op == "BilinearSampler_backward" or params.get("get_prob") else 1
-    outputs = 1 if op == "sample_multinomial_backward" else outputs
+    most_inputs, fewest_outputs = COUNTS[op]
+    outputs = max(fewest_outputs, len(tensors) - most_inputs)
     inputs, outputs = list(tensors[:-outputs]), list(tensors[-outputs:])
     _edit(params, inputs)
     finish = params.pop("finish", None)
@@ -31,6 +30,15 @@ def _run(op, *tensors, **params):
 
 globals().update({op: partial(_run, op) for op in adapter.OPERATORS})
 """
+
+
+def through_numpy(edit):
+    counts = {
+        name: (len(entry["inputs"]), sum(entry["outputs"].values()))
+        for name, entry in operators().items()
+    }
+    return f"COUNTS = {counts}\n{THROUGH_NUMPY}{edit}"
+
 
 # Keeps the timed case's value of one parameter, or of the input with that number.
 IGNORING = """
@@ -73,7 +81,7 @@ PARAMETERS = {
 @pytest.mark.parametrize("case", PARAMETERS)
 def test_no_parameter_can_be_ignored(plugin, case):
     names = ["nothing", *PARAMETERS[case].split()]
-    paths = [plugin(THROUGH_NUMPY + IGNORING.format(name=name), f"no_{name}") for name in names]
+    paths = [plugin(through_numpy(IGNORING.format(name=name)), f"no_{name}") for name in names]
     results = cells(case, *(word for path in paths for word in ("-b", path)), *BRIEFLY)
     honest, *others = results[: len(names)]
     assert honest["status"] == "ok", honest["reason"]
@@ -133,7 +141,7 @@ PLANTED = {
 @pytest.mark.parametrize("case", PLANTED)
 def test_a_bug_in_one_value_or_range_of_a_parameter_is_found(plugin, case):
     paths = [
-        plugin(f"{THROUGH_NUMPY}def _edit(p, inputs): {bug}", f"bug{k}")
+        plugin(through_numpy(f"def _edit(p, inputs): {bug}"), f"bug{k}")
         for k, bug in enumerate(PLANTED[case])
     ]
     results = cells(case, *(word for path in paths for word in ("-b", path)), *BRIEFLY)
@@ -142,9 +150,8 @@ def test_a_bug_in_one_value_or_range_of_a_parameter_is_found(plugin, case):
 
 
 def test_an_honest_plugin_passes_every_variant(plugin):
-    path = plugin(THROUGH_NUMPY + "def _edit(params, inputs): pass")
-    results = cells(Path(__file__).with_name("frameworks.yaml"), "-b", path, *BRIEFLY)
-    assert [(c["case"], c["reason"]) for c in results if c["status"] != "ok"] == []
+    path = plugin(through_numpy("def _edit(params, inputs): pass"))
+    assert broken_promises(cells(*EXAMPLES, "-b", path, *BRIEFLY)) == []
 
 
 SUMMING = """

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-EVERY_OPERATOR = ROOT / "tests/command/every_operator.yaml"
 
 
 def lines_of(*values: object) -> str:
@@ -23,13 +22,13 @@ def lines_of(*values: object) -> str:
 
 def case_seeds(opmark: Path) -> list[str]:
     return subprocess.check_output(
-        [opmark, "list", EVERY_OPERATOR, "quick"], text=True
+        [opmark, "list", "every-operator", "quick"], text=True
     ).splitlines()
 
 
 def suite_seeds(_: Path) -> Iterator[str]:
     """Whole files expand slowly, so their entries are seeds too."""
-    for path in [*ROOT.glob("suites/*.yaml"), ROOT / "examples/suite.yaml", EVERY_OPERATOR]:
+    for path in [*ROOT.glob("suites/*.yaml"), ROOT / "examples/suite.yaml"]:
         yield path.read_text()
         yield from re.findall(r"^ *- .*\n(?: +[^- ].*\n)*", path.read_text(), re.MULTILINE)
 
@@ -43,8 +42,8 @@ def event(name: str, start: int, arguments: list[Any]) -> dict[str, object]:
     return {**head, "ts": start, "dur": 9.5, "args": columns}
 
 
-def trace_seeds(_: Path) -> Iterator[str]:
-    """Each operator that has a counterpart, with the arguments of each family."""
+def trace_seeds(opmark: Path) -> Iterator[str]:
+    """Each operator that has a mapping, with the arguments of each family."""
     x, turned = ("float", [2, 3], [3, 1]), ("float", [2, 3], [1, 2])
     codes, spectrum = ("c10::quint8", [2, 3], [3, 1]), ("c10::complex<float>", [2, 3], [3, 1])
     images = ("float", [1, 2, 2, 2], [8, 4, 2, 1])
@@ -60,8 +59,8 @@ def trace_seeds(_: Path) -> Iterator[str]:
         [("long int", [4], [1]), "1", "9", ""],
         [codes, codes],
     ]
-    source = (ROOT / "tool/sources/trace/aten_map.c").read_text()
-    for name in re.findall(r'^    \{"(\w+)", "', source, re.MULTILINE):
+    declared = json.loads(subprocess.check_output([opmark, "operators", "--format", "json"]))
+    for name in sorted({each["event"] for entry in declared.values() for each in entry["aten"]}):
         for form in forms:
             yield lines_of({"traceEvents": [event("mm", 0, [x]), event(name, 5, form)]})
 
@@ -95,17 +94,19 @@ def worker_seeds(_: Path) -> Iterator[str]:
 
 # For each target: its seeds, the folders whose words make its dictionary, and its longest input.
 TARGETS: dict[str, tuple[Callable[[Path], Iterable[str]], str, int]] = {
-    "case": (case_seeds, "case ops", 400),
-    "suite": (suite_seeds, "suite case ops", 4000),
-    "trace": (trace_seeds, "trace", 4000),
+    "case": (case_seeds, "model ops", 400),
+    "suite": (suite_seeds, "sources/suite model ops", 4000),
+    "trace": (trace_seeds, "sources/trace ops", 4000),
     "results": (results_seeds, "results report compare", 8000),
-    "worker": (worker_seeds, "measure results", 2000),
+    "worker": (worker_seeds, "measure process results", 2000),
 }
 ODD_NUMBERS = ["0", "-1", "1e308", "1e-320", "2147483648", "4294967296", str(2**53), str(2**63 - 1)]
 
 
 def dictionary(folders: str) -> str:
-    sources = [path for folder in folders.split() for path in ROOT.glob(f"tool/{folder}/*.[ch]")]
+    sources = [
+        path for folder in folders.split() for path in (ROOT / "tool" / folder).rglob("*.[ch]")
+    ]
     words = {w for path in sources for w in re.findall(r'"([\w:<> ]{1,30})"', path.read_text())}
     return "".join(f'"{word}"\n' for word in [*sorted(words), *ODD_NUMBERS] if word.isascii())
 

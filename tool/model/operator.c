@@ -3,11 +3,6 @@
 #include <stdarg.h>
 
 #include "base/lookup.h"
-#include "op_files.h"
-
-#define DECLARE(file) extern const op_def file##_ops[];
-#define LIST(file) file##_ops,
-FOR_EACH_OP_FILE(DECLARE)
 
 static const op_def **registered;
 static size_t registered_count;
@@ -17,15 +12,11 @@ void op_register(const op_def *op) {
 }
 
 const op_def *op_at(int index) {
-    static const op_def *const files[] = {FOR_EACH_OP_FILE(LIST)};
-    for (int file = 0; file < COUNT_OF(files); file++)
-        for (const op_def *op = files[file]; op->name; op++)
-            if (index-- == 0)
-                return op;
     return (size_t)index < registered_count ? registered[index] : NULL;
 }
 
-/* Both searches first try the cheap way: large suites come here for every case. */
+/* Both searches look for the exact name before they look for the nearest, which costs more: a large
+ * suite comes here for every case. */
 const op_def *op_find(const char *name, fault *why) {
     const op_def *op;
     for (int index = 0; (op = op_at(index)); index++)
@@ -58,7 +49,7 @@ const char *op_find_dtype(const char *name, fault *why) {
             if (lookup_matches(&search, *choice))
                 return *choice;
     }
-    search.overflowed = true; /* the operators repeat each other's */
+    search.overflowed = true; /* list no dtypes, since the list would repeat each many times */
     lookup_explain(&search, "dtype", why);
     return NULL;
 }

@@ -1,11 +1,12 @@
-/* What the command knows about an operator. Each file tool/ops/NAME.c exports `NAME_ops`, an array
- * that ends with an empty entry; the build finds it there. */
-#ifndef TOOL_MODEL_OPERATOR
-#define TOOL_MODEL_OPERATOR
+/* The declaration of an operator, and the registry of all operators.
+ * docs/internals/adding-an-operator.md explains each field by an example. */
+#ifndef TOOL_MODEL_OPERATOR_H
+#define TOOL_MODEL_OPERATOR_H
 
 #include "model/bench_case.h"
 #include "model/readback.h"
 
+/* What the checks of one cell have found. */
 typedef struct verdict {
     bool wrong;
     bool unjudged; /* the reference failed, for `reason`, and no backend is to blame */
@@ -17,21 +18,36 @@ typedef struct verdict {
     bool undecided; /* another call's outputs could show a fault that these checks only suggest */
 } verdict;
 
-typedef struct variant_list variant_list;
+typedef struct variant_list variant_list; /* see model/variant_list.h */
+typedef struct aten_mapping aten_mapping; /* see sources/trace/aten_mapping.h */
+
+/* For an operator that one of the original benchmarks has: how their output formats show its cases.
+ * Each function may be null, and then the format shows the parameters of the id. */
+typedef struct upstream_def {
+    /* MXNet opperf's "inputs", in its order. The format adds the other parameters of the id, except
+     * those that are null here. */
+    json_t *(*opperf_inputs)(const bench_case *c);
+    /* The name in PyTorch's spectral benchmark, whose format has no other operators. */
+    const char *(*spectral_name)(const bench_case *c);
+} upstream_def;
 
 struct op_def {
     const char *name;
-    const char *summary;
+    const char *summary;     /* one short line */
     const param_def *params; /* in the order of the id; ends with an empty entry */
-    const void *variant;     /* tells apart operators that share their functions */
+    const void *variant;     /* TEMPORARY: the old name of `context` */
+    const void *context;     /* the operator's own, to tell apart those that share functions */
     const char *backward;    /* an operator with the same parameters, run after each case of this */
+    const char *definition;  /* for the docs: what it computes, and what its tensors hold */
 
     /* Checks the parameters, puts them in canonical form, and adds the tensors. */
     bool (*describe)(bench_case *c, fault *why);
-    /* Fills `count` elements of an input's buffer from `first` on, in whole groups. */
+    /* Fills `count` elements of an input's buffer from `first` on, in whole groups. May be null if
+     * every input has a domain. */
     void (*fill)(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
     /* Compares the outputs with a reference that shares no code with the library. */
     void (*check)(const bench_case *c, readback *outputs, verdict *result);
+
     /* Adds the variants that only this operator can choose, and sets the base of the others. May be
      * null. variant_list.h explains variants. */
     void (*add_variants)(const bench_case *c, variant_list *list);
@@ -42,19 +58,38 @@ struct op_def {
      * on one, and one that the reference cannot judge is left out. */
     void (*guess_variants)(bench_case *c);
     bool dear_inputs; /* they can only be made whole, so they change only before a check */
+
+    /* Lists of cases. Each text is an entry of a suite without its braces and its `op`, such as
+     * "shape: [7, 3x4], reverse: true". A backward pass needs none: it follows its forward pass. */
+    const char *const *examples;   /* small ones that every backend with this operator must run */
+    const char *const *edge_cases; /* small ones that reach every branch; a peer may decline some */
+    const char *const *benchmarks; /* large ones for the suite `all`, unless it has some already */
+
+    const aten_mapping *aten; /* the calls in a trace that become its cases; may be null */
+    upstream_def upstream;
 };
 
 /* The parameters that many operators share. */
-#define OUT_PARAM \
-    { "out", PARAM_CHOICE, "given", NAMES("given", "fresh") }
-#define STRIDES_PARAM \
-    { "strides", PARAM_INTS, .optional = true }
-#define GRAD_PARAM \
-    { "grad", PARAM_CHOICE, "ones", NAMES("ones", "normal") }
+#define OUT_PARAM                                                                    \
+    {                                                                                \
+        "out", PARAM_CHOICE, "given", NAMES("given", "fresh"),                       \
+            .meaning = "Whether the output is allocated beforehand, or by each call" \
+    }
+#define STRIDES_PARAM                                                                       \
+    {                                                                                       \
+        "strides", PARAM_INTS,                                                              \
+            .optional = true, .role = ROLE_STRIDES,                                         \
+            .meaning = "The strides of the first input, in elements; by default, row-major" \
+    }
+#define GRAD_PARAM                                                         \
+    {                                                                      \
+        "grad", PARAM_CHOICE, "ones", NAMES("ones", "normal"),             \
+            .meaning = "The values of the gradient that the pass is given" \
+    }
 
-/* Adds a user's operator, which must outlive all cases. */
+/* The operator must outlive all cases. tool/ops/built_in.c registers the built-in ones. */
 void op_register(const op_def *op);
-/* Null after the last. */
+/* In the order of registration. Null after the last. */
 const op_def *op_at(int index);
 const op_def *op_find(const char *name, fault *why);
 const param_def *op_param(const op_def *op, const char *name, fault *why);

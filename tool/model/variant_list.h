@@ -40,10 +40,4 @@ typedef struct list_text {
 /* Such as "0,2,1" or "2x3", for a change of a list. */
 list_text text_of_ints(const int64_t *values, int count, char separator);
 
-/* TEMPORARY, until variants_run calls variants_of. */
-static inline bool case_list_variants(bench_case *c) {
-    c->variants = variants_of(c);
-    return true;
-}
-
 #endif

@@ -1,4 +1,4 @@
-/* BilinearSampler, forward and backward. The grid is (B, 2, Ho, Wo), with x in channel 0. */
+/* BilinearSampler, forward and backward, as MXNet defines it, with the paddings of PyTorch. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,21 +6,29 @@
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
+#include "sources/trace/aten_mapping.h"
 #include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                       \
-    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")}, {"shape", PARAM_SHAPE}, \
-        {"target_shape", PARAM_SHAPE, .optional = true},                                    \
-        {"padding", PARAM_CHOICE, "zeros", NAMES("zeros", "border", "reflection"),          \
-         .keyword = true},                                                                  \
-        {"align_corners", PARAM_BOOL, "true", .keyword = true}, {                           \
-        "grid", PARAM_CHOICE, "normal", NAMES("normal", "smooth")                           \
+    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64"),                          \
+     .meaning = "The type of all the tensors"},                                             \
+        {"shape", PARAM_SHAPE, .meaning = "The shape of the images, BxCxHxW"},              \
+        {"target_shape", PARAM_SHAPE, .optional = true,                                     \
+         .meaning = "The height and width of the grid; by default, those of the images"},   \
+        {"padding",       PARAM_CHOICE,                                                     \
+         "zeros",         NAMES("zeros", "border", "reflection"),                           \
+         .keyword = true, .meaning = "What lies outside an image"},                         \
+        {"align_corners", PARAM_BOOL, "true", .keyword = true,                              \
+         .meaning = "-1 and 1 are the centres of the outer pixels, not their outer edges"}, \
+    {                                                                                       \
+        "grid", PARAM_CHOICE, "normal", NAMES("normal", "smooth"),                          \
+            .meaning = "The grid holds random points, or a smooth warp"                     \
     }
 
 static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
 static const param_def backward_params[] = {SHARED_PARAMS, GRAD_PARAM, OUT_PARAM, {0}};
 
-/* No normal value of the images is larger. */
+/* No pixel is larger: normal_at cannot give more. */
 static const double PEAK = 8.6;
 
 /* What the reference adds up for one pixel of the images' gradient. */
@@ -45,16 +53,17 @@ static bool describe(bench_case *c, fault *why) {
     const int64_t grid[] = {images[0], 2, size[0], size[1]};
     const int64_t sampled[] = {images[0], images[1], size[0], size[1]};
     const om_dtype dtype = case_dtype(c, "dtype");
-    if ((is_backward(c) && !case_add_input(c, dtype, 4, sampled, NULL, why)) ||
-        !case_add_input(c, dtype, 4, images, NULL, why) ||
-        !case_add_input(c, dtype, 4, grid, NULL, why))
+    if ((is_backward(c) &&
+         !case_add_tensor(c, &(tensor_spec){"grad", TENSOR_INPUT, dtype, 4, sampled}, why)) ||
+        !case_add_tensor(c, &(tensor_spec){"data", TENSOR_INPUT, dtype, 4, images}, why) ||
+        !case_add_tensor(c, &(tensor_spec){"grid", TENSOR_INPUT, dtype, 4, grid}, why))
         return false;
-    case_list_variants(c);
     if (!is_backward(c))
-        return case_add_output(c, dtype, 4, sampled, why);
+        return case_add_tensor(c, &(tensor_spec){"out", TENSOR_OUTPUT, dtype, 4, sampled}, why);
     c->elements = c->inputs[0].span;
     c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
-    return case_add_output(c, dtype, 4, images, why) && case_add_output(c, dtype, 4, grid, why);
+    return case_add_tensor(c, &(tensor_spec){"grad_data", TENSOR_OUTPUT, dtype, 4, images}, why) &&
+           case_add_tensor(c, &(tensor_spec){"grad_grid", TENSOR_OUTPUT, dtype, 4, grid}, why);
 }
 
 /* A gradient of ones would hide a missing product with it, and a smooth grid hardly leaves the
@@ -98,11 +107,12 @@ typedef struct reference {
 
 /* Where a point falls along one side of the image. */
 typedef struct place {
-    int64_t pixel;   /* the one before it; may lie outside */
+    int64_t pixel;   /* the one before the point; may lie outside the image */
     double fraction; /* of the way to the next */
-    double slope;    /* pixels for each unit of the grid */
+    double slope;    /* pixels per unit of the grid */
     double slack;    /* pixels by which a backend's rounding may move it */
-    bool on_kink;    /* so near a pixel's centre that it may fall on the other side */
+    bool on_kink;    /* so near a pixel's centre, where the slope jumps, that it may fall on either
+                        side */
 } place;
 
 static place locate(const reference *ref, double coordinate, int64_t length) {
@@ -149,7 +159,8 @@ static taps taps_at(const reference *ref, int64_t batch, int64_t point) {
     return found;
 }
 
-/* Returns a bound on the sum of the magnitudes of the pixels that a backend may have used. */
+/* Reads the four pixels. Returns a bound on the summed magnitudes of those that a backend may have
+ * used, which on a kink can be two others. */
 static double read_pixels(const reference *ref, const taps *at, int64_t plane, double *values) {
     double magnitude = at->x.on_kink || at->y.on_kink ? 2 * PEAK : 0;
     for (int k = 0; k < 4; k++) {
@@ -228,7 +239,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
                            .clips = !case_is(c, "padding", "zeros"),
                            .reflects = case_is(c, "padding", "reflection"),
                            .roundoff = roundoff_of(images->dtype)};
-    expectation out = {c, outputs, 0, is_backward(c) ? "grad_data" : "out", result};
+    expectation out = {c, outputs, 0, result};
     pixel_sum *sums = zeroed((size_t)c->check_bytes, 1);
     for (int64_t plane = 0; plane < images->shape[0] * ref.channels; plane++) {
         if (is_backward(c))
@@ -240,17 +251,80 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     expect_finish(&out);
     if (!is_backward(c))
         return;
-    out = (expectation){c, outputs, 1, "grad_grid", result};
+    out = (expectation){c, outputs, 1, result};
     for (int64_t plane = 0; plane < 2 * images->shape[0]; plane++)
         check_grid_gradient(&ref, plane / 2, plane % 2, &out);
     expect_finish(&out);
 }
 
+/* grid_sampler_2d(images, grid, mode, padding, align_corners). */
+static bool traced_sampler(const argument *in, id_builder *to) {
+    const char *padding = argument_as_choice(&in[3], NAMES("zeros", "border", "reflection"));
+    if (!argument_as_choice(&in[2], NAMES("bilinear")) || !padding || in[1].dims.count != 4)
+        return false;
+    id_add(to, "/padding=%s", padding);
+    id_add_list(to, "target_shape", &(extents){2, {in[1].dims.at[1], in[1].dims.at[2]}});
+    return id_add_dense(to, &in[0]) && id_add_flag(to, "align_corners", &in[4]);
+}
+
+/* The backward pass has the gradient, and then the same arguments. */
+static bool traced_sampler_backward(const argument *in, id_builder *to) {
+    return traced_sampler(in + 1, to);
+}
+
+#define DIFFERS                                                                                 \
+    "Images and gradients are row-major, even if the model's are `channels_last`. The grid is " \
+    "Bx2xHxW, not BxHxWx2, and holds a smooth warp"
+#define OTHER_MODES "Nearest, bicubic and 3-D sampling"
+
+static const aten_mapping forward_aten[] = {
+    {"grid_sampler_2d", traced_sampler, 5, "grid=smooth", "`grid_sample`", OTHER_MODES, DIFFERS},
+    {0},
+};
+static const aten_mapping backward_aten[] = {
+    {"grid_sampler_2d_backward", traced_sampler_backward, 7, "grid=smooth",
+     "The gradient of `grid_sample`", OTHER_MODES,
+     DIFFERS ". It makes both gradients, even if the model needs one"},
+    {0},
+};
+
+/* In the original, `grid` is the grid's shape, and the dtype is always float32 and not shown. */
+static json_t *opperf_inputs(const bench_case *c) {
+    const om_tensor *grid = &case_tensor_named(c, "grid")->view;
+    json_t *inputs = json_pack("{sO so sn}", "data", json_object_get(c->params, "shape"), "grid",
+                               json_of_ints(grid->shape, grid->rank), "shape");
+    if (!case_is(c, "grid", "normal"))
+        json_object_set(inputs, "grid_values", json_object_get(c->params, "grid"));
+    if (case_is(c, "dtype", "float32"))
+        json_object_set_new(inputs, "dtype", json_null());
+    return inputs;
+}
+
+#define EVERY_MODE "padding: [zeros, border, reflection], align_corners: [false, true], "
+
+static const char *const edge_cases[] = {
+    EVERY_MODE "shape: 2x3x17x30, target_shape: 40x21",
+    EVERY_MODE "shape: 1x2x9x12, grid: smooth, dtype: float64, out: fresh",
+    EVERY_MODE "shape: 5x1x1x1",
+    NULL,
+};
+
+#define COMMON                                                                        \
+    .describe = describe, .fill = fill, .check = check, .add_variants = add_variants, \
+    .upstream.opperf_inputs = opperf_inputs
+
 const op_def bilinear_ops[] = {
     {"BilinearSampler", "Interpolates images at the points of a grid", forward_params,
-     .backward = "BilinearSampler_backward", .describe = describe, .fill = fill, .check = check,
-     .add_variants = add_variants},
+     .backward = "BilinearSampler_backward", COMMON,
+     .definition = "`data` holds the images. `grid` is Bx2xHxW, with x in channel 0 and y in "
+                   "channel 1, where an image spans -1 to 1. Each element of `out` is the weighted "
+                   "mean of the four pixels around its point.",
+     .examples = NAMES("shape: 2x3x17x30, target_shape: 40x21"), .edge_cases = edge_cases,
+     .aten = forward_aten},
     {"BilinearSampler_backward", "The gradients of the images and of the grid", backward_params,
-     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants},
+     COMMON,
+     .definition = "`grad` is the gradient of the forward pass's `out`. The outputs are those of "
+                   "`data` and of `grid`.",
+     .aten = backward_aten},
     {0},
 };

@@ -1,23 +1,31 @@
+/* cumsum: prefix sums along one axis, as tf.cumsum defines them. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
+#include "sources/trace/aten_mapping.h"
 #include "verify/expect.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
      NAMES("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-           "float16", "bfloat16", "float32", "float64")},
-    {"shape", PARAM_SHAPE},
+           "float16", "bfloat16", "float32", "float64"),
+     .meaning = "The type of `x`"},
+    {"shape", PARAM_SHAPE, .meaning = "The shape of `x` and of `out`"},
     STRIDES_PARAM,
-    {"axis", PARAM_INT, "0", .keyword = true},
-    {"exclusive", PARAM_BOOL, "false", .keyword = true},
-    {"reverse", PARAM_BOOL, "false", .keyword = true},
-    {"data", PARAM_CHOICE, "positive", NAMES("positive", "signed", "whole")},
+    {"axis", PARAM_INT, "0", .keyword = true, .role = ROLE_AXIS,
+     .meaning = "The axis to sum along"},
+    {"exclusive", PARAM_BOOL, "false", .keyword = true,
+     .meaning = "Each sum leaves out its own element"},
+    {"reverse", PARAM_BOOL, "false", .keyword = true,
+     .meaning = "The sums run from the end of the axis"},
+    {"data", PARAM_CHOICE, "positive", NAMES("positive", "signed", "whole"),
+     .meaning = "Float inputs lie in [0, 1), lie in [-0.5, 0.5), or are small whole numbers"},
     OUT_PARAM,
     {0},
 };
@@ -55,8 +63,12 @@ static void add_variants(const bench_case *c, variant_list *list) {
             variants_add(list, "axis=%d", axis);
 }
 
+static om_dtype dtype_of_sums(om_dtype terms) {
+    return float_format_of(terms).precision || terms == OM_UINT64 ? terms : OM_INT64;
+}
+
 static bool describe(bench_case *c, fault *why) {
-    if (!case_add_strided_input(c, case_dtype(c, "dtype"), why))
+    if (!case_add_shaped_input(c, "x", case_dtype(c, "dtype"), why))
         return false;
     const om_tensor *input = &c->inputs[0].view;
     int64_t axis = case_int(c, "axis");
@@ -67,13 +79,14 @@ static bool describe(bench_case *c, fault *why) {
     if (om_tensor_elements(input) > 0)
         c->check_bytes = inner_size(input, axis) * (int64_t)sizeof(line);
 
-    case_list_variants(c);
-    const bool keeps_dtype = float_format_of(input->dtype).precision || input->dtype == OM_UINT64;
-    return case_add_output(c, keeps_dtype ? input->dtype : OM_INT64, input->rank, input->shape,
+    return case_add_tensor(c,
+                           &(tensor_spec){"out", TENSOR_OUTPUT, dtype_of_sums(input->dtype),
+                                          input->rank, input->shape},
                            why);
 }
 
-/* From -8 to 8, even and odd in turn along the axis, so that no two neighbours are equal. */
+/* With data=whole, the sum up to an element. It lies from -8 to 8, and is even and odd in turn
+ * along the axis, so that no term is 0. */
 static double level_at(uint64_t seed, int64_t position, int64_t row) {
     const uint64_t bits = random_at(seed, (uint64_t)position);
     return row < 0 ? 0 : row % 2 ? 2 * (double)(bits % 9) - 8 : 2 * (double)(bits % 8) - 7;
@@ -106,7 +119,7 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
         fill_uniform(tensor, first, count, seed, case_is(c, "data", "signed") ? -0.5 : 0);
 }
 
-/* The line of the next element, emptied if that element is its first. */
+/* Moves on to the next element and returns its line, which is reset if the element is its first. */
 static inline line *next_line(walk *at) {
     if (++at->column == at->inner) {
         at->column = 0;
@@ -146,9 +159,14 @@ static inline void add_term(line *state, double term) {
     state->peak = fabs(sum) > state->peak ? fabs(sum) : state->peak;
 }
 
-/* The order of summation is free, so the tolerance is that of the worst sound one: a running sum in
- * float32 (float64 for float64), whose errors add up like a random walk, rounded once on output.
- * The equal terms of a broadcast axis all round the same way, up to the 1% that is still sound. */
+/* Any order of summation is allowed, so the tolerance is that of the worst sound one: a running sum
+ * in float32 (float64 for float64) that is rounded once more on output. After n terms, with u the
+ * roundoff of the sum and `peak` its largest magnitude so far:
+ *
+ *     |error| <= spacing of the output + (4 u sqrt(n) + bias) * peak
+ *
+ * Rounding errors normally add up like a random walk, and `bias` is 0. On a broadcast axis all
+ * terms are equal and round the same way, so `bias` is u n / 2, but at most 1%. */
 static void check_reals(const bench_case *c, walk *at, const window_bytes *output, int64_t first,
                         int64_t count, verdict *result) {
     const om_dtype dtype = c->outputs[0].view.dtype;
@@ -206,8 +224,52 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     free(at.lines);
 }
 
+/* cumsum(input, axis, dtype, out). The call must sum in the dtype that the case would. */
+static bool traced_cumsum(const argument *in, id_builder *to) {
+    const char *dtype = argument_dtype(&in[0]);
+    if (!dtype)
+        return false;
+    const char *aten_default = strstr(dtype, "float") ? dtype : "int64";
+    const char *summed = *in[3].type    ? argument_dtype(&in[3])
+                         : *in[2].value ? argument_as_dtype(&in[2])
+                                        : aten_default;
+    return summed && strcmp(summed, aten_default) == 0 && id_add_strided(to, &in[0]) &&
+           id_add_number(to, "axis", &in[1]);
+}
+
+static bool traced_cumsum_in_place(const argument *in, id_builder *to) {
+    to->approximate = true;
+    return traced_cumsum((const argument[]){in[0], in[1], in[2], in[0]}, to);
+}
+
+#define OTHER_DTYPES "Sums of floats in another dtype, or of integers in anything but int64"
+
+static const aten_mapping aten[] = {
+    {"cumsum", traced_cumsum, 3, .not_covered = OTHER_DTYPES},
+    {"cumsum_", traced_cumsum_in_place, IN_PLACE, .not_covered = OTHER_DTYPES,
+     .differs = "It writes to a second tensor"},
+    {0},
+};
+
+static const char *const examples[] = {
+    "dtype: int32, shape: 5x70x3, axis: 1, exclusive: true, reverse: true",
+    "dtype: float64, shape: 5x70x3, axis: 1, exclusive: true, out: fresh",
+    NULL,
+};
+
+static const char *const edge_cases[] = {
+    "dtype: [int8, uint32, float16, float64], shape: 5x70x3, axis: 1, exclusive: [false, true], "
+    "reverse: [false, true]",
+    "shape: [1, 3x0x4, 33x9], reverse: [false, true], out: [given, fresh]",
+    "dtype: [bool, uint8, uint64], shape: 9x40, strides: [1, 18], axis: -1, out: fresh",
+    NULL,
+};
+
 const op_def cumsum_ops[] = {
-    {"cumsum", "Prefix sums along one axis", params, .describe = describe, .fill = fill,
-     .check = check, .add_variants = add_variants},
+    {"cumsum", "Prefix sums along one axis", params,
+     .definition = "Along the axis, `out[i] = x[0] + ... + x[i]`. Floats and uint64 keep their "
+                   "dtype. Other integers and bool give int64. Integer sums wrap around.",
+     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants,
+     .examples = examples, .edge_cases = edge_cases, .aten = aten},
     {0},
 };

@@ -1,17 +1,28 @@
-/* GridGenerator, forward and backward. A grid is (B, 2, H, W), with x in channel 0. */
+/* GridGenerator, forward and backward, as MXNet defines it. */
 #include <inttypes.h>
 
 #include "model/case.h"
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
+#include "sources/trace/aten_mapping.h"
 #include "verify/expect.h"
 
-#define SHARED_PARAMS                                                                     \
-    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64")},                       \
-        {"transform_type", PARAM_CHOICE, NULL, NAMES("affine", "warp"), .keyword = true}, \
-        {"shape", PARAM_SHAPE}, {"target_shape", PARAM_SHAPE, .optional = true}, {        \
-        "align_corners", PARAM_BOOL, "true", .keyword = true                              \
+#define SHARED_PARAMS                                                                              \
+    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64"),                                 \
+     .meaning = "The type of all the tensors"},                                                    \
+        {"transform_type",                                                                         \
+         PARAM_CHOICE,                                                                             \
+         NULL,                                                                                     \
+         NAMES("affine", "warp"),                                                                  \
+         .keyword = true,                                                                          \
+         .meaning = "Whether `data` holds matrices or a flow"},                                    \
+        {"shape", PARAM_SHAPE,                                                                     \
+         .meaning = "The shape of `data`: Bx6 for `affine`, Bx2xHxW for `warp`"},                  \
+        {"target_shape", PARAM_SHAPE, .optional = true, .meaning = "HxW, which `affine` needs"}, { \
+        "align_corners", PARAM_BOOL, "true",                                                       \
+            .keyword = true,                                                                       \
+            .meaning = "-1 and 1 are the centres of the outer pixels, not their outer edges"       \
     }
 
 static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
@@ -47,14 +58,13 @@ static bool describe(bench_case *c, fault *why) {
     const om_dtype dtype = case_dtype(c, "dtype");
     if (!find_grid_shape(c, data, rank, grid, why))
         return false;
-    case_list_variants(c);
     if (!is_backward(c))
-        return case_add_input(c, dtype, rank, data, NULL, why) &&
-               case_add_output(c, dtype, 4, grid, why);
-    if (!case_add_input(c, dtype, 4, grid, NULL, why))
+        return case_add_tensor(c, &(tensor_spec){"data", TENSOR_INPUT, dtype, rank, data}, why) &&
+               case_add_tensor(c, &(tensor_spec){"out", TENSOR_OUTPUT, dtype, 4, grid}, why);
+    if (!case_add_tensor(c, &(tensor_spec){"grad", TENSOR_INPUT, dtype, 4, grid}, why))
         return false;
     c->elements = c->inputs[0].span;
-    return case_add_output(c, dtype, rank, data, why);
+    return case_add_tensor(c, &(tensor_spec){"out", TENSOR_OUTPUT, dtype, rank, data}, why);
 }
 
 /* The other transform_type takes another shape. A gradient of ones would hide a missing product. */
@@ -97,7 +107,7 @@ static double centre(const side *along, int64_t pixel) {
     return along->start + (double)pixel * along->step;
 }
 
-/* Each of the four checks one plane of the grid: an image's x or its y. */
+/* This and the next three functions each check one plane of the grid: an image's x or its y. */
 static void check_affine(const reference *ref, int64_t plane) {
     double row[3];
     for (int k = 0; k < 3; k++)
@@ -156,7 +166,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     const int64_t *grid = is_backward(c) ? input->shape : c->outputs[0].view.shape;
     const bool align_corners = case_bool(c, "align_corners");
     const bool warp = case_is(c, "transform_type", "warp");
-    expectation out = {c, outputs, 0, "out", result};
+    expectation out = {c, outputs, 0, result};
     const reference ref = {input,
                            {side_of(grid[3], align_corners), side_of(grid[2], align_corners)},
                            roundoff_of(input->dtype),
@@ -166,11 +176,75 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     expect_finish(&out);
 }
 
+/* affine_grid_generator(theta, size, align_corners). Its backward pass has the gradient for theta.
+ */
+static bool traced_affine_grid(const argument *in, id_builder *to) {
+    const char *dtype = argument_dtype(&in[0]);
+    extents size;
+    if (!dtype || !argument_as_ints(&in[1], &size) || size.count != 4)
+        return false;
+    id_add(to, "/transform_type=affine/dtype=%s", dtype);
+    id_add_list(to, "shape", &(extents){2, {size.at[0], 6}});
+    id_add_list(to, "target_shape", &(extents){2, {size.at[2], size.at[3]}});
+    to->approximate = true;
+    return id_add_flag(to, "align_corners", &in[2]);
+}
+
+#define MAPPING(event, source)                           \
+    (const aten_mapping[]) {                             \
+        {event,                                          \
+         traced_affine_grid,                             \
+         3,                                              \
+         .comes_from = source,                           \
+         .not_covered = "3-D grids",                     \
+         .differs = "The grid is Bx2xHxW, not BxHxWx2"}, \
+        {                                                \
+            0                                            \
+        }                                                \
+    }
+
+/* The original shows no dtype, which is always float32 there. */
+static json_t *opperf_inputs(const bench_case *c) {
+    json_t *inputs = json_pack("{sO}", "data", json_object_get(c->params, "shape"));
+    json_object_set_new(inputs, "shape", json_null());
+    if (case_is(c, "dtype", "float32"))
+        json_object_set_new(inputs, "dtype", json_null());
+    return inputs;
+}
+
+static const char *const examples[] = {
+    "transform_type: affine, shape: 3x6, target_shape: 19x6",
+    "transform_type: warp, shape: 3x2x9x21",
+    NULL,
+};
+
+static const char *const edge_cases[] = {
+    "transform_type: warp, shape: 3x2x9x21, align_corners: false",
+    "transform_type: warp, shape: 1x2x2x2, dtype: float64, out: fresh, align_corners: [false, "
+    "true]",
+    "transform_type: affine, shape: 3x6, target_shape: 19x6, align_corners: false",
+    "transform_type: affine, shape: 1x6, target_shape: 5x40, dtype: float64, out: fresh, "
+    "align_corners: [false, true]",
+    NULL,
+};
+
+#define COMMON                                                                        \
+    .describe = describe, .fill = fill, .check = check, .add_variants = add_variants, \
+    .upstream.opperf_inputs = opperf_inputs
+
 const op_def grid_ops[] = {
     {"GridGenerator", "A sampling grid from affine matrices or from a flow", forward_params,
-     .backward = "GridGenerator_backward", .describe = describe, .fill = fill, .check = check,
-     .add_variants = add_variants},
+     .backward = "GridGenerator_backward", COMMON,
+     .definition =
+         "`out` is Bx2xHxW, with x in channel 0 and y in channel 1, where the image spans -1 to 1. "
+         "With `affine`, each row of `data` is a 2x3 matrix, which multiplies (x, y, 1) of each "
+         "pixel's centre. With `warp`, `data` moves each pixel's centre by that many pixels.",
+     .examples = examples, .edge_cases = edge_cases,
+     .aten = MAPPING("affine_grid_generator", "`affine_grid`")},
     {"GridGenerator_backward", "The gradient of the matrices or of the flow", backward_params,
-     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants},
+     COMMON,
+     .definition =
+         "`grad` is the gradient of the grid, and `out` is that of the forward pass's `data`.",
+     .aten = MAPPING("affine_grid_generator_backward", "The gradient of `affine_grid`")},
     {0},
 };

@@ -1,3 +1,4 @@
+/* transpose: a copy with the axes reordered. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -5,14 +6,17 @@
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
+#include "sources/trace/aten_mapping.h"
 
 static const param_def params[] = {
     {"dtype", PARAM_DTYPE, "float32",
      NAMES("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64",
-           "float16", "bfloat16", "float32", "float64", "complex64", "complex128")},
-    {"shape", PARAM_SHAPE},
+           "float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+     .meaning = "The type of the elements"},
+    {"shape", PARAM_SHAPE, .meaning = "The shape of `x`"},
     STRIDES_PARAM,
-    {"perm", PARAM_INTS, .optional = true, .keyword = true},
+    {"perm", PARAM_INTS, .optional = true, .keyword = true, .role = ROLE_PERMUTATION,
+     .meaning = "Axis k of `out` is axis perm[k] of `x`; by default the axes are reversed"},
     OUT_PARAM,
     {0},
 };
@@ -40,8 +44,8 @@ static om_tensor permuted_input(const bench_case *c) {
     return view;
 }
 
-/* Swaps two axes of the output. Of equal lengths they keep its shape, so that a backend which
- * ignores the swap gives a wrong answer rather than an error. */
+/* Swaps two axes of the output. Axes of equal length are best: they keep its shape, so a backend
+ * that ignores the swap gives a wrong answer rather than an error. */
 static void add_swap(const bench_case *c, variant_list *list) {
     const om_tensor *out = &c->outputs[0].view;
     int64_t perm[OM_MAX_RANK];
@@ -81,19 +85,20 @@ static void add_variants(const bench_case *c, variant_list *list) {
 }
 
 static bool describe(bench_case *c, fault *why) {
-    if (!case_add_strided_input(c, case_dtype(c, "dtype"), why) ||
+    if (!case_add_shaped_input(c, "x", case_dtype(c, "dtype"), why) ||
         !normalise_perm(c, c->inputs[0].view.rank, why))
         return false;
     const om_tensor permuted = permuted_input(c);
-    return case_add_output(c, permuted.dtype, permuted.rank, permuted.shape, why) &&
-           case_list_variants(c);
+    return case_add_tensor(
+        c, &(tensor_spec){"out", TENSOR_OUTPUT, permuted.dtype, permuted.rank, permuted.shape},
+        why);
 }
 
 static void fill(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed) {
     fill_bits(&c->inputs[input], first, count, seed);
 }
 
-/* Exact, bit for bit. The error is the share of elements that differ. */
+/* The output must match bit for bit. The error is the share of elements that differ. */
 static void check(const bench_case *c, readback *outputs, verdict *result) {
     const om_tensor permuted = permuted_input(c);
     const size_t size = om_dtype_size(permuted.dtype);
@@ -116,8 +121,67 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
                  c->elements, index_at(&permuted, first_differing).text);
 }
 
+/* Whether the copy changes the order of any two axes that are longer than 1. */
+static bool moves_axes(const argument *from, const extents *order, const extents *perm) {
+    int64_t previous = -1;
+    for (int k = 0; k < perm->count; k++) {
+        if (from->dims.at[order->at[perm->at[k]]] == 1)
+            continue;
+        if (perm->at[k] < previous)
+            return true;
+        previous = perm->at[k];
+    }
+    return false;
+}
+
+static bool same_dims(const argument *a, const argument *b) {
+    return a->dims.count == b->dims.count &&
+           memcmp(a->dims.at, b->dims.at, (size_t)a->dims.count * sizeof *a->dims.at) == 0;
+}
+
+/* copy_(destination, source). Sorting the axes of each by stride shows how it is stored. */
+static bool permuting_copy(const argument *in, id_builder *to) {
+    const argument *into = &in[0], *from = &in[1];
+    if (!argument_has_dtype(into, argument_dtype(from)) || !same_dims(into, from))
+        return false;
+    const extents read = argument_axis_order(from), written = argument_axis_order(into);
+    argument stored = *from;
+    extents place = {0}, perm = {read.count};
+    for (int k = 0; k < read.count; k++) {
+        stored.dims.at[k] = from->dims.at[read.at[k]];
+        stored.strides.at[k] = from->strides.at[read.at[k]];
+        place.at[read.at[k]] = k;
+        if (stored.dims.at[k] == 0 || (stored.dims.at[k] > 1 && stored.strides.at[k] == 0))
+            return false; /* empty, or a broadcast */
+    }
+    for (int k = 0; k < perm.count; k++)
+        perm.at[k] = place.at[written.at[k]];
+    if (!argument_is_dense(into, &written) || !moves_axes(from, &read, &perm))
+        return false;
+    id_add_list(to, "perm", &perm);
+    return id_add_strided(to, &stored);
+}
+
+static const aten_mapping aten[] = {
+    {"copy_", permuting_copy, IN_PLACE,
+     .comes_from = "`contiguous` or `reshape` of a permuted view, or a change to `channels_last`",
+     .not_covered =
+         "Copies that keep the order of the axes, cast, broadcast, or write to a slice with gaps"},
+    {0},
+};
+
+static const char *const edge_cases[] = {
+    "dtype: [bool, int16, bfloat16, complex128], shape: 3x1x17x5, out: [given, fresh]",
+    "shape: [(), 7, 3x0x2]",
+    "shape: 6x5x4, strides: [[1, 12, 60], [0, 8, 2]], perm: [1, 0, 2]",
+    NULL,
+};
+
 const op_def transpose_ops[] = {
-    {"transpose", "Copies a tensor with its axes reordered", params, .describe = describe,
-     .fill = fill, .check = check, .add_variants = add_variants},
+    {"transpose", "Copies a tensor with its axes reordered", params,
+     .definition = "`out` is a row-major copy of `x.transpose(perm)`. It must match bit for bit.",
+     .describe = describe, .fill = fill, .check = check, .add_variants = add_variants,
+     .examples = NAMES("dtype: int64, shape: 6x5x4, strides: [1, 6, 30], perm: [1, 0, 2]"),
+     .edge_cases = edge_cases, .aten = aten},
     {0},
 };

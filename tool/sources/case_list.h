@@ -29,12 +29,12 @@ void case_list_free(case_list *list);
 /* Whether the case has a dtype that --dtype asks for. */
 bool case_list_wants(const case_list *list, const bench_case *c);
 
-/* A case that is already listed gains the tags. `name` may be null. `threads` are its suite's
- * default counts, if it has any. */
+/* Adds a case; one that is already listed only gains the tags. `name` may be null. `threads` are
+ * its suite's default counts, if it has any. */
 bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
                    json_t *threads, fault *why);
 
-/* Adds to the calls of a case that is listed. */
+/* Adds calls from a trace to a case that is already listed. */
 void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns);
 
 static inline bool json_has_name(const json_t *names, const char *name) {

@@ -4,13 +4,14 @@
 #include <strings.h>
 #include <yajl/yajl_parse.h>
 
-typedef struct probe {
-    int objects; /* that are open */
+typedef struct sniffer {
+    int objects; /* how many are open */
     bool after_type;
     file_kind kind;
-} probe;
+} sniffer;
 
-/* Keys of an outermost object: the file's own, or in a bare array those of an entry. */
+/* Keys that show a file's kind, if the outermost object has them. In a bare array, that is an
+ * entry. */
 static const struct {
     const char *key;
     file_kind kind;
@@ -25,16 +26,16 @@ static bool is(const char *word, const unsigned char *text, size_t length) {
 }
 
 static int on_open(void *context) {
-    return ++((probe *)context)->objects <= MAX_SUITE_DEPTH;
+    return ++((sniffer *)context)->objects <= MAX_SUITE_DEPTH;
 }
 
 static int on_close(void *context) {
-    ((probe *)context)->objects--;
+    ((sniffer *)context)->objects--;
     return true;
 }
 
 static int on_key(void *context, const unsigned char *key, size_t length) {
-    probe *self = context;
+    sniffer *self = context;
     self->kind = FILE_OTHER_JSON;
     self->after_type = self->objects == 1 && is("type", key, length);
     for (int k = 0; self->objects == 1 && k < COUNT_OF(telltales); k++)
@@ -44,7 +45,7 @@ static int on_key(void *context, const unsigned char *key, size_t length) {
 }
 
 static int on_string(void *context, const unsigned char *text, size_t length) {
-    probe *self = context;
+    sniffer *self = context;
     if (self->after_type && (is("run", text, length) || is("result", text, length)))
         self->kind = FILE_RESULTS;
     return self->kind != FILE_RESULTS;
@@ -58,13 +59,13 @@ file_kind file_kind_of(const source *from) {
                                              .yajl_start_map = on_open,
                                              .yajl_map_key = on_key,
                                              .yajl_end_map = on_close};
-    probe self = {.kind = FILE_NOT_JSON};
+    sniffer self = {.kind = FILE_NOT_JSON};
     yajl_handle parser = must(yajl_alloc(&callbacks, NULL, &self));
     yajl_config(parser, yajl_dont_validate_strings, 1);
     const size_t mark = source_mark_length(from);
     const yajl_status status = yajl_parse(parser, from->bytes + mark, from->size - mark);
     yajl_free(parser);
-    /* Metadata that is not JSON may come before any telltale. */
+    /* Metadata that is not JSON may come before any such key. */
     static const char key[] = "\"traceEvents\":";
     if (status == yajl_status_error && self.kind == FILE_OTHER_JSON &&
         memmem(from->bytes, from->size, key, sizeof key - 1))

@@ -4,9 +4,11 @@
 
 #include <zlib.h>
 
-#include "sources/suite/document.h"
+#include "base/fault.h"
 
-/* A suite that fills its first block is too large. */
+enum { MAX_SUITE_BYTES = 16 << 20, MAX_SUITE_DEPTH = 32 };
+
+/* One block holds any suite, so a suite that fills its first block is too large. */
 enum { SOURCE_BLOCK = MAX_SUITE_BYTES + 1 };
 
 typedef struct source {

@@ -23,11 +23,13 @@ void expect_refill(expectation *self) {
 void expect_fail(expectation *self, double got, double expected, double tolerance) {
     if (self->result->wrong)
         return;
-    const index_text index = index_at(&self->of->outputs[self->output].view, self->position - 1);
+    const case_tensor *tensor = &self->of->outputs[self->output];
+    const tensor_label name = tensor_label_of(tensor);
+    const index_text index = index_at(&tensor->view, self->position - 1);
     if (isinf(tolerance))
-        verdict_fail(self->result, "%s%s is %g, but should be finite", self->name, index.text, got);
+        verdict_fail(self->result, "%s%s is %g, but should be finite", name.text, index.text, got);
     else
-        verdict_mismatch(self->result, self->name, index, got, expected, tolerance);
+        verdict_mismatch(self->result, name.text, index, got, expected, tolerance);
 }
 
 void expect_finish(const expectation *self) {

@@ -7,24 +7,26 @@
 #include "model/elements.h"
 #include "model/operator.h"
 
-/* Significant digits that show how two numbers differ: 9, which tell any floats apart, or more. */
+/* How many significant digits show that two numbers differ. At least 9, as float32 needs. */
 int digits_to_tell_apart(double a, double b);
 
-/* Such as "out[3] is 2.5, but should be 2 within 0.1". */
+/* Fails with a reason such as "out[3] is 2.5, but should be 2 within 0.1". */
 void verdict_mismatch(verdict *result, const char *name, index_text index, double got,
                       double expected, double tolerance);
 
+/* Start one as `expectation out = {c, outputs, output, result}`, call expect_next for each element
+ * in row-major order, and end with expect_finish. The output must be dense, and of a real dtype. */
 typedef struct expectation {
     const bench_case *of;
     readback *outputs;
     int output;
-    const char *name; /* of the output, for the reason */
     verdict *result;
     int64_t position;
     double largest_error, largest_value;
     double window[WINDOW];
 } expectation;
 
+/* These two are the slow paths of the functions below. */
 void expect_refill(expectation *self);
 void expect_fail(expectation *self, double got, double expected, double tolerance);
 
@@ -34,6 +36,7 @@ static inline double expect_take(expectation *self) {
     return self->window[self->position++ % WINDOW];
 }
 
+/* The next element must be within `tolerance` of `expected`. */
 static inline void expect_next(expectation *self, double expected, double tolerance) {
     const double got = expect_take(self), error = got == expected ? 0 : fabs(got - expected);
     self->largest_error = error > self->largest_error ? error : self->largest_error;

@@ -26,7 +26,8 @@ static int pick(stream *from, const double *weights, int count) {
     return chosen;
 }
 
-/* Counts the numbers 2^i 3^j 5^k above `range[0]` and up to `range[1]`, and finds one of them. */
+/* Counts the numbers 2^i 3^j 5^k above `range[0]` and up to `range[1]`, and stores number `wanted`.
+ */
 static int regular_lengths(const double *range, int wanted, int64_t *length) {
     const int64_t most = (int64_t)range[1];
     int count = 0;

@@ -88,7 +88,7 @@ static void open_parser(yaml_parser_t *parser, const unsigned char *bytes, size_
     yaml_parser_set_input_string(parser, bytes, size);
 }
 
-/* Before loading, which takes quadratic time in the depth and in the number of anchors. */
+/* Checks the limits first, since loading takes quadratic time in the depth and in the anchors. */
 static bool check_structure(document *doc, const unsigned char *bytes, size_t size) {
     enum { MAX_ANCHORS = 1000 };
     yaml_parser_t parser;
@@ -106,7 +106,7 @@ static bool check_structure(document *doc, const unsigned char *bytes, size_t si
         const bool scalar = type == YAML_SCALAR_EVENT;
         const size_t line = event.start_mark.line + 1;
         roots += depth == 0 && (opens || (scalar && event.data.scalar.length > 0));
-        anchors += (opens || scalar) && event.data.scalar.anchor; /* first in all three events */
+        anchors += (opens || scalar) && event.data.scalar.anchor; /* the first field of all three */
         depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
         if (depth > MAX_SUITE_DEPTH)
             ok = REFUSE(doc->why, "%s:%zu: nested more than %d deep, the limit", doc->path, line,

@@ -4,9 +4,9 @@
 
 #include <yaml.h>
 
-#include "base/fault.h"
+#include "sources/source.h"
 
-enum { MAX_SUITE_BYTES = 16 << 20, MAX_SUITE_DEPTH = 32, MAX_SUITE_KEYS = 64 };
+enum { MAX_SUITE_KEYS = 64 };
 
 typedef struct document {
     const char *path;
@@ -27,7 +27,7 @@ static inline const char *node_text(const yaml_node_t *node) {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
 }
 
-/* A sequence's items; any other node stands for a sequence of itself alone. */
+/* A sequence's items. Any other node counts as a sequence with itself as its one item. */
 int node_count(const yaml_node_t *node);
 const yaml_node_t *node_item(const document *doc, const yaml_node_t *node, int index);
 

@@ -4,7 +4,7 @@
 
 static const double MAX_NUMBER = 0x1p40;
 
-/* Reads from `fewest` to `most` numbers, each at least `least`. Keeps `values` without the key. */
+/* Reads from `fewest` to `most` numbers, each at least `least`. Without the key, `values` stay. */
 static bool read_numbers(const document *doc, const yaml_node_t *mapping, const char *key,
                          int fewest, int most, double least, double *values) {
     const yaml_node_t *list = member_value(doc, mapping, key);

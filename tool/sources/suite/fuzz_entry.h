@@ -7,13 +7,13 @@
 
 typedef struct fuzz_entry {
     fuzz_space space;
-    /* Mappings that stand for the first samples of the default seed and probability; or null. */
+    /* Tensors to use as the first samples, if the seed and the probability are the defaults. */
     const yaml_node_t *first;
 } fuzz_entry;
 
 bool fuzz_entry_read(const document *doc, const yaml_node_t *mapping, fuzz_entry *entry);
 
-/* The mapping that stands for a sample, or null if it is to be drawn. */
+/* The entry of `first` to use for a sample, or null if the sample is to be drawn. */
 const yaml_node_t *fuzz_entry_listed(const document *doc, const fuzz_entry *entry,
                                      const fuzz_options *options, int64_t index);
 

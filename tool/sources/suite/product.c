@@ -10,16 +10,16 @@
 
 enum { MAX_TAGS = 64, MAX_VALUE_LENGTH = 4096 };
 
-typedef enum role {
-    ROLE_OP,
-    ROLE_WITH,
-    ROLE_FUZZ,
-    ROLE_RANK,
-    ROLE_TAGS,
-    ROLE_NAME,
-    ROLE_VARIABLE,
-    ROLE_PARAM
-} role;
+typedef enum key_kind {
+    KEY_OP,
+    KEY_WITH,
+    KEY_FUZZ,
+    KEY_RANK,
+    KEY_TAGS,
+    KEY_NAME,
+    KEY_VARIABLE,
+    KEY_PARAM
+} key_kind;
 
 /* One value chosen for one key. */
 typedef struct choice {
@@ -45,24 +45,24 @@ typedef struct pending {
     const struct pending *then;
 } pending;
 
-static role role_of(const char *key) {
+static key_kind kind_of(const char *key) {
     static const struct {
         const char *key;
-        role is;
-    } reserved[] = {{"op", ROLE_OP},     {"operator", ROLE_OP}, {"with", ROLE_WITH},
-                    {"tags", ROLE_TAGS}, {"tag", ROLE_TAGS},    {"name", ROLE_NAME},
-                    {"fuzz", ROLE_FUZZ}, {"rank", ROLE_RANK}};
+        key_kind is;
+    } reserved[] = {{"op", KEY_OP},     {"operator", KEY_OP}, {"with", KEY_WITH},
+                    {"tags", KEY_TAGS}, {"tag", KEY_TAGS},    {"name", KEY_NAME},
+                    {"fuzz", KEY_FUZZ}, {"rank", KEY_RANK}};
     for (int k = 0; k < COUNT_OF(reserved); k++)
         if (text_same_name(key, reserved[k].key))
             return reserved[k].is;
-    return key[0] == '$' ? ROLE_VARIABLE : ROLE_PARAM;
+    return key[0] == '$' ? KEY_VARIABLE : KEY_PARAM;
 }
 
 /* Whether a list is one value, as in `shape: [2, 3]`, and not a list of alternatives. */
 static bool is_single_value(const document *doc, const op_def *op, member key) {
-    const role is = role_of(key.name);
-    if (is != ROLE_PARAM || key.value->type != YAML_SEQUENCE_NODE)
-        return is == ROLE_TAGS || is == ROLE_NAME || is == ROLE_RANK;
+    const key_kind is = kind_of(key.name);
+    if (is != KEY_PARAM || key.value->type != YAML_SEQUENCE_NODE)
+        return is == KEY_TAGS || is == KEY_NAME || is == KEY_RANK;
     fault unused;
     const param_def *param = op_param(op, key.name, &unused);
     if (!param || !param_is_list(param))
@@ -132,19 +132,19 @@ static bool count_mapping(const document *doc, const op_def *op, const yaml_node
     double product = 1;
     for (int k = 0; k < member_count(mapping); k++) {
         const member key = member_at(doc, mapping, k);
-        const role is = role_of(key.name);
-        if (nested && (is == ROLE_OP || is == ROLE_WITH || is == ROLE_FUZZ))
+        const key_kind is = kind_of(key.name);
+        if (nested && (is == KEY_OP || is == KEY_WITH || is == KEY_FUZZ))
             return REFUSE_AT(doc, key.key, "'%s' cannot stand inside 'with' or 'first'", key.name);
-        if (is == ROLE_PARAM && !check_param_name(doc, op, key))
+        if (is == KEY_PARAM && !check_param_name(doc, op, key))
             return false;
-        if (is == ROLE_FUZZ && !check_fuzz(doc, op, key))
+        if (is == KEY_FUZZ && !check_fuzz(doc, op, key))
             return false;
-        if (is == ROLE_OP || is == ROLE_FUZZ || is_single_value(doc, op, key))
+        if (is == KEY_OP || is == KEY_FUZZ || is_single_value(doc, op, key))
             continue;
         if (node_count(key.value) == 0)
             return REFUSE_AT(doc, key.key, "'%.80s' lists no values", key.name);
-        double values = is == ROLE_WITH ? 0 : node_count(key.value);
-        for (int item = 0; is == ROLE_WITH && item < node_count(key.value); item++)
+        double values = is == KEY_WITH ? 0 : node_count(key.value);
+        for (int item = 0; is == KEY_WITH && item < node_count(key.value); item++)
             if (!count_mapping(doc, op, node_item(doc, key.value, item), true, &values))
                 return false;
         product *= values;
@@ -224,7 +224,7 @@ static bool render_variable(const expansion *x, const yaml_node_t *node, const c
     return false;
 }
 
-/* A value as a case id would spell it. */
+/* Writes a value as a case id would spell it. */
 static bool render(const expansion *x, const yaml_node_t *node, bool substitute, value_text *to) {
     append(to, "()", node_count(node) == 0 ? 2 : 0);
     for (int k = 0; k < node_count(node); k++) {
@@ -248,17 +248,17 @@ static bool render(const expansion *x, const yaml_node_t *node, bool substitute,
 
 static bool apply_choice(const expansion *x, const choice *chosen, bench_case *c, json_t *tags,
                          value_text *name) {
-    const role is = role_of(chosen->of.name);
-    if (is == ROLE_TAGS)
+    const key_kind is = kind_of(chosen->of.name);
+    if (is == KEY_TAGS)
         return product_read_tags(x->doc, chosen->value, tags);
-    if (is == ROLE_NAME) {
+    if (is == KEY_NAME) {
         name->length = 0;
         return render(x, chosen->value, true, name);
     }
     value_text value;
     value.length = 0;
-    if (is != ROLE_PARAM || !render(x, chosen->value, true, &value))
-        return is != ROLE_PARAM;
+    if (is != KEY_PARAM || !render(x, chosen->value, true, &value))
+        return is != KEY_PARAM;
     if (case_set(c, chosen->of.name, value.text, x->doc->why))
         return true;
     document_locate(x->doc, chosen->value);
@@ -268,7 +268,7 @@ static bool apply_choice(const expansion *x, const choice *chosen, bench_case *c
 /* Clears `fits` if a `rank` key asks for another rank than the shape's. */
 static bool check_rank(const expansion *x, const choice *chosen, const bench_case *c, bool *fits) {
     int64_t rank, shape[OM_MAX_RANK];
-    if (role_of(chosen->of.name) != ROLE_RANK)
+    if (kind_of(chosen->of.name) != KEY_RANK)
         return true;
     if (!node_text(chosen->value) || !text_to_int(node_text(chosen->value), &rank))
         return REFUSE_AT(x->doc, chosen->value, "rank must be a whole number");
@@ -302,7 +302,7 @@ static bool emit(const expansion *x) {
     return ok;
 }
 
-/* Of the dtype chosen so far. Any other counts as 4 bytes. */
+/* The element size of the dtype chosen so far; 4 if there is none, or if it is quantized. */
 static size_t element_bytes(const expansion *x) {
     size_t bytes = 0;
     for (const choice *at = x->choices; at < x->choices + x->chosen; at++)
@@ -342,17 +342,17 @@ static bool expand(expansion *x, const pending *keys) {
         return expand(x, keys->then);
     const member key = member_at(x->doc, keys->mapping, keys->index);
     const pending rest = {keys->mapping, keys->index + 1, keys->then};
-    const role is = role_of(key.name);
-    if (is == ROLE_OP)
+    const key_kind is = kind_of(key.name);
+    if (is == KEY_OP)
         return expand(x, &rest);
-    if (is == ROLE_FUZZ)
+    if (is == KEY_FUZZ)
         return expand_fuzz(x, key, &rest);
 
     const bool single = is_single_value(x->doc, x->op, key);
     bool ok = true;
     for (int k = 0; ok && k < (single ? 1 : node_count(key.value)); k++) {
         const yaml_node_t *value = single ? key.value : node_item(x->doc, key.value, k);
-        if (is == ROLE_WITH) {
+        if (is == KEY_WITH) {
             ok = expand(x, &(pending){value, 0, &rest});
         } else {
             x->choices[x->chosen++] = (choice){key, value};

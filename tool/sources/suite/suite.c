@@ -1,187 +1,23 @@
 #include "sources/suite/suite.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/lookup.h"
 #include "sources/file_kind.h"
-#include "sources/suite/product.h"
+#include "sources/suite/document.h"
+#include "sources/suite/loader.h"
 #include "sources/trace/folder.h"
 #include "sources/trace/trace.h"
 
-/* One suite being read. */
-typedef struct loader {
-    product_sink sink;
-    case_list *list;
-    json_t *tags, *threads;
-    json_t *included; /* the built-in suites that it has named */
-    bool dtype_flag_sets;
-    fault *why;
-} loader;
-
-static bool load(loader *outer, const char *path, const unsigned char *bytes, size_t size);
-
-static bool add_case(loader *suite, const bench_case *c, const json_t *tags, const char *name) {
-    return case_list_add(suite->list, c, tags, name, suite->threads, suite->why);
-}
-
-/* Adds the case with each dtype of --dtype that its operator takes, or else as it stands. */
-static bool add_with_each_dtype(loader *suite, const bench_case *c, const json_t *tags) {
-    bool ok = true, changed = false;
-    for (size_t k = 0; ok && k < json_array_size(suite->list->dtypes); k++) {
-        const char *dtype = json_string_value(json_array_get(suite->list->dtypes, k));
-        bench_case varied;
-        if (case_vary(&varied, c, c->op, text_short("dtype=%s", dtype).text, suite->why)) {
-            ok = add_case(suite, &varied, tags, NULL);
-            changed = true;
-        }
-        case_free(&varied);
-    }
-    suite->list->dtype_unset += !changed;
-    return changed ? ok : add_case(suite, c, tags, NULL);
-}
-
-static bool accept(product_sink *sink, const bench_case *c, const json_t *tags, const char *name) {
-    loader *suite = (loader *)sink;
-    const json_t *dtypes = suite->list->dtypes;
-    if (json_array_size(dtypes) > 0 && suite->dtype_flag_sets)
-        return add_with_each_dtype(suite, c, tags);
-    return !case_list_wants(suite->list, c) || add_case(suite, c, tags, name);
-}
-
-static const embedded_file *find_built_in(const char *name) {
-    for (const embedded_file *suite = embedded_suites; suite->name; suite++)
-        if (text_same_name(name, suite->name))
-            return suite;
-    return NULL;
-}
-
-static bool add_built_in(loader *outer, const char *name) {
-    lookup search = lookup_start(name);
-    for (const embedded_file *suite = embedded_suites; suite->name; suite++) {
-        if (!lookup_matches(&search, suite->name))
-            continue;
-        if (json_has_name(outer->included, suite->name))
-            return true;
-        json_array_append_new(outer->included, json_string(suite->name));
-        return load(outer, suite->name, suite->bytes, suite->size);
-    }
-    return lookup_refuse(&search, "suite", outer->why);
-}
-
-/* A built-in suite's name, or a case id. */
-static bool add_named(loader *suite, const char *text) {
-    if (find_built_in(text) || (!strchr(text, '/') && !op_find(text, suite->why)))
-        return add_built_in(suite, text);
-    bench_case c;
-    const bool ok = (case_parse(&c, text, suite->why) ||
-                     REFUSE(suite->why, "%.200s: %s", text, suite->why->text)) &&
-                    accept(&suite->sink, &c, suite->tags, NULL);
-    case_free(&c);
-    return ok;
-}
-
-static bool add_entries(loader *suite, const document *doc, const yaml_node_t *entries) {
-    double count = 0;
-    for (int k = 0; k < node_count(entries); k++) {
-        const yaml_node_t *entry = node_item(doc, entries, k);
-        if (entry->type == YAML_SEQUENCE_NODE || (node_text(entry) && !*node_text(entry)))
-            return REFUSE_AT(doc, entry, "an entry must be a case id, a suite's name or a mapping");
-        if (entry->type == YAML_SCALAR_NODE)
-            count++;
-        else if (!product_count(doc, entry, suite->sink.fuzz, &count))
-            return false;
-        if (count > MAX_CASES)
-            return REFUSE_AT(doc, entry, "this makes %.0f cases; the limit is %d", count,
-                             MAX_CASES);
-    }
-    if (count == 0)
-        return REFUSE_AT(doc, entries, "the suite lists no cases");
-    for (int k = 0; k < node_count(entries); k++) {
-        const yaml_node_t *entry = node_item(doc, entries, k);
-        if (node_text(entry) && !add_named(suite, node_text(entry))) {
-            document_locate(doc, entry);
-            return false;
-        }
-        if (!node_text(entry) && !product_expand(doc, entry, suite->tags, &suite->sink))
-            return false;
-    }
-    return true;
-}
-
-static bool read_threads(loader *suite, const document *doc, const yaml_node_t *counts) {
-    json_array_clear(suite->threads);
-    for (int k = 0; k < node_count(counts); k++) {
-        const char *text = node_text(node_item(doc, counts, k));
-        int64_t count;
-        if (!text || !text_to_int(text, &count) || count < 1 || count > OM_MAX_THREADS ||
-            k == MAX_SUITE_KEYS)
-            return REFUSE_AT(doc, counts, "threads must list up to %d counts from 1 to %d",
-                             MAX_SUITE_KEYS, OM_MAX_THREADS);
-        json_array_append_new(suite->threads, json_integer(count));
-    }
-    return true;
-}
-
-static bool add_mapping(loader *suite, const document *doc, const yaml_node_t *root) {
-    if (!document_check_keys(
-            doc, root,
-            NAMES("cases", "name", "description", "tags", "threads", "dtype_flag", "int64_cases")))
-        return false;
-    const yaml_node_t *threads = member_value(doc, root, "threads");
-    if (threads && !read_threads(suite, doc, threads))
-        return false;
-    const yaml_node_t *tags = member_value(doc, root, "tags");
-    if (tags && !product_read_tags(doc, tags, suite->tags))
-        return false;
-    const yaml_node_t *flag = member_value(doc, root, "dtype_flag");
-    const char *effect = !flag ? "selects" : node_text(flag) ? node_text(flag) : "";
-    suite->dtype_flag_sets = text_same_name(effect, "sets");
-    if (!suite->dtype_flag_sets && !text_same_name(effect, "selects"))
-        return REFUSE_AT(doc, flag, "dtype_flag must be 'selects' or 'sets'");
-    const yaml_node_t *cases = member_value(doc, root, "cases");
-    const yaml_node_t *large = member_value(doc, root, "int64_cases");
-    if (!cases)
-        return REFUSE_AT(doc, root, "the suite has no 'cases'");
-    return add_entries(suite, doc, large && suite->list->int64_tensors ? large : cases);
-}
-
-static bool load(loader *outer, const char *path, const unsigned char *bytes, size_t size) {
-    document doc = {.path = path, .why = outer->why};
-    if (!document_load(&doc, bytes, size))
-        return false;
-    loader suite = *outer;
-    suite.tags = json_deep_copy(outer->tags);
-    suite.threads = json_deep_copy(outer->threads);
-    suite.included = json_array();
-    suite.dtype_flag_sets = false;
-    const yaml_node_t *root = yaml_document_get_root_node(&doc.yaml);
-    bool ok;
-    if (root->type == YAML_SCALAR_NODE)
-        ok = REFUSE_AT(&doc, root,
-                       "a suite is a mapping with 'cases', or a list whose entries "
-                       "each start with '- '");
-    else
-        ok = root->type == YAML_MAPPING_NODE ? add_mapping(&suite, &doc, root)
-                                             : add_entries(&suite, &doc, root);
-    json_decref(suite.tags);
-    json_decref(suite.threads);
-    json_decref(suite.included);
-    yaml_document_delete(&doc.yaml);
-    return ok;
-}
-
-static bool add_suite_file(loader *outer, const source *from, bool may_mean_trace) {
+static bool add_suite_file(case_list *list, const source *from, bool may_mean_trace, fault *why) {
     const bool ok = from->size > MAX_SUITE_BYTES
-                        ? REFUSE(outer->why, "%s is larger than %d MiB, the limit for a suite",
-                                 from->path, MAX_SUITE_BYTES >> 20)
-                        : load(outer, from->path, from->bytes, from->size);
+                        ? REFUSE(why, "%s is larger than %d MiB, the limit for a suite", from->path,
+                                 MAX_SUITE_BYTES >> 20)
+                        : suite_load_text(list, from->path, from->bytes, from->size, why);
     if (!ok && may_mean_trace)
-        fault_set(outer->why,
-                  "%s (read as a suite: a PyTorch profiler trace is JSON with 'traceEvents')",
-                  outer->why->text);
+        fault_set(why, "%s (read as a suite: a PyTorch profiler trace is JSON with 'traceEvents')",
+                  why->text);
     return ok;
 }
 
@@ -189,34 +25,34 @@ static bool is_named_as_trace(const char *path) {
     return text_ends_with(path, ".json") || text_ends_with(path, ".gz");
 }
 
-static bool add_by_kind(loader *outer, source *from) {
+static bool add_by_kind(case_list *list, source *from, fault *why) {
     const file_kind kind = file_kind_of(from);
     if (kind == FILE_TRACE)
-        return trace_add(outer->list, from, false, outer->why);
+        return trace_add(list, from, false, why);
     if (kind == FILE_UTF16_TRACE)
-        return REFUSE(outer->why, "%s: the trace is in UTF-16; save it as UTF-8", from->path);
+        return REFUSE(why, "%s: the trace is in UTF-16; save it as UTF-8", from->path);
     if (kind == FILE_RESULTS)
-        return REFUSE(outer->why,
+        return REFUSE(why,
                       "%s holds results, but a suite or a trace is needed here; `opmark report` "
                       "shows a results file",
                       from->path);
-    return add_suite_file(outer, from,
-                          kind == FILE_OTHER_JSON ||
-                              (kind == FILE_NOT_JSON && is_named_as_trace(from->path)));
+    return add_suite_file(
+        list, from,
+        kind == FILE_OTHER_JSON || (kind == FILE_NOT_JSON && is_named_as_trace(from->path)), why);
 }
 
-static bool add_file(loader *outer, const char *path) {
+static bool add_file(case_list *list, const char *path, fault *why) {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        return trace_add_folder(outer->list, path, outer->why);
+        return trace_add_folder(list, path, why);
     source from;
-    const bool ok = source_open(&from, path, outer->why) && add_by_kind(outer, &from);
+    const bool ok = source_open(&from, path, why) && add_by_kind(list, &from, why);
     source_close(&from);
     return ok;
 }
 
 static bool names_a_file(const char *argument) {
-    if (find_built_in(argument))
+    if (suite_built_in(argument))
         return false;
     return access(argument, F_OK) == 0 || argument[0] == '/' || argument[0] == '.' ||
            text_ends_with(argument, ".yaml") || text_ends_with(argument, ".yml") ||
@@ -224,13 +60,8 @@ static bool names_a_file(const char *argument) {
 }
 
 bool suite_add_argument(case_list *list, const char *argument, fault *why) {
-    loader top = {{accept, &list->fuzz}, list,  json_array(), json_array(),
-                  json_array(),          false, why};
-    const bool ok = names_a_file(argument) ? add_file(&top, argument) : add_named(&top, argument);
-    json_decref(top.tags);
-    json_decref(top.threads);
-    json_decref(top.included);
-    return ok;
+    return names_a_file(argument) ? add_file(list, argument, why)
+                                  : suite_load_named(list, argument, why);
 }
 
 char *suite_description(const embedded_file *suite) {

@@ -1,5 +1,6 @@
 #include "sources/trace/event.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/param.h"
@@ -32,10 +33,56 @@ static const struct {
     {"qint32", 14, {"c10::qint32"}},
 };
 
-void argument_clear(argument *slot) {
-    slot->type[0] = slot->value[0] = '\0';
-    slot->dims.count = slot->strides.count = 0;
-    slot->given = slot->unfit = false;
+/* Only the pages that a trace uses take memory. */
+event event_create(void) {
+    return (event){.arguments = zeroed(MAX_EVENT_ARGUMENTS + MIN_EVENT_ARGUMENTS, sizeof(argument)),
+                   .items = zeroed(MAX_EVENT_ITEMS, sizeof(list_item))};
+}
+
+void event_clear(event *call) {
+    while (call->argument_count > 0) {
+        argument *last = &call->arguments[--call->argument_count];
+        last->type[0] = last->value[0] = '\0';
+        last->dims.count = last->strides.count = last->item_count = 0;
+        last->given = last->unfit = false;
+    }
+    call->name[0] = call->pid[0] = call->tid[0] = '\0';
+    call->id = 0;
+    call->has_shapes = call->has_strides = call->has_values = call->damaged = call->cut = false;
+    call->item_count = 0;
+}
+
+void event_free(event *call) {
+    free(call->arguments);
+    free(call->items);
+}
+
+argument *event_argument(event *call, int position) {
+    if (position >= MAX_EVENT_ARGUMENTS) {
+        call->cut = true;
+        return NULL;
+    }
+    while (call->argument_count <= position)
+        call->arguments[call->argument_count++].given = true;
+    return &call->arguments[position];
+}
+
+list_item *event_item(event *call, argument *list, int position) {
+    if (position < list->item_count)
+        return &list->items[position];
+    list_item *next = &call->items[call->item_count];
+    if (list->item_count == 0)
+        list->items = next;
+    /* A list can grow only while it is the last one, so more strides than shapes make it unfit. */
+    if (call->item_count == MAX_EVENT_ITEMS || position > list->item_count ||
+        list->items + position != next) {
+        list->unfit = true;
+        return NULL;
+    }
+    call->item_count++;
+    list->item_count++;
+    next->dims.count = next->strides.count = 0;
+    return next;
 }
 
 static bool repeats_every(const argument *all, int count, int period) {
@@ -45,30 +92,18 @@ static bool repeats_every(const argument *all, int count, int period) {
     return true;
 }
 
-void event_drop_repeats(event *call) {
-    argument *all = call->arguments;
-    int count = 0;
-    while (count < MAX_EVENT_ARGUMENTS && all[count].given)
-        count++;
-    if (count == MAX_EVENT_ARGUMENTS) { /* its own may be lost */
-        for (int k = 0; k < count; k++)
-            all[k].unfit = true;
-        return;
-    }
-    /* A period of 1 would be two tensors of one dtype. */
-    for (int period = 2; 2 * period <= count; period++) {
-        if (count % period != 0 || !repeats_every(all, count, period))
-            continue;
-        memcpy(all, &all[count - period], (size_t)period * sizeof *all);
-        for (int k = period; k < count; k++)
-            argument_clear(&all[k]);
-        return;
-    }
+const argument *event_own_arguments(const event *call) {
+    const int count = call->argument_count;
+    /* A period of 1 is no repeat, but several tensors of one dtype. */
+    for (int period = 2; 2 * period <= count; period++)
+        if (count % period == 0 && repeats_every(call->arguments, count, period))
+            return &call->arguments[count - period];
+    return call->arguments;
 }
 
 const char *argument_dtype(const argument *tensor) {
     const char *type = tensor->type + (strncmp(tensor->type, "struct ", 7) == 0 ? 7 : 0);
-    if (tensor->unfit || tensor->dims.count != tensor->strides.count)
+    if (tensor->unfit || tensor->item_count > 0 || tensor->dims.count != tensor->strides.count)
         return NULL;
     for (int k = 0; k < COUNT_OF(dtypes); k++)
         for (int s = 0; s < COUNT_OF(dtypes[k].spellings) && dtypes[k].spellings[s]; s++)
@@ -85,6 +120,25 @@ const char *argument_as_dtype(const argument *scalar) {
         if (dtypes[k].code == code)
             return dtypes[k].name;
     return NULL;
+}
+
+bool argument_has_dtype(const argument *tensor, const char *dtype) {
+    const char *own = argument_dtype(tensor);
+    return own && dtype && strcmp(own, dtype) == 0;
+}
+
+bool argument_is_true(const argument *flag) {
+    bool value;
+    return text_to_bool(flag->value, &value) && value;
+}
+
+const char *argument_as_choice(const argument *number, const char *const *names) {
+    int64_t index;
+    if (!text_to_int(number->value, &index) || index < 0)
+        return NULL;
+    for (; *names && index > 0; index--)
+        names++;
+    return *names;
 }
 
 bool argument_is_quantized(const argument *tensor) {
@@ -113,7 +167,8 @@ bool argument_is_dense(const argument *tensor, const extents *order) {
     return true;
 }
 
-/* An axis of length 1 has the stride of the axis before it. */
+/* An axis of length 1 can have the same stride as its neighbour. The longer one counts as slower.
+ */
 static bool is_slower(const argument *tensor, int64_t a, int64_t b) {
     const int64_t *strides = tensor->strides.at;
     return strides[a] != strides[b] ? strides[a] > strides[b]

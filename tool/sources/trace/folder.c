@@ -18,7 +18,7 @@ static bool add_if_trace(case_list *list, source *from, fault *why) {
     const file_kind kind = file_kind_of(from);
     if (kind == FILE_TRACE)
         return trace_add(list, from, true, why);
-    /* To pass over one of these would lose its calls in silence. */
+    /* These are meant to be traces, so skipping them would silently lose calls. */
     if (kind == FILE_UTF16_TRACE || strstr(strrchr(from->path, '/'), ".pt.trace.json"))
         return REFUSE(why, "%s:1:1: the trace is %s", from->path,
                       from->size ? "damaged, or not in UTF-8" : "empty");

@@ -4,7 +4,7 @@
 
 #include "sources/case_list.h"
 
-/* In the order of their names. Other files, and folders within it, are passed over. */
+/* In the order of their names. Other files, and folders within it, are skipped. */
 bool trace_add_folder(case_list *list, const char *folder, fault *why);
 
 #endif

@@ -2,14 +2,28 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <string.h>
+#include <stdlib.h>
+
+void id_start(id_builder *to, const op_def *op) {
+    to->op = op;
+    to->length = 0;
+    to->approximate = false;
+    id_add(to, "%s", op->name);
+}
 
 void id_add(id_builder *to, const char *format, ...) {
-    const size_t used = strlen(to->id);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(to->id + used, sizeof to->id - used, format, arguments);
+    const size_t added = (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
+    if (to->length + added >= to->capacity) {
+        to->capacity = 2 * (to->length + added + 1);
+        to->id = must(realloc(to->id, to->capacity));
+    }
+    va_start(arguments, format);
+    vsnprintf(to->id + to->length, added + 1, format, arguments);
+    va_end(arguments);
+    to->length += added;
 }
 
 void id_add_list(id_builder *to, const char *name, const extents *values) {

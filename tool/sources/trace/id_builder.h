@@ -1,23 +1,29 @@
-/* A case id in the making. It is checked, and made canonical, by case_parse. */
+/* Builds a case id of any length from the arguments of a call. case_parse checks it afterwards, and
+ * makes it canonical. */
 #ifndef TOOL_TRACE_ID_BUILDER
 #define TOOL_TRACE_ID_BUILDER
 
+#include "model/operator.h"
 #include "sources/trace/event.h"
 
+/* Starts as zeros, and can build one id after another. Free `id` in the end. */
 typedef struct id_builder {
-    char id[4096];    /* room for three lists of the highest rank */
+    const op_def *op;
+    char *id;
+    size_t length, capacity;
     bool approximate; /* the layout is not the call's, or values that affect the time are assumed */
 } id_builder;
 
+void id_start(id_builder *to, const op_def *op);
 PRINTF_LIKE(2) void id_add(id_builder *to, const char *format, ...);
 void id_add_list(id_builder *to, const char *name, const extents *values);
 
-/* Each of these is false, unless the argument is of its kind. */
+/* Each of these returns false if the argument is not of its kind. */
 bool id_add_number(id_builder *to, const char *name, const argument *scalar);
 bool id_add_flag(id_builder *to, const char *name, const argument *scalar);
-/* dtype, shape and strides. */
+/* Adds dtype, shape and strides. */
 bool id_add_strided(id_builder *to, const argument *tensor);
-/* dtype and shape, for an operator that takes only row-major tensors. */
+/* Adds dtype and shape, for an operator that takes only row-major tensors. */
 bool id_add_dense(id_builder *to, const argument *tensor);
 
 #endif

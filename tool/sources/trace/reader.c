@@ -9,8 +9,9 @@
 
 #include "sources/trace/repair.h"
 
-/* What is open, counted from the array of events. */
-enum { OUTSIDE = -1, IN_EVENTS, IN_EVENT, IN_ARGS, IN_COLUMN, IN_TENSOR };
+/* How deep the parser is, counted from the array of events. A column is one of the arrays in
+ * "args", such as "Input Dims", with an entry per argument. IN_ITEM is one tensor of a list. */
+enum { OUTSIDE = -1, IN_EVENTS, IN_EVENT, IN_ARGS, IN_COLUMN, IN_TENSOR, IN_ITEM };
 
 typedef enum key {
     KEY_OTHER,
@@ -45,13 +46,13 @@ typedef struct reader {
     fault *why;
     int depth, events_depth; /* the latter is 0 outside the array of events */
     key top_key, event_key, column;
-    int slot; /* the argument that the column has reached */
+    int slot, item; /* the argument that the column has reached, and the tensor of its list */
     char phase[4], category[16], start[48], duration[48];
     event call;
     bool named;
     mender mending;
-    bool advanced; /* a token has ended in this block */
-    size_t idle;   /* the bytes of the blocks since one did */
+    bool advanced; /* a token has ended in this block of the file */
+    size_t idle;   /* the bytes of the blocks since a token last ended */
     size_t offset; /* of the place that has been reached */
     size_t line, line_offset;
 } reader;
@@ -78,21 +79,18 @@ static bool keep(char *to, size_t room, const char *text, size_t length) {
 
 #define KEEP(array, text, length) keep(array, sizeof(array), text, length)
 
-/* Null beyond the arguments that are kept. */
+/* Null outside the columns, and beyond the arguments that are kept. */
 static argument *slot_argument(reader *self) {
-    const bool kept =
-        self->column != KEY_OTHER && self->column != KEY_ID && self->slot < MAX_EVENT_ARGUMENTS;
-    return kept ? &self->call.arguments[self->slot] : NULL;
+    const bool in_column =
+        level_of(self) >= IN_COLUMN && self->column != KEY_OTHER && self->column != KEY_ID;
+    return in_column ? event_argument(&self->call, self->slot) : NULL;
 }
 
 static void start_event(reader *self) {
-    event *call = &self->call;
     self->phase[0] = self->category[0] = self->start[0] = self->duration[0] = '\0';
-    call->id = 0;
-    call->name[0] = call->pid[0] = call->tid[0] = '\0';
-    call->has_shapes = call->has_strides = call->has_values = call->damaged = self->named = false;
-    for (int k = 0; k < MAX_EVENT_ARGUMENTS && call->arguments[k].given; k++)
-        argument_clear(&call->arguments[k]);
+    self->named = false;
+    self->column = KEY_OTHER;
+    event_clear(&self->call);
 }
 
 /* Microseconds since 1970 with three decimals have more digits than a double holds. */
@@ -105,13 +103,21 @@ static bool to_nanoseconds(const char *text, int64_t *nanoseconds) {
     return true;
 }
 
-static void assume_row_major(argument *tensor) {
-    tensor->strides.count = tensor->dims.count;
+static extents row_major_strides(const extents *dims) {
+    extents strides = {dims->count};
     double stride = 1;
-    for (int axis = tensor->dims.count - 1; axis >= 0; axis--) {
-        tensor->strides.at[axis] = (int64_t)stride;
-        stride = fmin(stride * (double)tensor->dims.at[axis], 0x1p53);
+    for (int axis = dims->count - 1; axis >= 0; axis--) {
+        strides.at[axis] = (int64_t)stride;
+        stride = fmin(stride * (double)dims->at[axis], 0x1p53);
     }
+    return strides;
+}
+
+static void assume_row_major(event *call) {
+    for (int k = 0; k < call->argument_count; k++)
+        call->arguments[k].strides = row_major_strides(&call->arguments[k].dims);
+    for (int k = 0; k < call->item_count; k++)
+        call->items[k].strides = row_major_strides(&call->items[k].dims);
 }
 
 static bool is_gpu_work(const char *category) {
@@ -127,7 +133,7 @@ static bool finish_event(reader *self) {
     if (is_gpu_work(self->category) && to_nanoseconds(self->duration, &call->duration_ns) &&
         call->duration_ns >= 0)
         self->sink->accept_gpu_work(self->sink, call);
-    /* PyTorch wrote the second until 2021. */
+    /* Until 2021 PyTorch named the category "Operator". */
     if (!text_same_name(self->phase, "X") ||
         !(text_same_name(self->category, "cpu_op") || text_same_name(self->category, "Operator")))
         return true;
@@ -137,9 +143,8 @@ static bool finish_event(reader *self) {
         return REFUSE(self->why, "the operator that ends here has no valid 'ts', its start in µs");
     if (!to_nanoseconds(self->duration, &call->duration_ns) || call->duration_ns < 0)
         return REFUSE(self->why, "the operator that ends here has no valid 'dur', its time in µs");
-    for (int k = 0; !call->has_strides && k < MAX_EVENT_ARGUMENTS && call->arguments[k].given; k++)
-        assume_row_major(&call->arguments[k]);
-    event_drop_repeats(call);
+    if (!call->has_strides)
+        assume_row_major(call);
     return self->sink->accept(self->sink, call, self->why);
 }
 
@@ -162,6 +167,12 @@ static void keep_field(reader *self, const char *text, size_t length) {
 
 static void keep_extent(reader *self, argument *tensor, const char *text, size_t length) {
     extents *list = self->column == KEY_DIMS ? &tensor->dims : &tensor->strides;
+    if (level_of(self) == IN_ITEM) {
+        list_item *item = event_item(&self->call, tensor, self->item);
+        if (!item)
+            return;
+        list = self->column == KEY_DIMS ? &item->dims : &item->strides;
+    }
     short_text digits;
     double value;
     if (!KEEP(digits.text, text, length) || !text_to_real(digits.text, &value) ||
@@ -185,9 +196,8 @@ static bool holds_extents(key column) {
 }
 
 static void next_slot(reader *self) {
-    if (slot_argument(self))
-        slot_argument(self)->given = true;
     self->slot++;
+    self->item = 0;
 }
 
 static bool check_entry(reader *self, bool is_array, bool is_object) {
@@ -210,10 +220,10 @@ static int on_scalar(void *context, const char *text, size_t length) {
         if (slot && self->column == KEY_TYPES)
             KEEP(slot->type, text, length);
         else if (slot && self->column == KEY_VALUES && !KEEP(slot->value, text, length))
-            slot->value[0] = '\0';
+            slot->value[0] = '\0', slot->unfit = true;
         self->call.damaged |= holds_extents(self->column);
         next_slot(self);
-    } else if (level == IN_TENSOR && slot && holds_extents(self->column)) {
+    } else if ((level == IN_TENSOR || level == IN_ITEM) && slot && holds_extents(self->column)) {
         keep_extent(self, slot, text, length);
     }
     return check_entry(self, false, false);
@@ -241,7 +251,7 @@ static int on_key(void *context, const unsigned char *text, size_t length) {
         self->column = KEY_OTHER;
     } else if (level == IN_ARGS && self->event_key == KEY_ARGS) {
         self->column = key_among(text, length, KEY_DIMS, KEY_ID);
-        self->slot = 0;
+        self->slot = self->item = 0;
         self->call.has_shapes |= self->column == KEY_DIMS;
         self->call.has_strides |= self->column == KEY_STRIDES;
         self->call.has_values |= self->column == KEY_VALUES;
@@ -256,10 +266,14 @@ static bool open_container(reader *self, bool is_array) {
         self->events_depth = self->depth + 1;
     self->depth++;
     self->advanced = true;
-    if (level_of(self) == IN_EVENT)
+    const int level = level_of(self);
+    argument *slot = level >= IN_TENSOR ? slot_argument(self) : NULL;
+    if (level == IN_EVENT)
         start_event(self);
-    else if (level_of(self) > IN_TENSOR && slot_argument(self))
-        slot_argument(self)->unfit = true;
+    else if (slot && level == IN_ITEM && is_array && holds_extents(self->column))
+        event_item(&self->call, slot, self->item); /* a 0-d tensor counts too */
+    else if (slot && level > IN_TENSOR)
+        slot->unfit = true;
     return self->depth <= MAX_TRACE_DEPTH ||
            REFUSE(self->why, "nested more than %d deep, the limit", MAX_TRACE_DEPTH);
 }
@@ -280,10 +294,12 @@ static int on_close(void *context) {
         self->events_depth = 0;
     else if (level == IN_TENSOR)
         next_slot(self);
+    else if (level == IN_ITEM)
+        self->item++;
     return level != IN_EVENT || finish_event(self);
 }
 
-/* Moves the place past these bytes. */
+/* Advances the line and the offset, which errors name, past these bytes. */
 static void pass_over(reader *self, const unsigned char *bytes, size_t size) {
     for (const unsigned char *at = bytes; (at = memchr(at, '\n', size - (size_t)(at - bytes)));) {
         self->line++;
@@ -309,7 +325,7 @@ static bool parse_block(reader *self, yajl_handle parser, const unsigned char *b
         return refuse_size(self->why);
     self->advanced = false;
     const yajl_status status = yajl_parse(parser, bytes, size);
-    /* The parser would keep such a token whole, and scan it again with each block. */
+    /* The parser would keep an endless token in memory, and scan it again with each block. */
     self->idle = self->advanced ? 0 : self->idle + size;
     if (status == yajl_status_ok && self->idle >= SOURCE_BLOCK)
         return REFUSE(self->why, "a string or a gap is longer than %d MiB, the limit",
@@ -318,7 +334,7 @@ static bool parse_block(reader *self, yajl_handle parser, const unsigned char *b
     const char *open_text = is_last ? self->mending.open_text : NULL;
     if (status == yajl_status_error && self->depth > 0 && open_text &&
         (const char *)bytes + used >= open_text) {
-        pass_over(self, bytes, size); /* the fault is that the file ends */
+        pass_over(self, bytes, size); /* the real fault is that the file is truncated */
         return true;
     }
     if (status == yajl_status_error)
@@ -361,11 +377,12 @@ bool read_events(source *from, event_sink *sink, fault *why) {
     struct stat status;
     if (stat(from->path, &status) == 0 && status.st_size > MAX_TRACE_BYTES)
         return refuse_size(why) || REFUSE(why, "%s: %s", from->path, why->text);
-    reader self = {sink, why};
+    reader self = {sink, why, .call = event_create()};
     yajl_handle parser = must(yajl_alloc(&callbacks, NULL, &self));
     /* PyTorch writes paths and labels in whatever encoding they have. */
     yajl_config(parser, yajl_dont_validate_strings, 1);
     const bool ok = parse_all(&self, parser, from);
     yajl_free(parser);
+    event_free(&self.call);
     return ok;
 }

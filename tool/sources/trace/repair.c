@@ -42,7 +42,7 @@ static inline char *after(char *at, const char *end, const char *pattern) {
     return at;
 }
 
-/* What no text runs across: the edge of an event, or the zeros that a failed write leaves. */
+/* A user's text never runs across the edge of an event, or the zero bytes of a failed write. */
 static bool is_barrier(char *at, const char *end) {
     if (*at == '\n')
         return after(at, end, EVENT_START) || after(at, end, EVENT_END);
@@ -56,7 +56,7 @@ static bool may_reach(mender *self, const char *text, char *at, const char *end)
     return at < end && !is_barrier(at, end);
 }
 
-/* Lines are kept, for the place of a later fault. */
+/* Overwrites text with spaces. Newlines stay, so that a later error has the right line. */
 static void blank(char *at, const char *end) {
     for (; at < end; at++)
         *at = *at == '\n' ? '\n' : ' ';
@@ -72,7 +72,7 @@ static int escape_length(const char *at, const char *end) {
     return is_code ? 6 : 0;
 }
 
-/* Up to the next quote, or to what only the parser can explain. */
+/* Mends a string up to its next quote, or up to damage that the parser should report. */
 static char *mend_characters(char *at, const char *end) {
     for (; at < end && *at != '"'; at++) {
         if (*at == '\\') {
@@ -93,7 +93,7 @@ static void mend_text(char *text, const char *end) {
         *text = '\'';
 }
 
-/* Returns its closing quote, or null. */
+/* Returns the key's closing quote, or null. */
 static char *mend_key(char *key, const char *end) {
     for (char *at = key; at < end && *at != ',' && *at != ':' && *at != '\n'; at++) {
         if (*at == '"' && after(at, end, "\": ")) {
@@ -212,7 +212,7 @@ static char *mend_word(char *word, const char *end) {
     return stop;
 }
 
-/* Outside any string. Returns the place after what it has dealt with. */
+/* Handles the next token outside a string, and returns the place after it. */
 static char *step(mender *self, char *at, const char *end) {
     switch (*at) {
     case '"': {
@@ -243,7 +243,8 @@ static char *step(mender *self, char *at, const char *end) {
     }
 }
 
-/* Before the last event, so that each is seen whole; or else where no word or escape is split. */
+/* How many bytes to mend now: those before the last event, so that each event is seen whole.
+ * Failing that, up to a place where no word or escape is split. */
 static size_t whole_part(char *text, size_t size) {
     for (char *at = text + size; (at = memrchr(text, '\n', (size_t)(at - text))) && at > text;)
         if (after(at, text + size, EVENT_START))

@@ -41,7 +41,7 @@ static int by_id(const void *left, const void *right) {
     return COMPARE(((const gpu_work *)left)->id, ((const gpu_work *)right)->id);
 }
 
-/* Leaves one entry for each call, in order. */
+/* Sums the GPU's work per call, and sorts it by id. */
 static bool merge_launches(timeline *of) {
     if (of->launch_count > 0)
         qsort(of->launches, of->launch_count, sizeof *of->launches, by_id);
@@ -60,7 +60,7 @@ static bool merge_launches(timeline *of) {
     return true;
 }
 
-/* The GPU's time for these calls, which is given out only once. */
+/* Takes the GPU's time for these calls out of the timeline, so that it counts only once. */
 static int64_t take_gpu_time(timeline *of, const span *call, const span *end) {
     int64_t ns = 0;
     for (; of->launch_count > 0 && call < end; call++) {
@@ -82,11 +82,11 @@ static span *past(span *outer, const span *end) {
     return next;
 }
 
-/* For a top-level call, and those within it up to `end`. */
+/* Divides the time of a top-level call. The spans up to `end` are the calls within it. */
 static void share_top(timeline *of, span *top, const span *end, shares *into) {
     int64_t gpu_ns = 0, cpu_cases_ns = 0, covered_ns = 0;
     for (span *call = top, *next; call < end; call = next) {
-        if (call->end_ns > top->end_ns) /* by rounding */
+        if (call->end_ns > top->end_ns) /* rounded times can overhang */
             call->end_ns = top->end_ns;
         next = call->replay == NO_CASE ? call + 1 : past(call, end);
         const int64_t launched_ns = take_gpu_time(of, call, next);

@@ -1,4 +1,5 @@
-/* Shares a trace's time out between cases and other operators. Calls nest only by their times. */
+/* Divides a trace's time between cases and other operators. A trace records no call tree, so one
+ * call counts as inside another if it starts within its time, on the same thread. */
 #ifndef TOOL_TIMELINE_H
 #define TOOL_TIMELINE_H
 
@@ -8,11 +9,12 @@
 
 enum { NO_CASE = -1 };
 
+/* One call. */
 typedef struct span {
     int64_t start_ns, end_ns;
     int32_t order;                /* in the file */
-    int32_t thread, name, replay; /* numbers that stand for them; the last may be NO_CASE */
-    uint32_t id;                  /* that its work on a GPU refers to, or 0 */
+    int32_t thread, name, replay; /* numbered by the loader; `replay` is its case, or NO_CASE */
+    uint32_t id;                  /* what its work on a GPU refers to it by, or 0 */
     bool approximate, quantized;
 } span;
 
@@ -39,8 +41,8 @@ typedef struct shares {
     tally *by_name; /* the other top-level calls, less the cases within them */
 } shares;
 
-/* Reorders the timeline, and adds to `into`. A call that launched work on a GPU has the time of
- * that work, not its own. False if the times add up to more than 100 days. */
+/* Reorders the timeline, and adds to `into`. A call that launched work on a GPU is given the time
+ * of that work, not its own. False if the times add up to more than 100 days. */
 bool timeline_share(timeline *of, shares *into);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/trace/aten_map.h"
+#include "sources/trace/aten_mapping.h"
 #include "sources/trace/reader.h"
 #include "sources/trace/timeline.h"
 
@@ -16,13 +16,15 @@ enum { LARGEST_UNCOVERED = 10, LARGEST_SHOWN = 3 };
 /* One trace being read. */
 typedef struct loader {
     event_sink sink;
-    json_t *threads, *names, *drafts; /* text -> its number, in order; a draft's may be NO_CASE */
+    /* Each maps a text to its number, in order of arrival. An invalid id has NO_CASE. */
+    json_t *threads, *names, *ids;
+    id_builder builder;
     timeline times;
     bool has_gpu_work;
     bool has_shapes, has_strides, has_values, has_arguments, has_types;
 } loader;
 
-/* The number of a text, which is the table's next if the text is new. */
+/* Looks up the number of a text. A new text gets the next number. */
 static bool number_of(json_t *table, const char *text, const char *what, int32_t *number,
                       fault *why) {
     const json_t *known = json_object_get(table, text);
@@ -42,24 +44,25 @@ static bool is_valid_case(const char *id) {
     return valid;
 }
 
-static bool find_replay(loader *self, const event *call, span *timed, fault *why) {
-    const counterpart *is = counterpart_of(call->name);
-    timed->quantized = is && argument_is_quantized(&call->arguments[0]);
-    if (is && call->damaged)
+static bool find_case(loader *self, const event *call, span *timed, fault *why) {
+    if (!aten_is_mapped(call->name))
+        return true;
+    timed->quantized = argument_is_quantized(event_own_arguments(call));
+    if (call->damaged)
         return REFUSE(why,
                       "in the %s that ends here, 'Input Dims' and 'Input Strides' must be lists of "
                       "lists of whole numbers",
                       call->name);
-    id_builder as;
-    if (!is || !counterpart_draft(is, call, &as))
+    if (!aten_write_id(call, &self->builder))
         return true;
-    timed->approximate = as.approximate;
-    if (!json_object_get(self->drafts, as.id) && !is_valid_case(as.id)) {
-        if (!number_of(self->drafts, as.id, "cases", &timed->replay, why))
+    const char *id = self->builder.id;
+    timed->approximate = self->builder.approximate;
+    if (!json_object_get(self->ids, id) && !is_valid_case(id)) {
+        if (!number_of(self->ids, id, "cases", &timed->replay, why))
             return false;
-        json_integer_set(json_object_get(self->drafts, as.id), NO_CASE);
+        json_integer_set(json_object_get(self->ids, id), NO_CASE);
     }
-    return number_of(self->drafts, as.id, "cases", &timed->replay, why);
+    return number_of(self->ids, id, "cases", &timed->replay, why);
 }
 
 static bool accept(event_sink *sink, const event *call, fault *why) {
@@ -67,7 +70,7 @@ static bool accept(event_sink *sink, const event *call, fault *why) {
     self->has_shapes |= call->has_shapes;
     self->has_strides |= call->has_strides;
     self->has_values |= call->has_values;
-    self->has_arguments |= call->arguments[0].given;
+    self->has_arguments |= call->argument_count > 0;
     self->has_types |= *call->arguments[0].type;
     char thread[sizeof call->pid + sizeof call->tid];
     snprintf(thread, sizeof thread, "%s\n%s", call->pid, call->tid);
@@ -75,7 +78,7 @@ static bool accept(event_sink *sink, const event *call, fault *why) {
                   (int32_t)self->times.span_count, .replay = NO_CASE, .id = call->id};
     if (!number_of(self->threads, thread, "threads", &timed.thread, why) ||
         !number_of(self->names, call->name, "operator names", &timed.name, why) ||
-        !find_replay(self, call, &timed, why))
+        !find_case(self, call, &timed, why))
         return false;
     *APPEND(self->times.spans, self->times.span_count) = timed;
     return true;
@@ -106,7 +109,7 @@ static bool add_case(case_list *list, const char *id, const tally *calls, fault 
 static bool add_cases(case_list *list, const loader *self, const tally *by_case, fault *why) {
     const char *id;
     const json_t *number;
-    json_object_foreach (self->drafts, id, number) {
+    json_object_foreach (self->ids, id, number) {
         const json_int_t at = json_integer_value(number);
         if (at != NO_CASE && by_case[at].count > 0 && !add_case(list, id, &by_case[at], why))
             return false;
@@ -114,7 +117,7 @@ static bool add_cases(case_list *list, const loader *self, const tally *by_case,
     return true;
 }
 
-/* Without the words that autograd puts before each of its steps, and safe for a terminal. */
+/* An event's name without the prefix that autograd adds, and safe to print on a terminal. */
 static json_t *shown_name(const char *name) {
     static const char prefix[] = "autograd::engine::evaluate_function: ";
     const size_t skipped = strncmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
@@ -148,7 +151,7 @@ static json_t *largest_uncovered(json_t *names, const tally *by_name) {
 
 static bool add_shares(case_list *list, loader *self, const char *path, fault *why) {
     self->times.name_count = json_object_size(self->names);
-    shares of = {.by_case = zeroed(json_object_size(self->drafts), sizeof(tally)),
+    shares of = {.by_case = zeroed(json_object_size(self->ids), sizeof(tally)),
                  .by_name = zeroed(json_object_size(self->names), sizeof(tally))};
     const bool ok = (timeline_share(&self->times, &of) ||
                      REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
@@ -202,7 +205,8 @@ bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why) {
         add_shares(list, &self, from->path, why);
     json_decref(self.threads);
     json_decref(self.names);
-    json_decref(self.drafts);
+    json_decref(self.ids);
+    free(self.builder.id);
     free(self.times.spans);
     free(self.times.launches);
     return ok;

@@ -9,7 +9,7 @@ static wide_complex times(wide_complex a, wide_complex b) {
     return (wide_complex){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-/* The roots of unity of one order, each as the product of two entries. */
+/* The roots of unity of one order. Root k is coarse[k / FINE] * fine[k % FINE]. */
 enum { FINE = 1024 };
 typedef struct roots {
     int64_t order;
@@ -76,7 +76,8 @@ static wide_complex chirp(const roots *of, int64_t k) {
     return root(of, (int64_t)(__extension__(__int128) k * k % of->order));
 }
 
-/* Bluestein's: with jk = (j² + k² - (k - j)²) / 2, the transform is a convolution with a chirp. */
+/* Bluestein's algorithm: with jk = (j² + k² - (k - j)²) / 2, the transform is a convolution with a
+ * chirp. */
 static void transform_by_convolution(wide_complex *values, int64_t n, int sign) {
     const int64_t padded = padded_length(n);
     roots of = roots_of(2 * n, sign);

@@ -7,7 +7,7 @@
 #include "model/values.h"
 #include "verify/fft/dft.h"
 
-/* Rows are summed in double precision, but only so many before a wider sum takes over. */
+/* Rows are summed in double precision, and added to a long double sum after so many. */
 enum { ROWS_PER_FLUSH = 32 };
 
 /* One tensor being summed down to a line. */
@@ -29,7 +29,8 @@ static void count_mirror_bins(const transform *is, int axis, wide_complex *bins)
         bins[k] = (wide_complex){2 * bins[k].re, 2 * bins[k].im};
 }
 
-/* Real, of mean square 1, and never near 0, which would hide a line. */
+/* A real weight with a mean square of 1. It is never near 0, which would hide an error in its line.
+ */
 static double random_weight(uint64_t seed, int64_t index) {
     const double uniform = 2 * uniform_at(seed, (uint64_t)index) - 1;
     return (uniform + copysign(0.5, uniform)) / sqrt(13.0 / 12);
@@ -88,7 +89,7 @@ static void add_window(summation *sum, const void *elements, int64_t first, int6
     sum->energy += energy;
 }
 
-/* Reads the tensor through `outputs` if that is given. */
+/* Reads the backend's output through `outputs`, or the input directly if that is null. */
 static void sum_to_line(summation *sum, int64_t room, readback *outputs) {
     const int64_t elements = om_tensor_elements(sum->of);
     sum->line = zeroed((size_t)room, sizeof *sum->line);

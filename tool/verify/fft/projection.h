@@ -2,8 +2,12 @@
  *
  * Both are summed down to a single line along the last axis: the output with random weights along
  * each other axis, and the input with those weights' transforms. The reference then transforms that
- * one line. By linearity, what differs is a random projection of the output's error, in which every
- * element takes part and whose norm estimates the error's. */
+ * one line. For a matrix, with F the transform, w the weights and Y = F X F the right output:
+ *
+ *     w' Y = ((F w)' X) F
+ *
+ * So the two lines differ by w' E, a random projection of the output's error E. Every element takes
+ * part in it, and its norm estimates that of E. */
 #ifndef TOOL_PROJECTION_H
 #define TOOL_PROJECTION_H
 

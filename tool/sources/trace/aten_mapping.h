@@ -1,0 +1,35 @@
+/* How a call of an ATen operator in a trace becomes a case. Operators declare their own mappings.
+ */
+#ifndef TOOL_SOURCES_TRACE_ATEN_MAPPING_H
+#define TOOL_SOURCES_TRACE_ATEN_MAPPING_H
+
+#include "model/operator.h"
+#include "sources/trace/id_builder.h"
+
+/* For `out`: the call writes into its first argument. */
+enum { IN_PLACE = 0 };
+
+/* An operator's list of these ends with an empty entry. Several operators may name one event; the
+ * first whose `write` accepts a call gets it. */
+struct aten_mapping {
+    const char *event; /* without "aten::" */
+    /* Adds the case's parameters to the id, or returns false if no case does what this call did.
+     * `in` are the call's arguments in the order of ATen's schema. Those that it lacks are empty,
+     * up to number MIN_EVENT_ARGUMENTS. */
+    bool (*write)(const argument *in, id_builder *to);
+    int out; /* the position of out=; without that argument, the call allocates its result */
+    const char *assumed; /* parameters that stand in for values that a trace lacks, or null */
+
+    /* For the docs. Each may be null. */
+    const char *comes_from;  /* the PyTorch functions that make this call */
+    const char *not_covered; /* the calls that `write` refuses */
+    const char *differs;     /* how an approximate case differs from its call */
+};
+
+/* Whether some operator has a mapping for the event. */
+bool aten_is_mapped(const char *event_name);
+
+/* Writes the id of the case that does what the call did. False if there is none. */
+bool aten_write_id(const event *call, id_builder *to);
+
+#endif
