@@ -1,64 +1,62 @@
-/* A native backend. Each file backends/NAME.c exports `NAME_backend`; the build finds it there. */
-#ifndef BACKEND_H
-#define BACKEND_H
+/* A native backend is a C plug-in (opmark/plugin.h) that is built with opmark. This header adds
+ * some conveniences. Each file backends/NAME.c ends with BUILT_IN_BACKEND(NAME, ...), and each
+ * module with MODULE_BACKEND(...); the build finds them by their files. */
+#ifndef BACKENDS_BACKEND_H
+#define BACKENDS_BACKEND_H
 
-#include <jansson.h>
-#include <opmark/core.h>
-#include <stdio.h>
+#include <opmark/plugin.h>
 
-#include "gpu/gpu.h"
+#include "old_backend.h"
 
-enum { BACKEND_MAX_TENSORS = 4 };
+enum { BACKEND_STATE_BYTES = 4096 };
 
-typedef struct backend_op backend_op;
+/* The arguments are designated fields of om_plugin, in its order:
+ * .ops = ops, .any_device = true, .start = start, .last_method = last_method */
+#define MODULE_BACKEND(...) OM_PLUGIN(__VA_ARGS__, .state_bytes = BACKEND_STATE_BYTES)
+#define BUILT_IN_BACKEND(name, ...)    \
+    const om_plugin name##_backend = { \
+        .interface = OM_PLUGIN_INTERFACE, __VA_ARGS__, .state_bytes = BACKEND_STATE_BYTES}
 
-/* One case, loaded in a worker. The tensors' values and addresses change between calls. */
-typedef struct backend_call {
-    const backend_op *op;
-    const json_t *params; /* all of them, defaults included */
-    om_tensor inputs[BACKEND_MAX_TENSORS], outputs[BACKEND_MAX_TENSORS];
-    int input_count, output_count;
-    int threads;
-    om_device device;
-    const gpu_tools *gpu; /* null on the CPU */
-    uint64_t seed;
-    bool unsupported; /* what a false return means, rather than a failure; set during `prepare` */
-    union {
-        max_align_t alignment;
-        unsigned char bytes[4096];
-    } state;           /* the backend's own, zeroed at first */
-    char message[512]; /* why a function returned false; after `prepare`, the method it chose */
-} backend_call;
-
-struct backend_op {
-    const char *name;
-    /* Untimed, and may be null. False means that the backend does not support the case. */
-    bool (*prepare)(backend_call *call);
-    bool (*run)(backend_call *call);
-    /* May be null. Follows `prepare` even where that failed. */
-    void (*release)(backend_call *call);
-    int variant; /* tells apart operators that share their functions */
-};
-
-typedef struct backend_start {
-    om_device device;
-    int threads;    /* asked for; the backend changes it if another count is in force */
-    char text[256]; /* the backend's version, or why it cannot start */
-} backend_start;
-
-typedef enum backend_devices { CPU_ONLY, GPU_ONLY, CPU_OR_GPU } backend_devices;
-
-typedef struct backend {
-    bool (*start)(backend_start *start);
-    const backend_op *ops; /* ends with an empty entry */
-    backend_devices devices;
-} backend;
-
-/* The call's state, as a pointer to the backend's own type. */
+/* The call's state, zeroed at first, as a pointer to the backend's own type. */
 #define BACKEND_STATE(call, type) \
-    ((void)sizeof(char[sizeof(type) <= sizeof((call)->state) ? 1 : -1]), (type *)&(call)->state)
+    ((void)sizeof(char[sizeof(type) <= BACKEND_STATE_BYTES ? 1 : -1]), (type *)(call)->state)
 
-#define BACKEND_REFUSE(call, ...) \
-    (snprintf((call)->message, sizeof(call)->message, __VA_ARGS__), false)
+/* Each takes the arguments of printf. The first two give a result to return. */
+#define BACKEND_DECLINE(call, ...) \
+    (snprintf((call)->message, sizeof(call)->message, __VA_ARGS__), OM_PLUGIN_UNSUPPORTED)
+#define BACKEND_FAIL(call, ...) \
+    (snprintf((call)->message, sizeof(call)->message, __VA_ARGS__), OM_PLUGIN_FAILED)
+#define BACKEND_METHOD(call, ...) snprintf((call)->method, sizeof(call)->method, __VA_ARGS__)
+
+/* With any but the first, a parameter that the case lacks fails the cell. */
+static inline bool backend_has(const om_plugin_call *call, const char *name) {
+    return om_plugin_find(call, name)->name != NULL;
+}
+
+static inline int64_t backend_int(om_plugin_call *call, const char *name) {
+    return om_plugin_get(call, name)->ints[0];
+}
+
+static inline bool backend_bool(om_plugin_call *call, const char *name) {
+    return backend_int(call, name) != 0;
+}
+
+static inline double backend_real(om_plugin_call *call, const char *name) {
+    return om_plugin_get(call, name)->reals[0];
+}
+
+static inline bool backend_is(om_plugin_call *call, const char *name, const char *choice) {
+    return strcmp(om_plugin_get(call, name)->text, choice) == 0;
+}
+
+/* What a worker offers a backend that runs on a GPU but is not itself compiled for one. A function
+ * that returns text returns null on success, and otherwise what went wrong. */
+typedef struct om_plugin_gpu {
+    const char *(*allocate)(void **memory, size_t bytes);
+    void (*release)(void *memory);
+    /* These two only queue their work. The first copies, or fills if `from` is null. */
+    const char *(*plain_move)(void *to, const void *from, size_t bytes);
+    const char *(*reciprocals)(void *to, const void *from, size_t count, int single);
+} om_plugin_gpu;
 
 #endif

@@ -54,7 +54,22 @@ static void right(const om_plugin_call *call) {
 
 
 @pytest.fixture
-def c_plugin(tmp_path):
+def compiled(tmp_path):
+    """Compiles C source into a shared object."""
+
+    def build(source, name="mine"):
+        path = tmp_path / f"{name}.so"
+        flags = ["-O1", "-shared", "-fPIC", f"-I{ROOT}/include"]
+        subprocess.run(
+            ["cc", *flags, "-xc", "-", "-o", path, "-lm"], input=source, text=True, check=True
+        )
+        return path
+
+    return build
+
+
+@pytest.fixture
+def c_plugin(compiled):
     """Compiles a plug-in whose cumsum has this body, in which right() sums one float32 line."""
 
     def build(body, name="mine", before="", export="OM_PLUGIN(.ops = ops);"):
@@ -62,10 +77,7 @@ def c_plugin(tmp_path):
             static om_plugin_result run(om_plugin_call *call) {{ {body}; return OM_PLUGIN_OK; }}
             static const om_plugin_op ops[] = {{{{"cumsum", run}}, {{0}}}};
             {export}"""
-        path = tmp_path / f"{name}.so"
-        command = ["cc", "-O1", "-shared", "-fPIC", f"-I{ROOT}/include", "-xc", "-", "-o", path]
-        subprocess.run(command, input=source, text=True, check=True)
-        return path
+        return compiled(source, name)
 
     return build
 

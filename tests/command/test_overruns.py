@@ -8,9 +8,9 @@ BRIEFLY = ("--runs", 2, "--warmup", 0, "--time", 0.001)
 
 # Which tensor, the first stray element of n, how many, and what becomes of the cell.
 OVERRUNS = [
-    ("out", "n", 7, "wrong", "7 elements past the end of output 0"),
-    ("out", "-1", 1, "wrong", "1 element before the start of output 0"),
-    ("x", "n", 1, "wrong", "1 element past the end of input 0"),
+    ("out", "n", 7, "wrong", "7 elements past the end of "),
+    ("out", "-1", 1, "wrong", "1 element before the start of "),
+    ("x", "n", 1, "wrong", "1 element past the end of "),
     ("out", "n + 100000", 1, "crashed", "signal 11"),
     ("out", "-100000", 1, "crashed", "signal 11"),
 ]

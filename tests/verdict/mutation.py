@@ -15,8 +15,10 @@ import zoo
 WORKER = Path(__file__).resolve().parents[2] / "python/opmark/worker"
 spec = importlib.util.spec_from_file_location("opmark_worker", WORKER / "__init__.py")
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-referee = importlib.import_module("opmark_worker.referee")
-floats = referee.floats
+floats = importlib.import_module("opmark_worker.verdict.floats")
+Bridge = importlib.import_module("opmark_worker.operators.bridge").Bridge
+OperatorFile = importlib.import_module("opmark_worker.operators.file").OperatorFile
+Trial = importlib.import_module("opmark_worker.operators.trial").Trial
 
 CHECKS = 4  # sets of inputs on which a run checks a case, at the least
 CLEARLY = 3  # times the worst honest kernel's error
@@ -29,12 +31,12 @@ class Outcome(NamedTuple):
     excess: float  # its error over the worst honest kernel's, in norm or at one element
 
 
-def referee_of(inputs, reference, **more):
+def judge_of(inputs, reference, **more):
     module = SimpleNamespace(
         OPERATOR="op", __file__="", PARAMETERS={}, CASES=[""], inputs=inputs, reference=reference
     )
     vars(module).update(more)
-    return referee.Referee(module)
+    return Bridge(OperatorFile(module))
 
 
 @np.errstate(all="ignore")
@@ -43,7 +45,7 @@ def judged(judge, kernels, seed, params=None):
     params, mismatches, errors = params or {}, dict.fromkeys(kernels), {}
     for number, changes in enumerate([{}] * CHECKS + judge.variants(params)):
         varied = params | changes
-        trial = referee.Trial(judge.file, varied, judge.describe(varied), 100 * seed + number)
+        trial = Trial(judge.case(varied), varied, 100 * seed + number)
         for name in [name for name in kernels if not mismatches[name]]:
             trial.outputs[0][...] = kernels[name](
                 *trial.inputs, **{key: varied[key] for key in params}
@@ -54,7 +56,7 @@ def judged(judge, kernels, seed, params=None):
                 )
                 errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
             try:
-                if mismatch := trial.judge().get("mismatch"):
+                if mismatch := trial.judge().mismatch:
                     mismatches[name] = f"{changes or ''} {mismatch}".strip()
             except ValueError:  # the reference does not stay finite
                 assert changes
@@ -64,7 +66,7 @@ def judged(judge, kernels, seed, params=None):
 @np.errstate(all="ignore")
 def outcomes(operator, dtype, seeds, bug_seeds):
     """Those of the honest kernels, and those of the planted bugs."""
-    judge = referee_of(lambda rng: tuple(zoo.draw(operator, dtype, rng)), zoo.reference(operator))
+    judge = judge_of(lambda rng: tuple(zoo.draw(operator, dtype, rng)), zoo.reference(operator))
     honest, bugs = zoo.honest(operator, dtype), zoo.planted(operator, dtype)
     runs = [judged(judge, honest | (bugs if s < bug_seeds else {}), s) for s in range(seeds)]
     worst = np.max([errors[name] for _, errors in runs for name in honest], axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import zoo
-from mutation import CLEARLY, judged, outcomes, referee_of
+from mutation import CLEARLY, judge_of, judged, outcomes
 
 # The bugs that the docs list as within the noise of some kernel that the zoo lacks.
 TOO_FINE = {"scale: 16 roundings": ("float64", "float32")}
@@ -21,7 +21,7 @@ def test_honest_kernels_pass_and_clear_bugs_do_not(name, dtype):
 
 
 def wrong_ones(inputs, reference, **kernels):
-    mismatches, _ = judged(referee_of(inputs, reference), kernels, seed=0)
+    mismatches, _ = judged(judge_of(inputs, reference), kernels, seed=0)
     return [name for name, mismatch in mismatches.items() if mismatch]
 
 
@@ -129,7 +129,7 @@ def test_a_parameter_may_be_held_in_float32():
     def moment(g, beta):
         return (1 - beta) * g * g
 
-    judge = referee_of(normal(np.float32, 999), moment, PARAMETERS={"beta": 0.999})
+    judge = judge_of(normal(np.float32, 999), moment, PARAMETERS={"beta": 0.999})
     kernels = {
         "double": moment,
         "single": lambda g, beta: moment(g, np.float32(beta)),

@@ -1,4 +1,4 @@
-/* Times laps of GPU work between two events, by NVBench's method. */
+/* Times batches of GPU work between two events, by NVBench's method. */
 #include <algorithm>
 #include <cuda_runtime.h>
 #include <stdint.h>
@@ -8,30 +8,32 @@
 
 namespace {
 
-/* A third of a second at most clocks: longer than any lap takes to queue. */
-constexpr long long GATE_CYCLES = 600000000;
+/* A third of a second at most clocks: longer than any batch takes to queue. */
+constexpr long long BLOCKING_CYCLES = 600000000;
 constexpr int IDLE_TRIALS = 15, THREADS = 256;
 
-struct Gate {
+/* The blocking kernel spins until the host opens this, or until it gives up. */
+struct Latch {
     volatile int open, gave_up;
 };
 
 struct {
-    Gate *gate; /* in the host's memory */
-    bool gated;
+    Latch *latch; /* in the host's memory */
+    bool blocked;
     cudaEvent_t start, stop, all_done;
     void *flush; /* zeros */
     size_t l2_bytes, flush_words;
     double idle_ns; /* from `stop` to `all_done` when nothing else runs */
 } watch;
 
-__global__ void hold_stream(Gate *gate) {
+__global__ void hold_stream(Latch *latch) {
     const long long start = clock64();
-    while (!gate->open && !gate->gave_up)
-        gate->gave_up = clock64() - start > GATE_CYCLES;
+    while (!latch->open && !latch->gave_up)
+        latch->gave_up = clock64() - start > BLOCKING_CYCLES;
 }
 
-/* Written lines would stay in L2, for the timed call to write back. The store never happens. */
+/* Empties L2 by reading. Lines that were written would stay there, and the timed call would pay
+ * for writing them back. The store only keeps the load alive, and never happens. */
 __global__ void read_zeros(uint64_t *words, size_t count) {
     const size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
     if (index < count && words[index] != 0)
@@ -72,7 +74,7 @@ const char *wait_for_device() {
     return explain(cudaDeviceSynchronize());
 }
 
-const char *begin_lap(int cold, int gated) {
+const char *begin_batch(int cold, int blocked) {
     if (cold) {
         /* Lines that a kernel has pinned would outlive the flush. Not every GPU has any. */
         explain(cudaCtxResetPersistingL2Cache());
@@ -81,46 +83,46 @@ const char *begin_lap(int cold, int gated) {
                    watch.flush_words));
     }
     TRY(cudaDeviceSynchronize());
-    watch.gate->open = watch.gate->gave_up = 0;
-    watch.gated = gated;
-    if (gated)
-        TRY(launch(hold_stream, 1, 1, watch.gate));
+    watch.latch->open = watch.latch->gave_up = 0;
+    watch.blocked = blocked;
+    if (blocked)
+        TRY(launch(hold_stream, 1, 1, watch.latch));
     return explain(cudaEventRecord(watch.start, nullptr));
 }
 
-const char *read_events(double *lap_ns, double *after_ns) {
+const char *read_events(double *batch_ns, double *after_ns) {
     const cudaError_t recorded = cudaEventRecord(watch.stop, nullptr);
-    watch.gate->open = 1;
+    watch.latch->open = 1;
     TRY(recorded);
     TRY(cudaEventSynchronize(watch.stop));
     TRY(cudaDeviceSynchronize());
     TRY(cudaEventRecord(watch.all_done, nullptr));
     TRY(cudaEventSynchronize(watch.all_done));
-    float lap_ms, after_ms;
-    TRY(cudaEventElapsedTime(&lap_ms, watch.start, watch.stop));
+    float batch_ms, after_ms;
+    TRY(cudaEventElapsedTime(&batch_ms, watch.start, watch.stop));
     TRY(cudaEventElapsedTime(&after_ms, watch.stop, watch.all_done));
-    *lap_ns = 1e6 * lap_ms;
+    *batch_ns = 1e6 * batch_ms;
     *after_ns = 1e6 * after_ms;
     return nullptr;
 }
 
 /* Work on another stream misses the stop event, but not the wait for the whole device. */
-const char *end_lap(double *nanoseconds) {
+const char *end_batch(double *nanoseconds) {
     double after_ns;
     if (const char *failure = read_events(nanoseconds, &after_ns))
         return failure;
     if (after_ns > 3 * watch.idle_ns + 10000)
         *nanoseconds += after_ns - watch.idle_ns;
-    if (watch.gated && watch.gate->gave_up)
+    if (watch.blocked && watch.latch->gave_up)
         *nanoseconds = -1;
     return nullptr;
 }
 
 const char *measure_idle() {
-    double lap_ns, after_ns[IDLE_TRIALS];
+    double batch_ns, after_ns[IDLE_TRIALS];
     for (double &each : after_ns) {
-        const char *failure = begin_lap(false, true);
-        if (failure || (failure = read_events(&lap_ns, &each)))
+        const char *failure = begin_batch(false, true);
+        if (failure || (failure = read_events(&batch_ns, &each)))
             return failure;
     }
     std::sort(after_ns, after_ns + IDLE_TRIALS);
@@ -146,7 +148,7 @@ const char *open_gpu(int index, const char **description) {
     watch.flush_words = 2 * watch.l2_bytes / sizeof(uint64_t);
     TRY(cudaMalloc(&watch.flush, 2 * watch.l2_bytes));
     TRY(cudaMemsetAsync(watch.flush, 0, 2 * watch.l2_bytes, nullptr));
-    TRY(cudaHostAlloc(reinterpret_cast<void **>(&watch.gate), sizeof(Gate), cudaHostAllocMapped));
+    TRY(cudaHostAlloc(reinterpret_cast<void **>(&watch.latch), sizeof(Latch), cudaHostAllocMapped));
     for (cudaEvent_t *event : {&watch.start, &watch.stop, &watch.all_done})
         TRY(cudaEventCreateWithFlags(event, cudaEventDefault));
     if (FILE *file = fopen("/sys/module/nvidia/version", "re")) {
@@ -193,5 +195,5 @@ const char *reciprocals(void *to, const void *from, size_t count, int single) {
 } // namespace
 
 extern "C" __attribute__((visibility("default")))
-const gpu_tools opmark_gpu = {open_gpu,  allocate, release,    transfer,   wait_for_device,
-                              begin_lap, end_lap,  plain_move, reciprocals};
+const gpu_tools opmark_gpu = {open_gpu,    allocate,  release,    transfer,   wait_for_device,
+                              begin_batch, end_batch, plain_move, reciprocals};

@@ -1,7 +1,10 @@
-/* One backend on one case. After any step fails, the later ones do nothing, and `status` and
- * `reason` keep that first failure. */
-#ifndef TOOL_CELL_H
-#define TOOL_CELL_H
+/* A cell: one backend on one case. After any step fails, the later ones do nothing, and `status`
+ * and `reason` keep that first failure.
+ *
+ * Each file builds on those before it: cell.c (the status), cell_link.c (messages, and the worker's
+ * memory), cell_timing.c, cell_checks.c and cell_load.c. */
+#ifndef TOOL_MEASURE_CELL_H
+#define TOOL_MEASURE_CELL_H
 
 #include "measure/inputs.h"
 #include "model/settings.h"
@@ -12,39 +15,79 @@ typedef struct series {
     size_t count;
 } series;
 
+/* The case as the worker holds it. */
+typedef struct cell_link {
+    const bench_case *loaded; /* null if it holds none */
+    int copies;               /* of the tensors, which --cold takes in turn */
+    bool fresh;               /* each call returns new outputs */
+    bool allocates;           /* it does so although the case gives it outputs */
+    char method[128];
+    uint64_t *mapped;  /* the worker's addresses of the inputs, then of the outputs */
+    uint64_t *results; /* those of the latest call's outputs, which differ if `fresh` */
+    json_t *written;   /* the writes to its memory that the worker has not been told of yet */
+} cell_link;
+
+typedef struct cell_checks {
+    verdict found; /* by all checks so far */
+    int count;
+    bool due; /* the outputs of the next calls will be read */
+    int poisonings;
+    double spent_ns;
+} cell_checks;
+
+typedef struct cell_times {
+    /* The latest estimate of one call. It includes the restoring of updated tensors, as it is for
+     * planning how many calls fit into a span of time. No other time here does. */
+    double call_ns;
+    series samples, batches; /* the time per call: in each sample, and in each batch */
+    series faults;           /* page faults per call, in each sample */
+    int64_t calls, longest_batch;
+    double spent_ns;
+    bool repeats;   /* some sample had more than one call */
+    bool replays;   /* it is quicker on inputs that it knows, so it is timed only on new ones */
+    bool unsettled; /* it was still getting faster */
+    bool ungated;   /* its calls wait for the GPU, so their time includes the launch */
+    double prepare_ns, first_call_ns; /* the second includes the first */
+} cell_times;
+
 typedef struct cell {
     worker_process *who;
     const settings *with;
     double timeout_s;
     cell_status status;
     fault reason;
-
-    const bench_case *loaded; /* the case that the worker holds, if any */
-    uint64_t inputs[CASE_MAX_TENSORS], outputs[CASE_MAX_TENSORS]; /* addresses in the worker */
-    uint64_t given[CASE_MAX_TENSORS]; /* those of the outputs that the worker keeps */
-    json_t *written;                  /* what the worker has yet to learn was written to them */
-    int copies;                       /* of the tensors, which --cold takes in turn */
-    bool fresh;                       /* each call returns new outputs */
-    bool allocates;                   /* it does so although the case gives it outputs */
-    bool auditing;  /* outputs that the worker allocates for the backend are poisoned too */
-    bool gives;     /* the block in hand writes to `given`, even in a fresh case */
-    bool repeats;   /* some timed block had more than one call */
-    bool check_due; /* the next block's outputs will be read */
-    bool replays;   /* it is quicker on inputs that it knows, so it is timed only on new ones */
-    bool ungated;   /* its calls wait for the GPU, so their time includes the launch */
-    char method[96];
-
-    verdict checks;
-    int check_count, poisonings;
-    double prepare_ns, first_call_ns; /* the second includes the first */
+    /* The unnamed structs are to be deleted: they keep the old names of the fields. */
+    union {
+        cell_link link;
+        struct {
+            const bench_case *loaded;
+            int copies;
+            bool fresh, allocates;
+            char method[128];
+        };
+    };
+    union {
+        cell_checks checked;
+        struct {
+            verdict checks;
+            int check_count;
+            bool check_due;
+            int poisonings;
+            double checking_ns;
+        };
+    };
+    union {
+        cell_times times;
+        struct {
+            double call_ns;
+            series samples, laps, faults;
+            int64_t calls, longest_lap;
+            double spent_ns;
+            bool repeats, replays, unsettled, ungated;
+            double prepare_ns, first_call_ns;
+        };
+    };
     int64_t peak_bytes;
-
-    double call_ns;       /* the latest estimate of one call */
-    series samples, laps; /* time per call: in each round, and in each lap */
-    series faults;        /* page faults per call, in each round */
-    int64_t calls, longest_lap;
-    double spent_ns, checking_ns;
-    bool unsettled;
 } cell;
 
 static inline void series_add(series *to, double value) {
@@ -56,30 +99,45 @@ static inline bool cell_ok(const cell *self) {
 }
 
 PRINTF_LIKE(3) void cell_fail(cell *self, cell_status status, const char *format, ...);
+void cell_free(cell *self);
+
+/* Loading */
 
 /* How many copies of its tensors a worker holds. */
 int cell_copies(const bench_case *c, const settings *with);
-
 /* Gives the worker the case and its inputs, then makes one call and checks it. Inputs without
  * data, as the limit's are, are left to the worker, and a case without a check is not checked. */
 void cell_load(cell *self, const bench_case *c, uint64_t seed);
 void cell_unload(cell *self);
-void cell_free(cell *self);
-
+/* Sends the worker what case_inputs_change has changed. */
 void cell_update_inputs(cell *self, const case_inputs *inputs);
-/* Comes before each block that is to be checked. */
+
+/* Timing. Each function that makes calls updates `call_ns`. */
+
+/* Makes calls that are no sample, and so never cold. Returns the time per call. */
+double cell_call(cell *self, int64_t calls);
+/* The same as one batch. Returns how long the request took by the command's own clock. */
+double cell_call_by_both_clocks(cell *self, int64_t calls);
+/* Makes `warm_calls` untimed calls, then records `calls` timed ones as one sample. */
+void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls);
+void cell_forget_samples(cell *self);
+/* To be deleted. */
+void cell_time(cell *self, int64_t warm, int64_t calls, bool record);
+
+/* Checks */
+
+/* Comes before each sample that is to be checked. */
 void cell_poison(cell *self);
-/* The outputs against the reference, the inputs against the command's own, and the margins. */
+/* Compares the outputs with the reference, the inputs with the command's own, and the memory
+ * around and between the elements with what it held before. */
 void cell_check(cell *self);
-/* One untimed call, checked. Without `poison`, the outputs hold the answer to the inputs before. */
-void cell_audit(cell *self, bool poison);
+
+/* What the outputs hold when an audited call begins. */
+typedef enum audit_start { AUDIT_ON_OLD_ANSWER, AUDIT_ON_POISON } audit_start;
+
+/* One untimed call, checked. */
+void cell_audit(cell *self, audit_start start);
 /* One call, whose outputs are checked as they were at the moment when it returned. */
 void cell_audit_on_return(cell *self);
-
-/* Makes `warm` untimed calls and then `calls` timed ones, and updates `call_ns`. With `record`, the
- * block is a sample, and is cold or gated where the run is. */
-void cell_time(cell *self, int64_t warm, int64_t calls, bool record);
-/* An unrecorded block as one lap. Returns how long it took by the command's own clock. */
-double cell_time_by_both_clocks(cell *self, int64_t calls);
 
 #endif

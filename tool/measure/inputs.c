@@ -1,8 +1,10 @@
 #include "measure/inputs.h"
 
+#include <stdlib.h>
+
 #include "model/values.h"
 
-enum { PATCH_ELEMENTS = 1024 };
+enum { PATCHES_PER_INPUT = 8, PATCH_ELEMENTS = 1024 };
 
 static void fill(case_inputs *inputs, int input, int64_t first, int64_t count) {
     const bench_case *c = inputs->of;
@@ -13,6 +15,7 @@ static void fill(case_inputs *inputs, int input, int64_t first, int64_t count) {
 
 bool case_inputs_create(case_inputs *inputs, bench_case *c, int64_t run_seed) {
     *inputs = (case_inputs){.of = c, .seed = hash_text((uint64_t)run_seed, c->id)};
+    inputs->patches = zeroed((size_t)c->input_count * PATCHES_PER_INPUT, sizeof *inputs->patches);
     for (int input = 0; input < c->input_count; input++) {
         case_tensor *tensor = &c->inputs[input];
         if (!(tensor->view.data = om_alloc((size_t)case_tensor_bytes(tensor))))
@@ -30,12 +33,13 @@ void case_inputs_change(case_inputs *inputs) {
         const case_tensor *tensor = &c->inputs[input];
         const int64_t groups = tensor->span / tensor->group;
         const int64_t length = 1 + (PATCH_ELEMENTS - 1) / tensor->group;
-        if (groups <= MAX_PATCHES * length) {
+        if (groups <= PATCHES_PER_INPUT * length) {
             fill(inputs, input, 0, tensor->span);
             continue;
         }
-        for (uint64_t k = 0; k < MAX_PATCHES; k++) {
-            const uint64_t place = random_at(~inputs->seed, inputs->changes * MAX_PATCHES + k);
+        for (uint64_t k = 0; k < PATCHES_PER_INPUT; k++) {
+            const uint64_t place =
+                random_at(~inputs->seed, inputs->changes * PATCHES_PER_INPUT + k);
             const int64_t first = (int64_t)(place % (uint64_t)(groups - length + 1));
             fill(inputs, input, first * tensor->group, length * tensor->group);
         }
@@ -47,4 +51,7 @@ void case_inputs_free(case_inputs *inputs) {
         om_free(inputs->of->inputs[input].view.data);
         inputs->of->inputs[input].view.data = NULL;
     }
+    free(inputs->patches);
+    inputs->patches = NULL;
+    inputs->patch_count = 0;
 }

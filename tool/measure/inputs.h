@@ -5,9 +5,7 @@
 
 #include "model/case.h"
 
-enum { MAX_PATCHES = 8 };
-
-/* A stretch of one input's buffer. */
+/* A part of one input's buffer. */
 typedef struct patch {
     int input;
     int64_t offset, bytes;
@@ -16,15 +14,15 @@ typedef struct patch {
 typedef struct case_inputs {
     bench_case *of;
     uint64_t seed, changes;
-    patch patches[CASE_MAX_TENSORS * MAX_PATCHES]; /* what the latest change wrote */
-    int patch_count;
+    patch *patches; /* what the latest change wrote */
+    size_t patch_count;
 } case_inputs;
 
 /* Allocates and fills the case's inputs, from its id and the run's seed. False without memory. */
 bool case_inputs_create(case_inputs *inputs, bench_case *c, int64_t run_seed);
 
 /* Gives small inputs new values throughout and large ones in a few places, so that an answer kept
- * from an earlier block is wrong. */
+ * from an earlier sample is wrong. */
 void case_inputs_change(case_inputs *inputs);
 
 void case_inputs_free(case_inputs *inputs);

@@ -5,8 +5,8 @@
 
 #include "base/system.h"
 #include "model/case.h"
+#include "model/protocol.h"
 #include "model/values.h"
-#include "worker/storage.h"
 
 typedef struct margin {
     uint64_t address;
@@ -19,8 +19,9 @@ static margin margin_of(const guarded_tensor *of, bool after) {
                  : (margin){of->address - margin_before(), margin_before()};
 }
 
-/* It depends on the address, so that copying one margin to another shows. Bytes from 0x10 to 0x1f
- * make no zero, no bool, and only tiny floats, which an addition changes. For the caller to free.
+/* The pattern depends on the address, so that copying one margin to another shows. Bytes from 0x10
+ * to 0x1f are no zero and no bool, and make only tiny floats, which any addition changes. The
+ * caller frees it.
  */
 static unsigned char *pattern_of(margin side) {
     const size_t words = side.bytes / sizeof(uint64_t) + 1;
@@ -43,13 +44,13 @@ bool margins_fill(const guarded_tensor *of, fault *unused) {
 }
 
 /* How many bytes from the tensor the farthest change lies. There must be one. */
-static size_t reach_of(const unsigned char *found, const unsigned char *pattern, size_t bytes,
-                       bool after) {
-    size_t reach = bytes;
-    while (after ? found[reach - 1] == pattern[reach - 1]
-                 : found[bytes - reach] == pattern[bytes - reach])
-        reach--;
-    return reach;
+static size_t farthest_change(const unsigned char *found, const unsigned char *pattern,
+                              size_t bytes, bool after) {
+    size_t distance = bytes;
+    while (after ? found[distance - 1] == pattern[distance - 1]
+                 : found[bytes - distance] == pattern[bytes - distance])
+        distance--;
+    return distance;
 }
 
 bool margins_check(const guarded_tensor *of, fault *overrun) {
@@ -60,10 +61,11 @@ bool margins_check(const guarded_tensor *of, fault *overrun) {
         unsigned char *pattern = pattern_of(side), *found = zeroed(side.bytes, 1);
         reached = system_read_memory(of->worker, side.address, found, side.bytes);
         if (reached && memcmp(found, pattern, side.bytes) != 0) {
-            const size_t reach = (reach_of(found, pattern, side.bytes, after) + size - 1) / size;
-            fault_set(overrun, "it wrote as far as %zu element%s %s of %s %d", reach,
-                      reach > 1 ? "s" : "", after ? "past the end" : "before the start", of->role,
-                      of->index);
+            const size_t bytes = farthest_change(found, pattern, side.bytes, after);
+            const size_t elements = (bytes + size - 1) / size;
+            fault_set(overrun, "it wrote as far as %zu element%s %s of %s", elements,
+                      elements > 1 ? "s" : "", after ? "past the end" : "before the start",
+                      tensor_label_of(of->tensor).text);
         }
         free(pattern);
         free(found);

@@ -11,8 +11,6 @@ typedef struct guarded_tensor {
     pid_t worker;
     uint64_t address;
     const case_tensor *tensor;
-    const char *role; /* "input" or "output" */
-    int index;
 } guarded_tensor;
 
 /* Both return false, with errno, if they cannot reach the worker's memory. The second sets

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/case.h"
+#include "model/variant_list.h"
 
 /* A plug-in gets a tiny variant on new inputs until so many elements have been checked, because a
  * few can be right by chance. */
@@ -23,7 +24,8 @@ static bool changes_only_data(const op_def *op, const char *changes) {
     return param && param->kind == PARAM_CHOICE && !param->keyword && !strchr(changes, '/');
 }
 
-/* A worker that is still there has raised an error, which misleads nobody. */
+/* If the worker is still running, the backend has raised an error. That is a way to decline a
+ * variant, as it gives no wrong answer. */
 static bool has_declined(const cell *once, const op_def *op, const char *changes) {
     const bool may_raise = op->guess_variants || !changes_only_data(op, changes);
     return once->status == STATUS_UNSUPPORTED ||
@@ -50,10 +52,15 @@ static void variant_free(variant *self) {
     case_free(&self->c);
 }
 
+static bool needs_more_calls(const cell *once, const bench_case *c, int calls) {
+    if (!cell_ok(once) || !backend_is_plugin(&once->who->spec) || c->op->dear_inputs)
+        return false;
+    const bool too_few = c->elements > 0 && calls * c->elements < ENOUGH_ELEMENTS;
+    return calls < MOST_CALLS && (too_few || once->checked.found.undecided);
+}
+
 /* Returns false if the backend declined it. */
-static bool try_variant(variant *self, cell *timed) {
-    if (!self->is_case || !cell_ok(timed))
-        return true;
+static bool run_variant(variant *self, cell *timed) {
     if (!self->has_inputs) {
         case_inputs_free(&self->inputs);
         self->has_inputs = case_inputs_create(&self->inputs, &self->c, timed->with->seed);
@@ -66,22 +73,28 @@ static bool try_variant(variant *self, cell *timed) {
     warm.cold = false;
     cell once = {.who = timed->who, .with = &warm, .timeout_s = timed->timeout_s};
     cell_load(&once, &self->c, self->inputs.seed);
-    const int64_t elements = self->c.elements;
-    const bool repeats = backend_is_plugin(&timed->who->spec) && !self->c.op->dear_inputs;
-    for (int calls = 1; repeats && cell_ok(&once) && elements > 0 && calls < MOST_CALLS &&
-                        calls * elements < ENOUGH_ELEMENTS;
-         calls++) {
+    for (int calls = 1; needs_more_calls(&once, &self->c, calls); calls++) {
         case_inputs_change(&self->inputs);
         cell_update_inputs(&once, &self->inputs);
-        cell_audit(&once, true);
+        cell_audit(&once, AUDIT_ON_POISON);
     }
     cell_unload(&once);
     const bool declined = !cell_ok(&once) && has_declined(&once, self->c.op, self->changes);
     if (!cell_ok(&once) && !declined)
         cell_fail(timed, once.status, "with %s: %s", self->changes, once.reason.text);
     if (once.status == STATUS_WRONG)
-        timed->checks = once.checks;
+        timed->checked.found = once.checked.found;
     return !declined;
+}
+
+/* Different changes can make the same case. `tried` holds, by id, whether the backend took each
+ * one that it has had. Returns false if it declined this one. */
+static bool try_variant(variant *self, cell *timed, json_t *tried) {
+    if (!self->is_case || !cell_ok(timed))
+        return true;
+    if (!json_object_get(tried, self->c.id))
+        json_object_set_new(tried, self->c.id, json_boolean(run_variant(self, timed)));
+    return json_flag(tried, self->c.id);
 }
 
 /* Leaves out the changes of all keywords but number `kept`, and counts them. To be freed. */
@@ -100,29 +113,38 @@ static char *with_one_keyword(const op_def *op, const char *changes, int kept, i
 
 /* A plug-in that declines one parameter might still ignore another. So it gets the variant again
  * with one keyword changed at a time, and with none. */
-static void try_in_parts(const bench_case *c, const char *changes, cell *timed) {
+static void try_in_parts(const bench_case *c, const char *changes, cell *timed, json_t *tried) {
     for (int kept = 0, keywords = 0; kept <= keywords; kept++) {
         char *fewer = with_one_keyword(c->op, changes, kept, &keywords);
         variant part;
         variant_start(&part, c, fewer);
         if (strcmp(fewer, changes) != 0)
-            try_variant(&part, timed);
+            try_variant(&part, timed, tried);
         variant_free(&part);
         free(fewer);
     }
 }
 
 void variants_run(const bench_case *c, cell *cells, int count, const settings *with) {
-    for (size_t k = 0; k < json_array_size(c->variants) && !with->trusting; k++) {
-        const char *changes = json_string_value(json_array_get(c->variants, k));
+    if (with->trusting)
+        return;
+    json_t *variants = c->op->guess_variants ? json_incref(c->variants) : variants_of(c);
+    json_t *tried = json_array();
+    for (int k = 0; k < count; k++)
+        json_array_append_new(tried, json_object());
+    for (size_t number = 0; number < json_array_size(variants); number++) {
+        const char *changes = json_string_value(json_array_get(variants, number));
         variant whole;
         variant_start(&whole, c, changes);
-        for (cell *self = cells; self < cells + count; self++) {
+        for (int k = 0; k < count; k++) {
+            json_t *its_own = json_array_get(tried, (size_t)k);
             const bool is_due =
-                backend_is_plugin(&self->who->spec) || changes_only_data(c->op, changes);
-            if (is_due && !try_variant(&whole, self))
-                try_in_parts(c, changes, self);
+                backend_is_plugin(&cells[k].who->spec) || changes_only_data(c->op, changes);
+            if (is_due && !try_variant(&whole, &cells[k], its_own))
+                try_in_parts(c, changes, &cells[k], its_own);
         }
         variant_free(&whole);
     }
+    json_decref(tried);
+    json_decref(variants);
 }

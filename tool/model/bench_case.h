@@ -5,8 +5,6 @@
 #include "model/param.h"
 #include "model/tensor.h"
 
-enum { CASE_MAX_TENSORS = 4 };
-
 /* The plain operation that bounds an operator's speed. */
 typedef enum limit_kind { LIMIT_COPY, LIMIT_FILL, LIMIT_COMPUTE } limit_kind;
 
@@ -31,8 +29,7 @@ typedef struct bench_case {
     limit_kind limit;    /* LIMIT_COPY or LIMIT_FILL; the compute limit follows from `flops` */
     int64_t check_bytes; /* memory that `check` needs, if it grows with the case */
     bool degenerate;     /* the answer is a constant, so the time says little */
-    /* The changes of parameters that make each variant, such as "data=signed". A variant runs once,
-     * untimed, and a backend must get it right too. Null if there are none. */
+    /* What the operator's `guess_variants` has found, such as "axis=0". Null until it has run. */
     json_t *variants;
     char *lost; /* why the case cannot run, if a user's definition fails on it */
 } bench_case;

@@ -1,7 +1,6 @@
 #include "model/case.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,8 +88,11 @@ static om_dtype arithmetic_dtype(const bench_case *c) {
 }
 
 static void add_default_figures(bench_case *c) {
+    const case_tensor *first = c->outputs;
+    while (first->absent && first + 1 < c->outputs + c->output_count)
+        first++;
     if (c->elements < 0)
-        c->elements = c->outputs[0].span > 0 ? om_tensor_elements(&c->outputs[0].view) : 0;
+        c->elements = first->span > 0 ? om_tensor_elements(&first->view) : 0;
     if (c->bytes < 0)
         c->bytes =
             touched_bytes(c->inputs, c->input_count) + touched_bytes(c->outputs, c->output_count);
@@ -144,15 +146,6 @@ bool case_vary(bench_case *c, const bench_case *base, const op_def *op, const ch
         return false;
     json_object_update_missing(c->params, base->params);
     return case_finish(c, why);
-}
-
-void case_add_variant(bench_case *c, const char *format, ...) {
-    if (!c->variants)
-        c->variants = json_array();
-    va_list arguments;
-    va_start(arguments, format);
-    json_array_append_new(c->variants, json_vsprintf(format, arguments));
-    va_end(arguments);
 }
 
 bool case_has(const bench_case *c, const char *name) {

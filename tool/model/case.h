@@ -17,9 +17,6 @@ bool case_vary(bench_case *c, const bench_case *base, const op_def *op, const ch
                fault *why);
 void case_free(bench_case *c);
 
-/* Adds a variant of the case, given as changes for case_vary. Variants have no variants. */
-PRINTF_LIKE(2) void case_add_variant(bench_case *c, const char *format, ...);
-
 bool case_has(const bench_case *c, const char *name);
 int64_t case_int(const bench_case *c, const char *name);
 double case_real(const bench_case *c, const char *name);

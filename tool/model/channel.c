@@ -7,11 +7,8 @@
 
 #include "base/text.h"
 
-enum { MAX_MESSAGE_BYTES = 1 << 20 };
-
-json_t *channel_answer(const char *key, const char *text) {
-    return json_pack("{so}", key, text_to_json(text));
-}
+/* Several times the longest real message, which has the most tensors that a case may have. */
+enum { MAX_MESSAGE_BYTES = 8 << 20 };
 
 bool channel_send(int socket, const json_t *message) {
     char *text = must(json_dumps(message, JSON_COMPACT));
@@ -29,15 +26,18 @@ bool channel_send(int socket, const json_t *message) {
 }
 
 channel_state channel_receive(int socket, channel_wait_fn *wait, void *context, json_t **message) {
-    static char text[MAX_MESSAGE_BYTES];
+    static char *text; /* kept, so that a worker's heap looks the same during every sample */
+    static size_t room;
     size_t length = 0;
     *message = NULL;
     while (length == 0 || text[length - 1] != '\n') {
-        if (length == sizeof text)
+        if (length == MAX_MESSAGE_BYTES)
             return CHANNEL_GARBLED;
+        if (length == room)
+            text = must(realloc(text, room = room ? 2 * room : MAX_MESSAGE_BYTES >> 7));
         if (wait && !wait(context))
             return CHANNEL_CLOSED;
-        const ssize_t got = recv(socket, text + length, sizeof text - length, 0);
+        const ssize_t got = recv(socket, text + length, room - length, 0);
         if (got == 0 || (got < 0 && errno != EINTR))
             return CHANNEL_CLOSED;
         length += got < 0 ? 0 : (size_t)got;

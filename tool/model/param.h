@@ -2,9 +2,7 @@
 #ifndef TOOL_PARAM_H
 #define TOOL_PARAM_H
 
-#include <stdio.h>
-
-#include "base/text.h"
+#include "model/notation.h"
 
 typedef enum param_kind {
     PARAM_BOOL,
@@ -15,7 +13,15 @@ typedef enum param_kind {
     PARAM_SHAPE, /* lengths, written 2x3x4 */
     PARAM_INTS,  /* written 0,2,1 */
     PARAM_REALS,
+    PARAM_TENSOR, /* written int64:8x16@1,8:0..100; see tensor_param.h */
+    PARAM_TENSORS,
+    PARAM_KIND_COUNT
 } param_kind;
+
+enum { PARAM_LONGEST_LIST = 1 << 16 };
+
+/* By a name such as "ints". PARAM_KIND_COUNT if there is none. */
+param_kind param_kind_named(const char *name);
 
 /* What a parameter means for the operator's first shape parameter. `opmark cliffs` draws values by
  * it. */
@@ -36,17 +42,20 @@ typedef struct param_def {
     bool keyword;  /* plug-ins receive it; the others only describe the tensors */
     param_role role;
     const char *meaning; /* a phrase for the docs; may be null */
+    bool long_list; /* it may have more than OM_MAX_RANK numbers, so case_ints cannot read it */
 } param_def;
 
+/* Of numbers. */
 static inline bool param_is_list(const param_def *param) {
-    return param->kind >= PARAM_SHAPE;
+    return param->kind == PARAM_SHAPE || param->kind == PARAM_INTS || param->kind == PARAM_REALS;
+}
+
+static inline bool param_is_tensor(const param_def *param) {
+    return param->kind == PARAM_TENSOR || param->kind == PARAM_TENSORS;
 }
 
 /* A new reference, or null. */
 json_t *param_parse(const param_def *param, const char *text, fault *why);
 void param_print(const param_def *param, const json_t *value, FILE *to);
-
-/* NumPy's name for another spelling of a dtype; else the text itself, without a module prefix. */
-const char *param_dtype_spelling(const char *text);
 
 #endif

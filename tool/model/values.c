@@ -75,6 +75,8 @@ void fill_input(const bench_case *c, int input, int64_t first, int64_t count, ui
     const value_domain *domain = &tensor->domain;
     const bool whole = float_format_of(tensor->view.dtype).precision == 0;
     const uint64_t own_seed = random_at(seed, (uint64_t)input); /* or all inputs would be equal */
+    if (tensor->absent && !c->op->fill)
+        return;
     switch (domain->kind) {
     case DOMAIN_CUSTOM:
         c->op->fill(c, input, first, count, seed);

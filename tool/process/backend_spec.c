@@ -9,7 +9,7 @@
 #include "backend_files.h"
 #include "base/lookup.h"
 #include "base/system.h"
-#include "model/channel.h"
+#include "model/protocol.h"
 #include "worker/native.h"
 
 static const struct {
@@ -192,9 +192,9 @@ json_t *backend_spec_command(const backend_spec *spec, const char *host, int thr
     add_owned(command, text_format("import sys; sys.path[0] = '%s'; "
                                    "from opmark_worker.serve import main; main('%s')",
                                    system_path_of(WORKER_SOURCE_FD).text,
-                                   spec->kind == BACKEND_REFEREE  ? "referee"
-                                   : spec->kind == BACKEND_PLUGIN ? "plugin"
-                                                                  : "adapter"));
+                                   spec->kind == BACKEND_REFERENCE ? "reference"
+                                   : spec->kind == BACKEND_PLUGIN  ? "plugin"
+                                                                   : "adapter"));
     add_path(command, spec->name);
     add_path(command, text_short("%d", threads).text);
     /* An interpreter that is named brings its own opmark package. */

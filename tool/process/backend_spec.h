@@ -10,7 +10,7 @@ typedef enum backend_kind {
     BACKEND_ADAPTER, /* a Python framework */
     BACKEND_PLUGIN,  /* the user's Python file */
     BACKEND_C_PLUGIN,
-    BACKEND_REFEREE, /* no worker, but the definition in a user's operator file */
+    BACKEND_REFERENCE, /* no backend, but the reference process of an operator in Python */
 } backend_kind;
 
 typedef struct backend_spec {
@@ -24,7 +24,7 @@ typedef struct backend_spec {
 
 static inline bool backend_is_python(const backend_spec *spec) {
     return spec->kind == BACKEND_ADAPTER || spec->kind == BACKEND_PLUGIN ||
-           spec->kind == BACKEND_REFEREE;
+           spec->kind == BACKEND_REFERENCE;
 }
 
 static inline bool backend_is_plugin(const backend_spec *spec) {

@@ -13,8 +13,6 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "base/ulimits.h"
-#include "gpu/gpu.h"
-#include "model/channel.h"
 #include "process/machine.h"
 
 /* The results file, and one that is being read. With fewer, such reads would fail unseen. */

@@ -5,9 +5,7 @@
 #include <sys/types.h>
 
 #include "base/fault.h"
-
-/* Tells a worker its `timeout_s`, so that a backend can fit its planning into it. */
-#define TIMEOUT_VARIABLE "OPMARK_WORKER_TIMEOUT"
+#include "model/protocol.h"
 
 typedef struct launch {
     int threads, first_core;

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "model/channel.h"
 #include "process/interrupt.h"
-#include "sources/case_list.h"
 #include "worker/system.h"
 
 typedef struct deadline {
@@ -73,7 +72,7 @@ cell_status worker_hear(worker_process *who, double timeout_s, json_t **reply, f
             result = status;
         }
     }
-    if (json_flag(*reply, "broken")) { /* a process never recovers from a failed kernel */
+    if (request_failure_decode(*reply).broken) { /* a process never recovers from a failed kernel */
         process_end(&who->worker, NULL);
         fault_set(why, "%s", result == STATUS_OK ? "a kernel failed on the GPU" : why->text);
         result = STATUS_CRASHED;
@@ -99,19 +98,19 @@ static start_result start_in(worker_process *who, const char *host, double timeo
     const bool greeted = process_start(&who->worker, argv, &who->how, why) &&
                          receive(who, timeout_s, &greeting, why) == STATUS_OK;
     json_decref(command);
-    if (greeted && json_object_get(greeting, "operators")) {
+    if (greeted && greeting_decode(greeting).operators) {
         process_pause(&who->worker); /* not one that is exiting, which may never report a stop */
         json_decref(who->greeting);
         who->greeting = greeting;
         return START_OK;
     }
-    const bool missing = json_object_get(greeting, "missing");
-    const bool elsewhere = json_object_get(greeting, "elsewhere");
+    const start_failure_message failure = start_failure_decode(greeting);
+    const bool missing = *failure.missing, elsewhere = *failure.elsewhere;
     if (greeted)
         fault_set(why, "%s",
-                  json_text(greeting, missing     ? "missing"
-                                      : elsewhere ? "elsewhere"
-                                                  : "failed"));
+                  missing     ? failure.missing
+                  : elsewhere ? failure.elsewhere
+                              : failure.failed);
     json_decref(greeting);
     process_end(&who->worker, NULL);
     return missing ? START_MISSING : elsewhere ? START_ELSEWHERE : START_FAILED;
@@ -159,5 +158,11 @@ void worker_free(worker_process *who) {
 }
 
 bool worker_has_op(const worker_process *who, const char *op) {
-    return json_has_name(json_object_get(who->greeting, "operators"), op);
+    const json_t *operators = greeting_decode(who->greeting).operators;
+    for (size_t k = 0; k < json_array_size(operators); k++) {
+        const char *name = json_string_value(json_array_get(operators, k));
+        if (name && strcmp(name, op) == 0)
+            return true;
+    }
+    return false;
 }

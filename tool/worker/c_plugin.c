@@ -1,75 +1,95 @@
 #include "worker/c_plugin.h"
 
 #include <dlfcn.h>
-#include <opmark/plugin.h>
 #include <stdlib.h>
 
-static const om_plugin *plugin;
+#include "model/elements.h"
 
-typedef struct plugin_state {
-    om_plugin_call call;
-    om_plugin_param *params;
-} plugin_state;
+/* Interface 1 had these two structs. Its om_plugin and om_plugin_call are the first fields of
+ * today's. */
+typedef struct param_1 {
+    const char *name, *text;
+    int count;
+    int64_t ints[OM_MAX_RANK];
+    double reals[OM_MAX_RANK];
+} param_1;
 
-static om_plugin_param convert_param(const char *name, const json_t *value) {
-    om_plugin_param param = {name, json_is_string(value) ? json_string_value(value) : "",
-                             json_is_array(value) ? (int)json_array_size(value)
-                                                  : !json_is_string(value)};
-    for (int k = 0; k < param.count; k++) {
-        const json_t *entry = json_is_array(value) ? json_array_get(value, (size_t)k) : value;
-        const double real = param.reals[k] = json_is_true(entry) ? 1 : json_number_value(entry);
-        param.ints[k] = json_is_integer(entry)            ? json_integer_value(entry)
-                        : real > -0x1p63 && real < 0x1p63 ? (int64_t)real
-                                                          : 0;
-    }
-    return param;
-}
-
-static bool succeeded(backend_call *call, om_plugin_result result) {
-    if (result == OM_PLUGIN_OK)
-        return true;
-    const char *message = BACKEND_STATE(call, plugin_state)->call.message;
-    call->unsupported = result == OM_PLUGIN_UNSUPPORTED;
-    return BACKEND_REFUSE(call, "%.500s", *message ? message : "the plug-in gave no reason");
-}
-
-static bool prepare(backend_call *call) {
-    plugin_state *state = BACKEND_STATE(call, plugin_state);
-    om_plugin_param *next = state->params =
-        zeroed(json_object_size(call->params) + 1, sizeof *next);
+typedef struct op_1 {
     const char *name;
-    const json_t *value;
-    json_object_foreach ((json_t *)call->params, name, value)
-        *next++ = convert_param(name, value);
-    state->call = (om_plugin_call){call->inputs,       call->outputs, call->input_count,
-                                   call->output_count, state->params, call->threads};
-    const om_plugin_op *op = &plugin->ops[call->op->variant];
-    return !op->prepare || succeeded(call, op->prepare(&state->call));
+    om_plugin_result (*run)(om_plugin_call *call);
+    om_plugin_result (*prepare)(om_plugin_call *call);
+    void (*release)(om_plugin_call *call);
+} op_1;
+
+static const op_1 *ops_1;
+static param_1 *params_1; /* null unless the plug-in has been given the loaded case */
+
+/* What the case has that a plug-in of interface 1 was promised never to see, if anything. */
+static const char *beyond_interface_1(const om_plugin_call *call) {
+    for (const om_plugin_argument *argument = call->arguments; argument->name; argument++)
+        if (argument->role == OM_PLUGIN_UPDATED)
+            return "a tensor that is updated in place";
+    for (int k = 0; k < call->input_count; k++)
+        if (!call->inputs[k].data)
+            return "an absent tensor";
+    for (int k = 0; k < call->output_count; k++)
+        if (!call->outputs[k].data || !is_row_major(&call->outputs[k]))
+            return call->outputs[k].data ? "an output with strides" : "an absent tensor";
+    for (const om_plugin_param *param = call->params; param->name; param++)
+        if (param->count > OM_MAX_RANK)
+            return "a list of more than 32 numbers";
+    return NULL;
 }
 
-static bool run(backend_call *call) {
-    plugin_state *state = BACKEND_STATE(call, plugin_state);
-    return succeeded(call, plugin->ops[call->op->variant].run(&state->call));
+static om_plugin_result prepare_1(om_plugin_call *call) {
+    const char *feature = beyond_interface_1(call);
+    if (feature) {
+        snprintf(call->message, sizeof call->message,
+                 "%s needs a plug-in that is compiled against interface 2", feature);
+        return OM_PLUGIN_UNSUPPORTED;
+    }
+    size_t count = 0;
+    while (call->params[count].name)
+        count++;
+    params_1 = zeroed(count + 1, sizeof *params_1);
+    for (size_t k = 0; k < count; k++) {
+        const om_plugin_param *param = &call->params[k];
+        params_1[k] = (param_1){param->name, param->text, param->count};
+        memcpy(params_1[k].ints, param->ints, (size_t)param->count * sizeof *param->ints);
+        memcpy(params_1[k].reals, param->reals, (size_t)param->count * sizeof *param->reals);
+    }
+    call->params = (const om_plugin_param *)params_1;
+    const op_1 *op = &ops_1[call->op->tag];
+    return op->prepare ? op->prepare(call) : OM_PLUGIN_OK;
 }
 
-static void release(backend_call *call) {
-    plugin_state *state = BACKEND_STATE(call, plugin_state);
-    if (plugin->ops[call->op->variant].release)
-        plugin->ops[call->op->variant].release(&state->call);
-    free(state->params);
+static void release_1(om_plugin_call *call) {
+    const op_1 *op = &ops_1[call->op->tag];
+    if (params_1 && op->release)
+        op->release(call);
+    free(params_1);
+    params_1 = NULL;
 }
 
-static bool start(backend_start *start) {
-    start->threads = 0;
-    snprintf(start->text, sizeof start->text, "%s", plugin->version ? plugin->version : "");
-    return true;
+static const om_plugin *from_interface_1(const om_plugin *old) {
+    static om_plugin plugin;
+    ops_1 = (const op_1 *)old->ops;
+    int count = 0;
+    while (ops_1[count].name)
+        count++;
+    om_plugin_op *ops = zeroed((size_t)count + 1, sizeof *ops);
+    for (int k = 0; k < count; k++)
+        ops[k] = (om_plugin_op){ops_1[k].name, ops_1[k].run, prepare_1, release_1, k};
+    plugin = (om_plugin){OM_PLUGIN_INTERFACE, ops, old->version, old->device};
+    return &plugin;
 }
 
-static bool check_plugin(const char *path, fault *why) {
+static bool load(const char *path, const om_plugin **loaded, fault *why) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return REFUSE(why, "%s", dlerror());
-    if (!(plugin = dlsym(library, "opmark_plugin")))
+    const om_plugin *plugin = dlsym(library, "opmark_plugin");
+    if (!plugin)
         return REFUSE(why, "%s is no plug-in: it lacks OM_PLUGIN(...), from <opmark/plugin.h>",
                       path);
     if (plugin->interface < 1 || plugin->interface > OM_PLUGIN_INTERFACE)
@@ -77,23 +97,16 @@ static bool check_plugin(const char *path, fault *why) {
                       "%s has interface version %d, but this opmark knows up to %d; compile it "
                       "against this opmark's <opmark/plugin.h>",
                       path, plugin->interface, OM_PLUGIN_INTERFACE);
-    for (const om_plugin_op *op = plugin->ops; op && op->name; op++)
+    if (!plugin->ops)
+        return REFUSE(why, "%s has no `ops`", path);
+    *loaded = plugin->interface == 1 ? from_interface_1(plugin) : plugin;
+    for (const om_plugin_op *op = (*loaded)->ops; op->name; op++)
         if (!op->run)
             return REFUSE(why, "%s has no `run` for %s", path, op->name);
-    return plugin->ops || REFUSE(why, "%s has no `ops`", path);
+    return true;
 }
 
-const backend *c_plugin_open(const char *path, fault *why) {
-    static backend hosted = {start};
-    if (!check_plugin(path, why))
-        return NULL;
-    int count = 0;
-    while (plugin->ops[count].name)
-        count++;
-    backend_op *ops = zeroed((size_t)count + 1, sizeof *ops);
-    for (int k = 0; k < count; k++)
-        ops[k] = (backend_op){plugin->ops[k].name, prepare, run, release, k};
-    hosted.ops = ops;
-    hosted.devices = plugin->device == OM_DEVICE_CUDA ? GPU_ONLY : CPU_ONLY;
-    return &hosted;
+const om_plugin *c_plugin_open(const char *path, fault *why) {
+    const om_plugin *plugin = NULL;
+    return load(path, &plugin, why) ? plugin : NULL;
 }

@@ -1,10 +1,12 @@
-#ifndef TOOL_C_PLUGIN_H
-#define TOOL_C_PLUGIN_H
+/* Loads a user's C plug-in, of any version of the interface. */
+#ifndef TOOL_WORKER_C_PLUGIN_H
+#define TOOL_WORKER_C_PLUGIN_H
 
-#include "backend.h"
+#include <opmark/plugin.h>
+
 #include "base/fault.h"
 
-/* A shared object written against opmark/plugin.h, as a backend. A process hosts only one. */
-const backend *c_plugin_open(const char *path, fault *why);
+/* Returns it in the form of the current interface, or null. A process hosts only one. */
+const om_plugin *c_plugin_open(const char *path, fault *why);
 
 #endif

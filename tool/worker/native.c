@@ -7,45 +7,29 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend.h"
 #include "backend_files.h"
 #include "base/text.h"
 #include "model/channel.h"
 #include "worker/c_plugin.h"
 #include "worker/session.h"
 
-#define DECLARE(name) extern const backend name##_backend;
+#define DECLARE(name) extern const om_plugin name##_backend;
 FOR_EACH_NATIVE_BACKEND(DECLARE)
 DECLARE(limit)
+const om_plugin *either_backend(const void *found);
 
-typedef struct worker {
-    const backend *hosted;
-    int threads;
-    om_device device;
-    const gpu_tools *gpu;
-    session loaded;
-} worker;
-
-static json_t *load(worker *w, json_t *request) {
-    backend_call *call = &w->loaded.call;
-    call->threads = w->threads;
-    call->device = w->device;
-    call->gpu = w->gpu;
-    for (call->op = w->hosted->ops; call->op->name; call->op++)
-        if (strcmp(call->op->name, json_text(request, "op")) == 0)
-            return session_load(&w->loaded, request);
-    return channel_answer("unsupported", "no such operator");
-}
-
-static json_t *serve(worker *w, json_t *request) {
-    const char *action = json_text(request, "do");
-    if (strcmp(action, "load") == 0)
-        return load(w, request);
-    if (w->loaded.request && strcmp(action, "prepare") == 0)
-        return session_prepare(&w->loaded, request);
-    if (w->loaded.prepared && strcmp(action, "time") == 0)
-        return session_time(&w->loaded, request);
-    session_unload(&w->loaded);
-    return json_object();
+static json_t *answer(session *current, const worker_context *context, json_t *request) {
+    const request_action what = action_of(request);
+    if (what == DO_prepare && current->load_json)
+        return session_prepare(current, request);
+    if (what == DO_time && current->prepared)
+        return session_time(current, request);
+    if (what != DO_load && what != DO_unload)
+        return ENCODE(request_failure, .crashed = "the worker did not expect this request");
+    if (current->load_json)
+        session_unload(current);
+    return what == DO_load ? session_load(current, context, request) : json_object();
 }
 
 static const void *find_export(const char *path, const char *symbol, fault *why) {
@@ -56,56 +40,71 @@ static const void *find_export(const char *path, const char *symbol, fault *why)
     return found;
 }
 
-static const backend *find_backend(const char *name, const char *library, fault *why) {
+static const om_plugin *find_backend(const char *name, const char *library, fault *why) {
     if (strcmp(name, PLUGIN_BACKEND) == 0)
         return c_plugin_open(library, why);
 #define MATCH(file)               \
     if (strcmp(name, #file) == 0) \
-        return &file##_backend;
+        return either_backend(&file##_backend);
     FOR_EACH_NATIVE_BACKEND(MATCH)
     MATCH(limit)
-    return *library && !find_export(library, "om_version", why)
-               ? NULL
-               : find_export(name, "module_backend", why);
+    if (*library && !find_export(library, "om_version", why))
+        return NULL;
+    const om_plugin *module = find_export(name, "opmark_plugin", why);
+    return module ? module : either_backend(find_export(name, "module_backend", why));
 }
 
 /* Returns the `gpu` of a results file. */
-static json_t *open_gpu(worker *w, fault *why) {
-    const char *module = getenv(GPU_MODULE_VARIABLE), *description = "", *failure;
-    if (!module || access(module, F_OK) != 0)
-        failure = "this opmark was built without CUDA; build it again with nvcc on the PATH";
-    else if (!(w->gpu = find_export(module, "opmark_gpu", why)))
+static json_t *open_gpu(worker_context *context, fault *why) {
+    static om_plugin_gpu services;
+    const char *module = getenv(GPU_MODULE_VARIABLE), *description = "";
+    if (!module || access(module, F_OK) != 0) {
+        fault_set(why, "this opmark was built without CUDA; build it again with nvcc on the PATH");
         return NULL;
-    else
-        failure = w->gpu->open(w->device.index, &description);
+    }
+    const gpu_tools *gpu = context->gpu = find_export(module, "opmark_gpu", why);
+    if (!gpu)
+        return NULL;
+    services = (om_plugin_gpu){gpu->allocate, gpu->release, gpu->plain_move, gpu->reciprocals};
+    context->gpu_services = &services;
+    const char *failure = gpu->open(context->device.index, &description);
     if (failure)
         fault_set(why, "%s", failure);
     return failure ? NULL : json_loads(description, 0, NULL);
 }
 
-static json_t *greet(worker *w, const char *name, const char *library) {
-    const char *index = getenv(GPU_INDEX_VARIABLE);
-    fault why;
-    if (!(w->hosted = find_backend(name, library, &why)))
-        return channel_answer(*library ? "failed" : "missing", why.text);
-    if (w->hosted->devices == (index ? CPU_ONLY : GPU_ONLY))
-        return channel_answer("elsewhere",
-                              index ? "it runs on the CPU only" : "it needs --device cuda");
-    if (index)
-        w->device = (om_device){OM_DEVICE_CUDA, (int)strtol(index, NULL, 10)};
-    json_t *gpu = index ? open_gpu(w, &why) : NULL;
-    if (index && !gpu)
-        return channel_answer("failed", why.text);
-    backend_start start = {.threads = w->threads, .device = w->device};
-    if (!w->hosted->start(&start)) {
+/* Takes over `gpu`. */
+static json_t *start_backend(const worker_context *context, json_t *gpu) {
+    const om_plugin *hosted = context->hosted;
+    const char *timeout = getenv(TIMEOUT_VARIABLE);
+    om_plugin_start start = {context->device, context->threads,
+                             timeout ? strtod(timeout, NULL) : 0};
+    snprintf(start.text, sizeof start.text, "%s", hosted->version ? hosted->version : "");
+    if (hosted->start && hosted->start(&start) != OM_PLUGIN_OK) {
         json_decref(gpu);
-        return channel_answer("failed", start.text);
+        return ENCODE(start_failure, .failed = start.text);
     }
     json_t *operators = json_array();
-    for (const backend_op *op = w->hosted->ops; op->name; op++)
+    for (const om_plugin_op *op = hosted->ops; op->name; op++)
         json_array_append_new(operators, text_to_json(op->name));
-    return json_pack("{so so so* so*}", "version", text_to_json(start.text), "operators", operators,
-                     "threads", start.threads ? json_integer(start.threads) : NULL, "gpu", gpu);
+    return ENCODE(greeting, .version = start.text, .operators = operators,
+                  .threads = hosted->start ? start.threads : 0, .gpu = gpu);
+}
+
+static json_t *greet(worker_context *context, const char *name, const char *library) {
+    const char *index = getenv(GPU_INDEX_VARIABLE);
+    fault why;
+    const om_plugin *hosted = context->hosted = find_backend(name, library, &why);
+    if (!hosted)
+        return *library ? ENCODE(start_failure, .failed = why.text)
+                        : ENCODE(start_failure, .missing = why.text);
+    if (index)
+        context->device = (om_device){OM_DEVICE_CUDA, (int)strtol(index, NULL, 10)};
+    if (!hosted->any_device && hosted->device != context->device.kind)
+        return ENCODE(start_failure,
+                      .elsewhere = index ? "it runs on the CPU only" : "it needs --device cuda");
+    json_t *gpu = index ? open_gpu(context, &why) : NULL;
+    return index && !gpu ? ENCODE(start_failure, .failed = why.text) : start_backend(context, gpu);
 }
 
 static void show_stack(int number) {
@@ -124,21 +123,22 @@ static void watch_crashes(void) {
 }
 
 int native_worker_main(const char *name, int threads, const char *library) {
-    static worker w;
+    static session current;
+    static worker_context context;
     const pid_t owner = getpid(); /* a backend's fork may return into this loop */
-    w.threads = threads;
+    context.threads = threads;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (strcmp(name, PLUGIN_BACKEND) == 0)
         watch_crashes();
-    json_t *reply = greet(&w, name, library), *request;
-    const bool started = json_object_get(reply, "operators");
+    json_t *reply = greet(&context, name, library), *request;
+    const bool started = greeting_decode(reply).operators;
     while (getpid() == owner && channel_send(WORKER_CHANNEL_FD, reply) && started &&
            channel_receive(WORKER_CHANNEL_FD, NULL, NULL, &request) == CHANNEL_OK) {
         json_decref(reply);
-        reply = serve(&w, request);
+        reply = answer(&current, &context, request);
         json_decref(request);
-        if (w.gpu && w.gpu->wait())
-            json_object_set_new(reply, "broken", json_true());
+        if (context.gpu && context.gpu->wait())
+            json_object_update_new(reply, ENCODE(request_failure, .broken = true));
     }
     if (getpid() != owner)
         _exit(0);

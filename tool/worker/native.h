@@ -6,8 +6,8 @@
 #define LIMIT_BACKEND "limit"
 #define PLUGIN_BACKEND "plugin"
 
-/* `name` is one of those, a built-in backend's, or the path of a module that exports
- * `module_backend`. `library` is the plug-in, a libopmark for the module to call, or "". */
+/* `name` is one of those, a built-in backend's, or the path of a module.
+ * `library` is the plug-in, a libopmark for the module to call, or "". */
 int native_worker_main(const char *name, int threads, const char *library);
 
 #endif

@@ -1,204 +1,274 @@
 #include "worker/session.h"
 
-#include <opmark/cuda.h>
+#include <math.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/stats.h"
 #include "base/system.h"
-#include "base/text.h"
-#include "model/channel.h"
+#include "base/ulimits.h"
 #include "worker/system.h"
 
-static json_t *failure(const session *self) {
-    return channel_answer(self->call.unsupported ? "unsupported" : "crashed", self->call.message);
+extern const json_t *old_backend_params;
+
+static bool succeeded(session *self, om_plugin_result result) {
+    self->result = result;
+    return result == OM_PLUGIN_OK;
 }
 
-static bool gpu_did(session *self, const char *complaint) {
-    return !complaint || BACKEND_REFUSE(&self->call, "%.500s", complaint);
+/* For the worker's own steps, which return null or what went wrong. */
+static bool went_well(session *self, const char *failure) {
+    om_plugin_call *call = &self->given.call;
+    if (!failure)
+        return true;
+    snprintf(call->message, sizeof call->message, "%s", failure);
+    return succeeded(self, OM_PLUGIN_FAILED);
 }
 
-/* Where the command finds the tensors. */
-static json_t *addresses(const session *self) {
-    json_t *list = json_array();
-    for (int k = 0; k < self->tensors.count; k++) {
-        const bool moved = k >= self->tensors.inputs && self->renews && !self->call.gpu;
-        const void *at = moved ? self->fresh_outputs[k - self->tensors.inputs]
-                               : self->tensors.tensors[k].copies[0];
-        json_array_append_new(list, json_integer((json_int_t)(uintptr_t)at));
-    }
-    return list;
+static bool knew_all_names(session *self) {
+    om_plugin_call *call = &self->given.call;
+    if (!*call->unknown)
+        return true;
+    snprintf(call->message, sizeof call->message,
+             "it asked for '%s', but this case of %.100s has no such parameter or tensor",
+             call->unknown, self->load.op);
+    return succeeded(self, OM_PLUGIN_FAILED);
 }
 
-static bool has_huge_tensor(const json_t *request) {
-    size_t index;
-    const json_t *spec;
-    json_array_foreach (json_object_get(request, "tensors"), index, spec)
-        if (json_number(spec, "bytes") >= HUGE_TENSOR_BYTES)
+static json_t *failure_reply(session *self) {
+    const char *message = self->given.call.message;
+    fault why;
+    fault_set(&why, "%s%s", *message ? message : "the plug-in gave no reason",
+              strcmp(message, "out of memory") == 0 ? ulimits_memory_note() : "");
+    return self->result == OM_PLUGIN_UNSUPPORTED ? ENCODE(request_failure, .unsupported = why.text)
+                                                 : ENCODE(request_failure, .crashed = why.text);
+}
+
+static bool has_huge_tensor(const json_t *specs) {
+    for (size_t k = 0; k < json_array_size(specs); k++)
+        if (wire_tensor_decode(json_array_get(specs, k)).bytes >= HUGE_TENSOR_BYTES)
             return true;
     return false;
 }
 
-json_t *session_load(session *self, json_t *request) {
+json_t *session_load(session *self, const worker_context *context, json_t *request) {
+    const load_request_message load = load_request_decode(request);
+    const om_plugin_op *op = context->hosted->ops;
+    while (op->name && strcmp(op->name, load.op) != 0)
+        op++;
+    if (!op->name)
+        return ENCODE(request_failure, .unsupported = "no such operator");
     const bool fragmented = heap_is_fragmented();
-    heap_start_case(has_huge_tensor(request));
-    self->request = json_incref(request);
-    self->fresh = json_flag(request, "fresh");
-    self->call.params = json_object_get(request, "params");
-    self->call.seed = (uint64_t)json_integer_value(json_object_get(request, "seed"));
+    heap_start_case(has_huge_tensor(load.inputs) || has_huge_tensor(load.outputs));
+    *self = (session){context, json_incref(request), load,
+                      .given.call = {.op = op,
+                                     .threads = context->threads,
+                                     .device = context->device,
+                                     .gpu = context->gpu_services}};
+    old_backend_params = load.params;
+    call_build(&self->given, &load, context->hosted->state_bytes);
     fault why;
-    if (!storage_create(&self->tensors, &self->call, request, &why))
-        return channel_answer("skipped", why.text);
-    self->call.input_count = self->tensors.inputs;
-    self->call.output_count = self->tensors.count - self->tensors.inputs;
-    storage_select(&self->tensors, &self->call, self->tensors.count, 0);
-    return json_pack("{so sb}", "tensors", addresses(self), "fragmented", fragmented);
+    if (!storage_create(&self->tensors, &load, &self->given, context->gpu, &why))
+        return ENCODE(request_failure, .skipped = why.text);
+    return ENCODE(load_reply, .tensors = storage_addresses(&self->tensors, false),
+                  .fragmented = fragmented);
 }
 
 json_t *session_prepare(session *self, const json_t *request) {
-    fault why;
-    if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
-        return channel_answer("crashed", why.text);
+    om_plugin_call *call = &self->given.call;
     /* On a copy that is never checked, so a backend that keeps these addresses is found out. */
-    storage_select(&self->tensors, &self->call, self->tensors.count, self->tensors.copies - 1);
-    self->prepared = self->call.unsupported = true;
-    if (self->call.op->prepare && !self->call.op->prepare(&self->call))
-        return failure(self);
-    self->call.unsupported = false;
-    return channel_answer("method", self->call.message);
+    const int copy = self->tensors.copies - 1;
+    storage_select(&self->tensors, copy);
+    if (!went_well(self, storage_spread(&self->tensors, prepare_request_decode(request).written)) ||
+        !went_well(self, storage_restore(&self->tensors, copy)))
+        return failure_reply(self);
+    self->prepared = true;
+    const bool ok = !call->op->prepare || succeeded(self, call->op->prepare(call));
+    return knew_all_names(self) && ok ? ENCODE(prepare_reply, .method = call->method)
+                                      : failure_reply(self);
 }
 
-static void free_output(session *self, int output) {
-    if (self->call.gpu)
-        om_cuda_free(self->call.device.index, self->fresh_outputs[output]);
-    else
-        om_free(self->fresh_outputs[output]);
-    self->fresh_outputs[output] = NULL;
-}
-
-static bool renew_outputs(session *self) {
-    for (int k = 0; k < self->call.output_count; k++) {
-        const size_t bytes = self->tensors.tensors[self->tensors.inputs + k].bytes;
-        void **output = &self->fresh_outputs[k];
-        free_output(self, k);
-        if (!self->call.gpu)
-            *output = om_alloc(bytes);
-        else if (om_cuda_alloc(self->call.device.index, bytes, output) != OM_OK)
-            return BACKEND_REFUSE(&self->call, "%s", om_last_error());
-        if (!(self->call.outputs[k].data = *output))
-            return BACKEND_REFUSE(&self->call, "out of memory");
-        if (self->poisons && self->call.gpu)
-            self->call.gpu->plain_move(*output, NULL, bytes);
-        else if (self->poisons)
-            memset(*output, 0xff, bytes);
+static bool repeat(session *self, int64_t calls) {
+    om_plugin_call *call = &self->given.call;
+    om_plugin_result (*const run)(om_plugin_call *) = call->op->run;
+    for (; calls > 0; calls--) {
+        if (self->renews &&
+            !went_well(self, storage_renew_results(&self->tensors, self->timing.poison)))
+            return false;
+        const om_plugin_result result = run(call);
+        if (result != OM_PLUGIN_OK)
+            return succeeded(self, result);
     }
     return true;
 }
 
-static bool repeat(session *self, int64_t calls) {
-    bool (*const run)(backend_call *) = self->call.op->run;
-    while (calls-- > 0)
-        if ((self->renews && !renew_outputs(self)) || !run(&self->call))
-            return false;
-    return true;
+static bool is_cold(const session *self) {
+    return self->load.cold && self->timing.is_sample;
 }
 
 static bool call_on_copy(session *self, int64_t copy) {
-    storage_select(&self->tensors, &self->call, self->tensors.count, (int)copy);
+    storage_select(&self->tensors, (int)copy);
     return repeat(self, 1);
 }
 
-/* The last copy only brings the code back. The last call is on the copy that the command checks. */
-static bool time_cold_lap(session *self, int64_t calls, double *ns) {
-    const int timed = self->watches_copies ? (int)calls : 0;
-    storage_mark_outputs(&self->tensors, timed);
-    storage_evict((size_t)json_number(self->request, "evict_bytes"));
-    bool ok = call_on_copy(self, self->tensors.copies - 1);
+/* Each call has its own copy of the tensors. An untimed call on the spare copy first brings the
+ * code back into the caches. The last call is on the copy that the command checks. */
+static bool time_on_copies(session *self, int64_t calls, double *ns) {
+    const int spare = self->tensors.copies - 1;
+    const int watched = self->timing.will_check ? (int)calls : 0;
+    for (int copy = 0; copy <= calls; copy++)
+        storage_restore(&self->tensors, copy < calls ? copy : spare);
+    storage_mark_results(&self->tensors, self->renews ? 0 : watched);
+    storage_evict((size_t)self->load.evict_bytes);
+    bool ok = call_on_copy(self, spare);
     const int64_t start = clock_ns();
     while (ok && calls-- > 0)
         ok = call_on_copy(self, calls);
     *ns = (double)(clock_ns() - start);
-    self->skipped |= ok && storage_has_marks(&self->tensors, timed);
+    self->skipped |= ok && storage_shows_skipped_call(&self->tensors, watched, !self->renews);
     return ok;
 }
 
-/* A lap that waits for the device runs into the gate, and is then done again without one. */
-static bool time_gpu_lap(session *self, int64_t calls, bool plain, double *ns) {
-    const gpu_tools *gpu = self->call.gpu;
-    const bool cold = !plain && json_flag(self->request, "cold");
-    for (*ns = -1; *ns < 0; self->ungated |= *ns < 0) {
-        if (!gpu_did(self, gpu->begin_lap(cold, !plain && !self->ungated)))
+/* A call that waits for the device also waits for the blocking kernel. The batch is then run again
+ * without one. */
+static bool time_on_gpu(session *self, int64_t calls, double *ns) {
+    const gpu_tools *gpu = self->context->gpu;
+    for (;;) {
+        const bool blocked = self->timing.is_sample && !self->ungated;
+        if (!went_well(self, gpu->begin_batch(is_cold(self), blocked)))
             return false;
         const bool ran = repeat(self, calls);
-        const char *complaint = gpu->end_lap(ns);
-        if (!ran || !gpu_did(self, complaint))
+        const char *failure = gpu->end_batch(ns);
+        if (!ran || !went_well(self, failure))
+            return false;
+        if (*ns >= 0)
+            return true;
+        self->ungated = true;
+        if (!went_well(self, storage_restore(&self->tensors, 0)))
             return false;
     }
+}
+
+static bool time_in_a_row(session *self, int64_t calls, double *ns) {
+    if (self->context->gpu)
+        return time_on_gpu(self, calls, ns);
+    const int64_t start = clock_ns();
+    const bool ok = repeat(self, calls);
+    *ns = (double)(clock_ns() - start);
+    return ok;
+}
+
+/* What time_in_a_row reports for no call at all. */
+static double cost_of_clock(session *self) {
+    double spans[CLOCK_TRIALS];
+    for (int k = 0; k < CLOCK_TRIALS; k++)
+        time_in_a_row(self, 0, &spans[k]);
+    return stats_median(spans, CLOCK_TRIALS);
+}
+
+/* Updated tensors are restored before every call, so each call is timed on its own, and the cost of
+ * reading the clock is taken off. */
+static bool time_with_restoring(session *self, int64_t calls, double clock_cost_ns, double *ns) {
+    const int64_t start = clock_ns();
+    *ns = 0;
+    for (; calls > 0; calls--) {
+        if (!went_well(self, storage_restore(&self->tensors, 0)))
+            return false;
+        if (is_cold(self) && !self->context->gpu)
+            storage_evict((size_t)self->load.evict_bytes);
+        double one_ns = 0;
+        if (!time_in_a_row(self, 1, &one_ns))
+            return false;
+        *ns += one_ns - clock_cost_ns;
+    }
+    *ns = fmax(*ns, 0);
+    self->restoring_ns += fmax((double)(clock_ns() - start) - *ns, 0);
     return true;
 }
 
-static bool time_lap(session *self, int64_t calls, bool plain, double slowdown, double *ns) {
-    if (self->call.gpu)
-        return time_gpu_lap(self, calls, plain, ns);
-    if (self->tensors.copies > 1 && !plain)
-        return time_cold_lap(self, calls, ns);
+/* Spins for about so long, and returns how long it took. */
+static double spin(double ns) {
     const int64_t start = clock_ns();
-    const bool ok = repeat(self, calls);
-    int64_t end = clock_ns();
-    for (const int64_t due = end + (int64_t)((double)(end - start) * slowdown); end < due;)
-        end = clock_ns();
-    *ns = (double)(end - start);
+    int64_t now = start;
+    while ((double)(now - start) < ns)
+        now = clock_ns();
+    return (double)(now - start);
+}
+
+static bool time_batch(session *self, int64_t calls, double clock_cost_ns, double *ns) {
+    const bool ok = is_cold(self) && self->tensors.copies > 1 ? time_on_copies(self, calls, ns)
+                    : self->tensors.has_updates
+                        ? time_with_restoring(self, calls, clock_cost_ns, ns)
+                        : time_in_a_row(self, calls, ns);
+    if (self->timing.slowdown > 0 && !self->context->gpu)
+        *ns += spin(*ns * self->timing.slowdown);
     return ok;
 }
 
-static json_int_t page_faults(void) {
+static bool warm_up(session *self, int64_t calls) {
+    const int64_t step = self->tensors.has_updates ? 1 : calls;
+    for (; calls > 0; calls -= step)
+        if (!went_well(self, storage_restore(&self->tensors, 0)) || !repeat(self, step))
+            return false;
+    return true;
+}
+
+static int64_t page_faults(void) {
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     return usage.ru_minflt + usage.ru_majflt;
 }
 
-json_t *session_time(session *self, const json_t *request) {
-    const int64_t per_lap = (int64_t)json_number(request, "per_lap");
-    const bool plain = json_flag(request, "plain"), freezes = json_flag(request, "freeze");
-    const double slowdown = json_number(request, "slowdown");
-    fault why;
-    if (!storage_spread(&self->tensors, json_object_get(request, "written"), &why))
-        return channel_answer("crashed", why.text);
-    self->poisons = json_flag(request, "poison");
-    self->renews = self->fresh && !json_flag(request, "given");
-    self->watches_copies = json_flag(request, "show") && !self->fresh;
-    storage_select(&self->tensors, &self->call, self->tensors.count, 0);
-    bool ok = repeat(self, (int64_t)json_number(request, "warm"));
-    json_t *laps = json_array();
-    const json_int_t faults_before = page_faults();
-    for (int64_t left = (int64_t)json_number(request, "calls"); ok && left > 0; left -= per_lap) {
+static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
+    const int64_t most = self->timing.calls_per_batch;
+    const double clock_cost_ns =
+        self->tensors.has_updates && !self->context->gpu ? cost_of_clock(self) : 0;
+    bool ok = warm_up(self, self->timing.warm_calls);
+    *faults = -page_faults();
+    for (int64_t left = self->timing.calls; ok && left > 0; left -= most) {
         double ns = 0;
-        ok = time_lap(self, left < per_lap ? left : per_lap, plain, slowdown, &ns);
-        if (ok && freezes)
+        ok = time_batch(self, left < most ? left : most, clock_cost_ns, &ns);
+        if (ok && self->timing.pause && left <= most)
             kill(getpid(), SIGSTOP);
-        json_array_append_new(laps, json_real(ns));
+        json_array_append_new(batches_ns, json_real(ns));
     }
-    const json_int_t faults = page_faults() - faults_before;
-    if (ok && json_flag(request, "show") && !storage_collect(&self->tensors, &self->call, &why))
-        ok = gpu_did(self, why.text);
-    json_t *reply = !ok ? failure(self)
-                    : self->skipped
-                        ? channel_answer("wrong", "it left some copies of its output unwritten")
-                        : json_pack("{sO sI so sb}", "laps", laps, "faults", faults, "tensors",
-                                    addresses(self), "ungated", self->ungated);
-    json_decref(laps);
-    return reply;
+    *faults += page_faults();
+    return ok;
+}
+
+json_t *session_time(session *self, const json_t *request) {
+    const storage *tensors = &self->tensors;
+    self->timing = time_request_decode(request);
+    self->renews = self->load.fresh && !self->timing.use_given;
+    self->restoring_ns = 0;
+    storage_select(tensors, 0);
+    json_t *batches_ns = json_array();
+    int64_t faults = 0;
+    const bool ok = went_well(self, storage_spread(tensors, self->timing.written)) &&
+                    time_batches(self, batches_ns, &faults) &&
+                    (!self->timing.will_check || went_well(self, storage_collect(tensors)));
+    if (!knew_all_names(self) || !ok || self->skipped) {
+        json_decref(batches_ns);
+        return self->result != OM_PLUGIN_OK
+                   ? failure_reply(self)
+                   : ENCODE(request_failure,
+                            .wrong = "it left some copies of its output unwritten");
+    }
+    const om_plugin *hosted = self->context->hosted;
+    return ENCODE(time_reply, .batches_ns = batches_ns, .restoring_ns = self->restoring_ns,
+                  .faults = faults, .tensors = storage_addresses(tensors, self->renews),
+                  .ungated = self->ungated,
+                  .method = hosted->last_method ? hosted->last_method(&self->given.call) : NULL);
 }
 
 void session_unload(session *self) {
-    if (self->prepared && self->call.op->release)
-        self->call.op->release(&self->call);
-    for (int k = 0; k < self->call.output_count; k++)
-        free_output(self, k);
+    om_plugin_call *call = &self->given.call;
+    if (self->prepared && call->op->release)
+        call->op->release(call);
     storage_free(&self->tensors);
-    json_decref(self->request);
+    call_free(&self->given);
+    json_decref(self->load_json);
     memset(self, 0, sizeof *self);
     system_return_free_memory();
 }

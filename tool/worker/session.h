@@ -1,22 +1,35 @@
-/* One case in a native worker. Each function answers the request of its name. */
-#ifndef TOOL_SESSION_H
-#define TOOL_SESSION_H
+/* One case in a native worker. Each function answers the request of its name.
+ * python/opmark/worker/session.py does the same for a Python worker. */
+#ifndef TOOL_WORKER_SESSION_H
+#define TOOL_WORKER_SESSION_H
 
 #include "worker/storage.h"
 
+/* What outlives a case. */
+typedef struct worker_context {
+    const om_plugin *hosted;
+    int threads;
+    om_device device;
+    const gpu_tools *gpu;                     /* null on the CPU */
+    const struct om_plugin_gpu *gpu_services; /* the part of it that backends may use */
+} worker_context;
+
 typedef struct session {
-    json_t *request; /* the one that loaded the case */
-    backend_call call;
+    const worker_context *context;
+    json_t *load_json; /* null unless a case is loaded */
+    load_request_message load;
+    time_request_message timing; /* the request in hand */
+    owned_call given;
     storage tensors;
-    void *fresh_outputs[BACKEND_MAX_TENSORS];
-    bool fresh, prepared;
-    bool renews, poisons; /* what the block in hand does to outputs before each call */
-    bool ungated;
-    bool watches_copies, skipped; /* under --cold, whether each call writes its own outputs */
+    bool prepared;
+    bool renews;             /* the calls in hand get newly allocated results */
+    bool ungated;            /* see time_reply */
+    bool skipped;            /* a cold call did not do its work */
+    om_plugin_result result; /* of the step that failed */
+    double restoring_ns;
 } session;
 
-/* `call` has been given the operator, the threads and the device. */
-json_t *session_load(session *self, json_t *request);
+json_t *session_load(session *self, const worker_context *context, json_t *request);
 json_t *session_prepare(session *self, const json_t *request);
 json_t *session_time(session *self, const json_t *request);
 void session_unload(session *self);

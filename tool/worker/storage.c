@@ -1,28 +1,25 @@
 #include "worker/storage.h"
 
+#include <opmark/cuda.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/system.h"
-#include "model/elements.h"
 
-static const size_t HUGE_PAGE = 2 << 20;
-
-/* Each buffer has a margin on either side, which the command watches, and beyond those a fence that
- * no access survives. The Python worker does the same, so that all get one alignment and paging. */
-static const size_t FENCE_BYTES = 1 << 20;
-
+/* A mapping is laid out as: fence, margin, buffer, margin, fence. */
 static size_t fenced_bytes(size_t bytes) {
     return FENCE_BYTES + margin_before() + bytes + margin_after(bytes) + FENCE_BYTES;
 }
 
 static char *map_buffer(size_t bytes) {
-    const size_t slack = bytes >= HUGE_TENSOR_BYTES ? HUGE_PAGE : 0, size = fenced_bytes(bytes);
+    const size_t slack = bytes >= HUGE_TENSOR_BYTES ? HUGE_PAGE_BYTES : 0,
+                 size = fenced_bytes(bytes);
     char *mapping = mmap(NULL, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return NULL;
     const size_t lead = FENCE_BYTES + margin_before();
-    const size_t skipped = slack ? -((uintptr_t)mapping + lead) % HUGE_PAGE : 0;
+    const size_t skipped = slack ? -((uintptr_t)mapping + lead) % HUGE_PAGE_BYTES : 0;
     munmap(mapping, skipped);
     mapping += skipped;
     munmap(mapping + size, slack - skipped);
@@ -39,113 +36,195 @@ static void unmap_buffer(char *buffer, size_t bytes) {
     munmap(buffer - margin_before() - FENCE_BYTES, fenced_bytes(bytes));
 }
 
-static void describe(om_tensor *tensor, const json_t *spec) {
-    const json_t *shape = json_object_get(spec, "shape");
-    const json_t *strides = json_object_get(spec, "strides");
-    tensor->dtype = dtype_named(json_text(spec, "dtype"));
-    tensor->rank = (int)json_array_size(shape);
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        tensor->shape[axis] = json_integer_value(json_array_get(shape, (size_t)axis));
-        tensor->strides[axis] = json_integer_value(json_array_get(strides, (size_t)axis));
+static bool allocate(const storage *self, stored_tensor *tensor, fault *why) {
+    for (int copy = 0; copy < self->copies; copy++) {
+        if (!(tensor->copies[copy] = map_buffer(tensor->bytes)))
+            return REFUSE(why, "the worker is out of memory");
+        if (self->copies > 1)
+            memset(tensor->copies[copy], FIRST_TOUCH_BYTE, tensor->bytes);
     }
+    const char *failure = self->gpu ? self->gpu->allocate(&tensor->on_gpu, tensor->bytes) : NULL;
+    return !failure ||
+           REFUSE(why, "a tensor needs %zu bytes on the GPU; %s", tensor->bytes, failure);
 }
 
-bool storage_create(storage *self, backend_call *call, const json_t *load_request, fault *why) {
-    const json_t *specs = json_object_get(load_request, "tensors");
-    self->inputs = (int)json_number(load_request, "inputs");
-    self->copies = (int)json_number(load_request, "copies");
-    self->count = (int)json_array_size(specs);
-    self->gpu = call->gpu;
-    for (int k = 0; k < self->count; k++) {
+bool storage_create(storage *self, const load_request_message *request, owned_call *call,
+                    const gpu_tools *gpu, fault *why) {
+    const size_t inputs = json_array_size(request->inputs);
+    const size_t count = inputs + json_array_size(request->outputs);
+    *self = (storage){zeroed(count, sizeof *self->tensors),
+                      (int)inputs,
+                      (int)count,
+                      (int)request->copies,
+                      .gpu = gpu,
+                      .gpu_index = call->call.device.index};
+    om_tensor *next_view = call->tensors;
+    for (size_t k = 0; k < count; k++) {
+        const bool is_input = k < inputs;
+        const wire_tensor_message spec =
+            wire_tensor_decode(is_input ? json_array_get(request->inputs, k)
+                                        : json_array_get(request->outputs, k - inputs));
         stored_tensor *tensor = &self->tensors[k];
-        describe(storage_view(self, call, k), json_array_get(specs, (size_t)k));
-        storage_view(self, call, k)->device = call->device;
-        tensor->bytes = (size_t)json_number(json_array_get(specs, (size_t)k), "bytes");
-        for (int copy = 0; copy < self->copies; copy++) {
-            if (!(tensor->copies[copy] = map_buffer(tensor->bytes)))
-                return REFUSE(why, "the worker is out of memory");
-            if (self->copies > 1) /* so that no timed call meets a new page */
-                memset(tensor->copies[copy], 0x5a, tensor->bytes);
+        tensor->bytes = (size_t)spec.bytes;
+        if (spec.updated && !is_input) { /* it takes over the view of its input */
+            tensor->initial = &self->tensors[spec.twin];
+            tensor->view = self->tensors[spec.twin].view;
+            self->tensors[spec.twin].view = NULL;
+            self->has_updates = true;
+        } else {
+            tensor->view = spec.absent ? NULL : next_view;
+            tensor->is_result = !is_input && !spec.absent;
+            next_view++;
         }
-        const char *failure =
-            self->gpu ? self->gpu->allocate(&tensor->on_gpu, tensor->bytes) : NULL;
-        if (failure)
-            return REFUSE(why, "a tensor needs %zu bytes on the GPU; %s", tensor->bytes, failure);
+        if (!allocate(self, tensor, why))
+            return false;
     }
     return true;
 }
 
+static void free_result(const storage *self, stored_tensor *tensor) {
+    if (self->gpu)
+        om_cuda_free(self->gpu_index, tensor->fresh);
+    else
+        om_free(tensor->fresh);
+    tensor->fresh = NULL;
+}
+
 void storage_free(storage *self) {
-    for (stored_tensor *tensor = self->tensors; tensor < self->tensors + self->count; tensor++) {
+    for (int k = 0; k < self->count; k++) {
+        stored_tensor *tensor = &self->tensors[k];
+        if (tensor->fresh)
+            free_result(self, tensor);
         for (int copy = 0; copy < self->copies && tensor->copies[copy]; copy++)
             unmap_buffer(tensor->copies[copy], tensor->bytes);
         if (tensor->on_gpu)
             self->gpu->release(tensor->on_gpu);
     }
+    free(self->tensors);
+}
+
+json_t *storage_addresses(const storage *self, bool fresh) {
+    json_t *list = json_array();
+    for (const stored_tensor *at = self->tensors; at < self->tensors + self->count; at++) {
+        const void *address = fresh && at->is_result && !self->gpu ? at->fresh : at->copies[0];
+        json_array_append_new(list, json_integer((json_int_t)(uintptr_t)address));
+    }
+    return list;
 }
 
 static size_t entry_of(const json_t *span, size_t index) {
     return (size_t)json_integer_value(json_array_get(span, index));
 }
 
-bool storage_spread(const storage *self, const json_t *written, fault *why) {
-    size_t index;
-    const json_t *span;
-    json_array_foreach (written, index, span) {
+const char *storage_spread(const storage *self, const json_t *written) {
+    const char *failure = NULL;
+    for (size_t k = 0; !failure && k < json_array_size(written); k++) {
+        const json_t *span = json_array_get(written, k);
         const stored_tensor *tensor = &self->tensors[entry_of(span, 0)];
         const size_t offset = entry_of(span, 1), bytes = entry_of(span, 2);
         const char *from = tensor->copies[0] + offset;
         for (int copy = 1; copy < self->copies && (int)entry_of(span, 0) < self->inputs; copy++)
             memcpy(tensor->copies[copy] + offset, from, bytes);
-        const char *failure =
-            self->gpu ? self->gpu->transfer((char *)tensor->on_gpu + offset, from, bytes) : NULL;
-        if (failure)
-            return REFUSE(why, "%s", failure);
+        if (self->gpu)
+            failure = self->gpu->transfer((char *)tensor->on_gpu + offset, from, bytes);
     }
-    return true;
+    return failure;
 }
 
+#define FOR_EACH_OUTPUT(tensor, self)                              \
+    for (stored_tensor *tensor = (self)->tensors + (self)->inputs; \
+         tensor < (self)->tensors + (self)->count; tensor++)
+
+const char *storage_restore(const storage *self, int copy) {
+    const char *failure = NULL;
+    FOR_EACH_OUTPUT(tensor, self) {
+        if (tensor->initial && !self->gpu)
+            memcpy(tensor->copies[copy], tensor->initial->copies[copy], tensor->bytes);
+        else if (tensor->initial && !failure)
+            failure = self->gpu->transfer(tensor->on_gpu, tensor->initial->on_gpu, tensor->bytes);
+    }
+    return failure;
+}
+
+const char *storage_renew_results(storage *self, bool poison) {
+    FOR_EACH_OUTPUT(tensor, self) {
+        if (!tensor->is_result)
+            continue;
+        free_result(self, tensor);
+        if (!self->gpu)
+            tensor->fresh = om_alloc(tensor->bytes);
+        else if (om_cuda_alloc(self->gpu_index, tensor->bytes, &tensor->fresh) != OM_OK)
+            return om_last_error();
+        if (!(tensor->view->data = tensor->fresh))
+            return "out of memory";
+        if (poison && self->gpu)
+            self->gpu->plain_move(tensor->fresh, NULL, tensor->bytes);
+        else if (poison)
+            memset(tensor->fresh, POISON_NAN, tensor->bytes);
+    }
+    return NULL;
+}
+
+const char *storage_collect(const storage *self) {
+    const char *failure = NULL;
+    for (int k = 0; self->gpu && !failure && k < self->count; k++) {
+        const stored_tensor *tensor = &self->tensors[k];
+        const void *from = tensor->view ? tensor->view->data : tensor->on_gpu;
+        failure = self->gpu->transfer(tensor->copies[0], from, tensor->bytes);
+    }
+    return failure;
+}
+
+/* No call overwrites a mark that falls between the elements of a strided result. */
+static bool can_be_marked(const stored_tensor *tensor) {
+    return tensor->is_result && tensor->bytes >= sizeof(uint64_t) &&
+           tensor->bytes ==
+               (size_t)om_tensor_elements(tensor->view) * om_dtype_size(tensor->view->dtype);
+}
+
+/* Returns whether a mark was there already. */
 static bool visit_marks(const storage *self, int copies, bool sets) {
-    enum { MARKS = 8 };
-    static const uint64_t mark = 0xfff5a5a5ffa5a5a5;
+    const uint64_t mark = (uint32_t)MARK_HALF * 0x100000001ULL;
     bool found = false;
-    for (const stored_tensor *tensor = self->tensors + self->inputs;
-         tensor < self->tensors + self->count; tensor++) {
-        const size_t words = tensor->bytes / sizeof mark;
-        for (int k = MARKS; words > 0 && k < copies * MARKS; k++) {
-            uint64_t *word =
-                (uint64_t *)tensor->copies[k / MARKS] + (words - 1) * (k % MARKS) / (MARKS - 1);
-            found |= *word == mark;
-            if (sets)
-                *word = mark;
-        }
+    FOR_EACH_OUTPUT(tensor, self) {
+        const size_t last_word = tensor->bytes / sizeof mark - 1;
+        for (int copy = 1; can_be_marked(tensor) && copy < copies; copy++)
+            for (size_t k = 0; k < MARKS_PER_OUTPUT; k++) {
+                uint64_t *word =
+                    (uint64_t *)tensor->copies[copy] + last_word * k / (MARKS_PER_OUTPUT - 1);
+                found |= *word == mark;
+                if (sets)
+                    *word = mark;
+            }
     }
     return found;
 }
 
-void storage_mark_outputs(const storage *self, int copies) {
+void storage_mark_results(const storage *self, int copies) {
     visit_marks(self, copies, true);
 }
 
-bool storage_has_marks(const storage *self, int copies) {
-    return visit_marks(self, copies, false);
+static bool was_updated(const storage *self, int copy) {
+    FOR_EACH_OUTPUT(tensor, self) {
+        if (tensor->initial &&
+            memcmp(tensor->copies[copy], tensor->initial->copies[copy], tensor->bytes) != 0)
+            return true;
+    }
+    return false;
 }
 
-bool storage_collect(const storage *self, backend_call *call, fault *why) {
-    for (int k = 0; self->gpu && k < self->count; k++) {
-        const char *failure = self->gpu->transfer(
-            self->tensors[k].copies[0], storage_view(self, call, k)->data, self->tensors[k].bytes);
-        if (failure)
-            return REFUSE(why, "%s", failure);
-    }
-    return true;
+bool storage_shows_skipped_call(const storage *self, int copies, bool by_marks) {
+    const bool updates = copies > 1 && was_updated(self, 0);
+    for (int copy = 1; updates && copy < copies; copy++)
+        if (!was_updated(self, copy))
+            return true;
+    return by_marks && visit_marks(self, copies, false);
 }
 
 void storage_evict(size_t bytes) {
-    enum { LINE = 64 };
     static volatile char *other;
-    if (!other) /* written, or every page would be the one page of zeros */
+    if (!other) /* written, or every page would be the kernel's one page of zeros */
         other = memset(must(map_buffer(bytes)), 1, bytes);
-    for (size_t at = 0; at < bytes; at += LINE)
+    for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
         (void)other[at];
 }

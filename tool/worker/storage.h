@@ -1,64 +1,66 @@
-/* A native worker's tensors. The command reads and writes one copy of each, in the host's memory.
- * The backend works on that, or on further copies in turn under --cold, or on a GPU's. */
-#ifndef TOOL_STORAGE_H
-#define TOOL_STORAGE_H
+/* The memory of a native worker's tensors. The command reads and writes one copy of each, on the
+ * host. The backend works on that copy, or on several in turn under --cold, or on a GPU's.
+ *
+ * An updated tensor has two buffers. The one among the inputs keeps its initial values, and no
+ * backend sees it. The one among the outputs is restored from it before each call.
+ *
+ * python/opmark/worker/storage.py does the same for a Python worker. */
+#ifndef TOOL_WORKER_STORAGE_H
+#define TOOL_WORKER_STORAGE_H
 
-#include <unistd.h>
-
-#include "backend.h"
 #include "base/fault.h"
-
-enum { MAX_COPIES = 64, ALL_TENSORS = 2 * BACKEND_MAX_TENSORS };
-/* From this size on a tensor lies on huge pages, as NumPy would have it. */
-enum { HUGE_TENSOR_BYTES = 4 << 20 };
-
-/* The bytes on either side of a tensor's buffer that belong to nobody: a page, and after it also
- * the rest of its last page. */
-static inline size_t margin_before(void) {
-    return (size_t)getpagesize();
-}
-
-static inline size_t margin_after(size_t bytes) {
-    return margin_before() + -bytes % margin_before();
-}
+#include "gpu/gpu.h"
+#include "worker/call.h"
 
 typedef struct stored_tensor {
     size_t bytes;
     char *copies[MAX_COPIES]; /* the first is the command's */
     void *on_gpu;
+    om_tensor *view;                     /* through which the backend sees it, if it does */
+    const struct stored_tensor *initial; /* for an updated tensor, its initial values */
+    bool is_result;                      /* an output that is present, and is no updated input */
+    void *fresh; /* in a fresh case, the result that was allocated for the latest call */
 } stored_tensor;
 
 typedef struct storage {
-    stored_tensor tensors[ALL_TENSORS]; /* the inputs, then the outputs */
+    stored_tensor *tensors; /* the inputs, then the outputs */
     int inputs, count, copies;
+    bool has_updates;
     const gpu_tools *gpu;
+    int gpu_index;
 } storage;
 
-/* Fills in the call's tensors too. False if memory runs out. End with storage_free either way. */
-bool storage_create(storage *self, backend_call *call, const json_t *load_request, fault *why);
+/* False if memory runs out. End with storage_free either way. `gpu` is null on the CPU. */
+bool storage_create(storage *self, const load_request_message *request, owned_call *call,
+                    const gpu_tools *gpu, fault *why);
 void storage_free(storage *self);
 
-static inline om_tensor *storage_view(const storage *self, backend_call *call, int tensor) {
-    return tensor < self->inputs ? &call->inputs[tensor] : &call->outputs[tensor - self->inputs];
+/* Points the call's tensors at one of the copies. */
+static inline void storage_select(const storage *self, int copy) {
+    for (const stored_tensor *at = self->tensors; at < self->tensors + self->count; at++)
+        if (at->view)
+            at->view->data = self->gpu ? at->on_gpu : at->copies[copy];
 }
 
-/* Points the call's first `count` tensors at one of the copies. */
-static inline void storage_select(const storage *self, backend_call *call, int count, int copy) {
-    for (int k = 0; k < count; k++)
-        storage_view(self, call, k)->data =
-            self->gpu ? self->tensors[k].on_gpu : self->tensors[k].copies[copy];
-}
+/* Where the command finds the tensors: with `fresh`, the latest results. */
+json_t *storage_addresses(const storage *self, bool fresh);
+
+/* The next four return null on success, and otherwise what went wrong. */
 
 /* Passes on to the other copies what the command has written: a list of [tensor, offset, bytes]. */
-bool storage_spread(const storage *self, const json_t *written, fault *why);
+const char *storage_spread(const storage *self, const json_t *written);
+/* Gives the updated tensors of one copy their initial values again. */
+const char *storage_restore(const storage *self, int copy);
+/* Frees the latest results, allocates new ones and points the call at them. */
+const char *storage_renew_results(storage *self, bool poison);
+/* Brings the tensors back from the GPU. */
+const char *storage_collect(const storage *self);
 
-/* Marks some words in the outputs of the copies from 1 to `copies` - 1, which are not checked in
- * full; and says whether any such mark is still there. */
-void storage_mark_outputs(const storage *self, int copies);
-bool storage_has_marks(const storage *self, int copies);
-
-/* Brings the call's tensors back from the GPU. */
-bool storage_collect(const storage *self, backend_call *call, fault *why);
+/* The command checks only the first copy. To see that calls on the copies from 1 to `copies` - 1 do
+ * their work too, the first function marks some words of their results. After the calls, the second
+ * looks for a mark that is left, or for updated tensors that changed in the first copy only. */
+void storage_mark_results(const storage *self, int copies);
+bool storage_shows_skipped_call(const storage *self, int copies, bool by_marks);
 
 /* Reads so much other memory that no cache holds a tensor any more. */
 void storage_evict(size_t bytes);

@@ -5,22 +5,20 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "model/protocol.h"
 
-/* The highest that glibc's own mmap threshold climbs to in a process that runs for long. */
-enum { MAPPED_BYTES = 32 << 20 };
-/* So much of a small case's heap stays on small pages, so that its peak can be read to the page. */
-enum { FIRST_BYTES = 8 << 20 };
-
-/* Setting either threshold stops glibc from moving both. Of two settings, the later one holds. */
+/* Setting either threshold stops glibc from adapting both. Ours come after the user's own
+ * settings, and so take precedence. */
 void heap_export_policy(void) {
     static bool done;
     if (done)
         return;
     done = true;
     const char *own = getenv("GLIBC_TUNABLES");
-    char *tunables = text_format("%s%sglibc.malloc.mmap_threshold=%d:"
-                                 "glibc.malloc.trim_threshold=%lld:glibc.malloc.hugetlb=1",
-                                 own ? own : "", own && *own ? ":" : "", MAPPED_BYTES, 1LL << 46);
+    char *tunables =
+        text_format("%s%sglibc.malloc.mmap_threshold=%d:"
+                    "glibc.malloc.trim_threshold=%lld:glibc.malloc.hugetlb=1",
+                    own ? own : "", own && *own ? ":" : "", HEAP_MAPPED_BYTES, 1LL << 46);
     setenv("GLIBC_TUNABLES", tunables, 1);
     setenv("NUMPY_MADVISE_HUGEPAGE", "1", 1);
     setenv("THP_MEM_ALLOC_ENABLE", "1", 1); /* PyTorch's */
@@ -31,19 +29,19 @@ bool heap_is_fragmented(void) {
     static uintptr_t start; /* holes below this were there before any case */
     const uintptr_t end = (uintptr_t)sbrk(0);
     start = start ? start : end;
-    void *volatile block = malloc(MAPPED_BYTES);
-    const uintptr_t block_end = (uintptr_t)block + MAPPED_BYTES;
+    void *volatile block = malloc(HEAP_MAPPED_BYTES);
+    const uintptr_t block_end = (uintptr_t)block + HEAP_MAPPED_BYTES;
     free(block);
     return block_end > start && block_end <= end;
 }
 
 void heap_start_case(bool on_huge_pages) {
     const size_t page = (size_t)getpagesize();
-    char *block = malloc(FIRST_BYTES + page);
+    char *block = malloc(HEAP_FIRST_BYTES + page);
     if (!block)
         return;
     char *first = block + -(uintptr_t)block % page;
-    madvise(first, FIRST_BYTES, on_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    madvise(first, FIRST_BYTES, MADV_DONTNEED);
+    madvise(first, HEAP_FIRST_BYTES, on_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    madvise(first, HEAP_FIRST_BYTES, MADV_DONTNEED);
     free(block);
 }

@@ -8,11 +8,12 @@
 /* Puts the policy into the environment, where the workers that start from now on find it. */
 void heap_export_policy(void);
 
-/* Whether earlier cases have left a hole that would take a block which a new worker maps. Such a
- * block would escape its page faults. */
+/* Whether earlier cases have left a hole in the heap that could hold a block which a new worker
+ * would get from mmap. A call that allocates such a block would then be spared its page faults. */
 bool heap_is_fragmented(void);
 
-/* Starts a case on unused pages, which are huge ones if its tensors are. */
+/* Starts a case on unused heap pages. They are huge pages only if its tensors are on such pages,
+ * so that a small case's peak memory can be read to the page. */
 void heap_start_case(bool on_huge_pages);
 
 #endif

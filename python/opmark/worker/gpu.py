@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .buffers import address
+from .protocol import GPU_INDEX_VARIABLE, GPU_MODULE_VARIABLE
 
 
 class GpuError(Exception):
@@ -28,39 +29,37 @@ class _Table(ctypes.Structure):
         ("release", ctypes.CFUNCTYPE(None, c_void_p)),
         ("transfer", _function(c_void_p, c_void_p, c_size_t)),
         ("wait", _function()),
-        ("begin_lap", _function(c_int, c_int)),
-        ("end_lap", _function(POINTER(c_double))),
+        ("begin_batch", _function(c_int, c_int)),
+        ("end_batch", _function(POINTER(c_double))),
     )
 
 
-def _check(complaint: bytes | None) -> None:
-    if complaint:
-        raise GpuError(complaint.decode())
+def _check(failure: bytes | None) -> None:
+    if failure:
+        raise GpuError(failure.decode())
 
 
 def wanted_index() -> int | None:
-    index = os.environ.get("OPMARK_WORKER_GPU")
+    index = os.environ.get(GPU_INDEX_VARIABLE)
     return None if index is None else int(index)
 
 
 class Gpu:
     def __init__(self, index: int) -> None:
         self.index = index
-        self.table = _Table.in_dll(
-            ctypes.CDLL(os.environ["OPMARK_WORKER_GPU_MODULE"]), "opmark_gpu"
-        )
+        self.table = _Table.in_dll(ctypes.CDLL(os.environ[GPU_MODULE_VARIABLE]), "opmark_gpu")
         _check(self.table.open(index, byref(c_char_p())))
 
     def is_broken(self) -> bool:
         return bool(self.table.wait())
 
-    def begin_lap(self, cold: bool, gated: bool) -> None:
-        _check(self.table.begin_lap(cold, gated))
+    def begin_batch(self, cold: bool, blocked: bool) -> None:
+        _check(self.table.begin_batch(cold, blocked))
 
-    def end_lap(self) -> float:
-        """Nanoseconds; negative if the lap waited for the device, and so ran into the gate."""
+    def end_batch(self) -> float:
+        """Nanoseconds; negative if a call waited for the device, and so for the blocking kernel."""
         nanoseconds = c_double()
-        _check(self.table.end_lap(byref(nanoseconds)))
+        _check(self.table.end_batch(byref(nanoseconds)))
         return nanoseconds.value
 
 
@@ -69,9 +68,9 @@ class GpuArray:
 
     def __init__(self, gpu: Gpu, host: np.ndarray[Any, Any], size: int) -> None:
         memory = c_void_p()
-        complaint = gpu.table.allocate(byref(memory), size)
-        if complaint:
-            raise MemoryError(f"a tensor needs {size} bytes on the GPU; {complaint.decode()}")
+        failure = gpu.table.allocate(byref(memory), size)
+        if failure:
+            raise MemoryError(f"a tensor needs {size} bytes on the GPU; {failure.decode()}")
         weakref.finalize(self, gpu.table.release, memory)
         self.gpu, self.host, self.size, self.pointer = gpu, host, size, memory.value or 0
         self.shape, self.dtype = host.shape, host.dtype
@@ -88,3 +87,6 @@ class GpuArray:
 
     def download(self) -> None:
         _check(self.gpu.table.transfer(address(self.host), self.pointer, self.size))
+
+    def copy_from(self, other: GpuArray) -> None:
+        _check(self.gpu.table.transfer(self.pointer, other.pointer, self.size))

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import mmap
 
-_MAPPED_BYTES, _FIRST_BYTES = 32 << 20, 8 << 20
+from .protocol import HEAP_FIRST_BYTES, HEAP_MAPPED_BYTES
 
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
@@ -22,18 +22,18 @@ def _start() -> int:
 
 def is_fragmented() -> bool:
     start, end = _start(), _libc.sbrk(0)
-    block = _libc.malloc(_MAPPED_BYTES)
+    block = _libc.malloc(HEAP_MAPPED_BYTES)
     _libc.free(block)
-    return bool(start < block + _MAPPED_BYTES <= end)
+    return bool(start < block + HEAP_MAPPED_BYTES <= end)
 
 
 def start_case(on_huge_pages: bool) -> None:
-    block = _libc.malloc(_FIRST_BYTES + mmap.PAGESIZE)
+    block = _libc.malloc(HEAP_FIRST_BYTES + mmap.PAGESIZE)
     if block:
         first = block + -block % mmap.PAGESIZE
         pages = mmap.MADV_HUGEPAGE if on_huge_pages else mmap.MADV_NOHUGEPAGE
-        _libc.madvise(first, _FIRST_BYTES, pages)
-        _libc.madvise(first, _FIRST_BYTES, mmap.MADV_DONTNEED)
+        _libc.madvise(first, HEAP_FIRST_BYTES, pages)
+        _libc.madvise(first, HEAP_FIRST_BYTES, mmap.MADV_DONTNEED)
         _libc.free(block)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Callable, Protocol
 
 import numpy as np
 
 from .gpu import GpuArray
+from .protocol import WireTensor
 
 
 class UnsupportedError(Exception):
@@ -19,9 +20,26 @@ class WrongResultError(Exception):
     """The result has the wrong type, dtype, shape or layout."""
 
 
+def grouped(specs: Sequence[WireTensor], tensors: Sequence[Any]) -> dict[str, Any]:
+    """For each name: a tensor, None if it is absent, or a list of those."""
+    arguments: dict[str, Any] = {}
+    for spec, tensor in zip(specs, tensors):
+        if spec.empty_list:
+            arguments[spec.name] = []
+        elif spec.in_list:
+            arguments.setdefault(spec.name, []).append(None if spec.absent else tensor)
+        else:
+            arguments[spec.name] = None if spec.absent else tensor
+    return arguments
+
+
 @dataclass
 class Case:
-    """A loaded case. The inputs' values change between blocks of calls; their memory does not."""
+    """A loaded case. The inputs' values change between samples; their memory does not.
+
+    `inputs` and `outputs` are flat: lists are spelled out, and an absent tensor is an empty array.
+    A tensor that is updated in place is among the inputs.
+    """
 
     op: str
     params: dict[str, Any]
@@ -31,13 +49,18 @@ class Case:
     dtypes: list[str]  # the name of each tensor's dtype: the inputs, then the outputs
     fresh: bool
     seed: int
+    specs: list[WireTensor] = field(default_factory=list)  # names and roles, in the same order
     poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
-    freezes: bool = False  # or is to use `outputs` even if fresh, as the command watches those
+    uses_given: bool = False  # it is to use `outputs` even if fresh, as the command watches those
     # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
     # is the place for a compiled function.
     shared: dict[str, Any] = field(default_factory=dict)
     # With --device cuda, the tensors to work on: the inputs, then the outputs.
     on_gpu: list[GpuArray] = field(default_factory=list)
+
+    def arguments(self, tensors: Sequence[Any]) -> dict[str, Any]:
+        """Groups a flat list, of the inputs and then the outputs, by name and into lists."""
+        return grouped(self.specs, tensors)
 
     def given(self, index: int = 0) -> np.ndarray[Any, Any] | None:
         """The array to pass as `out=`."""
@@ -65,16 +88,18 @@ class Kernel:
 
     If the case is fresh or the kernel `allocates`, it returns its output, or a tuple of them. With
     `own_layout` those may have any strides: the framework would pass them on as they are, so the
-    copy to row-major order, which the checks need, is not timed.
+    copy to the case's layout, which the checks need, is not timed.
 
     A framework that works on copies of its own renews them in `refresh`, which is called, untimed,
-    after the inputs' values have changed.
+    after the inputs' values have changed. `method` is called, untimed, after each sample, and names
+    the method that the last call chose.
     """
 
     call: Callable[[], object]
     allocates: bool = False
     own_layout: bool = False
     refresh: Callable[[], None] | None = None
+    method: Callable[[], str | None] | None = None
 
 
 class Hosted(Protocol):

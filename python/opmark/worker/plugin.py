@@ -11,9 +11,10 @@ from typing import Any, Callable
 import numpy as np
 
 from . import user_files
-from .buffers import numpy_dtype
+from .buffers import bytes_of, empty_like, numpy_dtype, span_of, strides_of
 from .gpu import wanted_index
-from .hosted import Case, Kernel, UnsupportedError, WrongResultError
+from .hosted import Case, Kernel, UnsupportedError, WrongResultError, grouped
+from .protocol import POISON_NAN, POISON_NUMBER
 
 Array = np.ndarray[Any, Any]
 
@@ -42,9 +43,9 @@ class _NumPy:
         return case.inputs + case.outputs
 
     def new_like(self, out: Any, poison: int | None) -> Any:
-        array = np.empty(out.shape, out.dtype)
+        array = empty_like(out)
         if poison:
-            array.reshape(-1).view(np.uint8).fill(poison)
+            bytes_of(array, span_of(array.shape, strides_of(array)) * array.itemsize).fill(poison)
         return array
 
     def deliver(self, returned: Any, out: Any) -> None:
@@ -75,7 +76,7 @@ class _Torch(_NumPy):
         return tensors(case)
 
     def new_like(self, out: Any, poison: int | None) -> Any:
-        tensor = out.new_empty(out.shape)
+        tensor = out.new_empty_strided(out.shape, out.stride())
         if poison:
             tensor.untyped_storage().fill_(poison)
         return tensor
@@ -109,35 +110,69 @@ class _CudaArrays(_NumPy):
 _KINDS = {"numpy": _NumPy, "torch": _Torch, "cuda": _CudaArrays}
 
 
-def _prepare(kind: _NumPy, function: Callable[..., object], by_name: bool, case: Case) -> Kernel:
-    tensors = kind.tensors(case)
-    inputs, given = tensors[: len(case.inputs)], tensors[len(case.inputs) :]
-    keywords = user_files.named_by(function, case.params) if by_name else case.keywords
+def _deliver(kind: _NumPy, returned: Any, out: Any) -> None:
+    if returned is None or returned is out or out is None:
+        return
+    if not isinstance(out, list):
+        kind.deliver(returned, out)
+    elif len(returned) != len(out):
+        raise WrongResultError(f"it returned a list of {len(returned)} tensors, not {len(out)}")
+    else:
+        for entry, place in zip(returned, out):
+            _deliver(kind, entry, place)
 
-    def deliver(result: object, outputs: list[Any]) -> None:
+
+def _prepare(
+    kind: _NumPy,
+    function: Callable[..., object],
+    by_name: bool,
+    last_method: Callable[[], object] | None,
+    case: Case,
+) -> Kernel:
+    tensors, count = kind.tensors(case), len(case.inputs)
+    keywords = user_files.named_by(function, case.params) if by_name else case.keywords
+    inputs = grouped(case.specs[:count], tensors)
+    given = grouped(case.specs[count:], tensors[count:])
+    updated = {spec.name: inputs[spec.name] for spec in case.specs if spec.updated}
+    updated_ids = set(map(id, updated.values()))
+
+    def deliver(result: Any, outputs: dict[str, Any]) -> None:
         """Copies what a function returned, a view included, to where it should have written it."""
         result = _finished(result)
-        for returned, out in zip(result if isinstance(result, tuple) else (result,), outputs):
-            if returned is not None:
-                kind.deliver(returned, out)
+        if not isinstance(result, dict):
+            results = result if isinstance(result, tuple) else (result,)
+            result = dict(zip(outputs, [each for each in results if id(each) not in updated_ids]))
+        for name, returned in result.items():
+            if name not in outputs and name not in updated:
+                raise WrongResultError(f"it returned '{name}', which is no output")
+            _deliver(kind, returned, outputs[name] if name in outputs else updated[name])
 
-    poisons = itertools.cycle((0x7B, 0xFF))  # a finite number, then NaN: either can be right
+    poisons = itertools.cycle((POISON_NUMBER, POISON_NAN))  # either can be a right answer
+    arguments, output_specs, mapped = [*inputs.values()], case.specs[count:], tensors[count:]
+    is_plain = not any(spec.in_list or spec.absent for spec in output_specs)
 
     def call_fresh() -> object:
         poison = next(poisons) if case.poisons else None
-        outputs = given if case.freezes else [kind.new_like(out, poison) for out in given]
-        deliver(function(*inputs, *outputs, **keywords), outputs)
-        return tuple(outputs)
+        flat = mapped if case.uses_given else [kind.new_like(out, poison) for out in mapped]
+        outputs = flat if is_plain else grouped(output_specs, flat).values()
+        result = function(*arguments, *outputs, **keywords)
+        if result is not None:
+            deliver(result, grouped(output_specs, flat))
+        return tuple(flat)
 
-    bound = functools.partial(function, *tensors, **keywords)
-    first = given[0]
+    bound = functools.partial(function, *arguments, *given.values(), **keywords)
+    first = next(iter({**given, **updated}.values()))
 
     def call() -> None:
         result = bound()
         if result is not None and result is not first:
             deliver(result, given)
 
-    return Kernel(call_fresh if case.fresh else call)
+    def method() -> str | None:
+        name = last_method() if last_method else None
+        return None if name is None else str(name)
+
+    return Kernel(call_fresh if case.fresh else call, method=method)
 
 
 class Plugin:
@@ -163,8 +198,9 @@ class Plugin:
         self.ON_GPU = (
             self.kind.adapter.ON_GPU if isinstance(self.kind, _Torch) else tensors == "cuda"
         )
+        last_method = getattr(module, "last_method", None)
         self.OPERATORS = {
-            name: functools.partial(_prepare, self.kind, function, bool(chosen))
+            name: functools.partial(_prepare, self.kind, function, bool(chosen), last_method)
             for name, function in functions.items()
         }
 

@@ -7,27 +7,32 @@ import errno
 import faulthandler
 import gc
 import importlib
-import json
 import os
 import resource
-import socket
 import sys
 import traceback
-from typing import TYPE_CHECKING, Any, Callable, cast
+from typing import TYPE_CHECKING, Callable, cast
 
 from . import dynamo
+from .protocol import (
+    Channel,
+    Greeting,
+    Json,
+    LoadRequest,
+    Message,
+    PrepareRequest,
+    RequestFailure,
+    StartFailure,
+    TimeRequest,
+)
 
 if TYPE_CHECKING:
     from .gpu import Gpu
     from .hosted import Hosted
 
-CHANNEL_FD = 3
-
-Message = dict[str, Any]
-
 
 def _memory_note() -> str:
-    """Libraries report such a limit in many ways, of which few name it."""
+    """Names any ulimit on memory, since the errors that libraries raise seldom do."""
     kinds = {"v": resource.RLIMIT_AS, "d": resource.RLIMIT_DATA}
     limits = {flag: resource.getrlimit(kind)[0] for flag, kind in kinds.items()}
     named = [f"-{flag} is {size / 1e6:.0f} MB" for flag, size in limits.items() if size >= 0]
@@ -67,71 +72,57 @@ class Host:
 
     def greeting(self, threads: int) -> Message:
         if not self.suits_device:
-            return {"elsewhere": f"it runs on the CPU only, in {sys.executable}"}
-        return {
-            "version": self.hosted.VERSION,
-            "operators": list(self.hosted.OPERATORS),
-            "threads": self.hosted.set_threads(threads),
-            "python": sys.executable,
-        }
+            return StartFailure(elsewhere=f"it runs on the CPU only, in {sys.executable}")
+        hosted = self.hosted
+        in_force = hosted.set_threads(threads)
+        return Greeting(hosted.VERSION, list(hosted.OPERATORS), in_force, sys.executable)
 
-    def answer(self, request: Message) -> Message:
-        if request["do"] == "load":
-            dynamo.forget()
-            try:
-                self.session = self.sessions.Session(self.hosted, self.gpu, request)
-            except (MemoryError, OSError) as error:
-                if isinstance(error, OSError) and error.errno != errno.ENOMEM:
-                    raise
-                return {"skipped": (str(error) or "out of memory") + _memory_note()}
-            return self.session.addresses()
-        if self.session and request["do"] == "prepare":
-            return self.session.prepare(request)
-        if self.session and request["do"] == "time":
-            return self.session.time(request)
+    def _load(self, request: LoadRequest) -> Message:
+        if request.op not in self.hosted.OPERATORS:
+            return RequestFailure(unsupported="no such operator")
+        dynamo.forget()
+        try:
+            self.session = self.sessions.Session(self.hosted, self.gpu, request)
+        except (MemoryError, OSError) as error:
+            if isinstance(error, OSError) and error.errno != errno.ENOMEM:
+                raise
+            return RequestFailure(skipped=(str(error) or "out of memory") + _memory_note())
+        return self.session.loaded()
+
+    def answer(self, action: str, fields: Json) -> Message:
+        if action == "load":
+            return self._load(LoadRequest(**fields))
+        if action == "prepare" and self.session:
+            return self.session.prepare(PrepareRequest(**fields))
+        if action == "time" and self.session and self.session.kernels:
+            return self.session.time(TimeRequest(**fields))
+        if action != "unload":
+            return RequestFailure(crashed="the worker did not expect this request")
         self.session = None
         self.sessions.release_memory()
-        return {}
+        return Message()
 
 
 def _answer_requests(
-    answer: Callable[[Message], Message], gpu: Gpu | None, channel: Channel
+    answer: Callable[[str, Json], Message], gpu: Gpu | None, channel: Channel
 ) -> None:
     from .hosted import UnsupportedError, WrongResultError
 
     while request := channel.receive():
         try:
-            reply = answer(request)
+            reply = answer(request.pop("do"), request)
         except (UnsupportedError, NotImplementedError) as error:
-            reply = {"unsupported": str(error).split("\n")[0][:300] or "not implemented"}
+            reply = RequestFailure(unsupported=str(error).split("\n")[0][:300] or "not implemented")
         except WrongResultError as error:
-            reply = {"wrong": str(error)}
+            reply = RequestFailure(wrong=str(error))
         except Exception as error:
-            reply = {"crashed": _explain(error)}
-        channel.send({**reply, "broken": True} if gpu and gpu.is_broken() else reply)
-
-
-class Channel:
-    def __init__(self) -> None:
-        os.set_inheritable(CHANNEL_FD, False)
-        self.socket = socket.socket(fileno=CHANNEL_FD)
-        self.lines = self.socket.makefile("rb")
-        self.owner = os.getpid()
-
-    def send(self, message: dict[str, object]) -> None:
-        if os.getpid() != self.owner:  # a backend's fork has returned into the worker's loop
-            os._exit(0)
-        sys.stdout.flush()
-        text = json.dumps(message, ensure_ascii=False).replace("\\u0000", " ")
-        self.socket.sendall(text.encode(errors="replace") + b"\n")
-
-    def receive(self) -> dict[str, Any] | None:
-        line = self.lines.readline()
-        return json.loads(line) if line else None
+            reply = RequestFailure(crashed=_explain(error))
+        broken = RequestFailure(broken=gpu is not None and gpu.is_broken())
+        channel.send({**reply.encoded(), **broken.encoded()})
 
 
 def main(role: str) -> None:
-    """`role` is "adapter", "plugin" or "referee"."""
+    """`role` is "adapter", "plugin" or "reference"."""
     name, threads, build_folder = sys.argv[1:]
     del sys.argv[1:]
     if build_folder and os.path.isdir(os.path.join(build_folder, "opmark")):
@@ -140,22 +131,25 @@ def main(role: str) -> None:
         faulthandler.enable(all_threads=False)
     dynamo.lift_limits_on_import()
     channel = Channel()
+    greeting: Message
     try:
-        if role == "referee":
-            from .referee import Referee
+        if role == "reference":
+            from .operators import bridge, file
 
-            referee = Referee(name)
-            greeting, answer, gpu = referee.greeting(), referee.answer, None
+            reference = bridge.Bridge(file.load(name))
+            greeting, answer, gpu = reference.greeting(), reference.answer, None
         else:
             host = Host(name, role == "plugin")
             greeting, answer, gpu = host.greeting(int(threads)), host.answer, host.gpu
     except ModuleNotFoundError as error:
         advice = f"not installed; `pip install {error.name}`, `make peers`, or -b {name}@PYTHON"
-        channel.send({"missing": advice if role == "adapter" else _explain(error)})
+        channel.send(
+            StartFailure(missing=advice if role == "adapter" else _explain(error)).encoded()
+        )
         return
     except Exception as error:
-        channel.send({"failed": _explain(error)})
+        channel.send(StartFailure(failed=_explain(error)).encoded())
         return
     gc.freeze()  # or each collection between cases would walk the whole framework
-    channel.send(greeting)
+    channel.send(greeting.encoded())
     _answer_requests(answer, gpu, channel)

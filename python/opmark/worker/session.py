@@ -1,9 +1,7 @@
-"""Answers the command's requests: load, prepare, time and unload."""
+"""One case in a Python worker. tool/worker/session.c does the same for a native one."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import gc
 from itertools import repeat
 from os import getpid, kill
@@ -14,23 +12,13 @@ from typing import Any, Callable
 
 import numpy as np
 
-from . import heap
-from .buffers import HUGE_TENSOR, address, allocate
-from .gpu import Gpu, GpuArray
+from . import heap, protocol, storage
+from .buffers import empty_like, has_layout_of
+from .gpu import Gpu
 from .hosted import Case, Hosted, Kernel, WrongResultError
+from .protocol import LoadReply, LoadRequest, PrepareReply, PrepareRequest, TimeReply, TimeRequest
 
-_CACHE_LINE = 64
-_MARK, _MARKS = 0xFFF5A5A5FFA5A5A5, 8
-
-
-def frozen(value: object) -> object:
-    return tuple(value) if isinstance(value, list) else value
-
-
-@functools.cache
-def _other_memory(size: int) -> np.ndarray[Any, Any]:
-    """A word of each line, of more lines than the caches hold."""
-    return np.ones(size // 8, np.int64)[:: _CACHE_LINE // 8]
+Array = np.ndarray[Any, Any]
 
 
 def _page_faults() -> int:
@@ -38,72 +26,66 @@ def _page_faults() -> int:
     return usage.ru_minflt + usage.ru_majflt
 
 
-def _sample_words(output: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    words = output.reshape(-1).view(np.uint8)[: output.nbytes // 8 * 8].view(np.uint64)
-    return words[:: -max(len(words) // _MARKS, 1)]
+def _spin(nanoseconds: float) -> int:
+    """Waits for about so long, and returns how long it took."""
+    start = now = perf_counter_ns()
+    while now - start < nanoseconds:
+        now = perf_counter_ns()
+    return now - start
 
 
 class Session:
-    """One loaded case. The command reads and writes the first copy of its tensors."""
+    """The command reads and writes the first copy of the tensors."""
 
-    def __init__(self, hosted: Hosted, gpu: Gpu | None, request: dict[str, Any]) -> None:
-        self.hosted, self.gpu, self.request = hosted, gpu, request
+    def __init__(self, hosted: Hosted, gpu: Gpu | None, request: LoadRequest) -> None:
+        self.hosted, self.gpu, self.load, self.timing = hosted, gpu, request, TimeRequest()
         self.fragmented = heap.is_fragmented()
-        heap.start_case(any(spec["bytes"] >= HUGE_TENSOR for spec in request["tensors"]))
+        sizes = [spec.get("bytes", 0) for spec in request.inputs + request.outputs]
+        heap.start_case(max(sizes, default=0) >= protocol.HUGE_TENSOR_BYTES)
+        self.storage = storage.Storage(request, gpu)
         shared: dict[str, Any] = {}
-        self.copies = [self._new_case(shared) for _ in range(request["copies"])]
-        self.case = self.copies[0]
+        self.cases = [self._new_case(arrays, shared) for arrays in self.storage.copies]
         self.kernels: list[Kernel] = []
-        self.ungated = self.showing = False
+        self.ungated = False
+        self.clock_cost = self.restoring = 0.0  # in nanoseconds
         self.result: object = None
-        self.shown: list[np.ndarray[Any, Any]] = []  # what the command is reading
+        self.shown: dict[int, Array] = {}  # the results that the command is reading
 
-    def _new_case(self, shared: dict[str, Any]) -> Case:
-        request, specs = self.request, self.request["tensors"]
-        params = {name: frozen(value) for name, value in request["params"].items()}
-        arrays = [allocate(spec) for spec in specs]
-        for array, spec in zip(arrays, specs if request["copies"] > 1 else ()):
-            ctypes.memset(address(array), 0x5A, spec["bytes"])  # no timed call meets a new page
-        gpu = self.gpu
+    def _new_case(self, arrays: list[Array], shared: dict[str, Any]) -> Case:
+        request, tensors = self.load, self.storage
+        params, seen = protocol.frozen_params(request.params), tensors.inputs + tensors.outputs
         return Case(
-            op=request["op"],
+            op=request.op,
             params=params,
-            keywords={name: params[name] for name in request["keywords"]},
-            inputs=arrays[: request["inputs"]],
-            outputs=arrays[request["inputs"] :],
-            dtypes=[spec["dtype"] for spec in specs],
-            fresh=request["fresh"],
-            seed=request["seed"],
+            keywords={name: params[name] for name in request.keywords},
+            inputs=[arrays[k] for k in tensors.inputs],
+            outputs=[arrays[k] for k in tensors.outputs],
+            dtypes=[tensors.specs[k].dtype for k in seen],
+            fresh=request.fresh,
+            seed=request.seed,
+            specs=[tensors.specs[k] for k in seen],
             shared=shared,
-            on_gpu=[GpuArray(gpu, a, s["bytes"]) for a, s in zip(arrays, specs)] if gpu else [],
+            on_gpu=[tensors.on_gpu[k] for k in seen] if self.gpu else [],
         )
 
-    def _places(self, outputs: list[np.ndarray[Any, Any]]) -> list[int]:
-        return [address(array) for array in self.case.inputs + outputs]
+    def loaded(self) -> LoadReply:
+        return LoadReply(self.storage.addresses({}), self.fragmented)
 
-    def addresses(self) -> dict[str, object]:
-        """The reply to `load`."""
-        return {"tensors": self._places(self.case.outputs), "fragmented": self.fragmented}
+    def _take_in(self, written: list[list[int]]) -> None:
+        self.storage.spread(written)
+        if any(tensor < self.storage.input_count for tensor, _, _ in written):
+            for kernel in self.kernels:
+                if kernel.refresh:
+                    kernel.refresh()
 
-    def _spread(self, written: list[list[int]]) -> None:
-        """Passes on to the other copies what the command has written."""
-        inputs = self.case.inputs
-        for tensor, offset, size in written:
-            if self.gpu:
-                self.case.on_gpu[tensor].upload(offset, size)
-            for copy in self.copies[1:] if tensor < len(inputs) else ():
-                source = address(inputs[tensor]) + offset
-                ctypes.memmove(address(copy.inputs[tensor]) + offset, source, size)
-        for kernel in self.kernels if any(span[0] < len(inputs) for span in written) else ():
-            if kernel.refresh:
-                kernel.refresh()
-
-    def prepare(self, request: dict[str, Any]) -> dict[str, object]:
-        self._spread(request["written"])
-        self.kernels = [self.hosted.OPERATORS[self.case.op](copy) for copy in self.copies]
+    def prepare(self, request: PrepareRequest) -> PrepareReply:
+        self._take_in(request.written)
+        for copy in range(len(self.cases)):
+            self.storage.restore(copy)
+        self.kernels = [self.hosted.OPERATORS[case.op](case) for case in self.cases]
         for kernel in self.kernels[1:]:  # each may compile something
             kernel.call()
-        return {"allocates": self.kernels[0].allocates}
+        return PrepareReply(allocates=self.kernels[0].allocates)
 
     def _repeat(self, call: Callable[[], object], count: int) -> int:
         """Each result is freed before the next call, as in a loop that drops them."""
@@ -115,86 +97,144 @@ class Session:
         self.result = call()
         return perf_counter_ns() - start
 
-    def _cold_lap(self, count: int) -> int:
-        """The last copy only brings the code back. The last call is on the one that is checked."""
+    @property
+    def _is_cold(self) -> bool:
+        return self.load.cold and self.timing.is_sample
+
+    @property
+    def _returns_results(self) -> bool:
+        return self.load.fresh or self.kernels[0].allocates
+
+    def _time_on_copies(self, count: int) -> int:
+        """Each call has its own copy of the tensors. An untimed call on the spare copy first brings
+        the code back into the caches. The last call is on the copy that the command checks."""
         others = [kernel.call for kernel in self.kernels[count - 1 : 0 : -1]]
         last = self.kernels[0].call
-        allocates = self.case.fresh or self.kernels[0].allocates
-        watched = [] if allocates or not self.showing else self.copies[1:count]
-        marks = [_sample_words(output) for copy in watched for output in copy.outputs]
-        for words in marks:
-            words[...] = _MARK
+        watched = count if self.timing.will_check else 0
+        for copy in [*range(count), -1]:
+            self.storage.restore(copy)
+        marks = self.storage.mark_outputs(0 if self._returns_results else watched)
         self.result = None
-        _other_memory(self.request["evict_bytes"]).sum()
+        storage.evict(self.load.evict_bytes)
         self.kernels[-1].call()
         start = perf_counter_ns()
         for call in others:
             call()
         self.result = last()
         nanoseconds = perf_counter_ns() - start
-        if any((words == _MARK).any() for words in marks):
+        if self.storage.shows_skipped_call(watched, marks):
             raise WrongResultError("it left some copies of its output unwritten")
         return nanoseconds
 
-    def _gpu_lap(self, gpu: Gpu, count: int, plain: bool) -> float:
-        """A lap that waits for the device runs into the gate, and is done again without one."""
+    def _time_on_gpu(self, gpu: Gpu, count: int) -> float:
+        """A call that waits for the device also waits for the blocking kernel. The batch is then
+        run again without one."""
         while True:
-            gpu.begin_lap(self.request["cold"] and not plain, not plain and not self.ungated)
+            gpu.begin_batch(self._is_cold, self.timing.is_sample and not self.ungated)
             try:
                 self._repeat(self.kernels[0].call, count)
             finally:
-                nanoseconds = gpu.end_lap()
+                nanoseconds = gpu.end_batch()
             if nanoseconds >= 0:
                 return nanoseconds
             self.ungated = True
+            self.storage.restore()
 
-    def _lap(self, count: int, plain: bool) -> float:
+    def _time_in_a_row(self, count: int) -> float:
         if self.gpu:
-            return self._gpu_lap(self.gpu, count, plain)
-        if len(self.copies) > 1 and not plain:
-            return self._cold_lap(count)
+            return self._time_on_gpu(self.gpu, count)
         return self._repeat(self.kernels[0].call, count)
 
-    def time(self, request: dict[str, Any]) -> dict[str, object]:
-        case, per_lap, plain = self.case, request["per_lap"], request["plain"]
-        case.poisons, case.freezes = request["poison"], request["given"]
-        self.shown, self.showing = [], request["show"]
-        self._spread(request["written"])
+    def _cost_of_clock(self) -> int:
+        """What `_repeat` reports for one call, less what each further call would add."""
+        trials = protocol.CLOCK_TRIALS
+        one, two = (
+            sorted(self._repeat(int, n) for _ in range(trials))[trials // 2] for n in (1, 2)
+        )
+        return max(2 * one - two, 0)
+
+    def _time_with_restoring(self, count: int) -> float:
+        """Updated tensors are restored before every call, so each call is timed on its own, and the
+        cost of reading the clock is taken off."""
+        start, timed = perf_counter_ns(), 0.0
+        for _ in range(count):
+            self.storage.restore()
+            if self._is_cold and not self.gpu:
+                storage.evict(self.load.evict_bytes)
+            timed += self._time_in_a_row(1) - self.clock_cost
+        timed = max(timed, 0)
+        self.restoring += max(perf_counter_ns() - start - timed, 0)
+        return timed
+
+    def _time_batch(self, count: int) -> float:
+        nanoseconds: float
+        if self._is_cold and len(self.cases) > 1:
+            nanoseconds = self._time_on_copies(count)
+        elif self.storage.updates:
+            nanoseconds = self._time_with_restoring(count)
+        else:
+            nanoseconds = self._time_in_a_row(count)
+        if self.timing.slowdown > 0 and not self.gpu:
+            nanoseconds += _spin(nanoseconds * self.timing.slowdown)
+        return nanoseconds
+
+    def _warm_up(self, count: int) -> None:
+        for step in repeat(1, count) if self.storage.updates or not count else [count]:
+            self.storage.restore()
+            self._repeat(self.kernels[0].call, step)
+
+    def time(self, request: TimeRequest) -> TimeReply:
+        self.timing, self.shown, self.restoring = request, {}, 0
+        self.cases[0].poisons, self.cases[0].uses_given = request.poison, request.use_given
+        self._take_in(request.written)
         gc.disable()  # as timeit does
         try:
-            if request["warm"]:
-                self._repeat(self.kernels[0].call, request["warm"])
-            lefts = range(request["calls"], 0, -per_lap)
-            faults_before = _page_faults()
-            laps = [self._lap(min(per_lap, left), plain) for left in lefts]
+            if self.storage.updates and not self.gpu:
+                self.clock_cost = self._cost_of_clock()
+            self._warm_up(request.warm_calls)
+            most, faults_before = request.calls_per_batch, _page_faults()
+            batches = [self._time_batch(min(most, left)) for left in range(request.calls, 0, -most)]
             faults = _page_faults() - faults_before
-            if request.get("freeze"):
+            if request.pause:
                 kill(getpid(), SIGSTOP)
         finally:
             gc.enable()
-        for array in case.on_gpu if request["show"] else ():
-            array.download()
-        if request["show"] and (case.fresh or self.kernels[0].allocates):
-            self.shown = self._returned_arrays()
-        places = self._places(self.shown or case.outputs)
-        return {"laps": laps, "faults": faults, "ungated": self.ungated, "tensors": places}
+        if request.will_check:
+            self.storage.collect()
+            self.shown = self._returned_arrays() if self._returns_results else {}
+        addresses, method = self.storage.addresses(self.shown), self.kernels[0].method
+        return TimeReply(
+            batches, self.restoring, faults, addresses, self.ungated, method() if method else None
+        )
 
-    def _returned_arrays(self) -> list[np.ndarray[Any, Any]]:
+    def _returned_arrays(self) -> dict[int, Array]:
+        """By the number of the output that each stands for."""
         results = self.result if isinstance(self.result, tuple) else (self.result,)
-        arrays = [self.hosted.as_numpy(result) for result in results]
-        if self.kernels[0].own_layout:
-            arrays = [np.asarray(array, order="C") for array in arrays]
-        names = self.case.dtypes[len(self.case.inputs) :]
-        for index, expected in enumerate(self.case.outputs):
-            array, dtype, shape = arrays[index], expected.dtype, expected.shape
-            raw_bits = names[index] == "bfloat16" and array.itemsize == 2
-            if array.shape != shape or not (array.dtype == dtype or raw_bits):
-                raise WrongResultError(
-                    f"it returned {array.dtype} {array.shape}, not {dtype} {shape}"
-                )
-            if not array.flags.c_contiguous:
-                raise WrongResultError("it returned a view, not a contiguous result")
-        return arrays
+        numbers = self.storage.outputs
+        if len(results) < len(numbers):
+            raise WrongResultError(f"it returned {len(results)} of {len(numbers)} outputs")
+        return {
+            k: self._in_form_of(k, self.hosted.as_numpy(result))
+            for k, result in zip(numbers, results)
+            if not self.storage.specs[k].absent
+        }
+
+    def _in_form_of(self, number: int, array: Array) -> Array:
+        expected = self.storage.copies[0][number]
+        dtype, shape = expected.dtype, expected.shape
+        raw_bits = self.storage.specs[number].dtype == "bfloat16" and array.itemsize == 2
+        if array.shape != shape or not (array.dtype == dtype or raw_bits):
+            raise WrongResultError(f"it returned {array.dtype} {array.shape}, not {dtype} {shape}")
+        if has_layout_of(array, expected):
+            return array
+        if not self.kernels[0].own_layout:
+            wanted = (
+                "a contiguous result" if expected.flags.c_contiguous else "the output's strides"
+            )
+            raise WrongResultError(f"it returned a view, not {wanted}")
+        copy = empty_like(expected).view(array.dtype)
+        copy[...] = array
+        return copy
 
 
 def release_memory() -> None:

@@ -24,13 +24,17 @@ def load(path: str) -> ModuleType:
 
 
 def named_by(function: Callable[..., object], params: dict[str, Any]) -> dict[str, Any]:
-    """The parameters of a case that a function asks for. Those with a dot are opmark's own."""
+    """The parameters of a case that a function asks for.
+
+    Those with a dot in their name are opmark's own, and those that describe tensors are dicts.
+    """
     wanted = inspect.signature(function).parameters
     takes_any = any(each.kind == each.VAR_KEYWORD for each in wanted.values())
     return {
         name: value
         for name, value in params.items()
-        if name != "out" and "." not in name and (takes_any or name in wanted)
+        if name != "out" and "." not in name and not isinstance(value, dict)
+        if takes_any or name in wanted
     }
 
 

@@ -1,6 +1,7 @@
 """The rule by which an output of an operator that is defined in Python is right or wrong.
 
-docs/reference/verdicts.md gives it as formulas, and tests/verdict holds the kernels that set its constants.
+docs/reference/verdicts.md gives it as formulas, and tests/verdict holds the kernels that set its
+constants.
 """
 
 from __future__ import annotations
@@ -88,7 +89,7 @@ class _Bounds:
             is_chaotic = _rms(sample_of(np.asarray(drift))) > _CHAOTIC * least
             self.sigma = np.maximum(_RESCALED * self.sigma, least if is_chaotic else 0)
             self.sigma = np.maximum(self.sigma, math.sqrt(accumulator_roundoff(dtype)) * sizes)
-        self.sigma = np.maximum(self.sigma, output.reach / (_ELEMENT - 2))
+        self.sigma = np.maximum(self.sigma, output.largest_jump / (_ELEMENT - 2))
         self.sums = max(self.sigma.size / output.sharing, 1)
 
     def element(self) -> float:
@@ -181,11 +182,11 @@ def _exactly(name: str, got: Array, output: OutputNoise, near_ties: bool) -> str
     return _element(name, np.asarray(wrong), got, expected)
 
 
-def mismatch(noise: Noise, number: int, got: Array, tolerance: float | None = None) -> str | None:
+def mismatch(
+    noise: Noise, number: int, name: str, got: Array, tolerance: float | None
+) -> str | None:
     """Why an output is wrong, or None. An explicit `tolerance` replaces the three tests."""
-    name, output = f"output {number}" if number else "out", noise.outputs[number]
-    if got.shape != output.expected.shape:
-        raise ValueError("reference must give the same shapes whatever the inputs' values")
+    output = noise.outputs[number]
     while got.size:
         if not floats.is_float(got.dtype):
             fault = _exactly(name, got, output, tolerance is None)

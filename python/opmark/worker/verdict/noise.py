@@ -1,7 +1,9 @@
 """Measures how much rounding can move a reference's outputs on given inputs.
 
-The reference is a black box, so each measurement is one more run of it, on changed inputs. They are
-made in stages, and only while a result has not yet passed. docs/reference/verdicts.md has the formulas.
+The reference is a black box, so each measurement is one more run of it, on changed inputs. A
+"nudge" multiplies every input element by 1 plus or minus a few roundings, at random. Measurements
+are made in stages, and only while a result has not yet passed. docs/reference/verdicts.md has the
+formulas.
 """
 
 from __future__ import annotations
@@ -55,7 +57,7 @@ class OutputNoise:
     samples: list[Array] = field(default_factory=list)  # of those changes, one for each nudge
     own_error: Any = 0.0  # of the reference itself in the case's precision
     coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
-    reach: Any = 0.0  # the largest of those changes, which shows a jump such as that of round(x)
+    largest_jump: Any = 0.0  # the largest of those changes, as at a step of round(x)
     by_constants: Any = 0.0  # the change when parameters are rounded to float32
     lowest: Any = None  # the range of an integer output under the nudges
     highest: Any = None
@@ -91,8 +93,6 @@ class Noise:
         self.reference, self.inputs, self.unscaled = reference, inputs, unscaled
         self.rescaled = unscaled is not None
         expected = self._run({})
-        if len(expected) != len(dtypes):
-            raise ValueError("reference must give as many outputs whatever the inputs' values")
         self.outputs = [
             OutputNoise(values, dtype, typical_size(values), lowest=values, highest=values)
             for values, dtype in zip(expected, dtypes)
@@ -194,7 +194,7 @@ class Noise:
         """As a rounded constant does. Both ways, so that a jump on either side is found."""
         for k, sign in itertools.product(self.rounded, (-1, 1)):
             for output, change in self._displaced({k: _NUDGE}, sign):
-                output.reach = np.maximum(output.reach, np.abs(change))
+                output.largest_jump = np.maximum(output.largest_jump, np.abs(change))
                 if sign > 0:
                     output.coherent.append(change / _NUDGE)
 

@@ -1,0 +1,77 @@
+"""What the bridge needs to know about an operator."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, Callable
+
+import numpy as np
+
+from ..protocol import WireParam, WireTensor
+from ..verdict.floats import Array
+
+Params = dict[str, Any]
+
+VARIANT_KINDS = ("scale", "sign", "parameters")
+
+
+@dataclass
+class Description:
+    """The tensors of a case and the cost of one call.
+
+    Wherever a list of arrays goes with a list of tensors, it has none for those that are absent.
+    """
+
+    inputs: list[WireTensor]  # those that are updated in place too
+    outputs: list[WireTensor]
+    bytes: float | None = None  # by default, those of the tensors' touched elements
+    flops: float | None = None
+    flops_dtype: str | None = None
+    bounded: set[str] = field(default_factory=set)  # inputs whose values no variant may change
+
+    @property
+    def results(self) -> list[WireTensor]:
+        """All that a call writes: the updated inputs, then the outputs."""
+        return [spec for spec in self.inputs if spec.updated] + self.outputs
+
+
+@dataclass
+class Comparison:
+    """What an operator's own check is given. Floats are float64, and every array is a copy."""
+
+    inputs: list[Array]
+    results: list[Array]
+    expected: list[Array]
+    matches: Callable[[int], bool]  # whether one of `results` passes the usual rule
+
+
+class Operator(ABC):
+    name: str
+    params: list[WireParam]
+    cases: list[str]  # the ids of its own cases
+    implementations: list[str]  # the names of the backends that come with it
+    tolerance: float | None = None  # a number of roundings, in place of the usual rule
+    variant_kinds: tuple[str, ...] = VARIANT_KINDS
+    has_check = False
+
+    @abstractmethod
+    def describe(self, params: Params) -> Description:
+        """This runs for every case that is listed, so it should not compute the reference."""
+
+    @abstractmethod
+    def draw(self, params: Params, case: Description, rng: np.random.Generator) -> list[Array]:
+        """Values for the inputs, in their own dtypes and in any layout."""
+
+    @abstractmethod
+    def reference(self, params: Params, case: Description, inputs: list[Array]) -> list[Array]:
+        """The right `case.results`. Float inputs arrive as float64, or now and then in a narrower
+        type whose precision the arithmetic should keep. They are copies, and may be changed."""
+
+    def used_by_reference(self, params: Params) -> Params:
+        """The parameters that can change the results."""
+        return params
+
+    def check(self, params: Params, case: Description, found: Comparison) -> str | None:
+        """With `has_check`, this says why results are wrong, in place of the usual rule."""
+        raise NotImplementedError

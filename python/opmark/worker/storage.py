@@ -1,0 +1,104 @@
+"""The memory of a Python worker's tensors. tool/worker/storage.h describes it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from typing import Any
+
+import numpy as np
+
+from . import protocol
+from .buffers import address, allocate, bytes_of
+from .gpu import Gpu, GpuArray
+from .protocol import LoadRequest, WireTensor
+
+Array = np.ndarray[Any, Any]
+
+_MARK = np.uint64((protocol.MARK_HALF & 0xFFFFFFFF) * 0x100000001)
+
+
+@functools.cache
+def _other_memory(size: int) -> Array:
+    return np.ones(size // 8, np.int64)[:: protocol.CACHE_LINE_BYTES // 8]
+
+
+def evict(size: int) -> None:
+    """Reads a word of each line of so much other memory that no cache holds a tensor any more."""
+    _other_memory(size).sum()
+
+
+class Storage:
+    """Tensors are numbered as in the protocol: the inputs, then the outputs."""
+
+    def __init__(self, request: LoadRequest, gpu: Gpu | None) -> None:
+        self.specs = specs = [WireTensor(**each) for each in request.inputs + request.outputs]
+        self.input_count = count = len(request.inputs)
+        self.copies = [[allocate(vars(spec)) for spec in specs] for _ in range(request.copies)]
+        self.bytes = [[bytes_of(a, s.bytes) for a, s in zip(copy, specs)] for copy in self.copies]
+        for copy in self.bytes if request.copies > 1 else ():
+            for buffer in copy:
+                buffer.fill(protocol.FIRST_TOUCH_BYTE)
+        pairs = zip(self.copies[0], specs)
+        self.on_gpu = [GpuArray(gpu, array, spec.bytes) for array, spec in pairs] if gpu else []
+
+        # What a backend sees. An updated input is the output that it becomes.
+        self.inputs = [count + s.twin if s.updated else k for k, s in enumerate(specs[:count])]
+        self.outputs = [k for k in range(count, len(specs)) if not specs[k].updated]
+        # Each updated tensor, and the one that holds its initial values.
+        self.updates = [(k, s.twin) for k, s in enumerate(specs) if s.updated and k >= count]
+
+    def addresses(self, results: dict[int, Array]) -> list[int]:
+        """Where the command finds the tensors. `results` take the place of some outputs."""
+        return [address(results.get(k, array)) for k, array in enumerate(self.copies[0])]
+
+    def spread(self, written: list[list[int]]) -> None:
+        """Passes on to the other copies what the command has written."""
+        for tensor, offset, size in written:
+            if self.on_gpu:
+                self.on_gpu[tensor].upload(offset, size)
+            source = address(self.copies[0][tensor]) + offset
+            for copy in self.copies[1:] if tensor < self.input_count else ():
+                ctypes.memmove(address(copy[tensor]) + offset, source, size)
+
+    def restore(self, copy: int = 0) -> None:
+        """Gives the updated tensors of one copy their initial values again."""
+        buffers = self.bytes[copy]
+        for updated, initial in self.updates:
+            if self.on_gpu:
+                self.on_gpu[updated].copy_from(self.on_gpu[initial])
+            else:
+                buffers[updated][:] = buffers[initial]
+
+    def collect(self) -> None:
+        """Brings the tensors back from the GPU."""
+        for array in self.on_gpu:
+            array.download()
+
+    def mark_outputs(self, copies: int) -> list[tuple[Array, Array]]:
+        """Marks some words of the outputs in the copies from 1 on, which the command cannot see.
+
+        No call overwrites a mark between the elements of a strided output, so that one gets none.
+        """
+        marks = []
+        for arrays, buffers in zip(self.copies[1:copies], self.bytes[1:]):
+            for k in self.outputs:
+                words = buffers[k][: buffers[k].size // 8 * 8].view(np.uint64)
+                if words.size and arrays[k].nbytes == buffers[k].size:
+                    steps = np.arange(protocol.MARKS_PER_OUTPUT)
+                    places = (words.size - 1) * steps // steps[-1]
+                    words[places] = _MARK
+                    marks.append((words, places))
+        return marks
+
+    def _was_updated(self, copy: int) -> bool:
+        buffers = self.bytes[copy]
+        return any(not np.array_equal(buffers[a], buffers[b]) for a, b in self.updates)
+
+    def shows_skipped_call(self, copies: int, marks: list[tuple[Array, Array]]) -> bool:
+        """Whether a mark is left, or updated tensors have changed in the first copy only."""
+        if any((words[places] == _MARK).any() for words, places in marks):
+            return True
+        return (
+            copies > 1 and self._was_updated(0) and not all(map(self._was_updated, range(copies)))
+        )

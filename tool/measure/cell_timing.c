@@ -1,0 +1,136 @@
+#include "measure/cell_timing.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "measure/cell_link.h"
+
+/* The clock is read once per batch, which must be long enough to make that negligible. */
+enum { MIN_BATCH_NS = 10000, MAX_BATCHES = 1000 };
+/* CUDA events are coarser than that, and a blocking kernel can hold back only so many launches. */
+enum { MIN_GPU_BATCH_NS = 100000, MAX_GPU_BATCH_CALLS = 16, MAX_GPU_BATCHES = 10000 };
+
+static int64_t calls_per_batch(const cell *self, int64_t calls, bool is_sample) {
+    const double call_ns = fmax(self->times.call_ns, 1);
+    double wanted = fmax(MIN_BATCH_NS / call_ns, (double)calls / MAX_BATCHES);
+    if (self->with->on_gpu && is_sample)
+        wanted = fmax(self->with->cold ? 1 : fmin(MIN_GPU_BATCH_NS / call_ns, MAX_GPU_BATCH_CALLS),
+                      (double)calls / MAX_GPU_BATCHES);
+    else if (self->with->on_gpu) /* few waits for the device */
+        wanted = (double)calls;
+    else if (self->link.copies > 1 && is_sample)
+        wanted = self->link.copies - 1;
+    return (int64_t)fmin(ceil(wanted), (double)calls);
+}
+
+json_t *timing_request(cell *self, time_request_message wanted) {
+    wanted.written = link_take_written(self);
+    wanted.will_check = self->checked.due;
+    wanted.slowdown = self->who->spec.slowdown;
+    return request_to(DO_time, time_request_encode(wanted));
+}
+
+/* --timeout limits one call. Many short calls also get the time that they should take. */
+static double timeout_for(const cell *self, const time_request_message *wanted) {
+    const double setup_per_batch_s = self->with->cold || self->with->on_gpu ? 0.05 : 0;
+    const double further_calls = (double)(wanted->warm_calls + wanted->calls - 1);
+    return self->timeout_s + 4e-9 * self->times.call_ns * further_calls +
+           setup_per_batch_s * (double)wanted->calls / (double)wanted->calls_per_batch;
+}
+
+static bool has_times(const json_t *batches_ns, int64_t count) {
+    for (int64_t k = 0; k < count; k++) {
+        const json_t *ns = json_array_get(batches_ns, (size_t)k);
+        if (!json_is_number(ns) || fabs(json_number_value(ns)) > (double)INT64_MAX)
+            return false;
+    }
+    return true;
+}
+
+static int64_t batch_count(const time_request_message *wanted) {
+    return (wanted->calls + wanted->calls_per_batch - 1) / wanted->calls_per_batch;
+}
+
+static double batch_ns(const time_reply_message *reply, int64_t batch) {
+    return fmax(json_number_value(json_array_get(reply->batches_ns, (size_t)batch)), 1);
+}
+
+static void record_sample(cell *self, const time_request_message *wanted,
+                          const time_reply_message *reply, double total_ns) {
+    cell_times *times = &self->times;
+    const int64_t calls = wanted->calls, most = wanted->calls_per_batch;
+    for (int64_t batch = 0; batch < batch_count(wanted); batch++)
+        series_add(&times->batches,
+                   batch_ns(reply, batch) / fmin((double)most, (double)(calls - batch * most)));
+    series_add(&times->samples, total_ns / (double)calls);
+    /* A batch on cold copies starts with an untimed call. */
+    const int64_t all_calls = calls + (self->link.copies > 1 ? batch_count(wanted) : 0);
+    series_add(&times->faults, fmax((double)reply->faults, 0) / (double)all_calls);
+    times->calls += calls;
+    times->repeats |= wanted->warm_calls + calls > 1;
+    times->spent_ns += total_ns;
+    times->longest_batch = most > times->longest_batch ? most : times->longest_batch;
+}
+
+static double take_reply(cell *self, const time_request_message *wanted,
+                         const time_reply_message *reply) {
+    if (!has_times(reply->batches_ns, batch_count(wanted))) {
+        cell_fail(self, STATUS_CRASHED, "the worker's reply lacks the times of its calls");
+        process_end(&self->who->worker, NULL);
+        return 0;
+    }
+    if (self->link.fresh)
+        link_set_results(self, reply->tensors);
+    if (*reply->method)
+        snprintf(self->link.method, sizeof self->link.method, "%s", reply->method);
+    self->times.ungated = reply->ungated;
+    double total_ns = 0;
+    for (int64_t batch = 0; batch < batch_count(wanted); batch++)
+        total_ns += batch_ns(reply, batch);
+    const double restoring_ns = fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX);
+    self->times.call_ns = (total_ns + restoring_ns) / (double)wanted->calls;
+    if (wanted->is_sample)
+        record_sample(self, wanted, reply, total_ns);
+    return total_ns / (double)wanted->calls;
+}
+
+double timing_run(cell *self, time_request_message wanted) {
+    if (!cell_ok(self))
+        return 0;
+    if (!wanted.calls_per_batch)
+        wanted.calls_per_batch = calls_per_batch(self, wanted.calls, wanted.is_sample);
+    json_t *json = link_ask(self, timing_request(self, wanted), timeout_for(self, &wanted));
+    if (!json)
+        return 0;
+    const time_reply_message reply = time_reply_decode(json);
+    const double call_ns = take_reply(self, &wanted, &reply);
+    json_decref(json);
+    return call_ns;
+}
+
+double cell_call(cell *self, int64_t calls) {
+    return timing_run(self, (time_request_message){.calls = calls});
+}
+
+double cell_call_by_both_clocks(cell *self, int64_t calls) {
+    const int64_t start = clock_ns();
+    timing_run(self, (time_request_message){.calls = calls, .calls_per_batch = calls});
+    return (double)(clock_ns() - start);
+}
+
+void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls) {
+    timing_run(self,
+               (time_request_message){.warm_calls = warm_calls, .calls = calls, .is_sample = true});
+}
+
+void cell_forget_samples(cell *self) {
+    cell_times *times = &self->times;
+    times->samples.count = times->batches.count = times->faults.count = 0;
+    times->calls = times->longest_batch = 0;
+    times->spent_ns = 0;
+}
+
+void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
+    timing_run(self,
+               (time_request_message){.warm_calls = warm, .calls = calls, .is_sample = record});
+}

@@ -1,0 +1,23 @@
+/* Tensors as parameters of a case. The notation needs no quotes in a shell:
+ *
+ *     [DTYPE:]SHAPE[@STRIDES][:sorted|:distinct|:mask][:LOW..HIGH]
+ *
+ * A shape without axes is `scalar`, and an absent tensor `none`. `+` joins the tensors of a list,
+ * and a list without any is `empty`.
+ *
+ * As JSON, a tensor is an object with the parts that were given: dtype, shape, strides, values and
+ * range. An absent one is {}, and a list is {"entries": [...]}. */
+#ifndef TOOL_MODEL_TENSOR_PARAM_H
+#define TOOL_MODEL_TENSOR_PARAM_H
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+/* Both return a new reference, or null. */
+json_t *tensor_param_read(const char *text, fault *why);
+json_t *tensor_param_read_list(const char *text, fault *why);
+
+void tensor_param_write(const json_t *tensor_or_list, FILE *to);
+
+#endif
