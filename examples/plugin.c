@@ -5,10 +5,10 @@
 
 static om_plugin_result prepare(om_plugin_call *call) {
     const om_tensor *x = &call->inputs[0];
-    const bool plain = !om_plugin_find(call, "exclusive")->ints[0] &&
-                       !om_plugin_find(call, "reverse")->ints[0] &&
+    const bool plain = !om_plugin_get(call, "exclusive")->ints[0] &&
+                       !om_plugin_get(call, "reverse")->ints[0] &&
                        !om_plugin_find(call, "strides")->name;
-    if (x->dtype != OM_FLOAT32 || om_plugin_find(call, "axis")->ints[0] != x->rank - 1 || !plain)
+    if (x->dtype != OM_FLOAT32 || om_plugin_get(call, "axis")->ints[0] != x->rank - 1 || !plain)
         return om_plugin_unsupported(call, "only forward sums along dense float32 rows");
     return OM_PLUGIN_OK;
 }
