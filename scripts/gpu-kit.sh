@@ -17,7 +17,8 @@ rm -rf "${kit:?}/lib" "$kit/python" "$kit"/*.so
 mkdir -p "$kit/lib" "$kit/python"
 cp "$root/scripts/gpu-check.sh" "$kit/check.sh"
 cp "$root/scripts/gpu-rows.awk" "$kit/rows.awk"
-cp "$root/tests/cuda/on_gpu.py" "$root/tests/command/every_operator.yaml" "$kit"
+cp "$root/tests/cuda/on_gpu.py" "$kit"
+echo '[every-operator]' >"$kit/every_operator.yaml"
 cp "$build/opmark" "$build/tests/cuda/test_gpu" "$kit"
 for module in libopmark_cuda opmark-gpu opmark-cub opmark-cufft opmark-curand; do
     [ ! -e "$modules/$module.so" ] || cp "$modules/$module.so" "$kit"

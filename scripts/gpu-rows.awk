@@ -1,5 +1,6 @@
 # Reads a list of case ids, then a results file. Prints each case in which opmark is not ok or has
-# no row, and then fails. Failed and missing peers go to the file that `peers` names.
+# no row, and then fails. An operator for which libopmark has no kernel is excused.
+# Failed and missing peers go to the file that `peers` names.
 function member(key) {
     if (!match($0, "\"" key "\":" text))
         return ""
@@ -25,7 +26,7 @@ member("type") == "result" {
     finding = backend " is " status " on " id ": " member("reason")
     if (backend == "opmark") {
         seen[id] = 1
-        if (status != "ok") { print finding; failed = 1 }
+        if (status != "ok" && $0 !~ /"lacks_operator":true/) { print finding; failed = 1 }
     } else if (status != "ok" && status != "unsupported") {
         print "peer " finding >>peers
     }
