@@ -121,6 +121,87 @@ TEST(a_repeated_block_fails) {
     }
 }
 
+TEST(a_wrong_remainder_fails) {
+    trial t;
+    for (int dtype = 0; dtype < 3; dtype++) {
+        start(&t, "random_normal/dtype=%s/shape=100040", floats[dtype]);
+        memset(t.values + 100032, 0, 8 * sizeof *t.values);
+        expect_wrong(&t, "8 draws from number 100032 on are all 0");
+        start(&t, "random_normal/dtype=%s/shape=100040/loc=3/scale=0.5", floats[dtype]);
+        for (int64_t k = 100000; k < t.c.elements; k++)
+            t.values[k] = normal() / 2;
+        expect_wrong(&t, "draws");
+    }
+    start(&t, "random_poisson/shape=100040");
+    memset(t.values + 100000, 0, 40 * sizeof *t.values);
+    expect_wrong(&t, "are all 0");
+    start(&t, "random_uniform/shape=100040");
+    for (int64_t k = 99960; k < t.c.elements; k++)
+        t.values[k] /= 2;
+    expect_wrong(&t, "the last ");
+    start(&t, "random_normal/shape=50x200/loc=2");
+    for (int64_t k = 199; k < t.c.elements; k += 200)
+        t.values[k] = 2;
+    expect_wrong(&t, "draws of the last column are 2");
+}
+
+TEST(a_wrong_last_row_of_classes_fails) {
+    trial t;
+    start(&t, "sample_multinomial/probs=1000x20/shape=40");
+    int likeliest = 0;
+    for (int k = 0; k < 20; k++)
+        if (input_at(&t, 0, 999 * 20 + k) > input_at(&t, 0, 999 * 20 + likeliest))
+            likeliest = k;
+    for (int64_t k = 999 * 40; k < t.c.elements; k++)
+        t.values[k] = likeliest;
+    expect_wrong(&t, "row 999: ");
+}
+
+TEST(an_element_that_is_never_drawn_fails) {
+    static const char *const cases[] = {"sample_normal/mu=1,2/sigma=1,3", "random_poisson/lam=2",
+                                        "random_normal/dtype=float16",
+                                        "random_randint/low=0/high=3"};
+    trial t;
+    for (int k = 0; k < COUNT_OF(cases); k++)
+        for (int stuck = 0; stuck < 2; stuck++) {
+            start(&t, "%s/shape=1001", cases[k]);
+            int calls = 0;
+            do {
+                draw(&t);
+                if (stuck)
+                    t.values[t.c.elements - 1] = 2;
+                judge(&t);
+            } while (!t.result.wrong && t.result.undecided && ++calls < 64);
+            assert_true(calls < 32);
+            assert_int_equal(t.result.wrong, stuck);
+            assert_true(!stuck || strstr(t.result.reason, "1000] had the same value in each of"));
+            finish(&t);
+        }
+}
+
+TEST(a_mirrored_half_fails) {
+    static const char *const cases[] = {"random_normal/shape=100000", "random_normal/shape=100001",
+                                        "random_randint/low=-1/high=2/shape=100000"};
+    trial t;
+    for (int k = 0; k < COUNT_OF(cases); k++)
+        for (int backwards = 0; backwards < 2; backwards++) {
+            start(&t, "%s", cases[k]);
+            const int64_t count = t.c.elements;
+            for (int64_t at = 0; at < count / 2; at++)
+                t.values[backwards ? count - 1 - at : (count + 1) / 2 + at] =
+                    backwards ? t.values[at] : -t.values[at];
+            expect_wrong(&t, backwards ? "backwards, have a correlation of 1" : "correlation of -");
+        }
+}
+
+TEST(ignored_parameters_are_not_called_repeats) {
+    trial t;
+    start(&t, "random_uniform/low=-1/high=200/shape=100000");
+    for (int64_t k = 0; k < t.c.elements; k++)
+        t.values[k] = uniform();
+    expect_wrong(&t, "should be");
+}
+
 TEST(serial_correlation_fails) {
     trial t;
     for (int lag = 1; lag <= 16; lag *= 16) {
@@ -262,6 +343,11 @@ int main(void) {
         SEEDED(a_truncated_tail_fails),
         SEEDED(biased_integers_fail),
         SEEDED(a_repeated_block_fails),
+        SEEDED(a_wrong_remainder_fails),
+        SEEDED(a_wrong_last_row_of_classes_fails),
+        SEEDED(an_element_that_is_never_drawn_fails),
+        SEEDED(a_mirrored_half_fails),
+        SEEDED(ignored_parameters_are_not_called_repeats),
         SEEDED(serial_correlation_fails),
         SEEDED(rows_that_share_a_stream_fail),
         SEEDED(the_same_output_twice_fails_unless_chance_explains_it),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "verify/samplers/frequency.h"
+#include "verify/samplers/placement.h"
 
 int64_t spread_step(int64_t count, int64_t limit) {
     int64_t step = WINDOW;
@@ -29,6 +30,14 @@ static void remember(audit *self, const pool *drawn, const sample *taken) {
     self->entropy += (double)taken->count * bins_min_entropy(taken->bins);
 }
 
+/* A distance between distribution functions that repeated blocks alone do not explain. */
+static const double FAR_OFF = 0.25;
+
+static void adopt_fault(verdict *into, const verdict *from) {
+    if (from->wrong)
+        verdict_fail(into, "%s", from->reason);
+}
+
 /* `among` is null for a pool on its own. */
 static void check_pool(const pool *drawn, audit *among, verdict *result) {
     if (result->wrong || drawn->law->constant || drawn->count == 0)
@@ -40,20 +49,31 @@ static void check_pool(const pool *drawn, audit *among, verdict *result) {
     bins_make(&sorted_into, drawn->law);
     uint8_t *labels = zeroed((size_t)(drawn->count < limit ? drawn->count : limit), 1);
     sample taken = {&sorted_into, labels};
+    run_finder runs = {drawn, RISK_PER_PLACEMENT / pools};
+    verdict in_runs = {0};
     for (int64_t first = 0; first < drawn->count; first += step) {
         const int64_t count = window_at(first, drawn->count);
         double values[WINDOW];
         drawn->read(drawn, first, count, values);
         bins_assign(&sorted_into, values, count, labels + taken.count);
         taken.count += count;
+        check_runs(&runs, first, values, count, &in_runs);
     }
 
-    verdict own = {.error = result->error};
+    verdict own = {0};
     const double risk = RISK_PER_KIND / pools;
-    /* Repeats come first: they also upset the other tests, which would name the wrong cause. */
+    /* One fault upsets several tests, so their order decides which cause is named. */
+    verdict in_frequencies = {.error = result->error};
+    check_frequencies(&taken, risk, &in_frequencies);
+    own.error = in_frequencies.error;
+    if (in_frequencies.error > FAR_OFF)
+        adopt_fault(&own, &in_frequencies);
+    adopt_fault(&own, &in_runs);
     check_repeats(&taken, step, risk, &own);
-    check_frequencies(&taken, risk, &own);
+    adopt_fault(&own, &in_frequencies);
     check_serial_correlation(&taken, risk, &own);
+    check_ends(drawn, &sorted_into, RISK_PER_PLACEMENT / pools, &own);
+    check_halves(drawn, &sorted_into, RISK_PER_PLACEMENT / pools, &own);
     result->error = own.error;
     if (own.wrong)
         verdict_fail(result, "%s%s%s", drawn->name.text, *drawn->name.text ? ": " : "", own.reason);
@@ -83,6 +103,8 @@ static void read_rows(const pool *base, int64_t first, int64_t count, double *va
 
 void audit_rows(audit *self, const draws *all, int64_t row, int64_t period, const law *of) {
     row_pool rows = {{of, draws_in_rows(all, row, period), read_rows}, all, row, period};
+    const int64_t line = all->view->rank > 0 ? all->view->shape[all->view->rank - 1] : 0;
+    rows.base.line = line <= all->length ? line : 0;
     if (row + period < all->rows && period > 1)
         rows.base.name = text_short("rows %" PRId64 ", %" PRId64 ", ...", row, row + period);
     else if (period > 1)

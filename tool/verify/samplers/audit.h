@@ -5,19 +5,14 @@
 
 #include "verify/samplers/draws.h"
 #include "verify/samplers/independence.h"
+#include "verify/samplers/pool.h"
 
-/* The false alarms that each kind of test may raise, per check. There are fewer than ten kinds. */
+/* The chance of a false alarm that each kind of test may take, per check. No check uses more than
+ * eight kinds and six tests of placement, so together they stay below 1e-9. */
 #define RISK_PER_KIND 1e-10
+#define RISK_PER_PLACEMENT (RISK_PER_KIND / 10)
 
 enum { MAX_POOLS = 32, MAX_TESTED_DRAWS = 1 << 22 };
-
-typedef struct pool {
-    const law *law;
-    int64_t count;
-    /* Reads at most a window of its draws. */
-    void (*read)(const struct pool *self, int64_t first, int64_t count, double *values);
-    short_text name; /* empty for the only one */
-} pool;
 
 /* The distance between the starts of windows that spread at most `limit` draws over `count`. It is
  * a power of two, because that is where a counter that wraps makes the draws repeat. */

@@ -49,6 +49,7 @@ static law with_leeway(law self, om_dtype dtype) {
     self.underflow = dtype == OM_FLOAT16 ? 0x1p-24 : 2 * float_format_of(dtype).smallest_normal;
     self.exact_below = ldexp(1, precision);
     self.slack = SLACK;
+    self.dtype = dtype;
     self.constant = self.lowest == self.highest;
     return self;
 }
@@ -76,7 +77,6 @@ law law_uniform(om_dtype dtype, double low, double high) {
     const float_format format = float_format_of(dtype);
     const double size = fmax(fabs(low), fabs(high));
     self.narrow = high - low <= WIDEST_NARROW * float_spacing(&format, size);
-    self.dtype = dtype;
     self.crowding = 1 + fabs(low) / (high - low);
     /* Draws that round up to `high` have to go somewhere else. */
     if (!self.narrow)

@@ -14,6 +14,7 @@ typedef struct law {
     /* No draw lies outside these. An open tail ends where less than e^-70 of it is left. */
     double lowest, highest;
     bool whole, constant;
+    om_dtype dtype; /* of the draws */
 
     /* A draw x may be off by rounding * (|origin| + |x - origin|) + underflow, unless it is a whole
      * number below `exact_below`. */
@@ -26,7 +27,6 @@ typedef struct law {
     /* A uniform law over so few values of `dtype` that those allowances would hide any flaw. The
      * chances of its values follow from the sound ways to round instead. */
     bool narrow;
-    om_dtype dtype;
 } law;
 
 /* The parameters must be valid. */

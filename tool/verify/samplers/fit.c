@@ -6,6 +6,7 @@
 #include "model/values.h"
 #include "verify/samplers/audit.h"
 #include "verify/samplers/frequency.h"
+#include "verify/samplers/placement.h"
 #include "verify/samplers/precision.h"
 
 _Static_assert((int)OM_MAX_RANK <= (int)MAX_POOLS, "each entry of a list is a pool");
@@ -19,6 +20,7 @@ void fit_laws(const draws *all, const law *laws, int period, verdict *result) {
     audit_finish(&pools);
     for (int row = 0; row < period; row++)
         check_precision(all, row, period, &laws[row], RISK_PER_KIND / period, result);
+    check_corners(all, laws, period, RISK_PER_PLACEMENT, result);
 }
 
 void fit_integers(const draws *all, uint64_t range, verdict *result) {
@@ -88,7 +90,7 @@ void fit_classes(const draws *all, const om_tensor *probs, verdict *result) {
     audit pools;
     audit_start(&pools, count, result);
     for (int k = 0; k < count; k++) {
-        const int64_t row = k * all->rows / count;
+        const int64_t row = count > 1 ? k * (all->rows - 1) / (count - 1) : 0;
         sum_row(probs, row, sums);
         audit_rows(&pools, all, row, all->rows, &of_row);
     }

@@ -27,6 +27,10 @@ int64_t precision_draws(om_dtype dtype) {
     return grade_of(dtype).draws;
 }
 
+double precision_atom(om_dtype dtype) {
+    return ldexp(1, -grade_of(dtype).random_bits);
+}
+
 typedef struct tally {
     uint64_t *seen; /* a hash set of the values' bits, never more than half full */
     uint64_t slots;
@@ -63,7 +67,7 @@ void check_precision(const draws *all, int64_t row, int64_t period, const law *o
     const int64_t total = available < wanted.draws ? available : wanted.draws;
     /* A value takes the draws within its leeway on either side, which is at most twice the rounding
      * once those that underflow are left out. */
-    const double atom = ldexp(1, -wanted.random_bits) + 4 * of->rounding * of->crowding;
+    const double atom = precision_atom(all->view->dtype) + 4 * of->rounding * of->crowding;
     const double least = of->underflow / of->rounding, threshold = log(2 / risk);
     tally drawn = {.slots = 1};
     while (drawn.slots < 2 * (uint64_t)total)
@@ -89,7 +93,7 @@ void check_precision(const draws *all, int64_t row, int64_t period, const law *o
     else if (repeats)
         verdict_fail(result,
                      "%" PRId64 " of %" PRId64
-                     " draws equal an earlier one, so they have less than "
+                     " draws equal an earlier one, so they are copies or have less than "
                      "the precision of %s",
                      drawn.count - drawn.distinct, drawn.count, dtype);
 }
