@@ -1,5 +1,5 @@
-"""Run in a framework's interpreter. Prints whether each call had, when it returned, finished its
-work on that moment's input; and the names of the threads."""
+"""Runs in a framework's interpreter. Prints whether each call had finished its work by the time it
+returned, and the names of the process's threads."""
 
 import importlib
 import json
@@ -11,7 +11,7 @@ import numpy as np
 
 name, threads = sys.argv[1], int(sys.argv[2])
 sys.path.append(str(Path(__file__).resolve().parents[2] / "python/opmark"))
-# The adapters turn queues off where they can. With them on, only their waiting keeps them right.
+# The adapters turn asynchronous execution off where they can. Turning it on tests that they wait.
 os.environ["MXNET_ENGINE_TYPE"] = "ThreadedEnginePerDevice"
 adapter = importlib.import_module("worker.adapters." + name.replace("-", "_"))
 if name == "jax":

@@ -5,7 +5,9 @@ import statistics
 
 from support import opmark
 
-NOISE = [1, 3, 1, 2, 5, 1, 1, 4]  # what all the backends of a round share
+FORMATS = ["table", "csv", "json", "md", "html", "gbench", "spectral-csv", "op-bench"]
+FORMATS += ["op-bench-csv", "op-bench-json", "opperf-json", "opperf-md", "tf-text"]
+NOISE = [1, 3, 1, 2, 5, 1, 1, 4]  # a factor per round, the same for all backends
 
 
 def result(case, backend, time, **more):
@@ -28,7 +30,7 @@ def result(case, backend, time, **more):
 
 
 def timed(case, backend, samples, **more):
-    """A result whose figures all follow from its rounds, of twenty calls each."""
+    """A result whose figures all follow from its samples, with twenty calls per round."""
     figures = {
         "samples_ns": samples,
         "mean_ns": statistics.mean(samples),

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from made_up import write_results
 from support import BUILD, opmark, read_lines, refusal
 
 CASE = "cumsum/shape=5000"
@@ -57,7 +58,7 @@ def test_a_wrong_side_exits_3(base, c_plugin):
 
 
 def test_noise_is_named_with_what_to_do(c_plugin, tmp_path):
-    # A worker's speed goes by its place in the pass, and the ranking turns over every third pass.
+    # A worker's speed depends on its place in the pass, and the order reverses every third pass.
     path = c_plugin(
         "for (int k = 0; k <= 2 * (nth / 9 % 2 ? nth % 3 : 2 - nth % 3); k++) right(call)",
         before=f"""static long nth;
@@ -83,19 +84,27 @@ def test_two_builds_of_the_library():
     assert "nowhere.so" in refusal("compare", CASE, "-b", "opmark@nowhere.so", "-b", "opmark")
 
 
+def run_with_times(path, time_ns, *arguments):
+    """A real results file, with steady times in place of those that a busy machine gives."""
+    opmark("run", *arguments, "--runs", 8, "-o", path)
+    head, *rows = read_lines(path)
+    times = dict.fromkeys(["median_ns", "mean_ns", "p50_ns", "p90_ns", "p99_ns"], time_ns)
+    return write_results(
+        path, [row | times | {"samples_ns": 8 * [time_ns]} for row in rows], **head
+    )
+
+
 def test_stored_runs(base, slowed, tmp_path):
-    old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
-    opmark("run", CASE, "cumsum/shape=7", "-b", base, "--time", 0.02, "-o", old)
-    opmark("run", CASE, "-b", slowed, "--time", 0.02, "-o", new)
+    old = run_with_times(tmp_path / "old.jsonl", 1000, CASE, "cumsum/shape=7", "-b", base)
+    new = run_with_times(tmp_path / "new.jsonl", 3000, CASE, "-b", slowed)
     notes = " ".join(compared(old, new, status=1)["notes"])
     assert "weaker evidence" in notes
-    assert "1 cells are in only one" in notes
-    assert "different machines" not in notes
+    assert f"1 cell is only in {old}, and not compared: cumsum/dtype=float32/shape=7 (old," in notes
+    assert "machines" not in notes
     assert opmark("compare", old, new, "--format", "csv", status=1).stdout.count("\n") == 2
-    lines = read_lines(new)
-    lines[0]["machine"]["cpu"] = "Another"
-    new.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    assert "different machines" in opmark("compare", new, old).stdout
+    head, *rows = read_lines(new)
+    write_results(new, rows, **head | {"machine": {"cpu": "Another", "cores": 1}})
+    assert "different machines (Another with 1 core; " in opmark("compare", new, old).stdout
     assert "no cell in common" in refusal("compare", old, new, "--filter", "shape=7")
 
 
@@ -136,8 +145,10 @@ def test_calls_that_stall_now_and_then_are_a_slowdown(base, c_plugin):
 def test_failures_and_lost_cases_are_not_passed_over(base, c_plugin, tmp_path):
     short = "if (call->inputs[0].shape[0] > 9) right(call); else return "
     narrow = c_plugin(short + 'om_plugin_unsupported(call, "short")', "narrow")
-    arguments = (CASE, "cumsum/shape=7", "-b", base, "-b", narrow, *BRIEFLY)
+    leniently = ("--time", 0.01, "--threshold", "9000%", "--quiet")
+    arguments = (CASE, "cumsum/shape=7", "-b", base, "-b", narrow, *leniently)
     assert compared(*arguments, "--strict", status=3)["cases"][1]["lost"]
+    assert "declined a case that the base ran" in opmark("compare", *arguments, status=4).stderr
     old, new = tmp_path / "old.jsonl", tmp_path / "new.jsonl"
     opmark("run", CASE, "-b", base, "--runs", 3, "-o", old)
     opmark("run", CASE, "cumsum/shape=7", "-b", c_plugin(short + "0"), "--runs", 3, "-o", new)

@@ -1,4 +1,4 @@
-"""The gate never passes in silence: stalls, few rounds, and runs that did not finish."""
+"""The gate never passes in silence: stalls, few rounds, and files that do not match."""
 
 import json
 import random
@@ -24,7 +24,7 @@ def verdicts(*arguments, status=0):
 
 @pytest.fixture
 def napping(c_plugin):
-    """A call naps for 200 µs, and every so many calls for longer."""
+    """A call sleeps for 200 µs, and every `period` calls for longer."""
 
     def build(name, period=1, stall_ms=0):
         stall = f"++calls % {period} ? 0 : {1000 * stall_ms}"
@@ -149,8 +149,8 @@ def test_a_killed_run_is_not_judged(whole, saved, lines, cases):
 
 def test_an_unfinished_base_leaves_cases_inconclusive(whole, saved):
     cut = saved("".join(whole.read_text().splitlines(keepends=True)[:5]))
-    assert verdicts(cut, whole, "--threshold", "9000%") == 4 * ["same"] + 8 * ["inconclusive"]
-    compared(cut, whole, "--threshold", "9000%", "--strict", status=4)
+    found = verdicts(cut, whole, "--threshold", "9000%", status=4)
+    assert found == 4 * ["same"] + 8 * ["inconclusive"]
 
 
 def released_runs():
@@ -198,6 +198,8 @@ def test_cells_that_the_new_run_lacks(tmp_path):
     ("old", "new", "verdict", "status"),
     [
         ("ok", "skipped", "skipped", 4),
+        ("ok", "unsupported", "unsupported", 4),
+        ("unsupported", "unsupported", "unsupported", 0),
         ("skipped", "skipped", "skipped", 4),
         ("unsupported", "skipped", "skipped", 4),
         ("wrong", "skipped", "skipped", 4),
@@ -220,3 +222,108 @@ def test_a_live_case_that_is_skipped_is_not_judged(tmp_path):
     assert verdicts(CASE, huge, *sides, "-o", tmp_path / "r", status=4) == ["same", "skipped"]
     assert read_lines(tmp_path / "r")[0]["cases"] == 2
     assert verdicts(huge, *sides, status=4) == ["skipped"]
+
+
+WIDE = ("--threshold", "900%")
+CELLS = [result(size, label, 100) for size in (1, 2) for label in ("mine", "peer")]
+
+
+@pytest.fixture
+def finished(tmp_path):
+    """Writes a run that is known to have measured all its cases."""
+
+    def write(name, rows, **run):
+        cases = len({(row["case"], row["threads"]) for row in rows})
+        return write_results(tmp_path / name, rows, **{"cases": cases} | run)
+
+    return write
+
+
+def not_judged(old, new):
+    """The reason for exit status 4, which must be in the report and on stderr."""
+    done = opmark("compare", old, new, *WIDE, status=4)
+    reason = done.stderr.partition("could not judge: ")[2].strip()
+    assert reason
+    assert reason in done.stdout
+    return reason
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"backend": "renamed"},
+        {"backend": "renamed", "status": "unsupported"},
+        {"threads": 2},
+        {"cold": True},
+        {"device": "cuda"},
+    ],
+    ids=str,
+)
+def test_a_cell_that_changed_its_name_is_not_judged(finished, change):
+    rows = [row | change if row["backend"] == "mine" else row for row in CELLS]
+    old, new = finished("old", CELLS), finished("new", rows)
+    assert "skipped a case" in not_judged(old, new)
+    cases = compared(old, new, *WIDE, status=4)["cases"]
+    assert [(case["backend"], case["verdict"]) for case in cases] == [
+        *2 * [("peer", "same")],
+        *2 * [("mine", "skipped")],
+    ]
+
+
+@pytest.mark.parametrize("fewer", [CELLS[:2], CELLS[1::2]], ids=["cases", "backends"])
+def test_cells_that_one_run_was_not_asked_for_are_named_and_fail_strict(finished, fewer):
+    whole, part = finished("whole", CELLS), finished("part", fewer)
+    for files in ((whole, part), (part, whole)):
+        assert f"2 cells are only in {whole}" in opmark("compare", *files, *WIDE).stdout
+        assert "2 cells in only one" in opmark("compare", *files, *WIDE, "--format=csv").stderr
+        assert compared(*files, *WIDE, "--strict", status=4)["unpaired"] == 2
+    compared(whole, finished("same", CELLS), *WIDE, "--strict")
+
+
+def test_an_old_run_that_lacks_a_shard_is_not_judged(finished, saved):
+    first, second = (
+        finished(f"{index}", rows, plan="p", shard={"index": index, "count": 2})
+        for index, rows in ((1, CELLS[:2]), (2, CELLS[2:]))
+    )
+    both = saved(first.read_text() + second.read_text())
+    assert f"{first} is incomplete" in not_judged(first, both)
+    assert "skipped a case" in not_judged(both, first)
+    for same in (first, both):
+        compared(same, same, *WIDE, "--strict")
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("in_one_run", [False, True])
+def test_a_cell_that_is_in_a_file_twice_is_not_judged(finished, saved, side, in_one_run):
+    plain, hidden = finished("plain", CELLS), [result(1, "mine", 1e6)]
+    if in_one_run:
+        twice = finished("twice", hidden + CELLS)
+    else:
+        twice = saved(finished("earlier", hidden).read_text() + plain.read_text())
+    reason = not_judged(*[(twice, plain), (plain, twice)][side])
+    assert f"{twice} has several results for cumsum/dtype=float32/shape=1 (mine," in reason
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"status": "wrang"}, {"status": ""}, {"cold": "yes"}, {"threads": 1.5}], ids=str
+)
+def test_a_row_that_cannot_be_understood_is_not_judged(finished, flaw):
+    good = finished("good", CELLS)
+    bad = write_results(good.with_name("bad"), [CELLS[0] | flaw, *CELLS[1:]], cases=2)
+    for files in ((good, bad), (bad, good), (bad, bad)):
+        assert "bad:2: the line is damaged" in opmark("compare", *files, *WIDE, status=4).stderr
+
+
+def test_a_damaged_run_line_is_no_other_machine(finished, saved):
+    good = finished("good", CELLS, machine={"cpu": "One", "cores": 2})
+    bad = saved(good.read_text().replace('"cases"', '"cases', 1))
+    text = opmark("compare", good, bad, *WIDE, status=4).stdout
+    assert f"{bad} does not say which machine" in text
+    assert "different machines" not in text + opmark("report", good, bad).stdout
+
+
+@pytest.mark.parametrize("others", [(), ("cumsum/shape=9",)])
+def test_a_strict_run_does_not_pass_over_skipped_cells(others):
+    run = ("run", "cumsum/shape=1000000000000", *others, "-b", "opmark", "--runs", 1)
+    assert "1 cell was skipped" in opmark(*run, "--strict", status=4).stderr
+    assert "skipped" in opmark(*run).stdout

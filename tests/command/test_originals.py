@@ -5,7 +5,7 @@ import io
 import json
 
 import pytest
-from made_up import NOISE, as_json, result, write_results
+from made_up import FORMATS, NOISE, as_json, result, write_results
 from support import listed, opmark, read_lines, refusal
 
 EQ = "eq_N8_dtypetorch.quint8_contigFalse_other_scalarTrue_out_variantFalse"
@@ -101,7 +101,7 @@ def test_tensorflows_cumsum_text_counts_every_input_element_once(shown):
     ]
 
 
-def test_gbench_has_a_repetition_a_round_and_names_what_it_leaves_out(tmp_path):
+def test_gbench_has_a_repetition_per_round_and_names_what_it_leaves_out(tmp_path):
     rows = [result(1, "a", 100, name="x"), result(1, "b", 1, name="x", status="wrong")]
     rows += [result(2, "a", 5, name="shared"), result(3, "a", 5, name="shared")]
     path = write_results(tmp_path / "r.jsonl", rows)
@@ -116,6 +116,14 @@ def test_gbench_has_a_repetition_a_round_and_names_what_it_leaves_out(tmp_path):
     ]
     assert {each["time_unit"] for each in entries} == {"ns"}
     assert "leaves out 1 of the 4" in opmark("report", path, "--format=gbench").stderr
+
+
+@pytest.mark.parametrize("form", FORMATS[5:6] + FORMATS[7:])
+def test_an_unknown_operator_with_a_long_name_is_shown_whole(shown, form):
+    op, value = "aten." + 80 * "o", 5000 * "7"
+    text = shown(form, row(f"{op}/dtype=float32/self={value}", 1000))
+    assert op in text
+    assert value in text
 
 
 def test_backends_are_told_apart_and_their_labels_stay_text(shown):

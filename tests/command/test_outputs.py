@@ -1,4 +1,4 @@
-"""No file that opmark writes is ever cut, or written by two runs; no damaged line costs others."""
+"""opmark loses neither its inputs nor its outputs, and a damaged line affects no other line."""
 
 import fcntl
 import json
@@ -31,7 +31,7 @@ def room_of(size):
 
 @pytest.fixture(params=["itself", "a symbolic link", "a hard link"])
 def named(request, tmp_path):
-    """A file that holds something, and a path that leads to it."""
+    """A file that is not empty, and a path that leads to it."""
     file, path = tmp_path / "file", tmp_path / "link"
     file.write_text("precious")
     if request.param == "itself":
@@ -121,11 +121,90 @@ def test_a_report_goes_into_a_pipe_or_an_open_file(tmp_path):
         assert file.read() == expected
 
 
+SUITE = '["cumsum/shape=9"]'
+OPERATOR = "CASES = []\ndef reference(x): ..."
+SIDES = ("-b", "opmark", "-b", "opmark")
+# The input's name and contents, and a command in which "IN" stands for its path.
+READERS = {
+    "suite": ("z.json", SUITE, ("run", "IN", "-b", "opmark", "-o")),
+    "suite, by an original's flag": ("z.json", SUITE, ("run", "IN", "--output-json")),
+    "compared suite": ("z.yaml", SUITE, ("compare", "IN", *SIDES, "-o")),
+    "trace": ("t.json", '{"traceEvents": []}', ("run", "IN", "-o")),
+    "operator file": ("op.py", OPERATOR, ("run", "IN", "-o")),
+    "plug-in": ("mine.py", "", ("run", "-b", "IN", "-o")),
+    "function": ("mine.py", "", ("run", "-b", "label=IN:function", "-o")),
+    "compared plug-in": ("mine.so", "", ("compare", "-b", "opmark", "-b", "IN", "-o")),
+    "library": ("libopmark.so", "", ("run", "-b", "opmark@IN", "-o")),
+    "results": ("r.jsonl", "", ("report", FORMAT_1, "IN", "-o")),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_an_input_is_never_replaced(tmp_path, reader):
+    name, text, command = READERS[reader]
+    file, symbolic, hard = tmp_path / name, tmp_path / "symbolic", tmp_path / "hard"
+    file.write_text(text + "\n")
+    symbolic.symlink_to(file)
+    hard.hardlink_to(file)
+    words = [word.replace("IN", str(file)) if isinstance(word, str) else word for word in command]
+    for output in (file, symbolic, hard):
+        assert f"would replace {file}," in refusal(*words, output, "--overwrite")
+    assert file.read_text() == text + "\n"
+
+
+def test_an_input_in_a_folder_or_on_stdin_is_never_replaced(saved, tmp_path):
+    trace = saved({"traceEvents": []}, "t.json")
+    assert "would replace" in refusal("run", tmp_path, "-o", trace, "--overwrite")
+    results = saved(FORMAT_1.read_text())
+    with results.open() as file:
+        assert "would replace" in refusal("report", "-", "-o", results, "--overwrite", stdin=file)
+
+
+MISHAPS = {
+    "removed": "unlink(PATH)",
+    "renamed": 'rename(PATH, PATH ".old")',
+    "replaced": 'unlink(PATH); FILE *f = fopen(PATH, "w"); fputs("theirs", f); fclose(f)',
+    "overwritten": 'FILE *f = fopen(PATH, "w"); fputs("theirs", f); fclose(f)',
+}
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+@pytest.mark.parametrize("writer", ["run", "compare", "report"])
+def test_an_output_that_is_lost_during_a_run_is_written_again(c_plugin, tmp_path, mishap, writer):
+    """The plug-in meddles with the file once, in the second case."""
+    path = tmp_path / "out"
+    meddler = c_plugin(
+        f"""right(call);
+        if (call->inputs[0].shape[0] == 12 && mkdir(PATH ".done", 0700) == 0) {{
+            {MISHAPS[mishap]};
+        }}""",
+        before=f'#include <stdio.h>\n#include <sys/stat.h>\n#define PATH "{path}"',
+    )
+    cases = ("cumsum/shape=11", "cumsum/shape=12")
+    command = {
+        "run": ("run", *cases, "-b", meddler, "--runs", 1, "-o"),
+        "compare": ("compare", *cases, "-b", meddler, *COMPARE[4:], "--threshold=9000%", "-o"),
+        "report": ("run", *cases, "-b", meddler, "--runs", 1, "--output-json"),
+    }[writer]
+    taken = mishap in ("replaced", "overwritten")
+    done = opmark(*command, path, status=2 if taken else 0)
+    assert f"warning: {path} was removed" in done.stderr
+    if taken:
+        assert path.read_text() == "theirs"
+        (path,) = tmp_path.glob("out.recovered-*")
+        assert f"its output is in {path}" in done.stderr
+    if writer == "report":
+        assert len(json.loads(path.read_text())) == 2
+    else:
+        assert as_json(path)["runs"][0]["finished"] is True
+
+
 DAMAGE = {
     "cut": lambda line: line[:70],
     "zeros": lambda line: bytes(len(line)),
     "a byte": lambda line: line[:30] + b"\xff" + line[31:],
     "a key": lambda line: line.replace(b'"median_ns"', b'"mEdian_ns"'),
+    "a status": lambda line: line.replace(b'"ok"', b'"wrang"'),
 }
 
 

@@ -1,16 +1,14 @@
-"""Times, ranks, summaries and advice agree, and users' text cannot steer a terminal."""
+"""Times, ranks, summaries and advice agree, and users' text cannot control a terminal."""
 
 import json
 import random
 import re
 
 import pytest
-from made_up import as_json, result, timed, write_results
+from made_up import FORMATS, as_json, result, timed, write_results
 from support import opmark
 
-FORMATS = ["table", "csv", "json", "md", "html", "gbench", "spectral-csv", "op-bench"]
-FORMATS += ["op-bench-csv", "op-bench-json", "opperf-json", "opperf-md", "tf-text"]
-STEERING = "a\x1b[2J\x07\x7f\x9b31m\r\b\u202ez"
+ESCAPES = "a\x1b[2J\x07\x7f\x9b31m\r\b\u202ez"
 CONTROL = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202e]")
 
 
@@ -20,7 +18,7 @@ def stored(tmp_path):
 
 
 def test_the_fastest_is_shown_with_the_least_time(stored):
-    """a wins six rounds of seven, though its median is the larger."""
+    """Backend a wins six of seven rounds, although its median is the larger one."""
     a, b = [200, 210, 220, 338, 400, 410, 420], [220, 231, 242, 269, 440, 451, 462]
     path = stored([timed(1, "a", a), timed(1, "b", b)])
     table = opmark("report", path).stdout
@@ -94,11 +92,10 @@ def test_a_faulty_backend_wins_nothing_for_its_operator(stored, status):
 
 
 @pytest.mark.parametrize("form", ["table", "md", "html"])
-def test_the_legend_fits_the_operator(stored, form):
-    own = result(1, "a", 100, op="matmul", flops=9, operator_file="matmul.py")
-    for row, fourier in ((own, False), (result(1, "a", 100, op="rfftn", flops=9), True)):
-        text = " ".join(opmark("report", stored([row]), "--format", form).stdout.split())
-        assert ("log2 N" in text, "operator's file gives" in text) == (fourier, not fourier)
+def test_flops_are_explained_only_where_they_are_shown(stored, form):
+    for more in ({}, {"flops": 9}):
+        text = opmark("report", stored([result(1, "a", 100, **more)]), "--format", form).stdout
+        assert ("GF is GFLOP/s" in text) == bool(more)
 
 
 def test_page_faults_are_listed(stored):
@@ -112,24 +109,27 @@ def test_page_faults_are_listed(stored):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_no_control_character_is_in_a_report(tmp_path, form):
-    texts = dict.fromkeys(["name", "note", "reason", "method", "limit", "device"], STEERING)
-    rows = [result(1, STEERING, 100, tags=[STEERING], **texts), result(1, "b", 100)]
-    rows += [result(1, "c", 1, status=STEERING), result(2, "b", 1) | {"case": STEERING}]
-    rows += [result(1, STEERING, 9) | {"case": "fftn/shape=8", "op": STEERING}]
-    backends = [{"label": STEERING, "version": STEERING}]
-    path = write_results(tmp_path / "r", rows, machine={"cpu": STEERING, "cores": 1},
-                         backends=backends, missing={STEERING: STEERING})  # fmt: skip
+    texts = dict.fromkeys(["name", "note", "reason", "method", "limit", "device"], ESCAPES)
+    rows = [result(1, ESCAPES, 100, tags=[ESCAPES], **texts), result(1, "b", 100)]
+    rows += [
+        result(1, "c", 1, status="unsupported", reason=ESCAPES),
+        result(2, "b", 1) | {"case": ESCAPES},
+    ]
+    rows += [result(1, ESCAPES, 9) | {"case": "fftn/shape=8", "op": ESCAPES}]
+    backends = [{"label": ESCAPES, "version": ESCAPES}]
+    path = write_results(tmp_path / "r", rows, machine={"cpu": ESCAPES, "cores": 1},
+                         backends=backends, missing={ESCAPES: ESCAPES})  # fmt: skip
     opmark("report", path, "--format", form, "-o", tmp_path / "out")
     assert not CONTROL.search((tmp_path / "out").read_bytes().decode())
     if form in ("table", "csv", "json", "md"):
         done = opmark("compare", path, path, "--format", form)
         assert not CONTROL.search(done.stdout)
     if form == "json":
-        assert as_json(path)["results"][0]["backend"] == STEERING
+        assert as_json(path)["results"][0]["backend"] == ESCAPES
 
 
-def test_no_control_character_comes_of_a_label():
-    label = f"--backend={STEERING}=opmark"
+def test_a_label_prints_no_control_character():
+    label = f"--backend={ESCAPES}=opmark"
     run = ("run", "cumsum/shape=9", label, "--runs", 1)
     for command in ((*run, "--format=csv"), (*run, "-o", "/dev/stdout"), ("backends", label)):
         done = opmark(*command)
@@ -138,8 +138,8 @@ def test_no_control_character_comes_of_a_label():
 
 
 def test_no_control_character_is_in_a_message(tmp_path):
-    twice = 2 * [f"--backend={STEERING}=opmark"]
-    for command in (("run", *twice), ("report", tmp_path / STEERING), ("run", f"--{STEERING}")):
+    twice = 2 * [f"--backend={ESCAPES}=opmark"]
+    for command in (("run", *twice), ("report", tmp_path / ESCAPES), ("run", f"--{ESCAPES}")):
         message = opmark(*command, status=2).stderr
         assert "31m" in message
         assert not CONTROL.search(message)

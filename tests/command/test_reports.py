@@ -70,6 +70,50 @@ def test_filters_apply(stored, flag):
     assert [row["elements"] for row in as_json(stored(), flag)["results"]] == [900, 900]
 
 
+def test_the_dtype_comes_from_the_row_or_else_from_an_old_id(stored):
+    mixed = result(1, "a", 1, dtype="int8") | {"case": "embed/weight=int8:4"}
+    path = stored([mixed, result(2, "a", 1)])
+    for dtype, elements in (("int8", 1), ("float32", 2)):
+        assert [row["elements"] for row in as_json(path, "--dtype", dtype)["results"]] == [elements]
+
+
+def test_a_row_shows_its_method(stored):
+    long = "tiles of 8x8 with streaming stores, 2 threads"
+    path = stored([result(1, "a", 100, method="rows"), result(1, "b", 200, method=long)])
+    table = opmark("report", path).stdout
+    assert re.search(f"a .* ok; method: rows\n +b .* ok\n +method: {long}\n", table)
+    for form in ("md", "csv", "json", "html"):
+        assert long in opmark("report", path, "--format", form).stdout
+
+
+def test_a_compute_limit_is_shown_as_the_peak(stored):
+    limit = {"limit": "compute", "limit_ns": 50, "memory_ns": 10, "compute_ns": 50, "flops": 5000}
+    for time, beyond_peak in ((100, False), (40, True)):
+        table = opmark("report", stored([result(1, "a", time, **limit)])).stdout
+        assert re.search(r"\(compute\) +50.0 ns +100 GF\n", table)
+        assert "machine's peak" in " ".join(table.split())
+        assert ("Above 100%" in table) == beyond_peak
+    names, values = opmark(
+        "report", stored([result(1, "a", 9, **limit)]), "--format=csv"
+    ).stdout.split()
+    assert ",stalls,unranked,limit,memory_ns,compute_ns,flops," in names
+    assert ",compute,10.0,50.0,5000.0," in values
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "json", "md", "html"])
+def test_a_long_id_is_never_cut(stored, form):
+    case = "aten.cat/tensors=" + "+".join(2000 * ["8x16"])
+    path = stored([result(1, "a", 100) | {"case": case}])
+    assert case in opmark("report", path, "--format", form).stdout
+    assert case in opmark("compare", path, path, "--format", form.replace("html", "md")).stdout
+
+
+def test_a_long_message_keeps_its_cause(tmp_path):
+    message = refusal("report", tmp_path / (3000 * "ü/"))
+    assert " [...] " in message
+    assert message.endswith("File name too long\n")
+
+
 def test_runs_are_never_compared_with_each_other(stored):
     results = as_json(stored(), stored())["results"]
     assert sum(row.get("fastest", False) for row in results) == 6
@@ -94,7 +138,7 @@ def test_colour_needs_a_terminal_without_no_color(stored, no_color, coloured):
     os.close(terminal)
 
 
-def test_csv_has_a_line_a_cell(stored):
+def test_csv_has_a_line_per_cell(stored):
     lines = list(csv.DictReader(io.StringIO(opmark("report", stored(), "--format=csv").stdout)))
     assert [line["backend"] for line in lines] == list("abcabab")
     assert (float(lines[1]["ratio"]), lines[2]["ratio"]) == (2, "")

@@ -1,6 +1,7 @@
 """The results file, and runs that end early."""
 
 import json
+import re
 import signal
 import subprocess
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from made_up import as_json, result, write_results
-from support import ENVIRONMENT, OPMARK, opmark, read_lines, refusal
+from support import ENVIRONMENT, OPMARK, ROOT, opmark, read_lines, refusal
 
 RUN = ("run", "cumsum/shape=100", "transpose/shape=9x9", "-b", "opmark", "--runs", 8)
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
@@ -27,6 +28,7 @@ def test_the_file_has_the_promised_fields(tmp_path):
     assert [row["op"] for row in rows] == ["cumsum", "transpose"]
     for row in rows:
         assert row.items() >= {"type": "result", "device": "cpu", "threads": 1}.items()
+        assert row["dtype"] == "float32"
         assert min(row["samples_ns"]) <= row["median_ns"] <= max(row["samples_ns"])
         assert all(row[f"{key}_ns"] > 0 for key in ("mean", "p90", "p99", "first_call", "limit"))
         assert row["peak_bytes"] >= row["bytes"] > 0
@@ -53,6 +55,22 @@ def test_a_file_of_format_1_opens_whole():
     stored, rows = read_lines(FORMAT_1)[1:], reported(FORMAT_1)
     assert len(rows) == len(stored) == 6
     assert all(old.items() <= new.items() for old, new in zip(stored, rows, strict=True))
+
+
+def test_a_report_passes_on_what_it_does_not_know(tmp_path):
+    more = {"later": {"a": [1, 2.5]}, "cold": False, "note": "", "waited": None}
+    (row,) = reported(write_results(tmp_path / "r.jsonl", [result(1, "a", 100, **more)]))
+    assert row.items() >= more.items()
+
+
+def test_every_field_is_documented():
+    table = (ROOT / "tool/model/row.h").read_text()
+    keys = [
+        key or name for name, key in re.findall(r'X\([A-Z]+, (\w+)(?:, .key = "(\w+)")?', table)
+    ]
+    page = (ROOT / "docs/reference/results.md").read_text()
+    assert {"case", "median_ns"} <= set(keys)
+    assert [key for key in keys if f"`{key}`" not in page] == []
 
 
 @pytest.mark.parametrize(

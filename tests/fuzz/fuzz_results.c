@@ -1,7 +1,8 @@
 /* A results file, through to the reports and to a comparison with itself. */
 #include <string.h>
 
-#include "compare/comparison.h"
+#include "compare/stored.h"
+#include "compare/write.h"
 #include "fuzz.h"
 
 static void compare_with_itself(const result_set *stored) {
@@ -17,7 +18,7 @@ static void compare_with_itself(const result_set *stored) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *path = fuzz_file(data, size);
     FILE *file = must(fopen(path, "re"));
-    result_set stored = {json_array(), json_array(), size % 3 ? NULL : tmpfile()};
+    result_set stored = {0};
     fault why = {""};
     if (results_read(&stored, file, path, &why)) {
         compare_with_itself(&stored);

@@ -1,4 +1,4 @@
-/* Files built into the binary, so that it needs nothing beside it. The build writes the tables. */
+/* Files built into the binary, so that it needs no others. The build generates the tables. */
 #ifndef TOOL_EMBEDDED_H
 #define TOOL_EMBEDDED_H
 

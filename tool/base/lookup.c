@@ -12,7 +12,7 @@ static int least(int a, int b) {
     return a < b ? a : b;
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours. */
+/* The number of insertions, deletions, replacements and swaps of neighbours that turn a into b. */
 static int edit_distance(const char *a, const char *b) {
     const int rows = (int)strnlen(a, COMPARED_LETTERS), columns = (int)strnlen(b, COMPARED_LETTERS);
     int cost[COMPARED_LETTERS + 1][COMPARED_LETTERS + 1] = {{0}};
@@ -52,7 +52,8 @@ bool lookup_matches(lookup *search, const char *candidate) {
 }
 
 void lookup_explain(const lookup *search, const char *kind, fault *why) {
-    fault_set(why, "unknown %s '%.80s'", kind, search->typed);
+    fault_set(why, "unknown %s '%.80s%s'", kind, search->typed,
+              strlen(search->typed) > 80 ? "..." : "");
     if (!search->nearest)
         return;
     const bool close = search->distance <= 1 + (int)strlen(search->nearest) / 3;

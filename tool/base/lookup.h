@@ -12,7 +12,7 @@
 typedef struct lookup {
     const char *typed, *nearest;
     int distance;
-    char valid[240]; /* the candidates, while they fit */
+    char valid[240]; /* a list of the candidates; not shown if it overflowed */
     bool overflowed;
 } lookup;
 

@@ -59,9 +59,13 @@ estimate stats_median_interval(const double *values, size_t count) {
     return median_within(values, count, interval_rank(count));
 }
 
-/* The evidence that a coin is not fair, after `heads` of `count` tosses: its likelihood averaged
- * over Jeffreys' prior, against the fair one's. For a fair coin this is a martingale, which by
- * Ville's inequality ever reaches 1 / risk with a chance of at most `risk`. */
+/* Tests whether a coin is unfair, after h `heads` in n = `count` tosses. The evidence is the
+ * likelihood averaged over Jeffreys' prior, divided by the likelihood of a fair coin:
+ *
+ *     E = 2^n * Beta(h + 1/2, n - h + 1/2) / pi
+ *
+ * For a fair coin E is a martingale, so by Ville's inequality the chance that it ever reaches
+ * 1 / risk is at most `risk`. */
 static bool is_unfair(size_t heads, size_t count, double risk) {
     const double log_beta = lgamma((double)heads + 0.5) + lgamma((double)(count - heads) + 0.5) -
                             lgamma((double)count + 1);

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* The fewest samples whose extremes bound the median with 95% confidence. */
+/* The fewest samples whose minimum and maximum bound the median with 95% confidence. */
 enum { STATS_MIN_FOR_INTERVAL = 6 };
 
 /* A sorted copy, for the caller to free. */
@@ -21,13 +21,14 @@ typedef struct estimate {
 /* The median, with the sign test's 95% interval. */
 estimate stats_median_interval(const double *values, size_t count);
 
-/* The median, with an interval that may be looked at after every new value: the chance that it ever
- * misses the true median of independent values is at most `risk`. */
+/* The median, with a confidence sequence: an interval that stays valid when it is checked after
+ * every new value. For independent values, the chance that it ever misses the true median is at
+ * most `risk`. */
 estimate stats_running_median(const double *values, size_t count, double risk);
-/* The fewest values for which that has ends. */
+/* The fewest values for which that interval exists. */
 size_t stats_fewest_for_running(double risk);
 
-/* The median of the log ratios of paired samples, with the sign test's 95% interval. */
+/* exp(median of log(numerator / denominator)) over the pairs, with the sign test's 95% interval. */
 estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count);
 
 #endif

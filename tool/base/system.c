@@ -35,7 +35,7 @@ int system_memory_file(const char *name, const void *bytes, size_t size) {
     if (file < 0 || size == 0 || write_all(file, bytes, size))
         return file;
     close(file);
-    errno = EFBIG; /* a short write sets none */
+    errno = EFBIG; /* a short write does not set errno */
     return -1;
 }
 

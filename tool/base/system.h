@@ -1,4 +1,4 @@
-/* Every call of the command that only Linux has. The library's are in lib/core/system.c. */
+/* The command's wrappers for system calls and files that only Linux has. */
 #ifndef TOOL_SYSTEM_H
 #define TOOL_SYSTEM_H
 
@@ -9,19 +9,20 @@
 
 #include "base/text.h"
 
-/* This process then dies with its parent, and goes first if memory runs out. */
+/* Makes this process die with its parent, and be the first that is killed if memory runs out. */
 void system_make_expendable(void);
 
-/* A file without a path, which is closed on exec. On failure, -1 and errno. */
+/* Creates a file in memory, which is closed on exec. On failure it returns -1 and sets errno. */
 int system_memory_file(const char *name, const void *bytes, size_t size);
-/* By which a process can open one of its own descriptors again. */
+/* The path by which a process can open one of its own descriptors again. */
 short_text system_path_of(int file);
 
-/* Of a child. On failure, errno says why. */
+/* These access the memory of a child process. On failure, errno says why. */
 bool system_read_memory(pid_t pid, uint64_t address, void *to, size_t bytes);
 bool system_write_memory(pid_t pid, uint64_t address, const void *from, size_t bytes);
 
-/* Resident memory other than files: now, which also resets the peak, and at its peak since. */
+/* Resident memory, without mapped files. The first gives the current amount and resets the peak;
+ * the second gives the peak since then. */
 int64_t system_mark_memory(pid_t pid);
 int64_t system_peak_memory(pid_t pid);
 
@@ -31,11 +32,11 @@ typedef struct mapped_memory {
 } mapped_memory;
 mapped_memory system_mapped_memory(pid_t pid);
 
-/* What the whole machine could still give. */
+/* The bytes that the whole machine still has available. */
 int64_t system_available_memory(void);
 void system_return_free_memory(void);
 
-/* Inline, for the backends' modules. */
+/* This is inline because backend modules do not link with the command. */
 static inline void system_ask_for_huge_pages(void *memory, size_t bytes) {
     madvise(memory, bytes, MADV_HUGEPAGE);
 }

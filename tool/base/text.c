@@ -19,6 +19,19 @@ char *text_format(const char *format, ...) {
     return must(length < 0 ? NULL : text);
 }
 
+void text_extend(char **text, const char *separator, const char *more) {
+    char *longer = text_format("%s%s%s", *text, **text ? separator : "", more);
+    free(*text);
+    *text = longer;
+}
+
+char *text_join(const json_t *strings, const char *separator) {
+    char *text = must(strdup(""));
+    for (size_t k = 0; k < json_array_size(strings); k++)
+        text_extend(&text, separator, json_string_value(json_array_get(strings, k)));
+    return text;
+}
+
 char *text_trim(char *text) {
     while (isspace((unsigned char)*text))
         text++;
@@ -26,6 +39,10 @@ char *text_trim(char *text) {
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         text[--length] = '\0';
     return text;
+}
+
+bool text_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 bool text_ends_with(const char *text, const char *ending) {
@@ -97,12 +114,21 @@ json_t *json_member_or_new(json_t *object, const char *key, json_t *(*make)(void
     return json_object_get(object, key);
 }
 
+void json_append_text(json_t *array, char *text) {
+    json_array_append_new(array, text_to_json(text));
+    free(text);
+}
+
 short_text text_short(const char *format, ...) {
     short_text result;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
+    const int length = vsnprintf(result.text, sizeof result.text, format, arguments);
     va_end(arguments);
+    if (length >= (int)sizeof result.text) {
+        result.text[sizeof result.text - sizeof "..."] = '\0';
+        memcpy(result.text + strlen(utf8_mend(result.text)), "...", sizeof "...");
+    }
     return result;
 }
 
@@ -131,4 +157,13 @@ short_text text_of_time(double nanoseconds) {
 short_text text_of_bytes(double bytes) {
     return bytes < 1000 ? text_short("%.0f B", bytes)
                         : scaled(bytes, NAMES("B", "kB", "MB", "GB", "TB", "PB", "EB"));
+}
+
+short_text text_of_share(double share) {
+    return isfinite(share) ? text_short("%.*f%%", fabs(share) < 0.0995, 100 * share)
+                           : text_short("-");
+}
+
+short_text text_of_count(double count, const char *noun) {
+    return text_short("%.0f %s%s", count, noun, count == 1 ? "" : "s");
 }

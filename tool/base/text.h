@@ -1,3 +1,4 @@
+/* Helpers for strings, for reading JSON objects, and for formatting numbers. */
 #ifndef TOOL_TEXT_H
 #define TOOL_TEXT_H
 
@@ -9,35 +10,46 @@
 /* A list of names that ends with a null. */
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* A new string of any length. The caller frees it. */
 PRINTF_LIKE(1) __attribute__((returns_nonnull)) char *text_format(const char *format, ...);
+/* Appends `more` to an allocated string, after `separator` unless the string is still empty. */
+void text_extend(char **text, const char *separator, const char *more);
+/* Joins a JSON array of strings. The caller frees the result. */
+char *text_join(const json_t *strings, const char *separator);
 
-/* Cuts white space from both ends, in place. */
+/* Removes white space from both ends, in place. */
 char *text_trim(char *text);
+bool text_starts_with(const char *text, const char *start);
+/* Ignores letter case, as it is mostly used for the extensions of files. */
 bool text_ends_with(const char *text, const char *ending);
 
-/* Equal but for letter case, and for '-' against '_'. */
+/* Compares while ignoring letter case, and treats '-' and '_' as equal. */
 bool text_same_name(const char *a, const char *b);
 
-/* The whole text must be the number. */
+/* These fail unless the whole text is the value. */
 bool text_to_int(const char *text, int64_t *value);
 bool text_to_real(const char *text, double *value);
 bool text_to_bool(const char *text, bool *value);
 
-/* A JSON string from any bytes: what is not UTF-8 is mended, as by utf8_mend. */
+/* A JSON string from any bytes. Invalid UTF-8 is replaced, as by utf8_mend. */
 json_t *text_to_json(const char *text);
 
-/* A member that is a string, else "". */
+/* The member if it is a string, and otherwise "". */
 const char *json_text(const json_t *object, const char *key);
-/* A member that is a number, else NaN. */
+/* The member if it is a number, and otherwise NaN. */
 double json_number(const json_t *object, const char *key);
 bool json_flag(const json_t *object, const char *key);
 /* A member, which `make` creates if it is not there yet. */
 json_t *json_member_or_new(json_t *object, const char *key, json_t *(*make)(void));
+/* Appends an allocated string to an array, and frees it. */
+void json_append_text(json_t *array, char *text);
 
+/* For numbers and fixed words. Ids, labels and paths have no length limit: use text_format. */
 typedef struct short_text {
     char text[40];
 } short_text;
 
+/* A text that does not fit ends in "...". */
 PRINTF_LIKE(1) short_text text_short(const char *format, ...);
 /* The shortest form that reads back as the same double. */
 short_text text_of_real(double value);
@@ -45,5 +57,9 @@ short_text text_of_real(double value);
 short_text text_of_figure(double value);
 short_text text_of_time(double nanoseconds);
 short_text text_of_bytes(double bytes);
+/* As a percentage, or "-" for NaN. */
+short_text text_of_share(double share);
+/* "1 cell" or "2 cells". */
+short_text text_of_count(double count, const char *noun);
 
 #endif

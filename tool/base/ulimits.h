@@ -5,14 +5,15 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The bytes that one of these processes can still get, or INT64_MAX. */
+/* The bytes that the process may still allocate, or INT64_MAX if it has no limit. */
 int64_t ulimits_available_memory(pid_t pid);
 
-/* To end a message with, where memory may have run out: " (ulimit -v is 205 MB)", or "" without
- * such a limit. It allocates nothing. */
+/* An ending for a message about memory, such as " (ulimit -v is 205 MB)", or "" if there is no such
+ * limit. It allocates nothing. */
 const char *ulimits_memory_note(void);
 
-/* As strerror, with the limit that can be the cause. The next call overwrites it. */
+/* Like strerror, but also names a limit that may be the cause. The next call overwrites the text.
+ */
 const char *ulimits_explain(int error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "base/utf8.h"
 
-/* The well-formed sequences of the Unicode standard's table 3-7. Returns how many bytes at `at`
- * agree with one, which is `*length` long. */
+/* Sets `*length` to the length that the lead byte announces, and returns how many of those bytes
+ * are valid by table 3-7 of the Unicode standard. */
 static int agreeing_bytes(const unsigned char *at, int *length) {
     const int lead = *at;
     *length = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;

@@ -2,8 +2,8 @@
 #ifndef TOOL_UTF8_H
 #define TOOL_UTF8_H
 
-/* In place: drops a last character that was cut short, and turns each other byte that is no part of
- * a character into '?'. Returns `text`. It allocates nothing. */
+/* Makes `text` valid in place, and returns it. An incomplete last character is dropped, and every
+ * other invalid byte becomes '?'. It allocates nothing. */
 char *utf8_mend(char *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* How long a process has stood ready while others had its CPU. */
+/* How long a process was ready to run while other processes had its CPU. */
 #ifndef TOOL_WAITING_H
 #define TOOL_WAITING_H
 
@@ -10,8 +10,8 @@ typedef struct waiting {
 } waiting;
 
 waiting waiting_of(pid_t pid);
-/* The share of `span_ns`, somewhere between two readings, that waiting can account for. NaN unless
- * both are of one process. */
+/* The largest share of a span of `span_ns`, lying between the two readings, that was spent waiting.
+ * NaN unless both readings are of the same process. */
 double waiting_share(waiting before, waiting after, double span_ns);
 
 #endif

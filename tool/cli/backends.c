@@ -11,9 +11,9 @@ static bool show_backend(const char *text, const settings *with, fault *why) {
     fault reason;
     if (worker_start(&who, 0, &reason) == START_OK) {
         const char *python = json_text(who.greeting, "python");
-        printable_line(stdout, "%-13s %-22s %2zu operators%s%s", who.spec.label,
-                       json_text(who.greeting, "version"),
-                       json_array_size(json_object_get(who.greeting, "operators")),
+        const size_t count = json_array_size(json_object_get(who.greeting, "operators"));
+        printable_line(stdout, "%-13s %-22s %2zu operator%s%s%s", who.spec.label,
+                       json_text(who.greeting, "version"), count, count == 1 ? "" : "s",
                        *python ? "  in " : "", python);
     } else {
         printable_line(stdout, "%-13s unavailable: %s", who.spec.label, reason.text);

@@ -1,7 +1,8 @@
-/* The subcommands. Each returns the exit status; with EXIT_BAD_INPUT, the fault says why. */
+/* The subcommands, and what they share. */
 #ifndef TOOL_COMMANDS_H
 #define TOOL_COMMANDS_H
 
+#include "cli/formats.h"
 #include "cli/options.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     EXIT_SIGNAL_BASE = 128
 };
 
+/* Each returns the exit status. With EXIT_BAD_INPUT, the fault says why. */
 int command_list(const options *given, fault *why);
 int command_backends(const options *given, fault *why);
 int command_run(const options *given, fault *why);
@@ -21,26 +23,31 @@ int command_calibrate(const options *given, fault *why);
 int command_cliffs(const options *given, fault *why);
 int command_report(const options *given, fault *why);
 
-/* The cases that the arguments and filters select. End with case_list_free either way. */
+/* The cases that the arguments and filters select. End with case_list_free in any case. */
 bool select_cases(case_list *cases, const options *given, fault *why);
 
-/* The same as turns, of the shard that is asked for. End with plan_free either way. */
+/* Those cases at their thread counts, for the requested shard. End with plan_free in any case. */
 bool plan_run(run_plan *plan, const options *given, fault *why);
 void plan_free(run_plan *plan);
 
-/* Those of -b or else, once cases are selected, the implementations in operator files. */
+/* The backends of -b. Without any, the implementations in the selected operator files. */
 static inline const json_t *chosen_backends(const options *given) {
     return json_array_size(given->backends) ? given->backends : given->implementations;
 }
 
-/* Refuses a file that is also `made`, which may be null. */
-bool read_results_file(result_set *into, const char *path, const char *made, fault *why);
+/* The stored rows that the filters select. */
+static inline row_selection chosen_rows(const options *given) {
+    return (row_selection){given->wanted, given->dtypes, given->min_bytes, given->min_elements};
+}
 
-/* Writes the report that the flags ask for, to `file` if that is open, or else to `stream`. */
+/* The path "-" is stdin. */
+bool read_results_file(result_set *into, const char *path, fault *why);
+
+/* Writes a report to `file` if that is open, and otherwise to `stream`. */
 bool write_report(const result_set *from, const report_options *how, const report_format *format,
                   output_file *file, FILE *stream, fault *why);
 
-/* Where tables go: stdout, or stderr if the results have taken stdout. */
-FILE *stream_beside(const results_writer *results);
+/* Where a table goes: stdout, or stderr if the results are going to stdout. */
+FILE *stream_for_table(const results_writer *results);
 
 #endif

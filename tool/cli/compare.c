@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 #include "compare/calibrate.h"
 #include "compare/live.h"
+#include "compare/stored.h"
+#include "compare/write.h"
 #include "process/interrupt.h"
 
 static const char *text_at(const json_t *list, size_t index) {
@@ -8,21 +10,15 @@ static const char *text_at(const json_t *list, size_t index) {
 }
 
 static bool read_selected(result_set *into, const options *given, size_t argument, fault *why) {
-    if (!read_results_file(into, text_at(given->arguments, argument), NULL, why))
+    const row_selection selection = chosen_rows(given);
+    if (!read_results_file(into, text_at(given->arguments, argument), why))
         return false;
-    const report_options wanted = {given->wanted, given->dtypes};
-    json_t *kept = json_array(), *row;
-    size_t index;
-    json_array_foreach (into->rows, index, row)
-        if (report_wants(&wanted, row))
-            json_array_append(kept, row);
-    json_decref(into->rows);
-    into->rows = kept;
+    selection_apply(&selection, into);
     return true;
 }
 
 static json_t *compare_files(const options *given, fault *why) {
-    result_set old = {json_array(), json_array()}, new = {json_array(), json_array()};
+    result_set old = {0}, new = {0};
     json_t *comparison = NULL;
     if (given->output)
         fault_set(why,
@@ -31,20 +27,18 @@ static json_t *compare_files(const options *given, fault *why) {
         comparison =
             compare_stored(text_at(given->arguments, 0), &old, text_at(given->arguments, 1), &new,
                            given->calibrating.threshold, why);
-    json_decref(old.runs);
-    json_decref(old.rows);
-    json_decref(new.runs);
-    json_decref(new.rows);
+    results_free(&old);
+    results_free(&new);
     return comparison;
 }
 
 static bool start_results(results_writer *results, const options *given, const run_plan *plan,
                           const worker_set *sides, fault *why) {
-    json_t *header = run_header(plan, sides), *lines = json_pack("[o]", header);
+    json_t *header = run_header(plan, sides);
     json_array_remove(json_object_get(header, "backends"), SIDE_CONTROL);
     const bool ok = results_create(results, given->output, given->overwrite, why) &&
-                    results_append(results, lines, why);
-    json_decref(lines);
+                    results_append_run(results, header, why);
+    json_decref(header);
     return ok;
 }
 
@@ -58,7 +52,7 @@ static json_t *compare_backends(const options *given, FILE **to, fault *why) {
         live_sides(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
         start_results(&results, given, &plan, &sides, why))
         comparison = compare_live(&plan, &sides, given->calibrating.threshold, &results, why);
-    *to = stream_beside(&results);
+    *to = stream_for_table(&results);
     if (!results_close(&results, comparison ? why : &(fault){0})) {
         json_decref(comparison);
         comparison = NULL;
@@ -68,37 +62,40 @@ static json_t *compare_backends(const options *given, FILE **to, fault *why) {
     return comparison;
 }
 
-/* What kept the comparison from covering all that it should, or null. */
-static const char *gap_in(const json_t *comparison, bool strict) {
-    if (json_flag(comparison, "unfinished"))
-        return "the new run is unfinished";
-    if (comparison_count(comparison, status_name(STATUS_SKIPPED)))
-        return "the new side skipped a case";
-    return strict && comparison_count(comparison, outcome_name(INCONCLUSIVE))
-               ? "a case is inconclusive, which --strict does not let pass"
-               : NULL;
-}
-
-/* What was found counts for more than what could not be judged. A gate that has compared nothing
- * must not pass. */
+/* A failure or a slowdown takes precedence over cases that could not be judged. A gate that has
+ * compared nothing must not pass. */
 static int exit_status(const json_t *comparison, bool strict, fault *why) {
-    bool compared = false;
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (json_object_get(comparison, "cases"), index, entry) {
-        if (strict && json_flag(entry, "lost"))
-            return EXIT_FAILED_CELLS;
-        compared |= json_object_get(entry, "ratio") != NULL;
-    }
-    for (cell_status status = STATUS_WRONG; status <= STATUS_TIMEOUT; status++)
-        if (comparison_count(comparison, status_name(status)))
+    if (strict && comparison_some_case_has(comparison, "lost"))
+        return EXIT_FAILED_CELLS;
+    for (cell_status status = 0; status < STATUS_COUNT; status++)
+        if (status_is_failure(status) && comparison_count(comparison, status_name(status)))
             return EXIT_FAILED_CELLS;
     if (comparison_count(comparison, outcome_name(SLOWER)))
         return EXIT_SLOWER;
-    if (gap_in(comparison, strict))
+    if (comparison_gap(comparison, strict))
         return EXIT_NOT_JUDGED;
     fault_set(why, "no case ran on both sides");
-    return compared ? EXIT_FINE : EXIT_BAD_INPUT;
+    return comparison_some_case_has(comparison, "ratio") ? EXIT_FINE : EXIT_BAD_INPUT;
+}
+
+/* The reason for exit status 4 goes both into the report and to stderr, as either may go unread. */
+static int conclude(json_t *comparison, comparison_writer *write, FILE *to, bool strict,
+                    fault *why) {
+    const int status = exit_status(comparison, strict, why);
+    const char *gap = comparison_gap(comparison, strict);
+    const double unpaired = json_number(comparison, "unpaired");
+    if (gap)
+        json_array_insert_new(json_object_get(comparison, "notes"), 0,
+                              json_sprintf("opmark could not judge %s change: %s.",
+                                           status == EXIT_NOT_JUDGED ? "the" : "all of the", gap));
+    write(comparison, to);
+    fflush(to);
+    if (status == EXIT_NOT_JUDGED && !interrupted())
+        notify("could not judge: %s", gap);
+    if (status == EXIT_FINE && unpaired > 0)
+        notify("warning: %s in only one of the files went unjudged; --strict would exit with 4",
+               text_of_count(unpaired, "cell").text);
+    return status;
 }
 
 int command_compare(const options *given, fault *why) {
@@ -114,16 +111,8 @@ int command_compare(const options *given, fault *why) {
     else if (write)
         fault_set(why,
                   "compare needs two backends, as in -b BASE -b NEW, or else two results files");
-    const int status = comparison ? exit_status(comparison, given->strict, why) : EXIT_BAD_INPUT;
-    const char *gap = status == EXIT_NOT_JUDGED ? gap_in(comparison, given->strict) : NULL;
-    if (gap)
-        json_array_insert_new(json_object_get(comparison, "notes"), 0,
-                              json_sprintf("opmark could not judge the change: %s.", gap));
-    if (comparison)
-        write(comparison, to);
-    fflush(to);
-    if (gap && !interrupted())
-        notify("could not judge: %s", gap);
+    const int status =
+        comparison ? conclude(comparison, write, to, given->strict, why) : EXIT_BAD_INPUT;
     json_decref(comparison);
     return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : status;
 }

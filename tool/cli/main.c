@@ -7,6 +7,7 @@
 
 #include "base/lookup.h"
 #include "cli/commands.h"
+#include "cli/own_inputs.h"
 #include "upstream/flags.h"
 #include "worker/native.h"
 
@@ -21,12 +22,12 @@ static const struct command {
      command_compare},
     {"cliffs", "OPERATOR", "search for shapes on which a backend is slow or wrong", FOR_CLIFFS,
      command_cliffs},
-    {"list", "[SUITE|CASE|FILE]...", "print case ids; with no argument, the suites", FOR_LIST,
+    {"list", "[SUITE|CASE|FILE]...", "print case ids, or with no argument the suites", FOR_LIST,
      command_list},
-    {"backends", "", "show what is available, its version, or why not", FOR_BACKENDS,
+    {"backends", "", "show each backend's version, or why it is missing", FOR_BACKENDS,
      command_backends},
     {"report", "RESULTS.jsonl...", "show stored results", FOR_REPORT, command_report},
-    {"calibrate", "[SUITE|CASE|FILE]...", "count how often `compare` errs on this machine",
+    {"calibrate", "[SUITE|CASE|FILE]...", "measure the error rates of `compare` here",
      FOR_CALIBRATE, command_calibrate},
 };
 
@@ -71,7 +72,8 @@ static void print_help(const struct command *command) {
 static int run_command(const struct command *command, int argc, char **argv, fault *why) {
     options given;
     int status = EXIT_BAD_INPUT;
-    if (options_parse(&given, command->which, argc, argv, why)) {
+    if (options_parse(&given, command->which, argc, argv, why) &&
+        check_outputs_spare_inputs(&given, why)) {
         if (given.help)
             print_help(command);
         status = given.help ? EXIT_FINE : command->run(&given, why);
@@ -102,8 +104,8 @@ static void *allocate(size_t bytes) {
     return must(malloc(bytes));
 }
 
-/* Or the next file or socket to be opened would take the stream's number, and its text. Stdout gets
- * one that cannot be written, so that a report is never lost in silence. */
+/* Otherwise the next file or socket would get the closed stream's number, and receive its text.
+ * Stdout is opened read-only, so that writing a report fails with a message. */
 static void replace_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0)
@@ -117,7 +119,9 @@ static const char *why_stdout_failed(int error) {
 
 int main(int argc, char **argv) {
     replace_closed_streams();
-    signal(SIGCHLD, SIG_DFL); /* if a parent ignores it, so would we, and lose the workers' ends */
+    /* If SIGCHLD were ignored, as a parent may arrange, the workers' exit statuses would be lost.
+     */
+    signal(SIGCHLD, SIG_DFL);
     json_set_alloc_funcs(allocate, free);
     if (argc < 2) {
         print_usage(stderr);
@@ -127,8 +131,9 @@ int main(int argc, char **argv) {
         return native_worker_main(argv[2], (int)strtol(argv[3], NULL, 10), argv[4]);
     fault why;
     command_line line;
-    const int status =
-        aliases_rewrite(&line, argv, &why) ? dispatch(line.argc, line.argv, &why) : EXIT_BAD_INPUT;
+    const int status = upstream_rewrite_flags(&line, argv, &why)
+                           ? dispatch(line.argc, line.argv, &why)
+                           : EXIT_BAD_INPUT;
     command_line_free(&line);
     if (status == EXIT_BAD_INPUT)
         notify("%s", why.text);

@@ -11,7 +11,7 @@ typedef enum flag_kind {
     FLAG_ON_OFF,
     FLAG_TEXT,
     FLAG_TEXTS, /* may be repeated */
-    FLAG_NAMES, /* may be repeated, and lists several between commas */
+    FLAG_NAMES, /* may be repeated, and takes a comma-separated list */
     FLAG_COUNTS,
     FLAG_COUNT,
     FLAG_SHARE,
@@ -41,8 +41,8 @@ enum {
 };
 enum { MAX_CALLS = 1000000000, MAX_ROUNDS = 10000, MAX_SHARDS = 10000 };
 
-/* A flag whose help differs between subcommands has a line for each. One without help is what
- * aliases.c makes of the original benchmarks' flags. */
+/* A flag whose help differs between subcommands has a line for each. A flag without help is not
+ * listed; upstream/flags.c generates it from the original benchmarks' flags. */
 static const flag flags[] = {
     {"--backend", "BACKEND", TIMING | FOR_BACKENDS, FLAG_TEXTS, AT(backends),
      "[label=]name[@python], ./plugin.py or ./plugin.so; repeat for several", 'b'},
@@ -50,9 +50,9 @@ static const flag flags[] = {
     {"--output-file", "FILE", FOR_RUN, FLAG_TEXT, AT(report_file)},
     {"--overwrite", NULL, REPORTING | FOR_COMPARE, FLAG_SWITCH, AT(overwrite),
      "replace that file if it exists"},
-    {"--resume", NULL, FOR_RUN, FLAG_SWITCH, AT(resume), "go on with that file, if it exists"},
+    {"--resume", NULL, FOR_RUN, FLAG_SWITCH, AT(resume), "continue that file if it exists"},
     {"--shard", "K/N", EXPANDING, FLAG_SHARD, AT(part),
-     "take part K of N, from 1, of about equal cost"},
+     "take part K (from 1) of N parts of about equal cost"},
     {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format),
      "table, html, md, csv, json, gbench, or an original benchmark's"},
     {"--format", "FORMAT", FOR_COMPARE, FLAG_TEXT, AT(format), "table, md, csv or json"},
@@ -61,35 +61,35 @@ static const flag flags[] = {
     {"--baseline", "LABELS", REPORTING, FLAG_NAMES, AT(baselines),
      "give speed-ups over the fastest of these backends"},
     {"--threshold", "PERCENT", FOR_COMPARE, FLAG_PERCENT, AT(calibrating.threshold),
-     "the least change that counts (default 3%)"},
+     "the smallest change that counts (default 3%)"},
     {"--threshold", "PERCENT", FOR_CALIBRATE, FLAG_PERCENT, AT(calibrating.threshold),
-     "the least change that counts (default 2%)"},
+     "the smallest change that counts (default 2%)"},
     {"--slowdown", "PERCENT", FOR_CALIBRATE, FLAG_PERCENT, AT(calibrating.slowdown),
-     "that is added to one side (default 5%)"},
+     "the slowdown to add to one side (default 5%)"},
     {"--identical-runs", "N", FOR_CALIBRATE, FLAG_COUNT, AT(calibrating.identical_runs),
-     "comparisons of equal sides (default 20)", 0, 0, MAX_ROUNDS},
+     "how many comparisons of identical sides (default 20)", 0, 0, MAX_ROUNDS},
     {"--slowed-runs", "N", FOR_CALIBRATE, FLAG_COUNT, AT(calibrating.slowed_runs),
-     "comparisons with the slowdown (default 5)", 0, 0, MAX_ROUNDS},
+     "how many comparisons with the slowdown (default 5)", 0, 0, MAX_ROUNDS},
     {"--neighbour", NULL, FOR_CALIBRATE, FLAG_SWITCH, AT(calibrating.neighbour),
-     "keep a process busy with memory meanwhile"},
+     "run a memory-heavy process at the same time"},
     {"--budget", "SECONDS", FOR_CLIFFS, FLAG_SECONDS, AT(budget_s),
-     "for the whole search (default 60)"},
+     "the time for the whole search (default 60)"},
     {"--filter", "GLOB", SELECTING, FLAG_TEXTS, AT(wanted.globs),
      "keep cases whose id or name matches a glob, a word or re:REGEX"},
     {"--tag", "TAGS", SELECTING, FLAG_NAMES, AT(wanted.tags), "keep cases with one of these tags"},
     {"--bench", "NAMES", SELECTING, FLAG_NAMES, AT(wanted.tags),
-     "the same; the spectral suite's benchmarks are tags"},
+     "the same as --tag, for the spectral suite's benchmarks"},
     {"--operators", "NAMES", SELECTING, FLAG_NAMES, AT(wanted.operators),
      "keep cases of these operators"},
     {"--dtype", "DTYPES", SELECTING, FLAG_NAMES, AT(dtypes),
      "keep cases of these dtypes; in the sampling suites, set their dtype"},
     {"--dtype", "DTYPES", FOR_CLIFFS, FLAG_NAMES, AT(dtypes), "draw only these dtypes"},
     {"--int64-tensor", "on|off", EXPANDING, FLAG_ON_OFF, AT(int64_tensors),
-     "take a suite's cases of 2^32 elements and more, where it has them"},
+     "include a suite's cases of 2^32 elements and more"},
     {"--samples", "N", EXPANDING, FLAG_COUNT, AT(fuzz.samples),
-     "tensors that a fuzzed suite draws (default 10)", 0, 1, MAX_CASES},
+     "how many tensors a fuzzed suite draws (default 10)", 0, 1, MAX_CASES},
     {"--probability-regular", "P", EXPANDING, FLAG_SHARE, AT(fuzz.probability_regular),
-     "that a drawn length has no prime factor above 5 (default 1)"},
+     "the chance that a drawn length has no prime factor above 5 (default 1)"},
     {"--min-bytes", "SIZE", FOR_REPORT, FLAG_BYTES, AT(min_bytes),
      "keep cases that move at least this much, such as 64MB"},
     {"--min-elements", "N", FOR_REPORT, FLAG_COUNT, AT(min_elements),
@@ -99,31 +99,34 @@ static const flag flags[] = {
     {"--device", "DEVICE", TIMING | FOR_BACKENDS, FLAG_DEVICE, AT(with),
      "cpu (the default), cuda or cuda:N"},
     {"--cold", NULL, TIMING, FLAG_SWITCH, AT(with.cold),
-     "time calls on tensors that no cache holds"},
+     "time calls on tensors that are in no cache"},
     {"--time", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.time_s),
-     "of timed calls, for each case and backend (default 0.2)"},
+     "how long to time each backend on each case (default 0.2)"},
     {"--time", "SECONDS", FOR_COMPARE | FOR_CALIBRATE, FLAG_SECONDS, AT(with.time_s),
-     "of timed calls at most, for each case and side (default 1)"},
+     "how long at most to time each side on each case (default 1)"},
     {"--runs", "N", FOR_RUN, FLAG_COUNT, AT(with.runs), "time exactly N calls instead", 'r', 1,
      MAX_CALLS},
     {"--rounds", "N", FOR_RUN, FLAG_COUNT, AT(with.rounds),
-     "split the timed calls into exactly N blocks", 0, 1, MAX_ROUNDS},
+     "split the timed calls into exactly N rounds", 0, 1, MAX_ROUNDS},
     {"--warmup", "N", FOR_RUN | FOR_COMPARE, FLAG_COUNT, AT(with.warmup),
      "untimed calls before the rounds (default: a few milliseconds' worth)", 'w', 0, MAX_CALLS},
     {"--timeout", "SECONDS", TIMING, FLAG_SECONDS, AT(with.timeout_s),
-     "give up on a call (default 30, and 100 more for each GB)"},
+     "give up on a call after this long (default 30, plus 100 per GB)"},
     {"--max-memory", "SIZE", TIMING, FLAG_BYTES, AT(with.max_memory),
      "skip cases that need more, such as 8GiB (default: what is free)"},
     {"--seed", "N", TIMING | FOR_LIST | FOR_CALIBRATE, FLAG_COUNT, AT(with.seed),
-     "for the inputs and for drawn shapes (default 0)", 0, 0, INT64_MAX},
-    {"--strict", NULL, FOR_RUN | FOR_CLIFFS, FLAG_SWITCH, AT(strict),
+     "the seed for inputs and drawn shapes (default 0)", 0, 0, INT64_MAX},
+    {"--strict", NULL, FOR_RUN, FLAG_SWITCH, AT(strict),
+     "exit with 3 if a cell is wrong, crashed or timed out; 4 if skipped"},
+    {"--strict", NULL, FOR_CLIFFS, FLAG_SWITCH, AT(strict),
      "exit with 3 if a cell is wrong, crashed or timed out"},
     {"--strict", NULL, FOR_COMPARE, FLAG_SWITCH, AT(strict),
-     "exit with 4 if a case is inconclusive, and 3 if only the base has it"},
+     "exit with 4 if a case gets no verdict; 3 if the new side declines one"},
     {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
-    {"--names", NULL, FOR_BACKENDS, FLAG_SWITCH, AT(names), "only name them, and start none"},
+    {"--names", NULL, FOR_BACKENDS, FLAG_SWITCH, AT(names),
+     "print only the names, without starting any backend"},
     {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
-     "pass on what backends print, to stderr", 'v'},
+     "show what backends print, on stderr", 'v'},
     {"--help", NULL, ~0U, FLAG_SWITCH, AT(help), "show this text", 'h'},
 };
 
@@ -138,7 +141,7 @@ typedef struct unit {
     double size;
 } unit;
 
-/* A positive number with one of the units, or NaN. */
+/* The value of a positive number followed by one of the units; NaN for any other text. */
 static double parse_quantity(const char *text, const unit *units) {
     char *end;
     const double number = strtod(text, &end);
@@ -168,7 +171,8 @@ static bool parse_bytes(const flag *which, const char *text, int64_t *bytes, fau
            REFUSE(why, "%s is '%.80s', but must be a size such as 64MB or 8GiB", which->name, text);
 }
 
-/* Without the sign, 0.03 is a share and 3 is percent, but 0.5 could be either. */
+/* Without a percent sign, 0.03 is a share and 3 is a percentage. 0.5 could be either, and is
+ * refused. */
 static bool parse_percent(const flag *which, const char *text, double *share, fault *why) {
     static const unit percent[] = {{"%", 0.01}, {0}}, bare[] = {{"", 1}, {0}};
     const double number = parse_quantity(text, bare);
@@ -232,7 +236,7 @@ static bool store(options *given, const flag *which, const char *text, fault *wh
     case FLAG_TEXT:
         *(const char **)place = text;
         return true;
-    case FLAG_TEXTS: /* unchecked, for a path need not be UTF-8 */
+    case FLAG_TEXTS: /* not checked for UTF-8, because it may be a path */
         return json_array_append_new(*(json_t **)place, json_string_nocheck(text)) == 0;
     case FLAG_NAMES:
     case FLAG_COUNTS:
@@ -258,15 +262,15 @@ static bool store(options *given, const flag *which, const char *text, fault *wh
 
 static const flag *find_flag(const char *typed, subcommand which, const char *command, fault *why) {
     lookup search = lookup_start(typed);
-    bool is_anothers = false;
+    bool of_other_command = false;
     for (const flag *candidate = flags; candidate < flags + COUNT_OF(flags); candidate++) {
         const bool by_letter = candidate->letter && typed[1] == candidate->letter && !typed[2];
         if (!(candidate->subcommands & which))
-            is_anothers |= by_letter || text_same_name(typed, candidate->name);
+            of_other_command |= by_letter || text_same_name(typed, candidate->name);
         else if (by_letter || lookup_matches(&search, candidate->name))
             return candidate;
     }
-    if (is_anothers)
+    if (of_other_command)
         fault_set(why, "%s is not a flag of `opmark %s`", typed, command);
     else
         lookup_explain(&search, "flag", why);
@@ -304,7 +308,8 @@ static void add_list(json_t **list) {
 }
 
 bool options_parse(options *given, subcommand which, int argc, char **argv, fault *why) {
-    *given = (options){.command = json_array(),
+    *given = (options){.which = which,
+                       .command = json_array(),
                        .arguments = json_array(),
                        .implementations = json_array(),
                        .calibrating = {20, 5, 0.05, which == FOR_CALIBRATE ? 0.02 : 0.03},

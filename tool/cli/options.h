@@ -3,7 +3,7 @@
 #define TOOL_OPTIONS_H
 
 #include "compare/calibrate.h"
-#include "report/analysis/report.h"
+#include "sources/filter.h"
 
 typedef enum subcommand {
     FOR_LIST = 1,
@@ -16,22 +16,23 @@ typedef enum subcommand {
 } subcommand;
 
 typedef struct options {
+    subcommand which;
     json_t *command, *arguments;
     json_t *backends, *threads, *dtypes, *baselines;
-    json_t *implementations; /* of the operator files among the arguments, once those are read */
+    json_t *implementations; /* the backends in operator files; set when cases are selected */
     filter wanted;
     const char *output, *format;
     const char *report_file; /* where an original benchmark's flag sends the report of a run */
     settings with;
     shard part;
-    calibration calibrating; /* its threshold is that of `compare` too */
-    fuzz_options fuzz;       /* but for its seed, which is the run's */
+    calibration calibrating; /* `compare` uses its threshold too */
+    fuzz_options fuzz;       /* its seed is unused: the run's seed applies */
     double budget_s;
     int64_t min_bytes, min_elements;
     bool int64_tensors, overwrite, resume, strict, summary, names, quiet, help;
 } options;
 
-/* `argv` starts with the program and the subcommand. End with options_free either way. */
+/* `argv` starts with the program and the subcommand. End with options_free in any case. */
 bool options_parse(options *given, subcommand which, int argc, char **argv, fault *why);
 void options_free(options *given);
 

@@ -8,20 +8,18 @@ static bool check_baselines(const json_t *baselines, const worker_set *all, faul
     for (size_t k = 0; k < json_array_size(baselines); k++) {
         lookup search = lookup_start(json_string_value(json_array_get(baselines, k)));
         int index = 0;
-        while (index < worker_set_backends(all) &&
-               !lookup_matches(&search, all->workers[index].spec.label))
+        while (index < all->count && !lookup_matches(&search, all->workers[index].spec.label))
             index++;
-        if (index == worker_set_backends(all))
+        if (index == all->count)
             return lookup_refuse(&search, "baseline", why);
     }
     return true;
 }
 
-/* The table's own head names what is missing. Other formats have no place for it, and one who has
- * named the backend should not learn it at the end of a long run. */
+/* The table lists missing backends at its top. They are also named on stderr if the format has no
+ * place for them, or if the user asked for them and should not wait for a long run to find out. */
 static bool check_missing(const options *given, const worker_set *all, bool in_report, fault *why) {
-    const bool fatal =
-        worker_set_backends(all) == 0 || (given->strict && json_array_size(given->backends) > 0);
+    const bool fatal = all->count == 0 || (given->strict && json_array_size(given->backends) > 0);
     const char *label;
     const json_t *reason;
     json_object_foreach (all->missing, label, reason) {
@@ -36,18 +34,18 @@ static bool check_missing(const options *given, const worker_set *all, bool in_r
 static bool show_results(const options *given, const report_format *format,
                          const results_writer *results, output_file *report_file, fault *why) {
     const report_options how = {.baselines = given->baselines, .summary_only = given->summary};
-    result_set stored = {json_array(), json_array(), tmpfile()};
+    result_set stored = {0};
     rewind(results->copy);
-    const bool ok = results_read(&stored, results->copy, "the run's results", why) &&
-                    write_report(&stored, &how, format, report_file, stream_beside(results), why);
+    const bool ok =
+        results_read(&stored, results->copy, "the run's results", why) &&
+        write_report(&stored, &how, format, report_file, stream_for_table(results), why);
     results_free(&stored);
     return ok;
 }
 
 static bool measure_into(results_writer *results, const options *given, const run_plan *plan,
                          worker_set *all, fault *why) {
-    json_t *header = run_header(plan, all), *lines = json_pack("[o]", header),
-           *finished = json_object();
+    json_t *header = run_header(plan, all), *finished = json_object();
     bool ok = given->resume ? results_resume(results, given->output, header, finished, why)
                             : results_create(results, given->output, given->overwrite, why);
     if (ok && given->resume && !given->quiet)
@@ -55,21 +53,21 @@ static bool measure_into(results_writer *results, const options *given, const ru
                json_array_size(plan->turns), given->output);
     const bool complete =
         json_flag(header, "resumed") && json_object_size(finished) == json_array_size(plan->turns);
-    ok = ok && (complete || (results_append(results, lines, why) &&
+    ok = ok && (complete || (results_append_run(results, header, why) &&
                              run_all(plan, all, finished, results, why)));
-    json_decref(lines);
+    json_decref(header);
     json_decref(finished);
     return ok;
 }
 
-/* All that can be refused is, before the results file is touched. */
+/* Every check that can refuse the run comes before the results file is touched. */
 static bool run_cases(const options *given, const run_plan *plan, const report_format *format,
                       results_writer *results, output_file *report_file, fault *why) {
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
     static worker_set all;
     const bool ok = worker_set_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
                     worker_set_start(&all, threads, &given->with, why) &&
-                    check_missing(given, &all, format->write == write_table, why) &&
+                    check_missing(given, &all, text_same_name(format->name, "table"), why) &&
                     check_baselines(given->baselines, &all, why) &&
                     measure_into(results, given, plan, &all, why);
     worker_set_free(&all);
@@ -78,12 +76,12 @@ static bool run_cases(const options *given, const run_plan *plan, const report_f
 
 static bool check_resume(const options *given, fault *why) {
     if (given->resume && !given->output)
-        return REFUSE(why, "--resume needs -o, the results file to go on with");
+        return REFUSE(why, "--resume needs -o, the results file to continue");
     return !given->resume || !given->overwrite ||
            REFUSE(why, "--resume keeps the file and --overwrite replaces it; choose one");
 }
 
-/* A shard is excused, since the job's other shards may have cases that run. */
+/* A shard only gets a warning, because the job's other shards may have cases that run. */
 static bool check_supported(const results_writer *results, const run_plan *plan, fault *why) {
     int others = 0;
     for (cell_status status = 0; status < STATUS_COUNT; status++)
@@ -97,6 +95,20 @@ static bool check_supported(const results_writer *results, const run_plan *plan,
                        "backends` shows what is installed");
 }
 
+/* A skipped cell was not verified, so --strict cannot vouch for it. */
+static int strict_status(const results_writer *results) {
+    for (cell_status status = 0; status < STATUS_COUNT; status++)
+        if (status_is_failure(status) && results->cells[status] > 0)
+            return EXIT_FAILED_CELLS;
+    const int skipped = results->cells[STATUS_SKIPPED];
+    if (skipped > 0)
+        notify(
+            "could not judge: %s skipped, which --strict does not let pass",
+            text_short("%s %s", text_of_count(skipped, "cell").text, skipped == 1 ? "was" : "were")
+                .text);
+    return skipped > 0 ? EXIT_NOT_JUDGED : EXIT_FINE;
+}
+
 int command_run(const options *given, fault *why) {
     const report_format *format = report_format_named(given->format ? given->format : "table", why);
     const output_policy policy = given->overwrite ? OUTPUT_OVERWRITE : OUTPUT_NEW;
@@ -108,18 +120,17 @@ int command_run(const options *given, fault *why) {
               run_cases(given, &plan, format, &results, &report_file, why) &&
               check_supported(&results, &plan, why);
     const bool stored = results.file.path && !results.file.unused;
-    ok = results_close(&results, ok ? why : &(fault){0}) && ok;
+    const bool closed = results_close(&results, ok ? why : &(fault){0});
+    ok = ok && closed;
     ok = output_close(&report_file, ok ? why : &(fault){0}) && ok;
     plan_free(&plan);
     fflush(stdout);
     if (interrupted()) {
-        notify("interrupted%s%s", stored ? "; the finished cases are in " : "",
-               stored ? given->output : "");
+        notify("interrupted%s%s", stored && closed ? "; the finished cases are in " : "",
+               stored && closed ? given->output : "");
         return EXIT_SIGNAL_BASE + interrupted();
     }
     if (!ok)
         return EXIT_BAD_INPUT;
-    const int failed =
-        results.cells[STATUS_WRONG] + results.cells[STATUS_CRASHED] + results.cells[STATUS_TIMEOUT];
-    return given->strict && failed > 0 ? EXIT_FAILED_CELLS : EXIT_FINE;
+    return given->strict ? strict_status(&results) : EXIT_FINE;
 }

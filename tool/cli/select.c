@@ -1,4 +1,4 @@
-/* From the arguments to the cases and turns of a run. */
+/* Turns the arguments into the cases and the schedule of a run. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@
 #include "sources/suite/suite.h"
 #include "sources/trace/trace.h"
 
-/* One trace among several may well have no case. */
+/* Refuses traces only if none of them has a call that opmark can replay. */
 static bool check_covered(const case_list *cases, fault *why) {
     for (size_t k = 0; k < json_array_size(cases->traces); k++)
         if (json_number(json_array_get(cases->traces, k), "covered_ns") > 0)
@@ -28,7 +28,8 @@ static bool is_case_of(const char *id, const json_t *declared) {
     return strncmp(id, name, strlen(name)) == 0 && (id[strlen(name)] == '/' || !id[strlen(name)]);
 }
 
-/* A failure of the user's code costs one case, but a file that fails on all is bad input. */
+/* If the user's code fails on one case, that case is skipped. Failing on all of them is bad input.
+ */
 static bool check_some_case_works(const case_list *cases, const json_t *declared, fault *why) {
     bool all_lost = false;
     const char *id;
@@ -48,7 +49,7 @@ static bool check_some_case_works(const case_list *cases, const json_t *declared
     return !all_lost;
 }
 
-/* The file's own cases, unless other arguments gave some. */
+/* Adds the operator file's own cases, unless other arguments named cases of its operator. */
 static bool add_custom_cases(case_list *cases, const char *path, const json_t *declared,
                              fault *why) {
     bool named = false;
@@ -106,7 +107,9 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
     if (cases->dtype_unset && cases->dtype_unset >= json_object_size(cases->by_id))
         return REFUSE(why, "no operator of these cases takes the dtype that --dtype asks for");
     if (cases->dtype_unset)
-        notify("%zu cases keep their dtype: their operators lack that of --dtype",
+        notify(cases->dtype_unset == 1
+                   ? "%zu case keeps its dtype: its operator lacks that of --dtype"
+                   : "%zu cases keep their dtype: their operators lack that of --dtype",
                cases->dtype_unset);
     return check_covered(cases, why) && filter_apply(&given->wanted, cases, why);
 }

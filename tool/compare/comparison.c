@@ -18,13 +18,9 @@ outcome outcome_of(estimate ratio, double threshold) {
 }
 
 json_t *comparison_new(const char *base, const char *new, double threshold, const char *evidence) {
-    return json_pack("{so so sf ss sb s[] s[]}", "base", text_to_json(base), "new",
+    return json_pack("{so so sf ss sb s[] s[] s[]}", "base", text_to_json(base), "new",
                      text_to_json(new), "threshold", threshold, "evidence", evidence, "unfinished",
-                     false, "cases", "notes");
-}
-
-json_t *comparison_add_case(json_t *comparison, const json_t *row) {
-    return comparison_add(comparison, json_text(row, "case"), (int)json_number(row, "threads"));
+                     false, "cases", "notes", "gaps");
 }
 
 json_t *comparison_add(json_t *comparison, const char *id, int threads) {
@@ -61,22 +57,23 @@ void comparison_put_statuses(json_t *entry, const result_row *base, const result
     free(reason);
 }
 
-void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new) {
-    result_row rows[2];
-    row_from_json(&rows[0], base, &(fault){0});
-    row_from_json(&rows[1], new, &(fault){0});
-    comparison_put_statuses(entry, base ? &rows[0] : NULL, &rows[1]);
-    row_free(&rows[0]);
-    row_free(&rows[1]);
+static void add_text(json_t *list, const char *format, va_list arguments) {
+    char *text;
+    json_append_text(list, must(vasprintf(&text, format, arguments) < 0 ? NULL : text));
 }
 
 void comparison_note(json_t *comparison, const char *format, ...) {
-    fault note;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(note.text, sizeof note.text, format, arguments);
+    add_text(json_object_get(comparison, "notes"), format, arguments);
     va_end(arguments);
-    json_array_append_new(json_object_get(comparison, "notes"), text_to_json(note.text));
+}
+
+void comparison_add_gap(json_t *comparison, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_text(json_object_get(comparison, "gaps"), format, arguments);
+    va_end(arguments);
 }
 
 int comparison_count(const json_t *comparison, const char *name) {
@@ -86,4 +83,31 @@ int comparison_count(const json_t *comparison, const char *name) {
     json_array_foreach (json_object_get(comparison, "cases"), index, entry)
         count += text_same_name(json_text(entry, "verdict"), name);
     return count;
+}
+
+bool comparison_some_case_has(const json_t *comparison, const char *key) {
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
+        if (json_object_get(entry, key))
+            return true;
+    return false;
+}
+
+const char *comparison_gap(const json_t *comparison, bool strict) {
+    const char *recorded =
+        json_string_value(json_array_get(json_object_get(comparison, "gaps"), 0));
+    if (json_flag(comparison, "unfinished"))
+        return "the new run is unfinished";
+    if (recorded)
+        return recorded;
+    if (comparison_count(comparison, status_name(STATUS_SKIPPED)))
+        return "the new side skipped a case";
+    if (comparison_some_case_has(comparison, "lost"))
+        return "the new side declined a case that the base ran";
+    if (strict && comparison_count(comparison, outcome_name(INCONCLUSIVE)))
+        return "a case is inconclusive, which --strict does not let pass";
+    if (strict && json_number(comparison, "unpaired") > 0)
+        return "a cell is in only one of the files, which --strict does not let pass";
+    return NULL;
 }

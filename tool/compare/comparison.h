@@ -1,4 +1,6 @@
-/* Verdicts on a change. docs/guide/compare.md describes the object that holds them. */
+/* A comparison: the verdicts on a change. It is a JSON object, which docs/guide/compare.md
+ * describes.
+ */
 #ifndef TOOL_COMPARISON_H
 #define TOOL_COMPARISON_H
 
@@ -9,32 +11,31 @@ typedef enum outcome { SLOWER, FASTER, SAME, INCONCLUSIVE, OUTCOME_COUNT } outco
 
 const char *outcome_name(outcome which);
 
-/* From the interval of new time over old. `threshold` is a share, such as 0.03. */
+/* `ratio` is new time / base time. `threshold` is a share, such as 0.03. */
 outcome outcome_of(estimate ratio, double threshold);
 
 json_t *comparison_new(const char *base, const char *new, double threshold, const char *evidence);
-/* Adds a case, with the verdict to follow. `row` names it. */
-json_t *comparison_add_case(json_t *comparison, const json_t *row);
+
+/* Adds an entry for a case. One of the three functions below then gives it its verdict. */
+json_t *comparison_add(json_t *comparison, const char *id, int threads);
 void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double base_ns,
                             double new_ns);
-/* For a case that one side did not get right, or could not run. `base` may be null, unless `new` is
- * ok. */
-void comparison_put_failure(json_t *entry, const json_t *base, const json_t *new);
-/* The same two for typed rows. */
-json_t *comparison_add(json_t *comparison, const char *id, int threads);
+/* For a case on which a side is not ok. `base` may be null, unless `new` is ok. */
 void comparison_put_statuses(json_t *entry, const result_row *base, const result_row *new);
-/* For a case that has no figures. */
+/* For any other case that has no times. */
 void comparison_put_excuse(json_t *entry, const char *verdict, const char *reason);
+
+/* A sentence for the reader. */
 PRINTF_LIKE(2) void comparison_note(json_t *comparison, const char *format, ...);
+/* A reason why the comparison cannot pass, even if no case is slower. */
+PRINTF_LIKE(2) void comparison_add_gap(json_t *comparison, const char *format, ...);
 
-/* Cases whose verdict, or failure, has this name. */
+/* The number of cases whose verdict or status has this name. */
 int comparison_count(const json_t *comparison, const char *name);
+/* Whether some case has this member, such as "ratio". */
+bool comparison_some_case_has(const json_t *comparison, const char *key);
 
-typedef void comparison_writer(const json_t *comparison, FILE *to);
-comparison_writer *comparison_format_named(const char *name, fault *why);
-
-/* Null if the files have no cell in common, and the new one is finished. */
-json_t *compare_stored(const char *old_path, const result_set *old, const char *new_path,
-                       const result_set *new, double threshold, fault *why);
+/* Why the change could not be judged, or null if it could. */
+const char *comparison_gap(const json_t *comparison, bool strict);
 
 #endif

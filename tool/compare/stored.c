@@ -1,216 +1,278 @@
+/* Pairs the cells of two files, and accounts for every cell that has no partner. */
+#include "compare/stored.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "compare/comparison.h"
-#include "report/analysis/report.h"
-#include "results/times.h"
+#include "compare/stored_cell.h"
+#include "results/runs.h"
 
-/* An unfinished run may have rows of fewer backends than it names. */
+typedef struct stored_file {
+    const char *path;
+    const result_set *results;
+    json_t *cells; /* cell_key -> the index of the cell's last row */
+    completeness completeness;
+    bool lacks_shards, lost_lines;
+    size_t unpaired;      /* cells that ran, but that the comparison leaves out */
+    char *first_unpaired; /* described for a message */
+} stored_file;
+
+typedef struct pairing {
+    json_t *comparison;
+    stored_file old, new;
+    double threshold;
+    bool by_backend; /* false if each file has one backend, whose labels may then differ */
+    size_t paired;
+    json_t *new_only_cases; /* the ids of the cases for which only the new file has some cell */
+    double drift;           /* the sum of log(new limit / old limit), over `limits` cells */
+    size_t limits;
+    bool old_has_gap;
+} pairing;
+
+/* An unfinished run may have rows for fewer backends than its run line names. */
 static bool has_one_backend(const result_set *file) {
-    const json_t *rows = file->rows;
-    if (json_array_size(rows) <= 1)
+    if (file->row_count <= 1)
         return json_array_size(json_object_get(json_array_get(file->runs, 0), "backends")) <= 1;
-    for (size_t k = 1; k < json_array_size(rows); k++)
-        if (strcmp(json_text(json_array_get(rows, k), "backend"),
-                   json_text(json_array_get(rows, 0), "backend")) != 0)
-            return false;
-    return true;
+    result_row first = results_row(file, 0);
+    bool same = true;
+    for (size_t k = 1; same && k < file->row_count; k++) {
+        result_row row = results_row(file, k);
+        same = strcmp(row.backend, first.backend) == 0;
+        row_free(&row);
+    }
+    row_free(&first);
+    return same;
 }
 
-/* Where a cell was measured several times, the latest. */
-static json_t *index_cells(const json_t *rows, bool by_backend) {
-    json_t *cells = json_object(), *row;
-    size_t index;
-    json_array_foreach (rows, index, row) {
-        char *setting = row_setting(row);
-        char *key = text_format("%s\n%s\n%s", json_text(row, "case"), setting,
-                                by_backend ? json_text(row, "backend") : "");
-        json_object_set(cells, key, row);
+static char *cell_key(const pairing *self, const result_row *row) {
+    const run_setting setting = row_setting_of(row);
+    return text_format("%s\n%d %d %s\n%s", row->id, setting.threads, setting.cold, setting.device,
+                       self->by_backend ? row->backend : "");
+}
+
+static char *describe_cell(const result_row *row) {
+    char *setting = setting_text(row_setting_of(row));
+    char *text = text_format("%s (%s, %s)", row->id, row->backend, setting);
+    free(setting);
+    return text;
+}
+
+/* If a cell was measured twice, the verdict would depend on which row is chosen. */
+static void index_cells(pairing *self, stored_file *file) {
+    file->cells = json_object();
+    char *first_repeated = NULL;
+    for (size_t k = 0; k < file->results->row_count; k++) {
+        result_row row = results_row(file->results, k);
+        char *key = cell_key(self, &row);
+        if (!first_repeated && json_object_get(file->cells, key))
+            first_repeated = describe_cell(&row);
+        json_object_set_new(file->cells, key, json_integer((json_int_t)k));
         free(key);
-        free(setting);
+        row_free(&row);
     }
-    return cells;
+    if (first_repeated)
+        comparison_add_gap(self->comparison,
+                           "%s has several results for %s, of which only the last is compared; "
+                           "keep each run in a file of its own",
+                           file->path, first_repeated);
+    free(first_repeated);
 }
 
-/* With few rounds the sign test has no interval, or one that a single slow round stretches. Noise
- * only ever adds time, so the median is then taken to lie between the quickest round and the second
- * slowest, widened by 1 + 1/rounds. That is enough to call a large change, but never `same`. */
-static estimate generous_median(const json_t *row) {
-    size_t count;
-    double *samples = row_samples(row, &count), *sorted = stats_sorted(samples, count);
-    const double median = json_number(row, "median_ns"), margin = 1 + 1 / fmax((double)count, 1);
-    const estimate bounds = {median, fmin(count ? sorted[0] : median, median) / margin,
-                             fmax(count > 1 ? sorted[count - 2] : median, median) * margin};
-    free(samples);
-    free(sorted);
-    return bounds;
-}
-
-static estimate typical_ratio(const json_t *old, const json_t *new, double threshold) {
-    const estimate exact = estimate_over(row_median(new), row_median(old));
-    const estimate generous = estimate_over(generous_median(new), generous_median(old));
-    const outcome large = outcome_of(generous, threshold);
-    return outcome_of(exact, threshold) == INCONCLUSIVE && (large == SLOWER || large == FASTER)
-               ? generous
-               : exact;
-}
-
-static outcome outcome_at(double ratio, double threshold) {
-    return outcome_of((estimate){ratio, ratio, ratio}, threshold);
-}
-
-/* Stalls that did not recur may be the machine's, and so may be worth nothing. */
-static estimate stalling_of(const json_t *row) {
-    const stalls found = row_stalls(row, false);
-    return (estimate){found.factor.value, found.rounds < STALLS_TO_RECUR ? 1 : found.factor.low,
-                      found.factor.high};
-}
-
-static void compare_times(json_t *entry, const json_t *old, const json_t *new, double threshold) {
-    const estimate typical = typical_ratio(old, new, threshold);
-    const estimate before = stalling_of(old), after = stalling_of(new);
-    const estimate whole = estimate_times(typical, estimate_over(after, before));
-    const double of_means = json_number(new, "mean_ns") / json_number(old, "mean_ns");
-    const outcome usual = outcome_of(typical, threshold);
-    /* Typical calls that are slower stay so, whatever the old run's stalls cost. */
-    const bool matters = usual == SLOWER ? outcome_of(whole, threshold) == SLOWER
-                                         : outcome_at(whole.value, threshold) != usual;
-    const bool by_totals = matters && outcome_at(after.value / before.value, threshold) != SAME;
-    outcome found = outcome_of(by_totals ? whole : typical, threshold);
-    const char *reason = by_totals ? "by total time, as some calls stall" : NULL;
-    if (found == INCONCLUSIVE) {
-        reason = isnan(typical.low) ? "too few rounds: measure both again with at least 6"
-                 : by_totals ? "some rounds stalled: compare the two live, with -b BASE -b NEW"
-                             : "the runs cannot tell: compare the two live, with -b BASE -b NEW";
-    } else if (found != SLOWER && outcome_at(of_means, threshold) == SLOWER) {
-        found = INCONCLUSIVE;
-        reason = "the mean grew more than the median: compare the two live, with -b BASE -b NEW";
-    }
-    comparison_put_verdict(entry, found, by_totals ? whole : typical,
-                           json_number(old, "median_ns") * (by_totals ? before.value : 1),
-                           json_number(new, "median_ns") * (by_totals ? after.value : 1));
-    json_object_set(entry, "calls", json_object_get(new, "calls"));
-    if (reason)
-        json_object_set_new(entry, "reason", json_string(reason));
-}
-
-static void compare_cell(json_t *entry, const json_t *old, const json_t *new, double threshold) {
-    if (row_is_ok(old) && row_is_ok(new))
-        compare_times(entry, old, new, threshold);
-    else if (row_is_ok(new) && row_has_failed(old))
-        comparison_put_excuse(entry, outcome_name(INCONCLUSIVE),
-                              "it failed in the old run, which therefore has no time for it");
-    else
-        comparison_put_failure(entry, row_has_failed(old) ? NULL : old, new);
-}
-
-/* A run is passed over if the file has a later one of the same plan. */
-static completeness completeness_of(const result_set *file) {
-    completeness least = RUN_FINISHED;
-    json_t *latest = json_object(), *run;
-    const char *plan;
+static void file_start(pairing *self, stored_file *file, const char *path,
+                       const result_set *results) {
+    *file = (stored_file){path, results, .completeness = RUN_FINISHED};
     size_t index;
-    json_array_foreach (file->runs, index, run)
-        json_object_set(latest, json_text(run, "plan"), run);
-    json_object_foreach (latest, plan, run)
-        least = results_completeness(run) < least ? results_completeness(run) : least;
-    json_decref(latest);
-    return least;
+    const json_t *run;
+    json_array_foreach (results->runs, index, run) {
+        if (run_completeness(run) < file->completeness)
+            file->completeness = run_completeness(run);
+        file->lacks_shards |= run_lacks_shards(run);
+        file->lost_lines |= run_lost_lines(run);
+    }
+    index_cells(self, file);
 }
 
-/* Whether the cell's backend was asked for, but not installed. */
-static bool was_left_out(const result_set *file, const json_t *row) {
-    for (size_t k = 0; k < json_array_size(file->runs); k++)
-        if (json_object_get(json_object_get(json_array_get(file->runs, k), "missing"),
-                            json_text(row, "backend")))
+static bool is_incomplete(const stored_file *file) {
+    return file->completeness == RUN_UNFINISHED || file->lacks_shards || file->lost_lines;
+}
+
+/* Whether the backend was asked for, but was not installed. */
+static bool was_missing(const stored_file *file, const char *label) {
+    const json_t *runs = file->results->runs;
+    for (size_t k = 0; k < json_array_size(runs); k++)
+        if (json_object_get(json_object_get(json_array_get(runs, k), "missing"), label))
             return true;
     return false;
 }
 
-static void add_warnings(json_t *comparison, const char *path, const result_set *file) {
-    json_t *warnings = results_warnings(file->runs);
-    for (size_t k = 0; k < json_array_size(warnings); k++)
-        comparison_note(comparison, "%s: %s", path, json_string_value(json_array_get(warnings, k)));
-    json_decref(warnings);
+static json_t *add_entry(pairing *self, const result_row *row) {
+    json_t *entry = comparison_add(self->comparison, row->id, row->threads);
+    if (self->by_backend)
+        json_object_set_new(entry, "backend", json_string(row->backend));
+    return entry;
 }
 
-static void add_notes(json_t *comparison, const result_set *old, const result_set *new,
-                      size_t unpaired, double drift) {
+static void leave_unpaired(stored_file *file, const result_row *row) {
+    if ((row_ok(row) || row_failed(row)) && file->unpaired++ == 0)
+        file->first_unpaired = describe_cell(row);
+}
+
+static void judge_pair(pairing *self, const result_row *old, const result_row *new) {
+    if (new->lacks_operator && !row_ok(old))
+        return;
+    self->paired++;
+    stored_cell_judge(add_entry(self, new), old, new, self->threshold);
+    const double change = log(new->limit_ns / old->limit_ns);
+    if (isfinite(change) && strcmp(old->limit, new->limit) == 0) {
+        self->drift += change;
+        self->limits++;
+    }
+}
+
+static void judge_new_only(pairing *self, const result_row *row) {
+    json_object_set_new(self->new_only_cases, row->id, json_true());
+    if (row_failed(row) || row->status == STATUS_SKIPPED) {
+        stored_cell_judge(add_entry(self, row), NULL, row, self->threshold);
+    } else if (row_ok(row) && is_incomplete(&self->old)) {
+        comparison_put_excuse(add_entry(self, row), outcome_name(INCONCLUSIVE),
+                              "the old run is incomplete, and lacks it");
+        self->old_has_gap = true;
+    } else {
+        leave_unpaired(&self->new, row);
+    }
+}
+
+/* Why a cell that only the old file has counts as skipped. Null if the new run was simply not asked
+ * for it, which is believed only of a run that is known to be complete. */
+static const char *why_skipped(const pairing *self, const result_row *row) {
+    const stored_file *new = &self->new;
+    if (!row_ok(row) || (self->paired == 0 && new->completeness != RUN_UNFINISHED))
+        return NULL;
+    if (json_object_get(self->new_only_cases, row->id))
+        return "the new run has this case only with other backend labels or settings";
+    if (new->completeness != RUN_FINISHED || is_incomplete(new) || was_missing(new, row->backend))
+        return "the new run lacks it";
+    return NULL;
+}
+
+static result_row row_at(const stored_file *file, const json_t *index) {
+    return results_row(file->results, (size_t)json_integer_value(index));
+}
+
+static void judge_cells(pairing *self) {
+    const char *key;
+    const json_t *index;
+    json_object_foreach (self->new.cells, key, index) {
+        const json_t *partner = json_object_get(self->old.cells, key);
+        result_row new = row_at(&self->new, index);
+        result_row old = partner ? row_at(&self->old, partner) : row_empty();
+        if (partner)
+            judge_pair(self, &old, &new);
+        else
+            judge_new_only(self, &new);
+        row_free(&old);
+        row_free(&new);
+    }
+    json_object_foreach (self->old.cells, key, index) {
+        if (json_object_get(self->new.cells, key))
+            continue;
+        result_row old = row_at(&self->old, index);
+        const char *reason = why_skipped(self, &old);
+        if (reason)
+            comparison_put_excuse(add_entry(self, &old), status_name(STATUS_SKIPPED), reason);
+        else
+            leave_unpaired(&self->old, &old);
+        row_free(&old);
+    }
+}
+
+static void note_file(json_t *comparison, const stored_file *file) {
+    json_t *warnings = runs_warnings(file->results->runs);
+    for (size_t k = 0; k < json_array_size(warnings); k++)
+        comparison_note(comparison, "%s: %s", file->path,
+                        json_string_value(json_array_get(warnings, k)));
+    json_decref(warnings);
+    if (file->unpaired)
+        comparison_note(comparison, "%s %s only in %s, and not compared%s %s.",
+                        text_of_count((double)file->unpaired, "cell").text,
+                        file->unpaired == 1 ? "is" : "are", file->path,
+                        file->unpaired == 1 ? ":" : "; the first is", file->first_unpaired);
+}
+
+/* The first run line that names its machine, or null. */
+static const json_t *machine_of(const stored_file *file) {
+    size_t index;
+    const json_t *run;
+    json_array_foreach (file->results->runs, index, run)
+        if (run_names_machine(run))
+            return run;
+    return NULL;
+}
+
+static void note_machines(const pairing *self) {
+    const json_t *old = machine_of(&self->old), *new = machine_of(&self->new);
+    if (old && new && !runs_same_machine(old, new)) {
+        char *one = run_describe_machine(old), *other = run_describe_machine(new);
+        comparison_note(self->comparison,
+                        "Warning: the runs are from different machines (%s; %s), so a ratio says "
+                        "little about the code.",
+                        one, other);
+        free(one);
+        free(other);
+    } else if (!old != !new) {
+        comparison_note(self->comparison, "Warning: %s does not say which machine it is from.",
+                        old ? self->new.path : self->old.path);
+    }
+    const double drift = self->drift / (double)self->limits;
+    if (fabs(drift) > log1p(self->threshold))
+        comparison_note(self->comparison,
+                        "Warning: the machine's limits themselves changed by %+.1f%% in time "
+                        "between the runs.",
+                        100 * expm1(drift));
+}
+
+static void sum_up(const pairing *self) {
+    json_t *comparison = self->comparison;
+    const size_t unpaired = self->old.unpaired + self->new.unpaired;
+    json_object_set_new(comparison, "unpaired", json_integer((json_int_t)unpaired));
+    json_object_set_new(comparison, "unfinished",
+                        json_boolean(self->new.completeness == RUN_UNFINISHED));
+    if (self->new.lost_lines)
+        comparison_add_gap(comparison, "%s has damaged lines", self->new.path);
+    if (self->old_has_gap)
+        comparison_add_gap(comparison, "%s is incomplete, and lacks cells that the new run has",
+                           self->old.path);
+    note_file(comparison, &self->old);
+    note_file(comparison, &self->new);
     comparison_note(
         comparison,
         "Stored runs are weaker evidence: the intervals cover the noise within each "
         "run, but not the drift between them. `opmark compare -b BASE -b NEW` settles it.");
-    const json_t *before = json_array_get(old->runs, 0), *after = json_array_get(new->runs, 0);
-    if (!results_same_machine(before, after))
-        comparison_note(comparison,
-                        "Warning: the runs are from different machines (%s; %s), so a ratio says "
-                        "little about the code.",
-                        json_text(json_object_get(before, "machine"), "cpu"),
-                        json_text(json_object_get(after, "machine"), "cpu"));
-    if (fabs(drift) > log1p(json_number(comparison, "threshold")))
-        comparison_note(
-            comparison,
-            "Warning: the plain copies and fills themselves changed by %+.1f%% between the runs.",
-            100 * expm1(drift));
-    if (unpaired)
-        comparison_note(comparison, "%zu cells are in only one of the files.", unpaired);
+    note_machines(self);
 }
 
-static json_t *add_cell(json_t *comparison, const json_t *row, bool by_backend) {
-    json_t *entry = comparison_add_case(comparison, row);
-    if (by_backend)
-        json_object_set(entry, "backend", json_object_get(row, "backend"));
-    return entry;
+static void file_free(stored_file *file) {
+    json_decref(file->cells);
+    free(file->first_unpaired);
 }
 
 json_t *compare_stored(const char *old_path, const result_set *old, const char *new_path,
                        const result_set *new, double threshold, fault *why) {
-    const bool by_backend = !has_one_backend(old) || !has_one_backend(new);
-    const completeness of_old = completeness_of(old), of_new = completeness_of(new);
-    json_t *before = index_cells(old->rows, by_backend),
-           *after = index_cells(new->rows, by_backend);
-    json_t *comparison = comparison_new(old_path, new_path, threshold, "stored");
-    double drift = 0, limits = 0;
-    size_t paired = 0, unpaired = 0;
-    const char *key;
-    const json_t *row;
-    json_object_foreach (after, key, row) {
-        const json_t *earlier = json_object_get(before, key);
-        if (json_flag(row, "lacks_operator") && !row_is_ok(earlier))
-            continue;
-        paired += earlier != NULL;
-        if (earlier || row_has_failed(row) || row_has_status(row, STATUS_SKIPPED))
-            compare_cell(add_cell(comparison, row, by_backend), earlier, row, threshold);
-        else if (of_old == RUN_UNFINISHED && row_is_ok(row))
-            comparison_put_excuse(add_cell(comparison, row, by_backend), outcome_name(INCONCLUSIVE),
-                                  "the old run is unfinished, and lacks it");
-        else
-            unpaired++;
-        const double change = log(json_number(row, "limit_ns") / json_number(earlier, "limit_ns"));
-        drift += isfinite(change) ? change : 0;
-        limits += isfinite(change);
-    }
-    /* A run that is known to be finished lacks only what it was not asked for. */
-    const bool related = paired > 0 || of_new == RUN_UNFINISHED;
-    json_object_foreach (before, key, row) {
-        if (json_object_get(after, key) || json_flag(row, "lacks_operator"))
-            continue;
-        if (related && row_is_ok(row) && (of_new != RUN_FINISHED || was_left_out(new, row)))
-            comparison_put_excuse(add_cell(comparison, row, by_backend),
-                                  status_name(STATUS_SKIPPED), "the new run lacks it");
-        else
-            unpaired++;
-    }
-    json_object_set_new(comparison, "unfinished", json_boolean(of_new == RUN_UNFINISHED));
-    add_warnings(comparison, old_path, old);
-    add_warnings(comparison, new_path, new);
-    add_notes(comparison, old, new, unpaired, drift / limits);
-    json_decref(before);
-    json_decref(after);
-    if (json_array_size(json_object_get(comparison, "cases")) > 0 || of_new == RUN_UNFINISHED)
-        return comparison;
-    json_decref(comparison);
+    pairing self = {comparison_new(old_path, new_path, threshold, "stored"), .threshold = threshold,
+                    .by_backend = !has_one_backend(old) || !has_one_backend(new),
+                    .new_only_cases = json_object()};
+    file_start(&self, &self.old, old_path, old);
+    file_start(&self, &self.new, new_path, new);
+    judge_cells(&self);
+    sum_up(&self);
+    file_free(&self.old);
+    file_free(&self.new);
+    json_decref(self.new_only_cases);
+    if (json_array_size(json_object_get(self.comparison, "cases")) > 0 ||
+        self.new.completeness == RUN_UNFINISHED)
+        return self.comparison;
+    json_decref(self.comparison);
     fault_set(why, "%s and %s have no cell in common: the same case, threads, device and backend",
               old_path, new_path);
     return NULL;

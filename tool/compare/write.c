@@ -1,12 +1,12 @@
-/* A comparison for a terminal, for a CI summary, and for programs. */
+#include "compare/write.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/lookup.h"
 #include "base/printable.h"
-#include "compare/comparison.h"
-#include "report/formats/text.h"
+#include "report/formats/escape.h"
 
 enum { COLUMNS = 5 };
 static const char *const headings[COLUMNS] = {"verdict", "base", "new", "change", "interval"};
@@ -32,9 +32,9 @@ static void entry_figures(const json_t *entry, short_text *columns) {
 static char *name_entry(const json_t *entry) {
     char *name = must(strdup(json_text(entry, "case")));
     if (*json_text(entry, "backend"))
-        extend(&name, ", ", json_text(entry, "backend"));
+        text_extend(&name, ", ", json_text(entry, "backend"));
     if (json_number(entry, "threads") > 1)
-        extend(&name, ", ", text_short("%.0f threads", json_number(entry, "threads")).text);
+        text_extend(&name, ", ", text_short("%.0f threads", json_number(entry, "threads")).text);
     return name;
 }
 
@@ -42,9 +42,9 @@ static char *headline(const json_t *comparison) {
     char *counts = must(strdup(""));
     for (int k = 0; k < OUTCOME_COUNT + STATUS_COUNT; k++) {
         const char *name = k < STATUS_COUNT ? status_name(k) : outcome_name(k - STATUS_COUNT);
-        if (comparison_count(comparison, name))
-            extend(&counts, ", ",
-                   text_short("%d %s", comparison_count(comparison, name), name).text);
+        const int count = comparison_count(comparison, name);
+        if (count)
+            text_extend(&counts, ", ", text_short("%d %s", count, name).text);
     }
     char *line =
         text_format("%s against %s, at a threshold of %g%%: %s.", json_text(comparison, "new"),
@@ -63,7 +63,7 @@ static void put_columns(const short_text *columns, FILE *to) {
     static const int widths[COLUMNS] = {-12, 10, 10, 9, 21};
     for (int k = 0; k < COLUMNS; k++) { /* µ takes two bytes */
         const int width = widths[k] + (strstr(columns[k].text, "µ") != NULL);
-        printable_put(text_short("%*s", width, columns[k].text).text, "", to);
+        fprintf(to, "%*s", width, columns[k].text);
     }
 }
 
@@ -118,7 +118,7 @@ static void put_markdown_rows(const json_t *comparison, bool unchanged, FILE *to
     }
 }
 
-/* What needs a reader's attention comes first, and the rest is folded away. */
+/* The cases that need attention come first. The unchanged ones are in a collapsed section. */
 static void write_as_markdown(const json_t *comparison, FILE *to) {
     const int same = comparison_count(comparison, outcome_name(SAME));
     char *line = headline(comparison);
@@ -151,7 +151,11 @@ static void write_as_csv(const json_t *comparison, FILE *to) {
     const char *const *columns =
         NAMES("case", "backend", "threads", "verdict", "base_ns", "new_ns", "ratio", "ratio_low",
               "ratio_high", "workers", "control", "reason");
-    csv_put_table(columns, json_object_get(comparison, "cases"), to);
+    csv_put_headings(columns, to);
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
+        csv_put_object(columns, entry, to);
 }
 
 comparison_writer *comparison_format_named(const char *name, fault *why) {

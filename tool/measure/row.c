@@ -78,25 +78,3 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     put_times(&row, self);
     return row;
 }
-
-json_t *row_of(const bench_case *c, const cell *self, const cell *limit) {
-    result_row row = row_of_cell(c, self);
-    if (cell_ok(self) && cell_ok(limit)) {
-        row_set_text(&row.limit, c->limit == LIMIT_COPY ? "copy" : "fill");
-        row_set_text(&row.limit_method, limit->method);
-        row.limit_ns = stats_median(limit->samples.values, limit->samples.count);
-        row.below_limit = row.median_ns < 0.35 * row.limit_ns;
-    }
-    json_t *line = row_to_json(&row);
-    row_free(&row);
-    return line;
-}
-
-void row_replace_samples(json_t *line, const series *samples) {
-    result_row row;
-    row_from_json(&row, line, &(fault){0});
-    row_use_samples(&row, samples);
-    json_object_clear(line);
-    json_object_update_new(line, row_to_json(&row));
-    row_free(&row);
-}

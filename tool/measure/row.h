@@ -11,8 +11,4 @@ result_row row_of_cell(const bench_case *c, const cell *self);
 /* Gives a row other samples, and drops the figures that were computed from its own. */
 void row_use_samples(result_row *row, const series *samples);
 
-/* The same in JSON, until the callers have moved. */
-json_t *row_of(const bench_case *c, const cell *self, const cell *limit);
-void row_replace_samples(json_t *row, const series *samples);
-
 #endif

@@ -6,8 +6,8 @@
 
 #include "model/values.h"
 
-char *results_turn_key(const json_t *row) {
-    return text_format("%g %s", json_number(row, "threads"), json_text(row, "case"));
+char *results_case_key(const char *id, int threads) {
+    return text_format("%d %s", threads, id);
 }
 
 short_text results_plan_name(uint64_t cases_hash, int64_t seed, const json_t *settings,
@@ -29,28 +29,27 @@ static json_int_t count_one(json_t *counts, const char *key) {
     return count;
 }
 
-void attendance_add_run(attendance *self, json_t *line, bool continues) {
+void tally_add_run(row_tally *self, json_t *line, bool continues) {
     for (const char *const *key = NAMES("finished", "finished_cases", "damaged_lines"); *key; key++)
         json_object_del(line, *key);
     if (continues) {
         json_object_set(self->line, "cases", json_object_get(line, "cases"));
         return;
     }
-    attendance_finish(self);
-    *self = (attendance){line, json_object(), json_object(), json_object()};
+    tally_finish(self);
+    *self = (row_tally){line, json_object(), json_object(), json_object()};
 }
 
-void attendance_add_row(attendance *self, const json_t *row) {
-    char *key = results_turn_key(row);
+void tally_add_row(row_tally *self, const result_row *row) {
+    char *key = results_case_key(row->id, row->threads);
     if (count_one(self->turns, key) == 1)
-        count_one(self->by_threads, text_short("%g", json_number(row, "threads")).text);
+        count_one(self->by_threads, text_short("%g", (double)row->threads).text);
     free(key);
-    json_object_set_new(self->cases, json_text(row, "case"),
-                        json_boolean(text_ends_with(json_text(row, "op"), "_backward") &&
-                                     !json_object_get(row, "count")));
+    json_object_set_new(self->cases, row->id,
+                        json_boolean(text_ends_with(row->op, "_backward") && isnan(row->count)));
 }
 
-/* The file has seven digits of a time, and the hash all that were typed. */
+/* The file keeps seven digits of a time, but the hash was made from all the digits typed. */
 static void restore_digits(json_t *settings, const char *key, const json_t *command) {
     const double stored = json_number(settings, key);
     const char *flag = strcmp(key, "time_s") == 0 ? "--time" : "--timeout";
@@ -68,17 +67,17 @@ static void restore_digits(json_t *settings, const char *key, const json_t *comm
     }
 }
 
-/* Whether the cases that have rows are those that "plan" is the hash of. It does not cover the
- * backward passes that the schedule added, so each way to leave some out is tried; null if there
- * are too many. */
-static json_t *matches_plan(const attendance *self) {
-    enum { MOST_DOUBTFUL = 12 };
+/* Whether "plan" is the hash of the cases that have rows. That hash leaves out the backward passes
+ * that the schedule added, so each subset of the backward passes is tried. Returns null if there
+ * are too many to try. */
+static json_t *matches_plan(const row_tally *self) {
+    enum { MAX_OPTIONAL = 12 };
     const json_t *command = json_object_get(self->line, "command"), *each;
     json_t *settings = json_deep_copy(json_object_get(self->line, "settings"));
     restore_digits(settings, "time_s", command);
     restore_digits(settings, "timeout_s", command);
     json_t *labels = json_array();
-    size_t index, doubtful = 0;
+    size_t index, optional_count = 0;
     json_array_foreach (json_object_get(self->line, "backends"), index, each)
         json_array_append_new(labels, json_string(json_text(each, "label")));
     const char *subcommand = json_string_value(json_array_get(command, 1)), *id;
@@ -86,14 +85,14 @@ static json_t *matches_plan(const attendance *self) {
         json_array_append_new(labels, json_string("the control"));
     json_array_append_new(labels, json_string("the limit"));
 
-    uint64_t certain = 0, optional[MOST_DOUBTFUL + 1] = {0}; /* the last sums up any others */
+    uint64_t certain = 0, optional[MAX_OPTIONAL + 1] = {0}; /* the last holds all further ones */
     json_object_foreach (self->cases, id, each) {
-        uint64_t *sum = json_is_true(each) ? &optional[doubtful] : &certain;
-        doubtful += json_is_true(each) && doubtful < MOST_DOUBTFUL;
+        uint64_t *sum = json_is_true(each) ? &optional[optional_count] : &certain;
+        optional_count += json_is_true(each) && optional_count < MAX_OPTIONAL;
         *sum += hash_text(0, id);
     }
     const int64_t seed = json_integer_value(json_object_get(self->line, "seed"));
-    const size_t bits = doubtful + (optional[MOST_DOUBTFUL] != 0);
+    const size_t bits = optional_count + (optional[MAX_OPTIONAL] != 0);
     bool found = false;
     for (size_t subset = 0; !found && subset < (size_t)1 << bits; subset++) {
         uint64_t sum = certain;
@@ -104,7 +103,7 @@ static json_t *matches_plan(const attendance *self) {
     }
     json_decref(settings);
     json_decref(labels);
-    return found || bits <= MOST_DOUBTFUL ? json_boolean(found) : NULL;
+    return found || bits <= MAX_OPTIONAL ? json_boolean(found) : NULL;
 }
 
 static bool has_threads_flag(const json_t *line) {
@@ -117,9 +116,10 @@ static bool has_threads_flag(const json_t *line) {
     return false;
 }
 
-/* For a run line without "cases". Null if nothing tells. With --threads, every case runs at every
- * count. A suite may give each case its own counts, and then a gap in the last does not show. */
-static json_t *infer_finished(const attendance *self, size_t finished) {
+/* For a run line without "cases", as the first release wrote them. Returns null if there is no way
+ * to tell. With --threads, every case runs at every count. Otherwise a suite may give each case its
+ * own counts, and then cases that are missing at the last count cannot be detected. */
+static json_t *infer_finished(const row_tally *self, size_t finished) {
     const json_t *line = self->line, *settings = json_object_get(line, "settings"), *count;
     if (finished < json_object_size(self->turns))
         return json_false();
@@ -138,7 +138,7 @@ static json_t *infer_finished(const attendance *self, size_t finished) {
     return alike || json_is_false(matches) ? matches : NULL;
 }
 
-void attendance_finish(attendance *self) {
+void tally_finish(row_tally *self) {
     if (!self->line)
         return;
     const size_t backends = json_array_size(json_object_get(self->line, "backends"));
@@ -155,5 +155,5 @@ void attendance_finish(attendance *self) {
     json_decref(self->turns);
     json_decref(self->cases);
     json_decref(self->by_threads);
-    *self = (attendance){0};
+    *self = (row_tally){0};
 }

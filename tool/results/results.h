@@ -1,4 +1,4 @@
-/* The results file: JSON Lines, a run line and then one line a cell. */
+/* The results file. It is JSON Lines: a run line, and then one result line per cell. */
 #ifndef TOOL_RESULTS_H
 #define TOOL_RESULTS_H
 
@@ -6,98 +6,67 @@
 
 #include "model/row.h"
 #include "results/output.h"
+#include "results/packed_row.h"
 
 enum { RESULTS_FORMAT = 1, RESULTS_MAX_SHARDS = 1000000 };
 
-static inline bool row_has_status(const json_t *row, cell_status status) {
-    return text_same_name(json_text(row, "status"), status_name(status));
+/* The significant digits of numbers in results, and in the reports that programs read. */
+#define RESULTS_JSON_FLAGS JSON_REAL_PRECISION(7)
+
+/* JSON has no NaN or infinity, so they become null. */
+void results_put_number(json_t *object, const char *key, double value);
+
+/* Identifies a case at one thread count. The caller frees it. */
+char *results_case_key(const char *id, int threads);
+
+/* The same for a turn of a schedule. */
+static inline char *results_turn_key(const json_t *turn) {
+    return results_case_key(json_text(turn, "case"), (int)json_number(turn, "threads"));
 }
 
-static inline bool row_is_ok(const json_t *row) {
-    return row_has_status(row, STATUS_OK);
-}
-
-/* Wrong, crashed or timed out. A cell that is unsupported or skipped is no fault of a backend. */
-static inline bool row_has_failed(const json_t *row) {
-    return row_has_status(row, STATUS_WRONG) || row_has_status(row, STATUS_CRASHED) ||
-           row_has_status(row, STATUS_TIMEOUT);
-}
-
-/* Names a case at a thread count, from a row or a turn. For the caller to free. */
-char *results_turn_key(const json_t *row);
-
-/* The "plan" of a run line. Thread counts are left out, as a suite's depend on the cores. */
+/* The "plan" of a run line: a hash that the shards of one job share. It leaves out the thread
+ * counts, because a suite's counts depend on the number of cores. */
 short_text results_plan_name(uint64_t cases_hash, int64_t seed, const json_t *settings,
                              const json_t *labels);
 
-/* Significant digits of the numbers in results and in reports for programs. */
-#define RESULTS_JSON_FLAGS JSON_REAL_PRECISION(7)
-
-/* JSON has no NaN or infinity: they become null. */
-void results_put_number(json_t *row, const char *key, double value);
+/* Writing */
 
 typedef struct results_writer {
-    output_file file; /* the user's; not open if they asked for none */
-    FILE *copy;       /* a temporary one, for the report at the end of the run */
+    output_file file; /* the user's file; not open if they asked for none */
+    /* A temporary file with the same lines. The report at the end of the run reads it, and the
+     * user's file is restored from it if that is lost. */
+    FILE *copy;
     int cells[STATUS_COUNT];
 } results_writer;
 
-/* `path` may be null. The second also empties the file. End with results_close either way. */
+/* `path` may be null. results_create also empties the file. End with results_close either way. */
 bool results_open(results_writer *writer, const char *path, output_policy policy, fault *why);
 bool results_create(results_writer *writer, const char *path, bool overwrite, fault *why);
 /* Each writes all that it is given, or nothing. */
 bool results_append_run(results_writer *writer, const json_t *run_line, fault *why);
 bool results_append_rows(results_writer *writer, const row_list *rows, fault *why);
-bool results_append(results_writer *writer, const json_t *lines, fault *why);
-/* The same for lines that the user's file has already. */
-bool results_recall(results_writer *writer, const json_t *lines, fault *why);
+/* For a resumed run: adds a run line or rows that the user's file already has to the copy alone. */
+bool results_recall(results_writer *writer, const json_t *run_line, const row_list *rows,
+                    fault *why);
 bool results_close(results_writer *writer, fault *why);
 
+/* Reading */
+
+/* The lines of one or more files. Starts as zeros. */
 typedef struct result_set {
-    /* The run lines. The shards and resumed parts of one plan make one run: the line that was read
-     * first, with the others in its "later_parts". */
-    json_t *runs;
-    /* The result lines, each with "run", an index into `runs`, and after the first, its "part". */
-    json_t *rows;
-    /* Null, or a temporary file. `rows` has only the offsets of the rows that fit there. */
-    FILE *shelf;
+    json_t *runs; /* the run lines, joined into runs as results/runs.h describes */
+    packed_row **rows;
+    size_t row_count;
 } result_set;
 
+/* Adds a file's lines to `into`. Damaged lines are left out, and named on stderr. Run lines gain
+ * "finished", "finished_cases" and "damaged_lines", and rows gain `run` and `part`. */
+bool results_read(result_set *into, FILE *file, const char *path, fault *why);
 void results_free(result_set *stored);
 
-/* A new reference. */
-json_t *results_row(const result_set *from, size_t index);
-
-/* Adds a file's lines to `into`, but for damaged ones, which it names on stderr. Run lines gain
- * "finished", "finished_cases" and "damaged_lines". */
-bool results_read(result_set *into, FILE *file, const char *path, fault *why);
-/* Whether a result line has all that readers rely on. */
-bool results_check_row(const json_t *line, fault *why);
-
-static inline size_t run_part_count(const json_t *run) {
-    return 1 + json_array_size(json_object_get(run, "later_parts"));
+/* End with row_free. */
+static inline result_row results_row(const result_set *from, size_t index) {
+    return row_unpack(from->rows[index]);
 }
-
-static inline const json_t *run_part(const json_t *run, size_t index) {
-    return index ? json_array_get(json_object_get(run, "later_parts"), index - 1) : run;
-}
-
-/* The run line that a result followed in its file. */
-const json_t *results_line_of(const json_t *runs, const json_t *row);
-
-/* Makes a run line part of its run, or a new one, and returns that run's index. `previous` is the
- * run of the lines before it in its file, or null. */
-size_t results_add_run(json_t *runs, json_t *line, const json_t *previous);
-
-/* Sentences on unfinished runs, missing shards and differing machines, as an array of strings. */
-json_t *results_warnings(const json_t *runs);
-
-typedef enum completeness { RUN_UNFINISHED, RUN_MAYBE_FINISHED, RUN_FINISHED } completeness;
-
-/* The least of its parts'. It cannot be more than RUN_MAYBE_FINISHED if shards are missing. */
-completeness results_completeness(const json_t *run);
-
-/* Whether two run lines name the same CPU model, core count and GPU. */
-bool results_same_machine(const json_t *run_a, const json_t *run_b);
 
 #endif

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As the file would have it, where reals lose digits. */
+#include "results/runs.h"
+
+/* The value as the file would hold it, with reals rounded. */
 static char *written(const json_t *value) {
     return must(value ? json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS |
                                               RESULTS_JSON_FLAGS)
@@ -29,8 +31,8 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
         if (!check_same(old_settings, json_object_get(header, "settings"), key, why))
             return false;
     if (json_array_size(old_backends) != json_array_size(backends))
-        return REFUSE(why, "it has %zu backends, but this run has %zu",
-                      json_array_size(old_backends), json_array_size(backends));
+        return REFUSE(why, "it has %s, but this run has %zu",
+ text_of_count((double)json_array_size(old_backends), "backend").text, json_array_size(backends));
     size_t index;
     json_array_foreach (backends, index, value)
         for (const char *const *field = NAMES("label", "name", "version", "checksum"); *field;
@@ -43,62 +45,80 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
 }
 
 static bool check_file(FILE *file, const char *path, const json_t *header, fault *why) {
-    result_set stored = {json_array(), json_array(), tmpfile()};
+    result_set stored = {0};
     bool ok = results_read(&stored, file, path, why);
     for (size_t k = 0; ok && k < json_array_size(stored.runs); k++)
         ok = check_like(json_array_get(stored.runs, k), header, why) ||
              REFUSE(why, "cannot resume %s: %s", path, why->text);
-    if (ok && !results_same_machine(json_array_get(stored.runs, 0), header))
+    if (ok && !runs_same_machine(json_array_get(stored.runs, 0), header))
         notify("%s was begun on another machine", path);
     results_free(&stored);
     return ok;
 }
 
-static bool is_same_turn(const json_t *row, const json_t *other) {
-    return strcmp(json_text(row, "case"), json_text(other, "case")) == 0 &&
-           json_number(row, "threads") == json_number(other, "threads");
+typedef struct resumer {
+    results_writer *writer;
+    size_t backends;
+    json_t *finished;
+    row_list pending; /* the rows so far of a case that is not yet complete */
+} resumer;
+
+static bool refuse_pending(const resumer *self, fault *why) {
+    return REFUSE(why,
+                  "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
+                  self->writer->file.path, self->pending.rows[0].id);
 }
 
-/* Hands each whole case to the writer's copy. Returns where the last of them ends, or -1. */
-static off_t keep_finished(results_writer *writer, FILE *file, size_t backends, json_t *finished,
-                           fault *why) {
+/* Takes over the row. */
+static bool keep_row(resumer *self, result_row row, fault *why) {
+    *APPEND(self->pending.rows, self->pending.count) = row;
+    const result_row *first = self->pending.rows;
+    if (first->threads != row.threads || strcmp(first->id, row.id) != 0)
+        return refuse_pending(self, why);
+    if (self->pending.count < self->backends)
+        return true;
+    char *key = results_case_key(row.id, row.threads);
+    json_object_set_new(self->finished, key, json_true());
+    free(key);
+    const bool ok = results_recall(self->writer, NULL, &self->pending, why);
+    row_list_free(&self->pending);
+    return ok;
+}
+
+/* Sets `kept` if the line is a run line or a valid row. */
+static bool keep_line(resumer *self, const json_t *line, bool *kept, fault *why) {
+    const char *type = json_text(line, "type");
+    if ((*kept = text_same_name(type, "run")))
+        return self->pending.count ? refuse_pending(self, why)
+                                   : results_recall(self->writer, line, &self->pending, why);
+    result_row row = {0};
+    if ((*kept = text_same_name(type, "result") && row_from_json(&row, line, &(fault){0})))
+        return keep_row(self, row, why);
+    row_free(&row);
+    return true;
+}
+
+/* Gives each complete case to the writer's copy. Returns where the last of them ends, or -1. */
+static off_t keep_finished(resumer *self, FILE *file, fault *why) {
     char *text = NULL;
     size_t room = 0;
     off_t end = 0;
-    json_t *pending = json_array();
     for (ssize_t size;
          end >= 0 && (size = getline(&text, &room, file)) > 0 && text[size - 1] == '\n';) {
-        json_t *line = json_loads(text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), 0, NULL);
-        const bool is_run = text_same_name(json_text(line, "type"), "run");
-        const bool is_row = text_same_name(json_text(line, "type"), "result") &&
-                            results_check_row(line, &(fault){0});
-        const json_t *begun = json_array_get(pending, 0);
-        if (begun && (is_run || is_row) && !is_same_turn(begun, line)) {
-            fault_set(
-                why,
-                "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
-                writer->file.path, json_text(begun, "case"));
+        json_t *line = json_loads(text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
+        bool kept;
+        if (!keep_line(self, line, &kept, why))
             end = -1;
-        } else if (is_run || is_row) {
-            json_array_append(pending, line);
-        }
-        if (is_row && json_array_size(pending) == backends) {
-            char *key = results_turn_key(line);
-            json_object_set_new(finished, key, json_true());
-            free(key);
-        }
-        if (end >= 0 && (is_run || json_array_size(pending) == backends)) {
-            end = results_recall(writer, pending, why) ? ftello(file) : -1;
-            json_array_clear(pending);
-        }
+        else if (kept && self->pending.count == 0)
+            end = ftello(file);
         json_decref(line);
     }
-    json_decref(pending);
+    row_list_free(&self->pending);
     free(text);
     return end;
 }
 
-/* Nothing, or the start of a run line that was never finished. */
+/* Whether the file is empty, or holds only the start of a run line. */
 static bool holds_no_line(FILE *file) {
     static const char start[] = "{\"type\":\"run\",";
     int letter;
@@ -114,8 +134,8 @@ static bool take_over(results_writer *writer, FILE *file, json_t *header, json_t
     if (!holds_no_line(file) && !check_file(file, writer->file.path, header, why))
         return false;
     rewind(file);
-    const size_t backends = json_array_size(json_object_get(header, "backends"));
-    const off_t end = keep_finished(writer, file, backends, finished, why);
+    resumer self = {writer, json_array_size(json_object_get(header, "backends")), finished};
+    const off_t end = keep_finished(&self, file, why);
     if (end > 0)
         json_object_set_new(header, "resumed", json_true());
     return end >= 0 && output_truncate(&writer->file, end, why);

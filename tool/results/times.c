@@ -1,33 +1,20 @@
 #include "results/times.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double STALL_RATIO = 2, MILD_STALL_RATIO = 1.25;
 /* An interrupt may take nearly this long. */
 static const double SHORTEST_STALL_NS = 50e3;
-/* Of p99 over p50: single calls stalled, where a slow machine would have slowed them all. */
-static const double TELLING_TAIL = 5;
+/* A p99 this far above p50 shows that single calls stalled: a slow machine slows all calls. */
+static const double LONG_TAIL_RATIO = 5;
 
-double *row_samples(const json_t *row, size_t *count) {
-    const json_t *list = json_object_get(row, "samples_ns");
-    *count = json_array_size(list);
-    double *samples = zeroed(*count, sizeof *samples);
-    for (size_t k = 0; k < *count; k++)
-        samples[k] = json_number_value(json_array_get(list, k));
-    return samples;
-}
-
-estimate row_median(const json_t *row) {
-    size_t count;
-    double *samples = row_samples(row, &count);
-    estimate median = stats_median_interval(samples, count);
-    median.value = json_number(row, "median_ns");
-    free(samples);
+estimate row_median(const result_row *row) {
+    estimate median = stats_median_interval(row->samples_ns.values, row->samples_ns.count);
+    median.value = row->median_ns;
     return median;
 }
 
-/* Stalls that come at random make a compound Poisson sum, whose relative standard error is
+/* Stalls that occur at random form a compound Poisson sum, whose relative standard error is
  * sqrt(sum of squares) / sum. The interval is normal in the logarithm of the added time. */
 static estimate factor_of(double added, double relative_error) {
     const double width = exp(1.96 * relative_error);
@@ -53,18 +40,15 @@ stalls stalls_in(const double *samples, size_t count, double calls, bool mild) {
                                    : factor_of(0, 0)};
 }
 
-stalls row_stalls(const json_t *row, bool mild) {
-    mild |= json_number(row, "p99_ns") > TELLING_TAIL * json_number(row, "p50_ns");
-    size_t count;
-    double *samples = row_samples(row, &count);
-    const stalls seen = stalls_in(samples, count, json_number(row, "calls"), mild);
-    free(samples);
-    const double own_ns = json_number(row, "mean_ns") * (1 - fmax(json_number(row, "waited"), 0));
-    const double borne_out = own_ns / json_number(row, "median_ns") - 1;
-    if (seen.rounds == 0 || !(borne_out > 0))
+stalls row_stalls(const result_row *row, bool mild) {
+    mild |= row->p99_ns > LONG_TAIL_RATIO * row->p50_ns;
+    const stalls seen = stalls_in(row->samples_ns.values, row->samples_ns.count, row->calls, mild);
+    const double own_ns = row->mean_ns * (1 - fmax(row->waited, 0));
+    const double confirmed = own_ns / row->median_ns - 1;
+    if (seen.rounds == 0 || !(confirmed > 0))
         return (stalls){0, factor_of(0, 0)};
-    /* Rounds differ in their calls, so the mean is the better measure where the two are close. */
-    const double added = seen.factor.value - 1, scale = fmin(borne_out / added, 1.25);
+    /* Rounds have different numbers of calls, so the mean is more exact where the two are close. */
+    const double added = seen.factor.value - 1, scale = fmin(confirmed / added, 1.25);
     return (stalls){
         seen.rounds,
         {1 + scale * added, 1 + scale * (seen.factor.low - 1), 1 + scale * (seen.factor.high - 1)}};

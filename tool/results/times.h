@@ -1,35 +1,34 @@
-/* What a row's rounds say about its time. */
+/* What a row's samples say about its time: the median's interval, and stalls. */
 #ifndef TOOL_TIMES_H
 #define TOOL_TIMES_H
 
 #include "base/stats.h"
 #include "results/results.h"
 
-/* For the caller to free. */
-double *row_samples(const json_t *row, size_t *count);
+/* The row's median_ns, with the 95% interval that its samples give. */
+estimate row_median(const result_row *row);
 
-/* "median_ns", with the 95% interval that the samples give. */
-estimate row_median(const json_t *row);
-
-/* Rounds that took far longer than the median one and than a neighbour, as when a call waits now
- * and then. A machine that slows down does so for many rounds in a row. */
+/* A stall is a round that took far longer than both the median round and a neighbouring round, as
+ * when an occasional call waits. A machine that slows down affects many consecutive rounds. */
 typedef struct stalls {
     int rounds;
-    estimate factor; /* the time with them over the median, with a 95% interval */
+    estimate factor; /* (time including the stalls) / (median time), with a 95% interval */
 } stalls;
 
-/* One stalled round may be the machine's doing. */
+/* A single stalled round may be caused by the machine. */
 enum { STALLS_TO_RECUR = 2 };
-/* The factor from which a median misleads. */
+/* From this factor on, the median is misleading. */
 #define LARGE_STALLS 1.1
 
-/* `calls` is that of all the rounds together. A round must take twice as long, which is beyond what
- * sharing a core does. With `mild`, for those who have other evidence, a quarter more will do. */
+/* `calls` is the total over all rounds. A stalled round takes twice as long, which is more than
+ * sharing a core explains. A caller that has other evidence sets `mild`; then 1.25 times is enough.
+ */
 stalls stalls_in(const double *samples, size_t count, double calls, bool mild);
-/* No more than the row's mean bears out, less the time that other processes had its CPU. */
-stalls row_stalls(const json_t *row, bool mild);
+/* The same, but limited to what the row's mean confirms, after subtracting the time for which other
+ * processes had the CPU. */
+stalls row_stalls(const result_row *row, bool mild);
 
-/* The widest that the two intervals allow. */
+/* The quotient and the product, with the widest interval that the two intervals allow. */
 static inline estimate estimate_over(estimate a, estimate b) {
     return (estimate){a.value / b.value, a.low / b.high, a.high / b.low};
 }

@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "model/operator.h"
-#include "report/formats/text.h"
 
 typedef struct rewriter {
     json_t *words;
     char **rest;                /* the arguments that are still to be read */
-    const char *typed;          /* the flag in hand */
-    const char *format, *file;  /* as the originals' flags ask for them */
-    const char *implied_format; /* by the flag that names the file */
+    const char *typed;          /* the current flag, as the user wrote it */
+    const char *format, *file;  /* the report that the originals' flags ask for */
+    const char *implied_format; /* the format that goes with the flag that named the file */
     bool listing;
     fault *why;
 } rewriter;
@@ -22,12 +22,12 @@ typedef struct alias alias;
 struct alias {
     const char *name;
     bool (*rewrite)(rewriter *self, const alias *which, const char *value);
-    const char *ours;    /* a flag, a format, or advice */
-    const char *neutral; /* a value that asks for nothing */
+    const char *ours;    /* opmark's flag or format, or the advice to give */
+    const char *neutral; /* a value with which the flag has no effect */
     bool is_switch;      /* true or false may follow */
 };
 
-/* Unchecked, for a path need not be UTF-8. */
+/* The word is not checked for UTF-8, because it may be a path. */
 static void emit(rewriter *self, const char *word) {
     json_array_append_new(self->words, json_string_nocheck(word));
 }
@@ -65,8 +65,8 @@ static bool list_instead(rewriter *self, const alias *which, const char *value) 
 static bool filter_exactly(rewriter *self, const alias *which, const char *value) {
     char *glob = must(strdup(""));
     for (const char *at = value; *at; at++)
-        extend(&glob, "",
-               text_short(at == value || strchr("*?[\\", *at) ? "[\\%c]" : "%c", *at).text);
+        text_extend(&glob, "",
+                    text_short(at == value || strchr("*?[\\", *at) ? "[\\%c]" : "%c", *at).text);
     return emit_flag(self, which->ours, glob);
 }
 
@@ -79,7 +79,7 @@ static bool filter_by_regex(rewriter *self, const alias *which, const char *valu
         return REFUSE(self->why, "%s is '%.80s', which is no regular expression: %s", self->typed,
                       value, cause);
     }
-    /* The original's transposes have one name between them. */
+    /* In the original, all the transposes share this one name. */
     if (regexec(&compiled, "TransposeBenchmark", 0, NULL, 0) == 0)
         emit(self, "--filter=transpose/*");
     regfree(&compiled);
@@ -120,7 +120,7 @@ static bool is_one_of(const char *word, const char *const *names) {
     return word && *names;
 }
 
-/* The original takes several, between spaces. */
+/* The original takes several names, separated by spaces. */
 static bool select_benchmarks(rewriter *self, const alias *which, const char *value) {
     rename_flag(self, which, value);
     while (is_one_of(*self->rest, NAMES("fft_real", "fft_complex", "ifft", "rfft", "irfft")))
@@ -246,7 +246,7 @@ static const char *word_at(const rewriter *self, size_t index) {
     return json_string_value(json_array_get(self->words, index));
 }
 
-/* Where one of our own words first stands, perhaps with "=value"; 0 if nowhere. */
+/* The index of the first rewritten word that is one of `names`, perhaps with "=value"; or 0. */
 static size_t find_word(const rewriter *self, const char *const *names) {
     for (size_t index = 2; word_at(self, index); index++) {
         const char *word = word_at(self, index);
@@ -261,8 +261,9 @@ static const char *value_at(const rewriter *self, size_t index) {
     return equals ? equals + 1 : index ? word_at(self, index + 1) : NULL;
 }
 
-/* In two originals -o names the report, where ours names the results file. It is theirs beside
- * opperf's -f, and for a .csv of the spectral suite. Returns the path, or null. */
+/* In opmark, -o names the results file, but in two originals it names the report. It has their
+ * meaning when opperf's -f is given, and for a .csv file of the spectral suite. Returns the
+ * report's path, or null. */
 static char *take_output(rewriter *self, const char *own_format) {
     const size_t at = find_word(self, NAMES("-o", "--output"));
     const char *path = value_at(self, at);
@@ -298,7 +299,7 @@ static bool arrange_output(rewriter *self) {
     return !path || emit_flag(self, "--output-file", path);
 }
 
-bool aliases_rewrite(command_line *line, char **argv, fault *why) {
+bool upstream_rewrite_flags(command_line *line, char **argv, fault *why) {
     rewriter self = {json_array(), argv + 2, .why = why};
     emit(&self, argv[0]);
     emit(&self, argv[1]);

@@ -1,4 +1,5 @@
-/* The flags of the five original benchmarks, which become ours before the options are parsed. */
+/* Translates the flags of the five original benchmarks into opmark's, before the options are
+ * parsed. */
 #ifndef TOOL_UPSTREAM_FLAGS
 #define TOOL_UPSTREAM_FLAGS
 
@@ -9,9 +10,8 @@ typedef struct command_line {
     char **argv; /* ends with a null */
 } command_line;
 
-/* Where the original's flags name a file for the report of a run, that file becomes stdout.
- * End with command_line_free either way. */
-bool aliases_rewrite(command_line *line, char **argv, fault *why);
+/* End with command_line_free whether or not this worked. */
+bool upstream_rewrite_flags(command_line *line, char **argv, fault *why);
 void command_line_free(command_line *line);
 
 #endif

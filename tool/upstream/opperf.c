@@ -3,158 +3,125 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/printable.h"
-#include "report/formats/text.h"
-#include "upstream/common.h"
+#include "base/json_stream.h"
+#include "report/formats/escape.h"
+#include "upstream/formats.h"
+#include "upstream/opperf_inputs.h"
+#include "upstream/sections.h"
 
-enum { FIRST_ARGUMENT = 2 /* of a sampler, after dtype and shape */ };
+/* A case together with its backward pass, which has the same parameters. */
+typedef struct entry {
+    char *op;
+    size_t section, order; /* the index of its section, and its own index before sorting */
+    char *id;
+    bool on_gpu;
+    double peak_bytes, forward_ms, backward_ms; /* NaN if unknown */
+} entry;
 
-/* An id leaves out the defaults. */
-static bool is_passed(const bench_case *c, const char *name) {
-    return strstr(c->id, text_short("/%s=", name).text) != NULL;
-}
+typedef struct entry_list {
+    section_list sections;
+    entry *entries;
+    size_t count;
+} entry_list;
 
-static json_t *whole_if_possible(json_t *value) {
-    const double number = json_real_value(value);
-    return json_is_real(value) && number == rint(number) && fabs(number) < 0x1p53
-               ? json_integer((json_int_t)number)
-               : json_incref(value);
-}
-
-/* The original writes scalars and counts of successes as integers, and other lists as floats. */
-static void pass(json_t *inputs, const bench_case *c, const char *name) {
-    json_t *value = json_object_get(c->params, name);
-    if (!json_is_array(value) || strcmp(name, "k") != 0) {
-        json_object_set_new(inputs, name, whole_if_possible(value));
-        return;
+/* `index` maps the operator and parameters of the section's entries to their indices. */
+static void add_row(entry_list *list, json_t *index, size_t section_index, const result_row *row) {
+    char *op = upstream_operator(row), *key = text_format("%s%s", op, strchrnul(row->id, '/'));
+    if (!json_object_get(index, key)) {
+        const entry added = {must(strdup(op)),
+                             section_index,
+                             list->count,
+                             must(strdup(row->id)),
+                             strcmp(row_setting_of(row).device, "cpu") != 0,
+                             NAN,
+                             NAN,
+                             NAN};
+        json_object_set_new(index, key, json_integer((json_int_t)list->count));
+        *APPEND(list->entries, list->count) = added;
     }
-    json_t *list = json_array();
-    for (size_t k = 0; k < json_array_size(value); k++)
-        json_array_append_new(list, whole_if_possible(json_array_get(value, k)));
-    json_object_set_new(inputs, name, list);
+    entry *into = &list->entries[json_integer_value(json_object_get(index, key))];
+    const double time_ms = round((isnan(row->mean_ns) ? row->median_ns : row->mean_ns) / 100) / 1e4;
+    *(upstream_is_backward(row) ? &into->backward_ms : &into->forward_ms) = time_ms;
+    into->peak_bytes = fmax(into->peak_bytes, row->peak_bytes);
+    free(op);
+    free(key);
 }
 
-static void pass_scalars(json_t *inputs, const bench_case *c) {
-    const param_def *first = c->op->params + FIRST_ARGUMENT, *end = first;
-    bool any = case_has(c, "k"); /* the original spells out the defaults of this one */
-    for (; end->name && strcmp(end->name, "out") != 0; end++)
-        any |= is_passed(c, end->name);
-    for (; any && first < end; first++)
-        pass(inputs, c, first->name);
+static int by_operator(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    const int order = strcmp(a->op, b->op);
+    return order ? order : (a->order > b->order) - (a->order < b->order);
 }
 
-static json_t *grid_of(const bench_case *c) {
-    const om_tensor *grid = &c->inputs[c->input_count - 1].view;
-    json_t *shape = json_array();
-    for (int k = 0; k < grid->rank; k++)
-        json_array_append_new(shape, json_integer(grid->shape[k]));
-    return shape;
+static int by_section_and_operator(const void *left, const void *right) {
+    const entry *a = left, *b = right;
+    return a->section == b->section ? by_operator(a, b) : a->section < b->section ? -1 : 1;
 }
 
-/* In the original's order and under its names; then whatever else the id has. */
-static json_t *inputs_of(const bench_case *c) {
-    json_t *inputs = json_object();
-    const bool scalars = strncmp(c->op->name, "random_", strlen("random_")) == 0;
-    const bool sampler = scalars || strncmp(c->op->name, "sample_", strlen("sample_")) == 0;
-    const char *data = case_has(c, "probs") ? "probs" : sampler ? "" : "shape";
-    json_object_set(inputs, "data", json_object_get(c->params, data));
-    if (scalars)
-        pass_scalars(inputs, c);
-    else if (!*data)
-        pass(inputs, c, c->op->params[FIRST_ARGUMENT].name);
-    if (sampler) {
-        pass(inputs, c, "shape");
-        pass(inputs, c, "dtype");
+static entry_list gather(const report *from, int (*compare)(const void *, const void *)) {
+    entry_list list = {sections_of(from)};
+    for (size_t s = 0; s < list.sections.count; s++) {
+        const section *each = &list.sections.sections[s];
+        json_t *index = json_object();
+        for (size_t k = 0; k < each->count; k++) {
+            result_row row = report_row(from, each->places[k]);
+            add_row(&list, index, s, &row);
+            row_free(&row);
+        }
+        json_decref(index);
     }
-    const bool spatial = case_has(c, "align_corners"), samples_grid = case_has(c, "grid");
-    if (samples_grid)
-        json_object_set_new(inputs, "grid", grid_of(c));
-    for (const param_def *param = c->op->params; param->name; param++) {
-        const bool implied =
-            strcmp(param->name, data) == 0 ||
-            (spatial && strcmp(param->name, "dtype") == 0 && case_is(c, "dtype", "float32"));
-        if (implied || !is_passed(c, param->name))
-            continue;
-        if (samples_grid && strcmp(param->name, "grid") == 0)
-            json_object_set(inputs, "grid_values", json_object_get(c->params, "grid"));
-        else
-            pass(inputs, c, param->name);
+    if (list.count)
+        qsort(list.entries, list.count, sizeof *list.entries, compare);
+    return list;
+}
+
+static void entries_free(entry_list *list) {
+    for (size_t k = 0; k < list->count; k++) {
+        free(list->entries[k].op);
+        free(list->entries[k].id);
     }
-    return inputs;
+    free(list->entries);
+    sections_free(&list->sections);
 }
 
-/* A backward pass shares the entry of its forward one, which has the same parameters. */
-static void add_row(json_t *by_operator, const json_t *row) {
-    bench_case c = foreign_case(row);
-    const short_text op = foreign_operator(&c);
-    json_t *entries = json_member_or_new(by_operator, op.text, json_object);
-    json_t *entry = json_member_or_new(entries, c.id + strlen(c.op->name), json_object);
-    const bool backward = foreign_is_backward(&c);
-    const double mean = json_number(row, "mean_ns"), peak = json_number(row, "peak_bytes");
-    json_object_set_new(entry, "inputs", inputs_of(&c));
-    json_object_set_new(entry, "gpu", json_boolean(strcmp(row_device(row), "cpu") != 0));
-    results_put_number(entry, "peak", fmax(peak, json_number(entry, "peak")));
-    results_put_number(entry, backward ? "backward" : "forward",
-                       round((isnan(mean) ? json_number(row, "median_ns") : mean) / 100) / 1e4);
-    case_free(&c);
+static void put_time(json_t *record, const char *direction, const char *op, double time_ms) {
+    char *key = text_format("avg_time_%s_%s", direction, op);
+    if (!isnan(time_ms))
+        results_put_number(record, key, time_ms);
+    free(key);
 }
 
-/* The entries of one section, by operator and then by case. */
-static json_t *gather(const json_t *rows) {
-    json_t *by_operator = json_object();
-    for (size_t k = 0; k < json_array_size(rows); k++)
-        add_row(by_operator, json_array_get(rows, k));
-    return by_operator;
-}
-
-/* The key that follows `previous` in ASCII order, or null. */
-static const char *next_key(json_t *object, const char *previous) {
-    const char *next = NULL, *key;
-    const json_t *value;
-    json_object_foreach (object, key, value)
-        if (strcmp(key, previous) > 0 && (!next || strcmp(key, next) < 0))
-            next = key;
-    return next;
-}
-
-static json_t *record_of(const char *op, const json_t *entry, const char *section) {
-    json_t *record = json_pack("{sO}", "inputs", json_object_get(entry, "inputs"));
-    if (!isnan(json_number(entry, "peak")))
-        json_object_set_new(record,
-                            json_flag(entry, "gpu") ? "max_storage_mem_alloc_gpu/0"
-                                                    : "max_storage_mem_alloc_cpu/0",
-                            whole_if_possible(json_object_get(entry, "peak")));
-    for (const char *const *direction = NAMES("forward", "backward"); *direction; direction++) {
-        char *key = text_format("avg_time_%s_%s", *direction, op);
-        json_object_set(record, key, json_object_get(entry, *direction));
-        free(key);
-    }
-    if (*section)
-        json_object_set_new(record, "backend", json_string(section));
+static json_t *record_of(const entry *self, const char *section_name) {
+    json_t *record = json_pack("{so}", "inputs", opperf_inputs(self->id));
+    if (fabs(self->peak_bytes) < 0x1p63)
+        json_object_set_new(
+            record, self->on_gpu ? "max_storage_mem_alloc_gpu/0" : "max_storage_mem_alloc_cpu/0",
+            json_integer((json_int_t)self->peak_bytes));
+    put_time(record, "forward", self->op, self->forward_ms);
+    put_time(record, "backward", self->op, self->backward_ms);
+    if (*section_name)
+        json_object_set_new(record, "backend", json_string(section_name));
     return record;
 }
 
 void write_opperf_json(const report *from, FILE *to) {
-    json_t *sections = foreign_sections(from), *records = json_object(), *sorted = json_object();
-    json_t *rows, *entries, *entry;
-    const char *section, *op, *id;
-    json_object_foreach (sections, section, rows) {
-        json_t *by_operator = gather(rows);
-        json_object_foreach (by_operator, op, entries)
-            json_object_foreach (entries, id, entry)
-                json_array_append_new(json_member_or_new(records, op, json_array),
-                                      record_of(op, entry, section));
-        json_decref(by_operator);
+    entry_list list = gather(from, by_operator);
+    json_stream out = {to, JSON_INDENT(4) | JSON_REAL_PRECISION(15), ""};
+    json_stream_open(&out, NULL, '{');
+    for (size_t k = 0; k < list.count; k++) {
+        const entry *each = &list.entries[k];
+        if (k == 0 || strcmp(each->op, each[-1].op) != 0)
+            json_stream_open(&out, each->op, '[');
+        json_stream_put(&out, NULL, record_of(each, list.sections.sections[each->section].name));
+        if (k + 1 == list.count || strcmp(each->op, each[1].op) != 0)
+            json_stream_close(&out, ']');
     }
-    for (op = next_key(records, ""); op; op = next_key(records, op))
-        json_object_set(sorted, op, json_object_get(records, op));
-    printable_json(sorted, JSON_INDENT(4) | JSON_REAL_PRECISION(15), "", to);
+    json_stream_close(&out, '}');
     fputc('\n', to);
-    json_decref(sorted);
-    json_decref(records);
-    json_decref(sections);
+    entries_free(&list);
 }
 
+/* As Python's repr() would write it. */
 static void put_python(const json_t *value, bool tuple, FILE *to) {
     if (json_is_array(value)) {
         fputc(tuple ? '(' : '[', to);
@@ -165,7 +132,7 @@ static void put_python(const json_t *value, bool tuple, FILE *to) {
         fputs(!tuple ? "]" : json_array_size(value) == 1 ? ",)" : ")", to);
     } else if (json_is_string(value)) {
         fputc('\'', to);
-        printable_put(json_string_value(value), "", to);
+        markdown_put_name(json_string_value(value), to);
         fputc('\'', to);
     } else if (json_is_boolean(value)) {
         fputs(json_is_true(value) ? "True" : "False", to);
@@ -174,24 +141,31 @@ static void put_python(const json_t *value, bool tuple, FILE *to) {
     }
 }
 
-static void put_entry(const char *op, json_t *entry, FILE *to) {
-    const char *name, *separator = "";
-    const json_t *value;
-    fprintf(to, "| %s | {", op);
-    json_object_foreach (json_object_get(entry, "inputs"), name, value) {
-        fprintf(to, "%s'%s': ", separator, name);
-        put_python(value,
-                   text_ends_with(name, "shape") || strcmp(name, "data") == 0 ||
-                       strcmp(name, "grid") == 0,
-                   to);
-        separator = ", ";
+static void put_figure(double value, FILE *to) {
+    fprintf(to, " %s |", isnan(value) ? "---" : text_of_real(value).text);
+}
+
+static void put_entry(const entry *self, FILE *to) {
+    json_t *inputs = opperf_inputs(self->id), *value;
+    const char *name, *separator = "'";
+    fputs("| ", to);
+    markdown_put_name(self->op, to);
+    fputs(" | {", to);
+    json_object_foreach (inputs, name, value) {
+        const bool is_shape =
+            text_ends_with(name, "shape") || strcmp(name, "data") == 0 || strcmp(name, "grid") == 0;
+        fputs(separator, to);
+        markdown_put_name(name, to);
+        fputs("': ", to);
+        put_python(value, is_shape, to);
+        separator = ", '";
     }
     fputs("} |", to);
-    for (const char *const *key = NAMES("peak", "forward", "backward"); *key; key++)
-        fprintf(to, " %s |",
-                isnan(json_number(entry, *key)) ? "---"
-                                                : text_of_real(json_number(entry, *key)).text);
+    put_figure(self->peak_bytes, to);
+    put_figure(self->forward_ms, to);
+    put_figure(self->backward_ms, to);
     fputc('\n', to);
+    json_decref(inputs);
 }
 
 static void put_feature(int *number, const char *name, const char *value, FILE *to) {
@@ -215,25 +189,26 @@ static void put_features(const json_t *run, FILE *to) {
         put_feature(&number, json_text(each, "label"), json_text(each, "version"), to);
 }
 
+static void put_table_head(const section *self, FILE *to) {
+    if (*self->name) {
+        fputs("## ", to);
+        markdown_put_text(self->name, to);
+        fputc('\n', to);
+    }
+    fputs("| Operator | Inputs | Max Mem Usage (Storage) (Bytes) | Avg Forward Time (ms) | "
+          "Avg. Backward Time (ms) |\n| :---: | :---: | :---: | :---: | :---: |\n",
+          to);
+}
+
 void write_opperf_markdown(const report *from, FILE *to) {
-    json_t *sections = foreign_sections(from), *rows, *entry;
-    const char *section, *id;
+    entry_list list = gather(from, by_section_and_operator);
     put_features(json_array_get(from->runs, 0), to);
     fputs("# Benchmark Results\n", to);
-    json_object_foreach (sections, section, rows) {
-        if (*section) {
-            fputs("## ", to);
-            markdown_put_text(section, to);
-            fputc('\n', to);
-        }
-        fputs("| Operator | Inputs | Max Mem Usage (Storage) (Bytes) | Avg Forward Time (ms) | "
-              "Avg. Backward Time (ms) |\n| :---: | :---: | :---: | :---: | :---: |\n",
-              to);
-        json_t *by_operator = gather(rows);
-        for (const char *op = next_key(by_operator, ""); op; op = next_key(by_operator, op))
-            json_object_foreach (json_object_get(by_operator, op), id, entry)
-                put_entry(op, entry, to);
-        json_decref(by_operator);
+    for (size_t k = 0; k < list.count; k++) {
+        const entry *each = &list.entries[k];
+        if (k == 0 || each->section != each[-1].section)
+            put_table_head(&list.sections.sections[each->section], to);
+        put_entry(each, to);
     }
-    json_decref(sections);
+    entries_free(&list);
 }

@@ -9,9 +9,16 @@ static size_t number_of(json_t **table, const char *text) {
     return (size_t)json_integer_value(json_object_get(*table, text));
 }
 
-void grouping_add(grouping *self, size_t row, const char *id, const char *variant) {
+char *grouping_setting_key(const result_row *row) {
+    const run_setting setting = row_setting_of(row);
+    return text_format("%d %d %d %s", row->run, setting.threads, setting.cold, setting.device);
+}
+
+void grouping_add(grouping *self, size_t index, const result_row *row) {
+    char *setting = grouping_setting_key(row);
     *APPEND(self->rows, self->row_count) =
-        (grouped_row){number_of(&self->cases, id), number_of(&self->variants, variant), row};
+        (grouped_row){number_of(&self->cases, row->id), number_of(&self->settings, setting), index};
+    free(setting);
 }
 
 static int compare_rows(const void *left, const void *right) {
@@ -31,11 +38,11 @@ static size_t end_of_group(const grouping *self, size_t first) {
     return end;
 }
 
-/* The first sort gathers each group, which then goes by the number of its first row. */
+/* The first sort brings each group together. The second orders the groups by their first rows. */
 void grouping_finish(grouping *self) {
     json_decref(self->cases);
-    json_decref(self->variants);
-    self->cases = self->variants = NULL;
+    json_decref(self->settings);
+    self->cases = self->settings = NULL;
     if (self->row_count == 0)
         return;
     qsort(self->rows, self->row_count, sizeof *self->rows, compare_rows);
@@ -49,11 +56,11 @@ void grouping_finish(grouping *self) {
         *APPEND(self->ends, self->count) = end = end_of_group(self, end);
 }
 
-json_t *grouping_rows(const grouping *self, size_t group, const result_set *from) {
-    json_t *rows = json_array();
-    for (size_t k = group ? self->ends[group - 1] : 0; k < self->ends[group]; k++)
-        json_array_append_new(rows, results_row(from, self->rows[k].row));
-    return rows;
+row_list grouping_rows(const grouping *self, size_t group, const result_set *from) {
+    row_list list = {0};
+    for (size_t k = grouping_start(self, group); k < self->ends[group]; k++)
+        *APPEND(list.rows, list.count) = results_row(from, self->rows[k].row);
+    return list;
 }
 
 void grouping_free(grouping *self) {

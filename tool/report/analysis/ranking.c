@@ -8,109 +8,100 @@
 
 static const estimate NO_FACTOR = {1, 1, 1};
 
-typedef struct entrant {
-    json_t *row;
-    estimate stalling; /* its whole time over that of a typical call */
-    double time_ns;
-} entrant;
+typedef struct competitor {
+    result_row *row;
+    estimate stall_factor; /* (time including stalls) / (time of a typical call) */
+} competitor;
 
-static estimate typical_ratio(const entrant *of, const entrant *to) {
-    size_t count, other_count;
-    double *samples = row_samples(of->row, &count), *others = row_samples(to->row, &other_count);
-    /* A case that was resumed halfway has rows from different rounds. */
-    const bool same_part = json_integer_value(json_object_get(of->row, "part")) ==
-                           json_integer_value(json_object_get(to->row, "part"));
-    const double of_medians = json_number(of->row, "median_ns") / json_number(to->row, "median_ns");
-    const estimate ratio = same_part && count > 0 && count == other_count
-                               ? stats_paired_ratio(samples, others, count)
-                               : (estimate){of_medians, NAN, NAN};
-    free(samples);
-    free(others);
-    return ratio;
+static estimate typical_ratio(const result_row *of, const result_row *to) {
+    const size_t count = of->samples_ns.count;
+    /* If a run was resumed in the middle of a case, its rows come from different rounds. */
+    return of->part == to->part && count > 0 && count == to->samples_ns.count
+               ? stats_paired_ratio(of->samples_ns.values, to->samples_ns.values, count)
+               : (estimate){of->median_ns / to->median_ns, NAN, NAN};
 }
 
-/* Paired ratios need not be transitive, so all are taken to one row: the quickest by them. */
-static void find_typical_times(entrant *all, size_t count) {
-    const entrant *anchor = all;
-    for (const entrant *each = all + 1; each < all + count; each++)
-        anchor = typical_ratio(each, anchor).value < 1 ? each : anchor;
-    for (entrant *each = all; each < all + count; each++)
-        each->time_ns = json_number(anchor->row, "median_ns") * typical_ratio(each, anchor).value;
+/* Paired ratios need not be transitive, so all are taken against one row: the fastest by them. */
+static void find_typical_times(competitor *all, size_t count) {
+    const result_row *anchor = all->row;
+    for (const competitor *each = all + 1; each < all + count; each++)
+        anchor = typical_ratio(each->row, anchor).value < 1 ? each->row : anchor;
+    for (competitor *each = all; each < all + count; each++)
+        each->row->time_ns = anchor->median_ns * typical_ratio(each->row, anchor).value;
 }
 
-/* Among those whose label is in `labels`, if given. Null if there is none. */
-static const entrant *quickest(const entrant *all, size_t count, const json_t *labels,
-                               bool ranked_only) {
-    const entrant *best = NULL;
-    for (const entrant *each = all; each < all + count; each++)
-        if ((!labels || json_has_name(labels, json_text(each->row, "backend"))) &&
-            !(ranked_only && json_flag(each->row, "unranked")) &&
-            (!best || each->time_ns < best->time_ns))
+/* Among the rows whose label is in `labels`, unless that is null. Null if there is none. */
+static const competitor *fastest_of(const competitor *all, size_t count, const json_t *labels,
+                                    bool ranked_only) {
+    const competitor *best = NULL;
+    for (const competitor *each = all; each < all + count; each++)
+        if ((!labels || json_has_name(labels, each->row->backend)) &&
+            !(ranked_only && each->row->unranked) &&
+            (!best || each->row->time_ns < best->row->time_ns))
             best = each;
     return best;
 }
 
-static void put_ratio(json_t *row, const char *key, const entrant *of, const entrant *to) {
-    const estimate stalling = of == to ? NO_FACTOR : estimate_over(of->stalling, to->stalling);
-    const estimate paired = estimate_times(typical_ratio(of, to), stalling);
-    const double ratio = of->time_ns / to->time_ns;
-    results_put_number(row, key, ratio);
-    results_put_number(row, text_short("%s_low", key).text,
-                       ratio < paired.low ? ratio : paired.low);
-    results_put_number(row, text_short("%s_high", key).text,
-                       ratio > paired.high ? ratio : paired.high);
+/* The interval comes from the two rows' own rounds, and is widened to include the ratio. */
+static estimate time_ratio(const competitor *of, const competitor *to) {
+    const estimate stalling =
+        of == to ? NO_FACTOR : estimate_over(of->stall_factor, to->stall_factor);
+    const estimate paired = estimate_times(typical_ratio(of->row, to->row), stalling);
+    const double ratio = of->row->time_ns / to->row->time_ns;
+    return (estimate){ratio, ratio < paired.low ? ratio : paired.low,
+                      ratio > paired.high ? ratio : paired.high};
 }
 
-/* Over the steadiest rival's, whose rounds have had the same machine. */
-static bool total_stands_out(const entrant *self, const entrant *all, size_t count) {
-    const double own = json_number(self->row, "mean_ns") / self->time_ns;
-    for (const entrant *rival = all; rival < all + count; rival++)
-        if (own >= LARGE_STALLS * json_number(rival->row, "mean_ns") / rival->time_ns)
+/* Whether the row's mean exceeds its typical time by clearly more than some rival's does. The rival
+ * ran on the machine at the same moments, so the machine is then not the cause. */
+static bool mean_stands_out(const result_row *row, const competitor *all, size_t count) {
+    for (const competitor *rival = all; rival < all + count; rival++)
+        if (row->mean_ns / row->time_ns >= LARGE_STALLS * rival->row->mean_ns / rival->row->time_ns)
             return true;
     return false;
 }
 
-/* Once one row's stalls count, its rivals' smaller ones do too. */
-static void add_stalls(entrant *all, size_t count) {
+/* To be fair, if one row's stalls are large enough to count, its rivals' smaller ones count too. */
+static void add_stalls(competitor *all, size_t count) {
     bool any = false;
-    for (entrant *each = all; each < all + count; each++) {
-        const stalls found = row_stalls(each->row, total_stands_out(each, all, count));
-        each->stalling = found.rounds >= STALLS_TO_RECUR ? found.factor : NO_FACTOR;
-        any |= each->stalling.value >= LARGE_STALLS;
+    for (competitor *each = all; each < all + count; each++) {
+        const stalls found = row_stalls(each->row, mean_stands_out(each->row, all, count));
+        each->stall_factor = found.rounds >= STALLS_TO_RECUR ? found.factor : NO_FACTOR;
+        any |= each->stall_factor.value >= LARGE_STALLS;
     }
-    for (entrant *each = all; each < all + count; each++) {
-        each->stalling = any ? each->stalling : NO_FACTOR;
-        each->time_ns *= each->stalling.value;
-        if (each->stalling.value >= LARGE_STALLS)
-            json_object_set_new(each->row, "stalls", json_true());
+    for (competitor *each = all; each < all + count; each++) {
+        each->stall_factor = any ? each->stall_factor : NO_FACTOR;
+        each->row->time_ns *= each->stall_factor.value;
+        each->row->stalls = each->stall_factor.value >= LARGE_STALLS;
     }
 }
 
-void ranking_compare(json_t *group, const json_t *baselines) {
-    entrant *all = zeroed(json_array_size(group), sizeof *all);
-    size_t count = 0, index;
-    json_t *row;
-    json_array_foreach (group, index, row)
-        if (row_is_ok(row))
-            all[count++] = (entrant){row};
+void ranking_compare(row_list *group, const json_t *baselines) {
+    competitor *all = zeroed(group->count, sizeof *all);
+    size_t count = 0;
+    FOR_EACH_ROW (row, group)
+        if (row_ok(row))
+            all[count++] = (competitor){row};
     find_typical_times(all, count);
     add_stalls(all, count);
-    const entrant *fastest = quickest(all, count, NULL, true);
-    const entrant *yardstick = fastest ? fastest : quickest(all, count, NULL, false);
-    const entrant *baseline =
-        json_array_size(baselines) ? quickest(all, count, baselines, false) : NULL;
-    for (const entrant *each = all; yardstick && each < all + count; each++) {
-        const double time = each->time_ns;
-        row = each->row;
-        results_put_number(row, "time_ns", time);
-        json_object_set_new(row, "fastest", json_boolean(each == fastest));
-        put_ratio(row, "ratio", each, yardstick);
-        results_put_number(row, "gb_per_s", json_number(row, "bytes") / time);
-        if (json_object_get(row, "flops"))
-            results_put_number(row, "gflop_per_s", json_number(row, "flops") / time);
-        results_put_number(row, "limit_share", json_number(row, "limit_ns") / time);
-        if (baseline)
-            put_ratio(row, "speedup", baseline, each);
+    const competitor *winner = fastest_of(all, count, NULL, true);
+    const competitor *reference = winner ? winner : fastest_of(all, count, NULL, false);
+    const competitor *baseline =
+        json_array_size(baselines) ? fastest_of(all, count, baselines, false) : NULL;
+    for (const competitor *each = all; reference && each < all + count; each++) {
+        result_row *row = each->row;
+        const estimate ratio = time_ratio(each, reference);
+        const estimate speedup = baseline ? time_ratio(baseline, each) : (estimate){NAN, NAN, NAN};
+        row->fastest = each == winner;
+        row->ratio = ratio.value;
+        row->ratio_low = ratio.low;
+        row->ratio_high = ratio.high;
+        row->speedup = speedup.value;
+        row->speedup_low = speedup.low;
+        row->speedup_high = speedup.high;
+        row->gb_per_s = row->bytes / row->time_ns;
+        row->gflop_per_s = row->flops / row->time_ns;
+        row->limit_share = row->limit_ns / row->time_ns;
     }
     free(all);
 }

@@ -1,12 +1,13 @@
-/* The times of rows that shared their rounds, and the ranks and ratios that follow from them. */
+/* Compares the rows of one group, which were timed in the same rounds. */
 #ifndef TOOL_RANKING_H
 #define TOOL_RANKING_H
 
-#include "results/results.h"
+#include "model/row.h"
 
-/* Each row that is ok gains time_ns, stalls, fastest, ratio, gb_per_s, gflop_per_s, limit_share
- * and, with baselines, speedup; ratio and speedup also with _low and _high. A row that is
- * "unranked" is never the fastest. */
-void ranking_compare(json_t *group, const json_t *baselines);
+/* Gives each row that is ok its time_ns, stalls, fastest, ratio, gb_per_s, gflop_per_s and
+ * limit_share. If one of the labels in `baselines` is ok, the rows also get a speedup over the
+ * fastest such row. The ratio and the speedup have 95% intervals. A row that is `unranked` is never
+ * the fastest. */
+void ranking_compare(row_list *group, const json_t *baselines);
 
 #endif

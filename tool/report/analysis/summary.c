@@ -1,103 +1,116 @@
-/* Geometric means. Degenerate cases are counted, but stay out of them. */
-#include "report/analysis/report.h"
+#include "report/analysis/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-static const char *const FIGURES[] = {"ratio", "limit_share", "speedup"};
+#include "results/results.h"
 
-static void count_one(json_t *object, const char *key) {
-    json_object_set_new(object, key,
-                        json_integer(json_integer_value(json_object_get(object, key)) + 1));
-}
-
-static void add_figure(json_t *figure, double value) {
-    const double logs = json_number_value(json_object_get(figure, "logs"));
-    count_one(figure, "count");
-    results_put_number(figure, "logs", logs + log(value));
-    results_put_number(figure, "least", fmin(json_number(figure, "least"), value));
-    results_put_number(figure, "most", fmax(json_number(figure, "most"), value));
-}
-
-/* Counts a row in tree[setting][backend], which keeps the first of its rows. */
-static void add_row(json_t *tree, json_t *row) {
-    char *setting = row_setting(row);
-    json_t *backends = json_member_or_new(tree, setting, json_object);
-    free(setting);
-    json_t *total = json_member_or_new(backends, json_text(row, "backend"), json_object);
-    json_t *failures = json_member_or_new(total, "not_ok", json_object);
-    if (!json_object_get(total, "first"))
-        json_object_set(total, "first", row);
-    count_one(total, "cases");
-    if (!row_is_ok(row)) {
-        count_one(failures, json_text(row, "status"));
-        if (row_has_failed(row))
-            count_one(total, "failed");
+static void add_value(summary_figure *figure, double value) {
+    if (!(value > 0 && isfinite(value)))
         return;
+    figure->sum_of_logs += log(value);
+    figure->mean = exp(figure->sum_of_logs / (double)++figure->count);
+    figure->least = fmin(figure->least, value);
+    figure->most = fmax(figure->most, value);
+}
+
+static summary_entry *entry_for(summary *self, json_t *by_setting, const result_row *row) {
+    char *setting = setting_text(row_setting_of(row));
+    json_t *backends = json_member_or_new(by_setting, setting, json_object);
+    free(setting);
+    if (!json_object_get(backends, row->backend)) {
+        const summary_figure none = {NAN, NAN, NAN};
+        json_object_set_new(backends, row->backend, json_integer((json_int_t)self->count));
+        *APPEND(self->entries, self->count) =
+            (summary_entry){row_copy(row), by_setting == self->overall, .ratio = none,
+                            .limit_share = none, .speedup = none};
     }
-    count_one(total, "ok");
-    if (json_flag(row, "fastest"))
-        count_one(total, "fastest");
-    for (int k = 0; !json_flag(row, "degenerate") && k < COUNT_OF(FIGURES); k++)
-        if (json_number(row, FIGURES[k]) > 0)
-            add_figure(json_member_or_new(total, FIGURES[k], json_object),
-                       json_number(row, FIGURES[k]));
+    return &self->entries[json_integer_value(json_object_get(backends, row->backend))];
 }
 
-void summary_add(summary_totals *totals, const json_t *group) {
-    if (!totals->by_op)
-        *totals = (summary_totals){json_object(), json_object()};
-    size_t index;
-    json_t *row;
-    json_array_foreach (group, index, row) {
-        add_row(json_member_or_new(totals->by_op, json_text(row, "op"), json_object), row);
-        add_row(totals->overall, row);
+static void add_row(summary_entry *entry, const result_row *row) {
+    entry->cases++;
+    entry->by_status[row->status]++;
+    entry->fastest += row->fastest;
+    if (!row_ok(row) || row->degenerate)
+        return;
+    add_value(&entry->ratio, row->ratio);
+    add_value(&entry->limit_share, row->limit_share);
+    add_value(&entry->speedup, row->speedup);
+}
+
+void summary_add(summary *self, const row_list *group) {
+    if (!self->by_operator)
+        *self = (summary){.by_operator = json_object(), .overall = json_object()};
+    FOR_EACH_ROW (row, group) {
+        json_t *by_setting = json_member_or_new(self->by_operator, row->op, json_object);
+        add_row(entry_for(self, by_setting, row), row);
+        add_row(entry_for(self, self->overall, row), row);
     }
 }
 
-static void put_figure(json_t *entry, const json_t *total, const char *key, const char *worst) {
-    const json_t *figure = json_object_get(total, key);
-    results_put_number(entry, key, exp(json_number(figure, "logs") / json_number(figure, "count")));
-    results_put_number(entry, text_short("worst_%s", key).text, json_number(figure, worst));
+static bool has_failure(const summary_entry *entry) {
+    for (cell_status status = 0; status < STATUS_COUNT; status++)
+        if (status_is_failure(status) && entry->by_status[status])
+            return true;
+    return false;
 }
 
-static json_t *summarise(const char *op, const json_t *total) {
-    const json_t *row = json_object_get(total, "first");
-    json_t *entry = json_pack(
-        "{ss sO sO sO sI sO sI}", "op", op, "threads", json_object_get(row, "threads"), "backend",
-        json_object_get(row, "backend"), "cases", json_object_get(total, "cases"), "ok",
-        json_integer_value(json_object_get(total, "ok")), "not_ok",
-        json_object_get(total, "not_ok"), "fastest",
-        json_integer_value(json_object_get(total, "fastest")));
-    /* A failure in one run forfeits the wins of the others too. */
-    if (json_object_get(total, "failed") && strcmp(op, ALL_OPERATORS) != 0)
-        json_object_set_new(entry, "fastest", json_integer(0));
-    copy_setting(entry, row);
-    put_figure(entry, total, "ratio", "most");
-    put_figure(entry, total, "limit_share", "least");
-    put_figure(entry, total, "speedup", "least");
-    return entry;
-}
-
-static void summarise_tree(json_t *summary, const char *op, json_t *tree, bool with_lacking) {
+static void move_entries(summary *to, summary *from, json_t *by_setting, bool with_lacking) {
     const char *setting, *backend;
-    json_t *backends, *total;
-    json_object_foreach (tree, setting, backends)
-        json_object_foreach (backends, backend, total)
-            if (with_lacking || !json_flag(json_object_get(total, "first"), "lacks_operator"))
-                json_array_append_new(summary, summarise(op, total));
+    json_t *backends, *index;
+    json_object_foreach (by_setting, setting, backends) {
+        json_object_foreach (backends, backend, index) {
+            summary_entry *entry = &from->entries[json_integer_value(index)];
+            if (entry->first.lacks_operator && !with_lacking)
+                continue;
+            /* A failure in one run also cancels the backend's wins in the other runs. */
+            if (has_failure(entry) && !entry->all_operators)
+                entry->fastest = 0;
+            *APPEND(to->entries, to->count) = *entry;
+            entry->first = row_empty();
+        }
+    }
 }
 
-json_t *summary_finish(summary_totals *totals) {
-    json_t *summary = json_array(), *tree;
+void summary_finish(summary *self) {
+    summary ordered = {0};
+    const bool several = json_object_size(self->by_operator) > 1;
     const char *op;
-    /* A backend that lacks an operator is named once, in the last part. */
-    json_object_foreach (totals->by_op, op, tree)
-        summarise_tree(summary, op, tree, json_object_size(totals->by_op) == 1);
-    if (json_object_size(totals->by_op) > 1)
-        summarise_tree(summary, ALL_OPERATORS, totals->overall, true);
-    json_decref(totals->by_op);
-    json_decref(totals->overall);
-    return summary;
+    json_t *by_setting;
+    /* A backend that lacks an operator is listed only in the entries over all operators. */
+    json_object_foreach (self->by_operator, op, by_setting)
+        move_entries(&ordered, self, by_setting, !several);
+    if (several)
+        move_entries(&ordered, self, self->overall, true);
+    summary_free(self);
+    *self = ordered;
+}
+
+void summary_free(summary *self) {
+    for (size_t k = 0; k < self->count; k++)
+        row_free(&self->entries[k].first);
+    free(self->entries);
+    json_decref(self->by_operator);
+    json_decref(self->overall);
+}
+
+json_t *summary_entry_to_json(const summary_entry *entry) {
+    json_t *not_ok = json_object();
+    for (cell_status status = STATUS_OK + 1; status < STATUS_COUNT; status++)
+        if (entry->by_status[status])
+            json_object_set_new(not_ok, status_name(status),
+                                json_integer((json_int_t)entry->by_status[status]));
+    json_t *object = json_pack("{ss ss sI sI so sI}", "op", summary_operator(entry), "backend",
+                               entry->first.backend, "cases", (json_int_t)entry->cases, "ok",
+                               (json_int_t)entry->by_status[STATUS_OK], "not_ok", not_ok, "fastest",
+                               (json_int_t)entry->fastest);
+    setting_put(object, row_setting_of(&entry->first));
+    results_put_number(object, "ratio", entry->ratio.mean);
+    results_put_number(object, "worst_ratio", entry->ratio.most);
+    results_put_number(object, "limit_share", entry->limit_share.mean);
+    results_put_number(object, "worst_limit_share", entry->limit_share.least);
+    results_put_number(object, "speedup", entry->speedup.mean);
+    results_put_number(object, "worst_speedup", entry->speedup.least);
+    return object;
 }

@@ -1,211 +1,215 @@
-/* The cases of a trace, weighted by their calls: what each backend would take in that model. */
-#include "report/analysis/report.h"
+#include "report/analysis/trace_cost.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/analysis/grouping.h"
 #include "report/analysis/ranking.h"
 #include "results/times.h"
+#include "sources/case_list.h"
 
-/* A smaller gain is no reason to change backends, however certain. */
+/* A smaller gain is no reason to change backends, however certain it is. */
 static const double WORTHWHILE_SHARE = 0.03;
+/* The traces are PyTorch's, so this is what the model runs on today. */
+static const char DEFAULT_BASELINE[] = "torch";
 
-static double number_or_zero(const json_t *object, const char *key) {
-    return fmax(json_number(object, key), 0);
+static double time_in_model(const result_row *row) {
+    return row->time_ns * row->count;
 }
 
-static const json_t *row_of_backend(const json_t *group, const char *label) {
-    for (size_t k = 0; k < json_array_size(group); k++)
-        if (strcmp(json_text(json_array_get(group, k), "backend"), label) == 0)
-            return json_array_get(group, k);
-    return NULL;
-}
-
-static double time_in_model(const json_t *row) {
-    return row_is_ok(row) ? json_number(row, "time_ns") * json_number(row, "count") : NAN;
-}
-
-/* That of the fastest right one among `baselines`, or NaN. */
-static double measured_baseline(const json_t *group, const json_t *baselines) {
-    double least = NAN;
-    size_t index;
-    const json_t *row;
-    json_array_foreach (group, index, row)
-        if (json_has_name(baselines, json_text(row, "backend")))
-            least = fmin(least, time_in_model(row));
-    return least;
-}
-
-static double baseline_time(const json_t *group, const json_t *baselines) {
-    const double measured = measured_baseline(group, baselines);
-    return isnan(measured) ? number_or_zero(json_array_get(group, 0), "trace_ns") : measured;
-}
-
-static json_t *describe_cases(const json_t *groups, const json_t *baselines) {
-    double calls = 0, traced = 0, baseline = 0;
-    json_int_t unmeasured = 0, approximate = 0;
-    size_t index;
-    const json_t *group;
-    json_array_foreach (groups, index, group) {
-        calls += json_number(json_array_get(group, 0), "count");
-        traced += number_or_zero(json_array_get(group, 0), "trace_ns");
-        baseline += baseline_time(group, baselines);
-        approximate +=
-            json_has_name(json_object_get(json_array_get(group, 0), "tags"), "approximate");
-        unmeasured += isnan(measured_baseline(group, baselines));
-    }
-    json_t *entry = json_pack("{sI sI sI sI}", "cases", (json_int_t)json_array_size(groups),
-                              "calls", (json_int_t)fmin(calls, 0x1p62), "cases_from_trace",
-                              unmeasured, "approximate_cases", approximate);
-    results_put_number(entry, "trace_ns", traced);
-    results_put_number(entry, "baseline_ns", baseline);
-    return entry;
-}
-
-static void put_saving(json_t *entry, double saved, const json_t *cases) {
-    results_put_number(entry, "time_ns", json_number(cases, "baseline_ns") - saved);
-    results_put_number(entry, "saved_ns", saved);
-    results_put_number(entry, "saved_share", saved / json_number(cases, "baseline_ns"));
-}
-
-/* How much longer the row's calls may take, at the end of their 95% interval; NaN without one. A
- * measured baseline shared its rounds, and the trace did not. */
-static double doubt_in_model(const json_t *row) {
+/* How much longer the row's calls may take, at the upper end of their 95% interval; NaN if there is
+ * no interval. A measured baseline shared the row's rounds, so the paired interval applies. */
+static double error_in_model(const result_row *row) {
     const estimate median = row_median(row);
-    const double stretch = json_object_get(row, "speedup")
-                               ? json_number(row, "speedup") / json_number(row, "speedup_low")
-                               : median.high / median.value;
-    return time_in_model(row) * (stretch - 1);
+    const double factor =
+        isnan(row->speedup) ? median.high / median.value : row->speedup / row->speedup_low;
+    return time_in_model(row) * (factor - 1);
 }
 
-/* A case that the backend did not get right stays with the baseline, so that all totals are over
- * the same calls. */
-static json_t *weigh_backend(const char *label, const json_t *groups, const json_t *baselines,
-                             const json_t *cases) {
-    double saved = 0, squared_doubts = 0; /* cases are independent, so theirs add in squares */
-    bool unranked = false;
-    json_int_t ok = 0, failed = 0;
-    size_t index;
-    const json_t *group;
-    json_array_foreach (groups, index, group) {
-        const json_t *row = row_of_backend(group, label);
-        if (!isnan(time_in_model(row))) {
-            saved += baseline_time(group, baselines) - time_in_model(row);
-            squared_doubts += pow(doubt_in_model(row), 2);
-            ok++;
+static backend_cost *backend_in(cost_totals *totals, const char *label) {
+    for (size_t k = 0; k < totals->backend_count; k++)
+        if (strcmp(totals->backends[k].label, label) == 0)
+            return &totals->backends[k];
+    backend_cost *added = APPEND(totals->backends, totals->backend_count);
+    *added = (backend_cost){must(strdup(label))};
+    return added;
+}
+
+static void add_row(backend_cost *backend, const result_row *row, double baseline_ns) {
+    backend->failed += row_failed(row);
+    backend->unranked |= row_failed(row) || row->unranked;
+    if (isnan(time_in_model(row)))
+        return;
+    backend->ok++;
+    backend->saved_ns += baseline_ns - time_in_model(row);
+    backend->squared_errors += pow(error_in_model(row), 2);
+}
+
+static bool repeats_a_backend(const row_list *group, const result_row *row) {
+    const result_row *earlier = group->rows;
+    while (strcmp(earlier->backend, row->backend) != 0)
+        earlier++;
+    return earlier != row;
+}
+
+static void add_group(cost_totals *totals, const row_list *group, const json_t *baselines) {
+    const result_row *first = group->rows;
+    double measured_ns = NAN;
+    FOR_EACH_ROW (row, group)
+        if (json_has_name(baselines, row->backend))
+            measured_ns = fmin(measured_ns, time_in_model(row));
+    const double traced_ns = fmax(first->trace_ns, 0);
+    const double baseline_ns = isnan(measured_ns) ? traced_ns : measured_ns;
+    totals->cases++;
+    totals->approximate_cases += json_has_name(first->tags, "approximate");
+    totals->cases_from_trace += isnan(measured_ns);
+    totals->calls += first->count;
+    totals->trace_ns += traced_ns;
+    totals->baseline_ns += baseline_ns;
+    FOR_EACH_ROW (row, group)
+        if (!repeats_a_backend(group, row))
+            add_row(backend_in(totals, row->backend), row, baseline_ns);
+}
+
+void trace_costs_survey(trace_costs *self, const result_row *row) {
+    if (!(row->count > 0) || !row_ok(row) || strcmp(row->backend, DEFAULT_BASELINE) != 0)
+        return;
+    char *key = grouping_setting_key(row);
+    self->with_torch = self->with_torch ? self->with_torch : json_object();
+    json_object_set_new(self->with_torch, key, json_true());
+    free(key);
+}
+
+static model_cost *model_of(trace_costs *self, const result_row *row, const json_t *given) {
+    char *key = grouping_setting_key(row);
+    self->index = self->index ? self->index : json_object();
+    if (!json_object_get(self->index, key)) {
+        json_t *baselines = json_array_size(given)             ? json_deep_copy(given)
+                            : json_flag(self->with_torch, key) ? json_pack("[s]", DEFAULT_BASELINE)
+                                                               : json_array();
+        json_object_set_new(self->index, key, json_integer((json_int_t)self->count));
+        *APPEND(self->models, self->count) = (model_cost){row_copy(row), baselines};
+    }
+    model_cost *model = &self->models[json_integer_value(json_object_get(self->index, key))];
+    free(key);
+    return model;
+}
+
+static cost_totals *operator_in(model_cost *model, const char *op) {
+    for (size_t k = 0; k < model->operator_count; k++)
+        if (strcmp(model->operators[k].op, op) == 0)
+            return &model->operators[k];
+    cost_totals *added = APPEND(model->operators, model->operator_count);
+    *added = (cost_totals){must(strdup(op))};
+    return added;
+}
+
+void trace_costs_add(trace_costs *self, row_list *group, const json_t *given_baselines) {
+    if (!(group->rows->count > 0))
+        return;
+    model_cost *model = model_of(self, group->rows, given_baselines);
+    ranking_compare(group, model->baselines);
+    add_group(&model->whole, group, model->baselines);
+    add_group(operator_in(model, group->rows->op), group, model->baselines);
+}
+
+static double least_saving_ns(const backend_cost *backend) {
+    return backend->saved_ns - sqrt(backend->squared_errors);
+}
+
+/* Never a backend that failed on one of the operator's cases, nor one whose gain may be noise. */
+static void advise(cost_totals *op) {
+    for (size_t k = 0; k < op->backend_count; k++) {
+        const backend_cost *each = &op->backends[k];
+        if (!each->unranked && least_saving_ns(each) > 0 &&
+            each->saved_ns >= (op->advised ? op->saved_ns : WORTHWHILE_SHARE * op->baseline_ns)) {
+            op->advised = each;
+            op->saved_ns = each->saved_ns;
         }
-        failed += row_has_failed(row);
-        unranked |= row_has_failed(row) || json_flag(row, "unranked");
     }
-    json_t *entry = json_pack("{ss sI sI sb}", "backend", label, "ok", ok, "failed", failed,
-                              "unranked", unranked);
-    put_saving(entry, saved, cases);
-    results_put_number(entry, "saved_low_ns", saved - sqrt(squared_doubts));
-    return entry;
 }
 
-/* The totals of some cases, with each backend's. */
-static json_t *weigh(const json_t *groups, const json_t *baselines) {
-    json_t *cases = describe_cases(groups, baselines), *labels = json_object();
-    json_t *backends = json_member_or_new(cases, "backends", json_array);
-    size_t group_index, row_index;
-    const json_t *group, *row;
-    json_array_foreach (groups, group_index, group) {
-        json_array_foreach (group, row_index, row) {
-            const char *label = json_text(row, "backend");
-            if (!json_object_get(labels, label))
-                json_array_append_new(backends, weigh_backend(label, groups, baselines, cases));
-            json_object_set_new(labels, label, json_true());
+static int most_costly_first(const void *left, const void *right) {
+    const cost_totals *a = left, *b = right;
+    const int order = (a->baseline_ns < b->baseline_ns) - (a->baseline_ns > b->baseline_ns);
+    return order ? order : strcmp(a->op, b->op);
+}
+
+void trace_costs_finish(trace_costs *self) {
+    for (size_t m = 0; m < self->count; m++) {
+        model_cost *model = &self->models[m];
+        qsort(model->operators, model->operator_count, sizeof(cost_totals), most_costly_first);
+        for (size_t k = 0; k < model->operator_count; k++) {
+            advise(&model->operators[k]);
+            model->whole.saved_ns += model->operators[k].saved_ns;
         }
     }
-    json_decref(labels);
-    return cases;
 }
 
-/* Never a backend that failed on one of the operator's cases, nor one whose gain may be noise. Null
- * for no change. */
-static const json_t *choose_backend(const json_t *operation) {
-    const json_t *best = NULL, *each;
-    size_t index;
-    json_array_foreach (json_object_get(operation, "backends"), index, each)
-        if (!json_flag(each, "unranked") && json_number(each, "saved_low_ns") > 0 &&
-            json_number(each, "saved_share") >=
-                (best ? json_number(best, "saved_share") : WORTHWHILE_SHARE))
-            best = each;
-    return best;
+static void totals_free(cost_totals *totals) {
+    for (size_t k = 0; k < totals->backend_count; k++)
+        free(totals->backends[k].label);
+    free(totals->backends);
+    free(totals->op);
 }
 
-/* Adds each operator, costliest first, and what the best backend for each would save in all. */
-static void weigh_operators(json_t *model, const json_t *groups, const json_t *baselines) {
-    json_t *by_op = json_object(), *operators = json_member_or_new(model, "operators", json_array);
-    json_t *group, *its_groups;
-    size_t index;
-    json_array_foreach (groups, index, group) {
-        const char *op = json_text(json_array_get(group, 0), "op");
-        json_array_append(json_member_or_new(by_op, op, json_array), group);
+void trace_costs_free(trace_costs *self) {
+    for (size_t m = 0; m < self->count; m++) {
+        model_cost *model = &self->models[m];
+        for (size_t k = 0; k < model->operator_count; k++)
+            totals_free(&model->operators[k]);
+        free(model->operators);
+        totals_free(&model->whole);
+        json_decref(model->baselines);
+        row_free(&model->first);
     }
-    double saved = 0;
-    const char *op;
-    json_object_foreach (by_op, op, its_groups) {
-        json_t *entry = weigh(its_groups, baselines);
-        const json_t *best = choose_backend(entry);
-        json_object_set_new(entry, "op", json_string(op));
-        json_object_set(entry, "use", best ? json_object_get(best, "backend") : json_null());
-        put_saving(entry, number_or_zero(best, "saved_ns"), entry);
-        saved += number_or_zero(best, "saved_ns");
-        size_t place = 0;
-        while (json_number(json_array_get(operators, place), "baseline_ns") >=
-               json_number(entry, "baseline_ns"))
-            place++;
-        json_array_insert_new(operators, place, entry);
-    }
-    put_saving(model, saved, model);
-    json_decref(by_op);
+    free(self->models);
+    json_decref(self->index);
+    json_decref(self->with_torch);
 }
 
-/* None stands for the times in the trace. */
-static json_t *choose_baselines(const json_t *groups, const json_t *given) {
-    if (json_array_size(given) > 0)
-        return json_deep_copy(given);
-    for (size_t k = 0; k < json_array_size(groups); k++)
-        if (row_is_ok(row_of_backend(json_array_get(groups, k), "torch")))
-            return json_pack("[s]", "torch");
-    return json_array();
+static void put_saving(json_t *object, double saved_ns, double baseline_ns) {
+    results_put_number(object, "time_ns", baseline_ns - saved_ns);
+    results_put_number(object, "saved_ns", saved_ns);
+    results_put_number(object, "saved_share", saved_ns / baseline_ns);
 }
 
-/* Copies, whose speed-ups are over these baselines even if the user named none. */
-static json_t *compared_with(const json_t *groups, const json_t *baselines) {
-    json_t *copies = json_deep_copy(groups);
-    for (size_t k = 0; k < json_array_size(copies); k++)
-        ranking_compare(json_array_get(copies, k), baselines);
-    return copies;
+static json_t *totals_to_json(const cost_totals *totals) {
+    json_t *object = json_pack("{sI sI sI sI}", "cases", (json_int_t)totals->cases, "calls",
+                               (json_int_t)fmin(totals->calls, 0x1p62), "cases_from_trace",
+                               (json_int_t)totals->cases_from_trace, "approximate_cases",
+                               (json_int_t)totals->approximate_cases);
+    results_put_number(object, "trace_ns", totals->trace_ns);
+    results_put_number(object, "baseline_ns", totals->baseline_ns);
+    put_saving(object, totals->saved_ns, totals->baseline_ns);
+    json_t *backends = json_member_or_new(object, "backends", json_array);
+    for (size_t k = 0; k < totals->backend_count; k++) {
+        const backend_cost *each = &totals->backends[k];
+        json_t *entry =
+            json_pack("{ss sI sI sb}", "backend", each->label, "ok", (json_int_t)each->ok, "failed",
+                      (json_int_t)each->failed, "unranked", each->unranked);
+        put_saving(entry, each->saved_ns, totals->baseline_ns);
+        results_put_number(entry, "saved_low_ns", least_saving_ns(each));
+        json_array_append_new(backends, entry);
+    }
+    if (totals->op)
+        json_object_update_new(object, json_pack("{ss ss?}", "op", totals->op, "use",
+                                                 totals->advised ? totals->advised->label : NULL));
+    return object;
 }
 
-json_t *report_weigh_models(const json_t *groups, const json_t *given_baselines) {
-    json_t *by_setting = json_object(), *models = json_array(), *group, *its_groups;
-    size_t index;
-    json_array_foreach (groups, index, group) {
-        const json_t *row = json_array_get(group, 0);
-        char *setting = row_setting(row);
-        char *key = text_format("%.0f %s", json_number(row, "run"), setting);
-        json_array_append(json_member_or_new(by_setting, key, json_array), group);
-        free(key);
-        free(setting);
+json_t *trace_costs_to_json(const trace_costs *self) {
+    json_t *list = json_array();
+    for (size_t m = 0; m < self->count; m++) {
+        const model_cost *model = &self->models[m];
+        json_t *object = totals_to_json(&model->whole), *operators = json_array();
+        for (size_t k = 0; k < model->operator_count; k++)
+            json_array_append_new(operators, totals_to_json(&model->operators[k]));
+        setting_put(object, row_setting_of(&model->first));
+        json_object_update_new(object, json_pack("{si so sO}", "run", model->first.run, "operators",
+                                                 operators, "baselines", model->baselines));
+        json_array_append_new(list, object);
     }
-    const char *key;
-    json_object_foreach (by_setting, key, its_groups) {
-        const json_t *row = json_array_get(json_array_get(its_groups, 0), 0);
-        json_t *baselines = choose_baselines(its_groups, given_baselines);
-        json_t *compared = compared_with(its_groups, baselines);
-        json_t *model = weigh(compared, baselines);
-        json_object_set(model, "run", json_object_get(row, "run"));
-        copy_setting(model, row);
-        weigh_operators(model, compared, baselines);
-        json_decref(compared);
-        json_object_set_new(model, "baselines", baselines);
-        json_array_append_new(models, model);
-    }
-    json_decref(by_setting);
-    return models;
+    return list;
 }

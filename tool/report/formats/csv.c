@@ -1,67 +1,93 @@
-/* One line a cell, or with --summary one a summary entry. Columns are only ever added, at the end.
- */
-#include <string.h>
+/* One line per cell or, with --summary, per summary entry. Add new columns only at the end. */
+#include "report/formats/escape.h"
+#include "report/formats/formats.h"
 
-#include "base/printable.h"
-#include "report/analysis/report.h"
+static const row_field columns[] = {FIELD_id,
+                                    FIELD_op,
+                                    FIELD_backend,
+                                    FIELD_device,
+                                    FIELD_threads,
+                                    FIELD_status,
+                                    FIELD_median_ns,
+                                    FIELD_mean_ns,
+                                    FIELD_iqr_ns,
+                                    FIELD_p50_ns,
+                                    FIELD_p90_ns,
+                                    FIELD_p99_ns,
+                                    FIELD_first_call_ns,
+                                    FIELD_ratio,
+                                    FIELD_ratio_low,
+                                    FIELD_ratio_high,
+                                    FIELD_speedup,
+                                    FIELD_elements,
+                                    FIELD_bytes,
+                                    FIELD_gb_per_s,
+                                    FIELD_limit_ns,
+                                    FIELD_limit_share,
+                                    FIELD_peak_bytes,
+                                    FIELD_error,
+                                    FIELD_error_ulps,
+                                    FIELD_threads_in_force,
+                                    FIELD_allocates,
+                                    FIELD_unsettled,
+                                    FIELD_oversubscribed,
+                                    FIELD_degenerate,
+                                    FIELD_name,
+                                    FIELD_run,
+                                    FIELD_reason,
+                                    FIELD_prepare_ns,
+                                    FIELD_gflop_per_s,
+                                    FIELD_note,
+                                    FIELD_count,
+                                    FIELD_trace_ns,
+                                    FIELD_cold,
+                                    FIELD_below_limit,
+                                    FIELD_replays,
+                                    FIELD_ungated,
+                                    FIELD_page_faults,
+                                    FIELD_time_ns,
+                                    FIELD_stalls,
+                                    FIELD_unranked,
+                                    FIELD_limit,
+                                    FIELD_memory_ns,
+                                    FIELD_compute_ns,
+                                    FIELD_flops,
+                                    FIELD_flops_dtype,
+                                    FIELD_method,
+                                    FIELD_dtype};
 
-/* An apostrophe keeps a spreadsheet from taking the text for a formula. Tabs and newlines are part
- * of CSV; other control characters become spaces. */
-void csv_put_text(const char *text, FILE *to) {
-    const char *first = text;
-    while (*first == ' ' || (*first != '\t' && control_length(first)))
-        first += *first == ' ' ? 1 : control_length(first);
-    const bool formula = *first && strchr("=+-@\t", *first);
-    const bool quoted = strpbrk(text, ",;\"\t\n");
-    fprintf(to, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (size_t control; *text; text += control ? control : 1) {
-        control = strchr("\t\n", *text) ? 0 : control_length(text);
-        fprintf(to, *text == '"' ? "%c\"" : "%c", control ? ' ' : *text);
+static void put_summary(const summary *from, FILE *to) {
+    const char *const *keys =
+        NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
+              "limit_share", "worst_limit_share", "speedup", "worst_speedup", "device", "cold");
+    csv_put_headings(keys, to);
+    for (size_t k = 0; k < from->count; k++) {
+        json_t *entry = summary_entry_to_json(&from->entries[k]);
+        csv_put_object(keys, entry, to);
+        json_decref(entry);
     }
-    fputs(quoted ? "\"" : "", to);
 }
 
-static void put_line(const char *const *columns, const json_t *row, FILE *to) {
-    for (const char *const *column = columns; *column; column++) {
-        const json_t *value = json_object_get(row, *column);
-        if (!row || json_is_string(value))
-            csv_put_text(row ? json_string_value(value) : *column, to);
-        else if (json_is_number(value) || json_is_boolean(value))
-            json_dumpf(value, to, JSON_ENCODE_ANY | RESULTS_JSON_FLAGS);
-        fputc(column[1] ? ',' : '\n', to);
+static void put_row(const result_row *row, FILE *to) {
+    for (int k = 0; k < COUNT_OF(columns); k++) {
+        json_t *value = row_value(row, columns[k]);
+        csv_put_value(value, to);
+        fputc(k + 1 < COUNT_OF(columns) ? ',' : '\n', to);
+        json_decref(value);
     }
-}
-
-static void put_lines(const char *const *columns, const json_t *rows, FILE *to) {
-    for (size_t k = 0; k < json_array_size(rows); k++)
-        put_line(columns, json_array_get(rows, k), to);
-}
-
-void csv_put_table(const char *const *columns, const json_t *rows, FILE *to) {
-    put_line(columns, NULL, to);
-    put_lines(columns, rows, to);
 }
 
 void write_csv(const report *from, FILE *to) {
-    const char *const *summary_columns =
-        NAMES("op", "threads", "backend", "cases", "ok", "fastest", "ratio", "worst_ratio",
-              "limit_share", "worst_limit_share", "speedup", "worst_speedup", "device", "cold");
-    const char *const *columns =
-        NAMES("case", "op", "backend", "device", "threads", "status", "median_ns", "mean_ns",
-              "iqr_ns", "p50_ns", "p90_ns", "p99_ns", "first_call_ns", "ratio", "ratio_low",
-              "ratio_high", "speedup", "elements", "bytes", "gb_per_s", "limit_ns", "limit_share",
-              "peak_bytes", "error", "error_ulps", "threads_in_force", "allocates", "unsettled",
-              "oversubscribed", "degenerate", "name", "run", "reason", "prepare_ns", "gflop_per_s",
-              "note", "count", "trace_ns", "cold", "below_limit", "replays", "ungated",
-              "page_faults", "time_ns", "stalls", "unranked");
     if (from->options->summary_only) {
-        csv_put_table(summary_columns, from->summary, to);
+        put_summary(&from->summary, to);
         return;
     }
-    put_line(columns, NULL, to);
+    for (int k = 0; k < COUNT_OF(columns); k++)
+        fprintf(to, "%s%c", row_key(columns[k]), k + 1 < COUNT_OF(columns) ? ',' : '\n');
     for (size_t k = 0; k < from->groups.count; k++) {
-        json_t *group = report_group(from, k);
-        put_lines(columns, group, to);
-        json_decref(group);
+        row_list group = report_group(from, k);
+        FOR_EACH_ROW (row, &group)
+            put_row(row, to);
+        row_list_free(&group);
     }
 }

@@ -3,20 +3,26 @@
 #include <string.h>
 
 #include "base/embedded.h"
-#include "base/printable.h"
+#include "base/json_stream.h"
+#include "report/formats/formats.h"
+#include "report/formats/legend.h"
+#include "report/formats/rerun.h"
 #include "report/formats/text.h"
+#include "report/formats/trace_tables.h"
+#include "results/runs.h"
 
 extern const embedded_file embedded_page[];
 
 enum { PAGE_DIGITS = 5 };
 
-static json_t *pick(const json_t *from, const char *const *keys) {
-    json_t *picked = json_object();
-    for (; *keys; keys++)
-        if (json_is_number(json_object_get(from, *keys)) ||
-            json_is_string(json_object_get(from, *keys)) || json_flag(from, *keys))
-            json_object_set(picked, *keys, json_object_get(from, *keys));
-    return picked;
+/* Leaves out nulls and false flags, to keep the page small. */
+static void put_fields(json_t *object, const result_row *row, const row_field *fields) {
+    for (; *fields; fields++) {
+        json_t *value = row_value(row, *fields);
+        if (!json_is_null(value) && !json_is_false(value))
+            json_object_set(object, row_key(*fields), value);
+        json_decref(value);
+    }
 }
 
 static void set_text(json_t *object, const char *key, char *text) {
@@ -24,124 +30,132 @@ static void set_text(json_t *object, const char *key, char *text) {
     free(text);
 }
 
-static json_t *page_row(const report *from, const json_t *row) {
-    const char *const *figures =
-        NAMES("backend", "time_ns", "median_ns", "iqr_ns", "ratio", "ratio_low", "ratio_high",
-              "fastest", "speedup", "gb_per_s", "gflop_per_s", "limit_share", "error");
-    json_t *shown = pick(row, row_is_ok(row) ? figures : NAMES("backend", "lacks_operator"));
-    json_object_set_new(shown, "ok", json_boolean(row_is_ok(row)));
-    json_object_set_new(shown, "failed",
-                        json_boolean(!row_is_ok(row) && !row_has_status(row, STATUS_SKIPPED) &&
-                                     !row_has_status(row, STATUS_UNSUPPORTED)));
-    if (json_is_array(json_object_get(row, "samples_ns")))
-        json_object_set(shown, "samples_ns", json_object_get(row, "samples_ns"));
-    set_text(shown, "outcome", row_outcome(row));
-    set_text(shown, "command", row_command(from, row));
+static json_t *page_row(const report *from, const result_row *row) {
+    json_t *shown = json_pack("{sb sb}", "ok", row_ok(row), "failed", row_failed(row));
+    put_fields(shown, row, FIELDS(FIELD_backend, FIELD_lacks_operator, FIELD_samples_ns));
+    if (row_ok(row))
+        put_fields(shown, row,
+                   FIELDS(FIELD_time_ns, FIELD_median_ns, FIELD_iqr_ns, FIELD_ratio,
+                          FIELD_ratio_low, FIELD_ratio_high, FIELD_fastest, FIELD_speedup,
+                          FIELD_gb_per_s, FIELD_gflop_per_s, FIELD_limit_share, FIELD_error,
+                          FIELD_method));
+    set_text(shown, "outcome", row_outcome_and_method(row));
+    set_text(shown, "command", rerun_command(from->runs, row));
     return shown;
 }
 
-/* The number of the first machine among `known` that is the row's, which is added if need be. */
-static json_int_t machine_number(json_t *known, const report *from, const json_t *row) {
-    const json_t *line = results_line_of(from->runs, row);
+/* The index of the row's machine among the run lines in `known`, which gains it if it is new. */
+static json_int_t machine_number(json_t *known, const report *from, const result_row *row) {
+    const json_t *line = runs_line_of(from->runs, row);
     size_t index = 0;
-    while (index < json_array_size(known) &&
-           !results_same_machine(json_array_get(known, index), line))
+    while (index < json_array_size(known) && !runs_same_machine(json_array_get(known, index), line))
         index++;
     if (index == json_array_size(known))
         json_array_append(known, (json_t *)line);
     return (json_int_t)index;
 }
 
-static json_t *page_group(const report *from, const json_t *group) {
-    const json_t *first = json_array_get(group, 0);
-    json_t *shown = pick(first, NAMES("case", "op", "name", "run", "bytes", "count", "degenerate"));
-    json_t *rows = json_member_or_new(shown, "rows", json_array), *limit = group_limit(group);
-    copy_setting(shown, first);
-    set_text(shown, "setting", row_setting(first));
-    set_text(shown, "about", group_setting(from, group));
-    json_object_set(shown, "limit_ns", json_object_get(limit, "time_ns"));
-    json_decref(limit);
-    if (json_is_array(json_object_get(first, "tags")))
-        json_object_set(shown, "tags", json_object_get(first, "tags"));
-    for (size_t k = 0; k < json_array_size(group); k++)
-        json_array_append_new(rows, page_row(from, json_array_get(group, k)));
+static json_t *page_group(const report *from, const row_list *group, bool latest,
+                          json_t *machines) {
+    const result_row *first = group->rows, *limit = group_limit(group);
+    json_t *shown =
+        json_pack("{sb sI}", "latest", latest, "machine", machine_number(machines, from, first));
+    put_fields(shown, first,
+               FIELDS(FIELD_id, FIELD_op, FIELD_dtype, FIELD_name, FIELD_tags, FIELD_run,
+                      FIELD_bytes, FIELD_flops, FIELD_count, FIELD_degenerate));
+    if (limit)
+        put_fields(shown, limit,
+                   FIELDS(FIELD_limit, FIELD_limit_ns, FIELD_memory_ns, FIELD_compute_ns,
+                          FIELD_flops_dtype));
+    setting_put(shown, row_setting_of(first));
+    set_text(shown, "setting", setting_text(row_setting_of(first)));
+    set_text(shown, "about", group_description(from, group));
+    json_t *rows = json_member_or_new(shown, "rows", json_array);
+    FOR_EACH_ROW (row, group)
+        json_array_append_new(rows, page_row(from, row));
     return shown;
 }
 
-static char *cell_key(const json_t *group) {
-    char *setting = row_setting(json_array_get(group, 0));
-    char *key = text_format("%s %s", json_text(json_array_get(group, 0), "case"), setting);
-    free(setting);
-    return key;
+static const char *start_of_run(const report *from, size_t run) {
+    return json_text(json_array_get(from->runs, run), "started");
 }
 
-static const char *start_of(const report *from, const json_t *group) {
-    const json_t *run = json_object_get(json_array_get(group, 0), "run");
-    return json_text(json_array_get(from->runs, json_integer_value(run)), "started");
-}
-
-/* The group of the newest run, for each case and setting. */
-static json_t *latest_groups(const report *from, const json_t *all) {
-    json_t *latest = json_object(), *group;
-    size_t index;
-    json_array_foreach (all, index, group) {
-        char *key = cell_key(group);
-        const json_t *rival = json_object_get(latest, key);
-        if (!rival || strcmp(start_of(from, group), start_of(from, rival)) >= 0)
-            json_object_set(latest, key, group);
-        free(key);
+/* For each group, whether it comes from the newest run that has its case and setting. The groups of
+ * a case are consecutive. The caller frees the array. */
+static bool *find_latest(const report *from) {
+    const grouping *groups = &from->groups;
+    bool *latest = zeroed(groups->count, sizeof *latest);
+    const char **started = zeroed(groups->count, sizeof *started);
+    json_t *newest = json_object(); /* setting -> a group of the current case */
+    for (size_t k = 0; k < groups->count; k++) {
+        const size_t place = grouping_start(groups, k);
+        if (k > 0 && groups->rows[place].case_number != groups->rows[place - 1].case_number)
+            json_object_clear(newest);
+        result_row row = report_row(from, place);
+        char *setting = setting_text(row_setting_of(&row));
+        const json_t *rival = json_object_get(newest, setting);
+        started[k] = start_of_run(from, (size_t)row.run);
+        if (!rival || strcmp(started[k], started[json_integer_value(rival)]) >= 0) {
+            latest[rival ? (size_t)json_integer_value(rival) : k] = false;
+            latest[k] = true;
+            json_object_set_new(newest, setting, json_integer((json_int_t)k));
+        }
+        free(setting);
+        row_free(&row);
     }
+    json_decref(newest);
+    free(started);
     return latest;
 }
 
-static json_t *page_summary(json_t *latest) {
-    summary_totals totals = {0};
-    json_t *group, *entry;
-    const char *key;
-    json_object_foreach (latest, key, group)
-        summary_add(&totals, group);
-    json_t *summary = summary_finish(&totals);
-    size_t index;
-    json_array_foreach (summary, index, entry) {
-        set_text(entry, "setting", row_setting(entry));
-        set_text(entry, "failures", summary_failures(entry));
+/* Unlike the report's own summary, the page's covers only the latest groups. */
+static void put_groups(const report *from, summary *of_latest, json_stream *out) {
+    bool *latest = find_latest(from);
+    json_t *machines = json_array();
+    json_stream_open(out, "groups", '[');
+    for (size_t k = 0; k < from->groups.count; k++) {
+        row_list group = report_group(from, k);
+        if (latest[k])
+            summary_add(of_latest, &group);
+        if (!from->options->summary_only)
+            json_stream_put(out, NULL, page_group(from, &group, latest[k], machines));
+        row_list_free(&group);
     }
-    return summary;
+    json_stream_close(out, ']');
+    summary_finish(of_latest);
+    json_decref(machines);
+    free(latest);
 }
 
-static json_t *page_groups(const report *from, const json_t *all, const json_t *latest) {
-    json_t *groups = json_array(), *machines = json_array();
-    for (size_t k = 0; !from->options->summary_only && k < json_array_size(all); k++) {
-        const json_t *group = json_array_get(all, k);
-        json_t *shown = page_group(from, group);
-        char *key = cell_key(group);
-        json_object_set_new(shown, "latest", json_boolean(json_object_get(latest, key) == group));
-        json_object_set_new(shown, "machine",
-                            json_integer(machine_number(machines, from, json_array_get(group, 0))));
-        json_array_append_new(groups, shown);
-        free(key);
+static void put_summary(const summary *from, json_stream *out) {
+    json_stream_open(out, "summary", '[');
+    for (size_t k = 0; k < from->count; k++) {
+        const summary_entry *entry = &from->entries[k];
+        json_t *shown = summary_entry_to_json(entry);
+        set_text(shown, "setting", setting_text(row_setting_of(&entry->first)));
+        set_text(shown, "failures", summary_failures(entry));
+        json_stream_put(out, NULL, shown);
     }
-    json_decref(machines);
-    return groups;
+    json_stream_close(out, ']');
 }
 
 static void put_data(const report *from, FILE *to) {
-    json_t *all = json_array();
-    for (size_t k = 0; k < from->groups.count; k++)
-        json_array_append_new(all, report_group(from, k));
-    json_t *latest = latest_groups(from, all), *started = json_array();
-    for (size_t k = 0; k < json_array_size(from->runs); k++)
-        json_array_append_new(started,
-                              json_string(json_text(json_array_get(from->runs, k), "started")));
-    json_t *data = json_pack(
-        "{so so so so so so so}", "started", started, "preamble", report_preamble(from), "warnings",
-        results_warnings(from->runs), "legend", report_legend(from), "sheets", report_sheets(from),
-        "summary", page_summary(latest), "groups", page_groups(from, all, latest));
     /* With '<' escaped, no text can end the script element that holds the data. */
-    printable_json(data, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS), "<", to);
-    json_decref(data);
-    json_decref(latest);
-    json_decref(all);
+    json_stream out = {to, JSON_COMPACT | JSON_REAL_PRECISION(PAGE_DIGITS), "<"};
+    json_stream_open(&out, NULL, '{');
+    json_stream_open(&out, "started", '[');
+    for (size_t k = 0; k < json_array_size(from->runs); k++)
+        json_stream_put(&out, NULL, json_string(start_of_run(from, k)));
+    json_stream_close(&out, ']');
+    json_stream_put(&out, "preamble", report_preamble(from));
+    json_stream_put(&out, "warnings", runs_warnings(from->runs));
+    json_stream_put(&out, "legend", report_legend(from));
+    json_stream_put(&out, "sheets", report_sheets(from));
+    summary of_latest = {0};
+    put_groups(from, &of_latest, &out);
+    put_summary(&of_latest, &out);
+    summary_free(&of_latest);
+    json_stream_close(&out, '}');
 }
 
 static const embedded_file *page_file(const char *name) {

@@ -1,21 +1,12 @@
 /* GitHub-flavoured Markdown, with the summary first. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/printable.h"
+#include "report/formats/escape.h"
+#include "report/formats/formats.h"
+#include "report/formats/legend.h"
 #include "report/formats/text.h"
-
-void markdown_put_text(const char *text, FILE *to) {
-    for (size_t control; *text; text += control ? control : 1) {
-        control = control_length(text);
-        if (*text == '<' || *text == '>' || *text == '&')
-            fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", to);
-        else if (strchr("\\`*_[]|~$#@!", *text))
-            fprintf(to, "\\%c", *text);
-        else
-            fputc(control ? ' ' : *text, to);
-    }
-}
+#include "report/formats/trace_tables.h"
+#include "results/runs.h"
 
 static void put_cell(const char *text, FILE *to) {
     fputc(' ', to);
@@ -37,7 +28,7 @@ static void put_list(json_t *lines, FILE *to) {
     json_decref(lines);
 }
 
-/* Three columns of words, the figures set to the right, and one more of words. */
+/* A table has three text columns, then right-aligned figures, and a last text column. */
 static void put_head(const char *title, const char *const *first, const char *const *figures,
                      int count, const char *last, FILE *to) {
     fprintf(to, "\n## %s\n\n|", title);
@@ -55,15 +46,14 @@ static void put_head(const char *title, const char *const *first, const char *co
 static void put_summary(const report *from, FILE *to) {
     put_head("Summary", NAMES("operator", "setting", "backend"), summary_headings(from),
              SUMMARY_COLUMNS, "not ok", to);
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (from->summary, index, entry) {
+    for (size_t index = 0; index < from->summary.count; index++) {
+        const summary_entry *entry = &from->summary.entries[index];
         short_text columns[SUMMARY_COLUMNS];
         summary_figures(from, entry, columns);
         fputc('|', to);
-        put_cell(json_text(entry, "op"), to);
-        put_owned_cell(row_setting(entry), to);
-        put_cell(json_text(entry, "backend"), to);
+        put_cell(summary_operator(entry), to);
+        put_owned_cell(setting_text(row_setting_of(&entry->first)), to);
+        put_cell(entry->first.backend, to);
         for (int k = 0; k < SUMMARY_COLUMNS; k++)
             put_cell(columns[k].text, to);
         put_owned_cell(summary_failures(entry), to);
@@ -71,19 +61,17 @@ static void put_summary(const report *from, FILE *to) {
     }
 }
 
-static void put_group(const report *from, const json_t *group, FILE *to) {
-    size_t index;
-    const json_t *row;
-    json_array_foreach (group, index, row) {
+static void put_group(const report *from, const row_list *group, FILE *to) {
+    FOR_EACH_ROW (row, group) {
         short_text columns[ROW_COLUMNS];
         row_figures(row, columns);
         fputc('|', to);
-        put_cell(json_text(row, "case"), to);
-        put_owned_cell(group_setting(from, group), to);
-        put_cell(json_text(row, "backend"), to);
+        put_cell(row->id, to);
+        put_owned_cell(group_description(from, group), to);
+        put_cell(row->backend, to);
         for (int k = 0; k < ROW_COLUMNS; k++)
             put_cell(columns[k].text, to);
-        put_owned_cell(row_outcome(row), to);
+        put_owned_cell(row_outcome_and_method(row), to);
         fputc('\n', to);
     }
 }
@@ -121,16 +109,16 @@ static void put_sheets(json_t *sheets, FILE *to) {
 void write_markdown(const report *from, FILE *to) {
     fputs("# opmark results\n\n", to);
     put_list(report_preamble(from), to);
-    put_list(results_warnings(from->runs), to);
+    put_list(runs_warnings(from->runs), to);
     put_sheets(report_sheets(from), to);
     put_summary(from, to);
     if (!from->options->summary_only) {
         put_head("Cases", NAMES("case", "setting", "backend"), row_headings, ROW_COLUMNS, "result",
                  to);
         for (size_t k = 0; k < from->groups.count; k++) {
-            json_t *group = report_group(from, k);
-            put_group(from, group, to);
-            json_decref(group);
+            row_list group = report_group(from, k);
+            put_group(from, &group, to);
+            row_list_free(&group);
         }
     }
     fputc('\n', to);

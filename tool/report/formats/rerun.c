@@ -1,9 +1,10 @@
-/* The shell command that measures one cell again. */
+#include "report/formats/rerun.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "report/analysis/report.h"
+#include "results/runs.h"
 
 static void put_word(const char *word, FILE *to) {
     static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -16,7 +17,7 @@ static void put_word(const char *word, FILE *to) {
     fputs(quoted ? "'" : "", to);
 }
 
-/* The argument of the run's command that starts so, without the "--flag=" that it may have. */
+/* The first argument of the run's command that begins with `start`, ignoring any "--flag=". */
 static const char *argument_starting(const json_t *run, const char *start) {
     size_t index;
     const json_t *each;
@@ -30,18 +31,9 @@ static const char *argument_starting(const json_t *run, const char *start) {
     return NULL;
 }
 
-static const char *name_of(const json_t *run, const char *label) {
-    size_t index;
-    const json_t *each;
-    json_array_foreach (json_object_get(run, "backends"), index, each)
-        if (strcmp(json_text(each, "label"), label) == 0 && *json_text(each, "name"))
-            return json_text(each, "name");
-    return label;
-}
-
-/* An interpreter is named only where the user named it, for that changes what opmark-py runs. */
+/* The interpreter is named only if the user named it, since that changes what opmark-py runs. */
 static void put_backend(const json_t *run, const char *label, FILE *to) {
-    const char *name = name_of(run, label), *file = strrchr(name, '/');
+    const char *name = run_backend_name(run, label), *file = strrchr(name, '/');
     char *plugin = text_format("%s.py", label);
     const bool usual = strcmp(label, name) == 0 || strcmp(plugin, file ? file + 1 : name) == 0;
     char *plain = usual ? text_format("%s", name) : text_format("%s=%s", label, name);
@@ -56,23 +48,24 @@ static void put_backend(const json_t *run, const char *label, FILE *to) {
     free(long_start);
 }
 
-char *row_command(const report *from, const json_t *row) {
-    const json_t *run = results_line_of(from->runs, row);
+char *rerun_command(const json_t *runs, const result_row *row) {
+    const char *device = row_setting_of(row).device;
+    const json_t *run = runs_line_of(runs, row);
     const char *numbered = argument_starting(run, "cuda:");
     char *text;
     size_t size;
     FILE *to = must(open_memstream(&text, &size));
     fputs("opmark run ", to);
-    if (*json_text(row, "operator_file")) {
-        put_word(json_text(row, "operator_file"), to);
+    if (*row->operator_file) {
+        put_word(row->operator_file, to);
         fputc(' ', to);
     }
-    put_word(json_text(row, "case"), to);
-    put_backend(run, json_text(row, "backend"), to);
-    fprintf(to, " --threads %.0f --device ", json_number(row, "threads"));
-    put_word(numbered && strcmp(row_device(row), "cuda") == 0 ? numbered : row_device(row), to);
+    put_word(row->id, to);
+    put_backend(run, row->backend, to);
+    fprintf(to, " --threads %d --device ", row->threads);
+    put_word(numbered && strcmp(device, "cuda") == 0 ? numbered : device, to);
     fprintf(to, " --seed %lld%s", (long long)json_integer_value(json_object_get(run, "seed")),
-            json_flag(row, "cold") ? " --cold" : "");
+            row->cold ? " --cold" : "");
     fclose(to);
     return must(text);
 }

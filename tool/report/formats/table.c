@@ -1,12 +1,17 @@
-/* The table for a terminal, at most 100 columns wide. */
+/* The table for a terminal. It is 100 columns wide, but a longer id is never cut. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/printable.h"
+#include "report/formats/formats.h"
+#include "report/formats/legend.h"
 #include "report/formats/text.h"
+#include "report/formats/trace_tables.h"
+#include "results/runs.h"
 
-enum { PAGE_WIDTH = 100, LABEL_WIDTH = 11, MAX_LABEL_WIDTH = 24, GROUPS_PER_HEADING = 12 };
+enum { PAGE_WIDTH = 100, LABEL_WIDTH = 11, MAX_LABEL_WIDTH = 24, MIN_RESULT_WIDTH = 16 };
+enum { GROUPS_PER_HEADING = 12 };
 
 #define PLAIN ""
 #define BOLD "\033[1m"
@@ -17,7 +22,8 @@ enum { PAGE_WIDTH = 100, LABEL_WIDTH = 11, MAX_LABEL_WIDTH = 24, GROUPS_PER_HEAD
 typedef struct page {
     FILE *file;
     bool colour;
-    int column, owed; /* spaces are written only once something follows them */
+    int column;
+    int pending_spaces; /* written only when text follows, so that no line ends in spaces */
     int label_width;
 } page;
 
@@ -31,29 +37,29 @@ static int width_of(const char *text, size_t bytes) {
 static void put_bytes(page *to, const char *style, const char *text, size_t bytes) {
     if (bytes == 0)
         return;
-    fprintf(to->file, "%*s%s", to->owed, "", to->colour ? style : "");
+    fprintf(to->file, "%*s%s", to->pending_spaces, "", to->colour ? style : "");
     char *part = must(strndup(text, bytes));
     printable_put(part, "", to->file);
     free(part);
     fputs(to->colour && *style ? "\033[0m" : "", to->file);
     to->column += width_of(text, bytes);
-    to->owed = 0;
+    to->pending_spaces = 0;
 }
 
 static void put(page *to, const char *style, const char *text) {
     put_bytes(to, style, text, strlen(text));
 }
 
-/* Moves on to `column`, but by at least `gap`. */
+/* Advances to `column`, but by at least `gap` spaces. */
 static void move_to(page *to, int column, int gap) {
     const int step = column - to->column > gap ? column - to->column : gap;
     to->column += step;
-    to->owed += step;
+    to->pending_spaces += step;
 }
 
 static void end_line(page *to) {
     fputc('\n', to->file);
-    to->column = to->owed = 0;
+    to->column = to->pending_spaces = 0;
 }
 
 static void put_ending_at(page *to, int end, const char *style, const char *text) {
@@ -81,13 +87,12 @@ static void put_lines(page *to, const char *style, json_t *lines) {
     json_decref(lines);
 }
 
-/* Leaves the cursor where the outcome starts. */
+/* Ends with the cursor at the start of the result column. */
 static void put_columns(page *to, const char *style, const short_text *columns) {
     static const int ends[ROW_COLUMNS] = {9, 18, 21, 47, 57};
-    enum { RANK = 2 }; /* the one that is set to the left */
     const int origin = 2 + to->label_width;
     for (int k = 0; k < ROW_COLUMNS; k++) {
-        if (k == RANK) {
+        if (k == COLUMN_RANK) { /* the only left-aligned column */
             move_to(to, origin + ends[k], 1);
             put(to, style, columns[k].text);
         } else {
@@ -107,77 +112,88 @@ static void put_headings(page *to) {
     end_line(to);
 }
 
-static bool is_excused(const json_t *row) {
-    const char *status = json_text(row, "status");
-    return !*status || row_has_status(row, STATUS_UNSUPPORTED) ||
-           row_has_status(row, STATUS_SKIPPED);
+/* The result column is narrow, so a method that does not fit there gets a line of its own. */
+static void put_result(page *to, const char *style, const result_row *row) {
+    char *outcome = row_outcome(row), *method = row_method(row),
+         *both = row_outcome_and_method(row);
+    const bool fits = to->column + width_of(both, strlen(both)) <= PAGE_WIDTH;
+    put_wrapped(to, to->column < PAGE_WIDTH - MIN_RESULT_WIDTH ? to->column : 4, style,
+                fits ? both : outcome);
+    if (*method && !fits) {
+        move_to(to, 4 + to->label_width, 0);
+        put_wrapped(to, to->column, DIM, method);
+    }
+    free(outcome);
+    free(method);
+    free(both);
 }
 
-static void put_row(page *to, const json_t *row) {
-    const char *style = row_is_ok(row) ? (json_flag(row, "fastest") ? GREEN : PLAIN)
-                                       : (is_excused(row) ? DIM : RED);
+static void put_row(page *to, const result_row *row) {
+    const char *style = row_ok(row) ? (row->fastest ? GREEN : PLAIN) : row_failed(row) ? RED : DIM;
     move_to(to, 2, 0);
-    put(to, style, json_text(row, "backend"));
+    put(to, style, row->backend);
     short_text columns[ROW_COLUMNS];
     row_figures(row, columns);
-    if (*columns[0].text)
+    if (row_ok(row))
         put_columns(to, style, columns);
     else
         move_to(to, 4 + to->label_width, 2);
-    char *outcome = row_outcome(row);
-    put_wrapped(to, to->column < PAGE_WIDTH - 16 ? to->column : 4, row_is_ok(row) ? PLAIN : style,
-                outcome);
-    free(outcome);
+    put_result(to, row_ok(row) ? PLAIN : style, row);
 }
 
-static void put_group(page *to, const report *from, const json_t *group) {
-    char *setting = group_setting(from, group);
-    put(to, BOLD, json_text(json_array_get(group, 0), "case"));
-    if (to->column + 2 + (int)strlen(setting) > PAGE_WIDTH)
-        end_line(to);
-    put_ending_at(to, PAGE_WIDTH, DIM, setting);
+static void put_limit(page *to, const result_row *row) {
+    char *label = text_format("(%s)", *row->limit ? row->limit : "limit");
+    short_text columns[ROW_COLUMNS];
+    limit_figures(row, columns);
+    move_to(to, 2, 0);
+    put(to, DIM, label);
+    put_columns(to, DIM, columns);
     end_line(to);
-    free(setting);
-    for (size_t k = 0; k < json_array_size(group); k++)
-        if (!json_flag(json_array_get(group, k), "lacks_operator"))
-            put_row(to, json_array_get(group, k));
-    json_t *limit = group_limit(group);
-    if (limit)
-        put_row(to, limit);
-    json_decref(limit);
+    free(label);
 }
 
-static bool same_heading(const json_t *entry, const json_t *other) {
-    for (const char *const *key = NAMES("op", "threads", "device", "cold"); *key; key++)
-        if (!json_equal(json_object_get(entry, *key), json_object_get(other, *key)))
-            return false;
-    return true;
+static void put_group(page *to, const report *from, const row_list *group) {
+    char *description = group_description(from, group);
+    put(to, BOLD, group->rows->id);
+    if (to->column + 2 + (int)strlen(description) > PAGE_WIDTH)
+        end_line(to);
+    put_ending_at(to, PAGE_WIDTH, DIM, description);
+    end_line(to);
+    free(description);
+    FOR_EACH_ROW (row, group)
+        if (!row->lacks_operator)
+            put_row(to, row);
+    if (group_limit(group))
+        put_limit(to, group_limit(group));
+}
+
+static bool same_heading(const summary_entry *a, const summary_entry *b) {
+    return strcmp(summary_operator(a), summary_operator(b)) == 0 &&
+           setting_equal(row_setting_of(&a->first), row_setting_of(&b->first));
 }
 
 static void put_summary(page *to, const report *from) {
     static const int ends[SUMMARY_COLUMNS] = {10, 22, 34, 42, 53, 60};
     const int origin = 2 + to->label_width;
-    const json_t *entry, *previous = NULL;
-    size_t index;
     end_line(to);
     put(to, BOLD, "Summary");
     for (int k = 0; k < SUMMARY_COLUMNS; k++)
         put_ending_at(to, origin + ends[k], DIM, summary_headings(from)[k]);
     end_line(to);
-    json_array_foreach (from->summary, index, entry) {
-        if (!same_heading(entry, previous)) {
-            char *setting = row_setting(entry);
-            put(to, BOLD, json_text(entry, "op"));
+    for (size_t index = 0; index < from->summary.count; index++) {
+        const summary_entry *entry = &from->summary.entries[index];
+        if (index == 0 || !same_heading(entry, entry - 1)) {
+            char *setting = setting_text(row_setting_of(&entry->first));
+            put(to, BOLD, summary_operator(entry));
             put(to, PLAIN, ", ");
             put(to, PLAIN, setting);
             end_line(to);
             free(setting);
         }
-        previous = entry;
         short_text columns[SUMMARY_COLUMNS];
         summary_figures(from, entry, columns);
         move_to(to, 2, 0);
-        put(to, PLAIN, json_text(entry, "backend"));
+        put(to, PLAIN, entry->first.backend);
         for (int k = 0; k < SUMMARY_COLUMNS; k++)
             put_ending_at(to, origin + ends[k], PLAIN, columns[k].text);
         char *failures = summary_failures(entry);
@@ -235,25 +251,24 @@ static void put_sheets(page *to, json_t *sheets) {
 void write_table(const report *from, FILE *file) {
     const char *no_colour = getenv("NO_COLOR");
     page to = {file, isatty(fileno(file)) && !(no_colour && *no_colour), 0, 0, LABEL_WIDTH};
-    size_t index;
-    const json_t *item;
-    json_array_foreach (from->summary, index, item) {
-        const int width = width_of(json_text(item, "backend"), strlen(json_text(item, "backend")));
+    for (size_t k = 0; k < from->summary.count; k++) {
+        const char *label = from->summary.entries[k].first.backend;
+        const int width = width_of(label, strlen(label));
         if (width > to.label_width)
             to.label_width = width < MAX_LABEL_WIDTH ? width : MAX_LABEL_WIDTH;
     }
     put_lines(&to, PLAIN, report_preamble(from));
-    put_lines(&to, RED, results_warnings(from->runs));
+    put_lines(&to, RED, runs_warnings(from->runs));
     if (from->groups.count == 0) {
         put_wrapped(&to, 0, PLAIN, "No case has finished.");
         return;
     }
-    for (index = 0; !from->options->summary_only && index < from->groups.count; index++) {
+    for (size_t index = 0; !from->options->summary_only && index < from->groups.count; index++) {
         if (index % GROUPS_PER_HEADING == 0)
             put_headings(&to);
-        json_t *group = report_group(from, index);
-        put_group(&to, from, group);
-        json_decref(group);
+        row_list group = report_group(from, index);
+        put_group(&to, from, &group);
+        row_list_free(&group);
     }
     put_summary(&to, from);
     end_line(&to);

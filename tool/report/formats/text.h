@@ -1,42 +1,44 @@
-/* The words and figures that the formats for people share. Each `char *` is the caller's to free.
- */
+/* The wording of rows and summary entries, shared by the table, Markdown and HTML formats. The
+ * caller frees each `char *`. */
 #ifndef TOOL_FORMATS_TEXT
 #define TOOL_FORMATS_TEXT
 
 #include "report/analysis/report.h"
 
-enum { ROW_COLUMNS = 5, SUMMARY_COLUMNS = 6 };
+enum { COLUMN_TIME, COLUMN_SPREAD, COLUMN_RANK, COLUMN_RATE, COLUMN_SHARE, ROW_COLUMNS };
+enum { SUMMARY_COLUMNS = 6 };
 
 extern const char *const row_headings[ROW_COLUMNS];
 
-short_text text_of_share(double share);
-/* Adds `more` to a text, after `separator` unless that is still empty. */
-void extend(char **text, const char *separator, const char *more);
-/* Adds `text` to an array of strings, and frees it. */
-void add_line(json_t *lines, char *text);
+/* The columns are blank unless the row is ok. */
+void row_figures(const result_row *row, short_text *columns);
+/* The status, followed by the reason or else by the error and the marks. */
+char *row_outcome(const result_row *row);
+/* The method that the backend reported, and the time of planning if that was long. May be "". */
+char *row_method(const result_row *row);
+/* Both of those in one text. */
+char *row_outcome_and_method(const result_row *row);
 
-/* Blank unless the row is ok. */
-void row_figures(const json_t *row, short_text *columns);
-/* The status, then the reason, or the error and whatever qualifies the figures. */
-char *row_outcome(const json_t *row);
+/* A flag that qualifies a row's figures. */
+typedef struct row_mark {
+    row_field flag;
+    const char *words;
+    const char *meaning; /* for the legend; null if the words need none */
+} row_mark;
 
-/* The limit of a group as a row of its own, or null. */
-json_t *group_limit(const json_t *group);
-/* Its size and setting, and its part in a trace. */
-char *group_setting(const report *from, const json_t *group);
+/* Ends with an empty entry. */
+extern const row_mark row_marks[];
+
+/* A row that has the group's limit, or null. */
+const result_row *group_limit(const row_list *group);
+/* The columns of a line that shows that row's limit. */
+void limit_figures(const result_row *row, short_text *columns);
+/* The case's size and setting, and its calls in a trace. */
+char *group_description(const report *from, const row_list *group);
 
 const char *const *summary_headings(const report *from);
-void summary_figures(const report *from, const json_t *entry, short_text *columns);
+void summary_figures(const report *from, const summary_entry *entry, short_text *columns);
 /* Such as "2 wrong, 1 skipped". */
-char *summary_failures(const json_t *entry);
-
-/* Lines about the runs, and lines that explain the columns, as arrays of strings. */
-json_t *report_preamble(const report *from);
-json_t *report_legend(const report *from);
-
-/* What a report says about traced models, as an array of sheets. A sheet has a "title", "tables"
- * and "notes". A table has "rows", arrays of strings of which the first holds the headings, and
- * "align", with an l or an r for each column. */
-json_t *report_sheets(const report *from);
+char *summary_failures(const summary_entry *entry);
 
 #endif

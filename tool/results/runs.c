@@ -1,5 +1,4 @@
-/* How run lines belong together: as the parts of one run, and as runs on one machine. */
-#include "results/results.h"
+#include "results/runs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,18 +12,26 @@ static bool agree(const json_t *a, const json_t *b, const char *part, const char
     return x == y || json_equal(x, y);
 }
 
-bool results_same_machine(const json_t *run_a, const json_t *run_b) {
+bool runs_same_machine(const json_t *line_a, const json_t *line_b) {
     for (const char *const *key = NAMES("cpu", "cpu_family", "cpu_model", "cores"); *key; key++)
-        if (!agree(run_a, run_b, "machine", *key))
+        if (!agree(line_a, line_b, "machine", *key))
             return false;
-    /* A run that used no GPU says nothing of the one that its machine has. */
-    return !json_object_get(run_a, "gpu") || !json_object_get(run_b, "gpu") ||
-           agree(run_a, run_b, "gpu", "name");
+    /* A run on the CPU does not record its machine's GPU. */
+    return !json_object_get(line_a, "gpu") || !json_object_get(line_b, "gpu") ||
+           agree(line_a, line_b, "gpu", "name");
 }
 
-const json_t *results_line_of(const json_t *runs, const json_t *row) {
-    const json_t *run = json_array_get(runs, json_integer_value(json_object_get(row, "run")));
-    return run_part(run, json_integer_value(json_object_get(row, "part")));
+const json_t *runs_line_of(const json_t *runs, const result_row *row) {
+    return run_part(json_array_get(runs, (size_t)row->run), (size_t)row->part);
+}
+
+const char *run_backend_name(const json_t *line, const char *label) {
+    size_t index;
+    const json_t *each;
+    json_array_foreach (json_object_get(line, "backends"), index, each)
+        if (strcmp(json_text(each, "label"), label) == 0 && *json_text(each, "name"))
+            return json_text(each, "name");
+    return label;
 }
 
 /* A run without shards is shard 1 of 1. */
@@ -51,7 +58,7 @@ static double start_of(const json_t *line) {
                                                                             : 0;
 }
 
-/* A plan may have been run many times. A shard goes to the nearest in time that lacks it. */
+/* A plan may have been run many times. A shard joins the run that lacks it and is nearest in time. */
 static size_t find_run(const json_t *runs, const json_t *line, const json_t *previous) {
     size_t found = json_array_size(runs), index;
     double nearest = INFINITY;
@@ -70,7 +77,7 @@ static size_t find_run(const json_t *runs, const json_t *line, const json_t *pre
     return found;
 }
 
-size_t results_add_run(json_t *runs, json_t *line, const json_t *previous) {
+size_t runs_add(json_t *runs, json_t *line, const json_t *previous) {
     json_object_del(line, "later_parts");
     const size_t index = find_run(runs, line, previous);
     json_t *run = json_array_get(runs, index);
@@ -78,19 +85,39 @@ size_t results_add_run(json_t *runs, json_t *line, const json_t *previous) {
     return index;
 }
 
-completeness results_completeness(const json_t *run) {
+/* The rows of a resumed part are counted in the part that it continues. */
+static bool has_own_count(const json_t *part) {
+    return json_object_get(part, "finished_cases");
+}
+
+completeness run_completeness(const json_t *run) {
     completeness least = RUN_FINISHED;
-    size_t begun = 0; /* parts that are not resumed from another */
     for (size_t k = 0; k < run_part_count(run); k++) {
         const json_t *part = run_part(run, k), *finished = json_object_get(part, "finished");
-        if (!json_object_get(part, "finished_cases"))
+        if (!has_own_count(part))
             continue;
         if (json_is_false(finished) || (!finished && json_object_get(part, "damaged_lines")))
             return RUN_UNFINISHED;
         least = finished ? least : RUN_MAYBE_FINISHED;
-        begun++;
     }
-    return begun < (size_t)shard_field(run, "count") ? RUN_MAYBE_FINISHED : least;
+    return least;
+}
+
+bool run_lacks_shards(const json_t *run) {
+    int shards = 0;
+    for (size_t k = 0; k < run_part_count(run); k++)
+        shards += has_own_count(run_part(run, k));
+    return shards < shard_field(run, "count");
+}
+
+bool run_lost_lines(const json_t *run) {
+    const size_t count = run_part_count(run);
+    for (size_t k = 0; k < count; k++) {
+        const bool resumed = k + 1 < count && !has_own_count(run_part(run, k + 1));
+        if (json_object_get(run_part(run, k), "damaged_lines") && !resumed)
+            return true;
+    }
+    return false;
 }
 
 static void warn_of_gaps(json_t *warnings, const json_t *part, const char *subject) {
@@ -99,15 +126,15 @@ static void warn_of_gaps(json_t *warnings, const json_t *part, const char *subje
     const short_text where = shard_field(part, "count") > 1
                                  ? text_short(" in shard %d", shard_field(part, "index"))
                                  : (short_text){0};
-    const short_text share = isnan(planned) ? text_short("only %.0f of its", done)
-                                            : text_short("%.0f of %.0f", done, planned);
+    const short_text share =
+        isnan(planned) ? text_short("only %.0f of its cases", done)
+                       : text_short("%.0f of %s", done, text_of_count(planned, "case").text);
     if (json_is_false(json_object_get(part, "finished")))
-        json_array_append_new(warnings, json_sprintf("%s is unfinished%s: it has %s cases.",
-                                                     subject, where.text, share.text));
+        json_array_append_new(warnings, json_sprintf("%s is unfinished%s: it has %s.", subject,
+                                                     where.text, share.text));
     if (damaged > 0)
-        json_array_append_new(warnings,
-                              json_sprintf("%s has %.0f damaged line%s%s, left out here.", subject,
-                                           damaged, damaged > 1 ? "s" : "", where.text));
+        json_array_append_new(warnings, json_sprintf("%s has %s%s, left out here.", subject,
+                                                     text_of_count(damaged, "damaged line").text, where.text));
 }
 
 static void warn_of_shards(json_t *warnings, const json_t *run, const char *subject) {
@@ -137,26 +164,31 @@ static void warn_of_shards(json_t *warnings, const json_t *run, const char *subj
     free(present);
 }
 
-static char *describe_machine(const json_t *line) {
+char *run_describe_machine(const json_t *line) {
     const json_t *machine = json_object_get(line, "machine");
-    const char *gpu = json_text(json_object_get(line, "gpu"), "name");
-    if (!machine)
-        return text_format("an unknown one");
-    return text_format("%s with %.0f cores%s%s", json_text(machine, "cpu"),
-                       json_number(machine, "cores"), *gpu ? " and " : "", gpu);
+    const char *cpu = json_text(machine, "cpu");
+    char *text = must(strdup(*cpu ? cpu : "an unknown CPU"));
+    if (json_number(machine, "cores") > 0)
+        text_extend(&text, " with ", text_of_count(json_number(machine, "cores"), "core").text);
+    if (*json_text(json_object_get(line, "gpu"), "name"))
+        text_extend(&text, " and ", json_text(json_object_get(line, "gpu"), "name"));
+    return text;
 }
 
-/* Names the first two of `lines` that differ. */
+/* Names the first two of `lines` whose machines are known and differ. */
 static void warn_of_machines(json_t *warnings, const json_t *lines, const char *subject,
                              const char *consequence) {
-    const json_t *first = json_array_get(lines, 0), *line;
+    const json_t *first = NULL, *line;
     size_t index;
     json_array_foreach (lines, index, line) {
-        if (results_same_machine(first, line)) {
+        if (!run_names_machine(line))
+            continue;
+        first = first ? first : line;
+        if (runs_same_machine(first, line)) {
             first = json_object_get(first, "gpu") ? first : line;
             continue;
         }
-        char *one = describe_machine(first), *other = describe_machine(line);
+        char *one = run_describe_machine(first), *other = run_describe_machine(line);
         json_array_append_new(warnings, json_sprintf("%s from different machines (%s; %s), so %s.",
                                                      subject, one, other, consequence));
         free(one);
@@ -165,7 +197,7 @@ static void warn_of_machines(json_t *warnings, const json_t *lines, const char *
     }
 }
 
-json_t *results_warnings(const json_t *runs) {
+json_t *runs_warnings(const json_t *runs) {
     json_t *warnings = json_array(), *run;
     size_t index;
     json_array_foreach (runs, index, run) {
