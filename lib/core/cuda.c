@@ -49,12 +49,6 @@ const void *om_cuda_symbol(const char *name, const void **known) {
     return address;
 }
 
-/* OLD */
-const om_cuda_kernels *om_cuda_module(void) {
-    static const void *known;
-    return om_cuda_symbol("om_cuda_old_table", &known);
-}
-
 om_status om_cuda_device_count(int *count) {
     if (!count)
         return OM_FAIL(OM_ERROR_ARGUMENT, "count is null");

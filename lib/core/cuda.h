@@ -64,34 +64,4 @@ const void *om_cuda_symbol(const char *name, const void **known);
     (om_use_method("cuda") != OM_OK ? OM_ERROR_ARGUMENT \
                                     : OM_CUDA_INVOKE(type, om_place_on(device), __VA_ARGS__))
 
-/* OLD: the table below goes once no family uses it. */
-struct scan_problem;
-struct quant_problem;
-struct om_draw_problem;
-struct om_categorical_problem;
-struct grid_problem;
-struct sample_problem;
-struct fft_library_step;
-struct fft_touch_up;
-
-typedef struct om_cuda_kernels {
-    om_status (*scan)(om_place, const struct scan_problem *, void *out, const void *in);
-    om_status (*quant)(om_place, const struct quant_problem *);
-    om_status (*draw)(om_place, const struct om_draw_problem *);
-    om_status (*categorical)(om_place, const struct om_categorical_problem *);
-    om_status (*categorical_backward)(om_place, const struct om_categorical_problem *);
-    om_status (*grid)(om_place, const struct grid_problem *);
-    om_status (*sample)(om_place, const struct sample_problem *);
-    om_status (*sample_backward)(om_place, const struct sample_problem *);
-    om_status (*fft_step)(om_place, const struct fft_library_step *, void *out, void *in);
-    om_status (*fft_touch_up)(om_place, const struct fft_touch_up *);
-    void (*fft_clear_cache)(void);
-} om_cuda_kernels;
-
-const om_cuda_kernels *om_cuda_module(void);
-#define om_cuda_module_in_use() (om_cuda_is_loaded() ? om_cuda_module() : NULL)
-#define OM_ON_CUDA(index, function, ...)                                            \
-    (om_cuda_module() ? om_cuda_module()->function(om_place_on(index), __VA_ARGS__) \
-                      : OM_ERROR_DEVICE)
-
 #endif

@@ -15,7 +15,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/system.h"
+#include "cpu/caches.h"
 
 enum {
     SPIN_NS =

@@ -17,32 +17,3 @@ OM_CUDA_EXPORT(om_cuda_clear_entry, om::clear);
 OM_CUDA_EXPORT(om_cuda_copy_entry, om::copy);
 OM_CUDA_EXPORT(om_cuda_follow_entry, om::follow);
 OM_CUDA_EXPORT(om_cuda_synchronize_entry, om::synchronize);
-
-/* OLD: goes once no family uses OM_ON_CUDA. */
-namespace om {
-__attribute__((weak)) om_status scan(om_place place, const scan_problem *problem, void *out,
-                                     const void *in);
-__attribute__((weak)) om_status quant(om_place place, const quant_problem *problem);
-__attribute__((weak)) om_status draw(om_place place, const om_draw_problem *problem);
-__attribute__((weak)) om_status categorical(om_place place, const om_categorical_problem *problem);
-__attribute__((weak)) om_status categorical_backward(om_place place,
-                                                     const om_categorical_problem *problem);
-__attribute__((weak)) om_status grid(om_place place, const grid_problem *problem);
-__attribute__((weak)) om_status sample(om_place place, const sample_problem *problem);
-__attribute__((weak)) om_status sample_backward(om_place place, const sample_problem *problem);
-__attribute__((weak)) om_status fft_step(om_place place, const fft_library_step *step, void *out,
-                                         void *in);
-__attribute__((weak)) om_status touch_up(om_place place, const fft_touch_up *problem);
-__attribute__((weak)) void fft_clear_cache();
-extern "C" OM_API const om_cuda_kernels om_cuda_old_table = {OnDevice<scan>::call,
-                                                             OnDevice<quant>::call,
-                                                             OnDevice<draw>::call,
-                                                             OnDevice<categorical>::call,
-                                                             OnDevice<categorical_backward>::call,
-                                                             OnDevice<grid>::call,
-                                                             OnDevice<sample>::call,
-                                                             OnDevice<sample_backward>::call,
-                                                             OnDevice<fft_step>::call,
-                                                             OnDevice<touch_up>::call,
-                                                             fft_clear_cache};
-} // namespace om

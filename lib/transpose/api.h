@@ -4,7 +4,7 @@
 
 #include <opmark/core.h>
 
-/* om_transpose for use inside another operator on the CPU. It does not record its method, and does
+/* om_transpose for use inside another operator. On the CPU it does not record its method, and does
  * not fail if a forced method does not apply. */
 om_status om_strided_copy(const om_tensor *out, const om_tensor *in, const int *perm);
 

@@ -168,7 +168,18 @@ static void bad_values_in_tensors_are_reported_by_the_next_wait(void **state) {
     twin_check(&values, 0, 0);
 }
 
+static void the_full_range_of_int64_agrees(void **state) {
+    (void)state;
+    check_rng rng = {5};
+    twin out = twin_new(&rng, OM_INT64, 1, (int64_t[]){300}, CHECK_DENSE);
+    for (int gpu = 0; gpu < 2; gpu++)
+        check_ok(om_random_randint_inclusive(&(om_rng){0}, (om_int_param){.value = INT64_MIN},
+                                             (om_int_param){.value = INT64_MAX}, ON(gpu, out)));
+    twin_check(&out, 0, 0);
+}
+
 const struct CMUnitTest random_tests[] = {
+    cmocka_unit_test(the_full_range_of_int64_agrees),
     cmocka_unit_test(samplers_agree),
     cmocka_unit_test(far_tails_agree),
     cmocka_unit_test(categorical_draws_agree),

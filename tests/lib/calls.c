@@ -147,12 +147,14 @@ static om_status draw_reals(const call_spec *spec, check_outputs *to) {
 static om_status draw_integers(const call_spec *spec, check_outputs *to) {
     const om_tensor each = input(OM_FLOAT32, SHAPE(spec->rows, 1));
     const om_param half = {spec->rows > 1 ? &each : NULL, 0.5}, many = {NULL, 20};
-    om_tensor out[5];
-    for (int k = 0; k < 5; k++)
+    om_tensor out[6];
+    for (int k = 0; k < 6; k++)
         out[k] = output(to, OM_INT32, SHAPE(spec->rows, spec->columns));
     om_rng rng = {.seed = 2};
     OM_TRY(om_random_bits(&rng, &out[0]));
     OM_TRY(om_random_randint(&rng, (om_int_param){NULL, -3}, (om_int_param){NULL, 99}, &out[1]));
+    OM_TRY(om_random_randint_inclusive(&rng, (om_int_param){NULL, 1}, (om_int_param){NULL, 6},
+                                       &out[5]));
     OM_TRY(om_random_poisson(&rng, half, &out[2]));
     OM_TRY(om_random_negative_binomial(&rng, many, half, &out[3]));
     return om_random_generalized_negative_binomial(&rng, many, half, &out[4]);

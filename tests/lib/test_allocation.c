@@ -3,7 +3,6 @@
 #include "calls.h"
 
 #include <errno.h>
-#include <opmark/fft.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -91,7 +90,6 @@ static void *make_attempt(void *argument) {
 }
 
 static void free_what_is_kept(void) {
-    om_fft_clear_cache();
     om_plan_cache_clear(NULL);
     om_scratch_clear();
 }
