@@ -9,7 +9,7 @@ import pytest
 from support import BUILD, ENVIRONMENT, ROOT, opmark, refusal
 
 EMULATED = BUILD / "emulated"
-EVERY_OPERATOR = ROOT / "tests/command/every_operator.yaml"
+EVERY_OPERATOR = "every-operator"
 ON_EMULATOR = {**ENVIRONMENT, "LD_LIBRARY_PATH": str(EMULATED)}
 CASE = "transpose/shape=40x30"
 
