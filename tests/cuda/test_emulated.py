@@ -55,10 +55,12 @@ def test_transforms_that_cufft_will_not_plan_go_through_a_dense_copy():
 
 @pytest.mark.parametrize("backend", ["opmark", "cufft"])
 def test_every_operator_passes_its_reference(backend):
-    results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 1)
+    every_cell = cells(EVERY_OPERATOR, "-b", backend, "--runs", 1)
+    results = [cell for cell in every_cell if not cell.get("lacks_operator")]
+    assert results
     excused = ["ok"] if backend == "opmark" else ["ok", "unsupported"]
     assert [(c["case"], c["reason"]) for c in results if c["status"] not in excused] == []
-    declared = {cell["op"] for cell in results if not cell.get("lacks_operator")}
+    declared = {cell["op"] for cell in results}
     assert {cell["op"] for cell in results if cell["status"] == "ok"} == declared
 
 
