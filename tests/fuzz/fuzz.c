@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/analysis/report.h"
+#include "cli/formats.h"
 #include "sources/suite/suite.h"
 
 /* On stdout, as the command's remarks on stderr are thrown away. */
@@ -59,8 +59,11 @@ bool fuzz_list_file(case_list *list, const uint8_t *data, size_t size) {
 
 void fuzz_report(const result_set *stored, size_t choice) {
     json_t *baselines = json_array();
-    if (choice % 2)
-        json_array_append(baselines, json_object_get(json_array_get(stored->rows, 0), "backend"));
+    if (choice % 2 && stored->row_count > 0) {
+        result_row first = results_row(stored, 0);
+        json_array_append_new(baselines, json_string(first.backend));
+        row_free(&first);
+    }
     const report_options how = {.baselines = baselines, .summary_only = choice / 2 % 4 == 0};
     report built;
     fault why;
