@@ -53,7 +53,7 @@ static void check_pool(const pool *drawn, audit *among, verdict *result) {
     verdict in_runs = {0};
     for (int64_t first = 0; first < drawn->count; first += step) {
         const int64_t count = window_at(first, drawn->count);
-        double values[WINDOW];
+        static double values[WINDOW];
         drawn->read(drawn, first, count, values);
         bins_assign(&sorted_into, values, count, labels + taken.count);
         taken.count += count;

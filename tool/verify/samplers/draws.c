@@ -12,7 +12,7 @@ static int64_t smaller(int64_t a, int64_t b) {
 }
 
 void draws_read_offsets(const draws *self, int64_t first, int64_t count, uint64_t *offsets) {
-    window_bytes raw;
+    static window_bytes raw;
     self->outputs->read(self->outputs, 0, first, count, raw.at);
     elements_to_integers(self->view->dtype, raw.at, count, offsets);
     for (int64_t k = 0; k < count; k++)
@@ -21,12 +21,12 @@ void draws_read_offsets(const draws *self, int64_t first, int64_t count, uint64_
 
 void draws_read(const draws *self, int64_t first, int64_t count, double *values) {
     if (self->origin == 0) {
-        window_bytes raw;
+        static window_bytes raw;
         self->outputs->read(self->outputs, 0, first, count, raw.at);
         elements_to_reals(self->view->dtype, raw.at, count, values);
         return;
     }
-    uint64_t offsets[WINDOW];
+    static uint64_t offsets[WINDOW];
     draws_read_offsets(self, first, count, offsets);
     for (int64_t k = 0; k < count; k++)
         values[k] = (double)offsets[k];
@@ -38,7 +38,7 @@ int64_t draws_in_rows(const draws *self, int64_t row, int64_t period) {
 
 void draws_read_rows(const draws *self, int64_t row, int64_t period, int64_t first, int64_t count,
                      double *values) {
-    double held[WINDOW];
+    static double held[WINDOW];
     int64_t held_from = 0, held_to = 0, column = first % self->length;
     row += first / self->length * period;
     for (int64_t done = 0; done < count; row += period, column = 0) {
@@ -116,7 +116,7 @@ static void explain_impossible(const draws *self, const law *of, double x, int64
 void draws_check_support(const draws *self, const law *laws, int period, verdict *result) {
     const int64_t total = self->rows * self->length, length = period > 1 ? self->length : total;
     const law *of = laws;
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t first = 0, column = 0; first < total; first += WINDOW) {
         const int64_t count = window_at(first, total);
         draws_read(self, first, count, values);

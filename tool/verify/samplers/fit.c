@@ -33,7 +33,7 @@ void fit_integers(const draws *all, uint64_t range, verdict *result) {
     const int64_t step = spread_step(all->length, MAX_TESTED_DRAWS);
     for (int64_t first = 0; first < all->length; first += step) {
         const int64_t count = window_at(first, all->length);
-        uint64_t offsets[WINDOW];
+        static uint64_t offsets[WINDOW];
         draws_read_offsets(all, first, count, offsets);
         for (int64_t k = 0; k < count; k++)
             counts[offsets[k] % RESIDUES]++;

@@ -76,7 +76,7 @@ void check_precision(const draws *all, int64_t row, int64_t period, const law *o
     bool repeats = false;
     for (int64_t first = 0; first < total && !repeats; first += WINDOW) {
         const int64_t count = window_at(first, total);
-        double values[WINDOW];
+        static double values[WINDOW];
         draws_read_rows(all, row, period, first, count, values);
         for (int64_t k = 0; k < count && !repeats; k++) {
             if (fabs(values[k]) > least)
