@@ -16,6 +16,7 @@ enum {
 
 /* Each returns the exit status. With EXIT_BAD_INPUT, the fault says why. */
 int command_list(const options *given, fault *why);
+int command_operators(const options *given, fault *why);
 int command_backends(const options *given, fault *why);
 int command_run(const options *given, fault *why);
 int command_compare(const options *given, fault *why);

@@ -8,6 +8,8 @@ _opmark() {
         words=$("$opmark" "$command" --help 2>/dev/null | grep -oE '^ +(-., )?--[a-z0-9-]+' | tr -d ,)
     elif [[ $before == -b || $before == --backend ]]; then
         words=$("$opmark" backends --names)
+    elif [[ $before != -* && $command =~ ^(operators|cliffs)$ ]]; then
+        words=$("$opmark" operators | cut -d' ' -f1)
     elif [[ $before != -* && $command =~ ^(run|compare|list|calibrate)$ ]]; then
         words=$("$opmark" list | cut -d' ' -f1)
     fi

@@ -24,6 +24,8 @@ static const struct command {
      command_cliffs},
     {"list", "[SUITE|CASE|FILE]...", "print case ids, or with no argument the suites", FOR_LIST,
      command_list},
+    {"operators", "[OPERATOR]...", "list the operators, or describe some", FOR_OPERATORS,
+     command_operators},
     {"backends", "", "show each backend's version, or why it is missing", FOR_BACKENDS,
      command_backends},
     {"report", "RESULTS.jsonl...", "show stored results", FOR_REPORT, command_report},

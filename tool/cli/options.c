@@ -38,13 +38,14 @@ enum {
     SELECTING = EXPANDING | FOR_REPORT,
     REPORTING = FOR_RUN | FOR_REPORT,
     TIMING = FOR_RUN | FOR_COMPARE | FOR_CLIFFS,
+    STARTING_BACKENDS = TIMING | FOR_BACKENDS | FOR_OPERATORS,
 };
 enum { MAX_CALLS = 1000000000, MAX_ROUNDS = 10000, MAX_SHARDS = 10000 };
 
 /* A flag whose help differs between subcommands has a line for each. A flag without help is not
  * listed; upstream/flags.c generates it from the original benchmarks' flags. */
 static const flag flags[] = {
-    {"--backend", "BACKEND", TIMING | FOR_BACKENDS, FLAG_TEXTS, AT(backends),
+    {"--backend", "BACKEND", STARTING_BACKENDS, FLAG_TEXTS, AT(backends),
      "[label=]name[@python], ./plugin.py or ./plugin.so; repeat for several", 'b'},
     {"--output", "FILE", REPORTING | FOR_COMPARE, FLAG_TEXT, AT(output), "the file to write", 'o'},
     {"--output-file", "FILE", FOR_RUN, FLAG_TEXT, AT(report_file)},
@@ -56,7 +57,7 @@ static const flag flags[] = {
     {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format),
      "table, html, md, csv, json, gbench, or an original benchmark's"},
     {"--format", "FORMAT", FOR_COMPARE, FLAG_TEXT, AT(format), "table, md, csv or json"},
-    {"--format", "FORMAT", FOR_CLIFFS, FLAG_TEXT, AT(format), "table or json"},
+    {"--format", "FORMAT", FOR_CLIFFS | FOR_OPERATORS, FLAG_TEXT, AT(format), "table or json"},
     {"--summary", NULL, REPORTING, FLAG_SWITCH, AT(summary), "show only the summary"},
     {"--baseline", "LABELS", REPORTING, FLAG_NAMES, AT(baselines),
      "give speed-ups over the fastest of these backends"},
@@ -96,7 +97,7 @@ static const flag flags[] = {
      "keep cases of at least this many elements", 0, 0, INT64_MAX},
     {"--threads", "COUNTS", TIMING | FOR_CALIBRATE, FLAG_COUNTS, AT(threads),
      "thread counts, such as 1,2 (default: the suite's, or 1)", 0, 1, OM_MAX_THREADS},
-    {"--device", "DEVICE", TIMING | FOR_BACKENDS, FLAG_DEVICE, AT(with),
+    {"--device", "DEVICE", STARTING_BACKENDS, FLAG_DEVICE, AT(with),
      "cpu (the default), cuda or cuda:N"},
     {"--cold", NULL, TIMING, FLAG_SWITCH, AT(with.cold),
      "time calls on tensors that are in no cache"},
@@ -125,7 +126,7 @@ static const flag flags[] = {
     {"--quiet", NULL, TIMING | FOR_CALIBRATE, FLAG_SWITCH, AT(quiet), "show no progress", 'q'},
     {"--names", NULL, FOR_BACKENDS, FLAG_SWITCH, AT(names),
      "print only the names, without starting any backend"},
-    {"--verbose", NULL, TIMING | FOR_BACKENDS, FLAG_SWITCH, AT(with.verbose),
+    {"--verbose", NULL, STARTING_BACKENDS, FLAG_SWITCH, AT(with.verbose),
      "show what backends print, on stderr", 'v'},
     {"--help", NULL, ~0U, FLAG_SWITCH, AT(help), "show this text", 'h'},
 };

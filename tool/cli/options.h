@@ -13,6 +13,7 @@ typedef enum subcommand {
     FOR_COMPARE = 16,
     FOR_CALIBRATE = 32,
     FOR_CLIFFS = 64,
+    FOR_OPERATORS = 128,
 } subcommand;
 
 typedef struct options {

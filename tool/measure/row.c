@@ -22,19 +22,19 @@ void row_use_samples(result_row *row, const series *samples) {
 }
 
 static void put_times(result_row *row, const cell *self) {
-    const size_t batch_count = self->laps.count;
-    double *batches = stats_sorted(self->laps.values, batch_count);
-    put_samples(row, &self->samples);
-    row->mean_ns = self->spent_ns / (double)self->calls;
+    const size_t batch_count = self->times.batches.count;
+    double *batches = stats_sorted(self->times.batches.values, batch_count);
+    put_samples(row, &self->times.samples);
+    row->mean_ns = self->times.spent_ns / (double)self->times.calls;
     row->p50_ns = stats_quantile(batches, batch_count, 0.5);
     row->p90_ns = stats_quantile(batches, batch_count, 0.9);
     row->p99_ns = stats_quantile(batches, batch_count, 0.99);
-    row->prepare_ns = self->prepare_ns;
-    row->first_call_ns = self->first_call_ns;
-    row->page_faults = stats_median(self->faults.values, self->faults.count);
-    row->calls = (double)self->calls;
-    row->calls_per_lap = (double)self->longest_lap;
-    if (!self->with->on_gpu && self->copies == 1)
+    row->prepare_ns = self->times.prepare_ns;
+    row->first_call_ns = self->times.first_call_ns;
+    row->page_faults = stats_median(self->times.faults.values, self->times.faults.count);
+    row->calls = (double)self->times.calls;
+    row->calls_per_lap = (double)self->times.longest_batch;
+    if (!self->with->on_gpu && self->link.copies == 1)
         row->peak_bytes = (double)self->peak_bytes;
     free(batches);
 }
@@ -62,19 +62,19 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     row.threads_in_force = json_number(who->greeting, "threads");
     row.oversubscribed = who->how.threads > machine_cores();
     row.lacks_operator = !worker_has_op(who, c->op->name);
-    if (cell_ok(self) || self->checks.wrong)
-        row.error = isnan(self->checks.error) ? INFINITY : self->checks.error;
+    if (cell_ok(self) || self->checked.found.wrong)
+        row.error = isnan(self->checked.found.error) ? INFINITY : self->checked.found.error;
     if (!cell_ok(self)) {
         row_set_text(&row.reason, self->reason.text);
         return row;
     }
-    row.error_ulps = self->checks.ulps > 0 ? self->checks.ulps : NAN;
-    row.checks = self->check_count;
-    row.allocates = self->allocates;
-    row.unsettled = self->unsettled;
-    row.replays = self->replays;
-    row.ungated = self->ungated;
-    row_set_text(&row.method, self->method);
+    row.error_ulps = self->checked.found.ulps > 0 ? self->checked.found.ulps : NAN;
+    row.checks = self->checked.count;
+    row.allocates = self->link.allocates;
+    row.unsettled = self->times.unsettled;
+    row.replays = self->times.replays;
+    row.ungated = self->times.ungated;
+    row_set_text(&row.method, self->link.method);
     put_times(&row, self);
     return row;
 }

@@ -8,14 +8,9 @@
 #include "report/formats/escape.h"
 #include "upstream/formats.h"
 
-/* The original's name for an operator. Null for one that is not a Fourier transform. */
-static const char *benchmark_of(const char *op, const char *dtype) {
-    static const char *const names[][2] = {
-        {"fftn", "fft_complex"}, {"ifftn", "ifft"}, {"rfftn", "rfft"}, {"irfftn", "irfft"}};
-    for (int k = 0; k < COUNT_OF(names); k++)
-        if (strcmp(op, names[k][0]) == 0)
-            return k == 0 && text_starts_with(dtype, "float") ? "fft_real" : names[k][1];
-    return NULL;
+/* Checked before a case is parsed, which can be costly for other operators. */
+static bool is_spectral(const op_def *op) {
+    return op && op->upstream.spectral_name;
 }
 
 static void put_joined(const int64_t *values, int count, const char *between, FILE *to) {
@@ -27,7 +22,7 @@ static void put_row(const result_row *row, const bench_case *c, FILE *to) {
     const om_tensor *input = &c->inputs[0].view;
     int64_t axes[OM_MAX_RANK];
     const int count = case_ints(c, "axes", axes);
-    fprintf(to, "%s,", benchmark_of(c->op->name, json_text(c->params, "dtype")));
+    fprintf(to, "%s,", c->op->upstream.spectral_name(c));
     csv_put_text(row->device, to);
     fprintf(to, ",%d,%lld,", row->threads, (long long)om_tensor_elements(input));
     put_joined(input->shape, input->rank, "x", to);
@@ -56,8 +51,8 @@ void write_spectral_csv(const report *from, FILE *to) {
         result_row row = report_row(from, place);
         bench_case c = {0};
         fault unused;
-        if (row_ok(&row) && benchmark_of(row.op, "") && case_parse(&c, row.id, &unused) &&
-            benchmark_of(c.op->name, "")) {
+        if (row_ok(&row) && is_spectral(op_find(row.op, &unused)) &&
+            case_parse(&c, row.id, &unused) && is_spectral(c.op)) {
             put_row(&row, &c, to);
             fputs(several ? "," : "", to);
             csv_put_text(several ? row.backend : "", to);
