@@ -22,7 +22,8 @@ static bool gather_cases(case_list *cases, const op_def **op, const options *giv
     *cases = (case_list){json_object(), .fuzz = FUZZ_DEFAULTS};
     bool ok = (*op = op_find(argument, why));
     for (const embedded_file *suite = embedded_suites; ok && suite->name; suite++)
-        ok = suite_add_argument(cases, suite->name, why);
+        if (strcmp(suite->name, EVERY_OPERATOR_SUITE) != 0) /* its cases are edge cases */
+            ok = suite_add_argument(cases, suite->name, why);
     return ok;
 }
 
