@@ -70,7 +70,7 @@ int __wrap_kill(pid_t pid, int number) {
 
 static void read_back(const json_t *header, const row_list *rows, size_t choice) {
     results_writer writer = {.copy = must(fopen(fuzz_file(input, 0), "w+e"))};
-    result_set stored = {json_array(), json_array()};
+    result_set stored = {0};
     fault why;
     fuzz_require(results_append_run(&writer, header, &why) &&
                      results_append_rows(&writer, rows, &why),
@@ -78,7 +78,7 @@ static void read_back(const json_t *header, const row_list *rows, size_t choice)
     rewind(writer.copy);
     fuzz_require(results_read(&stored, writer.copy, "results", &why), "cannot read the results",
                  why.text);
-    fuzz_require(json_array_size(stored.rows) == 1, "results", "a row is lost");
+    fuzz_require(stored.row_count == 1, "results", "a row is lost");
     if (choice % 8 == 0) /* it takes ten times as long as the rest */
         fuzz_report(&stored, choice / 8);
     results_close(&writer, &why);

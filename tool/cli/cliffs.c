@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cliffs/search.h"
 #include "process/interrupt.h"
-#include "report/formats/text.h"
+#include "results/results.h"
 #include "sources/suite/suite.h"
 
 /* The cases to start from. An operator's name stands for its cases in all the built-in suites. */

@@ -84,8 +84,8 @@ row_list case_run_turn(const json_t *turn, const participants *who, const settin
     row_list rows = {0};
     if (case_parse(&c, json_text(turn, "case"), why))
         rows = case_run(&c, who, with);
-    FOR_EACH_ROW(row, &rows)
-    row_add_missing(row, json_object_get(turn, "entry"));
+    FOR_EACH_ROW (row, &rows)
+        row_add_missing(row, json_object_get(turn, "entry"));
     case_free(&c);
     return rows;
 }

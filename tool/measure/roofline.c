@@ -106,7 +106,7 @@ void roofline_unload(roofline *self, const bench_case *c) {
 
 /* NaN if it was not measured. */
 static double call_ns(const roof *self) {
-    const series *samples = &self->timed.samples;
+    const series *samples = &self->timed.times.samples;
     return cell_ok(&self->timed) ? stats_median(samples->values, samples->count) : NAN;
 }
 
@@ -123,7 +123,7 @@ void roofline_put(const roofline *self, const bench_case *c, result_row *row) {
     const bool compute_binds = row->compute_ns > memory_ns;
     const roof *binding = compute_binds ? &self->compute : &self->memory;
     row_set_text(&row->limit, compute_binds ? "compute" : binding->c.op->name);
-    row_set_text(&row->limit_method, binding->timed.method);
+    row_set_text(&row->limit_method, binding->timed.link.method);
     row->limit_ns = compute_binds ? compute_ns : memory_ns;
     row->below_limit = row->median_ns < LEAST_PLAUSIBLE_SHARE * memory_ns;
 }

@@ -41,7 +41,7 @@ typedef struct lineup {
 } lineup;
 
 static int64_t calls_in(const cell *self, double span_ns) {
-    return (int64_t)fmax(1, round(span_ns / fmax(self->call_ns, 1)));
+    return (int64_t)fmax(1, round(span_ns / fmax(self->times.call_ns, 1)));
 }
 
 /* The number of calls doubles, because the first call may have compiled something and says little
@@ -49,11 +49,11 @@ static int64_t calls_in(const cell *self, double span_ns) {
 static void warm_up(cell *self) {
     const settings *with = self->with;
     if (with->warmup > 0)
-        cell_time(self, 0, with->warmup, false);
+        cell_call(self, with->warmup);
     const double enough_ns = fmin(with->time_s * 1e9 / USUAL_ROUNDS, SAMPLE_NS);
     for (int64_t calls = 1; with->warmup < 0 && cell_ok(self); calls *= 2) {
-        cell_time(self, 0, calls, false);
-        if (self->call_ns * (double)calls >= enough_ns)
+        cell_call(self, calls);
+        if (self->times.call_ns * (double)calls >= enough_ns)
             break;
     }
 }
@@ -70,19 +70,19 @@ static int64_t count_rounds(const lineup *all) {
     double sample_ns = fmin(SAMPLE_NS, fmax(with->time_s * 1e9 / USUAL_ROUNDS, 1e6));
     for (int k = 0; k < all->entrant_count; k++)
         if (cell_ok(all->entrants[k].timed))
-            sample_ns = fmax(sample_ns, all->entrants[k].timed->call_ns);
+            sample_ns = fmax(sample_ns, all->entrants[k].timed->times.call_ns);
     return (int64_t)fmin(fmax(with->time_s * 1e9 / sample_ns, STATS_MIN_FOR_INTERVAL), MAX_ROUNDS);
 }
 
 static int64_t timed_calls(const cell *self, double sample_ns, int64_t round, int64_t rounds) {
     const settings *with = self->with;
-    if (self->replays)
+    if (self->times.replays)
         return 1;
     if (with->runs)
         return with->runs / rounds + (round < with->runs % rounds);
     /* With cold caches every batch costs a sweep of them, so a sample has few calls. */
     const int64_t calls = calls_in(self, sample_ns);
-    const int64_t most = self->copies > 1             ? self->copies - 1
+    const int64_t most = self->link.copies > 1        ? self->link.copies - 1
                          : with->cold && with->on_gpu ? MAX_COLD_GPU_CALLS
                                                       : calls;
     return calls < most ? calls : most;
@@ -90,23 +90,23 @@ static int64_t timed_calls(const cell *self, double sample_ns, int64_t round, in
 
 static int64_t warming_calls(const cell *self, double sample_ns) {
     const settings *with = self->with;
-    if (with->warmup == 0 || self->call_ns >= LONGEST_WARMED_CALL_NS || self->replays ||
-        self->copies != 1 || with->enduring)
+    if (with->warmup == 0 || self->times.call_ns >= LONGEST_WARMED_CALL_NS || self->times.replays ||
+        self->link.copies != 1 || with->enduring)
         return 0;
     if (with->comparing)
         return calls_in(self, fmin(WARM_NS, sample_ns / 4));
     /* If all rounds had the same number of calls, a stall on every nth call could always fall on an
      * untimed one. So a third of the rounds have one more. */
     return calls_in(self, fmin(WARM_NS, sample_ns)) +
-           (uniform_at(0, self->samples.count) < 1.0 / 3);
+           (uniform_at(0, self->times.samples.count) < 1.0 / 3);
 }
 
 static void take_sample(entrant who, int64_t round, int64_t rounds) {
     cell *self = who.timed;
     const double even_ns = self->with->time_s * 1e9 / (double)rounds;
     const double sample_ns = who.is_limit ? fmin(LIMIT_SHARE * even_ns, SAMPLE_NS) : even_ns;
-    cell_time(self, warming_calls(self, sample_ns), timed_calls(self, sample_ns, round, rounds),
-              true);
+    cell_take_sample(self, warming_calls(self, sample_ns),
+                     timed_calls(self, sample_ns, round, rounds));
 }
 
 /* A worker is paused except while it is timed, so its outputs can be checked after the round. */
@@ -118,8 +118,9 @@ static void run_round(const lineup *all, int64_t round, int64_t rounds, bool las
     bool changes = !all->inputs->of->op->dear_inputs && !only_last;
     for (int k = 0; k < all->backend_count; k++) {
         const cell *self = &all->backends[k];
-        checked[k] = last || (!only_last && self->checking_ns < CHECKING_SHARE * self->spent_ns);
-        changes |= cell_ok(self) && (checked[k] || self->replays);
+        checked[k] =
+            last || (!only_last && self->checked.spent_ns < CHECKING_SHARE * self->times.spent_ns);
+        changes |= cell_ok(self) && (checked[k] || self->times.replays);
     }
     if (changes)
         case_inputs_change(all->inputs);
@@ -157,7 +158,7 @@ static bool has_sped_up(const double *samples, size_t count) {
 
 static bool is_overdue(const lineup *all) {
     for (int k = 0; all->with->enduring && k < all->backend_count; k++)
-        if (all->backends[k].spent_ns > MOST_STRETCH * all->with->time_s * 1e9)
+        if (all->backends[k].times.spent_ns > MOST_STRETCH * all->with->time_s * 1e9)
             return true;
     return false;
 }
@@ -172,8 +173,8 @@ static void add_rounds(const lineup *all, int64_t rounds) {
 
 static bool has_rare_stalls(const lineup *all) {
     for (const cell *self = all->backends; self < all->backends + all->backend_count; self++) {
-        const stalls found =
-            stalls_in(self->samples.values, self->samples.count, (double)self->calls, false);
+        const stalls found = stalls_in(self->times.samples.values, self->times.samples.count,
+                                       (double)self->times.calls, false);
         if (cell_ok(self) && found.factor.value >= LARGE_STALLS && found.rounds < STALLS_TO_MEASURE)
             return true;
     }
@@ -182,17 +183,14 @@ static bool has_rare_stalls(const lineup *all) {
 
 /* Discards any earlier samples. Returns whether every backend had settled. */
 static bool run_rounds(const lineup *all, int64_t rounds) {
-    for (int k = 0; k < all->entrant_count; k++) {
-        cell *self = all->entrants[k].timed;
-        self->samples.count = self->laps.count = self->faults.count = 0;
-        self->calls = self->longest_lap = 0;
-        self->spent_ns = 0;
-    }
+    for (int k = 0; k < all->entrant_count; k++)
+        cell_forget_samples(all->entrants[k].timed);
     add_rounds(all, rounds);
     bool settled = true;
     for (cell *self = all->backends; self < all->backends + all->backend_count; self++) {
-        self->unsettled = cell_ok(self) && has_sped_up(self->samples.values, self->samples.count);
-        settled &= !self->unsettled;
+        self->times.unsettled =
+            cell_ok(self) && has_sped_up(self->times.samples.values, self->times.samples.count);
+        settled &= !self->times.unsettled;
     }
     return settled;
 }
@@ -200,12 +198,13 @@ static bool run_rounds(const lineup *all, int64_t rounds) {
 /* A check after a sample shows only that one of its calls did the work. So single calls are checked
  * too. With poisoned outputs, that finds a backend that skips calls. Without, it finds one that
  * works only when it sees poison. */
-static void check_single_call(const lineup *all, bool poison) {
+static void check_single_call(const lineup *all, audit_start start) {
     case_inputs_change(all->inputs);
     for (cell *self = all->backends; self < all->backends + all->backend_count; self++) {
         cell_update_inputs(self, all->inputs);
-        if (self->repeats || (poison && self->fresh && !self->allocates))
-            cell_audit(self, poison);
+        if (self->times.repeats ||
+            (start == AUDIT_ON_POISON && self->link.fresh && !self->link.allocates))
+            cell_audit(self, start);
     }
 }
 
@@ -214,10 +213,10 @@ static void check_consecutive_calls(const lineup *all) {
     enum { MOST_CALLS = 100 };
     for (cell *self = all->backends; self < all->backends + all->backend_count; self++) {
         const double end_ns = (double)clock_ns() + all->with->time_s * 1e9 * CHECKING_SHARE;
-        const bool wanted = self->repeats && backend_is_plugin(&self->who->spec);
+        const bool wanted = self->times.repeats && backend_is_plugin(&self->who->spec);
         for (int call = 0;
              wanted && cell_ok(self) && call < MOST_CALLS && (double)clock_ns() < end_ns; call++)
-            cell_audit(self, true);
+            cell_audit(self, AUDIT_ON_POISON);
     }
 }
 
@@ -247,8 +246,8 @@ void rounds_measure(cell *backends, int count, roofline *limit, case_inputs *inp
     check_consecutive_calls(&all);
     if (with->trusting)
         return;
-    check_single_call(&all, true);
-    check_single_call(&all, false);
+    check_single_call(&all, AUDIT_ON_POISON);
+    check_single_call(&all, AUDIT_ON_OLD_ANSWER);
     for (cell *self = backends; self < backends + count; self++) {
         guard_clock(self);
         if (cell_ok(self) && backend_is_plugin(&self->who->spec) && !with->on_gpu)

@@ -20,10 +20,6 @@ typedef struct worker_set {
     json_t *missing; /* label -> how to install it, for backends that were left out */
 } worker_set;
 
-static inline int worker_set_backends(const worker_set *all) {
-    return all->count;
-}
-
 /* `specs` are the -b arguments; with none, the backends are opmark and every peer. Call
  * worker_set_free whether or not this succeeds. */
 bool worker_set_parse(worker_set *all, const json_t *specs, bool on_gpu, fault *why);

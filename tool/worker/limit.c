@@ -60,11 +60,18 @@ static double trial(job work) {
     return (double)(clock_ns() - start) / (double)calls;
 }
 
-static bool prepare_move(backend_call *call) {
-    if (call->gpu)
-        return snprintf(call->message, sizeof call->message, "device to device") > 0;
+/* Null for a fill. */
+static char *source_of(const om_plugin_call *call) {
+    return call->input_count > 0 ? call->inputs[0].data : NULL;
+}
+
+static om_plugin_result prepare_move(om_plugin_call *call) {
+    if (call->gpu) {
+        BACKEND_METHOD(call, "device to device");
+        return OM_PLUGIN_OK;
+    }
     const size_t bytes = (size_t)call->outputs[0].shape[0];
-    char *to = call->outputs[0].data, *from = call->inputs[0].data;
+    char *to = call->outputs[0].data, *from = source_of(call);
     if (from)
         memset(from, FILL_BYTE, bytes);
 
@@ -83,22 +90,22 @@ static bool prepare_move(backend_call *call) {
             best = k;
 
     *BACKEND_STATE(call, job) = jobs[best];
-    snprintf(call->message, sizeof call->message, "%s, %zu thread%s", jobs[best].method->name,
-             jobs[best].parts, jobs[best].parts > 1 ? "s" : "");
-    return true;
+    BACKEND_METHOD(call, "%s, %zu thread%s", jobs[best].method->name, jobs[best].parts,
+                   jobs[best].parts > 1 ? "s" : "");
+    return OM_PLUGIN_OK;
 }
 
-static bool run_move(backend_call *call) {
+static om_plugin_result run_move(om_plugin_call *call) {
     job *work = BACKEND_STATE(call, job);
     work->to = call->outputs[0].data;
-    work->from = call->inputs[0].data;
+    work->from = source_of(call);
     if (call->gpu) {
         const char *failure =
             call->gpu->plain_move(work->to, work->from, (size_t)call->outputs[0].shape[0]);
-        return !failure || BACKEND_REFUSE(call, "%s", failure);
+        return failure ? BACKEND_FAIL(call, "%s", failure) : OM_PLUGIN_OK;
     }
     move_all(work);
-    return true;
+    return OM_PLUGIN_OK;
 }
 
 typedef struct peak_job {
@@ -106,36 +113,37 @@ typedef struct peak_job {
     int64_t flops;
 } peak_job;
 
-static bool prepare_peak(backend_call *call) {
-    const om_dtype dtype = (om_dtype)json_integer_value(json_object_get(call->params, "dtype"));
+static om_plugin_result prepare_peak(om_plugin_call *call) {
+    const om_dtype dtype = (om_dtype)backend_int(call, "dtype");
     const peak_loop *loop = peak_fastest_loop(dtype);
     if (!loop)
-        return BACKEND_REFUSE(call, "the peak is measured only on x86-64 and 64-bit Arm");
-    *BACKEND_STATE(call, peak_job) =
-        (peak_job){loop, json_integer_value(json_object_get(call->params, "flops"))};
-    snprintf(call->message, sizeof call->message, "%s, %s, %d thread%s", loop->name,
-             om_dtype_name(loop->dtype), call->threads, call->threads > 1 ? "s" : "");
-    return true;
+        return BACKEND_DECLINE(call, "the peak is measured only on x86-64 and 64-bit Arm");
+    *BACKEND_STATE(call, peak_job) = (peak_job){loop, backend_int(call, "flops")};
+    BACKEND_METHOD(call, "%s, %s, %d thread%s", loop->name, om_dtype_name(loop->dtype),
+                   call->threads, call->threads > 1 ? "s" : "");
+    return OM_PLUGIN_OK;
 }
 
-static bool run_peak(backend_call *call) {
+static om_plugin_result run_peak(om_plugin_call *call) {
     const peak_job *work = BACKEND_STATE(call, peak_job);
     peak_run(work->loop, work->flops, call->threads);
-    return true;
+    return OM_PLUGIN_OK;
 }
 
 /* OPMARK_ISA restricts the library, not the machine, so it is ignored here. */
-static bool start(backend_start *start) {
+static om_plugin_result start(om_plugin_start *start) {
     for (int isa = 0; isa < OM_ISA_COUNT; isa++)
         if (om_isa_supported(isa))
             moves = plain_move_kernels[isa];
     snprintf(start->text, sizeof start->text, "%s", om_version());
-    return true;
+    return OM_PLUGIN_OK;
 }
 
-static const backend_op ops[] = {{"copy", prepare_move, run_move},
-                                 {"fill", prepare_move, run_move},
-                                 {"peak", prepare_peak, run_peak},
-                                 {0}};
+static const om_plugin_op ops[] = {
+    {.name = "copy", .run = run_move, .prepare = prepare_move},
+    {.name = "fill", .run = run_move, .prepare = prepare_move},
+    {.name = "peak", .run = run_peak, .prepare = prepare_peak},
+    {0},
+};
 
-const backend limit_backend = {start, ops, CPU_OR_GPU};
+BUILT_IN_BACKEND(limit, .ops = ops, .any_device = true, .start = start);

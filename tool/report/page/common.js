@@ -6,7 +6,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 
 for (const group of data.groups) {
-  group.dtype = /\/dtype=([^/]*)/.exec(group.case)?.[1] ?? "";
+  group.dtype ??= "";
   // Where the peak was not measured, the limit is the copy or fill.
   group.memory_ns ??= group.limit_ns;
   for (const row of group.rows) row.group = group;
