@@ -25,11 +25,11 @@ static void read_rows_forwards(om_layout *loops, int64_t size) {
 }
 
 static void normalise(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
-                      const int *axes) {
+                      int rank, const int *axes) {
     const int64_t size = (int64_t)om_dtype_size(in->dtype);
     om_layout loops;
     om_layout_init(&loops, OPERANDS);
-    for (int k = 0; k < out->rank && layout->in_extent.elements > 0; k++)
+    for (int k = 0; k < rank && layout->in_extent.elements > 0; k++)
         if (out->shape[k] > 1) /* the stride of any other axis may be too large to multiply */
             om_layout_insert(
                 &loops,
@@ -66,6 +66,6 @@ om_status om_transpose_layout(om_copy_layout *layout, const om_tensor *out, cons
 
     layout->dtype = in->dtype;
     layout->device = in->device;
-    normalise(layout, out, in, axes);
+    normalise(layout, out, in, rank, axes);
     return OM_OK;
 }
