@@ -2,10 +2,9 @@
 function(opmark_module name)
   set(target opmark-${name})
   add_library(${target} MODULE ${ARGN})
-  target_include_directories(${target} PRIVATE . .. ${PROJECT_SOURCE_DIR}/include
-                                               ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/tool)
+  target_include_directories(${target} PRIVATE . .. ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -Wno-missing-field-initializers)
-  target_link_libraries(${target} PRIVATE dep::jansson m)
+  target_link_libraries(${target} PRIVATE m)
   set_target_properties(${target} PROPERTIES PREFIX ""
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(opmark ${target})
@@ -17,21 +16,19 @@ function(opmark_module name)
 endfunction()
 
 # The opmark backend without a library of its own, for -b opmark@libopmark.so.
-set(base fault.c printable.c system.c text.c ulimits.c utf8.c)
-list(TRANSFORM base PREPEND ${PROJECT_SOURCE_DIR}/tool/base/)
-opmark_module(library ../opmark.c ${base})
+opmark_module(library ../opmark.c)
 target_compile_definitions(opmark-library PRIVATE AS_MODULE)
 
-# Both libraries' threads are OpenMP's.
+# FFTW and MKL's transforms both use OpenMP.
 find_package(OpenMP COMPONENTS C)
 if(NOT OpenMP_C_FOUND)
   message(STATUS "The compiler has no OpenMP, so there are no mkl and fftw backends.")
   return()
 endif()
-# By flag and not by path: beside conda's MKL lies another libgomp, and either will do.
+# OpenMP is linked by flag, not by path: conda's MKL brings another libgomp, and either will do.
 add_compile_options(${OpenMP_C_FLAGS} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 add_link_options(${OpenMP_C_FLAGS})
-set(spectral spectral/steps.c spectral/passes.c ${base})
+set(spectral spectral/steps.c spectral/passes.c spectral/system.c)
 
 # FFTW is under the GPL, so a wheel, which may be passed on, never has it.
 find_package(PkgConfig)
@@ -66,8 +63,10 @@ if(mkl_root)
   message(STATUS "The mkl backend uses ${mkl_library}")
   opmark_per_isa(mkl_passes mkl_pass_objects mkl/passes.c)
   # Its generators get the same pool of threads as libopmark's.
-  opmark_module(mkl mkl.c mkl/fill.c mkl/laws.c mkl/search.c mkl/dfti.c ${spectral}
+  opmark_module(mkl mkl.c mkl/fill.c mkl/distributions.c mkl/search.c mkl/dfti.c ${spectral}
                 ${mkl_pass_objects} ${PROJECT_SOURCE_DIR}/lib/core/pool.c)
+  target_include_directories(opmark-mkl PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+  target_compile_definitions(opmark-mkl PRIVATE ${OPMARK_BUILT_ISAS})
   target_include_directories(opmark-mkl SYSTEM PRIVATE ${mkl_root}/include)
   target_link_libraries(opmark-mkl PRIVATE ${mkl_library})
   get_filename_component(mkl_folder ${mkl_library} DIRECTORY)

@@ -6,16 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "process/process.h"
 #include "spectral/steps.h"
 
 /* Planning is one call, which --timeout bounds. These are the shares of it that each search gets;
  * FFTW looks at the clock only between candidates, so the rest is a margin. */
 static const double MEASURE_SHARE = 0.5, PATIENT_SHARE = 0.125;
 /* The patient search runs the transform thousands of times, and so gets through about this many
- * points a second. One that cannot finish is not begun. */
+ * points per second. A search that cannot finish is not begun. */
 static const double PATIENT_POINTS_PER_S = 3e5;
-static double timeout_s = 30; /* the command's least default */
+static double timeout_s = 30; /* without --timeout, the command allows at least this */
 
 /* Calls the function of the step's precision. */
 #define EITHER(step, name, ...) \
@@ -25,10 +24,12 @@ static double timeout_s = 30; /* the command's least default */
 
 const bool fft_library_scales = false;
 
-/* By precision, double first; empty where there is no cache folder. */
+/* FFTW calls its saved plans wisdom. One file per precision, double first; empty where there is no
+ * cache folder. */
 static char wisdom_files[2][PATH_MAX];
 
-/* Through a rename, so that a killed or a concurrent run cannot leave half a file. */
+/* Writes a temporary file and renames it, so that a killed or a concurrent run cannot leave half a
+ * file. */
 static void keep_wisdom(const fft_step *step) {
     char draft[PATH_MAX + 16];
     snprintf(draft, sizeof draft, "%s.%d", wisdom_files[step->single], (int)getpid());
@@ -67,10 +68,11 @@ static bool recall(fft_step *step, void *in, void *out, unsigned rigor) {
     return true;
 }
 
-/* Out of time, FFTW gives a less rigorous plan without a word, so only its wisdom is believed. That
- * also records the failure, and a later search with the same limit gives up at once. */
+/* When its time runs out, FFTW silently gives a less thorough plan. So the plan is taken from its
+ * wisdom, which has only finished searches. The wisdom also records a failure, and a later search
+ * with the same limit gives up at once. */
 static bool search(fft_step *step, void *in, void *out, unsigned rigor, double share) {
-    void *plan = plan_with(step, in, out, rigor, share * timeout_s / step->siblings);
+    void *plan = plan_with(step, in, out, rigor, share * timeout_s / step->step_count);
     if (plan)
         EITHER(step, destroy_plan, plan);
     keep_wisdom(step);
@@ -83,7 +85,7 @@ static bool can_afford_patience(const fft_step *step) {
         points *= (double)step->axes[k].length;
     for (int k = 0; k < step->batch_rank; k++)
         points *= (double)step->batch[k].length;
-    return points <= PATIENT_POINTS_PER_S * PATIENT_SHARE * timeout_s / step->siblings;
+    return points <= PATIENT_POINTS_PER_S * PATIENT_SHARE * timeout_s / step->step_count;
 }
 
 const char *fft_library_plan(fft_step *step, void *in, void *out, bool may_measure) {
@@ -115,7 +117,8 @@ void fft_library_release(fft_step *step) {
     EITHER(step, destroy_plan, step->plan);
 }
 
-/* Wisdom is worth something only on the machine that gathered it, and homes can be shared. */
+/* Wisdom is worth something only on the machine that gathered it, and machines can share a home
+ * folder. */
 static void find_wisdom(void) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     char folder[PATH_MAX / 2], host[HOST_NAME_MAX + 1] = "";
@@ -132,24 +135,23 @@ static void find_wisdom(void) {
                  single ? "fftwf" : "fftw");
 }
 
-static bool start(backend_start *start) {
-    const char *given = getenv(TIMEOUT_VARIABLE);
-    if (given && strtod(given, NULL) > 0)
-        timeout_s = strtod(given, NULL);
+static om_plugin_result start(om_plugin_start *start) {
+    if (start->timeout_s > 0)
+        timeout_s = start->timeout_s;
     find_wisdom();
     for (int single = 0; single < 2; single++) {
         const fft_step precision = {.single = single};
         if (!EITHER(&precision, init_threads, )) {
             snprintf(start->text, sizeof start->text, "FFTW cannot start threads");
-            return false;
+            return OM_PLUGIN_FAILED;
         }
         EITHER(&precision, plan_with_nthreads, start->threads);
         EITHER(&precision, import_wisdom_from_filename, wisdom_files[single]);
     }
     snprintf(start->text, sizeof start->text, "%s", fftwf_version + sizeof "fftw");
-    return true;
+    return OM_PLUGIN_OK;
 }
 
-static const backend_op ops[] = {SPECTRAL_OPS, {0}};
+static const om_plugin_op ops[] = {SPECTRAL_OPS, {0}};
 
-OM_API const backend module_backend = {start, ops};
+MODULE_BACKEND(.ops = ops, .start = start);

@@ -39,7 +39,7 @@ template <class In, class Out> cudaError_t scan_rows(Job &job, In in, Out out) {
 }
 
 /* Without a work area, this only finds its size. */
-cudaError_t scan(const backend_call *call, Job &job) {
+cudaError_t scan(const om_plugin_call *call, Job &job) {
     const float *in = static_cast<const float *>(call->inputs[0].data);
     float *out = static_cast<float *>(call->outputs[0].data);
     if (call->inputs[0].dtype == OM_FLOAT16)
@@ -54,40 +54,41 @@ cudaError_t scan(const backend_call *call, Job &job) {
                        : scan_rows(job, in, out);
 }
 
-bool prepare(backend_call *call) {
+om_plugin_result prepare(om_plugin_call *call) {
     Job &job = *BACKEND_STATE(call, Job);
     const om_tensor &in = call->inputs[0];
-    const int axis = (int)json_integer_value(param(call, "axis"));
-    if (param(call, "strides") || elements_of(in, axis + 1) != 1 || elements_of(in) == 0 ||
+    const int axis = (int)backend_int(call, "axis");
+    if (backend_has(call, "strides") || elements_of(in, axis + 1) != 1 || elements_of(in) == 0 ||
         elements_of(in) > INT32_MAX)
-        return BACKEND_REFUSE(call, "it scans only dense rows, of 1 to 2^31 elements in all");
-    job = {(int)elements_of(in), (int)elements_of(in, axis), json_is_true(param(call, "exclusive")),
-           json_is_true(param(call, "reverse"))};
+        return BACKEND_DECLINE(call, "it scans only dense rows, of 1 to 2^31 elements in all");
+    job = {(int)elements_of(in), (int)elements_of(in, axis), backend_bool(call, "exclusive"),
+           backend_bool(call, "reverse")};
     const bool forward_line = job.row == job.count && !job.reverse;
     if (in.dtype == OM_FLOAT32 ? job.exclusive && !forward_line
                                : in.dtype != OM_FLOAT16 || job.exclusive || !forward_line)
-        return BACKEND_REFUSE(call,
-                              "the cub backend is not built for this dtype with these options");
-    return succeeded(call, scan(call, job)) &&
-           succeeded(call, cudaMalloc(&job.work, job.work_bytes + 1));
+        return BACKEND_DECLINE(call,
+                               "the cub backend is not built for this dtype with these options");
+    const cudaError_t error = scan(call, job);
+    return result_of(call,
+                     error != cudaSuccess ? error : cudaMalloc(&job.work, job.work_bytes + 1));
 }
 
-bool run(backend_call *call) {
-    return succeeded(call, scan(call, *BACKEND_STATE(call, Job)));
+om_plugin_result run(om_plugin_call *call) {
+    return result_of(call, scan(call, *BACKEND_STATE(call, Job)));
 }
 
-void release(backend_call *call) {
+void release(om_plugin_call *call) {
     cudaFree(BACKEND_STATE(call, Job)->work);
 }
 
-bool start(backend_start *start) {
+om_plugin_result start(om_plugin_start *start) {
     snprintf(start->text, sizeof start->text, "%d.%d.%d", CUB_MAJOR_VERSION, CUB_MINOR_VERSION,
              CUB_SUBMINOR_VERSION);
-    return cudaSetDevice(start->device.index) == cudaSuccess;
+    return select_device(start);
 }
 
-const backend_op ops[] = {{"cumsum", prepare, run, release, 0}, {}};
+const om_plugin_op ops[] = {{"cumsum", run, prepare, release, 0}, {}};
 
 } // namespace
 
-CUDA_PEER(start, ops);
+MODULE_BACKEND(.ops = ops, .device = OM_DEVICE_CUDA, .start = start);

@@ -1,5 +1,6 @@
-/* cuFFT as its manual has it: one plan on the case's own strides, with a call for each index of a
- * second batch axis. Scaling, and the copy that a complex-to-real transform destroys, are timed. */
+/* cuFFT, used as its manual says: one plan on the case's own strides, with a call for each index of
+ * a second batch axis. Scaling, and the copy that a complex-to-real transform destroys, are timed.
+ */
 #include <cufft.h>
 #include <math.h>
 
@@ -29,7 +30,7 @@ template <class Real> __global__ void scale_reals(Real *values, int64_t count, R
         values[index] *= scale;
 }
 
-/* cuFFT leaves the result open unless the first and middle bins are real. A GPU has no 64-bit
+/* cuFFT leaves the result undefined unless the first and middle bins are real. A GPU has no 64-bit
  * division, which would make this slower than memory, so Index is as narrow as the count allows. */
 template <class Real, class Index>
 __global__ void copy_hermitian(Job job, const Real *from, int64_t count) {
@@ -48,12 +49,13 @@ struct Layout {
     int rank = 0, batch_rank = 0;
     Axis axes[OM_MAX_RANK] = {}, batch[OM_MAX_RANK] = {{1, 1, 1}, {1, 0, 0}};
 
-    explicit Layout(const backend_call *call) {
+    explicit Layout(om_plugin_call *call) {
         const om_tensor &in = call->inputs[0], &out = call->outputs[0];
-        const int64_t *lengths = call->op->variant & INVERSE ? out.shape : in.shape;
+        const int64_t *lengths = call->op->tag & INVERSE ? out.shape : in.shape;
         unsigned listed = 0;
-        for (; rank < (int)json_array_size(param(call, "axes")); rank++) {
-            const int axis = (int)json_integer_value(json_array_get(param(call, "axes"), rank));
+        const om_plugin_param *transformed = om_plugin_get(call, "axes");
+        for (; rank < transformed->count; rank++) {
+            const int axis = (int)transformed->ints[rank];
             axes[rank] = {lengths[axis], in.strides[axis], out.strides[axis]};
             listed |= 1u << axis;
         }
@@ -70,7 +72,7 @@ struct Layout {
     }
 };
 
-bool plan(backend_call *call, Job &job, const Layout &layout) {
+om_plugin_result plan(om_plugin_call *call, Job &job, const Layout &layout) {
     long long lengths[3], in_embed[3], out_embed[3];
     const int second = layout.batch[1].length > layout.batch[0].length;
     const Axis batch = layout.batch[second], last = layout.axes[layout.rank - 1];
@@ -84,45 +86,46 @@ bool plan(backend_call *call, Job &job, const Layout &layout) {
         out_embed[k] = k ? outer.out / axis.out : axis.length;
     }
     const bool real_in = job.type == CUFFT_R2C || job.type == CUFFT_D2Z;
-    if (call->op->variant & HALF && job.calls.length > 1 &&
+    if (call->op->tag & HALF && job.calls.length > 1 &&
         (real_in ? job.calls.in : job.calls.out) % 2)
         fits = false; /* real data must be aligned as if it were complex */
     size_t work_bytes;
     job.planned = fits && cufftCreate(&job.plan) == CUFFT_SUCCESS;
-    return (job.planned && cufftMakePlanMany64(job.plan, layout.rank, lengths, in_embed, last.in,
-                                               batch.in, out_embed, last.out, batch.out, job.type,
-                                               batch.length, &work_bytes) == CUFFT_SUCCESS) ||
-           BACKEND_REFUSE(call, "no single plan describes these axes and strides");
+    if (!job.planned || cufftMakePlanMany64(job.plan, layout.rank, lengths, in_embed, last.in,
+                                            batch.in, out_embed, last.out, batch.out, job.type,
+                                            batch.length, &work_bytes) != CUFFT_SUCCESS)
+        return BACKEND_DECLINE(call, "no single plan describes these axes and strides");
+    return OM_PLUGIN_OK;
 }
 
-bool prepare(backend_call *call) {
+om_plugin_result prepare(om_plugin_call *call) {
     Job &job = *BACKEND_STATE(call, Job);
     const om_tensor &in = call->inputs[0];
-    const int variant = call->op->variant;
+    const int kind = call->op->tag;
     const Layout layout(call);
-    if (elements_of(in) == 0 || (!(variant & HALF) && in.dtype != call->outputs[0].dtype))
-        return BACKEND_REFUSE(call, "it has no empty batches, and no full spectrum of real values");
+    if (elements_of(in) == 0 || (!(kind & HALF) && in.dtype != call->outputs[0].dtype))
+        return BACKEND_DECLINE(call,
+                               "it has no empty batches, and no full spectrum of real values");
     job.single = in.dtype == OM_FLOAT32 || in.dtype == OM_COMPLEX64;
-    job.type = !(variant & HALF)   ? (job.single ? CUFFT_C2C : CUFFT_Z2Z)
-               : variant & INVERSE ? (job.single ? CUFFT_C2R : CUFFT_Z2D)
-                                   : (job.single ? CUFFT_R2C : CUFFT_D2Z);
+    job.type = !(kind & HALF)   ? (job.single ? CUFFT_C2C : CUFFT_Z2Z)
+               : kind & INVERSE ? (job.single ? CUFFT_C2R : CUFFT_Z2D)
+                                : (job.single ? CUFFT_R2C : CUFFT_D2Z);
     double points = 1;
     for (int k = 0; k < layout.rank; k++)
         points *= (double)layout.axes[k].length;
-    const char *norm = json_string_value(param(call, "norm"));
-    job.scale = !strcmp(norm, "ortho")                                      ? 1 / sqrt(points)
-                : !strcmp(norm, variant & INVERSE ? "backward" : "forward") ? 1 / points
-                                                                            : 1;
-    if (variant == (HALF | INVERSE)) {
-        if (layout.rank > 1 || param(call, "strides"))
-            return BACKEND_REFUSE(call, "its complex-to-real transform needs a dense input here, "
-                                        "and over several axes a Hermitian one");
+    job.scale = backend_is(call, "norm", "ortho") ? 1 / sqrt(points)
+                : backend_is(call, "norm", kind & INVERSE ? "backward" : "forward") ? 1 / points
+                                                                                    : 1;
+    if (kind == (HALF | INVERSE)) {
+        if (layout.rank > 1 || backend_has(call, "strides"))
+            return BACKEND_DECLINE(call, "its complex-to-real transform needs a dense input here, "
+                                         "and over several axes a Hermitian one");
         job.real_length = layout.axes[0].length;
         job.bins = job.real_length / 2 + 1;
         job.bin_stride = layout.axes[0].in;
-        if (!succeeded(call,
-                       cudaMalloc(&job.copy, (size_t)elements_of(in) * (job.single ? 8 : 16))))
-            return false;
+        const size_t bytes = (size_t)elements_of(in) * (job.single ? 8 : 16);
+        if (result_of(call, cudaMalloc(&job.copy, bytes)) != OM_PLUGIN_OK)
+            return OM_PLUGIN_FAILED;
     }
     return plan(call, job, layout);
 }
@@ -141,53 +144,53 @@ cufftResult execute(const Job &job, double *in, double *out, int sign) {
                                    : cufftExecZ2D(job.plan, (Complex *)in, out);
 }
 
-template <class Real> bool transform(backend_call *call, const Job &job) {
-    const int variant = call->op->variant, in_parts = variant == HALF ? 1 : 2,
-              out_parts = job.copy ? 1 : 2;
+template <class Real> om_plugin_result transform(om_plugin_call *call, const Job &job) {
+    const int kind = call->op->tag, in_parts = kind == HALF ? 1 : 2, out_parts = job.copy ? 1 : 2;
     const int64_t in_count = elements_of(call->inputs[0]),
                   out_count = out_parts * elements_of(call->outputs[0]);
     Real *in = static_cast<Real *>(call->inputs[0].data),
          *out = static_cast<Real *>(call->outputs[0].data);
     const auto copy =
         in_count >> 32 ? copy_hermitian<Real, uint64_t> : copy_hermitian<Real, uint32_t>;
-    if (job.copy && !launch(call, copy, in_count, job, (const Real *)in, in_count))
-        return false;
+    if (job.copy && launch(call, copy, in_count, job, (const Real *)in, in_count) != OM_PLUGIN_OK)
+        return OM_PLUGIN_FAILED;
     in = job.copy ? static_cast<Real *>(job.copy) : in;
     for (long long k = 0; k < job.calls.length; k++)
         if (const cufftResult result =
                 execute(job, in + k * job.calls.in * in_parts, out + k * job.calls.out * out_parts,
-                        variant & INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD))
-            return BACKEND_REFUSE(call, "cuFFT's error is number %d", (int)result);
-    return job.copy || job.scale == 1 ||
-           launch(call, scale_reals<Real>, out_count, out, out_count, (Real)job.scale);
+                        kind & INVERSE ? CUFFT_INVERSE : CUFFT_FORWARD))
+            return BACKEND_FAIL(call, "cuFFT's error is number %d", (int)result);
+    if (job.copy || job.scale == 1)
+        return OM_PLUGIN_OK;
+    return launch(call, scale_reals<Real>, out_count, out, out_count, (Real)job.scale);
 }
 
-bool run(backend_call *call) {
+om_plugin_result run(om_plugin_call *call) {
     const Job &job = *BACKEND_STATE(call, Job);
     return job.single ? transform<float>(call, job) : transform<double>(call, job);
 }
 
-void release(backend_call *call) {
+void release(om_plugin_call *call) {
     const Job &job = *BACKEND_STATE(call, Job);
     cudaFree(job.copy);
     if (job.planned)
         cufftDestroy(job.plan);
 }
 
-bool start(backend_start *start) {
+om_plugin_result start(om_plugin_start *start) {
     int version = 0;
     cufftGetVersion(&version);
     snprintf(start->text, sizeof start->text, "%d.%d.%d", version / 1000, version % 1000 / 100,
              version % 100);
-    return cudaSetDevice(start->device.index) == cudaSuccess;
+    return select_device(start);
 }
 
-const backend_op ops[] = {{"fftn", prepare, run, release, 0},
-                          {"ifftn", prepare, run, release, INVERSE},
-                          {"rfftn", prepare, run, release, HALF},
-                          {"irfftn", prepare, run, release, HALF | INVERSE},
-                          {}};
+const om_plugin_op ops[] = {{"fftn", run, prepare, release, 0},
+                            {"ifftn", run, prepare, release, INVERSE},
+                            {"rfftn", run, prepare, release, HALF},
+                            {"irfftn", run, prepare, release, HALF | INVERSE},
+                            {}};
 
 } // namespace
 
-CUDA_PEER(start, ops);
+MODULE_BACKEND(.ops = ops, .device = OM_DEVICE_CUDA, .start = start);

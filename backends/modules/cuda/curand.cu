@@ -10,7 +10,7 @@
 namespace {
 
 enum { UNIFORM, NORMAL };
-constexpr int64_t MOST_THREADS = 1 << 18; /* about as many as a large GPU holds at once */
+constexpr int64_t MAX_THREADS = 1 << 18; /* about as many as a large GPU holds at once */
 
 struct Job {
     curandGenerator_t generator;
@@ -61,28 +61,28 @@ __global__ void draw_doubles(Job job, double *out) {
     }
 }
 
-bool prepare(backend_call *call) {
+om_plugin_result prepare(om_plugin_call *call) {
     Job &job = *BACKEND_STATE(call, Job);
     const om_dtype dtype = call->outputs[0].dtype;
-    job.normal = call->op->variant == NORMAL;
-    job.shift = json_number_value(param(call, job.normal ? "loc" : "low"));
-    const double second = json_number_value(param(call, job.normal ? "scale" : "high"));
+    job.normal = call->op->tag == NORMAL;
+    job.shift = backend_real(call, job.normal ? "loc" : "low");
+    const double second = backend_real(call, job.normal ? "scale" : "high");
     job.scale = job.normal ? second : second - job.shift;
     job.below = dtype == OM_FLOAT64 ? nextafter(second, job.shift)
                                     : nextafterf((float)second, (float)job.shift);
     job.count = elements_of(call->outputs[0]);
     job.seed = call->seed;
     if (dtype == OM_BFLOAT16)
-        return BACKEND_REFUSE(call, "the curand backend is not built for bfloat16");
+        return BACKEND_DECLINE(call, "the curand backend is not built for bfloat16");
     const bool by_host = job.normal && dtype != OM_FLOAT16 && job.count > 0 && job.count % 2 == 0;
     if (by_host && (curandCreateGenerator(&job.generator, CURAND_RNG_PSEUDO_PHILOX4_32_10) ||
                     curandSetPseudoRandomGeneratorSeed(job.generator, job.seed)))
-        return BACKEND_REFUSE(call, "cuRAND cannot make a generator");
-    snprintf(call->message, sizeof call->message, by_host ? "host interface" : "device interface");
-    return true;
+        return BACKEND_FAIL(call, "cuRAND cannot make a generator");
+    BACKEND_METHOD(call, "%s", by_host ? "host interface" : "device interface");
+    return OM_PLUGIN_OK;
 }
 
-bool run(backend_call *call) {
+om_plugin_result run(om_plugin_call *call) {
     Job &job = *BACKEND_STATE(call, Job);
     const om_tensor &out = call->outputs[0];
     if (job.generator) {
@@ -92,9 +92,10 @@ bool run(backend_call *call) {
                                        (float)job.shift, (float)job.scale)
                 : curandGenerateNormalDouble(job.generator, (double *)out.data, job.count,
                                              job.shift, job.scale);
-        return !status || BACKEND_REFUSE(call, "cuRAND's error is number %d", (int)status);
+        return status ? BACKEND_FAIL(call, "cuRAND's error is number %d", (int)status)
+                      : OM_PLUGIN_OK;
     }
-    const int64_t threads = job.count / 4 < MOST_THREADS ? job.count / 4 : MOST_THREADS;
+    const int64_t threads = job.count / 4 < MAX_THREADS ? job.count / 4 : MAX_THREADS;
     job.offset += 4 * (uint64_t)(job.count / (threads + 1) + 1);
     return out.dtype == OM_FLOAT64 ? launch(call, draw_doubles, threads, job, (double *)out.data)
            : out.dtype == OM_FLOAT32
@@ -102,23 +103,23 @@ bool run(backend_call *call) {
                : launch(call, draw_singles<__half>, threads, job, (__half *)out.data);
 }
 
-void release(backend_call *call) {
+void release(om_plugin_call *call) {
     if (BACKEND_STATE(call, Job)->generator)
         curandDestroyGenerator(BACKEND_STATE(call, Job)->generator);
 }
 
-bool start(backend_start *start) {
+om_plugin_result start(om_plugin_start *start) {
     int version = 0;
     curandGetVersion(&version);
     snprintf(start->text, sizeof start->text, "%d.%d.%d", version / 1000, version % 1000 / 100,
              version % 100);
-    return cudaSetDevice(start->device.index) == cudaSuccess;
+    return select_device(start);
 }
 
-const backend_op ops[] = {{"random_uniform", prepare, run, release, UNIFORM},
-                          {"random_normal", prepare, run, release, NORMAL},
-                          {}};
+const om_plugin_op ops[] = {{"random_uniform", run, prepare, release, UNIFORM},
+                            {"random_normal", run, prepare, release, NORMAL},
+                            {}};
 
 } // namespace
 
-CUDA_PEER(start, ops);
+MODULE_BACKEND(.ops = ops, .device = OM_DEVICE_CUDA, .start = start);

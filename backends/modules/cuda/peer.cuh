@@ -1,23 +1,23 @@
-/* What the CUDA peers share. They work on the default stream, as the stopwatch does. */
+/* What the CUDA peers share. They work on the default stream, which is the one that is timed. */
 #ifndef BACKENDS_CUDA_PEER_CUH
 #define BACKENDS_CUDA_PEER_CUH
 
 #include <cuda_runtime.h>
-#include <jansson.h>
-#include <string.h>
 
-extern "C" {
 #include "backend.h"
-}
 
 constexpr int THREADS = 256;
 
-inline bool succeeded(backend_call *call, cudaError_t error) {
-    return error == cudaSuccess || BACKEND_REFUSE(call, "CUDA: %s", cudaGetErrorString(error));
+inline om_plugin_result result_of(om_plugin_call *call, cudaError_t error) {
+    return error == cudaSuccess ? OM_PLUGIN_OK
+                                : BACKEND_FAIL(call, "CUDA: %s", cudaGetErrorString(error));
 }
 
-inline const json_t *param(const backend_call *call, const char *name) {
-    return json_object_get(call->params, name);
+inline om_plugin_result select_device(om_plugin_start *start) {
+    const cudaError_t error = cudaSetDevice(start->device.index);
+    if (error != cudaSuccess)
+        snprintf(start->text, sizeof start->text, "CUDA: %s", cudaGetErrorString(error));
+    return error == cudaSuccess ? OM_PLUGIN_OK : OM_PLUGIN_FAILED;
 }
 
 inline int64_t elements_of(const om_tensor &tensor, int first_axis = 0) {
@@ -28,15 +28,12 @@ inline int64_t elements_of(const om_tensor &tensor, int first_axis = 0) {
 }
 
 template <class... Parameters, class... Arguments>
-bool launch(backend_call *call, void (*kernel)(Parameters...), int64_t threads,
-            Arguments... arguments) {
+om_plugin_result launch(om_plugin_call *call, void (*kernel)(Parameters...), int64_t threads,
+                        Arguments... arguments) {
     cudaLaunchConfig_t config = {};
     config.gridDim = dim3((unsigned)(threads / THREADS + 1));
     config.blockDim = dim3(THREADS);
-    return succeeded(call, cudaLaunchKernelEx(&config, kernel, arguments...));
+    return result_of(call, cudaLaunchKernelEx(&config, kernel, arguments...));
 }
-
-#define CUDA_PEER(start, ops) \
-    extern "C" OM_API const backend module_backend = {start, ops, GPU_ONLY}
 
 #endif

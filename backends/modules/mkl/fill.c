@@ -2,7 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "core/arith.h"
+/* VSL has no threads of its own. It gets a copy of libopmark's pool, so that the two are compared
+ * by their kernels and not by how fast their threads wake. */
 #include "core/pool.h"
 
 size_t mkl_element_size(om_dtype dtype) {
@@ -11,8 +12,8 @@ size_t mkl_element_size(om_dtype dtype) {
 
 void mkl_close_streams(mkl_job *job) {
     for (int k = 0; k < job->plan.threads; k++)
-        if (job->lanes[k].stream)
-            vslDeleteStream(&job->lanes[k].stream);
+        if (job->per_thread[k].stream)
+            vslDeleteStream(&job->per_thread[k].stream);
 }
 
 /* SplitMix64, since neighbouring seeds would give related streams of a congruential generator. */
@@ -32,8 +33,9 @@ int mkl_adopt(mkl_job *job, mkl_plan plan) {
         const unsigned words[] = {(unsigned)seed, (unsigned)(seed >> 32)};
         /* MT2203 is a family of 6024 generators, made to run side by side. */
         const int member = plan.generator->number == VSL_BRNG_MT2203 ? k : 0;
-        job->lanes[k].stream = NULL;
-        status = vslNewStreamEx(&job->lanes[k].stream, plan.generator->number + member, 2, words);
+        job->per_thread[k].stream = NULL;
+        status =
+            vslNewStreamEx(&job->per_thread[k].stream, plan.generator->number + member, 2, words);
     }
     return status;
 }
@@ -50,16 +52,17 @@ static void read_params(const mkl_job *job, int64_t row, mkl_piece *piece) {
     }
 }
 
-static int fill_lane(const mkl_job *job, mkl_lane *lane, int64_t first, int64_t end, char *out) {
+static int fill_range(const mkl_job *job, mkl_thread *thread, int64_t first, int64_t end,
+                      char *out) {
     const mkl_method *method = job->plan.method;
-    mkl_piece piece = {lane, job->passes, method->number, job->dtype,
+    mkl_piece piece = {thread, job->passes, method->number, job->dtype,
                        .params = {job->scalars[0], job->scalars[1]}};
     while (first < end) {
         const int64_t row = first / job->row_draws;
-        const int64_t stop = method->by_element ? end : om_min(end, (row + 1) * job->row_draws);
+        const int64_t stop = method->by_element ? end : mkl_min(end, (row + 1) * job->row_draws);
         read_params(job, row, &piece);
         piece.out = out;
-        piece.count = (int)om_min(stop - first, job->plan.piece);
+        piece.count = (int)mkl_min(stop - first, job->plan.piece);
         const int status = method->draw(&piece);
         if (status < 0)
             return status;
@@ -79,11 +82,12 @@ typedef struct split {
 static void fill_share(void *context, int index) {
     split *work = context;
     const mkl_job *job = work->job;
-    const int64_t share = om_round_up(om_ceil_div(work->count, job->plan.threads), 64);
-    const int64_t begin = om_min(share * index, work->count);
-    const int status = fill_lane(job, &job->lanes[index], work->first + begin,
-                                 work->first + om_min(begin + share, work->count),
-                                 work->out + (size_t)begin * mkl_element_size(job->dtype));
+    const int64_t share =
+        ((work->count - 1) / job->plan.threads / 64 + 1) * 64; /* whole cache lines */
+    const int64_t begin = mkl_min(share * index, work->count);
+    const int status = fill_range(job, &job->per_thread[index], work->first + begin,
+                                  work->first + mkl_min(begin + share, work->count),
+                                  work->out + (size_t)begin * mkl_element_size(job->dtype));
     if (status < 0)
         work->status = status;
 }
@@ -92,7 +96,7 @@ int mkl_fill(const mkl_job *job, int64_t first, int64_t count, void *out) {
     if (count == 0)
         return VSL_STATUS_OK;
     if (job->plan.threads == 1)
-        return fill_lane(job, job->lanes, first, first + count, out);
+        return fill_range(job, job->per_thread, first, first + count, out);
     split work = {job, first, count, out, VSL_STATUS_OK};
     om_pool_run(job->plan.threads, job->plan.threads, fill_share, &work);
     return work.status;

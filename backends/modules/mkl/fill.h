@@ -2,7 +2,7 @@
 #ifndef MKL_FILL_H
 #define MKL_FILL_H
 
-#include "mkl/laws.h"
+#include "mkl/distributions.h"
 
 typedef struct mkl_generator {
     const char *name;
@@ -17,22 +17,30 @@ typedef struct mkl_plan {
 } mkl_plan;
 
 typedef struct mkl_job {
-    const mkl_law *law;
+    const mkl_distribution *distribution;
     const mkl_passes *passes;
     om_dtype dtype;
     int64_t rows, row_draws;
     mkl_param scalars[2];
-    const void *arrays[2]; /* if there are any, a parameter a row: float64 if `dtype` is */
+    const void *arrays[2]; /* for sample_X, one parameter per row; float64 if `dtype` is */
     uint64_t seed;
-    mkl_lane *lanes; /* one for each thread of the pool */
+    mkl_thread *per_thread; /* one per thread of the pool */
     mkl_plan plan;
 } mkl_job;
+
+static inline int64_t mkl_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t mkl_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
 
 size_t mkl_element_size(om_dtype dtype);
 
 /* All return a status of VSL, which is negative on failure. */
 
-/* Takes up a plan, with a new stream for each of its threads. */
+/* Switches to a plan, with a new stream for each of its threads. */
 int mkl_adopt(mkl_job *job, mkl_plan plan);
 void mkl_close_streams(mkl_job *job);
 /* Writes `count` elements, from position `first` of the output, to `out`. */

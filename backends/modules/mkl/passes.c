@@ -1,29 +1,71 @@
 /* Compiled once per instruction set. The compiler vectorises the plain loops. */
 #include "mkl/passes.h"
 
-#include "core/dispatch.h"
-#include "simd/vec.h"
+#include <immintrin.h>
+#include <string.h>
 
-INLINE vu16_half narrow(vu8 value, bool integers, float least, float most) {
-    if (integers)
-        return f16_from_f32(__builtin_convertvector((vi32)value, vf32));
-    return f16_from_f32(
-        f32_min(VEC_SPLAT(vf32, most), f32_max(VEC_SPLAT(vf32, least), (vf32)value)));
+#if defined(__AVX512F__)
+enum { LANES = 16 };
+#else
+enum { LANES = 8 };
+#endif
+
+/* Converts LANES values to float16, with ties to even. `from` holds int32 or float32. */
+#if defined(__AVX512F__)
+static inline void narrow(uint16_t *to, const void *from, bool integers, float least, float most) {
+    const __m512 floats =
+        integers ? _mm512_cvtepi32_ps(_mm512_loadu_si512(from))
+                 : _mm512_min_ps(_mm512_set1_ps(most),
+                                 _mm512_max_ps(_mm512_set1_ps(least), _mm512_loadu_ps(from)));
+    _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+}
+#elif defined(__F16C__)
+static inline void narrow(uint16_t *to, const void *from, bool integers, float least, float most) {
+    const __m256 floats =
+        integers ? _mm256_cvtepi32_ps(_mm256_loadu_si256(from))
+                 : _mm256_min_ps(_mm256_set1_ps(most),
+                                 _mm256_max_ps(_mm256_set1_ps(least), _mm256_loadu_ps(from)));
+    _mm_storeu_si128((void *)to, _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+}
+#else
+typedef union float_bits {
+    float value;
+    int32_t bits;
+} float_bits;
+
+/* Without branches, so that the compiler vectorises it. Adding 2^13 times the value's power of 2
+ * rounds the value to 11 bits, which end up at the bottom of the sum. */
+static inline uint16_t half_of(float value) {
+    const int32_t bits = (float_bits){value}.bits, too_large = 0x47800000, smallest = 0x38800000;
+    const int32_t magnitude = (bits & INT32_MAX) < too_large ? bits & INT32_MAX : too_large;
+    const int32_t power = magnitude > smallest ? magnitude & 0x7f800000 : smallest;
+    const float_bits addend = {.bits = power + (13 << 23)};
+    const float_bits sum = {(float_bits){.bits = magnitude}.value + addend.value};
+    return (uint16_t)((bits >> 16 & 0x8000) |
+                      (((power - smallest) >> 13) + sum.bits - addend.bits));
 }
 
-INLINE void to_halves(uint16_t *to, const void *from, bool integers, int count, float least,
-                      float most) {
+static inline void narrow(uint16_t *to, const void *from, bool integers, float least, float most) {
+    for (int i = 0; i < LANES; i++) {
+        const float value = integers ? (float)((const int32_t *)from)[i] : ((const float *)from)[i];
+        const float raised = value > least ? value : least;
+        to[i] = half_of(integers ? value : raised < most ? raised : most);
+    }
+}
+#endif
+
+/* `from` is a thread's buffer, whose length is a multiple of LANES, so it can be read past `count`.
+ */
+static inline __attribute__((always_inline)) void
+to_halves(uint16_t *to, const void *from, bool integers, int count, float least, float most) {
     const int32_t *words = from;
     int i = 0;
-    for (; i + LANES32 <= count; i += LANES32) {
-        const vu16_half half = narrow(vec_load(words + i), integers, least, most);
-        memcpy(to + i, &half, sizeof half);
-    }
+    for (; i + LANES <= count; i += LANES)
+        narrow(to + i, words + i, integers, least, most);
     if (i < count) {
-        const size_t left = (size_t)(count - i);
-        const vu16_half half =
-            narrow(vec_load_first(words + i, left * sizeof *words), integers, least, most);
-        memcpy(to + i, &half, left * sizeof *to);
+        uint16_t last[LANES];
+        narrow(last, words + i, integers, least, most);
+        memcpy(to + i, last, (size_t)(count - i) * sizeof *to);
     }
 }
 
@@ -92,6 +134,15 @@ static void scale_exponentials(void *restrict values, bool wide, const void *rat
     MAP(rate, rate, x / a)
 }
 
-const mkl_passes OM_PER_ISA(mkl_passes) = {
-    floats_to_halves, convert_integers, floats_to_doubles, cap,
-    scale_uniforms,   scale_normals,    scale_exponentials};
+#define JOIN(name, isa) name##_##isa
+#define PER_ISA(name, isa) JOIN(name, isa)
+
+const mkl_passes PER_ISA(mkl_passes, OM_ISA_SUFFIX) = {
+    .floats_to_halves = floats_to_halves,
+    .convert_integers = convert_integers,
+    .floats_to_doubles = floats_to_doubles,
+    .cap = cap,
+    .scale_uniforms = scale_uniforms,
+    .scale_normals = scale_normals,
+    .scale_exponentials = scale_exponentials,
+};

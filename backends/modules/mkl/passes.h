@@ -13,7 +13,7 @@ typedef struct mkl_passes {
     void (*floats_to_doubles)(double *to, const float *from, int count);
     /* In place, on float32, float64 or int32. */
     void (*cap)(void *values, om_dtype dtype, int count, double most);
-    /* In place, on standard draws, with one parameter an element. `wide` is float64. */
+    /* In place, on standard draws, with one parameter per element. `wide` means float64. */
     void (*scale_uniforms)(void *values, bool wide, const void *low, const void *high, int count);
     void (*scale_normals)(void *values, bool wide, const void *mean, const void *sigma, int count);
     void (*scale_exponentials)(void *values, bool wide, const void *rate, int count);

@@ -1,6 +1,6 @@
 #include "spectral/passes.h"
 
-/* Less than this is done before a second thread has woken. */
+/* One thread finishes fewer bytes than this before a second has woken. */
 enum { THREADED_BYTES = 1 << 18 };
 
 void spectral_scale(void *values, size_t bytes, bool single, double scale, int threads) {
@@ -55,7 +55,8 @@ static void mirror_row(const om_tensor *spectrum, uint32_t transformed, int half
 void spectral_mirror(const om_tensor *spectrum, uint32_t transformed, int half, int threads) {
     const int64_t elements = spectrum->shape[0] * spectrum->strides[0];
     const int64_t rows = elements / spectrum->shape[spectrum->rank - 1];
-    /* In many turns, since only the rows of the second half have work. */
+    /* The rows are dealt out in many small chunks, since only the rows of the second half have
+     * work. */
 #pragma omp parallel for schedule(static, rows / (16 * threads) + 1) \
     num_threads(threads) if (8 * elements > THREADED_BYTES)
     for (int64_t row = 0; row < rows; row++)

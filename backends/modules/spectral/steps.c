@@ -4,17 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/system.h"
-#include "base/ulimits.h"
 #include "spectral/passes.h"
+#include "spectral/system.h"
 
-/* A half spectrum's other axes are transformed first, into `between`: the operator is defined so,
- * and a library would destroy the input. */
+/* An irfftn over several axes takes two steps. Its other axes are transformed first, into
+ * `between`. That is the operator's definition, and a library's one-step transform would destroy
+ * the input. */
 typedef struct job {
     fft_step steps[2];
     int step_count;
     void *between;
-    uint32_t transformed; /* a bit an axis */
+    uint32_t transformed; /* one bit per axis */
     int last;
     bool mirrors;
     double scale_after;
@@ -29,21 +29,6 @@ static size_t dense_bytes(const om_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++)
         bytes *= (size_t)tensor->shape[axis];
     return bytes;
-}
-
-/* On huge pages, like the case's own tensors. */
-static void *allocate(size_t bytes) {
-    const size_t huge_page = 2 << 20, rounded = (bytes / huge_page + 1) * huge_page;
-    void *memory = aligned_alloc(huge_page, rounded);
-    if (memory && bytes >= 2 * huge_page)
-        system_ask_for_huge_pages(memory, rounded);
-    return memory;
-}
-
-/* Which is a failure, and not a case that the library lacks. */
-static bool lack_memory(backend_call *call) {
-    call->unsupported = false;
-    return BACKEND_REFUSE(call, "out of memory%s", ulimits_memory_note());
 }
 
 static void add_batch_axis(fft_step *step, step_axis axis) {
@@ -72,36 +57,35 @@ static void set_axes(fft_step *step, const om_tensor *in, const om_tensor *out,
             (step_axis){lengths[last], in->strides[last], out->strides[last]};
 }
 
-static double scale_of(const backend_call *call, const job *work) {
-    const om_tensor *signal = call->op->variant & SPECTRAL_INVERSE ? call->outputs : call->inputs;
+static double scale_of(om_plugin_call *call, const job *work) {
+    const om_tensor *signal = call->op->tag & SPECTRAL_INVERSE ? call->outputs : call->inputs;
     double points = 1;
     for (int axis = 0; axis < signal->rank; axis++)
         points *= work->transformed >> axis & 1 ? (double)signal->shape[axis] : 1;
-    const char *norm = json_string_value(json_object_get(call->params, "norm"));
-    if (strcmp(norm, "ortho") == 0)
+    if (backend_is(call, "norm", "ortho"))
         return 1 / sqrt(points);
-    return strcmp(norm, call->op->variant & SPECTRAL_INVERSE ? "backward" : "forward") ? 1
-                                                                                       : 1 / points;
+    const char *dividing = call->op->tag & SPECTRAL_INVERSE ? "backward" : "forward";
+    return backend_is(call, "norm", dividing) ? 1 / points : 1;
 }
 
-static bool describe(backend_call *call, job *work) {
+static om_plugin_result describe(om_plugin_call *call, job *work) {
     const om_tensor *in = &call->inputs[0], *out = &call->outputs[0];
-    const json_t *axes = json_object_get(call->params, "axes");
-    for (size_t k = 0; k < json_array_size(axes); k++) {
-        work->last = (int)json_integer_value(json_array_get(axes, k));
+    const om_plugin_param *axes = om_plugin_get(call, "axes");
+    for (int k = 0; k < axes->count; k++) {
+        work->last = (int)axes->ints[k];
         work->transformed |= 1U << work->last;
     }
     const bool real = in->dtype == OM_FLOAT32 || in->dtype == OM_FLOAT64;
-    const bool half = call->op->variant & SPECTRAL_HALF;
+    const bool half = call->op->tag & SPECTRAL_HALF;
     fft_step common = {.single = in->dtype == OM_FLOAT32 || in->dtype == OM_COMPLEX64,
-                       .inverse = call->op->variant & SPECTRAL_INVERSE,
+                       .inverse = call->op->tag & SPECTRAL_INVERSE,
                        .scale = 1,
                        .threads = call->threads};
     if (real && common.inverse)
-        return BACKEND_REFUSE(call, "it has no inverse transform of real values");
+        return BACKEND_DECLINE(call, "it has no inverse transform of real values");
     work->mirrors = real && !half;
-    work->step_count = 1 + (half && !real && json_array_size(axes) > 1);
-    common.siblings = work->step_count;
+    work->step_count = 1 + (half && !real && axes->count > 1);
+    common.step_count = work->step_count;
     work->steps[0] = work->steps[1] = common;
     fft_step *final = &work->steps[work->step_count - 1];
     final->kind = real ? STEP_TO_HALF : half ? STEP_FROM_HALF : STEP_COMPLEX;
@@ -109,7 +93,7 @@ static bool describe(backend_call *call, job *work) {
     final->scale = fft_library_scales ? scale_of(call, work) : 1;
     if (work->step_count == 1) {
         set_axes(final, in, out, work->transformed, work->last);
-        return true;
+        return OM_PLUGIN_OK;
     }
     om_tensor between = *in;
     for (int64_t axis = in->rank - 1, stride = 1; axis >= 0; stride *= in->shape[axis--])
@@ -117,11 +101,12 @@ static bool describe(backend_call *call, job *work) {
     set_axes(&work->steps[0], in, &between, work->transformed & ~(1U << work->last), work->last);
     set_axes(final, &between, out, 1U << work->last, work->last);
     final->may_destroy_input = true;
-    work->between = allocate(dense_bytes(in));
-    return work->between || lack_memory(call);
+    work->between = spectral_allocate(dense_bytes(in));
+    return work->between ? OM_PLUGIN_OK : BACKEND_FAIL(call, "out of memory");
 }
 
-/* Copies a tensor's elements to a dense array or back, and returns the end of those there. */
+/* Copies a tensor's elements to a dense array, or back with `restore`. Returns the position after
+ * them in the dense array. */
 static char *exchange(const om_tensor *tensor, int axis, char *at, char *dense, bool restore) {
     size_t bytes = element_bytes(tensor);
     if (axis == tensor->rank || (axis == tensor->rank - 1 && tensor->strides[axis] == 1)) {
@@ -144,58 +129,60 @@ static const char *plan_steps(job *work, void *in, void *out, bool may_measure) 
     return refusal;
 }
 
-static void name_method(backend_call *call, const job *work) {
+static void name_method(om_plugin_call *call, const job *work) {
     const char *first = work->steps[0].method, *last = work->steps[work->step_count - 1].method;
     if (strcmp(first, last) == 0)
-        snprintf(call->message, sizeof call->message, "%s", first);
+        BACKEND_METHOD(call, "%s", first);
     else
-        snprintf(call->message, sizeof call->message, "%s, then %s", first, last);
+        BACKEND_METHOD(call, "%s, then %s", first, last);
 }
 
-bool spectral_prepare(backend_call *call) {
+om_plugin_result spectral_prepare(om_plugin_call *call) {
     job *work = BACKEND_STATE(call, job);
     const om_tensor *in = &call->inputs[0];
     if (dense_bytes(in) == 0)
-        return BACKEND_REFUSE(call, "it cannot plan for an empty batch");
-    if (!describe(call, work))
-        return false;
-    /* Not the case's own output, whose pages the first call is to touch. */
-    char *out = allocate(dense_bytes(&call->outputs[0])), *saved = NULL;
+        return BACKEND_DECLINE(call, "it cannot plan for an empty batch");
+    const om_plugin_result described = describe(call, work);
+    if (described != OM_PLUGIN_OK)
+        return described;
+    /* Planning gets an output of its own, so that the first call still pays for touching the
+     * case's. */
+    char *out = spectral_allocate(dense_bytes(&call->outputs[0])), *saved = NULL;
     if (!out)
-        return lack_memory(call);
+        return BACKEND_FAIL(call, "out of memory");
     const char *refusal = plan_steps(work, in->data, out, false);
-    if (refusal && (saved = allocate(dense_bytes(in)))) {
+    /* Measuring overwrites the input, so it is saved and restored. */
+    if (refusal && (saved = spectral_allocate(dense_bytes(in)))) {
         exchange(in, 0, in->data, saved, false);
         refusal = plan_steps(work, in->data, out, true);
         exchange(in, 0, in->data, saved, true);
     }
-    if (refusal && !saved)
-        lack_memory(call);
-    else if (refusal)
-        snprintf(call->message, sizeof call->message, "%s", refusal);
-    else
-        name_method(call, work);
+    const bool lacks_memory = refusal && !saved;
     free(saved);
     free(out);
-    return !refusal;
+    if (refusal)
+        return lacks_memory ? BACKEND_FAIL(call, "out of memory")
+                            : BACKEND_DECLINE(call, "%s", refusal);
+    name_method(call, work);
+    return OM_PLUGIN_OK;
 }
 
-bool spectral_run(backend_call *call) {
+om_plugin_result spectral_run(om_plugin_call *call) {
     const job *work = BACKEND_STATE(call, job);
     const om_tensor *out = &call->outputs[0];
     for (int k = 0; k < work->step_count; k++)
         if (!fft_library_run(&work->steps[k], k ? work->between : call->inputs[0].data,
                              k + 1 < work->step_count ? work->between : out->data))
-            return BACKEND_REFUSE(call, "the transform failed");
+            return BACKEND_FAIL(call, "the transform failed");
     if (work->mirrors)
         spectral_mirror(out, work->transformed, work->last, call->threads);
     if (work->scale_after != 1)
         spectral_scale(out->data, dense_bytes(out), work->steps[0].single, work->scale_after,
                        call->threads);
-    return true;
+    return OM_PLUGIN_OK;
 }
 
-void spectral_release(backend_call *call) {
+void spectral_release(om_plugin_call *call) {
     job *work = BACKEND_STATE(call, job);
     for (int k = 0; k < work->step_count; k++)
         if (work->steps[k].plan)

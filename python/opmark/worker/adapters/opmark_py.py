@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import weakref
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import opmark
 
 from ..hosted import Case, Kernel
-from ._declare import declared_in, implements
+from ._declare import Prepare, declared_in, implements
 from ._fft import FFTS, fft_arguments
 from ._quantized import COMPARISONS, quantization
 from ._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, columns, distribution_name, scalars
@@ -159,4 +160,11 @@ def fft(case: Case) -> Kernel:
     return Kernel(partial(function, case.inputs[0], *fft_arguments(case), out=case.given()))
 
 
-OPERATORS = declared_in(__name__)
+def _naming_its_method(prepare: Prepare, case: Case) -> Kernel:
+    """An older package, named with `@`, may lack last_method."""
+    return dataclasses.replace(prepare(case), method=getattr(opmark, "last_method", None))
+
+
+OPERATORS = {
+    name: partial(_naming_its_method, prepare) for name, prepare in declared_in(__name__).items()
+}

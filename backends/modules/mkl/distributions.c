@@ -1,4 +1,4 @@
-#include "mkl/laws.h"
+#include "mkl/distributions.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,20 +9,20 @@ static bool is_wide(const mkl_piece *piece) {
 }
 
 static float *floats_of(const mkl_piece *piece) {
-    return piece->dtype == OM_FLOAT32 ? piece->out : piece->lane->floats;
+    return piece->dtype == OM_FLOAT32 ? piece->out : piece->thread->floats;
 }
 
 /* Calls vdRng<name> or vsRng<name>, with the piece's own arguments first. */
-#define DRAW_REALS(piece, name, ...)                                                      \
-    (is_wide(piece) ? vdRng##name((piece)->method, (piece)->lane->stream, (piece)->count, \
-                                  (piece)->out, __VA_ARGS__)                              \
-                    : vsRng##name((piece)->method, (piece)->lane->stream, (piece)->count, \
+#define DRAW_REALS(piece, name, ...)                                                        \
+    (is_wide(piece) ? vdRng##name((piece)->method, (piece)->thread->stream, (piece)->count, \
+                                  (piece)->out, __VA_ARGS__)                                \
+                    : vsRng##name((piece)->method, (piece)->thread->stream, (piece)->count, \
                                   floats_of(piece), __VA_ARGS__))
 
 static int store_between(const mkl_piece *piece, int status, double least, double most) {
     if (piece->dtype == OM_FLOAT16)
-        piece->passes->floats_to_halves(piece->out, piece->lane->floats, piece->count, (float)least,
-                                        (float)most);
+        piece->passes->floats_to_halves(piece->out, piece->thread->floats, piece->count,
+                                        (float)least, (float)most);
     return status;
 }
 
@@ -71,12 +71,13 @@ static int normal(const mkl_piece *piece) {
                        DRAW_REALS(piece, Gaussian, piece->params[0].real, piece->params[1].real));
 }
 
-/* VSL's float32 exponential is now and then 103 scales, the logarithm of the least subnormal, and
- * its geometric as far out. That fails verification, so both stop where a 32-bit word would. */
-static const double EXPONENTIAL_REACH = 22.2;
+/* Occasionally VSL's float32 exponential gives 103 times its scale, which is -log of the smallest
+ * subnormal. Its geometric has the same flaw. That fails verification, so both are capped at
+ * -log(2^-32) times the scale, the most that a 32-bit random word can give. */
+static const double EXPONENTIAL_BOUND = 22.2;
 
 static int store_exponentials(const mkl_piece *piece, int status, double scale) {
-    const double most = EXPONENTIAL_REACH * scale;
+    const double most = EXPONENTIAL_BOUND * scale;
     if (piece->dtype != OM_FLOAT16)
         piece->passes->cap(piece->out, piece->dtype, piece->count, most);
     return store_between(piece, status, 0, most);
@@ -123,23 +124,23 @@ static int exponential_each(const mkl_piece *piece) {
     const int status = DRAW_REALS(piece, Exponential, 0, 1);
     void *values = is_wide(piece) ? piece->out : floats_of(piece);
     piece->passes->cap(values, is_wide(piece) ? OM_FLOAT64 : OM_FLOAT32, piece->count,
-                       EXPONENTIAL_REACH);
+                       EXPONENTIAL_BOUND);
     piece->passes->scale_exponentials(values, is_wide(piece), piece->each[0], piece->count);
     return store_reals(piece, status);
 }
 
 static int32_t *integers_of(const mkl_piece *piece) {
-    return piece->dtype == OM_INT32 ? piece->out : piece->lane->integers;
+    return piece->dtype == OM_INT32 ? piece->out : piece->thread->integers;
 }
 
 /* Calls viRng<name>, with the piece's own arguments first. */
-#define DRAW_INTEGERS(piece, name, ...)                                                     \
-    viRng##name((piece)->method, (piece)->lane->stream, (piece)->count, integers_of(piece), \
+#define DRAW_INTEGERS(piece, name, ...)                                                       \
+    viRng##name((piece)->method, (piece)->thread->stream, (piece)->count, integers_of(piece), \
                 __VA_ARGS__)
 
 static int store_integers(const mkl_piece *piece, int status, int64_t offset) {
     if (piece->dtype != OM_INT32)
-        piece->passes->convert_integers(piece->out, piece->dtype, piece->lane->integers,
+        piece->passes->convert_integers(piece->out, piece->dtype, piece->thread->integers,
                                         piece->count, offset);
     return status;
 }
@@ -162,7 +163,7 @@ static int poisson(const mkl_piece *piece) {
 }
 
 static int poisson_of_rates(const mkl_piece *piece, const double *rates) {
-    const int status = viRngPoissonV(VSL_RNG_METHOD_POISSONV_POISNORM, piece->lane->stream,
+    const int status = viRngPoissonV(VSL_RNG_METHOD_POISSONV_POISNORM, piece->thread->stream,
                                      piece->count, integers_of(piece), rates);
     return store_integers(piece, status, 0);
 }
@@ -170,8 +171,8 @@ static int poisson_of_rates(const mkl_piece *piece, const double *rates) {
 static int poisson_each(const mkl_piece *piece) {
     if (is_wide(piece))
         return poisson_of_rates(piece, piece->each[0]);
-    piece->passes->floats_to_doubles(piece->lane->rates, piece->each[0], piece->count);
-    return poisson_of_rates(piece, piece->lane->rates);
+    piece->passes->floats_to_doubles(piece->thread->rates, piece->each[0], piece->count);
+    return poisson_of_rates(piece, piece->thread->rates);
 }
 
 /* Ways to draw a Poisson count whose mean is a gamma draw. */
@@ -182,28 +183,28 @@ static int mixed_poisson(const mkl_piece *piece, double shape, double odds) {
         return store_zeros(piece);
     if (could_overflow(shape * odds, odds) || (piece->method == GEOMETRIC && shape != 1))
         return MKL_UNSUITED;
-    mkl_lane *lane = piece->lane;
+    mkl_thread *thread = piece->thread;
     const int count = piece->count;
     const double p = 1 / (1 + odds);
     int status;
     if (piece->method == GAMMA_THEN_POISSON) {
-        /* PoissonV refuses a mean of 0, so the gamma is displaced by a little. */
-        status = vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, lane->stream, count, lane->floats,
+        /* PoissonV refuses a mean of 0, so the gamma is shifted up a little. */
+        status = vsRngGamma(VSL_RNG_METHOD_GAMMA_GNORM, thread->stream, count, thread->floats,
                             (float)shape, FLT_MIN, (float)odds);
         if (shape == 1)
-            piece->passes->cap(lane->floats, OM_FLOAT32, count, EXPONENTIAL_REACH * odds);
-        piece->passes->floats_to_doubles(lane->rates, lane->floats, count);
-        return status < 0 ? status : poisson_of_rates(piece, lane->rates);
+            piece->passes->cap(thread->floats, OM_FLOAT32, count, EXPONENTIAL_BOUND * odds);
+        piece->passes->floats_to_doubles(thread->rates, thread->floats, count);
+        return status < 0 ? status : poisson_of_rates(piece, thread->rates);
     }
     if (piece->method == GEOMETRIC)
-        status = viRngGeometric(VSL_RNG_METHOD_GEOMETRIC_ICDF, lane->stream, count,
+        status = viRngGeometric(VSL_RNG_METHOD_GEOMETRIC_ICDF, thread->stream, count,
                                 integers_of(piece), p);
     else
-        status = viRngNegbinomial(VSL_RNG_METHOD_NEGBINOMIAL_NBAR, lane->stream, count,
+        status = viRngNegbinomial(VSL_RNG_METHOD_NEGBINOMIAL_NBAR, thread->stream, count,
                                   integers_of(piece), shape, p);
     if (shape == 1)
         piece->passes->cap(integers_of(piece), OM_INT32, count,
-                           ceil(EXPONENTIAL_REACH / -log1p(-p)));
+                           ceil(EXPONENTIAL_BOUND / -log1p(-p)));
     return store_integers(piece, status, 0);
 }
 
@@ -222,12 +223,12 @@ static int generalized(const mkl_piece *piece) {
 }
 
 /* viRngUniform scales one word, so it favours some integers by up to range / 2^32. */
-enum { MOST_SCALED_RANGE = 1 << 24 };
+enum { MAX_SCALED_RANGE = 1 << 24 };
 
 static int randint(const mkl_piece *piece) {
     const int64_t low = piece->params[0].integer, high = piece->params[1].integer;
     const uint64_t range = (uint64_t)high - (uint64_t)low;
-    if (range > MOST_SCALED_RANGE && (range & (range - 1) || range > INT32_MAX))
+    if (range > MAX_SCALED_RANGE && (range & (range - 1) || range > INT32_MAX))
         return MKL_UNSUITED;
     const int first = piece->dtype == OM_INT32 ? (int)low : 0;
     if (first + (int64_t)range > INT32_MAX)
@@ -240,11 +241,11 @@ static int randint_from_bits(const mkl_piece *piece) {
     __extension__ typedef unsigned __int128 uint128;
     const uint64_t low = (uint64_t)piece->params[0].integer;
     const uint64_t range = (uint64_t)piece->params[1].integer - low, threshold = -range % range;
-    unsigned MKL_INT64 *words = (unsigned MKL_INT64 *)piece->lane->rates;
+    unsigned MKL_INT64 *words = (unsigned MKL_INT64 *)piece->thread->rates;
     const bool narrow = piece->dtype == OM_INT32;
     void *out = piece->out;
     for (int done = 0, left; (left = piece->count - done) > 0;) {
-        const int status = viRngUniformBits64(piece->method, piece->lane->stream, left, words);
+        const int status = viRngUniformBits64(piece->method, piece->thread->stream, left, words);
         if (status < 0)
             return status;
         for (int k = 0; k < left; k++) {
@@ -271,7 +272,7 @@ static int randint_from_bits(const mkl_piece *piece) {
         }                                                                                       \
     }
 
-const mkl_law mkl_laws[MKL_LAW_COUNT] = {
+const mkl_distribution mkl_distributions[MKL_DISTRIBUTION_COUNT] = {
     [MKL_UNIFORM] = {{"low", "high"},
                      .methods = {DIRECT(UNIFORM, STD, uniform),
                                  DIRECT(UNIFORM, STD_ACCURATE, uniform),

@@ -1,22 +1,22 @@
 /* Each distribution, and every way in which VSL can draw from it. */
-#ifndef MKL_LAWS_H
-#define MKL_LAWS_H
+#ifndef MKL_DISTRIBUTIONS_H
+#define MKL_DISTRIBUTIONS_H
 
 #include <mkl_vsl.h>
 
 #include "mkl/passes.h"
 
-enum { MKL_BUFFERED = 16384, MKL_MOST_METHODS = 6 };
+enum { MKL_BUFFERED = 16384, MKL_MAX_METHODS = 6 };
 
 /* One thread's generator and scratch. */
-typedef struct mkl_lane {
+typedef struct mkl_thread {
     _Alignas(64) double rates[MKL_BUFFERED];
     union {
         float floats[MKL_BUFFERED];
         int32_t integers[MKL_BUFFERED];
     };
     VSLStreamStatePtr stream;
-} mkl_lane;
+} mkl_thread;
 
 typedef union mkl_param {
     double real;
@@ -25,14 +25,14 @@ typedef union mkl_param {
 
 /* Consecutive elements of the output. */
 typedef struct mkl_piece {
-    mkl_lane *lane;
+    mkl_thread *thread;
     const mkl_passes *passes;
     int method; /* VSL's number for it */
     om_dtype dtype;
     void *out;
     int count;
-    mkl_param params[2]; /* that the elements share, */
-    const void *each[2]; /* or, for a method `by_element`, the arrays of their own */
+    mkl_param params[2]; /* shared by the elements */
+    const void *each[2]; /* for a method that is `by_element`: one parameter per element */
 } mkl_piece;
 
 typedef struct mkl_method {
@@ -43,11 +43,12 @@ typedef struct mkl_method {
     bool by_element; /* serves only rows of one draw */
 } mkl_method;
 
-typedef struct mkl_law {
+typedef struct mkl_distribution {
     const char *params[2]; /* as the random_ operator names them */
-    bool counts, integers; /* VSL yields int32; the parameters are integers too */
-    mkl_method methods[MKL_MOST_METHODS];
-} mkl_law;
+    bool counts;           /* VSL yields int32 */
+    bool integers;         /* the parameters and the draws are integers */
+    mkl_method methods[MKL_MAX_METHODS];
+} mkl_distribution;
 
 enum {
     MKL_UNIFORM,
@@ -58,10 +59,10 @@ enum {
     MKL_NEGATIVE_BINOMIAL,
     MKL_GENERALIZED,
     MKL_RANDINT,
-    MKL_LAW_COUNT
+    MKL_DISTRIBUTION_COUNT
 };
 
-extern const mkl_law mkl_laws[MKL_LAW_COUNT];
+extern const mkl_distribution mkl_distributions[MKL_DISTRIBUTION_COUNT];
 
 /* The status of a method that does not serve these parameters. */
 enum { MKL_UNSUITED = VSL_ERROR_BADARGS };
