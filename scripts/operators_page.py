@@ -30,8 +30,8 @@ INTRODUCTION = """\
 <!-- Written by scripts/operators_page.py from the declarations in tool/ops. Do not edit. -->
 
 These are the built-in operators. `opmark operators` lists them, `opmark operators cumsum` describes
-one, and with `-b` it says which of those backends have them. A [case id](suites.md#case-ids) gives
-an operator its parameters. To time an operator that is not here, write
+one, and with `-b` it says which operators those backends have. A [case id](suites.md#case-ids)
+gives an operator its parameters. To time an operator that is not here, write
 [an operator file](../guide/plugins.md), or
 [add a built-in one](../internals/adding-an-operator.md).
 

@@ -70,7 +70,7 @@ def test_a_running_sum_of_equal_terms_is_right():
     "condition",
     ["next(turns) % 2", "next(turns) % 2 == 0", "np.all(out.view(np.int32) == -1)"],
 )
-def test_skipped_calls_cannot_hide_in_a_block(plugin, condition):
+def test_skipped_calls_cannot_hide_in_a_sample(plugin, condition):
     path = plugin(f"""
         turns = iter(range(10**9))
         def transpose(x, out, *, perm):
@@ -170,7 +170,7 @@ def test_sampling_is_checked_closely_in_both_passes(plugin, faults, statuses):
         ("print('my last words', flush=True); os._exit(7)", "crashed", "my last words"),
         ("sys.exit(0)", "crashed", "exited"),
         ("1 / 0", "crashed", "ZeroDivisionError"),
-        ("""os.write(3, b'{"laps": [1e308]}\\n')""", "crashed", "lacks the times"),
+        ("""os.write(3, b'{"batches_ns": [1e308]}\\n')""", "crashed", "lacks the times"),
         ("os.write(3, b'{}\\n')", "crashed", "lacks the times"),
         ("time.sleep(100)", "timeout", "--timeout"),
         ("raise NotImplementedError('too tall')", "unsupported", "too tall"),

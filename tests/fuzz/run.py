@@ -85,7 +85,7 @@ def results_seeds(opmark: Path) -> Iterator[str]:
 def worker_seeds(_: Path) -> Iterator[str]:
     greeting = {"version": "1", "operators": ["cumsum", "copy"], "threads": 1, "python": "python"}
     loaded, prepared = {"tensors": [4096, 8192]}, {"method": "loop", "allocates": False}
-    timed = {"laps": [900.0, 1100.0], "ungated": False, **loaded}
+    timed = {"batches_ns": [900.0, 1100.0], "ungated": False, **loaded}
     yield lines_of(greeting | {"gpu": {"name": "H100", "l2_bytes": 1}}, prepared | timed)
     for last in [timed, {"unsupported": "why"}, {"wrong": "why"}, {"crashed": "", "broken": True}]:
         yield lines_of(greeting, loaded, prepared, timed, timed, last)

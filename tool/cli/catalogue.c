@@ -14,14 +14,15 @@ static json_t *list_of_texts(const char *const *texts) {
 }
 
 static json_t *describe_param(const param_def *param) {
-    static const char *const kinds[] = {
-        [PARAM_BOOL] = "flag",     [PARAM_INT] = "integer",  [PARAM_REAL] = "number",
-        [PARAM_CHOICE] = "choice", [PARAM_DTYPE] = "dtype",  [PARAM_SHAPE] = "shape",
-        [PARAM_INTS] = "integers", [PARAM_REALS] = "numbers"};
-    return json_pack("{ss ss so ss? sb sb ss?}", "name", param->name, "kind",
-                     (int)param->kind < COUNT_OF(kinds) ? kinds[param->kind] : "tensor", "choices",
-                     list_of_texts(param->choices), "default", param->fallback, "optional",
-                     param->optional, "keyword", param->keyword, "meaning", param->meaning);
+    static const char *const kinds[PARAM_KIND_COUNT] = {
+        [PARAM_BOOL] = "bool",      [PARAM_INT] = "integer",   [PARAM_REAL] = "number",
+        [PARAM_CHOICE] = "choice",  [PARAM_DTYPE] = "dtype",   [PARAM_SHAPE] = "shape",
+        [PARAM_INTS] = "integers",  [PARAM_REALS] = "numbers", [PARAM_TENSOR] = "tensor",
+        [PARAM_TENSORS] = "tensors"};
+    return json_pack("{ss ss so ss? sb sb ss?}", "name", param->name, "kind", kinds[param->kind],
+                     "choices", list_of_texts(param->choices), "default", param->fallback,
+                     "optional", param->optional, "keyword", param->keyword, "meaning",
+                     param->meaning);
 }
 
 static json_t *describe_op(const op_def *op) {

@@ -323,8 +323,8 @@ const op_def bilinear_ops[] = {
      .aten = forward_aten},
     {"BilinearSampler_backward", "The gradients of the images and of the grid", backward_params,
      COMMON,
-     .definition = "`grad` is the gradient of the forward pass's `out`. The outputs are those of "
-                   "`data` and of `grid`.",
+     .definition = "`grad` is the gradient of the forward pass's `out`. The outputs are the "
+                   "gradients of `data` and of `grid`.",
      .aten = backward_aten},
     {0},
 };

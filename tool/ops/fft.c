@@ -246,8 +246,8 @@ static const char *spectral_name(const bench_case *c) {
     .upstream.spectral_name = spectral_name
 
 const op_def fft_ops[] = {
-    {"fftn", "The Fourier transform; of a real input, both halves", any_params, .context = &FORWARD,
-     FFT_COMMON,
+    {"fftn", "The Fourier transform; the full spectrum, even of real values", any_params,
+     .context = &FORWARD, FFT_COMMON,
      .definition = "`out = scipy.fft.fftn(x, axes=axes, norm=norm)`. It is complex, with the "
                    "precision of `x`.",
      .edge_cases = NAMES(COMMON_EDGES, OTHER_DTYPE_EDGES,

@@ -19,8 +19,8 @@ static const char *const regimes[] = {
 static const aten_mapping aten[] = {
     {"_standard_gamma", traced_draws_of_tensor, 2, "alpha=2/beta=1",
      .comes_from = "`Gamma.sample` and the like",
-     .differs =
-         "The shapes are dense and all 2. They change the time, so put your own into the id"},
+     .differs = "The inputs are dense, and every `alpha` is 2. That affects the speed, so put your "
+                "own value in the id"},
     {0},
 };
 

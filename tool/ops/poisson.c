@@ -20,7 +20,8 @@ static const char *const regimes[] = {
 
 static const aten_mapping aten[] = {
     {"poisson", traced_draws_of_tensor, 2, "lam=4",
-     .differs = "The means are dense and all 4. They change the time, so put your own into the id"},
+     .differs = "The input is dense, and every `lam` is 4. That affects the speed, so put your own "
+                "value in the id"},
     {0},
 };
 

@@ -85,18 +85,17 @@ static inline bool sampler_has_rows(const bench_case *c) {
         .add_variants = sampler_add_variants, .upstream.opperf_inputs = sampler_opperf_inputs
 
 /* The same for a sample_ operator. */
-#define ROW_SAMPLER(of, ...)                                                                       \
-    (const param_def[]){                                                                           \
-        DRAW_DTYPE_PARAM,                                                                          \
-        {"shape", PARAM_SHAPE, .meaning = "The shape of one row's draws"},                         \
-        __VA_ARGS__,                                                                               \
-        {"rows", PARAM_INT, .optional = true,                                                      \
-         .meaning =                                                                                \
-             "The number of rows, which take the entries in turn; by default, one row per entry"}, \
-        OUT_PARAM,                                                                                 \
-        {0}},                                                                                      \
-        .context = &(of), .describe = sampler_describe_rows, .fill = sampler_fill,                 \
-        .check = sampler_check, .add_variants = sampler_add_variants,                              \
+#define ROW_SAMPLER(of, ...)                                                                     \
+    (const param_def[]){DRAW_DTYPE_PARAM,                                                        \
+                        {"shape", PARAM_SHAPE, .meaning = "The shape of one row's draws"},       \
+                        __VA_ARGS__,                                                             \
+                        {"rows", PARAM_INT, .optional = true,                                    \
+                         .meaning = "The number of rows; the entries repeat cyclically to fill " \
+                                    "them. By default, one row per entry"},                      \
+                        OUT_PARAM,                                                               \
+                        {0}},                                                                    \
+        .context = &(of), .describe = sampler_describe_rows, .fill = sampler_fill,               \
+        .check = sampler_check, .add_variants = sampler_add_variants,                            \
         .upstream.opperf_inputs = sampler_opperf_inputs
 
 #define ROW_DEFINITION(scalar_form)               \
