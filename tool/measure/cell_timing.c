@@ -87,7 +87,9 @@ static double take_reply(cell *self, const time_request_message *wanted,
     double total_ns = 0;
     for (int64_t batch = 0; batch < batch_count(wanted); batch++)
         total_ns += batch_ns(reply, batch);
-    const double restoring_ns = fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX);
+    const double restoring_ns = case_updates_in_place(self->link.loaded)
+                                    ? fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX)
+                                    : 0;
     self->times.call_ns = (total_ns + restoring_ns) / (double)wanted->calls;
     if (wanted->is_sample)
         record_sample(self, wanted, reply, total_ns);

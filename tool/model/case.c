@@ -1,6 +1,7 @@
 #include "model/case.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -152,38 +153,62 @@ bool case_has(const bench_case *c, const char *name) {
     return json_object_get(c->params, name) != NULL;
 }
 
+/* Null for an optional parameter that the case lacks. A name that the operator does not declare is
+ * a mistake in opmark's own code, which must not pass for a value of 0. */
+static const json_t *value_of(const bench_case *c, const char *name) {
+    const json_t *value = json_object_get(c->params, name);
+    const param_def *param = c->op->params;
+    while (!value && param->name && strcmp(param->name, name) != 0)
+        param++;
+    if (!value && !param->name) {
+        notify("internal error: %s has no parameter '%s'", c->op->name, name);
+        abort();
+    }
+    return value;
+}
+
+static const char *text_of(const bench_case *c, const char *name) {
+    const char *text = json_string_value(value_of(c, name));
+    return text ? text : "";
+}
+
+static int length_of(const json_t *list) {
+    return json_array_size(list) < OM_MAX_RANK ? (int)json_array_size(list) : OM_MAX_RANK;
+}
+
 int64_t case_int(const bench_case *c, const char *name) {
-    return json_integer_value(json_object_get(c->params, name));
+    return json_integer_value(value_of(c, name));
 }
 
 double case_real(const bench_case *c, const char *name) {
-    return json_number(c->params, name);
+    const json_t *value = value_of(c, name);
+    return value ? json_number_value(value) : NAN;
 }
 
 bool case_bool(const bench_case *c, const char *name) {
-    return json_flag(c->params, name);
+    return json_is_true(value_of(c, name));
 }
 
 bool case_is(const bench_case *c, const char *name, const char *choice) {
-    return strcmp(json_text(c->params, name), choice) == 0;
+    return strcmp(text_of(c, name), choice) == 0;
 }
 
 om_dtype case_dtype(const bench_case *c, const char *name) {
-    return dtype_named(json_text(c->params, name));
+    return dtype_named(text_of(c, name));
 }
 
 int case_ints(const bench_case *c, const char *name, int64_t *values) {
-    const json_t *list = json_object_get(c->params, name);
-    for (size_t k = 0; k < json_array_size(list); k++)
-        values[k] = json_integer_value(json_array_get(list, k));
-    return (int)json_array_size(list);
+    const json_t *list = value_of(c, name);
+    for (int k = 0; k < length_of(list); k++)
+        values[k] = json_integer_value(json_array_get(list, (size_t)k));
+    return length_of(list);
 }
 
 int case_reals(const bench_case *c, const char *name, double *values) {
-    const json_t *list = json_object_get(c->params, name);
-    for (size_t k = 0; k < json_array_size(list); k++)
-        values[k] = json_number_value(json_array_get(list, k));
-    return (int)json_array_size(list);
+    const json_t *list = value_of(c, name);
+    for (int k = 0; k < length_of(list); k++)
+        values[k] = json_number_value(json_array_get(list, (size_t)k));
+    return length_of(list);
 }
 
 void case_put_ints(bench_case *c, const char *name, const int64_t *values, int count) {
@@ -283,20 +308,4 @@ bool case_updates_in_place(const bench_case *c) {
         if (c->inputs[k].role == TENSOR_UPDATED)
             return true;
     return false;
-}
-
-bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
-                    const int64_t *strides, fault *why) {
-    const short_text name = text_short("input %d", c->input_count);
-    return case_add_tensor(c, &(tensor_spec){name.text, TENSOR_INPUT, dtype, rank, shape, strides},
-                           why);
-}
-
-bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why) {
-    const short_text name = text_short("output %d", c->output_count);
-    return case_add_tensor(c, &(tensor_spec){name.text, TENSOR_OUTPUT, dtype, rank, shape}, why);
-}
-
-bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why) {
-    return case_add_shaped_input(c, "x", dtype, why);
 }

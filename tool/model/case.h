@@ -18,6 +18,8 @@ bool case_vary(bench_case *c, const bench_case *base, const op_def *op, const ch
 void case_free(bench_case *c);
 
 bool case_has(const bench_case *c, const char *name);
+/* These abort on a name that the operator does not declare. An optional parameter that is absent
+ * gives 0, NaN, false or an empty list. */
 int64_t case_int(const bench_case *c, const char *name);
 double case_real(const bench_case *c, const char *name);
 bool case_bool(const bench_case *c, const char *name);
@@ -44,11 +46,5 @@ bool case_add_shaped_input(bench_case *c, const char *name, om_dtype dtype, faul
 /* The first input of that name or else the first output. Null if there is none, or it is absent. */
 const case_tensor *case_tensor_named(const bench_case *c, const char *name);
 bool case_updates_in_place(const bench_case *c);
-
-/* To be deleted: the forms without names. */
-bool case_add_input(bench_case *c, om_dtype dtype, int rank, const int64_t *shape,
-                    const int64_t *strides, fault *why);
-bool case_add_strided_input(bench_case *c, om_dtype dtype, fault *why);
-bool case_add_output(bench_case *c, om_dtype dtype, int rank, const int64_t *shape, fault *why);
 
 #endif

@@ -4,11 +4,12 @@
 
 #include <stdint.h>
 
-/* Elements in a window: enough to hide a system call, few enough to stay in cache. */
+/* Elements in a window: few enough to stay in cache. Declare an array of this length `static`: a
+ * few of them would overflow a small stack, and the command has only one thread. */
 enum { WINDOW = 1 << 13 };
 
 typedef struct readback {
-    /* Copies `count` elements of an output from position `first` on. */
+    /* Copies `count` elements of an output from position `first` of its buffer on. */
     void (*read)(struct readback *self, int output, int64_t first, int64_t count, void *to);
 } readback;
 

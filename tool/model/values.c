@@ -35,7 +35,7 @@ void fill_uniform(const case_tensor *input, int64_t first, int64_t count, uint64
                   double low) {
     const int bits = float_format_of(input->view.dtype).precision - 1;
     const double step = ldexp(1, -bits);
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t done = 0; done < count; done += WINDOW) {
         const int64_t length = window_at(done, count);
         for (int64_t k = 0; k < length; k++) {

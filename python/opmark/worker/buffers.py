@@ -66,7 +66,7 @@ def strides_of(array: Array) -> list[int]:
 
 def bytes_of(array: Array, size: int) -> Array:
     """The buffer behind an array that must outlive the result, gaps included."""
-    return np.frombuffer((ctypes.c_char * size).from_address(address(array)), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * size).from_address(address(array))), np.uint8)
 
 
 def view_of(buffer: Array, shape: Sequence[int], strides: Sequence[int]) -> Array:

@@ -70,11 +70,6 @@ class Case:
         """The array to fill, for code that cannot allocate its own; in a fresh case, a new one."""
         return np.empty_like(self.outputs[index]) if self.fresh else self.outputs[index]
 
-    def quantization(self, index: int) -> tuple[float, int]:
-        """The scale and the zero point of a quantized operand."""
-        prefix = "other_" if index else ""
-        return self.params[prefix + "scale"], self.params[prefix + "zero_point"]
-
     def require_numpy_dtype(self) -> None:
         """Without ml_dtypes, bfloat16 arrays arrive as uint16."""
         named = zip(self.dtypes, self.inputs + self.outputs)

@@ -134,7 +134,7 @@ def _prepare(
     inputs = grouped(case.specs[:count], tensors)
     given = grouped(case.specs[count:], tensors[count:])
     updated = {spec.name: inputs[spec.name] for spec in case.specs if spec.updated}
-    updated_ids = set(map(id, updated.values()))
+    updated_ids = {id(each) for each in updated.values() if each is not None}
 
     def deliver(result: Any, outputs: dict[str, Any]) -> None:
         """Copies what a function returned, a view included, to where it should have written it."""
@@ -172,7 +172,7 @@ def _prepare(
         name = last_method() if last_method else None
         return None if name is None else str(name)
 
-    return Kernel(call_fresh if case.fresh else call, method=method)
+    return Kernel(call_fresh if case.fresh else call, own_layout=True, method=method)
 
 
 class Plugin:

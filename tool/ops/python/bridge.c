@@ -22,7 +22,7 @@ typedef struct python_operator {
 } python_operator;
 
 static python_operator *operator_of(const bench_case *c) {
-    return (python_operator *)c->op->variant;
+    return (python_operator *)c->op->context;
 }
 
 /* Null if the Python code has failed, now or earlier in this case, and `failure` then says why. */
@@ -95,13 +95,20 @@ static bool add_tensors(bench_case *c, const json_t *list, tensor_role role, fau
     return true;
 }
 
+/* Of dense float64 copies, which a broadcast tensor needs in full. */
+static double widened_bytes(const case_tensor *tensors, int count) {
+    double elements = 0;
+    for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++)
+        elements += fmax((double)tensor->span, (double)om_tensor_elements(&tensor->view));
+    return elements * sizeof(double);
+}
+
 static bool set_figures(bench_case *c, const describe_reply_message *reply, fault *why) {
-    /* The reference process holds so many float64 copies of each tensor while it measures noise. */
+    /* The reference process holds so many copies of each tensor while it measures the noise. */
     enum { INPUT_COPIES = 4, OUTPUT_COPIES = 12 };
-    for (int k = 0; k < c->input_count; k++)
-        c->check_bytes += INPUT_COPIES * c->inputs[k].span * (int64_t)sizeof(double);
-    for (int k = 0; k < c->output_count; k++)
-        c->check_bytes += OUTPUT_COPIES * c->outputs[k].span * (int64_t)sizeof(double);
+    c->check_bytes = (int64_t)fmin(INPUT_COPIES * widened_bytes(c->inputs, c->input_count) +
+                                       OUTPUT_COPIES * widened_bytes(c->outputs, c->output_count),
+                                   0x1p60);
     if (reply->bytes)
         c->bytes = (int64_t)fmin(fmax(json_number_value(reply->bytes), 0), 0x1p60);
     c->flops = fmax(reply->flops, 0);
@@ -256,7 +263,7 @@ const json_t *custom_operator_load(const char *path, bool verbose, fault *why) {
     self->op = (op_def){.name = declared.name,
                         .summary = "",
                         .params = params_from(declared.params),
-                        .variant = self,
+                        .context = self,
                         .describe = describe,
                         .fill = fill,
                         .check = check,

@@ -49,7 +49,13 @@ def _named(made: dict[Any, Any], function: str) -> Arguments:
 
 
 def _as_tuple(made: Any) -> tuple[Any, ...]:
-    return made if isinstance(made, tuple) else (made,)
+    """Outside a dict, a list of NumPy's scalars is one array, as in [row.sum() for row in x]."""
+
+    def entry(value: Any) -> Any:
+        is_numbers = isinstance(value, list) and value and all(map(np.isscalar, value))
+        return np.asarray(value) if is_numbers else value
+
+    return tuple(map(entry, made if isinstance(made, tuple) else (made,)))
 
 
 def _shapes(specs: list[WireTensor]) -> str:
@@ -131,20 +137,23 @@ class OperatorFile(Operator):
         return {**updated, **dict(zip(names, outputs))}
 
     def _run_reference(
-        self, params: Params, specs: list[WireTensor], inputs: list[Array]
+        self, params: Params, case: Description, inputs: list[Array]
     ) -> tuple[list[WireTensor], list[Array]]:
         # An update through reshape(-1) would be lost on an array in any other order.
         inputs = [
             np.array(x, order="C", subok=True) if spec.updated else x
-            for spec, x in zip(tensors.present(specs), inputs)
+            for spec, x in zip(tensors.present(case.inputs), inputs)
         ]
-        results = self._results("reference", params, tensors.unflatten(specs, inputs))
+        results = self._results("reference", params, tensors.unflatten(case.inputs, inputs))
+        names = dict.fromkeys(spec.name for spec in case.results)
+        if names.keys() == results.keys():  # `outputs` may have them in another order
+            results = {name: results[name] for name in names}
         found, arrays = tensors.flatten(results)
         return found, [np.asarray(array, order="C") for array in arrays]
 
     def _outputs_by_reference(self, params: Params, case: Description, inputs: list[Array]) -> None:
         """Float outputs have the precision of the case's dtype, or else of a float input."""
-        results, expected = self._run_reference(params, case.inputs, [*map(floats.widened, inputs)])
+        results, expected = self._run_reference(params, case, [*map(floats.widened, inputs)])
         dtypes = [np.dtype(params.get("dtype", bool)), *(x.dtype for x in inputs), np.dtype(float)]
         real = floats.real_dtype(next(filter(floats.is_float, dtypes)))
         for spec, array in zip(tensors.present(results), expected):
@@ -201,7 +210,7 @@ class OperatorFile(Operator):
         return arrays
 
     def reference(self, params: Params, case: Description, inputs: list[Array]) -> list[Array]:
-        found, arrays = self._run_reference(params, case.inputs, inputs)
+        found, arrays = self._run_reference(params, case, inputs)
         if [(s.absent, s.shape) for s in found] != [(s.absent, s.shape) for s in case.results]:
             raise ValueError(
                 "reference must give the same shapes whatever the inputs' values, and those that "

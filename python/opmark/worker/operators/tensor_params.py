@@ -42,7 +42,10 @@ def _reals(value: Json, rng: np.random.Generator) -> Array:
     shape = value["shape"]
     if value.get("values") == "distinct":
         raise ValueError("only integers can be :distinct")
-    return rng.uniform(*value["range"], shape) if "range" in value else rng.standard_normal(shape)
+    if "range" not in value:
+        return np.asarray(rng.standard_normal(shape))
+    low, high = value["range"]
+    return np.asarray(rng.uniform(low, high, shape))
 
 
 def _values(value: Json, dtype: DType, rng: np.random.Generator) -> Array:
@@ -62,7 +65,7 @@ def _made(params: Params, make: Callable[[WireTensor, Json], Array]) -> tensors.
             return [one(name, entry) for entry in value["entries"]]
         if not value:
             return None
-        dtype, shape = value.get("dtype", params.get("dtype", "float32")), value["shape"]
+        dtype, shape = str(value.get("dtype", params.get("dtype", "float32"))), value["shape"]
         if numpy_dtype(dtype).name != dtype:
             raise ValueError(f"{dtype} needs `pip install ml_dtypes`")
         spec = WireTensor(name, dtype, shape, value.get("strides", tensors.dense_strides(shape)))

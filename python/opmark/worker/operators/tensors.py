@@ -21,11 +21,8 @@ def dense_strides(shape: Sequence[int]) -> list[int]:
 
 
 def _is_list(value: Any) -> bool:
-    """A list of numbers is one array instead."""
-    return isinstance(value, list) and all(
-        each is None or (hasattr(each, "shape") and not isinstance(each, np.generic))
-        for each in value
-    )
+    """A list of Python numbers is one array instead."""
+    return isinstance(value, list) and all(x is None or hasattr(x, "shape") for x in value)
 
 
 def _strides(name: str, array: Array) -> list[int]:
