@@ -56,37 +56,9 @@ typedef struct cell {
     double timeout_s;
     cell_status status;
     fault reason;
-    /* The unnamed structs are to be deleted: they keep the old names of the fields. */
-    union {
-        cell_link link;
-        struct {
-            const bench_case *loaded;
-            int copies;
-            bool fresh, allocates;
-            char method[128];
-        };
-    };
-    union {
-        cell_checks checked;
-        struct {
-            verdict checks;
-            int check_count;
-            bool check_due;
-            int poisonings;
-            double checking_ns;
-        };
-    };
-    union {
-        cell_times times;
-        struct {
-            double call_ns;
-            series samples, laps, faults;
-            int64_t calls, longest_lap;
-            double spent_ns;
-            bool repeats, replays, unsettled, ungated;
-            double prepare_ns, first_call_ns;
-        };
-    };
+    cell_link link;
+    cell_checks checked;
+    cell_times times;
     int64_t peak_bytes;
 } cell;
 
@@ -121,8 +93,6 @@ double cell_call_by_both_clocks(cell *self, int64_t calls);
 /* Makes `warm_calls` untimed calls, then records `calls` timed ones as one sample. */
 void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls);
 void cell_forget_samples(cell *self);
-/* To be deleted. */
-void cell_time(cell *self, int64_t warm, int64_t calls, bool record);
 
 /* Checks */
 

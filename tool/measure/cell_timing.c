@@ -131,8 +131,3 @@ void cell_forget_samples(cell *self) {
     times->calls = times->longest_batch = 0;
     times->spent_ns = 0;
 }
-
-void cell_time(cell *self, int64_t warm, int64_t calls, bool record) {
-    timing_run(self,
-               (time_request_message){.warm_calls = warm, .calls = calls, .is_sample = record});
-}

@@ -2,9 +2,9 @@
 #ifndef TOOL_PROCESS_WORKER_PROCESS
 #define TOOL_PROCESS_WORKER_PROCESS
 
+#include "model/row.h"
 #include "process/backend_spec.h"
 #include "process/process.h"
-#include "results/results.h"
 
 typedef struct worker_process {
     backend_spec spec;
