@@ -6,8 +6,6 @@
 
 #include <opmark/plugin.h>
 
-#include "old_backend.h"
-
 enum { BACKEND_STATE_BYTES = 4096 };
 
 /* The arguments are designated fields of om_plugin, in its order:

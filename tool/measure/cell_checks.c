@@ -32,7 +32,7 @@ void checks_fill_margins(cell *self) {
     visit_margins(self, margins_fill);
 }
 
-/* NaN and -1 can be right answers, so every other poison is a finite number. */
+/* NaN and -1 can be right answers, so the poison alternates between them and a finite number. */
 static unsigned char latest_poison(const cell *self) {
     return self->checked.poisonings % 2 ? POISON_NAN : POISON_NUMBER;
 }

@@ -58,7 +58,7 @@ static json_t *load_request(const cell *self, uint64_t seed) {
                                       .evict_bytes = evict_bytes()));
 }
 
-/* A worker whose heap would change the figures makes way for a new one. */
+/* A worker whose heap would change the figures is replaced by a new one. */
 static json_t *ask_to_load(cell *self, uint64_t seed) {
     json_t *reply = link_ask(self, load_request(self, seed), self->timeout_s);
     if (!load_reply_decode(reply).fragmented)
@@ -106,7 +106,7 @@ static double call_first(cell *self) {
     return timing_run(self, (time_request_message){.calls = 1, .use_given = use_given});
 }
 
-/* The growth has the updated tensors in it, so their initial values do not count again. */
+/* `growth` includes the updated tensors, so their initial values do not count again. */
 static int64_t peak_bytes(const bench_case *c, int64_t growth) {
     int64_t inputs = 0;
     for (int k = 0; k < c->input_count; k++)

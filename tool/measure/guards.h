@@ -4,7 +4,7 @@
 
 #include "measure/cell.h"
 
-/* Fails a cell whose times fall short of the command's own clock. */
+/* Fails a cell whose worker reports much less time than the command's own clock shows. */
 void guard_clock(cell *self);
 
 /* Sets `replays` for each cell that is clearly quicker on inputs that it has seen before. */

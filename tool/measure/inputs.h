@@ -21,8 +21,8 @@ typedef struct case_inputs {
 /* Allocates and fills the case's inputs, from its id and the run's seed. False without memory. */
 bool case_inputs_create(case_inputs *inputs, bench_case *c, int64_t run_seed);
 
-/* Gives small inputs new values throughout and large ones in a few places, so that an answer kept
- * from an earlier sample is wrong. */
+/* Changes all the values of a small input, and a few parts of a large one. An answer that a backend
+ * has kept from an earlier sample is then wrong. */
 void case_inputs_change(case_inputs *inputs);
 
 void case_inputs_free(case_inputs *inputs);

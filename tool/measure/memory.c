@@ -22,7 +22,8 @@ void memory_skip_unaffordable(const bench_case *c, cell *cells, int backends,
     const int64_t copies = cell_copies(c, with);
     const int64_t own = inputs + c->check_bytes, each = (inputs + outputs) * copies;
 
-    /* The limit's buffers count too, and one framework's temporary, as only one runs at a time. */
+    /* The limit's buffers count too. So does a temporary copy of the outputs, but for only one
+     * framework, as only one runs at a time. */
     int64_t total = own + c->bytes * copies, temporary = 0;
     for (const cell *self = cells; self < cells + backends; self++) {
         total += cell_ok(self) ? each : 0;

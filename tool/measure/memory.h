@@ -4,8 +4,8 @@
 
 #include "measure/cell.h"
 
-/* Skips the cells for which there is too little: all of them, if the processes together or the
- * command alone would need more than is available, or else each whose own worker would. */
+/* Skips all the cells if the processes together, or the command alone, would need more memory than
+ * is available. Otherwise it skips each cell whose own worker would. */
 void memory_skip_unaffordable(const bench_case *c, cell *cells, int backends, const settings *with);
 
 /* For when the command could not allocate the inputs after all. */

@@ -39,7 +39,8 @@ typedef struct variant {
     bool is_case, has_inputs;
 } variant;
 
-/* Parameters that do not go together make no case. Inputs are made when a backend needs them. */
+/* If the changed parameters do not go together, `is_case` is false. Inputs are made when a backend
+ * needs them. */
 static void variant_start(variant *self, const bench_case *of, const char *changes) {
     fault unused;
     *self = (variant){changes, .inputs.of = &self->c};
@@ -97,7 +98,8 @@ static bool try_variant(variant *self, cell *timed, json_t *tried) {
     return json_flag(tried, self->c.id);
 }
 
-/* Leaves out the changes of all keywords but number `kept`, and counts them. To be freed. */
+/* Returns the changes without those of keyword parameters, except for keyword number `kept`. It
+ * counts the keywords among them. The caller frees the text. */
 static char *with_one_keyword(const op_def *op, const char *changes, int kept, int *keywords) {
     char *copy = must(strdup(changes)), *left = zeroed(strlen(changes) + 2, 1), *end = left;
     *keywords = 0;

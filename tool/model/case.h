@@ -1,5 +1,5 @@
-/* Cases and their ids. A case is built by case_start, case_set and case_finish, or by case_parse,
- * and ends with case_free whether or not that worked. */
+/* Cases and their ids. Build a case with case_start, case_set and case_finish, or with case_parse.
+ * Call case_free afterwards, whether or not that worked. */
 #ifndef TOOL_CASE_H
 #define TOOL_CASE_H
 

@@ -39,7 +39,7 @@ typedef struct param_def {
     const char *fallback; /* the default, as text; null if there is none */
     const char *const *choices;
     bool optional; /* may be absent although it has no default */
-    bool keyword;  /* plug-ins receive it; the others only describe the tensors */
+    bool keyword;  /* Python plug-ins receive it; the others only describe the tensors */
     param_role role;
     const char *meaning; /* a phrase for the docs; may be null */
     bool long_list; /* it may have more than OM_MAX_RANK numbers, so case_ints cannot read it */

@@ -1,3 +1,4 @@
+/* How cases are to be measured. */
 #ifndef TOOL_SETTINGS_H
 #define TOOL_SETTINGS_H
 
@@ -7,17 +8,17 @@
 typedef struct settings {
     double time_s;      /* of timed calls, for each case and backend */
     double timeout_s;   /* for one call; 0 scales it with the case */
-    int64_t warmup;     /* untimed calls after the first; -1 goes by time */
-    int64_t runs;       /* timed calls; 0 goes by time */
-    int64_t rounds;     /* 0 chooses */
+    int64_t warmup;     /* untimed calls after the first; -1 chooses them by their time */
+    int64_t runs;       /* timed calls; 0 chooses them by `time_s` */
+    int64_t rounds;     /* 0 lets opmark choose */
     int64_t max_memory; /* bytes; 0 asks the system */
     int64_t seed;
     bool on_gpu;
     int gpu_index;
     bool cold;
-    bool comparing; /* one pass of many: no limit, and little warming */
-    bool enduring;  /* a long one, in search of stalls: no call between the rounds goes untimed */
-    bool trusting;  /* the dear checks have been made in an earlier pass */
+    bool comparing; /* this is one pass of a comparison, so there is little warming up */
+    bool enduring;  /* a long pass that looks for stalls, so every call is timed */
+    bool trusting;  /* an earlier pass has made the costly checks */
     bool verbose;
 } settings;
 

@@ -61,7 +61,7 @@ void fill_one(const case_tensor *input, int64_t position, double value) {
     elements_from_reals(input->view.dtype, &value, 1, element_at(input, position));
 }
 
-/* Rounding to a float dtype can reach either end of the range. */
+/* Rounding to a float dtype can give `high` itself. */
 static void fill_range(const case_tensor *input, int64_t first, int64_t count, uint64_t seed,
                        double low, double high, bool whole) {
     for (int64_t position = first; position < first + count; position++) {

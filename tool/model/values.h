@@ -38,7 +38,8 @@ void fill_uniform(const case_tensor *input, int64_t first, int64_t count, uint64
 
 void fill_normal(const case_tensor *input, int64_t first, int64_t count, uint64_t seed);
 
-/* The gradient that a backward pass is given: by the parameter grad, ones or normal values. */
+/* The gradient that a backward pass is given. The parameter `grad` chooses ones or normal values.
+ */
 void fill_gradient(const bench_case *c, int input, int64_t first, int64_t count, uint64_t seed);
 
 /* Stores one value, for fills that the above do not cover. */

@@ -15,7 +15,8 @@
 #include "base/ulimits.h"
 #include "process/machine.h"
 
-/* The results file, and one that is being read. With fewer, such reads would fail unseen. */
+/* Descriptors to keep free: one for the results file, and one for reading files such as those of
+ * the kernel. Without it, those reads would fail silently. */
 enum { SPARE_FILES = 2 };
 
 /* In an order that needs no descriptor beyond those that the worker ends up with. The command keeps
@@ -37,9 +38,10 @@ static bool arrange_files(int socket, int output, bool with_source) {
 /* Runs in the child. */
 static void become_worker(const char *const *argv, const launch *how, int socket, int log,
                           pid_t parent) {
-    /* A group of its own spares it the terminal's Ctrl-C, and lets one signal reach its forks. */
+    /* In a process group of its own it does not get the terminal's Ctrl-C, and one signal reaches
+     * all that it forks. */
     setpgid(0, 0);
-    /* If memory runs out, the system should take one cell and not the whole run. */
+    /* If memory runs out, the kernel should kill a worker, not the command. */
     system_make_expendable();
     if (getppid() != parent)
         _exit(1);
@@ -49,7 +51,7 @@ static void become_worker(const char *const *argv, const launch *how, int socket
                                          "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
          *name; name++)
         setenv(*name, text_short("%d", how->threads).text, 1);
-    unsetenv("OMP_THREAD_LIMIT"); /* it would hold back only the peers */
+    unsetenv("OMP_THREAD_LIMIT"); /* it would limit the peers' threads, but not ours */
     setenv(TIMEOUT_VARIABLE, text_of_real(how->timeout_s).text, 1);
     unsetenv(GPU_INDEX_VARIABLE);
     if (how->on_gpu) {

@@ -16,7 +16,8 @@ typedef struct deadline {
     bool passed;
 } deadline;
 
-/* In slices, because a worker's fork can hold the socket open after the worker has died. */
+/* Polls in short slices, because a worker's fork can hold the socket open after the worker has
+ * died. */
 static bool wait_for_reply(void *context) {
     enum { SLICE_MS = 250 };
     deadline *limit = context;
@@ -99,7 +100,7 @@ static start_result start_in(worker_process *who, const char *host, double timeo
                          receive(who, timeout_s, &greeting, why) == STATUS_OK;
     json_decref(command);
     if (greeted && greeting_decode(greeting).operators) {
-        process_pause(&who->worker); /* not one that is exiting, which may never report a stop */
+        process_pause(&who->worker); /* only now: one that is exiting may never report a stop */
         json_decref(who->greeting);
         who->greeting = greeting;
         return START_OK;
@@ -116,8 +117,8 @@ static start_result start_in(worker_process *who, const char *host, double timeo
     return missing ? START_MISSING : elsewhere ? START_ELSEWHERE : START_FAILED;
 }
 
-/* A host that lacks the backend, or the device, is passed over; one that has it and fails ends the
- * search. */
+/* Tries each program that might host the backend. One that lacks the backend or the device is
+ * skipped. One that has both and still fails ends the search. */
 static start_result start_in_any(worker_process *who, double timeout_s, fault *why) {
     json_t *hosts = backend_spec_hosts(&who->spec);
     start_result result = START_MISSING;

@@ -17,7 +17,6 @@
 #define DECLARE(name) extern const om_plugin name##_backend;
 FOR_EACH_NATIVE_BACKEND(DECLARE)
 DECLARE(limit)
-const om_plugin *either_backend(const void *found);
 
 static json_t *answer(session *current, const worker_context *context, json_t *request) {
     const request_action what = action_of(request);
@@ -45,13 +44,12 @@ static const om_plugin *find_backend(const char *name, const char *library, faul
         return c_plugin_open(library, why);
 #define MATCH(file)               \
     if (strcmp(name, #file) == 0) \
-        return either_backend(&file##_backend);
+        return &file##_backend;
     FOR_EACH_NATIVE_BACKEND(MATCH)
     MATCH(limit)
     if (*library && !find_export(library, "om_version", why))
         return NULL;
-    const om_plugin *module = find_export(name, "opmark_plugin", why);
-    return module ? module : either_backend(find_export(name, "module_backend", why));
+    return find_export(name, "opmark_plugin", why);
 }
 
 /* Returns the `gpu` of a results file. */

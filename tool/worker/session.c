@@ -10,8 +10,6 @@
 #include "base/ulimits.h"
 #include "worker/system.h"
 
-extern const json_t *old_backend_params;
-
 static bool succeeded(session *self, om_plugin_result result) {
     self->result = result;
     return result == OM_PLUGIN_OK;
@@ -66,7 +64,6 @@ json_t *session_load(session *self, const worker_context *context, json_t *reque
                                      .threads = context->threads,
                                      .device = context->device,
                                      .gpu = context->gpu_services}};
-    old_backend_params = load.params;
     call_build(&self->given, &load, context->hosted->state_bytes);
     fault why;
     if (!storage_create(&self->tensors, &load, &self->given, context->gpu, &why))

@@ -50,8 +50,8 @@ class Case:
     fresh: bool
     seed: int
     specs: list[WireTensor] = field(default_factory=list)  # names and roles, in the same order
-    poisons: bool = False  # the call in hand is not timed, and is to show unwritten elements
-    uses_given: bool = False  # it is to use `outputs` even if fresh, as the command watches those
+    poisons: bool = False  # this call is not timed, and its new outputs should start as poison
+    uses_given: bool = False  # this call must write to `outputs`, even in a fresh case
     # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
     # is the place for a compiled function.
     shared: dict[str, Any] = field(default_factory=dict)
@@ -98,7 +98,7 @@ class Kernel:
 
 
 class Hosted(Protocol):
-    """One that can also work on a GPU says so with `ON_GPU = True`."""
+    """A backend. One that can also work on a GPU says so with `ON_GPU = True`."""
 
     VERSION: str
 

@@ -1,5 +1,5 @@
-"""The worker's entry point. Its arguments: the backend, the thread count, and a folder in which a
-build of the opmark package may lie."""
+"""The worker's entry point. Its arguments: the backend, the thread count, and a folder that may
+hold a build of the opmark package."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from typing import Any, Callable
 def load(path: str) -> ModuleType:
     file = Path(path).resolve()
     sys.path.insert(0, str(file.parent))
-    # A cached .pyc is keyed on whole seconds, and could outlive a quick edit.
+    # A cached .pyc records its source's time in whole seconds, and could hide a quick edit.
     sys.dont_write_bytecode = True
     spec = importlib.util.spec_from_file_location("opmark_plugin", file)
     if spec is None or spec.loader is None:

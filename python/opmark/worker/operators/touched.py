@@ -26,7 +26,7 @@ def _gathered(reference: Reference, inputs: list[Array], k: int, expected: list[
     """
     table = floats.widened(inputs[k])
     numbered = np.arange(table.size, dtype=float).reshape(table.shape)
-    with contextlib.suppress(Exception):  # these inputs are our own idea
+    with contextlib.suppress(Exception):  # the reference need not accept these inputs
         found = reference([numbered if j == k else floats.widened(x) for j, x in enumerate(inputs)])
         places = np.concatenate([each.reshape(-1) for each in found]).astype(np.int64)
         if np.array_equal(table.flat[places], np.concatenate([y.reshape(-1) for y in expected])):

@@ -161,7 +161,7 @@ class Noise:
         return [floats.widened(output) for output in self.reference(inputs, **constants)]
 
     def _try(self, changed: dict[int, Array], **constants: Any) -> list[tuple[OutputNoise, Array]]:
-        """Nothing if the reference does not take the changed inputs, which are our own idea."""
+        """Returns nothing if the reference fails on the changed inputs; that is not its fault."""
         with contextlib.suppress(Exception):
             results = self._run(changed, **constants)
             if [each.shape for each in results] == [each.expected.shape for each in self.outputs]:
@@ -191,7 +191,7 @@ class Noise:
                 output.samples.append(sample_of(change))
 
     def _scale_each_input(self) -> None:
-        """As a rounded constant does. Both ways, so that a jump on either side is found."""
+        """Scales whole inputs, as a rounded constant does: up and down, to find any jump."""
         for k, sign in itertools.product(self.rounded, (-1, 1)):
             for output, change in self._displaced({k: _NUDGE}, sign):
                 output.largest_jump = np.maximum(output.largest_jump, np.abs(change))

@@ -16,7 +16,7 @@ from .noise import Noise, OutputNoise, accumulator_roundoff, step_roundoff
 from .values import sample_of, typical_size
 
 _ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the largest
-_DRIFT = 0.55  # larger, as a kernel has more intermediate values than inputs
+_DRIFT = 0.55  # the same for the inputs' roundings; larger, as a kernel also rounds in between
 _SUM = 0.3  # the same for a sum of n terms in order, per √n
 _LIBRARY = 8  # near a zero, a library's erf or tanh has the error of this many typical elements
 _ELEMENT, _NORM, _SLOPE = 8.0, 1.9, 2.0  # the bounds of the three tests
@@ -44,7 +44,10 @@ def _element(name: str, wrong: Array, got: Array, expected: Array) -> str | None
 
 
 def _errors(got: Array, output: OutputNoise) -> Array:
-    """NaN where one side is. Infinity counts as the first value that would round to it."""
+    """The errors; NaN where only one side is NaN.
+
+    Infinity counts as the first value that would round to it.
+    """
     wide, expected = floats.widened(got), output.expected
     same = (wide == expected) | (np.isnan(wide) & np.isnan(expected))
     if got.dtype.kind != "c" and got.dtype != np.float64:
@@ -93,7 +96,7 @@ class _Bounds:
         self.sums = max(self.sigma.size / output.sharing, 1)
 
     def element(self) -> float:
-        """The largest of more errors is larger."""
+        """The bound on one element. It grows with their number, as their largest error does."""
         return _ELEMENT + 2 * max(math.log10(self.sigma.size) - 4, 0)
 
     def norm(self) -> float:
@@ -101,7 +104,7 @@ class _Bounds:
         return float(_NORM + (_ELEMENT - _NORM) * chance)
 
     def _shared_by_chance(self, signal: Array, scatter: float) -> float:
-        """The slope that a kernel as noisy as this one has where elements share their noise."""
+        """The slope to expect by chance from a kernel this noisy, where elements share noise."""
         output, sigma, signal = self.output, sample_of(self.sigma), sample_of(signal)
         expected = sample_of(output.expected)
         last_rounding = _rms(np.nan_to_num(expected.astype(output.dtype) - expected) / sigma)
@@ -137,7 +140,7 @@ class _Bounds:
             relative * self.summed_share / math.sqrt(self.sums),
             self._shared_by_chance(signal, scatter),
         )
-        # Noise that passes through a curve leaves a bias of its square.
+        # Noise that passes through a nonlinear function causes a bias of about its square.
         bias = (
             2 * abs(_slope(self.output.own_error / self.sigma, signal)) + (relative * scatter) ** 2
         )

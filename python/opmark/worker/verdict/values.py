@@ -36,7 +36,7 @@ def typical_size(array: Array) -> float:
 
 
 def is_mask(array: Array) -> bool:
-    """Zero and at most one other value, such as 1 or -1e9: flags, which nothing ever rounds."""
+    """Whether it holds zeros and at most one other value, such as 1. Those are never rounded."""
     head = array.reshape(-1)[:4096]
     if len(np.unique(floats.widened(head))) > 2:
         return False
@@ -45,7 +45,7 @@ def is_mask(array: Array) -> bool:
 
 
 def is_constant(array: Array) -> bool:
-    """Nearly so, and not whole numbers, whose sums are exact."""
+    """Whether the values are nearly equal. Whole numbers do not count: their sums are exact."""
     values = floats.widened(sample_of(array))
     is_even = np.abs(values - values[0]).max() <= np.abs(values[0]) / 256
     return bool(is_even and np.any(values != np.round(values)))
