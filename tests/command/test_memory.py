@@ -4,6 +4,7 @@ import contextlib
 import json
 import select
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -19,31 +20,56 @@ def status_bytes(pid, key):
     return 1024 * int(Path(f"/proc/{pid}/status").read_text().split(f"{key}:")[1].split()[0])
 
 
-def peaks(folder, count):
-    """The peak memory of the command, report included, and the most seen in any worker."""
-    suite, results = folder / f"{count}.yaml", folder / f"{count}.jsonl"
+def peak_bytes(pid):
+    return status_bytes(pid, "VmHWM") - status_bytes(pid, "RssFile")
+
+
+@contextlib.contextmanager
+def run_into_pipes(folder, count):
+    """Small pipes make the command wait until its results, and then its table, are read."""
+    suite = folder / f"{count}.yaml"
     shapes = [f"{1 + k % 12}x{1 + k // 12}" for k in range(count // len(OPERATORS))]
     suite.write_text(json.dumps([f"{op}/shape={shape}" for shape in shapes for op in OPERATORS]))
     flags = ["-b", "a=opmark", "-b", "b=opmark", "--runs", "1", "--warmup", "0", "-q", "--strict"]
-    command, worker = [OPMARK, "run", suite, *flags, "-o", results], 0
-    # The report fills the pipe, so the command is still there when it has been built.
-    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE, pipesize=4096) as run:
-        while not select.select([run.stdout], [], [], 0.01)[0]:
-            for pid in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
-                with contextlib.suppress(OSError, IndexError):  # it has just ended
-                    if results.exists():  # before that, it may still be a fork of the command
-                        worker = max(worker, status_bytes(pid, "RssAnon"))
-        peak = status_bytes(run.pid, "VmHWM") - status_bytes(run.pid, "RssFile")
-        assert run.stdout.read().count(b"/shape=") == count
+    command = [OPMARK, "run", suite, *flags, "-o", "/dev/stdout"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "pipesize": 4096}
+    with subprocess.Popen(command, env=ENVIRONMENT, **pipes) as run:
+        assert b'"type":"run"' in run.stdout.readline()
+        yield run
+        assert run.stderr.read().count(b"/shape=") == count
     assert run.returncode == 0
-    assert worker > 0
-    return peak, worker
+
+
+def read_cases(run, count):
+    for _ in range(2 * count):
+        assert b'"status":"ok"' in run.stdout.readline()
+
+
+def peak_with_report(run):
+    select.select([run.stderr], [], [])
+    return peak_bytes(run.pid)
+
+
+def workers_bytes(run):
+    """This may include a megabyte or two for a case, until the command waits for its pipe."""
+    time.sleep(0.01)
+    workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    assert len(workers) >= 2
+    return sum(status_bytes(pid, "RssAnon") for pid in workers)
 
 
 def test_ten_times_the_cases(tmp_path):
-    (command, worker), (long_command, long_worker) = peaks(tmp_path, 60), peaks(tmp_path, 600)
-    assert long_command - command < 540 * 3000
-    assert long_worker - worker < 540 * 1000
+    with run_into_pipes(tmp_path, 60) as run:
+        read_cases(run, 60)
+        short_peak = peak_with_report(run)
+    with run_into_pipes(tmp_path, 600) as run:
+        read_cases(run, 200)  # by now, the plan caches are full
+        early = min(workers_bytes(run) for _ in range(50))
+        read_cases(run, 380)
+        # Each of the two backends' workers may grow by 250 bytes per case.
+        assert any(workers_bytes(run) - early < 2 * 380 * 250 for _ in range(3000))
+        read_cases(run, 20)
+        assert peak_with_report(run) - short_peak < 540 * 3000
 
 
 ROWS = 6000
@@ -67,7 +93,7 @@ def peak_per_row(*arguments):
     with subprocess.Popen([OPMARK, *arguments], stdout=subprocess.PIPE, pipesize=4096) as run:
         while run.stdout.read(1 << 16):
             with contextlib.suppress(IndexError):  # it has ended
-                peak = max(peak, status_bytes(run.pid, "VmHWM") - status_bytes(run.pid, "RssFile"))
+                peak = max(peak, peak_bytes(run.pid))
     assert run.returncode == 0
     assert peak > 0
     return peak / ROWS
