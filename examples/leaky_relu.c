@@ -31,7 +31,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     const om_tensor *x = &c->inputs[0].view;
     const double slope = case_real(c, "slope"), tolerance = 3 * roundoff_of(x->dtype);
     expectation out = {c, outputs, 0, result};
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t first = 0; first < c->elements; first += WINDOW) {
         const int64_t count = window_at(first, c->elements);
         elements_gather_reals(x, first, count, values);

@@ -97,7 +97,7 @@ static double level_at(uint64_t seed, int64_t position, int64_t row) {
 static void fill_steps(const bench_case *c, int64_t first, int64_t count, uint64_t seed) {
     const om_tensor *view = &c->inputs[0].view;
     const int64_t along = view->strides[case_int(c, "axis")], stride = along > 0 ? along : 1;
-    double terms[WINDOW];
+    static double terms[WINDOW];
     for (int64_t at = first; at < first + count; at += WINDOW) {
         const int64_t length = window_at(at, first + count);
         for (int64_t k = 0; k < length; k++) {
@@ -132,8 +132,8 @@ static inline line *next_line(walk *at) {
 
 static void check_integers(const bench_case *c, walk *at, const window_bytes *output, int64_t first,
                            int64_t count, verdict *result) {
-    window_bytes dense;
-    uint64_t terms[WINDOW], got[WINDOW];
+    static window_bytes dense;
+    static uint64_t terms[WINDOW], got[WINDOW];
     elements_gather(&c->inputs[0].view, first, count, dense.at);
     elements_to_integers(c->inputs[0].view.dtype, dense.at, count, terms);
     elements_to_integers(c->outputs[0].view.dtype, output->at, count, got);
@@ -173,7 +173,7 @@ static void check_reals(const bench_case *c, walk *at, const window_bytes *outpu
     const float_format format = float_format_of(dtype);
     const double roundoff = dtype == OM_FLOAT64 ? 0x1p-53 : 0x1p-24;
     const bool equal_terms = c->inputs[0].view.strides[case_int(c, "axis")] == 0;
-    double terms[WINDOW], got[WINDOW];
+    static double terms[WINDOW], got[WINDOW];
     elements_gather_reals(&c->inputs[0].view, first, count, terms);
     elements_to_reals(dtype, output->at, count, got);
     for (int64_t step = 0; step < count; step++) {
@@ -211,7 +211,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
                .exclusive = case_bool(c, "exclusive"),
                .reverse = case_bool(c, "reverse"),
                .lines = zeroed((size_t)inner, sizeof(line))};
-    window_bytes output;
+    static window_bytes output;
     for (int64_t done = 0; done < c->elements; done += WINDOW) {
         const int64_t count = window_at(done, c->elements);
         const int64_t first = at.reverse ? c->elements - done - count : done;

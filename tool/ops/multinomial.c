@@ -53,8 +53,8 @@ static void check_logs(const bench_case *c, readback *outputs, int64_t first, in
     const om_tensor *view = &c->outputs[1].view;
     /* The 1 allows for a sampler that first divides by the row's sum, which is only nearly 1. */
     const double tolerance = ldexp(8, -float_format_of(view->dtype).precision);
-    window_bytes raw;
-    double got[WINDOW];
+    static window_bytes raw;
+    static double got[WINDOW];
     outputs->read(outputs, 1, first, count, raw.at);
     elements_to_reals(view->dtype, raw.at, count, got);
     for (int64_t k = 0; k < count; k++)
@@ -79,7 +79,7 @@ static int64_t look_up_logs(const double *logs, int64_t classes, double *values,
 
 static void check_each_draw(const bench_case *c, const draws *all, double *logs, verdict *result) {
     const int64_t classes = classes_of(&c->inputs[0]);
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t first = 0; first < c->elements && !result->wrong; first += WINDOW) {
         const int64_t count = window_at(first, c->elements);
         draws_read(all, first, count, values);

@@ -55,7 +55,7 @@ static void pick_classes(const bench_case *c, int64_t first, int64_t count, uint
 
 static void fill_draws(const bench_case *c, int64_t first, int64_t count, uint64_t seed) {
     const om_tensor *view = &c->inputs[DRAWS].view;
-    double picked[WINDOW];
+    static double picked[WINDOW];
     for (int64_t at = first; at < first + count; at += WINDOW) {
         const int64_t length = window_at(at, first + count);
         pick_classes(c, at, length, seed, picked);
@@ -82,7 +82,7 @@ static void add_up_row(const bench_case *c, int64_t row, class_total *totals) {
     const int64_t length = c->elements / rows_of(&c->inputs[PROBS]);
     for (int64_t label = 0; label < classes_of(&c->inputs[PROBS]); label++)
         totals[label] = (class_total){0};
-    double grad[WINDOW], drawn[WINDOW];
+    static double grad[WINDOW], drawn[WINDOW];
     for (int64_t done = 0; done < length; done += WINDOW) {
         const int64_t count = window_at(done, length);
         elements_gather_reals(&c->inputs[GRAD].view, row * length + done, count, grad);

@@ -100,7 +100,7 @@ static void gather_values(const bench_case *c, int side, int64_t first, int64_t 
  * error is the share of elements that differ. */
 static void check(const bench_case *c, readback *outputs, verdict *result) {
     const char *answers = c->op->context;
-    double a[WINDOW], b[WINDOW];
+    static double a[WINDOW], b[WINDOW];
     const float scalar = (float)case_real(c, "scalar");
     const bool has_scalar = c->input_count == 1;
     uint8_t got[WINDOW];

@@ -31,7 +31,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     const om_tensor *input = &c->inputs[0].view;
     const coding is = coding_of(c, 0);
     expectation out = {c, outputs, 0, result};
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t first = 0; first < c->elements; first += WINDOW) {
         const int64_t count = window_at(first, c->elements);
         elements_gather_reals(input, first, count, values);

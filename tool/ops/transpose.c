@@ -102,7 +102,7 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
 static void check(const bench_case *c, readback *outputs, verdict *result) {
     const om_tensor permuted = permuted_input(c);
     const size_t size = om_dtype_size(permuted.dtype);
-    window_bytes expected, got;
+    static window_bytes expected, got;
     int64_t differing = 0, first_differing = 0;
     for (int64_t first = 0; first < c->elements; first += WINDOW) {
         const int64_t count = window_at(first, c->elements);

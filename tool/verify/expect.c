@@ -15,7 +15,7 @@ void verdict_mismatch(verdict *result, const char *name, index_text index, doubl
 void expect_refill(expectation *self) {
     const case_tensor *tensor = &self->of->outputs[self->output];
     const int64_t count = window_at(self->position, tensor->span);
-    window_bytes raw;
+    static window_bytes raw;
     self->outputs->read(self->outputs, self->output, self->position, count, raw.at);
     elements_to_reals(tensor->view.dtype, raw.at, count, self->window);
 }

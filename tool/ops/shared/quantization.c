@@ -33,7 +33,7 @@ void fill_quantized(const bench_case *c, int input, int64_t first, int64_t count
                     double centre, double width) {
     const om_tensor *view = &c->inputs[input].view;
     const coding is = coding_of(c, input);
-    double values[WINDOW];
+    static double values[WINDOW];
     for (int64_t done = 0; done < count; done += WINDOW) {
         const int64_t length = window_at(done, count), at = first + done;
         for (int64_t k = 0; k < length; k++) {

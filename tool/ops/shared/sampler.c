@@ -172,7 +172,7 @@ void sampler_fill(const bench_case *c, int input, int64_t first, int64_t count, 
     const arguments given = arguments_of(c);
     const om_tensor *view = &c->inputs[input].view;
     const int64_t size = (int64_t)om_dtype_size(view->dtype);
-    double values[WINDOW + OM_MAX_RANK];
+    static double values[WINDOW + OM_MAX_RANK];
     for (int64_t k = 0; k < window_at(0, count) + given.period; k++)
         values[k] = given.values[input][k % given.period];
     for (int64_t at = first; at < first + count; at += WINDOW)

@@ -272,7 +272,7 @@ static bool check_rank(const expansion *x, const choice *chosen, const bench_cas
         return true;
     if (!node_text(chosen->value) || !text_to_int(node_text(chosen->value), &rank))
         return REFUSE_AT(x->doc, chosen->value, "rank must be a whole number");
-    *fits &= rank == case_ints(c, "shape", shape);
+    *fits &= rank == (case_has(c, "shape") ? case_ints(c, "shape", shape) : 0);
     return true;
 }
 

@@ -70,7 +70,8 @@ static void add_window(summation *sum, const void *elements, int64_t first, int6
     const om_dtype dtype = sum->of->dtype;
     const int parts = dtype == OM_COMPLEX64 || dtype == OM_COMPLEX128 ? 2 : 1;
     const int64_t length = sum->of->shape[sum->of->rank - 1];
-    double values[2 * WINDOW], weight[2], energy = 0;
+    static double values[2 * WINDOW];
+    double weight[2], energy = 0;
     elements_to_reals(om_dtype_size(dtype) / parts == 4 ? OM_FLOAT32 : OM_FLOAT64, elements,
                       parts * count, values);
     for (int64_t k = 0; k < count;) {
@@ -94,7 +95,7 @@ static void sum_to_line(summation *sum, int64_t room, readback *outputs) {
     const int64_t elements = om_tensor_elements(sum->of);
     sum->line = zeroed((size_t)room, sizeof *sum->line);
     sum->recent = zeroed((size_t)room, sizeof *sum->recent);
-    window_bytes window;
+    static window_bytes window;
     for (int64_t first = 0; first < elements; first += WINDOW) {
         const int64_t count = window_at(first, elements);
         if (outputs)
