@@ -3,7 +3,6 @@ function(opmark_module name)
   set(target opmark-${name})
   add_library(${target} MODULE ${ARGN})
   target_include_directories(${target} PRIVATE . .. ${PROJECT_SOURCE_DIR}/include)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tool) # for old_backend.h
   target_compile_options(${target} PRIVATE -Wno-missing-field-initializers)
   target_link_libraries(${target} PRIVATE m)
   set_target_properties(${target} PROPERTIES PREFIX ""

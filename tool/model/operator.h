@@ -35,7 +35,6 @@ struct op_def {
     const char *name;
     const char *summary;     /* one short line */
     const param_def *params; /* in the order of the id; ends with an empty entry */
-    const void *variant;     /* TEMPORARY: the old name of `context` */
     const void *context;     /* the operator's own, to tell apart those that share functions */
     const char *backward;    /* an operator with the same parameters, run after each case of this */
     const char *definition;  /* for the docs: what it computes, and what its tensors hold */
