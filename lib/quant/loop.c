@@ -1,19 +1,18 @@
 #include "quant/loop.h"
 
+#include "core/element_size.h"
 #include "core/layout.h"
 
-static quant_axis contiguous_unit(const quant_loop *loop) {
-    return (quant_axis){1, {loop->size[QUANT_OUT], loop->size[QUANT_A], loop->size[QUANT_B]}};
+static inline void add_axis(quant_loop *loop, const om_axis *axis) {
+    loop->axes[loop->rank++] = (quant_axis){
+        axis->length, {axis->stride[QUANT_OUT], axis->stride[QUANT_A], axis->stride[QUANT_B]}};
 }
 
-/* Takes a layout's axes as the loop's, from axis `first` on, and pads the rank to 2. */
-static inline void take_axes(quant_loop *loop, const om_layout *layout, int first) {
-    loop->rank = first;
-    for (const om_axis *axis = layout->axes; axis < layout->axes + layout->rank; axis++)
-        loop->axes[loop->rank++] = (quant_axis){
-            axis->length, {axis->stride[QUANT_OUT], axis->stride[QUANT_A], axis->stride[QUANT_B]}};
+/* Adds contiguous axes of length 1, until there are two axes. */
+static inline void pad_rank(quant_loop *loop) {
     while (loop->rank < 2)
-        loop->axes[loop->rank++] = contiguous_unit(loop);
+        loop->axes[loop->rank++] =
+            (quant_axis){1, {loop->size[QUANT_OUT], loop->size[QUANT_A], loop->size[QUANT_B]}};
 }
 
 void om_quant_loop_simplify(quant_loop *loop) {
@@ -27,30 +26,20 @@ void om_quant_loop_simplify(quant_loop *loop) {
     bool contiguous = true;
     for (int k = 0; layout.rank > 0 && k < QUANT_OPERANDS; k++)
         contiguous &= layout.axes[0].stride[k] == loop->size[k];
-    take_axes(loop, &layout, contiguous ? 0 : 1);
+    loop->rank = contiguous ? 0 : 1;
+    for (int axis = 0; axis < layout.rank; axis++)
+        add_axis(loop, &layout.axes[axis]);
+    pad_rank(loop);
 }
 
 /* Weighs an axis by the bytes per element that are contiguous along it. A tie goes to the inputs,
  * since a comparison's output is the cheapest operand to transpose. */
-static int64_t contiguous_weight(const quant_loop *loop, const quant_axis *axis) {
+static inline int64_t contiguous_weight(const int64_t *sizes, const om_axis *axis) {
     int64_t weight = 0;
     for (int k = 0; k < QUANT_OPERANDS; k++)
-        if (loop->size[k] && axis->stride[k] == loop->size[k])
-            weight += 4 * loop->size[k] + (k != QUANT_OUT);
+        if (sizes[k] && axis->stride[k] == sizes[k])
+            weight += 4 * sizes[k] + (k != QUANT_OUT);
     return weight;
-}
-
-/* Moves the heaviest of the axes from `slot` on to `slot`. */
-static void bring_forward_best(quant_loop *loop, int slot) {
-    int best = slot;
-    for (int axis = slot + 1; axis < loop->rank && loop->axes[axis].length > 1; axis++)
-        if (contiguous_weight(loop, &loop->axes[axis]) > contiguous_weight(loop, &loop->axes[best]))
-            best = axis;
-    for (; best > slot; best--) {
-        const quant_axis moved = loop->axes[best];
-        loop->axes[best] = loop->axes[best - 1];
-        loop->axes[best - 1] = moved;
-    }
 }
 
 void om_quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor *a,
@@ -61,12 +50,28 @@ void om_quant_loop_init(quant_loop *loop, const om_tensor *out, const om_tensor 
     om_layout_of(&layout, QUANT_OPERANDS, tensors, out->rank, out->shape, OM_MEMORY_ORDER);
     for (int k = 0; k < QUANT_OPERANDS; k++) {
         loop->data[k] = (char *)(tensors[k] ? tensors[k] : a)->data + layout.start[k];
-        loop->size[k] = tensors[k] ? (int64_t)om_dtype_size(tensors[k]->dtype) : 0;
+        loop->size[k] = tensors[k] ? om_element_size(tensors[k]->dtype) : 0;
     }
-    take_axes(loop, &layout, 0);
+
+    /* The two heaviest axes come first, and the others keep their order. */
+    int first = -1, second = -1;
+    int64_t first_weight = -1, second_weight = -1;
     loop->elements = 1;
-    for (int axis = 0; axis < layout.rank; axis++)
+    for (int axis = 0; axis < layout.rank; axis++) {
+        const int64_t weight = contiguous_weight(loop->size, &layout.axes[axis]);
         loop->elements *= layout.axes[axis].length;
-    bring_forward_best(loop, 0);
-    bring_forward_best(loop, 1);
+        if (weight > first_weight)
+            second = first, second_weight = first_weight, first = axis, first_weight = weight;
+        else if (weight > second_weight)
+            second = axis, second_weight = weight;
+    }
+    loop->rank = 0;
+    if (first >= 0)
+        add_axis(loop, &layout.axes[first]);
+    if (second >= 0)
+        add_axis(loop, &layout.axes[second]);
+    pad_rank(loop);
+    for (int axis = 0; axis < layout.rank; axis++)
+        if (axis != first && axis != second)
+            add_axis(loop, &layout.axes[axis]);
 }

@@ -20,13 +20,13 @@ typedef struct stack_scratch {
 } stack_scratch;
 
 /* All the method names are constants, so that tiny calls need not build one. */
-enum { SMALL, BOXES, BLOCKS, PACKED_BLOCKS, FOLDED_BLOCKS, TRAVERSALS };
+enum { BOXES, BLOCKS, PACKED_BLOCKS, FOLDED_BLOCKS, TRAVERSALS };
 #define STORES(name) \
     { name, name "+streamed" }
-#define NAMES(name)                                                           \
-    {                                                                         \
-        STORES(name "+small"), STORES(name "+boxes"), STORES(name "+blocks"), \
-            STORES(name "+blocks+bits"), STORES(name "+blocks+folded")        \
+#define NAMES(name)                                                                 \
+    {                                                                               \
+        STORES(name "+boxes"), STORES(name "+blocks"), STORES(name "+blocks+bits"), \
+            STORES(name "+blocks+folded")                                           \
     }
 static const char *const method_names[QUANT_KERNEL_KINDS][TRAVERSALS][2] = {
     [QUANT_KIND_QUANTIZE] = NAMES("quantize"), [QUANT_KIND_DEQUANTIZE] = NAMES("dequantize"),
@@ -115,21 +115,21 @@ __attribute__((noinline)) static void run_one_block(const quant_plan *plan) {
     om_quant_run_block(plan, loop->data, loop->axes[1].length, loop->axes[0].length, scratch.bytes);
 }
 
-om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_tensor *a,
+om_status om_quant_run(quant_call call, const om_tensor *out, const om_tensor *a,
                        const om_tensor *b) {
     quant_loop loop;
     om_quant_loop_init(&loop, out, a, b);
     quant_plan plan = {.loop = &loop,
-                       .moves = om_quant_move_kernels[call->isa],
-                       .kernel = call->kernel,
-                       .bytes_in_interval = om_quant_interval_kernels[call->isa]->bytes,
-                       .parameters = call->parameters};
+                       .moves = om_quant_move_kernels[call.isa],
+                       .kernel = call.kernel,
+                       .bytes_in_interval = om_quant_interval_kernels[call.isa]->bytes,
+                       .parameters = call.parameters};
     om_quant_choose_traversal(&plan, out->dtype == OM_BOOL);
     const int traversal = plan.boxes    ? BOXES
                           : plan.packed ? PACKED_BLOCKS
                           : plan.folded ? FOLDED_BLOCKS
                                         : BLOCKS;
-    OM_TRY(om_use_method(method_names[call->kind][traversal][plan.streamed]));
+    OM_TRY(om_use_method(method_names[call.kind][traversal][plan.streamed]));
     if (plan.boxes)
         return om_quant_run_boxes(&plan);
     if (plan.one_block)
@@ -141,7 +141,7 @@ om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_te
 
 /* A small input's data, or its transpose in `scratch`. */
 static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch) {
-    if (codes->rank != 2 || codes->strides[1] == 1)
+    if (quant_small_is_row_major(codes))
         return codes->data;
     const quant_move_kernels *moves = om_quant_move_kernels[isa];
     const int64_t size = quant_has_words(codes) ? 4 : 1;
@@ -156,14 +156,10 @@ static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch)
     return scratch;
 }
 
-om_status om_quant_run_small(const quant_call *call, const om_tensor *out, const om_tensor *a,
-                             const om_tensor *b, int64_t elements) {
+void om_quant_run_small_transposed(quant_call call, const om_tensor *out, const om_tensor *a,
+                                   const om_tensor *b, int64_t elements) {
     _Alignas(OM_CACHE_LINE) char scratch[2][QUANT_SMALL * sizeof(int32_t)];
-    OM_TRY(om_use_method(method_names[call->kind][SMALL][false]));
-    char *first = row_major(call->isa, a, scratch[0]);
-    char *second = b ? row_major(call->isa, b, scratch[1]) : first;
-    call->kernel(
-        call->parameters,
-        &(quant_block){.data = {out->data, first, second}, .rows = 1, .columns = elements});
-    return OM_OK;
+    char *first = row_major(call.isa, a, scratch[0]);
+    char *second = b ? row_major(call.isa, b, scratch[1]) : first;
+    quant_run_row(call, out->data, first, second, elements);
 }

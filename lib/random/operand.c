@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "core/element_size.h"
 #include "core/layout.h"
 
 void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, const void *value,
@@ -10,7 +11,7 @@ void om_operand_constant(om_operand *operand, const om_random_kernels *kernels, 
     operand->kernels = kernels;
     operand->data = (char *)value;
     operand->dtype = dtype;
-    operand->size = (int)om_dtype_size(dtype);
+    operand->size = (int)om_element_size(dtype);
     operand->rank = 1;
     operand->shape[0] = INT64_MAX;
     operand->strides[0] = 0;

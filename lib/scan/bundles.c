@@ -9,6 +9,7 @@
 
 #include "core/arith.h"
 #include "core/dtype.h"
+#include "core/element_size.h"
 #include "core/parallel.h"
 #include "cpu/tuning.h"
 
@@ -35,7 +36,7 @@ typedef struct channel_map {
 } channel_map;
 
 static void start_map(channel_map *map, om_dtype dtype, int64_t axis_stride) {
-    map->size = (int64_t)om_dtype_size(dtype);
+    map->size = om_element_size(dtype);
     map->axis_stride = axis_stride;
     map->channels = map->run = 1;
     map->offsets[0] = 0;

@@ -4,6 +4,7 @@
 
 #include "core/arith.h"
 #include "core/dtype.h"
+#include "core/element_size.h"
 #include "core/method.h"
 
 enum {
@@ -18,7 +19,7 @@ static const scan_dim UNIT = {1, 0, 0};
 static scan_pair find_pair(om_dtype in, om_dtype out) {
     if (om_dtype_is_integer(out)) {
         out = out == OM_UINT64 ? OM_INT64 : out == OM_UINT32 ? OM_INT32 : out;
-        if (om_dtype_size(in) == om_dtype_size(out))
+        if (om_element_size(in) == om_element_size(out))
             in = out;
     }
 #define MATCH(name, from, to)    \
@@ -60,8 +61,8 @@ static scan_dim rising_axis(const scan_problem *problem) {
 }
 
 static bool is_contiguous(const scan_problem *problem, scan_dim dim) {
-    return dim.length == 1 || (dim.in == (int64_t)om_dtype_size(problem->in_dtype) &&
-                               dim.out == (int64_t)om_dtype_size(problem->out_dtype));
+    return dim.length == 1 || (dim.in == om_element_size(problem->in_dtype) &&
+                               dim.out == om_element_size(problem->out_dtype));
 }
 
 /* Whether several lines share each cache line. Scanning them one after another would then fetch
@@ -101,8 +102,8 @@ __attribute__((cold)) static void force_kernel(om_cumsum_plan *plan) {
     if (om_method_forced("along") || om_method_forced("across") || om_method_forced("segments"))
         plan->bundled = false;
     if (om_method_forced("across") && plan->channels.length == 1) {
-        plan->channels.in = (int64_t)om_dtype_size(problem->in_dtype);
-        plan->channels.out = (int64_t)om_dtype_size(problem->out_dtype);
+        plan->channels.in = om_element_size(problem->in_dtype);
+        plan->channels.out = om_element_size(problem->out_dtype);
         plan->staged = plan->pair == SCAN_PAIR_COUNT;
     }
     plan->along &= !om_method_forced("across");

@@ -3,6 +3,7 @@
 #include <opmark/scan.h>
 
 #include "core/dtype.h"
+#include "core/element_size.h"
 #include "core/layout.h"
 #include "core/status.h"
 
@@ -28,8 +29,8 @@ static scan_dim dim_of(const om_axis *axis) {
 
 /* The axis of the scan is set aside, and the others are sorted and merged. */
 static void normalise(scan_problem *problem, const om_tensor *out, const om_tensor *in, int axis) {
-    const int64_t in_size = (int64_t)om_dtype_size(in->dtype);
-    const int64_t out_size = (int64_t)om_dtype_size(out->dtype);
+    const int64_t in_size = om_element_size(in->dtype);
+    const int64_t out_size = om_element_size(out->dtype);
     om_layout others;
     om_layout_init(&others, OPERANDS);
     problem->same_layout = in_size == out_size;

@@ -4,6 +4,7 @@
 #include "core/arith.h"
 #include "core/dispatch.h"
 #include "core/dtype.h"
+#include "core/element_size.h"
 #include "core/method.h"
 #include "core/parallel.h"
 #include "core/status.h"
@@ -41,8 +42,8 @@ static void scan_strips(void *context, int64_t begin, int64_t end) {
 }
 
 static bool outgrows_cache(const scan_problem *problem) {
-    const size_t sizes = om_dtype_size(problem->in_dtype) + om_dtype_size(problem->out_dtype);
-    return problem->in_extent.elements * (int64_t)sizes >= om_stream_threshold(OM_STREAM_SCAN);
+    const int64_t sizes = om_element_size(problem->in_dtype) + om_element_size(problem->out_dtype);
+    return problem->in_extent.elements * sizes >= om_stream_threshold(OM_STREAM_SCAN);
 }
 
 /* Narrow strips cause false sharing: a core's prefetcher runs on into the next strip, and takes
@@ -86,7 +87,7 @@ static const scan_kernels *kernels_of(const om_cumsum_plan *plan, om_isa isa) {
 
 /* In place, streaming gains nothing, since the output has just been read into the cache. */
 static bool wants_streaming(const scan_problem *problem, bool in_place) {
-    return !in_place && om_dtype_size(problem->out_dtype) >= 4 &&
+    return !in_place && om_element_size(problem->out_dtype) >= 4 &&
            (outgrows_cache(problem) || om_method_forced("streamed"));
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "core/element_size.h"
 #include "cpu/caches.h"
 #include "scan/repack.h"
 
@@ -17,7 +18,7 @@ enum {
  * last. */
 static scan_tile tile_of(const scan_block *block, bool output, om_dtype dtype) {
     const scan_dim dims[3] = {block->lines, block->axis, block->channels};
-    scan_tile t = {{1, 1, 1}, {0}, (int64_t)om_dtype_size(dtype)};
+    scan_tile t = {{1, 1, 1}, {0}, om_element_size(dtype)};
     for (int k = 2, slot = 3; k >= 0; k--) {
         const int64_t stride = output ? dims[k].out : dims[k].in;
         if (dims[k].length == 1)
