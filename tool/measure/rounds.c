@@ -109,6 +109,14 @@ static void take_sample(entrant who, int64_t round, int64_t rounds) {
                      timed_calls(self, sample_ns, round, rounds));
 }
 
+/* The order rotates, and reverses after each full rotation, so that no cell always follows the same
+ * one. With three cells: ABC BCA CAB ACB BAC CBA. */
+static entrant entrant_at(const lineup *all, int64_t round, int step) {
+    const int count = all->entrant_count;
+    const bool backwards = round / count % 2;
+    return all->entrants[(round + (backwards ? count - step : step)) % count];
+}
+
 /* A worker is paused except while it is timed, so its outputs can be checked after the round. */
 static void run_round(const lineup *all, int64_t round, int64_t rounds, bool last) {
     /* The first pass of a comparison has looked for replayed answers, so its later passes change
@@ -129,13 +137,8 @@ static void run_round(const lineup *all, int64_t round, int64_t rounds, bool las
         if (checked[k])
             cell_poison(&all->backends[k]);
     }
-    /* The order rotates, and reverses after each full rotation, so that no cell always follows the
-     * same one. With three cells: ABC BCA CAB ACB BAC CBA. */
-    const int count = all->entrant_count;
-    const bool backwards = round / count % 2;
-    for (int step = 0; step < count; step++)
-        take_sample(all->entrants[(round + (backwards ? count - step : step)) % count], round,
-                    rounds);
+    for (int step = 0; step < all->entrant_count; step++)
+        take_sample(entrant_at(all, round, step), round, rounds);
     for (int k = 0; k < all->backend_count; k++)
         if (checked[k])
             cell_check(&all->backends[k]);

@@ -170,7 +170,7 @@ function plotAccuracy(groups, onOpen) {
     hasExact && error < 1.01 * floor ? "exact" : Number(brief(error)).toExponential();
   plot("accuracy", {
     datasets: smallest < Infinity ? seriesOf(rows, points) : [],
-    x: logAxis("time over that of the fastest", (ratio) => `${brief(ratio)}×`, { suggestedMax: 2 }),
+    x: logAxis("time relative to the fastest", (ratio) => `${brief(ratio)}×`, { suggestedMax: 2 }),
     y: logAxis("error", format),
     shows: `Error against speed, for ${counted(rows.length, "result")}`,
     empty: rows.length ? "All the results that are ok are exact." : "No result here has an error.",
