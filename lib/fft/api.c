@@ -160,7 +160,8 @@ om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
     if (!is_plainly_apart(plan, (uintptr_t)out, (uintptr_t)in))
         OM_TRY(check_data(plan, out, in));
-    OM_TRY(om_use_method_copy(&plan->method));
+    OM_TRY(plan->only_method ? om_use_method(plan->only_method)
+                             : om_use_method_copy(&plan->methods));
     if (om_on_gpu(&plan->in))
         return run_on_gpu(plan, out, in);
     if (!run_on_cpu(plan, out, in))
@@ -206,7 +207,8 @@ om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *s
     options[AXIS_COUNT] = spec->axis_count;
     /* The count has not been checked yet. */
     const int axes = (int)om_min(om_max(spec->axis_count, 0), OM_MAX_RANK);
-    memcpy(options + AXES, spec->axes, sizeof spec->axes);
+    for (int i = 0; i < axes; i++)
+        options[AXES + i] = spec->axes[i];
     const om_plan_key key = {.tensor_count = KEY_TENSORS,
                              .tensors = {[KEY_OUT] = out, [KEY_IN] = in},
                              .option_count = AXES + axes,

@@ -40,13 +40,17 @@ struct om_fft_plan {
 
     om_arena arena;
     const fft_kernels *kernels;
-    om_method_name method;
+    /* If all passes have one method, its name, which is quicker to record; else null. */
+    const char *only_method;
+    om_method_name methods; /* otherwise, all their names */
     int phase_count;
     fft_phase phases[2 * OM_MAX_RANK];
     fft_mirror mirror;
     int64_t last_bins_bytes; /* of the buffer FFT_LAST_BINS */
-    /* A shortcut for a plan that is one contiguous complex line, whose scratch fits on the stack.
-     */
+    /* Shortcuts for tiny transforms, whose scratch fits on the stack. `only_pass` is set if the
+     * plan is one pass over one group or line, and `only_line` too if that is a contiguous complex
+     * line. */
+    const fft_pass *only_pass;
     const fft_line *only_line;
 };
 

@@ -291,12 +291,15 @@ static bool plan_phase(planner *p, fft_phase *phase, int first) {
 }
 
 /* Each method is named once, in the order of the passes. */
-static void name_methods(om_method_name *name, const fft_pass *passes, int count) {
+static void name_methods(om_fft_plan *plan, const fft_pass *passes, int count) {
     bool named[FFT_METHOD_COUNT] = {0};
     for (int i = 0; i < count; i++) {
-        if (!named[passes[i].method])
-            om_method_append(name, method_names[passes[i].method]);
-        named[passes[i].method] = true;
+        const fft_method method = passes[i].method;
+        if (named[method])
+            continue;
+        named[method] = true;
+        om_method_append(&plan->methods, method_names[method]);
+        plan->only_method = i == 0 ? method_names[method] : NULL;
     }
 }
 
@@ -336,9 +339,12 @@ static bool plan_passes(om_fft_plan *plan, fft_method wanted) {
     for (int first = 0; first < p.pass_count; first += plan->phases[plan->phase_count++].count)
         if (!plan_phase(&p, &plan->phases[plan->phase_count], first))
             return false;
-    if (p.pass_count == 1 && p.passes->scratch_bytes <= OM_STACK_SCRATCH_BYTES)
+    if (p.pass_count == 1 && p.passes->scratch_bytes <= OM_STACK_SCRATCH_BYTES &&
+        p.passes->lines <= p.passes->unit) {
+        plan->only_pass = p.passes;
         plan->only_line = om_fft_only_line(p.passes);
-    name_methods(&plan->method, p.passes, p.pass_count);
+    }
+    name_methods(plan, p.passes, p.pass_count);
     return true;
 }
 
@@ -355,9 +361,9 @@ om_fft_plan *om_fft_new_plan(const om_tensor *out, const om_tensor *in, const om
                           .kernels = om_fft_kernels(isa, real_bytes)};
     plan->out.data = plan->in.data = NULL;
     if (om_tensor_elements(out) == 0) {
-        om_method_append(&plan->method, "empty");
+        plan->only_method = "empty";
     } else if (om_on_gpu(in)) {
-        om_method_append(&plan->method, "cuda");
+        plan->only_method = "cuda";
     } else if (!plan_passes(plan, wanted)) {
         om_fft_free_plan(plan);
         return NULL;

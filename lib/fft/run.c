@@ -27,21 +27,21 @@ static int64_t grain_of(double cost) {
     return (int64_t)((double)om_grain(OM_GRAIN_FFT_COST) / cost) + 1;
 }
 
-static bool run_lines(const job *work, const fft_pass *pass, int64_t begin, int64_t end,
-                      char *scratch) {
+static bool run_lines(char *const buffers[FFT_BUFFERS], const fft_pass *pass, int64_t begin,
+                      int64_t end, char *scratch) {
     if (om_fft_is_by_line(pass))
-        return om_fft_by_line_run(pass, work->buffers, begin, end, scratch);
+        return om_fft_by_line_run(pass, buffers, begin, end, scratch);
     if (pass->method == FFT_INCACHE)
-        om_fft_incache_run(pass, work->buffers, begin, end, scratch);
+        om_fft_incache_run(pass, buffers, begin, end, scratch);
     else
-        om_fft_tiled_run(pass, work->buffers, begin, end, scratch);
+        om_fft_tiled_run(pass, buffers, begin, end, scratch);
     return true;
 }
 
 static bool run_units(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
     const fft_pass *pass = work->pass;
-    return run_lines(work, pass, begin * pass->unit, om_min(end * pass->unit, pass->lines),
+    return run_lines(work->buffers, pass, begin * pass->unit, om_min(end * pass->unit, pass->lines),
                      scratch);
 }
 
@@ -52,7 +52,7 @@ static bool run_slabs(const void *context, int64_t begin, int64_t end, char *scr
         const int64_t stop = om_min(begin + phase->slabs_at_once, end);
         for (const fft_pass *pass = phase->passes; pass < phase->passes + phase->count; pass++) {
             const int64_t lines = pass->lines / phase->slabs;
-            if (!run_lines(work, pass, begin * lines, stop * lines, scratch))
+            if (!run_lines(work->buffers, pass, begin * lines, stop * lines, scratch))
                 return false;
         }
     }
@@ -138,10 +138,13 @@ static bool run_phases(const om_fft_plan *plan, void *out, const void *in) {
 }
 
 static bool run_plan(const om_fft_plan *plan, void *out, const void *in) {
-    if (!plan->only_line)
+    if (!plan->only_pass)
         return run_phases(plan, out, in);
     _Alignas(OM_CACHE_LINE) char scratch[OM_STACK_SCRATCH_BYTES];
-    return om_fft_line_run(plan->only_line, out, in, scratch);
+    if (plan->only_line)
+        return om_fft_line_run(plan->only_line, out, in, scratch);
+    char *const buffers[FFT_BUFFERS] = {[FFT_IN] = (char *)in, [FFT_OUT] = out};
+    return run_lines(buffers, plan->only_pass, 0, plan->only_pass->lines, scratch);
 }
 
 bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {

@@ -22,8 +22,12 @@ void om_spatial_clear(const spatial_view *view, om_dtype dtype, const int64_t sh
     const int64_t size = (int64_t)om_dtype_size(dtype);
     om_layout layout;
     om_layout_init(&layout, 1);
-    for (int axis = 3; axis >= 0; axis--)
-        om_layout_insert(&layout, &(om_axis){shape[axis], {strides[axis] * size}});
+    for (int axis = 3; axis >= 0; axis--) {
+        om_axis loop;
+        loop.length = shape[axis];
+        loop.stride[0] = strides[axis] * size;
+        om_layout_insert(&layout, &loop);
+    }
     om_layout_merge(&layout);
     const bool has_runs = layout.rank > 0 && layout.axes[0].stride[0] == size;
     clear_loops((char *)view->data + layout.start[0], layout.axes + has_runs,

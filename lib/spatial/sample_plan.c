@@ -187,18 +187,19 @@ static void divide_images(sample_task *task, int64_t parts) {
         task->channel_parts = parts;
     else if (problem->height <= MAX_BANDED_HEIGHT)
         task->bands = om_max(om_min(parts, problem->height / 2), 1);
-    plan_for_caches(task);
-    task->unit = parts == 1 ? SPAN_PARTS : IMAGE_PARTS;
 }
 
-/* 1 if whole images keep the threads busy for at least two thirds of the time. */
+/* 1 if an image is too small to share, or if whole images keep the threads busy for at least two
+ * thirds of the time. */
 static int64_t parts_per_image(const sample_task *task) {
+    const int64_t cost = task->span_cost * task->job.walk.per_image,
+                  grain = om_grain(OM_GRAIN_SAMPLES);
+    if (cost < 2 * grain)
+        return 1;
     const int64_t images = task->job.problem.images, threads = om_call_threads();
     if (images * 3 >= om_round_up(images, threads) * 2)
         return 1;
-    const int64_t worthwhile =
-        task->span_cost * task->job.walk.per_image / om_grain(OM_GRAIN_SAMPLES);
-    return om_max(om_min(om_ceil_div(threads, images), worthwhile), 1);
+    return om_min(om_ceil_div(threads, images), cost / grain);
 }
 
 void om_spatial_plan_forward(sample_task *task, const sample_problem *problem, om_isa isa) {
@@ -223,7 +224,10 @@ int om_spatial_plan_backward(sample_task tasks[2], const sample_problem *problem
     if (grad_x->data) {
         task->grad_x = true;
         task->grad_grid = problem->grad_grid.data && together;
-        divide_images(task++, parts);
+        if (parts > 1)
+            divide_images(task, parts);
+        task->unit = parts > 1 ? IMAGE_PARTS : SPAN_PARTS;
+        plan_for_caches(task++);
     }
     return (int)(task - tasks);
 }

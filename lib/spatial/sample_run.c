@@ -73,7 +73,8 @@ static void run_spans(void *context, int64_t begin, int64_t end) {
                            (spatial_range){0, problem->channels},
                            (spatial_range){0, problem->height});
     }
-    om_scratch_give(packed.block);
+    if (task->packs)
+        om_scratch_give(packed.block);
 }
 
 static void run_span_parts(void *context, int64_t begin, int64_t end) {
@@ -97,7 +98,8 @@ static void run_image_parts(void *context, int64_t begin, int64_t end) {
                            nth_share(part / task->bands, task->channel_parts, problem->channels),
                            nth_share(part % task->bands, task->bands, problem->height));
     }
-    om_scratch_give(packed.block);
+    if (task->packs)
+        om_scratch_give(packed.block);
 }
 
 static void run_task(sample_task *task) {

@@ -39,16 +39,19 @@ INLINE void move_leaves(int radix, transfer direction, const fft_columns *matrix
     }
 }
 
-typedef void move_fn(const fft_columns *matrix, real *column, vcomplex *x, vreal re, vreal im);
+/* `re` and `im` scale the two parts. They are not vectors, because after a call with vector
+ * arguments gcc omits vzeroupper, and the caller's next SSE instruction then stalls for about 100
+ * ns. */
+typedef void move_fn(const fft_columns *matrix, real *column, vcomplex *x, real re, real im);
 
 #define DEFINE_MOVES(radix)                                                                  \
     static void gather_leaves_##radix(const fft_columns *matrix, real *column, vcomplex *x,  \
-                                      vreal re, vreal im) {                                  \
-        move_leaves(radix, GATHER, matrix, column, x, (vcomplex){re, im});                   \
+                                      real re, real im) {                                    \
+        move_leaves(radix, GATHER, matrix, column, x, (vcomplex){splat(re), splat(im)});     \
     }                                                                                        \
     static void scatter_leaves_##radix(const fft_columns *matrix, real *column, vcomplex *x, \
-                                       vreal re, vreal im) {                                 \
-        move_leaves(radix, SCATTER, matrix, column, x, (vcomplex){re, im});                  \
+                                       real re, real im) {                                   \
+        move_leaves(radix, SCATTER, matrix, column, x, (vcomplex){splat(re), splat(im)});    \
     }
 DEFINE_MOVES(1)
 FFT_LEAF_RADICES(DEFINE_MOVES)
@@ -96,7 +99,7 @@ static void first_step(const fft_four_step *four_step, void *middle, const void 
     OM_ASSERT(four_step->first.count >= LANES && four_step->second.count >= LANES);
     OM_ASSERT(0 <= begin && end <= four_step->first.groups);
     const fft_columns *matrix = &four_step->first;
-    const vreal sign = splat(four_step->inverse ? -1 : 1);
+    const real sign = four_step->inverse ? -1 : 1;
     vcomplex *x = scratch;
     fft_context context;
     context.rader_scratch = x + matrix->pitch;
@@ -117,7 +120,7 @@ static void second_step(const fft_four_step *four_step, void *out, void *middle,
     OM_ASSERT(four_step->second.count >= LANES);
     OM_ASSERT(0 <= begin && end <= four_step->second.groups);
     const fft_columns *matrix = &four_step->second;
-    const vreal scale = splat((real)four_step->scale);
+    const real scale = (real)four_step->scale;
     fft_context context;
     context.rader_scratch = scratch;
     om_fft_prefetch_nothing(&context.prefetcher);

@@ -46,7 +46,7 @@ INLINE void load_and_transform(const fft_incache *incache, const real *from, vco
         move_rows(GATHER, incache, (real *)from, x);
         run_stages(matrix->stages, 0, DIF, x, context);
     } else {
-        const vreal sign = splat(incache->inverse ? -1 : 1);
+        const real sign = incache->inverse ? -1 : 1;
         moves_of[matrix->leaf_radix][GATHER](matrix, (real *)from, x, sign, sign);
         run_stages(matrix->stages, matrix->leaf_radix > 1, DIT, x, context);
     }
