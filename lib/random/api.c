@@ -87,7 +87,7 @@ static om_status sample(om_rng *rng, om_sampler sampler, om_argument first, om_a
                           .out = out,
                           .inclusive = options & INCLUSIVE};
     const om_random_kernels *kernels;
-    int64_t elements;
+    int64_t elements = 0;
     OM_TRY(om_random_get_kernels(&kernels));
     OM_TRY(check_tensors(&request, &elements));
     request.limits = limits_for(sampler, out->dtype, options & STRICT);
