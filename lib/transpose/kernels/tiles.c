@@ -173,14 +173,6 @@ INLINE bool advance(int64_t *at, span over, int step) {
     return false;
 }
 
-/* Moves to the next tile of two nested loops. Returns false after the last. */
-INLINE bool next_tile(int64_t *inner, span inner_span, int inner_step, int64_t *outer,
-                      span outer_span, int outer_step) {
-    if (advance(inner, inner_span, inner_step))
-        return true;
-    return advance(outer, outer_span, outer_step);
-}
-
 /* Covers a part of the block with tiles. A tile that would stick out of the block moves back and
  * overlaps its neighbour. Both loop orders share one loop, so that the tile's code exists once. */
 INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape shape,
@@ -205,13 +197,14 @@ INLINE void sweep_matrix(om_block block, span xs, span ys, int size, tile_shape 
             tall_tile(at, size, 0, stream);
         else
             flat_tile(at, size, width * size / SEGMENT_BYTES);
-        bool more;
-        if (block.across)
-            more = next_tile(&next_x, xs, x_step, &next_y, ys, height);
-        else
-            more = next_tile(&next_y, ys, height, &next_x, xs, x_step);
-        if (!more)
-            return;
+        /* The inner loop advances. If it has wrapped round, the outer one does. */
+        if (block.across) {
+            if (!advance(&next_x, xs, x_step) && !advance(&next_y, ys, height))
+                return;
+        } else {
+            if (!advance(&next_y, ys, height) && !advance(&next_x, xs, x_step))
+                return;
+        }
     }
 }
 
