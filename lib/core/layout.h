@@ -15,6 +15,7 @@
 #include <opmark/core.h>
 
 #include "core/assert.h"
+#include "core/element_size.h"
 
 enum {
     OM_MAX_OPERANDS = 6,
@@ -126,7 +127,7 @@ OM_LAYOUT_INLINE void om_layout_of(om_layout *layout, int operands, const om_ten
                                    int rank, const int64_t *shape, om_visit_order order) {
     int64_t sizes[OM_MAX_OPERANDS];
     for (int k = 0; k < operands; k++)
-        sizes[k] = tensors[k] ? (int64_t)om_dtype_size(tensors[k]->dtype) : 0;
+        sizes[k] = tensors[k] ? om_element_size(tensors[k]->dtype) : 0;
     om_layout_init(layout, operands);
     for (int back = 0; back < rank; back++) {
         om_axis axis;

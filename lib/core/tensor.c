@@ -6,6 +6,7 @@
 
 #include "core/arith.h"
 #include "core/dtype.h"
+#include "core/element_size.h"
 #include "core/status.h"
 
 /* Leaves kernels room to add and double byte offsets without overflow. */
@@ -53,7 +54,7 @@ om_status om_check_layout(const om_tensor *tensor, const char *name, om_extent *
     if (!tensor)
         return OM_FAIL(OM_ERROR_ARGUMENT, "%s is null", name);
     OM_TRY(check_rank(tensor->rank, name));
-    const int64_t size = (int64_t)om_dtype_size(tensor->dtype);
+    const int64_t size = om_element_size(tensor->dtype);
     if (size == 0)
         return OM_FAIL(OM_ERROR_DTYPE, "%s has the unknown dtype %d", name, (int)tensor->dtype);
     if ((unsigned)tensor->device.kind > OM_DEVICE_CUDA)
@@ -92,7 +93,7 @@ om_status om_check_data(const void *data, om_dtype dtype, const char *name, om_e
         return OM_OK;
     if (!data)
         return OM_FAIL(OM_ERROR_ARGUMENT, "%s has elements but its data is null", name);
-    const size_t alignment = om_dtype_size(dtype) >> (om_dtype_is_complex(dtype) ? 1 : 0);
+    const size_t alignment = (size_t)om_element_size(dtype) >> (om_dtype_is_complex(dtype) ? 1 : 0);
     if ((uintptr_t)data & (alignment - 1))
         return OM_FAIL(OM_ERROR_ARGUMENT, "%s is not aligned to %zu bytes, as %s must be", name,
                        alignment, om_dtype_name(dtype));
