@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/printable.h"
+#include "base/controls.h"
 #include "base/ulimits.h"
 #include "base/utf8.h"
 

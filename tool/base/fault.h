@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#include "base/macros.h"
 
 typedef struct fault {
     char text[4096];

@@ -1,18 +1,13 @@
-/* Writes users' text without its control characters, which a terminal would execute. */
+/* Writes lines and JSON that hold users' text, without its control characters. */
 #ifndef TOOL_PRINTABLE_H
 #define TOOL_PRINTABLE_H
 
 #include <jansson.h>
 #include <stdio.h>
 
+#include "base/controls.h"
 #include "base/fault.h"
 
-/* The length in bytes of the control character at the start of `text`, or 0 if there is none. The
- * control characters are C0, DEL, C1, and the marks that override the direction of writing. */
-size_t control_length(const char *text);
-
-/* Each control character becomes a space, unless it is one of `kept`. */
-void printable_put(const char *text, const char *kept, FILE *to);
 /* Like fprintf followed by a newline, with a space for each control character. */
 PRINTF_LIKE(2) void printable_line(FILE *to, const char *format, ...);
 

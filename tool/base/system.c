@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/fault.h"
+#include "base/proc.h"
 
 static bool write_all(int file, const void *bytes, size_t size) {
     return write(file, bytes, size) == (ssize_t)size;
@@ -67,23 +68,9 @@ bool system_write_memory(pid_t pid, uint64_t address, const void *from, size_t b
     return transfer(process_vm_writev, pid, address, (char *)from, bytes);
 }
 
-/* The number after `key` on the first line that starts with it, or `otherwise`. */
-static int64_t read_field(const char *path, const char *key, int64_t otherwise) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return otherwise;
-    char line[256], *end = NULL;
-    int64_t value = 0;
-    while (!end && fgets(line, sizeof line, file))
-        if (strncmp(line, key, strlen(key)) == 0)
-            value = strtoll(line + strlen(key), &end, 10);
-    fclose(file);
-    return end && end != line + strlen(key) ? value : otherwise;
-}
-
 static int64_t resident_bytes(pid_t pid, const char *key) {
     const short_text path = text_short("/proc/%d/status", (int)pid);
-    return (read_field(path.text, key, 0) - read_field(path.text, "RssFile:", 0)) * 1024;
+    return (proc_field(path.text, key, 0) - proc_field(path.text, "RssFile:", 0)) * 1024;
 }
 
 int64_t system_mark_memory(pid_t pid) {
@@ -96,13 +83,7 @@ int64_t system_peak_memory(pid_t pid) {
 }
 
 int64_t system_available_memory(void) {
-    return read_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
-}
-
-mapped_memory system_mapped_memory(pid_t pid) {
-    const short_text path = text_short("/proc/%d/status", (int)pid);
-    return (mapped_memory){read_field(path.text, "VmSize:", 0) * 1024,
-                           read_field(path.text, "VmData:", 0) * 1024};
+    return proc_field("/proc/meminfo", "MemAvailable:", INT64_MAX / 1024) * 1024;
 }
 
 char *system_huge_pages(void) {

@@ -26,12 +26,6 @@ bool system_write_memory(pid_t pid, uint64_t address, const void *from, size_t b
 int64_t system_mark_memory(pid_t pid);
 int64_t system_peak_memory(pid_t pid);
 
-/* The bytes that ulimit -v and ulimit -d count. */
-typedef struct mapped_memory {
-    int64_t all, data;
-} mapped_memory;
-mapped_memory system_mapped_memory(pid_t pid);
-
 /* The bytes that the whole machine still has available. */
 int64_t system_available_memory(void);
 void system_return_free_memory(void);

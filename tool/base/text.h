@@ -1,4 +1,4 @@
-/* Helpers for strings, for reading JSON objects, and for formatting numbers. */
+/* Helpers for strings, and for reading JSON objects. */
 #ifndef TOOL_TEXT_H
 #define TOOL_TEXT_H
 
@@ -6,9 +6,7 @@
 #include <stdint.h>
 
 #include "base/fault.h"
-
-/* A list of names that ends with a null. */
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#include "base/short_text.h"
 
 /* A new string of any length. The caller frees it. */
 PRINTF_LIKE(1) __attribute__((returns_nonnull)) char *text_format(const char *format, ...);
@@ -43,23 +41,5 @@ bool json_flag(const json_t *object, const char *key);
 json_t *json_member_or_new(json_t *object, const char *key, json_t *(*make)(void));
 /* Appends an allocated string to an array, and frees it. */
 void json_append_text(json_t *array, char *text);
-
-/* For numbers and fixed words. Ids, labels and paths have no length limit: use text_format. */
-typedef struct short_text {
-    char text[40];
-} short_text;
-
-/* A text that does not fit ends in "...". */
-PRINTF_LIKE(1) short_text text_short(const char *format, ...);
-/* The shortest form that reads back as the same double. */
-short_text text_of_real(double value);
-/* Three significant figures, without an exponent. */
-short_text text_of_figure(double value);
-short_text text_of_time(double nanoseconds);
-short_text text_of_bytes(double bytes);
-/* As a percentage, or "-" for NaN. */
-short_text text_of_share(double share);
-/* "1 cell" or "2 cells". */
-short_text text_of_count(double count, const char *noun);
 
 #endif

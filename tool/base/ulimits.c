@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/system.h"
+#include "base/proc.h"
+#include "base/short_text.h"
 
 static int64_t limit_on(int resource) {
     struct rlimit limit;
@@ -19,8 +20,9 @@ static int64_t left_of(int resource, int64_t used) {
 }
 
 int64_t ulimits_available_memory(pid_t pid) {
-    const mapped_memory used = system_mapped_memory(pid);
-    const int64_t all = left_of(RLIMIT_AS, used.all), data = left_of(RLIMIT_DATA, used.data);
+    const short_text status = text_short("/proc/%d/status", (int)pid);
+    const int64_t all = left_of(RLIMIT_AS, proc_field(status.text, "VmSize:", 0) * 1024);
+    const int64_t data = left_of(RLIMIT_DATA, proc_field(status.text, "VmData:", 0) * 1024);
     return all < data ? all : data;
 }
 

@@ -126,9 +126,8 @@ static int create_substitute(output_file *self) {
     for (int k = 0; k < COUNT_OF(names); k++) {
         const bool wanted = file < 0 && (k > 0 || !names_a_descriptor(self->path));
         if (wanted && (file = mkostemp(names[k], O_CLOEXEC)) >= 0)
-            self->substitute = names[k];
-        else
-            free(names[k]);
+            self->substitute = must(strdup(names[k]));
+        free(names[k]);
     }
     return file;
 }
@@ -149,8 +148,10 @@ bool output_start_again(output_file *self, fault *why) {
                       self->path, ulimits_explain(errno));
     flock(file, LOCK_EX | LOCK_NB);
     close_descriptors(self);
-    *self = (output_file){self->path, file, file, .unused = true, .had_name = true,
-                          .substitute = self->substitute};
+    self->file = self->lock = file;
+    self->standard = 0;
+    self->size = 0;
+    self->unused = true;
     return true;
 }
 

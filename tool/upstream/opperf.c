@@ -27,7 +27,7 @@ typedef struct entry_list {
 /* `index` maps the operator and parameters of the section's entries to their indices. */
 static void add_row(entry_list *list, json_t *index, size_t section_index, const result_row *row) {
     char *op = upstream_operator(row), *key = text_format("%s%s", op, strchrnul(row->id, '/'));
-    if (!json_object_get(index, key)) {
+    if (list->count == 0 || !json_object_get(index, key)) {
         const entry added = {must(strdup(op)),
                              section_index,
                              list->count,

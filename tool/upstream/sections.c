@@ -42,7 +42,7 @@ static char *name_section(const result_row *row, differences in) {
 
 /* `index` maps the name of a section to its index in the list. */
 static void add_row(section_list *list, json_t *index, const char *name, size_t place) {
-    if (!json_object_get(index, name)) {
+    if (list->count == 0 || !json_object_get(index, name)) {
         json_object_set_new(index, name, json_integer((json_int_t)list->count));
         *APPEND(list->sections, list->count) = (section){must(strdup(name))};
     }
