@@ -116,7 +116,7 @@ static void sum_grids(grid_task *task) {
         om_parallel_for(images, om_ceil_div(grain, spans), sum_images, task);
         return;
     }
-    double sums[MAX_PIECES][2][3];
+    double sums[MAX_PIECES][2][3] = {0};
     task->sums = sums;
     om_parallel_for(images * task->pieces, 1, sum_pieces, task);
     for (int64_t image = 0; image < images; image++) {
