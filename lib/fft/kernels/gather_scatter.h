@@ -73,9 +73,9 @@ INLINE void move_scattered_real(transfer direction, vreal *slot, real *at, const
 
 /* One complex number from each of LANES / 2 lines, interleaved. */
 INLINE vreal load_scattered(const real *at, const int64_t *starts) {
-    vreal128 pieces[LANES / SEGMENT_LANES];
+    vreal128 pieces[SEGMENTS];
     UNROLL
-    for (int piece = 0; piece < LANES / SEGMENT_LANES; piece++)
+    for (int piece = 0; piece < SEGMENTS; piece++)
         pieces[piece] = load_pairs(at, starts + piece * (SEGMENT_LANES / 2));
     return join_pieces(pieces);
 }

@@ -7,6 +7,7 @@
 #include "core/assert.h"
 #include "fft/kernels/kernels.h"
 #include "simd/either_float.h"
+#include "simd/segments.h"
 
 /* One complex number per lane. */
 typedef struct vcomplex {
@@ -169,7 +170,7 @@ INLINE void transpose(vreal rows[LANES]) {
 #define EVEN_SEGMENTS(lane) ((lane) / SEGMENT_LANES * 2 * SEGMENT_LANES + (lane) % SEGMENT_LANES)
 #define ODD_SEGMENTS(lane) (EVEN_SEGMENTS(lane) + SEGMENT_LANES)
     UNROLL
-    for (int round = 0; round < __builtin_ctz(LANES / SEGMENT_LANES); round++) {
+    for (int round = 0; round < __builtin_ctz(SEGMENTS); round++) {
         UNROLL
         for (int k = 0; k < LANES / 2; k++) {
             const int from = EVEN_SEGMENTS(k);
