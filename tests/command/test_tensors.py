@@ -357,3 +357,21 @@ def test_only_a_dict_of_inputs_keeps_strides(operator_file):
         IMPLEMENTATIONS = {"flag": lambda x, out, named: x * (x.flags.c_contiguous != named)}
         """
     assert [cell["status"] for cell in cells(operator_file(source), *BRIEFLY)] == ["ok", "ok"]
+
+
+def test_pytorch_tensors_have_the_same_roles_and_layouts(operator_file):
+    pytest.importorskip("torch")
+    path = operator_file("""
+        PARAMETERS = {"dtype": ["bfloat16"], "x": np.ndarray, "totals": list[np.ndarray]}
+        CASES = [f"x=2x3x4x5/totals=3+3@2/out={out}" for out in ("given", "fresh")]
+        UPDATES, TENSORS, VARIANTS = ["totals"], "torch", False
+        def outputs(x, totals): return np.empty((2, 4, 5, 3), x.dtype).transpose(0, 3, 1, 2)
+        def reference(x, totals):
+            for total in totals: total += x[0, :, 0, 0]
+            return -x
+        def mine(x, totals, out):
+            assert (out.stride(1), totals[1].stride()) == (1, (2,))
+            return reference(x, totals)
+        IMPLEMENTATIONS = [mine]
+        """)
+    assert [cell.get("reason", "ok") for cell in cells(path, *BRIEFLY)] == ["ok", "ok"]
