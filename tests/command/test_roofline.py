@@ -140,3 +140,10 @@ def test_an_emulated_cpu_runs_the_loops_that_it_has(tmp_path, arch, cpu, names):
     subprocess.run([*compiler, *flags], input=RUN_EVERY_LOOP, text=True, check=True)
     ran = subprocess.check_output([f"qemu-{arch}", "-cpu", cpu, program], text=True)
     assert set(ran.splitlines()) == names
+
+
+def test_an_update_in_place_is_set_against_an_update_in_place(claim):
+    updates = cells(ROOT / "examples/adamw.py", "adamw/shape=1000", *QUICK)
+    assert {row["limit"] for row in updates} == {"copy"}
+    assert all("update in place" in row["limit_method"] for row in updates)
+    assert "update in place" not in cells(claim, *QUICK)[0]["limit_method"]

@@ -38,7 +38,10 @@ static bool describe_fill(bench_case *c, fault *why) {
 }
 
 static bool describe_copy(bench_case *c, fault *why) {
-    return add_buffer(c, "from", TENSOR_INPUT, case_int(c, "bytes"), why) && describe_fill(c, why);
+    const int64_t updated = case_int(c, "updated");
+    return add_buffer(c, "from", TENSOR_INPUT, case_int(c, "bytes"), why) &&
+           describe_fill(c, why) &&
+           (updated == 0 || add_buffer(c, "in_place", TENSOR_UPDATED, updated, why));
 }
 
 static bool describe_peak(bench_case *c, fault *why) {
@@ -46,7 +49,7 @@ static bool describe_peak(bench_case *c, fault *why) {
     return add_buffer(c, "unused", TENSOR_OUTPUT, 1, why); /* every case has an output */
 }
 
-static const param_def memory_params[] = {{"bytes", PARAM_INT}, {0}};
+static const param_def memory_params[] = {{"bytes", PARAM_INT}, {"updated", PARAM_INT}, {0}};
 static const param_def peak_params[] = {{"dtype", PARAM_INT}, {"flops", PARAM_INT}, {0}};
 static const op_def copy_op = {.name = "copy", .params = memory_params, .describe = describe_copy};
 static const op_def fill_op = {.name = "fill", .params = memory_params, .describe = describe_fill};
@@ -66,13 +69,25 @@ static void load(roof *self, worker_process *who, const op_def *op, json_t *para
     cell_load(&self->timed, &self->c, 0);
 }
 
+/* Each of these is both read and written, and so counts twice in the case's bytes. */
+static int64_t updated_bytes(const bench_case *c) {
+    int64_t bytes = 0;
+    for (const case_tensor *output = c->outputs; output < c->outputs + c->output_count; output++)
+        if (output->twin != NO_TENSOR)
+            bytes += output->touched * (int64_t)om_dtype_size(output->view.dtype);
+    return bytes < c->bytes / 2 ? bytes : c->bytes / 2;
+}
+
 void roofline_load(roofline *self, const bench_case *c, limit_workers *workers,
                    const settings *with) {
-    /* A copy reads half of the case's bytes and writes the other half. */
+    /* A copy reads half of the case's bytes and writes the other half. An update in place needs
+     * only half as much cache, so on the CPU the limit updates as many bytes as the case does. */
     const bool copies = c->limit == LIMIT_COPY;
+    const int64_t updated = copies && !with->on_gpu ? updated_bytes(c) : 0;
     self->memory.with = *with;
     load(&self->memory, &workers->memory, copies ? &copy_op : &fill_op,
-         json_pack("{sI}", "bytes", (json_int_t)(copies ? c->bytes / 2 : c->bytes)));
+         json_pack("{sI sI}", "bytes", (json_int_t)(copies ? c->bytes / 2 - updated : c->bytes),
+                   "updated", (json_int_t)updated));
     if (!(c->flops > 0) || with->on_gpu)
         return;
 

@@ -27,7 +27,7 @@
     X(FIRST_TOUCH_BYTE, 0x5a)      /* written to new copies, so no timed call faults a page */   \
     X(MARK_HALF, -0x5a5a5b)        /* both halves of a word that a call must overwrite: NaN */   \
     X(MARKS_PER_OUTPUT, 8)         /* evenly spaced, in each copy that the command cannot see */ \
-    X(CLOCK_TRIALS, 101)           /* empty spans whose median is the cost of reading the clock */
+    X(CLOCK_TRIALS, 101)           /* empty spans that measure the cost of reading the clock */
 
 /* The worker's environment. */
 #define PROTOCOL_VARIABLES(X)                                                               \

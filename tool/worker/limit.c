@@ -1,7 +1,8 @@
 /* The backend that measures the machine's limits. It has three operators:
  *
  *   copy, fill  move memory. Every method is tried, on one thread and on all, and the fastest for
- *               the size is kept. On a GPU these are the driver's own copy and fill.
+ *               the size is kept. On a GPU these are the driver's own copy and fill. A copy may
+ *               have a second input, which it updates in place.
  *   peak        does `flops` operations on `dtype` (an om_dtype) in registers, on all threads. */
 #include <string.h>
 
@@ -26,29 +27,45 @@ typedef struct job {
     char *to;
     const char *from;
     size_t bytes, parts;
+    char *updated;
+    size_t updated_bytes;
 } job;
+
+/* Returns the length of one of the equal parts, which start at pages. */
+static size_t part_of(size_t bytes, size_t parts, int part, size_t *first) {
+    const size_t step = (bytes / parts + PAGE) / PAGE * PAGE;
+    *first = (size_t)part * step;
+    return *first >= bytes ? 0 : bytes - *first < step ? bytes - *first : step;
+}
 
 static void move_part(void *context, int part) {
     const job *work = context;
-    const size_t step = (work->bytes / work->parts + PAGE) / PAGE * PAGE,
-                 first = (size_t)part * step;
-    if (first < work->bytes)
-        work->method->move(work->to + first, work->from ? work->from + first : NULL,
-                           work->bytes - first < step ? work->bytes - first : step);
+    size_t first, bytes = part_of(work->bytes, work->parts, part, &first);
+    if (bytes > 0)
+        work->method->move(work->to + first, work->from ? work->from + first : NULL, bytes);
+    bytes = part_of(work->updated_bytes, work->parts, part, &first);
+    if (bytes > 0)
+        moves->update(work->updated + first, bytes);
 }
 
 static void move_all(job *work) {
-    if (work->parts == 1)
-        work->method->move(work->to, work->from, work->bytes);
-    else
+    if (work->parts > 1) {
         om_pool_run((int)work->parts, (int)work->parts, move_part, work);
+        return;
+    }
+    work->method->move(work->to, work->from, work->bytes);
+    if (work->updated_bytes > 0)
+        moves->update(work->updated, work->updated_bytes);
 }
 
 static double trial(job work) {
     work.bytes = work.bytes < MAX_TRIAL_BYTES ? work.bytes : MAX_TRIAL_BYTES;
-    const size_t most = 1 + TRIAL_BYTES / (work.bytes + (16 << 10));
+    if (work.updated_bytes > MAX_TRIAL_BYTES)
+        work.updated_bytes = MAX_TRIAL_BYTES;
+    const size_t bytes = work.bytes + work.updated_bytes;
+    const size_t most = 1 + TRIAL_BYTES / (bytes + (16 << 10));
     /* The method before may have left the caches in another state. */
-    for (int warm = 0; warm < 2 && work.bytes < MAX_TRIAL_BYTES / 8; warm++)
+    for (int warm = 0; warm < 2 && bytes < MAX_TRIAL_BYTES / 8; warm++)
         move_all(&work);
     const int64_t start = clock_ns();
     size_t calls = 0;
@@ -65,6 +82,10 @@ static char *source_of(const om_plugin_call *call) {
     return call->input_count > 0 ? call->inputs[0].data : NULL;
 }
 
+static char *updated_of(const om_plugin_call *call) {
+    return call->input_count > 1 ? call->inputs[1].data : NULL;
+}
+
 static om_plugin_result prepare_move(om_plugin_call *call) {
     if (call->gpu) {
         BACKEND_METHOD(call, "device to device");
@@ -75,12 +96,19 @@ static om_plugin_result prepare_move(om_plugin_call *call) {
     if (from)
         memset(from, FILL_BYTE, bytes);
 
+    char *updated = updated_of(call);
+    const size_t updated_bytes = updated ? (size_t)call->inputs[1].shape[0] : 0;
     job jobs[2 * PLAIN_METHODS];
     double times[2 * PLAIN_METHODS][TRIALS];
-    const int count = PLAIN_METHODS * (call->threads > 1 && bytes > PAGE ? 2 : 1);
+    const int count = PLAIN_METHODS * (call->threads > 1 && bytes + updated_bytes > PAGE ? 2 : 1);
     for (int k = 0; k < count; k++)
-        jobs[k] = (job){&moves->methods[k % PLAIN_METHODS], to, from, bytes,
-                        k < PLAIN_METHODS ? 1 : (size_t)call->threads};
+        jobs[k] = (job){&moves->methods[k % PLAIN_METHODS],
+                        to,
+                        from,
+                        bytes,
+                        k < PLAIN_METHODS ? 1 : (size_t)call->threads,
+                        updated,
+                        updated_bytes};
     for (int round = 0; round < TRIALS; round++)
         for (int k = 0; k < count; k++)
             times[k][round] = trial(jobs[k]);
@@ -90,7 +118,9 @@ static om_plugin_result prepare_move(om_plugin_call *call) {
             best = k;
 
     *BACKEND_STATE(call, job) = jobs[best];
-    BACKEND_METHOD(call, "%s, %zu thread%s", jobs[best].method->name, jobs[best].parts,
+    BACKEND_METHOD(call, "%s%s, %zu thread%s",
+                   bytes == 0 && updated ? "vector loop" : jobs[best].method->name,
+                   updated ? ", with an update in place" : "", jobs[best].parts,
                    jobs[best].parts > 1 ? "s" : "");
     return OM_PLUGIN_OK;
 }
@@ -99,6 +129,7 @@ static om_plugin_result run_move(om_plugin_call *call) {
     job *work = BACKEND_STATE(call, job);
     work->to = call->outputs[0].data;
     work->from = source_of(call);
+    work->updated = updated_of(call);
     if (call->gpu) {
         const char *failure =
             call->gpu->plain_move(work->to, work->from, (size_t)call->outputs[0].shape[0]);

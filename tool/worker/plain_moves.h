@@ -12,6 +12,8 @@ typedef struct plain_moves {
         /* Fills with FILL_BYTE if `from` is null. */
         void (*move)(char *to, const char *from, size_t bytes);
     } methods[PLAIN_METHODS];
+    /* Reads each byte and overwrites it. */
+    void (*update)(char *data, size_t bytes);
 } plain_moves;
 
 #endif

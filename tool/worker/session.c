@@ -151,17 +151,26 @@ static bool time_in_a_row(session *self, int64_t calls, double *ns) {
     if (self->context->gpu)
         return time_on_gpu(self, calls, ns);
     const int64_t start = clock_ns();
+    clock_fence();
     const bool ok = repeat(self, calls);
+    clock_fence();
     *ns = (double)(clock_ns() - start);
     return ok;
 }
 
-/* What time_in_a_row reports for no call at all. */
+/* What time_in_a_row reports for no call at all. A clock may tick in steps of 10 ns, so this is a
+ * mean, over the spans that nothing interrupted. */
 static double cost_of_clock(session *self) {
     double spans[CLOCK_TRIALS];
     for (int k = 0; k < CLOCK_TRIALS; k++)
         time_in_a_row(self, 0, &spans[k]);
-    return stats_median(spans, CLOCK_TRIALS);
+    const double longest = 2 * stats_median(spans, CLOCK_TRIALS);
+    double total = 0, count = 0;
+    for (int k = 0; k < CLOCK_TRIALS; k++) {
+        total += spans[k] <= longest ? spans[k] : 0;
+        count += spans[k] <= longest;
+    }
+    return total / count;
 }
 
 /* Updated tensors are restored before every call, so each call is timed on its own, and the cost of

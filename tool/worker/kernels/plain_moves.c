@@ -63,9 +63,23 @@ static void by_streaming_pages(char *to, const char *from, size_t bytes) {
     move(to, from, bytes, true, 4, PAGE);
 }
 
-const plain_moves OM_PER_ISA(plain_move_kernels) = {{
-    {"libc", by_libc},
-    {"vector loop", by_vectors},
-    {"streaming stores", by_streaming},
-    {"streaming stores on 4 pages", by_streaming_pages},
-}};
+static void update(char *data, size_t bytes) {
+    size_t at = 0;
+    for (; at + 4 * LINE <= bytes; at += 4 * LINE) {
+        UNROLL
+        for (size_t part = 0; part < 4 * LINE; part += VEC_BYTES)
+            vec_store(data + at + part, ~vec_load(data + at + part));
+    }
+    for (; at + VEC_BYTES <= bytes; at += VEC_BYTES)
+        vec_store(data + at, ~vec_load(data + at));
+    for (; at < bytes; at++)
+        data[at] = (char)~data[at];
+}
+
+const plain_moves OM_PER_ISA(plain_move_kernels) = {
+    .methods = {{"libc", by_libc},
+                {"vector loop", by_vectors},
+                {"streaming stores", by_streaming},
+                {"streaming stores on 4 pages", by_streaming_pages}},
+    .update = update,
+};
