@@ -52,13 +52,13 @@ EVERY_SAMPLER = [
 ]
 
 
-def assert_fits(draws, law):
+def assert_fits(draws, distribution):
     """A chi-squared test, on bins that narrow towards both tails."""
     tail = np.geomspace(50 / draws.size, 0.005, 8)
-    edges = np.unique(law.ppf([*tail, *np.linspace(0.01, 0.99, 99), *(1 - tail)]))
+    edges = np.unique(distribution.ppf([*tail, *np.linspace(0.01, 0.99, 99), *(1 - tail)]))
     below = np.searchsorted(np.sort(draws.astype(np.float64), axis=None), edges, side="right")
     observed = np.diff(below, prepend=0, append=draws.size)
-    expected = np.diff(law.cdf(edges), prepend=0, append=1) * draws.size
+    expected = np.diff(distribution.cdf(edges), prepend=0, append=1) * draws.size
     assert not observed[expected == 0].any()
     assert stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue > SIGNIFICANCE
 
@@ -69,14 +69,14 @@ def test_the_fit_notices_a_variance_that_is_two_percent_off():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("name", "params", "law"), CONTINUOUS)
-def test_continuous_distributions(name, params, law, dtype):
-    assert_fits(getattr(Generator(1), name)(*params, N, dtype), law)
+@pytest.mark.parametrize(("name", "params", "distribution"), CONTINUOUS)
+def test_continuous_distributions(name, params, distribution, dtype):
+    assert_fits(getattr(Generator(1), name)(*params, N, dtype), distribution)
 
 
-@pytest.mark.parametrize(("name", "params", "law"), DISCRETE)
-def test_discrete_distributions(name, params, law):
-    assert_fits(getattr(Generator(2), name)(*params, N, np.int64), law)
+@pytest.mark.parametrize(("name", "params", "distribution"), DISCRETE)
+def test_discrete_distributions(name, params, distribution):
+    assert_fits(getattr(Generator(2), name)(*params, N, np.int64), distribution)
 
 
 @pytest.mark.parametrize("dtype", FLOATS[:2])

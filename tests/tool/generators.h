@@ -1,4 +1,4 @@
-/* Sound generators that share nothing with the library or with the verifier of samplers. */
+/* Correct generators that share nothing with the library or with the verifier of samplers. */
 #ifndef TESTS_GENERATORS_H
 #define TESTS_GENERATORS_H
 

@@ -86,7 +86,7 @@ static inline void draw_row(trial *t, int64_t row, int64_t length) {
                                    arguments[0], arguments[1]);
 }
 
-/* In float32, one term at a time: the least exact of the sound methods. */
+/* In float32, one term at a time: the least exact of the correct methods. */
 static inline void run_backward(trial *t) {
     const int64_t classes = t->c.inputs[1].group, entries = t->c.outputs[0].span;
     const bool single = t->c.outputs[0].view.dtype == OM_FLOAT32;

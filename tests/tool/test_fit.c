@@ -12,7 +12,7 @@
 TEST(false_alarms_are_rarer_than_the_risk) {
     enum { REPEATS = 1000, MOST_DRAWS = 1000 };
     const double risk = 0.05;
-    const law of = law_gamma(OM_FLOAT32, 1, 1);
+    const distribution of = distribution_gamma(OM_FLOAT32, 1, 1);
     bins sorted_into;
     bins_make(&sorted_into, &of);
     for (int count = 10; count <= MOST_DRAWS; count *= 10) {
@@ -38,13 +38,14 @@ TEST(false_alarms_are_rarer_than_the_risk) {
 }
 
 /* Judges 2^20 labels that follow `actual` without any noise. */
-static void expect_moment(law claimed, law actual, const char *words) {
+static void expect_moment(distribution claimed, distribution actual, const char *words) {
     enum { COUNT = 1 << 20 };
     bins sorted_into;
     bins_make(&sorted_into, &claimed);
     uint8_t *labels = zeroed(COUNT, 1);
     for (int k = 1; k < sorted_into.count; k++) {
-        const size_t below = (size_t)round(COUNT * law_below(&actual, sorted_into.edges[k]));
+        const size_t below =
+            (size_t)round(COUNT * distribution_below(&actual, sorted_into.edges[k]));
         memset(labels + below, k, COUNT - below);
     }
     verdict result = {0};
@@ -54,11 +55,11 @@ static void expect_moment(law claimed, law actual, const char *words) {
 }
 
 TEST(moments_find_what_no_range_shows) {
-    const law standard = law_normal(OM_FLOAT32, 0, 1);
+    const distribution standard = distribution_normal(OM_FLOAT32, 0, 1);
     expect_moment(standard, standard, "");
-    expect_moment(standard, law_normal(OM_FLOAT32, -0.008, 1),
+    expect_moment(standard, distribution_normal(OM_FLOAT32, -0.008, 1),
                   "the mean of 1048576 draws is 0.008 standard deviations too low");
-    expect_moment(standard, law_normal(OM_FLOAT32, 0, sqrt(1.011)),
+    expect_moment(standard, distribution_normal(OM_FLOAT32, 0, sqrt(1.011)),
                   "the variance of 1048576 draws is 1.1% too high");
 }
 

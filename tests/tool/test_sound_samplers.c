@@ -1,4 +1,4 @@
-/* What a sound sampler may do raises no alarm. */
+/* What a correct sampler may do raises no alarm. */
 #include "sampler_trial.h"
 
 TEST(the_suite_raises_no_alarm) {

@@ -1,7 +1,7 @@
 /* Draws and changes cases for `opmark cliffs`. It knows no operator: it goes by the kinds and roles
  * of the parameters. */
-#ifndef TOOL_CLIFFS_MUTATE
-#define TOOL_CLIFFS_MUTATE
+#ifndef TOOL_CLIFFS_MUTATE_H
+#define TOOL_CLIFFS_MUTATE_H
 
 #include "model/case.h"
 

@@ -1,7 +1,7 @@
 /* Measures one case from start to end: checks that it fits in memory, loads it, runs the rounds and
  * the variants, and makes the result rows. */
-#ifndef TOOL_MEASURE_CASE_RUN
-#define TOOL_MEASURE_CASE_RUN
+#ifndef TOOL_MEASURE_CASE_RUN_H
+#define TOOL_MEASURE_CASE_RUN_H
 
 #include "model/case.h"
 #include "model/row.h"

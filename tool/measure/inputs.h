@@ -1,7 +1,7 @@
 /* The command's own copy of a case's inputs: what every worker is given, and what references read.
  */
-#ifndef TOOL_MEASURE_INPUTS
-#define TOOL_MEASURE_INPUTS
+#ifndef TOOL_MEASURE_INPUTS_H
+#define TOOL_MEASURE_INPUTS_H
 
 #include "model/case.h"
 

@@ -4,8 +4,8 @@
  * Every backend gets those that change only the data. Other parameters would make a framework
  * compile or plan again, and the built-in backends have tests for them, so only plug-ins get those.
  */
-#ifndef TOOL_MEASURE_VARIANT_RUN
-#define TOOL_MEASURE_VARIANT_RUN
+#ifndef TOOL_MEASURE_VARIANT_RUN_H
+#define TOOL_MEASURE_VARIANT_RUN_H
 
 #include "measure/cell.h"
 

@@ -1,6 +1,6 @@
 /* Values for inputs. Each depends only on the seed and the element's position. */
-#ifndef TOOL_MODEL_VALUES
-#define TOOL_MODEL_VALUES
+#ifndef TOOL_MODEL_VALUES_H
+#define TOOL_MODEL_VALUES_H
 
 #include "model/operator.h"
 

@@ -1,13 +1,13 @@
 /* random_exponential and sample_exponential. */
 #include "ops/shared/sampler_trace.h"
 
-static law exponential_law(om_dtype dtype, double rate, double unused) {
+static distribution exponential_distribution(om_dtype dtype, double rate, double unused) {
     (void)unused;
-    return law_gamma(dtype, 1, 1 / rate);
+    return distribution_gamma(dtype, 1, 1 / rate);
 }
 
 static const sampler exponential = {
-    .law_of = exponential_law,
+    .distribution_of = exponential_distribution,
     .arguments = 1,
     .ranges = {POSITIVE},
     .sets = {{0.25}, {3}, {12}},

@@ -2,7 +2,7 @@
 #include "ops/shared/sampler_trace.h"
 
 static const sampler gamma_sampler = {
-    .law_of = law_gamma,
+    .distribution_of = distribution_gamma,
     .arguments = 2,
     .ranges = {NOT_NEGATIVE, NOT_NEGATIVE},
     .sets = {{0.625, 3}, {2.5, 0.25}, {10, 12}},

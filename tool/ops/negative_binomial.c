@@ -2,18 +2,18 @@
  * whose mean is a gamma draw. */
 #include "ops/shared/sampler.h"
 
-static law negative_binomial_law(om_dtype dtype, double successes, double p) {
-    return law_gamma_poisson(dtype, successes, (1 - p) / p);
+static distribution negative_binomial_distribution(om_dtype dtype, double successes, double p) {
+    return distribution_gamma_poisson(dtype, successes, (1 - p) / p);
 }
 
-static law generalized_law(om_dtype dtype, double mean, double dispersion) {
+static distribution generalized_distribution(om_dtype dtype, double mean, double dispersion) {
     return dispersion * mean < 0x1p-60
-               ? law_poisson(dtype, mean)
-               : law_gamma_poisson(dtype, 1 / dispersion, dispersion * mean);
+               ? distribution_poisson(dtype, mean)
+               : distribution_gamma_poisson(dtype, 1 / dispersion, dispersion * mean);
 }
 
 static const sampler negative_binomial = {
-    .law_of = negative_binomial_law,
+    .distribution_of = negative_binomial_distribution,
     .arguments = 2,
     .ranges = {NOT_NEGATIVE, PROBABILITY},
     .sets = {{2, 0.05}, {8, 0.2}, {32, 0.8}},
@@ -21,7 +21,7 @@ static const sampler negative_binomial = {
     .opperf_counts_first = true,
 };
 static const sampler generalized = {
-    .law_of = generalized_law,
+    .distribution_of = generalized_distribution,
     .arguments = 2,
     .ranges = {NOT_NEGATIVE, NOT_NEGATIVE},
     .sets = {{3, 2}, {12, 0.5}, {48, 0.125}},

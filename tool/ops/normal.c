@@ -2,7 +2,7 @@
 #include "ops/shared/sampler_trace.h"
 
 static const sampler normal = {
-    .law_of = law_normal,
+    .distribution_of = distribution_normal,
     .arguments = 2,
     .ranges = {ANY, NOT_NEGATIVE},
     .sets = {{-3, 0.25}, {5, 3}, {20, 12}},

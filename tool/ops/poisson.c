@@ -1,13 +1,13 @@
 /* random_poisson and sample_poisson. */
 #include "ops/shared/sampler_trace.h"
 
-static law poisson_law(om_dtype dtype, double mean, double unused) {
+static distribution poisson_distribution(om_dtype dtype, double mean, double unused) {
     (void)unused;
-    return law_poisson(dtype, mean);
+    return distribution_poisson(dtype, mean);
 }
 
 static const sampler poisson = {
-    .law_of = poisson_law,
+    .distribution_of = poisson_distribution,
     .arguments = 1,
     .ranges = {NOT_NEGATIVE},
     .sets = {{0.5}, {4}, {16}},

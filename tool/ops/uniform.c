@@ -3,7 +3,7 @@
 
 /* The widths of the variants are powers of 2, so that low + width * u does not round up to high. */
 static const sampler uniform = {
-    .law_of = law_uniform,
+    .distribution_of = distribution_uniform,
     .arguments = 2,
     .ranges = {ANY, NOT_BELOW_FIRST},
     .sets = {{-3.5, 0.5}, {-14, 2}, {-120, 8}},

@@ -1,6 +1,6 @@
 /* A backend and its worker. The worker runs only while it is being asked something. */
-#ifndef TOOL_PROCESS_WORKER_PROCESS
-#define TOOL_PROCESS_WORKER_PROCESS
+#ifndef TOOL_PROCESS_WORKER_PROCESS_H
+#define TOOL_PROCESS_WORKER_PROCESS_H
 
 #include "model/row.h"
 #include "process/backend_spec.h"

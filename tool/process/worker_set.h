@@ -1,6 +1,6 @@
 /* All the workers of a run: one per backend, and two that measure the machine's limits. */
-#ifndef TOOL_PROCESS_WORKER_SET
-#define TOOL_PROCESS_WORKER_SET
+#ifndef TOOL_PROCESS_WORKER_SET_H
+#define TOOL_PROCESS_WORKER_SET_H
 
 #include "model/settings.h"
 #include "process/worker_process.h"

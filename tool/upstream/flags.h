@@ -1,7 +1,7 @@
 /* Translates the flags of the five original benchmarks into opmark's, before the options are
  * parsed. */
-#ifndef TOOL_UPSTREAM_FLAGS
-#define TOOL_UPSTREAM_FLAGS
+#ifndef TOOL_UPSTREAM_FLAGS_H
+#define TOOL_UPSTREAM_FLAGS_H
 
 #include "base/fault.h"
 

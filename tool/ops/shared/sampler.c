@@ -37,9 +37,9 @@ static arguments arguments_of(const bench_case *c) {
     return given;
 }
 
-static law law_at(const bench_case *c, const arguments *given, int row) {
-    return sampler_of(c)->law_of(case_dtype(c, "dtype"), given->values[0][row],
-                                 given->values[1][row]);
+static distribution distribution_at(const bench_case *c, const arguments *given, int row) {
+    return sampler_of(c)->distribution_of(case_dtype(c, "dtype"), given->values[0][row],
+                                          given->values[1][row]);
 }
 
 /* Such as "sigma[1] is -2". */
@@ -97,7 +97,7 @@ static bool check_row(bench_case *c, const arguments *given, int row, fault *why
             return REFUSE(why, "%s, which %s cannot hold", argument_is(c, k, row).text,
                           om_dtype_name(dtype_to_hold(c, k)));
     }
-    const law drawn = law_at(c, given, row);
+    const distribution drawn = distribution_at(c, given, row);
     const om_dtype dtype = case_dtype(c, "dtype");
     const double low = given->values[0][row], high = given->values[1][row];
     if (of->is_interval && low < high && rounded_up_to(dtype, low) >= high)
@@ -182,11 +182,11 @@ void sampler_fill(const bench_case *c, int input, int64_t first, int64_t count, 
 
 void sampler_check(const bench_case *c, readback *outputs, verdict *result) {
     const arguments given = arguments_of(c);
-    law laws[OM_MAX_RANK];
+    distribution distributions[OM_MAX_RANK];
     for (int row = 0; row < given.period; row++)
-        laws[row] = law_at(c, &given, row);
+        distributions[row] = distribution_at(c, &given, row);
     const om_tensor *view = &c->outputs[0].view;
     const int64_t rows = sampler_has_rows(c) ? view->shape[0] : 1;
     const draws all = {outputs, view, rows, c->elements / rows};
-    fit_laws(&all, laws, given.period, result);
+    fit_distributions(&all, distributions, given.period, result);
 }

@@ -28,7 +28,8 @@ typedef enum argument_fit {
 
 /* An operator's `context`. */
 typedef struct sampler {
-    law (*law_of)(om_dtype dtype, double first, double second); /* null for randint */
+    distribution (*distribution_of)(om_dtype dtype, double first,
+                                    double second); /* null for randint */
     int arguments;
     argument_range ranges[MAX_ARGUMENTS];
     /* Arguments for variants. Each differs from set to set by its sign or by a factor of 4, so one

@@ -58,7 +58,8 @@ void sampler_add_variants(const bench_case *c, variant_list *list) {
     const sampler *of = sampler_of(c);
     const int64_t rows = sampler_has_rows(c) ? c->outputs[0].view.shape[0] : 1;
     const int period = rows < OTHER_SETS ? (int)rows : OTHER_SETS;
-    const bool whole = !of->law_of || of->law_of(OM_FLOAT64, of->sets[0][0], of->sets[0][1]).whole;
+    const bool whole = !of->distribution_of ||
+                       of->distribution_of(OM_FLOAT64, of->sets[0][0], of->sets[0][1]).whole;
     const int64_t for_precision = whole ? 0 : period * precision_draws(case_dtype(c, "dtype"));
     const int64_t wanted = for_precision > ENOUGH_DRAWS ? for_precision : ENOUGH_DRAWS;
     const bool is_small = c->outputs[0].span < wanted;

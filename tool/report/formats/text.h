@@ -1,7 +1,7 @@
 /* The wording of rows and summary entries, shared by the table, Markdown and HTML formats. The
  * caller frees each `char *`. */
-#ifndef TOOL_FORMATS_TEXT
-#define TOOL_FORMATS_TEXT
+#ifndef TOOL_FORMATS_TEXT_H
+#define TOOL_FORMATS_TEXT_H
 
 #include "report/analysis/report.h"
 

@@ -1,7 +1,7 @@
 /* Builds a case id of any length from the arguments of a call. case_parse checks it afterwards, and
  * makes it canonical. */
-#ifndef TOOL_TRACE_ID_BUILDER
-#define TOOL_TRACE_ID_BUILDER
+#ifndef TOOL_TRACE_ID_BUILDER_H
+#define TOOL_TRACE_ID_BUILDER_H
 
 #include "model/operator.h"
 #include "sources/trace/event.h"

@@ -1,8 +1,8 @@
 /* PyTorch pastes names, stacks and metadata into its trace without escaping them, so the file is
  * often not JSON. This makes it JSON in place: no byte moves, and so a fault keeps its line and
  * column. Only text that PyTorch takes from the user is touched, and damage elsewhere stays. */
-#ifndef TOOL_TRACE_REPAIR
-#define TOOL_TRACE_REPAIR
+#ifndef TOOL_TRACE_REPAIR_H
+#define TOOL_TRACE_REPAIR_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -40,13 +40,13 @@ static void adopt_fault(verdict *into, const verdict *from) {
 
 /* `among` is null for a pool on its own. */
 static void check_pool(const pool *drawn, audit *among, verdict *result) {
-    if (result->wrong || drawn->law->constant || drawn->count == 0)
+    if (result->wrong || drawn->distribution->constant || drawn->count == 0)
         return;
     const int pools = among ? among->pools : 1;
     const int64_t limit = among ? MAX_TESTED_DRAWS / pools : MAX_TESTED_DRAWS / 2;
     const int64_t step = spread_step(drawn->count, limit);
     bins sorted_into;
-    bins_make(&sorted_into, drawn->law);
+    bins_make(&sorted_into, drawn->distribution);
     uint8_t *labels = zeroed((size_t)(drawn->count < limit ? drawn->count : limit), 1);
     sample taken = {&sorted_into, labels};
     run_finder runs = {drawn, RISK_PER_PLACEMENT / pools};
@@ -101,7 +101,8 @@ static void read_rows(const pool *base, int64_t first, int64_t count, double *va
     draws_read_rows(self->all, self->row, self->period, first, count, values);
 }
 
-void audit_rows(audit *self, const draws *all, int64_t row, int64_t period, const law *of) {
+void audit_rows(audit *self, const draws *all, int64_t row, int64_t period,
+                const distribution *of) {
     row_pool rows = {{of, draws_in_rows(all, row, period), read_rows}, all, row, period};
     const int64_t line = all->view->rank > 0 ? all->view->shape[all->view->rank - 1] : 0;
     rows.base.line = line <= all->length ? line : 0;

@@ -1,5 +1,5 @@
 /* One check of a sampler's output: runs the statistical tests on each pool of draws that share a
- * law, then compares the pools with each other and with the previous check. */
+ * distribution, then compares the pools with each other and with the previous check. */
 #ifndef TOOL_AUDIT_H
 #define TOOL_AUDIT_H
 
@@ -30,7 +30,7 @@ typedef struct audit {
 /* For at most MAX_POOLS pools that have no draw in common. */
 void audit_start(audit *self, int pools, verdict *result);
 /* Row `row` and every `period`th after it, as one of those pools. */
-void audit_rows(audit *self, const draws *all, int64_t row, int64_t period, const law *of);
+void audit_rows(audit *self, const draws *all, int64_t row, int64_t period, const distribution *of);
 void audit_finish(audit *self);
 
 /* A further pool, which may overlap the others and so is compared with none. One per check. */

@@ -14,7 +14,8 @@ static double target_share(int edge) {
                              : exp2((edge - TAIL_EDGES - 1) / 2.0) / BODY_BINS;
 }
 
-/* Geometric for positive ranges, because a gamma law can span hundreds of orders of magnitude. */
+/* Geometric for positive ranges, because a gamma distribution can span hundreds of orders of
+ * magnitude. */
 static double midway(double low, double high, bool whole) {
     const double floored = fmax(low, whole ? 1 : DBL_MIN);
     const double middle =
@@ -24,13 +25,13 @@ static double midway(double low, double high, bool whole) {
 
 /* A value above `low` with a share from `share` to `enough` at or below it, or else the least that
  * has more. Edges need not be exact: their chances are computed afterwards. */
-static double find_edge(const law *of, double low, double share, double enough) {
+static double find_edge(const distribution *of, double low, double share, double enough) {
     double high = of->highest;
     for (int halving = 0; halving < MAX_HALVINGS; halving++) {
         const double middle = midway(low, high, of->whole);
         if (middle <= low || middle >= high)
             break;
-        const double below = law_below(of, middle);
+        const double below = distribution_below(of, middle);
         if (below >= share && below <= enough)
             return middle;
         *(below < share ? &low : &high) = middle;
@@ -38,12 +39,12 @@ static double find_edge(const law *of, double low, double share, double enough) 
     return high;
 }
 
-static void add_edge(bins *self, const law *of, double edge) {
+static void add_edge(bins *self, const distribution *of, double edge) {
     self->edges[self->count] = edge;
-    self->below[self->count++] = law_chance_below(of, edge);
+    self->below[self->count++] = distribution_chance_below(of, edge);
 }
 
-static void add_quantiles(bins *self, const law *of) {
+static void add_quantiles(bins *self, const distribution *of) {
     double edge = of->whole ? of->lowest - 1 : of->lowest, reached = 0;
     for (int k = 1; k < MAX_BINS; k++) {
         const double share = target_share(k);
@@ -54,11 +55,11 @@ static void add_quantiles(bins *self, const law *of) {
         if (edge >= of->highest)
             return;
         add_edge(self, of, edge);
-        reached = law_below(of, edge);
+        reached = distribution_below(of, edge);
     }
 }
 
-static void add_each_value(bins *self, const law *of) {
+static void add_each_value(bins *self, const distribution *of) {
     double value = rounded_up_to(of->dtype, of->lowest);
     while (value_after(of->dtype, value) <= of->highest) {
         add_edge(self, of, value);
@@ -84,7 +85,7 @@ static void make_guide(bins *self) {
     }
 }
 
-void bins_make(bins *self, const law *of) {
+void bins_make(bins *self, const distribution *of) {
     *self = (bins){.count = 1, .whole = of->whole, .edges = {-INFINITY}};
     if (of->whole && of->highest - of->lowest < MAX_BINS)
         for (int k = 0; k < (int)(of->highest - of->lowest); k++)

@@ -19,7 +19,7 @@ typedef struct bins {
 } bins;
 
 /* A bin for each value if there are few; else 64 of equal chance, with both ends cut finer. */
-void bins_make(bins *self, const law *of);
+void bins_make(bins *self, const distribution *of);
 void bins_assign(const bins *self, const double *values, int64_t count, uint8_t *labels);
 
 /* Of bins `first` to `end` - 1 together. */

@@ -35,7 +35,7 @@ static double rounded_down_to(om_dtype dtype, double value) {
     return -rounded_up_to(dtype, -value);
 }
 
-static double leeway(const law *self, double x) {
+static double leeway(const distribution *self, double x) {
     if (self->whole && x < self->exact_below)
         return 0;
     return self->rounding * fabs(self->origin) + self->rounding * fabs(x - self->origin) +
@@ -43,7 +43,7 @@ static double leeway(const law *self, double x) {
 }
 
 /* Float16 is made in float32 and rounded twice at most; the others take a few operations. */
-static law with_leeway(law self, om_dtype dtype) {
+static distribution with_leeway(distribution self, om_dtype dtype) {
     const int precision = float_format_of(dtype).precision;
     self.rounding = dtype == OM_FLOAT16 ? 0x1p-10 : ldexp(8, -precision);
     self.underflow = dtype == OM_FLOAT16 ? 0x1p-24 : 2 * float_format_of(dtype).smallest_normal;
@@ -54,7 +54,7 @@ static law with_leeway(law self, om_dtype dtype) {
     return self;
 }
 
-static law with_open_ends(law self, double least) {
+static distribution with_open_ends(distribution self, double least) {
     self.lowest = fmax(self.lowest - leeway(&self, self.lowest), least);
     self.highest += leeway(&self, self.highest);
     if (self.whole) {
@@ -64,13 +64,13 @@ static law with_open_ends(law self, double least) {
     return self;
 }
 
-static double uniform_below(const law *self, double x) {
+static double uniform_below(const distribution *self, double x) {
     return fmin(fmax((x - self->a) / (self->b - self->a), 0), 1);
 }
 
-law law_uniform(om_dtype dtype, double low, double high) {
+distribution distribution_uniform(om_dtype dtype, double low, double high) {
     const double first = rounded_to(dtype, low);
-    law self = with_leeway((law){uniform_below, low, high, .origin = low}, dtype);
+    distribution self = with_leeway((distribution){uniform_below, low, high, .origin = low}, dtype);
     self.lowest = fmin(low, first);
     self.highest = fmax(nextafter(high, -INFINITY), first);
     self.constant = !(value_after(dtype, first) <= self.highest);
@@ -90,7 +90,7 @@ static double share_below(double x, double from, double to) {
 
 /* A sampler may round its bounds first, or end at the last value. It then rounds a draw down or to
  * nearest, and clamps it or sends `high` to `low`. Places count from `low`, which is exact. */
-static chance narrow_chance_below(const law *self, double x) {
+static chance narrow_chance_below(const distribution *self, double x) {
     const om_dtype dtype = self->dtype;
     const double low = self->a, width = self->b - low;
     const double value = rounded_down_to(dtype, x), last = rounded_down_to(dtype, self->highest);
@@ -113,19 +113,19 @@ static chance narrow_chance_below(const law *self, double x) {
     return (chance){fmax(clamped - self->slack, 0), fmin(most + self->slack, 1)};
 }
 
-static double scaled_normal_below(const law *self, double x) {
+static double scaled_normal_below(const distribution *self, double x) {
     return normal_below((x - self->a) / self->b);
 }
 
-law law_normal(om_dtype dtype, double mean, double deviation) {
+distribution distribution_normal(om_dtype dtype, double mean, double deviation) {
     const double reach = sqrt(2 * TAIL_EXPONENT) * deviation;
-    const law self = {.below = scaled_normal_below,
-                      .a = mean,
-                      .b = deviation,
-                      .lowest = mean - reach,
-                      .highest = mean + reach,
-                      .origin = mean,
-                      .crowding = 0.25 + 0.4 * fabs(mean) / deviation};
+    const distribution self = {.below = scaled_normal_below,
+                               .a = mean,
+                               .b = deviation,
+                               .lowest = mean - reach,
+                               .highest = mean + reach,
+                               .origin = mean,
+                               .crowding = 0.25 + 0.4 * fabs(mean) / deviation};
     return with_open_ends(with_leeway(self, dtype), -INFINITY);
 }
 
@@ -138,15 +138,15 @@ static double most_around(double mean) {
     return mean > 0 ? mean + sqrt(2 * TAIL_EXPONENT) * sqrt(mean) + TAIL_EXPONENT : 0;
 }
 
-static double scaled_gamma_below(const law *self, double x) {
+static double scaled_gamma_below(const distribution *self, double x) {
     return gamma_below(self->a, x / self->b);
 }
 
-law law_gamma(om_dtype dtype, double shape, double scale) {
-    law self =
-        with_leeway((law){scaled_gamma_below, shape, scale, .lowest = least_around(shape) * scale,
-                          .highest = most_around(shape) * scale},
-                    dtype);
+distribution distribution_gamma(om_dtype dtype, double shape, double scale) {
+    distribution self = with_leeway((distribution){scaled_gamma_below, shape, scale,
+                                                   .lowest = least_around(shape) * scale,
+                                                   .highest = most_around(shape) * scale},
+                                    dtype);
     self.crowding = sqrt(shape / (2 * M_PI)); /* by Stirling's bound on the gamma function */
     /* A draw can underflow before it is scaled. */
     const double smallest = dtype == OM_FLOAT64 ? DBL_MIN : FLT_MIN;
@@ -154,61 +154,61 @@ law law_gamma(om_dtype dtype, double shape, double scale) {
     return with_open_ends(self, 0);
 }
 
-static double poisson_below(const law *self, double x) {
+static double poisson_below(const distribution *self, double x) {
     return 1 - gamma_below(x + 1, self->a);
 }
 
-law law_poisson(om_dtype dtype, double mean) {
-    const law self = {poisson_below, mean, .lowest = least_around(mean),
-                      .highest = most_around(mean), .whole = true};
+distribution distribution_poisson(om_dtype dtype, double mean) {
+    const distribution self = {poisson_below, mean, .lowest = least_around(mean),
+                               .highest = most_around(mean), .whole = true};
     return with_open_ends(with_leeway(self, dtype), 0);
 }
 
-static double gamma_poisson_below(const law *self, double x) {
+static double gamma_poisson_below(const distribution *self, double x) {
     return beta_below(self->a, x + 1, 1 / (1 + self->b), self->b / (1 + self->b));
 }
 
-law law_gamma_poisson(om_dtype dtype, double shape, double scale) {
-    const law self = {.below = gamma_poisson_below,
-                      .a = shape,
-                      .b = scale,
-                      .lowest = least_around(least_around(shape) * scale),
-                      .highest = most_around(most_around(shape) * scale),
-                      .whole = true};
+distribution distribution_gamma_poisson(om_dtype dtype, double shape, double scale) {
+    const distribution self = {.below = gamma_poisson_below,
+                               .a = shape,
+                               .b = scale,
+                               .lowest = least_around(least_around(shape) * scale),
+                               .highest = most_around(most_around(shape) * scale),
+                               .whole = true};
     return with_open_ends(with_leeway(self, dtype), 0);
 }
 
-static double integers_below(const law *self, double x) {
+static double integers_below(const distribution *self, double x) {
     return (x + 1) / self->a;
 }
 
-law law_integers(double count) {
-    return with_leeway((law){integers_below, count, .highest = count - 1, .whole = true},
+distribution distribution_integers(double count) {
+    return with_leeway((distribution){integers_below, count, .highest = count - 1, .whole = true},
                        OM_FLOAT64);
 }
 
-static double classes_below(const law *self, double x) {
+static double classes_below(const distribution *self, double x) {
     return self->sums[(int64_t)x];
 }
 
-law law_classes(const double *sums, int64_t classes, om_dtype probs_dtype) {
-    law self = with_leeway(
-        (law){classes_below, .sums = sums, .highest = (double)(classes - 1), .whole = true},
-        OM_FLOAT64);
+distribution distribution_classes(const double *sums, int64_t classes, om_dtype probs_dtype) {
+    distribution self = with_leeway((distribution){classes_below, .sums = sums,
+                                                   .highest = (double)(classes - 1), .whole = true},
+                                    OM_FLOAT64);
     /* A sampler may add the probabilities up in their own dtype. */
     self.slack += ldexp((double)classes, -float_format_of(probs_dtype).precision);
     return self;
 }
 
-double law_below(const law *self, double x) {
+double distribution_below(const distribution *self, double x) {
     x = self->whole ? floor(x) : x;
     return x < self->lowest ? 0 : x >= self->highest ? 1 : self->below(self, x);
 }
 
-chance law_chance_below(const law *self, double x) {
+chance distribution_chance_below(const distribution *self, double x) {
     if (self->narrow)
         return narrow_chance_below(self, x);
-    const double shift = leeway(self, x), least = law_below(self, x - shift);
-    const double most = shift > 0 ? law_below(self, x + shift) : least;
+    const double shift = leeway(self, x), least = distribution_below(self, x - shift);
+    const double most = shift > 0 ? distribution_below(self, x + shift) : least;
     return (chance){fmax(least - self->slack, 0), fmin(most + self->slack, 1)};
 }

@@ -1,13 +1,14 @@
-/* Probability laws, with the leeway that a sound sampler needs when it writes a given dtype. */
-#ifndef TOOL_SAMPLERS_DISTRIBUTION
-#define TOOL_SAMPLERS_DISTRIBUTION
+/* Probability distributions, with the leeway that a correct sampler needs when it writes a given
+ * dtype. */
+#ifndef TOOL_SAMPLERS_DISTRIBUTION_H
+#define TOOL_SAMPLERS_DISTRIBUTION_H
 
 #include <opmark/core.h>
 #include <stdbool.h>
 
-typedef struct law {
+typedef struct distribution {
     /* P(X <= x), for lowest <= x < highest. */
-    double (*below)(const struct law *self, double x);
+    double (*below)(const struct distribution *self, double x);
     double a, b; /* its parameters */
     const double *sums;
 
@@ -24,31 +25,31 @@ typedef struct law {
     /* The most that (|origin| + |x - origin|) * density comes to; 0 for whole numbers. */
     double crowding;
 
-    /* A uniform law over so few values of `dtype` that those allowances would hide any flaw. The
-     * chances of its values follow from the sound ways to round instead. */
+    /* A uniform distribution over so few values of `dtype` that those allowances would hide any
+     * flaw. The chances of its values follow from the correct ways to round instead. */
     bool narrow;
-} law;
+} distribution;
 
 /* The parameters must be valid. */
-law law_uniform(om_dtype dtype, double low, double high);
-law law_normal(om_dtype dtype, double mean, double deviation);
-law law_gamma(om_dtype dtype, double shape, double scale);
-law law_poisson(om_dtype dtype, double mean);
+distribution distribution_uniform(om_dtype dtype, double low, double high);
+distribution distribution_normal(om_dtype dtype, double mean, double deviation);
+distribution distribution_gamma(om_dtype dtype, double shape, double scale);
+distribution distribution_poisson(om_dtype dtype, double mean);
 /* Poisson with a mean that is drawn from Gamma(shape, scale): the negative binomial. */
-law law_gamma_poisson(om_dtype dtype, double shape, double scale);
+distribution distribution_gamma_poisson(om_dtype dtype, double shape, double scale);
 /* From 0 to count - 1, equally likely. */
-law law_integers(double count);
-/* `sums` are the running sums of the classes' probabilities, and must outlive the law. */
-law law_classes(const double *sums, int64_t classes, om_dtype probs_dtype);
+distribution distribution_integers(double count);
+/* `sums` are the running sums of the classes' probabilities, and must outlive the distribution. */
+distribution distribution_classes(const double *sums, int64_t classes, om_dtype probs_dtype);
 
-double law_below(const law *self, double x);
+double distribution_below(const distribution *self, double x);
 
 typedef struct chance {
     double least, most;
 } chance;
 
-/* The range of P(draw <= x) over sound samplers. */
-chance law_chance_below(const law *self, double x);
+/* The range of P(draw <= x) over correct samplers. */
+chance distribution_chance_below(const distribution *self, double x);
 
 /* The nearest value of a float dtype. */
 double rounded_to(om_dtype dtype, double value);

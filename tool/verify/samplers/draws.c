@@ -60,7 +60,7 @@ void draws_read_rows(const draws *self, int64_t row, int64_t period, int64_t fir
 }
 
 /* NaN, the poison of an unwritten element, compares false. */
-static inline bool is_possible(const law *of, double x) {
+static inline bool is_possible(const distribution *of, double x) {
     return x >= of->lowest && x <= of->highest && (!of->whole || (double)(int64_t)x == x);
 }
 
@@ -69,7 +69,7 @@ typedef int32_t pair_mask __attribute__((vector_size(sizeof(pair))));
 
 /* The same for two values at a time, since it sees every element of the largest outputs. Adding
  * 2^52 rounds to a whole number. It may doubt a value that is possible, but misses none. */
-static inline bool surely_possible(const law *of, const double *values, int64_t count) {
+static inline bool surely_possible(const distribution *of, const double *values, int64_t count) {
     const double lowest = of->lowest, highest = of->highest, rounder = of->whole ? 0x1p52 : 0;
     pair_mask faults = {0};
     for (int64_t k = 0; k + 1 < count; k += 2) {
@@ -83,15 +83,16 @@ static inline bool surely_possible(const law *of, const double *values, int64_t 
 }
 
 /* `count` if there is none. */
-static inline int64_t first_impossible(const law *of, const double *values, int64_t count) {
+static inline int64_t first_impossible(const distribution *of, const double *values,
+                                       int64_t count) {
     int64_t k = surely_possible(of, values, count) ? count : 0;
     while (k < count && is_possible(of, values[k]))
         k++;
     return k;
 }
 
-static void explain_impossible(const draws *self, const law *of, double x, int64_t position,
-                               verdict *result) {
+static void explain_impossible(const draws *self, const distribution *of, double x,
+                               int64_t position, verdict *result) {
     const index_text place = index_at(self->view, position);
     const short_text value = text_of_real(x);
     uint64_t offset;
@@ -113,9 +114,10 @@ static void explain_impossible(const draws *self, const law *of, double x, int64
         verdict_fail(result, "out%s is %s, but should be a whole number", place.text, value.text);
 }
 
-void draws_check_support(const draws *self, const law *laws, int period, verdict *result) {
+void draws_check_support(const draws *self, const distribution *distributions, int period,
+                         verdict *result) {
     const int64_t total = self->rows * self->length, length = period > 1 ? self->length : total;
-    const law *of = laws;
+    const distribution *of = distributions;
     static double values[WINDOW];
     for (int64_t first = 0, column = 0; first < total; first += WINDOW) {
         const int64_t count = window_at(first, total);
@@ -131,7 +133,7 @@ void draws_check_support(const draws *self, const law *laws, int period, verdict
             column += run;
             if (column == length) {
                 column = 0;
-                of = of + 1 < laws + period ? of + 1 : laws;
+                of = of + 1 < distributions + period ? of + 1 : distributions;
             }
         }
     }

@@ -23,7 +23,9 @@ int64_t draws_in_rows(const draws *self, int64_t row, int64_t period);
 void draws_read_rows(const draws *self, int64_t row, int64_t period, int64_t first, int64_t count,
                      double *values);
 
-/* Checks that every draw is possible under its row's law. The rows take the laws in turn. */
-void draws_check_support(const draws *self, const law *laws, int period, verdict *result);
+/* Checks that every draw is possible under its row's distribution. The rows take the distributions
+ * in turn. */
+void draws_check_support(const draws *self, const distribution *distributions, int period,
+                         verdict *result);
 
 #endif

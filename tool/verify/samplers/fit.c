@@ -11,21 +11,22 @@
 
 _Static_assert((int)OM_MAX_RANK <= (int)MAX_POOLS, "each entry of a list is a pool");
 
-void fit_laws(const draws *all, const law *laws, int period, verdict *result) {
-    draws_check_support(all, laws, period, result);
+void fit_distributions(const draws *all, const distribution *distributions, int period,
+                       verdict *result) {
+    draws_check_support(all, distributions, period, result);
     audit pools;
     audit_start(&pools, period, result);
     for (int row = 0; row < period; row++)
-        audit_rows(&pools, all, row, period, &laws[row]);
+        audit_rows(&pools, all, row, period, &distributions[row]);
     audit_finish(&pools);
     for (int row = 0; row < period; row++)
-        check_precision(all, row, period, &laws[row], RISK_PER_KIND / period, result);
-    check_corners(all, laws, period, RISK_PER_PLACEMENT, result);
+        check_precision(all, row, period, &distributions[row], RISK_PER_KIND / period, result);
+    check_corners(all, distributions, period, RISK_PER_PLACEMENT, result);
 }
 
 void fit_integers(const draws *all, uint64_t range, verdict *result) {
-    const law of = law_integers((double)range);
-    fit_laws(all, &of, 1, result);
+    const distribution of = distribution_integers((double)range);
+    fit_distributions(all, &of, 1, result);
     /* In a small range, each value has had a bin of its own. */
     if (result->wrong || range <= MAX_BINS || all->length == 0)
         return;
@@ -85,7 +86,7 @@ static void read_quantiles(const pool *base, int64_t first, int64_t count, doubl
 void fit_classes(const draws *all, const om_tensor *probs, verdict *result) {
     const int64_t classes = classes_of(probs);
     double *sums = zeroed((size_t)classes + 1, sizeof *sums);
-    const law of_row = law_classes(sums + 1, classes, probs->dtype);
+    const distribution of_row = distribution_classes(sums + 1, classes, probs->dtype);
     const int count = all->rows < MAX_POOLS ? (int)all->rows : MAX_POOLS;
     audit pools;
     audit_start(&pools, count, result);
@@ -96,7 +97,7 @@ void fit_classes(const draws *all, const om_tensor *probs, verdict *result) {
     }
     audit_finish(&pools);
 
-    law of_quantiles = law_uniform(OM_FLOAT64, 0, 1);
+    distribution of_quantiles = distribution_uniform(OM_FLOAT64, 0, 1);
     of_quantiles.slack = of_row.slack;
     const quantile_pool together = {
         {&of_quantiles, all->rows * all->length, read_quantiles, {"as quantiles of their rows"}},

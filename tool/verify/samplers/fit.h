@@ -1,5 +1,5 @@
 /* The statistical verifier of samplers; docs/reference/verifying-samplers.md describes its tests. A
- * sound sampler fails one call with a chance below 1e-9. */
+ * correct sampler fails one call with a chance below 1e-9. */
 #ifndef TOOL_FIT_H
 #define TOOL_FIT_H
 
@@ -8,8 +8,9 @@
 /* So many draws show a parameter that is off by a factor of 2. */
 enum { ENOUGH_DRAWS = 1 << 15 };
 
-/* The rows take the laws in turn. There are at most OM_MAX_RANK, and no more than rows. */
-void fit_laws(const draws *all, const law *laws, int period, verdict *result);
+/* The rows take the distributions in turn. There are at most OM_MAX_RANK, and no more than rows. */
+void fit_distributions(const draws *all, const distribution *distributions, int period,
+                       verdict *result);
 
 /* Equally likely integers, `range` of them from the draws' origin on. */
 void fit_integers(const draws *all, uint64_t range, verdict *result);

@@ -1,4 +1,4 @@
-/* Tests of how often values occur. Each fails a sound sampler with a chance below `risk`, for any
+/* Tests of how often values occur. Each fails a correct sampler with a chance below `risk`, for any
  * number of draws: they rest on Chernoff's bound, not on a limiting distribution. */
 #ifndef TOOL_FREQUENCY_H
 #define TOOL_FREQUENCY_H

@@ -17,7 +17,7 @@ uint64_t digest_labels(uint64_t digest, const uint8_t *labels, int64_t count);
 enum { SIGNATURE_LENGTH = WINDOW / 2 };
 
 /* Differences between the ranks of two draws, and their squares. They are symmetric about 0
- * whatever the law, so the tests on them need no allowance for rounding. */
+ * whatever the distribution, so the tests on them need no allowance for rounding. */
 typedef struct signature {
     int count;
     int16_t differences[SIGNATURE_LENGTH], squares[SIGNATURE_LENGTH];

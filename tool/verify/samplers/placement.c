@@ -16,14 +16,15 @@ static int64_t smaller(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-/* -ln of the largest chance that a sound sampler has of drawing exactly x. */
-static double value_surprise(const law *of, double x) {
+/* -ln of the largest chance that a correct sampler has of drawing exactly x. */
+static double value_surprise(const distribution *of, double x) {
     if (of->narrow || of->constant)
         return 0;
     const double lower = fmin(of->whole ? x - 1 : x, nextafter(x, -INFINITY));
     const double coarseness = of->whole ? 0 : precision_atom(of->dtype);
-    return -log(
-        fmin(law_chance_below(of, x).most - law_chance_below(of, lower).least + coarseness, 1));
+    return -log(fmin(distribution_chance_below(of, x).most -
+                         distribution_chance_below(of, lower).least + coarseness,
+                     1));
 }
 
 static double cached_surprise(run_finder *self, double x) {
@@ -32,7 +33,7 @@ static double cached_surprise(run_finder *self, double x) {
     const size_t slot = random_at(bits, 0) % CACHED_SURPRISES;
     if (self->cache[slot].surprise == 0 || self->cache[slot].value != x) {
         self->cache[slot].value = x;
-        self->cache[slot].surprise = value_surprise(self->drawn->law, x);
+        self->cache[slot].surprise = value_surprise(self->drawn->distribution, x);
     }
     return self->cache[slot].surprise;
 }
@@ -162,7 +163,8 @@ void check_halves(const pool *drawn, const bins *sorted_into, double risk, verdi
 
 /* `kept` holds each corner's first value, and then the number of calls that have given it that
  * value, or -1 once a call has given it another. */
-void check_corners(const draws *all, const law *laws, int period, double risk, verdict *result) {
+void check_corners(const draws *all, const distribution *distributions, int period, double risk,
+                   verdict *result) {
     _Static_assert(COUNT_OF(result->kept) >= 2 * CORNERS, "a value and a count per corner");
     result->undecided = false;
     if (result->wrong || all->rows * all->length == 0)
@@ -178,7 +180,7 @@ void check_corners(const draws *all, const law *laws, int period, double risk, v
         *calls = *calls >= 0 && value == *first ? *calls + 1 : -1;
         if (*calls < 0)
             continue;
-        const double surprise = value_surprise(&laws[row % period], value);
+        const double surprise = value_surprise(&distributions[row % period], value);
         if ((*calls - 1) * surprise > threshold)
             verdict_fail(result, "out%s had the same value in each of %.0f calls",
                          index_at(all->view, position).text, *calls);

@@ -1,6 +1,6 @@
 /* Tests for faults in one part of the output: a loop for the remainder that is wrong, a last column
  * that is never drawn, a second half that mirrors the first. Such draws are too few, or too well
- * distributed, to show in the frequencies of the whole. Each test fails a sound sampler with a
+ * distributed, to show in the frequencies of the whole. Each test fails a correct sampler with a
  * chance below `risk`. */
 #ifndef TOOL_SAMPLERS_PLACEMENT_H
 #define TOOL_SAMPLERS_PLACEMENT_H
@@ -32,6 +32,7 @@ void check_halves(const pool *drawn, const bins *sorted_into, double risk, verdi
 
 /* Finds a corner of the output that has had the same value in every call. It keeps its evidence in
  * `result`, and sets `undecided` while further calls could settle the matter. */
-void check_corners(const draws *all, const law *laws, int period, double risk, verdict *result);
+void check_corners(const draws *all, const distribution *distributions, int period, double risk,
+                   verdict *result);
 
 #endif

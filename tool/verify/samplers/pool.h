@@ -6,7 +6,7 @@
 #include "verify/samplers/distribution.h"
 
 typedef struct pool {
-    const law *law;
+    const distribution *distribution;
     int64_t count;
     /* Reads at most WINDOW of its draws. */
     void (*read)(const struct pool *self, int64_t first, int64_t count, double *values);

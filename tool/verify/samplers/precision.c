@@ -8,7 +8,7 @@
 #include "model/values.h"
 
 typedef struct grade {
-    int random_bits;   /* the fewest that a sound sampler starts a draw from */
+    int random_bits;   /* the fewest that a correct sampler starts a draw from */
     int narrower_bits; /* the significant bits of the next narrower float */
     int64_t draws;     /* enough for those of a narrower float to coincide often */
 } grade;
@@ -19,8 +19,8 @@ static grade grade_of(om_dtype dtype) {
                                  : (grade){30, 24, 1 << 18};
 }
 
-/* The most that a sound sampler's next new value has of fitting the narrower float. The worst is a
- * uniform float16 of 10 random bits, at 1/2. */
+/* The most that a correct sampler's next new value has of fitting the narrower float. The worst is
+ * a uniform float16 of 10 random bits, at 1/2. */
 static const double CHANCE_TO_FIT = 0.8;
 
 int64_t precision_draws(om_dtype dtype) {
@@ -58,8 +58,8 @@ static bool repeats_too_often(const tally *self, double atom, double threshold) 
     return (double)(self->count - self->distinct) - (M_E - 1) * atom * self->pairs > threshold;
 }
 
-void check_precision(const draws *all, int64_t row, int64_t period, const law *of, double risk,
-                     verdict *result) {
+void check_precision(const draws *all, int64_t row, int64_t period, const distribution *of,
+                     double risk, verdict *result) {
     if (result->wrong || of->whole || of->constant || of->narrow)
         return;
     const grade wanted = grade_of(all->view->dtype);

@@ -1,5 +1,5 @@
 /* Finds real draws that were made in a lower precision than their dtype's. Such draws follow their
- * law closely, but take too few values. */
+ * distribution closely, but take too few values. */
 #ifndef TOOL_PRECISION_H
 #define TOOL_PRECISION_H
 
@@ -12,7 +12,7 @@ int64_t precision_draws(om_dtype dtype);
 double precision_atom(om_dtype dtype);
 
 /* Of row `row` and every `period`th after it, whose draws must all be possible. */
-void check_precision(const draws *all, int64_t row, int64_t period, const law *of, double risk,
-                     verdict *result);
+void check_precision(const draws *all, int64_t row, int64_t period, const distribution *of,
+                     double risk, verdict *result);
 
 #endif

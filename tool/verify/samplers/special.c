@@ -80,14 +80,14 @@ static double beta_by_fraction(double a, double b, double x, double y) {
            (a * f.value);
 }
 
-/* A normal law corrected for skew. */
+/* A normal distribution corrected for skew. */
 static double beta_by_moments(double a, double b, double x, double y) {
     const double z = (x * b - y * a) / sqrt(a * b / (a + b + 1));
     const double skew = 2 * (b - a) / sqrt(a * b * (a + b));
     return normal_below(z) - skew / 6 * (z * z - 1) * exp(-z * z / 2) / sqrt(2 * M_PI);
 }
 
-/* For b far above a, -ln(1 - x) follows a gamma law. */
+/* For b far above a, -ln(1 - x) follows a gamma distribution. */
 static double beta_by_gamma(double a, double b, double x, double y) {
     return gamma_below(a, -(b + (a - 1) / 2) * (x < 0.5 ? log1p(-x) : log(y)));
 }

@@ -1,4 +1,4 @@
-/* The distribution functions behind the laws, with an absolute error below 1e-7. */
+/* The distribution functions behind the distributions, with an absolute error below 1e-7. */
 #ifndef TOOL_SPECIAL_H
 #define TOOL_SPECIAL_H
 
