@@ -4,7 +4,7 @@
  * kernels work on a group of lines, one per SIMD lane, so every operation below acts on all lanes
  * alike and can be read as scalar code; a vcomplex is one complex number per lane. A line is never
  * combined with another line, so no line's rounding errors or NaNs reach another. conj is the
- * complex conjugate, a capital letter is the spectrum of the small one, and
+ * complex conjugate, X is the spectrum of x, Z is that of z, and
  *
  *     w_n = exp(-2 pi i / n)            X[k] = sum over j of x[j] w_n^(j k)
  *
@@ -36,7 +36,8 @@
  *
  *     X[k] = X_0[k] + w_n^k X_1[k]            X[m - k] = conj(X_0[k] - w_n^k X_1[k])
  *
- * Each packed sequence has one extra element, m, so that k = 0 needs no special case. For n = 8:
+ * Each packed sequence has one extra element, m, so that k = 0 needs no special case. In this
+ * diagram for n = 8, x0 is short for x[0], and each k joins the elements that it reads and writes:
  *
  *     element       0         1         2         3         4
  *     packed        x0+i x1   x2+i x3   x4+i x5   x6+i x7
@@ -46,7 +47,9 @@
  *     k = 2                             +
  *     result        2 X0      2 X1      2 X2      2 X3      2 X4
  *
- * TO REALS. The same steps run backwards, to give y[j] = sum over all n bins b of X[b] w_n^(j b):
+ * TO REALS. The same steps run backwards, to give y[j] = sum over all n bins b of X[b] w_n^(j b).
+ * The exponent has the same sign as before, so every transform here is a forward one too. The
+ * subsequence y_q[j] = y[j * radix + q] is the FFT of Y_q, and two of those are found at once:
  *
  *     Y_q[k]     = w_n^(q k) * sum over t of w_radix^(q t) X[k + t m]
  *     Z_p[k]     =      Y_2p[k] + i      Y_(2p+1)[k]
@@ -59,8 +62,9 @@
  * They divide by the 2 of step 3. They also turn these forward transforms into inverse ones: from
  * reals by conjugating the bins, and to reals by storing y[j] at (n - j) modulo n.
  *
- * In the code, run_stages is the complex FFT of stages.h, and `context` holds its scratch memory
- * and a prefetcher. om_fft_count_work only paces that prefetcher, and does not touch the data.
+ * In the code, run_stages is the complex FFT of stages.h, here by decimation in frequency (DIF),
+ * and `context` holds its scratch memory and a prefetcher. om_fft_count_work only paces that
+ * prefetcher, and does not touch the data.
  *
  * real_line.h has the same algorithm for a single line, with consecutive k in the lanes. */
 #ifndef OM_FFT_KERNELS_REAL_H
@@ -74,7 +78,8 @@ INLINE void separate_pair(vcomplex pair[2], vcomplex low, vcomplex high) {
     pair[1] = (vcomplex){low.im + high.im, high.re - low.re};
 }
 
-/* Multiplies values[q] by twiddles[q - 1], for q from 1, and then takes their DFT in place. */
+/* Multiplies values[q] by complex number q - 1 of `twiddles`, for q from 1, and then takes their
+ * DFT in place. The two `legs` (butterfly.h) describe the butterfly's inputs and its outputs. */
 INLINE void twiddle_then_dft(int radix, vcomplex *values, const real *twiddles) {
     butterfly(radix, (legs){.kind = TWIDDLED, .at = values, .step = 1, .factors = twiddles},
               (legs){.kind = PLAIN, .at = values, .step = 1});
@@ -89,7 +94,9 @@ INLINE void dft_then_twiddle(int radix, vcomplex *values, const real *twiddles) 
 /* Works in place. With pitch = m + 1:
  *
  *     on entry    group[p * pitch + j]            = z_p[j]
- *     on return   group[p * pitch + positions[k]] = 2 X[p m + k]      with radix 2, k runs up to m
+ *     on return   group[p * pitch + positions[k]] = 2 X[p m + k]      for the bins up to n / 2
+ *
+ * k is less than m, except that with radix 2 it reaches m. positions[m] is m.
  */
 INLINE void from_real(int radix, const fft_group_plan *plan, vcomplex *group,
                       fft_context *context) {
@@ -128,8 +135,10 @@ INLINE void from_real(int radix, const fft_group_plan *plan, vcomplex *group,
 
 /* Works in place. With pitch = m + 1:
  *
- *     on entry    group[p * pitch + k]            = X[p m + k]        with radix 2, k runs up to m
+ *     on entry    group[p * pitch + k]            = X[p m + k]        for the bins up to n / 2
  *     on return   group[p * pitch + positions[j]] = y_2p[j] + i y_(2p+1)[j]
+ *
+ * k is less than m, except that with radix 2 it reaches m.
  */
 INLINE void to_real(int radix, const fft_group_plan *plan, vcomplex *group, fft_context *context) {
     OM_ASSERT(plan->real_radix == radix && plan->twiddles);

@@ -15,7 +15,9 @@
  *                +---------+---------+---------+   <- sums[], in memory
  *     band  row  |   10    |   13    |   16    |
  *
- * Nothing in this file but the order within one channel affects the results. */
+ * Each channel is added in the same order however the block is cut, so the sizes of the bands and
+ * columns affect only speed. A block's `width` is its number of channels. To stream is to use
+ * non-temporal stores, which the caller asks for if the output is too large for the cache. */
 #define VEC_MAX_BYTES OM_OCTET_VECTOR_BYTES
 #include "scan/kernels/common.h"
 
@@ -44,14 +46,22 @@ typedef struct kernel_spec {
 } kernel_spec;
 
 /* A band reads several rows side by side, a pattern that hardware prefetchers serve badly. So
- * the columns prefetch a later band between them, and do so in address order. The column that
- * starts at channel c takes that band's elements from number c * rows on, counting row by row.
- * That element is in row c * rows / width. */
+ * while one band is scanned, a later one is prefetched in address order, and each column does its
+ * share of that. For the band drawn above, these are the moments at which the later band's pieces
+ * are prefetched:
+ *
+ *     row  |    1    |    2    |    3    |     by the first column
+ *     row  |    4    |    5    |    6    |     by the second
+ *     row  |    7    |    8    |    9    |     by the third
+ *
+ * In general, the column that starts at channel c begins at element c * rows of the later band,
+ * counting row by row. That element is in row c * rows / width. */
 typedef struct lookahead {
     int64_t distance; /* bytes from a band to the one that it prefetches */
     int64_t row_gap;  /* bytes from the end of one row to the start of the next */
-    /* 2^32 / width, to divide by multiplying. It is 1 if rows have no gaps, so that the row does
-     * not matter, and 0 if each load simply prefetches `distance` bytes ahead of itself. */
+    /* 2^32 / width, to divide by multiplying. Two values are special. 1 makes the row come out as
+     * 0, which will do if there are no gaps between the rows. 0 turns the scheme off, and each load
+     * then prefetches `distance` bytes ahead of itself. */
     uint64_t per_width;
 } lookahead;
 
@@ -116,8 +126,9 @@ INLINE void scan_column(const band *b, int64_t channel, int octets, octet_ends e
                                    0, 2);
             const octet x = load_channels(in + k * OCTET * in_size, ends, spec.in),
                         before = sums[k];
-            /* With one octet, latency sets the pace, and the adders have less of it. With more,
-             * the multiply-add units take the sums and leave the adders to the conversions. */
+            /* With one octet, the loop is bound by latency, which is shortest for an addition. With
+             * more, octet_add_aside computes before * 1 + x on the multiply-add units, and so
+             * leaves the adders free for the conversions. */
             sums[k] =
                 octets == 1 ? octet_add(before, x, is_float) : octet_add_aside(before, x, is_float);
             if (b->out)
@@ -156,9 +167,9 @@ INLINE band with_options(band b, bool out, bool stream, bool exclusive) {
     return b;
 }
 
-/* Scans wide columns, then narrower ones, with a loop for each likely set of options. Streamed
- * bands of one row take narrow columns, whose loop is the shortest. It may leave some whole
- * octets. */
+/* Scans the whole octets of a band that has an output, with a loop for each likely set of options.
+ * Streamed bands of one row take narrow columns, whose loop is the shortest. Returns the first
+ * channel that it has not scanned, as some branches leave whole octets to the caller. */
 INLINE int64_t scan_stored_octets(const band *b, int64_t channel, int64_t end, kernel_spec spec) {
     const bool streams = b->stream && element_bytes(spec.out) >= 4;
     if (b->exclusive)
@@ -221,7 +232,9 @@ INLINE void scan_band(const band *b, int64_t width, kernel_spec spec) {
     }
 }
 
-/* Rows are ragged if they start at different places within a cache line. */
+/* Decides whether the output is streamed, prefetched and aligned. Rows are `ragged` if they start
+ * at different places within a cache line. `whole_lines` says that each row fills whole cache
+ * lines. */
 static void plan_stores(band *b, const scan_block *block) {
     const int64_t width = block->channels.length;
     const bool ragged = block->axis.out % OM_CACHE_LINE != 0;

@@ -11,14 +11,17 @@
  * Terms:
  *
  *     octet        eight elements, widened to 64 bits, in SIMD lanes 0 to 7
+ *     part         one of the OCTET_PARTS registers (1, 2 or 4) that hold an octet
+ *     term         an element of the input
+ *     group        SCAN_GROUP floats of one line, which are tested for exactness together
  *     step         two octets (SCAN_STEP elements): one iteration of a loop
- *     run          contiguous elements that one loop scans: part of a line, or several lines
+ *     run          contiguous elements that one loop scans, within one line or over several
  *     line_size    the elements of a line, over all its channels: axis length * channels
  *     scan order   the order in which elements are added
  *
  * Every index counts elements in scan order from the start of the run, so element e belongs to
- * channel e % channels. A backward scan walks down through memory. Only offset_of and lane_of
- * turn an index into an address or a lane:
+ * channel e % channels. A backward scan walks down through memory, so its lanes are in the
+ * reverse of scan order. offset_of and lane_of turn an index into an address and a lane:
  *
  *                  forward                        backward
  *     address      0  1  2  3  4  5  6  7        -7 -6 -5 -4 -3 -2 -1  0     (in elements)
@@ -45,15 +48,15 @@ typedef struct options {
     int channels;   /* 1, 2 or 4 */
     bool exclusive; /* each element is left out of its own sum */
     bool stream;    /* stores bypass the caches */
-    /* Always a constant. It says that channels == 1 and !exclusive are constants too, and that
-     * steps.h should compile its extra loops for this case. */
+    /* Marks the common case, an inclusive scan of one channel, for which steps.h has extra loops.
+     * It is always a constant, and in that case `channels` and `exclusive` are constants too. */
     bool common;
     bool tiny_lines; /* line_size <= 8, so that no sum needs a carry; implies `common` */
 
     /* The rest are for floats only, and are set by along_floats.c. */
     bool adds_base;   /* the sum before the group, state.base, is added to each result */
     bool saves_terms; /* the input is copied to run.saved, so that an in-place scan can be undone */
-    bool pretested;   /* the terms have passed the exactness test, so the loop need not make it */
+    bool pretested;   /* the terms have already passed the exactness test, so the loop skips it */
 } options;
 
 /* The preconditions of a kernel along the axis: a line is contiguous, and runs in the kernel's

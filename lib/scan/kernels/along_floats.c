@@ -12,27 +12,32 @@
  * group, still in float64, is the next group's S.
  *
  * The scan is speculative: it notes the terms' exponents as it goes, and applies the test of
- * exactness.h at the end of the group. If that fails, the group is scanned again, in order.
- * Either way the results depend only on the group's terms and on S, which is why neither the
- * instruction set nor the number of threads changes them.
+ * exactness.h at the end of the group. If that fails, or if S and the terms differ greatly in size
+ * (see `dwarfs`), the group is scanned again, in order. Either way the results depend only on the
+ * group's terms and on S, which is why neither the instruction set nor the number of threads
+ * changes them.
  *
  *     scan_lines
- *       scan_groups, scan_batches   cut the block into pieces
- *         scan_piece                try_vector_scan, or else fall_back
- *       summarise_groups            the first dry run of a segment (../segments.c)
- *       skip_groups                 the second
+ *       scan_groups, scan_batches   cut the block into pieces: groups, or batches of short lines
+ *         scan_piece                calls try_vector_scan, and fall_back if that fails
+ *       summarise_groups            finds each group's totals, before S is known
+ *       skip_groups                 advances S by those totals
+ *
+ * The last two are dry runs, which store no results. They let threads share one long line; see
+ * ../segments.c.
  */
 #include <math.h>
 
-/* This file leaves VEC_MAX_BYTES unset: on Zen 5, 512-bit vectors make up for the cost of the test.
- */
+/* The other scan kernels limit the width of their vectors with VEC_MAX_BYTES (simd/vec.h). This
+ * file does not, because on Zen 5, 512-bit vectors make up for the cost of the exactness test. */
 #include "scan/kernels/in_order.h"
 #include "scan/kernels/steps.h"
 
 enum {
-    /* Shorter lines that lie end to end are scanned in batches, each as one masked run. Such a
-     * line is a single group with S = 0, so its sums are the same whether it passes the test or
-     * not. It therefore does not matter which lines share a batch. */
+    /* Lines that are shorter than this and lie end to end are scanned in batches, each as one
+     * masked run. Such a line is a single group with S = 0, so its results equal those of adding
+     * in order whether its batch passes the test or not. It therefore does not matter which lines
+     * share a batch. */
     MIN_UNBATCHED_LINE = 256,
     BATCH = SCAN_STEP * MIN_UNBATCHED_LINE, /* the most elements in a batch */
 };
@@ -226,7 +231,8 @@ INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
     assert_along(block, spec);
     OM_ASSERT(block->out ||
               (block->summaries && block->axis.length * block->channels.length % SCAN_GROUP == 0));
-    if (!block->out && !block->sums && block->channels.length == 1) /* with a constant */
+    /* The first branch differs from the second only in making `channels` a constant. */
+    if (!block->out && !block->sums && block->channels.length == 1)
         summarise_groups(block, 1, spec);
     else if (!block->out && !block->sums)
         summarise_groups(block, (int)block->channels.length, spec);

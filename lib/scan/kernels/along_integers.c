@@ -24,8 +24,8 @@ INLINE void scan_runs(const scan_block *block, options opt, kernel_spec spec) {
         r.padding = r.count >= MIN_ALIGNED_RUN ? padding_to_align(r.out, OM_CACHE_LINE, spec) : 0;
         state s = {0};
         if (block->sums) {
-            /* The earlier sums enter as the carry. The totals then include them, so they replace
-             * them. */
+            /* The earlier sums enter as the carry, so the run's totals will include them. They are
+             * cleared here so that add_totals does not count them twice. */
             s.sums = spread_sums(block->sums, opt.channels, r.padding, spec);
             memset(block->sums, 0, (size_t)opt.channels * sizeof *block->sums);
         }

@@ -44,16 +44,15 @@ static void scan_tile_in_order(scan_sum *tile, int64_t lines, int64_t line_size,
     const int64_t step = (backward ? -1 : 1) * (int64_t)sizeof *tile;
     for (int64_t channel = 0; channel < channels; channel++) {
         char *first = (char *)(tile + (backward ? lines * line_size - 1 - channel : channel));
-        scan_in_order(
-            &(scan_block){.in = first,
-                          .out = first,
-                          .lines = {lines, line_size * step, line_size * step},
-                          /* The length is line_size / channels, which is a power of two. */
-                          .axis = {line_size >> __builtin_ctzll((uint64_t)channels),
-                                   channels * step, channels * step},
-                          .channels = {.length = 1},
-                          .sums = sums ? sums + channel : NULL,
-                          .exclusive = like->exclusive});
+        scan_in_order(&(scan_block){.in = first,
+                                    .out = first,
+                                    .lines = {lines, line_size * step, line_size * step},
+                                    /* The shift divides by `channels`, which is a power of two. */
+                                    .axis = {line_size >> __builtin_ctzll((uint64_t)channels),
+                                             channels * step, channels * step},
+                                    .channels = {.length = 1},
+                                    .sums = sums ? sums + channel : NULL,
+                                    .exclusive = like->exclusive});
     }
 }
 

@@ -21,7 +21,7 @@
 /* Level k of the scan adds the value 1 << k elements back. */
 enum { BACK_1, BACK_2, BACK_4, BACK_8, LEVELS };
 
-enum { MASKED_LINE = 64 }; /* longer lines use the table for this line_size */
+enum { MASKED_LINE = 64 }; /* the longest line in the table; see mask_position for longer ones */
 
 /* The table holds one line, and one step more, as a step may start at the line's last element. A
  * backward scan fills and reads it from its end, so that it matches the order of the lanes. */
@@ -89,12 +89,13 @@ INLINE bool needs_masks(const cursor *c) {
     return (c->position < OCTET) | (c->position > c->line_size - SCAN_STEP);
 }
 
-/* The table's column for a step. Up to a line_size of MASKED_LINE, it is the step's position. A
- * longer line has the same masks near both its ends, and all ones in between:
+/* The table's column for a step. Up to a line_size of MASKED_LINE, it is the step's position. Near
+ * its two ends, a longer line has the same masks as the table's line, and in between they are all
+ * ones. So the column depends on where the step starts:
  *
- *     position < 8                the same column
- *     within 56 of the line's end the column as far from the end of the table's line
- *     otherwise                   column 8, from which a whole step is unmasked
+ *     in the line's first 8 elements    its position
+ *     in the line's last 56 elements    MASKED_LINE - (line_size - position)
+ *     anywhere else                     8, where the masks of a whole step are all ones
  */
 INLINE int mask_position(const cursor *c) {
     const int64_t beyond_pattern = om_max(c->line_size - MASKED_LINE, 0);

@@ -4,16 +4,18 @@
  * Steps may start `padding` elements before the run, so that their stores are aligned. `at` is
  * the index of a step's or an octet's first element, and is negative within the padding:
  *
- *     at:  -padding   0                                               count
+ *     at:   -padding 0                                               count
  *          | . . . . x x x | x x x x x x x | x x x x x x x | x x x x . . . |
  *            partial_step     whole_step      whole_step      partial_step
  *
- * The dots count as zeros, and are neither read nor written. The calls nest as follows:
+ * The steps are drawn shorter than their 16 elements. The dots count as zeros, and are neither
+ * read nor written. The calls nest as follows:
  *
- *     scan_run               the two ends of the run
- *       whole_steps          steps that hold the start of a line take masks; the rest go on to
- *         unmasked_steps     which turns the options into constants, and calls
- *           simple_loop      or, for groups of floats, pipelined_loop
+ *     scan_run               scans the steps at the two ends of the run
+ *       whole_steps          scans, with masks, the steps that hold the start of a line
+ *         unmasked_steps     takes all other steps, and turns the options into constants
+ *           simple_loop      scans one step per iteration
+ *           pipelined_loop   takes the place of simple_loop for groups of floats
  */
 #ifndef OM_SCAN_KERNELS_STEPS_H
 #define OM_SCAN_KERNELS_STEPS_H
@@ -36,8 +38,8 @@ INLINE bool loads_twice(options opt, kernel_spec spec) {
     return spec.in == OM_FLOAT32 && opt.channels == 1 && OCTET_PARTS > 1;
 }
 
-/* The padding that aligns the stores to `bytes`. It is the distance, in elements, from the run's
- * outer edge back to the last multiple of `bytes` in scan order. */
+/* The padding that aligns the stores to `bytes`. It is the number of elements that lie, in scan
+ * order, between the last multiple of `bytes` and the run's first output. */
 INLINE int padding_to_align(const char *out, int bytes, kernel_spec spec) {
     const uintptr_t edge =
         spec.backward ? -(uintptr_t)(out + element_bytes(spec.out)) : (uintptr_t)out;
@@ -58,8 +60,8 @@ INLINE void inspect_step(state *s, const run *r, int64_t at, options opt, kernel
         copy_piece(r->saved + offset, r->in + offset, SCAN_STEP * element_bytes(spec.in));
 }
 
-/* Loads an octet and returns its pairs. `intact` says that element at - 1 may be read: it
- * belongs to the run, and an in-place scan has not overwritten it yet. */
+/* Loads an octet and returns x[i - 1] + x[i], the `pairs` of window.h. `intact` says that element
+ * `at - 1` may be read: it belongs to the run, and an in-place scan has not overwritten it yet. */
 INLINE octet load_pairs(state *s, const run *r, int64_t at, bool intact, options opt, mask_ref m,
                         kernel_spec spec) {
     const char *in = r->in + offset_of(at, OCTET, spec.in, spec);
@@ -71,7 +73,7 @@ INLINE octet load_pairs(state *s, const run *r, int64_t at, bool intact, options
                        spec);
 }
 
-/* `inner` says that element at - 1 belongs to the run. Both octets are loaded before either is
+/* `inner` says that element `at - 1` belongs to the run. Both octets are loaded before either is
  * stored, so only the first can find its predecessor overwritten. */
 INLINE void whole_step(state *s, const run *r, int64_t at, bool inner, options opt, mask_ref m,
                        kernel_spec spec) {
@@ -263,8 +265,9 @@ INLINE int64_t whole_steps(state *s, const run *r, int64_t at, cursor *c, option
 INLINE void scan_run(state *s, const run *r, options opt, kernel_spec spec) {
     cursor c = r->masks ? first_cursor(r->line_size, r->padding) : (cursor){0};
     int64_t at = -r->padding;
-    /* inspect_step takes only whole steps, so the terms of a partial step are covered by one that
-     * overlaps its neighbour. That comes first, as an in-place scan overwrites them. */
+    /* inspect_step reads a whole step, so for a partial step at either end it is given the run's
+     * first or last SCAN_STEP terms. The last ones are inspected now, before an in-place scan
+     * overwrites some of them. */
     if ((r->count + r->padding) % SCAN_STEP != 0)
         inspect_step(s, r, r->count - SCAN_STEP, opt, spec);
     /* The first step is special if it is partial, or if it would load element -1. */
@@ -298,8 +301,8 @@ INLINE magnitudes total_run(scan_sum *totals, const char *in, int64_t count, int
         UNROLL
         for (int k = 0; k < 2; k++) {
             const octet x = octet_load(step + k * OCTET * element_bytes(spec.in), spec.in);
-            /* With only two registers of sums, latency sets the pace, and the adders have less
-             * of it than the multiply-add units. */
+            /* With only two registers of sums, the loop is bound by latency, and an addition has
+             * a shorter latency than the multiply-add of octet_add_aside. */
             parts[k] = OCTET_PARTS == 1 ? octet_add(parts[k], x, is_float)
                                         : octet_add_aside(parts[k], x, is_float);
         }

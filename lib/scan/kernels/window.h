@@ -64,9 +64,9 @@ INLINE octet shifted(octet before, octet now, int level, kernel_spec spec) {
 
 /* Returns now + earlier, without the lanes of `earlier` that belong to the previous line.
  *
- * Floats are added as fma(earlier, 1, now), which rounds alike. AMD's cores have separate units
- * for additions and for multiply-adds, and the conversions to and from float64 already keep the
- * adders busy. */
+ * octet_add_aside may add floats as fma(earlier, 1, now), which gives the same result as an
+ * addition. AMD's cores have separate units for additions and for multiply-adds, and the
+ * conversions to and from float64 already keep the adders busy. */
 INLINE octet add_earlier(octet earlier, octet now, int level, mask_ref m, kernel_spec spec) {
     if (m.masks && masks_by_factors(spec))
         return octet_fma(
@@ -86,8 +86,8 @@ INLINE octet to_pairs(state *s, octet x, options opt, mask_ref m, kernel_spec sp
     return opt.channels > 1 ? x : add_level(&s->elements, x, BACK_1, m, spec);
 }
 
-/* Makes the windows that to_sums needs: eights if an octet is one register or the lines are
- * tiny, and otherwise fours. */
+/* Makes the windows that to_sums needs. They are the eights if an octet is one register or if
+ * opt.tiny_lines is set, and otherwise the fours. */
 INLINE octet to_windows(state *s, octet pairs, options opt, mask_ref m, kernel_spec spec) {
     const octet fours = opt.channels > 2 ? pairs : add_level(&s->pairs, pairs, BACK_2, m, spec);
     if (OCTET_PARTS == 1 || opt.tiny_lines)
