@@ -27,7 +27,7 @@ def device_count() -> int:
 
 
 def synchronize(device: int = 0) -> None:
-    """Waits for a GPU. Raises ValueError if a kernel failed, or a sampler found a bad value there."""
+    """Waits for a GPU. Raises ValueError if a kernel failed, or a sampler met a bad value."""
     _cuda.synchronize(device)
 
 
@@ -77,7 +77,7 @@ class Array:
         return f"opmark.cuda.Array({self.dtype} {self.shape} on GPU {self.device})"
 
     def __eq__(self, other: object) -> bool:
-        """Refused, because Python's comparison by identity would be mistaken for one of elements."""
+        """Refused, because Python's comparison by identity would pass for one of elements."""
         if other is None:
             return False
         raise TypeError("an opmark.cuda.Array has no comparisons; compare its numpy() instead")

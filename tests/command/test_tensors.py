@@ -375,3 +375,58 @@ def test_pytorch_tensors_have_the_same_roles_and_layouts(operator_file):
         IMPLEMENTATIONS = [mine]
         """)
     assert [cell.get("reason", "ok") for cell in cells(path, *BRIEFLY)] == ["ok", "ok"]
+
+
+SGD = """
+    PARAMETERS = {"dtype": ["bfloat16", "float16", "float32"], "lr": 0.001}
+    CASES = ["lr=0.001"]
+    UPDATES = ["p"]
+    def inputs(rng, dtype):
+        p, g = rng.normal(size=(2, 4096)) * [[1], [0.01]]
+        return {"p": p.astype(dtype), "g": g.astype(dtype)}
+    def reference(p, g, lr): p -= lr * g
+    def steps(count):
+        def step(p, g, lr): p[...] = p.astype("f4") - count * lr * g.astype("f4")
+        return step
+    def stepwise(p, g, lr): p -= p.dtype.type(lr) * g
+    def returns(p, g, lr): return (p - lr * g).astype(p.dtype)
+    IMPLEMENTATIONS = {"once": steps(1), "never": steps(0), "twice": steps(2), "stepwise": stepwise,
+                       "returns": returns}
+"""
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_step_below_the_noise_of_the_weights_must_be_made(operator_file, dtype):
+    found = reasons(operator_file(SGD), f"mine/dtype={dtype}")
+    assert [name for name, reason in found.items() if reason != "ok"] == ["never", "twice"]
+    assert "the change in p is 0 times" in found["never"]
+
+
+@pytest.mark.parametrize("body", ["p = p - lr * g", "return p - lr * g"])
+def test_a_reference_that_stores_nothing_is_refused(operator_file, body):
+    path = operator_file(SGD.replace("lr): p -= lr * g", f"lr): {body}"))
+    assert "reference changed nothing in p" in refusal("run", path)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int8"])
+@pytest.mark.parametrize(
+    ("formula", "written"), [("t[i]", 30), ("t[i] * 2", 30), ("t[i].max(0)", 10), ("t + 1", 5000)]
+)
+def test_only_the_selected_rows_of_a_table_count(operator_file, dtype, formula, written):
+    path = operator_file(
+        f"""
+        PARAMETERS, CASES, VARIANTS = {{"n": 1}}, ["n=1"], False
+        def inputs(rng):
+            return rng.integers(50, size=(500, 10)).astype("{dtype}"), np.array([7, 3, 499])
+        def reference(t, i): return {formula}
+        IMPLEMENTATIONS = {{"same": lambda t, i, out: reference(t, i)}}
+        """
+    )
+    read, size = 5000 if written == 5000 else 30, 1 if dtype == "int8" else 4
+    assert cells(path, "--runs", 1)[0]["bytes"] == (read + written) * size + 3 * 8
+
+
+@pytest.mark.parametrize("value", ["None", "'many'"])
+def test_flops_must_be_a_count(operator_file, value):
+    path = operator_file(SGD + f"    def flops(p, g): return {value}\n")
+    assert f"flops returned {value}, but must return a count" in refusal("run", path)

@@ -141,7 +141,8 @@ def _prepare(
         result = _finished(result)
         if not isinstance(result, dict):
             results = result if isinstance(result, tuple) else (result,)
-            result = dict(zip(outputs, [each for each in results if id(each) not in updated_ids]))
+            others = [each for each in results if id(each) not in updated_ids]
+            result = dict(zip([*outputs, *updated], others))
         for name, returned in result.items():
             if name not in outputs and name not in updated:
                 raise WrongResultError(f"it returned '{name}', which is no output")

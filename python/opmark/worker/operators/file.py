@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
 import itertools
@@ -151,6 +152,24 @@ class OperatorFile(Operator):
         found, arrays = tensors.flatten(results)
         return found, [np.asarray(array, order="C") for array in arrays]
 
+    def _require_an_update(
+        self, case: Description, inputs: list[Array], results: list[Array]
+    ) -> None:
+        """A reference that computes the new values but stores none would make a kernel that does
+        nothing right. Outputs of other shapes show an operator whose update is optional."""
+        initial = [x for spec, x in zip(tensors.present(case.inputs), inputs) if spec.updated]
+        shapes = [x.shape for x in initial]
+        unchanged = all(np.array_equal(floats.widened(x), y) for x, y in zip(initial, results))
+        if (
+            unchanged
+            and any(x.size for x in initial)
+            and [y.shape for y in results[len(initial) :]] in ([], shapes)
+        ):
+            raise ValueError(
+                f"reference changed nothing in {', '.join(self.updates)}; it must write in place, "
+                "as in `x[...] = value`, or return the new values in a dict, by name"
+            )
+
     def _outputs_by_reference(self, params: Params, case: Description, inputs: list[Array]) -> None:
         """Float outputs have the precision of the case's dtype, or else of a float input."""
         results, expected = self._run_reference(params, case, [*map(floats.widened, inputs)])
@@ -159,6 +178,7 @@ class OperatorFile(Operator):
         for spec, array in zip(tensors.present(results), expected):
             spec.dtype = floats.like(array.dtype, real).name
         case.outputs = [spec for spec in results if spec.name not in self.updates]
+        self._require_an_update(case, inputs, expected)
         if not self._has("bytes_moved"):
             note_touched(case, lambda x: self.reference(params, case, x), inputs, expected)
 
@@ -184,12 +204,13 @@ class OperatorFile(Operator):
             )
 
         def figure(function: str) -> float | None:
-            value = (
-                self._call(function, params, *arguments.values()) if self._has(function) else None
-            )
-            if value is not None and not 0 <= float(value) < float("inf"):
-                raise ValueError(f"{function} returned {value}, but must return a count")
-            return None if value is None else float(value)
+            if not self._has(function):
+                return None
+            value = self._call(function, params, *arguments.values())
+            with contextlib.suppress(TypeError, ValueError):
+                if 0 <= float(value) < float("inf"):
+                    return float(value)
+            raise ValueError(f"{function} returned {value!r}, but must return a count")
 
         flops_dtype = getattr(self.module, "FLOPS_DTYPE", None)
         given = tensor_params.given_in(params)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..buffers import numpy_dtype
 from ..protocol import CheckReply
-from ..verdict import floats, rule
+from ..verdict import floats, rule, update
 from ..verdict.floats import Array, DType
 from ..verdict.noise import Noise
 from . import tensors, variants
@@ -62,6 +62,7 @@ class Trial:
         self.unscaled = drawn if variants.SCALE in params else None
         self.outputs = list(map(tensors.zeros, tensors.present(described.results)))
         self.labels = tensors.labels(described.results)
+        self.initial = [x for spec, x in zip(specs, self.inputs) if spec.updated]
 
     @functools.cached_property
     def noise(self) -> Noise:
@@ -76,7 +77,15 @@ class Trial:
 
     def _by_rule(self, outputs: list[Array], number: int) -> str | None:
         label, tolerance = self.labels[number], self.operator.tolerance
-        return rule.mismatch(self.noise, number, label, outputs[number], tolerance)
+        fault = rule.mismatch(self.noise, number, label, outputs[number], tolerance)
+        if number >= len(self.initial):
+            return fault
+        initial, expected = self.initial[number], self.noise.outputs[number].expected
+        if fault and np.array_equal(floats.widened(initial), expected):
+            return f"{fault}; the reference leaves {label} unchanged"
+        if fault or tolerance is not None:
+            return fault
+        return update.mismatch(label, initial, outputs[number], expected)
 
     def _by_check(self, outputs: list[Array]) -> str | None:
         found = Comparison(
