@@ -59,7 +59,7 @@ def _sliced(reference: Reference, inputs: list[Array], k: int, expected: list[Ar
                 changed = [x.copy() for x in wide]
                 changed[k] = np.moveaxis(spoilt, 0, axis)
                 if unread.any() and all(map(np.array_equal, reference(changed), expected)):
-                    return table.size // extent * int(np.count_nonzero(~unread))
+                    return int(table.size // extent * np.count_nonzero(~unread))
     return 0
 
 
