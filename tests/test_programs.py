@@ -11,7 +11,9 @@ SOURCES = sorted(ROOT.glob("tests/*/test_*.c"))
 TESTS = [
     (path.stem, test)
     for path in SOURCES
-    for test in re.findall(r"cmocka_unit_test\w*\((\w+)", path.read_text())
+    for test in re.findall(
+        r"(?:cmocka_unit_test\w*|SEEDED|ON_A_TREE)\((?!test\b)(\w+)", path.read_text()
+    )
 ]
 TIMEOUT_S = 1200  # the slowest program takes minutes under a sanitizer
 

@@ -45,6 +45,7 @@ def test_libopmark_names_its_method():
     assert method
 
 
+@pytest.mark.needs_package
 def test_a_libopmark_that_cannot_name_its_method_still_runs(tmp_path):
     script, library = tmp_path / "exports", tmp_path / "libopmark.so"
     script.write_text("{ global: om_*; local: om_last_method; };")

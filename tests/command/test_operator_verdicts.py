@@ -48,7 +48,7 @@ def test_a_bfloat16_sum_may_not_stall(file):
     """)
     right, stalls = judged(path, "dtype=bfloat16/shape=4x1000")
     assert (right["status"], right["bytes"]) == ("ok", 2 * 4004)
-    assert stalls["reason"] == "out[0] is 256, but should be 1000.0"
+    assert stalls["reason"] == "out[0] is 256.0, but should be 1000.0"
 
 
 def test_bfloat16_tensors_beside_indices(file):

@@ -1,4 +1,5 @@
 /* The verifier finds the flaws of samplers. */
+#include "model/variant_list.h"
 #include "sampler_trial.h"
 
 #define MILLION "/shape=1048576"
@@ -331,7 +332,9 @@ TEST(the_backward_pass_is_checked) {
         expect_wrong(&t, "grad_probs[0, ");
     }
     start(&t, "sample_multinomial_backward/shape=0");
-    assert_string_equal(json_string_value(json_array_get(t.c.variants, 0)), "grad=normal");
+    json_t *variants = variants_of(&t.c);
+    assert_string_equal(json_string_value(json_array_get(variants, 0)), "grad=normal");
+    json_decref(variants);
     t.values[0] = NAN;
     expect_wrong(&t, "grad_probs[0, 0] is nan, but should be 0");
 }

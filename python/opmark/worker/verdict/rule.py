@@ -40,7 +40,8 @@ def _element(name: str, wrong: Array, got: Array, expected: Array) -> str | None
     if not wrong.any():
         return None
     at = tuple(int(index) for index in np.unravel_index(wrong.argmax(), got.shape))
-    return f"{name}{list(at)} is {got[at]}, but should be {expected[at]}"
+    found = float(got[at]) if got.dtype.name == "bfloat16" else got[at]
+    return f"{name}{list(at)} is {found}, but should be {expected[at]}"
 
 
 def _errors(got: Array, output: OutputNoise) -> Array:
