@@ -174,3 +174,42 @@ def test_a_listed_backward_pass_is_in_one_shard(tmp_path):
     for k, path in enumerate(paths, 1):
         opmark("run", *cases, "-b", "opmark", "--runs", 1, "--shard", f"{k}/2", "-o", path)
     assert len(cells_in(*paths)) == 2
+
+
+@pytest.fixture
+def twice(tmp_path):
+    """The arguments of a run whose operator file and plug-in are two files in `tmp_path`."""
+    (tmp_path / "twice.py").write_text(
+        "import numpy as np\nPARAMETERS = {'x': np.ndarray}\nCASES = ['x=16', 'x=32']\n"
+        "def reference(x): return 2 * x\n"
+    )
+    (tmp_path / "mine.py").write_text("def twice(x, out): out[...] = x + x\n")
+    return ("run", tmp_path / "twice.py", "-b", tmp_path / "mine.py", "--runs", 1, "-q")
+
+
+def edit(path):
+    path.write_text(path.read_text() + "def flops(x): return x.size\n")
+
+
+def test_an_edited_operator_file_is_refused(twice, tmp_path):
+    path = tmp_path / "r.jsonl"
+    resume = (*twice, "-o", path, "--resume")
+    opmark(*resume)
+    header, first, _ = read_lines(path)
+    del header["operator_files"]  # as in a file of an earlier release
+    path.write_text(f"{json.dumps(header)}\n{json.dumps(first)}\n")
+    assert "different versions" not in opmark(*resume).stdout
+    assert len(cells_in(path)) == 2
+    before = path.read_bytes()
+    edit(tmp_path / "twice.py")
+    assert "twice.py has changed" in refusal(*resume)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(("file", "words"), [("twice", "operator twice"), ("mine", "backend mine")])
+def test_shards_with_an_edited_file_are_named(twice, tmp_path, file, words):
+    paths = [tmp_path / f"{k}.jsonl" for k in (1, 2)]
+    for k, path in enumerate(paths, 1):
+        opmark(*twice, "--shard", f"{k}/2", "-o", path)
+        edit(tmp_path / f"{file}.py")
+    assert f"different versions of the {words}," in opmark("report", *paths).stderr

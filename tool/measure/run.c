@@ -53,6 +53,10 @@ json_t *run_header(const run_plan *plan, const worker_set *all) {
                                       (json_int_t)plan->part.count));
     if (json_array_size(plan->traces))
         json_object_set(line, "traces", plan->traces);
+    for (int k = 0; op_at(k); k++)
+        if (op_at(k)->origin)
+            json_object_set(json_member_or_new(line, "operator_files", json_object), op_at(k)->name,
+                            op_at(k)->origin);
     return line;
 }
 

@@ -39,6 +39,8 @@ struct op_def {
     const char *backward;    /* an operator with the same parameters, run after each case of this */
     const char *definition;  /* for the docs: what it computes, and what its tensors hold */
 
+    json_t *origin; /* the `file` and `checksum` of a user's operator; null for a built-in one */
+
     /* Checks the parameters, puts them in canonical form, and adds the tensors. */
     bool (*describe)(bench_case *c, fault *why);
     /* Fills `count` elements of an input's buffer from `first` on, in whole groups. May be null if

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
+#include "base/checksum.h"
 #include "base/utf8.h"
 #include "process/machine.h"
 #include "worker/native.h"
@@ -80,22 +80,14 @@ bool worker_set_start(worker_set *all, int threads, const settings *with, fault 
     return true;
 }
 
-/* A user's own file may change without changing its version, so it is identified by a checksum.
- * Returns null for other backends. */
+/* Null unless the backend is a user's own file. */
 static json_t *checksum_of(const backend_spec *spec) {
     char *path = must(strdup(spec->library ? spec->library : spec->name));
     if (spec->kind == BACKEND_PLUGIN && !text_ends_with(path, ".py"))
         *strrchr(path, ':') = '\0';
-    FILE *file = spec->library || backend_is_plugin(spec) ? fopen(path, "rbe") : NULL;
+    json_t *sum = spec->library || backend_is_plugin(spec) ? checksum_of_file(path) : NULL;
     free(path);
-    if (!file)
-        return NULL;
-    unsigned char bytes[1 << 14];
-    uLong sum = 0;
-    for (size_t count; (count = fread(bytes, 1, sizeof bytes, file)) > 0;)
-        sum = crc32_z(sum, bytes, count);
-    fclose(file);
-    return json_sprintf("%08lx", sum);
+    return sum;
 }
 
 json_t *worker_set_describe(const worker_set *all) {

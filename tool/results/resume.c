@@ -32,7 +32,8 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
             return false;
     if (json_array_size(old_backends) != json_array_size(backends))
         return REFUSE(why, "it has %s, but this run has %zu",
- text_of_count((double)json_array_size(old_backends), "backend").text, json_array_size(backends));
+                      text_of_count((double)json_array_size(old_backends), "backend").text,
+                      json_array_size(backends));
     size_t index;
     json_array_foreach (backends, index, value)
         for (const char *const *field = NAMES("label", "name", "version", "checksum"); *field;
@@ -44,11 +45,24 @@ static bool check_like(const json_t *old, const json_t *header, fault *why) {
             REFUSE(why, "it is from a run of other cases, or of an opmark that cannot resume"));
 }
 
+/* Every part counts, because the first may be too old to record checksums. */
+static bool check_operators(const json_t *run, const json_t *header, fault *why) {
+    for (size_t k = 0; k < run_part_count(run); k++) {
+        const char *name = runs_changed_operator(run_part(run, k), header);
+        const json_t *origins = json_object_get(header, "operator_files");
+        if (name)
+            return REFUSE(why, "the operator file %s has changed, as its checksum shows",
+                          json_text(json_object_get(origins, name), "file"));
+    }
+    return true;
+}
+
 static bool check_file(FILE *file, const char *path, const json_t *header, fault *why) {
     result_set stored = {0};
     bool ok = results_read(&stored, file, path, why);
     for (size_t k = 0; ok && k < json_array_size(stored.runs); k++)
-        ok = check_like(json_array_get(stored.runs, k), header, why) ||
+        ok = (check_operators(json_array_get(stored.runs, k), header, why) &&
+              check_like(json_array_get(stored.runs, k), header, why)) ||
              REFUSE(why, "cannot resume %s: %s", path, why->text);
     if (ok && !runs_same_machine(json_array_get(stored.runs, 0), header))
         notify("%s was begun on another machine", path);
@@ -64,9 +78,9 @@ typedef struct resumer {
 } resumer;
 
 static bool refuse_pending(const resumer *self, fault *why) {
-    return REFUSE(why,
-                  "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
-                  self->writer->file.path, self->pending.rows[0].id);
+    return REFUSE(
+        why, "cannot resume %s: %s lacks a backend; remove its other lines to measure it again",
+        self->writer->file.path, self->pending.rows[0].id);
 }
 
 /* Takes over the row. */

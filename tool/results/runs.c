@@ -21,6 +21,31 @@ bool runs_same_machine(const json_t *line_a, const json_t *line_b) {
            agree(line_a, line_b, "gpu", "name");
 }
 
+static bool checksums_differ(const json_t *a, const json_t *b) {
+    const char *one = json_text(a, "checksum"), *other = json_text(b, "checksum");
+    return *one && *other && strcmp(one, other) != 0;
+}
+
+const char *runs_changed_operator(const json_t *line_a, const json_t *line_b) {
+    const char *name;
+    const json_t *origin;
+    json_object_foreach (json_object_get(line_a, "operator_files"), name, origin)
+        if (checksums_differ(origin,
+                             json_object_get(json_object_get(line_b, "operator_files"), name)))
+            return name;
+    return NULL;
+}
+
+/* The same for the label of a plug-in. The parts of a run have their backends in the same order. */
+static const char *changed_backend(const json_t *line_a, const json_t *line_b) {
+    size_t index;
+    const json_t *backend;
+    json_array_foreach (json_object_get(line_a, "backends"), index, backend)
+        if (checksums_differ(backend, json_array_get(json_object_get(line_b, "backends"), index)))
+            return json_text(backend, "label");
+    return NULL;
+}
+
 const json_t *runs_line_of(const json_t *runs, const result_row *row) {
     return run_part(json_array_get(runs, (size_t)row->run), (size_t)row->part);
 }
@@ -58,7 +83,8 @@ static double start_of(const json_t *line) {
                                                                             : 0;
 }
 
-/* A plan may have been run many times. A shard joins the run that lacks it and is nearest in time. */
+/* A plan may have been run many times. A shard joins the run that lacks it and is nearest in time.
+ */
 static size_t find_run(const json_t *runs, const json_t *line, const json_t *previous) {
     size_t found = json_array_size(runs), index;
     double nearest = INFINITY;
@@ -134,7 +160,8 @@ static void warn_of_gaps(json_t *warnings, const json_t *part, const char *subje
                                                      where.text, share.text));
     if (damaged > 0)
         json_array_append_new(warnings, json_sprintf("%s has %s%s, left out here.", subject,
-                                                     text_of_count(damaged, "damaged line").text, where.text));
+                                                     text_of_count(damaged, "damaged line").text,
+                                                     where.text));
 }
 
 static void warn_of_shards(json_t *warnings, const json_t *run, const char *subject) {
@@ -197,6 +224,26 @@ static void warn_of_machines(json_t *warnings, const json_t *lines, const char *
     }
 }
 
+/* A part that is old or damaged may record no checksums, so later ones are not set against it. */
+static void warn_of_edits(json_t *warnings, const json_t *run, const char *subject) {
+    const json_t *earlier = run;
+    for (size_t k = 1; k < run_part_count(run); k++) {
+        const json_t *part = run_part(run, k);
+        const char *op = runs_changed_operator(earlier, part);
+        const char *name = op ? op : changed_backend(earlier, part);
+        if (name) {
+            json_array_append_new(
+                warnings,
+                json_sprintf(
+                    "%s has parts with different versions of the %s %s, so its summary mixes them.",
+                    subject, op ? "operator" : "backend", name));
+            return;
+        }
+        if (json_object_get(part, "operator_files") || !json_object_get(earlier, "backends"))
+            earlier = part;
+    }
+}
+
 json_t *runs_warnings(const json_t *runs) {
     json_t *warnings = json_array(), *run;
     size_t index;
@@ -206,6 +253,7 @@ json_t *runs_warnings(const json_t *runs) {
         for (size_t k = 0; k < run_part_count(run); k++)
             warn_of_gaps(warnings, run_part(run, k), subject.text);
         warn_of_shards(warnings, run, subject.text);
+        warn_of_edits(warnings, run, subject.text);
         json_t *parts = json_pack("[O]", run);
         json_array_extend(parts, json_object_get(run, "later_parts"));
         warn_of_machines(warnings, parts, text_short("%s has parts", subject.text).text,

@@ -39,10 +39,14 @@ static inline bool run_names_machine(const json_t *line) {
 
 /* Whether two run lines name the same CPU model, core count and GPU. */
 bool runs_same_machine(const json_t *line_a, const json_t *line_b);
+/* The name of a user's operator whose file differs between two run lines, or null. A line that
+ * records no checksum agrees with any. */
+const char *runs_changed_operator(const json_t *line_a, const json_t *line_b);
 /* Such as "AMD EPYC with 2 cores". The caller frees it. */
 char *run_describe_machine(const json_t *line);
 
-/* A new array of sentences about unfinished runs, missing shards and different machines. */
+/* A new array of sentences about unfinished runs, missing shards, edited files and different
+ * machines. */
 json_t *runs_warnings(const json_t *runs);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checksum.h"
 #include "base/system.h"
 #include "model/case.h"
 #include "model/elements.h"
@@ -264,6 +265,8 @@ const json_t *custom_operator_load(const char *path, bool verbose, fault *why) {
                         .summary = "",
                         .params = params_from(declared.params),
                         .context = self,
+                        .origin = json_pack("{so so*}", "file", text_to_json(path), "checksum",
+                                            checksum_of_file(path)),
                         .describe = describe,
                         .fill = fill,
                         .check = check,
