@@ -32,6 +32,9 @@ def test_the_example(tmp_path):
         ('return om_plugin_unsupported(call, "too long")', "unsupported", "too long"),
         ('om_plugin_get(call, "axes")', "crashed", "asked for 'axes'"),
         ('om_plugin_tensor(call, "bias")', "crashed", "asked for 'bias'"),
+        ('*(volatile float *)om_plugin_tensor(call, "y")->data = 1', "crashed", "asked for 'y'"),
+        ('if (!om_plugin_tensor(call, "y")) abort()', "crashed", "asked for 'y'"),
+        ('if (!om_plugin_tensor(call, "y")) exit(1)', "crashed", "asked for 'y'"),
         ("for (;;) pause()", "timeout", "--timeout"),
     ],
 )

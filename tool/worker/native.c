@@ -105,16 +105,30 @@ static json_t *greet(worker_context *context, const char *name, const char *libr
     return index && !gpu ? ENCODE(start_failure, .failed = why.text) : start_backend(context, gpu);
 }
 
-static void show_stack(int number) {
+static session *watched;
+
+/* A plug-in that asks for a tensor by a wrong name gets null, and often dies of that before it can
+ * return. The command quotes what a dead worker has printed last. */
+static void show_unknown_name(void) {
+    const char *sentence = session_unknown_name(watched);
+    if (sentence && write(STDERR_FILENO, sentence, strlen(sentence)) < 0)
+        return; /* there is nowhere else to say it */
+}
+
+static void show_cause(int number) {
     void *frames[8];
-    const int count = backtrace(frames, COUNT_OF(frames));
-    backtrace_symbols_fd(frames + 2, count - 2, STDERR_FILENO);
+    if (session_unknown_name(watched))
+        show_unknown_name();
+    else
+        backtrace_symbols_fd(frames + 2, backtrace(frames, COUNT_OF(frames)) - 2, STDERR_FILENO);
     raise(number);
 }
 
-static void watch_crashes(void) {
-    static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    const struct sigaction action = {.sa_handler = show_stack, .sa_flags = (int)SA_RESETHAND};
+static void watch_crashes(session *current) {
+    static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+    const struct sigaction action = {.sa_handler = show_cause, .sa_flags = (int)SA_RESETHAND};
+    watched = current;
+    atexit(show_unknown_name);
     backtrace(&(void *){NULL}, 1); /* its first call allocates, which a handler must not */
     for (int k = 0; k < COUNT_OF(numbers); k++)
         sigaction(numbers[k], &action, NULL);
@@ -127,7 +141,7 @@ int native_worker_main(const char *name, int threads, const char *library) {
     context.threads = threads;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (strcmp(name, PLUGIN_BACKEND) == 0)
-        watch_crashes();
+        watch_crashes(&current);
     json_t *reply = greet(&context, name, library), *request;
     const bool started = greeting_decode(reply).operators;
     while (getpid() == owner && channel_send(WORKER_CHANNEL_FD, reply) && started &&

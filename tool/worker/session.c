@@ -24,14 +24,18 @@ static bool went_well(session *self, const char *failure) {
     return succeeded(self, OM_PLUGIN_FAILED);
 }
 
-static bool knew_all_names(session *self) {
+const char *session_unknown_name(session *self) {
     om_plugin_call *call = &self->given.call;
     if (!*call->unknown)
-        return true;
+        return NULL;
     snprintf(call->message, sizeof call->message,
-             "it asked for '%s', but this case of %.100s has no such parameter or tensor",
+             "it asked for '%.63s', but this case of %.100s has no such parameter or tensor",
              call->unknown, self->load.op);
-    return succeeded(self, OM_PLUGIN_FAILED);
+    return call->message;
+}
+
+static bool knew_all_names(session *self) {
+    return !session_unknown_name(self) || succeeded(self, OM_PLUGIN_FAILED);
 }
 
 static json_t *failure_reply(session *self) {

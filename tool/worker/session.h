@@ -34,4 +34,8 @@ json_t *session_prepare(session *self, const json_t *request);
 json_t *session_time(session *self, const json_t *request);
 void session_unload(session *self);
 
+/* If the backend has asked for a name that the case lacks, a sentence that says so; otherwise null.
+ * It allocates nothing, so a handler of crashes may call it. */
+const char *session_unknown_name(session *self);
+
 #endif
