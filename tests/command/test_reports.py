@@ -241,3 +241,24 @@ def test_a_model_is_put_in_words(tmp_path):
     assert "opmark does not cover 75% of m.json" in table
     markdown = opmark("report", traced(tmp_path), "--format=md").stdout
     assert "|---|--:|--:|--:|\n| aten::mm\\|&lt;b&gt; | 7 | 15.0 µs | 75% |" in markdown
+
+
+@pytest.mark.parametrize("amount", [1e7, 1e18, 1e300])
+@pytest.mark.parametrize("field", ["flops", "bytes"])
+def test_huge_figures_keep_the_columns(stored, field, amount):
+    def ends(amount):
+        figures = {field: amount, "limit_ns": amount / 50}
+        table = opmark("report", stored([result(9, b, t, **figures) for b, t in times])).stdout
+        lines = [line for line in table.splitlines() if line.startswith(("  a ", "  b "))]
+        return [[found.end() for found in re.finditer("%", line)] for line in lines]
+
+    times = [("a", 100), ("b", 200)]
+    usual = ends(1000)
+    assert [len(line) for line in usual] == [2] * 4
+    assert ends(amount) == usual
+
+
+def test_an_operator_file_below_the_limit_is_told_of_bytes_moved(stored):
+    for own in ({}, {"operator_file": "mine.py"}):
+        table = opmark("report", stored([result(9, "a", 1, below_limit=True, **own)])).stdout
+        assert ("bytes_moved" in table) == bool(own)

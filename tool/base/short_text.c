@@ -29,7 +29,16 @@ short_text text_of_real(double value) {
     }
 }
 
+/* Such as 6e14. */
+static short_text with_exponent(double value) {
+    const short_text usual = text_short("%.0e", value);
+    const int digits = (int)strcspn(usual.text, "e");
+    return text_short("%.*se%ld", digits, usual.text, strtol(usual.text + digits + 1, NULL, 10));
+}
+
 short_text text_of_figure(double value) {
+    if (isfinite(value) && value >= 999999.5)
+        return with_exponent(value);
     return text_short("%.*f", value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value);
 }
 
@@ -48,9 +57,19 @@ short_text text_of_bytes(double bytes) {
                         : scaled(bytes, NAMES("B", "kB", "MB", "GB", "TB", "PB", "EB"));
 }
 
+short_text text_of_flop_rate(double gflop_per_s) {
+    if (gflop_per_s >= 999.5e6)
+        return text_short(">999 PF");
+    return gflop_per_s >= 9999.5 ? scaled(gflop_per_s, NAMES("GF", "TF", "PF"))
+                                 : text_short("%s GF", text_of_figure(gflop_per_s).text);
+}
+
 short_text text_of_share(double share) {
-    return isfinite(share) ? text_short("%.*f%%", fabs(share) < 0.0995, 100 * share)
-                           : text_short("-");
+    const double percent = 100 * share;
+    if (!isfinite(percent))
+        return text_short("-");
+    return fabs(percent) >= 99999.5 ? text_short("%s%%", with_exponent(percent).text)
+                                    : text_short("%.*f%%", fabs(share) < 0.0995, percent);
 }
 
 short_text text_of_count(double count, const char *noun) {

@@ -75,10 +75,16 @@ json_t *report_legend(const report *from) {
         add_sentence(lines, "Above 100% of a compute limit, a backend does fewer operations than "
                             "the case counts.");
     if (shows_rows && from->some_row_has[FIELD_gflop_per_s])
-        add_sentence(lines, "GF is GFLOP/s, by the operator's own count of operations.");
+        add_sentence(
+            lines,
+            "GF is GFLOP/s (likewise TF and PF), by the operator's own count of operations.");
     for (const row_mark *mark = row_marks; mark->flag; mark++)
         if (shows_rows && mark->meaning && from->some_row_has[mark->flag])
             json_append_text(lines, text_format("\"%s\": %s.", mark->words, mark->meaning));
+    if (shows_rows && from->some_row_has[FIELD_below_limit] &&
+        from->some_row_has[FIELD_operator_file])
+        add_sentence(lines, "If an operator of your own touches only a part of its tensors, define "
+                            "bytes_moved in its file.");
     if (json_array_size(from->options->baselines) > 0) {
         char *labels = text_join(from->options->baselines, ", ");
         json_append_text(lines,

@@ -38,7 +38,7 @@ static short_text text_of_rank(const result_row *row) {
 /* GFLOP/s for a case that counts its flops, and otherwise GB/s. */
 static short_text text_of_rate(const result_row *row, double time_ns) {
     if (row->flops > 0)
-        return text_short("%s GF", text_of_figure(row->flops / time_ns).text);
+        return text_of_flop_rate(row->flops / time_ns);
     return isnan(row->bytes) ? text_short("-") : text_of_figure(row->bytes / time_ns);
 }
 
