@@ -44,6 +44,15 @@ static double time_batch(const bench_case *self, const bench_data *data, double 
     }
 }
 
+/* The library takes every forced method for that of its variable, which this program ignores. */
+static void show_error(const bench_case *self) {
+    static const char variable[] = "OPMARK_METHOD";
+    const char *error = om_last_error();
+    const bool blames_variable = strncmp(error, variable, strlen(variable)) == 0;
+    fprintf(stderr, "%s: %s%s\n", self->name, blames_variable ? "the forced method" : "",
+            blames_variable ? error + strlen(variable) : error);
+}
+
 /* Prints one row, unless the forced method runs on no instruction set or `chosen` already names it.
  * The instruction sets take turns, so that a change in the machine's speed affects them all. */
 static bool time_method(const bench_case *self, const bench_data *data, const char *method,
@@ -56,7 +65,7 @@ static bool time_method(const bench_case *self, const bench_data *data, const ch
             om_method_append(&names[widest = isa], om_last_method());
     }
     if (widest < 0) {
-        fprintf(stderr, "%s: %s\n", self->name, om_last_error());
+        show_error(self);
         return false;
     }
     if (strcmp(chosen->text, names[widest].text) == 0)
