@@ -1,6 +1,7 @@
 """`opmark cliffs` finds faults that were planted in a plug-in, and shrinks them."""
 
 import json
+import textwrap
 
 import pytest
 from support import cells, opmark, refusal
@@ -73,3 +74,89 @@ def test_a_hang_that_outlasts_the_budget_is_reported(c_plugin):
     flags = ("--budget", 0.3, "--timeout", 0.5, "--strict")
     found = findings("cumsum", "-b", c_plugin("for (;;) pause()"), *flags, status=3)
     assert (found[0]["kind"], found[0]["confirmed"]) == ("timeout", False)
+
+
+@pytest.fixture
+def operator_file(tmp_path):
+    def write(source):
+        path = tmp_path / "own.py"
+        head = f"import numpy as np\nLOG = {str(tmp_path / 'log')!r}\n"
+        path.write_text(head + textwrap.dedent(source))
+        return path
+
+    return write
+
+
+def logged(tmp_path):
+    return {tuple(map(int, line.split())) for line in (tmp_path / "log").read_text().splitlines()}
+
+
+def test_tensors_in_the_id_change_together(operator_file, tmp_path):
+    path = operator_file("""
+        PARAMETERS = {"rows": list[np.ndarray], "index": np.ndarray, "axis": 1}
+        CASES = ["rows=8x4@7,1+8x4@1,8+8x1@0,1+8x0/index=int64:5:0..8"]
+        def reference(rows, index, axis):
+            return np.concatenate(rows, axis)[index]
+        def bytes_moved(rows, index, axis):
+            return 4 * rows[0].size + index.nbytes
+        def mine(rows, index, out, *, axis):
+            padded, columns, broadcast, _ = rows
+            steps = (padded.strides[0], columns.strides[1], broadcast.strides[0])
+            with open(LOG, "a") as log:
+                print(*padded.shape, *(s // 4 for s in steps), len(index), index.max(), file=log)
+            raise NotImplementedError
+        IMPLEMENTATIONS = [mine]
+        """)
+    assert "no backend could run" in refusal("cliffs", path, "--budget", 2)
+    seen = [each for each in logged(tmp_path) if min(each[:2]) > 1]
+    assert all(len({each[k] for each in seen}) > 1 for k in (0, 1, 5))
+    assert all((a, b, c) == (n + 3, m, 0) and top < m for m, n, a, b, c, _, top in seen)
+    assert any(each[-1] >= 8 for each in seen)
+
+
+def test_whole_numbers_vary_if_they_are_sizes_and_shrink(operator_file, tmp_path):
+    path = operator_file("""
+        PARAMETERS = {"m": int, "n": int, "step": int}
+        CASES = ["m=3/n=3/step=3"]
+        def inputs(rng, m, n):
+            with open(LOG, "a") as log:
+                print(m, n, file=log)
+            return {"a": rng.normal(size=m), "b": rng.normal(size=n)}
+        def reference(a, b, step):
+            return step * np.outer(a, b)
+        def flops(a, b, step):  # so many that the drawn cases are small, and quick to shrink
+            return 2000 * a.size * b.size
+        def mine(a, b, out, *, step):
+            out[...] = reference(a, b, step) + (len(a) > 40)
+        IMPLEMENTATIONS = [mine]
+        """)
+    found = findings(path, "own/m=4/n=4/step=4", "--budget", 6, "--strict", status=3)
+    case = dict(part.split("=") for part in found[0]["case"].split("/")[1:])
+    assert (found[0]["kind"], case["n"], case["step"]) == ("wrong", "1", "4")
+    assert 40 < int(case["m"]) <= 81
+    assert max(m * n for m, n in logged(tmp_path)) < 1 << 18  # no huge case is even described
+
+
+@pytest.mark.parametrize(
+    ("length", "flags", "words"),
+    [
+        ("8", "", "no size that can be varied"),
+        ("n if n < 99 else 1 // 0", "", "ZeroDivisionError"),
+        ("n", "--dtype float32", "lacked the dtype that --dtype asks for"),
+        ("n", "--budget 1e-9", "before --budget ran out"),
+    ],
+)
+def test_the_cause_is_named_if_nothing_is_drawn(operator_file, length, flags, words):
+    path = operator_file(f"""
+        PARAMETERS = {{"n": 8}}
+        CASES = ["n=8"]
+        def inputs(rng, n):
+            return {{"x": rng.normal(size={length})}}
+        def reference(x):
+            return -x
+        def mine(x, out):
+            out[...] = -x
+        IMPLEMENTATIONS = [mine]
+        """)
+    budget = [] if "--budget" in flags else ["--budget", 0.4]
+    assert words in refusal("cliffs", path, *budget, *flags.split())

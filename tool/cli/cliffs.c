@@ -12,7 +12,8 @@
 static bool gather_cases(case_list *cases, const op_def **op, const options *given, fault *why) {
     const char *argument = json_string_value(json_array_get(given->arguments, 0));
     *cases = (case_list){0};
-    if (json_array_size(given->arguments) != 1)
+    /* An operator file may be followed by cases of its operator. */
+    if (!argument || (json_array_size(given->arguments) > 1 && !text_ends_with(argument, ".py")))
         return REFUSE(why, "name one operator, as in `opmark cliffs cumsum -b torch`");
     if (strpbrk(argument, "/.")) {
         options unfiltered = *given;
@@ -36,6 +37,8 @@ static bool gather_templates(json_t *templates, const op_def **op, const options
         bench_case c;
         ok = case_parse(&c, json_object_iter_key(at), why);
         *op = *op ? *op : c.op;
+        if (ok && c.op != *op && json_array_size(given->arguments) > 1)
+            ok = REFUSE(why, "name one operator, not both %s and %s", (*op)->name, c.op->name);
         if (ok && (c.op->params == (*op)->params ||
                    (c.op->backward && strcmp(c.op->backward, (*op)->name) == 0)))
             json_array_append(templates, c.params);
@@ -122,12 +125,8 @@ int command_cliffs(const options *given, fault *why) {
          worker_set_start(&all, threads ? (int)threads : 1, &given->with, why) &&
          check_backends(&all, search.op, why);
     if (ok)
-        found = cliffs_search(&search, &all);
-    if (ok && json_number(found, "cases") == 0 && !interrupted())
-        ok = REFUSE(why,
-                    "no case of %s was drawn that moves 256 KiB to 16 MiB, or does as much "
-                    "arithmetic; check --dtype and --budget",
-                    search.op->name);
+        found = cliffs_search(&search, &all, why);
+    ok = ok && (json_number(found, "cases") > 0 || interrupted());
     if (ok && json_number(found, "judged") == 0 && !interrupted())
         ok = REFUSE(why, "no backend could run any of the %.0f cases; `opmark run` on one says why",
                     json_number(found, "cases"));

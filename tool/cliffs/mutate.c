@@ -35,9 +35,23 @@ static const param_def *strides_param(const op_def *op) {
 }
 
 /* The shape to which axes and strides refer. Null if there is none. */
+static json_t *shape_in(const op_def *op, const json_t *params) {
+    const param_def *param = param_of_kind(op, PARAM_SHAPE);
+    return param ? json_object_get(params, param->name) : NULL;
+}
+
 static json_t *shape_of(const mutant *self) {
-    const param_def *param = param_of_kind(self->op, PARAM_SHAPE);
-    return param ? json_object_get(self->params, param->name) : NULL;
+    return shape_in(self->op, self->params);
+}
+
+/* Of the first tensor in the id, or 0. */
+static int first_tensor_rank(const mutant *self) {
+    const param_def *param = self->op->params;
+    while (param->name && !param_is_tensor(param))
+        param++;
+    const json_t *value = param->name ? json_object_get(self->params, param->name) : NULL;
+    const json_t *entry = json_array_get(json_object_get(value, "entries"), 0);
+    return (int)json_array_size(json_object_get(entry ? entry : value, "shape"));
 }
 
 static int64_t length_at(const json_t *shape, size_t axis) {
@@ -55,20 +69,26 @@ void mutant_free(mutant *self) {
     self->params = NULL;
 }
 
-bool mutant_to_case(const mutant *self, bench_case *c) {
+bool mutant_has_sizes(const mutant *self) {
+    return self->model->sizes.count > 0 || shape_of(self);
+}
+
+bool mutant_to_case(const mutant *self, bench_case *c, fault *why) {
     case_start(c, self->op);
     json_object_update_new(c->params, json_deep_copy(self->params));
-    const int rank = (int)json_array_size(shape_of(self));
+    resize_params(self->op, c->params, &self->model->sizes, self->sizes);
+    const json_t *shape = shape_in(self->op, c->params);
+    const int rank = (int)json_array_size(shape);
     int64_t strides[OM_MAX_RANK];
     double extent = 1;
     for (int place = rank - 1; self->strided && place >= 0; place--) {
         const int axis = self->order[place];
         strides[axis] = (int64_t)fmin(extent *= self->step[axis], 0x1p50);
-        extent *= (double)length_at(shape_of(self), (size_t)axis);
+        extent *= (double)length_at(shape, (size_t)axis);
     }
     if (self->strided)
         case_put_ints(c, strides_param(self->op)->name, strides, rank);
-    return case_finish(c, &(fault){0});
+    return case_finish(c, why) && (!c->lost || REFUSE(why, "%s", c->lost));
 }
 
 static void shuffle(int *order, int count, dice *from) {
@@ -129,9 +149,30 @@ static void draw_shapes(mutant *self, dice *from) {
     }
 }
 
+/* Sizes often depend on each other, so some of them are kept. */
+static void draw_sizes(mutant *self, dice *from) {
+    const size_list *sizes = &self->model->sizes;
+    const size_t rank = 1 + (size_t)dice_below(from, sizes->count);
+    for (int k = 0; k < sizes->count; k++) {
+        const int64_t original = sizes->at[k].original;
+        if (chance(from, 0.4))
+            self->sizes[k] = original;
+        else if (self->model->is_length[k])
+            self->sizes[k] = draw_length(from, rank);
+        else
+            self->sizes[k] = 1 + dice_below(from, original < INT32_MAX ? original + 2 : original);
+    }
+}
+
 /* Returns null to keep the old value. */
 static json_t *draw_value(const mutant *self, const param_def *param, dice *from) {
-    const int rank = (int)json_array_size(shape_of(self));
+    const int rank =
+        shape_of(self) ? (int)json_array_size(shape_of(self)) : first_tensor_rank(self);
+    const bool names_axes =
+        param->role == ROLE_PERMUTATION || param->role == ROLE_AXES || param->role == ROLE_AXIS;
+    /* The tensors of an id may fit no other axis than the one that they were written for. */
+    if (names_axes && !shape_of(self) && (rank == 0 || chance(from, 0.5)))
+        return NULL;
     if (param->role == ROLE_PERMUTATION)
         return draw_axes(rank, rank, from);
     if (param->role == ROLE_AXES)
@@ -145,13 +186,16 @@ static json_t *draw_value(const mutant *self, const param_def *param, dice *from
     return chance(from, param->kind == PARAM_DTYPE ? 0.7 : 0.3) ? draw_choice(param, from) : NULL;
 }
 
-mutant mutant_draw(const op_def *op, const json_t *params, dice *from) {
-    mutant self = {op, json_deep_copy(params)};
+mutant mutant_draw(const op_def *op, const json_t *params, const size_model *model, dice *from) {
+    mutant self = {op, json_deep_copy(params), .model = model};
     const param_def *strides = strides_param(op);
     if (strides)
         json_object_del(self.params, strides->name);
     json_object_del(self.params, "out"); /* out=fresh would measure the allocator */
-    draw_shapes(&self, from);
+    if (model->sizes.count > 0)
+        draw_sizes(&self, from);
+    else
+        draw_shapes(&self, from);
     for (const param_def *param = op->params; param->name; param++) {
         json_t *value = draw_value(&self, param, from);
         if (value)
@@ -189,34 +233,54 @@ static json_t *any_shape(const mutant *self, dice *from) {
     return chosen;
 }
 
+/* The same for the lengths among the sizes of its model. */
+static int64_t *any_length(mutant *self, dice *from) {
+    int64_t *chosen = NULL;
+    for (int k = 0, seen = 0; k < self->model->sizes.count; k++)
+        if (self->model->is_length[k] && dice_below(from, ++seen) == 0)
+            chosen = &self->sizes[k];
+    return chosen;
+}
+
 const char *mutant_nudge(mutant *self, dice *from) {
     if (self->strided && chance(from, 0.4)) {
         self->strided = false;
         return "layout";
     }
-    json_t *shape = any_shape(self, from);
+    int64_t *length = any_length(self, from);
+    json_t *shape = self->model->sizes.count > 0 ? NULL : any_shape(self, from);
     const param_def *dtype = param_of_kind(self->op, PARAM_DTYPE);
-    if (dtype && dtype->choices && (!shape || chance(from, 0.25))) {
+    if (dtype && dtype->choices && ((!shape && !length) || chance(from, 0.25))) {
         json_object_set_new(self->params, dtype->name, draw_choice(dtype, from));
         return "dtype";
     }
+    if (length)
+        *length = nearby_length(*length);
     if (!shape)
-        return NULL;
+        return length ? "length" : NULL;
     const size_t axis = (size_t)dice_below(from, (int64_t)json_array_size(shape));
     json_array_set_new(shape, axis, json_integer(nearby_length(length_at(shape, axis))));
     return "length";
 }
 
 /* The neighbour's length shrinks by the same amount, so that their difference stays. */
-static bool halve(json_t *shape, json_t *other, size_t axis) {
-    const int64_t length = length_at(shape, axis), half = length / 2;
-    const int64_t beside = other ? length_at(other, axis) - length + half : half;
+static bool halve(int64_t *length, int64_t *other) {
+    const int64_t half = *length / 2, beside = other ? *other - *length + half : half;
     if (half < 1 || beside < 1)
         return false;
-    json_array_set_new(shape, axis, json_integer(half));
+    *length = half;
+    if (other)
+        *other = beside;
+    return true;
+}
+
+static bool halve_axis(json_t *shape, json_t *other, size_t axis) {
+    int64_t length = length_at(shape, axis), beside = length_at(other, axis);
+    const bool halved = halve(&length, other ? &beside : NULL);
+    json_array_set_new(shape, axis, json_integer(length));
     if (other)
         json_array_set_new(other, axis, json_integer(beside));
-    return true;
+    return halved;
 }
 
 static bool restore_default(mutant *self, const param_def *param) {
@@ -227,8 +291,9 @@ static bool restore_default(mutant *self, const param_def *param) {
     return differs;
 }
 
-/* Move 0 makes the layout dense. The others follow the order of the parameters: one per axis of a
- * shape, which halves it, and one per parameter with a default, which restores that. */
+/* Move 0 makes the layout dense. The next ones each halve a size of the model. The others follow
+ * the order of the parameters: one per axis of a shape, which halves it, and one per parameter with
+ * a default, which restores that. */
 bool mutant_simplify(mutant *self, mutant *neighbour, int move, bool *changed) {
     *changed = false;
     if (move-- == 0) {
@@ -238,18 +303,24 @@ bool mutant_simplify(mutant *self, mutant *neighbour, int move, bool *changed) {
             neighbour->strided = false;
         return true;
     }
+    const int sizes = self->model->sizes.count;
+    if (move < sizes) {
+        *changed = halve(&self->sizes[move], neighbour ? &neighbour->sizes[move] : NULL);
+        return true;
+    }
+    move -= sizes;
     for (const param_def *param = self->op->params; param->name; param++) {
         json_t *value = json_object_get(self->params, param->name);
-        const int moves =
-            param->kind == PARAM_SHAPE ? (int)json_array_size(value) : param->fallback != NULL;
+        const int axes = sizes > 0 ? 0 : (int)json_array_size(value);
+        const int moves = param->kind == PARAM_SHAPE ? axes : param->fallback != NULL;
         if (move >= moves) {
             move -= moves;
             continue;
         }
         if (param->kind == PARAM_SHAPE) {
-            *changed =
-                halve(value, neighbour ? json_object_get(neighbour->params, param->name) : NULL,
-                      (size_t)move);
+            *changed = halve_axis(
+                value, neighbour ? json_object_get(neighbour->params, param->name) : NULL,
+                (size_t)move);
         } else {
             *changed = restore_default(self, param);
             if (neighbour)

@@ -3,6 +3,7 @@
 #ifndef TOOL_CLIFFS_MUTATE_H
 #define TOOL_CLIFFS_MUTATE_H
 
+#include "cliffs/size_model.h"
 #include "model/case.h"
 
 /* A stream of random numbers. */
@@ -17,20 +18,24 @@ int64_t dice_below(dice *from, int64_t count);
  * their steps, not as strides, so that it survives a change of shape. */
 typedef struct mutant {
     const op_def *op;
-    json_t *params;         /* all but the strides */
-    int order[OM_MAX_RANK]; /* the axes in memory, from outermost to innermost */
-    int step[OM_MAX_RANK];  /* per axis, as in x[::step] */
-    bool strided;           /* false for a dense row-major layout */
+    json_t *params;          /* all but the strides */
+    int order[OM_MAX_RANK];  /* the axes in memory, from outermost to innermost */
+    int step[OM_MAX_RANK];   /* per axis, as in x[::step] */
+    bool strided;            /* false for a dense row-major layout */
+    const size_model *model; /* its sizes keep their original values in `params` */
+    int64_t sizes[MAX_SIZES];
 } mutant;
 
 mutant mutant_copy(const mutant *of);
 void mutant_free(mutant *self);
 
 /* Returns whether the case is valid. Call case_free either way. */
-bool mutant_to_case(const mutant *self, bench_case *c);
+bool mutant_to_case(const mutant *self, bench_case *c, fault *why);
+/* Whether it has a shape, or a size of its model. */
+bool mutant_has_sizes(const mutant *self);
 
-/* Starts from `params`, and draws new shapes, layouts, axes and choices. */
-mutant mutant_draw(const op_def *op, const json_t *params, dice *from);
+/* Starts from `params`, and draws new shapes, sizes, layouts, axes and choices. */
+mutant mutant_draw(const op_def *op, const json_t *params, const size_model *model, dice *from);
 
 /* Changes one thing that should hardly affect the speed. Returns its name ("layout", "dtype" or
  * "length"), or null if there is nothing to change. */

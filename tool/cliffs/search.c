@@ -6,21 +6,17 @@
 
 #include "base/clock.h"
 #include "base/stats.h"
-#include "cliffs/mutate.h"
+#include "cliffs/supply.h"
 #include "measure/case_run.h"
 #include "measure/cell.h"
 #include "model/cost.h"
 #include "process/interrupt.h"
 #include "results/results.h"
-#include "sources/case_list.h"
 
 /* A cliff is this many times as slow as its neighbour. */
 static const double CLIFF_RATIO = 3;
 /* An outlier is this many times as far from the limit as its backend usually is. */
 static const double OUTLIER_RATIO = 8;
-/* The range of case_cost: high enough that a call's overhead is negligible, and low enough that
- * many cases can be tried. */
-static const double LEAST_COST = 1 << 18, MOST_COST = 1 << 24;
 /* Drawing and shrinking stop at these shares of the budget, which leaves time for the last steps.
  */
 static const double DRAWING_SHARE = 0.9, SHRINKING_SHARE = 0.98;
@@ -31,6 +27,7 @@ enum { MAX_DRAWS = 20000, LEAST_FOR_USUAL = 8, MAX_SHRINKING_TRIES = 24, MAX_ALI
 typedef struct hunt {
     const cliff_search *search;
     worker_set *all;
+    supply supply;
     dice dice;
     double end_ns;
     series distances[MAX_BACKENDS]; /* per case, its time / the limit's time */
@@ -60,7 +57,7 @@ static bool has_time(const hunt *self, double share) {
 /* NaN if the mutant is not a valid case. */
 static double cost_of(const mutant *drawn) {
     bench_case c;
-    const double cost = mutant_to_case(drawn, &c) ? case_cost(&c) : NAN;
+    const double cost = mutant_to_case(drawn, &c, &(fault){0}) ? case_cost(&c) : NAN;
     case_free(&c);
     return cost;
 }
@@ -79,7 +76,8 @@ static row_list measure(const hunt *self, const mutant *drawn, const participant
     with.time_s = 1e-3 * (double)with.rounds;
     with.trusting = how == EFFORT_TIME_ONLY;
     bench_case c;
-    const row_list rows = mutant_to_case(drawn, &c) ? case_run(&c, who, &with) : (row_list){0};
+    const row_list rows =
+        mutant_to_case(drawn, &c, &(fault){0}) ? case_run(&c, who, &with) : (row_list){0};
     case_free(&c);
     return rows;
 }
@@ -281,47 +279,17 @@ static void examine(hunt *self, const mutant pair[2], const char *change) {
     row_list_free(&rows[1]);
 }
 
-static double most_elements(const mutant *drawn) {
-    double most = 1;
-    for (const param_def *param = drawn->op->params; param->name; param++) {
-        const json_t *shape =
-            param->kind == PARAM_SHAPE ? json_object_get(drawn->params, param->name) : NULL;
-        double elements = 1;
-        for (size_t axis = 0; axis < json_array_size(shape); axis++)
-            elements *= json_number_value(json_array_get(shape, axis));
-        most = fmax(most, elements);
-    }
-    return most;
-}
-
-static bool is_wanted(const hunt *self, const mutant *drawn) {
-    /* This comes first, because a user's operator may allocate its tensors to describe a case. */
-    if (most_elements(drawn) > MOST_COST)
-        return false;
-    const json_t *dtypes = self->search->dtypes;
-    bench_case c;
-    const bool wanted =
-        mutant_to_case(drawn, &c) && case_cost(&c) >= LEAST_COST && case_cost(&c) <= MOST_COST &&
-        (!json_array_size(dtypes) || json_has_name(dtypes, json_text(c.params, "dtype")));
-    case_free(&c);
-    return wanted;
-}
-
 static bool draw_wanted(hunt *self, mutant *drawn) {
-    const json_t *templates = self->search->templates;
-    for (int attempt = 0; attempt < MAX_DRAWS && has_time(self, DRAWING_SHARE); attempt++) {
-        const size_t which = (size_t)dice_below(&self->dice, (int64_t)json_array_size(templates));
-        *drawn = mutant_draw(self->search->op, json_array_get(templates, which), &self->dice);
-        if (is_wanted(self, drawn))
+    for (int attempt = 0; attempt < MAX_DRAWS && has_time(self, DRAWING_SHARE); attempt++)
+        if (supply_draw(&self->supply, drawn, &self->dice))
             return true;
-        mutant_free(drawn);
-    }
     return false;
 }
 
-json_t *cliffs_search(const cliff_search *search, worker_set *all) {
+json_t *cliffs_search(const cliff_search *search, worker_set *all, fault *why) {
     hunt self = {.search = search,
                  .all = all,
+                 .supply = {search->op, search->templates, search->dtypes},
                  .dice = {.seed = (uint64_t)search->with.seed},
                  .end_ns = (double)clock_ns() + search->budget_s * 1e9,
                  .findings = json_array(),
@@ -331,7 +299,7 @@ json_t *cliffs_search(const cliff_search *search, worker_set *all) {
         const size_t known = json_array_size(self.findings);
         pair[1] = mutant_copy(&pair[0]);
         const char *change = mutant_nudge(&pair[1], &self.dice);
-        if (change && !is_wanted(&self, &pair[1]))
+        if (change && !supply_wants(&self.supply, &pair[1]))
             change = NULL;
         examine(&self, pair, change);
         cases += change ? 2 : 1;
@@ -344,6 +312,9 @@ json_t *cliffs_search(const cliff_search *search, worker_set *all) {
     for (int backend = 0; backend < all->count; backend++)
         free(self.distances[backend].values);
     json_decref(self.seen);
+    if (cases == 0)
+        supply_explain(&self.supply, !has_time(&self, DRAWING_SHARE), why);
+    supply_free(&self.supply);
     return json_pack("{si si so}", "cases", cases, "judged", self.judged, "findings",
                      self.findings);
 }

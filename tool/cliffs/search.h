@@ -15,7 +15,7 @@ typedef struct cliff_search {
 } cliff_search;
 
 /* Returns {"cases": how many were drawn, "findings": [...]}, as docs/guide/cliffs.md describes
- * them. `all` must have been started. */
-json_t *cliffs_search(const cliff_search *search, worker_set *all);
+ * them. `all` must have been started. If no case was drawn, `why` gives the cause. */
+json_t *cliffs_search(const cliff_search *search, worker_set *all, fault *why);
 
 #endif

@@ -8,14 +8,18 @@
 
 #include "model/bench_case.h"
 
-/* The roofline of a typical core, in bytes: the bytes that the case moves or, if that is more, the
- * bytes that could be moved while its flops are done. */
-static inline double case_cost(const bench_case *c) {
+/* The bytes that a typical core could move while the case's flops are done. */
+static inline double case_flops_cost(const bench_case *c) {
     const om_dtype dtype = c->flops_dtype;
     const bool is_wide =
         dtype == OM_FLOAT64 || dtype == OM_COMPLEX128 || dtype == OM_INT64 || dtype == OM_UINT64;
     const double flops_per_byte = is_wide ? 2 : 4;
-    return fmax((double)c->bytes, c->flops / flops_per_byte);
+    return c->flops / flops_per_byte;
+}
+
+/* The roofline of a typical core, in bytes. */
+static inline double case_cost(const bench_case *c) {
+    return fmax((double)c->bytes, case_flops_cost(c));
 }
 
 /* The default for --timeout: several times what the slowest framework takes for one call. */

@@ -31,6 +31,7 @@ typedef enum param_role {
     ROLE_AXES,
     ROLE_PERMUTATION,
     ROLE_STRIDES,
+    ROLE_MAYBE_SIZE, /* whole numbers of a user's operator, which may set the size of tensors */
 } param_role;
 
 typedef struct param_def {

@@ -209,7 +209,7 @@ static param_role role_of(const param_def *param) {
     for (int k = 0; k < COUNT_OF(usual); k++)
         if (param->kind == usual[k].kind && strcmp(param->name, usual[k].name) == 0)
             return usual[k].role;
-    return ROLE_OTHER;
+    return param->kind == PARAM_INT || param->kind == PARAM_INTS ? ROLE_MAYBE_SIZE : ROLE_OTHER;
 }
 
 /* The texts stay in the declaration. */
@@ -226,7 +226,8 @@ static param_def param_from(const json_t *json) {
                        wire.optional,
                        wire.keyword};
     param.role = role_of(&param);
-    param.long_list = param.kind != PARAM_SHAPE && param.role == ROLE_OTHER;
+    param.long_list =
+        param.kind != PARAM_SHAPE && (param.role == ROLE_OTHER || param.role == ROLE_MAYBE_SIZE);
     return param;
 }
 
