@@ -7,8 +7,8 @@ sources() { find backends examples include lib python tests tool -name "$1" | so
 { sources '*.[ch]'; sources '*.cu*'; sources '*.cpp'; } | xargs clang-format --dry-run --Werror || status=1
 linux_only='"/(proc|sys)/[a-z]+/|\b(prctl|madvise|malloc_trim|memfd_create|sched_[gs]et[a-z]+|process_vm_[a-z]+)\('
 if grep -rnE "$linux_only" backends lib python/ext tool --include='*.[ch]' --exclude='system.[ch]' \
-    --exclude=cgroup.c; then
-    echo "Calls that only Linux has belong in lib/core/cgroup.c or a file named system.c."
+    --exclude=cgroup.c --exclude=identify.c; then
+    echo "Calls that only Linux has belong in a file named system.c, cgroup.c or identify.c."
     status=1
 fi
 build/venv/bin/ruff check || status=1

@@ -63,6 +63,7 @@ def test_every_kernel_can_be_timed():
 
 def test_the_kernel_timer_names_what_is_wrong():
     assert "would use 'tiles+cached'" in bench("--method", "runs", "transpose-square").stderr
+    assert "the forced method is 'bogus'" in bench("--method", "bogus", "transpose-square").stderr
     assert "no case matches 'sqare'" in bench("sqare").stderr
     assert "--elements must be" in bench("--elements", "many").stderr
 

@@ -24,8 +24,8 @@ static void read_rows_forwards(om_layout *loops, int64_t size) {
             om_layout_flip(loops, &loops->axes[k]);
 }
 
-static void normalise(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
-                      int rank, const int *axes) {
+static void normalise(om_copy_layout *layout, const om_tensor *out, const om_tensor *in, int rank,
+                      const int *axes) {
     const int64_t size = (int64_t)om_dtype_size(in->dtype);
     om_layout loops;
     om_layout_init(&loops, OPERANDS);

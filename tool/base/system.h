@@ -38,6 +38,9 @@ static inline void system_ask_for_huge_pages(void *memory, size_t bytes) {
 /* "always", "madvise" or "never"; for the caller to free. */
 char *system_huge_pages(void);
 
+/* The length of Arm's scalable vectors, or 0 on a CPU without them. */
+int system_sve_bytes(void);
+
 const char *system_own_program(void);
 /* For the caller to free. */
 char *system_beside_program(const char *relative);

@@ -79,7 +79,8 @@ result_row row_unpack(const packed_row *packed) {
     result_row row = row_empty();
     const char *at = (const char *)packed;
     for (row_field field; (field = (unsigned char)*at++) != FIELD_END;)
-        at += unpack_member(&row_field_defs[field], (char *)&row + row_field_defs[field].offset, at);
+        at +=
+            unpack_member(&row_field_defs[field], (char *)&row + row_field_defs[field].offset, at);
     row.other = unpack_json(at);
     return row;
 }

@@ -126,7 +126,8 @@ enum { SSE_STEPS = 14, AVX_STEPS = 14, AMX_STEPS = 6 };
 
 #include <asm/hwcap.h>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
+
+#include "base/system.h"
 
 typedef struct features {
     bool fp16, dot, bf16, i8mm;
@@ -135,12 +136,11 @@ typedef struct features {
 
 static features detect_features(void) {
     const unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
-    const int length = first & HWCAP_SVE ? prctl(PR_SVE_GET_VL, 0, 0, 0, 0) : -1;
     return (features){.fp16 = first & HWCAP_ASIMDHP,
                       .dot = first & HWCAP_ASIMDDP,
                       .bf16 = second & HWCAP2_BF16,
                       .i8mm = second & HWCAP2_I8MM,
-                      .sve = length < 0 ? 0 : (length & PR_SVE_VL_LEN_MASK) / 16};
+                      .sve = system_sve_bytes() / 16};
 }
 
 // clang-format off
