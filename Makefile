@@ -12,6 +12,8 @@ TEST_PYTHON = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))/bin/python
 ARM_CC ?= clang
 ARM_FLAGS ?= -O1 -DOM_SANITIZED
 ARM_LIBRARIES := build/arm-libraries
+# These tests spend their time in Python or in a peer, where the sanitizers see nothing.
+MOSTLY_PYTHON := operator_verdicts variants fftw timing page
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
@@ -39,8 +41,9 @@ test-big: test-programs
 test-sanitized: tools
 	$(CONFIGURE) -B build/sanitized $(CHECKED) -DOPMARK_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
-	OPMARK_BUILD=build/sanitized $(VENV)/bin/python -m pytest tests/test_programs.py tests/command \
-	    tests/cuda -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
+	OPMARK_BUILD=build/sanitized OPMARK_CHECK_SCALE=0.3 $(VENV)/bin/python -m pytest \
+	    tests/test_programs.py tests/command tests/cuda $(MOSTLY_PYTHON:%=--ignore=tests/command/test_%.py) \
+	    -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
 
 test-threads: deps
 	$(CONFIGURE) -B build/threads $(CHECKED) -DOPMARK_ISAS=baseline -DOPMARK_SANITIZE=thread

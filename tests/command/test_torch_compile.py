@@ -52,7 +52,7 @@ def static_only(graph, examples):
     return graph
 
 def transpose(x, out, *, perm):
-    return compiled_copy(x, backend=static_only, dynamic=None).numpy().T
+    return compiled_copy(x, backend=static_only, dynamic=None).numpy().transpose(perm)
 """)
     assert statuses("transpose/shape=3x4", "transpose/shape=3x5", "-b", path) == ["ok"] * 2
 
