@@ -145,7 +145,7 @@ om_status om_quantize(const om_tensor *x, om_quantization quantization, const om
                                          .inverse =
                                              scale > 0x1p-60f && scale < 0x1p60f ? 1 / scale : NAN};
     quant_kernel *kernel = (quant_has_words(out) ? kernels->to_words : kernels->to_bytes)[x->dtype];
-    return om_quant_run((quant_call){isa, QUANT_KIND_QUANTIZE, kernel, &parameters}, out, x, NULL);
+    return om_quant_run(&(quant_call){isa, QUANT_KIND_QUANTIZE, kernel, &parameters}, out, x, NULL);
 }
 
 om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
@@ -166,13 +166,13 @@ om_status om_dequantize(const om_tensor *codes, om_quantization quantization,
     const quant_parameters parameters = {.a =
                                              quant_coding_of((quant_operand){codes, quantization})};
     quant_kernel *kernel = quant_has_words(codes) ? kernels->from_words : kernels->from_bytes;
-    return om_quant_run((quant_call){isa, QUANT_KIND_DEQUANTIZE, kernel, &parameters}, out, codes,
+    return om_quant_run(&(quant_call){isa, QUANT_KIND_DEQUANTIZE, kernel, &parameters}, out, codes,
                         NULL);
 }
 
 /* `small` is the number of elements if small.h accepted the tensors, and otherwise 0. */
 __attribute__((always_inline)) static inline om_status
-run_comparison(quant_call call, const om_tensor *out, const om_tensor *a, const om_tensor *b,
+run_comparison(const quant_call *call, const om_tensor *out, const om_tensor *a, const om_tensor *b,
                int64_t small) {
     return small ? quant_run_small(call, out, a, b, small) : om_quant_run(call, out, a, b);
 }
@@ -183,8 +183,8 @@ static inline om_status compare_with_scalar(om_isa isa, om_comparison comparison
     quant_parameters parameters;
     om_quant_choose_interval(comparison, a, b, &parameters);
     quant_kernel *kernel = quant_has_words(a.codes) ? kernels->words : kernels->bytes;
-    return run_comparison((quant_call){isa, QUANT_KIND_INTERVAL, kernel, &parameters}, out, a.codes,
-                          NULL, small);
+    return run_comparison(&(quant_call){isa, QUANT_KIND_INTERVAL, kernel, &parameters}, out,
+                          a.codes, NULL, small);
 }
 
 om_status om_qcompare_scalar(om_comparison comparison, const om_tensor *a,
@@ -232,7 +232,7 @@ static om_status compare_tensors(om_isa isa, om_comparison comparison, quant_ope
                              .kernel = choice.equal ? kernels->methods[choice.method].equal
                                                     : kernels->methods[choice.method].less,
                              .parameters = &parameters};
-    return run_comparison(call, out, choice.a, choice.b, small ? elements : 0);
+    return run_comparison(&call, out, choice.a, choice.b, small ? elements : 0);
 }
 
 om_status om_qcompare(om_comparison comparison, const om_tensor *a, om_quantization a_quantization,

@@ -115,21 +115,21 @@ __attribute__((noinline)) static void run_one_block(const quant_plan *plan) {
     om_quant_run_block(plan, loop->data, loop->axes[1].length, loop->axes[0].length, scratch.bytes);
 }
 
-om_status om_quant_run(quant_call call, const om_tensor *out, const om_tensor *a,
+om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_tensor *a,
                        const om_tensor *b) {
     quant_loop loop;
     om_quant_loop_init(&loop, out, a, b);
     quant_plan plan = {.loop = &loop,
-                       .moves = om_quant_move_kernels[call.isa],
-                       .kernel = call.kernel,
-                       .bytes_in_interval = om_quant_interval_kernels[call.isa]->bytes,
-                       .parameters = call.parameters};
+                       .moves = om_quant_move_kernels[call->isa],
+                       .kernel = call->kernel,
+                       .bytes_in_interval = om_quant_interval_kernels[call->isa]->bytes,
+                       .parameters = call->parameters};
     om_quant_choose_traversal(&plan, out->dtype == OM_BOOL);
     const int traversal = plan.boxes    ? BOXES
                           : plan.packed ? PACKED_BLOCKS
                           : plan.folded ? FOLDED_BLOCKS
                                         : BLOCKS;
-    OM_TRY(om_use_method(method_names[call.kind][traversal][plan.streamed]));
+    OM_TRY(om_use_method(method_names[call->kind][traversal][plan.streamed]));
     if (plan.boxes)
         return om_quant_run_boxes(&plan);
     if (plan.one_block)
@@ -156,10 +156,10 @@ static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch)
     return scratch;
 }
 
-void om_quant_run_small_transposed(quant_call call, const om_tensor *out, const om_tensor *a,
+void om_quant_run_small_transposed(const quant_call *call, const om_tensor *out, const om_tensor *a,
                                    const om_tensor *b, int64_t elements) {
     _Alignas(OM_CACHE_LINE) char scratch[2][QUANT_SMALL * sizeof(int32_t)];
-    char *first = row_major(call.isa, a, scratch[0]);
-    char *second = b ? row_major(call.isa, b, scratch[1]) : first;
+    char *first = row_major(call->isa, a, scratch[0]);
+    char *second = b ? row_major(call->isa, b, scratch[1]) : first;
     quant_run_row(call, out->data, first, second, elements);
 }

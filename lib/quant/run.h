@@ -17,6 +17,7 @@ typedef enum quant_kernel_kind {
     QUANT_KERNEL_KINDS
 } quant_kernel_kind;
 
+/* Passed by address: copying it just after it was written stalls a tiny call for 10 ns. */
 typedef struct quant_call {
     om_isa isa;
     quant_kernel_kind kind;
@@ -25,7 +26,7 @@ typedef struct quant_call {
 } quant_call;
 
 /* The tensors are valid and not empty, and the inputs broadcast to `out`. `b` may be null. */
-om_status om_quant_run(quant_call call, const om_tensor *out, const om_tensor *a,
+om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_tensor *a,
                        const om_tensor *b);
 
 /* The rest is for comparisons that small.h has accepted. They take about 30 ns, so most of their
@@ -35,22 +36,23 @@ static inline bool quant_small_is_row_major(const om_tensor *codes) {
     return codes->rank != 2 || codes->strides[1] == 1;
 }
 
-static inline void quant_run_row(quant_call call, char *out, char *a, char *b, int64_t elements) {
-    call.kernel(call.parameters,
-                &(quant_block){.data = {out, a, b}, .rows = 1, .columns = elements});
+static inline void quant_run_row(const quant_call *call, char *out, char *a, char *b,
+                                 int64_t elements) {
+    call->kernel(call->parameters,
+                 &(quant_block){.data = {out, a, b}, .rows = 1, .columns = elements});
 }
 
-void om_quant_run_small_transposed(quant_call call, const om_tensor *out, const om_tensor *a,
+void om_quant_run_small_transposed(const quant_call *call, const om_tensor *out, const om_tensor *a,
                                    const om_tensor *b, int64_t elements);
 
 __attribute__((always_inline)) static inline om_status
-quant_run_small(quant_call call, const om_tensor *out, const om_tensor *a, const om_tensor *b,
-                int64_t elements) {
+quant_run_small(const quant_call *call, const om_tensor *out, const om_tensor *a,
+                const om_tensor *b, int64_t elements) {
     static const char *const names[QUANT_KERNEL_KINDS] = {[QUANT_KIND_INTERVAL] = "interval+small",
                                                           [QUANT_KIND_CODES] = "codes+small",
                                                           [QUANT_KIND_LOOKUP] = "lookup+small",
                                                           [QUANT_KIND_FLOATS] = "floats+small"};
-    OM_TRY(om_use_method(names[call.kind]));
+    OM_TRY(om_use_method(names[call->kind]));
     if (quant_small_is_row_major(a) && (!b || quant_small_is_row_major(b)))
         quant_run_row(call, out->data, a->data, (b ? b : a)->data, elements);
     else
