@@ -136,7 +136,16 @@ def test_an_emulated_cpu_runs_the_loops_that_it_has(tmp_path, arch, cpu, names):
     if platform.machine() != "x86_64" or not all(map(shutil.which, needed)):
         pytest.skip(f"needs x86-64 and {', '.join(needed)}")
     program = tmp_path / "loops"
-    flags = [f"-I{ROOT}/include", f"-I{ROOT}/tool", "-static", "-xc", "-", "-o", program]
+    flags = [
+        f"-I{ROOT}/include",
+        f"-I{ROOT}/tool",
+        "-D_GNU_SOURCE",
+        "-static",
+        "-xc",
+        "-",
+        "-o",
+        program,
+    ]
     subprocess.run([*compiler, *flags], input=RUN_EVERY_LOOP, text=True, check=True)
     ran = subprocess.check_output([f"qemu-{arch}", "-cpu", cpu, program], text=True)
     assert set(ran.splitlines()) == names

@@ -5,7 +5,7 @@ import subprocess
 import textwrap
 
 import pytest
-from support import OPMARK, ROOT, cells, listed, opmark, refusal
+from support import ENVIRONMENT, OPMARK, ROOT, cells, listed, opmark, refusal
 
 BRIEFLY = ("--runs", 6)
 EXAMPLES = ROOT / "examples"
@@ -287,7 +287,9 @@ def test_ids_are_canonical_and_need_no_quotes(operator_file):
     (case,) = listed(path, "mine/bias=NONE/parts=fp16:2*3@3,1+long:()+3x2@1,3:0..1e20+none")
     assert case == "mine/parts=float16:2x3+int64:scalar+3x2@1,3:0..1e+20+none"
     command = f"{shlex.join([str(OPMARK), 'list', str(path)])} {case}"
-    assert subprocess.check_output(["bash", "-c", command], text=True).split() == [case]
+    assert subprocess.check_output(["bash", "-c", command], text=True, env=ENVIRONMENT).split() == [
+        case
+    ]
     (path.parent / "suite.yaml").write_text("- {op: mine, parts: [2+3@2, 'int8:4:0..9']}")
     assert listed(path, path.parent / "suite.yaml") == [
         "mine/parts=2+3@2",

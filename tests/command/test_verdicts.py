@@ -170,8 +170,8 @@ def test_sampling_is_checked_closely_in_both_passes(plugin, faults, statuses):
         ("print('my last words', flush=True); os._exit(7)", "crashed", "my last words"),
         ("sys.exit(0)", "crashed", "exited"),
         ("1 / 0", "crashed", "ZeroDivisionError"),
-        ("""os.write(3, b'{"batches_ns": [1e308]}\\n')""", "crashed", "lacks the times"),
-        ("os.write(3, b'{}\\n')", "crashed", "lacks the times"),
+        ("""os.write(3, b'{"batches_ns": [1e308]}\\n')""", "crashed", "lacks the times|garbled"),
+        ("os.write(3, b'{}\\n')", "crashed", "lacks the times|garbled"),
         ("time.sleep(100)", "timeout", "--timeout"),
         ("raise NotImplementedError('too tall')", "unsupported", "too tall"),
     ],
@@ -180,7 +180,8 @@ def test_a_failure_costs_one_cell(plugin, fault, status, reason):
     path = plugin(transposing(f"if len(x) == 40: {fault}\n    right(x, out, perm)"))
     results = cells(CASE, OTHER, "-b", path, "-b", "opmark", "--timeout", 2, *BRIEFLY)
     assert [cell["status"] for cell in results] == [status, "ok", "ok", "ok"]
-    assert reason in results[0]["reason"]
+    # A forged reply is "garbled" if the real one arrives in the same read.
+    assert any(words in results[0]["reason"] for words in reason.split("|"))
 
 
 def test_a_failure_at_another_thread_count_costs_its_cells(plugin):

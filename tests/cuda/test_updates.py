@@ -42,6 +42,7 @@ OM_PLUGIN(.ops = ops, .device = OM_DEVICE_CUDA);
 """
 
 
+@pytest.mark.needs_package
 @pytest.mark.parametrize("flags", [(), ("--cold",)])
 def test_updated_tensors_are_restored_and_checked(tmp_path, flags):
     path, native = tmp_path / "add_to.py", tmp_path / "native.so"

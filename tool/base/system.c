@@ -106,8 +106,3 @@ char *system_beside_program(const char *relative) {
     const char *program = system_own_program(), *slash = strrchr(program, '/');
     return text_format("%.*s%s", slash ? (int)(slash - program + 1) : 0, program, relative);
 }
-
-int system_sve_bytes(void) {
-    const int length = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
-    return length < 0 ? 0 : length & PR_SVE_VL_LEN_MASK;
-}

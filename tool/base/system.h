@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/types.h>
 
 #include "base/text.h"
@@ -39,7 +40,10 @@ static inline void system_ask_for_huge_pages(void *memory, size_t bytes) {
 char *system_huge_pages(void);
 
 /* The length of Arm's scalable vectors, or 0 on a CPU without them. */
-int system_sve_bytes(void);
+static inline int system_sve_bytes(void) {
+    const int length = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
+    return length < 0 ? 0 : length & PR_SVE_VL_LEN_MASK;
+}
 
 const char *system_own_program(void);
 /* For the caller to free. */
