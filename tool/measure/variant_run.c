@@ -8,7 +8,7 @@
 
 /* A plug-in gets a tiny variant on new inputs until so many elements have been checked, because a
  * few can be right by chance. */
-enum { ENOUGH_ELEMENTS = 256, MOST_CALLS = 64 };
+enum { ENOUGH_ELEMENTS = 256 };
 
 /* The parameter that a change such as "axis=1/reverse=true" starts with. */
 static const param_def *first_changed(const op_def *op, const char *changes) {
@@ -57,7 +57,7 @@ static bool needs_more_calls(const cell *once, const bench_case *c, int calls) {
     if (!cell_ok(once) || !backend_is_plugin(&once->who->spec) || c->op->dear_inputs)
         return false;
     const bool too_few = c->elements > 0 && calls * c->elements < ENOUGH_ELEMENTS;
-    return calls < MOST_CALLS && (too_few || once->checked.found.undecided);
+    return calls < MOST_VARIANT_CALLS && (too_few || once->checked.found.undecided);
 }
 
 /* Returns false if the backend declined it. */

@@ -7,6 +7,9 @@
 #include "model/readback.h"
 
 /* What the checks of one cell have found. */
+/* The most calls that a variant gets, even while its verdict is `undecided`. */
+enum { MOST_VARIANT_CALLS = 64 };
+
 typedef struct verdict {
     bool wrong;
     bool unjudged; /* the reference failed, for `reason`, and no backend is to blame */

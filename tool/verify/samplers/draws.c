@@ -7,10 +7,6 @@
 #include "model/elements.h"
 #include "verify/expect.h"
 
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 void draws_read_offsets(const draws *self, int64_t first, int64_t count, uint64_t *offsets) {
     static window_bytes raw;
     self->outputs->read(self->outputs, 0, first, count, raw.at);

@@ -5,6 +5,10 @@
 #include "model/operator.h"
 #include "verify/samplers/distribution.h"
 
+static inline int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 typedef struct draws {
     readback *outputs; /* the draws are output 0 */
     const om_tensor *view;

@@ -10,11 +10,7 @@
 #include "verify/samplers/independence.h"
 #include "verify/samplers/precision.h"
 
-enum { END_DRAWS = 1024, END_LINES = 64, CORNERS = 4, MOST_CALLS = 64 };
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
+enum { END_DRAWS = 1024, END_LINES = 64, CORNERS = 4 };
 
 /* -ln of the largest chance that a correct sampler has of drawing exactly x. */
 static double value_surprise(const distribution *of, double x) {
@@ -184,6 +180,6 @@ void check_corners(const draws *all, const distribution *distributions, int peri
         if ((*calls - 1) * surprise > threshold)
             verdict_fail(result, "out%s had the same value in each of %.0f calls",
                          index_at(all->view, position).text, *calls);
-        result->undecided |= (MOST_CALLS - 1) * surprise > threshold;
+        result->undecided |= (MOST_VARIANT_CALLS - 1) * surprise > threshold;
     }
 }
