@@ -1,10 +1,12 @@
 #!/bin/sh
 # Installs frameworks under the folder $1, where opmark and its build look, each in an environment
-# of its own. The other arguments name them: torch (with SciPy and MKL), jax, tensorflow, mxnet.
+# of its own. The other arguments name them: torch (with SciPy, MKL and ONNX Runtime), jax,
+# tensorflow and mxnet.
 set -eu
 folder=$(realpath -m "$1")
 shift
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+recipe=$(cksum <"$0") # an environment from another version of this script is made again
 
 with_conda() {
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
@@ -17,11 +19,13 @@ with_pip() {
 
 install_torch() {
     if [ -n "$conda" ]; then
-        with_conda python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include pytest
+        with_conda python=3.12 pytorch-cpu=2.10 numpy scipy ml_dtypes mkl mkl-devel mkl-include pip
     else
         echo "Without micromamba or conda, pip installs PyTorch with CUDA, which takes several GB."
-        with_pip torch numpy scipy ml_dtypes pytest 'mkl-devel; platform_machine == "x86_64"'
+        with_pip torch numpy scipy ml_dtypes 'mkl-devel; platform_machine == "x86_64"'
     fi
+    # ONNX Runtime needs PyTorch beside it to export a module.
+    with_pip onnxruntime onnx onnxscript cloudpickle
 }
 
 install_jax() {
@@ -50,9 +54,9 @@ for name in "$@"; do
     torch | jax | tensorflow | mxnet) ;;
     *) echo "There is no peer '$name'; there are torch, jax, tensorflow and mxnet." >&2 && exit 1 ;;
     esac
-    [ ! -e "$prefix/.complete" ] || continue
+    ! grep -qs "$recipe" "$prefix/.complete" || continue
     echo "Installing $name into $prefix"
     rm -rf "$prefix"
     "install_$name"
-    [ ! -d "$prefix" ] || touch "$prefix/.complete"
+    [ ! -d "$prefix" ] || echo "$recipe" >"$prefix/.complete"
 done
