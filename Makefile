@@ -8,12 +8,17 @@ VENV := build/venv
 PEERS ?= torch jax tensorflow mxnet
 TORCH := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
-TEST_PYTHON = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))/bin/python
+TEST_ENVIRONMENT = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))
+TEST_PYTHON = $(TEST_ENVIRONMENT)/bin/python
+# Each file of tests stays in one process, so that its tests share their fixtures.
+IN_PARALLEL = --numprocesses $(JOBS) --maxprocesses 8 --dist loadfile
+PIP_INSTALL = -m pip install --quiet --disable-pip-version-check
 ARM_CC ?= clang
 ARM_FLAGS ?= -O1 -DOM_SANITIZED
 ARM_LIBRARIES := build/arm-libraries
-# These tests spend their time in Python or in a peer, where the sanitizers see nothing.
-MOSTLY_PYTHON := operator_verdicts variants fftw timing page
+# The command's tests that spend their time in C code, which is all that the sanitizers see.
+SANITIZED_TESTS ?= $(patsubst %,tests/command/test_%.py,c_plugins originals outputs overruns \
+    protocol ranks reports results small_stack spectral suite_files suite_format suites)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
@@ -31,18 +36,18 @@ cpu: configure
 run: $(if $(wildcard /dev/nvidiactl /dev/dxg),all,cpu)
 	build/opmark run quick --time 0.1
 
-test: test-programs
+test: test-programs $(TEST_ENVIRONMENT)/.has-test-tools
 	scripts/deps.sh test
-	$(TEST_PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(TEST_PYTHON) -m pytest $(IN_PARALLEL) $(PYTEST_FLAGS)
 
-test-big: test-programs
+test-big: test-programs $(TEST_ENVIRONMENT)/.has-test-tools
 	$(TEST_PYTHON) -m pytest -m big $(PYTEST_FLAGS)
 
 test-sanitized: tools
 	$(CONFIGURE) -B build/sanitized $(CHECKED) -DOPMARK_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
 	OPMARK_BUILD=build/sanitized OPMARK_CHECK_SCALE=0.3 $(VENV)/bin/python -m pytest \
-	    tests/test_programs.py tests/command tests/cuda $(MOSTLY_PYTHON:%=--ignore=tests/command/test_%.py) \
+	    $(IN_PARALLEL) tests/test_programs.py tests/cuda $(SANITIZED_TESTS) \
 	    -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
 
 test-threads: deps
@@ -97,17 +102,20 @@ peers: deps
 deps:
 	@PYTHON=$(PYTHON) scripts/deps.sh build
 
-$(VENV)/.has-numpy:
+$(VENV)/.has-numpy: Makefile
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check 'numpy>=2.0' ml_dtypes
+	$(VENV)/bin/python $(PIP_INSTALL) 'numpy>=2.0' ml_dtypes cloudpickle
 	touch $@
 
-$(VENV)/.has-tools: $(VENV)/.has-numpy scripts/requirements-dev.txt
-	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check \
-	    -r scripts/requirements-dev.txt
+%/.has-test-tools: scripts/requirements-test.txt | $(VENV)/.has-numpy
+	$*/bin/python $(PIP_INSTALL) -r $<
 	touch $@
 
-tools: deps $(VENV)/.has-tools
+$(VENV)/.has-linters: scripts/requirements-lint.txt | $(VENV)/.has-numpy
+	$(VENV)/bin/python $(PIP_INSTALL) -r $<
+	touch $@
+
+tools: deps $(VENV)/.has-test-tools $(VENV)/.has-linters
 
 configure: deps $(VENV)/.has-numpy
 	$(CONFIGURE) -B build -DOPMARK_TESTS=ON -DOPMARK_PYTHON=ON \
