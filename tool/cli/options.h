@@ -20,6 +20,7 @@ typedef struct options {
     subcommand which;
     json_t *command, *arguments;
     json_t *backends, *threads, *dtypes, *baselines;
+    json_t *assignments;     /* the texts of --set, as typed */
     json_t *implementations; /* the backends in operator files; set when cases are selected */
     filter wanted;
     const char *output, *format;

@@ -8,6 +8,7 @@
 typedef struct settings {
     double time_s;      /* of timed calls, for each case and backend */
     double timeout_s;   /* for one call; 0 scales it with the case */
+    double budget_s;    /* wall time for all cases; 0 if none was given */
     int64_t warmup;     /* untimed calls after the first; -1 chooses them by their time */
     int64_t runs;       /* timed calls; 0 chooses them by `time_s` */
     int64_t rounds;     /* 0 lets opmark choose */
@@ -16,6 +17,7 @@ typedef struct settings {
     bool on_gpu;
     int gpu_index;
     bool cold;
+    bool all_cases; /* leave out none of a model's cases */
     bool comparing; /* this is one pass of a comparison, so there is little warming up */
     bool enduring;  /* a long pass that looks for stalls, so every call is timed */
     bool trusting;  /* an earlier pass has made the costly checks */
