@@ -67,6 +67,7 @@ typedef json_t *row_NAMES;      /* null; otherwise the row holds a reference to 
     X(REAL, error)                                                                         \
     X(REAL, error_ulps)                                                                    \
     X(WHOLE, checks)                                                                       \
+    X(TEXT, checked) /* what was checked, if not the values */                             \
     X(FLAG, allocates)                                                                     \
     X(FLAG, unsettled)                                                                     \
     X(FLAG, replays)                                                                       \

@@ -54,7 +54,8 @@ static const row_field columns[] = {FIELD_id,
                                     FIELD_flops,
                                     FIELD_flops_dtype,
                                     FIELD_method,
-                                    FIELD_dtype};
+                                    FIELD_dtype,
+                                    FIELD_checked};
 
 static void put_summary(const summary *from, FILE *to) {
     const char *const *keys =

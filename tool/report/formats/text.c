@@ -70,6 +70,8 @@ char *row_outcome(const result_row *row) {
     }
     if (row->error > 0)
         text_extend(&text, ", ", text_short("error %.0e", row->error).text);
+    if (*row->checked)
+        text_extend(&text, ", checked: ", row->checked);
     if (!isnan(row->threads_in_force) && row->threads_in_force != row->threads)
         text_extend(&text, ", on ", text_of_count(row->threads_in_force, "thread").text);
     for (const row_mark *mark = row_marks; mark->flag; mark++)
