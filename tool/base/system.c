@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -29,6 +30,26 @@ static void write_setting(const char *path, const char *text) {
 void system_make_expendable(void) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     write_setting("/proc/self/oom_score_adj", "1000");
+}
+
+bool system_adopt_orphans(bool on) {
+    return prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)on) == 0;
+}
+
+bool system_send_files(int socket, int first, int second) {
+    const int files[] = {first, second};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof files)] = {0};
+    struct iovec data = {&(char){0}, 1};
+    const struct msghdr message = {.msg_iov = &data,
+                                   .msg_iovlen = 1,
+                                   .msg_control = control,
+                                   .msg_controllen = sizeof control};
+    struct cmsghdr *header = (struct cmsghdr *)control;
+    header->cmsg_len = CMSG_LEN(sizeof files);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), files, sizeof files);
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == 1;
 }
 
 int system_memory_file(const char *name, const void *bytes, size_t size) {

@@ -13,6 +13,11 @@
 /* Makes this process die with its parent, and be the first that is killed if memory runs out. */
 void system_make_expendable(void);
 
+/* While this is on, a descendant whose parent exits becomes a child of this process. */
+bool system_adopt_orphans(bool on);
+/* Passes two descriptors over a local socket, with one byte of data. */
+bool system_send_files(int socket, int first, int second);
+
 /* Creates a file in memory, which is closed on exec. On failure it returns -1 and sets errno. */
 int system_memory_file(const char *name, const void *bytes, size_t size);
 /* The path by which a process can open one of its own descriptors again. */

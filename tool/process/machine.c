@@ -64,14 +64,14 @@ int machine_first_core(int threads) {
     return first;
 }
 
-void machine_pin(int first_core, int threads) {
+void machine_pin(pid_t pid, int first_core, int threads) {
     if (threads > core_count())
         return;
     hwloc_bitmap_t cpus = must(hwloc_bitmap_alloc());
     for (int k = 0; k < threads; k++)
         hwloc_bitmap_set(cpus,
                          (unsigned)hwloc_bitmap_first(core_cpus((first_core + k) % core_count())));
-    hwloc_set_cpubind(topology(), cpus, HWLOC_CPUBIND_THREAD);
+    hwloc_set_proc_cpubind(topology(), pid, cpus, HWLOC_CPUBIND_THREAD);
     hwloc_bitmap_free(cpus);
 }
 

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The number of physical cores that this process may use, capped by its cgroup's CPU quota. */
 int machine_cores(void);
@@ -14,8 +15,9 @@ int machine_default_threads(void);
 /* The first of the cores that the workers should run on. */
 int machine_first_core(int threads);
 
-/* Restricts this process to one core per thread. Does nothing if there are too few cores. */
-void machine_pin(int first_core, int threads);
+/* Restricts a process that has one thread so far, or with a `pid` of 0 this one, to one core per
+ * thread. Does nothing if there are too few cores. */
+void machine_pin(pid_t pid, int first_core, int threads);
 
 int64_t machine_last_cache_bytes(void);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/embedded.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "base/ulimits.h"
+#include "model/channel.h"
+#include "process/interrupt.h"
 #include "process/machine.h"
 
 /* Descriptors to keep free: one for the results file, and one for reading files such as those of
@@ -46,7 +50,7 @@ static void become_worker(const char *const *argv, const launch *how, int socket
     if (getppid() != parent)
         _exit(1);
     signal(SIGTTOU, SIG_IGN);
-    machine_pin(how->first_core, how->threads);
+    machine_pin(0, how->first_core, how->threads);
     for (const char *const *name = NAMES("OMP_NUM_THREADS", "MKL_NUM_THREADS",
                                          "OPENBLAS_NUM_THREADS", "OPMARK_NUM_THREADS");
          *name; name++)
@@ -73,27 +77,123 @@ static bool has_spare_files(int count) {
     return enough;
 }
 
-bool process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
+static void close_files(const process *worker) {
+    close(worker->socket);
+    close(worker->log);
+}
+
+/* Opens the socket and the log of a process that is yet to start. Returns the other end of the
+ * socket, or -1 with errno set. */
+static int open_files(process *worker) {
     int ends[2];
     if (!has_spare_files(COUNT_OF(ends) + SPARE_FILES) ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    *worker = (process){0, ends[0], system_memory_file("opmark-log", NULL, 0)};
+    if (worker->log >= 0 && fcntl(worker->log, F_SETFL, O_APPEND) == 0)
+        return ends[1];
+    const int error = errno;
+    close_files(worker);
+    close(ends[1]);
+    errno = error;
+    return -1;
+}
+
+bool process_start(process *worker, const char *const *argv, const launch *how, fault *why) {
+    const int its_socket = open_files(worker);
+    if (its_socket < 0)
         return REFUSE(why, "%s", ulimits_explain(errno));
-    const int log = system_memory_file("opmark-log", NULL, 0);
-    const pid_t parent = getpid(),
-                pid = log >= 0 && fcntl(log, F_SETFL, O_APPEND) == 0 ? fork() : -1;
+    const pid_t parent = getpid(), pid = fork();
     if (pid == 0)
-        become_worker(argv, how, ends[1], log, parent);
+        become_worker(argv, how, its_socket, worker->log, parent);
     if (pid < 0) {
         fault_set(why, "%s", ulimits_explain(errno));
-        close(ends[0]);
-        if (log >= 0)
-            close(log);
+        close_files(worker);
     } else {
         setpgid(pid, pid);
-        *worker = (process){pid, ends[0], log};
+        worker->pid = pid;
     }
-    close(ends[1]);
+    close(its_socket);
     return pid > 0;
+}
+
+typedef struct deadline {
+    const process *worker;
+    double at_ns;
+    bool passed;
+} deadline;
+
+/* Polls in short slices, because a worker's fork can hold the socket open after the worker has
+ * died. */
+static bool wait_for_reply(void *context) {
+    enum { SLICE_MS = 250 };
+    deadline *limit = context;
+    struct pollfd socket = {.fd = limit->worker->socket, .events = POLLIN};
+    while (!interrupted()) {
+        if (poll(&socket, 1, SLICE_MS) > 0)
+            return true;
+        limit->passed = (double)clock_ns() > limit->at_ns;
+        if (limit->passed || process_has_ended(limit->worker))
+            break;
+    }
+    return false;
+}
+
+cell_status process_receive(process *worker, double timeout_s, json_t **reply, fault *why) {
+    deadline limit = {worker, (double)clock_ns() + timeout_s * 1e9, false};
+    const channel_state state = channel_receive(worker->socket, wait_for_reply, &limit, reply);
+    if (state == CHANNEL_OK)
+        return STATUS_OK;
+    if (limit.passed)
+        fault_set(why, "no answer within %.3g s (--timeout)", timeout_s);
+    else
+        fault_set(why, interrupted() ? "interrupted" : "the worker's reply was garbled");
+    const bool died = state == CHANNEL_CLOSED && !limit.passed && !interrupted();
+    process_end(worker, died ? why : NULL);
+    return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
+}
+
+/* The words, each with its terminating 0, after a line that gives their size. */
+static bool send_words(int socket, const char *const *words) {
+    size_t size = 0;
+    for (const char *const *word = words; *word; word++)
+        size += strlen(*word) + 1;
+    const short_text line = text_short("%zu\n", size);
+    bool ok = send(socket, line.text, strlen(line.text), MSG_NOSIGNAL) > 0;
+    for (const char *const *word = words; ok && *word; word++)
+        ok = send(socket, *word, strlen(*word) + 1, MSG_NOSIGNAL) == (ssize_t)strlen(*word) + 1;
+    return ok;
+}
+
+bool process_fork(process *worker, process *server, const char *const *words, const launch *how) {
+    enum { FORK_TIMEOUT_S = 60 };
+    process child;
+    const int its_socket = open_files(&child);
+    if (its_socket < 0)
+        return false;
+    json_t *reply = NULL;
+    fault unused;
+    /* Only a parent can wait for a process to stop, and Yama lets only an ancestor read its memory.
+     */
+    if (system_adopt_orphans(true) &&
+        system_send_files(server->socket, its_socket, how->show_output ? STDERR_FILENO : child.log))
+        process_receive(server, FORK_TIMEOUT_S, &reply, &unused);
+    system_adopt_orphans(false);
+    close(its_socket);
+    child.pid = (pid_t)json_integer_value(json_object_get(reply, "pid"));
+    const bool is_whole = json_number(reply, "threads") == 1;
+    json_decref(reply);
+    if (child.pid <= 0 || process_has_ended(&child)) {
+        close_files(&child);
+        return false;
+    }
+    setpgid(child.pid, child.pid);
+    if (how->threads == 1) /* the server may be on another core */
+        machine_pin(child.pid, how->first_core, 1);
+    if (!is_whole || !send_words(child.socket, words))
+        process_end(&child, NULL);
+    *worker = child;
+    return child.pid;
 }
 
 void process_pause(const process *worker) {
@@ -157,8 +257,7 @@ void process_end(process *worker, fault *how) {
         fault_set(how, "%s%s", how->text, ulimits_memory_note());
         add_last_words(worker, how);
     }
-    close(worker->socket);
-    close(worker->log);
+    close_files(worker);
     worker->pid = 0;
 }
 

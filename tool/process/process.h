@@ -6,6 +6,7 @@
 
 #include "base/fault.h"
 #include "model/protocol.h"
+#include "model/row.h"
 
 typedef struct launch {
     int threads, first_core;
@@ -21,6 +22,14 @@ typedef struct process {
 } process;
 
 bool process_start(process *worker, const char *const *argv, const launch *how, fault *why);
+
+/* Has a fork server make a child of this process, which runs the Python code in the first of
+ * `words` with the others as its arguments. Fails if the server has threads, which a fork would
+ * lack. */
+bool process_fork(process *worker, process *server, const char *const *words, const launch *how);
+
+/* Waits for a message. A process that dies or does not answer in time is gone afterwards. */
+cell_status process_receive(process *worker, double timeout_s, json_t **reply, fault *why);
 
 /* Stops the process and all that it has forked. Returns once it has stopped. */
 void process_pause(const process *worker);

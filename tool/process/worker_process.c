@@ -7,44 +7,9 @@
 
 #include "base/clock.h"
 #include "model/channel.h"
+#include "process/fork_server.h"
 #include "process/interrupt.h"
 #include "worker/system.h"
-
-typedef struct deadline {
-    const process *worker;
-    double at_ns;
-    bool passed;
-} deadline;
-
-/* Polls in short slices, because a worker's fork can hold the socket open after the worker has
- * died. */
-static bool wait_for_reply(void *context) {
-    enum { SLICE_MS = 250 };
-    deadline *limit = context;
-    struct pollfd socket = {.fd = limit->worker->socket, .events = POLLIN};
-    while (!interrupted()) {
-        if (poll(&socket, 1, SLICE_MS) > 0)
-            return true;
-        limit->passed = (double)clock_ns() > limit->at_ns;
-        if (limit->passed || process_has_ended(limit->worker))
-            break;
-    }
-    return false;
-}
-
-static cell_status receive(worker_process *who, double timeout_s, json_t **reply, fault *why) {
-    deadline limit = {&who->worker, (double)clock_ns() + timeout_s * 1e9, false};
-    const channel_state state = channel_receive(who->worker.socket, wait_for_reply, &limit, reply);
-    if (state == CHANNEL_OK)
-        return STATUS_OK;
-    if (limit.passed)
-        fault_set(why, "no answer within %.3g s (--timeout)", timeout_s);
-    else
-        fault_set(why, interrupted() ? "interrupted" : "the worker's reply was garbled");
-    const bool died = state == CHANNEL_CLOSED && !limit.passed && !interrupted();
-    process_end(&who->worker, died ? why : NULL);
-    return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
-}
 
 void worker_tell(worker_process *who, json_t *request) {
     process_resume(&who->worker);
@@ -64,7 +29,7 @@ bool worker_await_pause(const worker_process *who, double timeout_s) {
 
 cell_status worker_hear(worker_process *who, double timeout_s, json_t **reply, fault *why) {
     process_resume(&who->worker);
-    cell_status result = receive(who, timeout_s, reply, why);
+    cell_status result = process_receive(&who->worker, timeout_s, reply, why);
     if (result == STATUS_OK)
         process_pause(&who->worker);
     for (cell_status status = STATUS_OK + 1; *reply && status < STATUS_COUNT; status++) {
@@ -93,11 +58,16 @@ cell_status worker_ask(worker_process *who, json_t *request, double timeout_s, j
 
 static start_result start_in(worker_process *who, const char *host, double timeout_s, fault *why) {
     json_t *command = backend_spec_command(&who->spec, host, who->how.threads), *greeting = NULL;
-    const char *argv[8] = {0};
+    const char **argv = zeroed(json_array_size(command) + 1, sizeof *argv);
     for (size_t k = 0; k < json_array_size(command); k++)
         argv[k] = json_string_value(json_array_get(command, k));
-    const bool greeted = process_start(&who->worker, argv, &who->how, why) &&
-                         receive(who, timeout_s, &greeting, why) == STATUS_OK;
+    if (!who->host) {
+        json_decref(who->imports);
+        who->imports = json_array();
+    }
+    const bool greeted = fork_server_start_worker(&who->worker, argv, &who->how, who->imports,
+                                                  timeout_s, &greeting, why);
+    free(argv);
     json_decref(command);
     if (greeted && greeting_decode(greeting).operators) {
         process_pause(&who->worker); /* only now: one that is exiting may never report a stop */
@@ -154,6 +124,7 @@ void worker_free(worker_process *who) {
     process_end(&who->worker, NULL);
     backend_spec_free(&who->spec);
     json_decref(who->greeting);
+    json_decref(who->imports);
     free(who->host);
     *who = (worker_process){0};
 }

@@ -12,6 +12,7 @@ typedef struct worker_process {
     process worker;
     char *host;       /* the program that it started in */
     json_t *greeting; /* its version, its operators, and the thread count in force */
+    json_t *imports;  /* the modules that it takes from a fork server */
 } worker_process;
 
 typedef enum start_result {

@@ -39,7 +39,8 @@ class _Finder:
 
 def lift_limits_on_import() -> None:
     """A plug-in may import PyTorch as late as in a call, and no variable sets these limits."""
-    sys.meta_path.insert(0, _Finder())
+    if not any(isinstance(each, _Finder) for each in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())
 
 
 def forget() -> None:

@@ -13,7 +13,7 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Callable, cast
 
-from . import dynamo
+from . import dynamo, fork_server
 from .protocol import (
     Channel,
     Greeting,
@@ -150,6 +150,7 @@ def main(role: str) -> None:
     except Exception as error:
         channel.send(StartFailure(failed=_explain(error)).encoded())
         return
+    fork_server.stop_watching_imports()
     gc.freeze()  # or each collection between cases would walk the whole framework
     channel.send(greeting.encoded())
     _answer_requests(answer, gpu, channel)
