@@ -22,6 +22,7 @@ int command_run(const options *given, fault *why);
 int command_compare(const options *given, fault *why);
 int command_calibrate(const options *given, fault *why);
 int command_cliffs(const options *given, fault *why);
+int command_record(const options *given, fault *why);
 int command_report(const options *given, fault *why);
 
 /* The cases that the arguments and filters select. End with case_list_free in any case. */

@@ -48,8 +48,14 @@ static const flag flags[] = {
     {"--backend", "BACKEND", STARTING_BACKENDS, FLAG_TEXTS, AT(backends),
      "[label=]name[@python], ./plugin.py or ./plugin.so; repeat for several", 'b'},
     {"--output", "FILE", REPORTING | FOR_COMPARE, FLAG_TEXT, AT(output), "the file to write", 'o'},
+    {"--output", "FILE", FOR_RECORD, FLAG_TEXT, AT(output),
+     "the recording to write (default model.yaml)", 'o'},
+    {"--python", "PYTHON", FOR_RECORD, FLAG_TEXT, AT(python),
+     "the interpreter (default: the active one, if it has PyTorch)"},
+    {"--module", NULL, FOR_RECORD, FLAG_SWITCH, AT(as_module),
+     "run SCRIPT as a module, like python -m", 'm'},
     {"--output-file", "FILE", FOR_RUN, FLAG_TEXT, AT(report_file)},
-    {"--overwrite", NULL, REPORTING | FOR_COMPARE, FLAG_SWITCH, AT(overwrite),
+    {"--overwrite", NULL, REPORTING | FOR_COMPARE | FOR_RECORD, FLAG_SWITCH, AT(overwrite),
      "replace that file if it exists"},
     {"--resume", NULL, FOR_RUN, FLAG_SWITCH, AT(resume), "continue that file if it exists"},
     {"--shard", "K/N", EXPANDING, FLAG_SHARD, AT(part),
@@ -79,6 +85,8 @@ static const flag flags[] = {
      "the wall time for all cases (default: no limit, except for a model)"},
     {"--all-cases", NULL, FOR_RUN | FOR_COMPARE, FLAG_SWITCH, AT(with.all_cases),
      "measure every case of a model, however small its share of the time"},
+    {"--all-cases", NULL, FOR_REPORT, FLAG_SWITCH, AT(with.all_cases),
+     "list every case of a model in the table"},
     {"--set", "NAME=VALUE", EXPANDING | FOR_OPERATORS | FOR_CALIBRATE, FLAG_TEXTS, AT(assignments),
      "replace a global of a module file; repeat for several"},
     {"--filter", "GLOB", SELECTING, FLAG_TEXTS, AT(wanted.globs),
@@ -314,6 +322,33 @@ static void add_list(json_t **list) {
     *list = *list ? json_incref(*list) : json_array();
 }
 
+/* After the script of `record`, only these flags are opmark's. */
+static bool may_follow_script(const char *word) {
+    const short_text name = text_short("%.*s", (int)strcspn(word, "="), word);
+    for (const char *const *own = NAMES("--", "--output", "--overwrite", "--python"); *own; own++)
+        if (strcmp(name.text, *own) == 0)
+            return true;
+    return strcmp(word, "-o") == 0;
+}
+
+static bool parse_words(options *given, int argc, char **argv, fault *why) {
+    bool flags_ended = false;
+    for (int at = 2; at < argc; at++) {
+        const bool after_script = given->which == FOR_RECORD && json_array_size(given->arguments);
+        if (flags_ended || argv[at][0] != '-' || !argv[at][1] ||
+            (after_script && !may_follow_script(argv[at]))) {
+            json_array_append_new(given->arguments, json_string_nocheck(argv[at]));
+            /* If -o comes before the script, all that follows is the script's. */
+            flags_ended |= given->which == FOR_RECORD && !after_script && given->output;
+        } else if (strcmp(argv[at], "--") == 0) {
+            flags_ended = true;
+        } else if (!parse_flag(given, given->which, argv, &at, why)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool options_parse(options *given, subcommand which, int argc, char **argv, fault *why) {
     *given = (options){.which = which,
                        .command = json_array(),
@@ -328,16 +363,7 @@ bool options_parse(options *given, subcommand which, int argc, char **argv, faul
             add_list((json_t **)((char *)given + each->offset));
     for (int at = 0; at < argc; at++)
         json_array_append_new(given->command, text_to_json(at ? argv[at] : "opmark"));
-    bool flags_ended = false;
-    for (int at = 2; at < argc; at++) {
-        if (flags_ended || argv[at][0] != '-' || !argv[at][1])
-            json_array_append_new(given->arguments, json_string_nocheck(argv[at]));
-        else if (strcmp(argv[at], "--") == 0)
-            flags_ended = true;
-        else if (!parse_flag(given, which, argv, &at, why))
-            return false;
-    }
-    return normalise_dtypes(given->dtypes, why);
+    return parse_words(given, argc, argv, why) && normalise_dtypes(given->dtypes, why);
 }
 
 void options_free(options *given) {

@@ -14,6 +14,7 @@ typedef enum subcommand {
     FOR_CALIBRATE = 32,
     FOR_CLIFFS = 64,
     FOR_OPERATORS = 128,
+    FOR_RECORD = 256,
 } subcommand;
 
 typedef struct options {
@@ -25,13 +26,14 @@ typedef struct options {
     filter wanted;
     const char *output, *format;
     const char *report_file; /* where an original benchmark's flag sends the report of a run */
+    const char *python;      /* the interpreter that `record` runs its script in */
     settings with;
     shard part;
     calibration calibrating; /* `compare` uses its threshold too */
     fuzz_options fuzz;       /* its seed is unused: the run's seed applies */
     double budget_s;
     int64_t min_bytes, min_elements;
-    bool int64_tensors, overwrite, resume, strict, summary, names, quiet, help;
+    bool int64_tensors, overwrite, resume, strict, summary, names, as_module, quiet, help;
 } options;
 
 /* `argv` starts with the program and the subcommand. End with options_free in any case. */
