@@ -20,15 +20,10 @@ bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, con
     return true;
 }
 
-static void add_to_member(json_t *entry, const char *key, int64_t amount) {
-    const json_int_t before = json_integer_value(json_object_get(entry, key));
-    json_object_set_new(entry, key, json_integer(before + amount));
-}
-
 void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns) {
     json_t *entry = json_object_get(list->by_id, id);
-    add_to_member(entry, "count", count);
-    add_to_member(entry, "trace_ns", ns);
+    json_add_to_member(entry, "count", count);
+    json_add_to_member(entry, "trace_ns", ns);
 }
 
 bool case_list_wants(const case_list *list, const bench_case *c) {

@@ -8,8 +8,9 @@
 enum { MAX_CASES = 100000 };
 
 typedef struct case_list {
-    /* id -> {"tags": [...], "name": ..., "threads": [...]}, in order of arrival. A case from traces
-     * also has "count" and "trace_ns": its calls in all of them, and the time that those took. */
+    /* id -> {"tags": [...], "name": ..., "threads": [...]}, in order of arrival. A model's case
+     * also has "count" and "trace_ns": its calls in all the recordings and traces, and the time
+     * that those took. */
     json_t *by_id;
 
     /* The flags that change what a suite expands to. */
@@ -19,8 +20,8 @@ typedef struct case_list {
 
     size_t dtype_unset; /* cases that --dtype would set, but whose operator lacks those dtypes */
 
-    /* {"file", "total_ns", "covered_ns", "uncovered": [{"name", "count", "ns"}]} for each trace.
-     * Null until there is one. */
+    /* {"file", "total_ns", "covered_ns", "uncovered": [{"name", "count", "ns"}]} for each trace
+     * or recording, with more that coverage.c and the sources add. Null until there is one. */
     json_t *traces;
 } case_list;
 
@@ -34,8 +35,14 @@ bool case_list_wants(const case_list *list, const bench_case *c);
 bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
                    json_t *threads, fault *why);
 
-/* Adds calls from a trace to a case that is already listed. */
+/* Adds a model's calls to a case that is already listed. */
 void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns);
+
+/* A member that is missing counts as 0. */
+static inline void json_add_to_member(json_t *object, const char *key, int64_t amount) {
+    const json_int_t before = json_integer_value(json_object_get(object, key));
+    json_object_set_new(object, key, json_integer(before + amount));
+}
 
 static inline bool json_has_name(const json_t *names, const char *name) {
     for (size_t k = 0; k < json_array_size(names); k++) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/lookup.h"
+#include "sources/suite/counted.h"
 #include "sources/suite/declared.h"
 #include "sources/suite/product.h"
 
@@ -16,6 +17,7 @@ typedef struct loader {
     case_list *list;
     json_t *tags, *threads;
     json_t *included; /* the built-in suites that it has named */
+    coverage *model;  /* null unless the suite is a recording */
     bool dtype_flag_sets;
     fault *why;
 } loader;
@@ -109,13 +111,16 @@ static bool add_declared(loader *outer, const document *doc, const yaml_node_t *
     return ok;
 }
 
-static bool names_declared_cases(const document *doc, const yaml_node_t *entry) {
-    return entry->type == YAML_MAPPING_NODE && member_value(doc, entry, "declared");
+static bool has_key(const document *doc, const yaml_node_t *entry, const char *key) {
+    return entry->type == YAML_MAPPING_NODE && member_value(doc, entry, key);
 }
 
 static bool add_entry(loader *suite, const document *doc, const yaml_node_t *entry) {
-    if (names_declared_cases(doc, entry))
+    if (has_key(doc, entry, "declared"))
         return add_declared(suite, doc, entry);
+    if (has_key(doc, entry, "case"))
+        return counted_add(&(counted_sink){suite->list, suite->tags, suite->threads, suite->model},
+                           doc, entry);
     if (!node_text(entry))
         return product_expand(doc, entry, suite->tags, &suite->sink);
     if (add_named(suite, node_text(entry)))
@@ -131,9 +136,9 @@ static bool add_entries(loader *suite, const document *doc, const yaml_node_t *e
         const yaml_node_t *entry = node_item(doc, entries, k);
         if (entry->type == YAML_SEQUENCE_NODE || (node_text(entry) && !*node_text(entry)))
             return REFUSE_AT(doc, entry, "an entry must be a case id, a suite's name or a mapping");
-        if (entry->type == YAML_SCALAR_NODE)
+        if (entry->type == YAML_SCALAR_NODE || has_key(doc, entry, "case"))
             count++;
-        else if (names_declared_cases(doc, entry))
+        else if (has_key(doc, entry, "declared"))
             count += DECLARED_CASES_ESTIMATE;
         else if (!product_count(doc, entry, suite->sink.fuzz, &count))
             return false;
@@ -141,7 +146,7 @@ static bool add_entries(loader *suite, const document *doc, const yaml_node_t *e
             return REFUSE_AT(doc, entry, "this makes %.0f cases; the limit is %d", count,
                              MAX_CASES);
     }
-    if (count == 0)
+    if (count == 0 && !suite->model)
         return REFUSE_AT(doc, entries, "the suite lists no cases");
     for (int k = 0; k < node_count(entries); k++)
         if (!add_entry(suite, doc, node_item(doc, entries, k)))
@@ -163,10 +168,22 @@ static bool read_threads(loader *suite, const document *doc, const yaml_node_t *
     return true;
 }
 
+static bool add_recording(loader *suite, const document *doc, const yaml_node_t *root) {
+    coverage model = coverage_start(doc->path, "recording");
+    suite->model = &model;
+    if (json_array_size(suite->threads) == 1)
+        json_object_set(model.entry, "threads", json_array_get(suite->threads, 0));
+    const bool ok = add_entries(suite, doc, member_value(doc, root, "cases")) &&
+                    counted_finish(&model, doc, root, suite->list);
+    suite->model = NULL;
+    coverage_free(&model);
+    return ok;
+}
+
 static bool add_mapping(loader *suite, const document *doc, const yaml_node_t *root) {
-    if (!document_check_keys(
-            doc, root,
-            NAMES("cases", "name", "description", "tags", "threads", "dtype_flag", "int64_cases")))
+    if (!document_check_keys(doc, root,
+                             NAMES("cases", "name", "description", "tags", "threads", "dtype_flag",
+                                   "int64_cases", RECORDING_KEYS)))
         return false;
     const yaml_node_t *threads = member_value(doc, root, "threads");
     if (threads && !read_threads(suite, doc, threads))
@@ -183,6 +200,8 @@ static bool add_mapping(loader *suite, const document *doc, const yaml_node_t *r
     const yaml_node_t *large = member_value(doc, root, "int64_cases");
     if (!cases)
         return REFUSE_AT(doc, root, "the suite has no 'cases'");
+    if (member_value(doc, root, "total_ns"))
+        return add_recording(suite, doc, root);
     return add_entries(suite, doc, large && suite->list->int64_tensors ? large : cases);
 }
 
@@ -195,6 +214,7 @@ static bool load(loader *outer, const char *path, const unsigned char *bytes, si
     suite.threads = json_deep_copy(outer->threads);
     suite.included = json_array();
     suite.dtype_flag_sets = false;
+    suite.model = NULL;
     const yaml_node_t *root = yaml_document_get_root_node(&doc.yaml);
     bool ok;
     if (root->type == YAML_SCALAR_NODE)

@@ -96,9 +96,9 @@ static void share_top(timeline *of, span *top, const span *end, shares *into) {
         const int64_t ns = launched_ns ? launched_ns : call->end_ns - call->start_ns;
         cpu_cases_ns += launched_ns ? 0 : ns;
         covered_ns += ns;
-        tally *of_case = &into->by_case[call->replay];
-        *of_case = (tally){of_case->count + 1, of_case->ns + ns,
-                           of_case->approximate || call->approximate};
+        span_tally *of_case = &into->by_case[call->replay];
+        *of_case = (span_tally){of_case->count + 1, of_case->ns + ns,
+                                of_case->approximate || call->approximate};
     }
     const int64_t ns = gpu_ns ? gpu_ns + cpu_cases_ns : top->end_ns - top->start_ns;
     into->total_ns += ns;

@@ -30,15 +30,15 @@ typedef struct timeline {
     size_t span_count, launch_count, name_count;
 } timeline;
 
-typedef struct tally {
+typedef struct span_tally {
     int64_t count, ns;
     bool approximate;
-} tally;
+} span_tally;
 
 typedef struct shares {
     int64_t total_ns, covered_ns, gpu_ns;
-    tally *by_case; /* calls that lie within no other call that is a case */
-    tally *by_name; /* the other top-level calls, less the cases within them */
+    span_tally *by_case; /* calls that lie within no other call that is a case */
+    span_tally *by_name; /* the other top-level calls, less the cases within them */
 } shares;
 
 /* Reorders the timeline, and adds to `into`. A call that launched work on a GPU is given the time

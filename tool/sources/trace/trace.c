@@ -8,7 +8,7 @@
 #include "sources/trace/reader.h"
 #include "sources/trace/timeline.h"
 
-enum { LARGEST_UNCOVERED = 10, LARGEST_SHOWN = 3 };
+enum { LARGEST_UNCOVERED = 10 };
 
 #define HOW_TO_RECORD \
     "record it with torch.profiler.profile(record_shapes=True), then export_chrome_trace()"
@@ -92,7 +92,7 @@ static void accept_gpu_work(event_sink *sink, const event *work) {
             (gpu_work){work->id, work->duration_ns};
 }
 
-static bool add_case(case_list *list, const char *id, const tally *calls, fault *why) {
+static bool add_case(case_list *list, const char *id, const span_tally *calls, fault *why) {
     json_t *tags = calls->approximate ? json_pack("[s]", "approximate") : NULL;
     bench_case c;
     bool ok = case_parse(&c, id, why);
@@ -106,7 +106,7 @@ static bool add_case(case_list *list, const char *id, const tally *calls, fault 
     return ok;
 }
 
-static bool add_cases(case_list *list, const loader *self, const tally *by_case, fault *why) {
+static bool add_cases(case_list *list, const loader *self, const span_tally *by_case, fault *why) {
     const char *id;
     const json_t *number;
     json_object_foreach (self->ids, id, number) {
@@ -129,12 +129,12 @@ static json_t *shown_name(const char *name) {
     return shown;
 }
 
-static json_t *largest_uncovered(json_t *names, const tally *by_name) {
+static json_t *largest_uncovered(json_t *names, const span_tally *by_name) {
     json_t *largest = json_array();
     const char *name;
     const json_t *number;
     json_object_foreach (names, name, number) {
-        const tally *calls = &by_name[json_integer_value(number)];
+        const span_tally *calls = &by_name[json_integer_value(number)];
         size_t place = json_array_size(largest);
         while (place > 0 &&
                json_number(json_array_get(largest, place - 1), "ns") < (double)calls->ns)
@@ -151,8 +151,8 @@ static json_t *largest_uncovered(json_t *names, const tally *by_name) {
 
 static bool add_shares(case_list *list, loader *self, const char *path, fault *why) {
     self->times.name_count = json_object_size(self->names);
-    shares of = {.by_case = zeroed(json_object_size(self->ids), sizeof(tally)),
-                 .by_name = zeroed(json_object_size(self->names), sizeof(tally))};
+    shares of = {.by_case = zeroed(json_object_size(self->ids), sizeof(span_tally)),
+                 .by_name = zeroed(json_object_size(self->names), sizeof(span_tally))};
     const bool ok = (timeline_share(&self->times, &of) ||
                      REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
                     add_cases(list, self, of.by_case, why);
@@ -210,21 +210,4 @@ bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why) {
     free(self.times.spans);
     free(self.times.launches);
     return ok;
-}
-
-char *trace_coverage(const json_t *trace) {
-    const double total = json_number(trace, "total_ns"), percent = total > 0 ? 100 / total : 0;
-    char *words;
-    size_t length;
-    FILE *text = must(open_memstream(&words, &length));
-    fprintf(text, "%s: the cases cover %.1f%% of %s of operator time", json_text(trace, "file"),
-            json_number(trace, "covered_ns") * percent, text_of_time(total).text);
-    const json_t *uncovered = json_object_get(trace, "uncovered");
-    for (size_t k = 0; k < json_array_size(uncovered) && k < LARGEST_SHOWN; k++) {
-        const json_t *calls = json_array_get(uncovered, k);
-        fprintf(text, "%s%s %.1f%%", k ? ", " : "; the most left out: ", json_text(calls, "name"),
-                json_number(calls, "ns") * percent);
-    }
-    fclose(text);
-    return must(words);
 }
