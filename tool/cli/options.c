@@ -61,7 +61,7 @@ static const flag flags[] = {
     {"--shard", "K/N", EXPANDING, FLAG_SHARD, AT(part),
      "take part K (from 1) of N parts of about equal cost"},
     {"--format", "FORMAT", REPORTING, FLAG_TEXT, AT(format),
-     "table, html, md, csv, json, gbench, or an original benchmark's"},
+     "table, html, md, csv, json, gbench, notebook, or an original benchmark's"},
     {"--format", "FORMAT", FOR_COMPARE, FLAG_TEXT, AT(format), "table, md, csv or json"},
     {"--format", "FORMAT", FOR_CLIFFS | FOR_OPERATORS, FLAG_TEXT, AT(format), "table or json"},
     {"--summary", NULL, REPORTING, FLAG_SWITCH, AT(summary), "show only the summary"},
@@ -87,6 +87,8 @@ static const flag flags[] = {
      "measure every case of a model, however small its share of the time"},
     {"--all-cases", NULL, FOR_REPORT, FLAG_SWITCH, AT(with.all_cases),
      "list every case of a model in the table"},
+    {"--forward-only", NULL, EXPANDING, FLAG_SWITCH, AT(forward_only)},
+    {"--list-as", "WHAT", FOR_LIST, FLAG_TEXT, AT(list_as)},
     {"--set", "NAME=VALUE", EXPANDING | FOR_OPERATORS | FOR_CALIBRATE, FLAG_TEXTS, AT(assignments),
      "replace a global of a module file; repeat for several"},
     {"--filter", "GLOB", SELECTING, FLAG_TEXTS, AT(wanted.globs),
@@ -111,7 +113,7 @@ static const flag flags[] = {
      "keep cases of at least this many elements", 0, 0, INT64_MAX},
     {"--threads", "COUNTS", TIMING | FOR_CALIBRATE, FLAG_COUNTS, AT(threads),
      "thread counts, such as 1,2 (default: the suite's, or 1)", 0, 1, OM_MAX_THREADS},
-    {"--device", "DEVICE", STARTING_BACKENDS, FLAG_DEVICE, AT(with),
+    {"--device", "DEVICE", STARTING_BACKENDS | FOR_LIST, FLAG_DEVICE, AT(with),
      "cpu (the default), cuda or cuda:N"},
     {"--cold", NULL, TIMING, FLAG_SWITCH, AT(with.cold),
      "time calls on tensors that are in no cache"},
@@ -243,6 +245,7 @@ static bool parse_list(const flag *which, const char *text, json_t *list, fault 
 
 static bool store(options *given, const flag *which, const char *text, fault *why) {
     void *place = (char *)given + which->offset;
+    given->with.time_given |= place == &given->with.time_s;
     switch (which->kind) {
     case FLAG_SWITCH:
     case FLAG_ON_OFF:

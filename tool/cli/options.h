@@ -27,13 +27,15 @@ typedef struct options {
     const char *output, *format;
     const char *report_file; /* where an original benchmark's flag sends the report of a run */
     const char *python;      /* the interpreter that `record` runs its script in */
+    const char *list_as;     /* "names" or "operators", which `list` prints in place of ids */
     settings with;
     shard part;
     calibration calibrating; /* `compare` uses its threshold too */
     fuzz_options fuzz;       /* its seed is unused: the run's seed applies */
     double budget_s;
     int64_t min_bytes, min_elements;
-    bool int64_tensors, overwrite, resume, strict, summary, names, as_module, quiet, help;
+    bool int64_tensors, overwrite, resume, strict, summary, names, as_module, forward_only, quiet,
+        help;
 } options;
 
 /* `argv` starts with the program and the subcommand. End with options_free in any case. */

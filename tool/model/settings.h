@@ -17,10 +17,12 @@ typedef struct settings {
     bool on_gpu;
     int gpu_index;
     bool cold;
-    bool all_cases; /* leave out none of a model's cases */
-    bool comparing; /* this is one pass of a comparison, so there is little warming up */
-    bool enduring;  /* a long pass that looks for stalls, so every call is timed */
-    bool trusting;  /* an earlier pass has made the costly checks */
+    bool all_cases;  /* leave out none of a model's cases */
+    bool time_given; /* the user chose `time_s` */
+    bool brief;      /* a case of a model, for which only plug-ins get the costly checks */
+    bool comparing;  /* this is one pass of a comparison, so there is little warming up */
+    bool enduring;   /* a long pass that looks for stalls, so every call is timed */
+    bool trusting;   /* an earlier pass has made the costly checks */
     bool verbose;
 } settings;
 

@@ -83,7 +83,7 @@ bool worker_set_start(worker_set *all, int threads, const settings *with, fault 
 /* Null unless the backend is a user's own file. */
 static json_t *checksum_of(const backend_spec *spec) {
     char *path = must(strdup(spec->library ? spec->library : spec->name));
-    if (spec->kind == BACKEND_PLUGIN && !text_ends_with(path, ".py"))
+    if (spec->kind == BACKEND_PLUGIN && !text_ends_with(path, ".py") && strchr(path, ':'))
         *strrchr(path, ':') = '\0';
     json_t *sum = spec->library || backend_is_plugin(spec) ? checksum_of_file(path) : NULL;
     free(path);
