@@ -14,9 +14,9 @@ static bool check_covered(const case_list *cases, fault *why) {
             return true;
     if (!cases->traces || json_object_size(cases->by_id) > 0)
         return true;
-    char *coverage = trace_coverage(json_array_get(cases->traces, 0));
-    fault_set(why, "there is no call that opmark can replay in %s", coverage);
-    free(coverage);
+    char *shares = trace_coverage(json_array_get(cases->traces, 0));
+    fault_set(why, "there is no call that opmark can replay in %s", shares);
+    free(shares);
     return false;
 }
 
