@@ -5,7 +5,7 @@ import statistics
 
 from support import opmark
 
-FORMATS = ["table", "csv", "json", "md", "html", "gbench", "spectral-csv", "op-bench"]
+FORMATS = ["table", "csv", "json", "md", "html", "notebook", "gbench", "spectral-csv", "op-bench"]
 FORMATS += ["op-bench-csv", "op-bench-json", "opperf-json", "opperf-md", "tf-text"]
 NOISE = [1, 3, 1, 2, 5, 1, 1, 4]  # a factor per round, the same for all backends
 

@@ -101,7 +101,8 @@ def peak_per_row(*arguments):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_report_needs_little_memory_per_row(large, form):
-    assert peak_per_row("report", large, "--format", form, "-o", "/dev/stdout") < 1000
+    flags = ("--format", form, "--all-cases", "-o", "/dev/stdout")
+    assert peak_per_row("report", large, *flags) < 1000
 
 
 def test_a_stored_comparison_needs_little_memory_per_row(large):

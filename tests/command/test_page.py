@@ -189,7 +189,22 @@ def test_users_text_stays_text(tab, tmp_path):
     assert tab.texts("img") == []
     assert tab.texts("#rows .failed") == [f"wrong: {HOSTILE}"]
     assert tab.texts("#headline strong") == [HOSTILE]
-    assert tab.texts("#sheets h2")[1] == f"opmark does not cover 10% of {HOSTILE}"
+    assert tab.texts("#sheets h2")[0] == f"Where the time goes in {HOSTILE}: 1 thread"
+
+
+@in_browser
+def test_a_models_chart_splits_each_bar_at_the_limit(tab, tmp_path):
+    rows = [result(9, b, t, count=3, limit_ns=40) for b, t in [("torch", 100), ("quick", 60)]]
+    tab.open(page_of(write_results(tmp_path / "r.jsonl", rows)))
+    for number in (0, 1):
+        datasets = f"Chart.getChart('model-chart-{number}').data.datasets"
+        drawn = tab.value(f"{datasets}.map((each) => [each.label, each.data[0].x])")
+        assert drawn == [
+            ["at the limit", [0, 120]],
+            ["above the limit", [120, 300]],
+            ["quick", 180],
+        ]
+    assert tab.texts("#sheets .command button") == ["Copy"]
 
 
 @in_browser

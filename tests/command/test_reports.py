@@ -184,65 +184,6 @@ def test_devices_and_cold_caches_are_never_compared(tmp_path):
     assert ",,,true,true,true,," in lines[3]
 
 
-def traced(tmp_path, *labels):
-    """A model that calls a small sum 10 times, a large one once, and a transpose twice."""
-    small, large = {"count": 10, "trace_ns": 1500}, {"count": 1, "trace_ns": 2500}
-    moved = {"count": 2, "trace_ns": 1000, "op": "transpose"}
-    rows = [
-        result(1, "torch", 100, **small),
-        result(1, "quick", 20, **small),
-        result(1, "faulty", 1, **small),
-        result(2, "torch", 2000, **large),
-        result(2, "quick", 1, **large, status="unsupported"),
-        result(2, "faulty", 1, **large, status="wrong"),
-        result(3, "torch", 500, **moved),
-        result(3, "quick", 495, **moved),
-        result(3, "faulty", 1000, **moved),
-    ]
-    uncovered = [{"name": "aten::mm|<b>", "count": 7, "ns": 15000}]
-    trace = {"file": "m.json", "total_ns": 20000, "covered_ns": 5000, "uncovered": uncovered}
-    rows = [row for row in rows if not labels or row["backend"] in labels]
-    return write_results(tmp_path / "r.jsonl", rows, traces=[trace])
-
-
-def test_a_model_weights_each_case_by_its_calls(tmp_path):
-    (model,) = as_json(traced(tmp_path))["models"]
-    assert (model["baselines"], model["calls"], model["baseline_ns"]) == (["torch"], 13, 4000)
-    assert [(each["ok"], each["time_ns"], each["saved_ns"]) for each in model["backends"]] == [
-        (3, 4000, 0),
-        (2, 3190, 810),
-        (2, 4010, -10),
-    ]
-
-
-def test_neither_a_faulty_backend_nor_a_gain_within_the_noise_is_advised(tmp_path):
-    (model,) = as_json(traced(tmp_path))["models"]
-    assert [(each["op"], each["use"]) for each in model["operators"]] == [
-        ("cumsum", "quick"),
-        ("transpose", None),
-    ]
-    assert model["saved_ns"] == 800
-
-
-def test_a_model_has_the_trace_for_what_its_baseline_lacks(tmp_path):
-    (model,) = as_json(traced(tmp_path, "quick"))["models"]
-    assert (model["baselines"], model["baseline_ns"], model["saved_ns"]) == ([], 5000, 1300)
-    (model,) = as_json(traced(tmp_path), "--baseline", "quick")["models"]
-    assert (model["baseline_ns"], model["cases_from_trace"]) == (200 + 2500 + 990, 1)
-
-
-def test_a_model_is_put_in_words(tmp_path):
-    table = opmark("report", traced(tmp_path)).stdout
-    assert max(map(len, table.splitlines())) <= 100
-    assert "1 thread, 10 calls, 1.50 µs in the trace" in table
-    assert re.search(r"cumsum +11 +3.00 µs +quick, for 1 of 2 cases +2.20 µs +800 ns", table)
-    assert re.search(r"transpose +2 +1.00 µs +keep torch", table)
-    assert re.search(r"quick +2/3 +3.19 µs +810 ns +20% +5.1%", table)
-    assert "opmark does not cover 75% of m.json" in table
-    markdown = opmark("report", traced(tmp_path), "--format=md").stdout
-    assert "|---|--:|--:|--:|\n| aten::mm\\|&lt;b&gt; | 7 | 15.0 µs | 75% |" in markdown
-
-
 @pytest.mark.parametrize("amount", [1e7, 1e18, 1e300])
 @pytest.mark.parametrize("field", ["flops", "bytes"])
 def test_huge_figures_keep_the_columns(stored, field, amount):

@@ -10,6 +10,7 @@ const report_format *report_format_at(int index) {
                                             {"json", write_json},
                                             {"md", write_markdown},
                                             {"html", write_html},
+                                            {"notebook", write_notebook},
                                             {"gbench", write_gbench},
                                             {"spectral-csv", write_spectral_csv},
                                             {"op-bench", write_op_bench},

@@ -60,7 +60,8 @@ static void warn(const json_t *runs) {
 
 int command_report(const options *given, fault *why) {
     const report_format *format = choose_format(given, why);
-    const report_options how = {chosen_rows(given), given->baselines, given->summary};
+    const report_options how = {chosen_rows(given), given->baselines, given->summary,
+                                given->with.all_cases};
     result_set stored = {0};
     bool ok = format && (json_array_size(given->arguments) > 0 ||
                          REFUSE(why, "name a results file, as written by `opmark run -o FILE`"));

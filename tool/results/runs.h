@@ -15,6 +15,11 @@ static inline const json_t *run_part(const json_t *run, size_t index) {
     return index ? json_array_get(json_object_get(run, "later_parts"), index - 1) : run;
 }
 
+/* What the planner of a model's replay left out, or null. It is the same in every part. */
+static inline const json_t *run_left_out(const json_t *run) {
+    return json_object_get(run, "left_out");
+}
+
 /* Adds a run line to its run, or as a new run, and returns the index of that run. `previous` is the
  * run of the preceding lines in the same file, or null. */
 size_t runs_add(json_t *runs, json_t *line, const json_t *previous);

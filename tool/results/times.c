@@ -14,6 +14,12 @@ estimate row_median(const result_row *row) {
     return median;
 }
 
+estimate row_time_of_calls(const result_row *row) {
+    const double scale = row->time_ns / row->median_ns * row->count;
+    const estimate median = row_median(row);
+    return (estimate){row->time_ns * row->count, median.low * scale, median.high * scale};
+}
+
 /* Stalls that occur at random form a compound Poisson sum, whose relative standard error is
  * sqrt(sum of squares) / sum. The interval is normal in the logarithm of the added time. */
 static estimate factor_of(double added, double relative_error) {

@@ -8,6 +8,9 @@
 /* The row's median_ns, with the 95% interval that its samples give. */
 estimate row_median(const result_row *row);
 
+/* The time of all the calls that a model makes of a ranked row's case, with the same interval. */
+estimate row_time_of_calls(const result_row *row);
+
 /* A stall is a round that took far longer than both the median round and a neighbouring round, as
  * when an occasional call waits. A machine that slows down affects many consecutive rounds. */
 typedef struct stalls {

@@ -22,7 +22,7 @@ static void group_rows(report *built, json_t *labels) {
         }
         if (selection_accepts(&built->options->selection, &row)) {
             grouping_add(&built->groups, k, &row);
-            trace_costs_survey(&built->traces, &row);
+            model_costs_survey(&built->costs, built->runs, &row);
         }
         row_free(&row);
     }
@@ -65,11 +65,11 @@ static void add_up(report *built) {
         FOR_EACH_ROW (row, &group)
             note_fields(built, row);
         summary_add(&built->summary, &group);
-        trace_costs_add(&built->traces, &group, built->options->baselines);
+        model_costs_add(&built->costs, built->runs, &group, built->options->baselines);
         row_list_free(&group);
     }
     summary_finish(&built->summary);
-    trace_costs_finish(&built->traces);
+    model_costs_finish(&built->costs);
 }
 
 bool report_build(report *built, const result_set *from, const report_options *options,
@@ -91,5 +91,5 @@ void report_free(report *built) {
     grouping_free(&built->groups);
     json_decref(built->failed);
     summary_free(&built->summary);
-    trace_costs_free(&built->traces);
+    model_costs_free(&built->costs);
 }

@@ -4,14 +4,15 @@
 #define TOOL_REPORT_H
 
 #include "report/analysis/grouping.h"
+#include "report/analysis/model_cost.h"
 #include "report/analysis/selection.h"
 #include "report/analysis/summary.h"
-#include "report/analysis/trace_cost.h"
 
 typedef struct report_options {
     row_selection selection;
     const json_t *baselines; /* labels; speed-ups are over the fastest of them in each case */
     bool summary_only;
+    bool all_cases; /* the table lists every case of a model, however many there are */
 } report_options;
 
 typedef struct report {
@@ -21,7 +22,7 @@ typedef struct report {
     grouping groups; /* of the selected rows */
     json_t *failed;  /* has a key for each run, operator and backend that had a failure */
     summary summary;
-    trace_costs traces;
+    model_costs costs;
     bool some_row_has[FIELD_END];
     double most_of_peak; /* the largest limit_share among rows with a compute limit */
 } report;

@@ -42,11 +42,15 @@ void csv_put_object(const char *const *columns, const json_t *object, FILE *to) 
     }
 }
 
+static const char *entity_of(char special) {
+    return special == '<' ? "&lt;" : special == '>' ? "&gt;" : special == '"' ? "&quot;" : "&amp;";
+}
+
 static void put_markdown(const char *text, const char *escaped, FILE *to) {
     for (size_t control; *text; text += control ? control : 1) {
         control = control_length(text);
         if (*text == '<' || *text == '>' || *text == '&')
-            fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", to);
+            fputs(entity_of(*text), to);
         else if (strchr(escaped, *text))
             fprintf(to, "\\%c", *text);
         else
@@ -62,4 +66,14 @@ void markdown_put_text(const char *text, FILE *to) {
 
 void markdown_put_name(const char *text, FILE *to) {
     put_markdown(text, MARKUP_BUT_UNDERSCORE, to);
+}
+
+void html_put_text(const char *text, FILE *to) {
+    for (size_t control; *text; text += control ? control : 1) {
+        control = control_length(text);
+        if (*text == '<' || *text == '>' || *text == '&' || *text == '"')
+            fputs(entity_of(*text), to);
+        else
+            fputc(control ? ' ' : *text, to);
+    }
 }

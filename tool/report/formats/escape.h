@@ -1,4 +1,4 @@
-/* Writes users' text into CSV and Markdown so that it stays text. */
+/* Writes users' text into CSV, Markdown and HTML so that it stays text. */
 #ifndef TOOL_REPORT_ESCAPE_H
 #define TOOL_REPORT_ESCAPE_H
 
@@ -17,5 +17,8 @@ void csv_put_object(const char *const *columns, const json_t *object, FILE *to);
 void markdown_put_text(const char *text, FILE *to);
 /* The same for an identifier such as random_normal, whose underscores are not escaped. */
 void markdown_put_name(const char *text, FILE *to);
+
+/* For the content of an element, or for an attribute in double quotes. */
+void html_put_text(const char *text, FILE *to);
 
 #endif

@@ -6,6 +6,7 @@
 
 void write_table(const report *from, FILE *to);
 void write_markdown(const report *from, FILE *to);
+void write_notebook(const report *from, FILE *to);
 void write_csv(const report *from, FILE *to);
 void write_json(const report *from, FILE *to);
 void write_html(const report *from, FILE *to);

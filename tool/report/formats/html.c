@@ -1,17 +1,17 @@
-/* One self-contained page: page/page.html, with each {{name}} replaced by the data or by a file. */
+/* One self-contained page: page/page.html, with the data that its scripts show. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/embedded.h"
 #include "base/json_stream.h"
 #include "report/formats/formats.h"
 #include "report/formats/legend.h"
+#include "report/formats/markup.h"
+#include "report/formats/model_json.h"
+#include "report/formats/model_sheets.h"
 #include "report/formats/rerun.h"
+#include "report/formats/template.h"
 #include "report/formats/text.h"
-#include "report/formats/trace_tables.h"
 #include "results/runs.h"
-
-extern const embedded_file embedded_page[];
 
 enum { PAGE_DIGITS = 5 };
 
@@ -40,7 +40,9 @@ static json_t *page_row(const report *from, const result_row *row) {
                           FIELD_gb_per_s, FIELD_gflop_per_s, FIELD_limit_share, FIELD_error,
                           FIELD_method));
     set_text(shown, "outcome", row_outcome_and_method(row));
-    set_text(shown, "command", rerun_command(from->runs, row));
+    json_t *label = json_pack("[s]", row->backend);
+    set_text(shown, "command", rerun_command(from->runs, row, label));
+    json_decref(label);
     return shown;
 }
 
@@ -150,7 +152,7 @@ static void put_data(const report *from, FILE *to) {
     json_stream_put(&out, "preamble", report_preamble(from));
     json_stream_put(&out, "warnings", runs_warnings(from->runs));
     json_stream_put(&out, "legend", report_legend(from));
-    json_stream_put(&out, "sheets", report_sheets(from));
+    json_stream_put(&out, "models", models_to_json(from));
     summary of_latest = {0};
     put_groups(from, &of_latest, &out);
     put_summary(&of_latest, &out);
@@ -158,33 +160,13 @@ static void put_data(const report *from, FILE *to) {
     json_stream_close(&out, '}');
 }
 
-static const embedded_file *page_file(const char *name) {
-    const embedded_file *file = embedded_page;
-    while (file->name && strcmp(file->name, name) != 0)
-        file++;
-    return file;
-}
-
-static void put_as_text(const embedded_file *file, FILE *to) {
-    for (const unsigned char *at = file->bytes; at < file->bytes + file->size; at++)
-        fprintf(to, *at == '<' || *at == '&' ? "&#%d;" : "%c", *at);
+static void fill_page(const char *name, const void *from, FILE *to) {
+    if (strcmp(name, "sheets") == 0)
+        markup_sheets(&(document){&HTML, to}, model_sheets(from, GAINS_FIRST));
+    else
+        put_data(from, to);
 }
 
 void write_html(const report *from, FILE *to) {
-    const embedded_file *page = page_file("page");
-    const char *at = (const char *)page->bytes, *end = at + page->size, *marker;
-    while ((marker = memmem(at, (size_t)(end - at), "{{", 2))) {
-        const char *close = memchr(marker, '}', (size_t)(end - marker));
-        const short_text name = text_short("%.*s", (int)(close - marker - 2), marker + 2);
-        const embedded_file *file = page_file(name.text);
-        fwrite(at, 1, (size_t)(marker - at), to);
-        if (strcmp(name.text, "data") == 0)
-            put_data(from, to);
-        else if (strcmp(name.text, "licence") == 0)
-            put_as_text(file, to);
-        else
-            fwrite(file->bytes, 1, file->size, to);
-        at = close + 2;
-    }
-    fwrite(at, 1, (size_t)(end - at), to);
+    template_write("page", fill_page, from, to);
 }

@@ -1,6 +1,7 @@
 /* Everything that a report knows, for programs. */
 #include "base/json_stream.h"
 #include "report/formats/formats.h"
+#include "report/formats/model_json.h"
 #include "results/runs.h"
 
 void write_json(const report *from, FILE *to) {
@@ -23,7 +24,7 @@ void write_json(const report *from, FILE *to) {
         json_stream_put(&out, NULL, summary_entry_to_json(&from->summary.entries[k]));
     json_stream_close(&out, ']');
 
-    json_stream_put(&out, "models", trace_costs_to_json(&from->traces));
+    json_stream_put(&out, "models", models_to_json(from));
     json_stream_put(&out, "warnings", runs_warnings(from->runs));
     json_stream_close(&out, '}');
     fputc('\n', to);

@@ -48,7 +48,7 @@ static void put_backend(const json_t *run, const char *label, FILE *to) {
     free(long_start);
 }
 
-char *rerun_command(const json_t *runs, const result_row *row) {
+char *rerun_command(const json_t *runs, const result_row *row, const json_t *labels) {
     const char *device = row_setting_of(row).device;
     const json_t *run = runs_line_of(runs, row);
     const char *numbered = argument_starting(run, "cuda:");
@@ -61,7 +61,8 @@ char *rerun_command(const json_t *runs, const result_row *row) {
         fputc(' ', to);
     }
     put_word(row->id, to);
-    put_backend(run, row->backend, to);
+    for (size_t k = 0; k < json_array_size(labels); k++)
+        put_backend(run, json_string_value(json_array_get(labels, k)), to);
     fprintf(to, " --threads %d --device ", row->threads);
     put_word(numbered && strcmp(device, "cuda") == 0 ? numbered : device, to);
     fprintf(to, " --seed %lld%s", (long long)json_integer_value(json_object_get(run, "seed")),

@@ -3,7 +3,8 @@
 
 #include "model/row.h"
 
-/* The shell command that measures a row's cell again. The caller frees it. */
-char *rerun_command(const json_t *runs, const result_row *row);
+/* The shell command that measures a row's case again, on the backends with these labels. The caller
+ * frees it. */
+char *rerun_command(const json_t *runs, const result_row *row, const json_t *labels);
 
 #endif

@@ -84,11 +84,13 @@ function chooseOperator(op, setting) {
 
 function followTheme() {
   document.documentElement.dataset.theme = byId("theme").value;
+  plotModels(openCase);
   if (data.groups.length) drawCharts(groupsInScope());
 }
 
 for (const id of ["preamble", "warnings", "legend"]) byId(id).append(...listItems(data[id]));
-showSheets();
+adornSheets();
+plotModels(openCase);
 showWinners(chooseOperator);
 for (const part of document.querySelectorAll(".needs-cases")) part.hidden = !data.groups.length;
 if (data.groups.length) showScope();

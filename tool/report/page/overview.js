@@ -1,26 +1,5 @@
-// The summary tables: traced models, who wins where, and the heat map.
+// The summary tables: who wins where, and the heat map.
 "use strict";
-
-function sheetTable({ align, rows: [headings, ...rows] }) {
-  const named = (text) => (backends.includes(text) ? backendName(text) : text);
-  const table = fillTable(
-    element("table", {}),
-    headings.map((text, k) => heading(align[k], text)),
-    rows.map((row) => row.map((text, k) => element("td", { className: align[k] }, named(text)))),
-  );
-  return element("div", { className: "scroll" }, table);
-}
-
-function showSheets() {
-  for (const { title, tables, notes } of data.sheets) {
-    const parts = [
-      element("h2", {}, title),
-      element("div", { className: "tables" }, ...tables.map(sheetTable)),
-      element("ul", { className: "notes" }, ...listItems(notes)),
-    ];
-    byId("sheets").append(element("section", { className: "card" }, ...parts));
-  }
-}
 
 function headline(entries) {
   const tallies = [...collect(entries, (entry) => entry.backend)].map(([backend, own]) => ({

@@ -78,7 +78,7 @@ const ticksAt = (values) => (scale) => {
   scale.ticks = values.map((value) => ({ value }));
 };
 
-function plot(id, { datasets, x, y, shows, empty, legend = true, onOpen }) {
+function plot(id, { datasets, x, y, shows, empty, legend = true, plugins = [], onOpen }) {
   const canvas = byId(id);
   Chart.getChart(canvas)?.destroy();
   canvas.parentNode.nextElementSibling?.closest(".empty")?.remove();
@@ -99,6 +99,7 @@ function plot(id, { datasets, x, y, shows, empty, legend = true, onOpen }) {
   new Chart(canvas, {
     type: "scatter",
     data: { datasets },
+    plugins,
     options: {
       animation: false,
       maintainAspectRatio: false,
