@@ -26,9 +26,9 @@ static bool list_cases(const options *given, fault *why) {
         printable_line(stdout, "%s", json_object_iter_key(at));
     fflush(stdout);
     for (size_t k = 0; ok && k < json_array_size(cases.traces); k++) {
-        char *coverage = trace_coverage(json_array_get(cases.traces, k));
-        notify("%s", coverage);
-        free(coverage);
+        char *words = trace_coverage(json_array_get(cases.traces, k));
+        notify("%s", words);
+        free(words);
     }
     case_list_free(&cases);
     return ok;
