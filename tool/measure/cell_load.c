@@ -38,7 +38,9 @@ static json_t *encode_tensors(const case_tensor *tensors, int count) {
                          .bytes = case_tensor_bytes(tensor), .absent = tensor->absent,
                          .in_list = tensor->form == TENSOR_IN_LIST,
                          .empty_list = tensor->form == TENSOR_EMPTY_LIST, .updated = updated,
-                         .twin = updated ? tensor->twin : 0));
+                         .twin = updated ? tensor->twin : 0, .constant = tensor->marks.constant,
+                         .cold = tensor->marks.cold, .varied = tensor->marks.varied,
+                         .optional = tensor->marks.optional));
     }
     return list;
 }
@@ -49,7 +51,8 @@ static json_t *load_request(const cell *self, uint64_t seed) {
     for (const param_def *param = c->op->params; param->name; param++)
         if (param->keyword && case_has(c, param->name))
             json_array_append_new(keywords, json_string(param->name));
-    return request_to(DO_load, ENCODE(load_request, .op = c->op->name,
+    return request_to(DO_load, ENCODE(load_request, .op = c->op->name, .names = op_names(c->op),
+                                      .call = json_incref(c->call),
                                       .params = json_incref(c->params), .keywords = keywords,
                                       .inputs = encode_tensors(c->inputs, c->input_count),
                                       .outputs = encode_tensors(c->outputs, c->output_count),

@@ -31,7 +31,10 @@ typedef struct bench_case {
     bool degenerate;     /* the answer is a constant, so the time says little */
     /* What the operator's `guess_variants` has found, such as "axis=0". Null until it has run. */
     json_t *variants;
-    char *lost; /* why the case cannot run, if a user's definition fails on it */
+    json_t *call; /* what the description of a Python operator has for the backends; may be null */
+    char checked[128]; /* what is checked, if the outputs cannot be compared by value; else "" */
+    bool own_values; /* the inputs to time are the user's own, and a fill with seed 0 gives them */
+    char *lost;      /* why the case cannot run, if a user's definition fails on it */
 } bench_case;
 
 #endif

@@ -20,11 +20,12 @@ void case_start(bench_case *c, const op_def *op) {
 void case_free(bench_case *c) {
     json_decref(c->params);
     json_decref(c->variants);
+    json_decref(c->call);
     free(c->id);
     free(c->lost);
     free(c->inputs);
     free(c->outputs);
-    c->params = c->variants = NULL;
+    c->params = c->variants = c->call = NULL;
     c->id = c->lost = NULL;
     c->inputs = c->outputs = NULL;
     c->input_count = c->output_count = 0;
@@ -101,7 +102,7 @@ static void add_default_figures(bench_case *c) {
         c->flops_dtype = arithmetic_dtype(c);
 }
 
-bool case_finish(bench_case *c, fault *why) {
+static bool add_defaults(bench_case *c, fault *why) {
     for (const param_def *param = c->op->params; param->name; param++) {
         if (case_has(c, param->name) || param->optional)
             continue;
@@ -110,7 +111,64 @@ bool case_finish(bench_case *c, fault *why) {
         if (!case_set(c, param->name, param->fallback, why))
             return false;
     }
-    if (!c->op->describe(c, why))
+    return true;
+}
+
+/* How well an overload suits a case's parameters, worst first. */
+typedef enum overload_fit {
+    FIT_OTHER_NAMES,
+    FIT_OTHER_VALUES,
+    FIT_INCOMPLETE,
+    FIT_NUMBER_AS_TENSOR, /* an overload that takes a Scalar there is better */
+    FIT_EXACT,
+} overload_fit;
+
+/* Reads `texts` into a case that has been started. */
+static overload_fit fit_overload(bench_case *c, json_t *texts, fault *why) {
+    const char *name;
+    const json_t *value;
+    json_object_foreach (texts, name, value)
+        if (!op_param(c->op, name, why))
+            return FIT_OTHER_NAMES;
+    json_object_foreach (texts, name, value)
+        if (!case_set(c, name, json_text(texts, name), why))
+            return FIT_OTHER_VALUES;
+    if (!add_defaults(c, why))
+        return FIT_INCOMPLETE;
+    const bool is_default = strcmp(c->op->name, op_group(c->op)) == 0; /* no id can name it */
+    json_object_foreach (c->params, name, value)
+        if (json_object_get(value, "number") && !is_default)
+            return FIT_NUMBER_AS_TENSOR;
+    return FIT_EXACT;
+}
+
+/* Makes the case one of the first overload that fits best. */
+static bool choose_overload(bench_case *c, fault *why) {
+    const op_def *group = c->op;
+    json_t *texts = json_incref(c->params);
+    int best = -1;
+    for (const op_def *const *op = group->overloads; *op && best < FIT_EXACT; op++) {
+        bench_case tried;
+        fault reason;
+        case_start(&tried, *op);
+        const int fit = (int)fit_overload(&tried, texts, &reason);
+        case_free(fit > best ? c : &tried);
+        if (fit > best)
+            *c = tried, best = fit;
+        if (c->op == *op && fit < FIT_NUMBER_AS_TENSOR)
+            *why = reason;
+    }
+    json_decref(texts);
+    if (best == FIT_OTHER_NAMES)
+        fault_set(why, "no overload of %s takes these parameters together", group->name);
+    if (best < FIT_NUMBER_AS_TENSOR && group->overloads[1])
+        fault_set(why, "%s; `opmark operators %s` shows the overloads", why->text, group->name);
+    return best >= FIT_NUMBER_AS_TENSOR;
+}
+
+bool case_finish(bench_case *c, fault *why) {
+    if (!(c->op->overloads ? choose_overload(c, why) : add_defaults(c, why)) ||
+        !c->op->describe(c, why))
         return false;
     add_default_figures(c);
     c->id = canonical_id(c);

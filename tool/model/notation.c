@@ -27,7 +27,7 @@ json_t *notation_read_number(number_kind kind, const char *text) {
                                                                               : NULL;
 }
 
-static char *strip_brackets(char *text) {
+char *notation_strip_brackets(char *text) {
     const size_t length = strlen(text);
     if (length < 2 || !((text[0] == '[' && text[length - 1] == ']') ||
                         (text[0] == '(' && text[length - 1] == ')')))
@@ -40,7 +40,7 @@ json_t *notation_read_list(number_kind kind, char *text, size_t most_entries) {
     for (char *times; kind == NUMBER_LENGTH && (times = strstr(text, "×"));)
         times[0] = 'x', times[1] = ' ';
     const bool bracketed = *text == '(' || *text == '[';
-    char *rest = strip_brackets(text);
+    char *rest = notation_strip_brackets(text);
     json_t *values = json_array();
     while (rest && (*rest || !bracketed)) {
         const char *entry = text_trim(strsep(&rest, kind == NUMBER_LENGTH ? "xX*," : ","));

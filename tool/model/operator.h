@@ -16,8 +16,9 @@ typedef struct verdict {
     double error;  /* the largest, relative to the size of the reference */
     double ulps;   /* the same in units of the output's last place, where that means something */
     char reason[320];
-    uint64_t memo;  /* the operator's own; kept from one check of a cell to the next */
-    double kept[8]; /* the operator's own too, for values that it follows from check to check */
+    uint64_t memo;     /* the operator's own; kept from one check of a cell to the next */
+    double kept[8];    /* the operator's own too, for values that it follows from check to check */
+    char checked[128]; /* if not "", it replaces the case's `checked` */
     bool undecided; /* another call's outputs could show a fault that these checks only suggest */
 } verdict;
 
@@ -42,6 +43,14 @@ struct op_def {
     const char *backward;    /* an operator with the same parameters, run after each case of this */
     const char *definition;  /* for the docs: what it computes, and what its tensors hold */
 
+    /* A backend can have an operator under any of three names. The last two may be null. */
+    const char *group;   /* without the overload, as in "aten.add"; rows have this name */
+    const char *generic; /* of all the operators of its kind, such as "aten" */
+    /* If set, the operator only stands for these, and each case becomes one of the first that takes
+     * its parameters. Ends with null. */
+    const op_def *const *overloads;
+
+    json_t *source; /* if set, every request to its reference process has this as `definition` */
     json_t *origin; /* the `file` and `checksum` of a user's operator; null for a built-in one */
 
     /* Checks the parameters, puts them in canonical form, and adds the tensors. */
@@ -96,6 +105,30 @@ void op_register(const op_def *op);
 /* In the order of registration. Null after the last. */
 const op_def *op_at(int index);
 const op_def *op_find(const char *name, fault *why);
+
+/* PyTorch's operators, of which there are too many to register. */
+typedef struct aten_library {
+    bool (*start)(fault *why);
+    const op_def *(*find)(const char *name, fault *why);
+    json_t *(*match)(const json_t *event, fault *why);
+} aten_library;
+
+/* From now on op_find passes it the names that have a namespace, such as "aten.mm". */
+void op_set_aten(const aten_library *library);
+/* Whether there is a PyTorch. If not, `why` says what to install. */
+bool op_has_aten(fault *why);
+/* What PyTorch's schemas make of a call in a profiler's trace. A new reference, or null. */
+json_t *op_match_call(const json_t *event, fault *why);
+
+static inline const char *op_group(const op_def *op) {
+    return op->group ? op->group : op->name;
+}
+
+/* The names under which a backend can have the operator, best first, as a new array. */
+json_t *op_names(const op_def *op);
+/* Whether a backend with these operators, an array of names, has the one of this name. */
+bool op_is_among(const char *name, const json_t *operators);
+
 const param_def *op_param(const op_def *op, const char *name, fault *why);
 /* The proper name of a dtype that some operator takes. */
 const char *op_find_dtype(const char *name, fault *why);

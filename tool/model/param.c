@@ -6,6 +6,7 @@
 
 #include "base/lookup.h"
 #include "model/elements.h"
+#include "model/schema_value.h"
 #include "model/tensor_param.h"
 
 static const struct {
@@ -23,6 +24,10 @@ static const struct {
     [PARAM_REALS] = {"reals", NUMBER_REAL, "finite numbers, such as 1,2.5"},
     [PARAM_TENSOR] = {"tensor"},
     [PARAM_TENSORS] = {"tensors"},
+    [PARAM_BOOLS] = {"bools"},
+    [PARAM_SCALAR] = {"scalar"},
+    [PARAM_SCALARS] = {"scalars"},
+    [PARAM_TEXT] = {"text"},
 };
 
 param_kind param_kind_named(const char *name) {
@@ -47,8 +52,9 @@ static json_t *parse_choice(const param_def *param, const char *text, fault *why
 }
 
 static json_t *parse_tensors(const param_def *param, const char *text, fault *why) {
-    json_t *value = param->kind == PARAM_TENSOR ? tensor_param_read(text, why)
-                                                : tensor_param_read_list(text, why);
+    json_t *value = param->kind == PARAM_TENSOR
+                        ? tensor_param_read(text, param->of_schema, why)
+                        : tensor_param_read_list(text, param->of_schema, why);
     if (value && json_object_size(value) == 0 && !param->fallback) {
         json_decref(value);
         value = NULL;
@@ -78,11 +84,25 @@ static json_t *parse_numbers(const param_def *param, const char *text, char *tri
     return value;
 }
 
+static json_t *parse_typed(const param_def *param, const char *text, char *trimmed, fault *why) {
+    if (param_is_tensor(param))
+        return parse_tensors(param, trimmed, why);
+    if (param->nullable && (text_same_name(trimmed, "none") || text_same_name(trimmed, "null")))
+        return json_null();
+    if (param->choices)
+        return parse_choice(param, trimmed, why);
+    if (!param->of_schema)
+        return parse_numbers(param, text, trimmed, why);
+    json_t *value = schema_value_read(param, trimmed, why);
+    if (!value)
+        fault_set(why, "%s is '%.80s', but must be %s", param->name, text, why->text);
+    return value;
+}
+
 json_t *param_parse(const param_def *param, const char *text, fault *why) {
     char *copy = must(strdup(text)), *trimmed = text_trim(copy);
-    json_t *value = param->choices           ? parse_choice(param, trimmed, why)
-                    : param_is_tensor(param) ? parse_tensors(param, trimmed, why)
-                                             : parse_numbers(param, text, trimmed, why);
+    json_t *value =
+        param->unparsed ? text_to_json(trimmed) : parse_typed(param, text, trimmed, why);
     free(copy);
     return value;
 }
@@ -90,6 +110,8 @@ json_t *param_parse(const param_def *param, const char *text, fault *why) {
 void param_print(const param_def *param, const json_t *value, FILE *to) {
     if (param_is_tensor(param))
         tensor_param_write(value, to);
+    else if (param->of_schema)
+        schema_value_write(param, value, to);
     else if (param_is_list(param))
         notation_write_list(value, param->kind == PARAM_SHAPE ? 'x' : ',', to);
     else

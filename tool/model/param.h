@@ -15,6 +15,11 @@ typedef enum param_kind {
     PARAM_REALS,
     PARAM_TENSOR, /* written int64:8x16@1,8:0..100; see tensor_param.h */
     PARAM_TENSORS,
+    /* Only in PyTorch's schemas: */
+    PARAM_BOOLS,
+    PARAM_SCALAR, /* a bool, or a whole, real or complex number, which keeps its type */
+    PARAM_SCALARS,
+    PARAM_TEXT,
     PARAM_KIND_COUNT
 } param_kind;
 
@@ -44,11 +49,17 @@ typedef struct param_def {
     param_role role;
     const char *meaning; /* a phrase for the docs; may be null */
     bool long_list; /* it may have more than OM_MAX_RANK numbers, so case_ints cannot read it */
+
+    bool of_schema; /* it is an argument of a PyTorch operator; see schema_value.h */
+    bool nullable;  /* it may be `none` */
+    int length;     /* a single number stands for a list of so many, as in int[2] */
+    bool unparsed;  /* its value stays text, as its type depends on the overload */
 } param_def;
 
 /* Of numbers. */
 static inline bool param_is_list(const param_def *param) {
-    return param->kind == PARAM_SHAPE || param->kind == PARAM_INTS || param->kind == PARAM_REALS;
+    return param->kind == PARAM_SHAPE || param->kind == PARAM_INTS || param->kind == PARAM_REALS ||
+           param->kind == PARAM_BOOLS || param->kind == PARAM_SCALARS;
 }
 
 static inline bool param_is_tensor(const param_def *param) {

@@ -15,7 +15,7 @@
 #define PROTOCOL_NUMBERS(X)                                                                      \
     X(WORKER_CHANNEL_FD, 3)        /* the worker's end of the socket */                          \
     X(WORKER_SOURCE_FD, 4)         /* a Python worker's own source, zipped */                    \
-    X(MAX_COPIES, 64)              /* of each tensor, under --cold */                            \
+    X(MAX_COPIES, 64)              /* of a tensor that is cold or varied */                      \
     X(FENCE_BYTES, 1 << 20)        /* inaccessible memory beyond each of a tensor's margins */   \
     X(HUGE_TENSOR_BYTES, 4 << 20)  /* from here on a tensor is on huge pages, as in NumPy */     \
     X(HUGE_PAGE_BYTES, 2 << 20)    /* and is aligned to one */                                   \
@@ -38,7 +38,9 @@
 /* A request names its action in the field "do". A backend's worker takes the first four, and an
  * operator's reference process the rest. */
 #define PROTOCOL_ACTIONS(X) \
-    X(load) X(prepare) X(time) X(unload) X(describe) X(fill) X(check) X(variants)
+    X(load)                 \
+    X(prepare)              \
+    X(time) X(unload) X(find) X(match) X(declare) X(describe) X(fill) X(check) X(variants)
 
 /* A worker's first message. */
 #define FIELDS_greeting(X)                                      \
@@ -74,22 +76,28 @@
     X(FLAG, in_list)                                                                   \
     X(FLAG, empty_list)                                                                \
     X(FLAG, updated)                                                                   \
+    X(FLAG, constant)                                                                  \
+    X(FLAG, cold)                                                                      \
+    X(FLAG, varied)                                                                    \
+    X(FLAG, optional)                                                                  \
     X(INT, twin) /* an updated input's position among the outputs, and the reverse */
 
-#define FIELDS_load_request(X)                                                \
-    X(TEXT, op)                                                               \
-    X(JSON, params)   /* all of them, defaults included */                    \
-    X(JSON, keywords) /* the names of those that a Python plug-in is given */ \
-    X(JSON, inputs)   /* a wire_tensor for each */                            \
-    X(JSON, outputs)                                                          \
-    X(FLAG, fresh) /* each call allocates its outputs */                      \
-    X(INT, seed)                                                              \
-    X(FLAG, cold)                                                             \
-    X(INT, copies)      /* of each tensor; cold calls take them in turn */    \
+#define FIELDS_load_request(X)                                                        \
+    X(TEXT, op)                                                                       \
+    X(JSON, names)    /* under which the worker looks for the operator, best first */ \
+    X(JSON, call)     /* as in the describe_reply */                                  \
+    X(JSON, params)   /* all of them, defaults included */                            \
+    X(JSON, keywords) /* the names of those that a Python plug-in is given */         \
+    X(JSON, inputs)   /* a wire_tensor for each */                                    \
+    X(JSON, outputs)                                                                  \
+    X(FLAG, fresh) /* each call allocates its outputs */                              \
+    X(INT, seed)                                                                      \
+    X(FLAG, cold)       /* every tensor is, marked or not */                          \
+    X(INT, copies)      /* of each cold or varied tensor; calls take them in turn */  \
     X(INT, evict_bytes) /* reading so much other memory empties the caches */
 
-#define FIELDS_load_reply(X)                                                   \
-    X(JSON, tensors)    /* the addresses of the inputs, then of the outputs */ \
+#define FIELDS_load_reply(X)                                                                  \
+    X(JSON, tensors)    /* the addresses of the inputs, then of the outputs, for each copy */ \
     X(FLAG, fragmented) /* earlier cases have left its heap unfit, so replace it */
 
 /* `written` lists what the command has written since its last request, as [tensor, offset, bytes].
@@ -120,42 +128,72 @@
     X(FLAG, ungated)      /* its calls wait for the GPU, so there was no blocking kernel */ \
     X(TEXT, method)       /* the one that the last call chose, if the backend says */
 
-/* A reference process's first message. */
+/* A reference process's first message, and part of other messages. The ATen process starts with one
+ * that has no name. */
 #define FIELDS_declaration(X)                                             \
     X(JSON, operators) /* empty; it shows that the process has started */ \
     X(TEXT, name)                                                         \
+    X(TEXT, group) /* these three as in model/operator.h */               \
+    X(TEXT, generic)                                                      \
+    X(TEXT, summary)                                                      \
     X(JSON, params) /* a wire_param for each */                           \
     X(JSON, cases)  /* ids */                                             \
-    X(JSON, implementations)
+    X(JSON, implementations)                                              \
+    X(JSON, others) /* a declaration for each further operator of the process */
 
-#define FIELDS_wire_param(X)                             \
-    X(TEXT, name)                                        \
-    X(TEXT, kind)     /* as param_kind_named takes it */ \
-    X(TEXT, fallback) /* the default, as in an id */     \
-    X(JSON, choices)                                     \
-    X(FLAG, optional)                                    \
-    X(FLAG, keyword)
+#define FIELDS_wire_param(X)                                 \
+    X(TEXT, name)                                            \
+    X(TEXT, kind)     /* as param_kind_named takes it */     \
+    X(TEXT, fallback) /* the default, as in an id */         \
+    X(JSON, choices)                                         \
+    X(FLAG, optional)                                        \
+    X(FLAG, keyword)                                         \
+    X(FLAG, of_schema) /* these three as in model/param.h */ \
+    X(FLAG, nullable)                                        \
+    X(INT, length)
 
-/* For all four actions of a reference process. */
-#define FIELDS_reference_request(X) \
-    X(JSON, params)                 \
-    X(INT, seed)
+/* For all actions of a reference process. */
+#define FIELDS_reference_request(X)                                                 \
+    X(TEXT, op)                                                                     \
+    X(JSON, params)                                                                 \
+    X(INT, seed)                                                                    \
+    X(JSON, definition) /* the operator's `source`, or what `declare` is to read */ \
+    X(INT, cell)        /* for `check`: a number that tells the cells apart */      \
+    X(JSON, event)      /* for `match`: a call in a profiler's trace */
+
+/* For `match` and `declare`. */
+#define FIELDS_match_reply(X) X(JSON, found)
+
+/* One of the fields. */
+#define FIELDS_find_reply(X)                                                           \
+    X(JSON, overloads) /* a declaration for each, in the order in which to try them */ \
+    X(JSON, names)     /* if there is no such operator: those that there are */        \
+    X(TEXT, refused)   /* why opmark does not run it */
 
 #define FIELDS_describe_reply(X)                                               \
     X(JSON, inputs)  /* a wire_tensor for each */                              \
     X(JSON, outputs) /* likewise, without the updated tensors */               \
     X(JSON, bytes)   /* a number, if it is not that of the touched elements */ \
     X(REAL, flops)                                                             \
-    X(TEXT, flops_dtype)
+    X(TEXT, flops_dtype)                                                       \
+    X(JSON, params) /* their canonical form, if the request had another */     \
+    X(JSON, call)   /* for the backends; the command only passes it on */      \
+    X(TEXT, note)   /* these four as in model/bench_case.h */                  \
+    X(TEXT, checked)                                                           \
+    X(INT, check_bytes)                                                        \
+    X(FLAG, own_values)                                                        \
+    X(TEXT, refused) /* instead of the rest: why the case is bad input */
 
 /* The addresses of new inputs, and of room for a backend's outputs: the updated tensors first. */
 #define FIELDS_fill_reply(X) \
     X(JSON, inputs)          \
     X(JSON, outputs)
 
-#define FIELDS_check_reply(X) \
-    X(REAL, error)            \
-    X(TEXT, mismatch) /* why the outputs are wrong, if they are */
+#define FIELDS_check_reply(X)                                 \
+    X(REAL, error)                                            \
+    X(FLAG, undecided) /* as in model/operator.h */           \
+    X(TEXT, checked)   /* replaces that of the description */ \
+    X(TEXT, mismatch)  /* why the outputs are wrong, if they are */
 
 #define FIELDS_variants_reply(X) X(JSON, variants) /* changes of parameters, as in an id */
 
@@ -173,6 +211,8 @@
     X(declaration)           \
     X(wire_param)            \
     X(reference_request)     \
+    X(find_reply)            \
+    X(match_reply)           \
     X(describe_reply)        \
     X(fill_reply)            \
     X(check_reply)           \

@@ -75,6 +75,7 @@ bool tensor_init(case_tensor *tensor, const tensor_spec *spec, fault *why) {
                             .form = spec->form,
                             .absent = spec->absent || spec->form == TENSOR_EMPTY_LIST,
                             .domain = spec->domain,
+                            .marks = spec->marks,
                             .twin = NO_TENSOR};
     if (!*spec->name || strlen(spec->name) >= sizeof tensor->name)
         return REFUSE(why, "the tensor name '%.80s' must have 1 to %d bytes", spec->name,

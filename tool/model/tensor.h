@@ -32,6 +32,14 @@ typedef struct value_domain {
     double low, high;
 } value_domain;
 
+/* How a model uses a tensor. */
+typedef struct tensor_marks {
+    bool constant; /* an input that keeps its values for the whole case, as a frozen weight does */
+    bool cold;     /* an input that each call reads from memory, not from a cache */
+    bool varied;   /* an input whose values decide the time, so that calls must not repeat them */
+    bool optional; /* an output that only a backward pass reads, and that may be left unwritten */
+} tensor_marks;
+
 /* What an operator says about a tensor. The fields after `shape` may be left zero. */
 typedef struct tensor_spec {
     const char *name;
@@ -43,6 +51,7 @@ typedef struct tensor_spec {
     value_domain domain;
     tensor_form form;
     bool absent; /* an optional tensor that this case lacks; only its name, role and form count */
+    tensor_marks marks;
 } tensor_spec;
 
 enum { TENSOR_NAME_BYTES = 64, NO_TENSOR = -1 };
@@ -58,6 +67,7 @@ typedef struct case_tensor {
     int index; /* its position, if it is in a list */
     bool absent;
     value_domain domain;
+    tensor_marks marks;
     /* An updated tensor is both an input, which holds its initial values, and an output. Each of
      * the two has the other's position here. Any other tensor has NO_TENSOR. */
     int twin;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "model/elements.h"
-#include "model/notation.h"
+#include "model/schema_value.h"
 
 static bool read_dtype(json_t *tensor, const char *text, fault *why) {
     const om_dtype dtype = dtype_named(param_dtype_spelling(text));
@@ -60,7 +60,15 @@ static bool read_values(json_t *tensor, char *text, fault *why) {
     return json_object_set_new(tensor, "range", json_pack("[ff]", low, high)) == 0;
 }
 
-static bool read_parts(json_t *tensor, char *rest, fault *why) {
+static bool read_mark(json_t *tensor, const char *text) {
+    const bool is_const = text_same_name(text, "const");
+    if (text_same_name(text, "cold"))
+        return json_object_set_new(tensor, "cold", json_true()) == 0;
+    return (is_const || text_same_name(text, "variable")) && !json_object_get(tensor, "const") &&
+           json_object_set_new(tensor, "const", json_boolean(is_const)) == 0;
+}
+
+static bool read_parts(json_t *tensor, char *rest, bool of_schema, fault *why) {
     char *part = text_trim(strsep(&rest, ":"));
     if (!rest && text_same_name(part, "none"))
         return true;
@@ -72,15 +80,19 @@ static bool read_parts(json_t *tensor, char *rest, fault *why) {
         part = text_trim(strsep(&rest, ":"));
     }
     bool ok = read_layout(tensor, part, why);
-    while (ok && rest)
-        ok = read_values(tensor, text_trim(strsep(&rest, ":")), why);
+    while (ok && rest) {
+        part = text_trim(strsep(&rest, ":"));
+        ok = (of_schema && read_mark(tensor, part)) || read_values(tensor, part, why);
+        if (!ok && of_schema && !strchr(part, '.') && isalpha((unsigned char)*part))
+            fault_set(why, "%s; the other marks are :const or :variable, and :cold", why->text);
+    }
     return ok;
 }
 
-static json_t *read_tensor(const char *text, size_t length, fault *why) {
+static json_t *read_tensor(const char *text, size_t length, bool of_schema, fault *why) {
     char *copy = must(strndup(text, length));
     json_t *tensor = json_object();
-    if (!read_parts(tensor, copy, why)) {
+    if (!read_parts(tensor, copy, of_schema, why)) {
         json_decref(tensor);
         tensor = NULL;
     }
@@ -97,18 +109,29 @@ static size_t length_of_entry(const char *text) {
     return at;
 }
 
-json_t *tensor_param_read(const char *text, fault *why) {
+/* Null unless the text is a number that cannot be a shape, or names another argument. */
+static json_t *read_stand_in(const char *text) {
+    if (text_starts_with(text, "same:"))
+        return json_pack("{so}", "same", text_to_json(text + strlen("same:")));
+    json_t *number = strspn(text, "0123456789") < strlen(text) ? schema_scalar_read(text) : NULL;
+    return number ? json_pack("{so}", "number", number) : NULL;
+}
+
+json_t *tensor_param_read(const char *text, bool of_schema, fault *why) {
+    json_t *stand_in = of_schema ? read_stand_in(text) : NULL;
+    if (stand_in)
+        return stand_in;
     if (!text[length_of_entry(text)])
-        return read_tensor(text, strlen(text), why);
+        return read_tensor(text, strlen(text), of_schema, why);
     fault_set(why, "it takes one tensor, not a list");
     return NULL;
 }
 
-json_t *tensor_param_read_list(const char *text, fault *why) {
+json_t *tensor_param_read_list(const char *text, bool of_schema, fault *why) {
     json_t *entries = json_array();
     for (bool more = !text_same_name(text, "empty"); more;) {
         const size_t length = length_of_entry(text);
-        if (json_array_append_new(entries, read_tensor(text, length, why)) != 0) {
+        if (json_array_append_new(entries, read_tensor(text, length, of_schema, why)) != 0) {
             json_decref(entries);
             return NULL;
         }
@@ -137,11 +160,21 @@ static void write_tensor(const json_t *tensor, FILE *to) {
     if (range)
         fprintf(to, ":%s..%s", text_of_real(json_real_value(json_array_get(range, 0))).text,
                 text_of_real(json_real_value(json_array_get(range, 1))).text);
+    if (json_object_get(tensor, "const"))
+        fputs(json_flag(tensor, "const") ? ":const" : ":variable", to);
+    if (json_flag(tensor, "cold"))
+        fputs(":cold", to);
 }
 
 void tensor_param_write(const json_t *tensor_or_list, FILE *to) {
     const json_t *entries = json_object_get(tensor_or_list, "entries");
-    if (!entries)
+    const json_t *number = json_object_get(tensor_or_list, "number");
+    if (number) {
+        fputs("number:", to);
+        schema_scalar_write(number, to);
+    } else if (*json_text(tensor_or_list, "same"))
+        fprintf(to, "same:%s", json_text(tensor_or_list, "same"));
+    else if (!entries)
         write_tensor(tensor_or_list, to);
     else if (json_array_size(entries) == 0)
         fputs("empty", to);

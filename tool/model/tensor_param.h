@@ -5,8 +5,11 @@
  * A shape without axes is `scalar`, and an absent tensor `none`. `+` joins the tensors of a list,
  * and a list without any is `empty`.
  *
- * As JSON, a tensor is an object with the parts that were given: dtype, shape, strides, values and
- * range. An absent one is {}, and a list is {"entries": [...]}. */
+ * An argument of a PyTorch operator can also have the marks :const or :variable, and :cold. It can
+ * be a Python number, as in `number:2` or `0.5`, or another argument's tensor, as in `same:self`.
+ *
+ * As JSON, a tensor is an object with the parts that were given: dtype, shape, strides, values,
+ * range, const, cold, number and same. An absent one is {}, and a list is {"entries": [...]}. */
 #ifndef TOOL_MODEL_TENSOR_PARAM_H
 #define TOOL_MODEL_TENSOR_PARAM_H
 
@@ -15,8 +18,8 @@
 #include "base/text.h"
 
 /* Both return a new reference, or null. */
-json_t *tensor_param_read(const char *text, fault *why);
-json_t *tensor_param_read_list(const char *text, fault *why);
+json_t *tensor_param_read(const char *text, bool of_schema, fault *why);
+json_t *tensor_param_read_list(const char *text, bool of_schema, fault *why);
 
 void tensor_param_write(const json_t *tensor_or_list, FILE *to);
 

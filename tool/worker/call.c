@@ -87,6 +87,18 @@ void call_build(owned_call *self, const load_request_message *request, size_t st
     call->output_count = add_tensors(&next, request->outputs, OM_PLUGIN_OUTPUT, call->device);
 }
 
+const om_plugin_op *call_find_op(const om_plugin *hosted, const load_request_message *request) {
+    const size_t count = request->names ? json_array_size(request->names) : 1;
+    for (size_t k = 0; k < count; k++) {
+        const char *name =
+            request->names ? json_string_value(json_array_get(request->names, k)) : request->op;
+        for (const om_plugin_op *op = hosted->ops; op->name; op++)
+            if (strcmp(op->name, name) == 0)
+                return op;
+    }
+    return NULL;
+}
+
 void call_free(owned_call *self) {
     for (const om_plugin_param *param = self->params; param;
          param = param->name ? param + 1 : NULL) {

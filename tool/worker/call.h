@@ -17,6 +17,9 @@ typedef struct owned_call {
 
 /* `call` already holds its operator, threads and device. The tensors' `data` stays null. */
 void call_build(owned_call *self, const load_request_message *request, size_t state_bytes);
+/* The backend's operator under the first of the case's names that it has, or null. */
+const om_plugin_op *call_find_op(const om_plugin *hosted, const load_request_message *request);
+
 void call_free(owned_call *self);
 
 #endif

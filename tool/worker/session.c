@@ -56,10 +56,8 @@ static bool has_huge_tensor(const json_t *specs) {
 
 json_t *session_load(session *self, const worker_context *context, json_t *request) {
     const load_request_message load = load_request_decode(request);
-    const om_plugin_op *op = context->hosted->ops;
-    while (op->name && strcmp(op->name, load.op) != 0)
-        op++;
-    if (!op->name)
+    const om_plugin_op *op = call_find_op(context->hosted, &load);
+    if (!op)
         return ENCODE(request_failure, .unsupported = "no such operator");
     const bool fragmented = heap_is_fragmented();
     heap_start_case(has_huge_tensor(load.inputs) || has_huge_tensor(load.outputs));

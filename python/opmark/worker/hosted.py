@@ -9,7 +9,7 @@ from typing import Any, Callable, Protocol
 import numpy as np
 
 from .gpu import GpuArray
-from .protocol import WireTensor
+from .protocol import LoadRequest, WireTensor
 
 
 class UnsupportedError(Exception):
@@ -57,6 +57,7 @@ class Case:
     shared: dict[str, Any] = field(default_factory=dict)
     # With --device cuda, the tensors to work on: the inputs, then the outputs.
     on_gpu: list[GpuArray] = field(default_factory=list)
+    call: Any = None  # what the operator's description has for backends; see aten_call.py
 
     def arguments(self, tensors: Sequence[Any]) -> dict[str, Any]:
         """Groups a flat list, of the inputs and then the outputs, by name and into lists."""
@@ -88,6 +89,10 @@ class Kernel:
     A framework that works on copies of its own renews them in `refresh`, which is called, untimed,
     after the inputs' values have changed. `method` is called, untimed, after each sample, and names
     the method that the last call chose.
+
+    One that updates private copies in place gives them their initial values in `restore`, and
+    writes them to the case's tensors in `collect`. `unpack` turns what `call` returned into the
+    tuple of outputs, in which an optional one may be None. None of the three is timed.
     """
 
     call: Callable[[], object]
@@ -95,6 +100,9 @@ class Kernel:
     own_layout: bool = False
     refresh: Callable[[], None] | None = None
     method: Callable[[], str | None] | None = None
+    restore: Callable[[], None] | None = None
+    collect: Callable[[], None] | None = None
+    unpack: Callable[[Any], tuple[Any, ...]] | None = None
 
 
 class Hosted(Protocol):
@@ -110,3 +118,9 @@ class Hosted(Protocol):
 
     def as_numpy(self, result: Any) -> np.ndarray[Any, Any]:
         """One returned output, in its own layout, for the checks; not timed."""
+
+
+def implementation(hosted: Hosted, request: LoadRequest) -> Callable[[Case], Kernel] | None:
+    """The backend's function under the first of the operator's names that it has."""
+    found = map(hosted.OPERATORS.get, request.names or [request.op])
+    return next(filter(None, found), None)

@@ -82,6 +82,10 @@ class WireTensor(Message):
     empty_list: bool = False
     updated: bool = False
     twin: int = 0
+    constant: bool = False
+    cold: bool = False
+    varied: bool = False
+    optional: bool = False
 
 
 @dataclass
@@ -96,6 +100,8 @@ class LoadRequest(Message):
     cold: bool = False
     copies: int = 1
     evict_bytes: int = 0
+    names: list[str] = field(default_factory=list)
+    call: Any = None
 
 
 @dataclass
@@ -142,10 +148,14 @@ class TimeReply(Message):
 @dataclass
 class Declaration(Message):
     operators: list[str]
-    name: str
-    params: list[Json]
-    cases: list[str]
-    implementations: list[str]
+    name: str | None = None
+    params: list[Json] | None = None
+    cases: list[str] | None = None
+    implementations: list[str] | None = None
+    group: str | None = None
+    generic: str | None = None
+    summary: str | None = None
+    others: list[Json] | None = None
 
 
 @dataclass
@@ -156,21 +166,47 @@ class WireParam(Message):
     choices: list[str] | None = None
     optional: bool = False
     keyword: bool = False
+    of_schema: bool = False
+    nullable: bool = False
+    length: int = 0
 
 
 @dataclass
 class ReferenceRequest(Message):
-    params: Json
+    params: Json = field(default_factory=dict)
     seed: int = 0
+    op: str = ""
+    cell: int = 0
+    event: Any = None
+    definition: Any = None
+
+
+@dataclass
+class MatchReply(Message):
+    found: Json
+
+
+@dataclass
+class FindReply(Message):
+    overloads: list[Json] | None = None
+    names: list[str] | None = None
+    refused: str | None = None
 
 
 @dataclass
 class DescribeReply(Message):
-    inputs: list[Json]
-    outputs: list[Json]
-    bytes: float | None
-    flops: float | None
-    flops_dtype: str | None
+    inputs: list[Json] | None = None
+    outputs: list[Json] | None = None
+    bytes: float | None = None
+    flops: float | None = None
+    flops_dtype: str | None = None
+    params: Json | None = None
+    call: Any = None
+    note: str | None = None
+    checked: str | None = None
+    check_bytes: int = 0
+    own_values: bool = False
+    refused: str | None = None
 
     def encoded(self) -> Json:
         """An operator can move 0 bytes."""
@@ -187,6 +223,8 @@ class FillReply(Message):
 class CheckReply(Message):
     error: float
     mismatch: str | None
+    undecided: bool = False
+    checked: str | None = None
 
 
 @dataclass

@@ -13,9 +13,9 @@ from typing import Any, Callable
 import numpy as np
 
 from . import heap, protocol, storage
-from .buffers import empty_like, has_layout_of
+from .buffers import bytes_of, empty_like, has_layout_of
 from .gpu import Gpu
-from .hosted import Case, Hosted, Kernel, WrongResultError
+from .hosted import Case, Hosted, Kernel, WrongResultError, implementation
 from .protocol import LoadReply, LoadRequest, PrepareReply, PrepareRequest, TimeReply, TimeRequest
 
 Array = np.ndarray[Any, Any]
@@ -65,6 +65,7 @@ class Session:
             seed=request.seed,
             specs=[tensors.specs[k] for k in seen],
             shared=shared,
+            call=request.call,
             on_gpu=[tensors.on_gpu[k] for k in seen] if self.gpu else [],
         )
 
@@ -82,7 +83,9 @@ class Session:
         self._take_in(request.written)
         for copy in range(len(self.cases)):
             self.storage.restore(copy)
-        self.kernels = [self.hosted.OPERATORS[case.op](case) for case in self.cases]
+        prepare = implementation(self.hosted, self.load)
+        assert prepare
+        self.kernels = [prepare(case) for case in self.cases]
         for kernel in self.kernels[1:]:  # each may compile something
             kernel.call()
         return PrepareReply(allocates=self.kernels[0].allocates)
@@ -209,15 +212,28 @@ class Session:
 
     def _returned_arrays(self) -> dict[int, Array]:
         """By the number of the output that each stands for."""
-        results = self.result if isinstance(self.result, tuple) else (self.result,)
+        unpack = self.kernels[0].unpack
+        returned = unpack(self.result) if unpack else self.result
+        results = returned if isinstance(returned, tuple) else (returned,)
         numbers = self.storage.outputs
         if len(results) < len(numbers):
             raise WrongResultError(f"it returned {len(results)} of {len(numbers)} outputs")
         return {
-            k: self._in_form_of(k, self.hosted.as_numpy(result))
+            k: self._in_form_of(k, self._as_array(k, result))
             for k, result in zip(numbers, results)
             if not self.storage.specs[k].absent
         }
+
+    def _as_array(self, number: int, result: object) -> Array:
+        """An optional output that was left out holds only poison, as if it had not been written."""
+        spec = self.storage.specs[number]
+        if result is not None:
+            return self.hosted.as_numpy(result)
+        if not spec.optional:
+            raise WrongResultError(f"it returned None for {spec.name}")
+        unwritten = empty_like(self.storage.copies[0][number])
+        bytes_of(unwritten, spec.bytes).fill(protocol.POISON_NAN)
+        return unwritten
 
     def _in_form_of(self, number: int, array: Array) -> Array:
         expected = self.storage.copies[0][number]

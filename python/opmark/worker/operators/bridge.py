@@ -1,8 +1,9 @@
-"""The reference process of an operator: the other end of tool/ops/python/bridge.c."""
+"""The reference process of some operators: the other end of tool/ops/python/reference.c."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 
 import numpy as np
 
@@ -11,17 +12,22 @@ from ..protocol import (
     Declaration,
     DescribeReply,
     FillReply,
+    FindReply,
     Json,
+    MatchReply,
     Message,
     ReferenceRequest,
     RequestFailure,
     VariantsReply,
+    WireParam,
     WireTensor,
     frozen_params,
 )
 from . import tensors, variants
-from .definition import Description, Operator, Params
+from .definition import BadCaseError, Description, Library, Operator, Params, SkippedCaseError
 from .trial import KnownCase, Trial
+
+_SHARED_PARAMS = (variants.SCALE, variants.SIGNED, "out")  # which no description depends on
 
 
 def _forms(case: Description) -> list[object]:
@@ -32,47 +38,93 @@ def _encoded(specs: list[WireTensor]) -> list[Json]:
     return [spec.encoded() for spec in specs]
 
 
+def _declared(operator: Operator) -> Declaration:
+    out = WireParam("out", "choice", operator.outs[0], list(operator.outs))
+    params = [param.encoded() for param in [*operator.params, *variants.PARAMS, out]]
+    return Declaration(
+        [],
+        operator.name,
+        params,
+        operator.cases,
+        operator.implementations,
+        operator.group,
+        operator.generic,
+        operator.summary,
+    )
+
+
+def _key(operator: Operator, params: Params) -> str:
+    return json.dumps([operator.name, params], sort_keys=True)
+
+
 class Bridge:
-    def __init__(self, operator: Operator) -> None:
-        self.operator = operator
+    def __init__(self, library: Library | Operator) -> None:
+        self.library = Library([library]) if isinstance(library, Operator) else library
         self.cases: dict[str, KnownCase] = {}
         self.trial: Trial | None = None
 
     def greeting(self) -> Declaration:
-        operator = self.operator
-        params = [param.encoded() for param in operator.params + variants.PARAMS]
-        return Declaration([], operator.name, params, operator.cases, operator.implementations)
+        first, *others = [*map(_declared, self.library.operators.values())] or [Declaration([])]
+        first.others = [each.encoded() for each in others] or None
+        return first
 
-    def case(self, params: Params) -> KnownCase:
-        own = {k: v for k, v in params.items() if k not in (variants.SCALE, variants.SIGNED, "out")}
-        key = repr(sorted(own.items()))
+    def case(self, operator: Operator, params: Params) -> KnownCase:
+        own = {name: value for name, value in params.items() if name not in _SHARED_PARAMS}
+        key = _key(operator, own)
         if key not in self.cases:
-            self.cases[key] = KnownCase(self.operator, own)
+            case = self.cases[key] = KnownCase(operator, own)
+            if case.description.params is not None:
+                case.params = case.description.params
+                self.cases.setdefault(_key(operator, case.params), case)
         return self.cases[key]
 
-    def variants(self, params: Params) -> list[Params]:
+    def variants(self, operator: Operator, params: Params) -> list[Params]:
         """A parameter's change counts if the reference takes it and the tensors keep their form."""
-        case, kinds = self.case(params), self.operator.variant_kinds
+        case, kinds = self.case(operator, params), operator.variant_kinds
         inputs = case.sample_inputs() if {"scale", "sign"} & set(kinds) else []
         found = [
             *(variants.scales(case.description, inputs) if "scale" in kinds else ()),
             *(variants.signs(case.description, inputs) if "sign" in kinds else ()),
         ]
-        for changes in variants.parameters(self.operator, params) if "parameters" in kinds else ():
+        for changes in variants.parameters(operator, params) if "parameters" in kinds else ():
             with contextlib.suppress(Exception):
-                other = self.case({**params, **changes})
+                other = self.case(operator, {**params, **changes})
                 same_forms = _forms(other.description) == _forms(case.description)
                 if same_forms and (other.is_finite or not case.is_finite):
                     found.append(changes)
         return found
 
-    def _describe(self, params: Params) -> DescribeReply:
-        case = self.case(params).description
-        inputs, outputs = _encoded(case.inputs), _encoded(case.outputs)
-        return DescribeReply(inputs, outputs, case.bytes, case.flops, case.flops_dtype)
+    def _find(self, name: str) -> FindReply:
+        try:
+            overloads = [_declared(each).encoded() for each in self.library.overloads(name)]
+        except BadCaseError as error:
+            return FindReply(refused=str(error))
+        return FindReply(overloads) if overloads else FindReply(names=self.library.names_like(name))
 
-    def _fill(self, params: Params, seed: int) -> FillReply:
-        self.trial = trial = Trial(self.case(params), params, seed)
+    def _describe(self, operator: Operator, params: Params) -> Message:
+        try:
+            case = self.case(operator, params).description
+        except BadCaseError as error:
+            return DescribeReply(refused=str(error))
+        except SkippedCaseError as error:
+            return RequestFailure(skipped=str(error))
+        shared = {name: value for name, value in params.items() if name in _SHARED_PARAMS}
+        return DescribeReply(
+            _encoded(case.inputs),
+            _encoded(case.outputs),
+            case.bytes,
+            case.flops,
+            case.flops_dtype,
+            params=None if case.params is None else {**case.params, **shared},
+            call=case.call,
+            note=case.note,
+            checked=case.checked,
+            check_bytes=case.check_bytes or 0,
+            own_values=case.own_values,
+        )
+
+    def _fill(self, operator: Operator, params: Params, seed: int) -> FillReply:
+        self.trial = trial = Trial(self.case(operator, params), params, seed)
         case = trial.case.description
         return FillReply(
             tensors.padded(case.inputs, [address(array) for array in trial.buffers], 0),
@@ -81,15 +133,23 @@ class Bridge:
 
     def answer(self, action: str, fields: Json) -> Message:
         request = ReferenceRequest(**fields)
+        if action == "find":
+            return self._find(request.op)
+        if action == "match":
+            return MatchReply(self.library.match(request.event))
+        if action == "declare":
+            return MatchReply(self.library.declare(request.definition))
+        operator = self.library.named(request.op, request.definition)
         params = frozen_params(request.params)
         with np.errstate(all="ignore"):
             if action == "check" and self.trial:
                 return self.trial.judge()
             if action == "variants":
-                return VariantsReply([variants.as_text(each) for each in self.variants(params)])
+                found = self.variants(operator, params)
+                return VariantsReply([variants.as_text(each) for each in found])
             self.trial = None
             if action == "describe":
-                return self._describe(params)
+                return self._describe(operator, params)
             if action == "fill":
-                return self._fill(params, request.seed)
+                return self._fill(operator, params, request.seed)
         return RequestFailure(crashed="the reference process did not expect this request")

@@ -16,6 +16,14 @@ Params = dict[str, Any]
 VARIANT_KINDS = ("scale", "sign", "parameters")
 
 
+class BadCaseError(Exception):
+    """From `describe`: the case is bad input, so nothing runs. Any other error costs one case."""
+
+
+class SkippedCaseError(Exception):
+    """From `describe`: the case cannot run here. Its rows show the message as it is."""
+
+
 @dataclass
 class Description:
     """The tensors of a case and the cost of one call.
@@ -29,6 +37,12 @@ class Description:
     flops: float | None = None
     flops_dtype: str | None = None
     bounded: set[str] = field(default_factory=set)  # inputs whose values no variant may change
+    params: Params | None = None  # their canonical form, if it can differ from what was given
+    call: Any = None  # JSON that the backends get as `Case.call`
+    note: str | None = None  # what the id does not show, for the table; at most 39 bytes
+    checked: str | None = None  # what is checked, if the results cannot be compared by value
+    check_bytes: int | None = None  # the memory that a check needs, if not the usual copies
+    own_values: bool = False  # the inputs to time are the user's own, which the seed 0 draws
 
     @property
     def results(self) -> list[WireTensor]:
@@ -51,6 +65,10 @@ class Operator(ABC):
     params: list[WireParam]
     cases: list[str]  # the ids of its own cases
     implementations: list[str]  # the names of the backends that come with it
+    group: str | None = None  # these two are further names; see tool/model/operator.h
+    generic: str | None = None
+    summary: str | None = None
+    outs: tuple[str, ...] = ("given", "fresh")  # the values of the parameter `out`, default first
     tolerance: float | None = None  # a number of roundings, in place of the usual rule
     variant_kinds: tuple[str, ...] = VARIANT_KINDS
     has_check = False
@@ -74,4 +92,31 @@ class Operator(ABC):
 
     def check(self, params: Params, case: Description, found: Comparison) -> str | None:
         """With `has_check`, this says why results are wrong, in place of the usual rule."""
+        raise NotImplementedError
+
+
+class Library:
+    """The operators that one reference process serves. It declares these when it starts."""
+
+    def __init__(self, operators: list[Operator]) -> None:
+        self.operators = {operator.name: operator for operator in operators}
+
+    def named(self, name: str, definition: Any = None) -> Operator:
+        return self.operators[name]
+
+    def overloads(self, name: str) -> list[Operator]:
+        """For a library that is too large to declare: what a name stands for, if anything, in the
+        order in which to try them. It raises BadCaseError to refuse them."""
+        return []
+
+    def names_like(self, name: str) -> list[str]:
+        """The names among which to look for the one that the user meant."""
+        return list(self.operators)
+
+    def declare(self, definition: Any) -> dict[str, Any]:
+        """For a library that is given its operators after it has started: what it finds."""
+        raise NotImplementedError
+
+    def match(self, event: Any) -> dict[str, Any]:
+        """What the library makes of a call in a profiler's trace."""
         raise NotImplementedError

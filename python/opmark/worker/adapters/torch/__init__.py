@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...aten_torch import as_tensor
 from ...gpu import wanted_index
 from .._declare import declared_in
 
@@ -20,7 +21,8 @@ def set_threads(count: int) -> int:
     return int(torch.get_num_threads())
 
 
-def as_numpy(result: torch.Tensor) -> np.ndarray[Any, Any]:
+def as_numpy(result: Any) -> np.ndarray[Any, Any]:
+    result = as_tensor(result).resolve_conj().resolve_neg()
     if result.dtype == torch.bfloat16:
         result = result.view(torch.int16)
     elif result.is_quantized:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import numpy as np
 import torch
 
+from ...aten_torch import from_numpy
 from ...gpu import GpuArray
 from ...hosted import Case, UnsupportedError
 from .._types import Array
 
 
 def _tensor(array: Array, dtype: str) -> torch.Tensor:
-    if dtype == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     try:
-        return torch.from_numpy(array)
+        return from_numpy(array, dtype)
     except TypeError:
         raise UnsupportedError(f"this PyTorch has no {array.dtype}") from None
 

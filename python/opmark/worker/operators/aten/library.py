@@ -1,0 +1,160 @@
+"""PyTorch's operators, as the bridge sees them."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import warnings
+
+import numpy as np
+import torch
+
+from ...aten_torch import find_operator, load_namespace
+from ...protocol import WireParam
+from ...verdict.floats import Array
+from .. import tensor_params, tensors
+from ..definition import BadCaseError, Description, Library, Operator, Params
+from . import cost, reference, shapes, values
+from .call import Call
+from .canonical import FOR_BACKWARD
+from .ids import argument_text
+from .schema import CHOICES, DTYPES, Argument, Schema, schema_of
+
+# In an id, `2` is a shape or a number. These arguments are more often numbers, and others tensors.
+_USUALLY_NUMBERS = ("exponent", "min", "max", "value", "fill_value", "src", "start", "end")
+
+
+def _param(argument: Argument) -> WireParam:
+    choices = CHOICES.get(argument.kind)
+    return WireParam(
+        argument.id_name,
+        "choice" if choices and argument.kind != "dtype" else argument.kind,
+        argument_text(argument, argument.default) if argument.has_default else None,
+        choices and list(choices),
+        keyword=not argument.is_tensor,
+        of_schema=True,
+        nullable=argument.nullable,
+        length=argument.length,
+    )
+
+
+class AtenCase(Description):
+    """`call` is the JSON of `aten.plain`."""
+
+    aten: Call
+
+
+class AtenOperator(Operator):
+    generic = "aten"
+    outs = ("fresh",)
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema, self.name, self.group = schema, schema.name, schema.group
+        self.summary = str(schema.source)
+        self.cases, self.implementations = [], []
+        self.params = [
+            WireParam("dtype", "dtype", choices=list(DTYPES), optional=True),
+            *(_param(each) for each in schema.arguments if each.is_in_id),
+            *([WireParam(FOR_BACKWARD, "bool", "false")] if schema.saved_results else []),
+        ]
+
+    def describe(self, params: Params) -> Description:
+        call = Call(self.schema, params)
+        shapes.find_outputs(call, values.draw)
+        if "dtype" not in call.params and "dtype_" in params:  # a factory's default
+            aliases, outputs = call.plain.aliases, call.outputs
+            call = Call(self.schema, {**params, "dtype": outputs[0].dtype})
+            call.plain.aliases, call.outputs = aliases, outputs
+        given = zip(tensors.present(call.inputs), call.facts)
+        case = AtenCase(
+            call.inputs,
+            call.outputs,
+            bounded={spec.name for spec, facts in given if tensor_params.is_bounded(facts)},
+            params=call.params,
+            call=call.plain.encoded(),
+        )
+        case.aten = call
+        cost.add_cost(call, case)
+        return case
+
+    def draw(self, params: Params, case: Description, rng: np.random.Generator) -> list[Array]:
+        assert isinstance(case, AtenCase)
+        return values.draw(case.aten, rng)
+
+    def reference(self, params: Params, case: Description, inputs: list[Array]) -> list[Array]:
+        assert isinstance(case, AtenCase)
+        return reference.compute(case.aten, inputs)
+
+    def used_by_reference(self, params: Params) -> Params:
+        return {}
+
+
+def _preference(schema: Schema) -> tuple[object, ...]:
+    """The default overload, then those whose types are the usual ones, then the shortest."""
+    unusual = sum(
+        (each.name in _USUALLY_NUMBERS) == (each.kind == "tensor")
+        for each in schema.arguments
+        if each.kind == "tensor" or (each.kind == "scalar" and not each.has_default)
+    )
+    return schema.overload != "default", unusual, len(schema.arguments), schema.overload
+
+
+@functools.cache
+def _overloads_in(namespace: str) -> dict[str, list[str]]:
+    """By the operators' names. TorchScript's own, such as aten::save, are not the dispatcher's."""
+    load_namespace(namespace)
+    found = collections.defaultdict(list)
+    for full_name in sorted(torch._C._dispatch_get_all_op_names()):
+        if full_name.startswith(namespace + "::"):
+            name, _, overload = full_name.partition(".")
+            found[name.replace("::", ".")].append(overload or "default")
+    return dict(found)
+
+
+def _spelled(typed: str, names: list[str]) -> str | None:
+    """The name itself, or else one that differs only in letter case or by '-' for '_'."""
+    folded = typed.lower().replace("-", "_")
+    return typed if typed in names else next((n for n in names if n.lower() == folded), None)
+
+
+def _parts(name: str) -> tuple[str, str, str]:
+    """The namespace, the operator's name with it, and the overload."""
+    plain = name.removeprefix("torch.ops.").replace("::", ".")
+    namespace, short_name, overload = [*plain.split(".", 2), "", ""][:3]
+    return namespace.lower(), f"{namespace}.{short_name}", overload
+
+
+@functools.cache
+def _operator(group: str, overload: str) -> AtenOperator:
+    return AtenOperator(schema_of(find_operator(group, overload)))
+
+
+class AtenLibrary(Library):
+    def __init__(self) -> None:
+        super().__init__([])
+        warnings.simplefilter("ignore")
+        torch.set_grad_enabled(False)
+
+    def named(self, name: str, definition: object = None) -> Operator:
+        _, group, overload = _parts(name)
+        return _operator(group, overload or "default")
+
+    def overloads(self, name: str) -> list[Operator]:
+        namespace, typed, overload = _parts(name)
+        known = _overloads_in(namespace)
+        group = _spelled(typed, list(known))
+        if not group:
+            return []
+        chosen = [_spelled(overload, known[group])] if overload else known[group]
+        operators = [_operator(group, each) for each in chosen if each]
+        operators.sort(key=lambda each: _preference(each.schema))
+        runnable: list[Operator] = [each for each in operators if not each.schema.refusal]
+        if operators and not runnable:
+            raise BadCaseError(operators[0].schema.refusal)
+        return runnable
+
+    def names_like(self, name: str) -> list[str]:
+        namespace, typed, _ = _parts(name)
+        known = _overloads_in(namespace) or _overloads_in("aten")
+        group = _spelled(typed, list(known))
+        return [f"{group}.{overload}" for overload in known[group]] if group else list(known)

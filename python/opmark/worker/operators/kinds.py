@@ -1,0 +1,21 @@
+"""Chooses the kind of operators that a reference process serves."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .definition import Library
+
+
+def load(name: str) -> Library:
+    """`name` is "aten", or the path of a user's file."""
+    if name == "aten":
+        import torch  # noqa: F401  (first, so that a Python without it is soon passed over)
+
+        from .aten.library import AtenLibrary
+
+        return AtenLibrary()
+    from . import definition, file
+
+    return definition.Library([file.load(name)])
