@@ -41,7 +41,7 @@ static void put_times(result_row *row, const cell *self) {
 
 static void put_case(result_row *row, const bench_case *c) {
     row_set_text(&row->id, c->id);
-    row_set_text(&row->op, c->op->name);
+    row_set_text(&row->op, op_group(c->op));
     row_set_text(&row->dtype, json_text(c->params, "dtype"));
     row_set_text(&row->note, c->note.text);
     row->elements = (double)c->elements;
@@ -74,6 +74,8 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     row.unsettled = self->times.unsettled;
     row.replays = self->times.replays;
     row.ungated = self->times.ungated;
+    row_set_text(&row.checked,
+                 *self->checked.found.checked ? self->checked.found.checked : c->checked);
     row_set_text(&row.method, self->link.method);
     put_times(&row, self);
     return row;
