@@ -43,7 +43,7 @@ static bool show_results(const options *given, const report_format *format,
     return ok;
 }
 
-static bool measure_into(results_writer *results, const options *given, const run_plan *plan,
+static bool measure_into(results_writer *results, const options *given, run_plan *plan,
                          worker_set *all, fault *why) {
     json_t *header = run_header(plan, all), *finished = json_object();
     bool ok = given->resume ? results_resume(results, given->output, header, finished, why)
@@ -61,7 +61,7 @@ static bool measure_into(results_writer *results, const options *given, const ru
 }
 
 /* Every check that can refuse the run comes before the results file is touched. */
-static bool run_cases(const options *given, const run_plan *plan, const report_format *format,
+static bool run_cases(const options *given, run_plan *plan, const report_format *format,
                       results_writer *results, output_file *report_file, fault *why) {
     const int threads = (int)json_integer_value(json_array_get(given->threads, 0));
     static worker_set all;
@@ -95,8 +95,9 @@ static bool check_supported(const results_writer *results, const run_plan *plan,
                        "backends` shows what is installed");
 }
 
-/* A skipped cell was not verified, so --strict cannot vouch for it. */
-static int strict_status(const results_writer *results) {
+/* A skipped cell was not verified, so --strict cannot vouch for it. Nor can it for a case that
+ * --budget left no time for. */
+static int strict_status(const results_writer *results, const run_plan *plan) {
     for (cell_status status = 0; status < STATUS_COUNT; status++)
         if (status_is_failure(status) && results->cells[status] > 0)
             return EXIT_FAILED_CELLS;
@@ -106,7 +107,7 @@ static int strict_status(const results_writer *results) {
             "could not judge: %s skipped, which --strict does not let pass",
             text_short("%s %s", text_of_count(skipped, "cell").text, skipped == 1 ? "was" : "were")
                 .text);
-    return skipped > 0 ? EXIT_NOT_JUDGED : EXIT_FINE;
+    return skipped > 0 || plan->is_cut_short ? EXIT_NOT_JUDGED : EXIT_FINE;
 }
 
 int command_run(const options *given, fault *why) {
@@ -132,5 +133,5 @@ int command_run(const options *given, fault *why) {
     }
     if (!ok)
         return EXIT_BAD_INPUT;
-    return given->strict ? strict_status(&results) : EXIT_FINE;
+    return given->strict ? strict_status(&results, &plan) : EXIT_FINE;
 }

@@ -42,9 +42,11 @@ static void measure(bench_case *c, const participants *who, cell *cells, rooflin
     memory_skip_unaffordable(c, cells, who->count, with);
     if (any_ok(cells, who->count) && !case_inputs_create(&inputs, c, with->seed))
         memory_skip_all(c, cells, who->count);
+    if (any_ok(cells, who->count))
+        case_inputs_vary(&inputs, copies_plan(c, with).count);
 
     for (int k = 0; k < who->count; k++)
-        cell_load(&cells[k], c, inputs.seed);
+        cell_load_copies(&cells[k], &inputs);
     if (any_ok(cells, who->count)) {
         if (who->limits)
             roofline_load(limit, c, who->limits, with);
@@ -56,7 +58,18 @@ static void measure(bench_case *c, const participants *who, cell *cells, rooflin
     case_inputs_free(&inputs);
 }
 
-row_list case_run(bench_case *c, const participants *who, const settings *with) {
+/* A model has too many cases to look for tricks in the built-in backends on each of them. */
+static settings settings_for(const participants *who, const settings *given) {
+    bool has_plugin = false;
+    for (int k = 0; k < who->count; k++)
+        has_plugin |= backend_is_plugin(&who->backends[k]->spec);
+    settings with = *given;
+    with.trusting |= with.brief && !has_plugin;
+    return with;
+}
+
+row_list case_run(bench_case *c, const participants *who, const settings *given) {
+    const settings chosen = settings_for(who, given), *with = &chosen;
     cell *cells = zeroed((size_t)who->count, sizeof *cells);
     for (int k = 0; k < who->count; k++)
         open_cell(&cells[k], who->backends[k], c, with);

@@ -6,6 +6,7 @@
 #ifndef TOOL_MEASURE_CELL_H
 #define TOOL_MEASURE_CELL_H
 
+#include "measure/copies.h"
 #include "measure/inputs.h"
 #include "model/settings.h"
 #include "process/worker_process.h"
@@ -18,11 +19,11 @@ typedef struct series {
 /* The case as the worker holds it. */
 typedef struct cell_link {
     const bench_case *loaded; /* null if it holds none */
-    int copies;               /* of the tensors, which --cold takes in turn */
-    bool fresh;               /* each call returns new outputs */
-    bool allocates;           /* it does so although the case gives it outputs */
+    copy_plan copies;
+    bool fresh;     /* each call returns new outputs */
+    bool allocates; /* it does so although the case gives it outputs */
     char method[128];
-    uint64_t *mapped;  /* the worker's addresses of the inputs, then of the outputs */
+    uint64_t *mapped;  /* for each copy, the addresses of its inputs, then of its outputs */
     uint64_t *results; /* those of the latest call's outputs, which differ if `fresh` */
     json_t *written;   /* the writes to its memory that the worker has not been told of yet */
 } cell_link;
@@ -75,11 +76,11 @@ void cell_free(cell *self);
 
 /* Loading */
 
-/* How many copies of its tensors a worker holds. */
-int cell_copies(const bench_case *c, const settings *with);
 /* Gives the worker the case and its inputs, then makes one call and checks it. Inputs without
  * data, as the limit's are, are left to the worker, and a case without a check is not checked. */
 void cell_load(cell *self, const bench_case *c, uint64_t seed);
+/* The same for a case that is to be timed, with as many copies as copies_plan says. */
+void cell_load_copies(cell *self, const case_inputs *inputs);
 void cell_unload(cell *self);
 /* Sends the worker what case_inputs_change has changed. */
 void cell_update_inputs(cell *self, const case_inputs *inputs);
@@ -99,7 +100,8 @@ void cell_forget_samples(cell *self);
 /* Comes before each sample that is to be checked. */
 void cell_poison(cell *self);
 /* Compares the outputs with the reference, the inputs with the command's own, and the memory
- * around and between the elements with what it held before. */
+ * around and between the elements with what it held before. Constant inputs are compared only if
+ * the outputs are wrong, and when the case is unloaded. */
 void cell_check(cell *self);
 
 /* What the outputs hold when an audited call begins. */

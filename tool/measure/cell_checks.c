@@ -64,6 +64,17 @@ static void check_input_is_intact(cell *self, int input) {
     }
 }
 
+static void check_inputs(cell *self, bool constant) {
+    const bench_case *c = self->link.loaded;
+    for (int input = 0; input < c->input_count; input++)
+        if (c->inputs[input].marks.constant == constant)
+            check_input_is_intact(self, input);
+}
+
+void checks_compare_constants(cell *self) {
+    check_inputs(self, true);
+}
+
 /* The gaps between the elements of a strided output belong to some other tensor. They must still
  * hold the poison or, in an updated tensor, their initial values. */
 static void check_gaps(cell *self, int output) {
@@ -126,8 +137,7 @@ void cell_check(cell *self) {
     cell_checks *checked = &self->checked;
     const int64_t start = clock_ns();
     visit_margins(self, margins_check);
-    for (int input = 0; input < c->input_count; input++)
-        check_input_is_intact(self, input);
+    check_inputs(self, false);
     for (int output = 0; output < c->output_count; output++)
         check_gaps(self, output);
     worker_outputs outputs = {{read_outputs}, self};
@@ -135,6 +145,8 @@ void cell_check(cell *self) {
         c->op->check(c, &outputs.base, &checked->found);
     if (checked->found.unjudged)
         cell_fail(self, STATUS_SKIPPED, "%s", checked->found.reason);
+    if (checked->found.wrong)
+        checks_compare_constants(self);
     if (checked->found.wrong)
         cell_fail(self, STATUS_WRONG, "%s%s", checked->count ? "right at first, but later " : "",
                   checked->found.reason);

@@ -1,4 +1,4 @@
-/* The steps of checking that loading a cell needs. */
+/* The steps of checking that loading and unloading a cell need. */
 #ifndef TOOL_MEASURE_CELL_CHECKS_H
 #define TOOL_MEASURE_CELL_CHECKS_H
 
@@ -7,5 +7,7 @@
 void checks_fill_margins(cell *self);
 /* Poisons the outputs that the worker has mapped, even in a fresh case. */
 void checks_poison_mapped(cell *self);
+/* Fails the cell if a constant input has changed. */
+void checks_compare_constants(cell *self);
 
 #endif

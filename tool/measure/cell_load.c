@@ -1,4 +1,3 @@
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -7,26 +6,8 @@
 #include "measure/cell_link.h"
 #include "measure/cell_timing.h"
 #include "model/elements.h"
-#include "process/machine.h"
 
-/* Each buffer takes several of the 65,530 mappings that Linux allows a process by default. */
-enum { MAX_BUFFERS = 4 * CASE_TENSOR_LIMIT };
-
-static int64_t evict_bytes(void) {
-    return 2 * machine_last_cache_bytes();
-}
-
-/* One copy is spare. A case that is larger than the caches evicts its own tensors. */
-int cell_copies(const bench_case *c, const settings *with) {
-    if (!with->cold || with->on_gpu || c->bytes >= evict_bytes())
-        return 1;
-    const int64_t span =
-        case_total_bytes(c->inputs, c->input_count) + case_total_bytes(c->outputs, c->output_count);
-    const double most = fmin(MAX_COPIES, MAX_BUFFERS / fmax(c->input_count + c->output_count, 1));
-    return (int)fmin(2 + floor((double)evict_bytes() / fmax((double)span, 1)), most);
-}
-
-static json_t *encode_tensors(const case_tensor *tensors, int count) {
+static json_t *encode_tensors(const case_tensor *tensors, int count, bool is_cold) {
     json_t *list = json_array();
     for (const case_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
         const om_tensor *view = &tensor->view;
@@ -39,7 +20,7 @@ static json_t *encode_tensors(const case_tensor *tensors, int count) {
                          .in_list = tensor->form == TENSOR_IN_LIST,
                          .empty_list = tensor->form == TENSOR_EMPTY_LIST, .updated = updated,
                          .twin = updated ? tensor->twin : 0, .constant = tensor->marks.constant,
-                         .cold = tensor->marks.cold, .varied = tensor->marks.varied,
+                         .cold = is_cold && tensor->marks.cold, .varied = tensor->marks.varied,
                          .optional = tensor->marks.optional));
     }
     return list;
@@ -47,18 +28,20 @@ static json_t *encode_tensors(const case_tensor *tensors, int count) {
 
 static json_t *load_request(const cell *self, uint64_t seed) {
     const bench_case *c = self->link.loaded;
+    const copy_plan *copies = &self->link.copies;
     json_t *keywords = json_array();
     for (const param_def *param = c->op->params; param->name; param++)
         if (param->keyword && case_has(c, param->name))
             json_array_append_new(keywords, json_string(param->name));
-    return request_to(DO_load, ENCODE(load_request, .op = c->op->name, .names = op_names(c->op),
-                                      .call = json_incref(c->call),
-                                      .params = json_incref(c->params), .keywords = keywords,
-                                      .inputs = encode_tensors(c->inputs, c->input_count),
-                                      .outputs = encode_tensors(c->outputs, c->output_count),
-                                      .fresh = self->link.fresh, .seed = (int64_t)(seed >> 1),
-                                      .cold = self->with->cold, .copies = self->link.copies,
-                                      .evict_bytes = evict_bytes()));
+    return request_to(DO_load,
+                      ENCODE(load_request, .op = c->op->name, .names = op_names(c->op),
+                             .call = json_incref(c->call), .params = json_incref(c->params),
+                             .keywords = keywords,
+                             .inputs = encode_tensors(c->inputs, c->input_count, copies->is_cold),
+                             .outputs = encode_tensors(c->outputs, c->output_count, false),
+                             .fresh = self->link.fresh, .seed = (int64_t)(seed >> 1),
+                             .cold = copies->is_cold && self->with->cold, .copies = copies->count,
+                             .evict_bytes = copies->evict_bytes));
 }
 
 /* A worker whose heap would change the figures is replaced by a new one. */
@@ -73,10 +56,9 @@ static json_t *ask_to_load(cell *self, uint64_t seed) {
     return link_ask(self, load_request(self, seed), self->timeout_s);
 }
 
-static void map_tensors(cell *self, const bench_case *c, uint64_t seed) {
-    const size_t count = (size_t)c->input_count + (size_t)c->output_count;
-    self->link = (cell_link){c, cell_copies(c, self->with),
-                             .fresh = case_has(c, "out") && case_is(c, "out", "fresh"),
+static void map_tensors(cell *self, const bench_case *c, uint64_t seed, copy_plan copies) {
+    const size_t count = (size_t)copies.count * (size_t)(c->input_count + c->output_count);
+    self->link = (cell_link){c, copies, .fresh = case_has(c, "out") && case_is(c, "out", "fresh"),
                              .mapped = zeroed(count, sizeof(uint64_t)),
                              .results = zeroed((size_t)c->output_count, sizeof(uint64_t))};
     json_t *reply = ask_to_load(self, seed);
@@ -119,14 +101,24 @@ static int64_t peak_bytes(const bench_case *c, int64_t growth) {
     return inputs + (growth > outputs ? growth : outputs);
 }
 
-void cell_load(cell *self, const bench_case *c, uint64_t seed) {
+static void write_inputs(cell *self, char *const *variations) {
+    const bench_case *c = self->link.loaded;
+    for (int k = 0; k < c->input_count; k++) {
+        const int64_t bytes = case_tensor_bytes(&c->inputs[k]);
+        if (c->inputs[k].view.data)
+            link_write(self, k, 0, c->inputs[k].view.data, bytes);
+        for (int copy = 1; variations && variations[k] && copy < self->link.copies.count; copy++)
+            link_write_copy(self, copy, k, variations[k] + (copy - 1) * bytes);
+    }
+}
+
+static void load(cell *self, const bench_case *c, uint64_t seed, copy_plan copies,
+                 char *const *variations) {
     if (!cell_ok(self))
         return;
     process_clear_log(&self->who->worker);
-    map_tensors(self, c, seed);
-    for (int k = 0; k < c->input_count; k++)
-        if (c->inputs[k].view.data)
-            link_write(self, k, 0, c->inputs[k].view.data, case_tensor_bytes(&c->inputs[k]));
+    map_tensors(self, c, seed, copies);
+    write_inputs(self, variations);
     checks_fill_margins(self);
     if (!cell_ok(self))
         return;
@@ -140,8 +132,18 @@ void cell_load(cell *self, const bench_case *c, uint64_t seed) {
     cell_check(self);
 }
 
+void cell_load(cell *self, const bench_case *c, uint64_t seed) {
+    load(self, c, seed, (copy_plan){.count = 1}, NULL);
+}
+
+void cell_load_copies(cell *self, const case_inputs *inputs) {
+    load(self, inputs->of, inputs->seed, copies_plan(inputs->of, self->with), inputs->variations);
+}
+
 void cell_unload(cell *self) {
     cell_link *link = &self->link;
+    if (link->loaded)
+        checks_compare_constants(self);
     if (link->loaded && self->who->worker.pid) {
         json_t *reply;
         fault why;

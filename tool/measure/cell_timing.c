@@ -14,12 +14,13 @@ static int64_t calls_per_batch(const cell *self, int64_t calls, bool is_sample) 
     const double call_ns = fmax(self->times.call_ns, 1);
     double wanted = fmax(MIN_BATCH_NS / call_ns, (double)calls / MAX_BATCHES);
     if (self->with->on_gpu && is_sample)
-        wanted = fmax(self->with->cold ? 1 : fmin(MIN_GPU_BATCH_NS / call_ns, MAX_GPU_BATCH_CALLS),
-                      (double)calls / MAX_GPU_BATCHES);
+        wanted = fmax(
+            self->link.copies.is_cold ? 1 : fmin(MIN_GPU_BATCH_NS / call_ns, MAX_GPU_BATCH_CALLS),
+            (double)calls / MAX_GPU_BATCHES);
     else if (self->with->on_gpu) /* few waits for the device */
         wanted = (double)calls;
-    else if (self->link.copies > 1 && is_sample)
-        wanted = self->link.copies - 1;
+    else if (copies_are_swept(&self->link.copies) && is_sample)
+        wanted = self->link.copies.count - 1;
     return (int64_t)fmin(ceil(wanted), (double)calls);
 }
 
@@ -32,7 +33,7 @@ json_t *timing_request(cell *self, time_request_message wanted) {
 
 /* --timeout limits one call. Many short calls also get the time that they should take. */
 static double timeout_for(const cell *self, const time_request_message *wanted) {
-    const double setup_per_batch_s = self->with->cold || self->with->on_gpu ? 0.05 : 0;
+    const double setup_per_batch_s = self->link.copies.is_cold || self->with->on_gpu ? 0.05 : 0;
     const double further_calls = (double)(wanted->warm_calls + wanted->calls - 1);
     return self->timeout_s + 4e-9 * self->times.call_ns * further_calls +
            setup_per_batch_s * (double)wanted->calls / (double)wanted->calls_per_batch;
@@ -64,7 +65,8 @@ static void record_sample(cell *self, const time_request_message *wanted,
                    batch_ns(reply, batch) / fmin((double)most, (double)(calls - batch * most)));
     series_add(&times->samples, total_ns / (double)calls);
     /* A batch on cold copies starts with an untimed call. */
-    const int64_t all_calls = calls + (self->link.copies > 1 ? batch_count(wanted) : 0);
+    const int64_t all_calls =
+        calls + (copies_are_swept(&self->link.copies) ? batch_count(wanted) : 0);
     series_add(&times->faults, fmax((double)reply->faults, 0) / (double)all_calls);
     times->calls += calls;
     times->repeats |= wanted->warm_calls + calls > 1;
@@ -87,7 +89,10 @@ static double take_reply(cell *self, const time_request_message *wanted,
     double total_ns = 0;
     for (int64_t batch = 0; batch < batch_count(wanted); batch++)
         total_ns += batch_ns(reply, batch);
-    const double restoring_ns = case_updates_in_place(self->link.loaded)
+    /* A module restores its own state, such as running statistics, which is no tensor of the case.
+     */
+    const bench_case *c = self->link.loaded;
+    const double restoring_ns = case_updates_in_place(c) || c->op->generic
                                     ? fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX)
                                     : 0;
     self->times.call_ns = (total_ns + restoring_ns) / (double)wanted->calls;

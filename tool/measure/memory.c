@@ -19,12 +19,13 @@ void memory_skip_unaffordable(const bench_case *c, cell *cells, int backends,
                               const settings *with) {
     const int64_t inputs = case_total_bytes(c->inputs, c->input_count);
     const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
-    const int64_t copies = cell_copies(c, with);
-    const int64_t own = inputs + c->check_bytes, each = (inputs + outputs) * copies;
+    const copy_plan copies = copies_plan(c, with);
+    const int64_t further = (copies.count - 1) * copies.copy_bytes;
+    const int64_t own = inputs + c->check_bytes, each = inputs + outputs + further;
 
     /* The limit's buffers count too. So does a temporary copy of the outputs, but for only one
      * framework, as only one runs at a time. */
-    int64_t total = own + c->bytes * copies, temporary = 0;
+    int64_t total = own + c->bytes + further, temporary = 0;
     for (const cell *self = cells; self < cells + backends; self++) {
         total += cell_ok(self) ? each : 0;
         if (cell_ok(self) && backend_is_python(&self->who->spec))

@@ -3,9 +3,14 @@
 #include <math.h>
 
 #include "base/stats.h"
+#include "core/arith.h"
 #include "model/case.h"
 #include "model/cost.h"
 #include "process/interrupt.h"
+#include "worker/plain_moves.h"
+
+/* Of each method of moving memory, for a case of a model. */
+enum { BRIEF_TRIALS = 2 };
 
 /* As a share of the time of the copy or fill. A call that only reads can take half as long as a
  * copy, but hardly less. There is no such bound on the compute term: an honest kernel may need far
@@ -37,11 +42,17 @@ static bool describe_fill(bench_case *c, fault *why) {
     return add_buffer(c, "to", TENSOR_OUTPUT, case_int(c, "bytes"), why);
 }
 
+static bool add_marked(bench_case *c, const char *name, tensor_role role, bool cold, fault *why) {
+    const int64_t bytes = case_int(c, name);
+    const tensor_spec spec = {name, role, OM_UINT8, 1, &bytes, .marks.cold = cold};
+    return bytes == 0 || case_add_tensor(c, &spec, why);
+}
+
 static bool describe_copy(bench_case *c, fault *why) {
-    const int64_t updated = case_int(c, "updated");
     return add_buffer(c, "from", TENSOR_INPUT, case_int(c, "bytes"), why) &&
            describe_fill(c, why) &&
-           (updated == 0 || add_buffer(c, "in_place", TENSOR_UPDATED, updated, why));
+           add_marked(c, "updated", TENSOR_UPDATED, case_int(c, "cold_update"), why) &&
+           add_marked(c, "read", TENSOR_INPUT, true, why);
 }
 
 static bool describe_peak(bench_case *c, fault *why) {
@@ -49,7 +60,9 @@ static bool describe_peak(bench_case *c, fault *why) {
     return add_buffer(c, "unused", TENSOR_OUTPUT, 1, why); /* every case has an output */
 }
 
-static const param_def memory_params[] = {{"bytes", PARAM_INT}, {"updated", PARAM_INT}, {0}};
+static const param_def memory_params[] = {{"bytes", PARAM_INT},       {"updated", PARAM_INT},
+                                          {"cold_update", PARAM_INT}, {"read", PARAM_INT},
+                                          {"trials", PARAM_INT},      {0}};
 static const param_def peak_params[] = {{"dtype", PARAM_INT}, {"flops", PARAM_INT}, {0}};
 static const op_def copy_op = {.name = "copy", .params = memory_params, .describe = describe_copy};
 static const op_def fill_op = {.name = "fill", .params = memory_params, .describe = describe_fill};
@@ -66,28 +79,52 @@ static void load(roof *self, worker_process *who, const op_def *op, json_t *para
     self->timed = (cell){.who = who, .with = &self->with, .timeout_s = case_timeout_s(&self->c)};
     if (!ready)
         cell_fail(&self->timed, STATUS_CRASHED, "%s", why.text);
-    cell_load(&self->timed, &self->c, 0);
+    cell_load_copies(&self->timed, &(case_inputs){.of = &self->c});
 }
 
-/* Each of these is both read and written, and so counts twice in the case's bytes. */
-static int64_t updated_bytes(const bench_case *c) {
-    int64_t bytes = 0;
-    for (const case_tensor *output = c->outputs; output < c->outputs + c->output_count; output++)
-        if (output->twin != NO_TENSOR)
-            bytes += output->touched * (int64_t)om_dtype_size(output->view.dtype);
-    return bytes < c->bytes / 2 ? bytes : c->bytes / 2;
+/* The bytes of a case that the limit treats in another way than by copying. */
+typedef struct traffic {
+    int64_t updated; /* each is both read and written, and so counts twice in the case's bytes */
+    int64_t read;    /* from memory, while the rest of the case is in a cache */
+    bool cold_update;
+} traffic;
+
+static traffic traffic_of(const bench_case *c, const settings *with) {
+    traffic found = {0};
+    for (const case_tensor *input = c->inputs; input < c->inputs + c->input_count; input++) {
+        const int64_t bytes = input->touched * (int64_t)om_dtype_size(input->view.dtype);
+        if (input->twin != NO_TENSOR) {
+            found.updated += bytes;
+            found.cold_update |= input->marks.cold;
+        } else if (input->marks.cold && !with->cold) {
+            found.read += bytes;
+        }
+    }
+    found.updated = om_min(found.updated, c->bytes / 2);
+    found.read = om_min(found.read, c->bytes - 2 * found.updated);
+    return found;
+}
+
+/* A copy reads half of its bytes and writes the other half. An update in place needs only half as
+ * much cache, so on the CPU the limit updates as many bytes as the case does. */
+static void load_memory(roof *self, const bench_case *c, worker_process *who,
+                        const settings *with) {
+    const bool copies = c->limit == LIMIT_COPY;
+    const traffic own = copies && !with->on_gpu ? traffic_of(c, with) : (traffic){0};
+    const int64_t bytes = copies ? (c->bytes - own.read) / 2 - own.updated : c->bytes;
+    self->with = *with;
+    self->with.cold |= with->on_gpu && copies_plan(c, with).is_cold;
+    load(self, who, copies ? &copy_op : &fill_op,
+         json_pack("{sI sI si sI si}", "bytes", (json_int_t)bytes, "updated",
+                   (json_int_t)own.updated, "cold_update", own.cold_update, "read",
+                   (json_int_t)own.read, "trials", with->brief ? BRIEF_TRIALS : MOST_MOVE_TRIALS));
 }
 
 void roofline_load(roofline *self, const bench_case *c, limit_workers *workers,
                    const settings *with) {
-    /* A copy reads half of the case's bytes and writes the other half. An update in place needs
-     * only half as much cache, so on the CPU the limit updates as many bytes as the case does. */
-    const bool copies = c->limit == LIMIT_COPY;
-    const int64_t updated = copies && !with->on_gpu ? updated_bytes(c) : 0;
-    self->memory.with = *with;
-    load(&self->memory, &workers->memory, copies ? &copy_op : &fill_op,
-         json_pack("{sI sI}", "bytes", (json_int_t)(copies ? c->bytes / 2 - updated : c->bytes),
-                   "updated", (json_int_t)updated));
+    if (c->bytes == 0 && !(c->flops > 0))
+        return;
+    load_memory(&self->memory, c, &workers->memory, with);
     if (!(c->flops > 0) || with->on_gpu)
         return;
 

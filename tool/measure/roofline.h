@@ -24,7 +24,8 @@ typedef struct roofline {
 
 enum { MAX_ROOFS = 2 };
 
-/* The compute term is left out for a case without flops, and on a GPU. */
+/* The compute term is left out for a case without flops, and on a GPU. A case that has neither
+ * bytes nor flops, such as a view, has no limit. */
 void roofline_load(roofline *self, const bench_case *c, limit_workers *workers,
                    const settings *with);
 /* Stores the cells that the rounds must time, and returns their number. */

@@ -82,16 +82,17 @@ static int64_t timed_calls(const cell *self, double sample_ns, int64_t round, in
         return with->runs / rounds + (round < with->runs % rounds);
     /* With cold caches every batch costs a sweep of them, so a sample has few calls. */
     const int64_t calls = calls_in(self, sample_ns);
-    const int64_t most = self->link.copies > 1        ? self->link.copies - 1
-                         : with->cold && with->on_gpu ? MAX_COLD_GPU_CALLS
-                                                      : calls;
+    const copy_plan *copies = &self->link.copies;
+    const int64_t most = copies_are_swept(copies)          ? copies->count - 1
+                         : copies->is_cold && with->on_gpu ? MAX_COLD_GPU_CALLS
+                                                           : calls;
     return calls < most ? calls : most;
 }
 
 static int64_t warming_calls(const cell *self, double sample_ns) {
     const settings *with = self->with;
     if (with->warmup == 0 || self->times.call_ns >= LONGEST_WARMED_CALL_NS || self->times.replays ||
-        self->link.copies != 1 || with->enduring)
+        copies_are_swept(&self->link.copies) || with->enduring)
         return 0;
     if (with->comparing)
         return calls_in(self, fmin(WARM_NS, sample_ns / 4));
@@ -122,18 +123,22 @@ static void run_round(const lineup *all, int64_t round, int64_t rounds, bool las
     /* The first pass of a comparison has looked for replayed answers, so its later passes change
      * the inputs and check the outputs only in their last round. */
     const bool only_last = all->with->comparing && all->with->trusting;
+    const bench_case *c = all->inputs->of;
     bool checked[MAX_BACKENDS] = {false};
-    bool changes = !all->inputs->of->op->dear_inputs && !only_last;
+    bool changes = !c->op->dear_inputs && !only_last;
     for (int k = 0; k < all->backend_count; k++) {
         const cell *self = &all->backends[k];
         checked[k] =
             last || (!only_last && self->checked.spent_ns < CHECKING_SHARE * self->times.spent_ns);
-        changes |= cell_ok(self) && (checked[k] || self->times.replays);
+        changes |= cell_ok(self) && ((checked[k] && !c->own_values) || self->times.replays);
     }
     if (changes)
         case_inputs_change(all->inputs);
-    for (int k = 0; changes && k < all->backend_count; k++) {
-        cell_update_inputs(&all->backends[k], all->inputs);
+    else
+        changes = case_inputs_restore(all->inputs);
+    for (int k = 0; k < all->backend_count; k++) {
+        if (changes)
+            cell_update_inputs(&all->backends[k], all->inputs);
         if (checked[k])
             cell_poison(&all->backends[k]);
     }

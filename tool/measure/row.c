@@ -34,7 +34,7 @@ static void put_times(result_row *row, const cell *self) {
     row->page_faults = stats_median(self->times.faults.values, self->times.faults.count);
     row->calls = (double)self->times.calls;
     row->calls_per_lap = (double)self->times.longest_batch;
-    if (!self->with->on_gpu && self->link.copies == 1)
+    if (!self->with->on_gpu && self->link.copies.count == 1)
         row->peak_bytes = (double)self->peak_bytes;
     free(batches);
 }

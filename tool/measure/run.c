@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/waiting.h"
 #include "measure/case_run.h"
 #include "measure/progress.h"
@@ -17,6 +18,29 @@ uint64_t run_hash_cases(const case_list *cases) {
          at = json_object_iter_next(cases->by_id, at))
         sum += hash_text(0, json_object_iter_key(at));
     return sum;
+}
+
+settings turn_settings(const run_plan *plan, const json_t *turn) {
+    settings with = plan->with;
+    with.time_s *= json_number(turn, "time_share");
+    with.brief = json_object_get(json_object_get(turn, "entry"), "count");
+    return with;
+}
+
+bool run_is_overdue(const run_plan *plan) {
+    const double budget_s = plan->with.budget_s;
+    return budget_s > 0 && (double)(clock_ns() - plan->started_ns) > budget_s * 1e9;
+}
+
+/* Only the settings that apply are added, so that a plain run keeps its plan's name. */
+static void add_plan_settings(const run_plan *plan, json_t *how) {
+    const settings *with = &plan->with;
+    if (with->budget_s > 0)
+        json_object_set_new(how, "budget_s", json_real(with->budget_s));
+    if (with->all_cases)
+        json_object_set_new(how, "all_cases", json_true());
+    if (plan->by_share)
+        json_object_set_new(how, "by_share", json_true());
 }
 
 /* A name that all the shards of one job share. */
@@ -41,6 +65,7 @@ json_t *run_header(const run_plan *plan, const worker_set *all) {
                   "warmup", (json_int_t)with->warmup, "runs", (json_int_t)with->runs, "rounds",
                   (json_int_t)with->rounds, "device", settings_device(with), "cold", with->cold,
                   "timeout_s", with->timeout_s, "max_memory", (json_int_t)with->max_memory);
+    add_plan_settings(plan, how);
     json_t *line = json_pack(
         "{ss si ss ss sO sI so so sO so ss sI sO*}", "type", "run", "format", RESULTS_FORMAT,
         "version", om_version(), "started", started, "command", plan->command, "seed",
@@ -53,6 +78,8 @@ json_t *run_header(const run_plan *plan, const worker_set *all) {
                                       (json_int_t)plan->part.count));
     if (json_array_size(plan->traces))
         json_object_set(line, "traces", plan->traces);
+    if (plan->left_out)
+        json_object_set(line, "left_out", plan->left_out);
     for (int k = 0; op_at(k); k++)
         if (op_at(k)->origin)
             json_object_set(json_member_or_new(line, "operator_files", json_object), op_at(k)->name,
@@ -76,7 +103,8 @@ static bool take_turn(const run_plan *plan, worker_set *all, const json_t *turn,
     for (int k = 0; k < all->count; k++)
         before[k] = waiting_of(all->workers[k].worker.pid);
     const participants everyone = participants_of(all);
-    row_list rows = case_run_turn(turn, &everyone, &plan->with, why);
+    const settings with = turn_settings(plan, turn);
+    row_list rows = case_run_turn(turn, &everyone, &with, why);
     for (size_t k = 0; k < rows.count; k++) {
         result_row *row = &rows.rows[k];
         const double share = waiting_share(before[k], waiting_of(all->workers[k].worker.pid),
@@ -89,26 +117,28 @@ static bool take_turn(const run_plan *plan, worker_set *all, const json_t *turn,
     return ok;
 }
 
-bool run_all(const run_plan *plan, worker_set *all, const json_t *finished, results_writer *results,
+bool run_all(run_plan *plan, worker_set *all, const json_t *finished, results_writer *results,
              fault *why) {
-    /* Warming, checking and the limit add about half to the time that is asked for. */
-    const double case_s = plan->with.runs ? 0.1 : 1.5 * plan->with.time_s * all->count;
-    progress so_far = {.case_s = case_s, .silent = plan->quiet};
+    progress so_far = {.silent = plan->quiet};
     size_t index;
     const json_t *turn;
     json_array_foreach (plan->turns, index, turn) {
         so_far.cases += !is_finished(finished, turn);
-        so_far.cost += is_finished(finished, turn) ? 0 : json_number(turn, "cost");
+        so_far.expected_s += is_finished(finished, turn) ? 0 : json_number(turn, "seconds");
     }
     bool ok = true;
     json_array_foreach (plan->turns, index, turn) {
-        if (!ok || interrupted() || is_finished(finished, turn))
+        if (!ok || plan->is_cut_short || interrupted() || is_finished(finished, turn))
             continue;
         progress_show(&so_far, json_text(turn, "case"));
         ok = take_turn(plan, all, turn, results, why);
         so_far.cases_done++;
-        so_far.cost_done += json_number(turn, "cost");
+        so_far.expected_done_s += json_number(turn, "seconds");
+        plan->is_cut_short = run_is_overdue(plan) && so_far.cases_done < so_far.cases;
     }
     progress_clear(&so_far);
+    if (ok && plan->is_cut_short && !interrupted())
+        notify("--budget has run out with %s to go; with -o, --resume continues the run",
+               text_of_count((double)(so_far.cases - so_far.cases_done), "case").text);
     return ok;
 }

@@ -27,9 +27,12 @@ static void add_default_threads(const case_list *cases, json_t *threads, int mos
 
 static void add_turn(json_t *turns, const bench_case *c, const char *listed, json_t *entry,
                      int threads) {
+    const int64_t held =
+        case_total_bytes(c->inputs, c->input_count) + case_total_bytes(c->outputs, c->output_count);
     json_array_append_new(turns,
-                          json_pack("{ss ss si sf sO}", "case", c->id, "listed", listed, "threads",
-                                    threads, "cost", case_cost(c), "entry", entry));
+                          json_pack("{ss ss ss si sf sI sO}", "case", c->id, "listed", listed,
+                                    "operator", op_group(c->op), "threads", threads, "cost",
+                                    case_cost(c), "held", (json_int_t)held, "entry", entry));
 }
 
 /* Adds the case's backward pass too, unless the case comes from a trace (and so has a count): a

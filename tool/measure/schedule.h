@@ -6,7 +6,8 @@
 #include "sources/case_list.h"
 
 /* Returns an array of turns, or null. A turn has "case", "listed" (the id in `cases` that it comes
- * from), "threads", "cost" (case_cost) and "entry" (the value in `cases`).
+ * from), "operator" (without its overload), "threads", "cost" (case_cost), "held" (the bytes of its
+ * tensors) and "entry" (the value in `cases`).
  *
  * If `threads` is empty, it is filled with the counts that the cases' suites ask for, capped at
  * `most_threads`, and each case runs only at the counts of its own suite. */

@@ -22,6 +22,9 @@ static inline double case_cost(const bench_case *c) {
     return fmax((double)c->bytes, case_flops_cost(c));
 }
 
+/* What a typical core does in a second. */
+static const double COST_PER_SECOND = 1e10;
+
 /* The default for --timeout: several times what the slowest framework takes for one call. */
 static inline double case_timeout_s(const bench_case *c) {
     return 30 + 1e-7 * case_cost(c);

@@ -2,8 +2,10 @@
  *
  *   copy, fill  move memory. Every method is tried, on one thread and on all, and the fastest for
  *               the size is kept. On a GPU these are the driver's own copy and fill. A copy may
- *               have a second input, which it updates in place.
+ *               have two more inputs: one of `updated` bytes, which it updates in place, and one
+ *               of `read` bytes, which it only reads. Each method gets `trials` trials.
  *   peak        does `flops` operations on `dtype` (an om_dtype) in registers, on all threads. */
+#include <math.h>
 #include <string.h>
 
 #include "backend.h"
@@ -16,7 +18,7 @@
 
 OM_DISPATCH_TABLE(plain_moves, plain_move_kernels);
 
-enum { TRIALS = 5, TRIAL_BYTES = 4 << 20, TRIAL_NS = 1000000, PAGE = 4096 };
+enum { TRIAL_BYTES = 4 << 20, TRIAL_NS = 1000000, PAGE = 4096 };
 /* This is more than any cache holds, so the same method is the fastest for a larger tensor. */
 static const size_t MAX_TRIAL_BYTES = (size_t)256 << 20;
 
@@ -29,6 +31,8 @@ typedef struct job {
     size_t bytes, parts;
     char *updated;
     size_t updated_bytes;
+    const char *read;
+    size_t read_bytes;
 } job;
 
 /* Returns the length of one of the equal parts, which start at pages. */
@@ -46,6 +50,9 @@ static void move_part(void *context, int part) {
     bytes = part_of(work->updated_bytes, work->parts, part, &first);
     if (bytes > 0)
         moves->update(work->updated + first, bytes);
+    bytes = part_of(work->read_bytes, work->parts, part, &first);
+    if (bytes > 0)
+        moves->read(work->read + first, bytes);
 }
 
 static void move_all(job *work) {
@@ -56,13 +63,19 @@ static void move_all(job *work) {
     work->method->move(work->to, work->from, work->bytes);
     if (work->updated_bytes > 0)
         moves->update(work->updated, work->updated_bytes);
+    if (work->read_bytes > 0)
+        moves->read(work->read, work->read_bytes);
+}
+
+static size_t bytes_of(const job *work) {
+    return work->bytes + work->updated_bytes + work->read_bytes;
 }
 
 static double trial(job work) {
-    work.bytes = work.bytes < MAX_TRIAL_BYTES ? work.bytes : MAX_TRIAL_BYTES;
-    if (work.updated_bytes > MAX_TRIAL_BYTES)
-        work.updated_bytes = MAX_TRIAL_BYTES;
-    const size_t bytes = work.bytes + work.updated_bytes;
+    for (size_t **size = (size_t *[]){&work.bytes, &work.updated_bytes, &work.read_bytes, NULL};
+         *size; size++)
+        **size = **size < MAX_TRIAL_BYTES ? **size : MAX_TRIAL_BYTES;
+    const size_t bytes = bytes_of(&work);
     const size_t most = 1 + TRIAL_BYTES / (bytes + (16 << 10));
     /* The method before may have left the caches in another state. */
     for (int warm = 0; warm < 2 && bytes < MAX_TRIAL_BYTES / 8; warm++)
@@ -77,59 +90,69 @@ static double trial(job work) {
     return (double)(clock_ns() - start) / (double)calls;
 }
 
-/* Null for a fill. */
-static char *source_of(const om_plugin_call *call) {
-    return call->input_count > 0 ? call->inputs[0].data : NULL;
+/* The tensors move from call to call if they have several copies. */
+static void take_addresses(job *work, const om_plugin_call *call) {
+    work->to = call->outputs[0].data;
+    work->from = call->input_count > 0 ? call->inputs[0].data : NULL;
+    work->updated = work->updated_bytes ? call->inputs[1].data : NULL;
+    work->read = work->read_bytes ? call->inputs[call->input_count - 1].data : NULL;
 }
 
-static char *updated_of(const om_plugin_call *call) {
-    return call->input_count > 1 ? call->inputs[1].data : NULL;
+/* Of two trials the better one counts; of more, the median. */
+static job fastest_job(job work, int threads, size_t trials) {
+    job jobs[2 * PLAIN_METHODS];
+    double times[2 * PLAIN_METHODS][MOST_MOVE_TRIALS], typical[2 * PLAIN_METHODS];
+    /* The methods differ only in how they copy, which does not matter if that is a small part. */
+    const int methods = 64 * work.bytes < bytes_of(&work) ? 1 : PLAIN_METHODS;
+    const int count = methods * (threads > 1 && bytes_of(&work) > PAGE ? 2 : 1);
+    for (int k = 0; k < count; k++) {
+        jobs[k] = work;
+        jobs[k].method = &moves->methods[k % methods];
+        jobs[k].parts = k < methods ? 1 : (size_t)threads;
+    }
+    if (count == 1)
+        return jobs[0];
+    for (size_t round = 0; round < trials; round++)
+        for (int k = 0; k < count; k++)
+            times[k][round] = trial(jobs[k]);
+    int best = 0;
+    for (int k = 0; k < count; k++) {
+        typical[k] = trials == 2 ? fmin(times[k][0], times[k][1]) : stats_median(times[k], trials);
+        best = typical[k] < typical[best] ? k : best;
+    }
+    return jobs[best];
 }
 
 static om_plugin_result prepare_move(om_plugin_call *call) {
+    static job
+        first; /* each further copy of the tensors is prepared too, and moved in the same way */
+    job *work = BACKEND_STATE(call, job);
     if (call->gpu) {
         BACKEND_METHOD(call, "device to device");
         return OM_PLUGIN_OK;
     }
-    const size_t bytes = (size_t)call->outputs[0].shape[0];
-    char *to = call->outputs[0].data, *from = source_of(call);
-    if (from)
-        memset(from, FILL_BYTE, bytes);
-
-    char *updated = updated_of(call);
-    const size_t updated_bytes = updated ? (size_t)call->inputs[1].shape[0] : 0;
-    job jobs[2 * PLAIN_METHODS];
-    double times[2 * PLAIN_METHODS][TRIALS];
-    const int count = PLAIN_METHODS * (call->threads > 1 && bytes + updated_bytes > PAGE ? 2 : 1);
-    for (int k = 0; k < count; k++)
-        jobs[k] = (job){&moves->methods[k % PLAIN_METHODS],
-                        to,
-                        from,
-                        bytes,
-                        k < PLAIN_METHODS ? 1 : (size_t)call->threads,
-                        updated,
-                        updated_bytes};
-    for (int round = 0; round < TRIALS; round++)
-        for (int k = 0; k < count; k++)
-            times[k][round] = trial(jobs[k]);
-    int best = 0;
-    for (int k = 1; k < count; k++)
-        if (stats_median(times[k], TRIALS) < stats_median(times[best], TRIALS))
-            best = k;
-
-    *BACKEND_STATE(call, job) = jobs[best];
-    BACKEND_METHOD(call, "%s%s, %zu thread%s",
-                   bytes == 0 && updated ? "vector loop" : jobs[best].method->name,
-                   updated ? ", with an update in place" : "", jobs[best].parts,
-                   jobs[best].parts > 1 ? "s" : "");
+    *work = (job){.bytes = (size_t)call->outputs[0].shape[0],
+                  .updated_bytes = (size_t)backend_int(call, "updated"),
+                  .read_bytes = (size_t)backend_int(call, "read")};
+    take_addresses(work, call);
+    if (!*call->method) {
+        /* Pages that were never written would all be the kernel's one page of zeros. */
+        for (int k = 0; k < call->input_count; k++)
+            memset(call->inputs[k].data, FILL_BYTE, (size_t)call->inputs[k].shape[0]);
+        first = fastest_job(*work, call->threads, (size_t)backend_int(call, "trials"));
+    }
+    *work = first;
+    BACKEND_METHOD(call, "%s%s%s, %zu thread%s",
+                   work->bytes == 0 && bytes_of(work) ? "vector loop" : work->method->name,
+                   work->updated ? ", with an update in place" : "",
+                   work->read ? ", with a read from memory" : "", work->parts,
+                   work->parts > 1 ? "s" : "");
     return OM_PLUGIN_OK;
 }
 
 static om_plugin_result run_move(om_plugin_call *call) {
     job *work = BACKEND_STATE(call, job);
-    work->to = call->outputs[0].data;
-    work->from = source_of(call);
-    work->updated = updated_of(call);
+    take_addresses(work, call);
     if (call->gpu) {
         const char *failure =
             call->gpu->plain_move(work->to, work->from, (size_t)call->outputs[0].shape[0]);

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-enum { PLAIN_METHODS = 4, FILL_BYTE = 0x5a };
+enum { PLAIN_METHODS = 4, MOST_MOVE_TRIALS = 5, FILL_BYTE = 0x5a };
 
 typedef struct plain_moves {
     struct plain_method {
@@ -14,6 +14,8 @@ typedef struct plain_moves {
     } methods[PLAIN_METHODS];
     /* Reads each byte and overwrites it. */
     void (*update)(char *data, size_t bytes);
+    /* Reads a word of each cache line. */
+    void (*read)(const char *data, size_t bytes);
 } plain_moves;
 
 #endif

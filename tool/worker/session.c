@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -70,32 +71,75 @@ json_t *session_load(session *self, const worker_context *context, json_t *reque
     fault why;
     if (!storage_create(&self->tensors, &load, &self->given, context->gpu, &why))
         return ENCODE(request_failure, .skipped = why.text);
-    return ENCODE(load_reply, .tensors = storage_addresses(&self->tensors, false),
+    return ENCODE(load_reply, .tensors = storage_addresses_of_copies(&self->tensors),
                   .fragmented = fragmented);
 }
 
-json_t *session_prepare(session *self, const json_t *request) {
+static bool prepare_on(session *self, int copy) {
     om_plugin_call *call = &self->given.call;
-    /* On a copy that is never checked, so a backend that keeps these addresses is found out. */
-    const int copy = self->tensors.copies - 1;
     storage_select(&self->tensors, copy);
-    if (!went_well(self, storage_spread(&self->tensors, prepare_request_decode(request).written)) ||
-        !went_well(self, storage_restore(&self->tensors, copy)))
-        return failure_reply(self);
+    if (!went_well(self, storage_restore(&self->tensors, copy)))
+        return false;
     self->prepared = true;
     const bool ok = !call->op->prepare || succeeded(self, call->op->prepare(call));
-    return knew_all_names(self) && ok ? ENCODE(prepare_reply, .method = call->method)
-                                      : failure_reply(self);
+    return knew_all_names(self) && ok;
+}
+
+/* One packed copy of a cold tensor would stay in the cache. So each copy gets a state of its own,
+ * unless the plug-in keeps none. */
+static bool prepare_other_copies(session *self) {
+    om_plugin_call *call = &self->given.call;
+    const int last = self->tensors.copies - 1;
+    const size_t state_bytes = self->context->hosted->state_bytes;
+    if (!self->tensors.has_marked_copies || !call->op->prepare || !call->state)
+        return true;
+    bool ok = true;
+    self->states[last] = call->state;
+    self->state_count = 1;
+    for (int copy = last - 1; ok && copy >= 0; copy--, self->state_count++) {
+        call->state = self->first_states[copy] = state_bytes ? zeroed(state_bytes, 1) : NULL;
+        ok = prepare_on(self, copy);
+        self->states[copy] = call->state;
+    }
+    return ok;
+}
+
+json_t *session_prepare(session *self, const json_t *request) {
+    const json_t *written = prepare_request_decode(request).written;
+    /* Not on the command's copy, so a backend that keeps these addresses is found out. */
+    const bool ok = went_well(self, storage_spread(&self->tensors, written)) &&
+                    prepare_on(self, self->tensors.copies - 1) && prepare_other_copies(self);
+    return ok ? ENCODE(prepare_reply, .method = self->given.call.method) : failure_reply(self);
+}
+
+static int copy_after(const session *self, int copy) {
+    return (copy > 0 ? copy : self->tensors.copies) - 1;
+}
+
+static bool restore_next_copy(session *self) {
+    return went_well(self, storage_restore(&self->tensors, copy_after(self, self->latest)));
+}
+
+static void take_next_copy(session *self) {
+    self->latest = copy_after(self, self->latest);
+    storage_select(&self->tensors, self->latest);
+    if (self->state_count)
+        self->given.call.state = self->states[self->latest];
 }
 
 static bool repeat(session *self, int64_t calls) {
     om_plugin_call *call = &self->given.call;
     om_plugin_result (*const run)(om_plugin_call *) = call->op->run;
+    const bool has_copies = self->tensors.copies > 1;
     for (; calls > 0; calls--) {
+        if (has_copies)
+            take_next_copy(self);
         if (self->renews &&
             !went_well(self, storage_renew_results(&self->tensors, self->timing.poison)))
             return false;
         const om_plugin_result result = run(call);
+        if (has_copies)
+            self->states[self->latest] = call->state;
         if (result != OM_PLUGIN_OK)
             return succeeded(self, result);
     }
@@ -103,30 +147,11 @@ static bool repeat(session *self, int64_t calls) {
 }
 
 static bool is_cold(const session *self) {
-    return self->load.cold && self->timing.is_sample;
+    return self->tensors.is_cold && self->timing.is_sample;
 }
 
-static bool call_on_copy(session *self, int64_t copy) {
-    storage_select(&self->tensors, (int)copy);
-    return repeat(self, 1);
-}
-
-/* Each call has its own copy of the tensors. An untimed call on the spare copy first brings the
- * code back into the caches. The last call is on the copy that the command checks. */
-static bool time_on_copies(session *self, int64_t calls, double *ns) {
-    const int spare = self->tensors.copies - 1;
-    const int watched = self->timing.will_check ? (int)calls : 0;
-    for (int copy = 0; copy <= calls; copy++)
-        storage_restore(&self->tensors, copy < calls ? copy : spare);
-    storage_mark_results(&self->tensors, self->renews ? 0 : watched);
-    storage_evict((size_t)self->load.evict_bytes);
-    bool ok = call_on_copy(self, spare);
-    const int64_t start = clock_ns();
-    while (ok && calls-- > 0)
-        ok = call_on_copy(self, calls);
-    *ns = (double)(clock_ns() - start);
-    self->skipped |= ok && storage_shows_skipped_call(&self->tensors, watched, !self->renews);
-    return ok;
+static bool is_on_cold_copies(const session *self) {
+    return is_cold(self) && self->tensors.copies > 1;
 }
 
 /* A call that waits for the device also waits for the blocking kernel. The batch is then run again
@@ -181,9 +206,9 @@ static bool time_with_restoring(session *self, int64_t calls, double clock_cost_
     const int64_t start = clock_ns();
     *ns = 0;
     for (; calls > 0; calls--) {
-        if (!went_well(self, storage_restore(&self->tensors, 0)))
+        if (!restore_next_copy(self))
             return false;
-        if (is_cold(self) && !self->context->gpu)
+        if (is_cold(self) && !is_on_cold_copies(self) && !self->context->gpu)
             storage_evict((size_t)self->load.evict_bytes);
         double one_ns = 0;
         if (!time_in_a_row(self, 1, &one_ns))
@@ -204,22 +229,44 @@ static double spin(double ns) {
     return (double)(now - start);
 }
 
+static bool warm_up(session *self, int64_t calls) {
+    const int64_t step = self->tensors.has_updates ? 1 : calls;
+    for (; calls > 0; calls -= step)
+        if (!restore_next_copy(self) || !repeat(self, step))
+            return false;
+    return true;
+}
+
+/* Each call has its own copy of the cold tensors. After the sweep, an untimed call on one more copy
+ * brings the code and the warm tensors back into the caches. */
+static bool time_on_cold_copies(session *self, int64_t calls, double clock_cost_ns, double *ns) {
+    const storage *tensors = &self->tensors;
+    uint64_t watched = 0;
+    for (int k = 0, copy = self->latest; k <= calls; k++) {
+        copy = copy_after(self, copy);
+        watched |= (uint64_t)self->timing.will_check << copy;
+        if (tensors->has_cold_updates)
+            storage_restore(tensors, copy);
+    }
+    storage_mark_results(tensors, self->renews ? 0 : watched);
+    storage_evict((size_t)self->load.evict_bytes);
+    if (!warm_up(self, 1))
+        return false;
+    if (tensors->has_updates && !tensors->has_cold_updates)
+        return time_with_restoring(self, calls, clock_cost_ns, ns);
+    const bool ok = time_in_a_row(self, calls, ns);
+    self->skipped |= ok && storage_shows_skipped_call(tensors, watched, !self->renews);
+    return ok;
+}
+
 static bool time_batch(session *self, int64_t calls, double clock_cost_ns, double *ns) {
-    const bool ok = is_cold(self) && self->tensors.copies > 1 ? time_on_copies(self, calls, ns)
+    const bool ok = is_on_cold_copies(self) ? time_on_cold_copies(self, calls, clock_cost_ns, ns)
                     : self->tensors.has_updates
                         ? time_with_restoring(self, calls, clock_cost_ns, ns)
                         : time_in_a_row(self, calls, ns);
     if (self->timing.slowdown > 0 && !self->context->gpu)
         *ns += spin(*ns * self->timing.slowdown);
     return ok;
-}
-
-static bool warm_up(session *self, int64_t calls) {
-    const int64_t step = self->tensors.has_updates ? 1 : calls;
-    for (; calls > 0; calls -= step)
-        if (!went_well(self, storage_restore(&self->tensors, 0)) || !repeat(self, step))
-            return false;
-    return true;
 }
 
 static int64_t page_faults(void) {
@@ -245,12 +292,23 @@ static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
     return ok;
 }
 
+/* The command can check only the first copy of tensors that differ from copy to copy, so the last
+ * call must be on that one. Otherwise a sample goes on where the last one ended. */
+static void choose_first_copy(session *self) {
+    const time_request_message *wanted = &self->timing;
+    const int64_t batches = (wanted->calls + wanted->calls_per_batch - 1) / wanted->calls_per_batch;
+    const int64_t untimed = wanted->warm_calls + (is_on_cold_copies(self) ? batches : 0);
+    if (!wanted->is_sample || (wanted->will_check && self->tensors.copies_differ))
+        self->latest = (int)((untimed + wanted->calls) % self->tensors.copies);
+}
+
 json_t *session_time(session *self, const json_t *request) {
     const storage *tensors = &self->tensors;
     self->timing = time_request_decode(request);
     self->renews = self->load.fresh && !self->timing.use_given;
     self->restoring_ns = 0;
     storage_select(tensors, 0);
+    choose_first_copy(self);
     json_t *batches_ns = json_array();
     int64_t faults = 0;
     const bool ok = went_well(self, storage_spread(tensors, self->timing.written)) &&
@@ -270,10 +328,21 @@ json_t *session_time(session *self, const json_t *request) {
                   .method = hosted->last_method ? hosted->last_method(&self->given.call) : NULL);
 }
 
-void session_unload(session *self) {
+static void release(session *self) {
     om_plugin_call *call = &self->given.call;
-    if (self->prepared && call->op->release)
+    if (!self->state_count && call->op->release)
         call->op->release(call);
+    for (int copy = self->tensors.copies - self->state_count; copy < self->tensors.copies; copy++) {
+        call->state = self->states[copy];
+        if (call->op->release)
+            call->op->release(call);
+        free(self->first_states[copy]);
+    }
+}
+
+void session_unload(session *self) {
+    if (self->prepared)
+        release(self);
     storage_free(&self->tensors);
     call_free(&self->given);
     json_decref(self->load_json);

@@ -22,6 +22,11 @@ typedef struct session {
     owned_call given;
     storage tensors;
     bool prepared;
+    int latest; /* the copy of the latest call; the calls take the copies in descending order */
+    /* A plug-in that may have packed a cold tensor is prepared once per copy. Then `state_count` is
+     * not 0. `states` are its own, and `first_states` the memory that they started as. */
+    void *states[MAX_COPIES], *first_states[MAX_COPIES];
+    int state_count;
     bool renews;             /* the calls in hand get newly allocated results */
     bool ungated;            /* see time_reply */
     bool skipped;            /* a cold call did not do its work */

@@ -38,14 +38,41 @@ static void unmap_buffer(char *buffer, size_t bytes) {
 
 static bool allocate(const storage *self, stored_tensor *tensor, fault *why) {
     for (int copy = 0; copy < self->copies; copy++) {
-        if (!(tensor->copies[copy] = map_buffer(tensor->bytes)))
+        const bool is_own = copy == 0 || tensor->is_copied;
+        if (!(tensor->copies[copy] = is_own ? map_buffer(tensor->bytes) : tensor->copies[0]))
             return REFUSE(why, "the worker is out of memory");
-        if (self->copies > 1)
+        if (tensor->is_copied && self->copies > 1)
             memset(tensor->copies[copy], FIRST_TOUCH_BYTE, tensor->bytes);
     }
     const char *failure = self->gpu ? self->gpu->allocate(&tensor->on_gpu, tensor->bytes) : NULL;
     return !failure ||
            REFUSE(why, "a tensor needs %zu bytes on the GPU; %s", tensor->bytes, failure);
+}
+
+static void describe_input(storage *self, stored_tensor *tensor, const wire_tensor_message *spec,
+                           bool all_cold) {
+    const bool is_cold = all_cold || spec->cold;
+    tensor->is_varied = spec->varied;
+    tensor->is_copied = spec->varied || (is_cold && !spec->updated);
+    self->is_cold |= is_cold;
+    self->is_varied |= spec->varied;
+    self->copies_differ |= spec->varied;
+    self->has_cold_updates |= is_cold && spec->updated;
+    self->has_marked_copies |= is_cold && (spec->constant || spec->cold);
+}
+
+static void describe_output(storage *self, stored_tensor *tensor, const wire_tensor_message *spec,
+                            const load_request_message *request) {
+    tensor->is_copied = spec->updated ? self->has_cold_updates : request->cold && !request->fresh;
+    tensor->is_result = !spec->updated && !spec->absent;
+    tensor->is_optional = spec->optional;
+    self->copies_differ |= tensor->is_copied;
+    if (spec->updated) { /* it takes over the view of its input */
+        tensor->initial = &self->tensors[spec->twin];
+        tensor->view = self->tensors[spec->twin].view;
+        self->tensors[spec->twin].view = NULL;
+        self->has_updates = true;
+    }
 }
 
 bool storage_create(storage *self, const load_request_message *request, owned_call *call,
@@ -56,6 +83,7 @@ bool storage_create(storage *self, const load_request_message *request, owned_ca
                       (int)inputs,
                       (int)count,
                       (int)request->copies,
+                      .is_cold = request->cold,
                       .gpu = gpu,
                       .gpu_index = call->call.device.index};
     om_tensor *next_view = call->tensors;
@@ -66,16 +94,14 @@ bool storage_create(storage *self, const load_request_message *request, owned_ca
                                         : json_array_get(request->outputs, k - inputs));
         stored_tensor *tensor = &self->tensors[k];
         tensor->bytes = (size_t)spec.bytes;
-        if (spec.updated && !is_input) { /* it takes over the view of its input */
-            tensor->initial = &self->tensors[spec.twin];
-            tensor->view = self->tensors[spec.twin].view;
-            self->tensors[spec.twin].view = NULL;
-            self->has_updates = true;
-        } else {
+        if (is_input || !spec.updated) {
             tensor->view = spec.absent ? NULL : next_view;
-            tensor->is_result = !is_input && !spec.absent;
             next_view++;
         }
+        if (is_input)
+            describe_input(self, tensor, &spec, request->cold);
+        else
+            describe_output(self, tensor, &spec, request);
         if (!allocate(self, tensor, why))
             return false;
     }
@@ -95,7 +121,8 @@ void storage_free(storage *self) {
         stored_tensor *tensor = &self->tensors[k];
         if (tensor->fresh)
             free_result(self, tensor);
-        for (int copy = 0; copy < self->copies && tensor->copies[copy]; copy++)
+        const int buffers = tensor->is_copied ? self->copies : 1;
+        for (int copy = 0; copy < buffers && tensor->copies[copy]; copy++)
             unmap_buffer(tensor->copies[copy], tensor->bytes);
         if (tensor->on_gpu)
             self->gpu->release(tensor->on_gpu);
@@ -112,6 +139,14 @@ json_t *storage_addresses(const storage *self, bool fresh) {
     return list;
 }
 
+json_t *storage_addresses_of_copies(const storage *self) {
+    json_t *list = json_array();
+    for (int copy = 0; copy < self->copies; copy++)
+        for (const stored_tensor *at = self->tensors; at < self->tensors + self->count; at++)
+            json_array_append_new(list, json_integer((json_int_t)(uintptr_t)at->copies[copy]));
+    return list;
+}
+
 static size_t entry_of(const json_t *span, size_t index) {
     return (size_t)json_integer_value(json_array_get(span, index));
 }
@@ -123,7 +158,9 @@ const char *storage_spread(const storage *self, const json_t *written) {
         const stored_tensor *tensor = &self->tensors[entry_of(span, 0)];
         const size_t offset = entry_of(span, 1), bytes = entry_of(span, 2);
         const char *from = tensor->copies[0] + offset;
-        for (int copy = 1; copy < self->copies && (int)entry_of(span, 0) < self->inputs; copy++)
+        const bool spreads =
+            (int)entry_of(span, 0) < self->inputs && tensor->is_copied && !tensor->is_varied;
+        for (int copy = 1; spreads && copy < self->copies; copy++)
             memcpy(tensor->copies[copy] + offset, from, bytes);
         if (self->gpu)
             failure = self->gpu->transfer((char *)tensor->on_gpu + offset, from, bytes);
@@ -177,19 +214,20 @@ const char *storage_collect(const storage *self) {
 
 /* No call overwrites a mark that falls between the elements of a strided result. */
 static bool can_be_marked(const stored_tensor *tensor) {
-    return tensor->is_result && tensor->bytes >= sizeof(uint64_t) &&
+    return tensor->is_result && tensor->is_copied && !tensor->is_optional &&
+           tensor->bytes >= sizeof(uint64_t) &&
            tensor->bytes ==
                (size_t)om_tensor_elements(tensor->view) * om_dtype_size(tensor->view->dtype);
 }
 
 /* Returns whether a mark was there already. */
-static bool visit_marks(const storage *self, int copies, bool sets) {
+static bool visit_marks(const storage *self, uint64_t copies, bool sets) {
     const uint64_t mark = (uint32_t)MARK_HALF * 0x100000001ULL;
     bool found = false;
     FOR_EACH_OUTPUT(tensor, self) {
         const size_t last_word = tensor->bytes / sizeof mark - 1;
-        for (int copy = 1; can_be_marked(tensor) && copy < copies; copy++)
-            for (size_t k = 0; k < MARKS_PER_OUTPUT; k++) {
+        for (int copy = 1; can_be_marked(tensor) && copy < self->copies; copy++)
+            for (size_t k = 0; (copies >> copy & 1) && k < MARKS_PER_OUTPUT; k++) {
                 uint64_t *word =
                     (uint64_t *)tensor->copies[copy] + last_word * k / (MARKS_PER_OUTPUT - 1);
                 found |= *word == mark;
@@ -200,7 +238,7 @@ static bool visit_marks(const storage *self, int copies, bool sets) {
     return found;
 }
 
-void storage_mark_results(const storage *self, int copies) {
+void storage_mark_results(const storage *self, uint64_t copies) {
     visit_marks(self, copies, true);
 }
 
@@ -213,12 +251,13 @@ static bool was_updated(const storage *self, int copy) {
     return false;
 }
 
-bool storage_shows_skipped_call(const storage *self, int copies, bool by_marks) {
-    const bool updates = copies > 1 && was_updated(self, 0);
-    for (int copy = 1; updates && copy < copies; copy++)
-        if (!was_updated(self, copy))
-            return true;
-    return by_marks && visit_marks(self, copies, false);
+bool storage_shows_skipped_call(const storage *self, uint64_t copies, bool by_marks) {
+    _Static_assert(MAX_COPIES <= 64, "each copy has a bit");
+    bool seen[2] = {false, false};
+    for (int copy = 0; self->has_cold_updates && !self->is_varied && copy < self->copies; copy++)
+        if (copies >> copy & 1)
+            seen[was_updated(self, copy)] = true;
+    return (seen[false] && seen[true]) || (by_marks && visit_marks(self, copies, false));
 }
 
 void storage_evict(size_t bytes) {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from itertools import repeat
+from itertools import cycle, islice, repeat
 from os import getpid, kill
 from resource import RUSAGE_SELF, getrusage
 from signal import SIGSTOP
@@ -13,10 +13,10 @@ from typing import Any, Callable
 import numpy as np
 
 from . import heap, protocol, storage
-from .buffers import bytes_of, empty_like, has_layout_of
 from .gpu import Gpu
 from .hosted import Case, Hosted, Kernel, WrongResultError, implementation
 from .protocol import LoadReply, LoadRequest, PrepareReply, PrepareRequest, TimeReply, TimeRequest
+from .returned import returned_arrays
 
 Array = np.ndarray[Any, Any]
 
@@ -35,7 +35,7 @@ def _spin(nanoseconds: float) -> int:
 
 
 class Session:
-    """The command reads and writes the first copy of the tensors."""
+    """Each copy of the tensors has a kernel. The calls take the copies in descending order."""
 
     def __init__(self, hosted: Hosted, gpu: Gpu | None, request: LoadRequest) -> None:
         self.hosted, self.gpu, self.load, self.timing = hosted, gpu, request, TimeRequest()
@@ -46,6 +46,7 @@ class Session:
         shared: dict[str, Any] = {}
         self.cases = [self._new_case(arrays, shared) for arrays in self.storage.copies]
         self.kernels: list[Kernel] = []
+        self.latest = 0  # the copy of the latest call
         self.ungated = False
         self.clock_cost = self.restoring = 0.0  # in nanoseconds
         self.result: object = None
@@ -70,7 +71,8 @@ class Session:
         )
 
     def loaded(self) -> LoadReply:
-        return LoadReply(self.storage.addresses({}), self.fragmented)
+        each = (self.storage.addresses({}, copy) for copy in range(len(self.cases)))
+        return LoadReply([address for addresses in each for address in addresses], self.fragmented)
 
     def _take_in(self, written: list[list[int]]) -> None:
         self.storage.spread(written)
@@ -79,55 +81,62 @@ class Session:
                 if kernel.refresh:
                     kernel.refresh()
 
+    def _restore(self, copy: int) -> None:
+        self.storage.restore(copy)
+        if restore := self.kernels[copy].restore:
+            restore()
+
+    def _collect(self, copy: int) -> None:
+        if collect := self.kernels[copy].collect:
+            collect()
+
     def prepare(self, request: PrepareRequest) -> PrepareReply:
         self._take_in(request.written)
         for copy in range(len(self.cases)):
             self.storage.restore(copy)
-        prepare = implementation(self.hosted, self.load)
-        assert prepare
-        self.kernels = [prepare(case) for case in self.cases]
-        for kernel in self.kernels[1:]:  # each may compile something
-            kernel.call()
+        make_kernel = implementation(self.hosted, self.load)
+        assert make_kernel
+        self.kernels = list(map(make_kernel, self.cases))
+        for copy in range(1, len(self.cases)):  # each may compile something
+            self._restore(copy)
+            self.kernels[copy].call()
         return PrepareReply(allocates=self.kernels[0].allocates)
 
-    def _repeat(self, call: Callable[[], object], count: int) -> int:
-        """Each result is freed before the next call, as in a loop that drops them."""
-        others = repeat(None, count - 1)
+    def _next_copies(self, count: int) -> list[int]:
+        return [(self.latest - 1 - k) % len(self.kernels) for k in range(count)]
+
+    def _time_calls(self, calls: list[Callable[[], object]], count: int) -> int:
+        """Takes `calls` in turn. Each result is freed before the next call, as in a loop that drops
+        them."""
+        others, last = islice(cycle(calls), count - 1), calls[(count - 1) % len(calls)]
         start = perf_counter_ns()
         self.result = None
-        for _ in others:
+        for call in others:
             call()
-        self.result = call()
+        self.result = last()
         return perf_counter_ns() - start
+
+    def _repeat(self, count: int) -> int:
+        copies = self._next_copies(min(count, len(self.kernels)))
+        self.latest = (self.latest - count) % len(self.kernels)
+        return self._time_calls([self.kernels[copy].call for copy in copies], count)
 
     @property
     def _is_cold(self) -> bool:
-        return self.load.cold and self.timing.is_sample
+        return self.storage.is_cold and self.timing.is_sample
+
+    @property
+    def _is_on_cold_copies(self) -> bool:
+        return self._is_cold and len(self.kernels) > 1
+
+    @property
+    def _restores(self) -> bool:
+        """Whether a call changes something that the next one reads."""
+        return bool(self.storage.updates or self.kernels[0].restore)
 
     @property
     def _returns_results(self) -> bool:
         return self.load.fresh or self.kernels[0].allocates
-
-    def _time_on_copies(self, count: int) -> int:
-        """Each call has its own copy of the tensors. An untimed call on the spare copy first brings
-        the code back into the caches. The last call is on the copy that the command checks."""
-        others = [kernel.call for kernel in self.kernels[count - 1 : 0 : -1]]
-        last = self.kernels[0].call
-        watched = count if self.timing.will_check else 0
-        for copy in [*range(count), -1]:
-            self.storage.restore(copy)
-        marks = self.storage.mark_outputs(0 if self._returns_results else watched)
-        self.result = None
-        storage.evict(self.load.evict_bytes)
-        self.kernels[-1].call()
-        start = perf_counter_ns()
-        for call in others:
-            call()
-        self.result = last()
-        nanoseconds = perf_counter_ns() - start
-        if self.storage.shows_skipped_call(watched, marks):
-            raise WrongResultError("it left some copies of its output unwritten")
-        return nanoseconds
 
     def _time_on_gpu(self, gpu: Gpu, count: int) -> float:
         """A call that waits for the device also waits for the blocking kernel. The batch is then
@@ -135,24 +144,22 @@ class Session:
         while True:
             gpu.begin_batch(self._is_cold, self.timing.is_sample and not self.ungated)
             try:
-                self._repeat(self.kernels[0].call, count)
+                self._repeat(count)
             finally:
                 nanoseconds = gpu.end_batch()
             if nanoseconds >= 0:
                 return nanoseconds
             self.ungated = True
-            self.storage.restore()
+            self._restore(0)
 
     def _time_in_a_row(self, count: int) -> float:
-        if self.gpu:
-            return self._time_on_gpu(self.gpu, count)
-        return self._repeat(self.kernels[0].call, count)
+        return self._time_on_gpu(self.gpu, count) if self.gpu else self._repeat(count)
 
     def _cost_of_clock(self) -> int:
-        """What `_repeat` reports for one call, less what each further call would add."""
+        """What `_time_calls` reports for one call, less what each further call would add."""
         trials = protocol.CLOCK_TRIALS
         one, two = (
-            sorted(self._repeat(int, n) for _ in range(trials))[trials // 2] for n in (1, 2)
+            sorted(self._time_calls([int], n) for _ in range(trials))[trials // 2] for n in (1, 2)
         )
         return max(2 * one - two, 0)
 
@@ -161,19 +168,43 @@ class Session:
         cost of reading the clock is taken off."""
         start, timed = perf_counter_ns(), 0.0
         for _ in range(count):
-            self.storage.restore()
-            if self._is_cold and not self.gpu:
+            self._restore(*self._next_copies(1))
+            if self._is_cold and not self._is_on_cold_copies and not self.gpu:
                 storage.evict(self.load.evict_bytes)
             timed += self._time_in_a_row(1) - self.clock_cost
         timed = max(timed, 0)
         self.restoring += max(perf_counter_ns() - start - timed, 0)
         return timed
 
+    def _warm_up(self, count: int) -> None:
+        for step in repeat(1, count) if self._restores or not count else [count]:
+            self._restore(*self._next_copies(1))
+            self._repeat(step)
+
+    def _time_on_cold_copies(self, count: int) -> float:
+        """Each call has its own copy of the cold tensors. After the sweep, an untimed call on one
+        more copy brings the code and the warm tensors back into the caches."""
+        tensors, copies = self.storage, self._next_copies(count + 1)
+        watched = copies if self.timing.will_check else []
+        for copy in copies if tensors.has_cold_updates else ():
+            self._restore(copy)
+        marks = tensors.mark_outputs([] if self._returns_results else watched)
+        self.result = None
+        storage.evict(self.load.evict_bytes)
+        self._warm_up(1)
+        if self._restores and not tensors.has_cold_updates:
+            return self._time_with_restoring(count)
+        nanoseconds = self._time_in_a_row(count)
+        for copy in watched:
+            self._collect(copy)
+        if tensors.shows_skipped_call(watched, marks):
+            raise WrongResultError("it left some copies of its output unwritten")
+        return nanoseconds
+
     def _time_batch(self, count: int) -> float:
-        nanoseconds: float
-        if self._is_cold and len(self.cases) > 1:
-            nanoseconds = self._time_on_copies(count)
-        elif self.storage.updates:
+        if self._is_on_cold_copies:
+            nanoseconds = self._time_on_cold_copies(count)
+        elif self._restores:
             nanoseconds = self._time_with_restoring(count)
         else:
             nanoseconds = self._time_in_a_row(count)
@@ -181,76 +212,44 @@ class Session:
             nanoseconds += _spin(nanoseconds * self.timing.slowdown)
         return nanoseconds
 
-    def _warm_up(self, count: int) -> None:
-        for step in repeat(1, count) if self.storage.updates or not count else [count]:
-            self.storage.restore()
-            self._repeat(self.kernels[0].call, step)
+    def _choose_first_copy(self, batches: int) -> None:
+        """The command can check only the first copy of tensors that differ from copy to copy, so
+        the last call must be on that one. Otherwise a sample goes on where the last one ended."""
+        request = self.timing
+        if not request.is_sample or (request.will_check and self.storage.copies_differ):
+            untimed = request.warm_calls + (batches if self._is_on_cold_copies else 0)
+            self.latest = (untimed + request.calls) % len(self.kernels)
 
     def time(self, request: TimeRequest) -> TimeReply:
         self.timing, self.shown, self.restoring = request, {}, 0
-        self.cases[0].poisons, self.cases[0].uses_given = request.poison, request.use_given
+        for case in self.cases:
+            case.poisons, case.uses_given = request.poison, request.use_given
         self._take_in(request.written)
+        most = request.calls_per_batch
+        sizes = [min(most, left) for left in range(request.calls, 0, -most)]
+        self._choose_first_copy(len(sizes))
         gc.disable()  # as timeit does
         try:
-            if self.storage.updates and not self.gpu:
+            if self._restores and not self.gpu:
                 self.clock_cost = self._cost_of_clock()
             self._warm_up(request.warm_calls)
-            most, faults_before = request.calls_per_batch, _page_faults()
-            batches = [self._time_batch(min(most, left)) for left in range(request.calls, 0, -most)]
+            faults_before = _page_faults()
+            batches = list(map(self._time_batch, sizes))
             faults = _page_faults() - faults_before
             if request.pause:
                 kill(getpid(), SIGSTOP)
         finally:
             gc.enable()
+        kernel = self.kernels[self.latest]
         if request.will_check:
+            self._collect(self.latest)
             self.storage.collect()
-            self.shown = self._returned_arrays() if self._returns_results else {}
-        addresses, method = self.storage.addresses(self.shown), self.kernels[0].method
+            if self._returns_results:
+                self.shown = returned_arrays(self.result, kernel, self.hosted, self.storage)
+        addresses, method = self.storage.addresses(self.shown), kernel.method
         return TimeReply(
             batches, self.restoring, faults, addresses, self.ungated, method() if method else None
         )
-
-    def _returned_arrays(self) -> dict[int, Array]:
-        """By the number of the output that each stands for."""
-        unpack = self.kernels[0].unpack
-        returned = unpack(self.result) if unpack else self.result
-        results = returned if isinstance(returned, tuple) else (returned,)
-        numbers = self.storage.outputs
-        if len(results) < len(numbers):
-            raise WrongResultError(f"it returned {len(results)} of {len(numbers)} outputs")
-        return {
-            k: self._in_form_of(k, self._as_array(k, result))
-            for k, result in zip(numbers, results)
-            if not self.storage.specs[k].absent
-        }
-
-    def _as_array(self, number: int, result: object) -> Array:
-        """An optional output that was left out holds only poison, as if it had not been written."""
-        spec = self.storage.specs[number]
-        if result is not None:
-            return self.hosted.as_numpy(result)
-        if not spec.optional:
-            raise WrongResultError(f"it returned None for {spec.name}")
-        unwritten = empty_like(self.storage.copies[0][number])
-        bytes_of(unwritten, spec.bytes).fill(protocol.POISON_NAN)
-        return unwritten
-
-    def _in_form_of(self, number: int, array: Array) -> Array:
-        expected = self.storage.copies[0][number]
-        dtype, shape = expected.dtype, expected.shape
-        raw_bits = self.storage.specs[number].dtype == "bfloat16" and array.itemsize == 2
-        if array.shape != shape or not (array.dtype == dtype or raw_bits):
-            raise WrongResultError(f"it returned {array.dtype} {array.shape}, not {dtype} {shape}")
-        if has_layout_of(array, expected):
-            return array
-        if not self.kernels[0].own_layout:
-            wanted = (
-                "a contiguous result" if expected.flags.c_contiguous else "the output's strides"
-            )
-            raise WrongResultError(f"it returned a view, not {wanted}")
-        copy = empty_like(expected).view(array.dtype)
-        copy[...] = array
-        return copy
 
 
 def release_memory() -> None:

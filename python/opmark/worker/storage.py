@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -34,34 +34,50 @@ class Storage:
     def __init__(self, request: LoadRequest, gpu: Gpu | None) -> None:
         self.specs = specs = [WireTensor(**each) for each in request.inputs + request.outputs]
         self.input_count = count = len(request.inputs)
-        self.copies = [[allocate(vars(spec)) for spec in specs] for _ in range(request.copies)]
-        self.bytes = [[bytes_of(a, s.bytes) for a, s in zip(copy, specs)] for copy in self.copies]
-        for copy in self.bytes if request.copies > 1 else ():
-            for buffer in copy:
-                buffer.fill(protocol.FIRST_TOUCH_BYTE)
-        pairs = zip(self.copies[0], specs)
-        self.on_gpu = [GpuArray(gpu, array, spec.bytes) for array, spec in pairs] if gpu else []
-
         # What a backend sees. An updated input is the output that it becomes.
         self.inputs = [count + s.twin if s.updated else k for k, s in enumerate(specs[:count])]
         self.outputs = [k for k in range(count, len(specs)) if not specs[k].updated]
         # Each updated tensor, and the one that holds its initial values.
         self.updates = [(k, s.twin) for k, s in enumerate(specs) if s.updated and k >= count]
 
-    def addresses(self, results: dict[int, Array]) -> list[int]:
+        self.is_cold = request.cold or any(spec.cold for spec in specs)
+        self.is_varied = any(spec.varied for spec in specs)
+        self.has_cold_updates = any(request.cold or specs[k].cold for _, k in self.updates)
+        self.copied = [k for k in range(len(specs)) if self._has_copies(request, k)]
+        self.copies_differ = self.is_varied or any(k >= count for k in self.copied)
+        self.copies = [[allocate(vars(spec)) for spec in specs]]
+        for _ in range(1, request.copies):
+            own = {k: allocate(vars(specs[k])) for k in self.copied}
+            self.copies.append([own.get(k, array) for k, array in enumerate(self.copies[0])])
+        self.bytes = [[bytes_of(a, s.bytes) for a, s in zip(copy, specs)] for copy in self.copies]
+        for buffers in self.bytes[1:]:
+            for k in set(self.outputs).intersection(self.copied):
+                buffers[k].fill(protocol.FIRST_TOUCH_BYTE)
+        pairs = zip(self.copies[0], specs)
+        self.on_gpu = [GpuArray(gpu, array, spec.bytes) for array, spec in pairs] if gpu else []
+
+    def _has_copies(self, request: LoadRequest, number: int) -> bool:
+        spec = self.specs[number]
+        if number < self.input_count:
+            return spec.varied or (not spec.updated and (request.cold or spec.cold))
+        return self.has_cold_updates if spec.updated else request.cold and not request.fresh
+
+    def addresses(self, results: dict[int, Array], copy: int = 0) -> list[int]:
         """Where the command finds the tensors. `results` take the place of some outputs."""
-        return [address(results.get(k, array)) for k, array in enumerate(self.copies[0])]
+        return [address(results.get(k, array)) for k, array in enumerate(self.copies[copy])]
 
     def spread(self, written: list[list[int]]) -> None:
-        """Passes on to the other copies what the command has written."""
+        """Passes on to the other copies what the command has written. A varied input's copies keep
+        their own values."""
         for tensor, offset, size in written:
             if self.on_gpu:
                 self.on_gpu[tensor].upload(offset, size)
-            source = address(self.copies[0][tensor]) + offset
-            for copy in self.copies[1:] if tensor < self.input_count else ():
-                ctypes.memmove(address(copy[tensor]) + offset, source, size)
+            if tensor < self.input_count and not self.specs[tensor].varied:
+                part = slice(offset, offset + size)
+                for buffers in self.bytes[1:] if tensor in self.copied else ():
+                    buffers[tensor][part] = self.bytes[0][tensor][part]
 
-    def restore(self, copy: int = 0) -> None:
+    def restore(self, copy: int) -> None:
         """Gives the updated tensors of one copy their initial values again."""
         buffers = self.bytes[copy]
         for updated, initial in self.updates:
@@ -75,30 +91,30 @@ class Storage:
         for array in self.on_gpu:
             array.download()
 
-    def mark_outputs(self, copies: int) -> list[tuple[Array, Array]]:
-        """Marks some words of the outputs in the copies from 1 on, which the command cannot see.
+    def mark_outputs(self, copies: list[int]) -> list[tuple[Array, Array]]:
+        """Marks some words of the outputs in those of the copies that the command cannot see.
 
         No call overwrites a mark between the elements of a strided output, so that one gets none.
         """
         marks = []
-        for arrays, buffers in zip(self.copies[1:copies], self.bytes[1:]):
-            for k in self.outputs:
-                words = buffers[k][: buffers[k].size // 8 * 8].view(np.uint64)
-                if words.size and arrays[k].nbytes == buffers[k].size:
-                    steps = np.arange(protocol.MARKS_PER_OUTPUT)
-                    places = (words.size - 1) * steps // steps[-1]
-                    words[places] = _MARK
-                    marks.append((words, places))
+        wanted = [k for k in self.outputs if k in self.copied and not self.specs[k].optional]
+        for copy, k in itertools.product(filter(None, copies), wanted):
+            buffer = self.bytes[copy][k]
+            words = buffer[: buffer.size // 8 * 8].view(np.uint64)
+            if words.size and self.copies[copy][k].nbytes == buffer.size:
+                steps = np.arange(protocol.MARKS_PER_OUTPUT)
+                places = (words.size - 1) * steps // steps[-1]
+                words[places] = _MARK
+                marks.append((words, places))
         return marks
 
     def _was_updated(self, copy: int) -> bool:
         buffers = self.bytes[copy]
         return any(not np.array_equal(buffers[a], buffers[b]) for a, b in self.updates)
 
-    def shows_skipped_call(self, copies: int, marks: list[tuple[Array, Array]]) -> bool:
-        """Whether a mark is left, or updated tensors have changed in the first copy only."""
+    def shows_skipped_call(self, copies: list[int], marks: list[tuple[Array, Array]]) -> bool:
+        """Whether a mark is left, or equal inputs have been updated in only some of the copies."""
         if any((words[places] == _MARK).any() for words, places in marks):
             return True
-        return (
-            copies > 1 and self._was_updated(0) and not all(map(self._was_updated, range(copies)))
-        )
+        comparable = self.has_cold_updates and not self.is_varied
+        return comparable and len(set(map(self._was_updated, copies))) > 1

@@ -76,10 +76,25 @@ static void update(char *data, size_t bytes) {
         data[at] = (char)~data[at];
 }
 
+/* Several streams keep more cache misses in flight than the prefetcher does for one. */
+static void read_lines(const char *data, size_t bytes) {
+    enum { WAYS = 4 };
+    const volatile char *from = data;
+    const size_t run = bytes / (WAYS * LINE) * LINE;
+    for (size_t at = 0; at < run; at += LINE) {
+        UNROLL
+        for (size_t way = 0; way < WAYS; way++)
+            (void)from[at + way * run];
+    }
+    for (size_t at = WAYS * run; at < bytes; at += LINE)
+        (void)from[at];
+}
+
 const plain_moves OM_PER_ISA(plain_move_kernels) = {
     .methods = {{"libc", by_libc},
                 {"vector loop", by_vectors},
                 {"streaming stores", by_streaming},
                 {"streaming stores on 4 pages", by_streaming_pages}},
     .update = update,
+    .read = read_lines,
 };
