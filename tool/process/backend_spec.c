@@ -49,6 +49,19 @@ static bool parse_plugin(backend_spec *spec, const char *name, const char *path,
     return true;
 }
 
+/* A folder holds answers to module files. Its name ends in '/', which tells it from a file's. */
+static bool parse_folder(backend_spec *spec, const char *name) {
+    char *folder = text_format("%s%s", name, text_ends_with(name, "/") ? "" : "/");
+    char *whole = *name ? realpath(folder, NULL) : NULL;
+    if (!whole) {
+        free(folder);
+        return false;
+    }
+    *spec = (backend_spec){BACKEND_PLUGIN, must(strdup(strrchr(whole, '/') + 1)), folder};
+    free(whole);
+    return true;
+}
+
 static bool parse_name(backend_spec *spec, const char *name, fault *why) {
     const char *colon = text_ends_with(name, ".py") ? NULL : strrchr(name, ':');
     char *path = must(strndup(name, colon && colon[1] ? (size_t)(colon - name) : strlen(name)));
@@ -59,7 +72,8 @@ static bool parse_name(backend_spec *spec, const char *name, fault *why) {
     if (is_file)
         return ok;
     if (strchr(name, '/'))
-        return REFUSE(why, "%s is no plug-in: a plug-in is a file that ends in .py or .so", name);
+        return parse_folder(spec, name) ||
+               REFUSE(why, "%s is no plug-in: a plug-in is a file that ends in .py or .so", name);
     lookup search = lookup_start(text_same_name(name, "pytorch") ? "torch" : name);
     for (int k = 0; k < COUNT_OF(built_in); k++) {
         if (lookup_matches(&search, built_in[k].name)) {
@@ -69,7 +83,7 @@ static bool parse_name(backend_spec *spec, const char *name, fault *why) {
             return true;
         }
     }
-    return lookup_refuse(&search, "backend", why);
+    return parse_folder(spec, name) || lookup_refuse(&search, "backend", why);
 }
 
 /* name[@python] */
