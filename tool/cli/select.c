@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "ops/python/aten.h"
 #include "ops/python/bridge.h"
 #include "sources/suite/suite.h"
 #include "sources/trace/trace.h"
@@ -99,6 +100,7 @@ static bool add_arguments(case_list *cases, const options *given, fault *why) {
 bool select_cases(case_list *cases, const options *given, fault *why) {
     *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
     cases->fuzz.seed = given->with.seed;
+    aten_enable(given->backends, given->with.verbose);
     if (!add_arguments(cases, given, why))
         return false;
     if (cases->dtype_unset && cases->dtype_unset >= json_object_size(cases->by_id))
