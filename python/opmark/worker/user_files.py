@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+import ast
 import importlib.util
 import inspect
+import itertools
 import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any, Callable, cast
+
+_numbers = itertools.count()
 
 
-def load(path: str) -> ModuleType:
+def parse(path: str) -> ast.Module:
+    """From the bytes, so that Python itself deals with the encoding and the line ends."""
     file = Path(path).resolve()
-    sys.path.insert(0, str(file.parent))
+    tree: Any = compile(file.read_bytes(), file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    return cast("ast.Module", tree)
+
+
+def load(path: str, tree: ast.Module | None = None) -> ModuleType:
+    """Runs the file, or `tree` in its place. Each call makes a new module."""
+    file = Path(path).resolve()
+    sys.path[:] = [str(file.parent), *(each for each in sys.path if each != str(file.parent))]
     # A cached .pyc records its source's time in whole seconds, and could hide a quick edit.
     sys.dont_write_bytecode = True
-    spec = importlib.util.spec_from_file_location("opmark_plugin", file)
-    if spec is None or spec.loader is None:
-        raise ImportError(f"{path} is not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    name = f"opmark_plugin{next(_numbers) or ''}"
+    spec = ModuleSpec(name, SourceFileLoader(name, str(file)), origin=str(file))
+    spec.has_location = True
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    exec(compile(tree or parse(path), file, "exec", dont_inherit=True), vars(module))
     return module
 
 
