@@ -24,6 +24,18 @@ static bool matches(const char *glob, const char *text) {
                                 : strcasestr(text, glob) != NULL;
 }
 
+/* "aten.add" also stands for its overloads, such as "aten.add.Tensor". */
+static bool is_case_of(const json_t *operators, const char *id) {
+    char *op = must(strndup(id, strcspn(id, "/")));
+    bool found = json_has_name(operators, op);
+    if (strrchr(op, '.') != strchr(op, '.')) {
+        *strrchr(op, '.') = '\0';
+        found |= json_has_name(operators, op);
+    }
+    free(op);
+    return found;
+}
+
 bool filter_accepts(const filter *wanted, const char *id, const json_t *entry) {
     bool by_glob = json_array_size(wanted->globs) == 0, by_tag = json_array_size(wanted->tags) == 0;
     size_t index;
@@ -33,10 +45,8 @@ bool filter_accepts(const filter *wanted, const char *id, const json_t *entry) {
                    matches(json_string_value(item), json_text(entry, "name"));
     json_array_foreach (wanted->tags, index, item)
         by_tag |= json_has_name(json_object_get(entry, "tags"), json_string_value(item));
-    char *op = must(strndup(id, strcspn(id, "/")));
-    const bool by_op = !json_array_size(wanted->operators) || json_has_name(wanted->operators, op);
-    free(op);
-    return by_glob && by_tag && by_op;
+    return by_glob && by_tag &&
+           (!json_array_size(wanted->operators) || is_case_of(wanted->operators, id));
 }
 
 static bool check_tag(const case_list *list, const char *tag, fault *why) {

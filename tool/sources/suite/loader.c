@@ -80,7 +80,8 @@ static bool add_built_in(loader *outer, const char *name) {
 
 /* A built-in suite's name, or a case id. */
 static bool add_named(loader *suite, const char *text) {
-    if (suite_built_in(text) || (!strchr(text, '/') && !op_find(text, suite->why)))
+    if (suite_built_in(text) ||
+        (!strpbrk(text, "/:") && !text_starts_with(text, "aten.") && !op_find(text, suite->why)))
         return add_built_in(suite, text);
     bench_case c;
     const bool ok = (case_parse(&c, text, suite->why) ||
