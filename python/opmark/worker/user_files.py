@@ -6,12 +6,16 @@ import ast
 import importlib.util
 import inspect
 import itertools
+import os
 import sys
+import traceback
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Callable, cast
 
+_FRAMES, _LONGEST_MESSAGE = 6, 1600
+_LIBRARIES = (os.path.dirname(os.__file__), *(each for each in sys.path if "-packages" in each))
 _numbers = itertools.count()
 
 
@@ -34,6 +38,32 @@ def load(path: str, tree: ast.Module | None = None) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     exec(compile(tree or parse(path), file, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def explain(error: BaseException, note: str = "") -> str:
+    """The exception, then the end of its traceback. The user's own frames come before those of
+    libraries, which can be many, and the worker's are left out."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if "opmark_worker" not in frame.filename and not frame.filename.startswith("<frozen")
+    ]
+    own = [k for k, frame in enumerate(frames) if not frame.filename.startswith(_LIBRARIES)]
+    last = range(len(frames))[-2 if own else -_FRAMES :]
+    shown = [frames[k] for k in sorted({*own, *last})[-_FRAMES:]]
+    head, *rest = "".join(traceback.format_exception_only(type(error), error)).strip().split("\n")
+    message = "\n".join([head + note, *rest])
+    if len(message) > _LONGEST_MESSAGE:  # a compiler's output, for instance
+        message = (
+            f"{message[: _LONGEST_MESSAGE // 4]} [...] {message[-_LONGEST_MESSAGE * 3 // 4 :]}"
+        )
+    return "\n".join([message, "".join(traceback.format_list(shown))]).strip()[:3000]
+
+
+def is_answer(path: str) -> bool:
+    """Whether a plug-in is an answer to a module file, or a folder of them."""
+    file = Path(path)
+    return file.is_dir() or (file.is_file() and b"ModelNew" in file.read_bytes())
 
 
 def named_by(function: Callable[..., object], params: dict[str, Any]) -> dict[str, Any]:
