@@ -27,6 +27,7 @@ else()
   # Links complete the package in the build tree, where tests and the opmark-py backend find it.
   file(MAKE_DIRECTORY ${package_dir})
   file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opmark opmark/*.py)
+  list(APPEND scripts worker) # for opmark.record
   foreach(script IN LISTS scripts)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opmark/${script} ${package_dir}/${script} SYMBOLIC)
   endforeach()

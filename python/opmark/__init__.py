@@ -13,6 +13,7 @@ from ._spatial import (
     warp_grid_backward,
 )
 from ._transpose import transpose
+from .recording import record
 
 __all__ = [
     "QTensor",
@@ -36,6 +37,7 @@ __all__ = [
     "ne",
     "quantize",
     "random",
+    "record",
     "set_num_threads",
     "transpose",
     "warp_grid",

@@ -6,7 +6,6 @@
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
-#include "sources/trace/aten_mapping.h"
 #include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                       \
@@ -257,37 +256,6 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     expect_finish(&out);
 }
 
-/* grid_sampler_2d(images, grid, mode, padding, align_corners). */
-static bool traced_sampler(const argument *in, id_builder *to) {
-    const char *padding = argument_as_choice(&in[3], NAMES("zeros", "border", "reflection"));
-    if (!argument_as_choice(&in[2], NAMES("bilinear")) || !padding || in[1].dims.count != 4)
-        return false;
-    id_add(to, "/padding=%s", padding);
-    id_add_list(to, "target_shape", &(extents){2, {in[1].dims.at[1], in[1].dims.at[2]}});
-    return id_add_dense(to, &in[0]) && id_add_flag(to, "align_corners", &in[4]);
-}
-
-/* The backward pass has the gradient, and then the same arguments. */
-static bool traced_sampler_backward(const argument *in, id_builder *to) {
-    return traced_sampler(in + 1, to);
-}
-
-#define DIFFERS                                                                                 \
-    "Images and gradients are row-major, even if the model's are `channels_last`. The grid is " \
-    "Bx2xHxW, not BxHxWx2, and holds a smooth warp"
-#define OTHER_MODES "Nearest, bicubic and 3-D sampling"
-
-static const aten_mapping forward_aten[] = {
-    {"grid_sampler_2d", traced_sampler, 5, "grid=smooth", "`grid_sample`", OTHER_MODES, DIFFERS},
-    {0},
-};
-static const aten_mapping backward_aten[] = {
-    {"grid_sampler_2d_backward", traced_sampler_backward, 7, "grid=smooth",
-     "The gradient of `grid_sample`", OTHER_MODES,
-     DIFFERS ". It makes both gradients, even if the model needs one"},
-    {0},
-};
-
 /* In the original, `grid` is the grid's shape, and the dtype is always float32 and not shown. */
 static json_t *opperf_inputs(const bench_case *c) {
     const om_tensor *grid = &case_tensor_named(c, "grid")->view;
@@ -319,12 +287,10 @@ const op_def bilinear_ops[] = {
      .definition = "`data` holds the images. `grid` is Bx2xHxW, with x in channel 0 and y in "
                    "channel 1, where an image spans -1 to 1. Each element of `out` is the weighted "
                    "mean of the four pixels around its point.",
-     .examples = NAMES("shape: 2x3x17x30, target_shape: 40x21"), .edge_cases = edge_cases,
-     .aten = forward_aten},
+     .examples = NAMES("shape: 2x3x17x30, target_shape: 40x21"), .edge_cases = edge_cases},
     {"BilinearSampler_backward", "The gradients of the images and of the grid", backward_params,
      COMMON,
      .definition = "`grad` is the gradient of the forward pass's `out`. The outputs are the "
-                   "gradients of `data` and of `grid`.",
-     .aten = backward_aten},
+                   "gradients of `data` and of `grid`."},
     {0},
 };

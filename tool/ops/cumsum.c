@@ -237,17 +237,9 @@ static bool traced_cumsum(const argument *in, id_builder *to) {
            id_add_number(to, "axis", &in[1]);
 }
 
-static bool traced_cumsum_in_place(const argument *in, id_builder *to) {
-    to->approximate = true;
-    return traced_cumsum((const argument[]){in[0], in[1], in[2], in[0]}, to);
-}
-
-#define OTHER_DTYPES "Sums of floats in another dtype, or of integers in anything but int64"
-
 static const aten_mapping aten[] = {
-    {"cumsum", traced_cumsum, 3, .not_covered = OTHER_DTYPES},
-    {"cumsum_", traced_cumsum_in_place, IN_PLACE, .not_covered = OTHER_DTYPES,
-     .differs = "It writes to a second tensor"},
+    {"cumsum", traced_cumsum, 3,
+     .not_covered = "Sums of floats in another dtype, or of integers in anything but int64"},
     {0},
 };
 

@@ -21,7 +21,7 @@ static const char *const regimes[] = {
 };
 
 static const aten_mapping aten[] = {
-    {"exponential_", traced_scalar_draws, IN_PLACE, .differs = FILLS_ROW_MAJOR},
+    {"exponential_", traced_scalar_draws, IN_PLACE, .not_covered = NOT_ROW_MAJOR},
     {0},
 };
 

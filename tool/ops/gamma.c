@@ -1,5 +1,5 @@
 /* random_gamma and sample_gamma. */
-#include "ops/shared/sampler_trace.h"
+#include "ops/shared/sampler.h"
 
 static const sampler gamma_sampler = {
     .distribution_of = distribution_gamma,
@@ -16,14 +16,6 @@ static const char *const regimes[] = {
     "alpha=0.3", "alpha=1", "alpha=1.25", "alpha=7", "beta=1", "alpha=400/beta=0.015625", NULL,
 };
 
-static const aten_mapping aten[] = {
-    {"_standard_gamma", traced_draws_of_tensor, 2, "alpha=2/beta=1",
-     .comes_from = "`Gamma.sample` and the like",
-     .differs = "The inputs are dense, and every `alpha` is 2. That affects the speed, so put your "
-                "own value in the id"},
-    {0},
-};
-
 const op_def gamma_ops[] = {
     {"random_gamma", "Gamma draws of shape alpha and scale beta",
      SCALAR_SAMPLER(gamma_sampler, SCALAR_ARGUMENT("alpha", "1", "The shape of the distribution"),
@@ -37,6 +29,6 @@ const op_def gamma_ops[] = {
                  ROW_ARGUMENT("beta", "The scale (not the rate)")),
      .definition = ROW_DEFINITION("random_gamma"), .regimes = regimes,
      .examples = NAMES("shape: 3000, alpha: [0, 2.5], beta: [1, 0.7]"),
-     .edge_cases = NAMES("alpha: [0, 2.5], beta: [1, 0.7], " ROW_FORMS), .aten = aten},
+     .edge_cases = NAMES("alpha: [0, 2.5], beta: [1, 0.7], " ROW_FORMS)},
     {0},
 };

@@ -5,7 +5,6 @@
 #include "model/elements.h"
 #include "model/values.h"
 #include "model/variant_list.h"
-#include "sources/trace/aten_mapping.h"
 #include "verify/expect.h"
 
 #define SHARED_PARAMS                                                                              \
@@ -176,33 +175,6 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     expect_finish(&out);
 }
 
-/* affine_grid_generator(theta, size, align_corners). Its backward pass has the gradient for theta.
- */
-static bool traced_affine_grid(const argument *in, id_builder *to) {
-    const char *dtype = argument_dtype(&in[0]);
-    extents size;
-    if (!dtype || !argument_as_ints(&in[1], &size) || size.count != 4)
-        return false;
-    id_add(to, "/transform_type=affine/dtype=%s", dtype);
-    id_add_list(to, "shape", &(extents){2, {size.at[0], 6}});
-    id_add_list(to, "target_shape", &(extents){2, {size.at[2], size.at[3]}});
-    to->approximate = true;
-    return id_add_flag(to, "align_corners", &in[2]);
-}
-
-#define MAPPING(event, source)                           \
-    (const aten_mapping[]) {                             \
-        {event,                                          \
-         traced_affine_grid,                             \
-         3,                                              \
-         .comes_from = source,                           \
-         .not_covered = "3-D grids",                     \
-         .differs = "The grid is Bx2xHxW, not BxHxWx2"}, \
-        {                                                \
-            0                                            \
-        }                                                \
-    }
-
 /* The original shows no dtype, which is always float32 there. */
 static json_t *opperf_inputs(const bench_case *c) {
     json_t *inputs = json_pack("{sO}", "data", json_object_get(c->params, "shape"));
@@ -239,12 +211,10 @@ const op_def grid_ops[] = {
          "`out` is Bx2xHxW, with x in channel 0 and y in channel 1, where the image spans -1 to 1. "
          "With `affine`, each row of `data` is a 2x3 matrix, which multiplies (x, y, 1) of each "
          "pixel's centre. With `warp`, `data` moves each pixel's centre by that many pixels.",
-     .examples = examples, .edge_cases = edge_cases,
-     .aten = MAPPING("affine_grid_generator", "`affine_grid`")},
+     .examples = examples, .edge_cases = edge_cases},
     {"GridGenerator_backward", "The gradient of the matrices or of the flow", backward_params,
      COMMON,
      .definition =
-         "`grad` is the gradient of the grid, and `out` is that of the forward pass's `data`.",
-     .aten = MAPPING("affine_grid_generator_backward", "The gradient of `affine_grid`")},
+         "`grad` is the gradient of the grid, and `out` is that of the forward pass's `data`."},
     {0},
 };

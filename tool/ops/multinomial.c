@@ -120,14 +120,12 @@ static bool traced_multinomial(const argument *in, id_builder *to) {
         return false;
     id_add(to, "/dtype=int64/probs_dtype=%s", dtype);
     id_add_list(to, "probs", &in[0].dims);
-    to->approximate = !argument_is_dense(&in[0], NULL);
-    return id_add_number(to, "shape", &in[1]);
+    return argument_is_dense(&in[0], NULL) && id_add_number(to, "shape", &in[1]);
 }
 
 static const aten_mapping aten[] = {
     {"multinomial", traced_multinomial, 4, .comes_from = "`multinomial`, `Categorical.sample`",
-     .not_covered = "Several draws without replacement",
-     .differs = "`probs` is row-major, even if the model's is not"},
+     .not_covered = "Several draws without replacement, and weights that are not row-major"},
     {0},
 };
 

@@ -14,21 +14,9 @@ static const sampler normal = {
 #define REGIMES(mean, deviation) \
     NAMES(mean "=0", deviation "=1", deviation "=0", mean "=-8/" deviation "=0.015625")
 
-/* normal(mean, deviation). With two scalars it has no tensor, and its inner normal_ is the case. */
-static bool traced_normal(const argument *in, id_builder *to) {
-    return traced_row_draws(in, 2, to);
-}
-
-static const aten_mapping scalar_aten[] = {
+static const aten_mapping aten[] = {
     {"normal_", traced_scalar_draws, IN_PLACE, .comes_from = "`randn` and the like",
-     .differs = FILLS_ROW_MAJOR},
-    {0},
-};
-
-static const aten_mapping row_aten[] = {
-    {"normal", traced_normal, 3, "mu=0/sigma=1",
-     .comes_from = "`normal` with a tensor of parameters",
-     .differs = "The parameters are dense, with mean 0 and deviation 1"},
+     .not_covered = NOT_ROW_MAJOR},
     {0},
 };
 
@@ -38,13 +26,12 @@ const op_def normal_ops[] = {
                     SCALAR_ARGUMENT("scale", "1", "The standard deviation")),
      .definition = "Each draw is `loc + scale * z`, where z is standard normal.",
      .regimes = REGIMES("loc", "scale"), .examples = NAMES("dtype: float64, shape: 3000"),
-     .edge_cases = NAMES(SCALAR_FORMS, "shape: [(), 0, 3000], loc: -2, scale: 3.7"),
-     .aten = scalar_aten},
+     .edge_cases = NAMES(SCALAR_FORMS, "shape: [(), 0, 3000], loc: -2, scale: 3.7"), .aten = aten},
     {"sample_normal", "Normal draws, with parameters per row",
      ROW_SAMPLER(normal, ROW_ARGUMENT("mu", "The mean"),
                  ROW_ARGUMENT("sigma", "The standard deviation")),
      .definition = ROW_DEFINITION("random_normal"), .regimes = REGIMES("mu", "sigma"),
      .examples = NAMES("dtype: float16, shape: 3000, mu: [2, 2.5], sigma: [1, 3.7]"),
-     .edge_cases = NAMES("mu: [2, 2.5], sigma: [1, 3.7], " ROW_FORMS), .aten = row_aten},
+     .edge_cases = NAMES("mu: [2, 2.5], sigma: [1, 3.7], " ROW_FORMS)},
     {0},
 };

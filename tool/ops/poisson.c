@@ -1,5 +1,5 @@
 /* random_poisson and sample_poisson. */
-#include "ops/shared/sampler_trace.h"
+#include "ops/shared/sampler.h"
 
 static distribution poisson_distribution(om_dtype dtype, double mean, double unused) {
     (void)unused;
@@ -18,13 +18,6 @@ static const char *const regimes[] = {
     "lam=0", "lam=0.0625", "lam=7.5", "lam=40", "lam=5000", NULL,
 };
 
-static const aten_mapping aten[] = {
-    {"poisson", traced_draws_of_tensor, 2, "lam=4",
-     .differs = "The input is dense, and every `lam` is 4. That affects the speed, so put your own "
-                "value in the id"},
-    {0},
-};
-
 const op_def poisson_ops[] = {
     {"random_poisson", "Poisson counts",
      SCALAR_SAMPLER(poisson, SCALAR_ARGUMENT("lam", "1", "The mean")),
@@ -36,6 +29,6 @@ const op_def poisson_ops[] = {
      ROW_SAMPLER(poisson, ROW_ARGUMENT("lam", "The mean")),
      .definition = ROW_DEFINITION("random_poisson"), .regimes = regimes,
      .examples = NAMES("shape: 3000, lam: [1, 18.5]"),
-     .edge_cases = NAMES("lam: [1, 18.5], " ROW_FORMS), .aten = aten},
+     .edge_cases = NAMES("lam: [1, 18.5], " ROW_FORMS)},
     {0},
 };

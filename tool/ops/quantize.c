@@ -56,8 +56,7 @@ static void add_variants(const bench_case *c, variant_list *list) {
     variants_add_base(list);
 }
 
-/* quantize_per_tensor(input, scale, zero_point, dtype). The middle two may be tensors, whose values
- * are not recorded. */
+/* quantize_per_tensor(input, scale, zero_point, dtype). */
 static bool traced_quantize(const argument *in, id_builder *to) {
     const char *dtype = argument_as_dtype(&in[3]);
     if (!dtype || !argument_has_dtype(&in[0], "float32"))
@@ -65,26 +64,11 @@ static bool traced_quantize(const argument *in, id_builder *to) {
     id_add(to, "/dtype=%s", dtype);
     id_add_list(to, "shape", &in[0].dims);
     id_add_list(to, "strides", &in[0].strides);
-    to->approximate = !*in[1].value;
-    return to->approximate ||
-           (id_add_number(to, "scale", &in[1]) && id_add_number(to, "zero_point", &in[2]));
-}
-
-static bool traced_dequantize(const argument *in, id_builder *to) {
-    if (!argument_is_quantized(&in[0]))
-        return false;
-    to->approximate = true;
-    return id_add_strided(to, &in[0]);
+    return id_add_number(to, "scale", &in[1]) && id_add_number(to, "zero_point", &in[2]);
 }
 
 static const aten_mapping quantize_aten[] = {
-    {"quantize_per_tensor", traced_quantize, 4,
-     .differs = "If the call's scale is a tensor, the scale is 1 and the zero point 0"},
-    {0},
-};
-static const aten_mapping dequantize_aten[] = {
-    {"dequantize", traced_dequantize, 1,
-     .differs = "The scale is 1 and the zero point 0, for the whole tensor"},
+    {"quantize_per_tensor", traced_quantize, 4, .not_covered = "A scale that is a tensor"},
     {0},
 };
 
@@ -115,7 +99,6 @@ const op_def quantize_ops[] = {
      .aten = quantize_aten},
     {"dequantize", "Codes to float32 values", params, .describe = describe_dequantize, COMMON,
      .definition = "`out = float32(x - zero_point) * scale`. The difference is exact, even where "
-                   "it needs more than 32 bits.",
-     .aten = dequantize_aten},
+                   "it needs more than 32 bits."},
     {0},
 };

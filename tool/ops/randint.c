@@ -54,7 +54,7 @@ static bool traced_integers(const argument *in, id_builder *to) {
 
 static const aten_mapping aten[] = {
     {"random_", traced_integers, IN_PLACE, .comes_from = "`randint`",
-     .not_covered = "Calls with no upper bound", .differs = FILLS_ROW_MAJOR},
+     .not_covered = NOT_ROW_MAJOR ", and calls with no upper bound"},
     {0},
 };
 

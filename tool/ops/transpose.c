@@ -1,5 +1,6 @@
 /* transpose: a copy with the axes reordered. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "model/case.h"
@@ -162,11 +163,35 @@ static bool permuting_copy(const argument *in, id_builder *to) {
     return id_add_strided(to, &stored);
 }
 
+/* clone(source, memory_format) allocates a tensor, and then makes the copy that is the case. */
+static bool permuting_clone(const argument *in, id_builder *to) {
+    const char *format = argument_as_choice(&in[1], MEMORY_FORMATS);
+    if (!format || strcmp(format, "preserve_format") == 0)
+        return false;
+    const int rank = in[0].dims.count;
+    const bool channels_last = text_starts_with(format, "channels_last");
+    argument pair[2] = {in[0], in[0]};
+    double stride = 1;
+    for (int k = rank - 1; k >= 0; k--) {
+        const int axis = !channels_last || k == 0 ? k : k == rank - 1 ? 1 : k + 1;
+        pair[0].strides.at[axis] = (int64_t)fmin(stride, 0x1p53);
+        stride *= (double)in[0].dims.at[axis];
+    }
+    return permuting_copy(pair, to);
+}
+
+#define PERMUTING(event, write)                                                                    \
+    {                                                                                              \
+        event, write, IN_PLACE,                                                                    \
+            .comes_from =                                                                          \
+                "`contiguous` or `reshape` of a permuted view, or a change to `channels_last`",    \
+            .not_covered = "Copies that keep the order of the axes, cast, broadcast, or write to " \
+                           "a slice with gaps"                                                     \
+    }
+
 static const aten_mapping aten[] = {
-    {"copy_", permuting_copy, IN_PLACE,
-     .comes_from = "`contiguous` or `reshape` of a permuted view, or a change to `channels_last`",
-     .not_covered =
-         "Copies that keep the order of the axes, cast, broadcast, or write to a slice with gaps"},
+    PERMUTING("clone", permuting_clone),
+    PERMUTING("copy_", permuting_copy),
     {0},
 };
 

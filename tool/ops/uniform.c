@@ -22,7 +22,7 @@ static const char *const regimes[] = {
 
 static const aten_mapping aten[] = {
     {"uniform_", traced_scalar_draws, IN_PLACE, .comes_from = "`rand` and the like",
-     .differs = FILLS_ROW_MAJOR},
+     .not_covered = NOT_ROW_MAJOR},
     {0},
 };
 

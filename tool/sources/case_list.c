@@ -20,10 +20,18 @@ bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, con
     return true;
 }
 
-void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns) {
-    json_t *entry = json_object_get(list->by_id, id);
-    json_add_to_member(entry, "count", count);
-    json_add_to_member(entry, "trace_ns", ns);
+bool case_list_add_calls(case_list *list, const char *id, const json_t *tags, json_t *threads,
+                         call_total calls, fault *why) {
+    bench_case c;
+    bool ok = case_parse(&c, id, why) || REFUSE(why, "%.200s: %s", id, why->text);
+    if (ok && case_list_wants(list, &c) &&
+        (ok = case_list_add(list, &c, tags, NULL, threads, why))) {
+        json_t *entry = json_object_get(list->by_id, c.id);
+        json_add_to_member(entry, "count", calls.count);
+        json_add_to_member(entry, "trace_ns", calls.ns);
+    }
+    case_free(&c);
+    return ok;
 }
 
 bool case_list_wants(const case_list *list, const bench_case *c) {

@@ -35,8 +35,14 @@ bool case_list_wants(const case_list *list, const bench_case *c);
 bool case_list_add(case_list *list, const bench_case *c, const json_t *tags, const char *name,
                    json_t *threads, fault *why);
 
-/* Adds a model's calls to a case that is already listed. */
-void case_list_add_calls(case_list *list, const char *id, int64_t count, int64_t ns);
+/* Some calls, and the time that they took together. */
+typedef struct call_total {
+    int64_t count, ns;
+} call_total;
+
+/* Adds a model's calls of a case, unless --dtype leaves the case out. */
+bool case_list_add_calls(case_list *list, const char *id, const json_t *tags, json_t *threads,
+                         call_total calls, fault *why);
 
 /* A member that is missing counts as 0. */
 static inline void json_add_to_member(json_t *object, const char *key, int64_t amount) {

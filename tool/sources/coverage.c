@@ -15,6 +15,7 @@ coverage coverage_start(const char *path, const char *kind) {
 void coverage_free(coverage *self) {
     json_decref(self->entry);
     json_decref(self->missed);
+    free(self->refusal);
 }
 
 /* Text from the file, made safe to print on a terminal. */
@@ -27,13 +28,21 @@ static json_t *shown(const char *text) {
     return safe;
 }
 
-void coverage_miss(coverage *self, const char *name, tally calls) {
+void coverage_miss(coverage *self, const char *name, call_total calls) {
     json_t *safe = shown(name);
     json_t *known = json_member_or_new(self->missed, json_string_value(safe), json_object);
     json_object_set_new(known, "name", safe);
     json_add_to_member(known, "count", calls.count);
     json_add_to_member(known, "ns", calls.ns);
     self->missed_ns += calls.ns;
+}
+
+void coverage_refuse(coverage *self, const char *id, const char *reason, int64_t ns) {
+    if (self->refused_cases++ > 0 && ns <= self->refusal_ns)
+        return;
+    free(self->refusal);
+    self->refusal = text_format("%.*s: %.300s", (int)strcspn(id, "/"), id, reason);
+    self->refusal_ns = ns;
 }
 
 void coverage_note(coverage *self, const char *format, ...) {
@@ -64,6 +73,11 @@ static json_t *largest_uncovered(json_t *missed) {
 }
 
 void coverage_finish(coverage *self, int64_t least_ns, case_list *list) {
+    if (self->refusal)
+        coverage_note(self,
+                      "the PyTorch here cannot run %lld of its cases, so they are not covered; the "
+                      "largest is of %s",
+                      (long long)self->refused_cases, self->refusal);
     const int64_t sum_ns = self->covered_ns + self->missed_ns;
     json_add_to_member(self->entry, "total_ns", sum_ns > least_ns ? sum_ns : least_ns);
     json_add_to_member(self->entry, "covered_ns", self->covered_ns);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sources/suite/product.h"
+#include "sources/trace/aten_mapping.h"
 
 static const int64_t MAX_COUNT = 1000LL * 1000 * 1000 * 1000;
 
@@ -20,11 +21,11 @@ static bool read_number(const document *doc, const yaml_node_t *mapping, const c
 
 /* Reads a mapping with `count`, `ns` and a text under `key`. */
 static bool read_calls(const document *doc, const yaml_node_t *entry, const char *key,
-                       const coverage *model, const char **text, tally *calls) {
+                       const coverage *model, const char **text, call_total *calls) {
     const yaml_node_t *node =
         entry->type == YAML_MAPPING_NODE ? member_value(doc, entry, key) : NULL;
     *text = node ? node_text(node) : NULL;
-    *calls = (tally){1, 0};
+    *calls = (call_total){1, 0};
     const int64_t used_ns = model ? model->covered_ns + model->missed_ns : 0;
     return (*text || REFUSE_AT(doc, entry, "this entry must have one text as its '%s'", key)) &&
            document_check_keys(doc, entry, NAMES(key, "count", "ns", "tags")) &&
@@ -32,16 +33,34 @@ static bool read_calls(const document *doc, const yaml_node_t *entry, const char
            read_number(doc, entry, "ns", 0, MAX_MODEL_NS - used_ns, &calls->ns);
 }
 
-static bool add_case(const counted_sink *to, const char *id, const json_t *tags, tally calls,
-                     fault *why) {
+/* The operator of an id, as PyTorch spells it: aten::add for aten.add.Tensor. */
+static short_text operator_in(const char *id) {
+    const int first = (int)strcspn(id, "./");
+    const char *rest = id + first + (id[first] == '.');
+    return text_short("%.*s::%.*s", first, id, (int)strcspn(rest, "./"), rest);
+}
+
+/* A recording can come from another PyTorch, or from a program with operators of its own. */
+static bool add_recorded(const counted_sink *to, const char *id, const json_t *tags,
+                         call_total calls, fault *why) {
+    const bool is_pytorchs = id[strcspn(id, "./")] == '.';
+    if (is_pytorchs && !op_has_aten(why))
+        return false;
     bench_case c;
-    bool ok = case_parse(&c, id, why) || REFUSE(why, "%.200s: %s", id, why->text);
-    if (ok && to->model)
+    id_builder built_in = {0};
+    bool ok = true;
+    if (is_pytorchs && !(case_parse(&c, id, why) && !c.lost)) {
+        coverage_miss(to->model, operator_in(id).text, calls);
+        coverage_refuse(to->model, id, c.lost ? c.lost : why->text, calls.ns);
+    } else {
+        const bool is_built_in = is_pytorchs && aten_built_in_id_of_case(&c, &built_in);
         to->model->covered_ns += calls.ns;
-    if (ok && case_list_wants(to->list, &c) &&
-        (ok = case_list_add(to->list, &c, tags, NULL, to->threads, why)))
-        case_list_add_calls(to->list, c.id, calls.count, calls.ns);
-    case_free(&c);
+        ok = case_list_add_calls(to->list, is_built_in ? built_in.id : id, tags, to->threads, calls,
+                                 why);
+    }
+    if (is_pytorchs)
+        case_free(&c);
+    free(built_in.id);
     return ok;
 }
 
@@ -49,11 +68,15 @@ bool counted_add(const counted_sink *to, const document *doc, const yaml_node_t 
     const yaml_node_t *own_tags = member_value(doc, entry, "tags");
     json_t *tags = json_deep_copy(to->tags);
     const char *id;
-    tally calls;
+    call_total calls;
     bool ok = read_calls(doc, entry, "case", to->model, &id, &calls) &&
               (!own_tags || product_read_tags(doc, own_tags, tags));
-    if (ok && !(ok = add_case(to, id, tags, calls, doc->why)))
-        document_locate(doc, entry);
+    if (ok) {
+        ok = to->model ? add_recorded(to, id, tags, calls, doc->why)
+                       : case_list_add_calls(to->list, id, tags, to->threads, calls, doc->why);
+        if (!ok)
+            document_locate(doc, entry);
+    }
     json_decref(tags);
     return ok;
 }
@@ -61,7 +84,7 @@ bool counted_add(const counted_sink *to, const document *doc, const yaml_node_t 
 static bool read_uncovered(coverage *model, const document *doc, const yaml_node_t *entries) {
     for (int k = 0; entries && k < node_count(entries); k++) {
         const char *name;
-        tally calls;
+        call_total calls;
         if (!read_calls(doc, node_item(doc, entries, k), "name", model, &name, &calls))
             return false;
         coverage_miss(model, name, calls);

@@ -1,5 +1,5 @@
-/* How a call of an ATen operator in a trace becomes a case. Operators declare their own mappings.
- */
+/* How a call of an ATen operator, in a trace or a recording, becomes a built-in case. Operators
+ * declare their own mappings, and only for calls that their cases replay exactly. */
 #ifndef TOOL_SOURCES_TRACE_ATEN_MAPPING_H
 #define TOOL_SOURCES_TRACE_ATEN_MAPPING_H
 
@@ -18,18 +18,19 @@ struct aten_mapping {
      * up to number MIN_EVENT_ARGUMENTS. */
     bool (*write)(const argument *in, id_builder *to);
     int out; /* the position of out=; without that argument, the call allocates its result */
-    const char *assumed; /* parameters that stand in for values that a trace lacks, or null */
 
     /* For the docs. Each may be null. */
     const char *comes_from;  /* the PyTorch functions that make this call */
     const char *not_covered; /* the calls that `write` refuses */
-    const char *differs;     /* how an approximate case differs from its call */
+    const char *differs;     /* unused */
 };
 
 /* Whether some operator has a mapping for the event. */
 bool aten_is_mapped(const char *event_name);
 
-/* Writes the id of the case that does what the call did. False if there is none. */
-bool aten_write_id(const event *call, id_builder *to);
+/* Writes the id of the built-in case that does what the call did. False if there is none. */
+bool aten_built_in_id(const event *call, id_builder *to);
+/* The same for the call that an ATen case makes. */
+bool aten_built_in_id_of_case(const bench_case *c, id_builder *to);
 
 #endif

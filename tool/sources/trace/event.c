@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/elements.h"
 #include "model/param.h"
 
 /* `code` is c10::ScalarType. The first spelling is GCC's; the others are Clang's and MSVC's. */
@@ -47,7 +48,7 @@ void event_clear(event *call) {
         last->given = last->unfit = false;
     }
     call->name[0] = call->pid[0] = call->tid[0] = '\0';
-    call->id = 0;
+    call->id = call->correlation = 0;
     call->has_shapes = call->has_strides = call->has_values = call->damaged = call->cut = false;
     call->item_count = 0;
 }
@@ -112,12 +113,20 @@ const char *argument_dtype(const argument *tensor) {
     return NULL;
 }
 
+void argument_set_tensor(argument *tensor, const om_tensor *view) {
+    for (int k = 0; k < COUNT_OF(dtypes); k++)
+        if (dtype_named(dtypes[k].name) == view->dtype && dtypes[k].name[0] != 'q')
+            snprintf(tensor->type, sizeof tensor->type, "%s", dtypes[k].spellings[0]);
+    tensor->dims.count = tensor->strides.count = view->rank;
+    memcpy(tensor->dims.at, view->shape, sizeof tensor->dims.at);
+    memcpy(tensor->strides.at, view->strides, sizeof tensor->strides.at);
+}
+
 const char *argument_as_dtype(const argument *scalar) {
     int64_t code;
-    if (!text_to_int(scalar->value, &code))
-        return NULL;
+    const bool is_code = text_to_int(scalar->value, &code);
     for (int k = 0; k < COUNT_OF(dtypes); k++)
-        if (dtypes[k].code == code)
+        if (is_code ? dtypes[k].code == code : strcmp(scalar->value, dtypes[k].name) == 0)
             return dtypes[k].name;
     return NULL;
 }
@@ -134,16 +143,10 @@ bool argument_is_true(const argument *flag) {
 
 const char *argument_as_choice(const argument *number, const char *const *names) {
     int64_t index;
-    if (!text_to_int(number->value, &index) || index < 0)
-        return NULL;
-    for (; *names && index > 0; index--)
+    const bool is_index = text_to_int(number->value, &index);
+    for (int64_t k = 0; *names && (is_index ? k != index : strcmp(*names, number->value) != 0); k++)
         names++;
     return *names;
-}
-
-bool argument_is_quantized(const argument *tensor) {
-    const char *dtype = argument_dtype(tensor);
-    return dtype && dtype[0] == 'q';
 }
 
 bool argument_as_ints(const argument *list, extents *values) {

@@ -37,7 +37,8 @@ typedef struct argument {
 typedef struct event {
     char name[200], pid[64], tid[64];
     int64_t start_ns, duration_ns;
-    uint32_t id; /* "External id", which links a call to its work on a GPU; or 0 */
+    uint32_t id;          /* "External id", which links a call to its work on a GPU; or 0 */
+    uint32_t correlation; /* links a launch to its work on a GPU; or 0 */
     bool has_shapes, has_strides, has_values;
     bool damaged; /* a length or stride is not a whole number */
     bool cut;     /* it has more arguments than are kept */
@@ -62,6 +63,9 @@ list_item *event_item(event *call, argument *list, int position);
  * own types do not repeat. */
 const argument *event_own_arguments(const event *call);
 
+/* Describes the tensor as a trace would. */
+void argument_set_tensor(argument *tensor, const om_tensor *view);
+
 /* opmark's name for a tensor's dtype. Null for anything that is no tensor of a known dtype. */
 const char *argument_dtype(const argument *tensor);
 /* The same for a dtype that is passed as a value. */
@@ -69,9 +73,11 @@ const char *argument_as_dtype(const argument *scalar);
 
 bool argument_has_dtype(const argument *tensor, const char *dtype);
 bool argument_is_true(const argument *flag);
-/* For an enum that is passed as its number: that entry of `names`, or null. */
+/* By their numbers in PyTorch. */
+#define MEMORY_FORMATS \
+    NAMES("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")
+/* For an enum that is passed as its number or its name: that entry of `names`, or null. */
 const char *argument_as_choice(const argument *number, const char *const *names);
-bool argument_is_quantized(const argument *tensor);
 /* False unless it is a list of 1 to OM_MAX_RANK whole numbers. */
 bool argument_as_ints(const argument *list, extents *values);
 

@@ -7,8 +7,20 @@
 void id_start(id_builder *to, const op_def *op) {
     to->op = op;
     to->length = 0;
-    to->approximate = false;
     id_add(to, "%s", op->name);
+}
+
+static void make_room(id_builder *to, size_t added) {
+    if (to->length + added >= to->capacity) {
+        to->capacity = 2 * (to->length + added + 1);
+        to->id = must(realloc(to->id, to->capacity));
+    }
+}
+
+void id_put(id_builder *to, char letter) {
+    make_room(to, 1);
+    to->id[to->length++] = letter;
+    to->id[to->length] = '\0';
 }
 
 void id_add(id_builder *to, const char *format, ...) {
@@ -16,10 +28,7 @@ void id_add(id_builder *to, const char *format, ...) {
     va_start(arguments, format);
     const size_t added = (size_t)vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (to->length + added >= to->capacity) {
-        to->capacity = 2 * (to->length + added + 1);
-        to->id = must(realloc(to->id, to->capacity));
-    }
+    make_room(to, added);
     va_start(arguments, format);
     vsnprintf(to->id + to->length, added + 1, format, arguments);
     va_end(arguments);
@@ -39,12 +48,6 @@ bool id_add_number(id_builder *to, const char *name, const argument *scalar) {
     return text_to_real(scalar->value, &unused);
 }
 
-bool id_add_flag(id_builder *to, const char *name, const argument *scalar) {
-    bool unused;
-    id_add(to, "/%s=%s", name, scalar->value);
-    return text_to_bool(scalar->value, &unused);
-}
-
 static bool add_tensor(id_builder *to, const argument *tensor) {
     const char *dtype = argument_dtype(tensor);
     if (dtype) {
@@ -60,8 +63,5 @@ bool id_add_strided(id_builder *to, const argument *tensor) {
 }
 
 bool id_add_dense(id_builder *to, const argument *tensor) {
-    if (!add_tensor(to, tensor))
-        return false;
-    to->approximate |= !argument_is_dense(tensor, NULL);
-    return true;
+    return add_tensor(to, tensor) && argument_is_dense(tensor, NULL);
 }

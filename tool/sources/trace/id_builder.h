@@ -11,19 +11,18 @@ typedef struct id_builder {
     const op_def *op;
     char *id;
     size_t length, capacity;
-    bool approximate; /* the layout is not the call's, or values that affect the time are assumed */
 } id_builder;
 
 void id_start(id_builder *to, const op_def *op);
+void id_put(id_builder *to, char letter);
 PRINTF_LIKE(2) void id_add(id_builder *to, const char *format, ...);
 void id_add_list(id_builder *to, const char *name, const extents *values);
 
 /* Each of these returns false if the argument is not of its kind. */
 bool id_add_number(id_builder *to, const char *name, const argument *scalar);
-bool id_add_flag(id_builder *to, const char *name, const argument *scalar);
 /* Adds dtype, shape and strides. */
 bool id_add_strided(id_builder *to, const argument *tensor);
-/* Adds dtype and shape, for an operator that takes only row-major tensors. */
+/* Adds dtype and shape, for an operator that takes only row-major tensors. False for any other. */
 bool id_add_dense(id_builder *to, const argument *tensor);
 
 #endif

@@ -28,17 +28,26 @@ typedef enum key {
     KEY_TYPES,
     KEY_VALUES,
     KEY_ID,
+    KEY_CORRELATION,
     KEY_EVENTS,
 } key;
 
 static const char *const key_names[] = {
-    [KEY_PHASE] = "ph",         [KEY_CATEGORY] = "cat",
-    [KEY_NAME] = "name",        [KEY_PID] = "pid",
-    [KEY_TID] = "tid",          [KEY_START] = "ts",
-    [KEY_DURATION] = "dur",     [KEY_ARGS] = "args",
-    [KEY_DIMS] = "Input Dims",  [KEY_STRIDES] = "Input Strides",
-    [KEY_TYPES] = "Input type", [KEY_VALUES] = "Concrete Inputs",
-    [KEY_ID] = "External id",   [KEY_EVENTS] = "traceEvents",
+    [KEY_PHASE] = "ph",
+    [KEY_CATEGORY] = "cat",
+    [KEY_NAME] = "name",
+    [KEY_PID] = "pid",
+    [KEY_TID] = "tid",
+    [KEY_START] = "ts",
+    [KEY_DURATION] = "dur",
+    [KEY_ARGS] = "args",
+    [KEY_DIMS] = "Input Dims",
+    [KEY_STRIDES] = "Input Strides",
+    [KEY_TYPES] = "Input type",
+    [KEY_VALUES] = "Concrete Inputs",
+    [KEY_ID] = "External id",
+    [KEY_CORRELATION] = "correlation",
+    [KEY_EVENTS] = "traceEvents",
 };
 
 typedef struct reader {
@@ -82,7 +91,7 @@ static bool keep(char *to, size_t room, const char *text, size_t length) {
 /* Null outside the columns, and beyond the arguments that are kept. */
 static argument *slot_argument(reader *self) {
     const bool in_column =
-        level_of(self) >= IN_COLUMN && self->column != KEY_OTHER && self->column != KEY_ID;
+        level_of(self) >= IN_COLUMN && self->column != KEY_OTHER && self->column < KEY_ID;
     return in_column ? event_argument(&self->call, self->slot) : NULL;
 }
 
@@ -120,32 +129,43 @@ static void assume_row_major(event *call) {
         call->items[k].strides = row_major_strides(&call->items[k].dims);
 }
 
-static bool is_gpu_work(const char *category) {
-    for (const char *const *name = NAMES("kernel", "gpu_memcpy", "gpu_memset", "Memcpy", "Memset");
-         *name; name++)
-        if (text_same_name(category, *name))
-            return true;
-    return false;
+static event_kind kind_of(const char *category) {
+    /* The names with capitals are those of 2021 and earlier. */
+    static const struct {
+        const char *category;
+        event_kind kind;
+    } kinds[] = {{"cpu_op", EVENT_OPERATOR},      {"Operator", EVENT_OPERATOR},
+                 {"cuda_runtime", EVENT_LAUNCH},  {"cuda_driver", EVENT_LAUNCH},
+                 {"Runtime", EVENT_LAUNCH},       {"kernel", EVENT_GPU_WORK},
+                 {"gpu_memcpy", EVENT_GPU_WORK},  {"gpu_memset", EVENT_GPU_WORK},
+                 {"Memcpy", EVENT_GPU_WORK},      {"Memset", EVENT_GPU_WORK},
+                 {"user_annotation", EVENT_LABEL}};
+    for (int k = 0; k < COUNT_OF(kinds); k++)
+        if (text_same_name(category, kinds[k].category))
+            return kinds[k].kind;
+    return EVENT_OTHER;
 }
 
 static bool finish_event(reader *self) {
     event *call = &self->call;
-    if (is_gpu_work(self->category) && to_nanoseconds(self->duration, &call->duration_ns) &&
-        call->duration_ns >= 0)
-        self->sink->accept_gpu_work(self->sink, call);
-    /* Until 2021 PyTorch named the category "Operator". */
-    if (!text_same_name(self->phase, "X") ||
-        !(text_same_name(self->category, "cpu_op") || text_same_name(self->category, "Operator")))
+    const event_kind kind =
+        text_same_name(self->phase, "X") ? kind_of(self->category) : EVENT_OTHER;
+    if (kind == EVENT_OTHER)
         return true;
+    const bool has_start = to_nanoseconds(self->start, &call->start_ns);
+    const bool has_time =
+        to_nanoseconds(self->duration, &call->duration_ns) && call->duration_ns >= 0;
+    if (kind != EVENT_OPERATOR)
+        return !has_start || !has_time || self->sink->accept(self->sink, kind, call, self->why);
     if (!self->named)
         return REFUSE(self->why, "the operator that ends here has no 'name'");
-    if (!to_nanoseconds(self->start, &call->start_ns))
+    if (!has_start)
         return REFUSE(self->why, "the operator that ends here has no valid 'ts', its start in µs");
-    if (!to_nanoseconds(self->duration, &call->duration_ns) || call->duration_ns < 0)
+    if (!has_time)
         return REFUSE(self->why, "the operator that ends here has no valid 'dur', its time in µs");
     if (!call->has_strides)
         assume_row_major(call);
-    return self->sink->accept(self->sink, call, self->why);
+    return self->sink->accept(self->sink, kind, call, self->why);
 }
 
 static void keep_field(reader *self, const char *text, size_t length) {
@@ -177,7 +197,7 @@ static void keep_extent(reader *self, argument *tensor, const char *text, size_t
     double value;
     if (!KEEP(digits.text, text, length) || !text_to_real(digits.text, &value) ||
         value != floor(value))
-        self->call.damaged = true;
+        self->call.damaged = tensor->unfit = true;
     else if (value < 0 || value > 0x1p53 || list->count == OM_MAX_RANK)
         tensor->unfit = true;
     else
@@ -188,7 +208,7 @@ static void keep_id(reader *self, const char *text, size_t length) {
     short_text digits;
     int64_t id;
     if (KEEP(digits.text, text, length) && text_to_int(digits.text, &id))
-        self->call.id = (uint32_t)id;
+        *(self->column == KEY_ID ? &self->call.id : &self->call.correlation) = (uint32_t)id;
 }
 
 static bool holds_extents(key column) {
@@ -214,7 +234,7 @@ static int on_scalar(void *context, const char *text, size_t length) {
     self->advanced = true;
     if (level == IN_EVENT) {
         keep_field(self, text, length);
-    } else if (level == IN_ARGS && self->column == KEY_ID) {
+    } else if (level == IN_ARGS && self->column >= KEY_ID) {
         keep_id(self, text, length);
     } else if (level == IN_COLUMN) {
         if (slot && self->column == KEY_TYPES)
@@ -250,7 +270,7 @@ static int on_key(void *context, const unsigned char *text, size_t length) {
         self->event_key = key_among(text, length, KEY_PHASE, KEY_ARGS);
         self->column = KEY_OTHER;
     } else if (level == IN_ARGS && self->event_key == KEY_ARGS) {
-        self->column = key_among(text, length, KEY_DIMS, KEY_ID);
+        self->column = key_among(text, length, KEY_DIMS, KEY_CORRELATION);
         self->slot = self->item = 0;
         self->call.has_shapes |= self->column == KEY_DIMS;
         self->call.has_strides |= self->column == KEY_STRIDES;

@@ -127,10 +127,10 @@ static char *mend_name(mender *self, char *name, const char *end) {
 
 static bool is_read(char *key, const char *end) {
     return after(key, end, "\"External id") || after(key, end, "\"Input ") ||
-           after(key, end, "\"Concrete Inputs");
+           after(key, end, "\"Concrete Inputs") || after(key, end, "\"correlation\"");
 }
 
-/* Only the inputs and the id are read from "args", so a text is dropped with all that lies between
+/* Only the inputs and the ids are read from "args", so a text is dropped with all that lies between
  * it and the next of them. Returns the place after that, or null. */
 static char *drop_text(mender *self, char *value, const char *end) {
     for (char *at = value; may_reach(self, value, at, end); at++) {

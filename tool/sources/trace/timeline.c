@@ -2,12 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/fault.h"
+#include "sources/coverage.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-/* Every sum stays exact in a double, for readers of JSON. */
-static const int64_t MAX_TOTAL_NS = 100LL * 24 * 3600 * 1000000000;
 
 /* A call comes before those within it. */
 static int by_nesting(const void *left, const void *right) {
@@ -19,106 +16,137 @@ static int by_nesting(const void *left, const void *right) {
     return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->order, b->order);
 }
 
-static bool starts_within(const span *inner, const span *outer) {
-    return outer && inner->thread == outer->thread && inner->start_ns < outer->end_ns;
+/* The innermost span that is open at that time, among `at` and those around it. */
+static int32_t open_span(const timeline *of, int32_t at, int32_t thread, int64_t time_ns) {
+    while (at != NO_SPAN && !(of->spans[at].thread == thread && time_ns < of->spans[at].end_ns))
+        at = of->spans[at].parent;
+    return at;
 }
 
-/* vmap, tensor subclasses and dispatch modes record a call as the user made it, and then call the
- * same operator on the tensors that really exist. Only those inner calls do the work. A quantized
- * comparison is no such wrapper, though it ends by comparing floats. */
-static void unwrap(span *spans, size_t count, size_t names) {
-    span **latest = zeroed(2 * names, sizeof *latest);
-    for (span *call = spans; call < spans + count; call++) {
-        span **same = &latest[2 * call->name + call->quantized];
-        if (starts_within(call, *same))
-            (*same)->replay = NO_CASE;
-        *same = call;
-    }
-    free(latest);
-}
-
-static int by_id(const void *left, const void *right) {
-    return COMPARE(((const gpu_work *)left)->id, ((const gpu_work *)right)->id);
-}
-
-/* Sums the GPU's work per call, and sorts it by id. */
-static bool merge_launches(timeline *of) {
-    if (of->launch_count > 0)
-        qsort(of->launches, of->launch_count, sizeof *of->launches, by_id);
-    size_t kept = 0;
-    int64_t total = 0;
-    for (size_t k = 0; k < of->launch_count; k++) {
-        const gpu_work work = of->launches[k];
-        if ((total += work.ns) > MAX_TOTAL_NS)
+static bool nest(timeline *of) {
+    for (int32_t at = 0; at < (int32_t)of->span_count; at++) {
+        span *call = &of->spans[at];
+        call->parent = open_span(of, at - 1, call->thread, call->start_ns);
+        span *parent = call->parent == NO_SPAN ? NULL : &of->spans[call->parent];
+        if (parent && call->end_ns > parent->end_ns) /* rounded times can overhang */
+            call->end_ns = parent->end_ns;
+        call->self_ns = call->end_ns - call->start_ns;
+        if (parent)
+            parent->self_ns -= call->self_ns;
+        else if ((of->host_ns += call->self_ns) > MAX_MODEL_NS)
             return false;
-        if (kept > 0 && of->launches[kept - 1].id == work.id)
-            of->launches[kept - 1].ns += work.ns;
-        else
-            of->launches[kept++] = work;
     }
-    of->launch_count = kept;
     return true;
 }
 
-/* Takes the GPU's time for these calls out of the timeline, so that it counts only once. */
-static int64_t take_gpu_time(timeline *of, const span *call, const span *end) {
-    int64_t ns = 0;
-    for (; of->launch_count > 0 && call < end; call++) {
-        gpu_work *work =
-            bsearch(&(gpu_work){call->id}, of->launches, of->launch_count, sizeof *work, by_id);
-        if (work) {
-            ns += work->ns;
-            work->ns = 0;
-        }
+/* From a number by which a GPU's work refers to a call, to the call's span. */
+typedef struct reference {
+    uint32_t number;
+    int32_t span;
+} reference;
+
+typedef struct reference_table {
+    reference *entries;
+    size_t count;
+} reference_table;
+
+static int by_number(const void *left, const void *right) {
+    return COMPARE(((const reference *)left)->number, ((const reference *)right)->number);
+}
+
+static const reference *look_up(const reference_table *table, uint32_t number) {
+    return number == 0 ? NULL
+                       : bsearch(&(reference){number}, table->entries, table->count,
+                                 sizeof(reference), by_number);
+}
+
+static reference_table spans_by_id(const timeline *of) {
+    const reference_table table = {zeroed(of->span_count, sizeof(reference)), of->span_count};
+    for (size_t at = 0; at < of->span_count; at++)
+        table.entries[at] = (reference){of->spans[at].id, (int32_t)at};
+    qsort(table.entries, table.count, sizeof(reference), by_number);
+    return table;
+}
+
+static int by_launch_time(const void *left, const void *right) {
+    const launch_call *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread)
+                                  : COMPARE(a->start_ns, b->start_ns);
+}
+
+static bool starts_by(const span *call, const launch_call *launch) {
+    return call->thread != launch->thread ? call->thread < launch->thread
+                                          : call->start_ns <= launch->start_ns;
+}
+
+/* A launch belongs to the call within which it lies. Some traces number the launches' threads in
+ * another way than the calls', and then only the launch's id can tell. */
+static reference_table spans_by_correlation(timeline *of, const reference_table *by_id) {
+    reference_table table = {zeroed(of->launch_count, sizeof(reference))};
+    if (of->launch_count > 0)
+        qsort(of->launches, of->launch_count, sizeof(launch_call), by_launch_time);
+    const int32_t count = (int32_t)of->span_count;
+    int32_t next = 0, open = NO_SPAN;
+    for (const launch_call *launch = of->launches; launch < of->launches + of->launch_count;
+         launch++) {
+        while (next < count && starts_by(&of->spans[next], launch))
+            open = next++;
+        open = open_span(of, open, launch->thread, launch->start_ns);
+        const bool has_calls = (next > 0 && of->spans[next - 1].thread == launch->thread) ||
+                               (next < count && of->spans[next].thread == launch->thread);
+        const reference *named = has_calls ? NULL : look_up(by_id, launch->id);
+        if (has_calls || named)
+            table.entries[table.count++] =
+                (reference){launch->correlation, named ? named->span : open};
     }
-    return ns;
+    qsort(table.entries, table.count, sizeof(reference), by_number);
+    return table;
 }
 
-/* The first span after those within this one. */
-static span *past(span *outer, const span *end) {
-    span *next = outer + 1;
-    while (next < end && starts_within(next, outer))
-        next++;
-    return next;
-}
-
-/* Divides the time of a top-level call. The spans up to `end` are the calls within it. */
-static void share_top(timeline *of, span *top, const span *end, shares *into) {
-    int64_t gpu_ns = 0, cpu_cases_ns = 0, covered_ns = 0;
-    for (span *call = top, *next; call < end; call = next) {
-        if (call->end_ns > top->end_ns) /* rounded times can overhang */
-            call->end_ns = top->end_ns;
-        next = call->replay == NO_CASE ? call + 1 : past(call, end);
-        const int64_t launched_ns = take_gpu_time(of, call, next);
-        gpu_ns += launched_ns;
-        if (call->replay == NO_CASE)
-            continue;
-        const int64_t ns = launched_ns ? launched_ns : call->end_ns - call->start_ns;
-        cpu_cases_ns += launched_ns ? 0 : ns;
-        covered_ns += ns;
-        span_tally *of_case = &into->by_case[call->replay];
-        *of_case = (span_tally){of_case->count + 1, of_case->ns + ns,
-                                of_case->approximate || call->approximate};
+/* The correlation comes first, because some versions of PyTorch write wrong ids on kernels. */
+static bool link_work(timeline *of) {
+    const reference_table by_id = spans_by_id(of), by_launch = spans_by_correlation(of, &by_id);
+    int64_t total_ns = 0;
+    for (gpu_work *work = of->work; work < of->work + of->work_count; work++) {
+        if ((total_ns += work->ns) > MAX_MODEL_NS)
+            break;
+        const reference *owner = look_up(&by_launch, work->correlation);
+        owner = owner ? owner : look_up(&by_id, work->id);
+        work->linked = owner && owner->span != NO_SPAN;
+        if (work->linked)
+            of->spans[owner->span].ns += work->ns;
+        of->on_gpu |= work->linked;
     }
-    const int64_t ns = gpu_ns ? gpu_ns + cpu_cases_ns : top->end_ns - top->start_ns;
-    into->total_ns += ns;
-    into->covered_ns += covered_ns;
-    into->gpu_ns += gpu_ns;
-    into->by_name[top->name].count += top->replay == NO_CASE;
-    into->by_name[top->name].ns += ns - covered_ns;
+    free(by_id.entries);
+    free(by_launch.entries);
+    for (span *call = of->spans; of->on_gpu && call < of->spans + of->span_count; call++) {
+        call->self_ns = call->ns;
+        call->ns = 0;
+    }
+    return total_ns <= MAX_MODEL_NS;
 }
 
-bool timeline_share(timeline *of, shares *into) {
+bool timeline_build(timeline *of) {
     if (of->span_count == 0)
         return true;
     qsort(of->spans, of->span_count, sizeof *of->spans, by_nesting);
-    unwrap(of->spans, of->span_count, of->name_count);
-    bool fits = merge_launches(of);
-    const span *end = of->spans + of->span_count;
-    for (span *top = of->spans, *next; fits && top < end; top = next) {
-        next = past(top, end);
-        share_top(of, top, next, into);
-        fits = into->total_ns <= MAX_TOTAL_NS;
+    if (!nest(of) || (of->work_count > 0 && !link_work(of)))
+        return false;
+    for (int32_t at = (int32_t)of->span_count - 1; at >= 0; at--) {
+        span *call = &of->spans[at];
+        call->ns += call->self_ns;
+        call->past = call->past ? call->past : at + 1;
+        if (call->parent == NO_SPAN)
+            continue;
+        span *parent = &of->spans[call->parent];
+        parent->ns += call->ns;
+        parent->past = parent->past ? parent->past : call->past;
     }
-    return fits;
+    return true;
+}
+
+void timeline_free(timeline *of) {
+    free(of->spans);
+    free(of->launches);
+    free(of->work);
 }

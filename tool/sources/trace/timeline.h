@@ -1,5 +1,5 @@
-/* Divides a trace's time between cases and other operators. A trace records no call tree, so one
- * call counts as inside another if it starts within its time, on the same thread. */
+/* A trace's calls as a tree. A trace records none, so one call counts as inside another if it
+ * starts within its time, on the same thread. */
 #ifndef TOOL_TIMELINE_H
 #define TOOL_TIMELINE_H
 
@@ -7,42 +7,46 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { NO_CASE = -1 };
+enum { NO_SPAN = -1 };
 
-/* One call. */
+/* One call. The loader sets the fields up to `id`, and timeline_build the rest. */
 typedef struct span {
     int64_t start_ns, end_ns;
-    int32_t order;                /* in the file */
-    int32_t thread, name, replay; /* numbered by the loader; `replay` is its case, or NO_CASE */
-    uint32_t id;                  /* what its work on a GPU refers to it by, or 0 */
-    bool approximate, quantized;
+    int32_t order;             /* in the file */
+    int32_t thread, signature; /* numbered by the loader */
+    uint32_t id;               /* what its work on a GPU refers to it by, or 0 */
+
+    int32_t parent, past; /* the spans within this one follow it, up to `past` */
+    int64_t self_ns, ns;  /* without and with the spans within it */
 } span;
+
+/* A call of CUDA's runtime or driver that may have put work on a GPU. */
+typedef struct launch_call {
+    int64_t start_ns;
+    int32_t thread;
+    uint32_t correlation, id;
+} launch_call;
 
 /* A kernel, copy or fill on a GPU. */
 typedef struct gpu_work {
-    uint32_t id; /* of the innermost call that launched it */
     int64_t ns;
+    uint32_t correlation, id; /* of its launch, and of the innermost call around that */
+    int32_t name;             /* numbered by the loader */
+    bool linked;              /* its time has been given to a span */
 } gpu_work;
 
 typedef struct timeline {
     span *spans;
-    gpu_work *launches;
-    size_t span_count, launch_count, name_count;
+    launch_call *launches;
+    gpu_work *work;
+    size_t span_count, launch_count, work_count;
+    int64_t host_ns; /* the time of the outermost calls on the CPU */
+    bool on_gpu;     /* the spans have the times of their work on the GPU, not their own */
 } timeline;
 
-typedef struct span_tally {
-    int64_t count, ns;
-    bool approximate;
-} span_tally;
-
-typedef struct shares {
-    int64_t total_ns, covered_ns, gpu_ns;
-    span_tally *by_case; /* calls that lie within no other call that is a case */
-    span_tally *by_name; /* the other top-level calls, less the cases within them */
-} shares;
-
-/* Reorders the timeline, and adds to `into`. A call that launched work on a GPU is given the time
- * of that work, not its own. False if the times add up to more than 100 days. */
-bool timeline_share(timeline *of, shares *into);
+/* Sorts the spans, and gives them their times: those of the work that they launched, if any work
+ * can be linked to a span. False if the times add up to more than MAX_MODEL_NS. */
+bool timeline_build(timeline *of);
+void timeline_free(timeline *of);
 
 #endif

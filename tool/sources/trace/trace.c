@@ -1,14 +1,10 @@
 #include "sources/trace/trace.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/trace/aten_mapping.h"
+#include "sources/trace/division.h"
 #include "sources/trace/reader.h"
-#include "sources/trace/timeline.h"
-
-enum { LARGEST_UNCOVERED = 10 };
 
 #define HOW_TO_RECORD \
     "record it with torch.profiler.profile(record_shapes=True), then export_chrome_trace()"
@@ -16,160 +12,157 @@ enum { LARGEST_UNCOVERED = 10 };
 /* One trace being read. */
 typedef struct loader {
     event_sink sink;
-    /* Each maps a text to its number, in order of arrival. An invalid id has NO_CASE. */
-    json_t *threads, *names, *ids;
-    id_builder builder;
+    json_t *threads, *kernels; /* each maps a text to its number, in order of arrival */
+    signature_table calls;
     timeline times;
-    bool has_gpu_work;
+    coverage model;
+    bool has_compiler;
     bool has_shapes, has_strides, has_values, has_arguments, has_types;
 } loader;
 
-/* Looks up the number of a text. A new text gets the next number. */
-static bool number_of(json_t *table, const char *text, const char *what, int32_t *number,
-                      fault *why) {
-    const json_t *known = json_object_get(table, text);
-    *number = (int32_t)(known ? json_integer_value(known) : (json_int_t)json_object_size(table));
-    if (known)
-        return true;
-    json_object_set_new_nocheck(table, text, json_integer(*number));
+static bool thread_of(loader *self, const event *call, int32_t *number, fault *why) {
+    char thread[sizeof call->pid + sizeof call->tid];
+    stpcpy(stpcpy(stpcpy(thread, call->pid), "\n"), call->tid);
+    *number = number_of(&self->threads, thread);
     return *number < MAX_CASES ||
-           REFUSE(why, "more than %d different %s, the limit", MAX_CASES, what);
+           REFUSE(why, "more than %d different threads, the limit", MAX_CASES);
 }
 
-static bool is_valid_case(const char *id) {
-    bench_case c;
-    fault unused;
-    const bool valid = case_parse(&c, id, &unused);
-    case_free(&c);
-    return valid;
-}
-
-static bool find_case(loader *self, const event *call, span *timed, fault *why) {
-    if (!aten_is_mapped(call->name))
-        return true;
-    timed->quantized = argument_is_quantized(event_own_arguments(call));
-    if (call->damaged)
-        return REFUSE(why,
-                      "in the %s that ends here, 'Input Dims' and 'Input Strides' must be lists of "
-                      "lists of whole numbers",
-                      call->name);
-    if (!aten_write_id(call, &self->builder))
-        return true;
-    const char *id = self->builder.id;
-    timed->approximate = self->builder.approximate;
-    if (!json_object_get(self->ids, id) && !is_valid_case(id)) {
-        if (!number_of(self->ids, id, "cases", &timed->replay, why))
-            return false;
-        json_integer_set(json_object_get(self->ids, id), NO_CASE);
-    }
-    return number_of(self->ids, id, "cases", &timed->replay, why);
-}
-
-static bool accept(event_sink *sink, const event *call, fault *why) {
-    loader *self = (loader *)sink;
+static bool accept_call(loader *self, const event *call, fault *why) {
     self->has_shapes |= call->has_shapes;
     self->has_strides |= call->has_strides;
     self->has_values |= call->has_values;
     self->has_arguments |= call->argument_count > 0;
     self->has_types |= *call->arguments[0].type;
-    char thread[sizeof call->pid + sizeof call->tid];
-    snprintf(thread, sizeof thread, "%s\n%s", call->pid, call->tid);
     span timed = {call->start_ns, call->start_ns + call->duration_ns,
-                  (int32_t)self->times.span_count, .replay = NO_CASE, .id = call->id};
-    if (!number_of(self->threads, thread, "threads", &timed.thread, why) ||
-        !number_of(self->names, call->name, "operator names", &timed.name, why) ||
-        !find_case(self, call, &timed, why))
+                  (int32_t)self->times.span_count, .id = call->id};
+    const size_t known = self->calls.count;
+    if (!thread_of(self, call, &timed.thread, why) ||
+        !signature_add(&self->calls, call, &timed.signature, why))
         return false;
+    self->has_compiler |= self->calls.count > known && is_of_compiler(call->name);
     *APPEND(self->times.spans, self->times.span_count) = timed;
     return true;
 }
 
-static void accept_gpu_work(event_sink *sink, const event *work) {
+static bool accept(event_sink *sink, event_kind kind, const event *call, fault *why) {
     loader *self = (loader *)sink;
-    self->has_gpu_work = true;
-    if (work->id != 0)
-        *APPEND(self->times.launches, self->times.launch_count) =
-            (gpu_work){work->id, work->duration_ns};
+    if (kind == EVENT_OPERATOR || (kind == EVENT_LABEL && is_of_compiler(call->name)))
+        return accept_call(self, call, why);
+    if (kind == EVENT_GPU_WORK) {
+        const bool has_room = json_object_size(self->kernels) < MAX_CASES;
+        /* An id names no devices, so no case replays a copy between two of them. */
+        const bool is_transfer =
+            text_starts_with(call->name, "Memcpy") && !strstr(call->name, "DtoD");
+        *APPEND(self->times.work, self->times.work_count) = (gpu_work){
+            call->duration_ns, is_transfer ? 0 : call->correlation, is_transfer ? 0 : call->id,
+            number_of(&self->kernels, has_room ? call->name : "other kernels")};
+    }
+    if (kind != EVENT_LAUNCH)
+        return true;
+    launch_call *launch = APPEND(self->times.launches, self->times.launch_count);
+    *launch = (launch_call){call->start_ns, 0, call->correlation, call->id};
+    return thread_of(self, call, &launch->thread, why);
 }
 
-static bool add_case(case_list *list, const char *id, const span_tally *calls, fault *why) {
-    json_t *tags = calls->approximate ? json_pack("[s]", "approximate") : NULL;
-    bench_case c;
-    bool ok = case_parse(&c, id, why);
-    if (ok && case_list_wants(list, &c)) {
-        ok = case_list_add(list, &c, tags, NULL, NULL, why);
-        if (ok)
-            case_list_add_calls(list, c.id, calls->count, calls->ns);
+static bool add_cases(case_list *list, loader *self, int64_t *guessed_ns, fault *why) {
+    bool ok = true;
+    for (size_t k = 0; ok && k < self->calls.count; k++) {
+        const signature *call = self->calls.all[k];
+        if (call->replayed.count == 0)
+            continue;
+        json_t *tags = json_array_size(call->tags) ? json_pack("[s]", "approximate") : NULL;
+        json_array_extend(tags, call->tags);
+        *guessed_ns += tags ? call->replayed.ns : 0;
+        self->model.covered_ns += call->replayed.ns;
+        ok = case_list_add_calls(list, call->id, tags, NULL, call->replayed, why);
+        json_decref(tags);
     }
-    case_free(&c);
-    json_decref(tags);
     return ok;
 }
 
-static bool add_cases(case_list *list, const loader *self, const span_tally *by_case, fault *why) {
-    const char *id;
-    const json_t *number;
-    json_object_foreach (self->ids, id, number) {
-        const json_int_t at = json_integer_value(number);
-        if (at != NO_CASE && by_case[at].count > 0 && !add_case(list, id, &by_case[at], why))
-            return false;
+/* Returns the time of the GPU's work that no operator launched, such as that of a CUDA graph. */
+static int64_t miss_unlinked_work(loader *self) {
+    call_total *by_name = zeroed(json_object_size(self->kernels), sizeof *by_name);
+    int64_t ns = 0;
+    for (size_t k = 0; k < self->times.work_count; k++) {
+        const gpu_work *work = &self->times.work[k];
+        by_name[work->name].count += !work->linked;
+        by_name[work->name].ns += work->linked ? 0 : work->ns;
+        ns += work->linked ? 0 : work->ns;
     }
-    return true;
-}
-
-/* An event's name without the prefix that autograd adds, and safe to print on a terminal. */
-static json_t *shown_name(const char *name) {
-    static const char prefix[] = "autograd::engine::evaluate_function: ";
-    const size_t skipped = strncmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
-    char *copy = must(strdup(name + skipped));
-    for (char *at = copy; *at; at++)
-        *at = iscntrl((unsigned char)*at) ? '?' : *at;
-    json_t *shown = text_to_json(copy);
-    free(copy);
-    return shown;
-}
-
-static json_t *largest_uncovered(json_t *names, const span_tally *by_name) {
-    json_t *largest = json_array();
     const char *name;
     const json_t *number;
-    json_object_foreach (names, name, number) {
-        const span_tally *calls = &by_name[json_integer_value(number)];
-        size_t place = json_array_size(largest);
-        while (place > 0 &&
-               json_number(json_array_get(largest, place - 1), "ns") < (double)calls->ns)
-            place--;
-        if (calls->ns == 0 || place == LARGEST_UNCOVERED)
-            continue;
-        json_array_insert_new(largest, place,
-                              json_pack("{so sI sI}", "name", shown_name(name), "count",
-                                        (json_int_t)calls->count, "ns", (json_int_t)calls->ns));
-        json_array_remove(largest, LARGEST_UNCOVERED);
-    }
-    return largest;
+    json_object_foreach (self->kernels, name, number)
+        coverage_miss(&self->model, name, by_name[json_integer_value(number)]);
+    free(by_name);
+    return ns;
 }
 
-static bool add_shares(case_list *list, loader *self, const char *path, fault *why) {
-    self->times.name_count = json_object_size(self->names);
-    shares of = {.by_case = zeroed(json_object_size(self->ids), sizeof(span_tally)),
-                 .by_name = zeroed(json_object_size(self->names), sizeof(span_tally))};
-    const bool ok = (timeline_share(&self->times, &of) ||
-                     REFUSE(why, "its times add up to more than 100 days; 'dur' is in µs")) &&
-                    add_cases(list, self, of.by_case, why);
-    if (ok && self->has_gpu_work)
-        notify("%s ran on a GPU: its times are those of %s, and --device cuda replays it on one",
-               path, of.gpu_ns ? "the kernels" : "the launches, as it links no kernel to its call");
-    if (ok) {
-        list->traces = list->traces ? list->traces : json_array();
-        json_array_append_new(list->traces,
-                              json_pack("{so sI sI so}", "file", text_to_json(path), "total_ns",
-                                        (json_int_t)of.total_ns, "covered_ns",
-                                        (json_int_t)of.covered_ns, "uncovered",
-                                        largest_uncovered(self->names, of.by_name)));
+static double percent_of(const coverage *model, int64_t ns) {
+    return ns > 0 ? 100 * (double)ns / (double)(model->covered_ns + model->missed_ns) : 0;
+}
+
+static void note_gpu(loader *self) {
+    coverage *model = &self->model;
+    if (!self->times.on_gpu) {
+        coverage_note(model, "it ran on a GPU, but links no kernel to its call, so its times are "
+                             "those of the launches");
+        return;
     }
-    free(of.by_case);
-    free(of.by_name);
-    return ok || REFUSE(why, "%s: %s", path, why->text);
+    const int64_t unlinked_ns = miss_unlinked_work(self);
+    json_object_set_new(model->entry, "gpu", json_true());
+    coverage_note(model,
+                  "it ran on a GPU: its times are those of the kernels, without the %s that the "
+                  "calls took on the CPU; --device cuda replays it on one",
+                  text_of_time((double)self->times.host_ns).text);
+    if (percent_of(model, unlinked_ns) >= 1)
+        coverage_note(model,
+                      "%.1f%% of the time is in copies between devices, or in kernels that no "
+                      "operator launched, such as those of CUDA graphs",
+                      percent_of(model, unlinked_ns));
+}
+
+static void note_gaps(loader *self, unseen_time unseen, int64_t guessed_ns) {
+    coverage *model = &self->model;
+    if (self->has_compiler)
+        coverage_note(model,
+                      "it ran under torch.compile, and a trace cannot see the operators in the "
+                      "fused kernels, which have %.1f%% of the time; `opmark record` sees them all",
+                      percent_of(model, unseen.compiled_ns));
+    if (unseen.dataless_ns > 0)
+        coverage_note(model,
+                      "%.1f%% of the time is in calls that did no work on the CPU, such as those "
+                      "on meta tensors; they are no cases",
+                      percent_of(model, unseen.dataless_ns));
+    if (self->has_shapes && !self->has_values)
+        coverage_note(model, "it has no values of arguments, such as axes, so fewer calls can "
+                             "become cases; a newer PyTorch records them");
+    if (self->has_shapes && !self->has_strides)
+        coverage_note(model, "it has no strides, so tensors count as row-major and no permutation "
+                             "shows; a newer PyTorch records them");
+    if (guessed_ns > 0)
+        coverage_note(model,
+                      "the cases tagged `approximate`, with %.1f%% of the time, have arguments "
+                      "that had to be guessed; `opmark record` needs no guesses",
+                      percent_of(model, guessed_ns));
+    if (self->calls.no_pytorch)
+        coverage_note(model, "only its calls of built-in operators are cases: %s",
+                      self->calls.no_pytorch);
+}
+
+static bool add_calls(case_list *list, loader *self, const char *path, fault *why) {
+    if (!timeline_build(&self->times))
+        return REFUSE(why, "%s: its times add up to more than 100 days; 'dur' is in µs", path);
+    const unseen_time unseen = divide_time(&self->times, &self->calls, &self->model);
+    int64_t guessed_ns = 0;
+    if (!add_cases(list, self, &guessed_ns, why))
+        return REFUSE(why, "%s: %s", path, why->text);
+    if (self->times.work_count > 0)
+        note_gpu(self);
+    note_gaps(self, unseen, guessed_ns);
+    coverage_finish(&self->model, 0, list);
+    return true;
 }
 
 static bool check_recording(const loader *self, const char *path, fault *why) {
@@ -179,35 +172,25 @@ static bool check_recording(const loader *self, const char *path, fault *why) {
             "%s has no PyTorch operators (events with \"cat\": \"cpu_op\"); " HOW_TO_RECORD
             ", and keep ProfilerActivity.CPU among the activities",
             path);
-    if (!self->has_shapes)
+    if (!self->has_shapes && !self->has_compiler)
         return REFUSE(why, "%s was recorded without shapes; " HOW_TO_RECORD, path);
-    if (self->has_arguments && !self->has_types && !self->has_values)
-        return REFUSE(why,
-                      "%s is too old: it has neither the dtypes nor the values of arguments; "
-                      "record it with a newer PyTorch",
-                      path);
-    if (!self->has_values)
-        notify("%s has no values of arguments, such as axes, so few calls can become cases; a "
-               "newer PyTorch records them",
-               path);
-    if (!self->has_strides)
-        notify("%s has no strides, so tensors count as row-major and no permutation shows; a newer "
-               "PyTorch records them",
-               path);
-    return true;
+    return !self->has_arguments || self->has_types || self->has_values ||
+           REFUSE(why,
+                  "%s is too old: it has neither the dtypes nor the values of arguments; record it "
+                  "with a newer PyTorch",
+                  path);
 }
 
 bool trace_add(case_list *list, source *from, bool may_be_idle, fault *why) {
-    loader self = {{accept, accept_gpu_work}, json_object(), json_object(), json_object()};
+    loader self = {{accept}, .model = coverage_start(from->path, "trace")};
     const bool ok =
         read_events(from, &self.sink, why) &&
         ((may_be_idle && self.times.span_count == 0) || check_recording(&self, from->path, why)) &&
-        add_shares(list, &self, from->path, why);
+        add_calls(list, &self, from->path, why);
     json_decref(self.threads);
-    json_decref(self.names);
-    json_decref(self.ids);
-    free(self.builder.id);
-    free(self.times.spans);
-    free(self.times.launches);
+    json_decref(self.kernels);
+    signatures_free(&self.calls);
+    timeline_free(&self.times);
+    coverage_free(&self.model);
     return ok;
 }
