@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "model/channel.h"
+#include "model/operator.h"
 #include "process/fork_server.h"
 #include "process/interrupt.h"
 #include "worker/system.h"
@@ -130,11 +131,5 @@ void worker_free(worker_process *who) {
 }
 
 bool worker_has_op(const worker_process *who, const char *op) {
-    const json_t *operators = greeting_decode(who->greeting).operators;
-    for (size_t k = 0; k < json_array_size(operators); k++) {
-        const char *name = json_string_value(json_array_get(operators, k));
-        if (name && strcmp(name, op) == 0)
-            return true;
-    }
-    return false;
+    return op_is_among(op, greeting_decode(who->greeting).operators);
 }

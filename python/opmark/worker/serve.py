@@ -78,7 +78,9 @@ class Host:
         return Greeting(hosted.VERSION, list(hosted.OPERATORS), in_force, sys.executable)
 
     def _load(self, request: LoadRequest) -> Message:
-        if request.op not in self.hosted.OPERATORS:
+        from .hosted import implementation
+
+        if not implementation(self.hosted, request):
             return RequestFailure(unsupported="no such operator")
         dynamo.forget()
         try:
@@ -134,9 +136,12 @@ def main(role: str) -> None:
     greeting: Message
     try:
         if role == "reference":
-            from .operators import bridge, file
+            from .operators import kinds
 
-            reference = bridge.Bridge(file.load(name))
+            library = kinds.load(name)
+            from .operators.bridge import Bridge
+
+            reference = Bridge(library)
             greeting, answer, gpu = reference.greeting(), reference.answer, None
         else:
             host = Host(name, role == "plugin")
