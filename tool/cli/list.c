@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/printable.h"
 #include "cli/commands.h"
@@ -18,12 +19,26 @@ static bool list_suites(fault *why) {
     return ok;
 }
 
+/* The id, or with --list-as the case's name, or its operator if that has not been printed yet. */
+static void put_case(const char *id, const json_t *entry, const char *as, json_t *printed) {
+    char *op = must(strndup(id, strcspn(id, "/")));
+    const char *name = json_text(entry, "name");
+    if (!as || strcmp(as, "operators") != 0)
+        printable_line(stdout, "%s", as && *name ? name : id);
+    else if (!json_object_get(printed, op))
+        printable_line(stdout, "%s", op);
+    json_object_set_new(printed, op, json_true());
+    free(op);
+}
+
 static bool list_cases(const options *given, fault *why) {
     case_list cases;
     const bool ok = select_cases(&cases, given, why) && shard_apply(given->part, &cases, why);
+    json_t *printed = json_object();
     for (void *at = json_object_iter(cases.by_id); ok && at;
          at = json_object_iter_next(cases.by_id, at))
-        printable_line(stdout, "%s", json_object_iter_key(at));
+        put_case(json_object_iter_key(at), json_object_iter_value(at), given->list_as, printed);
+    json_decref(printed);
     fflush(stdout);
     for (size_t k = 0; ok && k < json_array_size(cases.traces); k++) {
         char *words = trace_coverage(json_array_get(cases.traces, k));

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import resource
 import statistics
 import time
 from collections import deque
@@ -14,15 +16,52 @@ Call = Callable[[], Any]
 # A call counts as this many medians at most, so that an interruption does not count as its work.
 _MOST_MEDIANS = 5
 _KEPT_SAMPLES = 256
+_IDLE_CALL_NS = 500  # what a view costs in a model
+_FEW_FAULTS = 16
 # The stream waits so long before a call, so that the call's launch is queued when its turn comes.
 _WAITING_CYCLES = 200_000
 _MOST_PENDING = 256
 
 
-def on_cpu(call: Call) -> tuple[Any, int]:
-    start = time.perf_counter_ns()
-    result = call()
-    return result, time.perf_counter_ns() - start
+class CpuClock:
+    """A call from a dispatch mode takes a slower way into PyTorch than the model's own, and finds
+    that way out of the caches. So two calls that do no work come first: one warms it, and the
+    time of the other is subtracted."""
+
+    def __init__(self) -> None:
+        with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+            tensor = torch.empty(1, device="cpu")
+        self._idle = functools.partial(torch.ops.aten._unsafe_view.default._op, tensor, [1])
+
+    def time(self, call: Call) -> tuple[Any, float]:
+        idle_ns = 0
+        if not torch.autograd._profiler_enabled():  # a trace must not show these calls
+            with torch._C._DisableTorchDispatch():
+                self._timed(self._idle)
+                idle_ns = self._timed(self._idle)[1]
+        result, ns = self._timed(call)
+        return result, max(ns - idle_ns, 0) + _IDLE_CALL_NS
+
+    @staticmethod
+    def _timed(call: Call) -> tuple[Any, int]:
+        start = time.perf_counter_ns()
+        result = call()
+        return result, time.perf_counter_ns() - start
+
+    def time_again(self, call: Call) -> float:
+        """Without one-time costs. Page faults are among them, if the heap only had to grow."""
+        times = []
+        for _ in range(2):
+            faults = _page_faults()
+            with torch._C._DisableTorchDispatch():
+                times.append(self.time(call)[1])
+            if _page_faults() - faults < _FEW_FAULTS:
+                break
+        return min(times)
+
+
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
 class Times:

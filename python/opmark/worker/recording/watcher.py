@@ -10,8 +10,7 @@ import torch
 
 from ..aten_torch import OpOverload
 from ..operators.aten.model_calls import Arguments
-from . import clocks
-from .clocks import Call, GpuClock
+from .clocks import Call, CpuClock, GpuClock, Times
 from .dispatch import Traits, traits_of
 from .forms import Form, Layout, frozen, tensors_in
 from .memory import LEAST_COLD_BYTES, Cache, Weights, elements_spanned, last_cache_bytes
@@ -41,7 +40,7 @@ class Watcher:
     def __init__(self) -> None:
         self.weights = Weights()
         self.lock = threading.RLock()
-        self._gpu = GpuClock()
+        self._cpu, self._gpu = CpuClock(), GpuClock()
         self._caches: dict[torch.device, Cache] = {}
 
     def settle(self) -> None:
@@ -53,7 +52,7 @@ class Watcher:
             with self.lock:
                 self._gpu.read()
             return self._gpu.time(run, device, report)
-        result, ns = clocks.on_cpu(run)
+        result, ns = self._cpu.time(run)
         with self.lock:
             report(ns)
         return result
@@ -106,8 +105,7 @@ class Watcher:
             or torch.autograd._profiler_enabled()
         ):
             return ns
-        with torch._C._DisableTorchDispatch():
-            return min(ns, clocks.on_cpu(call.run)[1] + cold_bytes / _MEMORY_BYTES_PER_NS)
+        return min(ns, self._cpu.time_again(call.run) + cold_bytes / _MEMORY_BYTES_PER_NS)
 
     def watch(self, call: Watched, into: list[Recording]) -> Any:
         traits, on_gpu = call.traits, call.device.type == "cuda"
@@ -117,11 +115,11 @@ class Watcher:
                 if use.weight and not (traits.moves_no_data or traits.gathers):
                     use.weight.page_in(x)
         before = self._form(call, uses) if traits.reshapes_self else None
-        places: list[clocks.Times] = []
+        places: list[Times] = []
         if on_gpu and not traits.moves_no_data:
             result, ns = self._timed(call.run, call.device, functools.partial(_add, places)), 0.0
         else:
-            result, ns = clocks.on_cpu(call.run)
+            result, ns = self._cpu.time(call.run)
 
         with torch._C._DisableTorchDispatch():
             form, floats = before or self._form(call, uses)  # an out= tensor has its size only now
@@ -144,6 +142,6 @@ class Watcher:
         return result
 
 
-def _add(places: list[clocks.Times], ns: float) -> None:
+def _add(places: list[Times], ns: float) -> None:
     for times in places:
         times.add(ns)
