@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import importlib.util
+import itertools
 import sys
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,8 @@ OperatorFile = importlib.import_module("opmark_worker.operators.file").OperatorF
 Trial = importlib.import_module("opmark_worker.operators.trial").Trial
 
 CHECKS = 4  # sets of inputs on which a run checks a case, at the least
+MOST_CHECKS = 128  # more, while the verdict on a tiny output is undecided
+CELLS = itertools.count(1)
 CLEARLY = 3  # times the worst honest kernel's error
 
 
@@ -43,21 +46,34 @@ def judge_of(inputs, reference, **more):
 def judged(judge, kernels, seed, params=None):
     """Each kernel's mismatch, on a case and then on its variants, and its errors on the case."""
     params, mismatches, errors = params or {}, dict.fromkeys(kernels), {}
-    for number, changes in enumerate([{}] * CHECKS + judge.variants(params)):
+    operator, cells = judge.library.named("op", None), {name: next(CELLS) for name in kernels}
+    undecided = set(kernels)
+
+    def draws():
+        yield from [({}, kernels)] * CHECKS
+        for _ in range(MOST_CHECKS):
+            if doubtful := [name for name in undecided if not mismatches[name]]:
+                yield {}, doubtful
+        yield from ((changes, kernels) for changes in judge.variants(operator, params))
+
+    for number, (changes, due) in enumerate(draws()):
         varied = params | changes
-        trial = Trial(judge.case(varied), varied, 100 * seed + number)
-        for name in [name for name in kernels if not mismatches[name]]:
+        trial = Trial(judge.case(operator, varied), varied, 100 * seed + number)
+        for name in [name for name in due if not mismatches[name]]:
             trial.outputs[0][...] = kernels[name](
-                *trial.inputs, **{key: varied[key] for key in params}
+                *trial.buffers, **{key: varied[key] for key in params}
             )
             if number == 0:
                 error = np.abs(
-                    floats.widened(trial.outputs[0]) * 1.0 - trial.noise.outputs[0].expected
+                    floats.widened(trial.outputs[0]) * 1.0
+                    - trial.parts[0].noise.outputs[0].expected
                 )
                 errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
             try:
-                if mismatch := trial.judge().mismatch:
-                    mismatches[name] = f"{changes or ''} {mismatch}".strip()
+                reply = trial.judge(cells[name])
+                if reply.mismatch:
+                    mismatches[name] = f"{changes or ''} {reply.mismatch}".strip()
+                (undecided.add if reply.undecided else undecided.discard)(name)
             except ValueError:  # the reference does not stay finite
                 assert changes
     return mismatches, errors

@@ -75,8 +75,6 @@ row_list case_run(bench_case *c, const participants *who, const settings *given)
         open_cell(&cells[k], who->backends[k], c, with);
     roofline limit = {0};
     measure(c, who, cells, &limit, with);
-    if (c->op->guess_variants && !c->variants && !with->trusting && any_ok(cells, who->count))
-        c->op->guess_variants(c);
     variants_run(c, cells, who->count, with);
 
     row_list rows = {0};

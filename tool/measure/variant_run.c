@@ -60,6 +60,12 @@ static bool needs_more_calls(const cell *once, const bench_case *c, int calls) {
     return calls < MOST_VARIANT_CALLS && (too_few || once->checked.found.undecided);
 }
 
+static void check_on_new_inputs(cell *loaded, case_inputs *inputs) {
+    case_inputs_change(inputs);
+    cell_update_inputs(loaded, inputs);
+    cell_audit(loaded, AUDIT_ON_POISON);
+}
+
 /* Returns false if the backend declined it. */
 static bool run_variant(variant *self, cell *timed) {
     if (!self->has_inputs) {
@@ -74,11 +80,8 @@ static bool run_variant(variant *self, cell *timed) {
     warm.cold = false;
     cell once = {.who = timed->who, .with = &warm, .timeout_s = timed->timeout_s};
     cell_load(&once, &self->c, self->inputs.seed);
-    for (int calls = 1; needs_more_calls(&once, &self->c, calls); calls++) {
-        case_inputs_change(&self->inputs);
-        cell_update_inputs(&once, &self->inputs);
-        cell_audit(&once, AUDIT_ON_POISON);
-    }
+    for (int calls = 1; needs_more_calls(&once, &self->c, calls); calls++)
+        check_on_new_inputs(&once, &self->inputs);
     cell_unload(&once);
     const bool declined = !cell_ok(&once) && has_declined(&once, self->c.op, self->changes);
     if (!cell_ok(&once) && !declined)
@@ -127,9 +130,46 @@ static void try_in_parts(const bench_case *c, const char *changes, cell *timed, 
     }
 }
 
-void variants_run(const bench_case *c, cell *cells, int count, const settings *with) {
-    if (with->trusting)
+/* An output of a few elements can be close to the right one by chance. So a plug-in gets the case
+ * itself on new inputs, for as long as its checks so far leave a doubt. */
+static void settle_doubt(bench_case *c, cell *timed) {
+    if (!cell_ok(timed) || !timed->checked.found.undecided)
         return;
+    case_inputs inputs;
+    settings warm = *timed->with;
+    warm.cold = false;
+    cell again = {.who = timed->who, .with = &warm, .timeout_s = timed->timeout_s};
+    again.checked.found = timed->checked.found;
+    if (case_inputs_create(&inputs, c, ~timed->with->seed)) {
+        cell_load(&again, c, inputs.seed);
+        for (int calls = 1;
+             cell_ok(&again) && again.checked.found.undecided && calls < 2 * MOST_VARIANT_CALLS;
+             calls++)
+            check_on_new_inputs(&again, &inputs);
+        cell_unload(&again);
+    }
+    case_inputs_free(&inputs);
+    timed->checked.found = again.checked.found;
+    if (!cell_ok(&again))
+        cell_fail(timed, again.status, "%s", again.reason.text);
+}
+
+/* Returns whether there is a plug-in left to give variants to. */
+static bool settle_doubts(bench_case *c, cell *cells, int count) {
+    bool any = false;
+    for (cell *timed = cells; timed < cells + count; timed++)
+        if (backend_is_plugin(&timed->who->spec)) {
+            settle_doubt(c, timed);
+            any |= cell_ok(timed);
+        }
+    return any;
+}
+
+void variants_run(bench_case *c, cell *cells, int count, const settings *with) {
+    if (with->trusting || (c->op->guess_variants && !settle_doubts(c, cells, count)))
+        return;
+    if (c->op->guess_variants && !c->variants)
+        c->op->guess_variants(c);
     json_t *variants = c->op->guess_variants ? json_incref(c->variants) : variants_of(c);
     json_t *tried = json_array();
     for (int k = 0; k < count; k++)
@@ -140,8 +180,8 @@ void variants_run(const bench_case *c, cell *cells, int count, const settings *w
         variant_start(&whole, c, changes);
         for (int k = 0; k < count; k++) {
             json_t *its_own = json_array_get(tried, (size_t)k);
-            const bool is_due =
-                backend_is_plugin(&cells[k].who->spec) || changes_only_data(c->op, changes);
+            const bool is_due = backend_is_plugin(&cells[k].who->spec) ||
+                                (!c->op->guess_variants && changes_only_data(c->op, changes));
             if (is_due && !try_variant(&whole, &cells[k], its_own))
                 try_in_parts(c, changes, &cells[k], its_own);
         }

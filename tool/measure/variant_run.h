@@ -10,6 +10,6 @@
 #include "measure/cell.h"
 
 /* The cells must have been unloaded. */
-void variants_run(const bench_case *c, cell *cells, int count, const settings *with);
+void variants_run(bench_case *c, cell *cells, int count, const settings *with);
 
 #endif

@@ -27,7 +27,7 @@ from . import tensors, variants
 from .definition import BadCaseError, Description, Library, Operator, Params, SkippedCaseError
 from .trial import KnownCase, Trial
 
-_SHARED_PARAMS = (variants.SCALE, variants.SIGNED, "out")  # which no description depends on
+_SHARED_PARAMS = (*variants.NAMES, "out")  # which no description depends on
 
 
 def _forms(case: Description) -> list[object]:
@@ -80,13 +80,9 @@ class Bridge:
 
     def variants(self, operator: Operator, params: Params) -> list[Params]:
         """A parameter's change counts if the reference takes it and the tensors keep their form."""
-        case, kinds = self.case(operator, params), operator.variant_kinds
-        inputs = case.sample_inputs() if {"scale", "sign"} & set(kinds) else []
-        found = [
-            *(variants.scales(case.description, inputs) if "scale" in kinds else ()),
-            *(variants.signs(case.description, inputs) if "sign" in kinds else ()),
-        ]
-        for changes in variants.parameters(operator, params) if "parameters" in kinds else ():
+        case, rng = self.case(operator, params), np.random.default_rng(0)
+        found = variants.of_inputs(operator, params, case.description, lambda: case.draw(rng))
+        for changes in variants.of_parameters(operator, params, case.description):
             with contextlib.suppress(Exception):
                 other = self.case(operator, {**params, **changes})
                 same_forms = _forms(other.description) == _forms(case.description)
@@ -143,7 +139,7 @@ class Bridge:
         params = frozen_params(request.params)
         with np.errstate(all="ignore"):
             if action == "check" and self.trial:
-                return self.trial.judge()
+                return self.trial.judge(request.cell)
             if action == "variants":
                 found = self.variants(operator, params)
                 return VariantsReply([variants.as_text(each) for each in found])

@@ -8,8 +8,9 @@ from typing import Any, Callable
 
 import numpy as np
 
-from ..protocol import WireParam, WireTensor
+from ..protocol import CheckReply, WireParam, WireTensor
 from ..verdict.floats import Array
+from ..verdict.plan import Plan
 
 Params = dict[str, Any]
 
@@ -89,6 +90,28 @@ class Operator(ABC):
     def used_by_reference(self, params: Params) -> Params:
         """The parameters that can change the results."""
         return params
+
+    def plan(self, params: Params, case: Description) -> Plan:
+        """What makes the check cheaper, or takes the place of a comparison by value."""
+        return Plan()
+
+    def judge_instead(self, inputs: list[Array], results: list[Array]) -> CheckReply | None:
+        """A verdict on one draw, in place of the usual one; None leaves it to the rule."""
+        return None
+
+    def input_variants(self, params: Params, case: Description) -> list[Params]:
+        """Beyond those of `variant_kinds`. Each sets some of the parameters in `variants.NAMES`."""
+        return []
+
+    def changed_inputs(
+        self, params: Params, case: Description, drawn: list[Array], rng: np.random.Generator
+    ) -> list[Array] | None:
+        """The inputs of such a variant, or None to have `drawn` rescaled in the usual way."""
+        return None
+
+    def parameter_variants(self, params: Params, case: Description) -> list[Params]:
+        """Changes of parameters, beyond those that are guessed from `used_by_reference`."""
+        return []
 
     def check(self, params: Params, case: Description, found: Comparison) -> str | None:
         """With `has_check`, this says why results are wrong, in place of the usual rule."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -17,7 +17,14 @@ from .definition import Description, Operator, Params
 # These have one entry per input, where a list of tensors counts as one. No parameter of a user's
 # has a dot in its name.
 SCALE, SIGNED = "inputs.scale", "inputs.signed"
+EDGE = "inputs.edge"  # an operator that has such variants declares this parameter itself
+NAMES = (SCALE, SIGNED, EDGE)
 PARAMS = [WireParam(SCALE, "reals", optional=True), WireParam(SIGNED, "ints", optional=True)]
+
+
+def rescales(changes: Params) -> bool:
+    """Whether the inputs are far from their usual size, so that only gross faults count."""
+    return SCALE in changes or EDGE in changes
 
 
 def _is_measurement(array: Array) -> bool:
@@ -45,7 +52,7 @@ def _changeable(case: Description, inputs: list[Array]) -> dict[str, list[Array]
     return found
 
 
-def scales(case: Description, inputs: list[Array]) -> Iterator[Params]:
+def _scales(case: Description, inputs: list[Array]) -> Iterator[Params]:
     """One input at a time, as scaling all of them cancels in ratios and multiplies in products."""
     for name, arrays in _changeable(case, inputs).items():
         for factor in min(map(_factors, arrays), key=max):
@@ -60,10 +67,22 @@ def _lacks_signs(array: Array) -> bool:
     return not is_sorted and not np.any(values < 0)
 
 
-def signs(case: Description, inputs: list[Array]) -> Iterator[Params]:
+def _signs(case: Description, inputs: list[Array]) -> Iterator[Params]:
     for name, arrays in _changeable(case, inputs).items():
         if all(map(_lacks_signs, arrays)):
             yield {SIGNED: tuple(int(each == name) for each in _names(case))}
+
+
+def of_inputs(
+    operator: Operator, params: Params, case: Description, draw: Callable[[], list[Array]]
+) -> list[Params]:
+    own, kinds = operator.input_variants(params, case), operator.variant_kinds
+    inputs = draw() if {"scale", "sign"} & set(kinds) else []
+    return [
+        *(_scales(case, inputs) if "scale" in kinds else ()),
+        *(_signs(case, inputs) if "sign" in kinds else ()),
+        *own,
+    ]
 
 
 def changed(
@@ -79,29 +98,33 @@ def changed(
         factor, flips = changes[spec.name]
         if (factor == 1 and not flips) or (spec.in_list and not _is_measurement(x)):
             return x
-        signs = rng.choice([-1, 1], x.shape) if flips else 1
-        return np.asarray(floats.widened(x) * factor * signs).astype(x.dtype)
+        chooser = np.random.default_rng(0) if spec.constant else rng
+        signs = chooser.choice([-1, 1], x.shape) if flips else 1
+        return floats.narrowed(np.asarray(floats.widened(x) * factor * signs), x.dtype)
 
     return list(map(change, tensors.present(case.inputs), inputs))
 
 
-def parameters(operator: Operator, params: Params) -> Iterator[Params]:
+def of_parameters(operator: Operator, params: Params, case: Description) -> Iterator[Params]:
     """A change of each parameter that the reference takes, other than those of the tensors."""
+    if "parameters" not in operator.variant_kinds:
+        return
+    yield from operator.parameter_variants(params, case)
     taken = operator.used_by_reference(params)
     for param in operator.params:
         if param.keyword and param.name in taken:
-            other = _other_value(taken[param.name], param.choices)
+            other = other_value(taken[param.name], param.choices)
             if other != taken[param.name]:
                 yield {param.name: other}
 
 
-def _other_value(value: Any, choices: list[str] | None) -> Any:
+def other_value(value: Any, choices: list[str] | None = None) -> Any:
     """A value that is likely to be valid too: whole numbers stay whole, and fractions below 1."""
     if choices:
         return choices[(choices.index(value) + 1) % len(choices)]
     if isinstance(value, tuple):
         reals = any(isinstance(each, float) for each in value)
-        return tuple(_other_value(each, None) for each in value) if reals else value[::-1]
+        return tuple(other_value(each) for each in value) if reals else value[::-1]
     if isinstance(value, bool):
         return not value
     if isinstance(value, int):
@@ -115,6 +138,8 @@ def as_text(changes: Params) -> str:
     def text(value: Any) -> str:
         if isinstance(value, tuple):
             return ",".join(map(text, value))
+        if isinstance(value, dict):
+            return f"number:{value['number']}"
         return str(value).lower() if isinstance(value, bool) else str(value)
 
     return "/".join(f"{name}={text(value)}" for name, value in changes.items())

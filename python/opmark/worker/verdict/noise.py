@@ -11,29 +11,33 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
 import numpy as np
 
 from . import floats
-from .floats import Array, DType
+from .floats import FLOAT32, FLOAT64, Array, DType
 from .in_order import InOrder
+from .plan import Plan, Reference
 from .values import is_constant, is_mask, sample_of, typical_size
 
-Reference = Callable[..., list[Array]]  # takes a list of inputs, and changed constants as keywords
-
-_FLOAT16, _FLOAT32, _FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 _LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
 _NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
 _TIE_NUDGE, _TIE_PAIRS = 12, 8  # roundings at most, and pairs of runs
 _RELATIVE_NUDGES = 6
+_MOST_PROBED = 6  # inputs that are changed one at a time; a model has hundreds
+_MOST_OWN_ERROR = 4  # times the root of the unit roundoff, as a share of an element's size
+
+
+class RandomReferenceError(ValueError):
+    """Randomness would pass for noise, and excuse any result."""
 
 
 def accumulator_roundoff(dtype: DType) -> float:
     """16-bit data is summed in float32."""
-    return min(floats.roundoff(dtype), floats.roundoff(_FLOAT32))
+    return min(floats.roundoff(dtype), floats.roundoff(FLOAT32))
 
 
 def step_roundoff(dtype: DType) -> float:
@@ -87,22 +91,33 @@ class Noise:
         inputs: list[Array],
         dtypes: list[DType],
         constants: dict[str, Any],
+        plan: Plan,
         unscaled: list[Array] | None = None,
     ) -> None:
-        self.constants = constants
+        self.constants, self.plan = constants, plan
         self.reference, self.inputs, self.unscaled = reference, inputs, unscaled
         self.rescaled = unscaled is not None
-        expected = self._run({})
-        self.outputs = [
-            OutputNoise(values, dtype, typical_size(values), lowest=values, highest=values)
-            for values, dtype in zip(expected, dtypes)
-        ]
+        if plan.exact and plan.native:
+            self.outputs = [OutputNoise(y, y.dtype, 0) for y in plan.native(inputs)]
+        else:
+            self.outputs = [
+                OutputNoise(values, dtype, typical_size(values), lowest=values, highest=values)
+                for values, dtype in zip(self._run({}), dtypes)
+            ]
+        for output, terms in zip(self.outputs, plan.terms):
+            output.terms = max(terms, 1)
+        self.overflows = False  # the reference's own formula does, in the case's precision
+        self.stage = 0
+
+    def _prepare(self) -> None:
+        """Most results pass before any noise is measured, and then need none of this."""
+        inputs, dtypes = self.inputs, [output.dtype for output in self.outputs]
         self.rounded = [
             k
             for k, array in enumerate(inputs)
             if floats.is_float(array.dtype) and array.size and not is_mask(array)
         ]
-        candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [_FLOAT64]
+        candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [FLOAT64]
         self.precision = floats.real_dtype(next(filter(floats.is_float, candidates)))
         self.steps = {
             k: max(step_roundoff(self.precision), step_roundoff(inputs[k].dtype))
@@ -110,9 +125,15 @@ class Noise:
         }
         # Nearly equal terms, such as exp(x) of small x, are all rounded the same way in a sum.
         self.equal_terms = self.rescaled or all(is_constant(inputs[k]) for k in self.rounded)
-        self.overflows = False  # the reference's own formula does, in the case's precision
         self.rng = np.random.default_rng(0)
-        self.stage = 0
+        constant = self.plan.constant_inputs
+        by_weight = sorted(self.rounded, key=lambda k: (k in constant, -inputs[k].size))
+        self.probed = sorted(by_weight[:_MOST_PROBED])
+
+    def settled(self, results: list[Array]) -> list[Array]:
+        """With the reference's choice among right answers."""
+        expected = [output.expected for output in self.outputs]
+        return self.plan.settle(self.inputs, results, expected) if self.plan.settle else results
 
     def refine(self) -> bool:
         """Measures more. False once everything has been measured."""
@@ -123,9 +144,10 @@ class Noise:
             (4, [self._scale_each_input]),
             (8, [self._seek_ties]),
         ]
-        if self.stage == len(stages):
+        if self.stage == len(stages) or self.plan.exact:
             return False
         if self.stage == 0:
+            self._prepare()
             self._require_repeatable()
         nudges, measurements = stages[self.stage]
         self.stage += 1
@@ -137,6 +159,7 @@ class Noise:
     @functools.cached_property
     def relative_drifts(self) -> list[Any]:
         """For a fixed tolerance: the drifts if inputs are off by one rounding of their own size."""
+        self._prepare()
         norms: list[Any] = [0.0] * len(self.outputs)
         for _ in range(_RELATIVE_NUDGES):
             nudged = {
@@ -165,7 +188,7 @@ class Noise:
         with contextlib.suppress(Exception):
             results = self._run(changed, **constants)
             if [each.shape for each in results] == [each.expected.shape for each in self.outputs]:
-                return list(zip(self.outputs, results))
+                return list(zip(self.outputs, self.settled(results)))
         return []
 
     def _displaced(self, offsets: dict[int, Any], sign: int = 1) -> list[tuple[OutputNoise, Array]]:
@@ -192,15 +215,17 @@ class Noise:
 
     def _scale_each_input(self) -> None:
         """Scales whole inputs, as a rounded constant does: up and down, to find any jump."""
-        for k, sign in itertools.product(self.rounded, (-1, 1)):
-            for output, change in self._displaced({k: _NUDGE}, sign):
+        others = [k for k in self.rounded if k not in self.probed]
+        groups = [[k] for k in self.probed] + [others] * bool(others)
+        for group, sign in itertools.product(groups, (-1, 1)):
+            for output, change in self._displaced(dict.fromkeys(group, _NUDGE), sign):
                 output.largest_jump = np.maximum(output.largest_jump, np.abs(change))
                 if sign > 0:
                     output.coherent.append(change / _NUDGE)
 
     def _round_constants(self) -> None:
         """A float32 kernel holds its parameters in float32, and 1 - 0.999 is then far off."""
-        for name, value in self.constants.items() if self.precision != _FLOAT64 else ():
+        for name, value in self.constants.items() if self.precision != FLOAT64 else ():
             narrow = np.asarray(value, np.float32).astype(float).tolist()
             rounded = tuple(narrow) if isinstance(value, tuple) else narrow
             for output, result in self._try({}, **{name: rounded}) if rounded != value else ():
@@ -209,12 +234,11 @@ class Noise:
                     output.by_constants = np.hypot(output.by_constants, np.abs(output.coherent[-1]))
 
     def _require_repeatable(self) -> None:
-        """Randomness would pass for noise, and excuse any result."""
         for output, result in self._try({}):
             if not np.allclose(
                 result, output.expected, 1e-6, 1e-6 * output.typical, equal_nan=True
             ):
-                raise ValueError(
+                raise RandomReferenceError(
                     "reference gives other values each time; draw what is random in inputs, "
                     "or define check"
                 )
@@ -233,9 +257,9 @@ class Noise:
     def _recall_unscaled(self) -> None:
         """An error that passes at the operator's own scale, as in exp(x) - 1, passes at any."""
         if self.unscaled is not None:
-            own = Noise(
-                self.reference, self.unscaled, [output.dtype for output in self.outputs], {}
-            )
+            dtypes = [output.dtype for output in self.outputs]
+            own = Noise(self.reference, self.unscaled, dtypes, {}, self.plan)
+            own._prepare()
             own._nudge(2)
             for output, unscaled in zip(self.outputs, own.outputs):
                 output.least = unscaled.typical
@@ -259,10 +283,10 @@ class Noise:
         Where sums are nested, as in attention, the largest fan-in is the product of their lengths,
         and the second largest is one of them. The count is taken between the two.
         """
-        for output, fan_outs in zip(self.outputs, zip(*map(self._fan_outs, self.rounded))):
-            sizes = [self.inputs[k].size / max(output.expected.size, 1) for k in self.rounded]
+        for output, fan_outs in zip(self.outputs, zip(*map(self._fan_outs, self.probed))):
+            sizes = [self.inputs[k].size / max(output.expected.size, 1) for k in self.probed]
             top = sorted(c * size for c, size in zip(fan_outs, sizes) if c * size > 1)[-2:] or [1]
-            output.terms = float(np.sqrt(top[0] * top[-1]))
+            output.terms = max(output.terms, float(np.sqrt(top[0] * top[-1])))
             output.sharing = min(output.terms, max(1, *fan_outs))
             # Indices, or the values themselves as in a histogram, can crowd terms into a few sums.
             is_indexed = any(x.dtype.kind in "iu" for x in self.inputs)
@@ -276,25 +300,44 @@ class Noise:
         precision. That error may come from a sum, which is at most `terms` roundings off.
         """
         own, unit = self.precision, floats.roundoff(self.precision)
-        for output, error in self._errors_in(_FLOAT32):
+        for output, error in self._errors_in(FLOAT32):
             own_unit = max(accumulator_roundoff(own), unit / output.terms)
-            output.own_error = error * (own_unit / floats.roundoff(_FLOAT32))
-        if own == _FLOAT64 or (own == _FLOAT16 and self.rescaled):
-            for output, error in self._errors_in(own):
-                larger = np.abs(error) > np.abs(output.own_error)
-                output.own_error = np.where(larger, error, output.own_error)
+            output.own_error = error * (own_unit / floats.roundoff(FLOAT32))
+        more: Iterable[tuple[OutputNoise, Array]] = ()
+        if self.plan.native and self.plan.lenient:
+            more = self._errors_of(
+                zip(self.outputs, self.settled(self.plan.native(self.inputs))), own
+            )
+        elif own == FLOAT64 or (own == np.float16 and self.rescaled):
+            more = self._errors_in(own)
+        for output, error in more:
+            larger = np.abs(error) > np.abs(output.own_error)
+            output.own_error = np.where(larger, error, output.own_error)
 
     def _errors_in(self, real: DType) -> Iterator[tuple[OutputNoise, Array]]:
         # In column-major order, the sums of libraries that drop the subclass are in order too.
         narrow: dict[int, Array] = {
-            k: np.array(x, floats.like(x.dtype, real), order="F").view(InOrder)
+            k: np.array(floats.numbers(x), floats.like(x.dtype, real), order="F").view(InOrder)
             for k, x in enumerate(self.inputs)
         }
-        for output, result in self._try(narrow):
+        return self._errors_of(self._try(narrow), real)
+
+    def _errors_of(
+        self, results: Iterable[tuple[OutputNoise, Array]], real: DType
+    ) -> Iterator[tuple[OutputNoise, Array]]:
+        for output, result in results:
             if floats.is_float(output.dtype):
-                lost = np.isfinite(output.expected) & ~np.isfinite(result)
+                values = floats.numbers(result)
+                lost = np.isfinite(output.expected) & ~np.isfinite(values)
                 self.overflows |= bool(lost.any()) and real.itemsize >= self.precision.itemsize
-                yield output, _change(output, result)
+                error = _change(output, values)
+                if (
+                    self.plan.native
+                ):  # the reference is a backend too, and must not excuse its faults
+                    sizes = np.fmax(np.abs(output.expected), max(output.typical, output.least))
+                    most = _MOST_OWN_ERROR * np.sqrt(floats.roundoff(real)) * sizes
+                    error = error * np.fmin(most / np.abs(error), 1)
+                yield output, error
 
 
 def _change(output: OutputNoise, result: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import floats
 from .floats import Array
+from .values import sample_of
 
 _VISIBLE = 8  # roundings of the element's own size: the least change that is looked at
 _LEAST_COUNT = 8  # of such elements
@@ -19,7 +20,7 @@ _OFF, _OFF_SHARE = 0.5, 0.8  # it fails if the change is off by this much, in th
 def mismatch(name: str, initial: Array, got: Array, expected: Array) -> str | None:
     if not floats.is_float(got.dtype):
         return None
-    before = floats.widened(initial)
+    before, got, expected = floats.widened(sample_of(initial)), sample_of(got), sample_of(expected)
     sizes = np.maximum(np.maximum(abs(before), abs(expected)), floats.smallest_normal(got.dtype))
     visible = abs(expected - before) > _VISIBLE * floats.roundoff(got.dtype) * sizes
     if np.count_nonzero(visible) < _LEAST_COUNT:
