@@ -20,6 +20,8 @@ static const struct command {
      FOR_RUN, command_run},
     {"compare", "[SUITE|CASE|FILE]...", "say whether a change made a backend slower", FOR_COMPARE,
      command_compare},
+    {"record", "SCRIPT [ARGUMENT]...", "run a PyTorch script, and save its calls as a suite",
+     FOR_RECORD, command_record},
     {"cliffs", "OPERATOR", "search for shapes on which a backend is slow or wrong", FOR_CLIFFS,
      command_cliffs},
     {"list", "[SUITE|CASE|FILE]...", "print case ids, or with no argument the suites", FOR_LIST,

@@ -10,10 +10,9 @@ import importlib
 import os
 import resource
 import sys
-import traceback
 from typing import TYPE_CHECKING, Callable, cast
 
-from . import dynamo, fork_server
+from . import dynamo, fork_server, user_files
 from .protocol import (
     Channel,
     Greeting,
@@ -40,15 +39,7 @@ def _memory_note() -> str:
 
 
 def _explain(error: BaseException) -> str:
-    """The exception, then its traceback without the worker's own frames."""
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if "opmark_worker" not in frame.filename and not frame.filename.startswith("<frozen")
-    ]
-    head, *rest = "".join(traceback.format_exception_only(type(error), error)).strip().split("\n")
-    lines = [head + _memory_note(), *rest, "".join(traceback.format_list(frames[-6:]))]
-    return "\n".join(lines).strip()[:3000]
+    return user_files.explain(error, _memory_note())
 
 
 class Host:
@@ -59,10 +50,14 @@ class Host:
 
         self.sessions = session
         self.session: session.Session | None = None
-        if is_plugin:
+        if is_plugin and user_files.is_answer(name):
+            from .benchmark_files.answer import Answer
+
+            self.hosted: Hosted = Answer(name)
+        elif is_plugin:
             from .plugin import Plugin
 
-            self.hosted: Hosted = Plugin(name)
+            self.hosted = Plugin(name)
         else:
             adapter = importlib.import_module(".adapters." + name.replace("-", "_"), __package__)
             self.hosted = cast("Hosted", adapter)
