@@ -20,7 +20,7 @@ extern "C" {
 #define OM_PLUGIN_INTERFACE 2
 
 /* A parameter of the case. A number, a list of numbers or a bool is in both arrays, which always
- * have a first entry. */
+ * have a first entry. An argument of a PyTorch operator that is None has the count 0. */
 typedef struct om_plugin_param {
     const char *name;
     const char *text; /* a choice, such as a dtype; else "" */
@@ -71,7 +71,7 @@ typedef enum om_plugin_result {
 } om_plugin_result;
 
 typedef struct om_plugin_op {
-    const char *name;
+    const char *name; /* such as "cumsum", "aten.gelu", or one overload as in "aten.add.Tensor" */
     /* Timed. Its work is done when it returns or, on a GPU, queued on the default stream. */
     om_plugin_result (*run)(om_plugin_call *call);
     /* Both are untimed, and may be null. `release` follows `prepare` even where that failed. */

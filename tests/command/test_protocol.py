@@ -175,11 +175,11 @@ def test_python_has_the_same_constants_and_fields(definition):
     spec.loader.exec_module(protocol)
     assert {k: v for k, v in vars(protocol).items() if k.isupper()} == definition["constants"]
     in_python = {
-        message.__name__: [field.name for field in dataclasses.fields(message)]
+        message.__name__: {field.name for field in dataclasses.fields(message)}
         for message in protocol.Message.__subclasses__()
     }
     messages = definition["messages"].items()
-    assert in_python == {name.title().replace("_", ""): list(fields) for name, fields in messages}
+    assert in_python == {name.title().replace("_", ""): set(fields) for name, fields in messages}
 
 
 def test_every_call_starts_from_the_initial_values(worker):
@@ -245,7 +245,7 @@ def test_the_reference_process(definition, tmp_path):
         for param in process.hear("declaration")["params"]:
             process.checked("wire_param", param)
         params = {"dtype": "float32", "m": 2, "k": 3, "n": 2, "biased": False}
-        request = {"name": "reference_request", "params": params, "seed": 1}
+        request = {"name": "reference_request", "op": "linear", "params": params, "seed": 1}
         described = process.ask("describe", **request)
         _, weight, bias = (process.checked("wire_tensor", each) for each in described["inputs"])
         assert (weight["strides"], bias["absent"], described["flops"]) == ([1, 3], True, 24)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/protocol.h"
 #include "sources/suite/suite.h"
 #include "sources/trace/aten_mapping.h"
 
@@ -15,10 +16,11 @@ static json_t *list_of_texts(const char *const *texts) {
 
 static json_t *describe_param(const param_def *param) {
     static const char *const kinds[PARAM_KIND_COUNT] = {
-        [PARAM_BOOL] = "bool",      [PARAM_INT] = "integer",   [PARAM_REAL] = "number",
-        [PARAM_CHOICE] = "choice",  [PARAM_DTYPE] = "dtype",   [PARAM_SHAPE] = "shape",
-        [PARAM_INTS] = "integers",  [PARAM_REALS] = "numbers", [PARAM_TENSOR] = "tensor",
-        [PARAM_TENSORS] = "tensors"};
+        [PARAM_BOOL] = "bool",       [PARAM_INT] = "integer",   [PARAM_REAL] = "number",
+        [PARAM_CHOICE] = "choice",   [PARAM_DTYPE] = "dtype",   [PARAM_SHAPE] = "shape",
+        [PARAM_INTS] = "integers",   [PARAM_REALS] = "numbers", [PARAM_TENSOR] = "tensor",
+        [PARAM_TENSORS] = "tensors", [PARAM_BOOLS] = "bools",   [PARAM_SCALAR] = "scalar",
+        [PARAM_SCALARS] = "scalars", [PARAM_TEXT] = "text"};
     return json_pack("{ss ss so ss? sb sb ss?}", "name", param->name, "kind", kinds[param->kind],
                      "choices", list_of_texts(param->choices), "default", param->fallback,
                      "optional", param->optional, "keyword", param->keyword, "meaning",
@@ -28,7 +30,8 @@ static json_t *describe_param(const param_def *param) {
 static json_t *describe_op(const op_def *op) {
     json_t *params = json_array(), *aten = json_array();
     for (const param_def *param = op->params; param->name; param++)
-        json_array_append_new(params, describe_param(param));
+        if (!op->group || param->of_schema) /* the others are those of variants */
+            json_array_append_new(params, describe_param(param));
     for (const aten_mapping *mapping = op->aten; mapping && mapping->event; mapping++)
         json_array_append_new(aten, json_pack("{ss ss? ss? ss?}", "event", mapping->event,
                                               "comes_from", mapping->comes_from, "not_covered",
@@ -124,6 +127,27 @@ static json_t *signature_of(const char *name, const json_t *entry) {
     json_t *signature = json_string(must(text));
     free(text);
     return signature;
+}
+
+json_t *catalogue_aten_examples(const op_def *op) {
+    const json_t *guesses = declaration_decode(op->declaration).cases;
+    json_t *examples = json_array();
+    for (size_t k = 0; k < json_array_size(guesses) && json_array_size(examples) == 0; k++) {
+        bench_case c;
+        if (case_parse(&c, json_string_value(json_array_get(guesses, k)), &(fault){0}) && !c.lost &&
+            strcmp(c.op->name, op->name) == 0)
+            json_array_append_new(examples, json_string(c.id));
+        case_free(&c);
+    }
+    return examples;
+}
+
+json_t *catalogue_aten_entry(const op_def *op) {
+    json_t *entry = describe_op(op);
+    json_object_set_new(entry, "signature",
+                        json_string(declaration_decode(op->declaration).signature));
+    json_object_set_new(entry, "examples", catalogue_aten_examples(op));
+    return entry;
 }
 
 json_t *catalogue_create(fault *why) {

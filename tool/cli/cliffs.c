@@ -1,12 +1,29 @@
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/printable.h"
+#include "cli/catalogue.h"
 #include "cli/commands.h"
 #include "cliffs/search.h"
+#include "ops/python/aten.h"
 #include "process/interrupt.h"
 #include "results/results.h"
 #include "sources/suite/suite.h"
+
+/* The name of a PyTorch operator stands for an example of the first overload that has one. */
+static bool add_aten_example(case_list *cases, const op_def *named, fault *why) {
+    const op_def *const alone[] = {named, NULL};
+    for (const op_def *const *op = named->overloads ? named->overloads : alone; *op; op++) {
+        json_t *examples = catalogue_aten_examples(*op);
+        const char *id = json_string_value(json_array_get(examples, 0));
+        const bool added = id && suite_add_argument(cases, id, why);
+        json_decref(examples);
+        if (added)
+            return true;
+    }
+    return REFUSE(why, "there is no example of %s to start from; name a case of it", named->name);
+}
 
 /* The cases to start from. An operator's name stands for its cases in all the built-in suites. */
 static bool gather_cases(case_list *cases, const op_def **op, const options *given, fault *why) {
@@ -15,6 +32,12 @@ static bool gather_cases(case_list *cases, const op_def **op, const options *giv
     /* An operator file may be followed by cases of its operator. */
     if (!argument || (json_array_size(given->arguments) > 1 && !text_ends_with(argument, ".py")))
         return REFUSE(why, "name one operator, as in `opmark cliffs cumsum -b torch`");
+    if (text_starts_with(argument, "aten.") && !strchr(argument, '/') && access(argument, F_OK)) {
+        aten_enable(given->backends, given->with.verbose);
+        *cases = (case_list){json_object(), .fuzz = FUZZ_DEFAULTS};
+        const op_def *named = op_find(argument, why);
+        return named && add_aten_example(cases, named, why);
+    }
     if (strpbrk(argument, "/.")) {
         options unfiltered = *given;
         unfiltered.dtypes = NULL;
@@ -119,7 +142,8 @@ int command_cliffs(const options *given, fault *why) {
         (json_array_size(given->threads) <= 1 || REFUSE(why, "cliffs takes one thread count")) &&
         gather_templates(templates, &search.op, given, why);
     if (ok && !json_array_size(given->backends) && !json_array_size(given->implementations))
-        json_array_append_new(given->backends, json_string("opmark"));
+        json_array_append_new(given->backends,
+                              json_string(search.op->generic ? "torch" : "opmark"));
     interrupt_watch();
     ok = ok && worker_set_parse(&all, chosen_backends(given), given->with.on_gpu, why) &&
          worker_set_start(&all, threads ? (int)threads : 1, &given->with, why) &&

@@ -1,10 +1,11 @@
-/* `opmark operators`: what the built-in operators are, and which backends have them. */
+/* `opmark operators`: what the operators are, and which backends have them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/printable.h"
 #include "cli/catalogue.h"
 #include "cli/commands.h"
+#include "ops/python/aten.h"
 #include "process/machine.h"
 #include "process/worker_process.h"
 
@@ -61,7 +62,8 @@ static void put_param(const json_t *param) {
     const char *fallback = json_text(param, "default");
     printf("    %s%s%s  (%s%s)\n", json_text(param, "name"), *fallback ? "=" : "", fallback,
            json_flag(param, "optional") ? "optional " : "", json_text(param, "kind"));
-    put_wrapped(json_text(param, "meaning"), 8);
+    if (*json_text(param, "meaning"))
+        put_wrapped(json_text(param, "meaning"), 8);
     char *list = text_format("One of:");
     for (size_t k = 0; k < json_array_size(choices); k++) {
         char *longer = text_format("%s %s", list, json_string_value(json_array_get(choices, k)));
@@ -77,7 +79,8 @@ static void put_details(const char *name, const json_t *entry) {
     size_t index;
     const json_t *item;
     printf("%s: %s\n", name, json_text(entry, "summary"));
-    put_wrapped(json_text(entry, "definition"), 2);
+    if (*json_text(entry, "definition"))
+        put_wrapped(json_text(entry, "definition"), 2);
     puts("\n  Parameters:");
     json_array_foreach (json_object_get(entry, "parameters"), index, item)
         put_param(item);
@@ -118,7 +121,12 @@ static bool choose(json_t *chosen, json_t *catalogue, const json_t *names, fault
         const op_def *op = op_find(json_string_value(json_array_get(names, k)), why);
         if (!op)
             return false;
-        json_object_set(chosen, op->name, json_object_get(catalogue, op->name));
+        for (const op_def *const *each = op->overloads; each && *each; each++)
+            json_object_set_new(chosen, (*each)->name, catalogue_aten_entry(*each));
+        if (op->group)
+            json_object_set_new(chosen, op->name, catalogue_aten_entry(op));
+        else if (!op->overloads)
+            json_object_set(chosen, op->name, json_object_get(catalogue, op->name));
     }
     return true;
 }
@@ -129,6 +137,7 @@ int command_operators(const options *given, fault *why) {
         fault_set(why, "--format is '%.80s', but must be table or json", given->format);
         return EXIT_BAD_INPUT;
     }
+    aten_enable(given->backends, given->with.verbose);
     json_t *catalogue = catalogue_create(why), *chosen = json_object();
     bool ok = catalogue && choose(chosen, catalogue, given->arguments, why);
     for (size_t k = 0; ok && k < json_array_size(given->backends); k++)

@@ -1,8 +1,10 @@
 #include "cliffs/mutate.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "model/elements.h"
+#include "model/tensor_param.h"
 #include "model/values.h"
 
 enum { MAX_DRAWN_RANK = 5 };
@@ -77,7 +79,8 @@ bool mutant_to_case(const mutant *self, bench_case *c, fault *why) {
     case_start(c, self->op);
     json_object_update_new(c->params, json_deep_copy(self->params));
     resize_params(self->op, c->params, &self->model->sizes, self->sizes);
-    const json_t *shape = shape_in(self->op, c->params);
+    json_t *tensor = self->tensor ? json_object_get(c->params, self->tensor->name) : NULL;
+    const json_t *shape = tensor ? json_object_get(tensor, "shape") : shape_in(self->op, c->params);
     const int rank = (int)json_array_size(shape);
     int64_t strides[OM_MAX_RANK];
     double extent = 1;
@@ -86,7 +89,9 @@ bool mutant_to_case(const mutant *self, bench_case *c, fault *why) {
         strides[axis] = (int64_t)fmin(extent *= self->step[axis], 0x1p50);
         extent *= (double)length_at(shape, (size_t)axis);
     }
-    if (self->strided)
+    if (self->strided && tensor)
+        tensor_param_set_strides(tensor, json_of_ints(strides, rank));
+    else if (self->strided)
         case_put_ints(c, strides_param(self->op)->name, strides, rank);
     return case_finish(c, why) && (!c->lost || REFUSE(why, "%s", c->lost));
 }
@@ -124,6 +129,32 @@ static json_t *draw_choice(const param_def *param, dice *from) {
     while (param->choices[count])
         count++;
     return json_string(param->choices[dice_below(from, count)]);
+}
+
+/* A PyTorch operator takes any dtype in its id, but seldom runs on all. */
+static json_t *draw_dtype(const mutant *self, const param_def *param, dice *from) {
+    static const char *const floats[] = {"float32", "bfloat16", "float16", "float64"};
+    static const char *const others[] = {"int64", "int32", "int16", "uint8"};
+    const char *old = json_text(self->params, param->name);
+    if (!param->of_schema)
+        return draw_choice(param, from);
+    if (text_starts_with(old, "complex"))
+        return json_string(chance(from, 0.5) ? "complex64" : "complex128");
+    return json_string(
+        (strstr(old, "float") ? floats : others)[dice_below(from, COUNT_OF(floats))]);
+}
+
+/* One of a schema's dense tensors that has several axes, each with the same chance, or null. */
+static const param_def *any_dense_tensor(const mutant *self, dice *from) {
+    const param_def *chosen = NULL;
+    int seen = 0;
+    for (const param_def *param = self->op->params; param->name; param++) {
+        const json_t *value = json_object_get(self->params, param->name);
+        if (param->of_schema && json_array_size(json_object_get(value, "shape")) > 1 &&
+            !json_object_get(value, "strides") && dice_below(from, ++seen) == 0)
+            chosen = param;
+    }
+    return chosen;
 }
 
 static json_t *draw_axes(int rank, int count, dice *from) {
@@ -179,9 +210,14 @@ static json_t *draw_value(const mutant *self, const param_def *param, dice *from
         return draw_axes(rank, 1 + (int)dice_below(from, rank), from);
     if (param->role == ROLE_AXIS)
         return json_integer(dice_below(from, rank));
-    if (param->kind == PARAM_BOOL)
-        return json_boolean(chance(from, 0.3));
-    if (!param->choices || !json_object_get(self->params, param->name))
+    const json_t *old = json_object_get(self->params, param->name);
+    if (param->kind == PARAM_BOOL) /* a schema's flags often have to suit its tensors */
+        return json_boolean(chance(from, 0.3) != (param->of_schema && json_is_true(old)));
+    if (param->of_schema)
+        return old && !param->keyword && param->choices && chance(from, 0.5)
+                   ? draw_dtype(self, param, from)
+                   : NULL;
+    if (!param->choices || !old)
         return NULL;
     return chance(from, param->kind == PARAM_DTYPE ? 0.7 : 0.3) ? draw_choice(param, from) : NULL;
 }
@@ -201,8 +237,11 @@ mutant mutant_draw(const op_def *op, const json_t *params, const size_model *mod
         if (value)
             json_object_set_new(self.params, param->name, value);
     }
-    const int rank = (int)json_array_size(shape_of(&self));
-    self.strided = strides && chance(from, 0.3);
+    self.tensor = any_dense_tensor(&self, from);
+    const json_t *tensor = self.tensor ? json_object_get(self.params, self.tensor->name) : NULL;
+    const int rank =
+        (int)json_array_size(tensor ? json_object_get(tensor, "shape") : shape_of(&self));
+    self.strided = (strides || tensor) && chance(from, 0.3);
     shuffle(self.order, rank, from);
     for (int axis = 0; axis < rank; axis++)
         self.step[axis] = chance(from, 0.15) ? 2 + (int)dice_below(from, 3) : 1;
@@ -251,7 +290,7 @@ const char *mutant_nudge(mutant *self, dice *from) {
     json_t *shape = self->model->sizes.count > 0 ? NULL : any_shape(self, from);
     const param_def *dtype = param_of_kind(self->op, PARAM_DTYPE);
     if (dtype && dtype->choices && ((!shape && !length) || chance(from, 0.25))) {
-        json_object_set_new(self->params, dtype->name, draw_choice(dtype, from));
+        json_object_set_new(self->params, dtype->name, draw_dtype(self, dtype, from));
         return "dtype";
     }
     if (length)

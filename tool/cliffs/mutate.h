@@ -22,6 +22,7 @@ typedef struct mutant {
     int order[OM_MAX_RANK];  /* the axes in memory, from outermost to innermost */
     int step[OM_MAX_RANK];   /* per axis, as in x[::step] */
     bool strided;            /* false for a dense row-major layout */
+    const param_def *tensor; /* whose layout that is, for a PyTorch operator; else null */
     const size_model *model; /* its sizes keep their original values in `params` */
     int64_t sizes[MAX_SIZES];
 } mutant;

@@ -111,8 +111,43 @@ static void resize_tensor(json_t *tensor, const size_list *sizes, const int64_t 
     json_decref(old_shape);
 }
 
-void resize_params(const op_def *op, json_t *params, const size_list *sizes,
-                   const int64_t *values) {
+static int64_t common_divisor(int64_t a, int64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
+
+/* Makes a size of each follower, in `all` and `values`. */
+static void follow_ties(size_list *all, int64_t *values) {
+    const size_tie *end = all->ties + all->tie_count;
+    for (const size_tie *tie = all->ties; tie < end; tie++) {
+        const int64_t original = all->at[tie->leader].original;
+        const int64_t step = original / common_divisor(original, tie->follower.original);
+        if (tie->kind == TIE_RATIO)
+            values[tie->leader] = (values[tie->leader] + step - 1) / step * step;
+    }
+    for (const size_tie *tie = all->ties; tie < end; tie++) {
+        int k = 0;
+        while (k < all->count && !resize_is_same(&all->at[k], &tie->follower))
+            k++;
+        if (k == MAX_SIZES)
+            continue;
+        if (k == all->count)
+            all->at[all->count++] = tie->follower, values[k] = tie->follower.original;
+        const double now = (double)values[tie->leader], was = (double)all->at[tie->leader].original;
+        const double value =
+            tie->kind == TIE_DIFFERENCE
+                ? (double)values[k] + now - was
+                : (double)values[k] * pow(now / was, tie->kind == TIE_SQUARE ? 2 : 1);
+        values[k] = llround(fmin(fmax(value, 1), 0x1p50));
+    }
+}
+
+void resize_params(const op_def *op, json_t *params, const size_list *leaders,
+                   const int64_t *drawn) {
+    size_list all = *leaders;
+    const size_list *sizes = &all;
+    int64_t values[MAX_SIZES] = {0};
+    memcpy(values, drawn, (size_t)all.count * sizeof *values);
+    follow_ties(&all, values);
     for (const param_def *param = op->params; param->name; param++) {
         json_t *value = json_object_get(params, param->name);
         if (may_hold_sizes(param))

@@ -21,7 +21,8 @@ typedef struct size_model {
     int term_count;
 } size_model;
 
-/* Halves or doubles each candidate in turn, and keeps those that change a tensor. */
+/* Halves or doubles each candidate in turn, and keeps those that change a tensor. A PyTorch
+ * operator's sizes that cannot change alone are tied to the numbers that must change with them. */
 size_model size_model_learn(const op_def *op, const json_t *params);
 void size_model_free(size_model *self);
 

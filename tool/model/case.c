@@ -35,6 +35,9 @@ bool case_set(bench_case *c, const char *name, const char *text, fault *why) {
     const param_def *param = op_param(c->op, name, why);
     if (!param)
         return false;
+    const bool is_tensor = !text_same_name(text, "fresh") && !text_same_name(text, "given");
+    if (c->op->group && strcmp(param->name, "out") == 0 && is_tensor) /* the schema's own */
+        return case_set(c, "out_", text, why);
     if (case_has(c, param->name))
         return REFUSE(why, "%s is given twice", param->name);
     return json_object_set_new(c->params, param->name, param_parse(param, text, why)) == 0;

@@ -80,6 +80,9 @@ bool op_is_among(const char *name, const json_t *operators) {
 }
 
 const param_def *op_param(const op_def *op, const char *name, fault *why) {
+    for (const param_def *param = op->params; param->name; param++) /* there may be both N and n */
+        if (strcmp(name, param->name) == 0)
+            return param;
     for (const param_def *param = op->params; param->name; param++)
         if (text_same_name(name, param->name))
             return param;

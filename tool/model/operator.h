@@ -50,6 +50,7 @@ struct op_def {
      * its parameters. Ends with null. */
     const op_def *const *overloads;
 
+    const json_t *declaration; /* of an operator that is defined in Python; see model/protocol.h */
     json_t *source; /* if set, every request to its reference process has this as `definition` */
     json_t *origin; /* the `file` and `checksum` of a user's operator; null for a built-in one */
 

@@ -130,15 +130,16 @@
 
 /* A reference process's first message, and part of other messages. The ATen process starts with one
  * that has no name. */
-#define FIELDS_declaration(X)                                             \
-    X(JSON, operators) /* empty; it shows that the process has started */ \
-    X(TEXT, name)                                                         \
-    X(TEXT, group) /* these three as in model/operator.h */               \
-    X(TEXT, generic)                                                      \
-    X(TEXT, summary)                                                      \
-    X(JSON, params) /* a wire_param for each */                           \
-    X(JSON, cases)  /* ids */                                             \
-    X(JSON, implementations)                                              \
+#define FIELDS_declaration(X)                                                        \
+    X(JSON, operators) /* empty; it shows that the process has started */            \
+    X(TEXT, name)                                                                    \
+    X(TEXT, group) /* these three as in model/operator.h */                          \
+    X(TEXT, generic)                                                                 \
+    X(TEXT, signature) /* of its function in a Python plug-in, if it has a schema */ \
+    X(TEXT, summary)                                                                 \
+    X(JSON, params) /* a wire_param for each */                                      \
+    X(JSON, cases)  /* ids */                                                        \
+    X(JSON, implementations)                                                         \
     X(JSON, others) /* a declaration for each further operator of the process */
 
 #define FIELDS_wire_param(X)                                 \
@@ -150,7 +151,8 @@
     X(FLAG, keyword)                                         \
     X(FLAG, of_schema) /* these three as in model/param.h */ \
     X(FLAG, nullable)                                        \
-    X(INT, length)
+    X(INT, length)                                           \
+    X(TEXT, role) /* of a schema's argument: "size" or "axis" */
 
 /* For all actions of a reference process. */
 #define FIELDS_reference_request(X)                                                 \

@@ -26,6 +26,12 @@ static bool are_dense(const json_t *shape, const json_t *strides) {
     return true;
 }
 
+void tensor_param_set_strides(json_t *tensor, json_t *strides) {
+    if (!are_dense(json_object_get(tensor, "shape"), strides))
+        json_object_set(tensor, "strides", strides);
+    json_decref(strides);
+}
+
 static bool read_layout(json_t *tensor, char *text, fault *why) {
     char *lengths = strsep(&text, "@");
     json_t *shape = text_same_name(lengths, "scalar")
@@ -37,8 +43,8 @@ static bool read_layout(json_t *tensor, char *text, fault *why) {
         return true;
     json_t *strides = notation_read_list(NUMBER_LENGTH, text, OM_MAX_RANK);
     const bool fit = strides && json_array_size(strides) == json_array_size(shape);
-    if (fit && !are_dense(shape, strides))
-        json_object_set(tensor, "strides", strides);
+    if (fit)
+        tensor_param_set_strides(tensor, json_incref(strides));
     json_decref(strides);
     return fit || REFUSE(why, "'@' needs one stride per axis, none negative, as in 8x16@1,8");
 }

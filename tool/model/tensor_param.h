@@ -21,6 +21,9 @@
 json_t *tensor_param_read(const char *text, bool of_schema, fault *why);
 json_t *tensor_param_read_list(const char *text, bool of_schema, fault *why);
 
+/* Takes over `strides`, and leaves them out if they are dense and row-major. */
+void tensor_param_set_strides(json_t *tensor, json_t *strides);
+
 void tensor_param_write(const json_t *tensor_or_list, FILE *to);
 
 #endif

@@ -4,14 +4,23 @@
 
 #include "model/elements.h"
 
+/* JSON has strings for the numbers that are not finite. */
+static bool is_number(const json_t *value) {
+    const char *text = json_string_value(value);
+    return text ? !strcmp(text + (*text == '-'), "inf") || !strcmp(text, "nan")
+                : json_is_number(value) || json_is_boolean(value);
+}
+
 static om_plugin_param make_param(const char *name, const json_t *value) {
     const bool is_list = json_is_array(value);
-    const size_t count = is_list ? json_array_size(value) : value && !json_is_string(value);
+    const size_t count = is_list ? json_array_size(value) : is_number(value);
     int64_t *ints = zeroed(count, sizeof *ints);
     double *reals = zeroed(count, sizeof *reals);
     for (size_t k = 0; k < count; k++) {
         const json_t *entry = is_list ? json_array_get(value, k) : value;
-        reals[k] = json_is_true(entry) ? 1 : json_number_value(entry);
+        reals[k] = json_is_string(entry) ? strtod(json_string_value(entry), NULL)
+                   : json_is_true(entry) ? 1
+                                         : json_number_value(entry);
         if (json_is_integer(entry))
             ints[k] = json_integer_value(entry);
         else if (reals[k] > -0x1p63 && reals[k] < 0x1p63)
@@ -21,18 +30,16 @@ static om_plugin_param make_param(const char *name, const json_t *value) {
                              (int)count, ints, reals};
 }
 
-/* A parameter that describes tensors reaches the backend as those tensors. */
-static bool describes_tensors(const json_t *value) {
-    return json_is_object(value);
-}
-
+/* A parameter that describes tensors reaches the backend as those tensors, unless it is a number in
+ * the place of one. */
 static om_plugin_param *make_params(json_t *values) {
     om_plugin_param *params = zeroed(json_object_size(values) + 1, sizeof *params), *next = params;
     const char *name;
     const json_t *value;
     json_object_foreach (values, name, value)
-        if (!describes_tensors(value))
-            *next++ = make_param(name, value);
+        if (!json_is_object(value) || json_object_get(value, "number"))
+            *next++ =
+                make_param(name, json_is_object(value) ? json_object_get(value, "number") : value);
     *next = make_param(NULL, NULL);
     return params;
 }
@@ -71,11 +78,26 @@ static int add_tensors(builder *next, const json_t *specs, om_plugin_role role, 
     return (int)(next->tensor - first);
 }
 
+/* Arguments that have no tensor of their own: a number, or the same tensor as another. */
+static void add_stand_ins(builder *next, const om_plugin_argument *first, json_t *params) {
+    const char *name;
+    const json_t *value;
+    json_object_foreach (params, name, value) {
+        const om_plugin_argument *other = first;
+        while (other->name && strcmp(other->name, json_text(value, "same")) != 0)
+            other++;
+        if (other->name || json_object_get(value, "number"))
+            *next->argument++ =
+                (om_plugin_argument){name, OM_PLUGIN_INPUT, other->tensors, other->count};
+    }
+}
+
 void call_build(owned_call *self, const load_request_message *request, size_t state_bytes) {
     om_plugin_call *call = &self->call;
     const size_t most = json_array_size(request->inputs) + json_array_size(request->outputs);
     self->tensors = zeroed(most, sizeof *self->tensors);
-    call->arguments = self->arguments = zeroed(most + 1, sizeof *self->arguments);
+    call->arguments = self->arguments =
+        zeroed(most + json_object_size(request->params) + 1, sizeof *self->arguments);
     call->params = self->params = make_params(request->params);
     call->state = self->state = state_bytes ? zeroed(state_bytes, 1) : NULL;
     call->seed = (uint64_t)request->seed;
@@ -85,6 +107,7 @@ void call_build(owned_call *self, const load_request_message *request, size_t st
     call->input_count = add_tensors(&next, request->inputs, OM_PLUGIN_INPUT, call->device);
     call->outputs = next.tensor;
     call->output_count = add_tensors(&next, request->outputs, OM_PLUGIN_OUTPUT, call->device);
+    add_stand_ins(&next, self->arguments, request->params);
 }
 
 const om_plugin_op *call_find_op(const om_plugin *hosted, const load_request_message *request) {

@@ -33,6 +33,7 @@ class Argument:
     kind: str  # a kind of parameter, such as "ints"; or "layout", "memory_format" or "device"
     value: Any = None  # as in the case's parameters
     keyword_only: bool = False
+    is_default: bool = False  # the schema has this value as its default
 
     def plain(self, tensors: dict[str, Any]) -> Any:
         value = self.value
@@ -56,6 +57,10 @@ class AtenCall:
     aliases: bool = False  # PyTorch's results share the memory of an input, as views do
 
     @staticmethod
+    def is_in(case: Case) -> bool:
+        return isinstance(case.call, dict) and "signature" in case.call
+
+    @staticmethod
     def of(case: Case) -> AtenCall:
         signature = [Argument(**each) for each in case.call["signature"]]
         return AtenCall(**{**case.call, "signature": signature})
@@ -68,6 +73,18 @@ class AtenCall:
         each of the first `specs`. Dtypes, layouts and memory formats are names, devices None."""
         by_name = grouped(specs, tensors)
         return {each.name: each.plain(by_name) for each in self.signature}
+
+    def without_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Leaves out what a caller would: the keywords and last arguments that are at their
+        defaults."""
+        kept: list[str] = []
+        follows = False
+        for each in reversed(self.signature):
+            on_gpu = each.kind == "device" and arguments[each.name] is not None
+            if follows or on_gpu or not each.is_default:
+                kept.append(each.name)
+                follows = not each.keyword_only
+        return {name: arguments[name] for name in reversed(kept)}
 
     def split(self, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """Into the positional ones and those that follow the schema's `*`."""

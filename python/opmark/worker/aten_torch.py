@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 if TYPE_CHECKING:
-    from .aten_call import AtenCall
+    from .aten_call import Argument, AtenCall
 
 OpOverload = Any  # torch._ops.OpOverload
 
@@ -31,20 +31,21 @@ def find_operator(name: str, overload: str) -> OpOverload | None:
     return getattr(getattr(getattr(torch.ops, namespace), short_name, None), overload, None)
 
 
-def torch_arguments(call: AtenCall, arguments: dict[str, Any], device: Any) -> dict[str, Any]:
+def torch_arguments(call: AtenCall, arguments: dict[str, Any], device: str) -> dict[str, Any]:
     """Replaces names by PyTorch's objects, and numbers by tensors where it takes no number."""
     takes_numbers = torch._C._should_allow_numbers_as_tensors(call.name.partition(".")[2])
 
-    def converted(kind: str, value: Any) -> Any:
+    def converted(argument: Argument) -> Any:
+        kind, value = argument.kind, arguments[argument.name]
         if kind == "device":
-            return torch.device(device)
+            return None if device == "cpu" and argument.is_default else torch.device(device)
         if kind in ("dtype", "layout", "memory_format") and value is not None:
             return getattr(torch, value)
         if kind == "tensor" and isinstance(value, (int, float, complex)) and not takes_numbers:
             return as_tensor(value)
         return value
 
-    return {each.name: converted(each.kind, arguments[each.name]) for each in call.signature}
+    return {each.name: converted(each) for each in call.signature}
 
 
 def as_tensor(value: Any) -> torch.Tensor:

@@ -58,6 +58,7 @@ class Case:
     # With --device cuda, the tensors to work on: the inputs, then the outputs.
     on_gpu: list[GpuArray] = field(default_factory=list)
     call: Any = None  # what the operator's description has for backends; see aten_call.py
+    copies: int = 1  # of the tensors; the case is prepared once for each
 
     def arguments(self, tensors: Sequence[Any]) -> dict[str, Any]:
         """Groups a flat list, of the inputs and then the outputs, by name and into lists."""

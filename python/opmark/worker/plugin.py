@@ -2,131 +2,28 @@
 
 from __future__ import annotations
 
-import concurrent.futures
+import dataclasses
 import functools
 import itertools
-import threading
 from typing import Any, Callable
 
 import numpy as np
 
-from . import user_files
-from .buffers import bytes_of, empty_like, numpy_dtype, span_of, strides_of
+from . import aten_plugin, user_files
+from .aten_call import AtenCall
+from .buffers import numpy_dtype
 from .gpu import wanted_index
-from .hosted import Case, Kernel, UnsupportedError, WrongResultError, grouped
+from .hosted import Case, Kernel, WrongResultError, grouped
+from .plugin_tensors import KINDS, NumPyTensors, TorchTensors, deliver, finished
 from .protocol import POISON_NAN, POISON_NUMBER
 
 Array = np.ndarray[Any, Any]
 
 
-def _finished(result: Any) -> Any:
-    """Waits for work that a function has only started."""
-    if isinstance(result, concurrent.futures.Future):
-        return result.result()
-    if isinstance(result, threading.Thread):
-        result.join()
-        return None
-    return result.block_until_ready() if hasattr(result, "block_until_ready") else result
-
-
-def _check_form(returned: Any, out: Any) -> None:
-    if returned.shape != out.shape or returned.dtype != out.dtype:
-        forms = [f"{each.dtype} {tuple(each.shape)}" for each in (returned, out)]
-        raise WrongResultError("it returned {}, not {}".format(*forms))
-
-
-class _NumPy:
-    """How a plug-in gets its tensors. The other kinds differ only in these steps."""
-
-    def tensors(self, case: Case) -> list[Any]:
-        case.require_numpy_dtype()
-        return case.inputs + case.outputs
-
-    def new_like(self, out: Any, poison: int | None) -> Any:
-        array = empty_like(out)
-        if poison:
-            bytes_of(array, span_of(array.shape, strides_of(array)) * array.itemsize).fill(poison)
-        return array
-
-    def deliver(self, returned: Any, out: Any) -> None:
-        array = np.asarray(returned)
-        if np.may_share_memory(array, out):
-            return  # a view of `out`, as a NumPy call with out= returns
-        if array.dtype == np.uint64 and out.dtype == np.int64:
-            array = array.view(np.int64)  # NumPy's sum of unsigned integers, with the same bits
-        _check_form(array, out)
-        np.copyto(out, array)
-
-    def as_numpy(self, result: Any) -> Array:
-        return np.asarray(result)
-
-    def set_threads(self, count: int) -> int | None:
-        return None
-
-
-class _Torch(_NumPy):
-    def __init__(self) -> None:
-        from .adapters import torch as adapter
-
-        self.adapter = adapter
-
-    def tensors(self, case: Case) -> list[Any]:
-        from .adapters.torch.tensors import tensors
-
-        return tensors(case)
-
-    def new_like(self, out: Any, poison: int | None) -> Any:
-        tensor = out.new_empty_strided(out.shape, out.stride())
-        if poison:
-            tensor.untyped_storage().fill_(poison)
-        return tensor
-
-    def deliver(self, returned: Any, out: Any) -> None:
-        if not hasattr(returned, "data_ptr"):
-            raise WrongResultError(f"it returned {type(returned).__name__}, not a tensor")
-        if returned.data_ptr() != out.data_ptr():
-            _check_form(returned, out)
-            out.copy_(returned)
-
-    def as_numpy(self, result: Any) -> Array:
-        return self.adapter.as_numpy(result)
-
-    def set_threads(self, count: int) -> int | None:
-        return self.adapter.set_threads(count)
-
-
-class _CudaArrays(_NumPy):
-    def tensors(self, case: Case) -> list[Any]:
-        if case.fresh:
-            raise UnsupportedError("out=fresh on a GPU needs TENSORS = 'torch'")
-        return case.on_gpu
-
-    def deliver(self, returned: Any, out: Any) -> None:
-        pointer = getattr(returned, "__cuda_array_interface__", {"data": (None,)})["data"][0]
-        if pointer != out.pointer:
-            raise WrongResultError("it returned a result, but must write into its outputs")
-
-
-_KINDS = {"numpy": _NumPy, "torch": _Torch, "cuda": _CudaArrays}
-
-
-def _deliver(kind: _NumPy, returned: Any, out: Any) -> None:
-    if returned is None or returned is out or out is None:
-        return
-    if not isinstance(out, list):
-        kind.deliver(returned, out)
-    elif len(returned) != len(out):
-        raise WrongResultError(f"it returned a list of {len(returned)} tensors, not {len(out)}")
-    else:
-        for entry, place in zip(returned, out):
-            _deliver(kind, entry, place)
-
-
 def _prepare(
-    kind: _NumPy,
+    kind: NumPyTensors,
     function: Callable[..., object],
     by_name: bool,
-    last_method: Callable[[], object] | None,
     case: Case,
 ) -> Kernel:
     tensors, count = kind.tensors(case), len(case.inputs)
@@ -136,9 +33,9 @@ def _prepare(
     updated = {spec.name: inputs[spec.name] for spec in case.specs if spec.updated}
     updated_ids = {id(each) for each in updated.values() if each is not None}
 
-    def deliver(result: Any, outputs: dict[str, Any]) -> None:
+    def hand_over(result: Any, outputs: dict[str, Any]) -> None:
         """Copies what a function returned, a view included, to where it should have written it."""
-        result = _finished(result)
+        result = finished(result)
         if not isinstance(result, dict):
             results = result if isinstance(result, tuple) else (result,)
             others = [each for each in results if id(each) not in updated_ids]
@@ -146,7 +43,7 @@ def _prepare(
         for name, returned in result.items():
             if name not in outputs and name not in updated:
                 raise WrongResultError(f"it returned '{name}', which is no output")
-            _deliver(kind, returned, outputs[name] if name in outputs else updated[name])
+            deliver(kind, returned, outputs[name] if name in outputs else updated[name])
 
     poisons = itertools.cycle((POISON_NUMBER, POISON_NAN))  # either can be a right answer
     arguments, output_specs, mapped = [*inputs.values()], case.specs[count:], tensors[count:]
@@ -158,7 +55,7 @@ def _prepare(
         outputs = flat if is_plain else grouped(output_specs, flat).values()
         result = function(*arguments, *outputs, **keywords)
         if result is not None:
-            deliver(result, grouped(output_specs, flat))
+            hand_over(result, grouped(output_specs, flat))
         return tuple(flat)
 
     bound = functools.partial(function, *arguments, *given.values(), **keywords)
@@ -167,13 +64,9 @@ def _prepare(
     def call() -> None:
         result = bound()
         if result is not None and result is not first:
-            deliver(result, given)
+            hand_over(result, given)
 
-    def method() -> str | None:
-        name = last_method() if last_method else None
-        return None if name is None else str(name)
-
-    return Kernel(call_fresh if case.fresh else call, own_layout=True, method=method)
+    return Kernel(call_fresh if case.fresh else call, own_layout=True)
 
 
 class Plugin:
@@ -191,19 +84,29 @@ class Plugin:
             functions = {user_files.operator_name(module): listed[chosen]}
             tensors = getattr(listed[chosen], "tensors", tensors)
         tensors = str(tensors).lower()
-        if tensors not in _KINDS:
-            raise ValueError(f"TENSORS is '{tensors}', but must be one of: {', '.join(_KINDS)}")
+        if tensors not in KINDS:
+            raise ValueError(f"TENSORS is '{tensors}', but must be one of: {', '.join(KINDS)}")
         if tensors == ("cuda" if wanted_index() is None else "numpy"):
             raise ValueError(f"TENSORS is '{tensors}', which does not suit this --device")
-        self.kind = _KINDS[tensors]()
+        self.kind = KINDS[tensors]()
         self.ON_GPU = (
-            self.kind.adapter.ON_GPU if isinstance(self.kind, _Torch) else tensors == "cuda"
+            self.kind.adapter.ON_GPU if isinstance(self.kind, TorchTensors) else tensors == "cuda"
         )
-        last_method = getattr(module, "last_method", None)
-        self.OPERATORS = {
-            name: functools.partial(_prepare, self.kind, function, bool(chosen), last_method)
-            for name, function in functions.items()
-        }
+        self.is_implementation = bool(chosen)
+        self.OPERATORS = {name: functools.partial(self._kernel, f) for name, f in functions.items()}
+
+    def _kernel(self, function: Callable[..., object], case: Case) -> Kernel:
+        if not AtenCall.is_in(case):
+            kernel = _prepare(self.kind, function, self.is_implementation, case)
+        elif function is getattr(self.module, "aten", None):
+            kernel = aten_plugin.prepare(self.kind, functools.partial(function, case.op), case)
+        else:
+            kernel = aten_plugin.prepare(self.kind, function, case)
+        return dataclasses.replace(kernel, method=self._last_method)
+
+    def _last_method(self) -> str | None:
+        name = self.module.last_method() if hasattr(self.module, "last_method") else None
+        return None if name is None else str(name)
 
     def set_threads(self, count: int) -> int | None:
         in_force = self.kind.set_threads(count)

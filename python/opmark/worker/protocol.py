@@ -155,6 +155,7 @@ class Declaration(Message):
     group: str | None = None
     generic: str | None = None
     summary: str | None = None
+    signature: str | None = None
     others: list[Json] | None = None
 
 
@@ -169,6 +170,7 @@ class WireParam(Message):
     of_schema: bool = False
     nullable: bool = False
     length: int = 0
+    role: str | None = None
 
 
 @dataclass

@@ -2,8 +2,12 @@
 
 #include <string.h>
 
-/* Python code says what a parameter means by giving it the usual name. */
-static param_role role_of(const param_def *param) {
+/* A user's code says what a parameter means by giving it the usual name. */
+static param_role role_of(const param_def *param, const char *declared) {
+    if (param->of_schema)
+        return !*declared                      ? ROLE_OTHER
+               : strcmp(declared, "axis") == 0 ? ROLE_AXIS
+                                               : ROLE_MAYBE_SIZE;
     static const param_def usual[] = {{"axis", PARAM_INT, .role = ROLE_AXIS},
                                       {"axes", PARAM_INTS, .role = ROLE_AXES},
                                       {"perm", PARAM_INTS, .role = ROLE_PERMUTATION},
@@ -30,7 +34,7 @@ static param_def param_from(const json_t *json) {
                        .of_schema = wire.of_schema,
                        .nullable = wire.nullable,
                        .length = (int)wire.length};
-    param.role = wire.of_schema ? ROLE_OTHER : role_of(&param);
+    param.role = role_of(&param, wire.role);
     param.long_list =
         param.kind != PARAM_SHAPE && (param.role == ROLE_OTHER || param.role == ROLE_MAYBE_SIZE);
     return param;
@@ -49,6 +53,7 @@ op_def *operator_declared(python_reference *reference, json_t *declaration) {
     op_def *op = zeroed(1, sizeof *op);
     *op = (op_def){.name = declared.name,
                    .summary = declared.summary,
+                   .declaration = declaration,
                    .params = params_from(declared.params),
                    .group = *declared.group ? declared.group : NULL,
                    .generic = *declared.generic ? declared.generic : NULL};

@@ -14,6 +14,7 @@ import torch
 import torch._inductor.config
 
 from ..hosted import Case, Kernel
+from . import _compiled_aten
 from . import torch as eager
 from ._declare import declared_in, implements
 from ._quantized import QUANTIZED, Primitives, formula
@@ -88,10 +89,7 @@ def quantized(case: Case) -> Kernel:
 
 
 def _traced(call: Callable[[], object]) -> object:
-    if not torch.compiler.is_compiling():
-        raise RuntimeError(
-            "torch.compile ran it eagerly; is TORCH_COMPILE_DISABLE or TORCHDYNAMO_DISABLE set?"
-        )
+    _compiled_aten.require_compiling()
     return call()
 
 
@@ -109,4 +107,7 @@ def _compiled(prepare: Callable[[Case], Kernel], case: Case) -> Kernel:
 
 # The functions of this module replace the eager ones.
 _TRACEABLE = {**eager.OPERATORS, **declared_in(__name__)}
-OPERATORS = {name: partial(_compiled, prepare) for name, prepare in _TRACEABLE.items()}
+OPERATORS: dict[str, Callable[[Case], Kernel]] = {
+    name: partial(_compiled, prepare) for name, prepare in _TRACEABLE.items()
+}
+OPERATORS["aten"] = _compiled_aten.prepare

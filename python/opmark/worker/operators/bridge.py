@@ -50,6 +50,7 @@ def _declared(operator: Operator) -> Declaration:
         operator.group,
         operator.generic,
         operator.summary,
+        operator.signature,
     )
 
 

@@ -69,6 +69,7 @@ class Operator(ABC):
     group: str | None = None  # these two are further names; see tool/model/operator.h
     generic: str | None = None
     summary: str | None = None
+    signature: str | None = None  # of its function in a Python plug-in, if it has a schema
     outs: tuple[str, ...] = ("given", "fresh")  # the values of the parameter `out`, default first
     tolerance: float | None = None  # a number of roundings, in place of the usual rule
     variant_kinds: tuple[str, ...] = VARIANT_KINDS

@@ -48,20 +48,23 @@ class Call:
                 self._add_inputs(argument, params[argument.id_name])
         if len(self.inputs) > MOST_TENSORS:
             raise BadCaseError(f"{schema.name} has more than {MOST_TENSORS} inputs, the limit")
-        signature = [
-            aten_call.Argument(each.name, each.kind, self._value(each), each.keyword_only)
-            for each in schema.arguments
-        ]
+        signature = [self._argument(each) for each in schema.arguments]
         self.plain = aten_call.AtenCall(
             schema.group, schema.overload, signature, _output_names(schema), schema.reshapes_self
         )
         self.outputs: list[WireTensor] = []  # set by shapes.py, as are these two:
         self.has_dynamic_shapes = False  # they depend on the inputs' values
 
-    def _value(self, argument: Argument) -> Any:
+    def _argument(self, argument: Argument) -> aten_call.Argument:
+        value = self.params.get(argument.id_name, argument.default)
         if argument.name == "dtype" and not self.facts:
-            return self.params.get("dtype", argument.default)
-        return self.params.get(argument.id_name, argument.default)
+            value = self.params.get("dtype", value)
+        if argument.name == "dtype" and value is None and not argument.nullable:
+            raise BadCaseError(f"{self.schema.name} needs the parameter 'dtype_'")
+        is_default = argument.has_schema_default and repr(value) == repr(argument.default)
+        return aten_call.Argument(
+            argument.name, argument.kind, value, argument.keyword_only, is_default
+        )
 
     def _require_sharable(self, argument: Argument, other_name: str) -> None:
         single = [spec.name for spec in self.inputs if not spec.in_list and not spec.absent]

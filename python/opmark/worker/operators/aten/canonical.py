@@ -41,6 +41,8 @@ def is_updated(schema: Schema, argument: Argument, params: Params) -> bool:
     """The schemas of batch and instance norm do not say that training updates their statistics."""
     if schema.reshapes_self:
         return False
+    if schema.short_name == "batch_norm_update_stats":
+        return argument.name != "input"
     trains = params.get("training", params.get("train", params.get("use_input_stats")))
     updates_statistics = trains and not any(
         word in schema.short_name for word in ("backward", "functional")
@@ -60,17 +62,15 @@ def canonical(schema: Schema, params: Params) -> Params:
     it stands for the schema's own argument `dtype`."""
     params, default = dict(params), params.get("dtype", "float32")
     given = [tensor.get("dtype") for _, tensor in tensors_in(schema, params)]
-    if all(given) and "dtype" in params and "dtype_" in params:
-        usual = next(each.default for each in schema.arguments if each.name == "dtype")
-        if params["dtype_"] in (None, usual):
-            params["dtype_"] = default
+    own = next((each for each in schema.arguments if each.name == "dtype"), None)
+    if own and all(given) and "dtype" in params and params.get("dtype_") in (None, own.default):
+        params["dtype_"] = default
     params.pop("dtype", None)
     dtypes = [each or default for each in given]
     if dtypes:
         params["dtype"] = next((each for each in dtypes if each in _FLOATS), dtypes[0])
-    elif params.get("dtype_"):
-        params["dtype"] = params["dtype_"]
-        params["dtype_"] = next(each.default for each in schema.arguments if each.name == "dtype")
+    elif own and params.get("dtype_"):
+        params["dtype"], params["dtype_"] = params["dtype_"], own.default
 
     def shortest(argument: Argument, tensor: Json) -> Json:
         result = {name: value for name, value in tensor.items() if name not in ("dtype", "const")}

@@ -10,7 +10,9 @@ import torch
 
 from ...aten_torch import find_operator, load_namespace
 from ..definition import BadCaseError, Library, Operator
+from . import examples
 from .operator import AtenOperator
+from .params import params_of, plugin_signature
 from .schema import Schema, schema_of
 
 # In an id, `2` is a shape or a number. These arguments are more often numbers, and others tensors.
@@ -54,7 +56,11 @@ def _parts(name: str) -> tuple[str, str, str]:
 
 @functools.cache
 def _operator(group: str, overload: str) -> AtenOperator:
-    return AtenOperator(schema_of(find_operator(group, overload)))
+    schema = schema_of(find_operator(group, overload))
+    operator = AtenOperator(schema)
+    operator.params, operator.signature = params_of(schema), plugin_signature(schema)
+    operator.cases = examples.guesses(schema)
+    return operator
 
 
 class AtenLibrary(Library):

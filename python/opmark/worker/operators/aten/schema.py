@@ -82,7 +82,8 @@ class Argument:
     name: str
     kind: str  # one of _KINDS' values, or "" if no id can hold it
     nullable: bool
-    has_default: bool
+    has_default: bool  # in an id, where an optional argument is none unless it is given
+    has_schema_default: bool
     default: Any  # as a case's parameter
     length: int  # as in int[2]; else 0
     keyword_only: bool
@@ -119,6 +120,7 @@ def _argument(source: Any) -> Argument:
         kind,
         nullable,
         nullable or source.has_default_value(),
+        source.has_default_value(),
         {} if kind in ("tensor", "tensors") else json_value(default),
         source.N or 0,
         source.kwarg_only,

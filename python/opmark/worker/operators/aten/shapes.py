@@ -13,6 +13,9 @@ import contextlib
 import functools
 import math
 import re
+import resource
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
@@ -31,12 +34,22 @@ Draw = Callable[[Call, np.random.Generator], list[Any]]
 Outcome = tuple[list[torch.Tensor], Any]  # the inputs after the call, and what it returned
 
 _SMALL, _MEDIUM, _LARGEST_RUN = 1 << 14, 1 << 22, 1 << 28  # elements
+_MEDIUM_BYTES = 1 << 30  # that a run may allocate, apart from those that large inputs need
+_PRODUCTS = re.compile(r"(add|badd)?b?m[mv]_?|matmul|linear|v?dot")
 
 # Operators without PyTorch's tag whose shapes depend on values, through operators that they call.
 _DYNAMIC = re.compile(
     r"argwhere|nonzero_numpy|one_hot|unique.*|_unique.*|_pack_padded_sequence|masked_select"
 )
-_PYTORCH_ERRORS = (RuntimeError, IndexError, ValueError, TypeError, AssertionError, OverflowError)
+_PYTORCH_ERRORS = (
+    MemoryError,
+    RuntimeError,
+    IndexError,
+    ValueError,
+    TypeError,
+    AssertionError,
+    OverflowError,
+)
 
 
 @functools.cache
@@ -102,16 +115,6 @@ def _output_elements(call: Call, outcome: Outcome) -> int:
     return sum(y.numel() for y in call.plain.outputs(outcome[1]) if isinstance(y, torch.Tensor))
 
 
-def _largest_number(call: Call) -> float:
-    """A bound on how much the arguments can enlarge a result, as a size or a scale factor does."""
-    values = (each.value for each in call.plain.signature if each.kind in ("int", "ints", "reals"))
-    lists = (each if isinstance(each, (list, tuple)) else [each] for each in values)
-    return max(
-        (math.prod(abs(n) or 1 for n in each if isinstance(n, (int, float))) for each in lists),
-        default=1,
-    )
-
-
 def _cannot_tell(error: Exception) -> bool:
     """Whether an error is about tensors without values, and not about the case."""
     return isinstance(error, NotImplementedError) or bool(
@@ -119,31 +122,98 @@ def _cannot_tell(error: Exception) -> bool:
     )
 
 
-def _outcome(call: Call, draw: Draw) -> Outcome:
-    size = _input_elements(call)
+def _lacks_dtype(error: Exception) -> bool:
+    """Such a case is valid. Its reference is in float64, and another backend may have the dtype."""
+    return bool(re.search(r"not implemented for '|[Uu]nsupported dtype", str(error)))
+
+
+def _lacks_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or bool(re.search(r"allocate|bad_alloc", str(error)))
+
+
+@contextlib.contextmanager
+def _at_most(more_bytes: int) -> Iterator[None]:
+    """Small inputs can have huge results, which must fail to be allocated rather than be made."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    if soft == resource.RLIM_INFINITY or soft > used + more_bytes:
+        resource.setrlimit(resource.RLIMIT_AS, (used + more_bytes, hard))
     try:
-        outcome = on_meta(call)
-        if size + _output_elements(call, outcome) > _SMALL and not call.has_dynamic_shapes:
-            return outcome
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def _require_few_pieces(call: Call) -> None:
+    """PyTorch would take hours to make a list of billions of views."""
+    name, given = call.schema.short_name, call.arguments(_blank(call, "meta"))
+    if not re.search("split|chunk|unbind", name) or not isinstance(given.get("self"), torch.Tensor):
+        return
+    length = max(given["self"].shape[given.get("dim", 0) :][:1], default=0)
+    size = given.get("split_size", 1 if "unbind" in name else None)
+    pieces = given.get("sections", min(given.get("chunks", 0), length))
+    if (length / max(size, 1) if isinstance(size, int) else pieces) > MOST_TENSORS:
+        raise BadCaseError(f"it has more than {MOST_TENSORS} outputs, the limit")
+
+
+def _require_one_dtype(call: Call) -> None:
+    """Only the CPU's kernels of products refuse mixed dtypes, so they get a tiny case."""
+    specs = tensors.present(call.inputs)
+    if len({spec.dtype for spec in specs}) < 2 or not _PRODUCTS.fullmatch(call.schema.short_name):
+        return
+    try:
+        _run(call, [torch.zeros([1] * len(s.shape), dtype=getattr(torch, s.dtype)) for s in specs])
+    except _PYTORCH_ERRORS as error:
+        if "type" in str(error) and not _lacks_dtype(error):
+            raise
+
+
+def _without_cpp_rule(call: Call, size: int) -> Outcome | None:
+    """None if only a run on drawn values can tell."""
+    if size <= _MEDIUM:
+        try:
+            with _at_most(_MEDIUM_BYTES):
+                return _on_arrays(call, list(map(tensors.zeros, tensors.present(call.inputs))))
+        except _PYTORCH_ERRORS as error:
+            if not _lacks_memory(error) and not _lacks_dtype(error):
+                return None  # zeros are not always valid
+    try:
+        return _on_fakes(call)
+    except _PYTORCH_ERRORS as error:
+        if not _cannot_tell(error):
+            raise
+    return None
+
+
+def _outcome(call: Call, draw: Draw) -> Outcome:
+    size, known = _input_elements(call), None
+    try:
+        known = on_meta(call)
+        if size + _output_elements(call, known) > _SMALL:
+            _require_one_dtype(call)
+            return known
     except _PYTORCH_ERRORS as error:
         if size > _SMALL and not _cannot_tell(error):
             raise
-        is_large = size > _MEDIUM or _largest_number(call) > _MEDIUM
-        if is_large and not call.has_dynamic_shapes:
-            try:
-                return _on_fakes(call)
-            except _PYTORCH_ERRORS as fake_error:
-                if not _cannot_tell(fake_error):
-                    raise
-        elif size > _SMALL and not call.has_dynamic_shapes:
-            with contextlib.suppress(*_PYTORCH_ERRORS):  # zeros are not always valid
-                return _on_arrays(call, list(map(tensors.zeros, tensors.present(call.inputs))))
+    call.has_dynamic_shapes = not known and _has_dynamic_shapes(call)
+    if size > _SMALL and not call.has_dynamic_shapes and (known := _without_cpp_rule(call, size)):
+        return known
     if size > _LARGEST_RUN:
         raise BadCaseError(
             f"{call.schema.name} must run to show the shapes of its results, and its inputs have "
             "more than 2^28 elements, the limit for that"
         )
-    return _on_draws(call, draw)
+    try:
+        with _at_most(_MEDIUM_BYTES + 64 * size):
+            return _on_draws(call, draw)
+    except _PYTORCH_ERRORS as error:
+        if not _lacks_dtype(error) and not _lacks_memory(error):
+            raise
+        if known or (
+            not call.has_dynamic_shapes and (known := _without_cpp_rule(call, _LARGEST_RUN))
+        ):
+            return known
+        raise
 
 
 def _output(name: str, value: Any, in_list: bool) -> WireTensor:
@@ -187,8 +257,8 @@ def _message(error: Exception) -> str:
 
 def find_outputs(call: Call, draw: Draw) -> None:
     """Sets the call's `outputs`, `has_dynamic_shapes` and `plain.aliases`."""
-    call.has_dynamic_shapes = _has_dynamic_shapes(call)
     try:
+        _require_few_pieces(call)
         inputs, returned = _outcome(call, draw)
     except _PYTORCH_ERRORS as error:
         raise BadCaseError(f"PyTorch refuses it: {_message(error)}") from None
