@@ -33,9 +33,9 @@ static json_t *describe_op(const op_def *op) {
         if (!op->group || param->of_schema) /* the others are those of variants */
             json_array_append_new(params, describe_param(param));
     for (const aten_mapping *mapping = op->aten; mapping && mapping->event; mapping++)
-        json_array_append_new(aten, json_pack("{ss ss? ss? ss?}", "event", mapping->event,
-                                              "comes_from", mapping->comes_from, "not_covered",
-                                              mapping->not_covered, "differs", mapping->differs));
+        json_array_append_new(aten,
+                              json_pack("{ss ss? ss?}", "event", mapping->event, "comes_from",
+                                        mapping->comes_from, "not_covered", mapping->not_covered));
     return json_pack("{ss ss? ss? so s{} s{} s{} s[] so}", "summary", op->summary, "definition",
                      op->definition, "backward", op->backward, "parameters", params, "inputs",
                      "outputs", "keywords", "examples", "aten", aten);

@@ -104,8 +104,9 @@
  * The worker passes that on to its other copies and to the GPU. */
 #define FIELDS_prepare_request(X) X(JSON, written)
 
-#define FIELDS_prepare_reply(X) \
-    X(TEXT, method)             \
+#define FIELDS_prepare_reply(X)                                                       \
+    X(TEXT, method)                                                                   \
+    X(INT, threads)    /* in force for this case, if not the count in the greeting */ \
     X(FLAG, allocates) /* it returns new outputs although the case gives it some */
 
 #define FIELDS_time_request(X)                                                               \

@@ -104,6 +104,7 @@ class Kernel:
     restore: Callable[[], None] | None = None
     collect: Callable[[], None] | None = None
     unpack: Callable[[Any], tuple[Any, ...]] | None = None
+    threads: int | None = None  # the count in force for this case, if it is not the backend's
 
 
 class Hosted(Protocol):

@@ -119,6 +119,7 @@ class PrepareRequest(Message):
 class PrepareReply(Message):
     method: str | None = None
     allocates: bool = False
+    threads: int | None = None
 
 
 @dataclass

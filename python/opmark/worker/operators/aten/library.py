@@ -5,12 +5,13 @@ from __future__ import annotations
 import collections
 import functools
 import warnings
+from typing import Any
 
 import torch
 
 from ...aten_torch import find_operator, load_namespace
 from ..definition import BadCaseError, Library, Operator
-from . import examples
+from . import edges, examples
 from .operator import AtenOperator
 from .params import params_of, plugin_signature
 from .schema import Schema, schema_of
@@ -58,7 +59,10 @@ def _parts(name: str) -> tuple[str, str, str]:
 def _operator(group: str, overload: str) -> AtenOperator:
     schema = schema_of(find_operator(group, overload))
     operator = AtenOperator(schema)
-    operator.params, operator.signature = params_of(schema), plugin_signature(schema)
+    operator.params, operator.signature = (
+        [*params_of(schema), edges.PARAM],
+        plugin_signature(schema),
+    )
     operator.cases = examples.guesses(schema)
     return operator
 
@@ -92,3 +96,10 @@ class AtenLibrary(Library):
         known = _overloads_in(namespace) or _overloads_in("aten")
         group = _spelled(typed, list(known))
         return [f"{group}.{overload}" for overload in known[group]] if group else list(known)
+
+    def match(self, event: Any) -> dict[str, Any]:
+        from . import traced
+
+        namespace, group, _ = _parts(event["call"][0])
+        overloads = _overloads_in(namespace).get(group, []) if namespace.isidentifier() else []
+        return traced.match(event, [_operator(group, each).schema for each in overloads])
