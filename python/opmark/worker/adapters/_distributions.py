@@ -37,11 +37,11 @@ class Distributions(ABC):
     @abstractmethod
     def standard_exponential(self) -> Any: ...
 
-    @abstractmethod
-    def standard_gamma(self, alpha: Any) -> Any: ...
+    def standard_gamma(self, alpha: Any) -> Any:
+        raise NotImplementedError
 
-    @abstractmethod
-    def poisson(self, lam: Any) -> Any: ...
+    def poisson(self, lam: Any) -> Any:
+        raise NotImplementedError
 
     def draw(self, *inputs: Any) -> Any:
         """Draws for the case. A sample_ operator passes its inputs; a random_ one has none."""

@@ -32,7 +32,7 @@ def _single(value: float) -> float:
     return float(np.float32(value))
 
 
-def _decoder(use: Primitives, case: Case, index: int = 0) -> Function:
+def decoder(use: Primitives, case: Case, index: int = 0) -> Function:
     scale, zero_point = quantization(case, index)
     scale, is_wide = _single(scale), case.inputs[index].itemsize > 1
 
@@ -70,13 +70,13 @@ def compares_codes(case: Case) -> bool:
 
 def _comparison(use: Primitives, case: Case) -> Function:
     compare: Function = getattr(operator, case.op)
-    left = _decoder(use, case)
+    left = decoder(use, case)
     if len(case.inputs) == 1:
         scalar = _single(case.params["scalar"])
         return lambda a: compare(left(a), scalar)
     if compares_codes(case):
         return compare
-    right = _decoder(use, case, 1)
+    right = decoder(use, case, 1)
     return lambda a, b: compare(left(a), right(b))
 
 
@@ -84,4 +84,4 @@ def formula(use: Primitives, case: Case) -> Function:
     """The case's operator, as a function of its inputs."""
     if case.op in COMPARISONS:
         return _comparison(use, case)
-    return _encoder(use, case) if case.op == "quantize" else _decoder(use, case)
+    return _encoder(use, case) if case.op == "quantize" else decoder(use, case)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
 import tensorflow as tf
 
 from .._declare import declared_in
+from .._graph.program import as_numpy as as_numpy
 
 VERSION = tf.__version__
 OPERATORS = declared_in(__name__)
@@ -19,7 +17,3 @@ def set_threads(count: int) -> int:
     tf.config.threading.set_intra_op_parallelism_threads(count)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     return int(tf.config.threading.get_intra_op_parallelism_threads())
-
-
-def as_numpy(result: Any) -> np.ndarray[Any, Any]:
-    return np.asarray(result.numpy())

@@ -1,0 +1,74 @@
+"""What suits XLA on the CPU, which compiles for both JAX and TensorFlow."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+
+from .inputs import frozen, is_constant
+from .operations import Operations, per_channel, with_bias
+from .values import Value, concatenate, inverse, reduce, reshape, select, swap, transpose
+from .windows import Window, taps
+
+# XLA's grouped convolution is very slow on one channel per group. Up to this many elements in the
+# kernel, a sum of shifted images takes its place.
+_MOST_TAPS = 64
+
+
+def channels_last(images: Value) -> Value:
+    return transpose(images, (0, *range(2, images.ndim), 1))
+
+
+def channels_first(images: Value) -> Value:
+    return transpose(images, inverse((0, *range(2, images.ndim), 1)))
+
+
+def outputs_last(kernel: Value) -> Value:
+    """(*lengths, inputs, outputs), which is prepared beforehand if the kernel is constant."""
+    return frozen(transpose(kernel, (*range(2, kernel.ndim), 1, 0)))
+
+
+def row_per_output(b: Value) -> Value:
+    """The right operand of a product. A weight is stored as PyTorch's linear layers store theirs,
+    which is the faster order when the left operand has few rows."""
+    return swap(frozen(swap(b))) if is_constant(b) else b
+
+
+def _is_depthwise(channels: int, outputs: int, window: Window, groups: int) -> bool:
+    return channels == outputs == groups > 1 and math.prod(window.kernel) <= _MOST_TAPS
+
+
+class XlaOperations(Operations):
+    def convolve_channels_last(
+        self, x: Value, kernel: Value, window: Window, groups: int, shape: tuple[int, ...]
+    ) -> Value:
+        raise NotImplementedError
+
+    def convolve(
+        self, x: Value, kernel: Value, bias: Value | None, window: Window, groups: int
+    ) -> Value:
+        if _is_depthwise(x.shape[1], kernel.shape[0], window, groups):
+            rows = frozen(swap(reshape(kernel, (groups, -1))))
+            factors = (
+                per_channel(select(rows, {0: range(k, k + 1)}), x) for k in range(rows.shape[0])
+            )
+            terms = map(operator.mul, taps(x, window, 0), factors)
+            return with_bias(functools.reduce(operator.add, terms), bias)
+        shape = (x.shape[0], *window.places(x.shape), kernel.shape[0])
+        out = self.convolve_channels_last(
+            channels_last(x), outputs_last(kernel), window, groups, shape
+        )
+        return with_bias(channels_first(out), bias)
+
+    def kernel_gradient(self, x: Value, grad: Value, window: Window, groups: int) -> Value:
+        if not _is_depthwise(x.shape[1], grad.shape[1], window, groups):
+            return super().kernel_gradient(x, grad, window, groups)
+        used = dict(enumerate(map(range, grad.shape)))
+        sums = [
+            reduce("sum", select(tap, used) * grad, [0, *range(2, x.ndim)])
+            for tap in taps(x, window, 0)
+        ]
+        return reshape(
+            concatenate([reshape(each, (-1, 1)) for each in sums], 1), (groups, 1, *window.kernel)
+        )
