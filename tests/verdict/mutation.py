@@ -43,11 +43,13 @@ def judge_of(inputs, reference, **more):
 
 
 @np.errstate(all="ignore")
-def judged(judge, kernels, seed, params=None):
-    """Each kernel's mismatch, on a case and then on its variants, and its errors on the case."""
-    params, mismatches, errors = params or {}, dict.fromkeys(kernels), {}
-    operator, cells = judge.library.named("op", None), {name: next(CELLS) for name in kernels}
-    undecided = set(kernels)
+def mismatches_of(judge, operator, params, kernels, seed, run):
+    """Each kernel's mismatch, on a case and then on its variants.
+
+    `run(name, trial, params)` must put that kernel's results into the trial.
+    """
+    mismatches, cells = dict.fromkeys(kernels), {name: next(CELLS) for name in kernels}
+    undecided = set()
 
     def draws():
         yield from [({}, kernels)] * CHECKS
@@ -60,23 +62,29 @@ def judged(judge, kernels, seed, params=None):
         varied = params | changes
         trial = Trial(judge.case(operator, varied), varied, 100 * seed + number)
         for name in [name for name in due if not mismatches[name]]:
-            trial.outputs[0][...] = kernels[name](
-                *trial.buffers, **{key: varied[key] for key in params}
-            )
-            if number == 0:
-                error = np.abs(
-                    floats.widened(trial.outputs[0]) * 1.0
-                    - trial.parts[0].noise.outputs[0].expected
-                )
-                errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
+            run(name, trial, varied)
             try:
                 reply = trial.judge(cells[name])
-                if reply.mismatch:
-                    mismatches[name] = f"{changes or ''} {reply.mismatch}".strip()
-                (undecided.add if reply.undecided else undecided.discard)(name)
             except ValueError:  # the reference does not stay finite
                 assert changes
-    return mismatches, errors
+                continue
+            mismatches[name] = reply.mismatch and f"{changes or ''} {reply.mismatch}".strip()
+            (undecided.add if reply.undecided else undecided.discard)(name)
+    return mismatches
+
+
+def judged(judge, kernels, seed, params=None):
+    """For an operator file: each kernel's mismatch, and its errors on the first draw."""
+    params, errors = params or {}, {}
+
+    def run(name, trial, varied):
+        trial.outputs[0][...] = kernels[name](*trial.buffers, **{k: varied[k] for k in params})
+        if name not in errors:
+            expected = trial.parts[0].noise.outputs[0].expected
+            error = np.abs(floats.widened(trial.outputs[0]) * 1.0 - expected)
+            errors[name] = np.nan_to_num([np.linalg.norm(error), error.max()], nan=np.inf)
+
+    return mismatches_of(judge, judge.library.named("op", None), params, kernels, seed, run), errors
 
 
 @np.errstate(all="ignore")

@@ -27,7 +27,7 @@ def rescales(changes: Params) -> bool:
     return SCALE in changes or EDGE in changes
 
 
-def _is_measurement(array: Array) -> bool:
+def is_measurement(array: Array) -> bool:
     """Masks and whole numbers, such as labels or indices, lose their meaning if they are scaled."""
     if not floats.is_float(array.dtype) or is_mask(array):
         return False
@@ -47,7 +47,7 @@ def _names(case: Description) -> list[str]:
 def _changeable(case: Description, inputs: list[Array]) -> dict[str, list[Array]]:
     found: dict[str, list[Array]] = {}
     for spec, array in zip(tensors.present(case.inputs), inputs):
-        if spec.name not in case.bounded and _is_measurement(array):
+        if spec.name not in case.bounded and is_measurement(array):
             found.setdefault(spec.name, []).append(array)
     return found
 
@@ -96,7 +96,7 @@ def changed(
 
     def change(spec: WireTensor, x: Array) -> Array:
         factor, flips = changes[spec.name]
-        if (factor == 1 and not flips) or (spec.in_list and not _is_measurement(x)):
+        if (factor == 1 and not flips) or (spec.in_list and not is_measurement(x)):
             return x
         chooser = np.random.default_rng(0) if spec.constant else rng
         signs = chooser.choice([-1, 1], x.shape) if flips else 1

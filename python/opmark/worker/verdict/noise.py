@@ -116,6 +116,7 @@ class Noise:
             k
             for k, array in enumerate(inputs)
             if floats.is_float(array.dtype) and array.size and not is_mask(array)
+            if k not in self.plan.counts
         ]
         candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [FLOAT64]
         self.precision = floats.real_dtype(next(filter(floats.is_float, candidates)))
@@ -331,13 +332,18 @@ class Noise:
                 lost = np.isfinite(output.expected) & ~np.isfinite(values)
                 self.overflows |= bool(lost.any()) and real.itemsize >= self.precision.itemsize
                 error = _change(output, values)
-                if (
-                    self.plan.native
-                ):  # the reference is a backend too, and must not excuse its faults
-                    sizes = np.fmax(np.abs(output.expected), max(output.typical, output.least))
-                    most = _MOST_OWN_ERROR * np.sqrt(floats.roundoff(real)) * sizes
-                    error = error * np.fmin(most / np.abs(error), 1)
+                # The reference is a backend too, and must not excuse its own faults.
+                if self.plan.native and not self.plan.trusts_native:
+                    error = error * np.fmin(self._most_own_error(output, real) / np.abs(error), 1)
                 yield output, error
+
+    def _most_own_error(self, output: OutputNoise, real: DType) -> Any:
+        """Half of the digits of an element or, if its terms have cancelled, of an input's."""
+        half, least = np.sqrt(floats.roundoff(real)), max(output.typical, output.least)
+        of_inputs = (typical_size(floats.widened(sample_of(self.inputs[k]))) for k in self.probed)
+        if least < half * (terms := max(of_inputs, default=0)):
+            least = terms
+        return _MOST_OWN_ERROR * half * np.fmax(np.abs(output.expected), least)
 
 
 def _change(output: OutputNoise, result: Array) -> Array:

@@ -33,7 +33,9 @@ class Plan:
     native: Reference | None = None
     exact: bool = False  # the operator rounds nothing, so the results must equal those of `native`
     lenient: bool = False  # a kernel may round as often as `native` does, in 16 bits too
+    trusts_native: bool = False  # it defines what is right, so its errors count however large
 
+    counts: Collection[int] = ()  # float inputs that hold whole numbers, which no kernel rounds
     terms: Sequence[float] = ()  # for each result, the length of its sums
     # A slice of the results along these axes depends only on that slice of the inputs.
     slices: Axes | None = None

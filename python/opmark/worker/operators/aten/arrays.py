@@ -15,7 +15,7 @@ def to_torch(array: Array) -> torch.Tensor:
 
 
 def to_array(tensor: torch.Tensor) -> Array:
-    plain = tensor.detach().resolve_conj().resolve_neg()
-    is_bfloat16 = plain.dtype == torch.bfloat16
-    array: Array = (plain.view(torch.int16) if is_bfloat16 else plain).numpy()
+    is_bfloat16 = tensor.dtype == torch.bfloat16
+    plain = tensor.detach().resolve_neg().view(torch.int16) if is_bfloat16 else tensor
+    array: Array = plain.numpy(force=True)
     return array.view(floats.dtype_named("bfloat16")) if is_bfloat16 else array

@@ -70,6 +70,8 @@ def _advanced_mask(x: Input, arguments: Arguments, axis: int) -> torch.Tensor:
     count = max(others, default=1)
     if isinstance(values, Input) and values.rank > later:
         count = max(count, values.shape[-1 - later])
+    if count == 1 and "range" in x.facts:
+        return x.integers(*x.range_within(0, 2))
     several = sum(1 for each in arguments["indices"] if each) > 1
     return _with_count(x, count if count != 1 or several else (x.size + 1) // 2)
 
@@ -154,16 +156,19 @@ def _label_lists(x: Input, _: Arguments) -> torch.Tensor:
 
 
 def _ctc_labels(x: Input, arguments: Arguments) -> torch.Tensor:
-    labels = x.randint(0, arguments["log_probs"].shape[-1] - 1, x.size)
+    """No label follows itself, so that a step is enough for each."""
+    choices = max(arguments["log_probs"].shape[-1] - 1, 1)
+    labels = x.randint(1, choices, x.size).cumsum(0) % choices
     return labels + (labels >= arguments["blank"])
 
 
 def _ctc_lengths(x: Input, arguments: Arguments) -> torch.Tensor:
-    """Any labels fit into twice as many steps."""
     steps, labels = arguments["log_probs"].shape[0], arguments["targets"]
     if x.name == "input_lengths":
         return torch.full(x.shape, steps)
-    return torch.full(x.shape, min(labels.size // max(x.size, 1), (steps + 1) // 2))
+    if "log_alpha" in arguments:  # it has a column for each label and for the blanks around them
+        return torch.full(x.shape, arguments["log_alpha"].shape[-1] // 2)
+    return torch.full(x.shape, min(labels.size // max(x.size, 1), steps))
 
 
 def _places_in_plane(x: Input, arguments: Arguments) -> torch.Tensor:

@@ -4,31 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...protocol import WireParam
 from ...verdict.floats import Array
 from ...verdict.plan import Plan
 from .. import variants
 from ..definition import Description, Operator, Params
-from . import cost, edges, plans, shapes, values
+from . import cost, edges, examples, plans, shapes, values
 from .call import Call
-from .canonical import FOR_BACKWARD
-from .ids import argument_text
+from .params import params_of, plugin_signature
 from .reference import Reference
-from .schema import CHOICES, DTYPES, Argument, Schema
-
-
-def _param(argument: Argument) -> WireParam:
-    choices = CHOICES.get(argument.kind)
-    return WireParam(
-        argument.id_name,
-        "choice" if choices and argument.kind != "dtype" else argument.kind,
-        argument_text(argument, argument.default) if argument.has_default else None,
-        choices and list(choices),
-        keyword=not argument.is_tensor,
-        of_schema=True,
-        nullable=argument.nullable,
-        length=argument.length,
-    )
+from .schema import Schema
 
 
 class AtenCase(Description):
@@ -51,22 +35,16 @@ class AtenOperator(Operator):
     def __init__(self, schema: Schema) -> None:
         self.schema, self.name, self.group = schema, schema.name, schema.group
         self.summary = str(schema.source)
-        self.cases, self.implementations = [], []
-        self.params = [
-            WireParam("dtype", "dtype", choices=list(DTYPES), optional=True),
-            *(_param(each) for each in schema.arguments if each.is_in_id),
-            *([WireParam(FOR_BACKWARD, "bool", "false")] if schema.saved_results else []),
-            edges.PARAM,
-        ]
+        self.cases, self.implementations = examples.guesses(schema), []
+        self.params, self.signature = [*params_of(schema), edges.PARAM], plugin_signature(schema)
 
     def describe(self, params: Params) -> Description:
         call = Call(self.schema, params)
         shapes.find_outputs(call, values.draw)
         values.require_valid_ranges(call)
         if "dtype" not in call.params and "dtype_" in params:  # a factory's default
-            aliases, outputs = call.plain.aliases, call.outputs
-            call = Call(self.schema, {**params, "dtype": outputs[0].dtype})
-            call.plain.aliases, call.outputs = aliases, outputs
+            call = Call(self.schema, {**params, "dtype": call.outputs[0].dtype})
+            shapes.find_outputs(call, values.draw)
         values.mark_varied(call)
         case = AtenCase(
             call.inputs,

@@ -147,6 +147,7 @@ def plan_of(call: Call, reference: Reference) -> Plan:
         reference.native,
         exact=_is_exact(call, a, results),
         lenient=not matches(_STRICT, name) and (not product or "backward" in name),
+        counts={k for k, x in enumerate(inputs) if x.name in ("n", "state_steps")},
         settle=ties.settle_for(call),
         unspecified=_unspecified(call, a, results),
         may_be_constant=matches(_FILLS, name) or not any(x.size > 1 for x in inputs),

@@ -53,8 +53,12 @@ _IN_FLOAT64: dict[str, Callable[[Arguments], Any]] = {
 class Reference:
     def __init__(self, call: Call) -> None:
         self.call, self.specs = call, tensors.present(call.inputs)
-        self.has_run = False
-        self.widest: torch.dtype | None = torch.float64  # None stands for the case's own dtypes
+        # With p = inf, these look for the difference that equals the saved, and rounded, distance.
+        self.knows_widest = (
+            call.schema.short_name.endswith("dist_backward") and call.params["p"] == "inf"
+        )
+        # None stands for the case's own dtypes.
+        self.widest: torch.dtype | None = None if self.knows_widest else torch.float64
 
     def _arguments(self, inputs: list[torch.Tensor], real: torch.dtype) -> Arguments:
         arguments = self.call.arguments(inputs)
@@ -70,7 +74,7 @@ class Reference:
         if real is None:
             own = [x.to(getattr(torch, spec.dtype)) for spec, x in zip(self.specs, given)]
             return self.call.run(own)
-        inputs = [x.to(_like(x.dtype, real)) for x in given]
+        inputs = [x.to(_like(x.dtype, real)).contiguous() for x in given]
         arguments = self._arguments(inputs, real)
         function = entry_for(_IN_FLOAT64, stem(self.call.schema.short_name)) or self.call.invoke
         with _default_dtype(real):
@@ -87,8 +91,8 @@ class Reference:
     def __call__(self, inputs: list[Array]) -> list[Array]:
         """As `Operator.reference`."""
         given = list(map(to_torch, inputs))
-        if not self.has_run:
-            results, self.has_run = self._first_run(given), True
+        if not self.knows_widest:
+            results, self.knows_widest = self._first_run(given), True
         else:
             is_narrow = any(x.dtype in (torch.float32, torch.complex64) for x in given)
             results = self._in(torch.float32 if is_narrow and self.widest else self.widest, given)

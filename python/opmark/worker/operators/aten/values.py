@@ -34,6 +34,9 @@ _ONLY_COPIED = r"""(masked_select|index|repeat_interleave)\.self | bincount\.wei
     | (ctc_loss|lstsq)\..* | pack_padded_sequence\.input"""
 # Nor do they depend on the order of the elements, except here.
 _ORDER_MATTERS = r"unique.*(consecutive|dim).*\.self | pack_padded_sequence\.lengths"
+# Saved results whose shapes depend on the path that the forward pass took.
+_UNREAD_IN_SOME_MODES = "offset2bag|bag_size|maximum_indices|buffer|total_weight"
+_REFLECTORS = "tau|input2"  # a call may use only the first few of a QR decomposition's
 
 
 def _key(short_name: str, x: Input) -> str:
@@ -101,9 +104,16 @@ def _take_from_source(short_name: str, arguments: Arguments, generator: torch.Ge
     results = functools.cache(lambda: saved.run(operator, its_arguments))
 
     def take(x: Input, place: int, otherwise: Callable[[], torch.Tensor]) -> torch.Tensor:
-        """An id can give a statistic no elements, or fewer, where the operator does not read it."""
-        result = results()[place] if x.size else None
-        return result if result is not None and result.numel() == x.size else otherwise()
+        if not x.size:
+            return otherwise()
+        result = results()[place]
+        result = result[..., : x.extent(-1)] if matches(_REFLECTORS, x.name) else result
+        if result.numel() == x.size:
+            return result
+        if not matches(_UNREAD_IN_SOME_MODES, x.name):
+            shape = "x".join(map(str, result.shape))
+            raise BadCaseError(f"{x.name} must have the shape that {operator} gives it, {shape}")
+        return otherwise()
 
     for name, place in places.items():
         x = arguments.get(name)
