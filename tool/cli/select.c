@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/benchmark_files.h"
 #include "cli/commands.h"
 #include "ops/python/aten.h"
 #include "ops/python/bridge.h"
@@ -75,34 +76,35 @@ static void offer_implementations(json_t *offered, const char *path, const json_
     }
 }
 
+static const char *argument_at(const options *given, size_t index) {
+    return json_string_value(json_array_get(given->arguments, index));
+}
+
 /* Operators are defined first, so that any argument can use them. */
-static bool add_arguments(case_list *cases, const options *given, fault *why) {
+static bool add_arguments(case_list *cases, json_t **listed, const options *given, fault *why) {
     const size_t count = json_array_size(given->arguments);
     const json_t **declared = zeroed(count, sizeof *declared);
     bool ok = count > 0 || suite_add_argument(cases, "quick", why);
-    for (int phase = 0; phase < 3; phase++) {
-        for (size_t k = 0; ok && k < count; k++) {
-            const char *argument = json_string_value(json_array_get(given->arguments, k));
-            if (phase == 0 && text_ends_with(argument, ".py"))
-                ok = (declared[k] = custom_operator_load(argument, given->with.verbose, why));
-            if (phase == 1 && !declared[k])
-                ok = suite_add_argument(cases, argument, why);
-            if (phase == 2 && declared[k]) {
-                ok = add_custom_cases(cases, argument, declared[k], why);
-                offer_implementations(given->implementations, argument, declared[k]);
-            }
+    for (size_t k = 0; ok && k < count; k++) {
+        const char *path = argument_at(given, k);
+        if (text_ends_with(path, ".py") && !is_benchmark_file(path))
+            ok = (declared[k] = custom_operator_load(path, given->with.verbose, why));
+    }
+    ok = ok && benchmark_files_load(listed, given, why);
+    for (size_t k = 0; ok && k < count; k++)
+        if (!text_ends_with(argument_at(given, k), ".py"))
+            ok = suite_add_argument(cases, argument_at(given, k), why);
+    for (size_t k = 0; ok && k < count; k++) {
+        if (declared[k]) {
+            ok = add_custom_cases(cases, argument_at(given, k), declared[k], why);
+            offer_implementations(given->implementations, argument_at(given, k), declared[k]);
         }
     }
     free(declared);
-    return ok;
+    return ok && benchmark_files_add(cases, *listed, given, why);
 }
 
-bool select_cases(case_list *cases, const options *given, fault *why) {
-    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
-    cases->fuzz.seed = given->with.seed;
-    aten_enable(given->backends, given->with.verbose);
-    if (!add_arguments(cases, given, why))
-        return false;
+static bool check_dtypes(const case_list *cases, fault *why) {
     if (cases->dtype_unset && cases->dtype_unset >= json_object_size(cases->by_id))
         return REFUSE(why, "no operator of these cases takes the dtype that --dtype asks for");
     if (cases->dtype_unset)
@@ -110,5 +112,17 @@ bool select_cases(case_list *cases, const options *given, fault *why) {
                    ? "%zu case keeps its dtype: its operator lacks that of --dtype"
                    : "%zu cases keep their dtype: their operators lack that of --dtype",
                cases->dtype_unset);
-    return check_covered(cases, why) && filter_apply(&given->wanted, cases, why);
+    return true;
+}
+
+bool select_cases(case_list *cases, const options *given, fault *why) {
+    *cases = (case_list){json_object(), given->dtypes, given->int64_tensors, given->fuzz};
+    cases->fuzz.seed = given->with.seed;
+    aten_enable(given->backends, given->with.verbose);
+    json_t *listed = NULL; /* the cases of the benchmark files */
+    const bool ok = add_arguments(cases, &listed, given, why) && check_dtypes(cases, why) &&
+                    check_covered(cases, why) && filter_apply(&given->wanted, cases, why) &&
+                    benchmark_files_check(cases, listed, given, why);
+    json_decref(listed);
+    return ok;
 }

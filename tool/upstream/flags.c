@@ -15,6 +15,7 @@ typedef struct rewriter {
     const char *format, *file;  /* the report that the originals' flags ask for */
     const char *implied_format; /* the format that goes with the flag that named the file */
     bool listing;
+    bool has_files; /* an argument is a .py file, such as one of operator_benchmark's */
     fault *why;
 } rewriter;
 
@@ -55,10 +56,28 @@ static bool ignore(rewriter *self, const alias *which, const char *value) {
     return true;
 }
 
-static bool list_instead(rewriter *self, const alias *which, const char *value) {
+static bool list_tests(rewriter *self, const alias *which, const char *value) {
     (void)which, (void)value;
     self->listing = true;
+    return !self->has_files || emit_flag(self, "--list-as", must(strdup("names")));
+}
+
+static bool list_operators(rewriter *self, const alias *which, const char *value) {
+    (void)which, (void)value;
+    self->listing = true;
+    return emit_flag(self, "--list-as", must(strdup("operators")));
+}
+
+static bool choose_forward(rewriter *self, const alias *which, const char *value) {
+    if (!self->has_files)
+        return ignore(self, which, value);
+    emit(self, "--forward-only");
     return true;
+}
+
+static bool choose_compiled(rewriter *self, const alias *which, const char *value) {
+    return self->has_files ? emit_flag(self, "--backend", must(strdup("torch-compile")))
+                           : refuse(self, which, value);
 }
 
 /* A pattern without wildcards would match any name that contains it. */
@@ -106,6 +125,13 @@ static bool select_range(rewriter *self, const alias *which, const char *value) 
     if (!parse_ranges(value, letters))
         return REFUSE(self->why, "%s is '%.80s', but must be first letters, such as a-c or b,e-g",
                       self->typed, value);
+    if (self->has_files) { /* their operators are not known yet */
+        char *pattern = must(strdup("["));
+        for (int letter = 'a'; letter <= 'z'; letter++)
+            text_extend(&pattern, "", letters[letter - 'a'] ? text_short("%c", letter).text : "");
+        text_extend(&pattern, "", "]*");
+        return emit_flag(self, which->ours, pattern);
+    }
     const size_t before = json_array_size(self->words);
     for (int index = 0; op_at(index); index++)
         if (letters[tolower((unsigned char)*op_at(index)->name) - 'a'])
@@ -177,17 +203,18 @@ static const alias aliases[] = {
     {"--tag-filter", rename_flag, "--tag", "all"},
     {"--operator-range", select_range, "--operators", "None"},
     {"--test-name", filter_exactly, "--filter"},
-    {"--list-tests", list_instead, .is_switch = true},
-    {"--list-ops", refuse, "use `opmark list SUITE | cut -d/ -f1 | uniq`", .is_switch = true},
+    {"--list-tests", list_tests, .is_switch = true},
+    {"--list-ops", list_operators, .is_switch = true},
     {"--iterations", rename_flag, "--runs"},
     {"--warmup-iterations", rename_flag, "--warmup"},
     {"--num-runs", rename_flag, "--rounds", "1"},
     {"--min-time-per-test", rename_flag, "--time", "0"},
     {"--omp-num-threads", rename_flag, "--threads"},
     {"--mkl-num-threads", rename_flag, "--threads"},
-    {"--forward-only", ignore, "a backward pass is a case of its own", .is_switch = true},
+    {"--forward-only", choose_forward, "a backward pass is a case of its own", .is_switch = true},
+    {"--framework", ignore, "the backends come from -b"},
     {"--use-jit", refuse, COMPILED, .is_switch = true},
-    {"--use-compile", refuse, COMPILED, .is_switch = true},
+    {"--use-compile", choose_compiled, COMPILED, .is_switch = true},
     {"--report-aibench", refuse, DASHBOARD, .is_switch = true},
     {"--output-json-for-dashboard", refuse, DASHBOARD},
     {"--benchmark-name", refuse, DASHBOARD},
@@ -301,6 +328,9 @@ static bool arrange_output(rewriter *self) {
 
 bool upstream_rewrite_flags(command_line *line, char **argv, fault *why) {
     rewriter self = {json_array(), argv + 2, .why = why};
+    for (char **word = self.rest; *word; word++)
+        self.has_files |= text_ends_with(*word, ".py") && **word != '-' &&
+                          !is_one_of(word[-1], NAMES("-b", "--backend"));
     emit(&self, argv[0]);
     emit(&self, argv[1]);
     bool ok = true;

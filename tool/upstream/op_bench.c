@@ -25,7 +25,19 @@ static json_t *parameters_of(const result_row *row) {
                length, dtype, contig, scalar, out) == 5)
         return json_pack("{ss ss ss ss ss}", "N", length, "dtype", dtype, "contig", contig,
                          "other_scalar", scalar, "out_variant", out);
-    return case_id_parameters(row->id);
+    json_t *parameters = case_id_parameters(row->id), *value;
+    const char *name;
+    if (*row->operator_file && *row->name) { /* a test of the original's own, as it shows it */
+        json_object_del(parameters, "bwd");
+        json_object_del(parameters, "variant");
+        json_object_foreach (parameters, name, value) {
+            char *qualified = text_format("%storch.%s", name, json_string_value(value));
+            if (strstr(row->name, qualified))
+                json_string_set(value, qualified + strlen(name));
+            free(qualified);
+        }
+    }
+    return parameters;
 }
 
 /* Such as "N: 8, contig: True". The caller frees it. */

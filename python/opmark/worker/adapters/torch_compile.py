@@ -105,9 +105,16 @@ def _compiled(prepare: Callable[[Case], Kernel], case: Case) -> Kernel:
     return dataclasses.replace(kernel, call=partial(case.shared["compiled"], kernel.call))
 
 
+def _compiled_program(case: Case) -> Kernel:
+    from ..benchmark_files import backends
+
+    return backends.compiled(case)
+
+
 # The functions of this module replace the eager ones.
 _TRACEABLE = {**eager.OPERATORS, **declared_in(__name__)}
 OPERATORS: dict[str, Callable[[Case], Kernel]] = {
     name: partial(_compiled, prepare) for name, prepare in _TRACEABLE.items()
 }
 OPERATORS["aten"] = _compiled_aten.prepare
+OPERATORS["module"] = OPERATORS["op_bench"] = _compiled_program

@@ -9,13 +9,19 @@ if TYPE_CHECKING:
 
 
 def load(name: str) -> Library:
-    """`name` is "aten", or the path of a user's file."""
+    """`name` is "aten", "benchmark files", or the path of a user's file."""
     if name == "aten":
         import torch  # noqa: F401  (first, so that a Python without it is soon passed over)
 
         from .aten.library import AtenLibrary
 
         return AtenLibrary()
+    if name == "benchmark files":
+        import torch  # noqa: F401
+
+        from ..benchmark_files.library import BenchmarkFiles
+
+        return BenchmarkFiles()
     from . import definition, file
 
     return definition.Library([file.load(name)])

@@ -1,0 +1,143 @@
+"""A module file as an operator. Its parameters are its globals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..operators import variants
+from ..operators.definition import BadCaseError, Description, Params
+from ..programs.program import Program
+from ..programs.reference import ProgramOperator
+from ..protocol import Json, WireParam
+from ..verdict import floats
+from ..verdict.floats import Array
+from . import fit, names, overrides, redraw
+from .overrides import Overrides
+from .problem import Problem, problem_of, source_of
+
+DTYPES = ["float32", "float64", "float16", "bfloat16"]
+_MOST_VARIED = 4  # inputs that are changed one at a time
+
+
+class ModuleOperator(ProgramOperator):
+    generic = "module"
+
+    def __init__(self, name: str, path: str, assigned: dict[str, str], limits: fit.Limits) -> None:
+        """`assigned` has the texts of --set, some of which may be for other files."""
+        self.name, self.path, self.limits = name, path, limits
+        self.cases, self.implementations = [], []
+        self.usual = Problem(path, {}).literals()
+        self.globals = {names.parameter(each, "dtype"): each for each in self.usual}
+        self.params = [
+            WireParam("dtype", "dtype", choices=DTYPES, optional=True),
+            *map(names.text_param, self.globals),
+        ]
+        self.assigned = {k: assigned[each] for k, each in self.globals.items() if each in assigned}
+
+    def _replaced(self, params: Params) -> Overrides:
+        texts = {**self.assigned, **params}
+        return {
+            name: overrides.value_of(name, texts[key], self.usual[name])
+            for key, name in self.globals.items()
+            if key in texts
+        }
+
+    def canonical(self, params: Params) -> Params:
+        replaced = self._replaced(params)
+        texts = {
+            k: overrides.text_of(replaced[v]) for k, v in self.globals.items() if v in replaced
+        }
+        return {**({"dtype": params["dtype"]} if "dtype" in params else {}), **texts}
+
+    def source(self, params: Params) -> Json:
+        return source_of(self.path, self._replaced(params), params.get("dtype"))
+
+    def build(self, params: Params) -> Program:
+        return problem_of(self.source(params)).program()
+
+    def arguments_drawn(self, params: Params, number: int) -> dict[str, Any]:
+        return problem_of(self.source(params)).arguments(number)
+
+    def describe(self, params: Params) -> Description:
+        try:
+            canonical = self.canonical(params)
+        except ValueError as error:
+            raise BadCaseError(str(error)) from None
+        fit.require_fit(problem_of(self.source(params)), self.limits)
+        case = super().describe(params)
+        shapes = ("x".join(map(str, spec.shape)) for spec in case.inputs if not spec.constant)
+        case.params, case.note = canonical, ", ".join(filter(None, shapes))
+        return case
+
+    def _redrawn(self, params: Params, number: int, factor: float, signed: bool) -> list[Array]:
+        reference = self.reference_of(params)
+        with redraw.Redrawn(factor, signed):
+            return reference.with_arguments(self.arguments_drawn(params, number))
+
+    def changed_inputs(
+        self, params: Params, case: Description, drawn: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        """An input that comes from neither torch.rand nor randn is changed in the usual way."""
+        factors = [*params.get(variants.SCALE, ()), *[1] * len(drawn)][: len(drawn)]
+        signs = [*params.get(variants.SIGNED, ()), *[0] * len(drawn)][: len(drawn)]
+        changes = list(zip(factors, signs))
+        usual_way = {variants.SCALE: factors, variants.SIGNED: signs}
+        changed = variants.changed(case, drawn, usual_way, rng)
+        if kinds := set(changes) - {(1, 0)}:
+            number = int(rng.integers(2**32))
+            usual = self._redrawn(params, number, 1, False)
+            redrawn = {kind: self._redrawn(params, number, *kind) for kind in kinds}
+            doubled = self._redrawn(params, number, 2, True)
+            for k, kind in enumerate(changes):
+                if not _same(usual[k], doubled[k]):
+                    changed[k] = redrawn[kind][k] if kind in kinds else usual[k]
+        return changed
+
+    def _stays_finite(self, params: Params, case: Description, changes: Params) -> bool:
+        """Whether the reference takes such inputs as well as it takes the usual ones."""
+        reference, rng = self.reference_of(params), np.random.default_rng(0)
+        inputs = self.changed_inputs({**params, **changes}, case, reference.survey.values, rng)
+        try:
+            results = reference.native(inputs)
+        except Exception:
+            return False
+        pairs = zip(results, reference.survey.results.values())
+        return all(np.isfinite(floats.numbers(y)).all() or not x.isfinite().all() for y, x in pairs)
+
+    def _guesses(self, params: Params, case: Description) -> Iterator[Params]:
+        values = self.reference_of(params).survey.values
+        varied = [
+            k
+            for k, (spec, x) in enumerate(zip(case.inputs, values))
+            if not spec.constant and x.size and variants._is_measurement(x)
+        ][:_MOST_VARIED]
+
+        def only(chosen: list[int], value: float, other: int) -> tuple[float, ...]:
+            """The weights come last, and need no entries."""
+            return tuple(value if k in chosen else other for k in range(varied[-1] + 1))
+
+        signed = [
+            k
+            for k in varied
+            if floats.numbers(values[k]).real.min() >= 0
+            if self._stays_finite(params, case, {variants.SIGNED: only([k], 1, 0)})
+        ]
+        signs = {variants.SIGNED: only(signed, 1, 0)} if signed else {}
+        yield from [signs] if signs else []
+        for k in varied:
+            for factor in redraw.factors(case.inputs[k].dtype):
+                yield {variants.SCALE: only([k], factor, 1), **signs}
+
+    def input_variants(self, params: Params, case: Description) -> list[Params]:
+        """All inputs get signs if the reference takes them. Then each is rescaled in turn."""
+        if self.reference_of(params).is_random:
+            return []
+        guesses = self._guesses(params, case)
+        return [each for each in guesses if self._stays_finite(params, case, each)]
+
+
+def _same(first: Array, second: Array) -> bool:
+    return first.tobytes() == second.tobytes()
