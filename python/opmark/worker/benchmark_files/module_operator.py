@@ -112,7 +112,7 @@ class ModuleOperator(ProgramOperator):
         varied = [
             k
             for k, (spec, x) in enumerate(zip(case.inputs, values))
-            if not spec.constant and x.size and variants._is_measurement(x)
+            if not spec.constant and x.size and variants.is_measurement(x)
         ][:_MOST_VARIED]
 
         def only(chosen: list[int], value: float, other: int) -> tuple[float, ...]:

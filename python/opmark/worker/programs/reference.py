@@ -167,6 +167,7 @@ class ProgramOperator(Operator):
         return Plan(
             reference.native,
             lenient=True,
+            trusts_native=self.defines_results or is_noise,
             random=random,
             checked="only that it is as near to 0 as the reference is" if is_noise else "",
         )
