@@ -23,7 +23,7 @@ static const double UNSETTLED_RATIO = 1.15;
 /* A long pass of a comparison ends early once a backend has used this multiple of its time. */
 static const double MOST_STRETCH = 1.5;
 /* If stalls are large but rare, more sets of rounds are run until this many have been seen. */
-enum { STALLS_TO_MEASURE = 6, MOST_SETS = 4 };
+enum { STALLS_TO_MEASURE = 6, MOST_SETS = 4, MOST_BRIEF_SETS = 2 };
 
 /* A cell that takes a sample in every round. */
 typedef struct entrant {
@@ -68,9 +68,13 @@ static int64_t count_rounds(const lineup *all) {
     if (with->rounds)
         return rounds;
     double sample_ns = fmin(SAMPLE_NS, fmax(with->time_s * 1e9 / USUAL_ROUNDS, 1e6));
-    for (int k = 0; k < all->entrant_count; k++)
-        if (cell_ok(all->entrants[k].timed))
-            sample_ns = fmax(sample_ns, all->entrants[k].timed->times.call_ns);
+    for (int k = 0; k < all->entrant_count; k++) {
+        const cell *self = all->entrants[k].timed;
+        /* A sweep of the caches takes about as long as a usual sample. */
+        const bool is_dear = with->brief && copies_are_swept(&self->link.copies);
+        if (cell_ok(self))
+            sample_ns = fmax(fmax(sample_ns, self->times.call_ns), is_dear ? SAMPLE_NS : 0);
+    }
     return (int64_t)fmin(fmax(with->time_s * 1e9 / sample_ns, STATS_MIN_FOR_INTERVAL), MAX_ROUNDS);
 }
 
@@ -247,7 +251,8 @@ void rounds_measure(cell *backends, int count, roofline *limit, case_inputs *inp
     int64_t rounds = count_rounds(&all);
     if (!run_rounds(&all, rounds) && !with->runs && !with->comparing)
         run_rounds(&all, rounds = count_rounds(&all));
-    for (int set = 1; set < MOST_SETS && !with->runs && !with->rounds && has_rare_stalls(&all);
+    const int most_sets = with->brief ? MOST_BRIEF_SETS : MOST_SETS;
+    for (int set = 1; set < most_sets && !with->runs && !with->rounds && has_rare_stalls(&all);
          set++)
         add_rounds(&all, rounds);
 
