@@ -22,6 +22,7 @@ typedef struct cell_link {
     copy_plan copies;
     bool fresh;     /* each call returns new outputs */
     bool allocates; /* it does so although the case gives it outputs */
+    int threads;    /* that it uses on this case, if it says */
     char method[128];
     uint64_t *mapped;  /* for each copy, the addresses of its inputs, then of its outputs */
     uint64_t *results; /* those of the latest call's outputs, which differ if `fresh` */

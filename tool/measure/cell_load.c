@@ -76,6 +76,7 @@ static void prepare(cell *self) {
     self->times.prepare_ns = (double)(clock_ns() - start);
     const prepare_reply_message reply = prepare_reply_decode(json);
     self->link.allocates = !self->link.fresh && reply.allocates;
+    self->link.threads = (int)reply.threads;
     self->link.fresh |= self->link.allocates;
     snprintf(self->link.method, sizeof self->link.method, "%s", reply.method);
     json_decref(json);

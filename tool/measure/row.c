@@ -59,7 +59,7 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     row.threads = who->how.threads;
     row.status = self->status;
     row.cold = self->with->cold;
-    row.threads_in_force = json_number(who->greeting, "threads");
+    row.threads_in_force = self->link.threads ? self->link.threads : json_number(who->greeting, "threads");
     row.oversubscribed = who->how.threads > machine_cores();
     row.lacks_operator = !worker_has_op(who, c->op->name);
     if (cell_ok(self) || self->checked.found.wrong)

@@ -293,13 +293,19 @@ static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
 }
 
 /* The command can check only the first copy of tensors that differ from copy to copy, so the last
- * call must be on that one. Otherwise a sample goes on where the last one ended. */
+ * call must be on that one. If they do not, it checks the others in turn, since it has single calls
+ * for the first. Any other sample goes on where the last one ended. */
 static void choose_first_copy(session *self) {
     const time_request_message *wanted = &self->timing;
+    const int copies = self->tensors.copies;
+    int last = 0;
+    if (wanted->is_sample && !wanted->will_check)
+        return;
+    if (wanted->is_sample && copies > 1 && !self->tensors.copies_differ)
+        last = self->checked = self->checked % (copies - 1) + 1;
     const int64_t batches = (wanted->calls + wanted->calls_per_batch - 1) / wanted->calls_per_batch;
     const int64_t untimed = wanted->warm_calls + (is_on_cold_copies(self) ? batches : 0);
-    if (!wanted->is_sample || (wanted->will_check && self->tensors.copies_differ))
-        self->latest = (int)((untimed + wanted->calls) % self->tensors.copies);
+    self->latest = (int)((last + untimed + wanted->calls) % copies);
 }
 
 json_t *session_time(session *self, const json_t *request) {

@@ -23,6 +23,7 @@ typedef struct session {
     storage tensors;
     bool prepared;
     int latest; /* the copy of the latest call; the calls take the copies in descending order */
+    int checked; /* the copy of the latest sample that was checked */
     /* A plug-in that may have packed a cold tensor is prepared once per copy. Then `state_count` is
      * not 0. `states` are its own, and `first_states` the memory that they started as. */
     void *states[MAX_COPIES], *first_states[MAX_COPIES];

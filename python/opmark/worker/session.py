@@ -46,7 +46,7 @@ class Session:
         shared: dict[str, Any] = {}
         self.cases = [self._new_case(arrays, shared) for arrays in self.storage.copies]
         self.kernels: list[Kernel] = []
-        self.latest = 0  # the copy of the latest call
+        self.latest = self.checked = 0  # the copies of the latest call, and of the latest check
         self.ungated = False
         self.clock_cost = self.restoring = 0.0  # in nanoseconds
         self.result: object = None
@@ -67,6 +67,7 @@ class Session:
             specs=[tensors.specs[k] for k in seen],
             shared=shared,
             call=request.call,
+            copies=request.copies,
             on_gpu=[tensors.on_gpu[k] for k in seen] if self.gpu else [],
         )
 
@@ -100,7 +101,7 @@ class Session:
         for copy in range(1, len(self.cases)):  # each may compile something
             self._restore(copy)
             self.kernels[copy].call()
-        return PrepareReply(allocates=self.kernels[0].allocates)
+        return PrepareReply(allocates=self.kernels[0].allocates, threads=self.kernels[0].threads)
 
     def _next_copies(self, count: int) -> list[int]:
         return [(self.latest - 1 - k) % len(self.kernels) for k in range(count)]
@@ -214,11 +215,15 @@ class Session:
 
     def _choose_first_copy(self, batches: int) -> None:
         """The command can check only the first copy of tensors that differ from copy to copy, so
-        the last call must be on that one. Otherwise a sample goes on where the last one ended."""
-        request = self.timing
-        if not request.is_sample or (request.will_check and self.storage.copies_differ):
-            untimed = request.warm_calls + (batches if self._is_on_cold_copies else 0)
-            self.latest = (untimed + request.calls) % len(self.kernels)
+        the last call must be on that one. If they do not, it checks the others in turn, since it
+        has single calls for the first. Any other sample goes on where the last one ended."""
+        request, copies, last = self.timing, len(self.kernels), 0
+        if request.is_sample and not request.will_check:
+            return
+        if request.is_sample and copies > 1 and not self.storage.copies_differ:
+            last = self.checked = self.checked % (copies - 1) + 1
+        untimed = request.warm_calls + (batches if self._is_on_cold_copies else 0)
+        self.latest = (last + untimed + request.calls) % copies
 
     def time(self, request: TimeRequest) -> TimeReply:
         self.timing, self.shown, self.restoring = request, {}, 0

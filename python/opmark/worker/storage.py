@@ -34,6 +34,8 @@ class Storage:
     def __init__(self, request: LoadRequest, gpu: Gpu | None) -> None:
         self.specs = specs = [WireTensor(**each) for each in request.inputs + request.outputs]
         self.input_count = count = len(request.inputs)
+        for spec in specs[:count]:
+            spec.cold |= request.cold
         # What a backend sees. An updated input is the output that it becomes.
         self.inputs = [count + s.twin if s.updated else k for k, s in enumerate(specs[:count])]
         self.outputs = [k for k in range(count, len(specs)) if not specs[k].updated]
@@ -42,7 +44,7 @@ class Storage:
 
         self.is_cold = request.cold or any(spec.cold for spec in specs)
         self.is_varied = any(spec.varied for spec in specs)
-        self.has_cold_updates = any(request.cold or specs[k].cold for _, k in self.updates)
+        self.has_cold_updates = any(specs[k].cold for _, k in self.updates)
         self.copied = [k for k in range(len(specs)) if self._has_copies(request, k)]
         self.copies_differ = self.is_varied or any(k >= count for k in self.copied)
         self.copies = [[allocate(vars(spec)) for spec in specs]]
@@ -59,7 +61,7 @@ class Storage:
     def _has_copies(self, request: LoadRequest, number: int) -> bool:
         spec = self.specs[number]
         if number < self.input_count:
-            return spec.varied or (not spec.updated and (request.cold or spec.cold))
+            return spec.varied or (spec.cold and not spec.updated)
         return self.has_cold_updates if spec.updated else request.cold and not request.fresh
 
     def addresses(self, results: dict[int, Array], copy: int = 0) -> list[int]:
