@@ -39,7 +39,8 @@ IDS = {
     "maximum/self=8/other=0.5": "maximum/F/self=8/other=number:0.5",
     "pow/self=8x8/exponent=2": "pow.Tensor_Scalar/F/self=8x8/exponent=2",
     "clamp/self=8/min=0/max=Inf": "clamp/F/self=8/min=0/max=inf",
-    "div/self=8/other=8/rounding_mode=floor": "div.Tensor_mode/F/self=8/other=8/rounding_mode=floor",
+    "div/self=8/other=8/rounding_mode=None": "div.Tensor_mode/F/self=8/other=8",
+    "div.Tensor_mode/self=8/other=4x8/rounding_mode=floor": None,
     "max/self=8x9/dim=1": "max.dim/F/self=8x9/dim=1",
     # dtypes and factories
     "sum/self=int32:8x9": "sum/dtype=int32/self=8x9",
@@ -247,8 +248,9 @@ IN_C = r"""
 static om_plugin_result mul(om_plugin_call *call) {
     const om_tensor *x = om_plugin_tensor(call, "self"), *y = om_plugin_tensor(call, "other");
     const float number = y ? 0 : (float)om_plugin_get(call, "other")->reals[0];
+    float *out = call->outputs[0].data;
     for (int k = 0; k < x->shape[0]; k++)
-        ((float *)call->outputs[0].data)[k] = ((float *)x->data)[k] * (y ? ((float *)y->data)[k] : number);
+        out[k] = ((float *)x->data)[k] * (y ? ((float *)y->data)[k] : number);
     return OM_PLUGIN_OK;
 }
 static om_plugin_result clamp(om_plugin_call *call) {
@@ -256,7 +258,8 @@ static om_plugin_result clamp(om_plugin_call *call) {
     for (int k = 0; k < call->inputs[0].shape[0]; k++) {
         float x = ((float *)call->inputs[0].data)[k];
         x = low->count && x < low->reals[0] ? low->reals[0] : x;
-        ((float *)call->outputs[0].data)[k] = high->count && x > high->reals[0] ? high->reals[0] : x;
+        x = high->count && x > high->reals[0] ? high->reals[0] : x;
+        ((float *)call->outputs[0].data)[k] = x;
     }
     return OM_PLUGIN_OK;
 }
@@ -285,7 +288,7 @@ def test_plugins_in_python_and_c(saved, compiled):
     expected += [(label, "ok", "") for label, cases in BY_LABEL.items() for _ in cases]
     cases = [*VERDICTS, *(case for each in BY_LABEL.values() for case in each)]
     backends = (word for plugin in plugins for word in ("-b", plugin))
-    found = cells(*(f"aten.{case}" for case in cases), *backends, "--runs", 2, status=3)
+    found = cells(*(f"aten.{case}" for case in cases), *backends, "--runs", 2)
     ids = list(dict.fromkeys(row["case"] for row in found))
     by_cell = {(row["case"], row["backend"]): row for row in found}
     for case, (label, status, words) in zip(ids, expected, strict=True):

@@ -184,6 +184,7 @@
     X(TEXT, note)   /* these four as in model/bench_case.h */                  \
     X(TEXT, checked)                                                           \
     X(INT, check_bytes)                                                        \
+    X(FLAG, only_writes) /* it reads no input, so its limit is a fill */       \
     X(FLAG, own_values)                                                        \
     X(TEXT, refused) /* instead of the rest: why the case is bad input */
 

@@ -209,6 +209,7 @@ class DescribeReply(Message):
     checked: str | None = None
     check_bytes: int = 0
     own_values: bool = False
+    only_writes: bool = False
     refused: str | None = None
 
     def encoded(self) -> Json:

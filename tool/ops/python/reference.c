@@ -133,7 +133,7 @@ static bool set_figures(bench_case *c, const describe_reply_message *reply, faul
     if (reply->bytes)
         c->bytes = (int64_t)fmin(fmax(json_number_value(reply->bytes), 0), 0x1p60);
     c->flops = fmax(reply->flops, 0);
-    c->limit = c->input_count > 0 ? LIMIT_COPY : LIMIT_FILL;
+    c->limit = c->input_count > 0 && !reply->only_writes ? LIMIT_COPY : LIMIT_FILL;
     c->flops_dtype = dtype_named(reply->flops_dtype);
     return !*reply->flops_dtype || c->flops_dtype != OM_DTYPE_COUNT ||
            REFUSE(why, "the flops of %s have the unsupported dtype %s", c->op->name,

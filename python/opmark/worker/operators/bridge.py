@@ -117,6 +117,7 @@ class Bridge:
             note=case.note,
             checked=case.checked,
             check_bytes=case.check_bytes or 0,
+            only_writes=case.only_writes,
             own_values=case.own_values,
         )
 

@@ -43,6 +43,7 @@ class Description:
     note: str | None = None  # what the id does not show, for the table; at most 39 bytes
     checked: str | None = None  # what is checked, if the results cannot be compared by value
     check_bytes: int | None = None  # the memory that a check needs, if not the usual copies
+    only_writes: bool = False  # a call reads none of its inputs, as in fill_
     own_values: bool = False  # the inputs to time are the user's own, which the seed 0 draws
 
     @property

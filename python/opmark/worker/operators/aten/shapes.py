@@ -35,6 +35,8 @@ Outcome = tuple[list[torch.Tensor], Any]  # the inputs after the call, and what 
 
 _SMALL, _MEDIUM, _LARGEST_RUN = 1 << 14, 1 << 22, 1 << 28  # elements
 _MEDIUM_BYTES = 1 << 30  # that a run may allocate, apart from those that large inputs need
+# They read one row of a table of zeros, however large. The rules for fake bags are not exact.
+_LOOK_UPS = re.compile(r"embedding|_?embedding_bag(_forward_only)?")
 _PRODUCTS = re.compile(r"(add|badd)?b?m[mv]_?|matmul|linear|v?dot")
 
 # Operators without PyTorch's tag whose shapes depend on values, through operators that they call.
@@ -118,7 +120,9 @@ def _output_elements(call: Call, outcome: Outcome) -> int:
 def _cannot_tell(error: Exception) -> bool:
     """Whether an error is about tensors without values, and not about the case."""
     return isinstance(error, NotImplementedError) or bool(
-        re.search(r"meta|fake|data.?dependent|data pointer|DynamicOutput", repr(error), re.I)
+        re.search(
+            r"meta|fake|data.?dependent|data pointer|DynamicOutput|UnsupportedOp", repr(error), re.I
+        )
     )
 
 
@@ -170,10 +174,11 @@ def _require_one_dtype(call: Call) -> None:
 
 def _without_cpp_rule(call: Call, size: int) -> Outcome | None:
     """None if only a run on drawn values can tell."""
-    if size <= _MEDIUM:
+    if size <= _MEDIUM or _LOOK_UPS.fullmatch(call.schema.short_name):
         try:
+            zeros = list(map(tensors.zeros, tensors.present(call.inputs)))
             with _at_most(_MEDIUM_BYTES):
-                return _on_arrays(call, list(map(tensors.zeros, tensors.present(call.inputs))))
+                return _on_arrays(call, zeros)
         except _PYTORCH_ERRORS as error:
             if not _lacks_memory(error) and not _lacks_dtype(error):
                 return None  # zeros are not always valid
