@@ -92,9 +92,10 @@
     X(JSON, outputs)                                                                  \
     X(FLAG, fresh) /* each call allocates its outputs */                              \
     X(INT, seed)                                                                      \
-    X(FLAG, cold)       /* every tensor is, marked or not */                          \
-    X(INT, copies)      /* of each cold or varied tensor; calls take them in turn */  \
-    X(INT, evict_bytes) /* reading so much other memory empties the caches */
+    X(FLAG, cold)        /* every tensor is, marked or not */                         \
+    X(INT, copies)       /* of each cold or varied tensor; calls take them in turn */ \
+    X(FLAG, small_pages) /* what the calls allocate is not on huge pages */           \
+    X(INT, evict_bytes)  /* reading so much other memory empties the caches */
 
 #define FIELDS_load_reply(X)                                                                  \
     X(JSON, tensors)    /* the addresses of the inputs, then of the outputs, for each copy */ \

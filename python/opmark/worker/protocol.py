@@ -100,6 +100,7 @@ class LoadRequest(Message):
     cold: bool = False
     copies: int = 1
     evict_bytes: int = 0
+    small_pages: bool = False
     names: list[str] = field(default_factory=list)
     call: Any = None
 
