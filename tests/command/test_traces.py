@@ -1,4 +1,4 @@
-"""PyTorch profiler traces as input: real ones, and small made-up ones for nesting and faults."""
+"""The files of profiler traces: their forms, limits and faults. None of this starts PyTorch."""
 
 import gzip
 import json
@@ -7,289 +7,24 @@ import subprocess
 
 import pytest
 from declared import operators
-from support import ENVIRONMENT, OPMARK, ROOT, listed, opmark, read_lines, refusal
-
-TORCH = ROOT / "build/peers/torch/bin/python"
-
-RECORDER = """
-import json, runpy, sys
-import torch
-from torch.nn.functional import affine_grid, grid_sample
-from torch.func import grad, jvp, vmap
-from torch.profiler import profile, record_function, schedule, tensorboard_trace_handler
-from torch.utils.flop_counter import FlopCounterMode
-
-x, c = torch.rand(4, 6, 8), torch.randn(4, 6, 8, dtype=torch.complex64)
-out, ints, weights = torch.empty(4, 6, 8), x.int(), torch.rand(3, 9)
-images, theta = torch.rand(2, 3, 5, 7), torch.rand(2, 2, 3)
-grid = torch.rand(2, 4, 6, 2)
-q, r = (torch.quantize_per_tensor(x, 0.1, 3, t) for t in (torch.quint8, torch.qint8))
-
-def gradient(function, of):
-    of = of.detach().requires_grad_()
-    y = function(of)
-    torch.autograd.grad(y, of, torch.ones_like(y))
-
-def record(path, code, shapes=True, **options):
-    with profile(record_shapes=shapes, **options) as profiler:
-        exec(code)
-    profiler.export_chrome_trace(path)
-
-def everywhere(profiler, text):
-    "Puts the text wherever a user can, around three sums."
-    profiler.add_metadata("k", text)
-    profiler.add_metadata(text, "v")
-    profiler.add_metadata_json("raw", text)
-    with record_function(text):
-        x.cumsum(0)
-    exec(compile("x.cumsum(1)", text, "exec"))
-    keywords = {"k": text, "list": [text, text], 'a"b': float("nan"), "c": float("-inf")}
-    with torch._C._profiler._RecordFunctionFast(text, [x], keywords):
-        x.cumsum(2)
-
-calls, texts = json.load(sys.stdin)
-for number, call in enumerate(calls):
-    record(f"{number}.json", call)
-record("all.json.gz", "\\n".join(calls))
-record("shapeless.json", "x.cumsum(0)", shapes=False)
-verbose = torch._C._profiler._ExperimentalConfig(verbose=True)
-for number, text in enumerate(texts):
-    record(f'text"{number}.json', f"everywhere(profiler, {text!r})", with_stack=True,
-           profile_memory=True, experimental_config=verbose)
-for packed in (False, True):
-    steps, handler = schedule(wait=0, warmup=1, active=1), tensorboard_trace_handler
-    with profile(record_shapes=True, schedule=steps,
-                 on_trace_ready=handler("log", use_gzip=packed)) as profiler:
-        for _ in range(4):
-            x.cumsum(int(packed))
-            profiler.step()
-runpy.run_path(sys.argv[1])
-"""
-
-SAMPLED = "dtype=float32/shape=2x3x5x7/target_shape=4x6/padding=border/grid=smooth/out=fresh"
-GRID = "dtype=float32/transform_type=affine/shape=2x6/target_shape=4x6/align_corners=false"
-DTYPES = (
-    "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 bfloat16 float64 complex128"
+from made_up_traces import (
+    COVERAGE,
+    EVENTS,
+    IDS,
+    NO_PYTHON,
+    TRACE,
+    coverage_of,
+    cumsum,
+    event,
+    replayed,
+    sum_of,
 )
-
-# Each call, and all the cases that it makes.
-CALLS = {
-    "x.permute(2, 0, 1).contiguous()": ["transpose/dtype=float32/shape=4x6x8/perm=2,0,1"],
-    "x.transpose(0, 1).reshape(-1)": ["transpose/dtype=float32/shape=4x6x8/perm=1,0,2"],
-    "images[:1].contiguous(memory_format=torch.channels_last)": [
-        "transpose/dtype=float32/shape=1x3x5x7/perm=0,2,3,1"
-    ],
-    "x[:, ::2].mT.contiguous()": ["transpose/dtype=float32/shape=4x3x8/strides=48,16,1/perm=0,2,1"],
-    f"for t in {DTYPES.split()}: weights.to(getattr(torch, t)).T.contiguous()": [
-        f"transpose/dtype={dtype}/shape=3x9/perm=1,0" for dtype in DTYPES.split()
-    ],
-    "x.mT.clone(); x.mT.double(); x[:, ::2].contiguous(); x[:1].expand(4, 6, 8).contiguous()": [],
-    "out[:, :3].copy_(x.mT[:, :3, :1].expand(4, 3, 8)); out[:, :, :6].copy_(x.mT[:, :6])": [],
-    "x.mT.cumsum(-1)": ["cumsum/dtype=float32/shape=4x8x6/strides=48,1,8/axis=2/out=fresh"],
-    "ints.cumsum(1)": ["cumsum/dtype=int32/shape=4x6x8/axis=1/out=fresh"],
-    "torch.cumsum(x, 0, out=out); out.cumsum_(0)": ["cumsum/dtype=float32/shape=4x6x8"],
-    "ints.cumsum(1, dtype=torch.int32); x.cumsum(0, dtype=torch.float64); ints.cumsum_(0)": [],
-    "torch.fft.rfft(x, n=16, norm='ortho')": [
-        "rfftn/dtype=float32/shape=4x6x16/axes=2/norm=ortho/out=fresh"
-    ],
-    "torch.fft.fft(x, dim=1)": ["fftn/dtype=float32/shape=4x6x8/axes=1/out=fresh"],
-    "torch.fft.fft2(c, norm='forward')": [
-        "fftn/dtype=complex64/shape=4x6x8/axes=1,2/norm=forward/out=fresh"
-    ],
-    "torch.fft.ifftn(c, dim=(2, 0))": ["ifftn/dtype=complex64/shape=4x6x8/axes=2,0/out=fresh"],
-    "torch.fft.irfftn(c, s=(6, 15))": [
-        "irfftn/dtype=complex64/shape=4x6x8/axes=1,2/odd=true/out=fresh"
-    ],
-    "torch.fft.irfft(c, n=6, norm='forward')": [
-        "irfftn/dtype=complex64/shape=4x6x4/strides=48,8,1/axes=2/norm=forward/out=fresh"
-    ],
-    "gradient(lambda x: grid_sample(x, grid, 'bilinear', 'border', True), images)": [
-        f"BilinearSampler/{SAMPLED}",
-        f"BilinearSampler_backward/{SAMPLED}",
-    ],
-    "grid_sample(images, grid, 'nearest', align_corners=True)": [],
-    "gradient(lambda t: affine_grid(t, (2, 3, 4, 6), False), theta)": [
-        f"GridGenerator/{GRID}/out=fresh",
-        f"GridGenerator_backward/{GRID}/out=fresh",
-    ],
-    "torch.rand(3, 4); torch.normal(1.5, 2, (5,)); out.exponential_(2.5)": [
-        "random_uniform/dtype=float32/shape=3x4",
-        "random_normal/dtype=float32/shape=5/loc=1.5/scale=2",
-        "random_exponential/dtype=float32/shape=4x6x8/lam=2.5",
-    ],
-    "torch.randint(2, 9, (3, 4)); ints.random_(5); ints.random_(5, None); ints.random_()": [
-        "random_randint/dtype=int64/shape=3x4/low=2/high=9",
-        "random_randint/dtype=int32/shape=4x6x8/low=0/high=5",
-    ],
-    "torch.normal(x, 2.0); torch.poisson(x[0, 0].expand(5, 8)); torch._standard_gamma(x[0])": [
-        "sample_normal/dtype=float32/shape=()/mu=0/sigma=1/rows=192/out=fresh",
-        "sample_poisson/dtype=float32/shape=5/lam=4/rows=8/out=fresh",
-        "sample_gamma/dtype=float32/shape=()/alpha=2/beta=1/rows=48/out=fresh",
-    ],
-    "torch.multinomial(weights, 5, True); torch.multinomial(weights[0].double(), 1)": [
-        "sample_multinomial/dtype=int64/probs=3x9/shape=5/out=fresh",
-        "sample_multinomial/dtype=int64/probs=9/probs_dtype=float64/shape=1/out=fresh",
-    ],
-    "torch.multinomial(weights, 2)": ["random_exponential/dtype=float32/shape=3x9"],
-    "torch.quantize_per_tensor(x, 0.1, 3, torch.qint32).dequantize()": [
-        "quantize/dtype=qint32/shape=4x6x8/scale=0.1/zero_point=3/out=fresh",
-        "dequantize/dtype=qint32/shape=4x6x8/out=fresh",
-    ],
-    "q == r[0]; q < 0.5; x > x": [
-        "eq/dtype=quint8/shape=4x6x8/other_dtype=qint8/other_shape=6x8/out=fresh",
-        "lt/dtype=quint8/shape=4x6x8/scalar=0.5/out=fresh",
-    ],
-    "vmap(lambda r: r.cumsum(0))(x)": ["cumsum/dtype=float32/shape=4x6x8/axis=1/out=fresh"],
-    "vmap(vmap(grad(lambda r: r.cumsum(0).square().sum())))(x.double())": [
-        "cumsum/dtype=float64/shape=4x6x8/axis=2/out=fresh"
-    ],
-    "vmap(lambda r, o: o.copy_(r.T))(x, out.view(4, 8, 6))": [
-        "transpose/dtype=float32/shape=4x6x8/perm=0,2,1"
-    ],
-    "vmap(lambda o: o.copy_(weights.T))(torch.empty(2, 9, 3))": [],  # a broadcast, in truth
-    "vmap(torch.fft.rfft)(x)": ["rfftn/dtype=float32/shape=4x6x8/axes=2/out=fresh"],
-    "vmap(lambda g: grid_sample(images[:1], g[None], 'bilinear', 'border', True))(grid)": [
-        "BilinearSampler/dtype=float32/shape=1x3x5x7/target_shape=8x6/padding=border/grid=smooth"
-        "/out=fresh"
-    ],
-    "vmap(lambda r: r.normal_(), randomness='different')(out)": [
-        "random_normal/dtype=float32/shape=4x6x8"
-    ],
-    "vmap(lambda t: affine_grid(t, (2, 3, 4, 6), False))(theta.expand(5, 2, 2, 3))": [
-        f"GridGenerator/{GRID}/out=fresh"
-    ],
-    "jvp(lambda r: r.cumsum(0), (weights,), (weights,))": [
-        "cumsum/dtype=float32/shape=3x9/out=fresh"
-    ],
-    "with FlopCounterMode(display=False): weights.cumsum(1)": [
-        "cumsum/dtype=float32/shape=3x9/axis=1/out=fresh"
-    ],
-}
-
-# What PyTorch pastes into its JSON as it is.
-TEXTS = [
-    'a "b"',
-    '"',
-    'f{"device": "cpu", "n": [1, {"m": "]}"}]}',
-    '", "pid": 3, "cat": "cpu_op", "x": "',
-    "C:\\users\\new\\",
-    "two\nlines\r\t\x01\x1b[2J caf\xe9",
-    '{"loss": NaN, "best": -Infinity}',
-    "",
-]
+from support import ENVIRONMENT, OPMARK, ROOT, listed, opmark, refusal
 
 
-@pytest.fixture(scope="module")
-def recorded(tmp_path_factory):
-    if not TORCH.exists():
-        pytest.skip("needs `make peers`")
-    folder = tmp_path_factory.mktemp("traces")
-    done = subprocess.run(
-        [TORCH, "-c", RECORDER, ROOT / "examples/profile_model.py"],
-        input=json.dumps([list(CALLS), TEXTS]),
-        cwd=folder,
-        env={**ENVIRONMENT, "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr
-    return folder
-
-
-def replayed(folder, *arguments):
-    """The rows of the shortest possible run, by case."""
-    path = folder / "replayed.jsonl"
-    path.unlink(missing_ok=True)
-    opmark("run", *arguments, "-b", "opmark", "--runs", 1, "--warmup", 0, "--quiet", "-o", path)
-    return {row["case"]: row for row in read_lines(path)[1:] if row["type"] == "result"}
-
-
-@pytest.mark.needs_package
-@pytest.mark.parametrize("number", range(len(CALLS)))
-def test_a_real_call_becomes_its_cases(recorded, number):
-    call, cases = list(CALLS.items())[number]
-    if cases:
-        assert listed(recorded / f"{number}.json") == cases, call
-    else:
-        assert "no call that opmark can replay" in refusal("list", recorded / f"{number}.json")
-
-
-@pytest.mark.needs_package
-def test_every_case_of_a_real_trace_runs(recorded):
-    rows = replayed(recorded, recorded / "all.json.gz")
-    assert set(rows) >= {case for cases in CALLS.values() for case in cases}
-    assert {row["status"] for row in rows.values()} == {"ok"}
-    assert rows["cumsum/dtype=float32/shape=4x6x8"]["count"] == 2
-    assert rows["cumsum/dtype=float32/shape=3x9/out=fresh"]["count"] == 2  # a value and a tangent
-    assert rows["cumsum/dtype=float32/shape=3x9/axis=1/out=fresh"]["count"] == 1
-    assert rows[f"GridGenerator/{GRID}/out=fresh"]["count"] == 1 + 5  # vmap loops over this one
-    assert rows[f"BilinearSampler/{SAMPLED}"]["tags"] == ["approximate"]
-    assert rows["transpose/dtype=float32/shape=4x6x8/perm=2,0,1"]["tags"] == []
-
-
-@pytest.mark.needs_package
-def test_the_example_shows_each_family(recorded):
-    operators = {case.split("/")[0] for case in listed(recorded / "trace.json")}
-    assert operators >= {"transpose", "cumsum", "rfftn", "irfftn", "BilinearSampler_backward"}
-
-
-@pytest.mark.needs_package
-def test_mistakes_in_recording_are_explained(recorded):
-    assert "record_shapes=True" in refusal("list", recorded / "shapeless.json")
-
-
-SUMS = [f"cumsum/dtype=float32/shape=4x6x8{axis}/out=fresh" for axis in ("", "/axis=1", "/axis=2")]
-
-
-@pytest.mark.needs_package
-@pytest.mark.parametrize("number", range(len(TEXTS)))
-def test_text_that_pytorch_does_not_escape_changes_no_case(recorded, number):
-    assert listed(recorded / f'text"{number}.json') == SUMS
-
-
-@pytest.mark.needs_package
-def test_the_folder_of_tensorboard_trace_handler_is_read(recorded, tmp_path):
-    rows = replayed(tmp_path, recorded / "log")
-    assert {case: row["count"] for case, row in rows.items()} == dict.fromkeys(SUMS[:2], 2)
-
-
-def event(name, start, duration, tid=1, **args):
-    head = {"ph": "X", "cat": "cpu_op", "name": name, "pid": 1, "tid": tid}
-    return {**head, "ts": start, "dur": duration, "args": args}
-
-
-def cumsum(start, duration, length=4, axis="0", tid=1):
-    arguments = {
-        "Concrete Inputs": ["", axis, ""],
-        "Input type": ["float", "Scalar", ""],
-        "Input Strides": [[1], [], []],
-        "Input Dims": [[length], [], []],
-    }
-    return event("aten::cumsum", start, duration, tid, **arguments)
-
-
-def sum_of(length):
-    return f"cumsum/dtype=float32/shape={length}/out=fresh"
-
-
-EVENTS = [
-    {"ph": "M", "name": "thread_name", "pid": 1, "tid": 1, "args": {"name": "main"}},
-    {**event("step", 0, 1000), "cat": "user_annotation"},
-    event("autograd::engine::evaluate_function: Outer", 10, 50),
-    cumsum(10, 20),  # starts with the call around it
-    {**cumsum(12, 5, length=5), "name": "aten::cumsum_"},  # within a case
-    cumsum(12, 10.5, length=6, tid=2),  # at the same time, but on another thread
-    cumsum(60, 9.5),  # starts as the first ends
-    event("aten::cat", 70, 22, **{"Input Dims": [[[2], [3]], []], "Input type": ["TensorList"]}),
-    cumsum(92, 8, axis="3"),  # no valid case
-]
-TRACE = json.dumps({"schemaVersion": 1, "traceEvents": EVENTS, "traceName": "t"}, indent=1)
-IDS = [sum_of(4), sum_of(6)]
-COVERAGE = (
-    "the cases cover 40.0% of 100 µs of operator time; "
-    "the most left out: Outer 30.0%, aten::cat 22.0%, aten::cumsum 8.0%\n"
-)
+@pytest.fixture(autouse=True)
+def without_pytorch(monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "OPMARK_PYTHON", NO_PYTHON)
 
 
 def as_pytorch_writes(events, text="plain"):
@@ -336,9 +71,8 @@ def as_pytorch_writes(events, text="plain"):
 )
 def test_other_forms_give_the_same_cases_and_coverage(saved, content):
     path = saved(content)
-    done = opmark("list", path)
-    assert done.stdout.splitlines() == IDS
-    assert done.stderr == f"opmark: {path}: {COVERAGE}"
+    assert listed(path) == IDS
+    assert coverage_of(path) == COVERAGE
 
 
 def test_a_trace_of_many_blocks_may_come_through_a_pipe():
@@ -354,7 +88,7 @@ def test_any_text_may_stand_where_pytorch_pastes_it(saved):
     for _ in range(60):
         text = "".join(draw.choices(pieces, k=draw.randrange(12))).replace("\n}", "")
         path = saved(as_pytorch_writes(EVENTS, text).encode("latin-1"))
-        assert opmark("list", path).stderr == f"opmark: {path}: {COVERAGE}", text
+        assert coverage_of(path) == COVERAGE, text
 
 
 def test_unescaped_text_may_lie_across_blocks(saved, tmp_path):
@@ -416,23 +150,6 @@ def test_calls_add_up_over_traces(saved, tmp_path):
     assert calls == [(3, 29501), (1, 10500), (None, None)]
 
 
-def test_a_call_on_a_gpu_has_the_time_of_its_kernels(saved, tmp_path):
-    def numbered(call, number, category="cpu_op"):
-        return {**call, "cat": category, "args": {**call["args"], "External id": number}}
-
-    calls = [event("aten::mm", 0, 50), cumsum(10, 20), event("aten::inner", 12, 1)]
-    calls += [cumsum(35, 10, length=6), event("aten::view", 60, 30)]  # these launch nothing
-    work = [(1, 600, "kernel"), (2, 100, "kernel"), (2, 200, "kernel"), (3, 60, "gpu_memset")]
-    path = saved(
-        [numbered(call, number) for number, call in enumerate(calls, 1)]
-        + [numbered(event("k", 900, time, tid=7), number, kind) for number, time, kind in work]
-    )
-    said = opmark("list", path).stderr
-    assert "those of the kernels" in said
-    assert "37.0% of 1.00 ms of operator time; the most left out: aten::mm 60.0%" in said
-    assert [row["trace_ns"] for row in replayed(tmp_path, path).values()] == [360_000, 10_000]
-
-
 def test_filters_select_from_a_trace(saved):
     assert listed(saved(TRACE), "--filter", "shape=6") == [sum_of(6)]
     assert "--dtype" in refusal("list", saved(TRACE), "--dtype", "float16")
@@ -453,8 +170,9 @@ def test_a_recorded_value_cannot_add_parameters(saved):
     [
         (TRACE.replace("Input Strides", "Other"), "has no strides"),
         ([*EVENTS, {**event("gemm", 0, 1), "cat": "kernel"}], "ran on a GPU"),
+        ([*EVENTS, event("Torch-Compiled Region: 0/0", 200, 100)], "have 50.0% of the time"),
     ],
-    ids=range(2),
+    ids=range(3),
 )
 def test_what_limits_a_replay_is_said(saved, content, remark):
     done = opmark("list", saved(content))

@@ -17,8 +17,9 @@ typedef struct inspector {
     int calls;
 } inspector;
 
-static bool accept_call(event_sink *sink, const event *call, fault *why) {
+static bool accept_call(event_sink *sink, event_kind kind, const event *call, fault *why) {
     (void)why;
+    assert_int_equal(kind, EVENT_OPERATOR);
     inspector *self = (inspector *)sink;
     self->inspect(call);
     self->calls++;

@@ -3,6 +3,7 @@
  * time to the largest case within it. It is a case itself only if the calls within it cannot be. */
 #include "sources/trace/division.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,6 +152,14 @@ static outcome decide(division *self, int32_t at, int depth) {
     return result;
 }
 
+/* What PyTorch's own backward functions, such as AddmmBackward0, do between their operators is
+ * bookkeeping. Like Python's time between operators, it is no operator's time. */
+static bool is_autograd_node(const char *name) {
+    const char *suffix = strstr(name, "Backward");
+    return text_starts_with(name, "torch::autograd::") ||
+           (suffix && isdigit((unsigned char)suffix[strlen("Backward")]));
+}
+
 static unseen_time add_up(const division *self, coverage *missed) {
     const span *spans = self->times->spans;
     call_total *left = zeroed(self->calls->count, sizeof *left);
@@ -174,7 +183,8 @@ static unseen_time add_up(const division *self, coverage *missed) {
             unseen.dataless_ns += ns;
     }
     for (size_t k = 0; k < self->calls->count; k++)
-        if (left[k].count > 0 || left[k].ns > 0)
+        if ((left[k].count > 0 || left[k].ns > 0) &&
+            (self->times->on_gpu || !is_autograd_node(self->calls->all[k]->name)))
             coverage_miss(missed, self->calls->all[k]->name, left[k]);
     free(left);
     return unseen;
