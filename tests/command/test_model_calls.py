@@ -10,7 +10,7 @@ from support import BUILD, ENVIRONMENT, ROOT, listed, opmark, refusal
 
 TORCH = ROOT / "build/peers/torch/bin/python"
 
-pytestmark = [pytest.mark.needs_package, pytest.mark.xdist_group("model_calls")]
+pytestmark = pytest.mark.needs_package
 
 RECORDER = """
 import json, sys

@@ -109,7 +109,8 @@ with torch.no_grad():
     same_when_recorded("fast.yaml", lambda: encoder(x[None]))
     same_when_recorded("random.yaml", lambda: (torch.bernoulli(big.sigmoid()), torch.rand(3)))
 with torch.inference_mode():
-    assert torch.allclose(torch.fft.hfft(waves), torch.fft.irfft(waves.conj().resolve_conj(), norm="forward"))
+    expected = torch.fft.irfft(waves.conj().resolve_conj(), norm="forward")
+    assert torch.allclose(torch.fft.hfft(waves), expected)
     same_when_recorded("lazy.yaml", lambda: torch.fft.hfft(waves))
     layer = nn.Linear(16, 3)
     with torch.autocast("cpu"):

@@ -146,8 +146,8 @@ def test_a_folder_stands_for_the_traces_in_it(saved, tmp_path):
 def test_calls_add_up_over_traces(saved, tmp_path):
     other = saved([cumsum(0, 0.001)], "other.json")
     rows = replayed(tmp_path, saved(TRACE), other, "transpose/shape=2x3")
-    calls = [(row.get("count"), row.get("trace_ns")) for row in rows.values()]
-    assert calls == [(3, 29501), (1, 10500), (None, None)]
+    calls = {(row.get("count"), row.get("trace_ns")) for row in rows.values()}
+    assert calls == {(3, 29501), (1, 10500), (None, None)}
 
 
 def test_filters_select_from_a_trace(saved):

@@ -15,9 +15,14 @@ import torch
 LEAST_COLD_BYTES = 32 << 10
 
 
-def is_plain(tensor: torch.Tensor) -> bool:
-    """Whether a dtype, a shape and strides describe it."""
-    return tensor.layout == torch.strided and not tensor.is_nested
+def odd_kind(tensor: torch.Tensor) -> str | None:
+    """Its kind, unless it is plain memory that a dtype, a shape and strides describe."""
+    if tensor.is_nested or tensor.is_quantized:
+        return "nested" if tensor.is_nested else "quantized"
+    if tensor.layout != torch.strided:
+        return str(tensor.layout).removeprefix("torch.")
+    has_memory = torch._C._has_storage(tensor) and not tensor._is_zerotensor()
+    return None if has_memory and tensor.device.type not in ("xla", "lazy") else "symbolic"
 
 
 def elements_spanned(tensor: torch.Tensor) -> int:
@@ -40,7 +45,7 @@ class Weight:
     def page_in(self, view: torch.Tensor) -> None:
         """Weights are often mapped from their file, and then the first call would pay for reading
         it. One element per page is too little to warm the caches."""
-        if view.is_cpu and not view.is_quantized and view.data_ptr() not in self.paged_in:
+        if view.is_cpu and view.data_ptr() not in self.paged_in:
             self.paged_in.add(view.data_ptr())
             step = mmap.PAGESIZE // view.element_size()
             view.as_strided((elements_spanned(view) // step,), (step,)).clone()
@@ -60,7 +65,7 @@ class Weights:
         if id(module) not in self._modules:
             self._modules[id(module)] = module
             for tensor in itertools.chain(module.parameters(), module.buffers()):
-                if type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_plain(tensor):
+                if type(tensor) in (torch.Tensor, torch.nn.Parameter) and not odd_kind(tensor):
                     self._add(tensor)
 
     def add_copy(self, copy: torch.Tensor, weight: Weight) -> None:

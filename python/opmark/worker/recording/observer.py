@@ -18,11 +18,12 @@ from ..import_hook import after_import
 from ..operators.aten.model_calls import wrapper_key
 from .dispatch import models_keys, traits_of
 from .forms import tensors_in
-from .memory import is_plain
+from .memory import odd_kind
 from .stages import current_stage
 from .tally import Recording
 from .watcher import Watched, Watcher
 
+_PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 _COMPILED = (
     "its code under torch.compile ran eagerly, so the cases are the operators before any fusion"
 )
@@ -40,9 +41,8 @@ class _Thread(threading.local):
 def _obstacle(call: Watched) -> str | None:
     """Why no id can hold the call, as far as its tensors show."""
     for _, tensor in call.tensors:
-        if tensor.is_nested or tensor.is_quantized or not is_plain(tensor):
-            kind = "nested" if tensor.is_nested else "quantized" if tensor.is_quantized else None
-            return f"on {kind or str(tensor.layout).removeprefix('torch.')} tensors"
+        if kind := odd_kind(tensor):
+            return f"on {kind} tensors"
     copies = call.op.name() in ("aten::_to_copy", "aten::copy_")
     return "between devices" if copies and len(call.devices) > 1 else None
 
@@ -90,7 +90,7 @@ class _Observer(TorchDispatchMode):
         if not isinstance(func, torch._ops.OpOverload):  # such as cond and flex_attention
             device = next((x.device for _, x in tensors_in({"": args})), torch.device("cpu"))
             return self.watcher.miss(func.name(), run, device, self._takers(None))
-        is_subclass = any(each is not torch.Tensor for each in types)
+        is_subclass = any(each.__torch_dispatch__ is not _PLAIN_DISPATCH for each in types)
         if is_subclass and not torch._C._len_torch_dispatch_stack():
             return NotImplemented  # the subclass then calls operators on the tensors that it wraps
         traits = traits_of(func)

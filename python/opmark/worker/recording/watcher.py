@@ -13,7 +13,7 @@ from ..operators.aten.model_calls import Arguments
 from .clocks import Call, CpuClock, GpuClock, Times
 from .dispatch import Traits, traits_of
 from .forms import Form, Layout, frozen, tensors_in
-from .memory import LEAST_COLD_BYTES, Cache, Weights, elements_spanned, last_cache_bytes
+from .memory import LEAST_COLD_BYTES, Cache, Weights, elements_spanned, last_cache_bytes, odd_kind
 from .ranges import range_of
 from .tally import Recording, Use
 
@@ -81,11 +81,11 @@ class Watcher:
         if call.device not in self._caches:
             self._caches[call.device] = Cache(last_cache_bytes(call.device))
         cache, cold_bytes, blocks = self._caches[call.device], 0, []
-        results = [y for _, y in tensors_in({"": result}) if y.layout == torch.strided]
+        results = [y for _, y in tensors_in({"": result}) if not odd_kind(y)]
         for place, ((_, x), use) in enumerate(zip(call.tensors, uses)):
             # Each slice of a stacked weight is read on its own, but a result is written whole.
             address = x.data_ptr() if use.weight else x.untyped_storage().data_ptr()
-            read = results[0] if call.traits.gathers and place == 0 else x
+            read = results[0] if call.traits.gathers and place == 0 and results else x
             size = min(read.numel(), elements_spanned(read)) * x.element_size()
             blocks.append((address, size))
             if size >= LEAST_COLD_BYTES and not cache.holds(address):
@@ -125,7 +125,7 @@ class Watcher:
             form, floats = before or self._form(call, uses)  # an out= tensor has its size only now
             for (name, x), use in zip(call.tensors, uses):
                 use.range = None if traits.moves_no_data else range_of(call.op, name, x)
-        if call.op is torch.ops.aten._to_copy.default and uses[0].weight:
+        if call.op is torch.ops.aten._to_copy.default and uses[0].weight and not odd_kind(result):
             self.weights.add_copy(result, uses[0].weight)
         prepares = traits.makes_data or any(
             use.is_written and isinstance(x, torch.nn.Parameter)
