@@ -113,7 +113,7 @@ with torch.inference_mode():
     assert torch.allclose(torch.fft.hfft(waves), expected)
     same_when_recorded("lazy.yaml", lambda: torch.fft.hfft(waves))
     layer = nn.Linear(16, 3)
-    with torch.autocast("cpu"):
+    with torch.autocast("cpu", cache_enabled=False):
         same_when_recorded("autocast.yaml", lambda: (layer(x), torch.einsum("ab,cb", x, x)))
 
 model = nn.Sequential(nn.Linear(16, 6).requires_grad_(False), nn.BatchNorm1d(6), nn.Linear(6, 2))

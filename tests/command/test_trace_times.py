@@ -63,7 +63,9 @@ def test_a_call_on_a_gpu_has_the_time_of_its_kernels(saved, tmp_path, links):
 def test_graphs_and_transfers_count_but_are_not_covered(saved):
     graph = [launch(95, correlation=1), work(700, name="graphed", correlation=1, External_id=2)]
     transfer = work(300, "gpu_memcpy", "Memcpy HtoD", External_id=4)
-    said = opmark("list", saved([*NUMBERED, *BY_TIME, *graph, transfer])).stderr
+    earlier = work(500, correlation=2)
+    said = opmark("list", saved([*NUMBERED, *BY_TIME, *graph, transfer, earlier])).stderr
+    assert "500 µs of kernels that were launched before the trace began" in said
     assert "50.0% of the time is in copies between devices, or in kernels that no" in said
     assert "18.0% of 2.00 ms" in said
     assert "graphed 35.0%, aten::mm 32.0%, Memcpy HtoD 15.0%" in said

@@ -84,9 +84,13 @@ static bool add_named(loader *suite, const char *text) {
         (!strpbrk(text, "/:") && !text_starts_with(text, "aten.") && !op_find(text, suite->why)))
         return add_built_in(suite, text);
     bench_case c;
-    const bool ok = (case_parse(&c, text, suite->why) ||
-                     REFUSE(suite->why, "%.200s: %s", text, suite->why->text)) &&
-                    accept(&suite->sink, &c, suite->tags, NULL);
+    bool ok = case_parse(&c, text, suite->why) ||
+              REFUSE(suite->why, "%.200s: %s", text, suite->why->text);
+    /* --dtype sets the dtype of an ATen id that leaves it open. */
+    const bool is_open = ok && c.op->group && !suite->model && !strcasestr(text, "/dtype=");
+    ok = ok && (is_open && json_array_size(suite->list->dtypes) > 0
+                    ? add_with_each_dtype(suite, &c, suite->tags)
+                    : accept(&suite->sink, &c, suite->tags, NULL));
     case_free(&c);
     return ok;
 }

@@ -22,7 +22,6 @@ struct aten_mapping {
     /* For the docs. Each may be null. */
     const char *comes_from;  /* the PyTorch functions that make this call */
     const char *not_covered; /* the calls that `write` refuses */
-    const char *differs;     /* unused */
 };
 
 /* Whether some operator has a mapping for the event. */

@@ -39,6 +39,8 @@ static bool nest(timeline *of) {
     return true;
 }
 
+enum { UNKNOWN_SPAN = -2 };
+
 /* From a number by which a GPU's work refers to a call, to the call's span. */
 typedef struct reference {
     uint32_t number;
@@ -95,9 +97,9 @@ static reference_table spans_by_correlation(timeline *of, const reference_table 
         const bool has_calls = (next > 0 && of->spans[next - 1].thread == launch->thread) ||
                                (next < count && of->spans[next].thread == launch->thread);
         const reference *named = has_calls ? NULL : look_up(by_id, launch->id);
-        if (has_calls || named)
-            table.entries[table.count++] =
-                (reference){launch->correlation, named ? named->span : open};
+        table.entries[table.count++] = (reference){launch->correlation, has_calls ? open
+                                                                        : named   ? named->span
+                                                                                  : UNKNOWN_SPAN};
     }
     qsort(table.entries, table.count, sizeof(reference), by_number);
     return table;
@@ -111,8 +113,13 @@ static bool link_work(timeline *of) {
         if ((total_ns += work->ns) > MAX_MODEL_NS)
             break;
         const reference *owner = look_up(&by_launch, work->correlation);
-        owner = owner ? owner : look_up(&by_id, work->id);
+        const bool lacks_launch = !owner && work->correlation != 0 && of->launch_count > 0;
+        owner = owner && owner->span != UNKNOWN_SPAN ? owner : look_up(&by_id, work->id);
         work->linked = owner && owner->span != NO_SPAN;
+        if (lacks_launch && !owner) {
+            of->earlier_ns += work->ns;
+            work->ns = 0;
+        }
         if (work->linked)
             of->spans[owner->span].ns += work->ns;
         of->on_gpu |= work->linked;

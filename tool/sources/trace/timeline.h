@@ -40,8 +40,9 @@ typedef struct timeline {
     launch_call *launches;
     gpu_work *work;
     size_t span_count, launch_count, work_count;
-    int64_t host_ns; /* the time of the outermost calls on the CPU */
-    bool on_gpu;     /* the spans have the times of their work on the GPU, not their own */
+    int64_t host_ns;    /* the time of the outermost calls on the CPU */
+    int64_t earlier_ns; /* of work that was launched before the trace began, which counts as 0 */
+    bool on_gpu;        /* the spans have the times of their work on the GPU, not their own */
 } timeline;
 
 /* Sorts the spans, and gives them their times: those of the work that they launched, if any work

@@ -116,6 +116,10 @@ static void note_gpu(loader *self) {
                   "it ran on a GPU: its times are those of the kernels, without the %s that the "
                   "calls took on the CPU; --device cuda replays it on one",
                   text_of_time((double)self->times.host_ns).text);
+    if (percent_of(model, self->times.earlier_ns) >= 1)
+        coverage_note(model,
+                      "it leaves out %s of kernels that were launched before the trace began",
+                      text_of_time((double)self->times.earlier_ns).text);
     if (percent_of(model, unlinked_ns) >= 1)
         coverage_note(model,
                       "%.1f%% of the time is in copies between devices, or in kernels that no "

@@ -156,7 +156,7 @@ class Recording:
             (
                 case_id(op, (), part, lambda _, x: facts.get(id(x)), for_backward=saves),
                 share,
-                op is not form.op,
+                given is not own,
             )
             for part, share in _parts(op, given)
         ]

@@ -17,6 +17,7 @@ Arguments = dict[str, Any]  # by the schema's names
 # These allocate a tensor, and then call the sampler that is the case.
 _FILLERS = re.compile(r"aten::rand(n|int)?(_like)?(\..*)?|aten::normal\.float_float")
 _GPU_ATTENTION = re.compile(r"_scaled_dot_product_(flash|efficient|cudnn)_attention(_backward)?")
+_NORM_BACKWARD = re.compile(r"native_(batch|layer|group)_norm_backward")
 _GPU_LIBRARY = re.compile(r"(cudnn|miopen)_(batch_norm(_backward)?|convolution)")
 # What the GPU's operators name in another way.
 _RENAMED = {
@@ -56,9 +57,19 @@ def holds_indices(op: OpOverload, name: str) -> bool:
     return name in ("index", "indices") and "pool" not in op.name()
 
 
+def _statistics_as_on_cpu(given: Arguments) -> Arguments:
+    """A GPU saves a norm's statistics in float32, and the CPU in the dtype of its parameters."""
+    models = (given.get(name) for name in ("weight", "running_mean", "input"))
+    dtype = next(tensor.dtype for tensor in models if tensor is not None)
+    saved = {name: given.get(name) for name in ("mean", "rstd", "save_mean", "save_invstd")}
+    return {name: x.to(dtype) for name, x in saved.items() if x is not None and x.dtype != dtype}
+
+
 def _equivalent(name: str, given: Arguments) -> tuple[OpOverload, Arguments] | None:
-    """The operator, and those of its arguments that the GPU's has under no name."""
+    """The operator, and those of its arguments that it cannot take over from the GPU's."""
     aten = torch.ops.aten
+    if _NORM_BACKWARD.fullmatch(name) and (changed := _statistics_as_on_cpu(given)):
+        return getattr(aten, name).default, changed
     if name in ("_softmax", "_log_softmax") and given["half_to_float"]:
         return getattr(aten, name[1:]).int, {"dtype": torch.float32}
     if _GPU_ATTENTION.fullmatch(name) and not name.endswith("backward"):
@@ -79,7 +90,7 @@ def _equivalent(name: str, given: Arguments) -> tuple[OpOverload, Arguments] | N
 
 
 def portable(op: OpOverload, given: Arguments) -> tuple[OpOverload, Arguments]:
-    """The same call through an operator that every device has, if this one is only for GPUs."""
+    """The same call as every device can make it. The arguments are a new dict only if it differs."""
     schema = schema_of(op)
     found = _equivalent(schema.short_name, given) if schema.namespace == "aten" else None
     if not found:

@@ -180,9 +180,9 @@ def match(event: dict[str, Any], schemas: list[Schema]) -> dict[str, Any]:
             return {"needs_inner": True}
         except (*_MISMATCH, StopIteration):
             continue
-        wraps = op is schema.op and bool(wrapper_key(op))
+        wraps = given is binding.given and bool(wrapper_key(op))
         tags = [f"guessed-{what}" for what in sorted(binding.guessed)]
-        tags += ["guessed-strides"] * (not rest[0]) + ["portable"] * (op is not schema.op)
+        tags += ["guessed-strides"] * (not rest[0]) + ["portable"] * (given is not binding.given)
         # A text can select anything in a wrapper, and the calls within it show what it did.
         is_blind = wraps and "string" in binding.guessed
         found = None if is_blind else _id_of(op, given, bool(event.get("trains")))
