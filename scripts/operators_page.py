@@ -45,9 +45,9 @@ A backward pass is timed as a case of its own, right after each case of its forw
 TRACES = """\
 ## Calls in a trace
 
-When opmark [replays a trace](../guide/traces.md), these calls become cases. A call with a dtype or
-a value that the operator does not take is not covered. A case that differs from its call has the
-tag `approximate`.
+In a [recording or a trace](recordings.md), these calls become built-in cases, because the case does
+exactly what the call did. Any other call becomes an [ATen case](aten.md), and so does one with a
+dtype or a value that the operator does not take.
 """
 
 BACKENDS = """\
@@ -112,7 +112,7 @@ def section(names: list[str], operators: dict[str, Entry]) -> Iterator[str]:
 def trace_rows(operators: dict[str, Entry]) -> Iterator[list[str | None]]:
     """Neighbours with the same remarks share a row."""
     pairs = [(name, mapping) for name, entry in operators.items() for mapping in entry["aten"]]
-    remarks = ("comes_from", "not_covered", "differs")
+    remarks = ("comes_from", "not_covered")
     for texts, group in itertools.groupby(pairs, lambda pair: [pair[1][key] for key in remarks]):
         names, events = zip(*((name, mapping["event"]) for name, mapping in group), strict=True)
         yield [code(dict.fromkeys(events)), code(dict.fromkeys(names)), *texts]
@@ -160,7 +160,7 @@ def page() -> str:
     grouped = list(families(operators))
     anchors = {name: "-".join(names).lower() for names in grouped for name in names}
     index = [[f"[`{name}`](#{anchors[name]})", operators[name]["summary"]] for name in operators]
-    trace_heads = ["Event (`aten::`)", "Case", "Comes from", "Not covered", "How the case differs"]
+    trace_heads = ["Event (`aten::`)", "Case", "Comes from", "Stays an ATen case"]
     return "\n".join(
         [
             INTRODUCTION,

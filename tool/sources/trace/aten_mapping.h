@@ -21,7 +21,7 @@ struct aten_mapping {
 
     /* For the docs. Each may be null. */
     const char *comes_from;  /* the PyTorch functions that make this call */
-    const char *not_covered; /* the calls that `write` refuses */
+    const char *not_covered; /* the calls that `write` refuses, which stay ATen cases */
 };
 
 /* Whether some operator has a mapping for the event. */

@@ -6,9 +6,9 @@ import concurrent.futures
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any, Callable
 
 import torch
@@ -55,7 +55,9 @@ class _Observer(TorchDispatchMode):
         self.recordings: list[Recording] = []  # replaced, not changed, since threads share it
         self.watcher = Watcher()
         self.thread = _Thread()
-        self.undo = contextlib.ExitStack()
+        self.lock = threading.Lock()
+        self.depth = 0  # the calls of `observing` that are open, in all threads
+        self.undo = contextlib.ExitStack()  # of what the first of them has changed
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -65,11 +67,13 @@ class _Observer(TorchDispatchMode):
     @contextlib.contextmanager
     def pushed(self) -> Iterator[None]:
         """Unlike `with self`, this sets none of the flags that all threads share."""
+        pusher = threading.current_thread()
         torch._C._push_on_torch_dispatch_stack(self)
         try:
             yield
         finally:
-            torch._C._pop_torch_dispatch_stack(None)
+            if threading.current_thread() is pusher:  # a script may import torch in any thread
+                torch._C._pop_torch_dispatch_stack(None)
 
     def _takers(self, call: Watched | None) -> list[Recording]:
         stage = current_stage(self.thread.started_in_set_up)
@@ -165,9 +169,9 @@ def _follow_threads() -> None:
     _replace(pools, "submit", submit_observed)
 
 
-def _run_eagerly(_: ModuleType) -> None:
+def _run_eagerly(_: object = None) -> None:
     """A mode sees nothing of a fused kernel."""
-    if _observer.recordings and hasattr(torch.compiler, "set_stance"):
+    if _observer.depth and "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
         _observer.undo.enter_context(torch.compiler.set_stance("force_eager"))
 
 
@@ -181,39 +185,37 @@ def drop(recording: Recording) -> None:
     _observer.recordings = [each for each in _observer.recordings if each is not recording]
 
 
-_depth = 0  # of the calls of `observing` that are open, in all threads
-
-
 @contextlib.contextmanager
 def observing(*recordings: Recording) -> Iterator[None]:
     """Adds every call to these recordings, and to any that are open already."""
-    global _depth
     added = [each for each in recordings if each not in _observer.recordings]
-    with _observer.watcher.lock:
-        _observer.recordings = _observer.recordings + added
-        _depth += 1
-        if _depth == 1:
+    with _observer.lock:
+        if not _observer.recordings:
             _observer.watcher = Watcher()
+        _observer.recordings = _observer.recordings + added
+        _observer.depth += 1
+        if _observer.depth == 1:
             _follow_threads()
-            after_import("torch._dynamo", _run_eagerly)
+            _run_eagerly()
             for recording in added if _has_unseen_threads() else ():
                 recording.notes[_OTHER_THREADS] = None
     try:
         with _in_this_thread():
             yield
     finally:
-        with _observer.watcher.lock:
+        with _observer.lock:
             for recording in added:
                 drop(recording)
             _observer.watcher.settle()
-            _depth -= 1
-            if _depth == 0:
+            _observer.depth -= 1
+            if _observer.depth == 0:
                 _observer.undo.close()
 
 
 def _stop_in_child() -> None:
     _observer.recordings = []
-    _observer.watcher = Watcher()  # its lock may have been held
+    _observer.lock, _observer.watcher.lock = threading.Lock(), threading.RLock()  # maybe held
 
 
+after_import("torch._dynamo", _run_eagerly)
 os.register_at_fork(after_in_child=_stop_in_child)

@@ -90,7 +90,7 @@ def _equivalent(name: str, given: Arguments) -> tuple[OpOverload, Arguments] | N
 
 
 def portable(op: OpOverload, given: Arguments) -> tuple[OpOverload, Arguments]:
-    """The same call as every device can make it. The arguments are a new dict only if it differs."""
+    """The same call as every device can make it. It returns `given` itself if nothing differs."""
     schema = schema_of(op)
     found = _equivalent(schema.short_name, given) if schema.namespace == "aten" else None
     if not found:
