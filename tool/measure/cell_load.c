@@ -6,6 +6,7 @@
 #include "measure/cell_link.h"
 #include "measure/cell_timing.h"
 #include "model/elements.h"
+#include "worker/system.h"
 
 static json_t *encode_tensors(const case_tensor *tensors, int count, bool is_cold) {
     json_t *list = json_array();
@@ -33,15 +34,16 @@ static json_t *load_request(const cell *self, uint64_t seed) {
     for (const param_def *param = c->op->params; param->name; param++)
         if (param->keyword && case_has(c, param->name))
             json_array_append_new(keywords, json_string(param->name));
-    return request_to(DO_load,
-                      ENCODE(load_request, .op = c->op->name, .names = op_names(c->op),
-                             .call = json_incref(c->call), .params = json_incref(c->params),
-                             .keywords = keywords,
-                             .inputs = encode_tensors(c->inputs, c->input_count, copies->is_cold),
-                             .outputs = encode_tensors(c->outputs, c->output_count, false),
-                             .fresh = self->link.fresh, .seed = (int64_t)(seed >> 1),
-                             .cold = copies->is_cold && self->with->cold, .copies = copies->count,
-                             .evict_bytes = copies->evict_bytes));
+    return request_to(
+        DO_load,
+        ENCODE(load_request, .op = c->op->name, .names = op_names(c->op),
+               .call = json_incref(c->call), .params = json_incref(c->params), .keywords = keywords,
+               .inputs = encode_tensors(c->inputs, c->input_count, copies->is_cold),
+               .outputs = encode_tensors(c->outputs, c->output_count, false),
+               .fresh = self->link.fresh, .seed = (int64_t)(seed >> 1),
+               .cold = copies->is_cold && self->with->cold, .copies = copies->count,
+               .evict_bytes = copies->evict_bytes,
+               .small_pages = self->with->brief && !heap_has_huge_pages_by_default()));
 }
 
 /* A worker whose heap would change the figures is replaced by a new one. */

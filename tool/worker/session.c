@@ -279,6 +279,7 @@ static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
     const int64_t most = self->timing.calls_per_batch;
     const double clock_cost_ns =
         self->tensors.has_updates && !self->context->gpu ? cost_of_clock(self) : 0;
+    const bool had_small_pages = self->load.small_pages && heap_use_small_pages(true);
     bool ok = warm_up(self, self->timing.warm_calls);
     *faults = -page_faults();
     for (int64_t left = self->timing.calls; ok && left > 0; left -= most) {
@@ -289,6 +290,8 @@ static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
         json_array_append_new(batches_ns, json_real(ns));
     }
     *faults += page_faults();
+    if (self->load.small_pages)
+        heap_use_small_pages(had_small_pages);
     return ok;
 }
 

@@ -36,6 +36,14 @@ static void unmap_buffer(char *buffer, size_t bytes) {
     munmap(buffer - margin_before() - FENCE_BYTES, fenced_bytes(bytes));
 }
 
+/* It is written, or every page would be the kernel's one page of zeros. */
+static const char *other_memory(size_t bytes) {
+    static char *other;
+    if (!other)
+        other = memset(must(map_buffer(bytes)), 1, bytes);
+    return other;
+}
+
 static bool allocate(const storage *self, stored_tensor *tensor, fault *why) {
     for (int copy = 0; copy < self->copies; copy++) {
         const bool is_own = copy == 0 || tensor->is_copied;
@@ -105,6 +113,8 @@ bool storage_create(storage *self, const load_request_message *request, owned_ca
         if (!allocate(self, tensor, why))
             return false;
     }
+    if (self->is_cold && self->copies > 1) /* while it can have huge pages */
+        other_memory((size_t)request->evict_bytes);
     return true;
 }
 
@@ -261,9 +271,7 @@ bool storage_shows_skipped_call(const storage *self, uint64_t copies, bool by_ma
 }
 
 void storage_evict(size_t bytes) {
-    static volatile char *other;
-    if (!other) /* written, or every page would be the kernel's one page of zeros */
-        other = memset(must(map_buffer(bytes)), 1, bytes);
+    const volatile char *other = other_memory(bytes);
     for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
         (void)other[at];
 }

@@ -1,11 +1,38 @@
 #include "worker/system.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/system.h"
 #include "base/text.h"
 #include "model/protocol.h"
+
+static bool variable_has(const char *name, const char *text) {
+    const char *value = getenv(name);
+    return value && strstr(value, text);
+}
+
+/* The answer is kept, because heap_export_policy changes the environment. */
+bool heap_has_huge_pages_by_default(void) {
+    static bool known, has;
+    if (!known) {
+        char *mode = system_huge_pages();
+        has = strcmp(mode, "always") == 0 || variable_has("THP_MEM_ALLOC_ENABLE", "1") ||
+              variable_has("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+        free(mode);
+        known = true;
+    }
+    return has;
+}
+
+bool heap_use_small_pages(bool small) {
+    const bool before = prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) > 0;
+    prctl(PR_SET_THP_DISABLE, (unsigned long)small, 0, 0, 0);
+    return before;
+}
 
 /* Setting either threshold stops glibc from adapting both. Ours come after the user's own
  * settings, and so take precedence. */
@@ -14,6 +41,7 @@ void heap_export_policy(void) {
     if (done)
         return;
     done = true;
+    heap_has_huge_pages_by_default();
     const char *own = getenv("GLIBC_TUNABLES");
     char *tunables =
         text_format("%s%sglibc.malloc.mmap_threshold=%d:"

@@ -16,4 +16,12 @@ bool heap_is_fragmented(void);
  * so that a small case's peak memory can be read to the page. */
 void heap_start_case(bool on_huge_pages);
 
+/* Whether a program gets huge pages without asking for them, from this system or from the user's
+ * environment. A model has then had them too. */
+bool heap_has_huge_pages_by_default(void);
+
+/* Sets whether memory that is touched for the first time stays off huge pages. Returns the setting
+ * that it replaces. */
+bool heap_use_small_pages(bool small);
+
 #endif

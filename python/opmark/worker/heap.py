@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import mmap
+from collections.abc import Iterator
 
 from .protocol import HEAP_FIRST_BYTES, HEAP_MAPPED_BYTES
 
@@ -12,6 +14,9 @@ _libc = ctypes.CDLL(None)
 _libc.malloc.restype = _libc.sbrk.restype = ctypes.c_size_t
 _libc.malloc.argtypes = _libc.free.argtypes = _libc.sbrk.argtypes = (ctypes.c_size_t,)
 _libc.madvise.argtypes = (ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int)
+_libc.prctl.argtypes = (ctypes.c_int, *[ctypes.c_ulong] * 4)
+
+_PR_SET_THP_DISABLE, _PR_GET_THP_DISABLE = 41, 42
 
 
 @functools.cache
@@ -35,6 +40,17 @@ def start_case(on_huge_pages: bool) -> None:
         _libc.madvise(first, HEAP_FIRST_BYTES, pages)
         _libc.madvise(first, HEAP_FIRST_BYTES, mmap.MADV_DONTNEED)
         _libc.free(block)
+
+
+@contextlib.contextmanager
+def small_pages() -> Iterator[None]:
+    """Memory that is touched for the first time within the block stays off huge pages."""
+    before = _libc.prctl(_PR_GET_THP_DISABLE, 0, 0, 0, 0) > 0
+    _libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        _libc.prctl(_PR_SET_THP_DISABLE, before, 0, 0, 0)
 
 
 def trim() -> None:

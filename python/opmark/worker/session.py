@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 from itertools import cycle, islice, repeat
 from os import getpid, kill
@@ -225,12 +226,9 @@ class Session:
         untimed = request.warm_calls + (batches if self._is_on_cold_copies else 0)
         self.latest = (last + untimed + request.calls) % copies
 
-    def time(self, request: TimeRequest) -> TimeReply:
-        self.timing, self.shown, self.restoring = request, {}, 0
-        for case in self.cases:
-            case.poisons, case.uses_given = request.poison, request.use_given
-        self._take_in(request.written)
-        most = request.calls_per_batch
+    def _time_batches(self) -> tuple[list[float], int]:
+        """Their times, and the page faults during them."""
+        request, most = self.timing, self.timing.calls_per_batch
         sizes = [min(most, left) for left in range(request.calls, 0, -most)]
         self._choose_first_copy(len(sizes))
         gc.disable()  # as timeit does
@@ -245,6 +243,15 @@ class Session:
                 kill(getpid(), SIGSTOP)
         finally:
             gc.enable()
+        return batches, faults
+
+    def time(self, request: TimeRequest) -> TimeReply:
+        self.timing, self.shown, self.restoring = request, {}, 0
+        for case in self.cases:
+            case.poisons, case.uses_given = request.poison, request.use_given
+        self._take_in(request.written)
+        with heap.small_pages() if self.load.small_pages else contextlib.nullcontext():
+            batches, faults = self._time_batches()
         kernel = self.kernels[self.latest]
         if request.will_check:
             self._collect(self.latest)

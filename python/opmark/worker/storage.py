@@ -55,6 +55,8 @@ class Storage:
         for buffers in self.bytes[1:]:
             for k in set(self.outputs).intersection(self.copied):
                 buffers[k].fill(protocol.FIRST_TOUCH_BYTE)
+        if self.is_cold and request.copies > 1:  # while it can have huge pages
+            _other_memory(request.evict_bytes)
         pairs = zip(self.copies[0], specs)
         self.on_gpu = [GpuArray(gpu, array, spec.bytes) for array, spec in pairs] if gpu else []
 

@@ -6,6 +6,8 @@
 #include "simd/vec.h"
 
 enum { LINE = 64, PAGE = 4096 };
+/* Several streams, far apart, keep more cache misses in flight than the prefetcher does for one. */
+enum { STREAMS = 4 };
 
 static void by_libc(char *to, const char *from, size_t bytes) {
     if (from)
@@ -64,29 +66,30 @@ static void by_streaming_pages(char *to, const char *from, size_t bytes) {
 }
 
 static void update(char *data, size_t bytes) {
-    size_t at = 0;
-    for (; at + 4 * LINE <= bytes; at += 4 * LINE) {
+    const size_t run = bytes / (STREAMS * LINE) * LINE;
+    for (size_t line = 0; line < run; line += LINE) {
         UNROLL
-        for (size_t part = 0; part < 4 * LINE; part += VEC_BYTES)
-            vec_store(data + at + part, ~vec_load(data + at + part));
+        for (size_t part = 0; part < STREAMS * LINE; part += VEC_BYTES) {
+            char *place = data + line + part / LINE * run + part % LINE;
+            vec_store(place, ~vec_load(place));
+        }
     }
+    size_t at = STREAMS * run;
     for (; at + VEC_BYTES <= bytes; at += VEC_BYTES)
         vec_store(data + at, ~vec_load(data + at));
     for (; at < bytes; at++)
         data[at] = (char)~data[at];
 }
 
-/* Several streams keep more cache misses in flight than the prefetcher does for one. */
 static void read_lines(const char *data, size_t bytes) {
-    enum { WAYS = 4 };
     const volatile char *from = data;
-    const size_t run = bytes / (WAYS * LINE) * LINE;
+    const size_t run = bytes / (STREAMS * LINE) * LINE;
     for (size_t at = 0; at < run; at += LINE) {
         UNROLL
-        for (size_t way = 0; way < WAYS; way++)
+        for (size_t way = 0; way < STREAMS; way++)
             (void)from[at + way * run];
     }
-    for (size_t at = WAYS * run; at < bytes; at += LINE)
+    for (size_t at = STREAMS * run; at < bytes; at += LINE)
         (void)from[at];
 }
 
