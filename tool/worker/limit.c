@@ -31,6 +31,7 @@ typedef struct job {
     size_t bytes, parts;
     char *updated;
     size_t updated_bytes;
+    bool cold_update;
     const char *read;
     size_t read_bytes;
 } job;
@@ -49,7 +50,7 @@ static void move_part(void *context, int part) {
         work->method->move(work->to + first, work->from ? work->from + first : NULL, bytes);
     bytes = part_of(work->updated_bytes, work->parts, part, &first);
     if (bytes > 0)
-        moves->update(work->updated + first, bytes);
+        moves->update(work->updated + first, bytes, work->cold_update);
     bytes = part_of(work->read_bytes, work->parts, part, &first);
     if (bytes > 0)
         moves->read(work->read + first, bytes);
@@ -62,7 +63,7 @@ static void move_all(job *work) {
     }
     work->method->move(work->to, work->from, work->bytes);
     if (work->updated_bytes > 0)
-        moves->update(work->updated, work->updated_bytes);
+        moves->update(work->updated, work->updated_bytes, work->cold_update);
     if (work->read_bytes > 0)
         moves->read(work->read, work->read_bytes);
 }
@@ -133,6 +134,7 @@ static om_plugin_result prepare_move(om_plugin_call *call) {
     }
     *work = (job){.bytes = (size_t)call->outputs[0].shape[0],
                   .updated_bytes = (size_t)backend_int(call, "updated"),
+                  .cold_update = backend_bool(call, "cold_update"),
                   .read_bytes = (size_t)backend_int(call, "read")};
     take_addresses(work, call);
     if (!*call->method) {

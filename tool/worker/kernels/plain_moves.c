@@ -65,16 +65,24 @@ static void by_streaming_pages(char *to, const char *from, size_t bytes) {
     move(to, from, bytes, true, 4, PAGE);
 }
 
-static void update(char *data, size_t bytes) {
-    const size_t run = bytes / (STREAMS * LINE) * LINE;
-    for (size_t line = 0; line < run; line += LINE) {
+/* Returns the bytes done. The next line of a stream is `step` bytes on, and the next stream
+ * `apart`.
+ */
+INLINE size_t update_lines(char *data, size_t bytes, size_t step, size_t apart) {
+    const size_t lines = bytes / (STREAMS * LINE);
+    for (char *first = data; first < data + lines * step; first += step) {
         UNROLL
         for (size_t part = 0; part < STREAMS * LINE; part += VEC_BYTES) {
-            char *place = data + line + part / LINE * run + part % LINE;
+            char *place = first + part / LINE * apart + part % LINE;
             vec_store(place, ~vec_load(place));
         }
     }
-    size_t at = STREAMS * run;
+    return lines * STREAMS * LINE;
+}
+
+static void update(char *data, size_t bytes, bool is_cold) {
+    size_t at = is_cold ? update_lines(data, bytes, LINE, bytes / (STREAMS * LINE) * LINE)
+                        : update_lines(data, bytes, STREAMS * LINE, LINE);
     for (; at + VEC_BYTES <= bytes; at += VEC_BYTES)
         vec_store(data + at, ~vec_load(data + at));
     for (; at < bytes; at++)
