@@ -22,6 +22,7 @@ cases:
   - aten.mkldnn_convolution/self=1x8x9x9/weight=8x1x3x3/bias=8/padding=1,1/stride=2,2/dilation=1,1/groups=8
   - aten.conv1d.padding/input=1x4x20/weight=6x2x4/padding=same/groups=2
   - aten.conv2d/dtype=bfloat16/input=3x8x8/weight=4x3x3x3/bias=4
+  - aten.conv2d/input=1x24x5x5/weight=4x12x3x3:cold/groups=2
   - aten.conv3d/input=1x2x4x5x6/weight=3x2x2x3x3/padding=1
   - aten.conv_transpose1d/input=2x3x7/weight=3x4x4/stride=2/padding=1
   - aten.conv_transpose2d/input=1x3x4x4/weight=3x4x3x3/bias=4/stride=2/dilation=2
@@ -144,6 +145,7 @@ cases:
   - aten.add/self=2x5x4@20,1,5/other=int64:4/alpha=2
   - aten.add_/dtype=bfloat16/self=5x8/other=float32:8
   - aten.add_/self=5x8@1,5:cold/other=5x8:cold
+  - aten.mul_/self=2048x4096/other=number:0.5  # large enough for JAX to donate it
   - aten.mul/dtype=bfloat16/self=5x8/other=same:self
   - aten.mul/self=int64:5x8/other=number:0.5
   - aten.mul/self=5x8:const/other=8:const

@@ -1,10 +1,13 @@
 """ATen cases on NumPy, JAX, TensorFlow and ONNX Runtime, judged against PyTorch's reference."""
 
 import importlib.util
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from support import BUILD, cells, listed
+from peers import interpreter
+from support import ROOT, cells, listed
 
 from opmark.worker.adapters._aten import LACKING, aten_operators
 
@@ -53,17 +56,11 @@ def elementwise_cases():
     ]
 
 
-def named(backend):
-    folder = BUILD / "peers" / {"numpy": "torch", "onnxruntime": "torch"}.get(backend, backend)
-    if not (folder / ".complete").exists():
-        pytest.skip("needs `make peers`")
-    return f"--backend={backend}@{folder}/bin/python"
-
-
 def test_every_claimed_operator_is_right():
+    backends = [f"--backend={name}@{interpreter(name)}" for name in LACKING]
     briefly = ("--runs", 1, "--warmup", 0, "--timeout", 300)
     quick_compiles = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    results = cells(SUITE, *elementwise_cases(), *map(named, LACKING), *briefly, env=quick_compiles)
+    results = cells(SUITE, *elementwise_cases(), *backends, *briefly, env=quick_compiles)
     faults = []
     for backend in LACKING:
         own = [cell for cell in results if cell["backend"] == backend]
@@ -78,3 +75,8 @@ def test_every_claimed_operator_is_right():
         right = {cell["op"] for cell in own if cell["status"] == "ok"}
         faults += [(backend, name) for name in right ^ set(aten_operators(backend))]
     assert faults == []
+
+
+def test_the_docs_list_the_claimed_operators():
+    page = subprocess.check_output([sys.executable, "-B", ROOT / "scripts/aten_backends_page.py"])
+    assert page == (ROOT / "docs/reference/aten-backends.md").read_bytes()

@@ -1,4 +1,4 @@
-"""JAX, TensorFlow, MXNet and torch.compile, each in the environment that `make peers` gave it."""
+"""The frameworks beside NumPy and PyTorch, each in the environment that `make peers` gave it."""
 
 import json
 import os
@@ -6,14 +6,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from declared import broken_promises, operators
-from support import BUILD, cells
+from declared import EVERY_OPERATOR, broken_promises, operators
+from peers import interpreter
+from support import cells, opmark
 
 pytestmark = pytest.mark.needs_package
 
 HERE = Path(__file__).parent
 WIDE_RANGE = "random_randint/dtype=int64/shape=100000/low=0/high=6000000000000000000"
 LARGE_MEAN = "random_poisson/dtype=float32/shape=100000/lam=10000000"
+WITH_OWN_WEIGHTS = ("jax", "tensorflow", "onnxruntime")
 QUICK_COMPILES = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
 # The frameworks' own faults, which docs/reference/backends.md explains. They may get fixed.
@@ -25,15 +27,12 @@ FLAWS = {
         LARGE_MEAN: "wrong",
         "random_uniform/dtype=float16/shape=1000000": "wrong",
     },
+    "onnxruntime": {
+        "fftn/dtype=complex64/shape=360/axes=0": "wrong",
+        "ifftn/dtype=complex128/shape=6x9x10/axes=1": "wrong",
+    },
     "torch-compile": {WIDE_RANGE: "wrong", "rfftn/dtype=float32/shape=6x9x10/axes=0": "crashed"},
 }
-
-
-def interpreter(backend):
-    folder = BUILD / "peers" / backend.removesuffix("-compile")
-    if not (folder / ".complete").exists():
-        pytest.skip("needs `make peers`")
-    return folder / "bin/python"
 
 
 def run(backend, *cases):
@@ -57,6 +56,19 @@ def test_every_declared_operator_is_right(backend):
     forward = [entry for name, entry in operators().items() if name not in backward]
     examples = [case for entry in forward for case in entry["examples"]]
     assert broken_promises(run(backend, *examples)) == []
+
+
+def test_onnxruntime_is_right_on_edge_cases_too():
+    """Its DFT is not accurate enough at every length, which FLAWS shows."""
+    results = run("onnxruntime", EVERY_OPERATOR)
+    inexact = [c for c in results if "fft" in c["op"] and "L2 error" in c.get("reason", "")]
+    assert all(cell["case"] not in operators()[cell["op"]]["examples"] for cell in inexact)
+    assert broken_promises([cell for cell in results if cell not in inexact]) == []
+
+
+def test_onnxruntime_says_what_to_install():
+    bare = interpreter("jax")
+    assert "`pip install onnxruntime onnx`" in opmark("backends", f"onnxruntime@{bare}").stdout
 
 
 def test_torch_compile_is_right():
@@ -95,5 +107,8 @@ def test_work_is_neither_folded_nor_left_running(backend):
     found = json.loads(done.stdout.splitlines()[-1])
     assert found["finished"] == [True] * 8
     assert found["in_force"] == 3
-    if backend == "jax":  # the one that cannot be asked
+    assert found["weights"] == ([True] * 4 if backend in WITH_OWN_WEIGHTS else [])
+    if backend == "onnxruntime":  # it cannot be asked; its sessions must share one pool
+        assert found["started"] == 3 - 1
+    if backend == "jax":  # likewise
         assert found["threads"].count("tf_XLAEigen") == 3

@@ -1,7 +1,28 @@
+#include <string.h>
+
 #include "base/printable.h"
 #include "cli/commands.h"
 #include "process/machine.h"
 #include "process/worker_process.h"
+
+/* ATen's are counted apart, since one name can stand for all of them. */
+static short_text count_of_operators(const json_t *names) {
+    size_t others = 0, of_aten = 0;
+    bool has_all = false;
+    for (size_t k = 0; k < json_array_size(names); k++) {
+        const char *name = json_string_value(json_array_get(names, k));
+        if (name && strcmp(name, "aten") == 0)
+            has_all = true;
+        else if (name && strncmp(name, "aten.", strlen("aten.")) == 0)
+            of_aten++;
+        else
+            others++;
+    }
+    const short_text plain = text_short("%2zu operator%s", others, others == 1 ? "" : "s");
+    if (has_all)
+        return text_short("%s, and all of ATen's", plain.text);
+    return of_aten ? text_short("%s, and %zu of ATen's", plain.text, of_aten) : plain;
+}
 
 static bool show_backend(const char *text, const settings *with, fault *why) {
     worker_process who = {
@@ -11,10 +32,10 @@ static bool show_backend(const char *text, const settings *with, fault *why) {
     fault reason;
     if (worker_start(&who, 0, &reason) == START_OK) {
         const char *python = json_text(who.greeting, "python");
-        const size_t count = json_array_size(json_object_get(who.greeting, "operators"));
-        printable_line(stdout, "%-13s %-22s %2zu operator%s%s%s", who.spec.label,
-                       json_text(who.greeting, "version"), count, count == 1 ? "" : "s",
-                       *python ? "  in " : "", python);
+        const short_text count = count_of_operators(json_object_get(who.greeting, "operators"));
+        printable_line(stdout, "%-13s %-22s %s%s%s", who.spec.label,
+                       json_text(who.greeting, "version"), count.text, *python ? "  in " : "",
+                       python);
     } else {
         printable_line(stdout, "%-13s unavailable: %s", who.spec.label, reason.text);
     }

@@ -10,6 +10,8 @@ import inspect
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
+
 from ...aten_call import AtenCall
 from ...hosted import Case, UnsupportedError
 from .._graph.inputs import Inputs, require_elements
@@ -58,8 +60,6 @@ def _lowered(aten: AtenCall, call: Call, given: dict[str, Any]) -> tuple[Value |
         for name, value in given.items()
         if name not in _IGNORED
     }
-    if "out" in given and None in aten.returns:
-        raise UnsupportedError("it has no overloads that write to `out`")
     try:
         _signature(lowering).bind(call, **arguments)
     except TypeError:
@@ -70,10 +70,8 @@ def _lowered(aten: AtenCall, call: Call, given: dict[str, Any]) -> tuple[Value |
 
 def _check(case: Case, aten: AtenCall) -> None:
     case.require_numpy_dtype()
-    numbers = (each.plain({}) for each in aten.signature if each.kind == "scalar")
-    if any(t.dtype.kind == "c" for t in case.inputs + case.outputs) or complex in map(
-        type, numbers
-    ):
+    numbers = [each.plain({}) for each in aten.signature if each.kind == "scalar"]
+    if any(map(np.iscomplexobj, case.inputs + case.outputs + numbers)):
         raise UnsupportedError("opmark gives it no complex ATen cases")
     if aten.name != "aten.cat":  # a cache of keys starts empty
         require_elements(t for t, spec in zip(case.inputs, case.specs) if not spec.absent)
@@ -92,14 +90,14 @@ def aten_program(case: Case, ops: Operations) -> Program:
     outputs = {spec.name: t for spec, t in zip(specs, case.outputs) if not spec.absent}
     needed = {spec.name for spec in specs if not spec.optional and not spec.absent}
     if any(spec.in_list for spec in specs) or (None in aten.returns and "self" not in updated):
+        # It returns a list, or writes to an argument such as `out`.
         raise UnsupportedError(f"it lacks the overload {aten.overload}")
     tensors = [outputs.get(name) if name else updated["self"] for name in aten.returns]
     call = Call(ops, tensors, [name is None or name in needed for name in aten.returns])
     require_elements([call.first])
 
-    values = dict(
-        zip(aten.returns, _lowered(aten, call, aten.arguments(case.specs, inputs.values)))
-    )
+    arguments = aten.arguments(case.specs, inputs.values)
+    values = dict(zip(aten.returns, _lowered(aten, call, arguments)))
     new = {"self": values.get(None), **call.updates}
     own_layout = aten.name.removeprefix("aten.") not in indexing.COPIES
     return Program(

@@ -146,21 +146,19 @@ _NEVER_IN_PLACE: dict[str, Function] = {
     "silu_backward": _silu_backward,
     "sigmoid_backward": lambda o, grad_output, output: (1 - output) * output * grad_output,
     "tanh_backward": lambda o, grad_output, output: (1 - output * output) * grad_output,
-    "threshold_backward": lambda o, grad_output, x, threshold: where(
-        x <= threshold, 0, grad_output
+    "threshold_backward": lambda o, grad_output, x, threshold: o.gated(grad_output, x > threshold),
+    "hardtanh_backward": lambda o, grad_output, x, min_val, max_val: o.gated(
+        grad_output, _between(x, min_val, max_val)
     ),
-    "hardtanh_backward": lambda o, grad_output, x, min_val, max_val: where(
-        _between(x, min_val, max_val), grad_output, 0
-    ),
-    "hardsigmoid_backward": lambda o, grad_output, x: where(_between(x, -3, 3), grad_output / 6, 0),
+    "hardsigmoid_backward": lambda o, grad_output, x: o.gated(grad_output / 6, _between(x, -3, 3)),
     "hardswish_backward": lambda o, grad_output, x: (
         where(_between(x, -3, 3), x / 3 + 0.5, cast(x > 0, x.dtype)) * grad_output
     ),
     "leaky_relu_backward": lambda o, grad_output, x, negative_slope, self_is_result: where(
         x > 0, grad_output, grad_output * negative_slope
     ),
-    "native_dropout_backward": lambda o, grad_output, mask, scale: where(
-        mask, grad_output * scale, 0
+    "native_dropout_backward": lambda o, grad_output, mask, scale: o.gated(
+        grad_output * scale, cast(mask, bool)
     ),
 }
 for _name in ("rsub", "maximum", "minimum"):

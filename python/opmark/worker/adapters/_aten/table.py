@@ -36,11 +36,12 @@ class Call:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.first.dtype
+        dtype: np.dtype[Any] = self.first.dtype
+        return dtype
 
     @property
     def shape(self) -> Shape:
-        return self.first.shape
+        return tuple(self.first.shape)
 
     @property
     def needs_saved(self) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, Callable
 
@@ -18,7 +17,7 @@ from .values import Value, broadcast, inverse, order_of, reshape, select, transp
 _REARRANGEMENTS: dict[Any, Callable[..., Array]] = {
     "transpose": lambda x, perm: x.transpose(perm),
     "reshape": lambda x, lengths: x.reshape(lengths),
-    "slice": lambda x, key: operator.getitem(x, key),
+    "slice": lambda x, key: x[key],
     "flip": np.flip,
     "cast": lambda x, dtype: x.astype(dtype),
 }
@@ -80,7 +79,7 @@ class Inputs:
             gapped = stored.squeeze()
             whole = aligned_empty(_enclosing_shape(gapped), array.dtype)
             whole[...] = 0
-            self._rebuilt.append((whole[(*map(slice, gapped.shape), 0)], gapped))
+            self._rebuilt.append((whole[..., 0][tuple(map(slice, gapped.shape))], gapped))
             corner = select(leaf(whole), dict(enumerate(map(range, (*gapped.shape, 1)))))
             value = reshape(corner, stored.shape)
         return broadcast(transpose(value, inverse(order)), array.shape)

@@ -110,6 +110,10 @@ class Operations:
     def leaky_relu(self, x: Value, slope: float) -> Value:
         return each("maximum", x * slope, x) if 0 < slope <= 1 else where(x > 0, x, x * slope)
 
+    def gated(self, grad: Value, passes: Value) -> Value:
+        """A finite gradient where the condition holds, and 0 elsewhere."""
+        return where(passes, grad, 0)
+
     def elu(self, x: Value, alpha: float, input_scale: float) -> Value:
         return where(x > 0, x, self.each("expm1", x * input_scale) * alpha)
 

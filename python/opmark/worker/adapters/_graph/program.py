@@ -123,6 +123,20 @@ class Program:
         hooks = {"refresh": self.refresh, "unpack": self.unpack, **hooks}
         return Kernel(call, allocates=True, own_layout=True, **hooks)
 
+    def functional_kernel(self, call: Callable[[], Sequence[Any]], **hooks: Any) -> Kernel:
+        """For a framework that cannot write to the case's tensors. An update makes a new array,
+        which is copied there, untimed, for the checks."""
+        if not self.updates:
+            return self.kernel(call, **hooks)
+        last: list[Any] = []
+
+        def update() -> object:
+            last.clear()  # first, so that the new array can take the old one's memory
+            last.extend(call())
+            return last
+
+        return self.kernel(update, collect=functools.partial(self.write_updates, last), **hooks)
+
     def write_updates(self, arrays: Sequence[Any]) -> None:
         for update, array in zip(self.updates, arrays):
             update.place[...] = as_numpy(array)

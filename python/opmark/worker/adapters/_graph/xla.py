@@ -11,9 +11,10 @@ from .operations import Operations, per_channel, with_bias
 from .values import Value, concatenate, inverse, reduce, reshape, select, swap, transpose
 from .windows import Window, taps
 
-# XLA's grouped convolution is very slow on one channel per group. Up to this many elements in the
-# kernel, a sum of shifted images takes its place.
+# XLA's grouped convolution is slow on narrow groups. Up to these sizes, shifted images take its
+# place: their weighted sum for one channel per group, and otherwise their product with the kernel.
 _MOST_TAPS = 64
+_NARROW_GROUP = 8
 
 
 def channels_last(images: Value) -> Value:
@@ -55,20 +56,28 @@ class XlaOperations(Operations):
             )
             terms = map(operator.mul, taps(x, window, 0), factors)
             return with_bias(functools.reduce(operator.add, terms), bias)
+        if (
+            groups > 1
+            and kernel.shape[1] <= _NARROW_GROUP
+            and math.prod(window.kernel) <= _MOST_TAPS
+        ):
+            return with_bias(self._convolve_by_product(x, kernel, window, groups), bias)
         shape = (x.shape[0], *window.places(x.shape), kernel.shape[0])
         out = self.convolve_channels_last(
             channels_last(x), outputs_last(kernel), window, groups, shape
         )
         return with_bias(channels_first(out), bias)
 
+    def _convolve_by_product(self, x: Value, kernel: Value, window: Window, groups: int) -> Value:
+        places = window.places(x.shape)
+        shifted = [reshape(tap, (*x.shape[:2], 1, *places)) for tap in taps(x, window, 0)]
+        patches = reshape(concatenate(shifted, 2), (x.shape[0], groups, -1, math.prod(places)))
+        rows = frozen(reshape(kernel, (1, groups, -1, patches.shape[2])))
+        return reshape(self.matmul(rows, patches), (x.shape[0], -1, *places))
+
     def kernel_gradient(self, x: Value, grad: Value, window: Window, groups: int) -> Value:
         if not _is_depthwise(x.shape[1], grad.shape[1], window, groups):
             return super().kernel_gradient(x, grad, window, groups)
-        used = dict(enumerate(map(range, grad.shape)))
-        sums = [
-            reduce("sum", select(tap, used) * grad, [0, *range(2, x.ndim)])
-            for tap in taps(x, window, 0)
-        ]
-        return reshape(
-            concatenate([reshape(each, (-1, 1)) for each in sums], 1), (groups, 1, *window.kernel)
-        )
+        used, others = dict(enumerate(map(range, grad.shape))), [0, *range(2, x.ndim)]
+        sums = [reduce("sum", select(tap, used) * grad, others) for tap in taps(x, window, 0)]
+        return reshape(concatenate(sums, 2), (groups, 1, *window.kernel))

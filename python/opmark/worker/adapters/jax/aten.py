@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from ...buffers import address
 from ...hosted import Case, Kernel
+from ...protocol import HEAP_MAPPED_BYTES
 from .._aten import aten_operators, aten_program
 from .._declare import implements
 from .._graph.program import Program, function_in
@@ -18,42 +19,33 @@ from .operations import JaxOperations
 _OPERATIONS = JaxOperations()
 
 
-def _donations(program: Program) -> dict[int, int]:
-    """For each update that can be done in place, the number of the leaf whose memory it takes."""
-    leaves = {
-        address(leaf.options["array"]): k
-        for k, leaf in enumerate(program.leaves)
-        if leaf.op == "input"
+def _donated(program: Program) -> list[int]:
+    """The leaves whose memory an update takes over. XLA's loops are slower in place, so this pays
+    only where a new array would be fresh pages."""
+    large = [each.tensor for each in program.updates if each.tensor.nbytes >= HEAP_MAPPED_BYTES]
+    inputs = {
+        k: leaf.options["array"] for k, leaf in enumerate(program.leaves) if leaf.op == "input"
     }
-    found = {
-        number: leaves.get(address(update.tensor)) for number, update in enumerate(program.updates)
-    }
-    return {
-        number: k
-        for number, k in found.items()
-        if k is not None and program.leaves[k].shape == program.updates[number].value.shape
-    }
+    return [k for k, array in inputs.items() if address(array) in map(address, large)]
 
 
 @implements(*aten_operators("jax"))
 def aten(case: Case) -> Kernel:
     program = aten_program(case, _OPERATIONS)
     program.require_dense_updates()
-    donations = _donations(program)
-    arrays: list[Any] = [None] * len(program.leaves)
-    last: list[Any] = []
+    donated = _donated(program)
+    arrays: list[Any] = []
 
-    def refresh() -> None:
+    def load() -> None:
         program.refresh()
         arrays[:] = [program.loaded(leaf, jax.device_put) for leaf in program.leaves]
-        for k in donations.values():  # device_put shares the case's memory, which JAX cannot donate
+        for k in donated:  # device_put shares the case's memory, which JAX cannot donate
             arrays[k] = jnp.copy(arrays[k]).block_until_ready()
 
-    refresh()
+    load()
     if "compiled" not in case.shared:
         run = program.linked(partial(function_in, _OPERATIONS.FUNCTIONS), jnp.asarray)
-        jitted = jax.jit(run, donate_argnums=tuple(donations.values()))
-        case.shared["compiled"] = jitted.lower(*arrays).compile()
+        case.shared["compiled"] = jax.jit(run, donate_argnums=donated).lower(*arrays).compile()
     compiled = case.shared["compiled"]
 
     def call() -> Any:
@@ -62,14 +54,4 @@ def aten(case: Case) -> Kernel:
             each.block_until_ready()
         return results
 
-    def update() -> Any:
-        last[:] = results = call()
-        for number, k in donations.items():
-            arrays[k] = results[number]
-        return results
-
-    if not program.updates:
-        return program.kernel(call, refresh=refresh)
-    return program.kernel(
-        update, refresh=refresh, restore=refresh, collect=lambda: program.write_updates(last)
-    )
+    return program.functional_kernel(call, refresh=load, restore=load if program.updates else None)

@@ -13,7 +13,7 @@ OPERATORS = declared_in(__name__)
 
 
 def set_threads(count: int) -> int:
-    """Of these functions only the affine grid's small matrix product could use threads."""
+    """Only matrix products use more, and their kernels say so."""
     return 1
 
 

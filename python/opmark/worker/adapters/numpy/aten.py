@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from functools import partial
 
@@ -40,7 +41,7 @@ class _Functions:
 
     def __call__(self, value: Value) -> Function:
         function = function_in(_OPERATIONS.FUNCTIONS, value)
-        has_out = value.op == "clip" or (isinstance(function, np.ufunc) and value.op != "matmul")
+        has_out = value.op == "clip" or (isinstance(function, np.ufunc) and not function.signature)
         if value in self.places:
             place = self.places[value].place
             if has_out:
@@ -59,10 +60,13 @@ def aten(case: Case) -> Kernel:
     np.seterr(all="ignore")  # masks and saturation overflow on purpose
     program = aten_program(case, _OPERATIONS)
     arrays = {leaf: program.loaded(leaf, np.asarray) for leaf in program.leaves}
+    # The command gives BLAS its threads. Everything else in NumPy runs on one.
+    uses_blas = any(value.op == "matmul" for value in program.steps)
+    threads = int(os.environ.get("OPENBLAS_NUM_THREADS", 1)) if uses_blas else 1
     if len(program.steps) > 1:
         call = partial(program.linked(_Functions(program), np.asarray), *arrays.values())
-        return program.kernel(call)
+        return program.kernel(call, threads=threads)
     (only,) = program.steps  # most small cases are one call of NumPy, and should cost no more
     operands = (arrays[x] if x in arrays else x.options["array"] for x in only.operands)
     call = partial(_Functions(program)(only), *operands)
-    return program.kernel(call, unpack=lambda array: program.unpack([array]))
+    return program.kernel(call, threads=threads, unpack=lambda array: program.unpack([array]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -50,7 +50,9 @@ def _unfold(padded: Array, window: Window) -> Array:
     count = len(window.kernel)
     places, kernel = tuple(range(2, 2 + count)), range(2 + count, 2 + 2 * count)
     views = sliding_window_view(padded, window.spans, places)
-    strided = views[(..., *(slice(None, None, by) for by in window.strides + window.dilations))]
+    strided = views[
+        tuple(slice(None, None, by) for by in (1, 1, *window.strides, *window.dilations))
+    ]
     return np.ascontiguousarray(strided.transpose(0, 1, *kernel, *places))
 
 
@@ -71,7 +73,7 @@ def _patches(x: Value, window: Window, groups: int, places: Shape) -> Value:
     return reshape(padded, (x.shape[0], groups, -1, math.prod(places)))
 
 
-def _top_indices(x: Array, k: int, kind: str | None) -> Array:
+def _top_indices(x: Array, k: int, kind: Literal["stable"] | None) -> Array:
     """Those of the k smallest elements, in order."""
     if kind or 2 * k > x.shape[-1]:
         return np.ascontiguousarray(np.argsort(x, kind=kind)[..., :k])
@@ -96,8 +98,8 @@ class NumPyOperations(Operations):
         "take": lambda x, index, axis: x.take(index, axis),
         "take_along": np.take_along_axis,
         "sum_into": _sum_into,
-        "sum": lambda x, axis: np.add.reduce(x, axis, x.dtype, None, True),
-        "prod": lambda x, axis: np.multiply.reduce(x, axis, x.dtype, None, True),
+        "sum": lambda x, axis: np.add.reduce(x, axis, x.dtype, keepdims=True),
+        "prod": lambda x, axis: np.multiply.reduce(x, axis, x.dtype, keepdims=True),
         "max": partial(np.maximum.reduce, keepdims=True),
         "min": partial(np.minimum.reduce, keepdims=True),
         **{
@@ -107,6 +109,15 @@ class NumPyOperations(Operations):
     }
 
     def each(self, name: str, *operands: Operand) -> Value:
+        x, last = operands[0], operands[-1]
+        if (
+            name in ("maximum", "minimum")
+            and isinstance(x, Value)
+            and not isinstance(last, Value)
+            and not x.is_integral
+        ):
+            # Against a number, clip is vectorised and these two are not.
+            return each("clip", x, *((last, math.inf) if name == "maximum" else (-math.inf, last)))
         if name != "erf":
             return super().each(name, *operands)
         try:
@@ -115,13 +126,18 @@ class NumPyOperations(Operations):
             raise UnsupportedError("NumPy has no erf; `pip install scipy`") from None
         return each(erf, *operands)
 
+    def gated(self, grad: Value, passes: Value) -> Value:
+        """np.where branches on each element."""
+        return grad * passes
+
     def sum_of_squares(self, x: Value, axes: Sequence[int]) -> Value:
         """A dot product per row needs no array of the squares."""
         first = x.ndim - len(axes)
         if x.op == "transpose" or not axes or min(axis % x.ndim for axis in axes) != first:
             return super().sum_of_squares(x, axes)
         rows = reshape(x, (*x.shape[:first], 1, -1))
-        return reshape(self.matmul(rows, swap(rows)), x.shape[:first] + (1,) * len(axes))
+        dots = step(np.matmul, rows, swap(rows), shape=(*rows.shape[:-1], 1))
+        return reshape(dots, x.shape[:first] + (1,) * len(axes))
 
     def convolve(
         self, x: Value, kernel: Value, bias: Value | None, window: Window, groups: int

@@ -202,8 +202,9 @@ class OnnxOperations(Operations):
         return _pool("MaxPool", x, window) if _can_pool(x, window) else super().max_pool(x, window)
 
     def mean_pool(self, x: Value, window: Window) -> Value:
-        """Version 1.24 miscounts padding that is uneven."""
-        if not _can_pool(x, window) or any(low != high for low, high in window.pads):
+        """Version 1.24 miscounts padding that is uneven, and any in three dimensions."""
+        is_3d = len(window.kernel) == 3
+        if not _can_pool(x, window) or any(a != b or (is_3d and a) for a, b in window.pads):
             return super().mean_pool(x, window)
         return _pool("AveragePool", x, window, count_include_pad=1)
 
@@ -211,7 +212,7 @@ class OnnxOperations(Operations):
         if not mode or x.dtype != np.float32:
             return super().resize(x, sources, linear, mode)
         shape = (*x.shape[:2], *map(len, sources))
-        options = {"coordinate_transformation_mode": mode, "nearest_mode": "floor"}
+        options: dict[str, Any] = {"coordinate_transformation_mode": mode, "nearest_mode": "floor"}
         resize = partial(Node, "Resize", mode="linear" if linear else "nearest", **options)
         return step(lambda images: resize(images, "", "", ints(shape)), x, shape=shape)
 

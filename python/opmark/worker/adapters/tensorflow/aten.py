@@ -34,10 +34,10 @@ def _shared(array: Array) -> Any:
 
 
 def _function(value: Value) -> Function:
-    options = {
-        name: tf.constant(option, tf.int32) if name in TENSOR_OPTIONS else option
-        for name, option in value.options.items()
-    }
+    options = dict(value.options)
+    options.update({k: tf.constant(options[k], tf.int32) for k in TENSOR_OPTIONS if k in options})
+    if "dtype" in options:
+        options["dtype"] = tf.as_dtype(options["dtype"])
     return function_in(_OPERATIONS.FUNCTIONS, dataclasses.replace(value, options=options))
 
 
@@ -89,16 +89,4 @@ def aten(case: Case) -> Kernel:
     if "fastest" not in case.shared:
         case.shared["fastest"] = _fastest(program, tensors)
     method, run = case.shared["fastest"]
-    if not program.updates:
-        return program.kernel(partial(run, *tensors), method=lambda: method)
-    last: list[Any] = []
-
-    def update() -> Any:
-        """Its tensors cannot be changed, so an update makes a new one."""
-        last.clear()
-        last.extend(run(*tensors))
-        return last
-
-    return program.kernel(
-        update, method=lambda: method, collect=partial(program.write_updates, last)
-    )
+    return program.functional_kernel(partial(run, *tensors), method=lambda: method)
