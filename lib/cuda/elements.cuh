@@ -15,9 +15,21 @@ template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) 
     T at[COUNT];
 };
 
+/* Keeps a pointer to global memory in registers. The compiler would otherwise compute it anew for
+ * each access that has a condition. */
+template <class T> DEVICE T *pinned(T *pointer) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
 /* Rounds once. */
 template <class To, class From> DEVICE To convert(From value) {
-    if constexpr (std::is_same_v<From, __half>)
+    if constexpr (std::is_same_v<From, To>)
+        return value;
+    else if constexpr (std::is_same_v<From, __half>)
         return (To)__half2float(value);
     else if constexpr (std::is_same_v<From, __nv_bfloat16>)
         return (To)__bfloat162float(value);
@@ -68,16 +80,6 @@ struct Any {};
 
 constexpr int QUAD = 4;
 
-template <class T, class Value>
-using Fetched = Pack<std::conditional_t<std::is_same_v<T, Any>, Value, T>, QUAD>;
-
-template <class T, class Value>
-DEVICE void unpack(const Pack<T, QUAD> &pack, int64_t step, Value (&values)[QUAD]) {
-#pragma unroll
-    for (int k = 0; k < QUAD; k++)
-        values[k] = convert<Value>(step < 0 ? pack.at[QUAD - 1 - k] : pack.at[k]);
-}
-
 /* Up to four elements, `step` bytes apart. */
 struct Quad {
     char *first;
@@ -96,28 +98,23 @@ struct Quad {
                    : nullptr;
     }
 
-    /* Loads them in the order of their addresses, with 0 beyond `count`. Nothing here waits for a
-     * load, so a thread can fetch several quads before it unpacks any. */
-    template <class T, class Value> METHOD Fetched<T, Value> fetch() const {
-        if constexpr (!std::is_same_v<T, Any>)
-            if (const Pack<T, QUAD> *from = vector<T>())
-                return *from;
-        Fetched<T, Value> pack = {};
-#pragma unroll
-        for (int place = 0; place < QUAD; place++) {
-            const int k = step < 0 ? QUAD - 1 - place : place;
-            if (k >= count)
-                continue;
-            if constexpr (std::is_same_v<T, Any>)
-                pack.at[place] = load_any<Value>(first + k * step, dtype);
-            else
-                pack.at[place] = *reinterpret_cast<T *>(first + k * step);
-        }
-        return pack;
-    }
-
+    /* Gives 0 beyond `count`. */
     template <class T, class Value> METHOD void load(Value (&values)[QUAD]) const {
-        unpack(fetch<T, Value>(), step, values);
+        if constexpr (std::is_same_v<T, Any>) {
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                values[k] = k < count ? load_any<Value>(first + k * step, dtype) : 0;
+        } else if (const Pack<T, QUAD> *from = vector<T>()) {
+            const Pack<T, QUAD> pack = *from;
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                values[k] = convert<Value>(step < 0 ? pack.at[QUAD - 1 - k] : pack.at[k]);
+        } else {
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                values[k] =
+                    k < count ? convert<Value>(*reinterpret_cast<T *>(first + k * step)) : 0;
+        }
     }
 
     template <class T, class Value> METHOD void store(const Value (&values)[QUAD]) const {

@@ -43,14 +43,36 @@ static void transposes_agree(void **state) {
     twin_trials(600, transpose_trial);
 }
 
+/* Stacks of matrices that fill tiles or have one narrow axis, with and without whole packs. */
+static void matrix_trial(check_rng *rng) {
+    static const om_dtype dtypes[] = {OM_UINT8, OM_FLOAT16, OM_FLOAT32, OM_FLOAT64, OM_COMPLEX128};
+    const om_dtype dtype = dtypes[check_between(rng, 0, 4)];
+    const int64_t unit = check_between(rng, 0, 2) ? 16 : 1,
+                  most = om_dtype_size(dtype) < 8 ? 272 : 80;
+    int64_t shape[] = {check_between(rng, 1, 2), check_between(rng, most / 3, most) / unit * unit,
+                       check_between(rng, most / 3, most) / unit * unit};
+    if (check_between(rng, 0, 1)) {
+        const int narrow = (int)check_between(rng, 1, 2);
+        shape[narrow] = check_between(rng, 2, check_between(rng, 0, 1) ? 5 : 40);
+        shape[3 - narrow] = check_between(rng, 20 * most, 130 * most) / shape[narrow] / unit * unit;
+    }
+    compare_transpose(rng, dtype, 3, shape, (int[]){0, 2, 1}, check_between(rng, 0, 5));
+}
+
+static void matrices_agree(void **state) {
+    (void)state;
+    twin_trials(200, matrix_trial);
+}
+
 static void compare_cumsum(check_rng *rng, om_dtype from, om_dtype to, int rank,
                            const int64_t *shape, int axis, bool dense) {
     const unsigned flags = (unsigned)check_between(rng, 0, 3);
     const bool in_place = from == to && check_between(rng, 0, 3) == 0;
-    twin in =
-        twin_new(rng, from, rank, shape,
-                 dense ? CHECK_DENSE : often_dense(rng, in_place ? CHECK_OUTPUT : CHECK_INPUT));
-    twin out = twin_new(rng, to, rank, shape, dense ? CHECK_DENSE : often_dense(rng, CHECK_OUTPUT));
+    twin in = dense ? twin_aligned(rng, from, rank, shape)
+                    : twin_new(rng, from, rank, shape,
+                               often_dense(rng, in_place ? CHECK_OUTPUT : CHECK_INPUT));
+    twin out = dense ? twin_aligned(rng, to, rank, shape)
+                     : twin_new(rng, to, rank, shape, often_dense(rng, CHECK_OUTPUT));
     if (from == OM_BOOL || !om_dtype_is_integer(to))
         twin_fill(&in, rng, om_dtype_is_float(from) ? -2 : 0, 2);
     twin *target = in_place ? &in : &out;
@@ -82,6 +104,20 @@ static void cumsum_trial(check_rng *rng) {
 static void sums_agree(void **state) {
     (void)state;
     twin_trials(200, cumsum_trial);
+}
+
+/* Lines of whole packs, at each length at which the runs or the teams change. */
+static void packed_sums_agree(void **state) {
+    (void)state;
+    static const om_dtype dtypes[] = {OM_FLOAT32, OM_FLOAT64, OM_FLOAT16, OM_BFLOAT16, OM_INT32};
+    static const int64_t lengths[] = {4, 8, 16, 40, 520, 1032, 8200};
+    check_rng rng = {4};
+    for (int trial = 0; trial < 5 * 7 * 4; trial++) {
+        const om_dtype from = dtypes[trial % 5];
+        const int64_t length = lengths[trial % 7];
+        compare_cumsum(&rng, from, from == OM_INT32 ? OM_INT64 : from, 2,
+                       (int64_t[]){1 + 3000 / length, length}, 1, true);
+    }
 }
 
 /* Lines of one to three levels of totals, and columns that are cut into parts. */
@@ -161,13 +197,53 @@ static void quant_trial(check_rng *rng) {
         twin_check(all[k], 0, 0);
 }
 
+/* Makes a square matrix column-major. */
+static void turn(twin *matrix) {
+    for (int gpu = 0; gpu < 2; gpu++) {
+        int64_t *strides = (gpu ? &matrix->gpu : &matrix->host.view)->strides;
+        strides[2] = strides[1];
+        strides[1] = 1;
+    }
+}
+
+/* Operands of one width, each row-major or column-major. A huge scale gives infinite values. */
+static void dense_comparison_trial(check_rng *rng) {
+    const bool wide = check_between(rng, 0, 2) == 0;
+    const int64_t side = 16 * check_between(rng, 5, 13) + (check_between(rng, 0, 3) == 0);
+    const int64_t shape[] = {check_between(rng, 1, 2), side, side};
+    twin all[4];
+    om_quantization codings[2];
+    for (int k = 0; k < 4; k++) {
+        const om_dtype code = wide ? OM_INT32 : check_between(rng, 0, 1) ? OM_UINT8 : OM_INT8;
+        all[k] = twin_aligned(rng, k < 2 ? code : OM_BOOL, 3, shape);
+        if (k < 2) {
+            codings[k] = draw_coding(rng, code);
+            codings[k].scale *= check_between(rng, 0, 3) ? 1 : 1e37f;
+        }
+        if (check_between(rng, 0, 1))
+            turn(&all[k]);
+    }
+    const om_comparison is = (om_comparison)check_between(rng, OM_EQ, OM_GE);
+    const float scalar = (float[]){3, 3, NAN, INFINITY}[check_between(rng, 0, 3)];
+    for (int gpu = 0; gpu < 2; gpu++) {
+        check_ok(om_qcompare(is, ON(gpu, all[0]), codings[0], ON(gpu, all[1]), codings[1],
+                             ON(gpu, all[2])));
+        check_ok(om_qcompare_scalar(is, ON(gpu, all[0]), codings[0], scalar, ON(gpu, all[3])));
+    }
+    for (int k = 0; k < 4; k++)
+        twin_check(&all[k], 0, 0);
+}
+
 static void quantized_operators_agree(void **state) {
     (void)state;
     twin_trials(150, quant_trial);
+    twin_trials(60, dense_comparison_trial);
 }
 
 const struct CMUnitTest move_tests[] = {cmocka_unit_test(transposes_agree),
+                                        cmocka_unit_test(matrices_agree),
                                         cmocka_unit_test(sums_agree),
+                                        cmocka_unit_test(packed_sums_agree),
                                         cmocka_unit_test(long_sums_agree),
                                         cmocka_unit_test(sums_have_the_same_bits_each_time),
                                         cmocka_unit_test(quantized_operators_agree),

@@ -48,6 +48,13 @@ static om_dtype draw_dtype(check_rng *rng, int sampler) {
     return (om_dtype)check_between(rng, sampler >= POISSON ? OM_FLOAT32 : OM_FLOAT16, OM_FLOAT64);
 }
 
+static double tolerance_of(int sampler, om_dtype dtype) {
+    return sampler <= UNIFORM || sampler >= POISSON ? 0
+           : dtype == OM_FLOAT64                    ? 1e-12
+           : dtype == OM_FLOAT32                    ? 1e-5
+                                                    : 0x1p-7;
+}
+
 static void sampler_trial(check_rng *rng) {
     static const double ranges[SAMPLERS][2][2] = {
         [RANDINT] = {{-50, 0}, {1, 1e9}}, [UNIFORM] = {{-3, 0.9}, {1, 4}},
@@ -78,11 +85,7 @@ static void sampler_trial(check_rng *rng) {
     for (int gpu = 0; gpu < 2; gpu++)
         check_ok(draw(sampler, generator, params[gpu], ON(gpu, out)));
     check_ok(om_cuda_synchronize(0));
-    const om_dtype dtype = out.gpu.dtype;
-    const double tolerance = sampler <= UNIFORM || sampler >= POISSON ? 0
-                             : dtype == OM_FLOAT64                    ? 1e-12
-                             : dtype == OM_FLOAT32                    ? 1e-5
-                                                                      : 0x1p-7;
+    const double tolerance = tolerance_of(sampler, out.gpu.dtype);
     if (sampler == GAMMA) /* rounding can tip a rejection */
         assert_in_range(twin_count_differences(&out, tolerance, 1), 0, 1);
     else
@@ -94,6 +97,24 @@ static void sampler_trial(check_rng *rng) {
 static void samplers_agree(void **state) {
     (void)state;
     twin_trials(300, sampler_trial);
+}
+
+/* Each kernel for a dense output, with elements left over after the last pack. */
+static void dense_draws_agree(void **state) {
+    (void)state;
+    check_rng rng = {4};
+    for (int sampler = RANDINT; sampler <= EXPONENTIAL; sampler++) {
+        for (int k = 0; k < 4; k++) {
+            const om_dtype dtype = sampler > RANDINT ? (om_dtype)(OM_FLOAT16 + k)
+                                   : k % 2           ? OM_INT64
+                                                     : OM_INT32;
+            twin out = twin_aligned(&rng, dtype, 1, (int64_t[]){4096 * 2 + 1003});
+            for (int gpu = 0; gpu < 2; gpu++)
+                check_ok(draw(sampler, (om_rng){.seed = 6}, (om_param[]){{NULL, 1}, {NULL, 7}},
+                              ON(gpu, out)));
+            twin_check(&out, tolerance_of(sampler, dtype), 1);
+        }
+    }
 }
 
 /* Enough draws for the tails, which take words from a second plane. */
@@ -181,6 +202,7 @@ static void the_full_range_of_int64_agrees(void **state) {
 const struct CMUnitTest random_tests[] = {
     cmocka_unit_test(the_full_range_of_int64_agrees),
     cmocka_unit_test(samplers_agree),
+    cmocka_unit_test(dense_draws_agree),
     cmocka_unit_test(far_tails_agree),
     cmocka_unit_test(categorical_draws_agree),
     cmocka_unit_test(bad_values_in_tensors_are_reported_by_the_next_wait),

@@ -28,6 +28,15 @@ twin twin_new(check_rng *rng, om_dtype dtype, int rank, const int64_t *shape, ch
     return self;
 }
 
+twin twin_aligned(check_rng *rng, om_dtype dtype, int rank, const int64_t *shape) {
+    for (;;) {
+        twin self = twin_new(rng, dtype, rank, shape, CHECK_DENSE);
+        if ((uintptr_t)self.gpu.data % 16 == 0)
+            return self;
+        twin_check(&self, 0, 0);
+    }
+}
+
 void twin_upload(twin *self) {
     if (self->bytes == 0)
         return;

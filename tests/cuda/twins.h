@@ -18,6 +18,8 @@ typedef struct twin {
 #define ON(on_gpu, pair) ((on_gpu) ? &(pair).gpu : &(pair).host.view)
 
 twin twin_new(check_rng *rng, om_dtype dtype, int rank, const int64_t *shape, check_layout layout);
+/* Dense, and aligned to 16 bytes as the fastest kernels need. */
+twin twin_aligned(check_rng *rng, om_dtype dtype, int rank, const int64_t *shape);
 /* Gives each real, or part of a complex number, a value from [low, high), rounded to the dtype. */
 void twin_fill(twin *self, check_rng *rng, double low, double high);
 /* After the host's values have been set in another way. */

@@ -44,7 +44,7 @@ DEVICE int64_t nearest_with_weight(const Job &job, int64_t row_start, int64_t fo
 }
 
 KERNEL(draw_classes, Job) {
-    __shared__ Tile tile;
+    __shared__ Tile<TILE> tile;
     tile.fill_fine_uniforms(job.philox);
     __syncthreads();
     const int64_t first = block_index() * TILE, classes = job.classes.value;

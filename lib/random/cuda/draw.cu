@@ -1,270 +1,64 @@
-/* The samplers on the GPU. Each is a struct with the same members. It is constructed from an
- * element's two parameters, `valid` says whether they are allowed, `fill` puts the words that a
- * block needs into a tile, and `draw` makes one element from them. */
-#include "cuda/elements.cuh"
-#include "cuda/walk.cuh"
-#include "random/cuda/counts.cuh"
-#include "random/cuda/tile.cuh"
+/* Runs the samplers on the GPU. The cheap ones have a kernel for each dtype of a dense output with
+ * scalar parameters, in which a thread makes 16 draws. One kernel per sampler does all the rest. */
+#include "random/cuda/samplers.cuh"
 
 namespace om {
 namespace {
 
-/* A parameter's value, in the terms of the sampler. */
-struct Number {
-    double real;
-    __int128 integer;
-};
+constexpr int DENSE_TILE = 4096;
 
-struct Parameter {
-    Sequence tensor; /* without data for a scalar */
-    Number scalar;
-
-    template <bool INTEGER> METHOD Number at(int64_t element) const {
-        if (!tensor.data)
-            return scalar;
-        if (!INTEGER)
-            return {load_any<double>(tensor.at(element), tensor.dtype), 0};
-        const auto bits = load_any<unsigned long long>(tensor.at(element), tensor.dtype);
-        return {0, tensor.dtype == OM_UINT64 ? (__int128)bits : (__int128)(int64_t)bits};
-    }
-};
-
-struct Job {
-    om_sampler sampler;
-    om_philox philox;
-    om_limits limits;
-    bool inclusive;
-    om_interval allowed[2];
-    Parameter parameters[2];
-    bool scalar;                /* both parameters are scalars, which the host has checked */
-    om_interval uniform_values; /* for scalars, the host's values_between, which is expensive */
-    Divisor run;                /* how many consecutive elements share their parameters */
-    Sequence out;
-    int size; /* of an element */
-    bool dense;
-    FaultNote note;
-
-    METHOD bool allows(Number a, Number b) const {
-        return a.real >= allowed[0].least && a.real <= allowed[0].most &&
-               b.real >= allowed[1].least && b.real <= allowed[1].most;
-    }
-
-    /* Whether the output's values near `where` are close enough together for this standard
-     * deviation. */
-    METHOD bool resolves(double where, double deviation) const {
-        return !limits.strict || deviation == 0 ||
-               deviation >= fmax(where * (STEPS_PER_DEVIATION * om_epsilon_of(&limits)),
-                                 limits.least_normal);
-    }
-};
-
-struct Bits {
-    using Value = unsigned long long;
-    bool valid = true;
-
-    METHOD Bits(const Job &, Number, Number) {
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill(job.philox, PLANE_MAIN, TILE / 4 * job.size);
-    }
-
-    METHOD Value draw(const Job &job, Tile &tile, int index) const {
-        return job.size == 8 ? tile.get<uint64_t>(index)
-                             : tile.word(index * job.size / 4) >> index * job.size % 4 * 8;
-    }
-};
-
-/* Lemire's method. */
-struct Integers {
-    using Value = unsigned long long;
-    uint64_t low, range;
-    bool valid;
-
-    METHOD Integers(const Job &job, Number a, Number b)
-        : low((uint64_t)a.integer), range((uint64_t)(b.integer - a.integer + job.inclusive)) {
-        const __int128 end = (__int128)1 << job.limits.digits, high = b.integer + job.inclusive;
-        valid = a.integer >= (job.limits.digits % 8 ? -end : 0) && a.integer < high && high <= end;
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill(job.philox, PLANE_MAIN, TILE);
-    }
-
-    /* From 64-bit words; `attempt` is -1 for the element's first. */
-    OUT_OF_LINE uint64_t wide_offset(om_philox philox, int64_t element, uint64_t range,
-                                     int attempt) {
-        for (;; attempt++) {
-            uint64_t word;
-            if (attempt < 0) {
-                word = word_at<uint64_t>(philox, PLANE_WIDE_INTEGER, element);
-            } else {
-                const om_philox_block block = block_at(philox, PLANE_RETRY + attempt, element);
-                word = (uint64_t)block.word[1] << 32 | block.word[0];
-            }
-            if (range == OM_FULL_RANGE)
-                return word;
-            if (word * range >= range || word * range >= -range % range ||
-                attempt == MAX_ATTEMPTS - 1)
-                return __umul64hi(word, range);
-        }
-    }
-
-    METHOD Value draw(const Job &job, Tile &tile, int index) const {
-        const int64_t element = block_index() * TILE + index;
-        if (!om_range_is_narrow(range))
-            return low + wide_offset(job.philox, element, range, -1);
-        const uint32_t narrow = (uint32_t)range;
-        const uint64_t product = (uint64_t)tile.word(index) * narrow;
-        const bool biased = (uint32_t)product < narrow && (uint32_t)product < -narrow % narrow;
-        return low + (biased ? wide_offset(job.philox, element, range, 0) : product >> 32);
-    }
-};
-
-/* The nearest value of the dtype or, with `down`, the greatest that is no more than x. */
-ANYWHERE double round_to(double x, const om_limits &limits, bool down) {
-    if (limits.digits == DBL_MANT_DIG || !(fabs(x) <= DBL_MAX))
-        return x;
-    const double step = ldexp(1.0, ilogb(fmax(fabs(x), limits.least_normal)) - (limits.digits - 1));
-    return (down ? floor(x / step) : rint(x / step)) * step;
+/* A uniform draw is rounded down, so that it stays below its upper bound. */
+template <class Sampler, class Tile>
+DEVICE typename Sampler::Value draw_for(om_dtype dtype, const Sampler &sampler, const Job &job,
+                                        Tile &tile, Place index) {
+    const typename Sampler::Value value = sampler.draw(job, tile, index);
+    if constexpr (std::is_same_v<Sampler, Uniform<float>>)
+        return dtype == OM_FLOAT16    ? __half2float(__float2half_rd(value))
+               : dtype == OM_BFLOAT16 ? __bfloat162float(__float2bfloat16_rd(value))
+                                      : value;
+    else
+        return value;
 }
 
-/* The least and the greatest value of the dtype in [low, high). If it has none, least > most. */
-__host__ __device__ __noinline__ om_interval values_between(double low, double high,
-                                                            om_limits limits) {
-    if (low == high)
-        return {round_to(low, limits, false), round_to(low, limits, false)};
-    return {0 - round_to(-low, limits, true), round_to(nextafter(high, -DBL_MAX), limits, true)};
+template <class Sampler> struct DenseJob {
+    Job job;
+    Sampler sampler;
+};
+
+/* The elements that do not fill a pack. */
+template <class Sampler>
+OUT_OF_LINE void draw_last(const DenseJob<Sampler> &dense, Tile<DENSE_TILE> &tile, Place index) {
+    const Job &job = dense.job;
+    store_any(job.out.at(tile.element(index)), job.out.dtype,
+              draw_for(job.out.dtype, dense.sampler, job, tile, index));
 }
 
-template <class Real> struct Uniform {
-    using Value = Real;
-    Real low, half_width, least, most;
-    bool valid;
-
-    METHOD Uniform(const Job &job, Number a, Number b)
-        : low((Real)a.real), half_width((Real)(b.real * 0.5 - a.real * 0.5)) {
-        const om_interval values =
-            job.scalar ? job.uniform_values : values_between(a.real, b.real, job.limits);
-        least = (Real)values.least;
-        most = (Real)values.most;
-        valid = job.allows(a, b) && values.least <= values.most &&
-                job.resolves(fmax(b.real, -a.real), (b.real - a.real) / DEVIATIONS_PER_INTERVAL);
-    }
-
-    /* A float32 takes three bytes of the stream. */
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill(job.philox, PLANE_MAIN, sizeof(Real) == 4 ? TILE / 4 * 3 : 2 * TILE);
-    }
-
-    METHOD Real draw(const Job &job, Tile &tile, int index) const {
-        Real twice_fraction;
-        if constexpr (sizeof(Real) == 4) {
-            const int first = index / QUAD * 3, bit = index % QUAD * 24;
-            const uint64_t both =
-                tile.word(first + bit / 32) | (uint64_t)tile.word(first + (bit + 23) / 32) << 32;
-            twice_fraction = (float)((uint32_t)(both >> bit % 32) & 0xffffff) * 0x1p-23f;
-        } else {
-            twice_fraction = (double)tile.get<uint64_t>(index) * 0x1p-63;
+template <class Sampler, class Out, om_dtype DTYPE>
+CROWDED_KERNEL(draw_dense, DenseJob<Sampler>, 4) {
+    constexpr int PACKED = 16 / sizeof(Out);
+    __shared__ Tile<DENSE_TILE> tile;
+    const int count = (int)least_of<int64_t>(DENSE_TILE, job.job.out.walk.count - tile.element(0));
+    auto *out = pinned(reinterpret_cast<Pack<Out, PACKED> *>(job.job.out.data) +
+                       item_index(0, DENSE_TILE / (THREADS * PACKED)));
+    Sampler::fill(job.job, tile);
+    __syncthreads();
+#pragma unroll
+    for (int round = 0; round < DENSE_TILE / (THREADS * PACKED); round++) {
+        const int number = round * THREADS + thread_index(), first = number * PACKED;
+        Pack<Out, PACKED> pack;
+#pragma unroll
+        for (int k = 0; k < PACKED; k++) {
+            const Place place = PACKED < QUAD
+                                    ? place_of(first + k)
+                                    : Place{number * (PACKED / QUAD) + k / QUAD, k % QUAD};
+            pack.at[k] = convert<Out>(draw_for(DTYPE, job.sampler, job.job, tile, place));
         }
-        const Real value = fmin(fmax(fma(twice_fraction, half_width, low), least), most);
-        if (sizeof(Real) == 8 || job.out.dtype == OM_FLOAT32)
-            return value;
-        return job.out.dtype == OM_FLOAT16 ? __half2float(__float2half_rd((float)value))
-                                           : __bfloat162float(__float2bfloat16_rd((float)value));
+        if (first + PACKED <= count)
+            out[round * THREADS] = pack;
     }
-};
-
-template <class Real> struct Normal {
-    using Value = Real;
-    Real loc, scale;
-    bool valid;
-
-    METHOD Normal(const Job &job, Number a, Number b)
-        : loc((Real)a.real), scale((Real)b.real),
-          valid(b.real >= 0 && fabs(a.real) + TAIL_SIGMAS * b.real <= job.limits.largest &&
-                job.resolves(fabs(a.real), b.real)) {
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill_normals<Real>(job.philox);
-    }
-
-    METHOD Real draw(const Job &, Tile &tile, int index) const {
-        return fma(tile.normal<Real>(index), scale, loc);
-    }
-};
-
-template <class Real> struct Exponential {
-    using Value = Real;
-    Real scale;
-    bool valid;
-
-    METHOD Exponential(const Job &job, Number a, Number)
-        : scale((Real)a.real), valid(a.real >= 0 && TAIL_EXPONENT * a.real <= job.limits.largest &&
-                                     job.resolves(0, a.real)) {
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill(job.philox, PLANE_EXPONENTIAL, TILE * (int)sizeof(Real) / 4);
-    }
-
-    METHOD Real draw(const Job &job, Tile &tile, int index) const {
-        return -scale * log_of_uniform<Real>(job.philox, PLANE_EXPONENTIAL,
-                                             block_index() * TILE + index,
-                                             tile.get<WordOf<Real>>(index));
-    }
-};
-
-template <class Real> struct Gamma {
-    using Value = Real;
-    Real shape, scale, least = 0; /* as least_gamma gives it on the CPU */
-    bool valid;
-
-    METHOD Gamma(const Job &job, Number a, Number b) : shape((Real)a.real), scale((Real)b.real) {
-        const double bound = (a.real + TAIL_SIGMAS * sqrt(a.real) + TAIL_EXPONENT) * b.real;
-        valid = job.allows(a, b) && (a.real == 0 || bound <= job.limits.largest * GAMMA_HEADROOM) &&
-                (a.real == 0 || b.real == 0 || !job.limits.strict ||
-                 (b.real >= job.limits.least_normal && job.resolves(sqrt(a.real), 1)));
-        constexpr double LEAST_NORMAL = sizeof(Real) == 4 ? FLT_MIN : DBL_MIN;
-        constexpr double EPSILON = sizeof(Real) == 4 ? FLT_EPSILON : DBL_EPSILON;
-        if (a.real > 0 && b.real > 0)
-            least = (Real)fmax(fmin(LEAST_NORMAL, b.real * EPSILON),
-                               job.limits.least_normal * om_epsilon_of(&job.limits));
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill_normals<Real>(job.philox);
-    }
-
-    METHOD Real draw(const Job &job, Tile &tile, int index) const {
-        return fmax(gamma_draw<Real>(job.philox, block_index() * TILE + index,
-                                     tile.normal<Real>(index), shape, scale),
-                    least);
-    }
-};
-
-struct Counts {
-    using Value = double;
-    CountDistribution dist;
-    double limit;
-    bool valid;
-
-    METHOD Counts(const Job &job, Number a, Number b)
-        : dist(count_distribution(job.sampler, a.real, b.real)),
-          limit(least_of(job.limits.largest, MAX_COUNT)),
-          valid(job.allows(a, b) && dist.bound() <= limit) {
-    }
-
-    DEVICE void fill(const Job &job, Tile &tile) {
-        tile.fill_fine_uniforms(job.philox);
-    }
-
-    METHOD double draw(const Job &job, Tile &tile, int index) const {
-        return least_of(
-            count_draw(job.philox, block_index() * TILE + index, dist, tile.uniform(index)), limit);
-    }
-};
+    if (thread_index() < count % PACKED)
+        draw_last(job, tile, place_of(count - 1 - thread_index()));
+}
 
 template <class Sampler> DEVICE Sampler sampler_at(const Job &job, int64_t element) {
     constexpr bool INTEGER = std::is_same_v<Sampler, Integers>;
@@ -301,7 +95,7 @@ template <class Value> DEVICE void store_dense(const Quad &to, const Value (&val
 
 template <class Sampler> KERNEL(draw_tiles, Job) {
     using Value = typename Sampler::Value;
-    __shared__ Tile tile;
+    __shared__ Tile<TILE> tile;
     const int64_t first = block_index() * TILE;
     const int count = (int)least_of<int64_t>(TILE, job.out.walk.count - first);
     Sampler::fill(job, tile);
@@ -314,7 +108,7 @@ template <class Sampler> KERNEL(draw_tiles, Job) {
             Value values[QUAD];
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
-                values[k] = shared.draw(job, tile, index + k);
+                values[k] = draw_for(job.out.dtype, shared, job, tile, {index / QUAD, k});
             store_dense(
                 {job.out.data + (first + index) * job.size, job.size, count - index, job.out.dtype},
                 values);
@@ -325,31 +119,56 @@ template <class Sampler> KERNEL(draw_tiles, Job) {
     for (int index = thread_index(); index < count; index += THREADS) {
         const Sampler own = sampler_at<Sampler>(job, first + index);
         store_any(job.out.at(first + index), job.out.dtype,
-                  job.scalar || own.valid ? own.draw(job, tile, index)
+                  job.scalar || own.valid ? draw_for(job.out.dtype, own, job, tile, place_of(index))
                                           : refuse<Value>(job, first + index));
     }
 }
 
-template <template <class> class Sampler> auto in_precision(const Job &job) {
-    return job.out.dtype == OM_FLOAT64 ? draw_tiles<Sampler<double>> : draw_tiles<Sampler<float>>;
+template <class Sampler> om_status run_tiles(om_place place, const Job &job) {
+    return launch(place, draw_tiles<Sampler>, om_ceil_div(job.out.walk.count, TILE), job);
 }
 
-auto kernel_for(const Job &job) -> void (*)(Job) {
+template <class Sampler, class Out, om_dtype DTYPE>
+om_status run_cheap(om_place place, const Job &job) {
+    if (!job.scalar || !job.dense || job.out.dtype != DTYPE || (uintptr_t)job.out.data % 16 != 0)
+        return run_tiles<Sampler>(place, job);
+    const DenseJob<Sampler> dense = {job,
+                                     {job, job.parameters[0].scalar, job.parameters[1].scalar}};
+    return launch(place, draw_dense<Sampler, Out, DTYPE>,
+                  om_ceil_div(job.out.walk.count, DENSE_TILE), dense);
+}
+
+template <template <class> class Sampler> om_status run_floats(om_place place, const Job &job) {
+    switch (job.out.dtype) {
+    case OM_FLOAT64:
+        return run_cheap<Sampler<double>, double, OM_FLOAT64>(place, job);
+    case OM_FLOAT16:
+        return run_cheap<Sampler<float>, __half, OM_FLOAT16>(place, job);
+    case OM_BFLOAT16:
+        return run_cheap<Sampler<float>, __nv_bfloat16, OM_BFLOAT16>(place, job);
+    default:
+        return run_cheap<Sampler<float>, float, OM_FLOAT32>(place, job);
+    }
+}
+
+om_status run_sampler(om_place place, const Job &job) {
     switch (job.sampler) {
     case OM_SAMPLE_BITS:
-        return draw_tiles<Bits>;
+        return run_tiles<Bits>(place, job);
     case OM_SAMPLE_RANDINT:
-        return draw_tiles<Integers>;
+        return job.size == 8 ? run_cheap<Integers, int64_t, OM_INT64>(place, job)
+                             : run_cheap<Integers, int32_t, OM_INT32>(place, job);
     case OM_SAMPLE_UNIFORM:
-        return in_precision<Uniform>(job);
+        return run_floats<Uniform>(place, job);
     case OM_SAMPLE_NORMAL:
-        return in_precision<Normal>(job);
+        return run_floats<Normal>(place, job);
     case OM_SAMPLE_EXPONENTIAL:
-        return in_precision<Exponential>(job);
+        return run_floats<Exponential>(place, job);
     case OM_SAMPLE_GAMMA:
-        return in_precision<Gamma>(job);
+        return job.out.dtype == OM_FLOAT64 ? run_tiles<Gamma<double>>(place, job)
+                                           : run_tiles<Gamma<float>>(place, job);
     default:
-        return draw_tiles<Counts>;
+        return run_tiles<Counts>(place, job);
     }
 }
 
@@ -383,7 +202,7 @@ om_status draw(om_place place, const om_draw_problem *problem) {
                                             request.arguments[1].value.real, job.limits);
     if (!job.scalar)
         OM_TRY(find_fault_note(&job.note));
-    return launch(place, kernel_for(job), om_ceil_div(job.out.walk.count, TILE), job);
+    return run_sampler(place, job);
 }
 
 } // namespace om

@@ -1,10 +1,10 @@
 /* How the blocks of one long line pass on their totals within a single kernel.
  *
  * The usual decoupled look-back stops at the first finished prefix that it meets, so its
- * rounding depends on timing. Here the totals form a fixed tree with 32 children per node. On
- * each level a block adds up its earlier siblings, and the last of 32 siblings publishes their
- * parent. A block waits only for blocks of lower index, which the GPU starts first, and no chain
- * of waits is longer than the height of the tree. */
+ * rounding depends on timing. Here the totals form a fixed tree with 32 children per node. A
+ * block adds up its earlier siblings on all levels at once, with one warp per level, and the last
+ * of 32 siblings publishes their parent. A block waits only for blocks of lower index, which the
+ * GPU starts first, and no chain of waits is longer than the height of the tree. */
 #ifndef OM_SCAN_CUDA_LOOK_BACK_CUH
 #define OM_SCAN_CUDA_LOOK_BACK_CUH
 
@@ -22,13 +22,6 @@ template <class Sum> struct Slot {
 };
 
 constexpr uint64_t PUBLISHED = (uint64_t)1 << 32;
-
-inline int64_t slots_for(int64_t parts) {
-    int64_t slots = 0;
-    for (; parts > 1; parts = om_ceil_div(parts, LANES))
-        slots += parts;
-    return slots;
-}
 
 template <class Sum> DEVICE void publish(Slot<Sum> *slot, Sum total) {
     uint32_t bits[Slot<Sum>::WORDS];
@@ -56,22 +49,33 @@ template <class Sum> DEVICE Sum wait_for(const Slot<Sum> *slot) {
     return total;
 }
 
-/* For one whole warp. Publishes this part's total, and returns that of the parts before it. */
-template <class Sum> DEVICE Sum look_back(Slot<Sum> *level, int64_t index, int64_t count, Sum own) {
-    const int lane = thread_index() % LANES;
-    Sum before = {};
-    for (bool last = true; count > 1; level += count, count = (count + LANES - 1) / LANES) {
-        const int place = (int)(index % LANES);
-        if (last && lane == 0)
+/* These are for one whole warp. `level` starts at the leaves, of which this block has `index` of
+ * `count`, and each level's slots follow those of the level below. */
+
+template <class Sum> DEVICE Sum earlier_siblings(const Slot<Sum> *level, int index) {
+    const int lane = thread_index() % LANES, place = index % LANES;
+    return warp_total<Sum>(lane < place ? wait_for<Sum>(level + index - place + lane) : Sum{});
+}
+
+/* Publishes this part's total, and that of every node whose last leaf it is. */
+template <class Sum> DEVICE void publish_upwards(Slot<Sum> *level, int index, int count, Sum own) {
+    for (; count > 1; level += count, count = (count - 1) / LANES + 1, index /= LANES) {
+        if (thread_index() % LANES == 0)
             publish(level + index, own);
-        const Sum siblings =
-            warp_total<Sum>(lane < place ? wait_for<Sum>(level + index - place + lane) : Sum{});
-        before = siblings + before;
-        own = siblings + own;
-        last &= place == LANES - 1;
-        index /= LANES;
+        if (index % LANES != LANES - 1)
+            return;
+        own = earlier_siblings(level, index) + own;
     }
-    return before;
+}
+
+/* The total of the earlier siblings of this part's ancestor at some height. */
+template <class Sum>
+OUT_OF_LINE Sum earlier_on_level(const Slot<Sum> *level, int index, int count, int height) {
+    for (; height > 0; height--, index /= LANES) {
+        level += count;
+        count = (count - 1) / LANES + 1;
+    }
+    return earlier_siblings(level, index);
 }
 
 } // namespace om

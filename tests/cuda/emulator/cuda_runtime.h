@@ -147,6 +147,10 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits) {
     return emulator::shuffle(mask, value, (threadIdx.x ^ bits) % 32);
 }
 
+inline void __syncwarp() {
+    emulator::exchange(0, 0);
+}
+
 /* Every lower block has finished, so a wait would never end. */
 inline void __nanosleep(unsigned) {
     emulator::fail("a block waits for something that no lower block has done");
@@ -162,6 +166,14 @@ template <class T> T __ldg(const T *at) {
     return *at;
 }
 
+inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
+    uint32_t result = 0;
+    for (int k = 0; k < 4; k++)
+        result |= (uint32_t)(uint8_t)(((uint64_t)high << 32 | low) >> 8 * (selector >> 4 * k & 7))
+                  << 8 * k;
+    return result;
+}
+
 inline int __ffs(int bits) {
     return __builtin_ffs(bits);
 }
@@ -175,6 +187,7 @@ inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
 }
 
 #define __float_as_int emulator::same_bits<int, float>
+#define __uint_as_float emulator::same_bits<float, uint32_t>
 #define __longlong_as_double emulator::same_bits<double, long long>
 
 inline void sincospi(double x, double *sine, double *cosine) {
