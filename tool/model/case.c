@@ -138,6 +138,11 @@ static overload_fit fit_overload(bench_case *c, json_t *texts, fault *why) {
             return FIT_OTHER_VALUES;
     if (!add_defaults(c, why))
         return FIT_INCOMPLETE;
+    const param_def *own_dtype = op_param(c->op, "dtype_", why); /* which `dtype` can set */
+    if (own_dtype && !case_has(c, "dtype_") && !case_has(c, "dtype")) {
+        fault_set(why, "%s needs the parameter 'dtype_'", c->op->name);
+        return FIT_INCOMPLETE;
+    }
     const bool is_default = strcmp(c->op->name, op_group(c->op)) == 0; /* no id can name it */
     json_object_foreach (c->params, name, value)
         if (json_object_get(value, "number") && !is_default)
@@ -164,7 +169,7 @@ static bool choose_overload(bench_case *c, fault *why) {
     json_decref(texts);
     if (best == FIT_OTHER_NAMES)
         fault_set(why, "no overload of %s takes these parameters together", group->name);
-    if (best < FIT_NUMBER_AS_TENSOR && group->overloads[1])
+    if (best == FIT_OTHER_NAMES || best == FIT_INCOMPLETE)
         fault_set(why, "%s; `opmark operators %s` shows the overloads", why->text, group->name);
     return best >= FIT_NUMBER_AS_TENSOR;
 }

@@ -88,7 +88,8 @@ const param_def *op_param(const op_def *op, const char *name, fault *why) {
             return param;
     lookup search = lookup_start(name);
     for (const param_def *param = op->params; param->name; param++)
-        lookup_matches(&search, param->name);
+        if (!strchr(param->name, '.')) /* those of variants */
+            lookup_matches(&search, param->name);
     lookup_explain(&search, "parameter", why);
     fault_set(why, "%s: %s", op->name, why->text);
     return NULL;

@@ -104,6 +104,10 @@ json_t *schema_value_read(const param_def *param, char *text, fault *why) {
         [PARAM_INTS] = "whole numbers, such as 0,2,1",
         [PARAM_REALS] = "numbers, such as 1,2.5",
         [PARAM_SCALARS] = "numbers, such as 1,2.5"};
+    static const char *const reductions[] = {"none", "mean", "sum"}; /* of a loss, by number */
+    for (int k = 0; k < COUNT_OF(reductions) && param->kind == PARAM_INT; k++)
+        if (strcmp(param->name, "reduction") == 0 && text_same_name(text, reductions[k]))
+            return json_integer(k);
     json_t *value = param->kind == PARAM_TEXT ? read_text(text)
                     : param_is_list(param)    ? read_list(param, text)
                                               : read_entry(param->kind, text);

@@ -14,7 +14,7 @@ from ..definition import BadCaseError, Library, Operator
 from . import edges, examples
 from .operator import AtenOperator
 from .params import params_of, plugin_signature
-from .schema import Schema, schema_of
+from .schema import Schema, outward_refusal, schema_of
 
 # In an id, `2` is a shape or a number. These arguments are more often numbers, and others tensors.
 _USUALLY_NUMBERS = ("exponent", "min", "max", "value", "fill_value", "src", "start", "end")
@@ -79,7 +79,14 @@ class AtenLibrary(Library):
 
     def overloads(self, name: str) -> list[Operator]:
         namespace, typed, overload = _parts(name)
+        if refusal := outward_refusal(typed.lower(), []):
+            raise BadCaseError(refusal)
         known = _overloads_in(namespace)
+        if not known and typed.replace(namespace, "aten", 1) not in _overloads_in("aten"):
+            raise BadCaseError(
+                f"unknown operator '{name[:80]}': PyTorch {torch.__version__} has none in the "
+                f"namespace '{namespace[:80]}'"
+            )
         group = _spelled(typed, list(known))
         if not group:
             return []

@@ -64,8 +64,20 @@ _SAVED_RESULTS = {
 _OUTWARD_NAMESPACES = re.compile(
     r"_?c10d.*|symm_mem|_dtensor|profiler|debug.*|export|inductor|static_runtime|image|video.*"
 )
-_OUTWARD_OPERATORS = ("aten.from_file", "aten._print", "aten._backward", "aten._sink_tokens")
+_OUTWARD_OPERATORS = re.compile(r"aten\.(from_file|save|load|_?print|warn|_?backward)")
 _OUTWARD_ARGUMENTS = re.compile(r".*(file|path|folder|directory|url|code|script|name)s?", re.I)
+
+
+def outward_refusal(group: str, text_arguments: list[str]) -> str | None:
+    is_outward = (
+        _OUTWARD_OPERATORS.fullmatch(group)
+        or _OUTWARD_NAMESPACES.fullmatch(group.partition(".")[0])
+        or any(map(_OUTWARD_ARGUMENTS.fullmatch, text_arguments))
+    )
+    reason = (
+        "opmark runs no operator that touches files, prints, runs code or talks to other processes"
+    )
+    return f"{group} is refused: {reason}" if is_outward else None
 
 
 def json_value(value: Any) -> Any:
@@ -149,15 +161,8 @@ class Schema:
     def refusal(self) -> str | None:
         """Why opmark never runs this overload."""
         texts = [each.name for each in self.arguments if each.kind == "text"]
-        if (
-            self.group in _OUTWARD_OPERATORS
-            or _OUTWARD_NAMESPACES.fullmatch(self.namespace)
-            or any(map(_OUTWARD_ARGUMENTS.fullmatch, texts))
-        ):
-            return (
-                f"{self.group} is refused: opmark runs no operator that touches files, prints, "
-                "runs code or talks to other processes"
-            )
+        if refusal := outward_refusal(self.group, texts):
+            return refusal
         for argument, source in zip(self.arguments, self.source.arguments):
             if not argument.kind and not argument.has_default:
                 kind = "the name of an axis" if "str" in str(source.type) else f"a {source.type}"

@@ -1,6 +1,7 @@
 """Finds the dtypes, shapes and strides of a call's results, by the cheapest way that is exact.
 
 1. The call runs on `meta` tensors, in C++ alone. That is enough for a large case, if it works.
+   Convolutions and attention get an empty batch for this.
 2. A small case then runs for real, which also shows what only the CPU's kernel refuses.
 3. Where C++ has no rule, a case of medium size runs on zeros, and a large one on fake tensors.
    Their rules are in Python, and cost a second of imports.
@@ -26,6 +27,7 @@ from ...buffers import span_of
 from ...protocol import WireTensor
 from .. import tensors
 from ..definition import BadCaseError
+from . import empty_batch
 from .call import MOST_TENSORS, Call
 from .canonical import FOR_BACKWARD
 from .schema import DTYPES
@@ -37,7 +39,8 @@ _SMALL, _MEDIUM, _LARGEST_RUN = 1 << 14, 1 << 22, 1 << 28  # elements
 _MEDIUM_BYTES = 1 << 30  # that a run may allocate, apart from those that large inputs need
 # They read one row of a table of zeros, however large. The rules for fake bags are not exact.
 _LOOK_UPS = re.compile(r"embedding|_?embedding_bag(_forward_only)?")
-_PRODUCTS = re.compile(r"(add|badd)?b?m[mv]_?|matmul|linear|v?dot")
+_MODES = ("approximate", "rounding_mode", "reduce", "side")  # texts that shapes do not affect
+_PRODUCTS = re.compile(r"(add|badd)?b?m[mv]_?|matmul|linear|_?conv.*|v?dot")
 
 # Operators without PyTorch's tag whose shapes depend on values, through operators that they call.
 _DYNAMIC = re.compile(
@@ -77,7 +80,9 @@ def _run(call: Call, inputs: list[torch.Tensor], device: str = "cpu") -> Outcome
 
 def on_meta(call: Call) -> Outcome:
     _use_rules_in_cpp()
-    return _run(call, _blank(call, "meta"), "meta")
+    inputs = _blank(call, "meta")
+    returned = empty_batch.returned_by(call, inputs)
+    return _run(call, inputs, "meta") if returned is None else (inputs, returned)
 
 
 def _on_fakes(call: Call) -> Outcome:
@@ -90,6 +95,12 @@ def _on_fakes(call: Call) -> Outcome:
 def _on_arrays(call: Call, arrays: list[Any]) -> Outcome:
     specs = tensors.present(call.inputs)
     return _run(call, [from_numpy(x, spec.dtype) for spec, x in zip(specs, arrays)])
+
+
+def _on_zeros(call: Call) -> Outcome:
+    zeros = list(map(tensors.zeros, tensors.present(call.inputs)))
+    with _at_most(_MEDIUM_BYTES):
+        return _on_arrays(call, zeros)
 
 
 def _on_draws(call: Call, draw: Draw) -> Outcome:
@@ -160,15 +171,24 @@ def _require_few_pieces(call: Call) -> None:
         raise BadCaseError(f"it has more than {MOST_TENSORS} outputs, the limit")
 
 
-def _require_one_dtype(call: Call) -> None:
-    """Only the CPU's kernels of products refuse mixed dtypes, so they get a tiny case."""
+def _try_tiny(call: Call) -> None:
+    """Some mistakes show only in a CPU's kernel: mixed dtypes in a product, and a text that names
+    nothing. A case with lengths of 1 finds them. Its other errors mean nothing."""
     specs = tensors.present(call.inputs)
-    if len({spec.dtype for spec in specs}) < 2 or not _PRODUCTS.fullmatch(call.schema.short_name):
+    texts = (a for a in call.plain.signature if a.kind == "text" and a.name in _MODES and a.value)
+    signs = [rf"\b{re.escape(word)}\b" for each in texts for word in (each.name, each.value)]
+    if len({spec.dtype for spec in specs}) > 1 and _PRODUCTS.fullmatch(call.schema.short_name):
+        signs.append("type")
+    if not signs:
         return
     try:
-        _run(call, [torch.zeros([1] * len(s.shape), dtype=getattr(torch, s.dtype)) for s in specs])
+        with _at_most(_MEDIUM_BYTES):
+            _run(
+                call,
+                [torch.zeros([1] * len(s.shape), dtype=getattr(torch, s.dtype)) for s in specs],
+            )
     except _PYTORCH_ERRORS as error:
-        if "type" in str(error) and not _lacks_dtype(error):
+        if re.search("|".join(signs), str(error)) and not _lacks_dtype(error):
             raise
 
 
@@ -176,9 +196,7 @@ def _without_cpp_rule(call: Call, size: int) -> Outcome | None:
     """None if only a run on drawn values can tell."""
     if size <= _MEDIUM or _LOOK_UPS.fullmatch(call.schema.short_name):
         try:
-            zeros = list(map(tensors.zeros, tensors.present(call.inputs)))
-            with _at_most(_MEDIUM_BYTES):
-                return _on_arrays(call, zeros)
+            return _on_zeros(call)
         except _PYTORCH_ERRORS as error:
             if not _lacks_memory(error) and not _lacks_dtype(error):
                 return None  # zeros are not always valid
@@ -195,8 +213,9 @@ def _outcome(call: Call, draw: Draw) -> Outcome:
     try:
         known = on_meta(call)
         if size + _output_elements(call, known) > _SMALL:
-            _require_one_dtype(call)
-            return known
+            _try_tiny(call)
+            checks_bounds = call.schema.short_name == "as_strided" and size <= _LARGEST_RUN
+            return _on_zeros(call) if checks_bounds else known
     except _PYTORCH_ERRORS as error:
         if size > _SMALL and not _cannot_tell(error):
             raise
