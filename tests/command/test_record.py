@@ -128,6 +128,8 @@ assert model[1].num_batches_tracked == 12
 many = [torch.ones(2) for _ in range(300)]
 with opmark.record("long.yaml"):
     torch._foreach_neg_(many)
+with opmark.record("rows.yaml"):
+    [big[k] for k in range(99)], x**2.0, x**0.3
 
 table, tokens = nn.Embedding(50000, 4), torch.arange(31337, 31370)
 with opmark.record("indices.yaml"), torch.no_grad():
@@ -226,6 +228,7 @@ def test_training_leaves_only_frozen_weights_constant(blocks):
 
 def test_a_step_size_that_changes_makes_one_case(blocks):
     assert list(of(blocks / "foreach.yaml", "_foreach_addcdiv_.ScalarList").values()) == [6]
+    assert sorted(counts(blocks / "rows.yaml").values()) == [1, 1, 99]
 
 
 def test_a_long_list_is_cut_into_parts(blocks):

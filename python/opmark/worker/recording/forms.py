@@ -10,7 +10,14 @@ import torch
 from ..aten_torch import OpOverload
 from ..operators.aten.model_calls import Arguments
 
+_SLICES = (torch.ops.aten.select.int, torch.ops.aten.slice.Tensor)
 _KEPT_AS_THEY_ARE = (int, bool, str, complex, torch.dtype, torch.layout, torch.memory_format)
+
+
+# The floats among a call's arguments, and the position of a slice. They may change with every call,
+# as a step size does, so they are no part of its form.
+Numbers = tuple[float, ...]
+Frozen = tuple[tuple[str, Any], ...]
 
 
 class Layout(NamedTuple):
@@ -22,10 +29,8 @@ class Layout(NamedTuple):
 
 
 class Form(NamedTuple):
-    """Floats are left out, because one such as a step size may change with every call."""
-
     op: OpOverload
-    arguments: tuple[tuple[str, Any], ...]
+    arguments: Frozen
     needs_gradient: bool
     on_gpu: bool
 
@@ -37,21 +42,30 @@ def tensors_in(arguments: Arguments) -> Iterator[tuple[str, torch.Tensor]]:
                 yield name, each
 
 
-def frozen(value: Any, layouts: dict[int, Layout], floats: list[float]) -> Any:
-    """A value that can be hashed. `layouts` has the tensors by their id(), and floats go to
-    `floats`. Numbers keep their type, because Python takes True and 1 for equal."""
+def _frozen(value: Any, layouts: dict[int, Layout], numbers: list[float], varies: bool) -> Any:
+    """A number keeps its type, because Python takes True and 1 for equal."""
     if isinstance(value, torch.Tensor):
         return layouts[id(value)]
     if isinstance(value, (list, tuple)):
-        return list, tuple([frozen(each, layouts, floats) for each in value])
-    if isinstance(value, float):
-        floats.append(value)
+        return list, tuple([_frozen(each, layouts, numbers, varies) for each in value])
+    if isinstance(value, float) or (varies and isinstance(value, int)):
+        numbers.append(value)
         return float, None
     return type(value), value if isinstance(value, _KEPT_AS_THEY_ARE) else None
 
 
-def thawed(value: Any, tensors: dict[int, torch.Tensor], floats: Iterator[float]) -> Any:
-    """The reverse of `frozen`, with meta tensors, which go to `tensors` by their place."""
+def frozen(op: OpOverload, given: Arguments, layouts: dict[int, Layout]) -> tuple[Frozen, Numbers]:
+    """The arguments in a form that can be hashed. `layouts` has their tensors by id()."""
+    numbers: list[float] = []
+    positions = ("index", "start", "end") if op in _SLICES else ()
+    arguments = [
+        (n, _frozen(value, layouts, numbers, n in positions)) for n, value in given.items()
+    ]
+    return tuple(arguments), tuple(numbers)
+
+
+def thawed(value: Any, tensors: dict[int, torch.Tensor], numbers: Iterator[float]) -> Any:
+    """One frozen argument again, with meta tensors, which go to `tensors` by their place."""
     if isinstance(value, Layout):
         if value.place not in tensors:
             tensors[value.place] = torch.empty_strided(
@@ -60,5 +74,5 @@ def thawed(value: Any, tensors: dict[int, torch.Tensor], floats: Iterator[float]
         return tensors[value.place]
     kind, content = value
     if kind is list:
-        return [thawed(each, tensors, floats) for each in content]
-    return next(floats) if kind is float else content
+        return [thawed(each, tensors, numbers) for each in content]
+    return next(numbers) if kind is float else content

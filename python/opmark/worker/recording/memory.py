@@ -34,13 +34,8 @@ def elements_spanned(tensor: torch.Tensor) -> int:
 class Weight:
     """The memory of a parameter or buffer, and so of all its views."""
 
-    def __init__(self, tensor: torch.Tensor) -> None:
-        self.tensor = weakref.ref(tensor)
+    def __init__(self) -> None:
         self.paged_in: set[int] = set()
-
-    def is_trained(self) -> bool:
-        tensor = self.tensor()
-        return tensor is not None and tensor.is_leaf and tensor.grad is not None
 
     def page_in(self, view: torch.Tensor) -> None:
         """Weights are often mapped from their file, and then the first call would pay for reading
@@ -59,7 +54,7 @@ class Weights:
         self._modules = weakref.WeakValueDictionary()
 
     def _add(self, tensor: torch.Tensor) -> Weight:
-        return self._by_storage.setdefault(tensor.untyped_storage(), Weight(tensor))
+        return self._by_storage.setdefault(tensor.untyped_storage(), Weight())
 
     def add_module(self, module: torch.nn.Module) -> None:
         if id(module) not in self._modules:

@@ -66,7 +66,8 @@ class _Command:
     def finish(self, status: int, unfinished: str | None) -> int:
         if os.getpid() != self.pid:  # the script has forked
             return status
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the file
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not lose the file
         self.whole_script.close()
         contents = self.recording.contents() if self.recording else None
         if contents and contents.total_ns:
@@ -132,6 +133,12 @@ def _terminate(number: int, _: FrameType | None) -> NoReturn:
     sys.exit(_SIGNAL_BASE + number)
 
 
+def _replace_handlers(old: Any, new: Any) -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == old:
+            signal.signal(number, new)
+
+
 def main() -> None:
     """The arguments are the output, the flags as letters, the script and its own arguments."""
     path, flags, script = sys.argv[1:4]
@@ -149,9 +156,8 @@ def main() -> None:
     command = _Command(script, output)
     blocks.join_command = command.join
     after_import("torch", command.start)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _terminate)
+    _replace_handlers(signal.SIG_DFL, _terminate)
+    os.register_at_fork(after_in_child=lambda: _replace_handlers(_terminate, signal.SIG_DFL))
     exit_at_once = os._exit
     vars(os)["_exit"] = lambda status: exit_at_once(command.finish(*_ending_of(status)))
     status = command.finish(*_run(script, "m" in flags))

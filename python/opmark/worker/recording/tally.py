@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 
@@ -13,12 +12,12 @@ from ..aten_torch import OpOverload
 from ..operators.aten.ids import Facts, case_id
 from ..operators.aten.model_calls import Arguments, portable, runs_on_cpu
 from .clocks import Times
-from .forms import Form, tensors_in, thawed
+from .forms import Form, Numbers, tensors_in, thawed
 from .memory import Cache, Weight
 from .output import Contents
 from .ranges import Range
 
-# Calls that differ only in their floats are separate cases. More than so many become one.
+# Calls that differ only in their Numbers are separate cases. More than so many become one.
 _MOST_VARIANTS = 4
 # A foreach or fused call on more tensors per list is cut into parts, which a case can hold.
 _LONGEST_LIST = 256
@@ -30,9 +29,10 @@ class Use:
 
     weight: Weight | None
     is_written: bool
+    needs_gradient: bool
     range: Range | None = None
     is_cold: bool = False
-    first_seen_in: Cache | None = None  # for a weight, if this is its first use
+    first_seen_in: Cache | None = None  # if that has not yet been full, and has never held it
 
 
 @dataclass
@@ -54,7 +54,7 @@ class _Uses:
             self.first_uses[use.first_seen_in] += 1
 
     def is_cold(self, calls: int) -> bool:
-        """The step before a weight's first use was like this one, so it has left the cache if this
+        """The step before a tensor's first use was like this one, so it has left the cache if this
         one has filled the cache."""
         first = sum(count for cache, count in self.first_uses.items() if cache.has_overflowed)
         return 2 * (self.cold_calls + first) > calls
@@ -64,20 +64,25 @@ class Tally:
     """The calls of one form."""
 
     def __init__(self) -> None:
-        self.times = Times()
-        self.counts: Counter[tuple[float, ...]] = Counter()  # by the floats among the arguments
+        self.counts: Counter[Numbers] = Counter()
+        self.times: dict[Numbers, Times] = defaultdict(Times)
         self.uses: dict[int, _Uses] = defaultdict(_Uses)  # by the tensors' places
 
-    def add(self, floats: tuple[float, ...], uses: list[Use]) -> None:
-        is_one_case = len(self.counts) > _MOST_VARIANTS
-        self.counts[next(iter(self.counts)) if is_one_case else floats] += 1
+    def add(self, numbers: Numbers, uses: list[Use]) -> Times:
+        if len(self.counts) > _MOST_VARIANTS:
+            numbers = next(iter(self.counts))
+        self.counts[numbers] += 1
         for place, use in enumerate(uses):
             self.uses[place].add(use)
+        return self.times[numbers]
 
-    def variants(self) -> dict[tuple[float, ...], int]:
-        if len(self.counts) > _MOST_VARIANTS:
-            return {next(iter(self.counts)): sum(self.counts.values())}
-        return self.counts
+    def variants(self) -> list[tuple[Numbers, int, float]]:
+        """Each with its count and its time."""
+        found = [(each, n, n * self.times[each].per_call_ns()) for each, n in self.counts.items()]
+        if len(found) <= _MOST_VARIANTS:
+            return found
+        numbers, counts, times = zip(*found)
+        return [(numbers[0], sum(counts), sum(times))]
 
 
 def _parts(op: OpOverload, given: Arguments) -> Iterator[tuple[Arguments, float]]:
@@ -113,16 +118,19 @@ class Recording:
         self._preparing: dict[Form, Tally] = {}  # the making of tensors, before the work began
         self._missed: dict[tuple[str, bool], list[float]] = defaultdict(lambda: [0, 0])
         self._updated: set[Weight] = set()
+        self._differentiated: set[Weight] = set()
 
-    def add(self, form: Form, floats: tuple[float, ...], uses: list[Use], prepares: bool) -> Times:
+    def add(self, form: Form, numbers: Numbers, uses: list[Use], prepares: bool) -> Times:
         """Returns the place for the call's time."""
         is_left_out = prepares and not self.has_begun
         forms = self._preparing if is_left_out else self._forms
         tally = forms.get(form) or forms.setdefault(form, Tally())
-        tally.add(floats, uses)
-        if not is_left_out:
-            self._updated.update(use.weight for use in uses if use.weight and use.is_written)
-        return tally.times
+        for use in uses:
+            if use.weight and use.is_written and not is_left_out:
+                self._updated.add(use.weight)
+            if use.weight and use.needs_gradient:
+                self._differentiated.add(use.weight)
+        return tally.add(numbers, uses)
 
     def miss(self, name: str, on_gpu: bool, ns: float) -> None:
         """Adds a call that no case can hold."""
@@ -130,10 +138,10 @@ class Recording:
         self._missed[name, on_gpu][1] += ns
 
     def _facts(self, uses: _Uses, calls: int, tensor: torch.Tensor, given: Arguments) -> Facts:
-        trained = (
-            w in self._updated or (self.has_backward and w.is_trained()) for w in uses.weights
+        is_trained = uses.weights & self._updated or (
+            self.has_backward and uses.weights & self._differentiated
         )
-        facts = Facts(constant=bool(uses.weights) and not any(trained), cold=uses.is_cold(calls))
+        facts = Facts(constant=bool(uses.weights) and not is_trained, cold=uses.is_cold(calls))
         found = uses.range
         if found and tensor.dtype == torch.bool:
             facts.range = (found.least, found.least + 1) if found.least == found.most else None
@@ -142,11 +150,11 @@ class Recording:
             facts.values = "sorted" if found.is_sorted else None
         return facts
 
-    def _cases(self, form: Form, tally: Tally, floats: Any) -> list[tuple[str, float, bool]]:
+    def _cases(self, form: Form, tally: Tally, numbers: Numbers) -> list[tuple[str, float, bool]]:
         """The ids for a form, each with its share of the time and whether it is only equivalent."""
         tensors: dict[int, torch.Tensor] = {}
-        numbers, calls = iter(floats), sum(tally.counts.values())
-        own = {name: thawed(value, tensors, numbers) for name, value in form.arguments}
+        left, calls = iter(numbers), sum(tally.counts.values())
+        own = {name: thawed(value, tensors, left) for name, value in form.arguments}
         facts = {id(x): self._facts(tally.uses[at], calls, x, own) for at, x in tensors.items()}
         op, given = portable(form.op, own)
         if op.namespace == "aten" and not runs_on_cpu(op):
@@ -162,10 +170,11 @@ class Recording:
         ]
 
     def _add_cases(self, contents: Contents, form: Form, tally: Tally) -> None:
-        for floats, count in tally.variants().items():
-            ns = count * tally.times.per_call_ns()
+        for numbers, count, ns in tally.variants():
+            if form.on_gpu and not ns:
+                continue
             try:
-                cases = self._cases(form, tally, floats)
+                cases = self._cases(form, tally, numbers)
             except (ValueError, TypeError, RuntimeError):
                 contents.uncovered.add(form.op.name().partition(".")[0], count, ns)
                 continue
@@ -182,7 +191,7 @@ class Recording:
         contents = Contents(description, self.threads or 1, on_gpu, notes=list(self.notes))
         with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
             for form, tally in list(forms.items()):
-                if form.on_gpu == on_gpu and (tally.times.per_call_ns() or not on_gpu):
+                if form.on_gpu == on_gpu:
                     self._add_cases(contents, form, tally)
         for (name, gpu), (count, ns) in list(self._missed.items()):
             if gpu == on_gpu:

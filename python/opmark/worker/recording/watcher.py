@@ -12,12 +12,13 @@ from ..aten_torch import OpOverload
 from ..operators.aten.model_calls import Arguments
 from .clocks import Call, CpuClock, GpuClock, Times
 from .dispatch import Traits, traits_of
-from .forms import Form, Layout, frozen, tensors_in
+from .forms import Form, Layout, Numbers, frozen, tensors_in
 from .memory import LEAST_COLD_BYTES, Cache, Weights, elements_spanned, last_cache_bytes, odd_kind
 from .ranges import range_of
 from .tally import Recording, Use
 
-_LEAST_REPEATED_NS = 50_000
+# One-time costs matter only in calls of this length.
+_LEAST_REPEATED_NS, _MOST_REPEATED_NS = 50e3, 1e9
 _MEMORY_BYTES_PER_NS = 5  # slow for any machine
 
 
@@ -27,9 +28,10 @@ class Watched:
     def __init__(self, op: OpOverload, given: Arguments, run: Call) -> None:
         self.op, self.given, self.run = op, given, run
         self.traits: Traits = traits_of(op)
-        self.tensors = list(
-            {id(x): (name, x) for name, x in reversed(list(tensors_in(given)))}.values()
-        )[::-1]
+        first_uses: dict[int, tuple[str, torch.Tensor]] = {}
+        for name, tensor in tensors_in(given):
+            first_uses.setdefault(id(tensor), (name, tensor))
+        self.tensors = list(first_uses.values())
         wanted = given.get("device")
         self.devices = {x.device for _, x in self.tensors if x.dim() or not x.is_cpu}
         self.devices |= {wanted} if isinstance(wanted, torch.device) else set()
@@ -66,15 +68,14 @@ class Watcher:
 
         return self._timed(run, device, report)
 
-    def _form(self, call: Watched, uses: list[Use]) -> tuple[Form, tuple[float, ...]]:
+    def _form(self, call: Watched, uses: list[Use]) -> tuple[Form, Numbers]:
         layouts = {
             id(x): Layout(x.dtype, tuple(x.shape), x.stride(), place, use.weight is not None)
             for place, ((_, x), use) in enumerate(zip(call.tensors, uses))
         }
-        floats: list[float] = []
-        arguments = tuple([(n, frozen(value, layouts, floats)) for n, value in call.given.items()])
-        needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for _, x in call.tensors)
-        return Form(call.op, arguments, needs_gradient, call.device.type == "cuda"), tuple(floats)
+        arguments, numbers = frozen(call.op, call.given, layouts)
+        needs_gradient = any(use.needs_gradient for use in uses)
+        return Form(call.op, arguments, needs_gradient, call.device.type == "cuda"), numbers
 
     def _follow_memory(self, call: Watched, uses: list[Use], result: Any) -> int:
         """Marks the tensors that were in no cache, and returns their bytes."""
@@ -100,7 +101,7 @@ class Watcher:
     def _without_first_costs(self, call: Watched, ns: float, cold_bytes: int) -> float:
         """A second call has no one-time costs, but finds in the cache what the first did not."""
         if (
-            ns < _LEAST_REPEATED_NS
+            not _LEAST_REPEATED_NS <= ns <= _MOST_REPEATED_NS
             or not call.traits.can_repeat(call.given)
             or torch.autograd._profiler_enabled()
         ):
@@ -110,7 +111,15 @@ class Watcher:
     def watch(self, call: Watched, into: list[Recording]) -> Any:
         traits, on_gpu = call.traits, call.device.type == "cuda"
         with torch._C._DisableTorchDispatch():
-            uses = [Use(self.weights.of(x), traits.writes(n, call.given)) for n, x in call.tensors]
+            has_graph = torch.is_grad_enabled()
+            uses = [
+                Use(
+                    self.weights.of(x),
+                    traits.writes(name, call.given),
+                    has_graph and x.requires_grad,
+                )
+                for name, x in call.tensors
+            ]
             for (_, x), use in zip(call.tensors, uses):
                 if use.weight and not (traits.moves_no_data or traits.gathers):
                     use.weight.page_in(x)
@@ -122,18 +131,19 @@ class Watcher:
             result, ns = self._cpu.time(call.run)
 
         with torch._C._DisableTorchDispatch():
-            form, floats = before or self._form(call, uses)  # an out= tensor has its size only now
+            form, numbers = before or self._form(call, uses)  # an out= tensor has its size only now
             for (name, x), use in zip(call.tensors, uses):
                 use.range = None if traits.moves_no_data else range_of(call.op, name, x)
-        if call.op is torch.ops.aten._to_copy.default and uses[0].weight and not odd_kind(result):
-            self.weights.add_copy(result, uses[0].weight)
+        source = uses[0].weight if uses and call.op is torch.ops.aten._to_copy.default else None
+        if source and not odd_kind(result):
+            self.weights.add_copy(result, source)
         prepares = traits.makes_data or any(
             use.is_written and isinstance(x, torch.nn.Parameter)
             for (_, x), use in zip(call.tensors, uses)
         )
         with self.lock:
             cold_bytes = 0 if traits.moves_no_data else self._follow_memory(call, uses, result)
-            places += [recording.add(form, floats, uses, prepares) for recording in into]
+            places += [recording.add(form, numbers, uses, prepares) for recording in into]
         if not on_gpu:
             if any(times.first_ns is None for times in places):
                 ns = self._without_first_costs(call, ns, cold_bytes)

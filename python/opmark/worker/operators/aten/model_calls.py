@@ -16,6 +16,8 @@ Arguments = dict[str, Any]  # by the schema's names
 
 # These allocate a tensor, and then call the sampler that is the case.
 _FILLERS = re.compile(r"aten::rand(n|int)?(_like)?(\..*)?|aten::normal\.float_float")
+# Under a dispatch mode these would compute vectors too, so they stay whole.
+_WHOLE = ("aten::linalg_svdvals", "aten::linalg_eigvalsh", "aten::linalg_eigvals")
 _GPU_ATTENTION = re.compile(r"_scaled_dot_product_(flash|efficient|cudnn)_attention(_backward)?")
 _NORM_BACKWARD = re.compile(r"native_(batch|layer|group)_norm_backward")
 _GPU_LIBRARY = re.compile(r"(cudnn|miopen)_(batch_norm(_backward)?|convolution)")
@@ -37,7 +39,11 @@ def has_kernel(op: OpOverload, key: str) -> bool:
 @functools.cache
 def wrapper_key(op: OpOverload, device: str = "CPU") -> str | None:
     """If the operator only calls others, as linear calls addmm: the dispatch key of its code."""
-    if not torch._C._dispatch_has_kernel(op.name()) or has_kernel(op, device):
+    if (
+        op.name() in _WHOLE
+        or not torch._C._dispatch_has_kernel(op.name())
+        or has_kernel(op, device)
+    ):
         return None
     explicit = "CompositeExplicitAutograd"
     if has_kernel(op, explicit):
