@@ -79,6 +79,12 @@ def test_autograds_bookkeeping_is_no_operator_time(saved):
     assert "100.0% of 20.0 µs" in coverage_of(saved([*node, cumsum(2, 20)]))
 
 
+def test_compiling_is_no_operator_time(saved):
+    compiling = with_args(event("backend_compile (dynamo_timed)", 0, 900), "user_annotation")
+    path = saved([compiling, cumsum(5, 7, length=6), cumsum(900, 20)])
+    assert "100.0% of 20.0 µs" in coverage_of(path)
+
+
 def test_a_call_that_no_cpu_could_do_so_fast_is_no_case(saved):
     path = saved([cumsum(0, 20), cumsum(30, 20, length=1 << 33)])
     assert listed(path) == [sum_of(4)]

@@ -51,7 +51,10 @@ static bool add_recorded(const counted_sink *to, const char *id, const json_t *t
     bool ok = true;
     if (is_pytorchs && !(case_parse(&c, id, why) && !c.lost)) {
         coverage_miss(to->model, operator_in(id).text, calls);
-        coverage_refuse(to->model, id, c.lost ? c.lost : why->text, calls.ns);
+        const char *reason = !c.op    ? "it lacks or refuses this operator"
+                             : c.lost ? c.lost
+                                      : why->text;
+        coverage_refuse(to->model, id, reason, calls.ns);
     } else {
         const bool is_built_in = is_pytorchs && aten_built_in_id_of_case(&c, &built_in);
         to->model->covered_ns += calls.ns;

@@ -38,13 +38,18 @@ static signature *signature_at(const division *self, int32_t at) {
     return self->calls->all[self->times->spans[at].signature];
 }
 
+/* Compiling is a one-time cost, and its calls are on fake tensors. So it counts as nothing. */
+static bool is_compiling(const char *name) {
+    return strstr(name, "(dynamo_timed)");
+}
+
 bool is_of_compiler(const char *name) {
     for (const char *const *start = NAMES("Torch-Compiled Region", "CompiledFunction", "triton_",
                                           "## Call CompiledFxGraph", "TorchDynamo Cache Lookup");
          *start; start++)
         if (text_starts_with(name, *start))
             return true;
-    return strstr(name, "cpp_fused") || strstr(name, "(dynamo_timed)");
+    return strstr(name, "cpp_fused") || is_compiling(name);
 }
 
 /* vmap, tensor subclasses and dispatch modes record a call as the user made it, and then make the
@@ -131,7 +136,7 @@ static outcome decide(division *self, int32_t at, int depth) {
     outcome result = {0};
     if (depth > MAX_NESTING || (self->times->on_gpu && timed->ns == 0))
         return result;
-    own->dataless = strstr(call->name, "(dynamo_timed)") || computes_only_shapes(self, at);
+    own->dataless = is_compiling(call->name) || computes_only_shapes(self, at);
     if (own->dataless)
         return result;
     if (own->repeated)
@@ -170,6 +175,8 @@ static unseen_time add_up(const division *self, coverage *missed) {
         const bool whole = own->replay || own->dataless;
         const int64_t ns = whole ? spans[at].ns : spans[at].self_ns;
         next = whole ? spans[at].past : at + 1;
+        if (is_compiling(name))
+            continue;
         call_total *into = own->replay ? &own->replay->replayed
                            : own->heir ? &self->fates[own->heir].replay->replayed
                                        : &left[spans[at].signature];

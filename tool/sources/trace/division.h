@@ -7,7 +7,7 @@
 
 /* The time of calls that are not covered for a reason that users should hear. */
 typedef struct unseen_time {
-    int64_t compiled_ns; /* in code that torch.compile generated, or in compiling it */
+    int64_t compiled_ns; /* in code that torch.compile generated */
     int64_t dataless_ns; /* in calls on meta tensors */
 } unseen_time;
 
