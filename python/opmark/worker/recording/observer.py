@@ -47,11 +47,11 @@ def _obstacle(call: Watched) -> str | None:
     return "between devices" if copies and len(call.devices) > 1 else None
 
 
-class _Observer(TorchDispatchMode):
+class _Observer(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.recordings: list[Recording] = []  # replaced, not changed, since threads share it
         self.watcher = Watcher()
         self.thread = _Thread()

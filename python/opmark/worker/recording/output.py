@@ -55,7 +55,8 @@ def _listed(key: str, lines: list[str]) -> list[str]:
 
 
 def _text(contents: Contents, unfinished: str | None) -> str:
-    cases, size = [], 0
+    cases: list[str] = []
+    size = 0
     uncovered = Calls(contents.uncovered.counts.copy(), contents.uncovered.ns.copy())
     for case, ns in contents.cases.ns.most_common():
         tags = ", tags: [approximate, portable]" if case in contents.approximate else ""

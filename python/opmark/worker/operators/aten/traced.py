@@ -101,9 +101,12 @@ class _Binding:
         kind, text, *layouts = traced
         if argument.kind == "text" and not kind:
             self.guessed.add("string")
-            return _LIKELY_TEXTS.get(argument.name) or argument.default or self._none(argument)
+            if likely := _LIKELY_TEXTS.get(argument.name, argument.default):
+                return likely
+        if not kind and not argument.nullable:
+            raise ValueError("it is missing")
         if not kind:
-            return self._none(argument)
+            return None
         if argument.kind == "tensor":
             return self._operand(argument, kind, layouts, position)
         if argument.kind == "tensors" and kind == "TensorList" and layouts:
@@ -122,10 +125,6 @@ class _Binding:
         if types and not all(type(each) in types for each in values):
             raise ValueError("it is a number of another type")
         return values if is_list else values[0]
-
-    def _none(self, argument: Argument) -> None:
-        if not argument.nullable:
-            raise ValueError("it is missing")
 
     def _operand(self, argument: Argument, dtype: str, layout: Traced, position: int) -> Any:
         tensor, name = _tensor(dtype, *layout), self.schema.short_name
