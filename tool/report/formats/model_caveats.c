@@ -8,6 +8,7 @@
 #include "results/runs.h"
 
 enum { OPERATORS_NAMED = 5 };
+static const double LEAST_SHARE_NAMED = 0.0005;
 /* A replay that is further than this from the model's own time gets a warning. */
 static const double CLOSE_ENOUGH = 0.15;
 
@@ -33,13 +34,16 @@ static char *with_largest(char *text, const model_view *view, const json_t *oper
     for (size_t k = 0; k < count; k++)
         sorted[k] = json_array_get(operators, k);
     qsort(sorted, count, sizeof(json_t *), longest_first);
-    for (size_t k = 0; k < count && k < OPERATORS_NAMED; k++) {
-        const double time_ns = json_number(sorted[k], "ns");
-        text_extend(&text, k ? ", " : ": ", words_operator(json_text(sorted[k], "name")));
+    size_t named = 0;
+    for (; named < count && named < OPERATORS_NAMED; named++) {
+        const double time_ns = json_number(sorted[named], "ns");
+        if (named > 0 && time_ns < LEAST_SHARE_NAMED * view->own_ns)
+            break;
+        text_extend(&text, named ? ", " : ": ", words_operator(json_text(sorted[named], "name")));
         if (time_ns > 0)
             text_extend(&text, " ", amount(view, time_ns).text);
     }
-    if (count > OPERATORS_NAMED)
+    if (named < count)
         text_extend(&text, " and ", "others");
     text_extend(&text, "", ".");
     free(sorted);
@@ -149,8 +153,8 @@ static void add_uncovered(json_t *sheet, const model_view *view, const json_t *t
                                             text_of_time(total_ns).text, json_text(trace, "file")),
                                 &own, json_object_get(trace, "uncovered")));
     else if (total_ns > 0)
-        sheet_add_text(sheet, text_format("All %s of operator time in %s are covered.",
-                                          text_of_time(total_ns).text, json_text(trace, "file")));
+        sheet_add_text(sheet, text_format("The cases cover all the operator time in %s, %s.",
+                                          json_text(trace, "file"), text_of_time(total_ns).text));
     size_t index;
     const json_t *note;
     json_array_foreach (json_object_get(trace, "notes"), index, note)

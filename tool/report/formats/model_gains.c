@@ -35,8 +35,7 @@ static bool is_only_baseline(const model_cost *model, const backend_cost *backen
 static void add_backends(json_t *sheet, const model_view *view) {
     const cost_totals *whole = &view->model->whole;
     json_t *table = sheet_add_table(
-        sheet, "lrrrrr",
-        NAMES("backend", "cases ok", "time", "saves", "95% interval", "of the model"));
+        sheet, "lrrrrr", NAMES("backend", "ok", "time", "saves", "95% interval", "of model"));
     for (size_t k = 0; k < whole->backend_count; k++) {
         const backend_cost *each = &whole->backends[k];
         const short_text failed = text_short("%zu failed, ", each->failed);
@@ -64,8 +63,8 @@ static void add_advice(json_t *sheet, const model_view *view) {
     const size_t size = operators->count * sizeof(cost_totals);
     cost_totals *sorted = memcpy(zeroed(size, 1), operators->items, size);
     qsort(sorted, operators->count, sizeof *sorted, largest_saving_first);
-    json_t *table = sheet_add_table(
-        sheet, "llrrrr", NAMES("for", "use", "cases ok", "saves", "95% interval", "of the model"));
+    json_t *table = sheet_add_table(sheet, "llrrrr",
+                                    NAMES("for", "use", "ok", "saves", "95% interval", "of model"));
     for (size_t k = 0; k < operators->count && k < ADVICE_SHOWN && sorted[k].advised; k++) {
         const cost_totals *op = &sorted[k];
         sheet_add_row(table, NAMES(words_operator(op->first.op), op->advised->label,
@@ -120,8 +119,8 @@ static void add_notes(json_t *sheet, const model_view *view) {
         sheet_add_note(sheet, text_format("A case that a backend lacks keeps its time on %s.",
                                           view->baseline));
     if (model->whole.limited_ns > 0)
-        sheet_add_note(sheet, text_format("The limit is a plain copy of a call's bytes, or its "
-                                          "flops at the machine's peak. No kernel may reach it."));
+        sheet_add_note(sheet, text_format("Few kernels reach the limit: a plain copy of the bytes, "
+                                          "or the flops at the machine's peak."));
 }
 
 static void add_overview(json_t *sheets, const model_view *view) {

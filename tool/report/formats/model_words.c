@@ -7,7 +7,7 @@
 
 #include "report/formats/rerun.h"
 
-enum { LONGEST_CALL = 64 };
+enum { LONGEST_CALL = 64, LONGEST_OPERATOR = 26 };
 
 static short_text signed_time(double time_ns) {
     return text_short("%s%s", time_ns < 0 ? "-" : "", text_of_time(fabs(time_ns)).text);
@@ -60,14 +60,15 @@ static void add_argument(char **shapes, char **others, char *argument) {
         text_extend(shapes, "", tensors > 1 ? text_short("+%zu more", tensors - 1).text : "");
         return;
     }
-    for (const char *const *mark = NAMES(":const", ":cold"); *mark; mark++)
-        if (strstr(equals, *mark))
-            *strstr(equals, *mark) = '\0';
-    text_extend(others, " ", argument);
+    if (!strstr(equals, ":const")) /* a bias, which says little */
+        text_extend(others, " ", argument);
 }
 
 char *words_call(const result_row *row, const char *usual_dtype) {
-    char *text = must(strdup(words_operator(row->op))), *others = must(strdup(""));
+    const char *op = words_operator(row->op);
+    char *text = strlen(op) > LONGEST_OPERATOR ? text_format("%.*s…", LONGEST_OPERATOR - 1, op)
+                                               : must(strdup(op));
+    char *others = must(strdup(""));
     char *id = must(strdup(row->id));
     if (*row->dtype && strcmp(row->dtype, usual_dtype) != 0)
         text_extend(&text, " ", row->dtype);

@@ -21,7 +21,7 @@ short_text words_interval(estimate time_ns);
 
 /* An operator's name without "aten.". */
 const char *words_operator(const char *op);
-/* A case in a few words, such as "addmm 128x768 768x3072 self=3072". It has the dtype unless that
+/* A case in a few words, such as "addmm 128x768 768x3072". It has the dtype unless that
  * is `usual_dtype`. */
 char *words_call(const result_row *row, const char *usual_dtype);
 /* The dtype of the model's costliest case. */

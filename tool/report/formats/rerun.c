@@ -49,6 +49,8 @@ static void put_backend(const json_t *run, const char *label, FILE *to) {
 }
 
 char *rerun_command(const json_t *runs, const result_row *row, const json_t *labels) {
+    if (strcmp(row->op, "function") == 0 && !*row->operator_file)
+        return must(strdup(""));
     const char *device = row_setting_of(row).device;
     const json_t *run = runs_line_of(runs, row);
     const char *numbered = argument_starting(run, "cuda:");

@@ -1,5 +1,6 @@
 #include "report/formats/terminal.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,9 +58,21 @@ void terminal_put_ending_at(terminal *to, int end, const char *style, const char
     terminal_put(to, style, text);
 }
 
+/* A time stays on one line with its unit. */
+static size_t length_of_word(const char *text) {
+    const size_t length = strcspn(text, " \n");
+    if (length == 0 || !isdigit((unsigned char)text[length - 1]))
+        return length;
+    for (const char *const *unit = NAMES(" ns", " µs", " ms", " s"); *unit; unit++)
+        if (text_starts_with(text + length, *unit) &&
+            !isalpha((unsigned char)text[length + strlen(*unit)]))
+            return length + 1 + strcspn(text + length + 1, " \n");
+    return length;
+}
+
 void terminal_put_wrapped(terminal *to, int indent, const char *style, const char *text) {
     while (*text) {
-        const size_t word = strcspn(text, " \n");
+        const size_t word = length_of_word(text);
         if (to->column > indent && to->column + width_of(text, word) > PAGE_WIDTH) {
             terminal_end_line(to);
             terminal_move_to(to, indent, 0);

@@ -20,6 +20,7 @@ async function copyCommand(command) {
 }
 
 function copyCell(row) {
+  if (!row.command) return element("td", {});
   const copy = button("copy", "Copy", () => copyCommand(row.command));
   copy.title = row.command;
   copy.ariaLabel = `Copy the command for ${row.backend} on ${row.group.case}`;

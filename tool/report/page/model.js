@@ -2,11 +2,19 @@
 "use strict";
 
 const BARS = 8;
-const LONGEST_LABEL = 34;
+const LONGEST_LABEL = 28;
+// A backend that is slower than this multiple of the longest bar is off the chart.
+const REACH = 1.5;
+const LABEL_FONT = { size: 11, lineHeight: 1.05 };
 
 const cut = (text) =>
   text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text;
-const nameOfPart = (part) => part.call ?? part.op.replace(/^aten\./, "");
+
+// A case has its operator on one line, and its shapes on the next.
+function labelOf(part) {
+  const [op, ...shapes] = (part.call ?? part.op.replace(/^aten\./, "")).split(" ");
+  return [op, shapes.join(" ")].filter(Boolean).map(cut);
+}
 
 // Each other backend gets a lane of its own within a bar, so that equal times stay apart.
 function otherBackends(model, parts) {
@@ -16,7 +24,7 @@ function otherBackends(model, parts) {
     const shift = (0.56 * (lane + 0.5)) / labels.length - 0.28;
     const points = parts.flatMap((part, row) => {
       const { verified } = part.backends.find((each) => each.backend === label) ?? {};
-      if (!verified?.saved_ns) return [];
+      if (!verified?.saved_ns || verified.time_ns > REACH * parts[0].baseline_ns) return [];
       const ends = [verified.saved_high_ns, verified.saved_low_ns].filter(Number.isFinite);
       const range = ends.map((saved) => part.baseline_ns - saved);
       const within = range.length ? ` [${range.map((ns) => time(Math.max(ns, 0))).join(", ")}]` : "";
@@ -59,7 +67,7 @@ function stretch(label, colour, parts, rangeOf) {
   });
   const backgroundColor = resolved(colour);
   const style = { backgroundColor, pointStyle: "rect", barThickness: 20, grouped: false };
-  return data.some(({ x }) => x[1] > x[0])
+  return data.some(({ x }) => x[1] > 1.001 * x[0])
     ? [{ type: "bar", indexAxis: "y", label, data, ...style }]
     : [];
 }
@@ -84,8 +92,9 @@ function plotModel(canvas, model, by, onOpen) {
       (ns) => (ns ? time(ns, brief) : "0"),
       { type: "linear", min: 0, offset: false, grid: { offset: false } },
     ),
-    y: axis("", (lane) => cut(nameOfPart(parts[lane])), {
+    y: axis("", null, {
       ...lanes,
+      ticks: { callback: (lane) => labelOf(parts[lane]), autoSkip: false, font: LABEL_FONT },
       type: "linear",
       reverse: true,
       offset: false,
@@ -107,8 +116,10 @@ function plotModels(onOpen) {
 }
 
 function adornSheets() {
-  for (const cell of document.querySelectorAll("#sheets td"))
-    if (backends.includes(cell.textContent)) cell.replaceChildren(backendName(cell.textContent));
+  for (const cell of document.querySelectorAll("#sheets td:not(.r)")) {
+    cell.title = cell.textContent; // which the style may cut
+    if (backends.includes(cell.title)) cell.replaceChildren(backendName(cell.title));
+  }
   for (const line of document.querySelectorAll("#sheets .command")) {
     const command = line.textContent;
     line.append(button("copy", "Copy", () => copyCommand(command)));
