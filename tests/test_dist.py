@@ -95,6 +95,14 @@ def test_the_wheel_has_the_package_and_the_commands_module(venv, site):
     assert [cell["status"] for cell in found] == ["ok", "ok"]
 
 
+def test_the_wheel_ranks_functions_from_python(venv):
+    script = """if True:
+        import numpy as np, opmark
+        found = opmark.bench([np.sum, lambda x: x @ np.ones(9), np.max], np.arange(9.0), runs=1)
+        print(*(row["status"] for row in found.rows))"""
+    assert use(venv, "python", "-c", script) == "ok ok wrong\n"
+
+
 def test_the_wheel_serves_c_plugins_man_and_bash(venv):
     run("cc", "-fsyntax-only", "-I", venv / "include", ROOT / "examples/plugin.c")
     assert ".SS opmark run" in (venv / "share/man/man1/opmark.1").read_text()

@@ -1,4 +1,6 @@
-"""Fast tensor kernels for anything with the buffer protocol or DLPack."""
+"""A harness that verifies and ranks tensor code, and fast kernels for NumPy, DLPack and buffers."""
+
+from typing import TYPE_CHECKING
 
 from . import cuda, fft, random
 from ._core import __version__, get_isa, get_num_threads, last_method, set_num_threads
@@ -15,13 +17,34 @@ from ._spatial import (
 from ._transpose import transpose
 from .recording import record
 
+if TYPE_CHECKING:
+    from ._harness import Comparison, Error, Results, bench, compare, run
+else:
+
+    def __getattr__(name):
+        """A program that only uses the kernels does not wait for the harness to load."""
+        if name not in __all__:
+            raise AttributeError(f"module 'opmark' has no attribute '{name}'")
+        from . import _harness
+
+        return getattr(_harness, name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
+
 __all__ = [
+    "Comparison",
+    "Error",
     "QTensor",
+    "Results",
     "__version__",
     "affine_grid",
     "affine_grid_backward",
+    "bench",
     "bilinear_sample",
     "bilinear_sample_backward",
+    "compare",
     "cuda",
     "cumsum",
     "dequantize",
@@ -38,6 +61,7 @@ __all__ = [
     "quantize",
     "random",
     "record",
+    "run",
     "set_num_threads",
     "transpose",
     "warp_grid",

@@ -12,7 +12,7 @@ import resource
 import sys
 from typing import TYPE_CHECKING, Callable, cast
 
-from . import dynamo, fork_server, user_files
+from . import dynamo, fork_server, functions, user_files
 from .protocol import (
     Channel,
     Greeting,
@@ -50,10 +50,14 @@ class Host:
 
         self.sessions = session
         self.session: session.Session | None = None
-        if is_plugin and user_files.is_answer(name):
+        if name.endswith(functions.SUFFIX):
+            from .functions.backend import FunctionBackend
+
+            self.hosted: Hosted = FunctionBackend(name)
+        elif is_plugin and user_files.is_answer(name):
             from .benchmark_files.answer import Answer
 
-            self.hosted: Hosted = Answer(name)
+            self.hosted = Answer(name)
         elif is_plugin:
             from .plugin import Plugin
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .. import functions
+
 if TYPE_CHECKING:
     from .definition import Library
 
@@ -24,4 +26,8 @@ def load(name: str) -> Library:
         return BenchmarkFiles()
     from . import definition, file
 
+    if name.endswith(functions.SUFFIX):
+        from ..functions.operator import FunctionOperator
+
+        return definition.Library([FunctionOperator(name)])
     return definition.Library([file.load(name)])
