@@ -30,7 +30,6 @@ def test_a_slowdown_exits_1_and_a_gain_0(base, slowed, tmp_path):
     assert case["verdict"] == "slower"
     assert 1.4 < case["ratio_low"] <= case["ratio"] <= case["ratio_high"]
     assert [len(row["samples_ns"]) for row in read_lines(stored)[1:]] == [case["workers"]] * 2
-    assert "slow" in opmark("report", stored).stdout
     assert compared(CASE, "-b", slowed, "-b", base, *BRIEFLY)["cases"][0]["verdict"] == "faster"
 
 
@@ -42,14 +41,14 @@ def test_each_pass_has_fresh_workers(c_plugin, tmp_path):
     whole = compared(CASE, "-b", path, "-b", path, *BRIEFLY)
     (case,) = whole["cases"]
     assert (whole["base"], whole["new"], case["verdict"]) == ("base", "new", "same")
-    assert len(set(log.read_text().split())) == 3 * (case["workers"] + case["long_passes"]) >= 24
+    assert len(set(log.read_text().split())) >= 2 * (case["workers"] + case["long_passes"]) + 8
+    assert case["generations"] == case["workers"] >= 8
 
 
 def test_more_cases_need_more_evidence(base):
     cases = [f"cumsum/shape={5000 + k}" for k in range(8)]
-    assert (
-        min(c["workers"] for c in compared(*cases, "-b", base, "-b", base, *BRIEFLY)["cases"]) >= 10
-    )
+    whole = compared(*cases, "-b", base, "-b", base, "--time", 0.01, "--threshold", "900%", "-q")
+    assert min(case["workers"] for case in whole["cases"]) >= 11
 
 
 def test_a_wrong_side_exits_3(base, c_plugin):
@@ -122,7 +121,7 @@ def test_labels_stay_text(base, slowed):
         ("only.jsonl", "two results files"),
         ("-b opmark -b opmark --threshold 0.5", "with its sign"),
         ("-b opmark -b opmark --threshold -3%", "above 0"),
-        ("-b opmark -b opmark --format html", "format of a comparison"),
+        ("-b opmark -b opmark --format gbench", "format of a comparison"),
     ],
 )
 def test_bad_usage(arguments, words):

@@ -86,6 +86,31 @@ size_t stats_fewest_for_running(double risk) {
     return count;
 }
 
+/* The chance that |t| < sqrt(degrees) * tan(angle). With s = sin(angle) and c = cos(angle), it is
+ *
+ *     s (1 + 1/2 c^2 + 1/2 3/4 c^4 + ...)                   for even degrees
+ *     2/pi (angle + s (c + 2/3 c^3 + 2/3 4/5 c^5 + ...))    for odd degrees
+ *
+ * where the powers of c go up to degrees - 2. */
+static double student_within(size_t degrees, double angle) {
+    const double cosine = cos(angle);
+    double sum = 0, term = degrees % 2 ? cosine : 1;
+    for (size_t power = degrees % 2; power + 2 <= degrees; power += 2) {
+        sum += term;
+        term *= cosine * cosine * (double)(power + 1) / (double)(power + 2);
+    }
+    return degrees % 2 ? M_2_PI * (angle + sin(angle) * sum) : sin(angle) * sum;
+}
+
+double stats_student_bound(size_t degrees, double risk) {
+    double low = 0, high = M_PI_2;
+    for (int step = 0; step < 40; step++) {
+        const double middle = (low + high) / 2;
+        *(student_within(degrees, middle) < 1 - risk ? &low : &high) = middle;
+    }
+    return sqrt((double)degrees) * tan(high);
+}
+
 estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count) {
     double *logs = zeroed(count, sizeof *logs);
     for (size_t k = 0; k < count; k++)

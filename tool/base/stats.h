@@ -28,6 +28,9 @@ estimate stats_running_median(const double *values, size_t count, double risk);
 /* The fewest values for which that interval exists. */
 size_t stats_fewest_for_running(double risk);
 
+/* The value that Student's t exceeds in magnitude with a chance of `risk`. */
+double stats_student_bound(size_t degrees, double risk);
+
 /* exp(median of log(numerator / denominator)) over the pairs, with the sign test's 95% interval. */
 estimate stats_paired_ratio(const double *numerators, const double *denominators, size_t count);
 

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/stored_comparison.h"
 #include "compare/calibrate.h"
 #include "compare/live.h"
 #include "compare/stored.h"
@@ -32,14 +33,38 @@ static json_t *compare_files(const options *given, fault *why) {
     return comparison;
 }
 
-static bool start_results(results_writer *results, const options *given, const run_plan *plan,
-                          const worker_set *sides, fault *why) {
+static const char USAGE[] = "compare needs two backends, as in -b BASE -b NEW, or else two results "
+                            "files, or one that a comparison has stored";
+
+static json_t *recall_comparison(const options *given, fault *why) {
+    const row_selection selection = chosen_rows(given);
+    result_set stored = {0};
+    json_t *comparison = NULL;
+    if (given->output)
+        fault_set(why, "-o stores what a live comparison measures; `opmark report` takes it too");
+    else if (!read_results_file(&stored, text_at(given->arguments, 0), why))
+        fault_set(why, "%s (%s)", USAGE, why->text);
+    else if (!(comparison = stored_comparison_take(&stored, &selection)))
+        fault_set(why, "%s", USAGE);
+    results_free(&stored);
+    return comparison;
+}
+
+static json_t *compare_and_store(const options *given, const run_plan *plan, worker_set *sides,
+                                 results_writer *results, fault *why) {
     json_t *header = run_header(plan, sides);
     json_array_remove(json_object_get(header, "backends"), SIDE_CONTROL);
-    const bool ok = results_create(results, given->output, given->overwrite, why) &&
-                    results_append_run(results, header, why);
+    row_list rows = {0};
+    json_t *comparison = compare_live(plan, sides, given->calibrating.threshold, &rows, why);
+    json_object_set(header, RUN_COMPARISON, comparison);
+    if (comparison &&
+        !(results_append_run(results, header, why) && results_append_rows(results, &rows, why))) {
+        json_decref(comparison);
+        comparison = NULL;
+    }
+    row_list_free(&rows);
     json_decref(header);
-    return ok;
+    return comparison;
 }
 
 static json_t *compare_backends(const options *given, FILE **to, fault *why) {
@@ -50,8 +75,8 @@ static json_t *compare_backends(const options *given, FILE **to, fault *why) {
     if (plan_run(&plan, given, why) &&
         (json_array_size(plan.turns) > 0 || REFUSE(why, "this shard has no cases")) &&
         live_sides(&sides, text_at(given->backends, 0), text_at(given->backends, 1), &plan, why) &&
-        start_results(&results, given, &plan, &sides, why))
-        comparison = compare_live(&plan, &sides, given->calibrating.threshold, &results, why);
+        results_create(&results, given->output, given->overwrite, why))
+        comparison = compare_and_store(given, &plan, &sides, &results, why);
     *to = stream_for_table(&results);
     if (!results_close(&results, comparison ? why : &(fault){0})) {
         json_decref(comparison);
@@ -70,7 +95,7 @@ static int exit_status(const json_t *comparison, bool strict, fault *why) {
     for (cell_status status = 0; status < STATUS_COUNT; status++)
         if (status_is_failure(status) && comparison_count(comparison, status_name(status)))
             return EXIT_FAILED_CELLS;
-    if (comparison_count(comparison, outcome_name(SLOWER)))
+    if (comparison_has_slowdown(comparison))
         return EXIT_SLOWER;
     if (comparison_gap(comparison, strict))
         return EXIT_NOT_JUDGED;
@@ -108,9 +133,10 @@ int command_compare(const options *given, fault *why) {
         comparison = compare_backends(given, &to, why);
     else if (write && backends == 0 && json_array_size(given->arguments) == 2)
         comparison = compare_files(given, why);
+    else if (write && backends == 0 && json_array_size(given->arguments) == 1)
+        comparison = recall_comparison(given, why);
     else if (write)
-        fault_set(why,
-                  "compare needs two backends, as in -b BASE -b NEW, or else two results files");
+        fault_set(why, "%s", USAGE);
     const int status =
         comparison ? conclude(comparison, write, to, given->strict, why) : EXIT_BAD_INPUT;
     json_decref(comparison);
@@ -120,9 +146,14 @@ int command_compare(const options *given, fault *why) {
 int command_calibrate(const options *given, fault *why) {
     if (json_array_size(given->arguments) == 0)
         json_array_append_new(given->arguments, json_string("calibration"));
-    run_plan plan;
+    const size_t backends = json_array_size(given->backends);
+    calibration wanted = given->calibrating;
+    wanted.base = backends ? text_at(given->backends, 0) : "opmark";
+    wanted.new = backends > 1 ? text_at(given->backends, 1) : wanted.base;
+    run_plan plan = {0};
     const bool ok =
-        plan_run(&plan, given, why) && calibrate(&plan, &given->calibrating, stdout, why);
+        (backends <= 2 || REFUSE(why, "calibrate takes one backend, or two copies of one")) &&
+        plan_run(&plan, given, why) && calibrate(&plan, &wanted, stdout, why);
     plan_free(&plan);
     return interrupted() ? EXIT_SIGNAL_BASE + interrupted() : ok ? EXIT_FINE : EXIT_BAD_INPUT;
 }

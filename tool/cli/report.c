@@ -4,21 +4,25 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/stored_comparison.h"
 #include "results/runs.h"
 
 typedef struct report_job {
     report built;
     const report_format *format;
+    const json_t *comparison; /* if it is not null, it is shown in place of the rows */
 } report_job;
 
 static void write_job(const void *context, FILE *to) {
     const report_job *job = context;
-    job->format->write(&job->built, to);
+    if (job->comparison)
+        stored_comparison_write(job->comparison, &job->built, job->format, to);
+    else
+        job->format->write(&job->built, to);
 }
 
-bool write_report(const result_set *from, const report_options *how, const report_format *format,
-                  output_file *file, FILE *stream, fault *why) {
-    report_job job = {.format = format};
+static bool run_job(report_job job, const result_set *from, const report_options *how,
+                    output_file *file, FILE *stream, fault *why) {
     bool ok = report_build(&job.built, from, how, why);
     if (ok && file->path)
         ok = output_replace(file, write_job, &job, why);
@@ -26,6 +30,11 @@ bool write_report(const result_set *from, const report_options *how, const repor
         write_job(&job, stream);
     report_free(&job.built);
     return ok;
+}
+
+bool write_report(const result_set *from, const report_options *how, const report_format *format,
+                  output_file *file, FILE *stream, fault *why) {
+    return run_job((report_job){.format = format}, from, how, file, stream, why);
 }
 
 FILE *stream_for_table(const results_writer *results) {
@@ -68,10 +77,16 @@ int command_report(const options *given, fault *why) {
     for (size_t k = 0; ok && k < json_array_size(given->arguments); k++)
         ok =
             read_results_file(&stored, json_string_value(json_array_get(given->arguments, k)), why);
+    /* Summaries, baselines and the formats of other tools are about rows. */
+    const bool shows_verdicts = ok && !given->summary && json_array_size(given->baselines) == 0 &&
+                                comparison_format_named(format->name, &(fault){0});
+    json_t *comparison = shows_verdicts ? stored_comparison_take(&stored, &how.selection) : NULL;
     output_file file = {0};
     const output_policy policy = given->overwrite ? OUTPUT_OVERWRITE : OUTPUT_NEW;
     ok = ok && (!given->output || output_open(&file, given->output, policy, why)) &&
-         write_report(&stored, &how, format, &file, stdout, why);
+         run_job((report_job){.format = format, .comparison = comparison}, &stored, &how, &file,
+                 stdout, why);
+    json_decref(comparison);
     ok = output_close(&file, ok ? why : &(fault){0}) && ok;
     if (ok)
         warn(stored.runs);

@@ -7,8 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "compare/live.h"
 #include "measure/case_run.h"
+#include "process/fork_server.h"
 #include "process/interrupt.h"
 #include "process/machine.h"
 
@@ -50,7 +52,7 @@ static bool count_live(const run_plan *plan, worker_set *sides, double threshold
     for (outcome each = 0; each < OUTCOME_COUNT; each++)
         into->verdicts[each] += comparison_count(comparison, outcome_name(each));
     into->runs++;
-    into->failed_runs += comparison_count(comparison, outcome_name(SLOWER)) > 0;
+    into->failed_runs += comparison_has_slowdown(comparison);
     json_decref(comparison);
     return ok;
 }
@@ -87,8 +89,8 @@ static bool count_plain(const run_plan *plan, worker_set *sides, double threshol
     return true;
 }
 
-static bool count_runs(const run_plan *plan, int64_t runs, double slowdown, double threshold,
-                       tallies *into, fault *why) {
+static bool count_runs(const run_plan *plan, const calibration *wanted, int64_t runs,
+                       double slowdown, tallies *into, fault *why) {
     run_plan silent = *plan;
     silent.quiet = true;
     bool ok = true;
@@ -98,10 +100,13 @@ static bool count_runs(const run_plan *plan, int64_t runs, double slowdown, doub
             notify("%s sides, run %lld of %lld", slowdown > 0 ? "unequal" : "identical",
                    (long long)run + 1, (long long)runs);
         silent.with.seed = plan->with.seed ^ run;
-        ok = live_sides(&sides, "opmark", "opmark", &silent, why);
+        silent.started_ns = clock_ns();
+        fork_servers_end();
+        ok = live_sides(&sides, wanted->base, wanted->new, &silent, why);
         sides.workers[SIDE_NEW].spec.slowdown = slowdown;
-        ok = ok && count_live(&silent, &sides, threshold, &into->live, why) &&
-             count_plain(&silent, &sides, threshold, &into->plain, why);
+        ok = ok && count_live(&silent, &sides, wanted->threshold, &into->live, why) &&
+             (wanted->compare_only ||
+              count_plain(&silent, &sides, wanted->threshold, &into->plain, why));
         worker_set_free(&sides);
     }
     return ok && !interrupted();
@@ -109,7 +114,7 @@ static bool count_runs(const run_plan *plan, int64_t runs, double slowdown, doub
 
 static void put_counts(FILE *to, const char *what, int live, int live_of, int plain, int plain_of) {
     fprintf(to, "  %-34s %14s %22s\n", what, text_short("%d of %d", live, live_of).text,
-            plain < 0 ? "-" : text_short("%d of %d", plain, plain_of).text);
+            plain < 0 || plain_of == 0 ? "-" : text_short("%d of %d", plain, plain_of).text);
 }
 
 static void put_tallies(FILE *to, const char *title, const tallies *counted) {
@@ -130,9 +135,8 @@ bool calibrate(const run_plan *plan, const calibration *wanted, FILE *to, fault 
     if (neighbour < 0)
         return REFUSE(why, "cannot start a neighbour");
     tallies identical = {{0}}, slowed = {{0}};
-    const bool ok =
-        count_runs(plan, wanted->identical_runs, 0, wanted->threshold, &identical, why) &&
-        count_runs(plan, wanted->slowed_runs, wanted->slowdown, wanted->threshold, &slowed, why);
+    const bool ok = count_runs(plan, wanted, wanted->identical_runs, 0, &identical, why) &&
+                    count_runs(plan, wanted, wanted->slowed_runs, wanted->slowdown, &slowed, why);
     if (neighbour) {
         kill(neighbour, SIGKILL);
         waitpid(neighbour, NULL, 0);

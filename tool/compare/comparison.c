@@ -23,10 +23,36 @@ json_t *comparison_new(const char *base, const char *new, double threshold, cons
                      false, "cases", "notes", "gaps");
 }
 
+void comparison_put_versions(json_t *comparison, const char *base, const char *new) {
+    json_object_set_new(comparison, "base_version", text_to_json(base));
+    json_object_set_new(comparison, "new_version", text_to_json(new));
+}
+
 json_t *comparison_add(json_t *comparison, const char *id, int threads) {
     json_t *entry = json_pack("{ss si}", "case", id, "threads", threads);
     json_array_append_new(json_object_get(comparison, "cases"), entry);
     return entry;
+}
+
+json_t *comparison_add_row(json_t *comparison, const result_row *row) {
+    json_t *entry = comparison_add(comparison, row->id, row->threads);
+    json_object_set_new(entry, "operator", json_string(row->op));
+    for (const row_field *field = FIELDS(FIELD_name, FIELD_count); *field; field++)
+        json_object_set_new(entry, row_key(*field), row_value(row, *field));
+    return entry;
+}
+
+bool comparison_is_whole(const json_t *comparison) {
+    const json_t *notes = json_object_get(comparison, "notes");
+    bool ok = json_is_array(json_object_get(comparison, "cases")) && json_is_array(notes);
+    for (size_t k = 0; k < json_array_size(notes); k++)
+        ok &= json_is_string(json_array_get(notes, k));
+    return ok;
+}
+
+estimate comparison_ratio(const json_t *entry) {
+    return (estimate){json_number(entry, "ratio"), json_number(entry, "ratio_low"),
+                      json_number(entry, "ratio_high")};
 }
 
 void comparison_put_verdict(json_t *entry, outcome found, estimate ratio, double base_ns,
@@ -76,13 +102,22 @@ void comparison_add_gap(json_t *comparison, const char *format, ...) {
     va_end(arguments);
 }
 
-int comparison_count(const json_t *comparison, const char *name) {
+static int count_in(const json_t *entries, const char *name) {
     int count = 0;
-    size_t index;
-    const json_t *entry;
-    json_array_foreach (json_object_get(comparison, "cases"), index, entry)
-        count += text_same_name(json_text(entry, "verdict"), name);
+    for (size_t k = 0; k < json_array_size(entries); k++)
+        count += text_same_name(json_text(json_array_get(entries, k), "verdict"), name);
     return count;
+}
+
+int comparison_count(const json_t *comparison, const char *name) {
+    return count_in(json_object_get(comparison, "cases"), name);
+}
+
+bool comparison_has_slowdown(const json_t *comparison) {
+    const char *slower = outcome_name(SLOWER);
+    return comparison_count(comparison, slower) ||
+           count_in(json_object_get(comparison, "operators"), slower) ||
+           text_same_name(json_text(json_object_get(comparison, "overall"), "verdict"), slower);
 }
 
 bool comparison_some_case_has(const json_t *comparison, const char *key) {
@@ -97,7 +132,8 @@ bool comparison_some_case_has(const json_t *comparison, const char *key) {
 const char *comparison_gap(const json_t *comparison, bool strict) {
     const char *recorded =
         json_string_value(json_array_get(json_object_get(comparison, "gaps"), 0));
-    if (json_flag(comparison, "unfinished"))
+    if (json_flag(comparison, "unfinished") &&
+        text_same_name(json_text(comparison, "evidence"), "stored"))
         return "the new run is unfinished";
     if (recorded)
         return recorded;

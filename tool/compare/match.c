@@ -3,32 +3,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "measure/row.h"
-#include "results/results.h"
-
 /* An undecided case gets at least this many more passes than its interval needs to have ends. */
 enum { SPARE_PASSES = 4 };
+/* Once the control has an interval, it takes part in one of so many passes. */
+enum { PASSES_PER_CONTROL = 8 };
 
-static estimate so_far(const match *self, const series *of) {
-    return stats_running_median(of->values, of->count, self->risk);
+static double quantile_of(const double *values, size_t count, double fraction) {
+    double *sorted = stats_sorted(values, count);
+    const double found = stats_quantile(sorted, count, fraction);
+    free(sorted);
+    return found;
 }
 
-static double median_of(const series *of) {
+static double median_of(const observations *of) {
     return stats_median(of->values, of->count);
 }
 
-/* Whether the long passes show a loss or gain that typical calls do not, and that would change the
- * verdict. */
-static bool totals_disagree(const match *self) {
-    if (self->hidden.count == 0)
-        return false;
-    const estimate typical = so_far(self, &self->ratios[SIDE_NEW]);
-    const double hidden = median_of(&self->hidden), whole = typical.value * hidden;
-    const outcome found = outcome_of(typical, self->threshold);
-    const outcome with_it = outcome_of((estimate){whole, whole, whole}, self->threshold);
-    if (found == INCONCLUSIVE)
-        return with_it != SAME && fabs(log(hidden)) > log1p(self->threshold);
-    return with_it != found && fabs(log(hidden)) > log1p(self->threshold) / 2;
+double match_call_s(const match *self) {
+    return fmax(self->rows[SIDE_BASE].median_ns, self->rows[SIDE_NEW].median_ns) / 1e9;
 }
 
 static bool take_rows(match *self, const result_row *rows, int count) {
@@ -42,35 +34,142 @@ static bool take_rows(match *self, const result_row *rows, int count) {
     return !self->failed;
 }
 
-static double paired_ratio(const result_row *row, const result_row *to) {
-    const time_list *samples = &row->samples_ns;
-    return stats_paired_ratio(samples->values, to->samples_ns.values, samples->count).value;
+/* Short passes */
+
+/* A busy machine only adds time, so the fastest samples are the steadiest. But they would mislead
+ * if one side's calls varied more than the other's, and the median rounds then differ from them. */
+const observations *match_typical_ratios(const match *self) {
+    const double difference = log(median_of(&self->usual) / median_of(&self->fastest));
+    return fabs(difference) > log1p(self->threshold) / 2 ? &self->usual : &self->fastest;
 }
 
-void match_add_short_pass(match *self, const result_row *rows, bool time_is_up) {
-    if (!take_rows(self, rows, SIDES))
+static double fastest_sample(const result_row *row) {
+    return quantile_of(row->samples_ns.values, row->samples_ns.count, 0);
+}
+
+void match_add_short_pass(match *self, const result_row *rows, int sides, double charge_s,
+                          occasion when) {
+    if (!take_rows(self, rows, sides))
         return;
-    for (int side = 0; side < SIDES; side++) {
+    self->spent_s += charge_s;
+    self->generation_s =
+        charge_s + (observations_in(&self->usual, when.generation) ? self->generation_s : 0);
+    for (int side = 0; side < SIDE_CONTROL; side++)
         series_add(&self->times[side], rows[side].median_ns);
-        series_add(&self->ratios[side], paired_ratio(&rows[side], &rows[SIDE_BASE]));
-    }
-    const series *ratios = &self->ratios[SIDE_NEW];
-    const outcome found = outcome_of(so_far(self, ratios), self->threshold);
-    if (found != INCONCLUSIVE ||
-        (time_is_up && ratios->count >= stats_fewest_for_running(self->risk) + SPARE_PASSES))
-        self->stage = found == SLOWER ? STAGE_CLOSED : STAGE_LONG;
+    const time_list *base = &rows[SIDE_BASE].samples_ns, *new = &rows[SIDE_NEW].samples_ns;
+    const double fastest_base_ns = fastest_sample(&rows[SIDE_BASE]);
+    observations_add(&self->fastest, fastest_sample(&rows[SIDE_NEW]) / fastest_base_ns, when);
+    observations_add(&self->usual, stats_paired_ratio(new->values, base->values, new->count).value,
+                     when);
+    if (sides == SIDES)
+        observations_add(&self->control, fastest_sample(&rows[SIDE_CONTROL]) / fastest_base_ns,
+                         when);
+    self->typical = observations_median(match_typical_ratios(self), self->risk);
+}
+
+/* A model's cases are too costly to load a third time. */
+bool match_needs_control(const match *self) {
+    return !self->with.brief && (self->control.count < stats_fewest_for_running(self->risk) ||
+                                 self->usual.count % PASSES_PER_CONTROL == 0);
+}
+
+static bool time_is_up(const match *self) {
+    return self->spent_s >= self->with.time_s * (1 - 1e-9);
+}
+
+void match_end_short_passes_if_due(match *self, match_pace pace) {
+    if (self->stage != STAGE_SHORT || !self->has_rows || isnan(self->typical.low) ||
+        pace == PACE_CONTINUE)
+        return;
+    const outcome found = outcome_of(self->typical, self->threshold);
+    const bool has_spare = self->usual.count >= stats_fewest_for_running(self->risk) + SPARE_PASSES;
+    if (found == SLOWER)
+        self->stage = STAGE_CLOSED;
+    else if (found != INCONCLUSIVE || pace == PACE_URGENT ||
+             (has_spare && (pace == PACE_LATE || time_is_up(self))))
+        self->stage = self->may_run_alone ? STAGE_ALONE : STAGE_LONG;
+}
+
+/* More passes cannot help a case that only the bias of generations keeps open. And no generation
+ * may take so much of --time that it outweighs the others. */
+bool match_awaits_generation(const match *self, int generation) {
+    if (self->stage != STAGE_SHORT)
+        return observations_in(&self->totals, generation) >= LEAST_PASSES_PER_GENERATION;
+    if (observations_in(&self->usual, generation) < LEAST_PASSES_PER_GENERATION)
+        return false;
+    const observations *ratios = match_typical_ratios(self);
+    const double generations = (double)observations_fewest_generations(self->risk);
+    const bool has_had_share = self->generation_s >= self->with.time_s / (2 * generations) &&
+                               (double)observations_in(ratios, generation) * generations >=
+                                   (double)stats_fewest_for_running(self->risk) + SPARE_PASSES;
+    return has_had_share ||
+           outcome_of(stats_running_median(ratios->values, ratios->count, self->risk),
+                      self->threshold) != INCONCLUSIVE;
+}
+
+/* An interval narrows with the square root of the passes, until it clears the threshold. */
+double match_short_passes_left(const match *self) {
+    const double done = (double)self->usual.count;
+    const double least = (double)stats_fewest_for_running(self->risk) + SPARE_PASSES;
+    if (self->stage != STAGE_SHORT)
+        return 0;
+    if (!self->has_rows || isnan(self->typical.low))
+        return fmax(least - done, LEAST_PASSES_PER_GENERATION);
+    const double half_width = log(self->typical.high / self->typical.low) / 2;
+    const double distance = fabs(fabs(log(self->typical.value)) - log1p(self->threshold));
+    const double allowed = fmax(done * self->with.time_s / self->spent_s, least);
+    return fmax(fmin(done * pow(half_width / distance, 2), allowed) - done, 1);
+}
+
+/* Long passes */
+
+static bool would_change_verdict(const match *self, double hidden) {
+    const double whole = self->typical.value * hidden;
+    const outcome found = outcome_of(self->typical, self->threshold);
+    const outcome with_it = outcome_of((estimate){whole, whole, whole}, self->threshold);
+    if (found == INCONCLUSIVE)
+        return with_it != SAME && fabs(log(hidden)) > log1p(self->threshold);
+    return with_it != found && fabs(log(hidden)) > log1p(self->threshold) / 2;
+}
+
+bool match_totals_disagree(const match *self) {
+    return self->hidden.count > 0 &&
+           would_change_verdict(self, stats_median(self->hidden.values, self->hidden.count));
+}
+
+/* The mean call as a multiple of the typical one, without the time that went to other processes. */
+static double cost_of_stalls(const result_row *row) {
+    return fmax(row->mean_ns * (1 - fmax(row->waited, 0)) / row->p50_ns, 1);
+}
+
+/* This pass can only clear a case. The base ran too briefly for its stalls to excuse much, or to
+ * count as a gain unless they are large. */
+void match_add_pass_alone(match *self, const result_row *rows) {
+    const double most_waited = 0.25, most_excused = 1 + self->threshold;
+    if (!take_rows(self, rows, SIDE_CONTROL))
+        return;
+    const result_row *new = &rows[SIDE_NEW];
+    const double before = cost_of_stalls(&rows[SIDE_BASE]), after = cost_of_stalls(new);
+    const series *young = &self->times[SIDE_NEW];
+    const bool has_aged =
+        new->p50_ns > (1 + self->threshold) * quantile_of(young->values, young->count, 0.9);
+    const bool is_suspect =
+        has_aged || new->waited > most_waited ||
+        would_change_verdict(self, fmax(after / fmin(before, most_excused), 1)) ||
+        before / after > 1 + 4 * self->threshold;
+    self->long_passes++;
+    self->long_calls = new->calls;
+    self->stage = is_suspect ? STAGE_LONG : STAGE_CLOSED;
 }
 
 /* The ratio of typical calls in the latest long pass, which shows the bias of this pair of
  * processes. It is clamped to the range of the short passes' ratios: anything beyond that is not
  * bias, but a change in the calls as the worker gets older. */
 static double typical_in_long_pass(const match *self) {
-    const series *known = &self->ratios[SIDE_NEW];
-    double *sorted = stats_sorted(known->values, known->count);
+    const observations *known = &self->usual;
     const double ratio = self->rows[SIDE_NEW].p50_ns / self->rows[SIDE_BASE].p50_ns;
-    const double bounded = fmin(fmax(ratio, sorted[0]), sorted[known->count - 1]);
-    free(sorted);
-    return bounded;
+    return fmin(fmax(ratio, quantile_of(known->values, known->count, 0)),
+                quantile_of(known->values, known->count, 1));
 }
 
 /* Whether the next long pass may be shortened. Large and frequent stalls can be confirmed in a part
@@ -88,96 +187,34 @@ static bool keep_abridging(match *self) {
     return self->abridged && alike;
 }
 
-void match_add_long_pass(match *self, const result_row *rows) {
+void match_add_long_pass(match *self, const result_row *rows, occasion when) {
     if (!take_rows(self, rows, SIDE_CONTROL))
         return;
     for (int side = 0; side < SIDE_CONTROL; side++)
         series_add(&self->means[side], rows[side].mean_ns);
     const double total = rows[SIDE_NEW].mean_ns / rows[SIDE_BASE].mean_ns;
-    series_add(&self->totals, total);
+    observations_add(&self->totals, total, when);
     series_add(&self->hidden, total / typical_in_long_pass(self));
+    self->long_passes++;
     self->long_calls = fmax(self->long_calls, rows[SIDE_NEW].calls);
     self->abridged = keep_abridging(self);
-    if (!totals_disagree(self) ||
-        outcome_of(so_far(self, &self->totals), self->threshold) != INCONCLUSIVE ||
+    if (!match_totals_disagree(self) ||
+        outcome_of(observations_median(&self->totals, self->risk), self->threshold) !=
+            INCONCLUSIVE ||
         self->totals.count >= 2 * stats_fewest_for_running(self->risk))
         self->stage = STAGE_CLOSED;
 }
 
-static json_t *explain(const match *self, outcome found, estimate control) {
-    if (self->stage != STAGE_CLOSED)
-        return json_string("interrupted");
-    if (totals_disagree(self))
-        return json_string(found == INCONCLUSIVE
-                               ? "total times differ from typical calls, but unsteadily: some "
-                                 "calls stall, or the machine does; raise --time"
-                               : "by total time, as some calls stall");
-    if (found != INCONCLUSIVE)
-        return NULL;
-    if (outcome_of(control, self->threshold) == SAME)
-        return json_string("the change is near the threshold: raise --time, or move --threshold");
-    return json_sprintf("too noisy, as the base differs from itself by up to %.1f%%: use a "
-                        "quieter machine, raise --time, or set --threshold above that",
-                        100 * (fmax(control.high, 1 / control.low) - 1));
-}
-
-/* If the control clearly differs from the base, no verdict can be trusted. If the control is merely
- * inconclusive, that explains an inconclusive verdict. */
-static void put_verdict(const match *self, json_t *entry) {
-    const bool by_totals = totals_disagree(self);
-    const series *times = by_totals ? self->means : self->times;
-    const estimate ratio = so_far(self, by_totals ? &self->totals : &self->ratios[SIDE_NEW]);
-    const estimate control = so_far(self, &self->ratios[SIDE_CONTROL]);
-    const outcome of_control = outcome_of(control, self->threshold);
-    const outcome found =
-        self->stage != STAGE_CLOSED || of_control == SLOWER || of_control == FASTER
-            ? INCONCLUSIVE
-            : outcome_of(ratio, self->threshold);
-    comparison_put_verdict(entry, found, ratio, median_of(&times[SIDE_BASE]),
-                           median_of(&times[SIDE_NEW]));
-    json_object_set_new(entry, "workers", json_integer((json_int_t)times->count));
-    json_object_set_new(entry, "long_passes", json_integer((json_int_t)self->totals.count));
-    if (self->totals.count)
-        json_object_set_new(entry, "calls", json_integer((json_int_t)self->long_calls));
-    json_object_set_new(entry, "control", json_string(outcome_name(of_control)));
-    results_put_number(entry, "control_low", control.low);
-    results_put_number(entry, "control_high", control.high);
-    json_object_set_new(entry, "reason", explain(self, found, control));
-}
-
-void match_judge(const match *self, json_t *comparison) {
-    if (!self->has_rows)
-        return;
-    const result_row *base = &self->rows[SIDE_BASE], *control = &self->rows[SIDE_CONTROL];
-    json_t *entry = comparison_add(comparison, base->id, base->threads);
-    /* The control is the base too, so the worse of their statuses counts. */
-    if (!row_ok(control) && (row_ok(base) || row_failed(control)) && !row_failed(base))
-        base = control;
-    if (self->failed)
-        comparison_put_statuses(entry, base, &self->rows[SIDE_NEW]);
-    else
-        put_verdict(self, entry);
-}
-
-row_list match_rows(const match *self) {
-    row_list rows = {0};
-    for (int side = 0; self->has_rows && side < SIDE_CONTROL; side++) {
-        result_row *row = APPEND(rows.rows, rows.count);
-        *row = row_copy(&self->rows[side]);
-        if (!self->failed)
-            row_use_samples(row, totals_disagree(self) ? &self->means[side] : &self->times[side]);
-    }
-    return rows;
-}
-
 void match_free(match *self) {
-    for (int side = 0; side < SIDES; side++) {
+    for (int side = 0; side < SIDES; side++)
         row_free(&self->rows[side]);
+    for (int side = 0; side < SIDE_CONTROL; side++) {
         free(self->times[side].values);
-        free(self->ratios[side].values);
+        free(self->means[side].values);
     }
-    free(self->means[SIDE_BASE].values);
-    free(self->means[SIDE_NEW].values);
-    free(self->totals.values);
+    observations_free(&self->fastest);
+    observations_free(&self->usual);
+    observations_free(&self->control);
+    observations_free(&self->totals);
     free(self->hidden.values);
 }

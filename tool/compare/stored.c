@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compare/overall.h"
 #include "compare/stored_cell.h"
 #include "results/runs.h"
 
@@ -107,7 +108,7 @@ static bool was_missing(const stored_file *file, const char *label) {
 }
 
 static json_t *add_entry(pairing *self, const result_row *row) {
-    json_t *entry = comparison_add(self->comparison, row->id, row->threads);
+    json_t *entry = comparison_add_row(self->comparison, row);
     if (self->by_backend)
         json_object_set_new(entry, "backend", json_string(row->backend));
     return entry;
@@ -232,6 +233,36 @@ static void note_machines(const pairing *self) {
                         100 * expm1(drift));
 }
 
+/* An edit may have changed an implementation, as intended, but also the work that a case does. */
+static void note_changed_operators(const pairing *self) {
+    const json_t *old_runs = self->old.results->runs, *new_runs = self->new.results->runs;
+    const char *changed = NULL;
+    for (size_t old = 0; !changed && old < json_array_size(old_runs); old++)
+        for (size_t new = 0; !changed &&new < json_array_size(new_runs); new ++)
+            changed =
+                runs_changed_operator(json_array_get(old_runs, old), json_array_get(new_runs, new));
+    if (changed)
+        comparison_note(self->comparison,
+                        "Warning: the file that defines %s changed between the runs, so a case may "
+                        "not mean the same work in both.",
+                        changed);
+}
+
+/* The versions of the file's backends, with their labels if there are several. */
+static char *versions_in(const pairing *self, const stored_file *file) {
+    char *text = must(strdup(""));
+    size_t index;
+    const json_t *backend;
+    json_array_foreach (json_object_get(json_array_get(file->results->runs, 0), "backends"), index,
+                        backend) {
+        if (!*json_text(backend, "version"))
+            continue;
+        text_extend(&text, ", ", self->by_backend ? json_text(backend, "label") : "");
+        text_extend(&text, self->by_backend ? " " : "", json_text(backend, "version"));
+    }
+    return text;
+}
+
 static void sum_up(const pairing *self) {
     json_t *comparison = self->comparison;
     const size_t unpaired = self->old.unpaired + self->new.unpaired;
@@ -250,6 +281,12 @@ static void sum_up(const pairing *self) {
         "Stored runs are weaker evidence: the intervals cover the noise within each "
         "run, but not the drift between them. `opmark compare -b BASE -b NEW` settles it.");
     note_machines(self);
+    note_changed_operators(self);
+    char *old = versions_in(self, &self->old), *new = versions_in(self, &self->new);
+    comparison_put_versions(comparison, old, new);
+    free(old);
+    free(new);
+    comparison_add_overall(comparison, NULL, 0);
 }
 
 static void file_free(stored_file *file) {

@@ -1,145 +1,142 @@
 #include "compare/write.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/lookup.h"
 #include "base/printable.h"
+#include "compare/words.h"
+#include "report/formats/document.h"
 #include "report/formats/escape.h"
+#include "report/formats/markup.h"
+#include "report/formats/sheet.h"
+#include "report/formats/terminal.h"
 
-enum { COLUMNS = 5 };
-static const char *const headings[COLUMNS] = {"verdict", "base", "new", "change", "interval"};
+static const char *const headings[] = {"case",   "verdict",  "base",   "new",
+                                       "change", "interval", "remark", NULL};
 
-static short_text text_of_change(double ratio) {
-    return text_short("%+.1f%%", 100 * (ratio - 1));
-}
-
-static void entry_figures(const json_t *entry, short_text *columns) {
-    const double low = json_number(entry, "ratio_low"), high = json_number(entry, "ratio_high");
-    memset(columns, 0, COLUMNS * sizeof *columns);
-    columns[0] = text_short("%s", json_text(entry, "verdict"));
-    if (isnan(json_number(entry, "ratio")))
-        return;
-    columns[1] = text_of_time(json_number(entry, "base_ns"));
-    columns[2] = text_of_time(json_number(entry, "new_ns"));
-    columns[3] = text_of_change(json_number(entry, "ratio"));
-    columns[4] = isnan(low)
-                     ? text_short("unknown")
-                     : text_short("[%s, %s]", text_of_change(low).text, text_of_change(high).text);
-}
-
-static char *name_entry(const json_t *entry) {
-    char *name = must(strdup(json_text(entry, "case")));
-    if (*json_text(entry, "backend"))
-        text_extend(&name, ", ", json_text(entry, "backend"));
-    if (json_number(entry, "threads") > 1)
-        text_extend(&name, ", ", text_short("%.0f threads", json_number(entry, "threads")).text);
-    return name;
-}
-
-static char *headline(const json_t *comparison) {
-    char *counts = must(strdup(""));
-    for (int k = 0; k < OUTCOME_COUNT + STATUS_COUNT; k++) {
-        const char *name = k < STATUS_COUNT ? status_name(k) : outcome_name(k - STATUS_COUNT);
-        const int count = comparison_count(comparison, name);
-        if (count)
-            text_extend(&counts, ", ", text_short("%d %s", count, name).text);
-    }
-    char *line =
-        text_format("%s against %s, at a threshold of %g%%: %s.", json_text(comparison, "new"),
-                    json_text(comparison, "base"), 100 * json_number(comparison, "threshold"),
-                    *counts ? counts : "no cases");
-    free(counts);
-    return line;
-}
-
-static void put_line(const char *indent, const char *text, FILE *to) {
-    fputs(indent, to);
-    printable_line(to, "%s", text);
+/* Frees `text`, which may be null. */
+static void put_line(const char *indent, char *text, FILE *to) {
+    if (text)
+        printable_line(to, "%s%s", indent, text);
+    free(text);
 }
 
 static void put_columns(const short_text *columns, FILE *to) {
-    static const int widths[COLUMNS] = {-12, 10, 10, 9, 21};
-    for (int k = 0; k < COLUMNS; k++) { /* µ takes two bytes */
+    static const int widths[COMPARISON_COLUMNS] = {-12, 10, 10, 9, 21};
+    for (int k = 0; k < COMPARISON_COLUMNS; k++) { /* µ takes two bytes */
         const int width = widths[k] + (strstr(columns[k].text, "µ") != NULL);
         fprintf(to, "%*s", width, columns[k].text);
     }
 }
 
+/* The ids come last, so that none has to be cut. */
 static void write_for_terminal(const json_t *comparison, FILE *to) {
-    short_text columns[COLUMNS];
-    for (int k = 0; k < COLUMNS; k++)
-        columns[k] = text_short("%s", headings[k]);
+    short_text columns[COMPARISON_COLUMNS];
+    for (int k = 0; k < COMPARISON_COLUMNS; k++)
+        columns[k] = text_short("%s", headings[k + 1]);
     put_columns(columns, to);
     fputs("  case\n", to);
+    json_t *cases = comparison_cases_in_order(comparison);
     size_t index;
     const json_t *item;
-    json_array_foreach (json_object_get(comparison, "cases"), index, item) {
-        char *name = name_entry(item);
-        entry_figures(item, columns);
+    json_array_foreach (cases, index, item) {
+        comparison_figures(item, columns);
         put_columns(columns, to);
-        put_line("  ", name, to);
+        put_line("  ", comparison_case_name(item), to);
         if (*json_text(item, "reason"))
-            put_line("  ", json_text(item, "reason"), to);
-        free(name);
+            printable_line(to, "  %s", json_text(item, "reason"));
     }
-    char *line = headline(comparison);
-    put_line("\n", line, to);
-    free(line);
+    json_decref(cases);
+    terminal screen = terminal_on(to);
+    terminal_put_sheets(&screen, comparison_add_operator_sheet(json_array(), comparison));
+    fputc('\n', to);
+    put_line("", comparison_headline(comparison), to);
+    put_line("", comparison_overall_line(comparison), to);
     json_array_foreach (json_object_get(comparison, "notes"), index, item)
-        put_line("", json_string_value(item), to);
+        printable_line(to, "%s", json_string_value(item));
 }
 
-static void put_cell(const char *text, FILE *to) {
-    markdown_put_text(text, to);
-    fputs(" | ", to);
+static bool needs_alarm(const char *verdict) {
+    for (cell_status status = 0; status < STATUS_COUNT; status++)
+        if (status_is_failure(status) && text_same_name(verdict, status_name(status)))
+            return true;
+    return text_same_name(verdict, outcome_name(SLOWER));
 }
 
-static void put_markdown_rows(const json_t *comparison, bool unchanged, FILE *to) {
-    fputs("\n| case | verdict | base | new | change | interval | remark |\n"
-          "|---|---|--:|--:|--:|--:|---|\n",
-          to);
+/* Adds a table of the unchanged cases, or of all the others. */
+static void add_cases(json_t *sheet, const json_t *comparison, bool unchanged) {
+    json_t *cases = comparison_cases_in_order(comparison), *table = NULL;
     size_t index;
     const json_t *entry;
-    json_array_foreach (json_object_get(comparison, "cases"), index, entry) {
+    json_array_foreach (cases, index, entry) {
         if (text_same_name(json_text(entry, "verdict"), outcome_name(SAME)) != unchanged)
             continue;
-        short_text columns[COLUMNS];
-        char *name = name_entry(entry);
-        entry_figures(entry, columns);
-        fputs("| ", to);
-        put_cell(name, to);
-        for (int k = 0; k < COLUMNS; k++)
-            put_cell(columns[k].text, to);
-        markdown_put_text(json_text(entry, "reason"), to);
-        fputs(" |\n", to);
+        short_text columns[COMPARISON_COLUMNS];
+        char *name = comparison_case_name(entry);
+        comparison_figures(entry, columns);
+        table = table ? table : sheet_add_table(sheet, "llrrrrl", headings);
+        sheet_add_row(table, NAMES(name, columns[0].text, columns[1].text, columns[2].text,
+                                   columns[3].text, columns[4].text, json_text(entry, "reason")));
+        if (needs_alarm(columns[0].text))
+            sheet_alarm(table);
         free(name);
     }
+    json_decref(cases);
 }
 
-/* The cases that need attention come first. The unchanged ones are in a collapsed section. */
-static void write_as_markdown(const json_t *comparison, FILE *to) {
-    const int same = comparison_count(comparison, outcome_name(SAME));
-    char *line = headline(comparison);
-    fputs("## opmark: ", to);
-    markdown_put_text(line, to);
-    fputc('\n', to);
-    free(line);
-    if ((size_t)same < json_array_size(json_object_get(comparison, "cases")))
-        put_markdown_rows(comparison, false, to);
-    if (same > 0) {
-        fprintf(to, "\n<details><summary>%d unchanged</summary>\n", same);
-        put_markdown_rows(comparison, true, to);
-        fputs("\n</details>\n", to);
-    }
+/* All but the unchanged cases. A model's operators come before its many cases. */
+static json_t *main_sheets(const json_t *comparison, const char *before_title) {
+    json_t *sheets = json_array();
+    char *headline = comparison_headline(comparison),
+         *overall = comparison_overall_line(comparison);
+    json_t *first = sheet_add(sheets, text_format("%s%s", before_title, headline));
+    free(headline);
+    if (overall)
+        sheet_add_text(first, overall);
+    const size_t same = (size_t)comparison_count(comparison, outcome_name(SAME));
+    if (json_array_size(comparison_add_operator_sheet(sheets, comparison)) == 1)
+        add_cases(first, comparison, false);
+    else if (same < json_array_size(json_object_get(comparison, "cases")))
+        add_cases(sheet_add(sheets, must(strdup("Cases"))), comparison, false);
     size_t index;
     const json_t *note;
-    json_array_foreach (json_object_get(comparison, "notes"), index, note) {
-        fputs(index ? "- " : "\n- ", to);
-        markdown_put_text(json_string_value(note), to);
-        fputc('\n', to);
-    }
+    json_array_foreach (json_object_get(comparison, "notes"), index, note)
+        sheet_add_note(first, must(strdup(json_string_value(note))));
+    return sheets;
+}
+
+/* Returns `sheets`. */
+static json_t *add_unchanged_sheet(json_t *sheets, const json_t *comparison) {
+    if (comparison_count(comparison, outcome_name(SAME)))
+        add_cases(sheet_add(sheets, must(strdup("Unchanged cases"))), comparison, true);
+    return sheets;
+}
+
+static void put_document(const markup *in, const json_t *comparison, FILE *to) {
+    const int same = comparison_count(comparison, outcome_name(SAME));
+    markup_sheets(&(document){in, to}, main_sheets(comparison, "opmark: "));
+    if (same == 0)
+        return;
+    fprintf(to, "<details><summary>%d unchanged</summary>\n\n", same);
+    markup_sheets(&(document){in, to}, add_unchanged_sheet(json_array(), comparison));
+    fputs("</details>\n", to);
+}
+
+static void write_as_markdown(const json_t *comparison, FILE *to) {
+    put_document(&MARKDOWN, comparison, to);
+}
+
+/* The classes keep MathJax from typesetting users' text. */
+static void write_for_notebook(const json_t *comparison, FILE *to) {
+    fputs("<div class=\"opmark tex2jax_ignore mathjax_ignore\">\n", to);
+    put_document(&HTML, comparison, to);
+    fputs("</div>\n", to);
+}
+
+static void write_as_page(const json_t *comparison, FILE *to) {
+    write_sheets_page("opmark comparison",
+                      add_unchanged_sheet(main_sheets(comparison, ""), comparison), to);
 }
 
 static void write_as_json(const json_t *comparison, FILE *to) {
@@ -150,7 +147,7 @@ static void write_as_json(const json_t *comparison, FILE *to) {
 static void write_as_csv(const json_t *comparison, FILE *to) {
     const char *const *columns =
         NAMES("case", "backend", "threads", "verdict", "base_ns", "new_ns", "ratio", "ratio_low",
-              "ratio_high", "workers", "control", "reason");
+              "ratio_high", "workers", "control", "reason", "operator", "count");
     csv_put_headings(columns, to);
     size_t index;
     const json_t *entry;
@@ -162,10 +159,9 @@ comparison_writer *comparison_format_named(const char *name, fault *why) {
     static const struct {
         const char *name;
         comparison_writer *write;
-    } formats[] = {{"table", write_for_terminal},
-                   {"md", write_as_markdown},
-                   {"json", write_as_json},
-                   {"csv", write_as_csv}};
+    } formats[] = {{"table", write_for_terminal}, {"md", write_as_markdown},
+                   {"json", write_as_json},       {"csv", write_as_csv},
+                   {"html", write_as_page},       {"notebook", write_for_notebook}};
     lookup search = lookup_start(text_same_name(name, "markdown") ? "md" : name);
     for (int k = 0; k < COUNT_OF(formats); k++)
         if (lookup_matches(&search, formats[k].name))

@@ -1,4 +1,4 @@
-/* Writes a comparison for a terminal, for a CI summary, or for programs. */
+/* Writes a comparison for a terminal, for a CI summary, as a page, or for programs. */
 #ifndef TOOL_COMPARE_WRITE_H
 #define TOOL_COMPARE_WRITE_H
 

@@ -10,8 +10,6 @@
 #include "model/values.h"
 #include "process/interrupt.h"
 
-/* Every server has imported this, and with it NumPy. */
-#define FIRST_IMPORT "opmark_worker.session"
 /* Importing a framework from a cold disk takes far longer than any call. */
 static const double IMPORT_TIMEOUT_S = 180;
 
@@ -67,7 +65,9 @@ static server *server_for(const char *python, const launch *how, const json_t *i
         "import sys; sys.path[0] = '%s'; from opmark_worker.fork_server import main; main()",
         system_path_of(WORKER_SOURCE_FD).text);
     const char *module = count ? json_string_value(json_array_get(imports, count - 1)) : NULL;
-    const char *const *argv = NAMES(python, "-c", code, module ? module : FIRST_IMPORT);
+    const char *const *argv = module ? NAMES(python, "-c", code, module)
+                                     : NAMES(python, "-c", code, "opmark_worker.serve",
+                                             "opmark_worker.session", "opmark_worker.plugin");
     const int64_t start = clock_ns();
     json_t *ready = NULL;
     fault unused;

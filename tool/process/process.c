@@ -187,6 +187,7 @@ bool process_fork(process *worker, process *server, const char *const *words, co
         close_files(&child);
         return false;
     }
+    child.is_fork = true;
     setpgid(child.pid, child.pid);
     if (how->threads == 1) /* the server may be on another core */
         machine_pin(child.pid, how->first_core, 1);

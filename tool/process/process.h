@@ -19,6 +19,7 @@ typedef struct launch {
 typedef struct process {
     pid_t pid; /* 0 if it is not running */
     int socket, log;
+    bool is_fork; /* of a fork server */
 } process;
 
 bool process_start(process *worker, const char *const *argv, const launch *how, fault *why);

@@ -50,26 +50,30 @@ static void leave_out(worker_set *all, int index, const char *reason) {
     memmove(who, who + 1, (size_t)(--all->count - index) * sizeof *who);
 }
 
-/* The first time, the memory limit's worker is started at once: it needs nothing but the device, so
- * its failure says that no worker can run. Otherwise these workers start when a case needs them. */
-static bool reset_limits(limit_workers *limits, const launch *how, fault *why) {
-    process_end(&limits->memory.worker, NULL);
-    process_end(&limits->compute.worker, NULL);
-    limits->memory.how = limits->compute.how = *how;
-    return limits->memory.greeting || worker_start(&limits->memory, 0, why) == START_OK ||
-           REFUSE(why, "%s: %s", how->on_gpu ? "--device cuda" : "a worker cannot start",
-                  why->text);
+static void place(worker_process *who, const launch *how) {
+    process_end(&who->worker, NULL);
+    who->how = *how;
 }
 
-bool worker_set_start(worker_set *all, int threads, const settings *with, fault *why) {
+void worker_set_place(worker_set *all, int threads, const settings *with) {
     const launch how = {threads,         machine_first_core(threads),
                         with->verbose,   with->on_gpu,
                         with->gpu_index, with->timeout_s};
-    if (!reset_limits(&all->limits, &how, why))
-        return false;
+    place(&all->limits.memory, &how);
+    place(&all->limits.compute, &how);
+    for (int k = 0; k < all->count; k++)
+        place(&all->workers[k], &how);
+}
+
+/* The first time, the memory limit's worker is started at once: it needs nothing but the device, so
+ * its failure says that no worker can run. Otherwise the limits start when a case needs them. */
+bool worker_set_start(worker_set *all, int threads, const settings *with, fault *why) {
+    worker_set_place(all, threads, with);
+    if (!all->limits.memory.greeting && worker_start(&all->limits.memory, 0, why) != START_OK)
+        return REFUSE(why, "%s: %s", with->on_gpu ? "--device cuda" : "a worker cannot start",
+                      why->text);
     for (int k = 0; k < all->count; k++) {
         worker_process *who = &all->workers[k];
-        who->how = how;
         const start_result result = worker_start(who, with->timeout_s, why);
         const bool absent = result == START_MISSING || result == START_ELSEWHERE;
         if (absent && !who->greeting && !backend_is_plugin(&who->spec))

@@ -28,7 +28,10 @@ bool worker_set_parse(worker_set *all, const json_t *specs, bool on_gpu, fault *
  * start. A framework that is not installed is left out; any other failure is an error. */
 bool worker_set_start(worker_set *all, int threads, const settings *with, fault *why);
 
-/* The thread count of the latest worker_set_start. */
+/* Ends the workers, and sets the thread count and the cores with which they will start again. */
+void worker_set_place(worker_set *all, int threads, const settings *with);
+
+/* The thread count that was set last. */
 static inline int worker_set_threads(const worker_set *all) {
     return all->limits.memory.how.threads;
 }

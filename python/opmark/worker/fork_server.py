@@ -18,10 +18,10 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from . import dynamo, layout
-from .protocol import WORKER_CHANNEL_FD
+from .protocol import GPU_INDEX_VARIABLE, WORKER_CHANNEL_FD
 
 # These are slow to import, and start no thread and open no device until they are first used.
-_WORTH_SHARING = ("torch", "torch._dynamo", "jax", "tensorflow", "scipy.fft")
+_FRAMEWORKS = ("torch", "torch._dynamo", "jax", "tensorflow", "scipy.fft")
 _PR_SET_PDEATHSIG = 1
 
 
@@ -47,6 +47,14 @@ class _ImportWatch:
     def __init__(self) -> None:
         self.pid, self.path, self.environment = os.getpid(), list(sys.path), dict(os.environ)
         self.libraries = _foreign_libraries()
+        self.inherited = set(sys.modules)
+
+    def _is_worth_sharing(self, name: str) -> bool:
+        """An adapter is compiled anew at each import, as its source is in a zip file. It may follow
+        its framework into a server, unless it would look for a GPU there."""
+        package, _, framework = name.rpartition(".")
+        is_adapter = package == f"{__package__}.adapters" and framework in self.inherited
+        return name in _FRAMEWORKS or (is_adapter and GPU_INDEX_VARIABLE not in os.environ)
 
     def _can_share(self, name: str) -> bool:
         package = name.partition(".")[0]
@@ -64,7 +72,7 @@ class _ImportWatch:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> None:
         is_import = sys._getframe(2).f_code.co_name != "find_spec"  # which only looks
-        if is_import and name in _WORTH_SHARING and self._can_share(name):
+        if is_import and self._is_worth_sharing(name) and self._can_share(name):
             _say(needs=name)
             os._exit(0)
 
@@ -122,10 +130,11 @@ def _fork_orphan() -> bool:
 
 
 def main() -> None:
-    """The argument names the module to import. Each request is a worker's socket and its output."""
+    """The arguments name the modules to import. Each request is a worker's socket and its output."""
     stop_watching_imports()
     dynamo.lift_limits_on_import()
-    importlib.import_module(sys.argv[1])
+    for name in sys.argv[1:]:
+        importlib.import_module(name)
     gc.freeze()  # a collection writes to every object, which would copy all their pages
     sys.stdout.flush()
     command_pid = os.getppid()
