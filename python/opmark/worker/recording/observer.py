@@ -44,7 +44,7 @@ def _obstacle(call: Watched) -> str | None:
         if kind := odd_kind(tensor):
             return f"on {kind} tensors"
     copies = call.op.name() in ("aten::_to_copy", "aten::copy_")
-    return "between devices" if copies and len(call.devices) > 1 else None
+    return "between devices" if copies and len({d.type for d in call.devices}) > 1 else None
 
 
 class _Observer(TorchDispatchMode):  # type: ignore[misc]
@@ -86,6 +86,8 @@ class _Observer(TorchDispatchMode):  # type: ignore[misc]
             recording.threads = torch.get_num_threads()
             if stage.compiled:
                 recording.notes[_COMPILED] = None
+            if call and call.device.type not in ("cpu", "cuda"):
+                recording.notes[f"its calls on {call.device.type} have the CPU's times"] = None
         return takers
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
