@@ -67,6 +67,11 @@ IDS = {
     "index.Tensor/self=8x9x3/indices=none+int64:5": None,
     "index.Tensor/self=8x9/indices=bool:8": None,
     "relu/self=0x5": None,
+    # PyTorch's functions of these names have another order of arguments, and another default
+    "where.self/condition=bool:64/self=bool:64/other=bool:64": (
+        "where.self/dtype=bool/condition=64/self=64/other=64"
+    ),
+    "mse_loss/self=5x5/target=5x5/reduction=Mean": "mse_loss/F/self=5x5/target=5x5",
     # updates
     "mm/self=4x5/mat2=5x6/out=4x6": "mm.out/F/self=4x5/mat2=5x6/out_=4x6",
     "sort.values/self=4x5/values=4x5/indices=int64:4x5": None,

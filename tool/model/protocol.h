@@ -27,6 +27,7 @@
     X(FIRST_TOUCH_BYTE, 0x5a)      /* written to new copies, so no timed call faults a page */   \
     X(MARK_HALF, -0x5a5a5b)        /* both halves of a word that a call must overwrite: NaN */   \
     X(MARKS_PER_OUTPUT, 8)         /* evenly spaced, in each copy that the command cannot see */ \
+    X(MOST_GAP_BYTES, 16 << 20)    /* more small pages than a TLB holds */                       \
     X(CLOCK_TRIALS, 101)           /* empty spans that measure the cost of reading the clock */
 
 /* The worker's environment. */
@@ -110,16 +111,18 @@
     X(INT, threads)    /* in force for this case, if not the count in the greeting */ \
     X(FLAG, allocates) /* it returns new outputs although the case gives it some */
 
-#define FIELDS_time_request(X)                                                               \
-    X(JSON, written)                                                                         \
-    X(INT, warm_calls) /* untimed, before the others */                                      \
-    X(INT, calls)                                                                            \
-    X(INT, calls_per_batch)                                                                  \
-    X(FLAG, is_sample)  /* it is cold if the case is, and on a GPU has a blocking kernel */  \
-    X(FLAG, will_check) /* the command will read the outputs of the last call */             \
-    X(FLAG, poison)     /* outputs that the worker allocates for a call start as poison */   \
-    X(FLAG, use_given)  /* even a fresh case writes to the outputs that `load` mapped */     \
-    X(FLAG, pause)      /* the worker stops itself with SIGSTOP right after the last call */ \
+#define FIELDS_time_request(X)                                                                  \
+    X(JSON, written)                                                                            \
+    X(INT, warm_calls) /* untimed, before the others */                                         \
+    X(INT, calls)                                                                               \
+    X(INT, calls_per_batch)                                                                     \
+    X(FLAG, is_sample)  /* it is cold if the case is, and on a GPU has a blocking kernel */     \
+    X(FLAG, will_check) /* the command will read the outputs of the last call */                \
+    X(FLAG, poison)     /* outputs that the worker allocates for a call start as poison */      \
+    X(FLAG, use_given)  /* even a fresh case writes to the outputs that `load` mapped */        \
+    X(FLAG, pause)      /* the worker stops itself with SIGSTOP right after the last call */    \
+    X(INT, gap_bytes)   /* before each timed call, go through so much other memory, untimed, */ \
+    X(INT, gap_step)    /* and read a word every so many bytes */                               \
     X(REAL, slowdown)   /* for calibration: a share of each CPU batch's time to add to it */
 
 #define FIELDS_time_reply(X)                                                                \

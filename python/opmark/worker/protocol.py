@@ -27,6 +27,7 @@ FIRST_TOUCH_BYTE = 0x5A
 MARK_HALF = -0x5A5A5B
 MARKS_PER_OUTPUT = 8
 CLOCK_TRIALS = 101
+MOST_GAP_BYTES = 16 << 20
 
 TIMEOUT_VARIABLE = "OPMARK_WORKER_TIMEOUT"
 GPU_INDEX_VARIABLE = "OPMARK_WORKER_GPU"
@@ -135,6 +136,8 @@ class TimeRequest(Message):
     use_given: bool = False
     pause: bool = False
     slowdown: float = 0
+    gap_bytes: int = 0
+    gap_step: int = 0
 
 
 @dataclass

@@ -230,8 +230,7 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
     const check_reply_message reply = check_reply_decode(json);
     result->error = fmax(result->error, reply.error);
     result->undecided = reply.undecided;
-    if (*reply.checked)
-        snprintf(result->checked, sizeof result->checked, "%s", reply.checked);
+    snprintf(result->checked, sizeof result->checked, "%s", reply.checked);
     if (*reply.mismatch)
         verdict_fail(result, "%s", reply.mismatch);
     if (!json) {

@@ -92,6 +92,11 @@ def _compile(case: Case, module: _Call, arguments: dict[str, Any]) -> None:
         except (torch._dynamo.exc.Unsupported, torch._dynamo.exc.UserError):
             case.shared["compiled"] = compiler(_in_parts)
             case.shared["method"] = "eager, after a graph break"
+        except torch._dynamo.exc.BackendCompilerFailed as error:
+            if re.search("CxxCompiler|CppCompile", str(error)):  # the machine's fault
+                raise
+            case.shared["compiled"] = _in_parts
+            case.shared["method"] = "eager, as it fails to compile"
 
 
 def prepare(case: Case) -> Kernel:

@@ -22,9 +22,11 @@ def set_threads(count: int) -> int:
 
 
 def as_numpy(result: Any) -> np.ndarray[Any, Any]:
-    result = as_tensor(result).resolve_conj().resolve_neg()
+    result = as_tensor(result)
+    if result._is_zerotensor():  # it has no memory
+        result = result.clone()
     if result.dtype == torch.bfloat16:
-        result = result.view(torch.int16)
+        result = result.resolve_neg().view(torch.int16)
     elif result.is_quantized:
         result = result.int_repr()
-    return np.asarray(result.detach().cpu().numpy())
+    return np.asarray(result.numpy(force=True))

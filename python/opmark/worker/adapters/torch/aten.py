@@ -1,7 +1,7 @@
 """Any operator that PyTorch has a schema for.
 
 `torch.ops` takes half a microsecond more per call than the methods and functions that users write.
-So one of those is used if it reaches the very same overload.
+So one of those is used if it reaches the very same overload with the same arguments.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from .tensors import tensors
 Call = Callable[[], object]
 
 _BINDINGS = ("_VariableFunctions", "_nn", "_linalg", "_special", "_fft")  # modules of torch._C
+_FILLED_IN = ("device", "layout", "pin_memory")  # the bindings spell out their defaults
 
 
 def operator_of(call: AtenCall) -> OpOverload:
@@ -41,8 +42,14 @@ def arguments_of(call: AtenCall, case: Case) -> dict[str, Any]:
     return torch_arguments(call, call.arguments(case.specs, tensors(case)), device_name())
 
 
+def _fingerprint(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [*map(_fingerprint, value)]
+    return id(value) if isinstance(value, torch.Tensor) else repr(value)
+
+
 class _DispatchedError(Exception):
-    """Holds the overload that a call has reached."""
+    """Holds the overload that a call has reached, and its arguments."""
 
 
 class _StopAtDispatch(TorchDispatchMode):  # type: ignore[misc]
@@ -50,19 +57,25 @@ class _StopAtDispatch(TorchDispatchMode):  # type: ignore[misc]
     def _should_skip_dynamo(cls) -> bool:
         return False  # which would import it
 
-    def __torch_dispatch__(self, func: OpOverload, *_: object, **__: object) -> None:
-        raise _DispatchedError(func)
+    def __torch_dispatch__(
+        self, func: OpOverload, _: object, args: Any, kwargs: Any = None
+    ) -> None:
+        own = {name: value for name, value in (kwargs or {}).items() if name not in _FILLED_IN}
+        raise _DispatchedError(
+            func, _fingerprint(args), dict(zip(own, _fingerprint([*own.values()])))
+        )
 
 
-def _reaches(op: OpOverload, call: Call) -> bool:
-    """Nothing is computed. In inference mode, even a composite operator shows as itself."""
+def _dispatched(call: Call) -> object:
+    """The overload that a call reaches and its arguments there, or None. Nothing is computed. In
+    inference mode, even a composite operator shows as itself."""
     with contextlib.suppress(Exception):  # it takes other arguments than the schema
         try:
             with torch.inference_mode(), _StopAtDispatch():
                 call()
         except _DispatchedError as reached:
-            return reached.args[0] is op
-    return False
+            return reached.args
+    return None
 
 
 def _bound(function: Callable[..., object], args: list[Any], kwargs: dict[str, Any]) -> Call:
@@ -88,10 +101,13 @@ def _idioms(op: OpOverload, args: list[Any], kwargs: dict[str, Any]) -> Iterator
             yield _bound(function, args, kwargs)
 
 
-def _quickest(op: OpOverload, args: list[Any], kwargs: dict[str, Any], case: Case) -> Call:
-    calls = [*_idioms(op, args, kwargs), _bound(op._op, args, kwargs)]
+def _quickest(op: OpOverload, call: AtenCall, arguments: dict[str, Any], case: Case) -> Call:
+    """A binding can have other defaults than the schema, and another order of arguments."""
+    short, full = call.split(call.without_defaults(arguments)), call.split(arguments)
+    calls = [*_idioms(op, *short), *_idioms(op, *full), _bound(op._op, *short)]
     if "idiom" not in case.shared:
-        fitting = (k for k, call in enumerate(calls[:-1]) if _reaches(op, call))
+        wanted = _dispatched(calls[-1])
+        fitting = (k for k, each in enumerate(calls) if wanted and _dispatched(each) == wanted)
         case.shared["idiom"] = next(fitting, -1)
     chosen: int = case.shared["idiom"]
     return calls[chosen]
@@ -103,11 +119,11 @@ def aten(case: Case) -> Kernel:
     op, writes = operator_of(call), call.reshapes_self or any(s.updated for s in case.specs)
     with torch.inference_mode(not writes):  # such tensors skip autograd's bookkeeping
         arguments = arguments_of(call, case)
-    args, kwargs = call.split(call.without_defaults(arguments))
     if not call.reshapes_self:
-        return Kernel(_quickest(op, args, kwargs, case), own_layout=True, unpack=call.outputs)
+        return Kernel(_quickest(op, call, arguments, case), own_layout=True, unpack=call.outputs)
 
     if case.outputs[0].size > case.inputs[0].size and "resize" in call.name:
         raise UnsupportedError("a tensor in the worker's memory cannot grow")
+    args, kwargs = call.split(call.without_defaults(arguments))
     new_view, rest, run = args[0].detach, args[1:], op._op
     return Kernel(lambda: run(new_view(), *rest, **kwargs), own_layout=True, unpack=call.outputs)
