@@ -23,6 +23,7 @@ cases:
   - aten.conv1d.padding/input=1x4x20/weight=6x2x4/padding=same/groups=2
   - aten.conv2d/dtype=bfloat16/input=3x8x8/weight=4x3x3x3/bias=4
   - aten.conv2d/input=1x24x5x5/weight=4x12x3x3:cold/groups=2
+  - aten.conv2d/input=3x1x220x220/weight=1x1x7x7  # NumPy takes the batch in parts
   - aten.conv3d/input=1x2x4x5x6/weight=3x2x2x3x3/padding=1
   - aten.conv_transpose1d/input=2x3x7/weight=3x4x4/stride=2/padding=1
   - aten.conv_transpose2d/input=1x3x4x4/weight=3x4x3x3/bias=4/stride=2/dilation=2
@@ -35,6 +36,7 @@ cases:
   - aten.convolution_backward/grad_output=2x5x4x4/input=2x3x8x8/weight=5x3x3x3/bias_sizes=5/stride=2,2/padding=1,1/dilation=1,1/transposed=false/output_padding=0,0/groups=1/output_mask=true,true,true
   - aten.convolution_backward/grad_output=2x4x3x3/input=2x4x6x6/weight=4x1x2x2/bias_sizes=none/stride=2,2/padding=0,0/dilation=1,1/transposed=false/output_padding=0,0/groups=4/output_mask=true,true,false
   - aten.convolution_backward/grad_output=2x6x9/input=2x4x4/weight=4x3x3/bias_sizes=none/stride=2/padding=0/dilation=1/transposed=true/output_padding=0/groups=2/output_mask=false,true,false
+  - aten.convolution_backward/grad_output=3x1x214x214/input=3x1x220x220/weight=1x1x7x7/bias_sizes=none/stride=1,1/padding=0,0/dilation=1,1/transposed=false/output_padding=0,0/groups=1/output_mask=true,true,false
   # Attention and softmax
   - aten.scaled_dot_product_attention/query=2x4x5x8/key=2x2x7x8/value=2x2x7x8/is_causal=true/enable_gqa=true
   - aten.scaled_dot_product_attention/dtype=bfloat16/query=3x6x8/key=3x2x8/value=3x2x4/attn_mask=bool:6x2/scale=0.3
@@ -137,7 +139,7 @@ cases:
   - aten.repeat/self=3x4/repeats=2,1,2
   - aten.flip/self=3x4/dims=1
   - aten.roll/self=3x4x5/shifts=1,-2/dims=0,2
-  - aten.tril/self=4x5/diagonal=1
+  - aten.tril/self=bool:4x5/diagonal=1
   - aten.triu/self=2x4x5
   - aten.slice_backward/grad_output=3x2/input_sizes=3,7/dim=1/start=1/end=5/step=2
   - aten.select_backward/grad_output=3x2/input_sizes=3,4,2/dim=1/index=-1
@@ -154,6 +156,7 @@ cases:
   - aten.pow/self=number:2/exponent=5x8
   - aten.gelu/dtype=float16/self=5x8/approximate=tanh
   - aten.gelu_backward/grad_output=5x8/self=5x8/approximate=tanh
+  - aten.le/dtype=bfloat16/self=200:0.099..0.101/other=number:0.1
   - aten.lt/self=int64:5x8:0..4/other=number:1.5
   - aten.where/condition=bool:5x1/self=5x8/other=number:-inf
   - {case: "aten.relu/dtype=int64/self=9", tags: not-onnxruntime}

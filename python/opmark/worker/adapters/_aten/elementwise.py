@@ -42,7 +42,7 @@ def _times(x: Any, factor: float) -> Any:
 
 def _divide(o: Operations, x: Operand, other: Operand, rounding_mode: str | None = None) -> Value:
     if rounding_mode == "trunc":
-        if any(isinstance(each, Value) and each.is_integral for each in (x, other)):
+        if any(isinstance(term, Value) and term.is_integral for term in (x, other)):
             raise UnsupportedError("it has no division of integers that rounds towards zero")
         quotient = o.each("divide", x, other)
         return o.each("floor", abs(quotient)) * o.each("sign", quotient)
@@ -94,14 +94,11 @@ _TABLE: dict[str, Function] = {
     "round": _rounding("rint"),
     "add": lambda o, x, other, alpha: _binary("add", "logical_or")(o, x, _times(other, alpha)),
     "sub": lambda o, x, other, alpha: x - _times(other, alpha),
-    "rsub": lambda o, x, other, alpha: other - _times(x, alpha),
     "mul": _binary("multiply", "logical_and"),
     "div": _divide,
     "floor_divide": _binary("floor_divide"),
     "remainder": _binary("remainder"),
     "pow": _power,
-    "maximum": _binary("maximum", "logical_or"),
-    "minimum": _binary("minimum", "logical_and"),
     "addcmul": lambda o, x, tensor1, tensor2, value: _times(tensor1, value) * tensor2 + x,
     "addcdiv": lambda o, x, tensor1, tensor2, value: _times(tensor1, value) / tensor2 + x,
     "lerp": lambda o, x, end, weight: (end - x) * weight + x,
@@ -136,6 +133,9 @@ _TABLE: dict[str, Function] = {
 
 # The same, for operators that have no form in place.
 _NEVER_IN_PLACE: dict[str, Function] = {
+    "rsub": lambda o, x, other, alpha: other - _times(x, alpha),
+    "maximum": _binary("maximum", "logical_or"),
+    "minimum": _binary("minimum", "logical_and"),
     "where": lambda o, condition, x, other: where(condition, x, other),
     "isnan": _unary("isnan"),
     "isinf": _unary("isinf"),
@@ -161,8 +161,6 @@ _NEVER_IN_PLACE: dict[str, Function] = {
         grad_output * scale, cast(mask, bool)
     ),
 }
-for _name in ("rsub", "maximum", "minimum"):
-    _NEVER_IN_PLACE[_name] = _TABLE.pop(_name)
 
 _MASKS = ("condition", "mask")
 _KINDS = {"b": 0, "u": 1, "i": 1}  # any other is a float
@@ -183,7 +181,7 @@ def _promoted(operands: Iterable[Any]) -> np.dtype[Any]:
 
 
 def _in_16_bits(value: Value) -> bool:
-    """Whether one exact or correctly rounded step makes it from widened tensors and literals."""
+    """Whether one exact or correctly rounded step makes it from widened tensors alone."""
     step = value.operands[0] if value.op == "transpose" else value
     exact = ("add", "subtract", "multiply", "divide", "negative", "abs", "maximum", "minimum")
     return step.op in exact and all(x.op == "cast" for x in step.operands)
@@ -194,9 +192,12 @@ def _lower(function: Function, call: Call, **arguments: Any) -> Value:
     numbers = [arguments[k] for k in ("x", "other") if isinstance(arguments.get(k), (int, float))]
     # A result of bools says nothing about the operands, and an updated tensor keeps its own dtype.
     common = _promoted([*tensors.values(), *numbers])
-    dtype = (
-        common if call.dtype == bool else _promoted([literal([0], t) for t in (common, call.dtype)])
-    )
+    if call.dtype != bool:
+        dtype = _promoted([literal([0], own) for own in (common, call.dtype)])
+    else:
+        dtype = common
+        if isinstance(arguments.get("other"), float):  # PyTorch rounds it, then compares
+            arguments["other"] = float(literal(arguments["other"], dtype).options["array"])
 
     def computed_in(dtype: np.dtype[Any]) -> Value:
         typed = {name: cast(x, dtype) for name, x in tensors.items()}

@@ -120,14 +120,18 @@ def roll(call: Call, x: Value, shifts: Any, dims: Any) -> Value:
     return x
 
 
+def _kept(x: Value, condition: Value) -> Value:
+    return each("logical_and", x, condition) if x.dtype == bool else where(condition, wide(x), 0)
+
+
 def _diagonals(x: Value) -> Value:
     rows, columns = x.shape[-2:]
     return literal(range(columns), np.int32) - literal(np.arange(rows)[:, None], np.int32)
 
 
 LOWERINGS.update(
-    tril=lambda call, x, diagonal: where(_diagonals(x) <= diagonal, wide(x), 0),
-    triu=lambda call, x, diagonal: where(_diagonals(x) >= diagonal, wide(x), 0),
+    tril=lambda call, x, diagonal: _kept(x, _diagonals(x) <= diagonal),
+    triu=lambda call, x, diagonal: _kept(x, _diagonals(x) >= diagonal),
 )
 
 

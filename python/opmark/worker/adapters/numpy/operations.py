@@ -17,6 +17,7 @@ from .._graph.values import (
     Operand,
     Shape,
     Value,
+    concatenate,
     each,
     pad,
     reduce,
@@ -28,6 +29,8 @@ from .._graph.values import (
 )
 from .._graph.windows import Window
 from .._types import Array, Function
+
+_PATCH_BYTES = 16 << 20
 
 
 def _pad(x: Array, fill: Array, widths: Sequence[tuple[int, int]]) -> Array:
@@ -71,6 +74,13 @@ def _patches(x: Value, window: Window, groups: int, places: Shape) -> Value:
     if max(window.kernel + window.strides) > 1:
         padded = step(_unfold, padded, shape=(*x.shape[:2], *window.kernel, *places), window=window)
     return reshape(padded, (x.shape[0], groups, -1, math.prod(places)))
+
+
+def _in_parts(window: Window, places: Shape, channels: int, *batches: Value) -> list[list[Value]]:
+    """A few images at a time, since the patches of a whole batch could take gigabytes."""
+    per_image = math.prod((channels, *window.kernel, *places)) * batches[0].dtype.itemsize
+    images, most = range(batches[0].shape[0]), max(_PATCH_BYTES // per_image, 1)
+    return [[select(x, {0: images[k : k + most]}) for x in batches] for k in images[::most]]
 
 
 def _top_indices(x: Array, k: int, kind: Literal["stable"] | None) -> Array:
@@ -144,27 +154,35 @@ class NumPyOperations(Operations):
     ) -> Value:
         places, outputs = window.places(x.shape), kernel.shape[0]
         rows = frozen(reshape(kernel, (1, groups, outputs // groups, -1)))
-        out = self.matmul(rows, _patches(x, window, groups, places))
+        parts = _in_parts(window, places, x.shape[1], x)
+        patches = (_patches(part, window, groups, places) for (part,) in parts)
+        out = concatenate([self.matmul(rows, own) for own in patches], 0)
         return with_bias(reshape(out, (x.shape[0], outputs, *places)), bias)
 
     def convolve_transposed(
         self, x: Value, kernel: Value, bias: Value | None, window: Window, groups: int, to: Shape
     ) -> Value:
-        (batch, inputs), places, outputs = x.shape[:2], x.shape[2:], kernel.shape[1] * groups
-        rows = swap(frozen(reshape(kernel, (1, groups, inputs // groups, -1))))
-        patches = self.matmul(rows, reshape(x, (batch, groups, inputs // groups, -1)))
+        places, outputs = x.shape[2:], kernel.shape[1] * groups
+        rows = swap(frozen(reshape(kernel, (1, groups, x.shape[1] // groups, -1))))
         ranges = [window.ranges(offset, places) for offset in window.offsets()]
-        keys = [(..., *(slice(r.start, r.stop, r.step) for r in each)) for each in ranges]
-        lengths = (batch, outputs, *window.padded(to))
-        patches = reshape(patches, (batch, outputs, -1, *places))
-        padded = step(_fold, patches, shape=lengths, keys=keys, lengths=lengths)
-        return with_bias(pad(padded, [(-low, -high) for low, high in window.pads]), bias)
+        keys = [(..., *(slice(r.start, r.stop, r.step) for r in axes)) for axes in ranges]
+        images = []
+        for (part,) in _in_parts(window, places, outputs, x):
+            batch = part.shape[0]
+            patches = self.matmul(rows, reshape(part, (batch, groups, -1, math.prod(places))))
+            patches = reshape(patches, (batch, outputs, -1, *places))
+            lengths = (batch, outputs, *window.padded(to))
+            padded = step(_fold, patches, shape=lengths, keys=keys, lengths=lengths)
+            images.append(pad(padded, [(-low, -high) for low, high in window.pads]))
+        return with_bias(concatenate(images, 0), bias)
 
     def kernel_gradient(self, x: Value, grad: Value, window: Window, groups: int) -> Value:
-        patches = _patches(x, window, groups, grad.shape[2:])
-        rows = reshape(grad, (x.shape[0], groups, -1, patches.shape[-1]))
-        sums = reduce("sum", self.matmul(rows, swap(patches)), [0])
-        return reshape(sums, (grad.shape[1], -1, *window.kernel))
+        places, sums = grad.shape[2:], []
+        for part, its_grad in _in_parts(window, places, x.shape[1], x, grad):
+            rows = reshape(its_grad, (part.shape[0], groups, -1, math.prod(places)))
+            patches = _patches(part, window, groups, places)
+            sums.append(reduce("sum", self.matmul(rows, swap(patches)), [0]))
+        return reshape(sum(sums[1:], sums[0]), (grad.shape[1], -1, *window.kernel))
 
     def top_k(self, x: Value, k: int, largest: bool, stable: bool) -> tuple[Value, Value]:
         """The default sort is vectorised, and the stable one is not."""
