@@ -23,7 +23,7 @@ cases:
   - aten.conv1d.padding/input=1x4x20/weight=6x2x4/padding=same/groups=2
   - aten.conv2d/dtype=bfloat16/input=3x8x8/weight=4x3x3x3/bias=4
   - aten.conv2d/input=1x24x5x5/weight=4x12x3x3:cold/groups=2
-  - aten.conv2d/input=3x1x220x220/weight=1x1x7x7  # NumPy takes the batch in parts
+  - aten.conv2d/input=2x1x100x100/weight=1x1x25x25  # NumPy takes the batch in parts
   - aten.conv3d/input=1x2x4x5x6/weight=3x2x2x3x3/padding=1
   - aten.conv_transpose1d/input=2x3x7/weight=3x4x4/stride=2/padding=1
   - aten.conv_transpose2d/input=1x3x4x4/weight=3x4x3x3/bias=4/stride=2/dilation=2
@@ -36,7 +36,7 @@ cases:
   - aten.convolution_backward/grad_output=2x5x4x4/input=2x3x8x8/weight=5x3x3x3/bias_sizes=5/stride=2,2/padding=1,1/dilation=1,1/transposed=false/output_padding=0,0/groups=1/output_mask=true,true,true
   - aten.convolution_backward/grad_output=2x4x3x3/input=2x4x6x6/weight=4x1x2x2/bias_sizes=none/stride=2,2/padding=0,0/dilation=1,1/transposed=false/output_padding=0,0/groups=4/output_mask=true,true,false
   - aten.convolution_backward/grad_output=2x6x9/input=2x4x4/weight=4x3x3/bias_sizes=none/stride=2/padding=0/dilation=1/transposed=true/output_padding=0/groups=2/output_mask=false,true,false
-  - aten.convolution_backward/grad_output=3x1x214x214/input=3x1x220x220/weight=1x1x7x7/bias_sizes=none/stride=1,1/padding=0,0/dilation=1,1/transposed=false/output_padding=0,0/groups=1/output_mask=true,true,false
+  - aten.convolution_backward/grad_output=2x1x76x76/input=2x1x100x100/weight=1x1x25x25/bias_sizes=none/stride=1,1/padding=0,0/dilation=1,1/transposed=false/output_padding=0,0/groups=1/output_mask=true,true,false
   # Attention and softmax
   - aten.scaled_dot_product_attention/query=2x4x5x8/key=2x2x7x8/value=2x2x7x8/is_causal=true/enable_gqa=true
   - aten.scaled_dot_product_attention/dtype=bfloat16/query=3x6x8/key=3x2x8/value=3x2x4/attn_mask=bool:6x2/scale=0.3
@@ -147,7 +147,7 @@ cases:
   - aten.add/self=2x5x4@20,1,5/other=int64:4/alpha=2
   - aten.add_/dtype=bfloat16/self=5x8/other=float32:8
   - aten.add_/self=5x8@1,5:cold/other=5x8:cold
-  - aten.mul_/self=2048x4096/other=number:0.5  # large enough for JAX to donate it
+  - aten.mul_/dtype=float64/self=2048x2048/other=number:0.5  # large enough for JAX to donate it
   - aten.mul/dtype=bfloat16/self=5x8/other=same:self
   - aten.mul/self=int64:5x8/other=number:0.5
   - aten.mul/self=5x8:const/other=8:const
