@@ -11,9 +11,7 @@ import torch
 
 from ...aten_torch import find_operator, load_namespace
 from ..definition import BadCaseError, Library, Operator
-from . import edges, examples
 from .operator import AtenOperator
-from .params import params_of, plugin_signature
 from .schema import Schema, outward_refusal, schema_of
 
 # In an id, `2` is a shape or a number. These arguments are more often numbers, and others tensors.
@@ -57,14 +55,7 @@ def _parts(name: str) -> tuple[str, str, str]:
 
 @functools.cache
 def _operator(group: str, overload: str) -> AtenOperator:
-    schema = schema_of(find_operator(group, overload))
-    operator = AtenOperator(schema)
-    operator.params, operator.signature = (
-        [*params_of(schema), edges.PARAM],
-        plugin_signature(schema),
-    )
-    operator.cases = examples.guesses(schema)
-    return operator
+    return AtenOperator(schema_of(find_operator(group, overload)))
 
 
 class AtenLibrary(Library):
