@@ -184,8 +184,10 @@ static void start_workers(session *all, int threads) {
     worker_set_place(all->now.sides, threads, &all->plan->with);
     for (int place = 0; place < SIDES; place++) {
         const int side = pass_side_at(&all->now, place);
+        worker_process *who = &all->now.sides->workers[side];
+        who->how.layout = (uint64_t)start; /* what a layout does to both sides then cancels */
         if (side != SIDE_CONTROL || needs_control)
-            worker_start(&all->now.sides->workers[side], all->plan->with.timeout_s, &(fault){0});
+            worker_start(who, all->plan->with.timeout_s, &(fault){0});
     }
     all->starting_s = seconds_since(start) - (fork_servers_cost_s() - servers_before_s);
     all->now.starting_s = all->starting_s / (double)count_open(all);

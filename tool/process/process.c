@@ -153,15 +153,20 @@ cell_status process_receive(process *worker, double timeout_s, json_t **reply, f
     return limit.passed ? STATUS_TIMEOUT : STATUS_CRASHED;
 }
 
-/* The words, each with its terminating 0, after a line that gives their size. */
-static bool send_words(int socket, const char *const *words) {
-    size_t size = 0;
+static bool send_bytes(int socket, const char *bytes, size_t size) {
+    return send(socket, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+/* The layout and then the words, each with its terminating 0, after a line that gives their size. */
+static bool send_words(int socket, uint64_t layout, const char *const *words) {
+    const short_text first = text_short("%llu", (unsigned long long)layout);
+    size_t size = strlen(first.text) + 1;
     for (const char *const *word = words; *word; word++)
         size += strlen(*word) + 1;
-    const short_text line = text_short("%zu\n", size);
-    bool ok = send(socket, line.text, strlen(line.text), MSG_NOSIGNAL) > 0;
+    const short_text start = text_short("%zu\n%s", size, first.text);
+    bool ok = send_bytes(socket, start.text, strlen(start.text) + 1);
     for (const char *const *word = words; ok && *word; word++)
-        ok = send(socket, *word, strlen(*word) + 1, MSG_NOSIGNAL) == (ssize_t)strlen(*word) + 1;
+        ok = send_bytes(socket, *word, strlen(*word) + 1);
     return ok;
 }
 
@@ -191,7 +196,7 @@ bool process_fork(process *worker, process *server, const char *const *words, co
     setpgid(child.pid, child.pid);
     if (how->threads == 1) /* the server may be on another core */
         machine_pin(child.pid, how->first_core, 1);
-    if (!is_whole || !send_words(child.socket, words))
+    if (!is_whole || !send_words(child.socket, how->layout, words))
         process_end(&child, NULL);
     *worker = child;
     return child.pid;

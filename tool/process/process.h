@@ -14,6 +14,7 @@ typedef struct launch {
     bool on_gpu;
     int gpu_index;
     double timeout_s; /* --timeout, or 0 */
+    uint64_t layout;  /* forks with the same number shift their memory alike; 0 draws one */
 } launch;
 
 typedef struct process {

@@ -101,10 +101,10 @@ def _become_worker(channel: int, output: int, command_pid: int) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != command_pid or not words:
         os._exit(1)
-    code, *sys.argv[1:] = map(os.fsdecode, words.split(b"\0")[:-1])
+    seed, code, *sys.argv[1:] = map(os.fsdecode, words.split(b"\0")[:-1])
     _draw_new_seeds()
     sys.meta_path.insert(0, _ImportWatch())
-    layout.run_shifted(lambda: exec(code, {"__name__": "__main__"}))
+    layout.run_shifted(lambda: exec(code, {"__name__": "__main__"}), int(seed))
 
 
 def _fork_orphan() -> bool:
@@ -136,6 +136,7 @@ def main() -> None:
     for name in sys.argv[1:]:
         importlib.import_module(name)
     gc.freeze()  # a collection writes to every object, which would copy all their pages
+    layout.fill_holes()
     sys.stdout.flush()
     command_pid = os.getppid()
     _say(ready=True)

@@ -13,6 +13,20 @@ from typing import Callable
 
 _LARGEST_SMALL_OBJECT = 512  # Python's own allocator has a pool per size, in steps of 16 bytes
 _LARGEST_PAD = 1 << 16
+_LARGEST_HOLE = 24 << 20
+
+
+def fill_holes() -> None:
+    """Takes the free blocks inside a server's heap, where every fork would otherwise put its
+    temporary arrays at the same addresses."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_size_t, (ctypes.c_size_t,)
+    top = libc.malloc(_LARGEST_HOLE)
+    libc.free(top)
+    room = _LARGEST_HOLE  # another allocator than glibc's might never reach `top`
+    for size in (1 << bits for bits in range(20, 3, -1)):
+        while room > 0 and libc.malloc(size) < top:
+            room -= size
 
 
 def _take_memory(draw: random.Random) -> list[object]:
@@ -30,9 +44,9 @@ def _take_memory(draw: random.Random) -> list[object]:
     return [objects, heap, mappings, pages]
 
 
-def run_shifted(work: Callable[[], object]) -> None:
+def run_shifted(work: Callable[[], object], seed: int) -> None:
     """A C function ignores surplus arguments, but they take up to 4 KiB of the stack."""
-    draw = random.Random()
+    draw = random.Random(seed or None)
     taken = _take_memory(draw)
     padding = [0] * draw.randrange(512)
     ctypes.pythonapi.PyObject_CallObject(ctypes.py_object(work), None, *padding)
