@@ -13,6 +13,7 @@ typedef struct settings {
     int64_t runs;       /* timed calls; 0 chooses them by `time_s` */
     int64_t rounds;     /* 0 lets opmark choose */
     int64_t max_memory; /* bytes; 0 asks the system */
+    int64_t gap_bytes;  /* that a model moves between two calls of this case; 0 for no model */
     int64_t seed;
     bool on_gpu;
     int gpu_index;

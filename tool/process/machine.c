@@ -86,6 +86,11 @@ static json_int_t cache_bytes(hwloc_obj_type_t level) {
     return cache ? (json_int_t)cache->attr->cache.size : 0;
 }
 
+int64_t machine_core_cache_bytes(void) {
+    const int64_t bytes = cache_bytes(HWLOC_OBJ_L2CACHE);
+    return bytes > 0 ? bytes : 1 << 20;
+}
+
 int64_t machine_last_cache_bytes(void) {
     const json_int_t third = cache_bytes(HWLOC_OBJ_L3CACHE),
                      second = cache_bytes(HWLOC_OBJ_L2CACHE);

@@ -19,6 +19,8 @@ int machine_first_core(int threads);
  * thread. Does nothing if there are too few cores. */
 void machine_pin(pid_t pid, int first_core, int threads);
 
+/* The size of the L2 cache, or 1 MiB if it is not known. */
+int64_t machine_core_cache_bytes(void);
 int64_t machine_last_cache_bytes(void);
 
 /* The `machine` of a results file. */

@@ -157,7 +157,8 @@ static bool send_bytes(int socket, const char *bytes, size_t size) {
     return send(socket, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
-/* The layout and then the words, each with its terminating 0, after a line that gives their size. */
+/* The layout and then the words, each with its terminating 0, after a line that gives their size.
+ */
 static bool send_words(int socket, uint64_t layout, const char *const *words) {
     const short_text first = text_short("%llu", (unsigned long long)layout);
     size_t size = strlen(first.text) + 1;
@@ -226,14 +227,34 @@ bool process_is_paused(const process *worker) {
            state.si_pid != 0;
 }
 
+/* Python's account of a crash ends with lines that would crowd out the user's own frames. */
+static void drop_own_lines(char *text) {
+    char *end = text;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        if (strstr(line, "/opmark_worker/") || strstr(line, "File \"<string>\"") ||
+            text_starts_with(line, "Extension modules:"))
+            continue;
+        const size_t length = strlen(line);
+        memmove(end, line, length);
+        end += length;
+        if (rest)
+            *end++ = '\n';
+    }
+    *end = '\0';
+}
+
 static void add_last_words(const process *worker, fault *how) {
-    char tail[1200];
+    enum { MOST_QUOTED = 1200 };
+    char tail[16 << 10];
     const off_t size = lseek(worker->log, 0, SEEK_END), room = sizeof tail - 1;
     const ssize_t got = pread(worker->log, tail, room, size > room ? size - room : 0);
     tail[got > 0 ? got : 0] = '\0';
+    drop_own_lines(tail);
     char *words = text_trim(tail);
-    if (size > room && strchr(words, '\n'))
-        words = text_trim(strchr(words, '\n'));
+    if (strlen(words) > MOST_QUOTED) {
+        words += strlen(words) - MOST_QUOTED;
+        words = strchr(words, '\n') ? text_trim(strchr(words, '\n')) : words;
+    }
     while ((*words & 0xc0) == 0x80) /* the rest of a character whose start was cut off */
         words++;
     if (*words)

@@ -6,10 +6,11 @@ also learns from one case's shapes how to compile the next. Nothing here imports
 
 from __future__ import annotations
 
-import importlib.machinery
+import functools
 import sys
-from collections.abc import Sequence
 from types import ModuleType
+
+from .import_hook import after_import
 
 _CONFIG = "torch._dynamo.config"
 
@@ -21,26 +22,10 @@ def _lift_limits(config: ModuleType) -> None:
             setattr(config, name, sys.maxsize)
 
 
-class _Loader(importlib.machinery.SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        _lift_limits(module)
-
-
-class _Finder:
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == _CONFIG else None
-        if spec and spec.origin:
-            spec.loader = _Loader(name, spec.origin)
-        return spec
-
-
+@functools.cache  # a fork inherits the hook
 def lift_limits_on_import() -> None:
     """A plug-in may import PyTorch as late as in a call, and no variable sets these limits."""
-    if not any(isinstance(each, _Finder) for each in sys.meta_path):
-        sys.meta_path.insert(0, _Finder())
+    after_import(_CONFIG, _lift_limits)
 
 
 def forget() -> None:
