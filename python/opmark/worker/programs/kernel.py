@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 from typing import Any, Callable
 
 import torch
 
+from .. import heap
 from ..adapters.torch.tensors import tensors
 from ..hosted import Case, Kernel, WrongResultError
 from .plain import plain, plain_results, point_at
@@ -61,6 +64,13 @@ def _deliver(results: tuple[torch.Tensor, ...], outputs: list[torch.Tensor]) -> 
             out.copy_(result)
 
 
+def _forget_peak_memory() -> None:
+    """The program was built with tensors of its own, which are no part of what a call needs."""
+    heap.trim()
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
 def prepare(
     case: Case,
     program: Program,
@@ -93,6 +103,7 @@ def prepare(
             _deliver(unpack(returned), outputs)
         return returned
 
+    _forget_peak_memory()
     return Kernel(
         call,
         own_layout=True,

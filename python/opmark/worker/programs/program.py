@@ -103,7 +103,8 @@ class Program:
 
     def start(self, function: Callable[..., Any] | None = None) -> Run:
         """`function` takes the place of the program's own, as a compiled one does."""
-        bound = functools.partial(function or self.function, *self.arguments.values())
+        chosen = self.function if function is None else function
+        bound = functools.partial(chosen, *self.arguments.values())
         if self.backward:
             return self._start_backward(bound().mean())
         if self.with_grad:
