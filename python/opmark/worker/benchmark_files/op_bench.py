@@ -17,7 +17,7 @@ import torch
 
 from .. import user_files
 from ..hosted import UnsupportedError
-from ..programs.modes import Unallocated
+from ..programs.modes import Initialised, Unallocated
 from ..programs.program import Program, seed
 from ..protocol import Json
 from . import operator_benchmark
@@ -65,7 +65,8 @@ class Setup:
 
     def program(self, chosen_input: int, number: int) -> Program:
         """The original calls `forward` itself, with autograd on."""
-        benchmark = self._init(self._blank(chosen_input), number)
+        with Initialised():
+            benchmark = self._init(self._blank(chosen_input), number)
         if not isinstance(getattr(benchmark, "inputs", None), dict):
             raise TypeError(f"{type(benchmark).__name__}.init must set self.inputs to a dict")
         return Program(

@@ -9,6 +9,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .plain import has_plain_form, plain
+
 
 class Mode(TorchDispatchMode):
     @classmethod
@@ -49,3 +51,15 @@ class Unallocated(Mode):
             if self.pretends and tensors and tensors[0].is_meta:
                 return tensors[0].clone()
             raise
+
+
+class Initialised(Mode):
+    """Fills what torch.empty and its relatives return. A quantized layer packs such a tensor as its
+    weight, which would then differ from process to process."""
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = op(*args, **(kwargs or {}))
+        if "empty" in op.overloadpacket.__name__.split("_") and has_plain_form(result):
+            values = plain(result)
+            values.copy_(torch.arange(values.numel()).remainder_(13).view(values.shape))
+        return result

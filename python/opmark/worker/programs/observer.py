@@ -66,7 +66,8 @@ class CostObserver(Mode):
             self.read[memory_of(tensor)] += 0 if is_out else parts.get(k, tensor.numel())
         elements = sum(each.numel() for each in results)
         self.written, self.largest = self.written + elements, max(self.largest, elements)
-        self.flops += flops_of(op, args, kwargs, result)
+        if op.namespace == "aten":  # quantized.linear has the name, but not the arguments
+            self.flops += flops_of(op, args, kwargs, result)
         return result
 
 

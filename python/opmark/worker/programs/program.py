@@ -122,6 +122,8 @@ class Program:
 
     def _start_backward(self, loss: torch.Tensor) -> Run:
         """Each call adds to the gradients, as in a training loop."""
+        if not loss.requires_grad:
+            raise ValueError("it has no backward pass: its result depends on nothing with a gradient")
         names = {id(tensor): name for name, tensor in distinct(self.tensors()).items()}
         wanted = _differentiated(loss)
         unnamed = [each for each in wanted if id(each) not in names]

@@ -22,6 +22,7 @@ from .survey import Survey, array_of
 from .widening import widened_to
 
 _CHANGED_ELEMENTS, _TRIES = 2, 8  # of the search for inputs that keep the results' shapes
+_DISTINCT = 64  # values in a random result, which then never repeats by chance
 _NOISE_SHARE = 1e-3  # of the results' size, that is left of it in float64
 
 
@@ -96,6 +97,21 @@ class Reference:
         return arrays
 
 
+class _RandomCheck:
+    """Values cannot be compared, but the same ones for other inputs were not computed anew."""
+
+    def __init__(self) -> None:
+        self.inputs_of: dict[int, int] = {}  # hashes, by that of the results
+
+    def __call__(self, reference: Any, inputs: list[Array], results: list[Array]) -> str | None:
+        now, given = (hash(tuple(x.tobytes() for x in each)) for each in (results, inputs))
+        heads = (floats.numbers(y).flat[: 16 * _DISTINCT] for y in results)
+        is_varied = any(len(np.unique(head)) >= _DISTINCT for head in heads)
+        if is_varied and self.inputs_of.setdefault(now, given) != given:
+            return "it returned the very same values for other inputs"
+        return chance.by_size(reference, inputs, results)
+
+
 class ProgramOperator(Operator):
     outs = ("fresh",)
     variant_kinds: tuple[str, ...] = ()
@@ -160,7 +176,7 @@ class ProgramOperator(Operator):
     def plan(self, params: Params, case: Description) -> Plan:
         reference = self.reference_of(params)
         if reference.is_random:
-            return Plan(instead=chance.by_size, checked=case.checked or "")
+            return Plan(instead=_RandomCheck(), checked=case.checked or "")
         names = reference.survey.results
         random = [k for k, name in enumerate(names) if name in reference.survey.random]
         is_noise = not random and reference.is_all_noise
