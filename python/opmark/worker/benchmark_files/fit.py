@@ -46,18 +46,36 @@ class Size:
     written: int = 0
     flops: float = 0
 
-    def memory(self, backends: int) -> float:
-        """The command, the limit and each backend hold the tensors. Backends also build them."""
-        tensors = self.input_bytes + 4 * self.results
-        return check_bytes(self.inputs, self.results, self.largest) + (3 + 2 * backends) * tensors
-
-    def seconds(self) -> float:
-        on_cpu = run_device() == _CPU
-        arithmetic = self.flops / _flops_per_second() if self.flops > 1e8 else 0
-        return arithmetic + _SECONDS_PER_ELEMENT * self.written * on_cpu
+    def tightest(self, limits: Limits) -> tuple[float, str]:
+        """The largest ratio of a need to its limit, and a phrase that says so."""
+        # The command, the limit and each backend hold the tensors. Backends also build them.
+        tensors = (3 + 2 * limits.backends) * (self.input_bytes + 4 * self.results)
+        memory = check_bytes(self.inputs, self.results, self.largest) + tensors
+        needs = [_shortage(memory, limits.memory, "memory")]
+        seconds = self.flops / _flops_per_second() if self.flops > 1e8 else 0
+        if run_device() == _CPU:
+            seconds += _SECONDS_PER_ELEMENT * self.written
+        else:
+            memory = tensors + 8 * (self.inputs + (3 + limits.backends) * self.largest)
+            needs.append(_shortage(memory, torch.cuda.mem_get_info()[1], "the GPU's memory"))
+        phrase = (
+            f"its reference would take {seconds:.3g} s per call in float64, and the limit is "
+            f"{limits.seconds:.3g} s (--timeout)"
+        )
+        return max(*needs, (seconds / limits.seconds, phrase))
 
     def excess(self, limits: Limits) -> float:
-        return max(self.memory(limits.backends) / limits.memory, self.seconds() / limits.seconds)
+        return self.tightest(limits)[0]
+
+
+def _shortage(needed: float, available: float, kind: str) -> tuple[float, str]:
+    sizes = [
+        f"{x / 1e9:,.0f} GB" if x >= 1e10 else f"{x / 1e6:,.1f} MB" for x in (needed, available)
+    ]
+    return (
+        needed / available,
+        f"needs {sizes[0]} of {kind} to run and check, and {sizes[1]} is available",
+    )
 
 
 @functools.cache
@@ -150,14 +168,6 @@ def _advice(problem: Problem, size: Size, limits: Limits) -> str:
 
 def require_fit(problem: Problem, limits: Limits) -> None:
     size = size_of(problem.path, problem.replaced, problem.dtype)
-    if size.excess(limits) <= 1:
-        return
-    memory = size.memory(limits.backends)
-    cause = (
-        f"needs {memory / 1e9:.3g} GB of memory to run and check, and {limits.memory / 1e9:.3g} GB "
-        "is available"
-        if memory > limits.memory
-        else f"its reference would take {size.seconds():.3g} s per call in float64, and the limit "
-        f"is {limits.seconds:.3g} s (--timeout)"
-    )
-    raise SkippedCaseError(f"{cause}; {_advice(problem, size, limits)}")
+    excess, cause = size.tightest(limits)
+    if excess > 1:
+        raise SkippedCaseError(f"{cause}; {_advice(problem, size, limits)}")

@@ -11,7 +11,6 @@ import torch
 from .. import user_files
 from ..operators.bridge import _declared
 from ..operators.definition import BadCaseError, Library, Operator, Params
-from ..programs.program import run_device
 from ..protocol import Json
 from . import fit, names, op_bench, overrides
 from .module_operator import DTYPES, ModuleOperator
@@ -84,7 +83,7 @@ class _Listing:
     def _add_tests(self, path: str) -> None:
         setups = op_bench.setups_in(str(Path(path).resolve()))
         for key, setup in setups.items():
-            if key not in self.listed and setup.suits(run_device()) and self._is_tagged(setup):
+            if key not in self.listed and setup.suits_run and self._is_tagged(setup):
                 self.listed.add(key)
                 self._add_setup(path, key, setup)
 

@@ -13,9 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from .. import user_files
+from ..gpu import wanted_index
 from ..hosted import UnsupportedError
 from ..programs.modes import Initialised, Unallocated
 from ..programs.program import Program, seed
@@ -46,9 +45,13 @@ class Setup:
     config: dict[str, Any]
     tags: list[str]
 
-    def suits(self, device: torch.device) -> bool:
+    @property
+    def suits_run(self) -> bool:
+        """Whether it is for the run's device."""
         usual = "cuda" if any(str(each) == "cuda" for each in self.config.values()) else "cpu"
-        return str(self.config.get("device", usual)).split(":")[0] == device.type
+        return str(self.config.get("device", usual)).split(":")[0] == (
+            "cpu" if wanted_index() is None else "cuda"
+        )
 
     def _blank(self, chosen_input: int) -> TorchBenchmarkBase:
         benchmark = self.registration.benchmark()

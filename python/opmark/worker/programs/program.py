@@ -27,9 +27,14 @@ def seed(number: int) -> None:
     torch.manual_seed(number)
 
 
+@functools.cache
 def run_device() -> torch.device:
+    """A reference process whose PyTorch has no CUDA stays on the CPU."""
     index = wanted_index()
-    return torch.device("cpu") if index is None else torch.device("cuda", index)
+    if index is None or not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.cuda.set_device(index)  # for code that says "cuda" without a number
+    return torch.device("cuda", index)
 
 
 def tensors_in(values: Mapping[str, Any], prefix: str = "") -> Tensors:
@@ -123,7 +128,9 @@ class Program:
     def _start_backward(self, loss: torch.Tensor) -> Run:
         """Each call adds to the gradients, as in a training loop."""
         if not loss.requires_grad:
-            raise ValueError("it has no backward pass: its result depends on nothing with a gradient")
+            raise ValueError(
+                "it has no backward pass: its result depends on nothing with a gradient"
+            )
         names = {id(tensor): name for name, tensor in distinct(self.tensors()).items()}
         wanted = _differentiated(loss)
         unnamed = [each for each in wanted if id(each) not in names]
