@@ -18,7 +18,7 @@ def test_published_suites_have_their_size(suite, count):
 
 
 def test_every_listed_id_reproduces_itself():
-    suites = [line.split()[0] for line in listed()]
+    suites = [line.split()[0] for line in listed() if line.split()[1] != "-"]
     ids = listed(*suites)
     assert {"quick", "all", "sampling-extra"} <= set(suites)
     assert listed(*ids) == ids

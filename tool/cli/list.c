@@ -11,8 +11,11 @@ static bool list_suites(fault *why) {
     for (const embedded_file *suite = embedded_suites; ok && suite->name; suite++) {
         case_list cases = {.by_id = json_object(), .fuzz = FUZZ_DEFAULTS};
         char *description = suite_description(suite);
-        ok = suite_add_argument(&cases, suite->name, why);
-        printf("%-16s %4zu cases  %s\n", suite->name, json_object_size(cases.by_id), description);
+        const bool is_counted = !suite_needs_pytorch(suite);
+        ok = !is_counted || suite_add_argument(&cases, suite->name, why);
+        printf("%-16s %4s cases  %s\n", suite->name,
+               is_counted ? text_short("%zu", json_object_size(cases.by_id)).text : "-",
+               description);
         free(description);
         case_list_free(&cases);
     }

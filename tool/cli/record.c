@@ -33,9 +33,11 @@ static int look_for_torch(const char *python) {
 }
 
 static bool is_active(const char *python) {
-    for (const char *const *name = NAMES("VIRTUAL_ENV", "CONDA_PREFIX"); *name; name++)
-        if (getenv(*name) && *getenv(*name) && text_starts_with(python, getenv(*name)))
+    for (const char *const *name = NAMES("VIRTUAL_ENV", "CONDA_PREFIX"); *name; name++) {
+        const char *folder = getenv(*name);
+        if (folder && *folder && text_starts_with(python, folder))
             return true;
+    }
     return false;
 }
 

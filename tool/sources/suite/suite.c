@@ -64,6 +64,11 @@ bool suite_add_argument(case_list *list, const char *argument, fault *why) {
                                   : suite_load_named(list, argument, why);
 }
 
+bool suite_needs_pytorch(const embedded_file *suite) {
+    static const char entry[] = "op: aten.";
+    return memmem(suite->bytes, suite->size, entry, strlen(entry)) != NULL;
+}
+
 char *suite_description(const embedded_file *suite) {
     fault why;
     document doc = {.path = suite->name, .why = &why};

@@ -13,6 +13,9 @@ bool suite_add_argument(case_list *list, const char *argument, fault *why);
  */
 #define EVERY_OPERATOR_SUITE "every-operator"
 
+/* Whether a built-in suite has ATen cases, so that even listing it starts PyTorch. */
+bool suite_needs_pytorch(const embedded_file *suite);
+
 /* For the caller to free. */
 char *suite_description(const embedded_file *suite);
 
