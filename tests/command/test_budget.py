@@ -1,12 +1,13 @@
 """Cases with counts are planned as a model, and --budget limits a run."""
 
 import json
+import os
 
 import pytest
 from support import opmark
 
 # Case k has 60% of the time of the one before, so the first ten have 99.4% of it.
-CASES = 150
+CASES = 130
 NS = [round(1e9 * 0.6**k) + CASES - k for k in range(CASES)]
 
 
@@ -97,3 +98,17 @@ def test_counts_without_times_are_weighted_by_cost_at_their_threads(saved, tmp_p
     assert [(row["threads"], length_of(row)) for row in rows] == [
         (threads, length) for threads in (2, 1) for length in (8, 10**5, 9)
     ]
+
+
+def test_a_models_calls_have_untimed_gaps_and_small_pages(saved, tmp_path):
+    """The second case allocates 40 MB in each call, which takes a fault per small page."""
+    small, large = "cumsum/shape=8", "cumsum/shape=10000000/out=fresh"
+    entries = [{"case": case, "count": 1, "ns": 10**8} for case in (small, large)]
+    suite = saved({"total_ns": 2 * 10**8, "cases": entries}, "model.yaml")
+    header, rows = run(tmp_path / "r", suite, "cumsum/shape=9", "--time", 0.02)
+    alone, allocating, in_model = rows
+    assert (length_of(alone), length_of(in_model)) == (9, 8)
+    assert (in_model["calls_per_lap"], alone["calls_per_lap"] > 1) == (1, True)
+    assert in_model["calls"] * in_model["median_ns"] < 0.5 * 0.02e9
+    if header["machine"]["huge_pages"] != "always":
+        assert allocating["page_faults"] >= 4e7 // os.sysconf("SC_PAGESIZE")

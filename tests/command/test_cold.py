@@ -36,7 +36,7 @@ def test_working_on_only_some_copies_is_wrong(c_plugin, plugin):
         seen = []
         def cumsum(x, out, **_):
             seen.append(x.ctypes.data)
-            if x.ctypes.data == seen[min(len(seen) - 1, 63)]:  # the copy that is checked
+            if x.ctypes.data == seen[0]:  # the copy that is checked
                 np.cumsum(x, out=out)
         """,
         "other",

@@ -1,5 +1,7 @@
 """Tensors that are cold or varied have several copies, and constant ones keep their values."""
 
+import itertools
+
 import pytest
 from support import cells
 
@@ -41,7 +43,7 @@ LAZY = """
 seen = []
 def aten_mul(self, other):
     seen.append(other.ctypes.data)
-    if len(seen) < 10 or seen[-1] == seen[8]:  # the copy that the command writes
+    if seen[-1] == seen[0]:  # the copy that the command writes
         return self * other
     return self
 """
@@ -95,10 +97,12 @@ def test_every_cell_is_right_and_a_view_has_no_limit(watched):
 
 
 def test_only_the_cold_tensor_moves_and_a_constant_never_changes(watched):
-    timed = watched[1]["mul"][:200]  # the variants come later
-    addresses, values, cold_addresses, cold_values = (set(c) for c in zip(*timed[:110], strict=True))
+    calls = watched[1]["mul"]
+    draws = list(dict.fromkeys(call[1] for call in calls))[:2]  # the variants come later
+    timed = list(itertools.takewhile(lambda call: call[1] in draws, calls))
+    addresses, values, cold_addresses, cold_values = (set(c) for c in zip(*timed, strict=True))
     assert (len(addresses), len(cold_addresses), len(cold_values)) == (1, 9, 1)
-    assert len(values) > 1
+    assert len(values) == 2
     assert most_in_a_row(timed, 2, 9) == 9
 
 

@@ -139,7 +139,7 @@ def test_a_cold_call_that_skips_its_update_is_wrong(operator_file):
     seen = []
     def lazy(x):
         seen.append(x.ctypes.data)
-        if x.ctypes.data == seen[min(len(seen) - 1, 63)]:  # the copy that is checked
+        if x.ctypes.data == seen[0]:  # the copy that is checked
             watchful(x)
     IMPLEMENTATIONS = [lazy]
     """

@@ -8,13 +8,16 @@
 
 /* The plan must not depend on which frameworks a machine has, so a run of all of them is taken to
  * have a typical number. A comparison loads each case on three sides in each of its passes. */
-static workload workload_of(const options *given) {
+static workload workload_of(const options *given, const case_list *cases) {
     enum { TYPICAL_BACKENDS = 4, COMPARED_SIDES = 3, COMPARISON_LOADS = 12 };
     const size_t named = json_array_size(chosen_backends(given));
     const double backends = named ? (double)named : TYPICAL_BACKENDS;
     const double shards = given->part.count ? (double)given->part.count : 1;
-    return given->which == FOR_RUN ? (workload){backends, backends, shards}
-                                   : (workload){COMPARISON_LOADS, COMPARED_SIDES, shards};
+    double model_s = 0;
+    for (size_t k = 0; k < json_array_size(cases->traces); k++)
+        model_s += json_number(json_array_get(cases->traces, k), "total_ns") / 1e9;
+    return given->which == FOR_RUN ? (workload){backends, backends, shards, model_s}
+                                   : (workload){COMPARISON_LOADS, COMPARED_SIDES, shards, model_s};
 }
 
 static void warn_of_fewer_threads(const case_list *cases, int most_threads) {
@@ -34,7 +37,7 @@ static json_t *plan_all_shards(run_plan *plan, const case_list *cases, const opt
         warn_of_fewer_threads(cases, most_threads);
     json_t *turns = schedule_build(cases, given->threads, most_threads, why);
     if (turns)
-        plan->left_out = budget_apply(turns, &given->with, workload_of(given));
+        plan->left_out = budget_apply(turns, &given->with, workload_of(given, cases));
     for (size_t k = 0; k < json_array_size(turns); k++)
         plan->by_share |= json_number(json_array_get(turns, k), "time_share") < 1;
     return turns;

@@ -135,6 +135,13 @@ static double scale_to_budget(const planner *plan) {
     return plan->with->budget_s > 0 && wanted_s > 0 ? fmax(left_s, 0) / wanted_s : 1;
 }
 
+/* What a typical core moves in the time that the model's other calls take between two of these. */
+static double gap_bytes(const planner *plan, const planned *self) {
+    const double count = entry_number(self->turn, "count");
+    const double others_s = fmax(plan->work.model_s - self->weight_s, 0);
+    return count > 0 ? fmin(others_s / count * COST_PER_SECOND, 0x1p60) : 0;
+}
+
 static void add_to(json_t *object, const char *key, double amount) {
     const double sum = json_number_value(json_object_get(object, key)) + amount;
     json_object_set_new(object, key, json_integer((json_int_t)fmin(sum, 0x1p62)));
@@ -191,6 +198,7 @@ json_t *budget_apply(json_t *turns, const settings *with, workload work) {
         const double seconds = work.loads * self->load_s + timing_s(&plan, self, share);
         json_object_set_new(self->turn, "time_share", json_real(share));
         json_object_set_new(self->turn, "seconds", json_real(seconds));
+        json_object_set_new(self->turn, "gap_bytes", json_real(gap_bytes(&plan, self)));
         if (self->is_kept)
             json_array_append(turns, self->turn);
     }

@@ -13,13 +13,15 @@
 
 /* How a command works through its turns. */
 typedef struct workload {
-    double loads;  /* how often each case is loaded into a backend's worker */
-    double sides;  /* how many backends are timed on it */
-    double shards; /* each has the whole of --budget */
+    double loads;   /* how often each case is loaded into a backend's worker */
+    double sides;   /* how many backends are timed on it */
+    double shards;  /* each has the whole of --budget */
+    double model_s; /* all the operator time of the recordings and traces, whatever the filters */
 } workload;
 
 /* Reorders the turns of a schedule, and removes those that are left out. Each of the others gains
- * "time_share" (the part of `with->time_s` that it gets) and "seconds" (its expected wall time).
+ * "time_share" (the part of `with->time_s` that it gets), "seconds" (its expected wall time) and
+ * "gap_bytes" (as in the settings).
  * Returns the `left_out` of a run line, or null if nothing is. */
 json_t *budget_apply(json_t *turns, const settings *with, workload work);
 

@@ -67,8 +67,9 @@ void link_write(cell *self, int tensor, int64_t offset, const void *from, int64_
 
 void link_write_copy(cell *self, int copy, int input, const void *from) {
     const bench_case *c = self->link.loaded;
-    write_memory(self, copy * (c->input_count + c->output_count) + input, 0, from,
-                 case_tensor_bytes(&c->inputs[input]));
+    const int tensor = copy * (c->input_count + c->output_count) + input;
+    if (copy == 0 || self->link.mapped[tensor] != self->link.mapped[input])
+        write_memory(self, tensor, 0, from, case_tensor_bytes(&c->inputs[input]));
 }
 
 void link_fill(cell *self, int tensor, unsigned char byte, int64_t bytes) {

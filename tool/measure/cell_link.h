@@ -17,7 +17,7 @@ void link_require_access(cell *self, bool granted);
 /* Gives zeros if the cell has failed. */
 void link_read(cell *self, uint64_t address, void *to, int64_t bytes);
 void link_write(cell *self, int tensor, int64_t offset, const void *from, int64_t bytes);
-/* Fills an input of a copy after the first. */
+/* Fills an input of one copy, unless that shares the first one's. The worker is not told. */
 void link_write_copy(cell *self, int copy, int input, const void *from);
 /* Sets every byte of a tensor. */
 void link_fill(cell *self, int tensor, unsigned char byte, int64_t bytes);

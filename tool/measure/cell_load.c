@@ -104,14 +104,18 @@ static int64_t peak_bytes(const bench_case *c, int64_t growth) {
     return inputs + (growth > outputs ? growth : outputs);
 }
 
+/* Each copy is written from here, so that the worker's time to prepare does not include that. */
 static void write_inputs(cell *self, char *const *variations) {
     const bench_case *c = self->link.loaded;
     for (int k = 0; k < c->input_count; k++) {
+        const char *values = c->inputs[k].view.data, *varied = variations ? variations[k] : NULL;
         const int64_t bytes = case_tensor_bytes(&c->inputs[k]);
-        if (c->inputs[k].view.data)
-            link_write(self, k, 0, c->inputs[k].view.data, bytes);
-        for (int copy = 1; variations && variations[k] && copy < self->link.copies.count; copy++)
-            link_write_copy(self, copy, k, variations[k] + (copy - 1) * bytes);
+        if (values && self->link.copies.count == 1)
+            link_write(self, k, 0, values, bytes);
+        for (int copy = 0; values && self->link.copies.count > 1 && copy < self->link.copies.count;
+             copy++)
+            link_write_copy(self, copy, k,
+                            varied && copy > 0 ? varied + (copy - 1) * bytes : values);
     }
 }
 

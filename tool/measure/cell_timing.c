@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "core/arith.h"
 #include "measure/cell_link.h"
+#include "process/machine.h"
 
 /* The clock is read once per batch, which must be long enough to make that negligible. */
 enum { MIN_BATCH_NS = 10000, MAX_BATCHES = 1000 };
@@ -64,9 +66,9 @@ static void record_sample(cell *self, const time_request_message *wanted,
         series_add(&times->batches,
                    batch_ns(reply, batch) / fmin((double)most, (double)(calls - batch * most)));
     series_add(&times->samples, total_ns / (double)calls);
-    /* A batch on cold copies starts with an untimed call. */
-    const int64_t all_calls =
-        calls + (copies_are_swept(&self->link.copies) ? batch_count(wanted) : 0);
+    /* On cold copies, the untimed calls are within the batches. */
+    const int64_t untimed = copies_are_swept(&self->link.copies) ? wanted->warm_calls : 0;
+    const int64_t all_calls = calls + untimed * batch_count(wanted);
     series_add(&times->faults, fmax((double)reply->faults, 0) / (double)all_calls);
     times->calls += calls;
     times->repeats |= wanted->warm_calls + calls > 1;
@@ -92,7 +94,7 @@ static double take_reply(cell *self, const time_request_message *wanted,
     /* A module restores its own state, such as running statistics, which is no tensor of the case.
      */
     const bench_case *c = self->link.loaded;
-    const double restoring_ns = case_updates_in_place(c) || c->op->generic
+    const double restoring_ns = case_updates_in_place(c) || c->op->generic || wanted->gap_bytes
                                     ? fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX)
                                     : 0;
     self->times.call_ns = (total_ns + restoring_ns) / (double)wanted->calls;
@@ -115,8 +117,22 @@ double timing_run(cell *self, time_request_message wanted) {
     return call_ns;
 }
 
+/* What a model does between two calls of a case empties the core's own caches and its TLB. Reading
+ * twice as many lines as those caches hold does the same, if they are spread over as many pages as
+ * the model touches. An odd number of lines as the step reaches every set of a cache. */
+static time_request_message with_gap(const cell *self, time_request_message wanted) {
+    enum { LEAST_GAP_BYTES = 64 << 10 };
+    const int64_t bytes = om_min(self->with->gap_bytes, MOST_GAP_BYTES);
+    if (bytes >= LEAST_GAP_BYTES && !self->with->on_gpu) {
+        const int64_t lines = om_max(bytes / (2 * machine_core_cache_bytes()), 1);
+        wanted.gap_bytes = bytes;
+        wanted.gap_step = ((lines - 1) | 1) * CACHE_LINE_BYTES;
+    }
+    return wanted;
+}
+
 double cell_call(cell *self, int64_t calls) {
-    return timing_run(self, (time_request_message){.calls = calls});
+    return timing_run(self, with_gap(self, (time_request_message){.calls = calls}));
 }
 
 double cell_call_by_both_clocks(cell *self, int64_t calls) {
@@ -127,7 +143,8 @@ double cell_call_by_both_clocks(cell *self, int64_t calls) {
 
 void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls) {
     timing_run(self,
-               (time_request_message){.warm_calls = warm_calls, .calls = calls, .is_sample = true});
+               with_gap(self, (time_request_message){
+                                  .warm_calls = warm_calls, .calls = calls, .is_sample = true}));
 }
 
 void cell_forget_samples(cell *self) {

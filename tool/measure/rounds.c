@@ -95,8 +95,11 @@ static int64_t timed_calls(const cell *self, double sample_ns, int64_t round, in
 
 static int64_t warming_calls(const cell *self, double sample_ns) {
     const settings *with = self->with;
-    if (with->warmup == 0 || self->times.call_ns >= LONGEST_WARMED_CALL_NS || self->times.replays ||
-        copies_are_swept(&self->link.copies) || with->enduring)
+    if (self->times.call_ns >= LONGEST_WARMED_CALL_NS)
+        return 0;
+    if (copies_are_swept(&self->link.copies)) /* on the spare copy, in each batch */
+        return 1;
+    if (with->warmup == 0 || self->times.replays || with->enduring)
         return 0;
     if (with->comparing)
         return calls_in(self, fmin(WARM_NS, sample_ns / 4));

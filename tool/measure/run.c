@@ -24,6 +24,7 @@ settings turn_settings(const run_plan *plan, const json_t *turn) {
     settings with = plan->with;
     with.time_s *= json_number(turn, "time_share");
     with.brief = json_object_get(json_object_get(turn, "entry"), "count");
+    with.gap_bytes = (int64_t)json_number(turn, "gap_bytes");
     return with;
 }
 

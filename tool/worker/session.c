@@ -200,24 +200,30 @@ static double cost_of_clock(session *self) {
     return total / count;
 }
 
-/* Updated tensors are restored before every call, so each call is timed on its own, and the cost of
- * reading the clock is taken off. */
-static bool time_with_restoring(session *self, int64_t calls, double clock_cost_ns, double *ns) {
+/* For calls that have untimed work between them. The cost of reading the clock is taken off. */
+static bool time_one_by_one(session *self, int64_t calls, bool restores, double *ns) {
     const int64_t start = clock_ns();
     *ns = 0;
     for (; calls > 0; calls--) {
-        if (!restore_next_copy(self))
+        if (restores && !restore_next_copy(self))
             return false;
-        if (is_cold(self) && !is_on_cold_copies(self) && !self->context->gpu)
+        if (restores && is_cold(self) && !is_on_cold_copies(self) && !self->context->gpu)
             storage_evict((size_t)self->load.evict_bytes);
+        if (self->timing.gap_bytes)
+            storage_pass_gap((size_t)self->timing.gap_bytes, (size_t)self->timing.gap_step);
         double one_ns = 0;
         if (!time_in_a_row(self, 1, &one_ns))
             return false;
-        *ns += one_ns - clock_cost_ns;
+        *ns += one_ns - self->clock_cost_ns;
     }
     *ns = fmax(*ns, 0);
     self->restoring_ns += fmax((double)(clock_ns() - start) - *ns, 0);
     return true;
+}
+
+static bool time_next(session *self, int64_t calls, bool restores, double *ns) {
+    return restores || self->timing.gap_bytes ? time_one_by_one(self, calls, restores, ns)
+                                              : time_in_a_row(self, calls, ns);
 }
 
 /* Spins for about so long, and returns how long it took. */
@@ -237,12 +243,13 @@ static bool warm_up(session *self, int64_t calls) {
     return true;
 }
 
-/* Each call has its own copy of the cold tensors. After the sweep, an untimed call on one more copy
- * brings the code and the warm tensors back into the caches. */
-static bool time_on_cold_copies(session *self, int64_t calls, double clock_cost_ns, double *ns) {
+/* Each call has its own copy of the cold tensors. The untimed calls, which bring the code and the
+ * warm tensors back into the caches, follow the sweep and have copies too. */
+static bool time_on_cold_copies(session *self, int64_t calls, double *ns) {
     const storage *tensors = &self->tensors;
+    const int64_t spare = self->timing.warm_calls;
     uint64_t watched = 0;
-    for (int k = 0, copy = self->latest; k <= calls; k++) {
+    for (int k = 0, copy = self->latest; k < spare + calls; k++) {
         copy = copy_after(self, copy);
         watched |= (uint64_t)self->timing.will_check << copy;
         if (tensors->has_cold_updates)
@@ -250,20 +257,15 @@ static bool time_on_cold_copies(session *self, int64_t calls, double clock_cost_
     }
     storage_mark_results(tensors, self->renews ? 0 : watched);
     storage_evict((size_t)self->load.evict_bytes);
-    if (!warm_up(self, 1))
-        return false;
-    if (tensors->has_updates && !tensors->has_cold_updates)
-        return time_with_restoring(self, calls, clock_cost_ns, ns);
-    const bool ok = time_in_a_row(self, calls, ns);
+    const bool restores = tensors->has_updates && !tensors->has_cold_updates;
+    const bool ok = warm_up(self, spare) && time_next(self, calls, restores, ns);
     self->skipped |= ok && storage_shows_skipped_call(tensors, watched, !self->renews);
     return ok;
 }
 
-static bool time_batch(session *self, int64_t calls, double clock_cost_ns, double *ns) {
-    const bool ok = is_on_cold_copies(self) ? time_on_cold_copies(self, calls, clock_cost_ns, ns)
-                    : self->tensors.has_updates
-                        ? time_with_restoring(self, calls, clock_cost_ns, ns)
-                        : time_in_a_row(self, calls, ns);
+static bool time_batch(session *self, int64_t calls, double *ns) {
+    const bool ok = is_on_cold_copies(self) ? time_on_cold_copies(self, calls, ns)
+                                            : time_next(self, calls, self->tensors.has_updates, ns);
     if (self->timing.slowdown > 0 && !self->context->gpu)
         *ns += spin(*ns * self->timing.slowdown);
     return ok;
@@ -277,14 +279,14 @@ static int64_t page_faults(void) {
 
 static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
     const int64_t most = self->timing.calls_per_batch;
-    const double clock_cost_ns =
-        self->tensors.has_updates && !self->context->gpu ? cost_of_clock(self) : 0;
+    if ((self->tensors.has_updates || self->timing.gap_bytes) && !self->context->gpu)
+        self->clock_cost_ns = cost_of_clock(self);
     const bool had_small_pages = self->load.small_pages && heap_use_small_pages(true);
-    bool ok = warm_up(self, self->timing.warm_calls);
+    bool ok = is_on_cold_copies(self) || warm_up(self, self->timing.warm_calls);
     *faults = -page_faults();
     for (int64_t left = self->timing.calls; ok && left > 0; left -= most) {
         double ns = 0;
-        ok = time_batch(self, left < most ? left : most, clock_cost_ns, &ns);
+        ok = time_batch(self, left < most ? left : most, &ns);
         if (ok && self->timing.pause && left <= most)
             kill(getpid(), SIGSTOP);
         json_array_append_new(batches_ns, json_real(ns));
@@ -307,7 +309,7 @@ static void choose_first_copy(session *self) {
     if (wanted->is_sample && copies > 1 && !self->tensors.copies_differ)
         last = self->checked = self->checked % (copies - 1) + 1;
     const int64_t batches = (wanted->calls + wanted->calls_per_batch - 1) / wanted->calls_per_batch;
-    const int64_t untimed = wanted->warm_calls + (is_on_cold_copies(self) ? batches : 0);
+    const int64_t untimed = wanted->warm_calls * (is_on_cold_copies(self) ? batches : 1);
     self->latest = (int)((last + untimed + wanted->calls) % copies);
 }
 

@@ -22,7 +22,7 @@ typedef struct session {
     owned_call given;
     storage tensors;
     bool prepared;
-    int latest; /* the copy of the latest call; the calls take the copies in descending order */
+    int latest;  /* the copy of the latest call; the calls take the copies in descending order */
     int checked; /* the copy of the latest sample that was checked */
     /* A plug-in that may have packed a cold tensor is prepared once per copy. Then `state_count` is
      * not 0. `states` are its own, and `first_states` the memory that they started as. */
@@ -32,7 +32,7 @@ typedef struct session {
     bool ungated;            /* see time_reply */
     bool skipped;            /* a cold call did not do its work */
     om_plugin_result result; /* of the step that failed */
-    double restoring_ns;
+    double restoring_ns, clock_cost_ns;
 } session;
 
 json_t *session_load(session *self, const worker_context *context, json_t *request);

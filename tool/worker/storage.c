@@ -275,3 +275,15 @@ void storage_evict(size_t bytes) {
     for (size_t at = 0; at < bytes; at += CACHE_LINE_BYTES)
         (void)other[at];
 }
+
+void storage_pass_gap(size_t bytes, size_t step) {
+    /* On whatever pages the system gives unasked, as a model's memory is. */
+    static volatile char *other;
+    if (!other) {
+        void *mapping =
+            mmap(NULL, MOST_GAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        other = memset(must(mapping == MAP_FAILED ? NULL : mapping), 1, MOST_GAP_BYTES);
+    }
+    for (size_t at = 0; at < bytes; at += step)
+        (void)other[at];
+}

@@ -75,5 +75,7 @@ bool storage_shows_skipped_call(const storage *self, uint64_t copies, bool by_ma
 
 /* Reads so much other memory that no cache holds a tensor any more. */
 void storage_evict(size_t bytes);
+/* Reads a word every `step` bytes of so much other memory, which is at most MOST_GAP_BYTES. */
+void storage_pass_gap(size_t bytes, size_t step);
 
 #endif

@@ -92,17 +92,24 @@ class Session:
         if collect := self.kernels[copy].collect:
             collect()
 
-    def prepare(self, request: PrepareRequest) -> PrepareReply:
-        self._take_in(request.written)
-        for copy in range(len(self.cases)):
-            self.storage.restore(copy)
-        make_kernel = implementation(self.hosted, self.load)
+    def _add_kernel(self) -> Kernel:
+        copy, make_kernel = len(self.kernels), implementation(self.hosted, self.load)
         assert make_kernel
-        self.kernels = list(map(make_kernel, self.cases))
-        for copy in range(1, len(self.cases)):  # each may compile something
+        self.storage.restore(copy)
+        self.kernels.append(make_kernel(self.cases[copy]))
+        return self.kernels[copy]
+
+    def prepare(self, request: PrepareRequest) -> PrepareReply:
+        """Only the first copy, which serves single calls. So the time to prepare is that of one."""
+        self._take_in(request.written)
+        kernel = self._add_kernel()
+        return PrepareReply(allocates=kernel.allocates, threads=kernel.threads)
+
+    def _prepare_other_copies(self) -> None:
+        for copy in range(len(self.kernels), len(self.cases)):
+            kernel = self._add_kernel()
             self._restore(copy)
-            self.kernels[copy].call()
-        return PrepareReply(allocates=self.kernels[0].allocates, threads=self.kernels[0].threads)
+            kernel.call()  # each may compile something
 
     def _next_copies(self, count: int) -> list[int]:
         return [(self.latest - 1 - k) % len(self.kernels) for k in range(count)]
@@ -165,18 +172,26 @@ class Session:
         )
         return max(2 * one - two, 0)
 
-    def _time_with_restoring(self, count: int) -> float:
-        """Updated tensors are restored before every call, so each call is timed on its own, and the
-        cost of reading the clock is taken off."""
+    def _time_one_by_one(self, count: int, restores: bool) -> float:
+        """For calls that have untimed work between them. The cost of reading the clock is taken
+        off."""
         start, timed = perf_counter_ns(), 0.0
         for _ in range(count):
-            self._restore(*self._next_copies(1))
-            if self._is_cold and not self._is_on_cold_copies and not self.gpu:
+            if restores:
+                self._restore(*self._next_copies(1))
+            if restores and self._is_cold and not self._is_on_cold_copies and not self.gpu:
                 storage.evict(self.load.evict_bytes)
+            if self.timing.gap_bytes:
+                storage.pass_gap(self.timing.gap_bytes, self.timing.gap_step)
             timed += self._time_in_a_row(1) - self.clock_cost
         timed = max(timed, 0)
         self.restoring += max(perf_counter_ns() - start - timed, 0)
         return timed
+
+    def _time_next(self, count: int, restores: bool) -> float:
+        if restores or self.timing.gap_bytes:
+            return self._time_one_by_one(count, restores)
+        return self._time_in_a_row(count)
 
     def _warm_up(self, count: int) -> None:
         for step in repeat(1, count) if self._restores or not count else [count]:
@@ -184,20 +199,19 @@ class Session:
             self._repeat(step)
 
     def _time_on_cold_copies(self, count: int) -> float:
-        """Each call has its own copy of the cold tensors. After the sweep, an untimed call on one
-        more copy brings the code and the warm tensors back into the caches."""
-        tensors, copies = self.storage, self._next_copies(count + 1)
+        """Each call has its own copy of the cold tensors. The untimed calls, which bring the
+        code and the warm tensors back into the caches, follow the sweep and have copies too."""
+        tensors, spare = self.storage, self.timing.warm_calls
+        copies = self._next_copies(spare + count)
         watched = copies if self.timing.will_check else []
         for copy in copies if tensors.has_cold_updates else ():
             self._restore(copy)
         marks = tensors.mark_outputs([] if self._returns_results else watched)
         self.result = None
         storage.evict(self.load.evict_bytes)
-        self._warm_up(1)
-        if self._restores and not tensors.has_cold_updates:
-            return self._time_with_restoring(count)
-        nanoseconds = self._time_in_a_row(count)
-        for copy in watched:
+        self._warm_up(spare)
+        nanoseconds = self._time_next(count, self._restores and not tensors.has_cold_updates)
+        for copy in watched if tensors.has_cold_updates else ():
             self._collect(copy)
         if tensors.shows_skipped_call(watched, marks):
             raise WrongResultError("it left some copies of its output unwritten")
@@ -206,10 +220,8 @@ class Session:
     def _time_batch(self, count: int) -> float:
         if self._is_on_cold_copies:
             nanoseconds = self._time_on_cold_copies(count)
-        elif self._restores:
-            nanoseconds = self._time_with_restoring(count)
         else:
-            nanoseconds = self._time_in_a_row(count)
+            nanoseconds = self._time_next(count, self._restores)
         if self.timing.slowdown > 0 and not self.gpu:
             nanoseconds += _spin(nanoseconds * self.timing.slowdown)
         return nanoseconds
@@ -223,7 +235,7 @@ class Session:
             return
         if request.is_sample and copies > 1 and not self.storage.copies_differ:
             last = self.checked = self.checked % (copies - 1) + 1
-        untimed = request.warm_calls + (batches if self._is_on_cold_copies else 0)
+        untimed = request.warm_calls * (batches if self._is_on_cold_copies else 1)
         self.latest = (last + untimed + request.calls) % copies
 
     def _time_batches(self) -> tuple[list[float], int]:
@@ -233,9 +245,9 @@ class Session:
         self._choose_first_copy(len(sizes))
         gc.disable()  # as timeit does
         try:
-            if self._restores and not self.gpu:
+            if (self._restores or request.gap_bytes) and not self.gpu:
                 self.clock_cost = self._cost_of_clock()
-            self._warm_up(request.warm_calls)
+            self._warm_up(0 if self._is_on_cold_copies else request.warm_calls)
             faults_before = _page_faults()
             batches = list(map(self._time_batch, sizes))
             faults = _page_faults() - faults_before
@@ -250,6 +262,8 @@ class Session:
         for case in self.cases:
             case.poisons, case.uses_given = request.poison, request.use_given
         self._take_in(request.written)
+        if request.is_sample or request.calls > 1:
+            self._prepare_other_copies()
         with heap.small_pages() if self.load.small_pages else contextlib.nullcontext():
             batches, faults = self._time_batches()
         kernel = self.kernels[self.latest]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import mmap
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,19 @@ def _other_memory(size: int) -> Array:
 def evict(size: int) -> None:
     """Reads a word of each line of so much other memory that no cache holds a tensor any more."""
     _other_memory(size).sum()
+
+
+@functools.cache
+def _gap_memory() -> Array:
+    """On whatever pages the system gives unasked, as a model's memory is."""
+    words = np.frombuffer(mmap.mmap(-1, protocol.MOST_GAP_BYTES, flags=mmap.MAP_PRIVATE), np.int64)
+    words.fill(1)
+    return words
+
+
+def pass_gap(size: int, step: int) -> None:
+    """Reads a word every `step` bytes of so much other memory."""
+    _gap_memory()[: size // 8 : step // 8].sum()
 
 
 class Storage:
