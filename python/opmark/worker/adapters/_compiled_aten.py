@@ -41,7 +41,8 @@ class _Call(torch.nn.Module):  # type: ignore[misc]
             setattr(self, self.frozen[name], torch.nn.Parameter(weight, requires_grad=False))
 
     def forward(self, arguments: dict[str, Any]) -> Any:
-        args, kwargs = [], {}
+        args: list[Any] = []
+        kwargs = {}
         for name, given in arguments.items():
             value = getattr(self, self.frozen[name]) if name in self.frozen else given
             if name in self.keywords:

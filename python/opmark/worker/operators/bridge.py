@@ -59,8 +59,8 @@ def _key(operator: Operator, params: Params) -> str:
 
 
 class Bridge:
-    def __init__(self, library: Library) -> None:
-        self.library = library
+    def __init__(self, library: Library | Operator) -> None:
+        self.library = Library([library]) if isinstance(library, Operator) else library
         self.cases: dict[str, KnownCase] = {}
         self.trial: Trial | None = None
 

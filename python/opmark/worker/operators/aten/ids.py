@@ -103,8 +103,8 @@ def _tensor_text(tensor: Json) -> str:
         f"{layout}@{value_text(tensor['strides'])}" if "strides" in tensor else layout,
         tensor.get("values"),
         "..".join(str(bound).removesuffix(".0") for bound in tensor.get("range", ())),
-        "const" in tensor and ("const" if tensor["const"] else "variable"),
-        "cold" in tensor and "cold",
+        ("const" if tensor["const"] else "variable") if "const" in tensor else None,
+        "cold" if "cold" in tensor else None,
     ]
     return ":".join(filter(None, parts))
 

@@ -23,7 +23,7 @@ def _param(argument: Argument) -> WireParam:
         argument.id_name,
         "choice" if choices and argument.kind != "dtype" else argument.kind,
         argument_text(argument, argument.default) if argument.has_default else None,
-        choices and list(choices),
+        list(choices) if choices else None,
         optional=argument.name == "dtype" and not argument.has_default,  # `dtype` may set it
         keyword=not argument.is_tensor,
         of_schema=True,
