@@ -1,6 +1,8 @@
 /* DLPack 0.x and 1.x. */
 #include "dlpack.h"
 
+#include "frameworks.h"
+
 #include <opmark/cuda.h>
 #include <stdlib.h>
 
@@ -109,10 +111,23 @@ static bool says_it_is_on_gpu(PyObject *object) {
     return type == DL_CUDA;
 }
 
+/* Keeps the pending exception, unless the answer is yes. */
+static bool was_refused_on_gpu(PyObject *object) {
+    PyObject *type, *reason, *traceback;
+    PyErr_Fetch(&type, &reason, &traceback);
+    const bool on_gpu = says_it_is_on_gpu(object);
+    PyErr_Restore(type, reason, traceback);
+    if (on_gpu)
+        PyErr_Clear();
+    return on_gpu;
+}
+
 static const dl_tensor *borrow(py_view *view, PyObject *object, const char *name, bool writable,
                                bool on_gpu) {
     Py_CLEAR(view->owner);
+    PyObject *guard = on_gpu ? py_enter_device(object) : NULL;
     view->owner = export_capsule(object, on_gpu);
+    py_leave_device(guard);
     if (!view->owner)
         explain_refusal(name);
     return view->owner ? open_capsule(view->owner, name, writable) : NULL;
@@ -124,7 +139,7 @@ bool py_view_dlpack(py_view *view, PyObject *object, const char *name, bool writ
     static bool met_gpu;
     const bool on_gpu = met_gpu && says_it_is_on_gpu(object);
     const dl_tensor *tensor = borrow(view, object, name, writable, on_gpu);
-    if (tensor && tensor->device_type == DL_CUDA && !on_gpu)
+    if (!on_gpu && (tensor ? tensor->device_type == DL_CUDA : was_refused_on_gpu(object)))
         tensor = borrow(view, object, name, writable, met_gpu = true);
     if (!tensor)
         return false;

@@ -21,6 +21,30 @@ static bool is_instance(PyObject *object, const char *module_name, const char *t
     return found;
 }
 
+PyObject *py_enter_device(PyObject *tensor) {
+    if (!is_instance(tensor, "torch", "Tensor"))
+        return NULL;
+    PyObject *cuda = PyImport_ImportModule("torch.cuda");
+    PyObject *guard = cuda ? PyObject_CallMethod(cuda, "device_of", "(O)", tensor) : NULL;
+    PyObject *entered = guard ? PyObject_CallMethod(guard, "__enter__", NULL) : NULL;
+    if (!entered)
+        Py_CLEAR(guard);
+    Py_XDECREF(entered);
+    Py_XDECREF(cuda);
+    PyErr_Clear();
+    return guard;
+}
+
+void py_leave_device(PyObject *guard) {
+    if (!guard)
+        return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(PyObject_CallMethod(guard, "__exit__", "OOO", Py_None, Py_None, Py_None));
+    Py_DECREF(guard);
+    PyErr_Restore(type, value, traceback);
+}
+
 /* Autograd compares a saved tensor's version with the one that it had when it was saved. */
 static bool find_version_counter(PyObject **on_write) {
     PyObject *graph = PyImport_ImportModule("torch.autograd.graph");

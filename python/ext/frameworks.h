@@ -12,4 +12,9 @@ bool py_check_readable(PyObject *tensor, const char *name);
  * writes, sets `*on_write` to a new reference to the call that tells it. */
 bool py_check_mutable(PyObject *tensor, const char *name, PyObject **on_write);
 
+/* PyTorch exports a tensor only while its GPU is the current one. This makes it so, and returns
+ * what py_leave_device needs to undo that, which may be null. */
+PyObject *py_enter_device(PyObject *tensor);
+void py_leave_device(PyObject *guard);
+
 #endif
