@@ -22,7 +22,9 @@ OM_API om_status om_cuda_device_count(int *count);
 OM_API void om_cuda_set_stream(void *stream);
 OM_API void *om_cuda_get_stream(void);
 
-/* Makes the stream `later` wait for the work now queued on `earlier`. The caller does not wait. */
+/* Makes the stream `later` wait for the work now queued on `earlier`. The caller does not wait.
+ * With OM_CUDA_ALL_STREAMS as `earlier`, that includes streams that have since been destroyed. */
+#define OM_CUDA_ALL_STREAMS ((void *)3)
 OM_API om_status om_cuda_order_streams(int device, void *later, void *earlier);
 
 /* Waits for all work on a device. Reports a kernel that failed and, once, an invalid value that a

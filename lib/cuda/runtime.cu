@@ -2,7 +2,10 @@
 #include <atomic>
 #include <pthread.h>
 
+#include "cuda/all_streams.cuh"
 #include "cuda/support.cuh"
+
+#include <opmark/cuda.h>
 
 namespace om {
 namespace {
@@ -15,14 +18,21 @@ pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 std::atomic<cudaMemPool_t> pools[MAX_DEVICES];
 std::atomic<int64_t *> fault_word;
 
+/* A pool's threshold counts the memory that is in use, so it has to follow the arrays' total. */
+cudaError_t keep_spare_memory(cudaMemPool_t pool) {
+    uint64_t bytes = 0;
+    const cudaError_t error = cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &bytes);
+    bytes += KEPT_POOL_BYTES;
+    return error ? error : cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes);
+}
+
 cudaError_t create_pool(int device, cudaMemPool_t *pool) {
     cudaMemPoolProps properties = {};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
     properties.location.id = device;
-    uint64_t kept = KEPT_POOL_BYTES;
     const cudaError_t error = cudaMemPoolCreate(pool, &properties);
-    return error ? error : cudaMemPoolSetAttribute(*pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    return error ? error : keep_spare_memory(*pool);
 }
 
 cudaError_t create_fault_word(int64_t **word) {
@@ -82,7 +92,7 @@ om_status enter_device(om_place place, int *before) {
     return *before == place.device ? OM_OK : checked(cudaSetDevice(place.device), "use that GPU");
 }
 
-om_status allocate(om_place place, size_t bytes, void **memory) {
+om_status allocate_scratch(om_place place, size_t bytes, void **memory) {
     OM_TRY(
         checked(create_once(pools[place.device],
                             [&](cudaMemPool_t *pool) { return create_pool(place.device, pool); }),
@@ -97,8 +107,17 @@ om_status allocate(om_place place, size_t bytes, void **memory) {
     return status;
 }
 
+om_status allocate(om_place place, size_t bytes, void **memory) {
+    OM_TRY(allocate_scratch(place, bytes, memory));
+    keep_spare_memory(pools[place.device]); /* a failure costs only time */
+    return OM_OK;
+}
+
 om_status release(om_place place, void *memory) {
-    return checked(cudaFreeAsync(memory, stream_of(place)), "free memory");
+    OM_TRY(checked(cudaFreeAsync(memory, stream_of(place)), "free memory"));
+    if (pools[place.device])
+        keep_spare_memory(pools[place.device]);
+    return OM_OK;
 }
 
 om_status clear(om_place place, void *memory, size_t bytes) {
@@ -115,7 +134,9 @@ om_status follow(om_place place, void *earlier_stream) {
         return OM_OK;
     cudaEvent_t event;
     OM_TRY(checked(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event"));
-    cudaError_t error = cudaEventRecord(event, static_cast<cudaStream_t>(earlier_stream));
+    cudaError_t error = earlier_stream == OM_CUDA_ALL_STREAMS
+                            ? AllStreams::record(event)
+                            : cudaEventRecord(event, static_cast<cudaStream_t>(earlier_stream));
     if (!error)
         error = cudaStreamWaitEvent(stream_of(place), event, 0);
     cudaEventDestroy(event);

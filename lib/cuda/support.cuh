@@ -86,6 +86,7 @@ inline int power_of_two_from(int64_t count, int most) {
 
 om_status count_devices(int *count);
 om_status allocate(om_place place, size_t bytes, void **memory);
+om_status allocate_scratch(om_place place, size_t bytes, void **memory);
 om_status release(om_place place, void *memory);
 om_status clear(om_place place, void *memory, size_t bytes);
 om_status copy(om_place place, void *to, const void *from, size_t bytes);
@@ -104,7 +105,7 @@ class Scratch {
     }
 
     template <class T> om_status take(int64_t count, T **items) {
-        OM_TRY(allocate(place, (size_t)count * sizeof(T), &memory));
+        OM_TRY(allocate_scratch(place, (size_t)count * sizeof(T), &memory));
         *items = static_cast<T *>(memory);
         return OM_OK;
     }

@@ -18,7 +18,7 @@ from ._transpose import transpose
 __all__ = ["Array", "asarray", "device_count", "empty", "stream", "synchronize", "zeros"]
 
 _DL_CUDA = 2
-_DEFAULT_STREAM, _LEGACY_STREAM, _NO_STREAM = 0, 1, -1
+_DEFAULT_STREAM, _LEGACY_STREAM, _ALL_STREAMS, _NO_STREAM = 0, 1, 3, -1
 
 
 def device_count() -> int:
@@ -42,6 +42,13 @@ def stream(handle: int) -> Iterator[None]:
         _cuda.set_stream(before)
 
 
+def _follow(device: int, later: int, earlier: set[int]) -> None:
+    """Only the default stream is sure to exist still, so no other one's handle is used."""
+    if others := earlier - {later}:
+        only_default = others == {_DEFAULT_STREAM}
+        _cuda.order_streams(device, later, _DEFAULT_STREAM if only_default else _ALL_STREAMS)
+
+
 class _Memory:
     """It is freed on the default stream, which first waits for every other that has used it."""
 
@@ -52,8 +59,7 @@ class _Memory:
 
     def __del__(self) -> None:
         with contextlib.suppress(ValueError):
-            for each in self.streams if self.address else ():
-                _cuda.order_streams(self.device, _DEFAULT_STREAM, each)
+            _follow(self.device, _DEFAULT_STREAM, self.streams if self.address else set())
         _cuda.release(self.device, self.address)
 
 
@@ -103,8 +109,7 @@ class Array:
             raise BufferError("an opmark.cuda.Array is only shared, on its own GPU; see numpy()")
         if stream != _NO_STREAM:
             consumer = _DEFAULT_STREAM if stream is None or stream == _LEGACY_STREAM else stream
-            for each in self._streams - {consumer}:
-                _cuda.order_streams(self.device, consumer, each)
+            _follow(self.device, consumer, self._streams)
             self._streams.add(consumer)
         form = (self.address, self.device, self.dtype, self.shape, self.strides)
         return _cuda.export(self, *form, max_version is not None and max_version[0] >= 1)

@@ -45,6 +45,15 @@ static void running_out_of_memory_is_a_status(void **state) {
     check_ok(om_cuda_synchronize(0));
 }
 
+/* The emulator fails if a wait would release the pool's spare memory. */
+static void large_arrays_leave_room_for_scratch_memory(void **state) {
+    (void)state;
+    void *memory;
+    check_ok(om_cuda_alloc(0, ((size_t)1 << 30) + 1, &memory));
+    check_ok(om_cuda_synchronize(0));
+    check_ok(om_cuda_free(0, memory));
+}
+
 static void work_goes_on_the_callers_stream(void **state) {
     (void)state;
     void *const per_thread = (void *)2; /* cudaStreamPerThread */
@@ -107,5 +116,6 @@ const struct CMUnitTest device_tests[] = {
     cmocka_unit_test(the_far_end_of_large_tensors_is_reached),
     cmocka_unit_test(tensors_on_different_devices_are_refused),
     cmocka_unit_test(running_out_of_memory_is_a_status),
+    cmocka_unit_test(large_arrays_leave_room_for_scratch_memory),
     cmocka_unit_test(work_goes_on_the_callers_stream),
     {0}};

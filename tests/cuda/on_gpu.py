@@ -1,6 +1,10 @@
 """The Python API on CUDA tensors. test_emulated.py and check.sh each run this on their GPU."""
 
+import contextlib
+import ctypes
 import gc
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -61,6 +65,30 @@ def test_streams_wait_for_each_other():
     assert second.numpy()[-1] == 9000 * 9001 / 2
 
 
+def emulator():
+    with open("/proc/self/maps") as maps:
+        paths = [line.split()[-1] for line in maps if "libemulator" in line]
+    return ctypes.CDLL(paths[0]) if paths else None
+
+
+def test_an_array_outlives_its_stream():
+    cuda.synchronize()
+    runtime, stream = emulator(), ctypes.c_void_p()
+    if runtime:
+        runtime.cudaStreamCreateWithFlags(ctypes.byref(stream), 1)
+    else:
+        ctypes.CDLL("libcuda.so.1").cuStreamCreate(ctypes.byref(stream), 1)
+    with cuda.stream(stream.value):
+        sums = opmark.cumsum(cuda.asarray(np.ones(9000)))
+    (runtime.cudaStreamDestroy if runtime else ctypes.CDLL("libcuda.so.1").cuStreamDestroy_v2)(
+        stream
+    )
+    assert sums.numpy()[-1] == 9000
+    del sums
+    gc.collect()
+    cuda.synchronize()
+
+
 class Producer:
     """From before DLPack 1.0."""
 
@@ -87,6 +115,28 @@ def test_a_producer_is_told_the_stream():
     assert np.array_equal(result.numpy(), X)
 
 
+def test_a_pytorch_tensor_is_exported_with_its_gpu_current(monkeypatch):
+    """PyTorch refuses otherwise. A machine with one GPU cannot show that, so this is a stand-in."""
+    current = []
+
+    class Tensor(Producer):
+        def __dlpack__(self, stream=None):
+            if current != [self]:
+                raise BufferError("Can't export tensors on a different CUDA device index")
+            return super().__dlpack__(stream)
+
+    @contextlib.contextmanager
+    def device_of(tensor):
+        current.append(tensor)
+        yield
+        current.pop()
+
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(Tensor=Tensor))
+    monkeypatch.setitem(sys.modules, "torch.cuda", types.SimpleNamespace(device_of=device_of))
+    assert np.array_equal(opmark.transpose(Tensor(cuda.asarray(X))).numpy(), X.T)
+    assert current == []
+
+
 def test_mistakes_are_exceptions():
     with pytest.raises(ValueError, match="out is on the CPU, but the input is on GPU 0"):
         opmark.cumsum(cuda.asarray(X), out=np.empty_like(X))
@@ -100,7 +150,7 @@ def test_mistakes_are_exceptions():
 
 
 def test_pytorch_tensors_go_in_and_out():
-    if "libemulator" in open("/proc/self/maps").read():  # noqa: SIM115
+    if emulator():
         pytest.skip("PyTorch cannot use the emulator")
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():

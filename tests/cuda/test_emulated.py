@@ -90,8 +90,10 @@ def test_a_broken_context_costs_one_cell():
 
 
 GPU_PLUGIN = """
-import opmark
+import ctypes, opmark
 TENSORS = "cuda"
+runtime, non_blocking = ctypes.CDLL("{runtime}"), ctypes.c_void_p()
+runtime.cudaStreamCreateWithFlags(ctypes.byref(non_blocking), 1)
 
 def view(x):
     strides = tuple(step // 4 for step in x.__cuda_array_interface__["strides"])
@@ -101,6 +103,9 @@ def view(x):
 def transpose(x, out, *, perm):
     def work():
         opmark.transpose(view(x), perm, out=view(out))
+    def aside():
+        with opmark.cuda.stream(non_blocking.value):
+            work()
     {body}
 """
 
@@ -110,16 +115,33 @@ def test_plugins_are_timed_whole_on_any_stream(tmp_path):
     bodies = {
         "plain": "work()",
         "waits": "work(); opmark.cuda.synchronize()",
-        "aside": "with opmark.cuda.stream(2): work()",
+        "aside": "aside()",
+        "waits_aside": "aside(); runtime.cudaStreamSynchronize(non_blocking)",
+        "twice": "work(); aside()",
         "idle": "pass",
     }
     for name, body in bodies.items():
-        (tmp_path / f"{name}.py").write_text(GPU_PLUGIN.format(body=body))
+        source = GPU_PLUGIN.format(body=body, runtime=EMULATED / "libemulator.so")
+        (tmp_path / f"{name}.py").write_text(source)
     backends = [word for name in bodies for word in ("-b", tmp_path / f"{name}.py")]
-    plain, waits, aside, idle = cells(CASE, *backends, env={"PYTHONPATH": str(BUILD / "python")})
-    assert [cell.get("ungated", False) for cell in (plain, waits)] == [False, True]
-    assert aside["median_ns"] == plain["median_ns"]
+    *timed, idle = cells(CASE, *backends, env={"PYTHONPATH": str(BUILD / "python")})
+    assert [cell.get("ungated", False) for cell in timed] == [False, True, False, True, False]
+    assert [cell["median_ns"] / timed[0]["median_ns"] for cell in timed] == [1, 1, 1, 1, 2]
     assert idle["status"] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("EMULATED_GPU_COMPUTE_MODE", "3", "GPU 0 is in exclusive-process mode"),
+        ("EMULATED_GPU_LEAKS_STREAMS", "1", "lets a non-blocking stream run ahead"),
+    ],
+)
+def test_a_gpu_that_cannot_be_timed_is_refused(variable, value, cause):
+    done = run(
+        EMULATED / "opmark", "run", CASE, "--device", "cuda", status=2, env={variable: value}
+    )
+    assert cause in done.stderr
 
 
 @pytest.mark.needs_package

@@ -1,44 +1,8 @@
-/* Times batches of GPU work between two events, by NVBench's method. */
-#include <algorithm>
-#include <cuda_runtime.h>
-#include <stdint.h>
-#include <stdio.h>
-
+/* Opens a GPU for a worker, and gives it memory and the stopwatch. */
 #include "gpu/gpu.h"
+#include "gpu/stopwatch.cuh"
 
 namespace {
-
-/* A third of a second at most clocks: longer than any batch takes to queue. */
-constexpr long long BLOCKING_CYCLES = 600000000;
-constexpr int IDLE_TRIALS = 15, THREADS = 256;
-
-/* The blocking kernel spins until the host opens this, or until it gives up. */
-struct Latch {
-    volatile int open, gave_up;
-};
-
-struct {
-    Latch *latch; /* in the host's memory */
-    bool blocked;
-    cudaEvent_t start, stop, all_done;
-    void *flush; /* zeros */
-    size_t l2_bytes, flush_words;
-    double idle_ns; /* from `stop` to `all_done` when nothing else runs */
-} watch;
-
-__global__ void hold_stream(Latch *latch) {
-    const long long start = clock64();
-    while (!latch->open && !latch->gave_up)
-        latch->gave_up = clock64() - start > BLOCKING_CYCLES;
-}
-
-/* Empties L2 by reading. Lines that were written would stay there, and the timed call would pay
- * for writing them back. The store only keeps the load alive, and never happens. */
-__global__ void read_zeros(uint64_t *words, size_t count) {
-    const size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
-    if (index < count && words[index] != 0)
-        words[index] = 0;
-}
 
 template <class Real> __global__ void invert(Real *to, const Real *from, size_t count) {
     const size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
@@ -46,88 +10,8 @@ template <class Real> __global__ void invert(Real *to, const Real *from, size_t 
         to[index] = 1 / from[index];
 }
 
-template <class... Parameters, class... Arguments>
-cudaError_t launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads,
-                   Arguments... arguments) {
-    cudaLaunchConfig_t config = {};
-    config.gridDim = dim3((unsigned)blocks);
-    config.blockDim = dim3(threads);
-    return cudaLaunchKernelEx(&config, kernel, arguments...);
-}
-
-const char *explain(cudaError_t error) {
-    static char text[256];
-    if (error == cudaSuccess)
-        return nullptr;
-    cudaGetLastError();
-    snprintf(text, sizeof text, "CUDA: %s", cudaGetErrorString(error));
-    return text;
-}
-
-#define TRY(call)                                \
-    do {                                         \
-        if (const char *failure = explain(call)) \
-            return failure;                      \
-    } while (0)
-
 const char *wait_for_device() {
     return explain(cudaDeviceSynchronize());
-}
-
-const char *begin_batch(int cold, int blocked) {
-    if (cold) {
-        /* Lines that a kernel has pinned would outlive the flush. Not every GPU has any. */
-        explain(cudaCtxResetPersistingL2Cache());
-        explain(cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, 0));
-        TRY(launch(read_zeros, watch.flush_words / THREADS + 1, THREADS, (uint64_t *)watch.flush,
-                   watch.flush_words));
-    }
-    TRY(cudaDeviceSynchronize());
-    watch.latch->open = watch.latch->gave_up = 0;
-    watch.blocked = blocked;
-    if (blocked)
-        TRY(launch(hold_stream, 1, 1, watch.latch));
-    return explain(cudaEventRecord(watch.start, nullptr));
-}
-
-const char *read_events(double *batch_ns, double *after_ns) {
-    const cudaError_t recorded = cudaEventRecord(watch.stop, nullptr);
-    watch.latch->open = 1;
-    TRY(recorded);
-    TRY(cudaEventSynchronize(watch.stop));
-    TRY(cudaDeviceSynchronize());
-    TRY(cudaEventRecord(watch.all_done, nullptr));
-    TRY(cudaEventSynchronize(watch.all_done));
-    float batch_ms, after_ms;
-    TRY(cudaEventElapsedTime(&batch_ms, watch.start, watch.stop));
-    TRY(cudaEventElapsedTime(&after_ms, watch.stop, watch.all_done));
-    *batch_ns = 1e6 * batch_ms;
-    *after_ns = 1e6 * after_ms;
-    return nullptr;
-}
-
-/* Work on another stream misses the stop event, but not the wait for the whole device. */
-const char *end_batch(double *nanoseconds) {
-    double after_ns;
-    if (const char *failure = read_events(nanoseconds, &after_ns))
-        return failure;
-    if (after_ns > 3 * watch.idle_ns + 10000)
-        *nanoseconds += after_ns - watch.idle_ns;
-    if (watch.blocked && watch.latch->gave_up)
-        *nanoseconds = -1;
-    return nullptr;
-}
-
-const char *measure_idle() {
-    double batch_ns, after_ns[IDLE_TRIALS];
-    for (double &each : after_ns) {
-        const char *failure = begin_batch(false, true);
-        if (failure || (failure = read_events(&batch_ns, &each)))
-            return failure;
-    }
-    std::sort(after_ns, after_ns + IDLE_TRIALS);
-    watch.idle_ns = after_ns[IDLE_TRIALS / 2];
-    return nullptr;
 }
 
 const char *open_gpu(int index, const char **description) {
@@ -136,21 +20,26 @@ const char *open_gpu(int index, const char **description) {
     cudaDriverGetVersion(&driver_cuda);
     if (driver_cuda == 0)
         return "no NVIDIA driver is installed (libcuda.so.1 was not found)";
+    if (driver_cuda < 12050)
+        return "timing needs an NVIDIA driver for CUDA 12.5 or later";
     TRY(cudaGetDeviceCount(&count));
     if (index >= count) {
         snprintf(text, sizeof text, "there is no GPU %d; this machine has %d", index, count);
         return text;
     }
+    int mode = 0;
+    TRY(cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, index));
+    if (mode == cudaComputeModeExclusiveProcess) {
+        snprintf(
+            text, sizeof text,
+            "GPU %d is in exclusive-process mode, but each backend runs in a process of its own; "
+            "ask for `nvidia-smi -i %d -c DEFAULT`",
+            index, index);
+        return text;
+    }
     cudaDeviceProp gpu;
     TRY(cudaSetDevice(index));
     TRY(cudaGetDeviceProperties(&gpu, index));
-    watch.l2_bytes = (size_t)gpu.l2CacheSize;
-    watch.flush_words = 2 * watch.l2_bytes / sizeof(uint64_t);
-    TRY(cudaMalloc(&watch.flush, 2 * watch.l2_bytes));
-    TRY(cudaMemsetAsync(watch.flush, 0, 2 * watch.l2_bytes, nullptr));
-    TRY(cudaHostAlloc(reinterpret_cast<void **>(&watch.latch), sizeof(Latch), cudaHostAllocMapped));
-    for (cudaEvent_t *event : {&watch.start, &watch.stop, &watch.all_done})
-        TRY(cudaEventCreateWithFlags(event, cudaEventDefault));
     if (FILE *file = fopen("/sys/module/nvidia/version", "re")) {
         if (fscanf(file, "%40[0-9.]", driver) != 1)
             driver[0] = '\0';
@@ -160,9 +49,10 @@ const char *open_gpu(int index, const char **description) {
              "{\"name\": \"%s\", \"driver\": \"%s%sCUDA %d.%d\", \"runtime\": \"%d.%d\", "
              "\"memory_bytes\": %zu, \"l2_bytes\": %zu}",
              gpu.name, driver, *driver ? ", " : "", driver_cuda / 1000, driver_cuda % 1000 / 10,
-             CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, gpu.totalGlobalMem, watch.l2_bytes);
+             CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, gpu.totalGlobalMem,
+             (size_t)gpu.l2CacheSize);
     *description = text;
-    return measure_idle();
+    return stopwatch::create((size_t)gpu.l2CacheSize);
 }
 
 const char *allocate(void **memory, size_t bytes) {
@@ -171,6 +61,13 @@ const char *allocate(void **memory, size_t bytes) {
 
 void release(void *memory) {
     explain(cudaFree(memory));
+}
+
+const char *memory_in_use(size_t *bytes) {
+    size_t unused, total;
+    TRY(cudaMemGetInfo(&unused, &total));
+    *bytes = total - unused;
+    return nullptr;
 }
 
 const char *transfer(void *to, const void *from, size_t bytes) {
@@ -195,5 +92,14 @@ const char *reciprocals(void *to, const void *from, size_t count, int single) {
 } // namespace
 
 extern "C" __attribute__((visibility("default")))
-const gpu_tools opmark_gpu = {open_gpu,    allocate,  release,    transfer,   wait_for_device,
-                              begin_batch, end_batch, plain_move, reciprocals};
+const gpu_tools opmark_gpu = {open_gpu,
+                              allocate,
+                              release,
+                              transfer,
+                              wait_for_device,
+                              stopwatch::begin_batch,
+                              stopwatch::end_batch,
+                              stopwatch::check_clock,
+                              memory_in_use,
+                              plain_move,
+                              reciprocals};

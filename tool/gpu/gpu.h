@@ -1,5 +1,5 @@
 /* What a worker needs of a GPU: memory and a stopwatch. opmark-gpu.so exports it as `opmark_gpu`,
- * and the Python worker's gpu.py mirrors this table. All work goes on the default stream. */
+ * and the Python worker's gpu.py mirrors this table. */
 #ifndef TOOL_GPU_H
 #define TOOL_GPU_H
 
@@ -21,6 +21,10 @@ typedef struct gpu_tools {
     /* `*nanoseconds` is negative if a call waited for the device, and so for the blocking kernel.
      */
     const char *(*end_batch)(double *nanoseconds);
+    /* Whether the clock is now well below its full rate. It takes about 0.1 ms. */
+    const char *(*check_clock)(int *throttled);
+    /* By all processes, the caches of their allocators included. */
+    const char *(*memory_in_use)(size_t *bytes);
 
     /* These are only queued. The first copies, or fills if `from` is null. */
     const char *(*plain_move)(void *to, const void *from, size_t bytes);

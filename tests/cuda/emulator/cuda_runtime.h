@@ -1,10 +1,9 @@
 /* As much of CUDA as opmark uses, for compiling the real kernel sources with a C++ compiler and
  * running them on the CPU. For tests only: its events count launches, and measure no time.
  *
- * Work is deferred until something waits for its stream, so that a missing wait shows. Under ASan,
- * the host faults if it touches device memory. These variables inject failures:
- *     EMULATED_GPU_BYTES         the memory that a process may hold
- *     EMULATED_GPU_FAILS_ABOVE   a kernel of more blocks than this breaks the context */
+ * Work is deferred until something waits for its stream, so that a missing wait shows. All streams
+ * are non-blocking: none waits for the default stream unasked. Under ASan, the host faults if it
+ * touches device memory. docs/internals/cuda.md lists the variables that inject failures. */
 #ifndef EMULATED_CUDA_RUNTIME_H
 #define EMULATED_CUDA_RUNTIME_H
 
@@ -32,10 +31,14 @@ enum cudaError_t {
     cudaErrorInvalidConfiguration,
     cudaErrorInsufficientDriver,
     cudaErrorIllegalAddress,
+    cudaErrorNotReady,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault, cudaMemcpyDeviceToDevice };
 enum { cudaEventDefault, cudaEventDisableTiming, cudaHostAllocPortable = 1, cudaHostAllocMapped };
 enum { cudaMemAllocationTypePinned, cudaMemLocationTypeDevice, cudaMemPoolAttrReleaseThreshold };
+enum { cudaMemPoolAttrUsedMemCurrent = cudaMemPoolAttrReleaseThreshold + 1 };
+enum { cudaEnableDefault, cudaStreamNonBlocking, cudaDevAttrComputeMode };
+enum { cudaComputeModeExclusiveProcess = 3 };
 enum { cudaLimitPersistingL2CacheSize };
 
 using cudaStream_t = struct EmulatedStream *;
@@ -114,7 +117,15 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device);
 cudaError_t cudaDeviceSetLimit(int limit, size_t value);
 cudaError_t cudaCtxResetPersistingL2Cache();
 cudaError_t cudaDeviceSynchronize();
-cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int device);
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version,
+                                             unsigned flags, void *status);
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total);
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, int attribute, void *value);
+extern "C" cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+extern "C" cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamQuery(cudaStream_t stream);
+extern "C" cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <sanitizer/asan_interface.h>
+#include <set>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,14 +21,18 @@ constexpr int DEVICES = 2;
 
 auto &streams = *new std::map<cudaStream_t, std::deque<std::function<void()>>>;
 auto &allocations = *new std::map<void *, size_t>;
+auto &destroyed = *new std::set<cudaStream_t>;
+auto &pooled = *new std::set<void *>;
+auto &barrier = *new std::shared_ptr<Mark>; /* what all new work waits for */
+uint64_t pool_bytes, pool_threshold;
 size_t allocated_bytes;
 int current_device, depth;
 long long ticks;
 cudaError_t broken;
 
-size_t setting(const char *name) {
+size_t setting(const char *name, size_t otherwise = (size_t)1 << 32) {
     const char *text = getenv(name);
-    return text ? strtoull(text, nullptr, 10) : (size_t)1 << 32;
+    return text ? strtoull(text, nullptr, 10) : otherwise;
 }
 
 /* Runs a stream until it is empty, or has reached `mark`. */
@@ -48,10 +53,25 @@ cudaError_t drain(cudaStream_t stream, const Mark *mark = nullptr) {
     return broken;
 }
 
+void append(cudaStream_t stream, std::function<void()> work) {
+    if (destroyed.count(stream))
+        emulator::fail("a stream is used after its destruction");
+    if (barrier && barrier->tick < 0 && barrier->stream != stream)
+        streams[stream].push_back([mark = barrier] { drain(mark->stream, mark.get()); });
+    streams[stream].push_back(std::move(work));
+}
+
+std::shared_ptr<Mark> mark_in(cudaStream_t stream) {
+    auto mark = std::make_shared<Mark>(Mark{stream});
+    append(stream, [mark] { mark->tick = ticks; });
+    return mark;
+}
+
 void free_now(void *memory) {
     if (!allocations.count(memory))
         emulator::fail("freeing what was not allocated");
     allocated_bytes -= allocations[memory];
+    pool_bytes -= pooled.erase(memory) * allocations[memory];
     allocations.erase(memory);
     free(memory);
 }
@@ -64,7 +84,7 @@ struct EmulatedEvent {
 
 cudaError_t emulator::enqueue(cudaStream_t stream, std::function<void()> work) {
     if (!broken)
-        streams[stream].push_back([work = std::move(work)] {
+        append(stream, [work = std::move(work)] {
             ticks++;
             work();
         });
@@ -88,7 +108,8 @@ const char *cudaGetErrorString(cudaError_t error) {
                                         "out of memory",
                                         "invalid configuration argument",
                                         "insufficient driver",
-                                        "an illegal memory access was encountered"};
+                                        "an illegal memory access was encountered",
+                                        "not ready"};
     return texts[error];
 }
 
@@ -133,7 +154,71 @@ cudaError_t cudaCtxResetPersistingL2Cache() {
 cudaError_t cudaDeviceSynchronize() {
     for (auto &[stream, queue] : streams)
         drain(stream);
+    if (pool_bytes > pool_threshold)
+        emulator::fail("the pool would release its spare memory at every wait");
     return broken;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, int, int) {
+    *value = (int)setting("EMULATED_GPU_COMPUTE_MODE", 0);
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
+    *total = setting("EMULATED_GPU_BYTES");
+    *unused = *total - allocated_bytes;
+    return cudaSuccess;
+}
+
+static int get_context(void **context) {
+    *context = &current_device;
+    return cudaSuccess;
+}
+
+/* A stream of its own waits for the others. */
+static int record_on_context(void *, cudaEvent_t event) {
+    cudaStream_t const joining = reinterpret_cast<cudaStream_t>(&streams);
+    for (auto &[stream, queue] : streams) {
+        if (queue.empty() || stream == joining)
+            continue;
+        auto mark = std::make_shared<Mark>(Mark{stream});
+        queue.push_back([mark] { mark->tick = ticks; });
+        streams[joining].push_back([mark] { drain(mark->stream, mark.get()); });
+    }
+    event->mark = mark_in(joining);
+    return broken;
+}
+
+static int make_context_wait(void *, cudaEvent_t event) {
+    if (!getenv("EMULATED_GPU_LEAKS_STREAMS"))
+        barrier = event->mark;
+    return broken;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned, unsigned,
+                                             void *) {
+    *function = !strcmp(name, "cuCtxGetCurrent")    ? reinterpret_cast<void *>(get_context)
+                : !strcmp(name, "cuCtxRecordEvent") ? reinterpret_cast<void *>(record_on_context)
+                : !strcmp(name, "cuCtxWaitEvent")   ? reinterpret_cast<void *>(make_context_wait)
+                                                    : nullptr;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
+    static char handles[4096], *next = handles;
+    *stream = reinterpret_cast<cudaStream_t>(next++);
+    return cudaSuccess;
+}
+
+/* Its work still gets done. */
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    destroyed.insert(stream);
+    return broken;
+}
+
+/* The stream runs now, unless the barrier holds it. */
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return barrier && barrier->tick < 0 ? cudaErrorNotReady : drain(stream);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
@@ -141,7 +226,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-    streams[stream].push_back([mark = event->mark] { drain(mark->stream, mark.get()); });
+    append(stream, [mark = event->mark] { drain(mark->stream, mark.get()); });
     return broken;
 }
 
@@ -151,8 +236,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    event->mark = std::make_shared<Mark>(Mark{stream});
-    streams[stream].push_back([mark = event->mark] { mark->tick = ticks; });
+    event->mark = mark_in(stream);
     return broken;
 }
 
@@ -200,17 +284,27 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *prope
     return cudaSuccess;
 }
 
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void *) {
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t, int, void *value) {
+    *static_cast<uint64_t *>(value) = pool_bytes;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void *value) {
+    pool_threshold = *static_cast<uint64_t *>(value);
     return cudaSuccess;
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **memory, size_t bytes, cudaMemPool_t pool, cudaStream_t) {
-    return (uintptr_t)pool == (uintptr_t)current_device + 1 ? cudaMalloc(memory, bytes)
-                                                            : cudaErrorInvalidValue;
+    if ((uintptr_t)pool != (uintptr_t)current_device + 1)
+        return cudaErrorInvalidValue;
+    const cudaError_t error = cudaMalloc(memory, bytes);
+    if (!error && pooled.insert(*memory).second)
+        pool_bytes += bytes;
+    return error;
 }
 
 cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream) {
-    streams[stream].push_back([=] { free_now(memory); });
+    append(stream, [=] { free_now(memory); });
     return broken;
 }
 
