@@ -153,7 +153,7 @@ static void add_uncovered(json_t *sheet, const model_view *view, const json_t *t
                                             text_of_time(total_ns).text, json_text(trace, "file")),
                                 &own, json_object_get(trace, "uncovered")));
     else if (total_ns > 0)
-        sheet_add_text(sheet, text_format("The cases cover all the operator time in %s, %s.",
+        sheet_add_text(sheet, text_format("Every call in %s has a case. Together they took %s.",
                                           json_text(trace, "file"), text_of_time(total_ns).text));
     size_t index;
     const json_t *note;

@@ -106,7 +106,7 @@ class FunctionBackend:
         self.function, self.arguments = parcel.function, Arguments(parcel)
         self.torch = sys.modules.get("torch")
         library = self.torch or np
-        self.VERSION = f"({library.__name__} {library.__version__})"
+        self.VERSION = f"with {library.__name__} {library.__version__}"
         self.OPERATORS = {"function": self._prepare}
         self.ON_GPU = wanted_index() is not None and self.torch is not None
 
