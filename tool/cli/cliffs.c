@@ -46,7 +46,8 @@ static bool gather_cases(case_list *cases, const op_def **op, const options *giv
     *cases = (case_list){json_object(), .fuzz = FUZZ_DEFAULTS};
     bool ok = (*op = op_find(argument, why));
     for (const embedded_file *suite = embedded_suites; ok && suite->name; suite++)
-        if (strcmp(suite->name, EVERY_OPERATOR_SUITE) != 0) /* its cases are edge cases */
+        if (strcmp(suite->name, EVERY_OPERATOR_SUITE) != 0 && /* its cases are edge cases */
+            !suite_needs_pytorch(suite))
             ok = suite_add_argument(cases, suite->name, why);
     return ok;
 }
