@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from made_up import write_results
+from made_up import timed, write_results
 from support import BUILD, opmark, read_lines, refusal
 
 CASE = "cumsum/shape=5000"
@@ -65,7 +65,7 @@ def test_noise_is_named_with_what_to_do(c_plugin, tmp_path):
             FILE *file = fopen("{tmp_path}/workers", "a");
             fputc('x', file); nth = ftell(file); fclose(file); }}""",
     )
-    whole = compared(CASE, "-b", path, "-b", path, "--time", 0.02, "--threshold", "0.1%", "-q")
+    whole = compared(CASE, "-b", path, "-b", path, "--time", 0.005, "--threshold", "0.1%", "-q")
     assert whole["cases"][0]["verdict"] == "inconclusive"
     assert "raise --time" in whole["cases"][0]["reason"]
     assert "too noisy" in whole["notes"][0]
@@ -129,16 +129,22 @@ def test_bad_usage(arguments, words):
 
 
 def test_calibration_counts_both_methods():
-    runs = ("--identical-runs", 1, "--slowed-runs", 1, "--slowdown", "300%", "--neighbour")
-    lines = opmark("calibrate", CASE, *runs, *BRIEFLY).stdout.splitlines()
+    runs = ("--identical-runs", 1, "--slowed-runs", 1, "--slowdown", "900%", "--neighbour")
+    lines = opmark(
+        "calibrate", CASE, *runs, "--time", 0.01, "--threshold", "100%", "-q"
+    ).stdout.splitlines()
     identical, slowed = (line.split()[4:7] for line in lines if "runs that exit 1" in line)
     assert (identical, slowed) == (["0", "of", "1"], ["1", "of", "1"])
 
 
-def test_calls_that_stall_now_and_then_are_a_slowdown(base, c_plugin):
-    stalling = c_plugin("static int calls; right(call); if (++calls % 1000 == 0) usleep(30000)")
-    flags = ("--threshold", "20%", "--time", 0.2, "--quiet")
-    assert compared(CASE, "-b", base, "-b", stalling, *flags, status=1)["cases"][0]["ratio"] > 1.5
+def test_a_stall_is_found_among_many_cases(base, c_plugin):
+    """With so much time in all, the new side first looks for stalls alone."""
+    stalling = c_plugin("static int n; right(call); if (++n % 1000 == 0) usleep(30000)")
+    others = [f"transpose/shape={k}" for k in range(1, 50)]
+    flags = ("--threshold", "40%", "--time", 0.101, "--quiet")
+    case = compared(CASE, *others, "-b", base, "-b", stalling, *flags, status=1)["cases"][0]
+    assert case["ratio"] > 1.5
+    assert case["long_passes"] > case["workers"]
 
 
 def test_failures_and_lost_cases_are_not_passed_over(base, c_plugin, tmp_path):
@@ -153,3 +159,61 @@ def test_failures_and_lost_cases_are_not_passed_over(base, c_plugin, tmp_path):
     opmark("run", CASE, "cumsum/shape=7", "-b", c_plugin(short + "0"), "--runs", 3, "-o", new)
     unclear, wrong = compared(old, new, status=3)["cases"]
     assert ("too few rounds" in unclear["reason"], wrong["verdict"]) == (True, "wrong")
+
+
+SHORT, LONG = "cumsum/dtype=float32/shape=2000", "cumsum/dtype=float32/shape=4000"
+
+
+def test_a_model_is_judged_by_its_counts_and_can_be_shown_again(c_plugin, saved, tmp_path):
+    entries = [{"case": SHORT, "count": 1}, {"case": LONG, "count": 100}]
+    model, stored = saved({"cases": entries}, "model.yaml"), tmp_path / "r.jsonl"
+    old = c_plugin("right(call)", "old", export='OM_PLUGIN(.ops = ops, .version = "1.0");')
+    new = c_plugin(
+        "for (int k = call->inputs[0].shape[0] > 3000 ? 6 : 1; k--;) right(call)",
+        "new",
+        export='OM_PLUGIN(.ops = ops, .version = "2.0");',
+    )
+    flags = ("--time", 0.02, "--threshold", "100%", "--all-cases", "-o", stored)
+    done = opmark("compare", model, "-b", old, "-b", new, *flags, status=1)
+    assert "s left: 2 of 2 cases are open" in done.stderr
+    assert "new (2.0) against old (1.0)" in done.stdout
+    assert "The whole model: slower" in done.stdout
+    assert opmark("report", stored).stdout == done.stdout
+    assert opmark("compare", stored, status=1).stdout == done.stdout
+    for form in ("md", "html", "notebook", "csv"):
+        assert "slower" in opmark("report", stored, "--format", form).stdout
+    whole = json.loads(opmark("report", stored, "--format", "json").stdout)
+    overall, cases = whole["overall"], whole["cases"]
+    times = [case["count"] * case["base_ns"] for case in cases]
+    weighted = sum(time * case["ratio"] for time, case in zip(times, cases, strict=True))
+    assert overall["ratio"] == pytest.approx(weighted / sum(times), rel=1e-4)
+    assert whole["operators"] == [{"operator": "cumsum"} | overall]
+    assert len(whole["results"]) == 4
+    assert LONG not in opmark("report", stored, "--filter", "2000").stdout
+
+
+def test_the_slower_cases_come_first_and_the_mean_is_geometric(tmp_path):
+    runs = {"old": (100, 100, 100), "new": (100, 200, 400)}
+    files = [
+        write_results(tmp_path / name, [timed(k, "a", 8 * [t]) for k, t in enumerate(times)])
+        for name, times in runs.items()
+    ]
+    lines = opmark("compare", *files, status=1).stdout.splitlines()
+    assert [line.split()[5] for line in lines[1:4]] == ["+300.0%", "+100.0%", "+0.0%"]
+    assert "Overall: slower, +100.0% [+100.0%, +100.0%], as the geometric mean of 3 cases." in lines
+
+
+def test_an_edited_operator_file_is_named(tmp_path):
+    def run(name, checksum):
+        files = {"mine": {"file": "mine.py", "checksum": checksum}}
+        return write_results(tmp_path / name, [timed(1, "a", 8 * [100])], operator_files=files)
+
+    assert "defines mine changed" in opmark("compare", run("a", "1"), run("b", "2")).stdout
+    assert "defines mine changed" not in opmark("compare", run("c", "1"), run("d", "1")).stdout
+
+
+def test_a_budget_that_runs_out_does_not_pass(c_plugin):
+    path = c_plugin("right(call); usleep(5000)")
+    whole = compared(CASE, "-b", path, "-b", path, "--budget", 0.2, "-q", status=4)
+    assert (whole["unfinished"], whole["cases"][0]["verdict"]) == (True, "inconclusive")
+    assert "--budget ran out" in whole["notes"][0]

@@ -33,7 +33,7 @@ def napping(c_plugin):
     return build
 
 
-@pytest.mark.parametrize(("period", "stall_ms", "time"), [(200, 150, 0.3), (30, 25, 0.1)])
+@pytest.mark.parametrize(("period", "stall_ms", "time"), [(100, 60, 0.15), (30, 25, 0.05)])
 def test_rare_stalls_are_a_slowdown(napping, period, stall_ms, time, tmp_path):
     sides = ("-b", napping("old"), "-b", napping("new", period, stall_ms))
     flags = ("--time", time, "--threshold", "30%", "-q", "-o", tmp_path / "r")
@@ -43,7 +43,7 @@ def test_rare_stalls_are_a_slowdown(napping, period, stall_ms, time, tmp_path):
 
 
 def test_the_end_of_stalls_is_a_gain(napping):
-    sides = ("-b", napping("old", 60, 60), "-b", napping("new"))
+    sides = ("-b", napping("old", 60, 30), "-b", napping("new"))
     assert verdicts(CASE, *sides, *BRIEFLY) == ["faster"]
 
 

@@ -9,7 +9,6 @@
 #include "compare/overall.h"
 #include "compare/pass.h"
 #include "measure/progress.h"
-#include "model/cost.h"
 #include "process/fork_server.h"
 #include "process/interrupt.h"
 
@@ -131,11 +130,8 @@ static double seconds_left(const session *all) {
     double wanted_s = 0, needed_s = 0, most_passes = 0;
     for (match *self = all->matches; self < all->matches + all->count; self++) {
         const double passes = match_short_passes_left(self);
-        const double pass_s = self->has_rows
-                                  ? self->pass_s
-                                  : json_number(self->turn, "cost") / COST_PER_SECOND + 0.02;
-        wanted_s += passes * pass_s;
-        needed_s += fmin(passes, fmax(fewest - (double)self->usual.count, 0)) * pass_s;
+        wanted_s += self->has_rows ? passes * self->pass_s : json_number(self->turn, "seconds");
+        needed_s += fmin(passes, fmax(fewest - (double)self->usual.count, 0)) * self->pass_s;
         most_passes = fmax(most_passes, passes);
     }
     const double generations = (double)observations_fewest_generations(all->risk);
@@ -225,7 +221,7 @@ static bool play_all(session *all, fault *why) {
         all->generation_passes++;
         const match_pace pace = choose_pace(all);
         for (match *self = all->matches; self < all->matches + all->count; self++)
-            match_end_short_passes_if_due(self, pace);
+            match_advance(self, pace);
         if (!has_played || count_open(all) == 0)
             return true;
         /* Near the end of --budget, the present servers must do. */

@@ -77,9 +77,8 @@ static bool time_is_up(const match *self) {
     return self->spent_s >= self->with.time_s * (1 - 1e-9);
 }
 
-void match_end_short_passes_if_due(match *self, match_pace pace) {
-    if (self->stage != STAGE_SHORT || !self->has_rows || isnan(self->typical.low) ||
-        pace == PACE_CONTINUE)
+static void end_short_passes_if_due(match *self, match_pace pace) {
+    if (!self->has_rows || isnan(self->typical.low) || pace == PACE_CONTINUE)
         return;
     const outcome found = outcome_of(self->typical, self->threshold);
     const bool has_spare = self->usual.count >= stats_fewest_for_running(self->risk) + SPARE_PASSES;
@@ -202,6 +201,21 @@ void match_add_long_pass(match *self, const result_row *rows, occasion when) {
         outcome_of(observations_median(&self->totals, self->risk), self->threshold) !=
             INCONCLUSIVE ||
         self->totals.count >= 2 * stats_fewest_for_running(self->risk))
+        self->stage = STAGE_CLOSED;
+}
+
+/* Whether the long passes so far contradict each other too often to decide soon. */
+static bool long_passes_waver(const match *self) {
+    size_t dissenting = 0;
+    for (size_t k = 0; k < self->hidden.count; k++)
+        dissenting += !would_change_verdict(self, self->hidden.values[k]);
+    return dissenting > 0 && 4 * dissenting >= self->hidden.count;
+}
+
+void match_advance(match *self, match_pace pace) {
+    if (self->stage == STAGE_SHORT)
+        end_short_passes_if_due(self, pace);
+    else if (pace >= PACE_LATE && long_passes_waver(self))
         self->stage = STAGE_CLOSED;
 }
 

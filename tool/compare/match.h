@@ -66,7 +66,8 @@ typedef enum match_pace {
     PACE_URGENT,   /* they end as soon as there is an interval */
 } match_pace;
 
-void match_end_short_passes_if_due(match *self, match_pace pace);
+/* Moves to the next stage if that is due. When it is late, long passes that waver end too. */
+void match_advance(match *self, match_pace pace);
 /* Whether another pass in this generation would be wasted. */
 bool match_awaits_generation(const match *self, int generation);
 bool match_needs_control(const match *self);
