@@ -39,7 +39,7 @@ def importers(env):
 
 def test_one_import_serves_all_workers_and_restarts(framework, plugin):
     env = framework()
-    crashes = "import jax\ndef transpose(x, out, perm):\n len(x) == 3 and os.abort()\n right(x, out, perm)"
+    crashes = "import jax\ndef transpose(x, y, perm): len(x) == 3 and os.abort(); right(x, y, perm)"
     sides = ("-b", plugin("import jax" + RIGHT, "a"), "-b", plugin(crashes, "b"))
     found = cells("transpose/shape=3x3", CASE, *sides, "--runs", 1, env=env)
     assert [cell["status"] for cell in found] == ["ok", "crashed", "ok", "ok"]

@@ -28,6 +28,7 @@ typedef struct session {
     double threshold, risk;
     double allowance_s; /* the wall time to aim for */
     bool is_model;
+    bool is_continuing; /* the model is undecided, so the passes may take all the time allowed */
     pass now;
     int generation_passes;
     double generation_s; /* the wall time of those, without the first long pass of each case */
@@ -125,6 +126,24 @@ static match_pace choose_pace(const session *all) {
     return is_undecided ? PACE_CONTINUE : PACE_OWN;
 }
 
+/* The base's time in all of a model's calls of the case. */
+static double weight_of(const match *self) {
+    const series *times = &self->times[SIDE_BASE];
+    return fmax(self->rows[SIDE_BASE].count * stats_median(times->values, times->count), 0);
+}
+
+static void advance_matches(session *all) {
+    const match_pace pace = choose_pace(all);
+    double mean_weight = 0;
+    for (match *self = all->matches; self < all->matches + all->count; self++)
+        mean_weight += weight_of(self) / (double)all->count;
+    for (match *self = all->matches; self < all->matches + all->count; self++) {
+        const bool is_minor = !overall_is_major(weight_of(self), mean_weight);
+        match_advance(self, pace == PACE_CONTINUE && is_minor ? PACE_OWN : pace);
+    }
+    all->is_continuing = pace == PACE_CONTINUE;
+}
+
 static double seconds_left(const session *all) {
     const double fewest = (double)stats_fewest_for_running(all->risk);
     double wanted_s = 0, needed_s = 0, most_passes = 0;
@@ -141,7 +160,7 @@ static double seconds_left(const session *all) {
     const double long_s = seconds_for_long_passes(all);
     wanted_s += most_passes * all->starting_s + starts_s + long_s;
     needed_s = all->plan->with.budget_s > 0 ? 0 : needed_s + least_starts_s + long_s;
-    return fmax(fmin(wanted_s, seconds_allowed(all)), needed_s);
+    return fmax(fmin(all->is_continuing ? INFINITY : wanted_s, seconds_allowed(all)), needed_s);
 }
 
 static void show_progress(session *all) {
@@ -219,9 +238,7 @@ static bool play_all(session *all, fault *why) {
         if (!play_pass(all, &has_played, why))
             return false;
         all->generation_passes++;
-        const match_pace pace = choose_pace(all);
-        for (match *self = all->matches; self < all->matches + all->count; self++)
-            match_advance(self, pace);
+        advance_matches(all);
         if (!has_played || count_open(all) == 0)
             return true;
         /* Near the end of --budget, the present servers must do. */

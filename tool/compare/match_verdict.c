@@ -55,9 +55,8 @@ static void put_verdict(const match *self, json_t *entry, const char *cut_short)
     const outcome found = is_open || of_control == SLOWER || of_control == FASTER
                               ? INCONCLUSIVE
                               : outcome_of(ratio, self->threshold);
-    comparison_put_verdict(entry, found, ratio,
-                           stats_median(times[SIDE_BASE].values, times[SIDE_BASE].count),
-                           stats_median(times[SIDE_NEW].values, times[SIDE_NEW].count));
+    const double base_ns = stats_median(times[SIDE_BASE].values, times[SIDE_BASE].count);
+    comparison_put_verdict(entry, found, ratio, base_ns, base_ns * ratio.value);
     put_count(entry, "workers", (double)ratios->count);
     put_count(entry, "generations", (double)observations_generations(ratios));
     put_count(entry, "long_passes", self->long_passes);

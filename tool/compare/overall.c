@@ -28,14 +28,22 @@ static double finish_mean(const group *all, double sum) {
     return all->is_model ? sum : exp(sum);
 }
 
-/* If every case's interval holds, so does this one, whatever their errors have in common. */
-static estimate mean_of_intervals(const group *all) {
+static bool is_major(const group *all, const member *one) {
+    return one->passes && overall_is_major(one->weight, all->weight / (double)all->count);
+}
+
+static void add_terms(estimate *sum, const group *all, const member *one, estimate ratio) {
+    sum->value += term_of_mean(all, one, ratio.value);
+    sum->low += term_of_mean(all, one, ratio.low);
+    sum->high += term_of_mean(all, one, ratio.high);
+}
+
+/* If every case's interval holds, so does this one, whatever their errors have in common. Unless
+ * `major` is null, it takes the place of the intervals of the major cases. */
+static estimate mean_of_intervals(const group *all, const estimate *major) {
     estimate sum = {0};
-    for (const member *one = all->members; one < all->members + all->count; one++) {
-        sum.value += term_of_mean(all, one, one->ratio.value);
-        sum.low += term_of_mean(all, one, one->ratio.low);
-        sum.high += term_of_mean(all, one, one->ratio.high);
-    }
+    for (const member *one = all->members; one < all->members + all->count; one++)
+        add_terms(&sum, all, one, major && is_major(all, one) ? *major : one->ratio);
     return (estimate){finish_mean(all, sum.value), finish_mean(all, sum.low),
                       finish_mean(all, sum.high)};
 }
@@ -43,31 +51,39 @@ static estimate mean_of_intervals(const group *all) {
 /* NaN if the member took no part in that pass. */
 static double ratio_in_pass(member *one, int pass) {
     const observations *own = one->passes;
-    while (own && one->next < own->count && own->when[one->next].pass < pass)
+    while (one->next < own->count && own->when[one->next].pass < pass)
         one->next++;
-    return own && one->next < own->count && own->when[one->next].pass == pass
-               ? own->values[one->next]
-               : NAN;
+    return one->next < own->count && own->when[one->next].pass == pass ? own->values[one->next]
+                                                                       : NAN;
 }
 
-/* A pass that had all the cases observes their mean, in which much of their noise cancels. */
+/* A pass that had all the major cases observes their mean, in which much of their noise cancels. */
 static estimate mean_of_passes(const group *all, double risk) {
-    const observations *first = all->members[0].passes;
+    group major = {zeroed(all->count, sizeof(member)), .is_model = all->is_model};
+    for (const member *one = all->members; one < all->members + all->count; one++) {
+        if (is_major(all, one)) {
+            major.members[major.count++] = *one;
+            major.weight += one->weight;
+        }
+    }
+    const observations *first = major.members[0].passes;
     observations means = {0};
     for (size_t k = 0; first && k < first->count; k++) {
         double sum = 0;
-        for (member *one = all->members; one < all->members + all->count; one++)
-            sum += term_of_mean(all, one, ratio_in_pass(one, first->when[k].pass));
+        for (member *one = major.members; one < major.members + major.count; one++)
+            sum += term_of_mean(&major, one, ratio_in_pass(one, first->when[k].pass));
         if (!isnan(sum))
             observations_add(&means, finish_mean(all, sum), first->when[k]);
     }
+    free(major.members);
     const estimate found = observations_median(&means, risk);
     observations_free(&means);
     return found;
 }
 
 static estimate ratio_of(const group *all, double risk) {
-    const estimate wide = mean_of_intervals(all), narrow = mean_of_passes(all, risk);
+    const estimate major = mean_of_passes(all, risk);
+    const estimate wide = mean_of_intervals(all, NULL), narrow = mean_of_intervals(all, &major);
     if (isnan(wide.low) || isnan(narrow.low))
         return wide;
     return (estimate){wide.value, fmax(wide.low, fmin(narrow.low, wide.value)),

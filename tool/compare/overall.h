@@ -8,6 +8,11 @@
 #include "compare/comparison.h"
 #include "compare/observations.h"
 
+/* Whether a case weighs enough for its noise to matter to the whole. */
+static inline bool overall_is_major(double weight, double mean_weight) {
+    return weight >= 0.2 * mean_weight;
+}
+
 /* Sets the comparison's "overall" and "operators" from its cases.
  *
  * `passes` is null, or has one entry per case: the observations behind its ratio, if those are from

@@ -10,12 +10,12 @@
 
 /* Samples this short mostly fit between two disturbances by the machine. */
 static const double SAMPLE_S = 0.5e-3, LONG_PASS_SAMPLE_S = 1e-3;
-static const double SHORTEST_PASS_S = 6 * SAMPLE_S, LONGEST_PASS_S = 25e-3;
+static const double SHORTEST_PASS_S = 6 * SAMPLE_S, LONGEST_PASS_S = 0.1;
 /* Starting workers, loading and checking may take this many times as long as the timed calls. */
 static const double OVERHEAD_RATIO = 3;
 /* The shares of --time for a shortened long pass, and for the base when the sides run alone. */
 static const double ABRIDGED_SHARE = 0.25, BASE_ALONE_SHARE = 0.125;
-enum { LEAST_PASSES_IN_TIME = 40, LEAST_ROUNDS = 3 };
+enum { LEAST_PASSES_IN_TIME = 40, LEAST_PASSES_FOR_MODEL = 10, LEAST_ROUNDS = 3 };
 /* The most rounds in a long pass. With cold caches, each round costs a sweep of them. */
 enum { MOST_ROUNDS = 200, MOST_COLD_ROUNDS = 40 };
 
@@ -26,11 +26,13 @@ int pass_side_at(const pass *now, int place) {
 }
 
 /* Times vary more between processes than within one, so many short passes say more than a few long
- * ones. A pass is made only long enough to be worth its overhead. */
+ * ones. A pass is made only long enough to be worth its overhead, which for a model's large
+ * cases is great. */
 static double short_pass_s(const pass *now, const match *self) {
     const double worthwhile_s = (now->starting_s + self->overhead_s) / (2 * OVERHEAD_RATIO);
+    const double passes = self->with.brief ? LEAST_PASSES_FOR_MODEL : LEAST_PASSES_IN_TIME;
     return fmin(fmax(worthwhile_s, SHORTEST_PASS_S),
-                fmin(self->with.time_s / LEAST_PASSES_IN_TIME, LONGEST_PASS_S));
+                fmin(self->with.time_s / passes, LONGEST_PASS_S));
 }
 
 static settings settings_of_pass(const match *self, double time_s) {

@@ -130,7 +130,7 @@ def _fork_orphan() -> bool:
 
 
 def main() -> None:
-    """The arguments name the modules to import. Each request is a worker's socket and its output."""
+    """The arguments name the modules to import. A request is a worker's socket and output."""
     stop_watching_imports()
     dynamo.lift_limits_on_import()
     for name in sys.argv[1:]:
