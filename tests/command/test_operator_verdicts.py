@@ -268,3 +268,32 @@ def test_a_random_reference_passes_nothing(file):
     (result,) = judged(path, "shape=999")
     assert result["status"] == "skipped"
     assert "other values each time" in result["reason"]
+
+
+def test_one_element_gets_as_many_draws_as_its_verdict_needs(file):
+    """Each error of `slightly_off` is within the bound on one element."""
+    path = file("""
+        VARIANTS = False
+        def reference(x): return (x * x).max()
+        def right(x, out): out[...] = reference(x)
+        def slightly_off(x, out): out[...] = reference(x.astype(float)) * (1 + 3e-6)
+        IMPLEMENTATIONS = [right, slightly_off]
+    """)
+    right, off = judged(path, "shape=2")
+    assert (right["status"], off["status"]) == ("ok", "wrong")
+    assert "too large by 0.0003% overall, in 8 draws" in off["reason"]
+
+
+def test_a_plugin_gets_the_edges_of_an_aten_case(tmp_path):
+    pytest.importorskip("torch")
+    source = """
+        import numpy as np
+        def aten_amax(self, dim, keepdim): return self.max(tuple(dim), keepdims=keepdim{})
+    """
+    backends = []
+    for name, more in {"right": "", "from_zero": ", initial=0"}.items():
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source).format(more))
+        backends += ["-b", tmp_path / f"{name}.py"]
+    right, from_zero = cells("aten.amax/self=99x99/dim=1", *backends, "--runs", 2)
+    assert right["status"] == "ok"
+    assert from_zero["reason"].startswith("with inputs.edge=negative: out[0] is 0.0")

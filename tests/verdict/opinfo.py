@@ -22,7 +22,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import ENVIRONMENT, OPMARK
 
-BRIEFLY = ("--rounds", "1", "--runs", "1", "--warmup", "0")
+BRIEFLY = ("--rounds", "1", "--runs", "1", "--warmup", "0", "--all-cases")
 SAMPLES_SEEN = 30  # of an operator's; the largest among them are taken
 # These only raise an error or pass a tensor on. They have no result that a case could time.
 NO_CASE = ("aten::_linalg_check_errors", "aten::_assert")
@@ -53,7 +53,9 @@ def captured(info, dtype, count, backward):
         samples = info.sample_inputs("cpu", dtype, requires_grad=gradients)
         for sample in sorted(itertools.islice(samples, SAMPLES_SEEN), key=size_of)[-count:]:
             with capture:
-                results = torch.utils._pytree.tree_leaves(info(sample.input, *sample.args, **sample.kwargs))
+                results = torch.utils._pytree.tree_leaves(
+                    info(sample.input, *sample.args, **sample.kwargs)
+                )
                 for y in (y for y in results if torch.is_tensor(y) and y.requires_grad):
                     y.backward(torch.ones_like(y), retain_graph=True)
     except Exception as error:
@@ -61,25 +63,34 @@ def captured(info, dtype, count, backward):
     return capture
 
 
-def command(*arguments):
-    return subprocess.run([OPMARK, *arguments], capture_output=True, text=True, env=ENVIRONMENT)
+def command(action, cases, *flags):
+    """The cases are in a suite, each with its position as its tag."""
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as suite:
+        entries = [{"case": case, "tags": f"n{k}"} for k, case in enumerate(cases)]
+        json.dump({"cases": entries}, suite, indent=0)
+        suite.flush()
+        arguments = [OPMARK, action, suite.name, *flags]
+        return subprocess.run(arguments, capture_output=True, text=True, env=ENVIRONMENT)
+
+
+def refusals(cases):
+    """The command stops at the first case that is bad input."""
+    found = {}
+    while cases and (done := command("list", cases)).returncode:
+        refused = max((case for case in cases if case[:100] in done.stderr), key=len)
+        found[refused] = {"status": "refused", "reason": done.stderr.split(": ")[-1].strip()}
+        cases = cases[cases.index(refused) + 1 :]
+    return found
 
 
 def outcomes(cases):
-    """For each id its row, or the message with which the command refuses it."""
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        suite = Path(folder, "suite.yaml")
-        while cases := [case for case in cases if case not in found]:
-            suite.write_text(json.dumps({"cases": cases}))
-            done = command("run", suite, "-b", "torch", "--format", "json", "--quiet", *BRIEFLY)
-            if done.stdout:
-                rows = {row["case"]: row for row in json.loads(done.stdout)["results"]}
-                return found | {case: rows[case] for case in cases}
-            refused = max((case for case in cases if case[:150] in done.stderr), key=len, default=0)
-            assert refused, done.stderr
-            found[refused] = {"status": "refused", "reason": done.stderr.split(": ")[-1].strip()}
-    return found
+    """For each id, its row or its refusal."""
+    found = refusals(cases)
+    cases = [case for case in cases if case not in found]
+    done = command("run", cases, "-b", "torch", "--format", "json", "--quiet", *BRIEFLY)
+    assert done.stdout, done.stderr
+    rows = json.loads(done.stdout)["results"]
+    return found | {cases[int(tag[1:])]: row for row in rows for tag in row["tags"]}
 
 
 def sweep(infos, dtype=torch.float32, count=1, backward=False):
@@ -91,7 +102,9 @@ def sweep(infos, dtype=torch.float32, count=1, backward=False):
     report = {}
     for name, capture in calls.items():
         own = [(case, rows[case]) for case in sorted(capture.cases)]
-        failed = [f"{r['status']}: {r['reason']} ({case})" for case, r in own if r["status"] != "ok"]
+        failed = [
+            f"{r['status']}: {r['reason']} ({case})" for case, r in own if r["status"] != "ok"
+        ]
         report[name] = capture.faults + failed, {r["checked"] for _, r in own if r.get("checked")}
     return report
 

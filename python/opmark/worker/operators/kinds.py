@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def load(name: str) -> Library:
     """`name` is "aten", "benchmark files", or the path of a user's file."""
     if name == "aten":
-        import torch  # noqa: F401  (first, so that a Python without it is soon passed over)
+        import torch
 
         from .aten.library import AtenLibrary
 

@@ -341,7 +341,7 @@ class Noise:
         """Half of the digits of an element or, if its terms have cancelled, of an input's."""
         half, least = np.sqrt(floats.roundoff(real)), max(output.typical, output.least)
         of_inputs = (typical_size(floats.widened(sample_of(self.inputs[k]))) for k in self.probed)
-        if least < half * (terms := max(of_inputs, default=0)):
+        if least < half * (terms := max(of_inputs, default=1)):
             least = terms
         return _MOST_OWN_ERROR * half * np.fmax(np.abs(output.expected), least)
 

@@ -56,7 +56,7 @@ class Part:
 
     def forget_noise(self) -> None:
         """Measured noise takes a dozen copies of a slice, which must not pile up."""
-        if self.axes and self.noise.stage:
+        if self.axes and self.noise.stage and not self.noise.plan.costly:
             del self.noise
 
 

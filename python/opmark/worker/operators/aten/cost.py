@@ -33,6 +33,7 @@ _SCATTERS = r"index_(put(_impl)?|add|copy|fill|reduce)|scatter(_add|_reduce)?|pu
 class Cost(NamedTuple):
     flops: float
     bytes: float
+    only_writes: bool = False
 
 
 def _elements(spec: WireTensor) -> int:
@@ -91,15 +92,17 @@ def cost_of(
     product = product_of(short_name, a, results)
     flops = product.multiplications * (8 if inputs[0].dtype.is_complex else 2) if product else 0
     moved = sum(_bytes(y, _elements(y)) for y in written if not y.optional)
+    only_writes = True
     for x in inputs:
         elements = _read(name, x, a, math.prod(written[0].shape) if written else x.size)
+        only_writes &= elements <= 1
         if x.spec.updated and matches(_SCATTERS, name):
             adds = a.get("accumulate") or a.get("reduce") or name.endswith("_add")
             elements = min(_scattered(a), x.size) * (2 if adds else 1)
         elif x.spec.updated:
             elements += x.size
         moved += _bytes(x.spec, elements)
-    return Cost(flops, moved)
+    return Cost(flops, moved, only_writes)
 
 
 def add_cost(call: Call, case: Description) -> None:
@@ -107,7 +110,7 @@ def add_cost(call: Call, case: Description) -> None:
     cost = (
         Cost(0, 0) if is_view else cost_of(call.schema.short_name, *inputs_of(call), call.outputs)
     )
-    case.flops, case.bytes = cost.flops or None, cost.bytes
+    case.flops, case.bytes, case.only_writes = cost.flops or None, cost.bytes, cost.only_writes
 
 
 def flops_of(op: Any, args: Sequence[Any], kwargs: dict[str, Any], result: Any) -> float:

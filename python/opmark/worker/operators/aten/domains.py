@@ -24,9 +24,13 @@ def _not_near_zero(x: Input, _: Arguments) -> torch.Tensor:
     return x.filled(lambda count: x.randn(count).sgn() * (0.25 + 2 * x.rand(count)))
 
 
-def coarse(x: Input, _: Arguments) -> torch.Tensor:
-    """Quarters, so that there are equal values."""
-    return x.filled(lambda count: x.randn(count).real.mul(4).round().add(0) / 4)
+def _coarse(x: Input, arguments: Arguments) -> torch.Tensor:
+    """Quarters around the number that they are compared with, if any, so that some are equal."""
+    other = arguments.get("other")
+    centre = other if isinstance(other, (int, float)) else 0
+    if not abs(centre) < 1e4:
+        return _with_some(centre)(x, arguments)
+    return x.filled(lambda count: x.randn(count).real.mul(4).round() / 4 + centre)
 
 
 def _half_zeros(x: Input, _: Arguments) -> torch.Tensor:
@@ -36,7 +40,7 @@ def _half_zeros(x: Input, _: Arguments) -> torch.Tensor:
 def _with_some(*special: float) -> Recipe:
     def draw(x: Input, _: Arguments) -> torch.Tensor:
         def make(count: int) -> torch.Tensor:
-            chosen = torch.tensor(special)[x.randint(0, len(special), count)]
+            chosen = torch.tensor(special, dtype=torch.float64)[x.randint(0, len(special), count)]
             return torch.where(x.rand(count) < 0.15, chosen, x.randn(count))
 
         return x.filled(make)
@@ -142,6 +146,7 @@ DOMAINS: dict[str, Recipe] = {
     r".*\.state_steps": whole(1, 100),
     r".*\.found_inf": whole(0, 1),
     r"fused_.*\.lr": _between(0.001, 0.01),
+    r"cov\.aweights": _positive,
     r"log1p\.self": _between(-0.9, 4),
     r"(acosh|arccosh|zeta)\.self": _between(1.25, 5),
     r"(mvlgamma|multigammaln)\.self": lambda x, a: x.uniform(a["p"] / 2, a["p"] / 2 + 4),
@@ -153,7 +158,7 @@ DOMAINS: dict[str, Recipe] = {
     r"(.*div(ide)?|fmod|remainder)\.other | reciprocal\.self": _not_near_zero,
     r"(float_)?pow(er)?\.self": _base,
     r"(cum)?prod\.(self|input)": _factors,
-    r"(eq|ne|[lg][te]|isclose|isin|mode|.*unique.*|heaviside|sign|sgn)\..*": coarse,
+    r"(eq|ne|[lg][te]|isclose|isin|mode|.*unique.*|heaviside|sign|sgn)\..*": _coarse,
     r"(nonzero.*|count_nonzero|argwhere|logical_.*)\..*": _half_zeros,
     r"(isnan|is(neg|pos)?inf|isfinite|nan_to_num)\.self": _with_some(math.nan, math.inf, -math.inf),
     r"nan(sum|mean|median|quantile)\.self": _with_some(math.nan),

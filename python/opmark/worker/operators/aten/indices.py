@@ -185,7 +185,7 @@ def _sources_suffice(x: Input, arguments: Arguments) -> torch.Tensor:
 
 
 def mask(x: Input, _: Arguments) -> torch.Tensor:
-    if x.extent(-1) >= _LONG_ROW:
+    if x.extent(-1) >= _LONG_ROW and x.name in ("mask", "condition"):
         return visible_keys(x) ^ (x.rand(*x.shape[:-1], 1) < 0.5)
     return x.rand(*x.shape) < 0.5
 
@@ -203,10 +203,12 @@ def _undecided(is_any: bool) -> Recipe:
 
 
 def _around_other(x: Input, arguments: Arguments) -> torch.Tensor:
-    other = arguments.get("other")
-    fits = isinstance(other, (int, float)) and abs(other) < 120 and x.dtype.is_signed
-    centre = int(other or 0) if fits else 2
-    return x.integers(centre - 2, centre + 3)
+    if x.dtype == torch.bool:
+        return x.integers(0, 2)
+    other, limits = arguments.get("other"), torch.iinfo(x.dtype)
+    centre = other if isinstance(other, (int, float)) and abs(other) < 1 << 62 else 0
+    low = min(max(int(centre) - 2, limits.min), limits.max - 4)
+    return x.integers(low, low + 5)
 
 
 # Keys are "FAMILY.ARGUMENT", as patterns. These recipes also see to what the id says of the values.
@@ -244,5 +246,6 @@ USUAL: dict[str, Recipe] = {
     r"(eq|ne|[lg][te])\..*": _around_other,
     r"(.*div(ide)?|fmod|remainder)\.other": whole(1, 10),
     r".*shift\.other | (float_)?pow(er)?\.exponent | (cum)?prod\.self": whole(1, 4),
+    r"(sinh|cosh|(modified_bessel_)?i[01]|airy_ai|.*polynomial.*)\..*": whole(0, 8),
     r".*\.(sorted_sequence|boundaries)": ascending,
 }

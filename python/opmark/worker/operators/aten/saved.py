@@ -92,9 +92,10 @@ _SOURCES = {
     "mkldnn_rnn_layer_backward": Source(
         "", {"output": 0, "hy_": 1, "cy_": 2, "workspace": 3}, _recurrent
     ),
-    "lu_solve": Source("linalg_lu_factor_ex", {"LU": 0, "pivots": 1}, _like("LU", "A")),
-    "lu_unpack": Source(
-        "linalg_lu_factor_ex", {"LU_data": 0, "LU_pivots": 1}, _like("LU_data", "A")
+    "lu_(solve|unpack)": Source(
+        "linalg_lu_factor_ex",
+        {"LU": 0, "pivots": 1, "LU_data": 0, "LU_pivots": 1},
+        lambda a: _like("LU" if "LU" in a else "LU_data", "A")(a),
     ),
     "ldl_solve": Source("linalg_ldl_factor_ex", {"LD": 0, "pivots": 1}, _like("LD")),
     "householder_product": Source("geqrf", {"input": 0, "tau": 1}, _like("input")),
