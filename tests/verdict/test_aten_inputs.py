@@ -69,6 +69,13 @@ def test_the_id_decides_the_values():
     assert 10 <= x.min() < x.max() <= 11
 
 
+def test_shapes_that_do_not_fit_get_pytorchs_message():
+    with pytest.raises(BadCaseError, match="Dimension out of range"):
+        Case(aten.gather, blank(5, 5), 4, longs(5, 5))
+    with pytest.raises(BadCaseError, match="square"):
+        Case(aten.linalg_cholesky_ex, blank(5, 4))
+
+
 def test_weights_are_constant_and_keep_results_near_1():
     case = Case(aten.linear, blank(50, 900), blank(400, 900))
     first, second = case.drawn(1), case.drawn(2)

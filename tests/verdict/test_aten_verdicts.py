@@ -131,8 +131,18 @@ def test_a_wrong_element_is_named_in_any_slice():
         assert reply.mismatch.startswith("out[987, 765] is ")
 
 
-def test_a_right_product_never_needs_the_whole_reference():
-    case = Case(aten.linear, blank(64, 512), blank(2048, 512), blank(2048))
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Case(aten.linear, blank(64, 512), blank(2048, 512), blank(2048)),
+        lambda: Case(aten.mm.out, blank(100, 300), blank(300, 500), out=blank(100, 500)),
+        lambda: Case(aten.addmm_, blank(100, 500), blank(100, 300), blank(300, 500)),
+        lambda: Case(aten.matmul, blank(300), blank(4, 300, 500)),
+        lambda: Case(aten.conv_transpose2d.input, blank(2, 32, 20, 20), blank(32, 16, 3, 3)),
+    ],
+)
+def test_a_right_product_never_needs_the_whole_reference(make):
+    case = make()
     trial = case.trial()
     trial.outputs[0][...] = case.description.reference.native(trial.buffers)[0]
     assert trial.judge().mismatch is None

@@ -84,10 +84,8 @@ def keep_most(
     axes = parts[0].axes
     if not axes:
         return
-    shared = [k for k, axis in enumerate(axes.inputs) if axis is None]
-    if not all(
-        np.array_equal(*(floats.numbers(x[k]) for x in (inputs, old_inputs))) for k in shared
-    ):
+    shared = ((x, old) for x, old, axis in zip(inputs, old_inputs, axes.inputs) if axis is None)
+    if not all(np.array_equal(floats.numbers(x), floats.numbers(old)) for x, old in shared):
         return
     for number, (part, old) in enumerate(zip(parts, old_parts)):
         if (number - turn) % min(_RENEWED, len(parts)) and "noise" in vars(old):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from ...buffers import span_of
@@ -55,7 +56,7 @@ def _scattered(a: Arguments) -> float:
         others = (
             n for each, n in zip([*a["indices"], *[None] * target.rank], target.shape) if not each
         )
-        return math.prod(torch.broadcast_shapes(*(x.shape for x in indices))) * math.prod(others)
+        return math.prod(np.broadcast_shapes(*(x.shape for x in indices))) * math.prod(others)
     by_slices = "dim" in a and "src" not in a and index.rank <= 1
     return float(index.size * (target.size / max(target.extent(a["dim"]), 1) if by_slices else 1))
 

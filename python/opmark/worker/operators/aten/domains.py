@@ -120,6 +120,15 @@ def _target_probabilities(x: Input, _: Arguments) -> torch.Tensor:
     return x.randn(*x.shape).softmax(min(x.rank - 1, 1))
 
 
+def _boxes(x: Input, arguments: Arguments) -> torch.Tensor:
+    """Rows of two corners. A region of interest has the number of its image before them."""
+    image, count = arguments.get("input"), x.shape[0]
+    extent = min(image.shape[-2:]) if image else arguments.get("height", 256)
+    corner, sides = (x.rand(2, count, 2) + 0.05) * extent / arguments.get("spatial_scale", 1) / 2
+    images = x.randint(0, image.shape[0] if image else arguments.get("batch_size", 1), count, 1)
+    return torch.cat([images, corner, corner + sides], 1)[:, -x.shape[1] :]
+
+
 def _weight(*summed: int) -> Recipe:
     """A sum over these axes then has the size of one of the other factor's elements."""
 
@@ -165,6 +174,7 @@ DOMAINS: dict[str, Recipe] = {
     r".*\.(sorted_sequence|boundaries|bins)": ascending,
     r".*\.(attn_mask|attn_bias)": _additive_mask,
     r".*grid_sampler.*\.grid": _between(-1.05, 1.05),
+    r".*\.(rois|dets)": _boxes,
     r"ctc_loss\.log_probs": _log_probabilities,
     r"cross_entropy_loss\.target": _target_probabilities,
     r"(soft_margin|hinge_embedding|margin_ranking|cosine_embedding)_loss\.target": (

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Callable
+from typing import Any, Callable
 
+import numpy as np
 import torch
 
 from .domains import ascending, visible_keys, whole
@@ -135,7 +136,8 @@ def _classes(arguments: Arguments) -> int:
 
 def _labels(x: Input, arguments: Arguments) -> torch.Tensor:
     """Some are the one to ignore, unless the id's range leaves that out. The first never is."""
-    classes, ignored = _classes(arguments), arguments.get("ignore_index")
+    classes = _classes(arguments)
+    ignored: Any = arguments.get("ignore_index")
     low, high = map(math.ceil, x.facts.get("range", (0, classes)))
     ignores = ignored is not None and ("range" not in x.facts or low <= ignored < high)
     if ignores:
@@ -180,7 +182,7 @@ def _sources_suffice(x: Input, arguments: Arguments) -> torch.Tensor:
     source = arguments.get("source")
     available = source.size if source else math.prod(arguments["sizes"])
     target = arguments.get("self") or arguments["grad_output"]
-    reach = math.prod(torch.broadcast_shapes(target.shape, x.shape)) // max(x.size, 1)
+    reach = math.prod(np.broadcast_shapes(target.shape, x.shape)) // max(x.size, 1)
     return _with_count(x, min(available // max(reach, 1), (x.size + 1) // 2))
 
 

@@ -75,6 +75,7 @@ def _axes(
         if isinstance(x, Input) and chosen.setdefault(x, axis) != axis:
             return None
     of_results = [(y, axis) for y, axis in zip(results, split.results) if y]
+    chosen.update((x, axis) for x in inputs for y, axis in of_results if y is x.spec)
     pairs = [*((x.spec, chosen.get(x)) for x in inputs), *of_results]
     if min((x.shape[axis] for x, axis in pairs if axis is not None), default=0) < 2:
         return None
@@ -88,14 +89,17 @@ def _independent_axes(call: Call, a: Arguments, results: list[WireTensor]) -> li
     given = {key: x for key, x in a.items() if isinstance(x, Input)}
     rank, everywhere = len(shape), len(results)
     if torch.Tag.pointwise in call.op.tags or matches(_POINTWISE, name):
-        free = range(rank)
+        free = list(range(rank))
     elif matches(r"(safe_|log_)?softmax(_backward_data)?|cumsum", name) and rank:
-        free = [axis for axis in range(rank) if axis != a["dim"] % rank]  # type: ignore[assignment]
+        free = [axis for axis in range(rank) if axis != a["dim"] % rank]
     elif matches(r"(layer|rms|fused_rms)_norm", name) and rank > len(a["normalized_shape"]):
         leading = range(rank - len(a["normalized_shape"]))
         return [Split({"input": axis}, [axis] * everywhere) for axis in _longest(shape, leading)]
     elif matches(_BY_IMAGE, name) and all(x.rank == rank for x in given.values()):
         return [Split(dict.fromkeys(given, 0), [0] * everywhere)]
+    elif matches(r"batch_norm(_legit.*|_backward|_(no|with)_update)?", name):
+        channels = {key: _channel_axis(x.shape) for key, x in given.items()}
+        return [Split(channels, [_channel_axis(y.shape) for y in results])]
     elif name == "nll_loss_backward" and rank == 2:
         return [Split({"self": 0, "target": 0, "grad_output": None if a["reduction"] else 0}, [0])]
     elif name == "embedding_dense_backward":
@@ -109,6 +113,11 @@ def _independent_axes(call: Call, a: Arguments, results: list[WireTensor]) -> li
         )
         for axis in _longest(shape, free)
     ]
+
+
+def _channel_axis(shape: Sequence[int]) -> int | None:
+    """Of an image, or of a statistic, which has no elements where it is not used."""
+    return min(len(shape) - 1, 1) if math.prod(shape) else None
 
 
 def _longest(shape: Sequence[int], axes: Sequence[int]) -> list[int]:

@@ -119,9 +119,9 @@ def _layers(x: Any, weights: Sequence[Any], passes: int = 1) -> float:
 
 
 def _transformer(a: Arguments, _: Results) -> Product:
-    x = a["query"] if "query" in a else a["src"]
+    x, keys = (a["query"], a["key"]) if "query" in a else (a["src"], a["src"])
     weights = [value for name, value in a.items() if "weight" in name]
-    return Product(_layers(x, weights) + 2 * size(x) * a.get("key", x).shape[-2])
+    return Product(_layers(x, weights) + 2 * size(x) * keys.shape[-2])
 
 
 def _recurrent(a: Arguments, _: Results) -> Product:

@@ -32,8 +32,9 @@ _VARIED = r"""((arg|m)?sort|topk|kthvalue|(nan)?(median|quantile)|mode|.*unique.
 # Where the results' shapes depend on values, they do not depend on these inputs.
 _ONLY_COPIED = r"""(masked_select|index|repeat_interleave)\.self | bincount\.weights
     | (ctc_loss|lstsq)\..* | pack_padded_sequence\.input"""
-# Nor do they depend on the order of the elements, except here.
-_ORDER_MATTERS = r"unique.*(consecutive|dim).*\.self | pack_padded_sequence\.lengths"
+# Nor do they depend on the order of the elements, for these operators.
+_ANY_ORDER = r"""nonzero.*|argwhere|where|masked_select|index|unique2?|bincount|one_hot
+    |repeat_interleave"""
 # Saved results whose shapes depend on the path that the forward pass took.
 _UNREAD_IN_SOME_MODES = "offset2bag|bag_size|maximum_indices|buffer|total_weight"
 _REFLECTORS = "tau|input2"  # a call may use only the first few of a QR decomposition's
@@ -148,7 +149,7 @@ def _keep(call: Call, k: int, x: Input, generator: torch.Generator) -> None:
         x.spec.constant
         or x.facts.get("values") == "sorted"
         or x.spec.strides != tensors.dense_strides(x.shape)
-        or matches(_ORDER_MATTERS, _key(call.schema.short_name, x))
+        or not matches(_ANY_ORDER, stem(call.schema.short_name))
     )
 
     def kept() -> torch.Tensor:
@@ -170,7 +171,12 @@ def draw(call: Call, rng: np.random.Generator) -> list[Array]:
     for k, x in enumerate(inputs):
         if x.spec.constant or _decides_shapes(call, x):
             _keep(call, k, x, generator)
-    return [to_array(x.values) for x in inputs]
+    try:
+        return [to_array(x.values) for x in inputs]
+    except (IndexError, RuntimeError, ValueError):
+        # A recipe trips over shapes that do not fit, and PyTorch has the better message for that.
+        call.invoke(call.arguments([x.laid_out(torch.zeros(x.shape)) for x in inputs]))
+        raise
 
 
 def bounded(call: Call) -> set[str]:
