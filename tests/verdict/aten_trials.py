@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import torch
-from mutation import Bridge, Trial, mismatches_of
+from mutation import Bridge, Library, Trial, mismatches_of
 
 
 def _module(name):
@@ -39,7 +39,7 @@ class Case:
         )
         params |= {"for_backward": True} if for_backward else {}
         self.operator = AtenOperator(schema)
-        self.judge = Bridge(self.operator)
+        self.judge = Bridge(Library([self.operator]))
         self.known = self.judge.case(self.operator, frozen_params(json.loads(json.dumps(params))))
         self.description = self.known.description
 

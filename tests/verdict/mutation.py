@@ -18,6 +18,7 @@ spec = importlib.util.spec_from_file_location("opmark_worker", WORKER / "__init_
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 floats = importlib.import_module("opmark_worker.verdict.floats")
 Bridge = importlib.import_module("opmark_worker.operators.bridge").Bridge
+Library = importlib.import_module("opmark_worker.operators.definition").Library
 OperatorFile = importlib.import_module("opmark_worker.operators.file").OperatorFile
 Trial = importlib.import_module("opmark_worker.operators.trial").Trial
 
@@ -39,7 +40,7 @@ def judge_of(inputs, reference, **more):
         OPERATOR="op", __file__="", PARAMETERS={}, CASES=[""], inputs=inputs, reference=reference
     )
     vars(module).update(more)
-    return Bridge(OperatorFile(module))
+    return Bridge(Library([OperatorFile(module)]))
 
 
 @np.errstate(all="ignore")
