@@ -9,6 +9,7 @@ from support import opmark
 # Case k has 60% of the time of the one before, so the first ten have 99.4% of it.
 CASES = 130
 NS = [round(1e9 * 0.6**k) + CASES - k for k in range(CASES)]
+TWICE = ("--runs", 2, "--warmup", 0)
 
 
 def length_of(row):
@@ -58,7 +59,7 @@ def test_a_case_is_timed_by_its_share_but_always_verified(by_default):
 
 
 def test_shards_and_other_times_have_the_same_cases(model, by_default, tmp_path):
-    shards = [run(tmp_path / f"{k}", model, "--shard", f"{k}/2", "--runs", 2) for k in (1, 2)]
+    shards = [run(tmp_path / f"{k}", model, "--shard", f"{k}/2", *TWICE) for k in (1, 2)]
     assert [header["left_out"] for header, _ in shards] == [by_default[0]["left_out"]] * 2
     rows = shards[0][1] + shards[1][1]
     assert sorted(map(length_of, rows)) == [length_of(row) for row in by_default[1]]
@@ -66,7 +67,7 @@ def test_shards_and_other_times_have_the_same_cases(model, by_default, tmp_path)
 
 
 def test_all_cases_can_be_asked_for(model, tmp_path):
-    header, rows = run(tmp_path / "r", model, "--all-cases", "--runs", 1)
+    header, rows = run(tmp_path / "r", model, "--all-cases", *TWICE)
     assert (len(rows), "left_out" in header) == (CASES, False)
 
 
@@ -94,7 +95,7 @@ def test_a_run_stops_when_its_budget_has_passed_and_can_be_resumed(tmp_path):
 def test_counts_without_times_are_weighted_by_cost_at_their_threads(saved, tmp_path):
     entries = [{"case": f"cumsum/shape={n}", "count": k} for n, k in [(9, 1), (10**5, 3), (8, 900)]]
     suite = saved({"cases": entries}, "counts.yaml")
-    _, rows = run(tmp_path / "r", suite, "--runs", 1, "--threads", "2,1")
+    _, rows = run(tmp_path / "r", suite, *TWICE, "--threads", "2,1")
     assert [(row["threads"], length_of(row)) for row in rows] == [
         (threads, length) for threads in (2, 1) for length in (8, 10**5, 9)
     ]

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/stats.h"
+#include "base/waiting.h"
 #include "core/arith.h"
 #include "measure/cell_link.h"
 #include "process/machine.h"
@@ -141,15 +143,42 @@ double cell_call_by_both_clocks(cell *self, int64_t calls) {
     return (double)(clock_ns() - start);
 }
 
+/* Whether the latest sample is far slower than the others, and the worker has waited for its
+ * core since `before` for at least half of the difference. */
+static bool was_displaced(const cell *self, int64_t calls, waiting before) {
+    const double least_ratio = 1.25;
+    const series *samples = &self->times.samples;
+    const double typical_ns = stats_median(samples->values, samples->count - 1);
+    const double latest_ns = samples->values[samples->count - 1];
+    const double waited_ns = waiting_of(before.pid).waited_ns - before.waited_ns;
+    return latest_ns > least_ratio * typical_ns &&
+           2 * waited_ns > (latest_ns - typical_ns) * (double)calls;
+}
+
+static void drop_samples_since(cell_times *times, const cell_times *earlier) {
+    times->samples.count = earlier->samples.count;
+    times->batches.count = earlier->batches.count;
+    times->faults.count = earlier->faults.count;
+    times->calls = earlier->calls;
+    times->spent_ns = earlier->spent_ns;
+}
+
+/* A model's samples can be so short that one time slice of another process outweighs them all, and
+ * would pass for the backend's own stalls. Such a sample is taken once more. */
 void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls) {
-    timing_run(self,
-               with_gap(self, (time_request_message){
-                                  .warm_calls = warm_calls, .calls = calls, .is_sample = true}));
+    const time_request_message wanted = with_gap(
+        self, (time_request_message){.warm_calls = warm_calls, .calls = calls, .is_sample = true});
+    const cell_times earlier = self->times;
+    const bool may_retake = self->with->brief && earlier.samples.count > 0 && !earlier.replays;
+    const waiting before = may_retake ? waiting_of(self->who->worker.pid) : (waiting){0};
+    timing_run(self, wanted);
+    if (may_retake && cell_ok(self) && was_displaced(self, calls, before)) {
+        drop_samples_since(&self->times, &earlier);
+        timing_run(self, wanted);
+    }
 }
 
 void cell_forget_samples(cell *self) {
-    cell_times *times = &self->times;
-    times->samples.count = times->batches.count = times->faults.count = 0;
-    times->calls = times->longest_batch = 0;
-    times->spent_ns = 0;
+    drop_samples_since(&self->times, &(cell_times){0});
+    self->times.longest_batch = 0;
 }
