@@ -42,9 +42,9 @@ _LOOK_UPS = re.compile(r"embedding|_?embedding_bag(_forward_only)?")
 _MODES = ("approximate", "rounding_mode", "reduce", "side")  # texts that shapes do not affect
 _PRODUCTS = re.compile(r"(add|badd)?b?m[mv]_?|matmul|linear|_?conv.*|v?dot")
 
-# Operators without PyTorch's tag whose shapes depend on values, through operators that they call.
+# Operators whose shapes depend on values, though they lack the tag for that.
 _DYNAMIC = re.compile(
-    r"argwhere|nonzero_numpy|one_hot|unique.*|_unique.*|_pack_padded_sequence|masked_select"
+    r"argwhere|nonzero_numpy|one_hot|unique.*|_unique.*|_pack_padded_sequence|masked_select|nms"
 )
 _PYTORCH_ERRORS = (
     MemoryError,
