@@ -51,13 +51,13 @@ class Size:
         # The command, the limit and each backend hold the tensors. Backends also build them.
         tensors = (3 + 2 * limits.backends) * (self.input_bytes + 4 * self.results)
         memory = check_bytes(self.inputs, self.results, self.largest) + tensors
-        needs = [_shortage(memory, limits.memory, "memory")]
+        needs = [shortage(memory, limits.memory, "memory")]
         seconds = self.flops / _flops_per_second() if self.flops > 1e8 else 0
         if run_device() == _CPU:
             seconds += _SECONDS_PER_ELEMENT * self.written
         else:
             memory = tensors + 8 * (self.inputs + (3 + limits.backends) * self.largest)
-            needs.append(_shortage(memory, torch.cuda.mem_get_info()[1], "the GPU's memory"))
+            needs.append(shortage(memory, torch.cuda.mem_get_info()[1], "the GPU's memory"))
         phrase = (
             f"its reference would take {seconds:.3g} s per call in float64, and the limit is "
             f"{limits.seconds:.3g} s (--timeout)"
@@ -68,7 +68,7 @@ class Size:
         return self.tightest(limits)[0]
 
 
-def _shortage(needed: float, available: float, kind: str) -> tuple[float, str]:
+def shortage(needed: float, available: float, kind: str) -> tuple[float, str]:
     sizes = [
         f"{x / 1e9:,.0f} GB" if x >= 1e10 else f"{x / 1e6:,.1f} MB" for x in (needed, available)
     ]

@@ -11,6 +11,7 @@ import torch
 from .. import user_files
 from ..operators.bridge import _declared
 from ..operators.definition import BadCaseError, Library, Operator, Params
+from ..programs.program import distinct, tensors_in
 from ..protocol import Json
 from . import fit, names, op_bench, overrides
 from .module_operator import DTYPES, ModuleOperator
@@ -29,6 +30,7 @@ class _Listing:
 
     def __init__(self, request: Json) -> None:
         self.request, self.assigned = request, _assignments(request["assignments"])
+        self.limits = fit.Limits(**request["limits"])
         self.taken = set(map(names.folded, request["taken"]))
         self.operators: dict[str, Operator] = {}  # by their folded names
         self.files: dict[str, str] = {}  # the first that has each operator, likewise
@@ -51,7 +53,7 @@ class _Listing:
         prefix = "module" if names.folded(names.word(file.stem)) in self.taken else file.parent.name
         choices = [names.word(file.stem), names.word(f"{prefix}_{file.stem}")]
         name = names.unused(choices, self.taken | self.operators.keys())
-        operator = ModuleOperator(name, path, self.assigned, fit.Limits(**self.request["limits"]))
+        operator = ModuleOperator(name, path, self.assigned, self.limits)
         self.operators[names.folded(name)], self.files[names.folded(name)] = operator, path
         self.globals.update(dict.fromkeys(operator.usual))
         dtypes = [{"dtype": each} for each in self.request["dtypes"] if each in DTYPES]
@@ -65,7 +67,7 @@ class _Listing:
         """`pt_` comes before a name that opmark or a module file has already."""
         name = family + "_backward" * backward
         key = names.folded(name)
-        operator = self.operators.get(key, TestOperator(name))
+        operator = self.operators.get(key, TestOperator(name, self.limits.memory))
         if {key, names.folded(family)} & self.taken or not isinstance(operator, TestOperator):
             return self._test_operator(f"pt_{family}", backward, path)
         self.operators[key] = operator
@@ -93,10 +95,16 @@ class _Listing:
         operator = self._test_operator(names.word(family), backward, path)
         inputs = outline._auto_set_calls if backward else 0
         config = {name: op_bench.text_of(value) for name, value in setup.config.items()}
+        arguments = distinct(tensors_in({"inputs": getattr(outline, "inputs", None)}))
+        source = {
+            "file": str(Path(path).resolve()),
+            "key": key,
+            "seed": self.request["seed"],
+            "elements": sum(each.numel() for each in arguments.values()),
+        }
         for chosen in range(inputs + 1):
             label = str(chosen or "all") if inputs else None
-            source = {"file": str(Path(path).resolve()), "key": key, "input": chosen}
-            params = operator.add(setup.config, label, {**source, "seed": self.request["seed"]})
+            params = operator.add(setup.config, label, {**source, "input": chosen})
             name = outline.test_name(**config, **({"bwd": label} if label else {}))
             entry = {"name": name, "tags": setup.tags, "family": family, "backward": backward}
             self.cases.append((operator, params, {"file": path, **entry}))

@@ -6,11 +6,12 @@ import difflib
 import itertools
 from typing import Any
 
-from ..operators.definition import BadCaseError, Params
+from ..operators.definition import BadCaseError, Description, Params, SkippedCaseError
 from ..programs.program import Program
 from ..programs.reference import ProgramOperator
+from ..programs.survey import check_bytes
 from ..protocol import Json
-from . import names, op_bench
+from . import fit, names, op_bench
 
 _VARIANT, _INPUT = "variant", "bwd"
 
@@ -31,7 +32,9 @@ class TestOperator(ProgramOperator):
     generic = "op_bench"
     defines_results = False
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, memory: float) -> None:
+        """`memory` is the most bytes that a case may need."""
+        self.memory = memory
         self.name, self.params, self.cases, self.implementations = name, [], [], []
         self.tests: dict[frozenset[tuple[str, str]], Json] = {}
 
@@ -56,6 +59,13 @@ class TestOperator(ProgramOperator):
             nearest = difflib.get_close_matches(wanted, ids, 1, 0)[0]
             raise BadCaseError(f"the file has no such test; the nearest is {nearest}")
         return self.tests[frozenset(own.items())]
+
+    def describe(self, params: Params) -> Description:
+        needed = check_bytes(self.source(params)["elements"], 0, 0)
+        excess, cause = fit.shortage(needed, self.memory, "memory")
+        if excess > 1:
+            raise SkippedCaseError(cause)
+        return super().describe(params)
 
     def build(self, params: Params) -> Program:
         return op_bench.program_of(self.source(params))

@@ -42,6 +42,8 @@ def export(case: Case, program: Program, path: str) -> str | None:
     older one is tried, and then this returns its name."""
     if program.backward or any(name.startswith("new ") for name in case.call["results"]):
         raise UnsupportedError("an ONNX graph has no backward pass, and updates no tensor")
+    if any(each.is_quantized for each in program.tensors().values()):
+        raise UnsupportedError("an ONNX graph takes none of PyTorch's quantized tensors")
     given = kernel.inputs_of(case)
     kernel.bind(given, program.tensors(), private=given)
     numbers = {name: k for k, name in enumerate(given) if not name.startswith(OWN)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import secrets
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from .. import heap
 from ..adapters.torch.tensors import tensors
 from ..hosted import Case, Kernel, WrongResultError
 from .plain import plain, plain_results, point_at
-from .program import OWN, Program, Tensors
+from .program import OWN, Program, Tensors, seed
 from .state import State
 
 
@@ -103,6 +104,7 @@ def prepare(
             _deliver(unpack(returned), outputs)
         return returned
 
+    seed(secrets.randbits(32))  # or two sides would draw the same numbers, like a cached result
     _forget_peak_memory()
     return Kernel(
         call,

@@ -21,7 +21,7 @@ from .program import OWN, Program, Tensors, distinct
 from .state import State
 
 _NAME_BYTES = 63  # tool/model/tensor.h has the limit
-_MOST_INPUTS = 2000  # and case.h this one; smaller weights beyond it come from the seed alone
+_MOST_TENSORS = 2000  # and case.h this one; smaller weights beyond it come from the seed alone
 
 
 def array_of(tensor: torch.Tensor) -> Array:
@@ -100,7 +100,7 @@ class Survey:
         read = first.observer.read
         used = [name for name in known if not name.startswith(OWN) or memory[name] in read]
         chosen = set(
-            sorted(used, key=lambda k: (k.startswith(OWN), -values[k].size))[:_MOST_INPUTS]
+            sorted(used, key=lambda k: (k.startswith(OWN), -values[k].size))[:_MOST_TENSORS]
         )
         self.inputs: Tensors = {name: each for name, each in known.items() if name in chosen}
         self.values = [values[name] for name in self.inputs]
@@ -136,9 +136,14 @@ class Survey:
         return plain_results({**run.results(run.call()), **self.updated})
 
     def description(self, source: Json) -> Description:
+        if len(self.results) > _MOST_TENSORS:
+            raise ValueError(
+                f"it has {len(self.results)} results, and the limit is {_MOST_TENSORS}"
+            )
+        labels = (f"returned {name}" if name in self.inputs else name for name in self.results)
         outputs = [
             _spec(name, len(self.specs) + k, each, tensors.dense_strides(each.shape))
-            for k, (name, each) in enumerate(self.results.items())
+            for k, (name, each) in enumerate(zip(labels, self.results.values()))
         ]
         facts = {
             "source": source,
