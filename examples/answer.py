@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 
-class ModelNew(nn.Module):
+class ModelNew(nn.Module):  # type: ignore[misc]
     def __init__(self, features: int) -> None:
         super().__init__()
         self.linear = nn.Linear(features, features)

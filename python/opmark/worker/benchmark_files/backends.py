@@ -30,12 +30,13 @@ def compiled(case: Case) -> Kernel:
 
     program = program_of(case)
     frozen = not (program.with_grad or case.call["updated"] or case.call["carries"])
-    graphs = []
+    graphs = 0
 
     def backend(graph: torch.fx.GraphModule, inputs: list[torch.Tensor]) -> object:
         from torch._inductor.compile_fx import compile_fx
 
-        graphs.append(None)
+        nonlocal graphs
+        graphs += 1
         return compile_fx(graph, inputs)
 
     torch._functorch.config.donated_buffer = False  # a backward pass runs many times on one graph
@@ -43,7 +44,7 @@ def compiled(case: Case) -> Kernel:
         function = torch.compile(program.function, backend=backend, dynamic=False)
         prepared = kernel.prepare(case, program, function=function)
         prepared.call()
-    count = case.shared.setdefault("graphs", len(graphs))
+    count = case.shared.setdefault("graphs", graphs)
     if not count:
         raise UnsupportedError("torch.compile found nothing that it can compile, or is turned off")
     return dataclasses.replace(prepared, method=lambda: f"{count} graphs" if count > 1 else None)

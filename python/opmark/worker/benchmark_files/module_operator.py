@@ -72,9 +72,9 @@ class ModuleOperator(ProgramOperator):
         case.params, case.note = canonical, ", ".join(filter(None, shapes))
         return case
 
-    def _redrawn(self, params: Params, number: int, factor: float, signed: bool) -> list[Array]:
+    def _redrawn(self, params: Params, number: int, factor: float, signed: int) -> list[Array]:
         reference = self.reference_of(params)
-        with redraw.Redrawn(factor, signed):
+        with redraw.Redrawn(factor, bool(signed)):
             return reference.with_arguments(self.arguments_drawn(params, number))
 
     def changed_inputs(

@@ -53,9 +53,8 @@ class TestOperator(ProgramOperator):
     def source(self, params: Params) -> Json:
         own = {param.name: params[param.name] for param in self.params if param.name in params}
         if frozenset(own.items()) not in self.tests:
-            wanted, *ids = (
-                names.case_id(self.name, self.params, dict(x)) for x in [own, *self.tests]
-            )
+            wanted = names.case_id(self.name, self.params, own)
+            ids = [names.case_id(self.name, self.params, dict(each)) for each in self.tests]
             nearest = difflib.get_close_matches(wanted, ids, 1, 0)[0]
             raise BadCaseError(f"the file has no such test; the nearest is {nearest}")
         return self.tests[frozenset(own.items())]

@@ -19,7 +19,7 @@ import torch
 Config = Sequence[dict[str, Any]]
 
 
-class TorchBenchmarkBase(torch.nn.Module):
+class TorchBenchmarkBase(torch.nn.Module):  # type: ignore[misc]
     """A subclass's `init(**config)` sets `inputs`, and `forward(*inputs.values())` is timed."""
 
     inputs: dict[str, Any]

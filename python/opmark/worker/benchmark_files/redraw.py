@@ -16,7 +16,7 @@ _UNIFORM = (torch.rand, torch.rand_like)
 _NORMAL = (torch.randn, torch.randn_like)
 
 
-class Redrawn(TorchFunctionMode):
+class Redrawn(TorchFunctionMode):  # type: ignore[misc]
     """If `signed`, torch.rand draws from -1 to 1. All draws are then multiplied by `factor`."""
 
     def __init__(self, factor: float, signed: bool) -> None:

@@ -39,7 +39,7 @@ def counterparts(given: Tensors, program: Program) -> Tensors:
 
 def agree(own: torch.Tensor, given: torch.Tensor) -> bool:
     values = plain(own)
-    return torch.equal(values, given.to(values.device, values.dtype))
+    return bool(torch.equal(values, given.to(values.device, values.dtype)))
 
 
 def _results(program: Program, given: Tensors, weights: Tensors) -> list[torch.Tensor]:

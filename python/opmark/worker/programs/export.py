@@ -16,7 +16,7 @@ from .nested import returned
 from .program import OWN, Program
 
 
-class _Flat(torch.nn.Module):
+class _Flat(torch.nn.Module):  # type: ignore[misc]
     """Takes the arguments' tensors, and returns the results, as flat tuples."""
 
     def __init__(self, program: Program, names: list[str]) -> None:

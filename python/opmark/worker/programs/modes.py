@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from .plain import has_plain_form, plain
 
 
-class Mode(TorchDispatchMode):
+class Mode(TorchDispatchMode):  # type: ignore[misc]
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Or the first call would import Dynamo, which takes seconds."""

@@ -11,7 +11,7 @@ from .program import Program, Tensors, distinct
 
 
 def _has_values(tensor: torch.Tensor, values: torch.Tensor) -> bool:
-    return tensor.shape == values.shape and (
+    return tensor.shape == values.shape and bool(
         torch.equal(tensor, values) or torch.allclose(tensor, values, 0, 0, equal_nan=True)
     )
 

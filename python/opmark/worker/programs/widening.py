@@ -41,7 +41,7 @@ class _Widening(Mode):
         return op(*wide, **named)
 
 
-class _KeepingDefaults(TorchFunctionMode):
+class _KeepingDefaults(TorchFunctionMode):  # type: ignore[misc]
     """RMS norm's default `eps` depends on the dtype."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
