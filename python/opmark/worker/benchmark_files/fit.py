@@ -47,7 +47,7 @@ class Size:
     flops: float = 0
 
     def tightest(self, limits: Limits) -> tuple[float, str]:
-        """The largest ratio of a need to its limit, and a phrase that says so."""
+        """The largest ratio of a need to its limit, and a phrase about the first that is above 1."""
         # The command, the limit and each backend hold the tensors. Backends also build them.
         tensors = (3 + 2 * limits.backends) * (self.input_bytes + 4 * self.results)
         memory = check_bytes(self.inputs, self.results, self.largest) + tensors
@@ -62,7 +62,8 @@ class Size:
             f"its reference would take {seconds:.3g} s per call in float64, and the limit is "
             f"{limits.seconds:.3g} s (--timeout)"
         )
-        return max(*needs, (seconds / limits.seconds, phrase))
+        needs.append((seconds / limits.seconds, phrase))
+        return max(needs)[0], next((cause for ratio, cause in needs if ratio > 1), "")
 
     def excess(self, limits: Limits) -> float:
         return self.tightest(limits)[0]

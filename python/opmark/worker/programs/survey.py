@@ -151,11 +151,12 @@ class Survey:
             "results": list(self.results),
             "updated": list(self.state.updated),
             "resized": self.state.resized,
+            "random": bool(self.random),
             "carries": bool(self.state.replaced),
         }
         return Description(
             self.specs,
-            outputs or [WireTensor("out", absent=True)],
+            outputs or [WireTensor("no result", absent=True)],
             self.bytes,
             self.flops,
             bounded={spec.name for spec in self.specs if spec.constant},

@@ -37,4 +37,7 @@ def program(case: Case) -> Kernel:
         return tuple(map(np.asarray, results))
 
     call = partial(session.run, names, feed)
-    return Kernel(call, own_layout=True, unpack=unpack, method=lambda: case.shared["exporter"])
+    is_dropped = case.call["random"] and all(map(np.array_equal, call(), call()))
+    remarks = [case.shared["exporter"], "without dropout" if is_dropped else None]
+    method = ", ".join(filter(None, remarks)) or None
+    return Kernel(call, own_layout=True, unpack=unpack, method=lambda: method)
