@@ -69,14 +69,17 @@ class Size:
         return self.tightest(limits)[0]
 
 
+def _bytes(count: float) -> str:
+    if count >= 1e9:
+        return f"{count / 1e9:,.{int(count < 1e11)}f} GB"
+    return f"{count / 1e6:.3g} MB"
+
+
 def shortage(needed: float, available: float, kind: str) -> tuple[float, str]:
-    sizes = [
-        f"{x / 1e9:,.0f} GB" if x >= 1e10 else f"{x / 1e6:,.1f} MB" for x in (needed, available)
-    ]
-    return (
-        needed / available,
-        f"needs {sizes[0]} of {kind} to run and check, and {sizes[1]} is available",
+    phrase = (
+        f"needs {_bytes(needed)} of {kind} to run and check, and {_bytes(available)} is available"
     )
+    return needed / available, phrase
 
 
 @functools.cache
