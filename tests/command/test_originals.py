@@ -118,7 +118,7 @@ def test_gbench_has_a_repetition_per_round_and_names_what_it_leaves_out(tmp_path
     assert "leaves out 1 of the 4" in opmark("report", path, "--format=gbench").stderr
 
 
-@pytest.mark.parametrize("form", FORMATS[5:6] + FORMATS[7:])
+@pytest.mark.parametrize("form", ["gbench", *FORMATS[FORMATS.index("op-bench") :]])
 def test_an_unknown_operator_with_a_long_name_is_shown_whole(shown, form):
     op, value = "aten." + 80 * "o", 5000 * "7"
     text = shown(form, row(f"{op}/dtype=float32/self={value}", 1000))
