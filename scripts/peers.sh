@@ -26,6 +26,7 @@ install_torch() {
     fi
     # ONNX Runtime needs PyTorch beside it to export a module.
     with_pip onnxruntime onnx onnxscript cloudpickle
+    with_pip transformers # for examples/bert.py
 }
 
 install_jax() {

@@ -1,6 +1,7 @@
 """Runs a documented opmark command for real, but briefly.
 
-Only the command's cheapest case runs. libopmark replaces the peers, which have their own tests.
+Only the command's cheapest case runs. The peers have their own tests, so libopmark replaces them,
+or eager PyTorch where the cases need it.
 """
 
 import re
@@ -42,10 +43,18 @@ def split(command, words):
     return arguments, flags
 
 
-def without_peer(backend):
+def without_peer(backend, replacement):
     label, _, name = backend.partition("@")[0].rpartition("=")
     peers = set(opmark("backends", "--names").stdout.split()) - set(ALWAYS_THERE)
-    return f"{label or name}=opmark" if name in peers else backend
+    return f"{label or name}={replacement}" if name in peers else backend
+
+
+def needs_pytorch(argument):
+    path = Path(argument)
+    text = (
+        path.read_text() if path.suffix in (".yaml", ".json", ".py") and path.exists() else argument
+    )
+    return argument == "models" or re.search(r"aten[.:]|class Model|operator_benchmark", text)
 
 
 def cheapest_case(arguments, flags):
@@ -75,8 +84,9 @@ def main(command, *words):
         return subprocess.call([OPMARK, command, *words])
     arguments, flags = split(command, words)
     backends = [flag for flag in flags if flag[0] in ("-b", "--backend")]
+    replacement = "torch" if any(map(needs_pytorch, arguments)) else "opmark"
     for flag in backends:
-        flag[1] = without_peer(flag[1])
+        flag[1] = without_peer(flag[1], replacement)
     stored = command == "report" or (command == "compare" and not backends)
     own_operator = any(argument.endswith(".py") for argument in arguments)
 
@@ -86,7 +96,7 @@ def main(command, *words):
     if command in ("run", "compare") and not stored:
         added += cheapest_case(arguments, flags)
     if command == "run" and not own_operator:  # an example has a wrong kernel on purpose
-        added += ["--strict"] if backends else ["--strict", "-b", "opmark"]
+        added += ["--strict"] if backends else ["--strict", "-b", replacement]
 
     on_gpu = any(flag[0] == "--device" and flag[1].startswith("cuda") for flag in flags)
     program = BUILD / "emulated/opmark" if on_gpu else OPMARK

@@ -20,6 +20,13 @@ from stand_ins import ENOUGH, STAND_INS, TORCH
 from support import BUILD, ENVIRONMENT, ROOT, listed, opmark
 
 USERS_PLUGINS = ("old.so", "new.so", "kernel.so", "../base/kernel.so")
+# A folder with a model's name takes the place of its download.
+SMALL_BERT = """
+import transformers
+sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+model = transformers.BertForSequenceClassification(transformers.BertConfig(**sizes))
+model.save_pretrained("google-bert/bert-base-uncased")
+"""
 
 
 class Reader:
@@ -161,11 +168,16 @@ def commands_in_prose(page):
 @pytest.mark.parametrize("page", MANUAL, ids=name_of)
 def test_the_examples_run(page, tmp_path, shared):
     text = page.read_text()
-    if re.search("import torch|examples/profile_model.py\n", text) and not TORCH.exists():
+    if (
+        re.search(r"import torch|examples/profile_model.py\n|opmark .*(aten\.|record|models)", text)
+        and not TORCH.exists()
+    ):
         pytest.skip("needs `make peers`")
     if re.search("--device cuda", text) and not (BUILD / "emulated").exists():
         pytest.skip("the emulator is for x86-64")
     reader = Reader(tmp_path / "checkout", shared)
+    if "examples/bert.py" in text:
+        reader.run(TORCH, "-c", SMALL_BERT)
     for block in blocks(page):
         print(f"{page.name}:{block.line}")
         assert block.kind in CHECKS
