@@ -85,7 +85,7 @@ static const flag flags[] = {
     {"--compare-only", NULL, FOR_CALIBRATE, FLAG_SWITCH, AT(calibrating.compare_only),
      "do not also time the sides one after the other"},
     {"--budget", "SECONDS", FOR_COMPARE, FLAG_SECONDS, AT(with.budget_s),
-     "the wall time for all cases (default: about 8, plus 2.2 times --time per case)"},
+     "the wall time for all cases (default: by their number and --time)"},
     {"--budget", "SECONDS", FOR_CLIFFS, FLAG_SECONDS, AT(budget_s),
      "the time for the whole search (default 60)"},
     {"--budget", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.budget_s),

@@ -18,6 +18,8 @@ static const double RISK = 0.05;
  * --time. A model's cases are slow to load and get little of --time, so it has a time of its own.
  */
 static const double FIXED_ALLOWANCE_S = 8, ALLOWANCE_PER_TIME = 2.2, MODEL_ALLOWANCE_S = 150;
+/* With more of its cases undecided than this, a comparison says little, so that time is doubled. */
+static const double MOST_UNDECIDED_SHARE = 0.2;
 /* Below this much --time in all, running the sides alone would save too little to be worth it. */
 static const double LEAST_TIME_TO_RUN_ALONE_S = 5;
 
@@ -68,7 +70,12 @@ static double seconds_since(int64_t start_ns) {
 }
 
 static double seconds_allowed(const session *all) {
-    return all->allowance_s - seconds_since(all->plan->started_ns);
+    size_t undecided = 0;
+    for (match *self = all->matches; self < all->matches + all->count; self++)
+        undecided += self->stage == STAGE_SHORT;
+    const bool is_extended = !(all->plan->with.budget_s > 0) && !all->is_model &&
+                             (double)undecided > MOST_UNDECIDED_SHARE * (double)all->count;
+    return (is_extended ? 2 : 1) * all->allowance_s - seconds_since(all->plan->started_ns);
 }
 
 static size_t count_open(const session *all) {

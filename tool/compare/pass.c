@@ -10,12 +10,12 @@
 
 /* Samples this short mostly fit between two disturbances by the machine. */
 static const double SAMPLE_S = 0.5e-3, LONG_PASS_SAMPLE_S = 1e-3;
-static const double SHORTEST_PASS_S = 6 * SAMPLE_S, LONGEST_PASS_S = 0.1;
+static const double LONGEST_PASS_S = 0.1;
 /* Starting workers, loading and checking may take this many times as long as the timed calls. */
 static const double OVERHEAD_RATIO = 3;
 /* The shares of --time for a shortened long pass, and for the base when the sides run alone. */
 static const double ABRIDGED_SHARE = 0.25, BASE_ALONE_SHARE = 0.125;
-enum { LEAST_PASSES_IN_TIME = 40, LEAST_PASSES_FOR_MODEL = 10, LEAST_ROUNDS = 3 };
+enum { LEAST_PASSES_IN_TIME = 40, LEAST_PASSES_FOR_MODEL = 10, LEAST_ROUNDS = 3, USUAL_ROUNDS = 6 };
 /* The most rounds in a long pass. With cold caches, each round costs a sweep of them. */
 enum { MOST_ROUNDS = 200, MOST_COLD_ROUNDS = 40 };
 
@@ -25,13 +25,22 @@ int pass_side_at(const pass *now, int place) {
     return side == SIDE_CONTROL ? side : side ^ (now->when.pass & 1);
 }
 
+/* A case that stays open for long varies between processes, so it needs more of them in its time.
+ */
+static double sample_s_of(const match *self) {
+    enum { MANY_PASSES = 50 };
+    if (self->stage != STAGE_SHORT)
+        return LONG_PASS_SAMPLE_S;
+    return self->usual.count < MANY_PASSES ? SAMPLE_S : SAMPLE_S / 2;
+}
+
 /* Times vary more between processes than within one, so many short passes say more than a few long
  * ones. A pass is made only long enough to be worth its overhead, which for a model's large
  * cases is great. */
 static double short_pass_s(const pass *now, const match *self) {
     const double worthwhile_s = (now->starting_s + self->overhead_s) / (2 * OVERHEAD_RATIO);
     const double passes = self->with.brief ? LEAST_PASSES_FOR_MODEL : LEAST_PASSES_IN_TIME;
-    return fmin(fmax(worthwhile_s, SHORTEST_PASS_S),
+    return fmin(fmax(worthwhile_s, USUAL_ROUNDS * sample_s_of(self)),
                 fmin(self->with.time_s / passes, LONGEST_PASS_S));
 }
 
@@ -40,7 +49,7 @@ static settings settings_of_pass(const match *self, double time_s) {
     with.comparing = true;
     with.enduring = self->stage != STAGE_SHORT;
     with.time_s = time_s;
-    const double sample_s = with.enduring ? LONG_PASS_SAMPLE_S : SAMPLE_S;
+    const double sample_s = sample_s_of(self);
     const double rounds = self->has_rows ? round(time_s / fmax(match_call_s(self), sample_s)) : 0;
     with.rounds =
         (int64_t)fmin(fmax(rounds, LEAST_ROUNDS), with.cold ? MOST_COLD_ROUNDS : MOST_ROUNDS);
