@@ -47,8 +47,8 @@ PARAM = WireParam(variants.EDGE, "choice", choices=list(_EDGES), optional=True)
 
 _OTHER_TEXTS = {"none": "tanh", "tanh": "none", "floor": "trunc", "trunc": "floor", "sum": "amax"}
 # A change of these would leave the results as they are, or make the inputs invalid.
-_FIXED = r"""sparse.*|unsafe|non_blocking|half_to_float|assume_unique|implicit|check_errors|hermitian
-    |benchmark|deterministic|cudnn_enabled?|allow_tf32|dropout(_p)?|train(ing)?
+_FIXED = r"""sparse.*|unsafe|non_blocking|half_to_float|assume_unique|implicit|check_errors
+    |hermitian|benchmark|deterministic|cudnn_enabled?|allow_tf32|dropout(_p)?|train(ing)?
     |include_last_offset"""
 _CHANGED_INTEGERS = r"dim|diagonal|reduction|correction"
 

@@ -248,6 +248,6 @@ USUAL: dict[str, Recipe] = {
     r"(eq|ne|[lg][te])\..*": _around_other,
     r"(.*div(ide)?|fmod|remainder)\.other": whole(1, 10),
     r".*shift\.other | (float_)?pow(er)?\.exponent | (cum)?prod\.self": whole(1, 4),
-    r"(sinh|cosh|(modified_bessel_)?i[01]|airy_ai|.*polynomial.*)\..*": whole(0, 8),
+    r"(sinh|cosh|logspace|(modified_bessel_)?i[01]|airy_ai|.*polynomial.*)\..*": whole(0, 8),
     r".*\.(sorted_sequence|boundaries)": ascending,
 }
