@@ -47,7 +47,7 @@ class Size:
     flops: float = 0
 
     def tightest(self, limits: Limits) -> tuple[float, str]:
-        """The largest ratio of a need to its limit, and a phrase about the first that is above 1."""
+        """The largest ratio of a need to its limit, and a phrase for the first above 1."""
         # The command, the limit and each backend hold the tensors. Backends also build them.
         tensors = (3 + 2 * limits.backends) * (self.input_bytes + 4 * self.results)
         memory = check_bytes(self.inputs, self.results, self.largest) + tensors
