@@ -23,7 +23,7 @@ USERS_PLUGINS = ("old.so", "new.so", "kernel.so", "../base/kernel.so")
 # A folder with a model's name takes the place of its download.
 SMALL_BERT = """
 import transformers
-sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+sizes = dict(hidden_size=16, intermediate_size=32, num_hidden_layers=1, num_attention_heads=2)
 model = transformers.BertForSequenceClassification(transformers.BertConfig(**sizes))
 model.save_pretrained("google-bert/bert-base-uncased")
 """
