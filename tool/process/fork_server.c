@@ -95,7 +95,7 @@ bool fork_server_start_worker(process *worker, const char *const *argv, const la
                               json_t *imports, double timeout_s, json_t **greeting, fault *why) {
     static bool registered;
     registered = registered || atexit(fork_servers_end) == 0;
-    for (;;) {
+    for (int restarts = 0;; restarts++) {
         const bool forked = strcmp(argv[1], "-c") == 0 &&
                             fork_from(server_for(argv[0], how, imports, json_array_size(imports)),
                                       worker, argv, how);
@@ -104,10 +104,12 @@ bool fork_server_start_worker(process *worker, const char *const *argv, const la
         if (!(forked || start_program(worker, argv, how, why)) ||
             process_receive(worker, timeout_s, greeting, why) != STATUS_OK)
             return false;
-        enum { MOST_IMPORTS = 8 };
-        if (!forked || !*json_text(*greeting, "needs") || json_array_size(imports) == MOST_IMPORTS)
+        enum { MOST_RESTARTS = 16 };
+        json_t *needs = json_object_get(*greeting, "needs");
+        if (!forked || !json_is_string(json_array_get(needs, 0)) || restarts == MOST_RESTARTS)
             return true;
-        json_array_append(imports, json_object_get(*greeting, "needs"));
+        json_array_clear(imports);
+        json_array_extend(imports, needs);
         json_decref(*greeting);
         *greeting = NULL;
         process_end(worker, NULL);

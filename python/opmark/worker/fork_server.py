@@ -21,7 +21,8 @@ from . import dynamo, layout
 from .protocol import GPU_INDEX_VARIABLE, WORKER_CHANNEL_FD
 
 # These are slow to import, and start no thread and open no device until they are first used.
-_FRAMEWORKS = ("torch", "torch._dynamo", "jax", "tensorflow", "scipy.fft")
+# Servers import them in this order, so that more workers can share the slowest.
+_FRAMEWORKS = ("torch", "torch._dynamo", "jax", "tensorflow", "scipy.fft", "ml_dtypes")
 _PR_SET_PDEATHSIG = 1
 
 
@@ -73,7 +74,9 @@ class _ImportWatch:
     ) -> None:
         is_import = sys._getframe(2).f_code.co_name != "find_spec"  # which only looks
         if is_import and self._is_worth_sharing(name) and self._can_share(name):
-            _say(needs=name)
+            wanted = self.inherited | {name}
+            adapters = sorted(filter(self._is_worth_sharing, wanted - set(_FRAMEWORKS)))
+            _say(needs=[each for each in _FRAMEWORKS if each in wanted] + adapters)
             os._exit(0)
 
 
