@@ -1,5 +1,5 @@
-# From recordings of ResNet-18 (its batch cut to one image), BERT-base on 128 tokens, and SmolLM2-135M
-# on a prompt of 128 tokens and on the token after it. The strides and marks are as recorded.
+# From recordings of ResNet-18 (its batch cut to one image), BERT-base on 128 tokens, and
+# SmolLM2-135M on a prompt of 128 tokens and on the token after it. The strides are as recorded.
 description: The hot calls of a CNN, an encoder and a decoder; needs PyTorch
 cases:
   - op: aten.convolution
@@ -69,5 +69,8 @@ cases:
     tags: [decode, attention]
     dtype: *dtypes
     with: [{query: 1x9x1x64, key: 1x3x129x64, value: 1x3x129x64, scale: 0.125}]
-  - {op: aten.cat, tags: [decode, copy], dtype: *dtypes, tensors: "1x3x128x64:cold+1x3x1x64", dim: -2}
+  - op: aten.cat
+    tags: [decode, copy]
+    dtype: *dtypes
+    with: [{tensors: "1x3x128x64:cold+1x3x1x64", dim: -2}]
   - {op: aten.mean.dim, tags: [decode, norm], dtype: *dtypes, self: 1x1x576, dim: -1, keepdim: true}

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from support import cells
+from support import cells, listed
 
 pytest.importorskip("torch")
 
@@ -122,3 +122,10 @@ def test_plug_ins_on_copies(plugin, compiled):
     packs, vandal, lazy, _, *_, warm = cells(COLD, WARM_UPDATE, *flags, "--time", 0.01)
     assert (packs["status"], warm["status"], lazy["status"]) == ("ok", "ok", "wrong")
     assert vandal["reason"] == "it changed its input other"
+
+
+def test_the_suite_of_models_has_each_part_in_both_dtypes():
+    ids = listed("models")
+    narrow = [each.replace("bfloat16", "float32") for each in ids if "bfloat16" in each]
+    assert (len(ids), set(narrow)) == (48, {each for each in ids if "float32" in each})
+    assert all(":cold" in each for each in ids if each.startswith(("aten.mm/", "aten.addmm/")))

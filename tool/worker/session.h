@@ -44,4 +44,11 @@ void session_unload(session *self);
  * It allocates nothing, so a handler of crashes may call it. */
 const char *session_unknown_name(session *self);
 
+/* For the session's own files. Each of the first three returns whether the request can go on. */
+bool session_succeeded(session *self, om_plugin_result result);
+/* For the worker's own steps, which return null or what went wrong. */
+bool session_went_well(session *self, const char *failure);
+bool session_knew_all_names(session *self);
+json_t *session_failure_reply(session *self);
+
 #endif
