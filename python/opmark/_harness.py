@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import math
+import numbers
 import os
 import re
 import sys
@@ -19,7 +21,8 @@ from ._shipping import Function
 __all__ = ["Comparison", "Error", "Results", "bench", "compare", "run"]
 
 _TIMING = ("time", "threads", "warmup", "timeout", "cold", "max_memory", "budget", "strict")
-_SHARED = (*_TIMING, "seed", "quiet", "verbose", "flops")
+_OF_CASE = {"flops": None, "bytes_moved": None, "tolerance": None, "variants": True}
+_SHARED = (*_TIMING, "seed", "quiet", "verbose", *_OF_CASE)
 _OF_BENCH, _OF_COMPARE = (*_SHARED, "runs", "rounds", "baseline"), (*_SHARED, "threshold")
 _OF_REPORTS = ("baseline", "baselines", "summary")
 
@@ -98,13 +101,19 @@ def _measure(
     flags, kwargs = _split(
         first, keywords, _OF_BENCH if subcommand == "run" else _OF_COMPARE, kwargs
     )
+    case = {name: flags.pop(name, default) for name, default in _OF_CASE.items()}
+    for name in ("flops", "bytes_moved", "tolerance"):
+        if case[name] is not None:
+            if not isinstance(case[name], numbers.Real) or not 0 < case[name] < math.inf:
+                raise Error(f"{name} must be a number above 0, not {case[name]!r}")
+            case[name] = float(case[name])
     with _scratch() as folder:
         with _shipping.Shipment(folder) as shipment:
             files = {
                 label: shipment.add_function(number, label, function)
                 for number, (label, function) in enumerate(functions.items())
             }
-            shipment.add_arguments(first, args, kwargs, flags.pop("flops", None))
+            shipment.add_arguments(first, args, kwargs, case)
         stored = folder / "results.jsonl"
         own = {"backends": files, "device": shipment.device, "output": stored}
         # With --strict, a run refuses to start without one of its backends.
@@ -132,8 +141,8 @@ def bench(
 
     The first function defines the right answer. A dict gives them labels other than their names.
     These keywords are opmark's: time, runs, rounds, warmup, threads, cold, timeout, budget,
-    max_memory, baseline, flops, strict, seed, quiet and verbose. Any other keyword goes to the
-    functions, and so do those in `kwargs`.
+    max_memory, baseline, flops, bytes_moved, tolerance, variants, strict, seed, quiet and verbose.
+    Any other keyword goes to the functions, and so do those in `kwargs`.
     """
     labelled = _shipping.labelled([functions] if callable(functions) else functions)
     if not labelled:
@@ -155,5 +164,7 @@ def compare(
     `old` defines the right answer. `threshold` is the smallest change that counts, by default 0.03.
     The other keywords are those of `bench`, except runs, rounds and baseline.
     """
+    if isinstance(old, list | tuple):
+        raise TypeError("opmark.compare takes two functions, not a list: compare(old, new, x)")
     lines, done, _ = _measure("compare", _shipping.labelled([old, new]), args, keywords, kwargs)
     return Comparison(lines, done.output, done.status)

@@ -17,6 +17,7 @@ from typing import IO, Any
 import cloudpickle
 import numpy as np
 
+from . import _compiled
 from ._command import Error
 
 Function = Callable[..., Any]
@@ -29,6 +30,7 @@ _FIRST_LINE = b"FUNCTION_PICKLE: the rest of this file\n"
 def _name_of(function: Any) -> str:
     if isinstance(function, functools.partial) and not hasattr(function, "__name__"):
         return _name_of(function.func)
+    function = getattr(function, "_orig_mod", function)  # of a compiled module
     return str(getattr(function, "__name__", None) or type(function).__name__)
 
 
@@ -111,7 +113,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, FunctionType | type):
             self.shipment.note_module(value.__module__)
-        return super().reducer_override(value)
+        usual = super().reducer_override(value)
+        is_imported = usual is NotImplemented and isinstance(value, FunctionType)
+        return usual if is_imported else _compiled.reduced(value) or usual
 
 
 def _culprit(function: Function) -> str:
@@ -181,7 +185,11 @@ class Shipment(contextlib.ExitStack):
         return gpus[0] if gpus else "cpu"
 
     def add_arguments(
-        self, first: Function, args: Sequence[Any], kwargs: Mapping[str, Any], flops: float | None
+        self,
+        first: Function,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        case: Mapping[str, Any],
     ) -> None:
         """Comes last, as it also stores what the workers must know to load the functions."""
         with self._sending("arguments", "the arguments", None) as pickler:
@@ -192,7 +200,7 @@ class Shipment(contextlib.ExitStack):
             "sources": self.sources,
             "names": _argument_names(first, len(args), kwargs),
             "device": self.device,
-            "flops": None if flops is None else float(flops),
+            **case,
             "torch": torch
             and {
                 "grad": torch.is_grad_enabled(),

@@ -162,6 +162,68 @@ def test_a_function_may_rely_on_the_data_but_not_cache_its_answer(kind):
     assert "cached" in found[2]
 
 
+def test_a_general_function_must_be_right_on_other_scales_and_signs():
+    def shifted(x):
+        return np.exp(x - x.max(1, keepdims=True))
+
+    def first(x, gain, exp=shifted, eps=3e-8, size=np.abs):
+        return exp(x) / exp(x).sum(1, keepdims=True), gain / (size(gain).mean() + eps)
+
+    def by_logarithm(gain):
+        return np.exp(np.log(gain))
+
+    changes = [{"size": by_logarithm}, {"exp": np.exp}, {"eps": 0}, {"size": np.positive}]
+    functions = [first, *(functools.partial(first, **each) for each in changes)]
+    arguments = RNG.standard_normal((16, 99), np.float32), RNG.random(99, np.float32) + 0.1
+    found = verdicts(functions, *arguments)
+    assert found[:2] == ["ok", "ok"]
+    assert "x was multiplied by 40" in found[2]
+    assert "gain was multiplied by 1e-06" in found[3]
+    assert "gain got random signs" in found[4]
+    assert verdicts(functions[::2], *arguments, variants=False) == ["ok"] * 3
+
+
+def test_ties_and_the_signs_of_vectors_are_free():
+    def first(x, a):
+        return x.argmax(1), np.argsort(x), (x > 0).sum(1), *np.linalg.svd(a, False)
+
+    def other(x, a, wrong=None):
+        u, s, vh = np.linalg.svd(a, False)
+        right = [98 - x[:, ::-1].argmax(1), 98 - np.argsort(x[:, ::-1]), (x > 0).sum(1), -u, s, -vh]
+        repeated = (np.sort(x)[..., None] == x[:, None]).argmax(2)
+        faults = {0: x[:, :50].argmax(1), 1: repeated, 2: (x >= 0).sum(1), 5: vh}
+        return [faults[k] if k == wrong else y for k, y in enumerate(right)]
+
+    x, a = RNG.integers(-3, 3, (16, 99)).astype(np.float32), RNG.standard_normal((9, 5))
+    x[0, 70] = 9
+    faulty = [functools.partial(other, wrong=k) for k in (0, 1, 2, 5)]
+    found = verdicts([first, other, *faulty], x, a, variants=False)
+    assert [each[:6] for each in found] == ["ok", "ok", "out[0]", "out[1]", "out[2]", "out[5]"]
+    unstable = [lambda x: x.argsort(kind="stable"), lambda x: 98 - np.argsort(x[:, ::-1])]
+    assert [each == "ok" for each in verdicts(unstable, x)] == [True, False]
+
+
+def test_none_need_be_more_precise_than_the_first_and_a_gather_reads_only_its_rows():
+    def first(table, ids):
+        return table[ids].astype(np.float32).cumsum(1).astype(float)
+
+    functions = [first, lambda t, ids: t[ids].cumsum(1), lambda t, ids: t[ids].cumsum(1) * 1.0001]
+    rows = opmark.bench(functions, RNG.random((500, 32)), np.arange(0, 80, 10), **QUICK).rows
+    assert [row["status"] for row in rows] == ["ok", "ok", "wrong"]
+    assert "as float32" in rows[1]["checked"]
+    assert rows[0]["bytes"] == 2 * 8 * 32 * 8 + 8 * 8
+
+
+def test_a_tolerance_admits_an_approximation_and_a_row_says_what_was_not_checked():
+    functions = [lambda factor=factor: np.arange(99.0) * factor for factor in (1, 1 + 1e-9, 1.001)]
+    rows = opmark.bench(functions, tolerance=1e8, bytes_moved=5000, **QUICK).rows
+    assert [row["status"] for row in rows] == ["ok", "ok", "wrong"]
+    assert "not whether they are cached" in rows[0]["checked"]
+    assert rows[0]["bytes"] == 5000
+    with pytest.raises(opmark.Error, match="tolerance must be a number above 0"):
+        opmark.bench(functions, tolerance="1%")
+
+
 def test_a_first_function_that_caches_is_caught_too():
     found = verdicts([cached(np.cumsum), np.cumsum], np.ones(99, np.float32))
     assert "cached" in found[0]

@@ -79,6 +79,8 @@ static bool run_variant(variant *self, cell *timed) {
     settings warm = *timed->with;
     warm.cold = false;
     cell once = {.who = timed->who, .with = &warm, .timeout_s = timed->timeout_s};
+    if (self->c.op->guess_variants) /* its reference process tells the backends apart by this */
+        once.checked.found.memo = timed->checked.found.memo;
     cell_load(&once, &self->c, self->inputs.seed);
     for (int calls = 1; needs_more_calls(&once, &self->c, calls); calls++)
         check_on_new_inputs(&once, &self->inputs);

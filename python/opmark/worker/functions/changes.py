@@ -16,7 +16,7 @@ from ..verdict.floats import Array
 
 Change = Callable[[Array, np.random.Generator], Array]
 
-_FACTORS = (0.7, 0.95)  # below 1, so that nothing overflows or leaves a range such as [-1, 1]
+FACTORS = (0.7, 0.95)  # below 1, so that nothing overflows or leaves a range such as [-1, 1]
 
 
 def _is_sorted(array: Array, axis: int) -> bool:
@@ -33,11 +33,11 @@ def rescaled(array: Array, rng: np.random.Generator) -> Array:
         return array
     values = floats.widened(array)
     if not array.ndim or any(_is_sorted(array, axis) for axis in range(array.ndim)):
-        values *= rng.uniform(*_FACTORS)
+        values *= rng.uniform(*FACTORS)
     elif array.ndim == 1:
-        values *= rng.uniform(*_FACTORS, array.shape)
+        values *= rng.uniform(*FACTORS, array.shape)
     else:
-        rows, columns = (rng.uniform(*_FACTORS, length) for length in array.shape[-2:])
+        rows, columns = (rng.uniform(*FACTORS, length) for length in array.shape[-2:])
         values *= np.outer(rows, rows if len(rows) == len(columns) else columns)
     return floats.narrowed(values, array.dtype)
 

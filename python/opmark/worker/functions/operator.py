@@ -10,15 +10,18 @@ import math
 import numpy as np
 
 from ..operators import tensors
-from ..operators.definition import Description, Operator, Params
+from ..operators.definition import Attempt, Description, Operator, Params
+from ..operators.touched import note_touched
 from ..protocol import CheckReply, WireParam, WireTensor
 from ..verdict import chance, floats, rule
 from ..verdict.floats import Array
 from ..verdict.noise import Noise
 from ..verdict.plan import Plan
+from . import precision, probing
 from .arguments import Arguments
 from .arrays import dtype_name
 from .changes import CHANGES, Change, differ, distance
+from .choices import Choices
 from .parcel import Parcel
 from .reference import Reference
 from .results import in_dtype, settled_dtype
@@ -47,19 +50,27 @@ def _summary(arguments: Arguments) -> str:
 
 def _touched_bytes(spec: WireTensor) -> int:
     count = math.prod(n if step else min(n, 1) for n, step in zip(spec.shape, spec.strides))
-    return count * floats.dtype_named(spec.dtype).itemsize
+    return min(count, spec.touched or count) * floats.dtype_named(spec.dtype).itemsize
+
+
+def _are_finite(arrays: list[Array]) -> bool:
+    return all(np.isfinite(floats.numbers(each)).all() for each in arrays)
 
 
 class FunctionOperator(Operator):
     name = generic = NAME
     outs = ("fresh",)
-    variant_kinds = ()  # a function need only be right for data like the caller's
-    first: Reference  # `describe` sets these two
+    variant_kinds = ()  # probing.py lists them
+    first: Reference  # `describe` sets these three
+    choices: Choices
     change: Change | None
 
     def __init__(self, path: str) -> None:
-        self.parcel = Parcel(path)
+        self.parcel = Parcel(path, is_eager=True)
         self.arguments = Arguments(self.parcel)
+        self.tolerance = self.parcel.context["tolerance"]
+        self.general: set[tuple[int, int]] = set()  # the cells and inputs whose probe has passed
+        self.notes: dict[int, str] = {}  # what was checked, by cell
         summary = _summary(self.arguments)
         self.params = [WireParam("of", "choice", choices=[summary])]
         self.cases, self.implementations = [f"{NAME}/of={summary}"], []
@@ -98,7 +109,7 @@ class FunctionOperator(Operator):
 
     def describe(self, params: Params) -> Description:
         self.first = first = Reference(self.parcel, self.arguments)
-        self.change = self._choose_change()
+        self.change, self.choices = self._choose_change(), Choices(first)
         inputs = [
             dataclasses.replace(slot.spec, updated=k in first.updated)
             for k, slot in enumerate(first.slots)
@@ -107,18 +118,36 @@ class FunctionOperator(Operator):
             WireTensor(name, dtype_name(y.dtype), list(y.shape), tensors.dense_strides(y.shape))
             for name, y in self.returned.items()
         ]
-        moved = [*inputs, *(spec for spec in inputs if spec.updated), *outputs]
-        dtypes = self.arguments.float_dtypes
+        dtypes, context = self.arguments.float_dtypes, self.parcel.context
         return Description(
             [*inputs, _CHANGED],
             [*outputs, _REFUSED],
-            bytes=0 if first.makes_views else sum(map(_touched_bytes, moved)),
-            flops=self.parcel.context["flops"],
-            flops_dtype=dtype_name(dtypes[0]) if dtypes else "float32",
+            bytes=context["bytes_moved"] or self._bytes_moved(inputs, outputs),
+            flops=context["flops"] or first.traits.flops or None,
+            flops_dtype=first.traits.flops_dtype
+            or (dtype_name(dtypes[0]) if dtypes else "float32"),
             call={"changed": first.changed, "has_fixed_shapes": first.has_fixed_shapes},
-            checked=self._checked(),
+            checked=self._checked() or self._caveat(),
             own_values=True,
         )
+
+    def _bytes_moved(self, inputs: list[WireTensor], outputs: list[WireTensor]) -> int:
+        """Of a table, only what the indices select. This sets `touched` on the inputs."""
+        first = self.first
+        if first.makes_views:
+            return 0
+        for k, count in first.traits.read.items():
+            inputs[k].touched = 0 if inputs[k].updated else count
+        if not first.is_random and not any(first.traits.read.values()):
+            case, expected = Description(inputs, outputs), first.flat(first.own)
+            note_touched(case, first.in_own_dtypes, first.values, [*map(floats.widened, expected)])
+        moved = [*inputs, *(spec for spec in inputs if spec.updated), *outputs]
+        return sum(map(_touched_bytes, moved)) + first.traits.held_bytes
+
+    def _caveat(self) -> str | None:
+        if self.change:
+            return None
+        return "the values, but not whether they are cached, as no change of an array alters them"
 
     def _checked(self) -> str | None:
         if not self.first.has_fixed_shapes:
@@ -149,15 +178,28 @@ class FunctionOperator(Operator):
             is_comparable = self.first.has_fixed_shapes
             instead = chance.by_size if is_comparable else lambda *_: None
             return Plan(instead=instead, checked=self._checked() or "", unspecified=[count])
-        return Plan(self._in_own_dtypes, lenient=True, may_be_random=True, unspecified=[count])
+        return dataclasses.replace(self._by_value(), may_be_random=True, unspecified=[count])
+
+    def _by_value(self) -> Plan:
+        return Plan(self._in_own_dtypes, lenient=True, settle=self.choices)
+
+    def input_variants(self, params: Params, case: Description) -> list[Params]:
+        if self._checked() or not self.parcel.context["variants"]:
+            return []
+        return probing.listed(case, [*self.first.values, _flag(True)])
+
+    def changed_inputs(
+        self, params: Params, case: Description, drawn: list[Array], rng: np.random.Generator
+    ) -> list[Array]:
+        return probing.Variant(params).of(case, [*self.first.values, _flag(True)])
 
     def _passes(self, wide: bool, inputs: list[Array], results: list[Array]) -> bool:
         run = self._in_given_dtypes if wide else self._in_own_dtypes
-        plan = Plan(self._in_own_dtypes, lenient=True)
-        noise = Noise(run, [*inputs, _flag(False)], [y.dtype for y in results], {}, plan)
+        dtypes = [y.dtype for y in results]
+        noise = Noise(run, [*inputs, _flag(False)], dtypes, {}, self._by_value())
         return not any(
             y.shape != output.expected.shape or rule.judge(noise, k, rule.Place(""), y, None).fault
-            for k, (y, output) in enumerate(zip(results, noise.outputs))
+            for k, (y, output) in enumerate(zip(noise.settled(results), noise.outputs))
         )
 
     @functools.cached_property
@@ -193,14 +235,62 @@ class FunctionOperator(Operator):
                 return not self._passes(self.is_wide, inputs, results)
         return False
 
-    def judge_instead(self, inputs: list[Array], results: list[Array]) -> CheckReply | None:
-        """An honest function may rely on what the caller knows about the data. So on changed inputs
-        it may give anything, except its old results."""
-        if not inputs[-1][0]:
+    @functools.cached_property
+    def _precision(self) -> floats.DType | None:
+        return precision.narrowest(self.first, self.is_wide)
+
+    def _usual_verdict(self, attempt: Attempt) -> CheckReply:
+        """No function need be more precise than the arithmetic of the first."""
+        reply = attempt.usual_verdict()
+        if (
+            reply.mismatch
+            and not (self._checked() or self.tolerance)
+            and self._precision is not None
+        ):
+            narrow = [precision.at_most(y, self._precision) for y in attempt.results[:-1]]
+            if self._passes(self.is_wide, attempt.inputs[:-1], narrow):
+                name = dtype_name(self._precision)
+                self.notes[attempt.cell] = f"the values as {name}, which the first function uses"
+                return CheckReply(reply.error, None)
+        return reply
+
+    def _on_variant(self, attempt: Attempt) -> str | None:
+        """It counts only where the first function itself is finite and right."""
+        variant, inputs = probing.Variant(attempt.changes), attempt.inputs[:-1]
+        key = attempt.cell, variant.number
+        if not variant.is_probe and key not in self.general:
             return None
-        is_stale = False
+        fault = self._usual_verdict(attempt).mismatch
+        if variant.is_probe and not fault:
+            self.general.add(key)
+        if variant.is_probe or not fault:
+            return None
+        if variant.is_signed and not _are_finite(attempt.results):  # as from the log of a negative
+            return None
+        own = self.first.in_own_dtypes(inputs)
+        own = [floats.narrowed(floats.widened(y), z.dtype) for y, z in zip(own, attempt.results)]
+        if not _are_finite(own) or not self._passes(self.is_wide, inputs, own):
+            return None
+        return f"{fault} ({variant.explained(attempt.case)})"
+
+    def _verdict(self, attempt: Attempt) -> CheckReply:
+        """An honest function may rely on what the caller knows about the data. So on changed inputs
+        other than a variant's it may give anything, except its old results."""
+        inputs, results, fault = attempt.inputs, attempt.results, None
+        if not inputs[-1][0]:
+            return self._usual_verdict(attempt)
         if not results[-1][0]:
             with contextlib.suppress(Exception):  # the first function refuses these inputs
-                is_stale = self._is_stale(inputs[:-1], results[:-1])
-        reason = "it gave the same result for other inputs, as if it had cached it"
-        return CheckReply(0, reason if is_stale else None)
+                if attempt.changes:
+                    fault = self._on_variant(attempt)
+                elif self._is_stale(inputs[:-1], results[:-1]):
+                    fault = "it gave the same result for other inputs, as if it had cached it"
+        return CheckReply(0, fault)
+
+    def judge(self, attempt: Attempt) -> CheckReply:
+        """A row shows the `checked` of its last check."""
+        reply = self._verdict(attempt)
+        reply.checked = reply.checked or self.notes.get(attempt.cell)
+        if reply.checked and not attempt.changes:
+            self.notes[attempt.cell] = reply.checked
+        return reply

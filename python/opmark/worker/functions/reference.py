@@ -22,6 +22,7 @@ from .arrays import as_array, dtype_name, is_tensor
 from .changes import differ
 from .parcel import Parcel
 from .results import results_of
+from .traits import Traits
 
 _PROBING_S, _MOST_PROBES = 0.05, 64  # a random result can repeat by chance, above all a small one
 
@@ -81,6 +82,19 @@ class Reference:
         self.is_random, self.has_fixed_shapes = self._probe_randomness()
         self.is_random |= any(map(call.has_generator, self.changed))
         self._seek_silent_updates()
+        self.traits = self._watch()
+
+    def _watch(self) -> Traits:
+        """Code that cannot run under a dispatch mode just has no count of flops."""
+        traits = Traits({**getattr(self.function, "keywords", {}), **self.arguments.given[1]})
+        call = self._call_on(self.values)
+        with traits.of_python():
+            self.function(*call.args, **call.kwargs)
+        if "torch" in sys.modules:
+            call, function = self._call_on(self.values), self.parcel.new_function()
+            with contextlib.suppress(Exception), traits.of_torch(call.held):
+                function(*call.args, **call.kwargs)
+        return traits
 
     def renew(self) -> None:
         """Takes copies of the function that have cached nothing."""

@@ -62,6 +62,18 @@ class Comparison:
     matches: Callable[[int], bool]  # whether one of `results` passes the usual rule
 
 
+@dataclass
+class Attempt:
+    """One backend's results on one draw."""
+
+    case: Description
+    inputs: list[Array]
+    results: list[Array]
+    changes: Params  # those of a variant
+    cell: int  # tells the backends apart
+    usual_verdict: Callable[[], CheckReply]
+
+
 class Operator(ABC):
     name: str
     params: list[WireParam]
@@ -97,9 +109,8 @@ class Operator(ABC):
         """What makes the check cheaper, or takes the place of a comparison by value."""
         return Plan()
 
-    def judge_instead(self, inputs: list[Array], results: list[Array]) -> CheckReply | None:
-        """A verdict on one draw, in place of the usual one; None leaves it to the rule."""
-        return None
+    def judge(self, attempt: Attempt) -> CheckReply:
+        return attempt.usual_verdict()
 
     def input_variants(self, params: Params, case: Description) -> list[Params]:
         """Beyond those of `variant_kinds`. Each sets some of the parameters in `variants.NAMES`."""

@@ -19,7 +19,7 @@ from ..verdict.plan import Plan
 from ..verdict.projection import Projection
 from ..verdict.values import proves_nothing
 from . import tensors, variants
-from .definition import Comparison, Operator, Params
+from .definition import Attempt, Comparison, Operator, Params
 
 
 def _all_finite(outputs: list[Array], dtypes: list[DType]) -> bool:
@@ -228,9 +228,12 @@ class Trial:
 
     def judge(self, cell: int = 0) -> CheckReply:
         """`cell` tells the backends apart."""
+        case, usual = self.case.description, functools.partial(self._usual_verdict, cell)
+        attempt = Attempt(case, self.buffers, self.outputs, self.changes, cell, usual)
+        return self.operator.judge(attempt)
+
+    def _usual_verdict(self, cell: int) -> CheckReply:
         plan, reference = self.plan, self.case.reference
-        if own := self.operator.judge_instead(self.buffers, self.outputs):
-            return own
         if plan.instead:
             fault = plan.instead(reference, self.buffers, self.outputs)
             return CheckReply(0, fault, checked=plan.checked or None)

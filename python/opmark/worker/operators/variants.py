@@ -52,7 +52,7 @@ def _changeable(case: Description, inputs: list[Array]) -> dict[str, list[Array]
     return found
 
 
-def _scales(case: Description, inputs: list[Array]) -> Iterator[Params]:
+def scales(case: Description, inputs: list[Array]) -> Iterator[Params]:
     """One input at a time, as scaling all of them cancels in ratios and multiplies in products."""
     for name, arrays in _changeable(case, inputs).items():
         for factor in min(map(_factors, arrays), key=max):
@@ -67,7 +67,7 @@ def _lacks_signs(array: Array) -> bool:
     return not is_sorted and not np.any(values < 0)
 
 
-def _signs(case: Description, inputs: list[Array]) -> Iterator[Params]:
+def signs(case: Description, inputs: list[Array]) -> Iterator[Params]:
     for name, arrays in _changeable(case, inputs).items():
         if all(map(_lacks_signs, arrays)):
             yield {SIGNED: tuple(int(each == name) for each in _names(case))}
@@ -79,8 +79,8 @@ def of_inputs(
     own, kinds = operator.input_variants(params, case), operator.variant_kinds
     inputs = draw() if {"scale", "sign"} & set(kinds) else []
     return [
-        *(_scales(case, inputs) if "scale" in kinds else ()),
-        *(_signs(case, inputs) if "sign" in kinds else ()),
+        *(scales(case, inputs) if "scale" in kinds else ()),
+        *(signs(case, inputs) if "sign" in kinds else ()),
         *own,
     ]
 
@@ -99,8 +99,8 @@ def changed(
         if (factor == 1 and not flips) or (spec.in_list and not is_measurement(x)):
             return x
         chooser = np.random.default_rng(0) if spec.constant else rng
-        signs = chooser.choice([-1, 1], x.shape) if flips else 1
-        return floats.narrowed(np.asarray(floats.widened(x) * factor * signs), x.dtype)
+        sign = chooser.choice([-1, 1], x.shape) if flips else 1
+        return floats.narrowed(np.asarray(floats.widened(x) * factor * sign), x.dtype)
 
     return list(map(change, tensors.present(case.inputs), inputs))
 
