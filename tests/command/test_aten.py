@@ -19,6 +19,12 @@ BACKWARD = (
     "grad_output=1x4x6x6/input=1x3x8x8/weight=4x3x3x3/stride=1,1/padding=0,0/dilation=1,1"
     "/transposed=false/output_padding=0,0/groups=1/output_mask=false,true,false"
 )
+LSTM = (
+    "input=3x2x8/weight1=32x8/weight2=32x8/weight3=32/weight4=32/hx_=2x8/cx_tmp=2x8/output=3x2x8"
+    "/hy_=2x8/cy_=2x8/grad_output=3x2x8/reverse=false/mode=2/hidden_size=8/num_layers=1"
+    "/has_biases=true/train=true/bidirectional=false/batch_sizes=empty/batch_first=false"
+    "/workspace=uint8:16"
+)
 
 # What a user types, and its canonical id, both without "aten.". In the id, F is dtype=float32.
 IDS = {
@@ -72,6 +78,11 @@ IDS = {
         "where.self/dtype=bool/condition=64/self=64/other=64"
     ),
     "mse_loss/self=5x5/target=5x5/reduction=Mean": "mse_loss/F/self=5x5/target=5x5",
+    # what only this PyTorch's own backward pass can read
+    f"mkldnn_rnn_layer_backward/{LSTM}": None,
+    "_linalg_solve_ex/A=9x9@32,1/B=9x2": None,
+    "_linalg_det/A=5x5@1,5": None,
+    "_linalg_slogdet/A=5x5@1,5": None,
     # updates
     "mm/self=4x5/mat2=5x6/out=4x6": "mm.out/F/self=4x5/mat2=5x6/out_=4x6",
     "sort.values/self=4x5/values=4x5/indices=int64:4x5": None,

@@ -48,6 +48,17 @@ def torch_arguments(call: AtenCall, arguments: dict[str, Any], device: str) -> d
     return {each.name: converted(each) for each in call.signature}
 
 
+def lstm_workspace(backward: dict[str, Any]) -> Any:
+    """For the arguments of mkldnn_rnn_layer_backward. A case cannot supply the workspace: its size
+    and layout depend on the build of PyTorch, and the call writes to it though its schema says no.
+    """
+    forward = torch.ops.aten.mkldnn_rnn_layer.default
+    weights = {f"weight{k}": backward[f"weight{k + 1}"] for k in range(4)}
+    given = {**backward, **weights, "cx_": backward["cx_tmp"]}
+    with torch.enable_grad():  # it saves nothing without this
+        return forward(*(given[each.name] for each in forward._schema.arguments))[3]
+
+
 def as_tensor(value: Any) -> torch.Tensor:
     """A number becomes a tensor without axes, with all of Python's precision."""
     if isinstance(value, torch.Tensor):

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from ... import aten_call
-from ...aten_torch import as_tensor, torch_arguments
+from ...aten_torch import as_tensor, lstm_workspace, torch_arguments
 from ...protocol import Json, WireTensor
 from .. import tensors
 from ..definition import BadCaseError, Params
@@ -106,6 +106,8 @@ class Call:
         converted = torch_arguments(self.plain, arguments, device)
         if self.plain.reshapes_self:
             converted["self"] = converted["self"].detach()
+        if self.schema.short_name == "mkldnn_rnn_layer_backward":
+            converted["workspace"] = lstm_workspace(converted)
         args, kwargs = self.plain.split(converted)
         return self.op(*args, **kwargs)
 

@@ -138,6 +138,8 @@ def _unspecified(call: Call, a: Arguments, results: list[WireTensor]) -> set[int
     places = [*(entry_for(_UNSPECIFIED, name) or ())]
     places += [1] * (matches(r"nll_loss(2d)?_forward", name) and not a["reduction"])
     names = [each for place, each in enumerate(call.plain.returns) if place in places]
+    # These factor either A or its transpose, whichever suits its strides.
+    names += ["LU", "pivots"] * matches(r"solve_ex|det|slogdet", name)
     return {number for number, spec in enumerate(results) if spec.name in names}
 
 

@@ -89,9 +89,7 @@ _SOURCES = {
         "_embedding_bag", {"offset2bag": 1, "bag_size": 2, "maximum_indices": 3}, _bags
     ),
     "segment_reduce_backward": Source("segment_reduce", {"output": 0}),
-    "mkldnn_rnn_layer_backward": Source(
-        "", {"output": 0, "hy_": 1, "cy_": 2, "workspace": 3}, _recurrent
-    ),
+    "mkldnn_rnn_layer_backward": Source("", {"output": 0, "hy_": 1, "cy_": 2}, _recurrent),
     "lu_(solve|unpack)": Source(
         "linalg_lu_factor_ex",
         {"LU": 0, "pivots": 1, "LU_data": 0, "LU_pivots": 1},
