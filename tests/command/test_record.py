@@ -129,12 +129,17 @@ many = [torch.ones(2) for _ in range(300)]
 with opmark.record("long.yaml"):
     torch._foreach_neg_(many)
 with opmark.record("rows.yaml"):
-    [big[k] for k in range(99)], x**2.0, x**0.3
+    [big[: k + 1] for k in range(99)], x**2.0, x**0.3
+
+@torch.library.custom_op("mine::tokenize", mutates_args=())
+def tokenize(x: torch.Tensor, text: str) -> torch.Tensor:
+    return x.clone()
 
 table, tokens = nn.Embedding(50000, 4), torch.arange(31337, 31370)
 with opmark.record("indices.yaml"), torch.no_grad():
     table(tokens[:1]), table(tokens.flip(0)), table(tokens[None] + 18630)
     x.masked_select(x < 99)
+    table.weight[31341], table.weight[31342:31344], table.weight[-2:], tokenize(x, "patient 31343")
 
 class Wrapper(torch.Tensor):
     def __new__(cls, inner):
@@ -243,6 +248,9 @@ def test_ranges_are_kept_and_tokens_are_not(blocks):
         "1x33:49152..50000",
     }
     assert "mask=bool:4x16:1..2" in path.read_text()
+    rows = "aten.slice.Tensor/dtype=float32/self=50000x4:const/start=0/end=2"
+    assert counts(path)[rows] == 2
+    assert counts(path, "name") == {"mine::tokenize": 1}
     assert not re.search(r"313[3-6]\d", " ".join(counts(path)))
 
 
@@ -285,7 +293,7 @@ def test_what_cannot_run_here_is_not_covered(blocks, saved):
     assert "cannot run 2 of its cases" in done.stderr
     assert "torch.compile ran eagerly" in done.stderr
     assert re.search(r"the most left out: mine::nap \d\d\.\d%", done.stderr)
-    assert done.stderr.count("the cases cover 100.0%") == 3
+    assert done.stderr.count("the cases cover 100.0%") == 2
 
 
 FAILING = "import torch\ntorch.ones(3).sin()\ntorch.ones(2) @ torch.ones(3)"

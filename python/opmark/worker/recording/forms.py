@@ -10,11 +10,12 @@ import torch
 from ..aten_torch import OpOverload
 from ..operators.aten.model_calls import Arguments
 
-_SLICES = (torch.ops.aten.select.int, torch.ops.aten.slice.Tensor)
+_SELECTS = (torch.ops.aten.select.int, torch.ops.aten.select_backward.default)
+_SLICES = (torch.ops.aten.slice.Tensor, torch.ops.aten.slice_backward.default)
 _KEPT_AS_THEY_ARE = (int, bool, str, complex, torch.dtype, torch.layout, torch.memory_format)
 
 
-# The floats among a call's arguments, and the position of a slice. They may change with every call,
+# The floats among a call's arguments, and the length of a slice. They may change with every call,
 # as a step size does, so they are no part of its form.
 Numbers = tuple[float, ...]
 Frozen = tuple[tuple[str, Any], ...]
@@ -54,12 +55,23 @@ def _frozen(value: Any, layouts: dict[int, Layout], numbers: list[float], varies
     return type(value), value if isinstance(value, _KEPT_AS_THEY_ARE) else None
 
 
+def _moved_to_start(op: OpOverload, given: Arguments) -> Arguments:
+    """The position of a row or a slice costs no time, and may be a token, as in `table[token]`."""
+    if op in _SELECTS:
+        return {**given, "index": 0}
+    if op not in _SLICES:
+        return given
+    shape = given["self"].shape if "self" in given else given["input_sizes"]
+    span = range(shape[given.get("dim", 0)])[given.get("start") : given.get("end")]
+    return {**given, "start": 0, "end": len(span)}
+
+
 def frozen(op: OpOverload, given: Arguments, layouts: dict[int, Layout]) -> tuple[Frozen, Numbers]:
     """The arguments in a form that can be hashed. `layouts` has their tensors by id()."""
     numbers: list[float] = []
-    positions = ("index", "start", "end") if op in _SLICES else ()
     arguments = [
-        (n, _frozen(value, layouts, numbers, n in positions)) for n, value in given.items()
+        (name, _frozen(value, layouts, numbers, name == "end" and op in _SLICES))
+        for name, value in _moved_to_start(op, given).items()
     ]
     return tuple(arguments), tuple(numbers)
 

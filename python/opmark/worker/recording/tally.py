@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -105,6 +106,13 @@ def _lengths(given: Arguments) -> list[int]:
     return shapes + [n for n in numbers if isinstance(n, int)]
 
 
+def _holds_free_text(value: object) -> bool:
+    """More than the name of a mode: it may be a prompt for a tokenizer, or a path."""
+    if isinstance(value, list):
+        return any(map(_holds_free_text, value))
+    return isinstance(value, str) and not re.fullmatch(r"\w{0,24}", value, re.ASCII)
+
+
 class Recording:
     """With `skips_set_up` it is of a whole script, and leaves out what only prepares the model."""
 
@@ -159,6 +167,8 @@ class Recording:
         op, given = portable(form.op, own)
         if op.namespace == "aten" and not runs_on_cpu(op):
             raise ValueError("it has no reference")
+        if op.namespace != "aten" and _holds_free_text(list(given.values())):
+            raise ValueError("its text may be the user's data")
         saves = form.needs_gradient and self.has_backward
         return [
             (
