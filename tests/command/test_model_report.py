@@ -111,7 +111,7 @@ def test_a_model_is_put_in_words(tmp_path):
     assert "takes 4.00 µs, and the same calls took 5.00 µs in the model: 20% less" in text
     assert "The model ran on 4 threads, and the replay on 1." in text
     assert "Not covered: 75% of the 20.0 µs of operator time in m.json: aten::mm|<b> 75%." in text
-    assert "It cannot see compiled code." in text
+    assert "m.json: It cannot see compiled code." in text
     markdown = opmark("report", path, "--format=md").stdout
     assert "aten::mm\\|&lt;b&gt; 75%" in markdown
     assert re.findall(r"^## (\w+ \w+)", markdown, re.M)[:3] == [

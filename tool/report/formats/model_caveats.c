@@ -159,7 +159,8 @@ static void add_uncovered(json_t *sheet, const model_view *view, const json_t *t
     const json_t *note;
     json_array_foreach (json_object_get(trace, "notes"), index, note)
         if (json_is_string(note))
-            sheet_add_text(sheet, must(strdup(json_string_value(note))));
+            sheet_add_text(
+                sheet, text_format("%s: %s", json_text(trace, "file"), json_string_value(note)));
 }
 
 static void add_guessed(json_t *sheet, const model_view *view) {

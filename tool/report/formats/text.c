@@ -118,7 +118,7 @@ char *group_description(const report *from, const row_list *group) {
         text_extend(&text, ", ", text_of_count(row->count, "call").text);
     if (!isnan(row->trace_ns))
         text_extend(&text, ", ",
-                    text_short("%s in the trace", text_of_time(row->trace_ns).text).text);
+                    text_short("%s in the model", text_of_time(row->trace_ns).text).text);
     if (json_array_size(from->runs) > 1)
         text_extend(&text, ", ", text_short("run %d", row->run + 1).text);
     return text;
