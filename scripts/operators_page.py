@@ -47,7 +47,8 @@ TRACES = """\
 
 In a [recording or a trace](recordings.md), these calls become built-in cases, because the case does
 exactly what the call did. Any other call becomes an [ATen case](aten.md), and so does one with a
-dtype or a value that the operator does not take.
+dtype or a value that the operator does not take. Calls on quantized tensors become cases only from
+a trace, which [lacks their scales](recordings.md#what-a-trace-has-to-guess).
 """
 
 BACKENDS = """\

@@ -52,7 +52,13 @@ calls, texts = json.load(sys.stdin)
 record("all.json.gz", "\\n".join(calls))
 with opmark.record("all.yaml"):
     exec("\\n".join(calls))
-record("quantized.json", "torch.quantize_per_tensor(x, 0.1, 3, torch.qint32).dequantize()")
+record("quantized.json", '''
+q = torch.quantize_per_tensor(x, 0.1, 3, torch.qint8)
+r = torch.quantize_per_tensor(x[0], torch.tensor(0.5), torch.tensor(1), torch.quint8)
+q.dequantize(), q == r, q.mT < 1.5
+''')
+sparse = weights.to_sparse()
+record("sparse.json", "weights.clone().add_(sparse)")
 record("shapeless.json", "x.cumsum(0)", shapes=False)
 verbose = torch._C._profiler._ExperimentalConfig(verbose=True)
 for number, text in enumerate(texts):
@@ -78,6 +84,10 @@ BUILT_IN = {
     "images[:1].contiguous(memory_format=torch.channels_last)": [
         "transpose/dtype=float32/shape=1x3x5x7/perm=0,2,3,1"
     ],
+    "images.to(memory_format=torch.channels_last)": [
+        "transpose/dtype=float32/shape=2x3x5x7/perm=0,2,3,1"
+    ],
+    "images[:, :2].to(torch.float16, memory_format=torch.channels_last)": [],
     "x[:, ::2].mT.contiguous()": ["transpose/dtype=float32/shape=4x3x8/strides=48,16,1/perm=0,2,1"],
     f"for t in {DTYPES.split()}: weights.to(getattr(torch, t)).T.contiguous()": [
         f"transpose/dtype={dtype}/shape=3x9/perm=1,0" for dtype in DTYPES.split()
@@ -142,6 +152,10 @@ F32 = "dtype=float32"
 EXACT = {
     "linear(x, x[0, :5], x[0, 0, :5])": [f"aten.addmm/{F32}/self=5/mat1=24x8/mat2=8x5@1,8"],
     "with torch.inference_mode(): x @ x.mT": [f"aten.bmm/{F32}/self=4x6x8/mat2=4x8x6@48,1,8"],
+    "with torch.autocast('cpu'): torch.bmm(x.mT, x); x.bfloat16().sum(0).trace()": [
+        "aten.bmm/dtype=bfloat16/self=4x8x6@48,1,8/mat2=4x6x8",
+        f"aten.trace/{F32}/self=6x8",
+    ],
     "x.sum(); x.sum(1, True)": [
         f"aten.sum/{F32}/self=4x6x8",
         f"aten.sum.dim_IntList/{F32}/self=4x6x8/dim=1/keepdim=true",
@@ -177,6 +191,13 @@ GUESSED = {
     ),
     "x[:, picks]": (f"aten.index.Tensor/{F32}/self=4x6x8/indices=none+int64:2x3", "", "", "list"),
 }
+QUANTIZED = [
+    "quantize/dtype=qint8/shape=4x6x8/scale=0.1/zero_point=3/out=fresh",
+    "quantize/dtype=quint8/shape=6x8/out=fresh",
+    "dequantize/dtype=qint8/shape=4x6x8/out=fresh",
+    "eq/dtype=qint8/shape=4x6x8/other_dtype=quint8/other_shape=6x8/out=fresh",
+    "lt/dtype=qint8/shape=4x8x6/strides=48,1,8/scalar=1.5/out=fresh",
+]
 LONG_LIST = "torch._foreach_neg_(many)"
 
 # What PyTorch pastes into its JSON as it is.
@@ -243,6 +264,13 @@ def test_a_trace_marks_what_it_guessed(sources):
         assert {"approximate", f"guessed-{what}"} <= set(traced[start + guess]["tags"])
 
 
+def test_a_sparse_tensor_in_a_trace_is_not_taken_for_a_number(recorded):
+    done = opmark("list", recorded / "sparse.json")
+    assert f"aten.clone/{F32}/self=3x9" in done.stdout
+    assert "aten.add" not in done.stdout
+    assert "aten::add" in done.stderr
+
+
 def test_a_list_that_a_trace_drops_is_replayed_by_its_inner_calls(sources):
     traced, exact = sources
     assert traced[f"aten.neg_/{F32}/self=3"]["count"] == 31
@@ -301,9 +329,11 @@ def without_pytorch(monkeypatch):
 def test_a_trace_gives_its_built_in_cases_without_pytorch(recorded):
     exact = {case for cases in BUILT_IN.values() for case in cases}
     assert set(listed(recorded / "all.json.gz")) >= exact
-    assert listed(recorded / "quantized.json") == [
-        "quantize/dtype=qint32/shape=4x6x8/scale=0.1/zero_point=3/out=fresh"
-    ]
+    assert listed(recorded / "quantized.json") == QUANTIZED
+
+
+def test_quantized_calls_are_built_in_cases_with_a_guessed_scale(recorded):
+    assert listed(recorded / "quantized.json", "--tag", "guessed-scale") == QUANTIZED[1:]
 
 
 @pytest.mark.usefixtures("without_pytorch")

@@ -4,6 +4,7 @@
 #include "model/elements.h"
 #include "model/variant_list.h"
 #include "ops/shared/quantization.h"
+#include "sources/trace/aten_mapping.h"
 
 static const param_def params[] = {
     QUANTIZATION_PARAMS,
@@ -160,6 +161,20 @@ static const char *const regimes[] = {
     WIDE_CODING("other_") "/scale=1.9073486328125e-06",
     NULL};
 
+/* eq(a, b) and the others, where a is quantized and b is too, or is a number. */
+static bool traced_comparison(const argument *in, id_builder *to) {
+    to->guess = "guessed-scale";
+    if (!argument_is_quantized(&in[0]) || !id_add_strided(to, &in[0]))
+        return false;
+    if (!argument_is_quantized(&in[1]))
+        return id_add_number(to, "scalar", &in[1]);
+    id_add(to, "/other_dtype=%s", argument_dtype(&in[1]));
+    id_add_list(to, "other_shape", &in[1].dims);
+    return true;
+}
+
+#define COMES_FROM "A quantized tensor against another, or against a number"
+
 static const char *const examples[] = {
     "dtype: qint8, shape: 33x47, scalar: -3, scale: 0.7, zero_point: 3",
     "shape: 33x47, strides: [1, 33]",
@@ -183,6 +198,8 @@ static const char *const edge_cases[] = {
                           "zero_point) * scale`, and the values are compared. `out` is bool.",  \
             .describe = describe, .fill = fill, .check = check, .add_variants = add_variants,   \
             .regimes = regimes, .examples = examples, .edge_cases = edge_cases,                 \
+            .aten = (const aten_mapping[]){                                                     \
+                {name, traced_comparison, 2, COMES_FROM, "Plain tensors"}, {0}},                \
     }
 
 const op_def qcompare_ops[] = {

@@ -56,7 +56,7 @@ static void add_variants(const bench_case *c, variant_list *list) {
     variants_add_base(list);
 }
 
-/* quantize_per_tensor(input, scale, zero_point, dtype). */
+/* quantize_per_tensor(input, scale, zero_point, dtype). The middle two may be tensors. */
 static bool traced_quantize(const argument *in, id_builder *to) {
     const char *dtype = argument_as_dtype(&in[3]);
     if (!dtype || !argument_has_dtype(&in[0], "float32"))
@@ -64,11 +64,22 @@ static bool traced_quantize(const argument *in, id_builder *to) {
     id_add(to, "/dtype=%s", dtype);
     id_add_list(to, "shape", &in[0].dims);
     id_add_list(to, "strides", &in[0].strides);
-    return id_add_number(to, "scale", &in[1]) && id_add_number(to, "zero_point", &in[2]);
+    to->guess = argument_dtype(&in[1]) ? "guessed-scale" : NULL;
+    return to->guess ||
+           (id_add_number(to, "scale", &in[1]) && id_add_number(to, "zero_point", &in[2]));
+}
+
+static bool traced_dequantize(const argument *in, id_builder *to) {
+    to->guess = "guessed-scale";
+    return argument_is_quantized(&in[0]) && id_add_strided(to, &in[0]);
 }
 
 static const aten_mapping quantize_aten[] = {
-    {"quantize_per_tensor", traced_quantize, 4, .not_covered = "A scale that is a tensor"},
+    {"quantize_per_tensor", traced_quantize, 4},
+    {0},
+};
+static const aten_mapping dequantize_aten[] = {
+    {"dequantize", traced_dequantize, 1, .not_covered = "Plain tensors"},
     {0},
 };
 
@@ -99,6 +110,7 @@ const op_def quantize_ops[] = {
      .aten = quantize_aten},
     {"dequantize", "Codes to float32 values", params, .describe = describe_dequantize, COMMON,
      .definition = "`out = float32(x - zero_point) * scale`. The difference is exact, even where "
-                   "it needs more than 32 bits."},
+                   "it needs more than 32 bits.",
+     .aten = dequantize_aten},
     {0},
 };

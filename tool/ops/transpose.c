@@ -163,21 +163,32 @@ static bool permuting_copy(const argument *in, id_builder *to) {
     return id_add_strided(to, &stored);
 }
 
-/* clone(source, memory_format) allocates a tensor, and then makes the copy that is the case. */
-static bool permuting_clone(const argument *in, id_builder *to) {
-    const char *format = argument_as_choice(&in[1], MEMORY_FORMATS);
+/* For calls that allocate a tensor in a memory format, and then make the copy that is the case. */
+static bool copy_to_format(const argument *source, const argument *memory_format, id_builder *to) {
+    const char *format = argument_as_choice(memory_format, MEMORY_FORMATS);
     if (!format || strcmp(format, "preserve_format") == 0)
         return false;
-    const int rank = in[0].dims.count;
+    const int rank = source->dims.count;
     const bool channels_last = text_starts_with(format, "channels_last");
-    argument pair[2] = {in[0], in[0]};
+    argument pair[2] = {*source, *source};
     double stride = 1;
     for (int k = rank - 1; k >= 0; k--) {
         const int axis = !channels_last || k == 0 ? k : k == rank - 1 ? 1 : k + 1;
         pair[0].strides.at[axis] = (int64_t)fmin(stride, 0x1p53);
-        stride *= (double)in[0].dims.at[axis];
+        stride *= (double)source->dims.at[axis];
     }
     return permuting_copy(pair, to);
+}
+
+/* clone(source, memory_format). */
+static bool permuting_clone(const argument *in, id_builder *to) {
+    return copy_to_format(&in[0], &in[1], to);
+}
+
+/* _to_copy(source, dtype, layout, device, pin_memory, non_blocking, memory_format). */
+static bool permuting_to(const argument *in, id_builder *to) {
+    return (!*in[1].value || argument_has_dtype(&in[0], argument_as_dtype(&in[1]))) &&
+           copy_to_format(&in[0], &in[6], to);
 }
 
 #define PERMUTING(event, write)                                                                    \
@@ -191,6 +202,7 @@ static bool permuting_clone(const argument *in, id_builder *to) {
 
 static const aten_mapping aten[] = {
     PERMUTING("clone", permuting_clone),
+    PERMUTING("_to_copy", permuting_to),
     PERMUTING("copy_", permuting_copy),
     {0},
 };

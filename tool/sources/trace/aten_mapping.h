@@ -1,5 +1,6 @@
 /* How a call of an ATen operator, in a trace or a recording, becomes a built-in case. Operators
- * declare their own mappings, and only for calls that their cases replay exactly. */
+ * declare their own mappings, and only for calls that their cases replay exactly. The exception is
+ * quantized tensors: no ATen case holds them, and a trace lacks their scales. */
 #ifndef TOOL_SOURCES_TRACE_ATEN_MAPPING_H
 #define TOOL_SOURCES_TRACE_ATEN_MAPPING_H
 

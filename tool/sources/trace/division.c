@@ -18,7 +18,7 @@ static const double ROUNDING_NS = 1000;
 typedef struct fate {
     signature *replay; /* its case, if it is one */
     int32_t heir;      /* the span of the case that gets its own time, or 0 */
-    bool repeated;     /* a call within it is the same operator on the same types */
+    bool repeated;     /* a call within it is the same operator on the same kinds of types */
     bool dataless;
 } fate;
 
@@ -52,8 +52,8 @@ bool is_of_compiler(const char *name) {
     return strstr(name, "cpp_fused") || is_compiling(name);
 }
 
-/* vmap, tensor subclasses and dispatch modes record a call as the user made it, and then make the
- * same call on the tensors that really exist. Only that inner call does the work. */
+/* vmap, autocast, tensor subclasses and dispatch modes record a call as the user made it, and then
+ * make the same call on other tensors. Only that inner call does the work. */
 static void mark_repeats(division *self) {
     const span *spans = self->times->spans;
     int32_t *latest = zeroed(json_object_size(self->calls->forms), sizeof *latest); /* from 1 */
@@ -139,10 +139,8 @@ static outcome decide(division *self, int32_t at, int depth) {
     own->dataless = is_compiling(call->name) || computes_only_shapes(self, at);
     if (own->dataless)
         return result;
-    if (own->repeated)
-        return decide_within(self, at, depth);
     signature_match(self->calls, call);
-    if (!call->wraps && settle(self, at, &result))
+    if (!call->wraps && !own->repeated && settle(self, at, &result))
         return result;
     result = decide_within(self, at, depth);
     if (!call->wraps)
@@ -151,7 +149,7 @@ static outcome decide(division *self, int32_t at, int depth) {
         (double)result.covered_ns >= ENOUGH * (double)(timed->ns - timed->self_ns)) {
         own->heir = result.largest;
         result.covered_ns += timed->self_ns;
-    } else if (!holds_dataless(self, at)) {
+    } else if (!own->repeated && !holds_dataless(self, at)) {
         settle(self, at, &result);
     }
     return result;

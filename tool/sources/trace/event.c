@@ -149,6 +149,11 @@ const char *argument_as_choice(const argument *number, const char *const *names)
     return *names;
 }
 
+bool argument_is_quantized(const argument *tensor) {
+    const char *dtype = argument_dtype(tensor);
+    return dtype && dtype[0] == 'q';
+}
+
 bool argument_as_ints(const argument *list, extents *values) {
     fault unused;
     json_t *parsed = param_parse(&(param_def){"list", PARAM_INTS}, list->value, &unused);

@@ -72,6 +72,7 @@ const char *argument_dtype(const argument *tensor);
 const char *argument_as_dtype(const argument *scalar);
 
 bool argument_has_dtype(const argument *tensor, const char *dtype);
+bool argument_is_quantized(const argument *tensor);
 bool argument_is_true(const argument *flag);
 /* By their numbers in PyTorch. */
 #define MEMORY_FORMATS \

@@ -7,6 +7,7 @@
 void id_start(id_builder *to, const op_def *op) {
     to->op = op;
     to->length = 0;
+    to->guess = NULL;
     id_add(to, "%s", op->name);
 }
 

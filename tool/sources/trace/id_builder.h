@@ -11,6 +11,8 @@ typedef struct id_builder {
     const op_def *op;
     char *id;
     size_t length, capacity;
+    const char
+        *guess; /* a tag such as "guessed-scale", if the call does not show all of the case */
 } id_builder;
 
 void id_start(id_builder *to, const op_def *op);

@@ -74,8 +74,10 @@ static void add_layout(id_builder *to, const extents *dims, const extents *strid
 /* [type, value, then dims and strides for the tensor or for each one of the list] */
 static void add_argument(id_builder *to, const argument *given, const char *list_dtype) {
     const char *dtype = argument_dtype(given);
+    /* A sparse tensor has lengths but no strides, and must not pass for a number. */
+    const bool is_odd = given->unfit || given->dims.count != given->strides.count;
     id_put(to, '[');
-    add_text(to, given->unfit ? "?" : dtype ? dtype : given->type);
+    add_text(to, is_odd ? "?" : dtype ? dtype : given->type);
     id_put(to, ',');
     add_text(to, given->item_count > 0 ? list_dtype : given->value);
     if (dtype)
@@ -85,11 +87,16 @@ static void add_argument(id_builder *to, const argument *given, const char *list
     id_put(to, ']');
 }
 
+static const char *float_type_of(const argument *tensor) {
+    const char *dtype = argument_dtype(tensor);
+    return dtype && strstr(dtype, "float") ? dtype : NULL;
+}
+
 /* [name, whether the strides are known, each argument], or [name] if the arguments are unknown. */
 static const char *text_of_call(signature_table *table, const event *call) {
     id_builder *to = &table->text;
-    const char *first = argument_dtype(call->arguments);
-    if (first && strstr(first, "float") && call->arguments[0].dims.count > 0)
+    const char *first = float_type_of(call->arguments);
+    if (first && call->arguments[0].dims.count > 0)
         table->float_type = first;
     to->length = 0;
     id_put(to, '[');
@@ -112,7 +119,7 @@ static int32_t form_of(signature_table *table, const event *call) {
     to->length = 0;
     id_add(to, "%s", call->name);
     for (const argument *own = event_own_arguments(call); own->given; own++)
-        id_add(to, "\n%s", own->type);
+        id_add(to, "\n%s", float_type_of(own) ? "float" : own->type);
     return number_of(&table->forms, to->id);
 }
 
@@ -148,7 +155,8 @@ bool signature_add(signature_table *table, const event *call, int32_t *number, f
     if (aten_built_in_id(call, &table->id)) {
         found->matched = true;
         found->id = must(strdup(table->id.id));
-        found->tags = call->has_strides ? NULL : json_pack("[s]", "guessed-strides");
+        found->tags =
+            json_pack("[s*s*]", table->id.guess, call->has_strides ? NULL : "guessed-strides");
     }
     return *number < MAX_SIGNATURES ||
            REFUSE(why, "more than %d different calls, the limit; record fewer steps",

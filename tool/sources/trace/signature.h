@@ -11,7 +11,7 @@ enum { MAX_SIGNATURES = 2000000 };
 typedef struct signature {
     const char *text; /* JSON, as python/opmark/worker/operators/aten/traced.py reads it */
     const char *name;
-    int32_t form; /* a number for its name together with its arguments' types */
+    int32_t form; /* a number for its name and its arguments' types, with all floats alike */
 
     /* Set by signature_match. */
     bool matched;
