@@ -132,7 +132,8 @@ static void note_gaps(loader *self, unseen_time unseen, int64_t guessed_ns) {
     if (self->has_compiler)
         coverage_note(model,
                       "it ran under torch.compile, and a trace cannot see the operators in the "
-                      "fused kernels, which have %.1f%% of the time; `opmark record` sees them all",
+                      "fused kernels; those and the code around them have %.1f%% of the time; "
+                      "`opmark record` sees them all",
                       percent_of(model, unseen.compiled_ns));
     if (unseen.dataless_ns > 0)
         coverage_note(model,
