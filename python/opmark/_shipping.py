@@ -5,6 +5,7 @@ import functools
 import inspect
 import linecache
 import marshal
+import operator
 import os
 import pickle
 import sys
@@ -108,6 +109,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _with_strides(value)
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
             self.shipment.devices.add(str(value.device))
+            if not value.is_leaf and value.layout == sys.modules["torch"].strided:
+                # It would arrive as a leaf, which no function may update in place.
+                return operator.getitem, (value.detach().requires_grad_(), ...)
         if isinstance(value, CodeType):  # cloudpickle would drop its file's name
             self.shipment.note_source(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)

@@ -31,18 +31,20 @@ x = torch.randn(64, 16).T
 found["modules"] = verdicts([net, lambda x: net[2](net[1](net[0](x))), rough], x)
 found["batches"] = int(net[1].num_batches_tracked)
 
-def step(w, state, half, ids):
+def step(w, state, half, ids, hidden):
+    hidden.relu_()
     (w[ids] ** 2).sum().backward()
     state.mul_(0.5).add_(w.grad)
     return {"top": half.max(0), "norm": half.float().norm().item()}
 
-def by_hand(w, state, half, ids, factor=2):
+def by_hand(w, state, half, ids, hidden, factor=2):
+    hidden.clamp_min_(0)
     w.grad = torch.zeros_like(w).index_add_(0, ids, factor * w.detach()[ids])
     state.copy_(0.5 * state + w.grad)
     return {"norm": half.float().square().sum().sqrt(), "top": tuple(half.max(0))}
 
 w, state = torch.randn(40, 8, requires_grad=True), torch.ones(40, 8)
-arguments = w, state, torch.randn(9, 5).bfloat16(), torch.randint(40, (30,))
+arguments = w, state, torch.randn(9, 5).bfloat16(), torch.randint(40, (30,)), 2 * w
 found["step"] = verdicts([step, by_hand, lambda *a: by_hand(*a, factor=2.001)], *arguments)
 found["untouched"] = w.grad is None and bool((state == 1).all())
 

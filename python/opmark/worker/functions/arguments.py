@@ -58,6 +58,10 @@ class Slot:
             values = buffer.to(self.original.device).as_strided(host.shape, host.stride())
         if type(self.original) is torch.nn.Parameter:
             return torch.nn.Parameter(values, self.original.requires_grad)
+        if not self.original.is_leaf:
+            from .graph import as_intermediate
+
+            return as_intermediate(values)
         return values.detach().requires_grad_(self.original.requires_grad)
 
 
@@ -95,7 +99,8 @@ def _form(value: Any) -> object:
         return _Same(value), _State(value).pickled
     if not is_tensor(value):
         return _Same(value), value.shape
-    return _Same(value), value.shape, value.stride(), value.is_leaf and value.grad is None
+    history = value.grad is None if value.is_leaf else _Same(value.grad_fn)
+    return _Same(value), value.shape, value.stride(), history
 
 
 @dataclass
@@ -109,7 +114,7 @@ class Call:
 
     def forms(self) -> dict[str, list[object]]:
         """For each argument, what a call changes if it sorts a list, replaces an entry of a dict,
-        reshapes a tensor in place, gives it a gradient, or changes an object's state."""
+        reshapes a tensor in place, gives it a gradient or a history, or alters an object."""
         return {
             name: [(place, _form(leaf)) for place, leaf in leaves(name, value)]
             for name, value in self.named.items()
