@@ -175,6 +175,6 @@ def test_the_example_suite_expands():
 
 
 def test_help_fits_100_columns():
-    for command in ([], ["run"], ["list"], ["report"], ["backends"]):
-        lines = opmark(*command, "--help").stdout.splitlines()
+    for command in ("", "run", "list", "report", "backends", "compare", "calibrate", "record"):
+        lines = opmark(*command.split(), "--help").stdout.splitlines()
         assert 0 < max(map(len, lines)) <= 100
