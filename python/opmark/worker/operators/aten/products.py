@@ -15,6 +15,10 @@ from .families import entry_for, stem
 Arguments = dict[str, Any]
 Results = Sequence[Any]  # one for each of the schema's; None where it is absent
 
+# Winograd's F(6x6, 3x3) has about 8 times the error of a sum in order, and much of it is the same
+# for any number of channels. The upper end keeps TF32 well above the noise.
+_TRANSFORM_ERROR, _LEAST_TRANSFORMED, _MOST_TRANSFORMED = 8, 1 << 16, 1 << 20
+
 
 @dataclass
 class Split:
@@ -63,6 +67,14 @@ def _matrices(left: str, right: str, bias: str = "", *, turned: bool = False) ->
     return build
 
 
+def _as_if_transformed(terms: float, a: Arguments) -> float:
+    """The length of a sum in order that is as inexact as Winograd's algorithm or an FFT, which
+    libraries use for kernels that overlap at every step."""
+    if any(step != 1 for step in a.get("stride") or ()) or math.prod(a["weight"].shape[2:]) == 1:
+        return terms
+    return max(terms, min(max(_TRANSFORM_ERROR**2 * terms, _LEAST_TRANSFORMED), _MOST_TRANSFORMED))
+
+
 def _convolution(is_transposed: bool) -> Builder:
     def build(a: Arguments, results: Results) -> Product:
         name = "input" if "input" in a else "self"
@@ -75,7 +87,8 @@ def _convolution(is_transposed: bool) -> Builder:
         if len(x.shape) == len(w.shape):
             by_image = Split({name: 0}, [0], a.get("bias") is None)
             splits.insert(0 if by_image.is_linear and x.shape[0] >= 8 else 1, by_image)
-        return Product(multiplications, [multiplications / max(size(y), 1)], splits)
+        terms = _as_if_transformed(multiplications / max(size(y), 1), a)
+        return Product(multiplications, [terms], splits)
 
     return build
 
@@ -84,7 +97,8 @@ def _convolution_backward(a: Arguments, results: Results) -> Product:
     """The gradient of the input is linear in the weight, and that of the weight in the input."""
     x, w, gradient, transposed = a["input"], a["weight"], a["grad_output"], a["transposed"]
     each = size(x if transposed else gradient) * math.prod(w.shape[1:])
-    terms = [each / max(size(x), 1), each / max(size(w), 1), size(gradient) / gradient.shape[1]]
+    terms = [_as_if_transformed(each / max(size(y), 1), a) for y in (x, w)]
+    terms.append(size(gradient) / gradient.shape[1])
     channels = int(not transposed)
     split = Split({"input": 1, "weight": channels}, [1, channels, None], True)
     wanted = sum(a["output_mask"][:2])
