@@ -26,7 +26,8 @@ _UNREAD = r"""(.*_like|new_.*|fill|zero|copy|uniform|normal|log_normal|cauchy|ex
     | (.*_as)\.(other|the_template) | .*\.(out|grad_input)"""
 # Of these it reads as many elements as the first result has.
 _GATHERED = r"""(embedding)\.weight | (index(_select)?|gather|take(_along_dim)?|masked_select
-    |(narrow|slice|select|diagonal|as_strided)_copy)\.self"""
+    |(narrow|slice|select|diagonal|as_strided)_copy|diag|upsample_nearest(_exact)?\dd)
+    \.(self|input)"""
 # In place, these change as many elements as `source` or `index` has. Only sums read them first.
 _SCATTERS = r"index_(put(_impl)?|add|copy|fill|reduce)|scatter(_add|_reduce)?|put"
 
@@ -61,6 +62,19 @@ def _scattered(a: Arguments) -> float:
     return float(index.size * (target.size / max(target.extent(a["dim"]), 1) if by_slices else 1))
 
 
+def _in_triangle(shape: Sequence[int], diagonal: int, is_upper: bool) -> float:
+    rows, columns = shape[-2:]
+    below = np.clip(np.arange(rows) + diagonal + (not is_upper), 0, columns).sum(dtype=float)
+    return math.prod(shape[:-2]) * float(rows * columns - below if is_upper else below)
+
+
+def _in_windows(x: Input, a: Arguments) -> float:
+    """A stride that is longer than the kernel skips elements."""
+    kernel = a["weight"].shape[2:]
+    strides = list(a["stride"]) * len(kernel)
+    return x.size * math.prod(min(length / step, 1.0) for length, step in zip(kernel, strides))
+
+
 def _read(name: str, x: Input, a: Arguments, result_size: int) -> float:
     key, whole = f"{name}.{x.name}", _elements(x.spec)
     is_output = x.name in ("out", "grad_input")
@@ -77,6 +91,12 @@ def _read(name: str, x: Input, a: Arguments, result_size: int) -> float:
         return float(min(a["indices"].size, high - low, x.shape[0]) * math.prod(x.shape[1:]))
     if matches(r"nll_loss(2d|_nd)?(_forward)?\.self", key):
         return float(a["target"].size)
+    if key == "trace.self":
+        return min(x.shape)
+    if matches(r"tri[lu]\.self", key):
+        return min(whole, _in_triangle(x.shape, a["diagonal"], name == "triu"))
+    if matches(r"(convolution|conv\dd)\.input", key) and not a.get("transposed"):
+        return min(whole, _in_windows(x, a))
     return min(whole, result_size) if matches(_GATHERED, key) else whole
 
 
