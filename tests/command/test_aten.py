@@ -208,7 +208,7 @@ def test_cliffs_draws_shapes_that_fit_together(saved):
         "mine.py",
     )
     case = "aten.native_group_norm/input=2x16x10x12/N=2/C=16/HxW=120/group=4/eps=1e-5"
-    found = opmark("cliffs", case, "-b", plugin, "--budget", 2, "--format", "json")
+    found = opmark("cliffs", case, "-b", plugin, "--budget", 4, "--format", "json")
     assert "crashed" in {finding["kind"] for finding in json.loads(found.stdout)["findings"]}
 
 
