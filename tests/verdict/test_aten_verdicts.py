@@ -244,7 +244,14 @@ def test_a_maximum_may_be_any_of_equals_but_is_the_first_nan():
         "starts at 0": lambda x, dim, _: (x.amax(dim).clamp(min=0), x.argmax(dim)),
         "last NaN": lambda x, dim, _: (x.amax(dim), x.shape[dim] - 1 - x.flip(dim).argmax(dim)),
     }
-    expect(Case(aten.max.dim, blank(20, 300), 1), {"last": last_of_equals}, wrong)
+
+    def shaped(kernel):
+        return lambda x, dim, keep: tuple(
+            y.unsqueeze(dim) if keep else y for y in kernel(x, dim, keep)
+        )
+
+    wrong = {name: shaped(kernel) for name, kernel in wrong.items()}
+    expect(Case(aten.max.dim, blank(20, 300), 1), {"last": shaped(last_of_equals)}, wrong)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64], ids=str)
@@ -277,8 +284,9 @@ def test_only_a_stable_sort_must_keep_the_order_of_equals():
 def test_pooling_may_choose_among_equals_in_its_window():
     def flipped(x, *window):
         values, indices = aten.max_pool2d_with_indices(x.flip(2, 3), *window)
-        own = aten.max_pool2d_with_indices(x, *window)[1]
-        return values.flip(2, 3), torch.where(x.isnan().any(), own, 63 - indices.flip(2, 3))
+        own = aten.max_pool2d_with_indices(x, *window)
+        is_usable = values.flip(2, 3).equal(own[0])  # not with NaN, or windows that are lopsided
+        return own[0], 63 - indices.flip(2, 3) if is_usable else own[1]
 
     def anywhere(x, *window):
         values, own = aten.max_pool2d_with_indices(x, *window)
@@ -299,8 +307,8 @@ def test_repeated_indices_add_up():
 
 
 def test_a_decomposition_may_have_other_signs():
-    def svd(x, full, *_, turns_both=True):
-        u, s, vh = torch.linalg.svd(x.double(), full)
+    def svd(x, full, vectors, _, turns_both=True):
+        u, s, vh = aten._linalg_svd(x.double(), full, vectors)
         return -u, s, -vh if turns_both else vh
 
     wrong = {"one sign": lambda *a: svd(*a, turns_both=False)}

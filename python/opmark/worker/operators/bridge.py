@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 
 import numpy as np
 
@@ -28,10 +29,18 @@ from .definition import BadCaseError, Description, Library, Operator, Params, Sk
 from .trial import KnownCase, Trial
 
 _SHARED_PARAMS = (*variants.NAMES, "out")  # which no description depends on
+_SMALL_RESULTS = 1 << 16  # elements, up to which those of a variant may grow freely
 
 
 def _forms(case: Description) -> list[object]:
     return [(s.name, s.absent, s.dtype, s.shape) for s in case.inputs + case.outputs]
+
+
+def _is_affordable(variant: Description, case: Description) -> bool:
+    def size(each: Description) -> int:
+        return sum(math.prod(spec.shape) for spec in tensors.present(each.outputs))
+
+    return size(variant) <= 2 * size(case) + _SMALL_RESULTS
 
 
 def _encoded(specs: list[WireTensor]) -> list[Json]:
@@ -80,14 +89,18 @@ class Bridge:
         return self.cases[key]
 
     def variants(self, operator: Operator, params: Params) -> list[Params]:
-        """A parameter's change counts if the reference takes it and the tensors keep their form."""
+        """A parameter's change counts if the reference takes it. Unless the operator itself
+        proposes it, the tensors must also keep their form."""
         case, rng = self.case(operator, params), np.random.default_rng(0)
         found = variants.of_inputs(operator, params, case.description, lambda: case.draw(rng))
+        proposed = operator.parameter_variants(params, case.description)
         for changes in variants.of_parameters(operator, params, case.description):
             with contextlib.suppress(Exception):
                 other = self.case(operator, {**params, **changes})
-                same_forms = _forms(other.description) == _forms(case.description)
-                if same_forms and (other.is_finite or not case.is_finite):
+                fits = _forms(other.description) == _forms(case.description) or (
+                    changes in proposed and _is_affordable(other.description, case.description)
+                )
+                if fits and (other.is_finite or not case.is_finite):
                     found.append(changes)
         return found
 

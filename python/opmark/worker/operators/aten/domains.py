@@ -33,6 +33,16 @@ def _coarse(x: Input, arguments: Arguments) -> torch.Tensor:
     return x.filled(lambda count: x.randn(count).real.mul(4).round() / 4 + centre)
 
 
+def nearly_self(x: Input, arguments: Arguments) -> torch.Tensor:
+    """In half of the draws the last element differs, so a comparison must read all of them."""
+    if arguments["self"].shape != x.shape:
+        return x.integers(0, 2)
+    values = arguments["self"].values.flatten().clone()
+    if x.rand(1) < 0.5:
+        values[-1:] = values[-1:] == 0
+    return torch.as_tensor(values)
+
+
 def _half_zeros(x: Input, _: Arguments) -> torch.Tensor:
     return x.filled(lambda count: x.randn(count) * (x.rand(count) < 0.5))
 
@@ -168,6 +178,7 @@ DOMAINS: dict[str, Recipe] = {
     r"(float_)?pow(er)?\.self": _base,
     r"(cum)?prod\.(self|input)": _factors,
     r"(eq|ne|[lg][te]|isclose|isin|mode|.*unique.*|heaviside|sign|sgn)\..*": _coarse,
+    r"(equal|allclose)\.other": nearly_self,
     r"(nonzero.*|count_nonzero|argwhere|logical_.*)\..*": _half_zeros,
     r"(isnan|is(neg|pos)?inf|isfinite|nan_to_num)\.self": _with_some(math.nan, math.inf, -math.inf),
     r"nan(sum|mean|median|quantile)\.self": _with_some(math.nan),

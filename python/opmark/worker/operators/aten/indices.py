@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 import torch
 
-from .domains import ascending, visible_keys, whole
+from .domains import ascending, nearly_self, visible_keys, whole
 from .inputs import Arguments, Input, Recipe
 
 _IGNORED_SHARE = 1 / 8  # of a loss's labels
@@ -19,8 +19,11 @@ def _in_order(x: Input, values: torch.Tensor) -> torch.Tensor:
     return values.reshape(x.shape).sort().values if x.facts.get("values") == "sorted" else values
 
 
-def _indices(x: Input, end: int, least: int = 0, distinct_along: int | None = None) -> torch.Tensor:
-    """Distinct along an axis, or else with at least one value repeated: a kernel may lose that."""
+def _indices(
+    x: Input, end: int, least: int = 0, distinct_along: int | None = None, among: int | None = None
+) -> torch.Tensor:
+    """Distinct along an axis, or else with one value repeated and one that is `among`: a kernel
+    may get either wrong."""
     low, high = x.range_within(least, end)
     if x.facts.get("values") == "distinct" and high - low >= x.size:
         return x.distinct(low, high, x.size)
@@ -33,11 +36,14 @@ def _indices(x: Input, end: int, least: int = 0, distinct_along: int | None = No
     values = x.randint(low, high, x.size)
     if x.size > 2:
         values[-1] = values[0]
+    if x.size > 1 and among is not None and low <= among < high:
+        values[1] = among
     return _in_order(x, values)
 
 
-def _below(end: Callable[[Arguments], int]) -> Recipe:
-    return lambda x, arguments: _indices(x, end(arguments))
+def _rows_of_table(x: Input, a: Arguments) -> torch.Tensor:
+    end = a.get("num_weights") or (a.get("weight") or a["self"]).shape[0]
+    return _indices(x, end, among=a.get("padding_idx"))
 
 
 def _along_dim(x: Input, arguments: Arguments) -> torch.Tensor:
@@ -215,9 +221,7 @@ def _around_other(x: Input, arguments: Arguments) -> torch.Tensor:
 
 # Keys are "FAMILY.ARGUMENT", as patterns. These recipes also see to what the id says of the values.
 STRUCTURES: dict[str, Recipe] = {
-    r"embedding.*\.indices": _below(
-        lambda a: a.get("num_weights") or (a.get("weight") or a["self"]).shape[0]
-    ),
+    r"embedding.*\.indices": _rows_of_table,
     r"embedding_bag.*\.offsets": _bag_offsets,
     r"(index_(select|add|reduce|fill)|gather|scatter_(add|reduce))\.index": _along_dim,
     r"take_along_dim\.indices": _along_dim,
@@ -233,7 +237,7 @@ STRUCTURES: dict[str, Recipe] = {
     r"segment_reduce\.(lengths|offsets)": _segments,
     r"repeat_interleave\.repeats": _repeats,
     r"searchsorted\.sorter": lambda _, a: a["sorted_sequence"].values.argsort(),
-    r"one_hot\.self": _below(lambda a: a["num_classes"] if a["num_classes"] > 0 else 100),
+    r"one_hot\.self": lambda x, a: _indices(x, a["num_classes"] if a["num_classes"] > 0 else 100),
     r"pack_padded_sequence\.lengths": lambda x, a: (
         x.randint(1, a["input"].shape[a["batch_first"]] + 1, x.size).sort(descending=True).values
     ),
@@ -246,6 +250,7 @@ USUAL: dict[str, Recipe] = {
     r"all\.self": _undecided(False),
     r"(nonzero.*|argwhere|count_nonzero|logical_.*|masked_select)\..*": whole(0, 2),
     r"(eq|ne|[lg][te])\..*": _around_other,
+    r"(equal|allclose)\.other": nearly_self,
     r"(.*div(ide)?|fmod|remainder)\.other": whole(1, 10),
     r".*shift\.other | (float_)?pow(er)?\.exponent | (cum)?prod\.self": whole(1, 4),
     r"(sinh|cosh|logspace|(modified_bessel_)?i[01]|airy_ai|.*polynomial.*)\..*": whole(0, 8),

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...protocol import CheckReply
 from ...verdict.floats import Array
 from ...verdict.plan import Plan
 from .. import variants
-from ..definition import Description, Operator, Params
-from . import cost, edges, examples, plans, shapes, values
+from ..definition import Attempt, Description, Operator, Params
+from . import cost, edges, examples, plans, randomness, shapes, values
 from .call import Call
+from .inputs import inputs_of
 from .params import params_of, plugin_signature
 from .reference import Reference
 from .schema import Schema
@@ -21,6 +23,7 @@ class AtenCase(Description):
     aten: Call
     reference: Reference
     plan: Plan
+    repeats: randomness.Repeats | None  # for a random call
 
 
 def _own(case: Description) -> AtenCase:
@@ -56,6 +59,8 @@ class AtenOperator(Operator):
         case.aten, case.reference = call, Reference(call)
         case.plan = plans.plan_of(call, case.reference)
         case.checked, case.check_bytes = case.plan.checked, plans.check_bytes(call, case.plan)
+        is_random = randomness.is_random(call, inputs_of(call)[1])
+        case.repeats = randomness.Repeats(call, case.reference.native) if is_random else None
         cost.add_cost(call, case)
         return case
 
@@ -67,6 +72,13 @@ class AtenOperator(Operator):
 
     def plan(self, params: Params, case: Description) -> Plan:
         return _own(case).plan
+
+    def judge(self, attempt: Attempt) -> CheckReply:
+        reply, repeats = attempt.usual_verdict(), _own(attempt.case).repeats
+        # Each variant loads the case afresh, which may set a backend's seed again.
+        if repeats and not reply.mismatch and not attempt.changes:
+            reply.mismatch = repeats.fault(attempt.cell, attempt.inputs, attempt.results)
+        return reply
 
     def input_variants(self, params: Params, case: Description) -> list[Params]:
         return edges.edges(_own(case).aten)

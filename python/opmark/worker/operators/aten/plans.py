@@ -60,9 +60,11 @@ def _is_exact(call: Call, a: Arguments, results: list[WireTensor]) -> bool:
     only_writes = matches(_EXACT_UNLESS_SUMMING, name) and not (
         a.get("accumulate") or a.get("reduce")
     )
+    to_whole = name == "round" and "decimals" not in a
     # Kernels round differently from float64 to 16 bits: at once, or through float32.
-    converts = len({spec.dtype for spec in [*specs, *results] if _is_float(spec)}) > 1
-    return (only_writes or matches(_EXACT, name)) and not converts
+    is_wide = any(spec.dtype in ("float64", "complex128") for spec in specs)
+    may_round_twice = is_wide and any(spec.dtype.endswith("float16") for spec in results)
+    return (only_writes or to_whole or matches(_EXACT, name)) and not may_round_twice
 
 
 def _axes(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import zlib
 from typing import Any, Callable
 
 import numpy as np
@@ -18,6 +19,8 @@ from .families import entry_for, matches, stem
 Arguments = dict[str, Any]
 
 _DROPOUT_ROUNDINGS = 4  # of the scale, of its reciprocal and of the product
+_CALLS_ALIKE = 3  # a new worker that has a fixed seed can repeat one call of the last worker's
+_LEAST_DIFFERENT = 64  # elements between two of PyTorch's calls, so that no repeat is by chance
 
 # For samplers with independent elements: the least and the largest value.
 _RANGES: dict[str, Callable[[Arguments], tuple[float, float]]] = {
@@ -84,6 +87,17 @@ def _dropout(call: Call, _: Reference, inputs: list[Array], got: list[Array]) ->
     count, total = np.count_nonzero(kept & (x != 0)), np.count_nonzero(x)
     if chance.other_share(int(count), int(total), 1 - p):
         return f"it keeps {count / total:.1%} of the elements, but should keep {1 - p:.1%}"
+    return _dependence(np.asarray(kept, bool), x != 0, p)
+
+
+def _dependence(kept: Array, counts: Array, p: float) -> str | None:
+    """Along each axis, the two elements of a pair differ with the chance 2p(1 - p)."""
+    for axis, length in enumerate(kept.shape):
+        even, odd = ((slice(None),) * axis + (slice(k, length // 2 * 2, 2),) for k in (0, 1))
+        both = counts[even] & counts[odd]
+        count, total = np.count_nonzero((kept[even] != kept[odd]) & both), np.count_nonzero(both)
+        if chance.other_share(int(count), int(total), 2 * p * (1 - p)):
+            return f"neighbours along axis {axis} are not dropped independently"
     return None
 
 
@@ -93,6 +107,31 @@ _CHECKS = {
     "multinomial": (_categories, "range and distribution"),
     "dropout": (_dropout, "the mask, the scale and the share kept"),
 }
+
+
+def _chosen(call: Call, results: list[Array]) -> Array:
+    """What chance decided."""
+    values = floats.numbers(results[0])
+    return values != 0 if stem(call.schema.short_name) == "dropout" else values
+
+
+class Repeats:
+    """Finds the backends that draw the same numbers in every call."""
+
+    def __init__(self, call: Call, native: Reference) -> None:
+        self.call, self.native = call, native
+        self.latest: dict[int, tuple[int, int]] = {}  # by cell: a checksum, and its calls in a row
+
+    def fault(self, cell: int, inputs: list[Array], got: list[Array]) -> str | None:
+        checksum = zlib.crc32(_chosen(self.call, got).tobytes())
+        before, count = self.latest.get(cell, (None, 0))
+        count = count + 1 if checksum == before else 1
+        self.latest[cell] = checksum, count
+        if count < _CALLS_ALIKE:
+            return None
+        first, second = (_chosen(self.call, self.native(inputs)) for _ in range(2))
+        is_telling = np.count_nonzero(first != second) >= _LEAST_DIFFERENT
+        return "it draws the same random numbers in every call" if is_telling else None
 
 
 def is_random(call: Call, arguments: Arguments) -> bool:
