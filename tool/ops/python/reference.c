@@ -19,12 +19,14 @@ python_reference *reference_new(const char *name, const char *label, bool verbos
     self->process = (worker_process){{BACKEND_REFERENCE, must(strdup(label)), must(strdup(name))},
                                      {1, machine_first_core(1), verbose}};
     self->lost = json_object();
+    self->seeds = json_object();
     return self;
 }
 
 void reference_free(python_reference *self) {
     worker_free(&self->process);
     json_decref(self->lost);
+    json_decref(self->seeds);
     json_decref(self->filled);
     free(self);
 }
@@ -186,6 +188,7 @@ static void make_inputs(const bench_case *c, uint64_t seed) {
     self->filled = ask(c, DO_fill, (reference_request_message){.seed = (int64_t)(seed >> 1)});
     self->filled_case = c;
     self->filled_seed = seed;
+    json_object_set_new(self->seeds, c->id, json_integer((json_int_t)seed));
 }
 
 /* After a failure, backends get zeros until the next check ends the case. */
@@ -220,8 +223,10 @@ static void pass_on(const bench_case *c, readback *outputs, int output) {
 }
 
 static void check(const bench_case *c, readback *outputs, verdict *result) {
-    if (c != reference_of(c)->filled_case) /* it has no input to fill */
-        make_inputs(c, 0);
+    /* The process has turned to another case since it drew the inputs, or there are none. */
+    if (c != reference_of(c)->filled_case)
+        make_inputs(c,
+                    (uint64_t)json_integer_value(json_object_get(reference_of(c)->seeds, c->id)));
     for (int k = 0; k < c->output_count; k++)
         pass_on(c, outputs, k);
     if (!result->memo)

@@ -11,6 +11,7 @@
 typedef struct python_reference {
     worker_process process;
     json_t *lost;   /* for each case that it failed to describe, why */
+    json_t *seeds;  /* for each case's id, the seed of the inputs that the command holds */
     json_t *filled; /* the latest fill_reply, which is for this case and seed: */
     const bench_case *filled_case;
     uint64_t filled_seed;
