@@ -20,6 +20,7 @@ _ROUNDING = 0.42  # the root mean square error of a rounding, as a share of the 
 _DRIFT = 0.55  # the same for the inputs' roundings; larger, as a kernel also rounds in between
 _SUM = 0.3  # the same for a sum of n terms in order, per √n
 _LIBRARY = 8  # near a zero, a library's erf or tanh has the error of this many typical elements
+_IN_ORDER = 3.0  # times the error of a framework's sums, which it adds pairwise or in lanes
 _ELEMENT, NORM, _SLOPE = 8.0, 1.9, 2.0  # the bounds of the three tests
 CHANCE = 5.0  # standard errors that an average may be off by chance
 _RESCALED = 3.0  # rescaled inputs look for gross faults, where the noise is less well known
@@ -181,6 +182,8 @@ class _Bounds:
         self.summed_share = rms(sample_of(summing / self.sigma))
         # Nine in ten normal errors are within 1.64 sigma.
         own = np.abs(output.own_error) / self.sigma
+        if noise.plan.lenient and accumulator_roundoff(dtype) == floats.roundoff(dtype):
+            own = own * _IN_ORDER
         self.sigma = self.sigma * max(1, float(np.quantile(sample_of(own), 0.9)) / 1.64)
         self.sigma = np.maximum(self.sigma, 2 / _ELEMENT * np.abs(output.own_error))
         if noise.rescaled:
