@@ -55,6 +55,18 @@ class Unary(op_bench.TorchBenchmarkBase):
         return self.op_func(self, x)
 
 
+class Step(op_bench.TorchBenchmarkBase):
+    def init(self, N, out):
+        self.inputs = {"x": torch.randn(N, requires_grad=True)}
+        self.inputs["x"].grad = torch.randn(N)
+        self.optimizer = torch.optim.SGD([self.inputs["x"]], lr=0.1, momentum=0.9)
+        self.set_module_name("step")
+
+    def forward(self, x):
+        self.optimizer.step()
+        return x
+
+
 def single_is_off(self, x):
     return x * (1.01 if x.dtype == torch.float32 else 1)
 
@@ -83,6 +95,7 @@ op_bench.generate_pt_test(configs.short + configs.long, Linear)
 op_bench.generate_pt_gradient_test(configs.short, Linear)
 unary = op_bench.cross_product_configs(N=[32], out=[True], tags=["short"])
 op_bench.generate_pt_tests_from_op_list(ops, unary, Unary)
+op_bench.generate_pt_test(unary, Step)
 
 if __name__ == "__main__":
     op_bench.benchmark_runner.main()
@@ -131,7 +144,9 @@ def test_tests_have_the_originals_names_forward_and_backward(results):
     assert [row["flops"] for row in rows] == [product, 2 * product, 2 * product, product]
 
 
-@pytest.mark.parametrize("name", ["exp_", "chunk", "cumsum", "qrelu", "quantize", "packed", "half"])
+@pytest.mark.parametrize(
+    "name", ["exp_", "chunk", "cumsum", "qrelu", "quantize", "packed", "half", "step"]
+)
 def test_outputs_are_compared_by_value(unary, name):
     assert (unary[name]["status"], unary[name].get("checked")) == ("ok", None), unary[name]
 

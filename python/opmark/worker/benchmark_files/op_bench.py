@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from .. import user_files
 from ..gpu import wanted_index
 from ..hosted import UnsupportedError
@@ -72,7 +74,7 @@ class Setup:
             benchmark = self._init(self._blank(chosen_input), number)
         if not isinstance(getattr(benchmark, "inputs", None), dict):
             raise TypeError(f"{type(benchmark).__name__}.init must set self.inputs to a dict")
-        return Program(
+        program = Program(
             benchmark.forward,
             {str(name): value for name, value in benchmark.inputs.items()},
             benchmark,
@@ -80,6 +82,10 @@ class Setup:
             backward=self.registration.backward,
             checks_updates=not self.registration.backward,
         )
+        optimizers = (x for x in vars(benchmark).values() if isinstance(x, torch.optim.Optimizer))
+        if not all(each.state for each in optimizers):  # the first step creates it
+            program.start().call()
+        return program
 
     def outline(self) -> TorchBenchmarkBase:
         """Only `init` gives the name, and the number of inputs with `auto_set`. It is tried without
