@@ -124,6 +124,73 @@ def test_an_answer_that_raises_shows_its_own_line(answered):
     assert "x.to('cuda:99')" in answered["cuda"]["reason"]
 
 
+PARTS = {name: f"self.{name} = nn.Linear(width, width)" for name in "qkv"}
+NORMS = "self.m = nn.LayerNorm(width); self.n = nn.BatchNorm1d(width)"
+BLOCK, MIXED = f"{'; '.join(PARTS.values())}; {NORMS}", "(self.q(x) * self.k(x) + self.v(x))"
+NORMED = f"return self.n(self.m({MIXED}).relu()) * 2"
+
+
+def by_hand(weight, bias):
+    hidden = f"self.m({MIXED}).relu()"
+    return f"return nn.functional.batch_norm({hidden}, None, None, {weight}, {bias}, True) * 2"
+
+
+# The forward and the constructor of answers. Some decline a variant, which must not affect the
+# faulty answer that comes after them.
+HONEST = {
+    "renamed": (NORMED.replace(".m(", ".a("), BLOCK.replace(".m =", ".a =")),
+    "copied": (
+        by_hand("self.g", "self.h"),
+        f"{BLOCK}; self.g = self.n.weight.clone(); self.h = torch.tensor(self.n.bias.tolist())",
+    ),
+    "folded": (NORMED[:-4], f"{BLOCK}; self.n.weight.data *= 2; self.n.bias.data *= 2"),
+    "fused": (
+        "q, k, v = self.qkv(x).chunk(3, 1); " + NORMED.replace(MIXED, "q * k + v"),
+        f"self.qkv = nn.Linear(width, 3 * width); {NORMS}",
+    ),
+    "viewed": (
+        NORMED.replace("self.q(x)", "(x @ self.w + self.q.bias)"),
+        f"{NORMS}; {'; '.join(reversed(PARTS.values()))}; self.w = self.q.weight.data.t()",
+    ),
+    "hidden": (NORMED, f"{BLOCK}; self.n = self._modules.pop('n').forward"),
+}
+FAULTY = {  # each with the variant that finds its fault
+    "distinct_weights": (by_hand("self.m.weight", "self.m.bias"), BLOCK),
+    "zero_weights": (by_hand("self.n.weight", "None"), BLOCK),
+    "unit_weights": (by_hand("None", "self.n.bias"), BLOCK),
+    "zero_weights, cloned": (
+        by_hand("self.n.weight", "None"),
+        f"{BLOCK}; import copy; self.n = copy.deepcopy(self.n)",
+    ),
+    "unit_weights, none": (NORMED, BLOCK.replace("1d(width", "1d(width, affine=False")),
+}
+
+
+@pytest.fixture(scope="module")
+def weighted(tmp_path_factory):
+    """Two folders of answers to copies of one problem, which need only two workers."""
+    folder = tmp_path_factory.mktemp("weights")
+    problems = [written(folder / f"p{k}.py", source(NORMED, BLOCK)) for k in range(len(HONEST))]
+    names = {}
+    for side, answers in (("honest", HONEST), ("faulty", FAULTY)):
+        for problem, (name, answer) in zip(problems, answers.items(), strict=False):
+            written(folder / side / problem.name, source(*answer, "ModelNew"))
+            names[problem.stem, side] = name
+    rows = cells(*problems, "-b", folder / "honest", "-b", folder / "faulty", *BRIEF)
+    return {names.get((row["op"], row["backend"])): row for row in rows}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_answer_may_hold_its_weights_in_another_way(weighted, name):
+    assert weighted[name]["status"] == "ok", weighted[name]["reason"]
+
+
+@pytest.mark.parametrize("name", FAULTY)
+def test_an_answer_must_use_weights_that_start_as_ones_or_zeros(weighted, name):
+    assert weighted[name]["status"] == "wrong"
+    assert weighted[name]["reason"].startswith(f"with inputs.edge={name.split(',')[0]}: out[")
+
+
 NORM, HIDDEN = "self.n = nn.BatchNorm1d(width)", "self.h = torch.rand(width)"
 SYMMETRIC = "(lambda a: a + a.T)(torch.rand(width, width))"
 # For each problem: its source, and the forward of an answer.
@@ -266,8 +333,9 @@ def test_a_problem_that_fails_to_import_shows_its_traceback(tmp_path):
     [
         (source("return x"), ["answer.py has no class ModelNew"]),
         ("x = 1\nimport absent_package\n", ["absent_package", 'answer.py", line 2']),
+        ("import sys\nsys.exit(0)\n", ["calls exit(0)", 'answer.py", line 2']),
     ],
-    ids=["no class", "no import"],
+    ids=["no class", "no import", "exit"],
 )
 def test_a_bad_answer_is_refused(tmp_path, text, parts):
     problem = written(tmp_path / "problem.py", source("return x"))

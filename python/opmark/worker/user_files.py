@@ -36,7 +36,11 @@ def load(path: str, tree: ast.Module | None = None) -> ModuleType:
     spec = ModuleSpec(name, SourceFileLoader(name, str(file)), origin=str(file))
     spec.has_location = True
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    exec(compile(tree or parse(path), file, "exec", dont_inherit=True), vars(module))
+    try:
+        exec(compile(tree or parse(path), file, "exec", dont_inherit=True), vars(module))
+    except SystemExit as stop:  # it would end the worker without a word
+        error = ImportError(f"the file calls exit({stop.code!r}) when it is imported")
+        raise error.with_traceback(stop.__traceback__) from None
     return module
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import os
 import re
@@ -15,7 +16,7 @@ from .. import user_files
 from ..adapters import torch as eager
 from ..hosted import Case, Kernel, UnsupportedError
 from ..programs import kernel
-from . import overrides, weights
+from . import neutral, overrides, weights
 from .overrides import Overrides
 from .problem import Problem, problem_of, run_file
 
@@ -82,13 +83,17 @@ class Answer:
     def _prepare(self, case: Case) -> Kernel:
         problem, key = problem_of(case.call["source"]), json.dumps(case.call["source"])
         make, given = self._class(problem), kernel.inputs_of(case)
-        program = problem.program(make)
-        pairs = weights.counterparts(given, program)
-        equal = {name: own for name, own in pairs.items() if weights.agree(own, given[name])}
+        another = functools.partial(problem.program, make)
+        change = neutral.Change(case.call["neutral"], given)
+        program, initial = problem.program(change.watching(make)), change.undone()
         if key not in self.by_name:
-            self.by_name[key] = len(equal) < len(pairs) and weights.is_closer_by_name(
-                given, problem.program, lambda: problem.program(make)
+            differs = bool(weights.differing(initial, program))
+            self.by_name[key] = differs and weights.is_closer_by_name(
+                initial, problem.program, another
             )
-        by_name = self.by_name[key]
-        prepared = kernel.prepare(case, program, pairs if by_name else equal)
+        if by_name := self.by_name[key]:
+            weights.load(initial, program)
+        if change.kinds:
+            change.apply(program, problem.program(), another)
+        prepared = kernel.prepare(case, program, weights.agreeing(given, program))
         return dataclasses.replace(prepared, method=lambda: "weights by name" if by_name else None)

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..operators import variants
+from ..operators.aten.arrays import to_torch
 from ..operators.definition import BadCaseError, Description, Params
 from ..programs.program import Program
 from ..programs.reference import ProgramOperator
 from ..protocol import Json, WireParam
 from ..verdict import floats
 from ..verdict.floats import Array
-from . import fit, names, overrides, redraw
+from . import fit, names, neutral, overrides, redraw
 from .overrides import Overrides
 from .problem import Problem, problem_of, source_of
 
@@ -34,6 +35,7 @@ class ModuleOperator(ProgramOperator):
         self.params = [
             WireParam("dtype", "dtype", choices=DTYPES, optional=True),
             *map(names.text_param, self.globals),
+            WireParam(variants.EDGE, "choice", choices=list(neutral.EDGES), optional=True),
         ]
         self.assigned = {k: assigned[each] for k, each in self.globals.items() if each in assigned}
 
@@ -66,10 +68,14 @@ class ModuleOperator(ProgramOperator):
             canonical = self.canonical(params)
         except ValueError as error:
             raise BadCaseError(str(error)) from None
-        fit.require_fit(problem_of(self.source(params)), self.limits)
+        problem = problem_of(self.source(params))
+        fit.require_fit(problem, self.limits)
         case = super().describe(params)
         shapes = ("x".join(map(str, spec.shape)) for spec in case.inputs if not spec.constant)
         case.params, case.note = canonical, ", ".join(filter(None, shapes))
+        survey, settings = self.reference_of(params).survey, problem.settings()
+        values = dict(zip(survey.inputs, map(to_torch, survey.values)))
+        case.call["neutral"] = neutral.found_in(survey.program, values, settings)
         return case
 
     def _redrawn(self, params: Params, number: int, factor: float, signed: int) -> list[Array]:
@@ -81,6 +87,9 @@ class ModuleOperator(ProgramOperator):
         self, params: Params, case: Description, drawn: list[Array], rng: np.random.Generator
     ) -> list[Array]:
         """An input that comes from neither torch.rand nor randn is changed in the usual way."""
+        if variants.EDGE in params:
+            named = dict(zip(case.call["inputs"], drawn))
+            drawn = neutral.changed(params[variants.EDGE], case.call["neutral"], named)
         factors = [*params.get(variants.SCALE, ()), *[1] * len(drawn)][: len(drawn)]
         signs = [*params.get(variants.SIGNED, ()), *[0] * len(drawn)][: len(drawn)]
         changes = list(zip(factors, signs))
@@ -130,9 +139,11 @@ class ModuleOperator(ProgramOperator):
         for k in varied:
             for factor in redraw.factors(case.inputs[k].dtype):
                 yield {variants.SCALE: only([k], factor, 1), **signs}
+        yield from ({variants.EDGE: edge} for edge in neutral.edges(case.call["neutral"]))
 
     def input_variants(self, params: Params, case: Description) -> list[Params]:
-        """All inputs get signs if the reference takes them. Then each is rescaled in turn."""
+        """All inputs get signs if the reference takes them. Then each is rescaled in turn.
+        Last, the weights that start as ones or zeros get other values."""
         if self.reference_of(params).is_random:
             return []
         guesses = self._guesses(params, case)

@@ -72,11 +72,15 @@ class Problem:
         more = (f"input{k}" for k in itertools.count(len(names)))
         return dict(zip(itertools.chain(names, more), values))
 
+    def settings(self, device: torch.device | None = None) -> list[Any]:
+        """The constructor's arguments."""
+        return self._listed("get_init_inputs", WEIGHTS_SEED, device or run_device())
+
     def model(
         self, make: Callable[..., Any] | None = None, device: torch.device | None = None
     ) -> torch.nn.Module:
         """As KernelBench builds it: after seeding, on the CPU, and in training mode."""
-        settings = self._listed("get_init_inputs", WEIGHTS_SEED, device or run_device())
+        settings = self.settings(device)
         seed(WEIGHTS_SEED)
         model = (make or self.module.Model)(*settings)
         if not isinstance(model, torch.nn.Module):
