@@ -52,9 +52,10 @@ static inline bool backend_is(om_plugin_call *call, const char *name, const char
 typedef struct om_plugin_gpu {
     const char *(*allocate)(void **memory, size_t bytes);
     void (*release)(void *memory);
-    /* These two only queue their work. The first copies, or fills if `from` is null. */
+    /* These three only queue their work. The first copies, or fills if `from` is null. */
     const char *(*plain_move)(void *to, const void *from, size_t bytes);
     const char *(*reciprocals)(void *to, const void *from, size_t count, int single);
+    const char *(*peak)(const char *dtype, int64_t flops, const char **method); /* see gpu.h */
 } om_plugin_gpu;
 
 #endif

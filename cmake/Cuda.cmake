@@ -43,7 +43,7 @@ function(opmark_nvcc_module target file_name destination)
   # A wheel also looks in NVIDIA's wheels: from opmark/, and from opmark/bin/.
   set(run_path "")
   if(SKBUILD)
-    set(run_path cu${CUDAToolkit_VERSION_MAJOR} cufft curand)
+    set(run_path cu${CUDAToolkit_VERSION_MAJOR} cublas cufft curand)
     set(site_packages $ORIGIN/../..)
     if(target STREQUAL opmark_cuda)
       set(site_packages $ORIGIN/..)

@@ -20,7 +20,7 @@ from ._shipping import Function
 
 __all__ = ["Comparison", "Error", "Results", "bench", "compare", "run"]
 
-_TIMING = ("time", "threads", "warmup", "timeout", "cold", "max_memory", "budget", "strict")
+_TIMING = ("time", "threads", "warmup", "timeout", "cold", "tf32", "max_memory", "budget", "strict")
 _OF_CASE = {"flops": None, "bytes_moved": None, "tolerance": None, "variants": True}
 _SHARED = (*_TIMING, "seed", "quiet", "verbose", *_OF_CASE)
 _OF_BENCH, _OF_COMPARE = (*_SHARED, "runs", "rounds", "baseline"), (*_SHARED, "threshold")
@@ -140,7 +140,7 @@ def bench(
     """Verifies, times and ranks functions or modules on your own arguments.
 
     The first function defines the right answer. A dict gives them labels other than their names.
-    These keywords are opmark's: time, runs, rounds, warmup, threads, cold, timeout, budget,
+    These keywords are opmark's: time, runs, rounds, warmup, threads, cold, tf32, timeout, budget,
     max_memory, baseline, flops, bytes_moved, tolerance, variants, strict, seed, quiet and verbose.
     Any other keyword goes to the functions, and so do those in `kwargs`.
     """

@@ -96,6 +96,13 @@ def _can_be_imported(module: ModuleType) -> bool:
     )
 
 
+def _is_on_gpu(value: Any) -> bool:
+    try:
+        return bool(type(value).__dlpack_device__(value)[0] == 2)  # DLPack's number for CUDA
+    except (AttributeError, BufferError):
+        return False
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """It notes the devices of tensors, and the source files of the functions that it sends."""
 
@@ -112,6 +119,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             if not value.is_leaf and value.layout == sys.modules["torch"].strided:
                 # It would arrive as a leaf, which no function may update in place.
                 return operator.getitem, (value.detach().requires_grad_(), ...)
+        elif _is_on_gpu(value):  # its work would be timed as if it were done on return
+            raise TypeError(f"on a GPU, only PyTorch's tensors can be timed, not {type(value)}")
         if isinstance(value, CodeType):  # cloudpickle would drop its file's name
             self.shipment.note_source(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)

@@ -16,6 +16,7 @@ pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs `make peers`"),
 ]
 
+ON_CPU = [name for name in LACKING if name != "cupy"]  # which tests/cuda has
 SUITE = Path(__file__).with_name("aten-frameworks.yaml")
 FLOATS, BITS = "self=5x8", "self=int32:5x8/other=int32:8"
 GRADIENT = "grad_output=5x8/self=5x8"
@@ -57,12 +58,12 @@ def elementwise_cases():
 
 
 def test_every_claimed_operator_is_right():
-    backends = [f"--backend={name}@{interpreter(name)}" for name in LACKING]
+    backends = [f"--backend={name}@{interpreter(name)}" for name in ON_CPU]
     briefly = ("--runs", 1, "--warmup", 0, "--timeout", 300)
     quick_compiles = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     results = cells(SUITE, *elementwise_cases(), *backends, *briefly, env=quick_compiles)
     faults = []
-    for backend in LACKING:
+    for backend in ON_CPU:
         own = [cell for cell in results if cell["backend"] == backend]
         own = [cell for cell in own if not cell.get("lacks_operator")]
         declined = listed(SUITE, "--tag", f"not-{backend}")

@@ -74,6 +74,13 @@ def test_a_framework_that_starts_a_thread_is_not_forked(framework, plugin):
     assert cell["status"] == "ok"
 
 
+def test_a_framework_that_opens_the_gpus_driver_is_not_forked(framework, plugin, tmp_path):
+    env = framework(f"driver, pid = open({str(tmp_path / 'nvidiactl')!r}, 'w'), os.getpid()")
+    path = plugin("import jax\nassert jax.pid == os.getpid()" + RIGHT)
+    (cell,) = cells(CASE, "-b", path, "--runs", 1, env=env)
+    assert cell["status"] == "ok"
+
+
 def test_no_process_outlives_a_killed_command(framework, plugin):
     env = framework()
     path = plugin(

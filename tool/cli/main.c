@@ -8,6 +8,7 @@
 #include "base/lookup.h"
 #include "cli/commands.h"
 #include "cli/own_inputs.h"
+#include "process/process.h"
 #include "upstream/flags.h"
 #include "worker/native.h"
 
@@ -78,6 +79,7 @@ static int run_command(const struct command *command, int argc, char **argv, fau
     int status = EXIT_BAD_INPUT;
     if (options_parse(&given, command->which, argc, argv, why) &&
         check_outputs_spare_inputs(&given, why)) {
+        process_allow_tf32(given.with.tf32);
         if (given.help)
             print_help(command);
         status = given.help ? EXIT_FINE : command->run(&given, why);

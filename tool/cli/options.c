@@ -122,6 +122,8 @@ static const flag flags[] = {
      "thread counts, such as 1,2 (default: the suite's, or 1)", 0, 1, OM_MAX_THREADS},
     {"--device", "DEVICE", STARTING_BACKENDS | FOR_LIST, FLAG_DEVICE, AT(with),
      "cpu (the default), cuda or cuda:N"},
+    {"--tf32", NULL, TIMING, FLAG_SWITCH, AT(with.tf32),
+     "let products on a GPU round their float32 factors to TF32"},
     {"--cold", NULL, TIMING, FLAG_SWITCH, AT(with.cold),
      "time calls on tensors that are in no cache"},
     {"--time", "SECONDS", FOR_RUN, FLAG_SECONDS, AT(with.time_s),
@@ -373,7 +375,8 @@ bool options_parse(options *given, subcommand which, int argc, char **argv, faul
             add_list((json_t **)((char *)given + each->offset));
     for (int at = 0; at < argc; at++)
         json_array_append_new(given->command, text_to_json(at ? argv[at] : "opmark"));
-    return parse_words(given, argc, argv, why) && normalise_dtypes(given->dtypes, why);
+    return parse_words(given, argc, argv, why) && normalise_dtypes(given->dtypes, why) &&
+           (!given->with.tf32 || given->with.on_gpu || REFUSE(why, "--tf32 needs --device cuda"));
 }
 
 void options_free(options *given) {

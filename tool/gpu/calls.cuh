@@ -30,6 +30,13 @@ inline const char *explain(const char *failure) {
     return failure;
 }
 
+inline int own_gpu;
+
+/* A framework can leave the thread on another GPU, or on none. */
+inline cudaError_t return_to_own_gpu() {
+    return cudaSetDevice(own_gpu);
+}
+
 #define TRY(call)                                \
     do {                                         \
         if (const char *failure = explain(call)) \

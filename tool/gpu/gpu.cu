@@ -1,5 +1,6 @@
 /* Opens a GPU for a worker, and gives it memory and the stopwatch. */
 #include "gpu/gpu.h"
+#include "gpu/peak.cuh"
 #include "gpu/stopwatch.cuh"
 
 namespace {
@@ -11,6 +12,7 @@ template <class Real> __global__ void invert(Real *to, const Real *from, size_t 
 }
 
 const char *wait_for_device() {
+    TRY(return_to_own_gpu());
     return explain(cudaDeviceSynchronize());
 }
 
@@ -38,7 +40,8 @@ const char *open_gpu(int index, const char **description) {
         return text;
     }
     cudaDeviceProp gpu;
-    TRY(cudaSetDevice(index));
+    own_gpu = index;
+    TRY(return_to_own_gpu());
     TRY(cudaGetDeviceProperties(&gpu, index));
     if (FILE *file = fopen("/sys/module/nvidia/version", "re")) {
         if (fscanf(file, "%40[0-9.]", driver) != 1)
@@ -56,6 +59,7 @@ const char *open_gpu(int index, const char **description) {
 }
 
 const char *allocate(void **memory, size_t bytes) {
+    TRY(return_to_own_gpu());
     return explain(cudaMalloc(memory, bytes ? bytes : 1));
 }
 
@@ -65,13 +69,14 @@ void release(void *memory) {
 
 const char *memory_in_use(size_t *bytes) {
     size_t unused, total;
+    TRY(return_to_own_gpu());
     TRY(cudaMemGetInfo(&unused, &total));
     *bytes = total - unused;
     return nullptr;
 }
 
 const char *transfer(void *to, const void *from, size_t bytes) {
-    TRY(cudaDeviceSynchronize());
+    TRY(wait_for_device());
     TRY(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, nullptr));
     return wait_for_device();
 }
@@ -102,4 +107,5 @@ const gpu_tools opmark_gpu = {open_gpu,
                               stopwatch::check_clock,
                               memory_in_use,
                               plain_move,
-                              reciprocals};
+                              reciprocals,
+                              peak::run};

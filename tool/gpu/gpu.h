@@ -4,6 +4,10 @@
 #define TOOL_GPU_H
 
 #include <stddef.h>
+#include <stdint.h>
+
+/* The rows and the columns of the result of the product that measures a peak. */
+enum { GPU_PEAK_SIDE = 4096 };
 
 /* A function that returns text returns null on success, and otherwise what went wrong. */
 typedef struct gpu_tools {
@@ -29,6 +33,9 @@ typedef struct gpu_tools {
     /* These are only queued. The first copies, or fills if `from` is null. */
     const char *(*plain_move)(void *to, const void *from, size_t bytes);
     const char *(*reciprocals)(void *to, const void *from, size_t count, int single);
+    /* Queues arithmetic at the peak rate of `dtype`, which is a dtype's name or "tf32". `flops` is
+     * 2 * GPU_PEAK_SIDE^2 * depth, and `depth` elements take at most 8 * GPU_PEAK_SIDE bytes. */
+    const char *(*peak)(const char *dtype, int64_t flops, const char **method);
 } gpu_tools;
 
 #endif

@@ -61,6 +61,7 @@ static __global__ void read_zeros(uint64_t *words, size_t count) {
 }
 
 static const char *begin_batch(int cold, int blocked) {
+    TRY(return_to_own_gpu());
     if (cold) {
         /* Lines that a kernel has pinned would outlive the flush. Not every GPU has any. */
         explain(cudaCtxResetPersistingL2Cache());
@@ -86,6 +87,7 @@ static const char *elapsed(cudaEvent_t from, cudaEvent_t to, double *nanoseconds
 }
 
 static const char *queue_the_end() {
+    TRY(return_to_own_gpu());
     TRY(cudaEventRecord(watch.stop, nullptr));
     TRY(om::AllStreams::record(watch.joined));
     TRY(cudaStreamWaitEvent(nullptr, watch.joined, 0));

@@ -24,6 +24,7 @@ typedef struct cell_link {
     bool allocates; /* it does so although the case gives it outputs */
     int threads;    /* that it uses on this case, if it says */
     char method[128];
+    int64_t gpu_bytes; /* as in the latest time_reply */
     uint64_t *mapped;  /* for each copy, the addresses of its inputs, then of its outputs */
     uint64_t *results; /* those of the latest call's outputs, which differ if `fresh` */
     json_t *written;   /* the writes to its memory that the worker has not been told of yet */
@@ -49,6 +50,7 @@ typedef struct cell_times {
     bool replays;   /* it is quicker on inputs that it knows, so it is timed only on new ones */
     bool unsettled; /* it was still getting faster */
     bool ungated;   /* its calls wait for the GPU, so their time includes the launch */
+    int throttled, dropped; /* samples with a throttled GPU clock: those kept, and the others */
     double prepare_ns, first_call_ns; /* the second includes the first */
 } cell_times;
 

@@ -42,16 +42,19 @@ static json_t *load_request(const cell *self, uint64_t seed) {
                .outputs = encode_tensors(c->outputs, c->output_count, false),
                .fresh = self->link.fresh, .seed = (int64_t)(seed >> 1),
                .cold = copies->is_cold && self->with->cold, .copies = copies->count,
-               .evict_bytes = copies->evict_bytes,
+               .tf32 = c->tf32, .evict_bytes = copies->evict_bytes,
                .small_pages = self->with->brief && !heap_has_huge_pages_by_default()));
 }
 
-/* A worker whose heap would change the figures is replaced by a new one. */
+/* A worker whose heap would change the figures is replaced by a new one, and so is one that was
+ * ended to free its GPU memory. */
 static json_t *ask_to_load(cell *self, uint64_t seed) {
-    json_t *reply = link_ask(self, load_request(self, seed), self->timeout_s);
-    if (!load_reply_decode(reply).fragmented)
-        return reply;
-    json_decref(reply);
+    if (self->who->worker.pid) {
+        json_t *reply = link_ask(self, load_request(self, seed), self->timeout_s);
+        if (!load_reply_decode(reply).fragmented)
+            return reply;
+        json_decref(reply);
+    }
     fault why;
     if (worker_start(self->who, self->with->timeout_s, &why) != START_OK)
         cell_fail(self, STATUS_CRASHED, "the worker did not start again: %s", why.text);
@@ -87,7 +90,7 @@ static void prepare(cell *self) {
 /* Only the outputs that the worker has mapped have margins. A plug-in starts on those even in a
  * fresh case, so that an overrun is found before it can damage the worker's heap. */
 static double call_first(cell *self) {
-    const bool use_given = backend_is_plugin(&self->who->spec) && !self->with->on_gpu;
+    const bool use_given = backend_is_plugin(&self->who->spec);
     self->checked.due = true;
     if (!self->link.fresh || use_given)
         checks_poison_mapped(self);
@@ -102,6 +105,13 @@ static int64_t peak_bytes(const bench_case *c, int64_t growth) {
     /* Small outputs can hide in pages that were already resident. */
     const int64_t outputs = case_total_bytes(c->outputs, c->output_count);
     return inputs + (growth > outputs ? growth : outputs);
+}
+
+/* The outputs that a call is given are there before the worker starts to count. */
+static int64_t growth_on_gpu(const cell *self) {
+    const bench_case *c = self->link.loaded;
+    return self->link.gpu_bytes +
+           (self->link.fresh ? 0 : case_total_bytes(c->outputs, c->output_count));
 }
 
 /* Each copy is written from here, so that the worker's time to prepare does not include that. */
@@ -135,7 +145,9 @@ static void load(cell *self, const bench_case *c, uint64_t seed, copy_plan copie
     self->times.first_call_ns = self->times.prepare_ns + call_first(self);
     if (!cell_ok(self))
         return;
-    self->peak_bytes = peak_bytes(c, system_peak_memory(self->who->worker.pid) - before);
+    self->peak_bytes =
+        peak_bytes(c, self->with->on_gpu ? growth_on_gpu(self)
+                                         : system_peak_memory(self->who->worker.pid) - before);
     cell_check(self);
 }
 
@@ -158,6 +170,8 @@ void cell_unload(cell *self) {
                                               self->timeout_s, &reply, &why);
         if (status != STATUS_OK)
             cell_fail(self, status, "%s", why.text);
+        if (unload_reply_decode(reply).hoards)
+            process_end(&self->who->worker, NULL);
         json_decref(reply);
     }
     json_decref(link_take_written(self));

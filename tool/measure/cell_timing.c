@@ -1,6 +1,7 @@
 #include "measure/cell_timing.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/stats.h"
@@ -13,6 +14,8 @@
 enum { MIN_BATCH_NS = 10000, MAX_BATCHES = 1000 };
 /* CUDA events are coarser than that, and a blocking kernel can hold back only so many launches. */
 enum { MIN_GPU_BATCH_NS = 100000, MAX_GPU_BATCH_CALLS = 16, MAX_GPU_BATCHES = 10000 };
+/* A cell may drop so many throttled samples, and the GPU gets a rest after each. */
+enum { MOST_DROPPED_SAMPLES = 20, RECOVERY_US = 50000 };
 
 static int64_t calls_per_batch(const cell *self, int64_t calls, bool is_sample) {
     const double call_ns = fmax(self->times.call_ns, 1);
@@ -90,15 +93,18 @@ static double take_reply(cell *self, const time_request_message *wanted,
     if (*reply->method)
         snprintf(self->link.method, sizeof self->link.method, "%s", reply->method);
     self->times.ungated = reply->ungated;
+    self->link.gpu_bytes = reply->gpu_bytes;
+    self->times.throttled += reply->throttled;
     double total_ns = 0;
     for (int64_t batch = 0; batch < batch_count(wanted); batch++)
         total_ns += batch_ns(reply, batch);
     /* A module restores its own state, such as running statistics, which is no tensor of the case.
      */
     const bench_case *c = self->link.loaded;
-    const double restoring_ns = case_updates_in_place(c) || c->op->generic || wanted->gap_bytes
-                                    ? fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX)
-                                    : 0;
+    const double restoring_ns =
+        case_updates_in_place(c) || c->op->generic || wanted->gap_bytes || self->with->on_gpu
+            ? fmin(fmax(reply->restoring_ns, 0), (double)INT64_MAX)
+            : 0;
     self->times.call_ns = (total_ns + restoring_ns) / (double)wanted->calls;
     if (wanted->is_sample)
         record_sample(self, wanted, reply, total_ns);
@@ -160,11 +166,14 @@ static void drop_samples_since(cell_times *times, const cell_times *earlier) {
     times->batches.count = earlier->batches.count;
     times->faults.count = earlier->faults.count;
     times->calls = earlier->calls;
+    times->throttled = earlier->throttled;
     times->spent_ns = earlier->spent_ns;
 }
 
 /* A model's samples can be so short that one time slice of another process outweighs them all, and
- * would pass for the backend's own stalls. Such a sample is taken once more. */
+ * would pass for the backend's own stalls. Such a sample is taken once more, and so is one for
+ * which the GPU's clock was throttled. A backend that replays answers would know the inputs by
+ * then. */
 void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls) {
     const time_request_message wanted = with_gap(
         self, (time_request_message){.warm_calls = warm_calls, .calls = calls, .is_sample = true});
@@ -174,6 +183,13 @@ void cell_take_sample(cell *self, int64_t warm_calls, int64_t calls) {
     timing_run(self, wanted);
     if (may_retake && cell_ok(self) && was_displaced(self, calls, before)) {
         drop_samples_since(&self->times, &earlier);
+        timing_run(self, wanted);
+    }
+    while (cell_ok(self) && self->times.throttled > earlier.throttled && !earlier.replays &&
+           self->times.dropped < MOST_DROPPED_SAMPLES) {
+        drop_samples_since(&self->times, &earlier);
+        self->times.dropped++;
+        usleep(RECOVERY_US);
         timing_run(self, wanted);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "base/stats.h"
 #include "core/arith.h"
+#include "gpu/gpu.h"
 #include "model/case.h"
 #include "model/cost.h"
 #include "process/interrupt.h"
@@ -31,6 +32,16 @@ static om_dtype peak_dtype(om_dtype dtype) {
 static int64_t peak_call_flops(om_dtype dtype, int threads) {
     static const int64_t by_size[] = {[1] = 1 << 27, [2] = 1 << 26, [4] = 1 << 25, [8] = 1 << 24};
     return threads * by_size[om_dtype_size(dtype)];
+}
+
+/* About half a millisecond on an H100. A product on tensor cores must be deep to near its peak. */
+static int64_t gpu_peak_call_flops(om_dtype dtype, bool tf32) {
+    const bool is_quick = tf32 || (om_dtype_size(dtype) < sizeof(float) && dtype != OM_INT16);
+    return 2LL * GPU_PEAK_SIDE * GPU_PEAK_SIDE * (is_quick ? 8192 : 1024);
+}
+
+static bool has_tf32_peak(const bench_case *c) {
+    return c->tf32 && peak_dtype(c->flops_dtype) == OM_FLOAT32;
 }
 
 static bool add_buffer(bench_case *c, const char *name, tensor_role role, int64_t bytes,
@@ -63,7 +74,8 @@ static bool describe_peak(bench_case *c, fault *why) {
 static const param_def memory_params[] = {{"bytes", PARAM_INT},       {"updated", PARAM_INT},
                                           {"cold_update", PARAM_INT}, {"read", PARAM_INT},
                                           {"trials", PARAM_INT},      {0}};
-static const param_def peak_params[] = {{"dtype", PARAM_INT}, {"flops", PARAM_INT}, {0}};
+static const param_def peak_params[] = {
+    {"dtype", PARAM_INT}, {"flops", PARAM_INT}, {"tf32", PARAM_INT}, {0}};
 static const op_def copy_op = {.name = "copy", .params = memory_params, .describe = describe_copy};
 static const op_def fill_op = {.name = "fill", .params = memory_params, .describe = describe_fill};
 static const op_def peak_op = {.name = "peak", .params = peak_params, .describe = describe_peak};
@@ -125,15 +137,17 @@ void roofline_load(roofline *self, const bench_case *c, limit_workers *workers,
     if (c->bytes == 0 && !(c->flops > 0))
         return;
     load_memory(&self->memory, c, &workers->memory, with);
-    if (!(c->flops > 0) || with->on_gpu)
+    if (!(c->flops > 0))
         return;
 
     /* --runs, --warmup and --cold are about calls of the case, which these are not. */
-    self->compute.with = (settings){.time_s = with->time_s, .warmup = -1};
+    self->compute.with = (settings){.time_s = with->time_s, .warmup = -1, .on_gpu = with->on_gpu};
     const om_dtype dtype = peak_dtype(c->flops_dtype);
+    const int64_t flops = with->on_gpu ? gpu_peak_call_flops(dtype, has_tf32_peak(c))
+                                       : peak_call_flops(dtype, workers->compute.how.threads);
     load(&self->compute, &workers->compute, &peak_op,
-         json_pack("{si sI}", "dtype", (int)dtype, "flops",
-                   (json_int_t)peak_call_flops(dtype, workers->compute.how.threads)));
+         json_pack("{si sI si}", "dtype", (int)dtype, "flops", (json_int_t)flops, "tf32",
+                   has_tf32_peak(c)));
 }
 
 int roofline_cells(roofline *self, cell *cells[MAX_ROOFS]) {
@@ -170,7 +184,8 @@ void roofline_put(const roofline *self, const bench_case *c, result_row *row) {
     if (isfinite(compute_ns)) {
         row->memory_ns = memory_ns;
         row->compute_ns = compute_ns;
-        row_set_text(&row->flops_dtype, om_dtype_name(peak_dtype(c->flops_dtype)));
+        row_set_text(&row->flops_dtype,
+                     has_tf32_peak(c) ? "tf32" : om_dtype_name(peak_dtype(c->flops_dtype)));
     }
     const bool compute_binds = row->compute_ns > memory_ns;
     const roof *binding = compute_binds ? &self->compute : &self->memory;

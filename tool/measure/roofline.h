@@ -24,7 +24,7 @@ typedef struct roofline {
 
 enum { MAX_ROOFS = 2 };
 
-/* The compute term is left out for a case without flops, and on a GPU. A case that has neither
+/* The compute term is left out for a case without flops. A case that has neither
  * bytes nor flops, such as a view, has no limit. */
 void roofline_load(roofline *self, const bench_case *c, limit_workers *workers,
                    const settings *with);

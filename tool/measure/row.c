@@ -34,7 +34,7 @@ static void put_times(result_row *row, const cell *self) {
     row->page_faults = stats_median(self->times.faults.values, self->times.faults.count);
     row->calls = (double)self->times.calls;
     row->calls_per_lap = (double)self->times.longest_batch;
-    if (!self->with->on_gpu && self->link.copies.count == 1)
+    if (self->link.copies.count == 1)
         row->peak_bytes = (double)self->peak_bytes;
     free(batches);
 }
@@ -47,6 +47,7 @@ static void put_case(result_row *row, const bench_case *c) {
     row->elements = (double)c->elements;
     row->bytes = (double)c->bytes;
     row->flops = c->flops > 0 ? c->flops : NAN;
+    row->tf32 = c->tf32;
     row->degenerate = c->degenerate;
 }
 
@@ -59,7 +60,8 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     row.threads = who->how.threads;
     row.status = self->status;
     row.cold = self->with->cold;
-    row.threads_in_force = self->link.threads ? self->link.threads : json_number(who->greeting, "threads");
+    row.threads_in_force =
+        self->link.threads ? self->link.threads : json_number(who->greeting, "threads");
     row.oversubscribed = who->how.threads > machine_cores();
     row.lacks_operator = !worker_has_op(who, c->op->name);
     if (cell_ok(self) || self->checked.found.wrong)
@@ -73,6 +75,8 @@ result_row row_of_cell(const bench_case *c, const cell *self) {
     row.allocates = self->link.allocates;
     row.unsettled = self->times.unsettled;
     row.replays = self->times.replays;
+    row.samples_dropped = self->times.dropped ? (double)self->times.dropped : NAN;
+    row.throttled = self->times.throttled > 0;
     row.ungated = self->times.ungated;
     row_set_text(&row.checked,
                  *self->checked.found.checked ? self->checked.found.checked : c->checked);

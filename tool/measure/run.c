@@ -38,6 +38,8 @@ static void add_plan_settings(const run_plan *plan, json_t *how) {
     const settings *with = &plan->with;
     if (with->budget_s > 0)
         json_object_set_new(how, "budget_s", json_real(with->budget_s));
+    if (with->on_gpu)
+        json_object_set_new(how, "tf32", json_boolean(with->tf32));
     if (with->all_cases)
         json_object_set_new(how, "all_cases", json_true());
     if (plan->by_share)

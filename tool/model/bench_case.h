@@ -25,6 +25,7 @@ typedef struct bench_case {
     /* The type of the arithmetic, which selects the machine's peak. By default it is that of the
      * largest input that is neither a mask nor indices. */
     om_dtype flops_dtype;
+    bool tf32;           /* its products may round their float32 factors to TF32 */
     short_text note;     /* what the id does not show, for the table */
     limit_kind limit;    /* LIMIT_COPY or LIMIT_FILL; the compute limit follows from `flops` */
     int64_t check_bytes; /* memory that `check` needs, if it grows with the case */

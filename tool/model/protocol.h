@@ -34,7 +34,8 @@
 #define PROTOCOL_VARIABLES(X)                                                               \
     X(TIMEOUT_VARIABLE, "OPMARK_WORKER_TIMEOUT")       /* --timeout in seconds, or 0 */     \
     X(GPU_INDEX_VARIABLE, "OPMARK_WORKER_GPU")         /* set only if it is to use a GPU */ \
-    X(GPU_MODULE_VARIABLE, "OPMARK_WORKER_GPU_MODULE") /* the path of opmark-gpu.so */
+    X(GPU_MODULE_VARIABLE, "OPMARK_WORKER_GPU_MODULE") /* the path of opmark-gpu.so */      \
+    X(TF32_VARIABLE, "OPMARK_WORKER_TF32")             /* set only with --tf32 */
 
 /* A request names its action in the field "do". A backend's worker takes the first four, and an
  * operator's reference process the rest. */
@@ -95,6 +96,7 @@
     X(INT, seed)                                                                      \
     X(FLAG, cold)        /* every tensor is, marked or not */                         \
     X(INT, copies)       /* of each cold or varied tensor; calls take them in turn */ \
+    X(FLAG, tf32)        /* as in the describe_reply */                               \
     X(FLAG, small_pages) /* what the calls allocate is not on huge pages */           \
     X(INT, evict_bytes)  /* reading so much other memory empties the caches */
 
@@ -125,13 +127,18 @@
     X(INT, gap_step)    /* and read a word every so many bytes */                               \
     X(REAL, slowdown)   /* for calibration: a share of each CPU batch's time to add to it */
 
-#define FIELDS_time_reply(X)                                                                \
-    X(JSON, batches_ns)                                                                     \
-    X(REAL, restoring_ns) /* spent between the timed calls, on tensors that are updated */  \
-    X(INT, faults)        /* page faults during the batches */                              \
-    X(JSON, tensors)      /* as for `load`; a fresh case's outputs have moved */            \
-    X(FLAG, ungated)      /* its calls wait for the GPU, so there was no blocking kernel */ \
+#define FIELDS_time_reply(X)                                                                     \
+    X(JSON, batches_ns)                                                                          \
+    X(REAL, restoring_ns) /* spent between timed calls: on updates, or on launching for a GPU */ \
+    X(INT, faults)        /* page faults during the batches */                                   \
+    X(JSON, tensors)      /* as for `load`; a fresh case's outputs have moved */                 \
+    X(FLAG, ungated)      /* its calls wait for the GPU, so there was no blocking kernel */      \
+    X(FLAG, throttled)    /* the GPU's clock was low just before or after this sample */         \
+    X(INT, gpu_bytes)     /* GPU memory that it has taken since it loaded the case */            \
     X(TEXT, method)       /* the one that the last call chose, if the backend says */
+
+/* Its framework keeps much GPU memory, which only the end of the process frees. */
+#define FIELDS_unload_reply(X) X(FLAG, hoards)
 
 /* A reference process's first message, and part of other messages. The ATen process starts with one
  * that has no name. */
@@ -177,19 +184,20 @@
     X(JSON, names)     /* if there is no such operator: those that there are */        \
     X(TEXT, refused)   /* why opmark does not run it */
 
-#define FIELDS_describe_reply(X)                                               \
-    X(JSON, inputs)  /* a wire_tensor for each */                              \
-    X(JSON, outputs) /* likewise, without the updated tensors */               \
-    X(JSON, bytes)   /* a number, if it is not that of the touched elements */ \
-    X(REAL, flops)                                                             \
-    X(TEXT, flops_dtype)                                                       \
-    X(JSON, params) /* their canonical form, if the request had another */     \
-    X(JSON, call)   /* for the backends; the command only passes it on */      \
-    X(TEXT, note)   /* these four as in model/bench_case.h */                  \
-    X(TEXT, checked)                                                           \
-    X(INT, check_bytes)                                                        \
-    X(FLAG, only_writes) /* it reads no input, so its limit is a fill */       \
-    X(FLAG, own_values)                                                        \
+#define FIELDS_describe_reply(X)                                                    \
+    X(JSON, inputs)  /* a wire_tensor for each */                                   \
+    X(JSON, outputs) /* likewise, without the updated tensors */                    \
+    X(JSON, bytes)   /* a number, if it is not that of the touched elements */      \
+    X(REAL, flops)                                                                  \
+    X(TEXT, flops_dtype)                                                            \
+    X(JSON, params) /* their canonical form, if the request had another */          \
+    X(JSON, call)   /* for the backends; the command only passes it on */           \
+    X(TEXT, note)   /* these four as in model/bench_case.h */                       \
+    X(TEXT, checked)                                                                \
+    X(INT, check_bytes)                                                             \
+    X(FLAG, only_writes) /* it reads no input, so its limit is a fill */            \
+    X(FLAG, tf32)        /* its products may round their float32 factors to TF32 */ \
+    X(FLAG, own_values)                                                             \
     X(TEXT, refused) /* instead of the rest: why the case is bad input */
 
 /* The addresses of new inputs, and of room for a backend's outputs: the updated tensors first. */
@@ -216,6 +224,7 @@
     X(prepare_reply)         \
     X(time_request)          \
     X(time_reply)            \
+    X(unload_reply)          \
     X(declaration)           \
     X(wire_param)            \
     X(reference_request)     \

@@ -71,6 +71,9 @@ typedef json_t *row_NAMES;      /* null; otherwise the row holds a reference to 
     X(FLAG, allocates)                                                                     \
     X(FLAG, unsettled)                                                                     \
     X(FLAG, replays)                                                                       \
+    X(FLAG, tf32)                                                                          \
+    X(WHOLE, samples_dropped, .not_negative = true)                                        \
+    X(FLAG, throttled)                                                                     \
     X(FLAG, ungated)                                                                       \
     /* The machine's limit for the case */                                                 \
     X(TEXT, limit)                                                                         \

@@ -17,6 +17,7 @@ typedef struct settings {
     int64_t seed;
     bool on_gpu;
     int gpu_index;
+    bool tf32;
     bool cold;
     bool all_cases;  /* leave out none of a model's cases */
     bool time_given; /* the user chose `time_s` */

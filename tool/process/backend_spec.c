@@ -30,10 +30,12 @@ const char *backend_name_at(int index) {
 
 bool backend_is_default(int index, bool on_gpu) {
     const char *name = built_in[index].name;
+    if (built_in[index].needs_gpu || strcmp(name, "cupy") == 0)
+        return on_gpu;
     if (on_gpu)
-        return built_in[index].needs_gpu || !strcmp(name, "opmark") || !strcmp(name, "torch");
-    return !built_in[index].needs_gpu && strcmp(name, "opmark-py") != 0 &&
-           strcmp(name, "torch-compile") != 0;
+        return !strcmp(name, "opmark") || !strcmp(name, "torch") || !strcmp(name, "jax") ||
+               !strcmp(name, "tensorflow") || !strcmp(name, "mxnet");
+    return strcmp(name, "opmark-py") != 0 && strcmp(name, "torch-compile") != 0;
 }
 
 /* `name` is FILE.so, FILE.py or FILE.py:IMPLEMENTATION, and `path` is the file in it. */

@@ -39,6 +39,13 @@ static bool arrange_files(int socket, int output, bool with_source) {
            fcntl(WORKER_CHANNEL_FD, F_SETFD, 0) == 0 && fcntl(WORKER_SOURCE_FD, F_SETFD, 0) == 0;
 }
 
+void process_allow_tf32(bool allowed) {
+    if (allowed)
+        setenv(TF32_VARIABLE, "1", 1);
+    else
+        unsetenv(TF32_VARIABLE);
+}
+
 /* Runs in the child. */
 static void become_worker(const char *const *argv, const launch *how, int socket, int log,
                           pid_t parent) {
@@ -57,6 +64,10 @@ static void become_worker(const char *const *argv, const launch *how, int socket
         setenv(*name, text_short("%d", how->threads).text, 1);
     unsetenv("OMP_THREAD_LIMIT"); /* it would limit the peers' threads, but not ours */
     setenv(TIMEOUT_VARIABLE, text_of_real(how->timeout_s).text, 1);
+    /* This overrules whatever a backend asks of cuBLAS and cuDNN. */
+    unsetenv("NVIDIA_TF32_OVERRIDE");
+    if (!getenv(TF32_VARIABLE))
+        setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
     unsetenv(GPU_INDEX_VARIABLE);
     if (how->on_gpu) {
         setenv(GPU_INDEX_VARIABLE, text_short("%d", how->gpu_index).text, 1);

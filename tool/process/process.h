@@ -23,6 +23,9 @@ typedef struct process {
     bool is_fork; /* of a fork server */
 } process;
 
+/* For all the workers and reference processes that start from here on. */
+void process_allow_tf32(bool allowed);
+
 bool process_start(process *worker, const char *const *argv, const launch *how, fault *why);
 
 /* Has a fork server make a child of this process, which runs the Python code in the first of

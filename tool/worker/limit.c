@@ -4,7 +4,8 @@
  *               the size is kept. On a GPU these are the driver's own copy and fill. A copy may
  *               have two more inputs: one of `updated` bytes, which it updates in place, and one
  *               of `read` bytes, which it only reads. Each method gets `trials` trials.
- *   peak        does `flops` operations on `dtype` (an om_dtype) in registers, on all threads. */
+ *   peak        does `flops` operations on `dtype` (an om_dtype) in registers, on all threads. On
+ *               a GPU it uses the tensor cores where they have the dtype, or `tf32` is set. */
 #include <math.h>
 #include <string.h>
 
@@ -167,10 +168,24 @@ static om_plugin_result run_move(om_plugin_call *call) {
 typedef struct peak_job {
     const peak_loop *loop;
     int64_t flops;
+    const char *gpu_dtype;
 } peak_job;
+
+static om_plugin_result run_peak_on_gpu(om_plugin_call *call) {
+    const peak_job *work = BACKEND_STATE(call, peak_job);
+    const char *method, *failure = call->gpu->peak(work->gpu_dtype, work->flops, &method);
+    BACKEND_METHOD(call, "%s, %s", method, work->gpu_dtype);
+    return failure ? BACKEND_DECLINE(call, "%s", failure) : OM_PLUGIN_OK;
+}
 
 static om_plugin_result prepare_peak(om_plugin_call *call) {
     const om_dtype dtype = (om_dtype)backend_int(call, "dtype");
+    if (call->gpu) {
+        *BACKEND_STATE(call, peak_job) =
+            (peak_job){NULL, backend_int(call, "flops"),
+                       backend_int(call, "tf32") ? "tf32" : om_dtype_name(dtype)};
+        return run_peak_on_gpu(call);
+    }
     const peak_loop *loop = peak_fastest_loop(dtype);
     if (!loop)
         return BACKEND_DECLINE(call, "the peak is measured only on x86-64 and 64-bit Arm");
@@ -181,6 +196,8 @@ static om_plugin_result prepare_peak(om_plugin_call *call) {
 }
 
 static om_plugin_result run_peak(om_plugin_call *call) {
+    if (call->gpu)
+        return run_peak_on_gpu(call);
     const peak_job *work = BACKEND_STATE(call, peak_job);
     peak_run(work->loop, work->flops, call->threads);
     return OM_PLUGIN_OK;

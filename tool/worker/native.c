@@ -63,7 +63,8 @@ static json_t *open_gpu(worker_context *context, fault *why) {
     const gpu_tools *gpu = context->gpu = find_export(module, "opmark_gpu", why);
     if (!gpu)
         return NULL;
-    services = (om_plugin_gpu){gpu->allocate, gpu->release, gpu->plain_move, gpu->reciprocals};
+    services =
+        (om_plugin_gpu){gpu->allocate, gpu->release, gpu->plain_move, gpu->reciprocals, gpu->peak};
     context->gpu_services = &services;
     const char *failure = gpu->open(context->device.index, &description);
     if (failure)

@@ -38,6 +38,8 @@ json_t *session_failure_reply(session *self) {
     fault why;
     fault_set(&why, "%s%s", *message ? message : "the plug-in gave no reason",
               strcmp(message, "out of memory") == 0 ? ulimits_memory_note() : "");
+    if (self->context->gpu && strstr(message, "out of memory"))
+        return ENCODE(request_failure, .skipped = why.text);
     return self->result == OM_PLUGIN_UNSUPPORTED ? ENCODE(request_failure, .unsupported = why.text)
                                                  : ENCODE(request_failure, .crashed = why.text);
 }
@@ -47,6 +49,13 @@ static bool has_huge_tensor(const json_t *specs) {
         if (wire_tensor_decode(json_array_get(specs, k)).bytes >= HUGE_TENSOR_BYTES)
             return true;
     return false;
+}
+
+int64_t session_gpu_bytes_in_use(const session *self) {
+    size_t bytes = 0;
+    if (self->context->gpu)
+        self->context->gpu->memory_in_use(&bytes);
+    return (int64_t)bytes;
 }
 
 json_t *session_load(session *self, const worker_context *context, json_t *request) {
@@ -65,6 +74,7 @@ json_t *session_load(session *self, const worker_context *context, json_t *reque
     fault why;
     if (!storage_create(&self->tensors, &load, &self->given, context->gpu, &why))
         return ENCODE(request_failure, .skipped = why.text);
+    self->gpu_bytes_at_load = session_gpu_bytes_in_use(self);
     return ENCODE(load_reply, .tensors = storage_addresses_of_copies(&self->tensors),
                   .fragmented = fragmented);
 }
@@ -101,7 +111,8 @@ static bool prepare_other_copies(session *self) {
 json_t *session_prepare(session *self, const json_t *request) {
     const json_t *written = prepare_request_decode(request).written;
     /* Not on the command's copy, so a backend that keeps these addresses is found out. */
-    const bool ok = session_went_well(self, storage_spread(&self->tensors, written)) &&
+    const bool ok = session_went_well(self, storage_spread_margins(&self->tensors)) &&
+                    session_went_well(self, storage_spread(&self->tensors, written)) &&
                     prepare_on(self, self->tensors.copies - 1) && prepare_other_copies(self);
     return ok ? ENCODE(prepare_reply, .method = self->given.call.method)
               : session_failure_reply(self);

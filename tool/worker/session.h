@@ -29,7 +29,8 @@ typedef struct session {
     void *states[MAX_COPIES], *first_states[MAX_COPIES];
     int state_count;
     bool renews;             /* the calls in hand get newly allocated results */
-    bool ungated;            /* see time_reply */
+    bool ungated, throttled; /* see time_reply */
+    int64_t gpu_bytes_at_load;
     bool skipped;            /* a cold call did not do its work */
     om_plugin_result result; /* of the step that failed */
     double restoring_ns, clock_cost_ns;
@@ -50,5 +51,7 @@ bool session_succeeded(session *self, om_plugin_result result);
 bool session_went_well(session *self, const char *failure);
 bool session_knew_all_names(session *self);
 json_t *session_failure_reply(session *self);
+/* By all processes; 0 on the CPU. */
+int64_t session_gpu_bytes_in_use(const session *self);
 
 #endif

@@ -173,24 +173,38 @@ static int64_t page_faults(void) {
     return usage.ru_minflt + usage.ru_majflt;
 }
 
+static bool check_gpu_clock(session *self) {
+    const gpu_tools *gpu = self->context->gpu;
+    int throttled = 0;
+    const bool ok =
+        !gpu || !self->timing.is_sample || session_went_well(self, gpu->check_clock(&throttled));
+    self->throttled |= throttled;
+    return ok;
+}
+
 static bool time_batches(session *self, json_t *batches_ns, int64_t *faults) {
     const int64_t most = self->timing.calls_per_batch;
     if ((self->tensors.has_updates || self->timing.gap_bytes) && !self->context->gpu)
         self->clock_cost_ns = cost_of_clock(self);
     const bool had_small_pages = self->load.small_pages && heap_use_small_pages(true);
     bool ok = is_on_cold_copies(self) || warm_up(self, self->timing.warm_calls);
+    ok = ok && check_gpu_clock(self);
     *faults = -page_faults();
+    double untimed_ns = self->context->gpu ? -(double)clock_ns() : 0;
     for (int64_t left = self->timing.calls; ok && left > 0; left -= most) {
         double ns = 0;
         ok = time_batch(self, left < most ? left : most, &ns);
         if (ok && self->timing.pause && left <= most)
             kill(getpid(), SIGSTOP);
         json_array_append_new(batches_ns, json_real(ns));
+        untimed_ns -= ns;
     }
+    if (self->context->gpu)
+        self->restoring_ns = fmax(untimed_ns + (double)clock_ns(), 0);
     *faults += page_faults();
     if (self->load.small_pages)
         heap_use_small_pages(had_small_pages);
-    return ok;
+    return ok && check_gpu_clock(self);
 }
 
 /* The command can check only the first copy of tensors that differ from copy to copy, so the last
@@ -214,6 +228,7 @@ json_t *session_time(session *self, const json_t *request) {
     self->timing = time_request_decode(request);
     self->renews = self->load.fresh && !self->timing.use_given;
     self->restoring_ns = 0;
+    self->throttled = false;
     storage_select(tensors, 0);
     choose_first_copy(self);
     json_t *batches_ns = json_array();
@@ -231,6 +246,7 @@ json_t *session_time(session *self, const json_t *request) {
     const om_plugin *hosted = self->context->hosted;
     return ENCODE(time_reply, .batches_ns = batches_ns, .restoring_ns = self->restoring_ns,
                   .faults = faults, .tensors = storage_addresses(tensors, self->renews),
-                  .ungated = self->ungated,
+                  .ungated = self->ungated, .throttled = self->throttled,
+                  .gpu_bytes = session_gpu_bytes_in_use(self) - self->gpu_bytes_at_load,
                   .method = hosted->last_method ? hosted->last_method(&self->given.call) : NULL);
 }

@@ -7,9 +7,13 @@
 
 #include "base/system.h"
 
+static size_t with_margins(size_t bytes) {
+    return margin_before() + bytes + margin_after(bytes);
+}
+
 /* A mapping is laid out as: fence, margin, buffer, margin, fence. */
 static size_t fenced_bytes(size_t bytes) {
-    return FENCE_BYTES + margin_before() + bytes + margin_after(bytes) + FENCE_BYTES;
+    return FENCE_BYTES + with_margins(bytes) + FENCE_BYTES;
 }
 
 static char *map_buffer(size_t bytes) {
@@ -52,7 +56,10 @@ static bool allocate(const storage *self, stored_tensor *tensor, fault *why) {
         if (tensor->is_copied && self->copies > 1)
             memset(tensor->copies[copy], FIRST_TOUCH_BYTE, tensor->bytes);
     }
-    const char *failure = self->gpu ? self->gpu->allocate(&tensor->on_gpu, tensor->bytes) : NULL;
+    void *memory = NULL;
+    const char *failure =
+        self->gpu ? self->gpu->allocate(&memory, with_margins(tensor->bytes)) : NULL;
+    tensor->on_gpu = memory && !failure ? (char *)memory + margin_before() : NULL;
     return !failure ||
            REFUSE(why, "a tensor needs %zu bytes on the GPU; %s", tensor->bytes, failure);
 }
@@ -135,7 +142,7 @@ void storage_free(storage *self) {
         for (int copy = 0; copy < buffers && tensor->copies[copy]; copy++)
             unmap_buffer(tensor->copies[copy], tensor->bytes);
         if (tensor->on_gpu)
-            self->gpu->release(tensor->on_gpu);
+            self->gpu->release(tensor->on_gpu - margin_before());
     }
     free(self->tensors);
 }
@@ -173,7 +180,19 @@ const char *storage_spread(const storage *self, const json_t *written) {
         for (int copy = 1; spreads && copy < self->copies; copy++)
             memcpy(tensor->copies[copy] + offset, from, bytes);
         if (self->gpu)
-            failure = self->gpu->transfer((char *)tensor->on_gpu + offset, from, bytes);
+            failure = self->gpu->transfer(tensor->on_gpu + offset, from, bytes);
+    }
+    return failure;
+}
+
+const char *storage_spread_margins(const storage *self) {
+    const char *failure = NULL;
+    for (const stored_tensor *at = self->tensors;
+         self->gpu && !failure && at < self->tensors + self->count; at++) {
+        const size_t before = margin_before(), end = at->bytes;
+        failure = self->gpu->transfer(at->on_gpu - before, at->copies[0] - before, before);
+        if (!failure)
+            failure = self->gpu->transfer(at->on_gpu + end, at->copies[0] + end, margin_after(end));
     }
     return failure;
 }
@@ -216,8 +235,11 @@ const char *storage_collect(const storage *self) {
     const char *failure = NULL;
     for (int k = 0; self->gpu && !failure && k < self->count; k++) {
         const stored_tensor *tensor = &self->tensors[k];
-        const void *from = tensor->view ? tensor->view->data : tensor->on_gpu;
-        failure = self->gpu->transfer(tensor->copies[0], from, tensor->bytes);
+        const bool is_fresh = tensor->fresh && tensor->view->data == tensor->fresh;
+        failure = is_fresh ? self->gpu->transfer(tensor->copies[0], tensor->fresh, tensor->bytes)
+                           : self->gpu->transfer(tensor->copies[0] - margin_before(),
+                                                 tensor->on_gpu - margin_before(),
+                                                 with_margins(tensor->bytes));
     }
     return failure;
 }

@@ -15,11 +15,11 @@
 
 typedef struct stored_tensor {
     size_t bytes;
-    char *copies[MAX_COPIES]; /* the first is the command's */
-    bool is_copied;           /* otherwise all of `copies` are the same buffer */
-    bool is_varied;           /* each copy has values of its own */
-    bool is_optional;         /* a result that a call need not write */
-    void *on_gpu;
+    char *copies[MAX_COPIES];            /* the first is the command's */
+    bool is_copied;                      /* otherwise all of `copies` are the same buffer */
+    bool is_varied;                      /* each copy has values of its own */
+    bool is_optional;                    /* a result that a call need not write */
+    char *on_gpu;                        /* it has the same margins */
     om_tensor *view;                     /* through which the backend sees it, if it does */
     const struct stored_tensor *initial; /* for an updated tensor, its initial values */
     bool is_result;                      /* an output that is present, and is no updated input */
@@ -54,11 +54,13 @@ json_t *storage_addresses(const storage *self, bool fresh);
 /* Those of the first copy, then those of the second, and so on. */
 json_t *storage_addresses_of_copies(const storage *self);
 
-/* The next four return null on success, and otherwise what went wrong. */
+/* The next five return null on success, and otherwise what went wrong. */
 
 /* Passes on to the other copies what the command has written: a list of [tensor, offset, bytes]. A
  * varied input's copies keep their own values. */
 const char *storage_spread(const storage *self, const json_t *written);
+/* Gives the GPU's copies the margins that the command has filled. */
+const char *storage_spread_margins(const storage *self);
 /* Gives the updated tensors of one copy their initial values again. */
 const char *storage_restore(const storage *self, int copy);
 /* Frees the latest results, allocates new ones and points the call at them. */

@@ -7,8 +7,6 @@ import functools
 import inspect
 from typing import Any, Callable
 
-import numpy as np
-
 from .aten_call import AtenCall
 from .hosted import Case, Kernel, UnsupportedError, WrongResultError
 from .plugin_tensors import NumPyTensors, deliver, finished
@@ -47,8 +45,7 @@ def _bound(function: Callable[..., object], call: AtenCall, given: dict[str, Any
 def _require_own_memory(kind: NumPyTensors, case: Case, outputs: tuple[Any, ...]) -> None:
     """A view would save the copy that an operator such as clone is there to make."""
     for spec, output in zip(case.specs[len(case.inputs) :], outputs):
-        array = None if output is None else kind.as_numpy(output)
-        if array is not None and any(np.may_share_memory(array, x) for x in case.inputs):
+        if output is not None and kind.is_view_of_input(output, case):
             raise WrongResultError(f"its {spec.name} is a view of an input, but must be a copy")
 
 
@@ -81,6 +78,6 @@ def prepare(kind: NumPyTensors, function: Callable[..., object], case: Case) -> 
             raise WrongResultError(f"it returned {len(outputs)} tensors, not {len(case.outputs)}")
         if not call.aliases:
             _require_own_memory(kind, case, outputs)
-        return outputs
+        return kind.as_described(case, outputs)
 
     return Kernel(run, own_layout=True, unpack=unpack)

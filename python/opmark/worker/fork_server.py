@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from . import dynamo, layout
-from .protocol import GPU_INDEX_VARIABLE, WORKER_CHANNEL_FD
+from .protocol import WORKER_CHANNEL_FD
 
 # These are slow to import, and start no thread and open no device until they are first used.
 # Servers import them in this order, so that more workers can share the slowest.
@@ -42,7 +42,8 @@ class _ImportWatch:
     """Ends a starting worker at its first slow import, and asks for a server that has made it.
 
     That must not change what the import does. So a worker imports by itself if it has changed the
-    environment, loaded a library of its own, or would find the package in another place.
+    environment, loaded a library of its own, or would find the package in another place. A worker
+    on a GPU always changes the environment.
     """
 
     def __init__(self) -> None:
@@ -52,10 +53,10 @@ class _ImportWatch:
 
     def _is_worth_sharing(self, name: str) -> bool:
         """An adapter is compiled anew at each import, as its source is in a zip file. It may follow
-        its framework into a server, unless it would look for a GPU there."""
+        its framework into a server."""
         package, _, framework = name.rpartition(".")
         is_adapter = package == f"{__package__}.adapters" and framework in self.inherited
-        return name in _FRAMEWORKS or (is_adapter and GPU_INDEX_VARIABLE not in os.environ)
+        return name in _FRAMEWORKS or is_adapter
 
     def _can_share(self, name: str) -> bool:
         package = name.partition(".")[0]
@@ -132,12 +133,20 @@ def _fork_orphan() -> bool:
     return False
 
 
+def _has_started_cuda() -> bool:
+    """It would then fail in every fork."""
+    files = (os.path.realpath(entry.path) for entry in os.scandir("/proc/self/fd"))
+    return any(os.path.basename(path) == "nvidiactl" for path in files)
+
+
 def main() -> None:
     """The arguments name the modules to import. A request is a worker's socket and output."""
     stop_watching_imports()
     dynamo.lift_limits_on_import()
     for name in sys.argv[1:]:
         importlib.import_module(name)
+    if _has_started_cuda():
+        return
     gc.freeze()  # a collection writes to every object, which would copy all their pages
     layout.fill_holes()
     sys.stdout.flush()

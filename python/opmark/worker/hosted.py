@@ -8,7 +8,7 @@ from typing import Any, Callable, Protocol
 
 import numpy as np
 
-from .gpu import GpuArray
+from .gpu import Gpu, GpuArray
 from .protocol import LoadRequest, WireTensor
 
 
@@ -55,7 +55,8 @@ class Case:
     # Under --cold a case is prepared once for each copy of its tensors. They all share this, which
     # is the place for a compiled function.
     shared: dict[str, Any] = field(default_factory=dict)
-    # With --device cuda, the tensors to work on: the inputs, then the outputs.
+    gpu: Gpu | None = None  # with --device cuda
+    # Then these are the tensors to work on, the inputs first, unless the backend keeps its own.
     on_gpu: list[GpuArray] = field(default_factory=list)
     call: Any = None  # what the operator's description has for backends; see aten_call.py
     copies: int = 1  # of the tensors; the case is prepared once for each
@@ -105,10 +106,13 @@ class Kernel:
     collect: Callable[[], None] | None = None
     unpack: Callable[[Any], tuple[Any, ...]] | None = None
     threads: int | None = None  # the count in force for this case, if it is not the backend's
+    gpu_bytes: int | None = None  # that a call needs beyond its inputs, if the framework can say
 
 
 class Hosted(Protocol):
-    """A backend. One that can also work on a GPU says so with `ON_GPU = True`."""
+    """A backend. One that can also work on a GPU says so with `ON_GPU = True`, and one that
+    needs a GPU adds `ON_CPU = False`. With
+    `HAS_OWN_GPU_MEMORY = True` it gets only the host's arrays, and copies them there itself."""
 
     VERSION: str
 

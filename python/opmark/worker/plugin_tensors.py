@@ -61,6 +61,13 @@ class NumPyTensors:
     def as_numpy(self, result: Any) -> Array:
         return np.asarray(result)
 
+    def as_described(self, case: Case, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        return outputs
+
+    def is_view_of_input(self, result: Any, case: Case) -> bool:
+        array = self.as_numpy(result)
+        return any(np.may_share_memory(array, x) for x in case.inputs)
+
     def set_threads(self, count: int) -> int | None:
         return None
 
@@ -99,6 +106,17 @@ class TorchTensors(NumPyTensors):
 
     def as_numpy(self, result: Any) -> Array:
         return self.adapter.as_numpy(result)
+
+    def as_described(self, case: Case, outputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        from .adapters.torch.on_gpu import as_on_cpu
+
+        return as_on_cpu(case, outputs) if case.gpu else outputs
+
+    def is_view_of_input(self, result: Any, case: Case) -> bool:
+        if not case.on_gpu or not hasattr(result, "data_ptr"):
+            return super().is_view_of_input(result, case)
+        inputs = case.on_gpu[: len(case.inputs)]
+        return any(0 <= result.data_ptr() - x.pointer < x.size for x in inputs)
 
     def set_threads(self, count: int) -> int | None:
         return self.adapter.set_threads(count)

@@ -32,6 +32,7 @@ MOST_GAP_BYTES = 16 << 20
 TIMEOUT_VARIABLE = "OPMARK_WORKER_TIMEOUT"
 GPU_INDEX_VARIABLE = "OPMARK_WORKER_GPU"
 GPU_MODULE_VARIABLE = "OPMARK_WORKER_GPU_MODULE"
+TF32_VARIABLE = "OPMARK_WORKER_TF32"
 
 Json = dict[str, Any]
 
@@ -101,6 +102,7 @@ class LoadRequest(Message):
     cold: bool = False
     copies: int = 1
     evict_bytes: int = 0
+    tf32: bool = False
     small_pages: bool = False
     names: list[str] = field(default_factory=list)
     call: Any = None
@@ -148,6 +150,13 @@ class TimeReply(Message):
     tensors: list[int]
     ungated: bool
     method: str | None
+    throttled: bool = False
+    gpu_bytes: int = 0
+
+
+@dataclass
+class UnloadReply(Message):
+    hoards: bool = False
 
 
 @dataclass
@@ -212,6 +221,7 @@ class DescribeReply(Message):
     note: str | None = None
     checked: str | None = None
     check_bytes: int = 0
+    tf32: bool = False
     own_values: bool = False
     only_writes: bool = False
     refused: str | None = None

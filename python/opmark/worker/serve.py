@@ -10,9 +10,10 @@ import importlib
 import os
 import resource
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Callable, cast
 
-from . import dynamo, fork_server, functions, user_files
+from . import dynamo, fork_server, functions, gpu_frameworks, user_files
 from .protocol import (
     Channel,
     Greeting,
@@ -23,11 +24,14 @@ from .protocol import (
     RequestFailure,
     StartFailure,
     TimeRequest,
+    UnloadReply,
 )
 
 if TYPE_CHECKING:
     from .gpu import Gpu
     from .hosted import Hosted
+
+_MOST_KEPT_SHARE = 1 / 16  # of a GPU's memory, by one worker between cases
 
 
 def _memory_note() -> str:
@@ -42,6 +46,10 @@ def _explain(error: BaseException) -> str:
     return user_files.explain(error, _memory_note())
 
 
+def _first_line(error: BaseException) -> str:
+    return str(error).split("\n")[0][:300]
+
+
 class Host:
     """A backend, and the case that it has loaded."""
 
@@ -50,6 +58,10 @@ class Host:
 
         self.sessions = session
         self.session: session.Session | None = None
+        self.gpu_bytes = 0  # taken since its start
+        index = gpu.wanted_index()
+        if index is not None:
+            gpu_frameworks.configure()
         if name.endswith(functions.SUFFIX):
             from .functions.backend import FunctionBackend
 
@@ -65,11 +77,14 @@ class Host:
         else:
             adapter = importlib.import_module(".adapters." + name.replace("-", "_"), __package__)
             self.hosted = cast("Hosted", adapter)
-        index = gpu.wanted_index()
-        self.suits_device = index is None or getattr(self.hosted, "ON_GPU", False)
+        self.suits_device = getattr(
+            self.hosted, "ON_CPU" if index is None else "ON_GPU", index is None
+        )
         self.gpu: Gpu | None = gpu.Gpu(index) if index is not None and self.suits_device else None
 
     def greeting(self, threads: int) -> Message:
+        if not self.suits_device and getattr(self.hosted, "ON_GPU", False):
+            return StartFailure(elsewhere="it needs --device cuda")
         if not self.suits_device:
             return StartFailure(elsewhere=f"it runs on the CPU only, in {sys.executable}")
         hosted = self.hosted
@@ -82,6 +97,8 @@ class Host:
         if not implementation(self.hosted, request):
             return RequestFailure(unsupported="no such operator")
         dynamo.forget()
+        if self.gpu:
+            gpu_frameworks.allow_tf32(request.tf32)
         try:
             self.session = self.sessions.Session(self.hosted, self.gpu, request)
         except (MemoryError, OSError) as error:
@@ -91,6 +108,24 @@ class Host:
         return self.session.loaded()
 
     def answer(self, action: str, fields: Json) -> Message:
+        """The other workers are paused, so a change in the GPU's memory is this one's."""
+        if not self.gpu:
+            return self._answer(action, fields)
+        before = self.gpu.memory_in_use()
+        try:
+            reply = self._answer(action, fields)
+            if action == "unload" and not self.gpu.is_broken():
+                gpu_frameworks.empty_pools()
+        except Exception as error:
+            if not gpu_frameworks.is_out_of_memory(error):
+                raise
+            reply = RequestFailure(skipped=f"the GPU is out of memory: {_first_line(error)}")
+        finally:
+            self.gpu_bytes += self.gpu.memory_in_use() - before
+        hoards = self.gpu_bytes > _MOST_KEPT_SHARE * self.gpu.memory_bytes
+        return UnloadReply(hoards) if action == "unload" else reply
+
+    def _answer(self, action: str, fields: Json) -> Message:
         if action == "load":
             return self._load(LoadRequest(**fields))
         if action == "prepare" and self.session:
@@ -104,6 +139,14 @@ class Host:
         return Message()
 
 
+def _sparing(answer: Callable[[str, Json], Message], action: str, fields: Json) -> Message:
+    """A reference that runs on a GPU gives that memory back before the backends need it."""
+    try:
+        return answer(action, fields)
+    finally:
+        gpu_frameworks.empty_torch_pool()
+
+
 def _answer_requests(
     answer: Callable[[str, Json], Message], gpu: Gpu | None, channel: Channel
 ) -> None:
@@ -113,7 +156,7 @@ def _answer_requests(
         try:
             reply = answer(request.pop("do"), request)
         except (UnsupportedError, NotImplementedError) as error:
-            reply = RequestFailure(unsupported=str(error).split("\n")[0][:300] or "not implemented")
+            reply = RequestFailure(unsupported=_first_line(error) or "not implemented")
         except WrongResultError as error:
             reply = RequestFailure(wrong=str(error))
         except Exception as error:
@@ -141,7 +184,7 @@ def main(role: str) -> None:
             from .operators.bridge import Bridge
 
             reference = Bridge(library)
-            greeting, answer, gpu = reference.greeting(), reference.answer, None
+            greeting, answer, gpu = reference.greeting(), partial(_sparing, reference.answer), None
         else:
             host = Host(name, role == "plugin")
             greeting, answer, gpu = host.greeting(int(threads)), host.answer, host.gpu

@@ -43,12 +43,15 @@ class Session:
         self.fragmented = heap.is_fragmented()
         sizes = [spec.get("bytes", 0) for spec in request.inputs + request.outputs]
         heap.start_case(max(sizes, default=0) >= protocol.HUGE_TENSOR_BYTES)
-        self.storage = storage.Storage(request, gpu)
+        self.storage = storage.Storage(
+            request, None if getattr(hosted, "HAS_OWN_GPU_MEMORY", False) else gpu
+        )
+        self.gpu_bytes_at_load = gpu.memory_in_use() if gpu else 0
         shared: dict[str, Any] = {}
         self.cases = [self._new_case(arrays, shared) for arrays in self.storage.copies]
         self.kernels: list[Kernel] = []
         self.latest = self.checked = 0  # the copies of the latest call, and of the latest check
-        self.ungated = False
+        self.ungated = self.throttled = False
         self.clock_cost = self.restoring = 0.0  # in nanoseconds
         self.result: object = None
         self.shown: dict[int, Array] = {}  # the results that the command is reading
@@ -69,7 +72,8 @@ class Session:
             shared=shared,
             call=request.call,
             copies=request.copies,
-            on_gpu=[tensors.on_gpu[k] for k in seen] if self.gpu else [],
+            gpu=self.gpu,
+            on_gpu=[tensors.on_gpu[k] for k in seen] if tensors.on_gpu else [],
         )
 
     def loaded(self) -> LoadReply:
@@ -101,6 +105,7 @@ class Session:
 
     def prepare(self, request: PrepareRequest) -> PrepareReply:
         """Only the first copy, which serves single calls. So the time to prepare is that of one."""
+        self.storage.spread_margins()
         self._take_in(request.written)
         kernel = self._add_kernel()
         return PrepareReply(allocates=kernel.allocates, threads=kernel.threads)
@@ -238,6 +243,14 @@ class Session:
         untimed = request.warm_calls * (batches if self._is_on_cold_copies else 1)
         self.latest = (last + untimed + request.calls) % copies
 
+    def _is_throttled(self) -> bool:
+        return self.gpu is not None and self.timing.is_sample and self.gpu.is_throttled()
+
+    def _gpu_bytes(self, kernel: Kernel) -> int:
+        if kernel.gpu_bytes is not None or not self.gpu:
+            return kernel.gpu_bytes or 0
+        return self.gpu.memory_in_use() - self.gpu_bytes_at_load
+
     def _time_batches(self) -> tuple[list[float], int]:
         """Their times, and the page faults during them."""
         request, most = self.timing, self.timing.calls_per_batch
@@ -248,9 +261,13 @@ class Session:
             if (self._restores or request.gap_bytes) and not self.gpu:
                 self.clock_cost = self._cost_of_clock()
             self._warm_up(0 if self._is_on_cold_copies else request.warm_calls)
-            faults_before = _page_faults()
+            self.throttled = self._is_throttled()
+            faults_before, start = _page_faults(), perf_counter_ns()
             batches = list(map(self._time_batch, sizes))
+            if self.gpu:
+                self.restoring = max(perf_counter_ns() - start - sum(batches), 0)
             faults = _page_faults() - faults_before
+            self.throttled = self.throttled or self._is_throttled()
             if request.pause:
                 kill(getpid(), SIGSTOP)
         finally:
@@ -274,7 +291,14 @@ class Session:
                 self.shown = returned_arrays(self.result, kernel, self.hosted, self.storage)
         addresses, method = self.storage.addresses(self.shown), kernel.method
         return TimeReply(
-            batches, self.restoring, faults, addresses, self.ungated, method() if method else None
+            batches,
+            self.restoring,
+            faults,
+            addresses,
+            self.ungated,
+            method() if method else None,
+            self.throttled,
+            self._gpu_bytes(kernel),
         )
 
 

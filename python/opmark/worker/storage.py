@@ -95,6 +95,10 @@ class Storage:
                 for buffers in self.bytes[1:] if tensor in self.copied else ():
                     buffers[tensor][part] = self.bytes[0][tensor][part]
 
+    def spread_margins(self) -> None:
+        for array in self.on_gpu:
+            array.upload_margins()
+
     def restore(self, copy: int) -> None:
         """Gives the updated tensors of one copy their initial values again."""
         buffers = self.bytes[copy]

@@ -76,6 +76,7 @@ namespace emulator {
 /* From the runtime. */
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
 cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> thread);
+bool is_allocated(const void *memory, size_t bytes);
 
 /* From the threads. */
 void run_grid(unsigned blocks, unsigned threads, const std::function<void()> &thread);
@@ -132,8 +133,8 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
-cudaError_t cudaMalloc(void **memory, size_t bytes);
-cudaError_t cudaFree(void *memory);
+extern "C" cudaError_t cudaMalloc(void **memory, size_t bytes);
+extern "C" cudaError_t cudaFree(void *memory);
 cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned flags);
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties);
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, int attribute, void *value);

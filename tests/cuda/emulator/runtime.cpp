@@ -1,4 +1,5 @@
 /* Devices, streams, events and memory. For one host thread at a time. */
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -18,6 +19,7 @@ struct Mark {
 };
 
 constexpr int DEVICES = 2;
+constexpr size_t MOST_POISONED_BYTES = 16 << 20; /* of a new allocation */
 
 auto &streams = *new std::map<cudaStream_t, std::deque<std::function<void()>>>;
 auto &allocations = *new std::map<void *, size_t>;
@@ -33,6 +35,14 @@ cudaError_t broken;
 size_t setting(const char *name, size_t otherwise = (size_t)1 << 32) {
     const char *text = getenv(name);
     return text ? strtoull(text, nullptr, 10) : otherwise;
+}
+
+/* Counts the launches too. */
+bool is_throttled() {
+    static size_t launches;
+    launches++;
+    return launches >= setting("EMULATED_GPU_SLOW_FROM") &&
+           launches < setting("EMULATED_GPU_SLOW_UNTIL");
 }
 
 /* Runs a stream until it is empty, or has reached `mark`. */
@@ -85,10 +95,17 @@ struct EmulatedEvent {
 cudaError_t emulator::enqueue(cudaStream_t stream, std::function<void()> work) {
     if (!broken)
         append(stream, [work = std::move(work)] {
-            ticks++;
+            ticks += is_throttled() ? 2 : 1;
             work();
         });
     return broken;
+}
+
+bool emulator::is_allocated(const void *memory, size_t bytes) {
+    for (auto [start, size] : allocations)
+        if (memory >= start && (const char *)memory + bytes <= (char *)start + size)
+            return true;
+    return false;
 }
 
 cudaError_t emulator::launch(const cudaLaunchConfig_t &config, std::function<void()> thread) {
@@ -262,7 +279,7 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
     if (bytes > setting("EMULATED_GPU_BYTES") - allocated_bytes ||
         posix_memalign(memory, 256, bytes))
         return cudaErrorMemoryAllocation;
-    memset(*memory, 0xa5, bytes);
+    memset(*memory, 0xa5, std::min(bytes, MOST_POISONED_BYTES));
     ASAN_POISON_MEMORY_REGION(*memory, bytes);
     allocated_bytes += allocations[*memory] = bytes;
     return cudaSuccess;

@@ -151,6 +151,7 @@ static bool take_description(bench_case *c, const describe_reply_message *reply,
     }
     c->call = json_incref(reply->call);
     c->note = text_short("%s", reply->note);
+    c->tf32 = reply->tf32;
     c->own_values = reply->own_values;
     snprintf(c->checked, sizeof c->checked, "%s", reply->checked);
     return add_tensors(c, reply->inputs, TENSOR_INPUT, why) &&

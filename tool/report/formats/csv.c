@@ -55,7 +55,9 @@ static const row_field columns[] = {FIELD_id,
                                     FIELD_flops_dtype,
                                     FIELD_method,
                                     FIELD_dtype,
-                                    FIELD_checked};
+                                    FIELD_checked,
+                                    FIELD_tf32,
+                                    FIELD_throttled};
 
 static void put_summary(const summary *from, FILE *to) {
     const char *const *keys =

@@ -67,8 +67,8 @@ char *rerun_command(const json_t *runs, const result_row *row, const json_t *lab
         put_backend(run, json_string_value(json_array_get(labels, k)), to);
     fprintf(to, " --threads %d --device ", row->threads);
     put_word(numbered && strcmp(device, "cuda") == 0 ? numbered : device, to);
-    fprintf(to, " --seed %lld%s", (long long)json_integer_value(json_object_get(run, "seed")),
-            row->cold ? " --cold" : "");
+    fprintf(to, " --seed %lld%s%s", (long long)json_integer_value(json_object_get(run, "seed")),
+            row->cold ? " --cold" : "", row->tf32 ? " --tf32" : "");
     fclose(to);
     return must(text);
 }

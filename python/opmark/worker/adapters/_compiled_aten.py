@@ -8,18 +8,20 @@ from typing import Any
 
 import torch
 import torch._dynamo.exc
+import torch._functorch.config
 import torch._inductor.config
 
 from ..aten_call import AtenCall
 from ..aten_torch import OpOverload
 from ..buffers import address
 from ..hosted import Case, Kernel
-from .torch.aten import arguments_of, operator_of
+from .torch.aten import for_device
 
 # Inductor packs the weights of these, if they are frozen.
 _PACKED = re.compile(r"aten\.(_?conv.*|mkldnn_.*|linear|matmul|mm|addmm|lstm)")
 # Each copy of frozen weights is compiled on its own, which takes about half a second.
 _MOST_FROZEN_COPIES = 20
+_MACHINES_FAULT = "CxxCompiler|CppCompile|TritonMissing|working triton|out of memory"
 
 
 def require_compiling() -> None:
@@ -94,7 +96,7 @@ def _compile(case: Case, module: _Call, arguments: dict[str, Any]) -> None:
             case.shared["compiled"] = compiler(_in_parts)
             case.shared["method"] = "eager, after a graph break"
         except torch._dynamo.exc.BackendCompilerFailed as error:
-            if re.search("CxxCompiler|CppCompile", str(error)):  # the machine's fault
+            if re.search(_MACHINES_FAULT, str(error)):
                 raise
             case.shared["compiled"] = _in_parts
             case.shared["method"] = "eager, as it fails to compile"
@@ -102,13 +104,20 @@ def _compile(case: Case, module: _Call, arguments: dict[str, Any]) -> None:
 
 def prepare(case: Case) -> Kernel:
     torch.manual_seed(case.seed)
+    torch._functorch.config.donated_buffer = False  # a backward pass runs many times on one graph
+    return for_device(
+        case, _kernel, functools.partial(torch.compile, dynamic=False, fullgraph=True)
+    )
+
+
+def _kernel(case: Case, op: OpOverload, given: dict[str, Any]) -> Kernel:
     call = AtenCall.of(case)
-    arguments = call.without_defaults(arguments_of(call, case))
+    arguments = call.without_defaults(given)
     frozen = _frozen_weights(call, case)
     modules, key = case.shared.setdefault("modules", {}), tuple(frozen.values())
     others = {name: None if name in frozen else value for name, value in arguments.items()}
     if key not in modules:
-        modules[key] = _Call(operator_of(call), call, {name: arguments[name] for name in frozen})
+        modules[key] = _Call(op, call, {name: arguments[name] for name in frozen})
         _compile(case, modules[key], others)
     return Kernel(
         functools.partial(_without_grad, case.shared["compiled"], modules[key], others),

@@ -1,4 +1,4 @@
-"""PyTorch under torch.compile, with Inductor. It needs a C++ compiler.
+"""PyTorch under torch.compile, with Inductor. It needs a C++ compiler, and on a GPU Triton.
 
 The eager adapter's calls are compiled as they are, except where Dynamo cannot trace them. Tensors
 that a call closes over become the graph's arguments, so their values are never folded.
@@ -24,6 +24,7 @@ from .torch import samplers
 from .torch.tensors import tensors
 
 VERSION, set_threads, as_numpy = eager.VERSION, eager.set_threads, eager.as_numpy
+ON_GPU = eager.ON_GPU
 
 # A pool of compiler processes would start up while calls are being timed.
 torch._inductor.config.compile_threads = 1
@@ -59,7 +60,9 @@ def randint(case: Case) -> Kernel:
     """Dynamo refuses random_."""
     torch.manual_seed(case.seed)
     (out,), (low, high) = tensors(case), scalars(case)
-    return _returning(case, lambda: torch.randint(low, high, out.shape, dtype=out.dtype))
+    return _returning(
+        case, lambda: torch.randint(low, high, out.shape, dtype=out.dtype, device=out.device)
+    )
 
 
 @implements(*ROW_SAMPLERS)

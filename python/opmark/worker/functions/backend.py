@@ -56,7 +56,7 @@ class _Caller:
         if self.is_lazy is not False:
             lazy = [each for _, each in leaves("", returned) if hasattr(each, "block_until_ready")]
             self.is_lazy = bool([each.block_until_ready() for each in lazy])
-        if not self.case.uses_given:
+        if not self.case.uses_given or self.case.gpu:
             return returned
         for result, out in zip(self.unpack(returned), self.case.outputs):
             out.view(result.dtype)[...] = result

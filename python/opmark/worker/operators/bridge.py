@@ -131,6 +131,7 @@ class Bridge:
             checked=case.checked,
             check_bytes=case.check_bytes or 0,
             only_writes=case.only_writes,
+            tf32=case.tf32,
             own_values=case.own_values,
         )
 

@@ -44,6 +44,7 @@ class Description:
     checked: str | None = None  # what is checked, if the results cannot be compared by value
     check_bytes: int | None = None  # the memory that a check needs, if not the usual copies
     only_writes: bool = False  # a call reads none of its inputs, as in fill_
+    tf32: bool = False  # products may round float32 factors to TF32; this is set for the operator
     own_values: bool = False  # the inputs to time are the user's own, which the seed 0 draws
 
     @property

@@ -5,12 +5,13 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
+import os
 from typing import Any
 
 import numpy as np
 
 from ..buffers import bytes_of
-from ..protocol import POISON_NAN, POISON_NUMBER, CheckReply, WireTensor
+from ..protocol import POISON_NAN, POISON_NUMBER, TF32_VARIABLE, CheckReply, WireTensor
 from ..verdict import chance, floats, parts, rule, tally, update
 from ..verdict.floats import Array, DType
 from ..verdict.noise import Noise, RandomReferenceError
@@ -19,7 +20,7 @@ from ..verdict.plan import Plan
 from ..verdict.projection import Projection
 from ..verdict.values import proves_nothing
 from . import tensors, variants
-from .definition import Attempt, Comparison, Operator, Params
+from .definition import Attempt, Comparison, Description, Operator, Params
 
 
 def _all_finite(outputs: list[Array], dtypes: list[DType]) -> bool:
@@ -44,12 +45,21 @@ def _is_left_out(spec: WireTensor, got: Array) -> bool:
     return data[0] in (POISON_NAN, POISON_NUMBER) and bool(np.all(data == data[0]))
 
 
+def _may_use_tf32(operator: Operator, case: Description) -> bool:
+    """A user's function or operator file need not count its flops, and may still multiply."""
+    multiplies = bool(case.flops) or operator.generic not in ("aten", "module", "op_bench")
+    has_singles = any(x.dtype in ("float32", "complex64") for x in tensors.present(case.inputs))
+    is_narrow = any(x.dtype in ("float16", "bfloat16") for x in tensors.present(case.inputs))
+    return TF32_VARIABLE in os.environ and multiplies and has_singles and not is_narrow
+
+
 class KnownCase:
     """A case's description, and what is learned about it only when it is needed."""
 
     def __init__(self, operator: Operator, params: Params) -> None:
         self.operator, self.params = operator, params
         self.description = operator.describe(params)
+        self.description.tf32 = _may_use_tf32(operator, self.description)
 
     @functools.cached_property
     def dtypes(self) -> list[DType]:
@@ -65,6 +75,7 @@ class KnownCase:
             plan,
             native=plan.native and plan.without_ignored(plan.native),
             constant_inputs={k for k, spec in inputs if spec.constant},
+            tf32=self.description.tf32,
         )
 
     def draw(self, rng: np.random.Generator) -> list[Array]:

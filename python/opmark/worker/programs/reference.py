@@ -17,7 +17,7 @@ from ..verdict import chance, floats
 from ..verdict.floats import Array
 from ..verdict.plan import Plan
 from .plain import point_at
-from .program import Program, run_device, seed, tensors_in
+from .program import Program, seed, tensors_in
 from .survey import Survey, array_of
 from .widening import widened_to
 
@@ -180,11 +180,10 @@ class ProgramOperator(Operator):
         names = reference.survey.results
         random = [k for k, name in enumerate(names) if name in reference.survey.random]
         is_noise = not random and reference.is_all_noise
-        may_use_tf32 = run_device().type == "cuda" and bool(case.flops)  # as cuDNN does by default
         return Plan(
             reference.native,
             lenient=True,
-            trusts_native=self.defines_results or is_noise or may_use_tf32,
+            trusts_native=self.defines_results or is_noise,
             random=random,
             checked="only that it is as near to 0 as the reference is" if is_noise else "",
         )

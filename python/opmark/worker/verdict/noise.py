@@ -24,6 +24,7 @@ from .plan import Plan, Reference
 from .values import is_constant, is_mask, sample_of, typical_size
 
 _LIBRARY_ROUNDINGS = 3  # exp, erf and the like are good to a few roundings of float32 or float64
+_TF32_ROUNDOFF = 2.0**-10  # tensor cores may cut a float32 off after 10 bits, without rounding
 _NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
 _TIE_NUDGE, _TIE_PAIRS = 12, 8  # roundings at most, and pairs of runs
 _RELATIVE_NUDGES = 6
@@ -121,7 +122,11 @@ class Noise:
         candidates = dtypes + [inputs[k].dtype for k in self.rounded] + [FLOAT64]
         self.precision = floats.real_dtype(next(filter(floats.is_float, candidates)))
         self.steps = {
-            k: max(step_roundoff(self.precision), step_roundoff(inputs[k].dtype))
+            k: max(
+                step_roundoff(self.precision),
+                step_roundoff(inputs[k].dtype),
+                self._roundoff(inputs[k]),
+            )
             for k in self.rounded
         }
         # Nearly equal terms, such as exp(x) of small x, are all rounded the same way in a sum.
@@ -164,9 +169,7 @@ class Noise:
         norms: list[Any] = [0.0] * len(self.outputs)
         for _ in range(_RELATIVE_NUDGES):
             nudged = {
-                k: np.asarray(
-                    floats.widened(x) * (1 + _NUDGE * floats.roundoff(x.dtype) * self._signs(x))
-                )
+                k: np.asarray(floats.widened(x) * (1 + _NUDGE * self._roundoff(x) * self._signs(x)))
                 for k, x in enumerate(self.inputs)
                 if floats.is_float(x.dtype)
             }
@@ -174,6 +177,11 @@ class Noise:
                 if floats.is_float(output.dtype):
                     norms[number] = np.hypot(norms[number], np.abs(_change(output, result)))
         return [each / np.sqrt(_RELATIVE_NUDGES) / _NUDGE for each in norms]
+
+    def _roundoff(self, x: Array) -> float:
+        """How far off an input may be when the kernel uses it."""
+        is_cut = self.plan.tf32 and floats.real_dtype(x.dtype) == FLOAT32
+        return _TF32_ROUNDOFF if is_cut else floats.roundoff(x.dtype)
 
     def _signs(self, like: Array) -> Any:
         return self.rng.integers(2, size=like.shape, dtype=np.int8) * 2 - 1

@@ -53,7 +53,8 @@ class Plan:
     caveat: Callable[[], str] = str  # the same, for what is known only once the reference has run
     may_be_random: bool = False  # a reference that turns out random gets chance.by_size
 
-    constant_inputs: Collection[int] = ()  # set from the case's description
+    constant_inputs: Collection[int] = ()  # these two are set from the case's description
+    tf32: bool = False
 
     @property
     def ignored(self) -> set[int]:

@@ -36,6 +36,7 @@ _IGNORED = (
 # here so that the docs' table can be written without the frameworks.
 LACKING: dict[str, tuple[str, ...]] = {
     "numpy": (),
+    "cupy": (),
     "jax": (),
     "tensorflow": (),
     # A runtime for inference. ONNX has no log1p or expm1, and no floored division of floats.

@@ -40,7 +40,8 @@ def convolution(
 ) -> Value:
     """The weight's shape gives `kernel_size`, and the result's shape gives `output_padding`."""
     window = _window(weight, stride, padding, dilation)
-    operands = wide(with_rank(x, weight.ndim)), wide(weight), bias and wide(bias), window, groups
+    x, weight = call.ops.factors(with_rank(x, weight.ndim), weight)
+    operands = x, weight, bias and wide(bias), window, groups
     if transposed:
         return call.ops.convolve_transposed(*operands, call.shape[2 - weight.ndim :])
     return call.ops.convolve(*operands)
@@ -64,7 +65,7 @@ def convolution_backward(
     groups: int,
 ) -> tuple[Value | None, ...]:
     ops, window = call.ops, _window(weight, stride, padding, dilation)
-    grad, x, weight = wide(grad_output), wide(x), wide(weight)
+    grad, x, weight = ops.factors(grad_output, x, weight)
     for_input = for_weight = None
     if call.needed[0] and transposed:
         for_input = ops.convolve(grad, weight, None, window, groups)
@@ -73,4 +74,4 @@ def convolution_backward(
         for_input = ops.convolve_transposed(grad, weight, None, window, groups, x.shape[2:])
     if call.needed[1]:
         for_weight = ops.kernel_gradient(*((grad, x) if transposed else (x, grad)), window, groups)
-    return for_input, for_weight, reduce("sum", grad, [0, *range(2, grad.ndim)])
+    return for_input, for_weight, reduce("sum", wide(grad), [0, *range(2, grad.ndim)])

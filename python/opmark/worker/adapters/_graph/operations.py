@@ -1,8 +1,8 @@
 """The canonical operations, each with a formula for frameworks that have no kernel for it.
 
 Images are (batch, channels, *lengths), and kernels are (outputs, inputs per group, *lengths),
-whatever their order in memory. Products take 16-bit floats and give float32. The other operations
-get their operands already widened.
+whatever their order in memory. Products take 16-bit floats and give float32. Convolutions get their
+operands from `factors`, and the other operations get theirs already widened.
 """
 
 from __future__ import annotations
@@ -83,7 +83,7 @@ def affine(x: Value, weight: Value | None, bias: Value | None) -> Value:
 
 
 def with_bias(images: Value, bias: Value | None) -> Value:
-    return affine(images, None, bias and per_channel(bias, images))
+    return affine(wide(images), None, per_channel(bias, images)) if bias else images
 
 
 def by_key_heads(x: Value, key: Value) -> Value:
@@ -99,6 +99,12 @@ class Operations:
     FUNCTIONS: ClassVar[Mapping[str, Function]]  # by a value's `op`
     HAS_STRIDES = False
     HAS_16_BIT_ARITHMETIC = False
+    on_gpu = False
+
+    def factors(self, *operands: Value) -> tuple[Value, ...]:
+        """On a GPU, 16-bit floats stay as they are: its tensor cores add them up in float32."""
+        is_narrow = self.on_gpu and len({x.dtype for x in operands}) == 1
+        return operands if is_narrow else tuple(map(wide, operands))
 
     def each(self, name: str, *operands: Operand) -> Value:
         if name in self.FUNCTIONS:
@@ -119,9 +125,9 @@ class Operations:
 
     def matmul(self, a: Value, b: Value, bias: Value | None = None) -> Value:
         """Both have the same rank, of at least 2."""
-        a, b = wide(a), wide(b)
+        a, b = self.factors(a, b)
         b = swap(frozen(swap(b))) if b.op == "transpose" else frozen(b)
-        return affine(step("matmul", a, b, shape=product_shape(a, b)), None, bias)
+        return affine(wide(step("matmul", a, b, shape=product_shape(a, b))), None, bias)
 
     def sum_of_squares(self, x: Value, axes: Sequence[int]) -> Value:
         return reduce("sum", x * x, axes)

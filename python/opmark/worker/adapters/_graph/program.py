@@ -143,8 +143,9 @@ class Program:
 
 
 def as_numpy(array: Any) -> Array:
-    """TensorFlow's tensors cannot all go through np.asarray."""
-    return np.asarray(array.numpy() if hasattr(array, "numpy") else array)
+    """CuPy's arrays cannot go through np.asarray, and nor can some of TensorFlow's tensors."""
+    fetch = getattr(array, "numpy", None) or getattr(array, "get", None)
+    return np.asarray(fetch() if fetch else array)
 
 
 def function_in(functions: Mapping[str, Function], value: Value) -> Function:

@@ -1,4 +1,4 @@
-"""What suits XLA on the CPU, which compiles for both JAX and TensorFlow."""
+"""What suits XLA, which compiles for both JAX and TensorFlow."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import functools
 import math
 import operator
 
+from ...gpu import wanted_index
 from .inputs import frozen, is_constant
 from .operations import Operations, per_channel, with_bias
 from .values import Value, concatenate, inverse, reduce, reshape, select, swap, transpose
 from .windows import Window, taps
 
-# XLA's grouped convolution is slow on narrow groups. Up to these sizes, shifted images take its
-# place: their weighted sum for one channel per group, and otherwise their product with the kernel.
+# On the CPU, XLA's grouped convolution is slow on narrow groups. Up to these sizes, shifted images
+# take its place: their weighted sum for one channel per group, or their product with the kernel.
 _MOST_TAPS = 64
 _NARROW_GROUP = 8
 
@@ -36,11 +37,12 @@ def row_per_output(b: Value) -> Value:
     return swap(frozen(swap(b))) if is_constant(b) else b
 
 
-def _is_depthwise(channels: int, outputs: int, window: Window, groups: int) -> bool:
-    return channels == outputs == groups > 1 and math.prod(window.kernel) <= _MOST_TAPS
-
-
 class XlaOperations(Operations):
+    on_gpu = wanted_index() is not None
+
+    def _shifts(self, window: Window, groups: int) -> bool:
+        return groups > 1 and math.prod(window.kernel) <= _MOST_TAPS and not self.on_gpu
+
     def convolve_channels_last(
         self, x: Value, kernel: Value, window: Window, groups: int, shape: tuple[int, ...]
     ) -> Value:
@@ -49,18 +51,14 @@ class XlaOperations(Operations):
     def convolve(
         self, x: Value, kernel: Value, bias: Value | None, window: Window, groups: int
     ) -> Value:
-        if _is_depthwise(x.shape[1], kernel.shape[0], window, groups):
+        if self._shifts(window, groups) and x.shape[1] == kernel.shape[0] == groups:
             rows = frozen(swap(reshape(kernel, (groups, -1))))
             factors = (
                 per_channel(select(rows, {0: range(k, k + 1)}), x) for k in range(rows.shape[0])
             )
             terms = map(operator.mul, taps(x, window, 0), factors)
             return with_bias(functools.reduce(operator.add, terms), bias)
-        if (
-            groups > 1
-            and kernel.shape[1] <= _NARROW_GROUP
-            and math.prod(window.kernel) <= _MOST_TAPS
-        ):
+        if self._shifts(window, groups) and kernel.shape[1] <= _NARROW_GROUP:
             return with_bias(self._convolve_by_product(x, kernel, window, groups), bias)
         shape = (x.shape[0], *window.places(x.shape), kernel.shape[0])
         out = self.convolve_channels_last(
@@ -76,7 +74,7 @@ class XlaOperations(Operations):
         return reshape(self.matmul(rows, patches), (x.shape[0], -1, *places))
 
     def kernel_gradient(self, x: Value, grad: Value, window: Window, groups: int) -> Value:
-        if not _is_depthwise(x.shape[1], grad.shape[1], window, groups):
+        if not (self._shifts(window, groups) and x.shape[1] == grad.shape[1] == groups):
             return super().kernel_gradient(x, grad, window, groups)
         used, others = dict(enumerate(map(range, grad.shape))), [0, *range(2, x.ndim)]
         sums = [reduce("sum", select(tap, used) * grad, others) for tap in taps(x, window, 0)]

@@ -1,4 +1,4 @@
-"""JAX on the CPU, with every operator compiled by jit."""
+"""JAX, with every operator compiled by jit."""
 
 from __future__ import annotations
 
@@ -8,13 +8,16 @@ from typing import Any
 import jax
 import numpy as np
 
+from ...gpu import wanted_index
 from .._declare import declared_in
+from .device import use_gpu
 
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_enable_x64", True)  # or 64-bit inputs are silently narrowed
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # saves a hand-over between threads
 
 VERSION = jax.__version__
+ON_GPU = HAS_OWN_GPU_MEMORY = wanted_index() is not None and use_gpu()
 OPERATORS = declared_in(__name__)
 
 

@@ -14,15 +14,17 @@ from ...protocol import HEAP_MAPPED_BYTES
 from .._aten import aten_operators, aten_program
 from .._declare import implements
 from .._graph.program import Program, function_in
+from . import device
 from .operations import JaxOperations
 
 _OPERATIONS = JaxOperations()
 
 
 def _donated(program: Program) -> list[int]:
-    """The leaves whose memory an update takes over. XLA's loops are slower in place, so this pays
-    only where a new array would be fresh pages."""
-    large = [each.tensor for each in program.updates if each.tensor.nbytes >= HEAP_MAPPED_BYTES]
+    """The leaves whose memory an update takes over. On the CPU, XLA's loops are slower in place, so
+    this pays only where a new array would be fresh pages."""
+    least = 0 if program.case.gpu else HEAP_MAPPED_BYTES
+    large = [each.tensor for each in program.updates if each.tensor.nbytes >= least]
     inputs = {
         k: leaf.options["array"] for k, leaf in enumerate(program.leaves) if leaf.op == "input"
     }
@@ -38,7 +40,7 @@ def aten(case: Case) -> Kernel:
 
     def load() -> None:
         program.refresh()
-        arrays[:] = [program.loaded(leaf, jax.device_put) for leaf in program.leaves]
+        arrays[:] = [program.loaded(leaf, device.load) for leaf in program.leaves]
         for k in donated:  # device_put shares the case's memory, which JAX cannot donate
             arrays[k] = jnp.copy(arrays[k]).block_until_ready()
 
@@ -50,8 +52,12 @@ def aten(case: Case) -> Kernel:
 
     def call() -> Any:
         results = compiled(*arrays)
-        for each in results:
-            each.block_until_ready()
+        device.finish(results)
         return results
 
-    return program.functional_kernel(call, refresh=load, restore=load if program.updates else None)
+    return program.functional_kernel(
+        call,
+        refresh=load,
+        restore=load if program.updates else None,
+        gpu_bytes=device.gpu_bytes(case, compiled),
+    )

@@ -15,13 +15,14 @@ import numpy as np
 from ...hosted import Case, Kernel
 from .._row_major import Copies, on_stored
 from .._types import Function
+from .device import finish, gpu_bytes, load
 
 
 def _kernel(case: Case, step: Function, state: Any) -> Kernel:
     """`step` maps (previous outputs, state, *inputs) to (outputs, next state)."""
-    inputs = Copies(case, jax.device_put)
+    inputs = Copies(case, load)
     arrays, fresh = inputs.arrays, case.fresh
-    spare = () if fresh else tuple(jax.device_put(np.empty_like(out)) for out in case.outputs)
+    spare = () if fresh else tuple(load(np.empty_like(out)) for out in case.outputs)
     if "compiled" not in case.shared:
         function = jax.jit(step, donate_argnums=0, keep_unused=True)
         case.shared["compiled"] = function.lower(spare, state, *arrays).compile()
@@ -30,12 +31,11 @@ def _kernel(case: Case, step: Function, state: Any) -> Kernel:
     def call() -> object:
         nonlocal spare, state
         outputs, state = compiled(spare, state, *arrays)
-        for output in outputs:
-            output.block_until_ready()
+        finish(outputs)
         spare = () if fresh else outputs
         return outputs
 
-    return Kernel(call, allocates=True, refresh=inputs.refresh)
+    return Kernel(call, allocates=True, refresh=inputs.refresh, gpu_bytes=gpu_bytes(case, compiled))
 
 
 def _as_tuple(result: Any) -> tuple[Any, ...]:

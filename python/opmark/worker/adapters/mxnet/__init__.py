@@ -1,4 +1,4 @@
-"""MXNet 1.9 on the CPU, through its own operators. It has Fourier transforms only on GPUs."""
+"""MXNet 1.9, through its own operators. On a GPU, each of them waits for its kernels."""
 
 from __future__ import annotations
 
@@ -11,11 +11,15 @@ os.environ.setdefault("MXNET_ENGINE_TYPE", "NaiveEngine")
 import mxnet as mx
 import numpy as np
 
+from ...gpu import wanted_index
 from .._declare import declared_in
 
 mx.set_np_shape(True)  # allows empty and 0-d arrays
 
 VERSION = mx.__version__
+ON_GPU = wanted_index() is not None and mx.runtime.Features().is_enabled("CUDA")
+if ON_GPU:
+    mx.gpu(wanted_index()).__enter__()  # where new arrays go
 OPERATORS = declared_in(__name__)
 
 

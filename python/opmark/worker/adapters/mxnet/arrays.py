@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
+import ctypes
 from typing import Any, Callable
 
 import mxnet as mx
 
+from ...gpu import GpuArray
 from ...hosted import Case, Kernel, UnsupportedError
 from .._row_major import stored
 from .._types import Array, Function
 
-mx.ndarray.ndarray.DLDataType.TYPE_MAP["int8"] = (0, 8, 1)  # from_numpy's table leaves it out
+_dlpack = mx.ndarray.ndarray  # the module that has DLPack's structs
+_dlpack.DLDataType.TYPE_MAP["int8"] = (0, 8, 1)  # from_numpy's table leaves it out
 
 _DTYPES = ("bool", "int8", "uint8", "int32", "int64", "float16", "float32", "float64")
 _MOST_ELEMENTS = 2 ** (63 if mx.runtime.Features().is_enabled("INT64_TENSOR_SIZE") else 31) - 2
 
 
-def _shared(array: Array) -> Any:
+def _on_gpu(like: Array, memory: GpuArray) -> Any:
+    """What from_numpy does, for device type 2. Without a deleter, MXNet frees nothing."""
+    tensor = _dlpack.DLTensor(
+        memory.pointer,
+        _dlpack.DLContext(2, memory.gpu.index),
+        like.ndim,
+        _dlpack.DLDataType.TYPE_MAP[like.dtype.name],
+        like.ctypes.shape_as(ctypes.c_int64),
+    )
+    managed, handle = _dlpack.DLManagedTensor(tensor), mx.base.NDArrayHandle()
+    mx.base.check_call(
+        mx.base._LIB.MXNDArrayFromDLPackEx(ctypes.byref(managed), True, ctypes.byref(handle))
+    )
+    return mx.nd.NDArray(handle)
+
+
+def _shared(case: Case, number: int) -> Any:
+    array = (case.inputs + case.outputs)[number]
     if array.size == 0:
         return mx.nd.empty(array.shape, dtype=array.dtype)
+    if case.on_gpu:
+        return _on_gpu(stored(array), case.on_gpu[number])
     # Not from_dlpack: MXNet would call NumPy's deleter without the GIL.
     return mx.nd.from_numpy(stored(array), zero_copy=True)
 
@@ -34,11 +56,11 @@ def inputs(case: Case) -> list[Any]:
     ]
     if any(array.dtype == bool or array.ndim > 6 for array in moved):
         raise UnsupportedError("MXNet transposes neither bool nor more than 6 axes")
-    return [_shared(array) for array in case.inputs]
+    return [_shared(case, k) for k in range(len(case.inputs))]
 
 
 def outputs(case: Case) -> list[Any]:
-    return [_shared(array) for array in case.outputs]
+    return [_shared(case, len(case.inputs) + k) for k in range(len(case.outputs))]
 
 
 def waiting(call: Callable[[], Any], **options: Any) -> Kernel:

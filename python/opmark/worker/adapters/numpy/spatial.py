@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...hosted import Case, Kernel
 from .._declare import implements
-from .._grids import last_centre, pixel_step
+from .._grids import Places, last_centre, locate, pixel_step
 from .._types import Array
 
 
@@ -59,33 +58,11 @@ def grid_backward(case: Case) -> Kernel:
     return Kernel(call)
 
 
-class _Places(NamedTuple):
-    """Where points fall along one side of an image that has two rings of zeros around it."""
-
-    pixel: Array
-    fraction: Array
-    slope: Any
-
-
-def _locate(case: Case, coordinate: Array, length: int) -> _Places:
-    span, padding = length - case.params["align_corners"], case.params["padding"]
-    slope: Any = span / 2
-    if padding == "reflection":
-        phase = (coordinate + 1) % 4 - 2
-        coordinate, slope = 1 - np.abs(phase), np.sign(phase) * -slope
-    position = (coordinate * span + (length - 1)) / 2
-    low, high = (-2, length) if padding == "zeros" else (0, length - 1)
-    slope = ((position > low) & (position < high)) * np.asarray(slope, position.dtype)
-    np.clip(position, low, high, out=position)
-    pixel = np.floor(position)
-    return _Places(pixel.astype(np.intp) + 2, position - pixel, slope)
-
-
-def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], _Places, _Places]]:
+def _images(case: Case) -> Iterator[tuple[Array, Array, list[Array], Places, Places]]:
     """Yields, for each image, its padded planes, the offsets of each point's four pixels, their
     values, and the places in x and y. One image at a time keeps the temporaries in cache."""
     for image, points in zip(*case.inputs[-2:]):
-        x, y = (_locate(case, points[k].ravel(), image.shape[2 - k]) for k in range(2))
+        x, y = (locate(np, case, points[k].ravel(), image.shape[2 - k]) for k in range(2))
         padded = np.pad(image, ((0, 0), (2, 2), (2, 2)))
         width = padded.shape[2]
         offsets = y.pixel * width + x.pixel + np.array([[0], [1], [width], [width + 1]])

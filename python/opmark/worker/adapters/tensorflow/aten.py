@@ -10,16 +10,17 @@ from typing import Any
 
 import tensorflow as tf
 
+from ...gpu import Gpu
 from ...hosted import Case, Kernel, UnsupportedError
 from .._aten import aten_operators, aten_program
 from .._declare import implements
 from .._graph.program import Program, function_in
 from .._graph.values import Value
 from .._types import Array, Function
+from .device import NO_KERNEL, lack_of_kernel, to_gpu, tried
 from .operations import TENSOR_OPTIONS, TensorFlowOperations
 
 _OPERATIONS = TensorFlowOperations()
-_NO_KERNEL = (tf.errors.NotFoundError, tf.errors.UnimplementedError, tf.errors.InvalidArgumentError)
 
 _COMPILED_CALL_SECONDS = 150e-6  # about what calling any compiled function costs
 _TRIALS, _TRIAL_SECONDS = 5, 0.01
@@ -41,9 +42,11 @@ def _function(value: Value) -> Function:
     return function_in(_OPERATIONS.FUNCTIONS, dataclasses.replace(value, options=options))
 
 
-def _seconds(call: Function) -> float:
+def _seconds(gpu: Gpu | None, call: Function) -> float:
     """The shortest of a few calls after the first."""
     call()
+    if gpu:
+        return gpu.time_once(call) / 1e9
     times: list[float] = []
     while len(times) < _TRIALS and sum(times) < _TRIAL_SECONDS:
         start = perf_counter()
@@ -60,23 +63,24 @@ def _could_gain_from_xla(program: Program) -> bool:
 
 def _fastest(program: Program, tensors: list[Any]) -> tuple[str, Function]:
     ways = {"eager": program.linked(_function, tf.constant)}
-    times, reason = {}, ""
+    times, refusal, gpu = {}, UnsupportedError(), program.case.gpu
     try:
-        times["eager"] = _seconds(partial(ways["eager"], *tensors))
-    except _NO_KERNEL as error:
-        reason = error.message.rpartition("}} ")[2]
-    if not times or (times["eager"] > _COMPILED_CALL_SECONDS and _could_gain_from_xla(program)):
+        times["eager"] = _seconds(gpu, partial(ways["eager"], *tensors))
+    except NO_KERNEL as error:
+        refusal = lack_of_kernel(error)
+    least = 0 if gpu else _COMPILED_CALL_SECONDS  # a GPU's time leaves out that of the host
+    if not times or (times["eager"] > least and _could_gain_from_xla(program)):
         traced = tf.function(
             lambda *leaves: program.linked(_function, tf.constant)(*leaves),
             jit_compile=True,
             autograph=False,
         )
         # Tracing refuses a dtype with a TypeError.
-        with contextlib.suppress(TypeError, *_NO_KERNEL):
+        with contextlib.suppress(TypeError, *NO_KERNEL):
             ways["XLA"] = traced.get_concrete_function(*map(tf.TensorSpec.from_tensor, tensors))
-            times["XLA"] = _seconds(partial(ways["XLA"], *tensors))
+            times["XLA"] = _seconds(gpu, partial(ways["XLA"], *tensors))
     if not times:
-        raise UnsupportedError(reason)
+        raise refusal
     best = min(times, key=times.__getitem__)
     return best, ways[best]
 
@@ -85,8 +89,22 @@ def _fastest(program: Program, tensors: list[Any]) -> tuple[str, Function]:
 def aten(case: Case) -> Kernel:
     program = aten_program(case, _OPERATIONS)
     program.require_dense_updates()
-    tensors = [program.loaded(leaf, _shared) for leaf in program.leaves]
+    tensors: list[Any] = []
+
+    def load() -> None:
+        program.refresh()
+        tensors.clear()  # first, so that two sets never take memory at once
+        tensors.extend(program.loaded(x, to_gpu if case.gpu else _shared) for x in program.leaves)
+
+    load()
     if "fastest" not in case.shared:
         case.shared["fastest"] = _fastest(program, tensors)
     method, run = case.shared["fastest"]
-    return program.functional_kernel(partial(run, *tensors), method=lambda: method)
+    if not case.gpu:
+        return program.functional_kernel(partial(run, *tensors), method=lambda: method)
+    hooks = {
+        "refresh": load,
+        "restore": load if program.updates else None,
+        "method": lambda: method,
+    }
+    return tried(case, program.functional_kernel(lambda: run(*tensors), **hooks))

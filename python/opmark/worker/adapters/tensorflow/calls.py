@@ -1,4 +1,4 @@
-"""Kernels from functions of tensors. On the CPU a call returns only when its work is done."""
+"""Kernels from functions of tensors."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ import tensorflow as tf
 from ...hosted import Case, Kernel
 from .._row_major import Copies, on_stored, stored
 from .._types import Function
+from .device import to_gpu, tried
 
 
 def stored_kernel(case: Case, function: Function) -> Kernel:
     """A kernel from a function of the inputs as they are stored."""
-    inputs = Copies(case, tf.convert_to_tensor)
+    inputs = Copies(case, to_gpu if case.gpu else tf.convert_to_tensor)
     tensors = inputs.arrays
-    return Kernel(lambda: function(*tensors), allocates=True, refresh=inputs.refresh)
+    return tried(case, Kernel(lambda: function(*tensors), allocates=True, refresh=inputs.refresh))
 
 
 def eager_kernel(case: Case, function: Function) -> Kernel:

@@ -1,4 +1,4 @@
-"""Fourier transforms. The CPU kernels take the last one to three axes, and have no norm=."""
+"""Fourier transforms. The kernels take the last one to three axes, and have no norm=."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _moving(perm: tuple[int, ...]) -> list[Function]:
 def _transform(name: str, lengths: list[int], dtype: Any) -> Function:
     """The kernel under tf.signal, whose wrappers spend several operators on padding."""
     if len(lengths) > 3:
-        raise UnsupportedError("on the CPU, TensorFlow transforms at most three axes")
+        raise UnsupportedError("TensorFlow's FFT kernels transform at most three axes")
     kernel = getattr(tf.raw_ops, name[:-1].upper() + ("", "2D", "3D")[len(lengths) - 1])
     result_type = {"rfftn": "Tcomplex", "irfftn": "Treal"}.get(name)
     options = {"fft_length": tf.constant(lengths), result_type: dtype} if result_type else {}

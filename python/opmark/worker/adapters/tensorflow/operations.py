@@ -125,13 +125,14 @@ class TensorFlowOperations(XlaOperations):
     }
 
     def matmul(self, a: Value, b: Value, bias: Value | None = None) -> Value:
-        (a, adj_x), (b, adj_y) = as_stored(wide(a)), as_stored(row_per_output(wide(b)))
+        a, b = self.factors(a, b)
+        (a, adj_x), (b, adj_y) = as_stored(a), as_stored(row_per_output(b))
         shape = product_shape(swap(a) if adj_x else a, swap(b) if adj_y else b)
 
         def matmul(x: Any, y: Any) -> Any:
             return raw.BatchMatMulV2(x=x, y=y, adj_x=adj_x, adj_y=adj_y)
 
-        return affine(step(matmul, a, b, shape=shape), None, bias)
+        return affine(wide(step(matmul, a, b, shape=shape)), None, bias)
 
     def softmax(self, x: Value, axis: int) -> Value:
         if swap(x, axis).op == "transpose":
@@ -147,9 +148,14 @@ class TensorFlowOperations(XlaOperations):
         self, x: Value, kernel: Value, window: Window, groups: int, shape: Shape
     ) -> Value:
         if x.ndim == 5:  # Conv3D has no explicit padding
-            if max(window.dilations) > 1:
+            if max(window.dilations) > 1 and not self.on_gpu:
                 raise UnsupportedError("on the CPU, its Conv3D has no dilation")
-            convolve = partial(raw.Conv3D, strides=[1, *window.strides, 1], padding="VALID")
+            convolve = partial(
+                raw.Conv3D,
+                strides=[1, *window.strides, 1],
+                dilations=[1, *window.dilations, 1],
+                padding="VALID",
+            )
             x = pad(x, [*window.pads, (0, 0)])
         else:
             convolve = partial(raw.Conv2D, **_sliding(window))

@@ -17,6 +17,7 @@ from .._distributions import Distributions
 from .._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, row_counts, scalars
 from .._types import Function
 from .calls import eager_kernel
+from .device import on_host
 
 
 def _seeded(case: Case, kernel: Function, stream: int = 1, **options: Any) -> Function:
@@ -30,7 +31,7 @@ def _cast(x: Any, dtype: Any) -> Any:
 class _Distributions(Distributions):
     def __init__(self, case: Case) -> None:
         super().__init__(case, tf)
-        self.form = {"shape": tf.constant(self.shape, tf.int64), "dtype": tf.as_dtype(self.wide)}
+        self.form = {"shape": on_host(self.shape, tf.int64), "dtype": tf.as_dtype(self.wide)}
 
     def standard_uniform(self) -> Any:
         return _seeded(self.case, tf.raw_ops.RandomUniform)(**self.form)
@@ -47,7 +48,7 @@ class _Distributions(Distributions):
         if parameter.shape.rank == 0:
             return kernel(shape=self.form["shape"], **{name: parameter})
         if parameter.shape == self.shape:
-            return kernel(shape=tf.constant((), tf.int64), **{name: parameter})
+            return kernel(shape=on_host((), tf.int64), **{name: parameter})
         draws = kernel(shape=[math.prod(self.shape[1:])], **{name: tf.reshape(parameter, [-1])})
         return tf.reshape(tf.transpose(draws), self.form["shape"])
 
@@ -70,8 +71,8 @@ def randint(case: Case) -> Kernel:
     out, (low, high) = case.outputs[0], scalars(case)
     dtype = tf.as_dtype(out.dtype)
     wide = dtype if high <= dtype.max else tf.int64
-    bounds = {"minval": tf.constant(low, wide), "maxval": tf.constant(high, wide)}
-    shape = tf.constant(out.shape, tf.int64)
+    bounds = {"minval": on_host(low, wide), "maxval": on_host(high, wide)}
+    shape = on_host(out.shape, tf.int64)
     draw = _seeded(case, tf.raw_ops.RandomUniformInt, shape=shape, **bounds)
     return eager_kernel(case, lambda: _cast(draw(), dtype))
 
@@ -80,7 +81,7 @@ def randint(case: Case) -> Kernel:
 def multinomial(case: Case) -> Kernel:
     (rows, classes, length), out = row_counts(case), case.outputs[0]
     dtype = tf.as_dtype(out.dtype)
-    labels = tf.int64 if dtype == tf.int64 else tf.int32
+    labels = tf.int64 if dtype == tf.int64 or case.gpu else tf.int32
     draw = _seeded(case, tf.raw_ops.Multinomial, num_samples=length, output_dtype=labels)
 
     def call(probs: Any) -> Any:

@@ -19,6 +19,8 @@ from ...aten_torch import OpOverload, find_operator, torch_arguments
 from ...gpu import wanted_index
 from ...hosted import Case, Kernel, UnsupportedError
 from .._declare import implements
+from .._types import Function
+from . import on_gpu
 from .tensors import tensors
 
 Call = Callable[[], object]
@@ -36,10 +38,6 @@ def operator_of(call: AtenCall) -> OpOverload:
 
 def device_name() -> str:
     return "cpu" if wanted_index() is None else f"cuda:{wanted_index()}"
-
-
-def arguments_of(call: AtenCall, case: Case) -> dict[str, Any]:
-    return torch_arguments(call, call.arguments(case.specs, tensors(case)), device_name())
 
 
 def _fingerprint(value: Any) -> Any:
@@ -115,10 +113,23 @@ def _quickest(op: OpOverload, call: AtenCall, arguments: dict[str, Any], case: C
 
 @implements("aten")
 def aten(case: Case) -> Kernel:
+    return for_device(case, _kernel)
+
+
+def for_device(case: Case, prepare: on_gpu.Prepare, compiler: Function | None = None) -> Kernel:
+    """`compiler` is for a function that takes the place of the case's operator on a GPU."""
     call = AtenCall.of(case)
     op, writes = operator_of(call), call.reshapes_self or any(s.updated for s in case.specs)
-    with torch.inference_mode(not writes):  # such tensors skip autograd's bookkeeping
-        arguments = arguments_of(call, case)
+    needs_grad = writes or compiler or (case.gpu and on_gpu.is_cpu_attention(call))
+    with torch.inference_mode(not needs_grad):  # such tensors skip autograd's bookkeeping
+        arguments = torch_arguments(call, call.arguments(case.specs, tensors(case)), device_name())
+    if case.gpu:
+        return on_gpu.kernel(case, op, arguments, prepare, compiler)
+    return prepare(case, op, arguments)
+
+
+def _kernel(case: Case, op: OpOverload, arguments: dict[str, Any]) -> Kernel:
+    call = AtenCall.of(case)
     if not call.reshapes_self:
         return Kernel(_quickest(op, call, arguments, case), own_layout=True, unpack=call.outputs)
 

@@ -1,0 +1,58 @@
+"""The frameworks' paths for a GPU, on the emulator. stand_ins/ says what takes the GPU's place."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+from support import BUILD, listed
+from test_emulated import EMULATED, EVERY_OPERATOR, cells, report
+
+pytestmark = [
+    pytest.mark.needs_package,
+    pytest.mark.skipif(not EMULATED.exists(), reason="the emulator is for x86-64"),
+    pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs `make peers`"),
+]
+
+ATEN = Path(__file__).with_name("aten.yaml")
+STAND_INS = {
+    "PYTHONPATH": str(Path(__file__).with_name("stand_ins")),
+    "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+}
+BUILT_IN = ["transpose/shape=40x30", "cumsum/shape=30x20/reverse=true", "random_normal/shape=2000"]
+
+
+def backend(name):
+    folder = BUILD / "peers" / ("torch" if name == "cupy" else name)
+    if not (folder / ".complete").exists():
+        pytest.skip("needs `make peers`")
+    return f"--backend={name}@{folder}/bin/python"
+
+
+def faults(results, excused=()):
+    return [
+        (cell["backend"], cell["case"], cell["reason"])
+        for cell in results
+        if cell["status"] not in ("ok", *excused) and not cell.get("lacks_operator")
+    ]
+
+
+def test_each_framework_follows_new_inputs_on_its_device():
+    names = ("torch", "jax", "tensorflow", "mxnet", "cupy")
+    results = cells(*BUILT_IN, ATEN, *map(backend, names), "--runs", 1, env=STAND_INS)
+    for_torch = set(listed(ATEN, "--tag", "torch"))
+    assert faults(c for c in results if c["backend"] == "torch" or c["case"] not in for_torch) == []
+    assert faults(results, excused=["unsupported"]) == []
+    assert {cell["backend"] for cell in results if cell["status"] == "ok"} == set(names)
+    products = [cell for cell in results if cell["op"] == "aten.linear" and "limit" in cell]
+    assert {cell["flops_dtype"] for cell in products} == {"float16"}
+
+
+def test_cupy_has_every_built_in_operator():
+    results = cells(EVERY_OPERATOR, backend("cupy"), "--runs", 1, env=STAND_INS)
+    assert [each for each in faults(results) if "bfloat16" not in each[2]] == []
+    assert not any(cell.get("lacks_operator") for cell in results if "." not in cell["op"])
+
+
+def test_a_build_without_cuda_is_left_out():
+    (run,) = report(BUILT_IN[0], "-b", "opmark", backend("mxnet"))["runs"]
+    assert "CPU only" in run["missing"]["mxnet"]
