@@ -2,7 +2,10 @@
 # Runs the GPU tests and a short form of each suite, from the folder that gpu-kit.sh made.
 set -u
 kit=$(dirname "$(realpath "$0")")
-all_steps="kernels operators python suites memcheck racecheck"
+# The most valuable first. Each may take so many seconds, unless it is chosen with --only.
+limits="kernels:90 operators:40 suites:170 aten:60 pytorch:150 frameworks:150 python:30 cumsum:90
+    memcheck:90 racecheck:90"
+all_steps=$(echo "$limits" | tr -d ':0-9' | xargs)
 python=${PYTHON:-python3}
 
 refuse() {
@@ -42,30 +45,36 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
-deadline=$(($(date +%s) + seconds))
+end=$(($(date +%s) + seconds))
+deadline=$end stem=${results%.jsonl}
 scratch=$(mktemp -d) || exit 2
 trap 'rm -rf "$scratch"' EXIT
-trap 'exit 130' INT TERM
 : >"$scratch/peers"
 
 # 124 means out of time.
 in_time() {
     left=$((deadline - $(date +%s)))
     [ $left -gt 0 ] || return 124
-    timeout -s INT -k 5 $left "$@"
+    timeout --foreground -s INT -k 5 $left "$@"
     status=$?
     [ $status = 0 ] || [ "$(date +%s)" -lt $deadline ] || return 124
     return $status
 }
 
-# Runs the suite $1 into the file $2. Fails unless opmark is ok in each of its cases.
+rows_of() {
+    if [ "$1" = suites ]; then echo "$results"; else echo "$stem-$1.jsonl"; fi
+}
+
+# Runs the suite $2 into the step's file. Fails unless the backend $1 is ok in each of its cases.
 run_suite() {
-    suite=$1 rows=$2
+    own=$1 suite=$2 rows=$(rows_of "$step")
     shift 2
     "$kit/opmark" list "$suite" >"$scratch/cases" || return
     in_time "$kit/opmark" run "$suite" --device cuda --output="$rows" "$@"
     status=$?
-    [ ! -e "$rows" ] || awk -v peers="$scratch/peers" -f "$kit/rows.awk" "$scratch/cases" "$rows"
+    [ ! -e "$rows" ] ||
+        awk -v own="$own" -v peers="$scratch/peers" -f "$kit/json.awk" -f "$kit/rows.awk" \
+            "$scratch/cases" "$rows"
     judged=$?
     [ $status != 0 ] || { [ -e "$rows" ] && return $judged; } || return 1
     return $status
@@ -76,15 +85,30 @@ sanitize() {
     in_time compute-sanitizer --error-exitcode 1 --report-api-errors no "$@"
 }
 
+run_tests() {
+    in_time "$python" -m pytest -vs -p no:cacheprovider -c /dev/null "$kit/$1"
+}
+
 run_step() {
+    briefly="--runs 2 --warmup 0 --summary --quiet"
+    # shellcheck disable=SC2086
     case $1 in
     kernels) in_time env OPMARK_CHECK_BIG=1 "$kit/test_gpu" ;;
-    operators)
-        run_suite "$kit/every_operator.yaml" "$scratch/operators.jsonl" -b opmark --runs 2 \
-            --warmup 0 --summary --quiet
+    operators) run_suite opmark "$kit/every_operator.yaml" -b opmark $briefly ;;
+    suites)
+        run_suite opmark "${SUITE:-gpu-short}" -b opmark -b torch -b cub -b curand -b cufft \
+            --time 0.02
         ;;
-    python) in_time "$python" -m pytest -q -p no:cacheprovider -c /dev/null "$kit/on_gpu.py" ;;
-    suites) run_suite "${SUITE:-gpu-short}" "$results" --time 0.02 ;;
+    aten) run_suite torch "$kit/aten.yaml" -b torch $briefly ;;
+    pytorch) run_tests torch_on_gpu.py ;;
+    frameworks)
+        # The ATen cases need PyTorch, for their reference.
+        [ -n "$(obstacle aten)" ] && set -- || set -- "$kit/aten.yaml"
+        run_suite opmark "$kit/every_family.yaml" "$@" -b opmark -b cupy -b jax -b tensorflow \
+            -b mxnet -b torch-compile $briefly
+        ;;
+    python) run_tests on_gpu.py ;;
+    cumsum) run_suite opmark "$kit/cumsum.yaml" -b opmark -b torch --time 0.01 --summary ;;
     memcheck) sanitize --tool memcheck "$kit/test_gpu" ;;
     racecheck) sanitize --tool racecheck --kernel-name kns=2om "$kit/test_gpu" '*s_agree' ;;
     esac
@@ -94,6 +118,10 @@ run_step() {
 obstacle() {
     case $1 in
     python) "$python" -c 'import numpy, pytest' 2>/dev/null || echo "$python lacks NumPy or pytest" ;;
+    aten | pytorch)
+        "$python" -c 'import pytest, torch; assert torch.cuda.is_available()' 2>/dev/null ||
+            echo "$python lacks pytest, or a PyTorch with CUDA"
+        ;;
     memcheck | racecheck)
         if ! command -v compute-sanitizer >/dev/null; then
             echo "compute-sanitizer is not on the PATH"
@@ -104,35 +132,50 @@ obstacle() {
     esac
 }
 
+summarise() {
+    {
+        echo "== targets, for an H100"
+        set --
+        for rows in "$results" "$(rows_of cumsum)"; do [ ! -e "$rows" ] || set -- "$@" "$rows"; done
+        awk -f "$kit/json.awk" -f "$kit/targets.awk" /dev/null "$@"
+        echo "== summary"
+        cat "$scratch/peers" "$scratch/outcomes"
+    } | tee -a "$stem.log"
+}
+
 complaint=$(in_time "$kit/test_gpu" "no test has this name" 2>&1)
 case $? in 2 | 126 | 127) refuse "$complaint" ;; esac
-case " ${only:-$all_steps} " in
-*" suites "*) [ ! -e "$results" ] || refuse "$results already exists; name another file." ;;
-esac
+for step in ${only:-$all_steps}; do
+    [ ! -e "$(rows_of "$step")" ] || refuse "$(rows_of "$step") already exists; name another file."
+done
+: >"$scratch/outcomes"
+trap 'echo "$step: interrupted" >>"$scratch/outcomes"; summarise; exit 130' HUP INT TERM
 
 failed="" not_run=""
-for step in $all_steps; do
+for entry in $limits; do
+    step=${entry%:*} began=$(date +%s)
     case " ${only:-$all_steps} " in *" $step "*) ;; *) continue ;; esac
-    echo "== $step"
-    reason=$(obstacle "$step")
+    echo "== $step" | tee -a "$stem.log"
+    deadline=$((began + ${entry#*:}))
+    [ -z "$only" ] && [ $deadline -lt $end ] || deadline=$end
+    reason=$([ "$began" -ge $end ] || obstacle "$step")
     if [ -n "$reason" ]; then
         outcome="not run: $reason"
         not_run="$not_run $step"
         [ -z "$only" ] || failed="$failed $step"
     else
-        began=$(date +%s)
-        run_step "$step"
-        case $? in
+        echo 130 >"$scratch/status"
+        { run_step "$step"; echo $? >"$scratch/status"; } 2>&1 | tee -a "$stem.log"
+        case $(cat "$scratch/status") in
         0) outcome="passed in $(($(date +%s) - began)) s" ;;
         124) outcome="out of time; run it alone with --only $step" failed="$failed $step" ;;
         *) outcome=FAILED failed="$failed $step" ;;
         esac
     fi
-    echo "$step: $outcome" >>"$scratch/outcomes"
+    echo "$step: $outcome" | tee -a "$stem.log" >>"$scratch/outcomes"
 done
 
-echo "== summary"
-cat "$scratch/peers" "$scratch/outcomes"
+summarise
 if [ -n "$failed" ]; then
     echo "Failed, or could not finish:$failed" >&2
     exit 1

@@ -17,8 +17,16 @@ rm -rf "${kit:?}/lib" "$kit/python" "$kit"/*.so
 mkdir -p "$kit/lib" "$kit/python"
 cp "$root/scripts/gpu-check.sh" "$kit/check.sh"
 cp "$root/scripts/gpu-rows.awk" "$kit/rows.awk"
-cp "$root/tests/cuda/on_gpu.py" "$kit"
+cp "$root/scripts/gpu-targets.awk" "$kit/targets.awk"
+cp "$root/scripts/gpu-json.awk" "$kit/json.awk"
+for file in tests/cuda/on_gpu.py tests/cuda/torch_on_gpu.py tests/cuda/aten.yaml \
+    examples/triton_plugin.py; do
+    cp "$root/$file" "$kit"
+done
 echo '[every-operator]' >"$kit/every_operator.yaml"
+echo '[cumsum]' >"$kit/cumsum.yaml"
+echo '[transpose/shape=40x30, cumsum/shape=30x20, lt/shape=8x8, random_normal/shape=4000,
+  BilinearSampler/shape=2x2x8x8, rfftn/shape=4x6]' >"$kit/every_family.yaml"
 cp "$build/opmark" "$build/tests/cuda/test_gpu" "$kit"
 for module in libopmark_cuda opmark-gpu opmark-cub opmark-cufft opmark-curand; do
     [ ! -e "$modules/$module.so" ] || cp "$modules/$module.so" "$kit"

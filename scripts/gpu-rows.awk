@@ -1,14 +1,6 @@
-# Reads a list of case ids, then a results file. Prints each case in which opmark is not ok or has
-# no row, and then fails. An operator for which libopmark has no kernel is excused.
+# Reads a list of case ids, then a results file. Prints each case in which the backend that `own`
+# names is not ok or has no row, and then fails. An operator that it lacks is excused.
 # Failed and missing peers go to the file that `peers` names.
-function member(key) {
-    if (!match($0, "\"" key "\":" text))
-        return ""
-    return substr($0, RSTART + length(key) + 4, RLENGTH - length(key) - 5)
-}
-
-BEGIN { text = "\"([^\"\\\\]|\\\\.)*\"" }
-
 FILENAME == ARGV[1] { ids[++count] = $0; next }
 
 member("type") == "run" && match($0, "\"missing\":[{](" text ":" text ",?)+") {
@@ -24,7 +16,7 @@ member("type") == "run" && match($0, "\"missing\":[{](" text ":" text ",?)+") {
 member("type") == "result" {
     backend = member("backend"); id = member("case"); status = member("status")
     finding = backend " is " status " on " id ": " member("reason")
-    if (backend == "opmark") {
+    if (backend == own) {
         seen[id] = 1
         if (status != "ok" && $0 !~ /"lacks_operator":true/) { print finding; failed = 1 }
     } else if (status != "ok" && status != "unsupported") {
@@ -35,8 +27,8 @@ member("type") == "result" {
 END {
     for (k = 1; k <= count; k++)
         if (!(ids[k] in seen) && ++absent <= 10)
-            print "opmark has no row for " ids[k]
+            print own " has no row for " ids[k]
     if (absent > 10)
-        print "opmark has no row for " absent - 10 " more cases"
+        print own " has no row for " absent - 10 " more cases"
     exit failed || absent || count == 0
 }

@@ -67,7 +67,7 @@ def test_streams_wait_for_each_other():
 
 def emulator():
     with open("/proc/self/maps") as maps:
-        paths = [line.split()[-1] for line in maps if "libemulator" in line]
+        paths = [line.split(None, 5)[-1].strip() for line in maps if "libemulator" in line]
     return ctypes.CDLL(paths[0]) if paths else None
 
 

@@ -1,5 +1,6 @@
 """The GPU kit as another machine sees it, with the emulator in the place of a GPU."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -38,7 +39,8 @@ def script(path, body):
 @pytest.fixture(scope="module")
 def emulated_kit(tmp_path_factory):
     kit = make_kit(tmp_path_factory.mktemp("kit"), EMULATED)
-    (kit / "every_operator.yaml").write_text(f"[{SMALL}, {LARGE}]")
+    for suite in ("every_operator", "every_family", "cumsum"):
+        (kit / f"{suite}.yaml").write_text(f"[{SMALL}, {LARGE}]")
     (kit / "test_gpu").rename(kit / "all_tests")
     script(kit / "test_gpu", 'exec all_tests "${1:-work_goes*}"')
     return kit
@@ -80,12 +82,24 @@ def check(emulated_kit, tmp_path):
 def test_every_step_runs_without_the_build(check, tmp_path):
     script(tmp_path / "compute-sanitizer", 'echo "$*" >>sanitized')
     printed = check()
-    for step in ("kernels", "operators", "python", "suites", "memcheck", "racecheck"):
+    for step in [
+        "kernels",
+        "operators",
+        "suites",
+        "frameworks",
+        "python",
+        "cumsum",
+        "memcheck",
+        "racecheck",
+    ]:
         assert f"\n{step}: passed" in printed
     assert "--tool racecheck" in (tmp_path / "sanitized").read_text()
     rows = [row for row in read_lines(tmp_path / "gpu-results.jsonl") if row.get("op") == "rfftn"]
     assert {row["backend"]: row["status"] for row in rows} == {"opmark": "ok", "cufft": "ok"}
     assert "peer cub is missing: " in printed
+    assert "aten: not run: " in printed
+    assert "racecheck: passed" in (tmp_path / "gpu-results.log").read_text()
+    assert read_lines(tmp_path / "gpu-results-operators.jsonl")[-1]["status"] == "ok"
     assert "All passed" not in printed
     assert "rfftn" in check("--exec", "opmark", "report", "gpu-results.jsonl")
     assert "already exists" in check(status=2)
@@ -116,7 +130,7 @@ def test_a_missing_row_of_opmark_fails_the_check(check):
 def test_a_failed_peer_is_listed_but_fails_nothing(check, tmp_path):
     (tmp_path / "idle.py").write_text('TENSORS = "cuda"\ndef transpose(x, out, **_): pass')
     (check.kit / "opmark").rename(check.kit / "real")
-    script(check.kit / "opmark", '[ $1 = list ] || set -- "$@" -b opmark -b idle.py; real "$@"')
+    script(check.kit / "opmark", '[ $1 = list ] || set -- "$@" -b idle.py; real "$@"')
     printed = check("--only", "suites")
     assert "peer idle is wrong on transpose/dtype=float32/shape=40x30" in printed
     assert "All passed" not in printed
@@ -127,7 +141,48 @@ def test_the_steps_share_one_deadline(check):
     printed = check("--seconds", "1", status=1)
     for step in ("kernels", "operators", "suites"):
         assert f"{step}: out of time; run it alone with --only {step}" in printed
-    assert "kernels" not in check("--only", "operators")
+    assert "kernels" not in check("--only", "operators", "other.jsonl")
+
+
+def test_an_interrupted_check_keeps_its_results(check, tmp_path):
+    (check.kit / "opmark").rename(check.kit / "real")
+    script(check.kit / "opmark", 'real "$@"; [ $1 = list ] || kill -TERM "$(cat pid)"')
+    (check.kit / "check.sh").rename(check.kit / "real.sh")
+    script(check.kit / "check.sh", 'echo $$ >pid; exec "$(dirname "$0")/real.sh" "$@"')
+    assert "operators: interrupted" in check(status=130)
+    assert "kernels: passed" in (tmp_path / "gpu-results.log").read_text()
+    assert len(read_lines(tmp_path / "gpu-results-operators.jsonl")) == 3
+
+
+def test_the_targets_come_from_the_rows():
+    line, table = "cumsum/dtype=float32/shape=9000000", "cumsum/dtype=float32/shape=90x90"
+    times = {
+        ("transpose/a", 2e7): {"opmark": 105},
+        ("transpose/small", 1e6): {"opmark": 900},
+        ("lt/a", 2e7): {"opmark": 125},
+        (line, 7e7): {"opmark": 100, "cub": 110, "torch": 100},
+        (table, 7e7): {"opmark": 100, "cub": 10, "torch": 900},
+        ("random_uniform/a", 1e6): {"opmark": 100, "curand": 50},
+    }
+    rows = [
+        {"type": "result", "case": case, "op": case.split("/")[0], "backend": backend}
+        | {"status": "ok", "bytes": size, "limit_ns": 100, "median_ns": ns}
+        for (case, size), by_backend in times.items()
+        for backend, ns in by_backend.items()
+    ]
+    printed = subprocess.check_output(
+        ["awk", "-f", ROOT / "scripts/gpu-json.awk", "-f", ROOT / "scripts/gpu-targets.awk"],
+        input="".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows),
+        text=True,
+    )
+    assert [each.split(": ")[1].split(",")[0] for each in printed.splitlines()] == [
+        "met; geometric mean 0.95 over 1",
+        "MISSED; geometric mean 0.80 over 1",
+        "met; geometric mean 1.10 over 1",
+        "met; geometric mean 3.00 over 2",
+        "MISSED; geometric mean 0.50 over 1",
+        "not measured",
+    ]
 
 
 def test_a_step_that_cannot_run_is_not_passed(check, tmp_path):
