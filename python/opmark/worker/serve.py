@@ -176,6 +176,7 @@ def main(role: str) -> None:
     dynamo.lift_limits_on_import()
     channel = Channel()
     greeting: Message
+    answer: Callable[[str, Json], Message]
     try:
         if role == "reference":
             from .operators import kinds

@@ -18,7 +18,9 @@ from .arrays import on_device, require_dtypes
 
 
 class _Operations(ArrayOperations):
-    xp, on_gpu, PATCH_BYTES = cupy, True, 512 << 20
+    xp = cupy
+    on_gpu = True
+    PATCH_BYTES = 512 << 20
     FUNCTIONS: ClassVar[dict[str, Function]] = {
         **functions_of(cupy),
         "erf": erf,

@@ -17,7 +17,9 @@ from .._graph.values import Operand, Value, each, reshape, step, swap
 
 
 class _Operations(ArrayOperations):
-    xp, FUNCTIONS, PATCH_BYTES = np, functions_of(np), 16 << 20
+    xp = np
+    FUNCTIONS = functions_of(np)
+    PATCH_BYTES = 16 << 20
 
     def each(self, name: str, *operands: Operand) -> Value:
         x, last = operands[0], operands[-1]
