@@ -301,7 +301,8 @@ def test_ids_show_the_globals_that_are_set(tmp_path):
         "one/dtype=bfloat16/shape=7,/n=1000/rate=1.0/mode=a%2Fb/out_=false/sizes=4,5",
         "other/dtype=bfloat16/shape=7,",
     ]
-    assert listed(one, "one/N=3/n=4", "--set", "width=8") == ["one/width=8/N=3/n=4"]
+    ids = listed(one, "one/N=3/n=4", "--set", "width=8", "--dtype", "float16")
+    assert ids == ["one/dtype=float16/width=8/N=3/n=4"]
 
 
 @pytest.mark.parametrize(

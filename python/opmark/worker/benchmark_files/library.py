@@ -53,11 +53,11 @@ class _Listing:
         prefix = "module" if names.folded(names.word(file.stem)) in self.taken else file.parent.name
         choices = [names.word(file.stem), names.word(f"{prefix}_{file.stem}")]
         name = names.unused(choices, self.taken | self.operators.keys())
-        operator = ModuleOperator(name, path, self.assigned, self.limits)
+        dtypes = [each for each in self.request["dtypes"] if each in DTYPES]
+        operator = ModuleOperator(name, path, self.assigned, dtypes, self.limits)
         self.operators[names.folded(name)], self.files[names.folded(name)] = operator, path
         self.globals.update(dict.fromkeys(operator.usual))
-        dtypes = [{"dtype": each} for each in self.request["dtypes"] if each in DTYPES]
-        for params in dtypes if self.request["dtypes"] else [{}]:
+        for params in [{"dtype": each} for each in dtypes] if self.request["dtypes"] else [{}]:
             try:
                 self.cases.append((operator, operator.canonical(params), {"file": path}))
             except ValueError as error:

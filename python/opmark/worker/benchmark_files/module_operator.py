@@ -26,9 +26,12 @@ _MOST_VARIED = 4  # inputs that are changed one at a time
 class ModuleOperator(ProgramOperator):
     generic = "module"
 
-    def __init__(self, name: str, path: str, assigned: dict[str, str], limits: fit.Limits) -> None:
-        """`assigned` has the texts of --set, some of which may be for other files."""
-        self.name, self.path, self.limits = name, path, limits
+    def __init__(
+        self, name: str, path: str, assigned: dict[str, str], dtypes: list[str], limits: fit.Limits
+    ) -> None:
+        """`assigned` has the texts of --set, some of which may be for other files. `dtypes` are
+        those of --dtype."""
+        self.name, self.path, self.dtypes, self.limits = name, path, dtypes, limits
         self.cases, self.implementations = [], []
         self.usual = Problem(path, {}).literals()
         self.globals = {names.parameter(each, "dtype"): each for each in self.usual}
@@ -47,15 +50,20 @@ class ModuleOperator(ProgramOperator):
             if key in texts
         }
 
+    def _dtype(self, params: Params) -> str | None:
+        if "dtype" not in params and len(self.dtypes) > 1:
+            raise ValueError("--dtype names several dtypes, so the id must say which, with dtype=")
+        return params.get("dtype") or next(iter(self.dtypes), None)
+
     def canonical(self, params: Params) -> Params:
-        replaced = self._replaced(params)
+        replaced, dtype = self._replaced(params), self._dtype(params)
         texts = {
             k: overrides.text_of(replaced[v]) for k, v in self.globals.items() if v in replaced
         }
-        return {**({"dtype": params["dtype"]} if "dtype" in params else {}), **texts}
+        return {**({"dtype": dtype} if dtype else {}), **texts}
 
     def source(self, params: Params) -> Json:
-        return source_of(self.path, self._replaced(params), params.get("dtype"))
+        return source_of(self.path, self._replaced(params), self._dtype(params))
 
     def build(self, params: Params) -> Program:
         return problem_of(self.source(params)).program()
