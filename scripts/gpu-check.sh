@@ -103,7 +103,7 @@ run_step() {
     pytorch) run_tests torch_on_gpu.py ;;
     frameworks)
         # The ATen cases need PyTorch, for their reference.
-        [ -n "$(obstacle aten)" ] && set -- || set -- "$kit/aten.yaml"
+        if [ -n "$(obstacle aten)" ]; then set --; else set -- "$kit/aten.yaml"; fi
         run_suite opmark "$kit/every_family.yaml" "$@" -b opmark -b cupy -b jax -b tensorflow \
             -b mxnet -b torch-compile $briefly
         ;;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .._graph.values import Operand, Value, each, reshape, step, swap
 
 
 class _Operations(ArrayOperations):
-    xp = np
+    xp: ClassVar[Any] = np
     FUNCTIONS = functions_of(np)
     PATCH_BYTES = 16 << 20
 
