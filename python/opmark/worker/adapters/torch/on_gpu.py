@@ -39,7 +39,7 @@ def _saved_sums(out: torch.Tensor) -> torch.Tensor:
             if hasattr(node, name):
                 return getattr(node, name).flatten(2)[..., : out.shape[-2]]
         node = node.next_functions[0][0] if node.next_functions else None
-    raise UnsupportedError("no fused kernel takes it on this GPU, so there is no logsumexp")
+    raise UnsupportedError("on a GPU, only a fused kernel in eager mode shows its logsumexp")
 
 
 def _attention(case: Case, given: Arguments, compiler: Function | None) -> Kernel:
