@@ -71,6 +71,7 @@ static bool run_cases(const options *given, run_plan *plan, const report_format 
                     check_baselines(given->baselines, &all, why) &&
                     measure_into(results, given, plan, &all, why);
     worker_set_free(&all);
+    json_array_clear(plan->turns); /* the report can use their memory */
     return ok && show_results(given, format, results, report_file, why);
 }
 
