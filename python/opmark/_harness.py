@@ -6,7 +6,6 @@ import math
 import numbers
 import os
 import re
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +28,7 @@ _OF_REPORTS = ("baseline", "baselines", "summary")
 
 @contextlib.contextmanager
 def _scratch() -> Iterator[Path]:
-    if "opmark_worker" in sys.modules:
+    if "OPMARK_WORKER_TIMEOUT" in os.environ:  # every worker has it
         raise Error(
             "a worker imported a module that calls opmark's harness; put that call under "
             "`if __name__ == '__main__':`"
