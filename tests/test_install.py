@@ -44,7 +44,7 @@ def test_the_library_exports_only_its_own_names(prefix):
 
 def test_the_manual_has_each_commands_flags(prefix):
     page = (prefix / "share/man/man1/opmark.1").read_text()
-    assert page.count(".SS opmark") == 8
+    assert page.count(".SS opmark") == 9
     assert r"\-\-budget SECONDS" in page[page.index(".SS opmark cliffs") :]
 
 

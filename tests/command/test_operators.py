@@ -38,7 +38,7 @@ def test_the_command_lists_and_describes_operators():
     text = opmark("operators", "CumSum", "lt").stdout
     assert "cumsum(x, out, *, axis, exclusive, reverse)" in text
     assert "lt(a, [b], out, *, scale, zero_point, [scalar], other_scale, other_zero_point)" in text
-    assert "aten::cumsum_" in text
+    assert "aten::cumsum" in text
     assert "transpose" not in text
     assert "did you mean 'cumsum'" in refusal("operators", "cumsun")
     assert "table or json" in refusal("operators", "--format", "csv")

@@ -213,7 +213,7 @@ def test_an_ended_run_leaves_a_valid_file_and_no_worker(plugin, tmp_path, ending
         ]
         run.send_signal(ending)
         table = run.communicate(timeout=30)[0]
-    assert len(workers) == 3
+    assert len(workers) == 5  # two backends, the limit, and two fork servers
     wait_until(lambda: all(state(pid)[0] == "Z" for pid in workers))
     assert [row["op"] for row in reported(tmp_path / "r.jsonl")] == ["cumsum", "cumsum"]
     if ending != signal.SIGKILL:

@@ -91,6 +91,8 @@ def main(command, *words):
     own_operator = any(argument.endswith(".py") for argument in arguments)
 
     added = [] if stored else BRIEFLY[command].split()
+    if command == "run" and replacement == "torch":  # its reference needs memory too
+        added[-1] = "2GB"
     if command == "calibrate":
         added.append("cumsum/shape=64")
     if command in ("run", "compare") and not stored:

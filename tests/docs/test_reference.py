@@ -39,5 +39,6 @@ def test_every_backend_is_on_its_page():
 
 
 def test_case_ids_are_valid():
+    of_files = ("problem", "add", "add_backward")  # these operators are defined by benchmark files
     ids = [span for page in MANUAL for span in code_spans(page) if re.match(r"\w+/\w+=\S+$", span)]
-    assert len(listed(*ids)) > 5
+    assert len(listed(*(each for each in ids if each.partition("/")[0] not in of_files))) > 5
