@@ -252,7 +252,7 @@ static bool play_all(session *all, fault *why) {
         if (!generation_is_over(all) || must_stop(all, all->servers_s))
             continue;
         if (all->servers_s > 0)
-            fork_servers_end();
+            fork_servers_restart();
         all->now.when.generation++;
         all->generation_passes = 0;
         all->generation_s = 0;

@@ -9,13 +9,19 @@
 #include "base/text.h"
 #include "model/values.h"
 #include "process/interrupt.h"
+#include "process/machine.h"
 
 /* Importing a framework from a cold disk takes far longer than any call. */
 static const double IMPORT_TIMEOUT_S = 180;
 
 typedef struct server {
-    char *key;    /* says which workers it can serve */
+    char *key; /* says which workers it can serve */
+    char *python, *module;
+    struct server *parent; /* null for the first of a Python; each of the others adds `module` */
+    launch how;
     process self; /* not running if it could not start or fork */
+    enum { SERVER_NEW, SERVER_LAUNCHED, SERVER_STARTED } state;
+    bool was_used; /* since it started */
     double cost_s;
 } server;
 
@@ -47,39 +53,56 @@ static bool fork_from(server *parent, process *worker, const char *const *argv, 
     return false;
 }
 
+static void launch_server(server *self, const launch *how) {
+    char *code = text_format(
+        "import sys; sys.path[0] = '%s'; from opmark_worker.fork_server import main; main()",
+        system_path_of(WORKER_SOURCE_FD).text);
+    if (self->parent)
+        fork_from(self->parent, &self->self, NAMES(self->python, "-c", code, self->module), how);
+    else
+        process_start(&self->self,
+                      NAMES(self->python, "-c", code, "opmark_worker.serve",
+                            "opmark_worker.session", "opmark_worker.plugin"),
+                      how, &(fault){0});
+    self->state = SERVER_LAUNCHED;
+    free(code);
+}
+
+/* Its cost is the time from `*since_ns`, which then moves on. */
+static void await_server(server *self, int64_t *since_ns) {
+    json_t *ready = NULL;
+    if (self->self.pid)
+        process_receive(&self->self, IMPORT_TIMEOUT_S, &ready, &(fault){0});
+    if (!json_flag(ready, "ready"))
+        process_end(&self->self, NULL);
+    json_decref(ready);
+    self->state = SERVER_STARTED;
+    self->cost_s = (double)(clock_ns() - *since_ns) / 1e9;
+    *since_ns = clock_ns();
+}
+
 /* The server that has made the first `count` of `imports`. It is itself a fork of the server that
  * has made one fewer. */
 static server *server_for(const char *python, const launch *how, const json_t *imports,
                           size_t count) {
+    server *parent = count ? server_for(python, how, imports, count - 1) : NULL, *found = NULL;
     char *key = key_of(python, how, imports, count);
-    for (size_t k = 0; k < servers.count; k++) {
-        if (strcmp(servers.all[k]->key, key) == 0) {
-            free(key);
-            return servers.all[k];
-        }
+    for (size_t k = 0; k < servers.count && !found; k++)
+        found = strcmp(servers.all[k]->key, key) == 0 ? servers.all[k] : NULL;
+    if (found) {
+        free(key);
+    } else {
+        const char *module = count ? json_string_value(json_array_get(imports, count - 1)) : "";
+        found = *APPEND(servers.all, servers.count) = zeroed(1, sizeof *found);
+        *found = (server){key, must(strdup(python)), must(strdup(module)), parent, *how};
     }
-    server *parent = count ? server_for(python, how, imports, count - 1) : NULL;
-    server *made = *APPEND(servers.all, servers.count) = zeroed(1, sizeof *made);
-    made->key = key;
-    char *code = text_format(
-        "import sys; sys.path[0] = '%s'; from opmark_worker.fork_server import main; main()",
-        system_path_of(WORKER_SOURCE_FD).text);
-    const char *module = count ? json_string_value(json_array_get(imports, count - 1)) : NULL;
-    const char *const *argv = module ? NAMES(python, "-c", code, module)
-                                     : NAMES(python, "-c", code, "opmark_worker.serve",
-                                             "opmark_worker.session", "opmark_worker.plugin");
-    const int64_t start = clock_ns();
-    json_t *ready = NULL;
-    fault unused;
-    if (parent ? fork_from(parent, &made->self, argv, how)
-               : process_start(&made->self, argv, how, &unused))
-        process_receive(&made->self, IMPORT_TIMEOUT_S, &ready, &unused);
-    if (!json_flag(ready, "ready"))
-        process_end(&made->self, NULL);
-    made->cost_s = (double)(clock_ns() - start) / 1e9;
-    json_decref(ready);
-    free(code);
-    return made;
+    if (found->state == SERVER_NEW) {
+        int64_t start = clock_ns();
+        launch_server(found, how);
+        await_server(found, &start);
+    }
+    found->was_used = true;
+    return found;
 }
 
 /* The servers give way if processes or descriptors run short. */
@@ -120,11 +143,44 @@ void fork_servers_end(void) {
     for (size_t k = 0; k < servers.count; k++) {
         process_end(&servers.all[k]->self, NULL);
         free(servers.all[k]->key);
+        free(servers.all[k]->python);
+        free(servers.all[k]->module);
         free(servers.all[k]);
     }
     free(servers.all);
     servers.all = NULL;
     servers.count = 0;
+}
+
+/* Launches the servers that were in use and whose parents are ready. Those for one thread each get
+ * another core. Returns how many it launched. */
+static int launch_next_servers(void) {
+    int launched = 0;
+    for (size_t k = 0; k < servers.count; k++) {
+        server *self = servers.all[k];
+        if (self->state != SERVER_NEW || !self->was_used ||
+            (self->parent && self->parent->state != SERVER_STARTED))
+            continue;
+        launch how = self->how;
+        how.first_core = (how.first_core + (how.threads == 1 ? launched : 0)) % machine_cores();
+        launch_server(self, &how);
+        self->was_used = false;
+        launched++;
+    }
+    return launched;
+}
+
+void fork_servers_restart(void) {
+    int64_t since_ns = clock_ns();
+    for (size_t k = 0; k < servers.count; k++) {
+        process_end(&servers.all[k]->self, NULL);
+        servers.all[k]->state = SERVER_NEW;
+        servers.all[k]->cost_s = 0;
+    }
+    while (launch_next_servers() > 0)
+        for (size_t k = 0; k < servers.count; k++)
+            if (servers.all[k]->state == SERVER_LAUNCHED)
+                await_server(servers.all[k], &since_ns);
 }
 
 double fork_servers_cost_s(void) {

@@ -16,6 +16,8 @@ bool fork_server_start_worker(process *worker, const char *const *argv, const la
 /* Ends the servers, but not the workers that came from them. Later workers get new servers, and so
  * new addresses for their code. */
 void fork_servers_end(void);
+/* The same, and starts those that were in use again at once, side by side. */
+void fork_servers_restart(void);
 
 /* The time that the running servers took to start. */
 double fork_servers_cost_s(void);
