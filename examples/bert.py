@@ -24,6 +24,7 @@ def step() -> None:
         optimizer.step()
 
 
-step()  # the first step also sets things up
+for _ in range(4):  # the first steps set things up, and make the heap grow
+    step()
 with opmark.record():
     step()
