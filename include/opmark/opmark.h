@@ -2,9 +2,14 @@
 #ifndef OPMARK_OPMARK_H
 #define OPMARK_OPMARK_H
 
+#include <opmark/activation.h>
+#include <opmark/attention.h>
 #include <opmark/core.h>
 #include <opmark/cuda.h>
 #include <opmark/fft.h>
+#include <opmark/matmul.h>
+#include <opmark/norm.h>
+#include <opmark/pooling.h>
 #include <opmark/quant.h>
 #include <opmark/random.h>
 #include <opmark/scan.h>
