@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 
 VENV := build/venv
-PEERS ?= torch jax tensorflow mxnet
+PEERS ?= torch jax tensorflow mxnet opencv ducc
 TORCH := build/peers/torch
 # With the peers installed, the tests run beside PyTorch and so check against it too.
 TEST_ENVIRONMENT = $(if $(wildcard $(TORCH)/.complete),$(TORCH),$(VENV))

@@ -1,12 +1,11 @@
 #!/bin/sh
 # Installs frameworks under the folder $1, where opmark and its build look, each in an environment
 # of its own. The other arguments name them: torch (with SciPy, MKL and ONNX Runtime), jax,
-# tensorflow and mxnet.
+# tensorflow, mxnet, opencv and ducc. With PORTABLE_DUCC=1, ducc is its published wheel.
 set -eu
 folder=$(realpath -m "$1")
 shift
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
-recipe=$(cksum <"$0") # an environment from another version of this script is made again
 
 with_conda() {
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
@@ -49,12 +48,29 @@ install_mxnet() {
     with_pip mxnet==1.9.1 'numpy<1.24'
 }
 
+install_opencv() {
+    with_pip opencv-python-headless
+}
+
+# ducc is fastest when it is compiled for this CPU, which takes about eight minutes of one core.
+install_ducc() {
+    if [ -n "${PORTABLE_DUCC:-}" ]; then
+        with_pip ducc0
+    else
+        with_pip --no-binary ducc0 ducc0
+    fi
+}
+
+known="torch jax tensorflow mxnet opencv ducc"
 for name in "$@"; do
     prefix=$folder/$name
-    case $name in
-    torch | jax | tensorflow | mxnet) ;;
-    *) echo "There is no peer '$name'; there are torch, jax, tensorflow and mxnet." >&2 && exit 1 ;;
+    case " $known " in
+    *" $name "*) ;;
+    *) echo "There is no peer '$name'; the peers are: $known." >&2 && exit 1 ;;
     esac
+    # An environment from another version of this script is made again.
+    recipe=$(cksum <"$0")
+    [ "$name" != ducc ] || recipe="$recipe portable=${PORTABLE_DUCC:-no}"
     ! grep -qs "$recipe" "$prefix/.complete" || continue
     echo "Installing $name into $prefix"
     rm -rf "$prefix"

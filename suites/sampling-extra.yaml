@@ -28,3 +28,12 @@ cases:
       - {shape: 8x3x512x512, padding: border, align_corners: false}
       - {shape: 4x64x96x96, padding: reflection, align_corners: false}
       - {shape: 16x3x500x375, target_shape: 224x224}
+  # Pictures as image libraries store them.
+  - op: BilinearSampler
+    tags: pictures
+    channels: last
+    with:
+      - {shape: [1x1x720x1280, 1x2x720x1280, 1x3x720x1280, 1x4x720x1280], grid: [smooth, uniform]}
+      - {shape: [1x1x96x128, 1x3x96x128, 8x3x224x224], grid: [smooth, uniform]}
+      - {shape: [1x1x481x643, 1x6x301x403], grid: smooth, padding: border, align_corners: false}
+      - {shape: 1x3x1080x1920, target_shape: 360x640, grid: smooth, padding: reflection}

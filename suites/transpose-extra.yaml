@@ -1,4 +1,4 @@
-description: Permutations of drawn shapes
+description: Permutations of drawn shapes, and plain matrices
 cases:
   # From 100 kB to 30 MB.
   - op: transpose
@@ -50,3 +50,9 @@ cases:
       - {rank: 4, perm: [0, 3, 1, 2]}
       - {rank: 5, perm: [1, 3, 2, 0, 4]}
       - {rank: 6, perm: [4, 1, 5, 0, 3, 2]}
+  # Plain matrices and images, with rows at odd, ordinary and power-of-two distances.
+  - op: transpose
+    tags: matrices
+    dtype: [uint8, int16, float32, float64]
+    shape: [300x500, 1531x977, 1080x1920, 1024x1024, 4096x2048]
+    perm: [1, 0]

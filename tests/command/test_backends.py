@@ -25,6 +25,8 @@ def only_if(present, name):
         "numpy",
         only_if(importlib.util.find_spec("torch"), "torch"),
         "scipy",
+        only_if((BUILD / "peers/opencv/.complete").exists(), "opencv"),
+        only_if((BUILD / "peers/ducc/.complete").exists(), "ducc"),
         only_if((BUILD / "opmark-fftw.so").exists(), "fftw"),
         only_if((BUILD / "opmark-mkl.so").exists(), "mkl"),
     ],
@@ -35,6 +37,27 @@ def test_every_declared_operator_is_right(backend):
     if backend.startswith("opmark"):  # only a peer may decline a case
         declared = [cell for cell in results if not cell.get("lacks_operator")]
         assert [cell["case"] for cell in declared if cell["status"] != "ok"] == []
+
+
+def test_the_plain_loop_is_right_along_every_axis():
+    shapes = ("shape=5x7x3/axis=0", "shape=5x7x3/axis=1", "shape=5x7x3/axis=2", "shape=4x0/axis=0")
+    cases = [f"cumsum/dtype={d}/{shape}" for d in ("float32", "int64") for shape in shapes]
+    results = cells(*cases, "cumsum/shape=9/reverse=true", "-b", "plain", "--runs", 1)
+    assert [cell["status"] for cell in results] == ["ok"] * len(cases) + ["unsupported"]
+
+
+@pytest.mark.skipif(not (BUILD / "peers/opencv/.complete").exists(), reason="needs `make peers`")
+def test_opencv_is_right_in_each_of_its_idioms():
+    layouts = (
+        "shape=2x600x3/perm=0,2,1",
+        "shape=2x3x600/perm=0,2,1",
+        "shape=30x2x41/perm=2,1,0",
+        "shape=30x41x3/perm=1,0,2",
+        "shape=3x4x5x6/perm=2,0,3,1",
+    )
+    cases = [f"transpose/dtype={d}/{layout}" for d in ("uint8", "int64") for layout in layouts]
+    results = cells(*cases, "-b", "opencv", "--runs", 1)
+    assert [cell["status"] for cell in results] == ["ok"] * len(cases)
 
 
 @pytest.mark.needs_package

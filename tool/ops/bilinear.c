@@ -8,20 +8,25 @@
 #include "model/variant_list.h"
 #include "verify/expect.h"
 
-#define SHARED_PARAMS                                                                       \
-    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64"),                          \
-     .meaning = "The type of all the tensors"},                                             \
-        {"shape", PARAM_SHAPE, .meaning = "The shape of the images, BxCxHxW"},              \
-        {"target_shape", PARAM_SHAPE, .optional = true,                                     \
-         .meaning = "The height and width of the grid; by default, those of the images"},   \
-        {"padding",       PARAM_CHOICE,                                                     \
-         "zeros",         NAMES("zeros", "border", "reflection"),                           \
-         .keyword = true, .meaning = "What lies outside an image"},                         \
-        {"align_corners", PARAM_BOOL, "true", .keyword = true,                              \
-         .meaning = "-1 and 1 are the centres of the outer pixels, not their outer edges"}, \
-    {                                                                                       \
-        "grid", PARAM_CHOICE, "normal", NAMES("normal", "smooth"),                          \
-            .meaning = "The grid holds random points, or a smooth warp"                     \
+#define SHARED_PARAMS                                                                            \
+    {"dtype", PARAM_DTYPE, "float32", NAMES("float32", "float64"),                               \
+     .meaning = "The type of all the tensors"},                                                  \
+        {"shape", PARAM_SHAPE, .meaning = "The shape of the images, BxCxHxW"},                   \
+        {"target_shape", PARAM_SHAPE, .optional = true,                                          \
+         .meaning = "The height and width of the grid; by default, those of the images"},        \
+        {"padding",       PARAM_CHOICE,                                                          \
+         "zeros",         NAMES("zeros", "border", "reflection"),                                \
+         .keyword = true, .meaning = "What lies outside an image"},                              \
+        {"align_corners", PARAM_BOOL, "true", .keyword = true,                                   \
+         .meaning = "-1 and 1 are the centres of the outer pixels, not their outer edges"},      \
+        {"grid", PARAM_CHOICE, "normal", NAMES("normal", "uniform", "smooth"),                   \
+         .meaning = "Random points, half of which miss the image; random points in it; or a "    \
+                    "smooth warp"},                                                              \
+    {                                                                                            \
+        "channels", PARAM_CHOICE, NULL, NAMES("first", "last"),                                  \
+            .optional = true,                                                                    \
+            .meaning = "With `last`, the images, the samples and their gradients lie in memory " \
+                       "as BxHxWxC"                                                              \
     }
 
 static const param_def forward_params[] = {SHARED_PARAMS, OUT_PARAM, {0}};
@@ -39,6 +44,21 @@ static bool is_backward(const bench_case *c) {
     return c->op->params == backward_params;
 }
 
+static bool has_channels_last(const bench_case *c) {
+    return case_has(c, "channels") && case_is(c, "channels", "last");
+}
+
+/* A tensor of BxCxHxW, in the case's layout. */
+static bool add_images(bench_case *c, const char *name, tensor_role role, const int64_t *shape,
+                       fault *why) {
+    tensor_spec spec = {name, role, case_dtype(c, "dtype"), 4, shape};
+    int64_t strides[] = {0, 1, 0, shape[1]};
+    if (has_channels_last(c) && !__builtin_mul_overflow(shape[1], shape[3], &strides[2]) &&
+        !__builtin_mul_overflow(strides[2], shape[2], &strides[0]))
+        spec.strides = strides; /* otherwise the shape is refused as too large */
+    return case_add_tensor(c, &spec, why);
+}
+
 static bool describe(bench_case *c, fault *why) {
     int64_t images[OM_MAX_RANK], size[OM_MAX_RANK];
     if (case_ints(c, "shape", images) != 4 || images[2] < 1 || images[3] < 1)
@@ -48,20 +68,23 @@ static bool describe(bench_case *c, fault *why) {
         return REFUSE(why, "target_shape must be HxW");
     if (size[0] == images[2] && size[1] == images[3])
         json_object_del(c->params, "target_shape");
+    if (!has_channels_last(c) || images[1] < 2)
+        json_object_del(c->params, "channels");
 
     const int64_t grid[] = {images[0], 2, size[0], size[1]};
     const int64_t sampled[] = {images[0], images[1], size[0], size[1]};
     const om_dtype dtype = case_dtype(c, "dtype");
-    if ((is_backward(c) &&
-         !case_add_tensor(c, &(tensor_spec){"grad", TENSOR_INPUT, dtype, 4, sampled}, why)) ||
-        !case_add_tensor(c, &(tensor_spec){"data", TENSOR_INPUT, dtype, 4, images}, why) ||
+    if ((is_backward(c) && !add_images(c, "grad", TENSOR_INPUT, sampled, why)) ||
+        !add_images(c, "data", TENSOR_INPUT, images, why) ||
         !case_add_tensor(c, &(tensor_spec){"grid", TENSOR_INPUT, dtype, 4, grid}, why))
         return false;
     if (!is_backward(c))
-        return case_add_tensor(c, &(tensor_spec){"out", TENSOR_OUTPUT, dtype, 4, sampled}, why);
+        return add_images(c, "out", TENSOR_OUTPUT, sampled, why);
     c->elements = c->inputs[0].span;
-    c->check_bytes = c->inputs[1].span ? images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
-    return case_add_tensor(c, &(tensor_spec){"grad_data", TENSOR_OUTPUT, dtype, 4, images}, why) &&
+    const int64_t interleaved = has_channels_last(c) ? images[1] : 1;
+    c->check_bytes =
+        c->inputs[1].span ? interleaved * images[2] * images[3] * (int64_t)sizeof(pixel_sum) : 0;
+    return add_images(c, "grad_data", TENSOR_OUTPUT, images, why) &&
            case_add_tensor(c, &(tensor_spec){"grad_grid", TENSOR_OUTPUT, dtype, 4, grid}, why);
 }
 
@@ -93,6 +116,9 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
         fill_gradient(c, input, first, count, seed);
     else if (input == c->input_count - 1 && case_is(c, "grid", "smooth"))
         fill_smooth(&c->inputs[input], first, count, seed);
+    else if (input == c->input_count - 1 && case_is(c, "grid", "uniform"))
+        for (int64_t at = first; at < first + count; at++)
+            fill_one(&c->inputs[input], at, 2 * uniform_at(seed, (uint64_t)at) - 1);
     else
         fill_normal(&c->inputs[input], first, count, seed);
 }
@@ -100,9 +126,20 @@ static void fill(const bench_case *c, int input, int64_t first, int64_t count, u
 typedef struct reference {
     const om_tensor *grad, *images, *grid;
     int64_t channels, height, width, points;
+    int64_t interleaved; /* planes whose elements alternate in memory: all channels, or 1 */
     bool align_corners, clips, reflects;
     double roundoff;
 } reference;
+
+/* Where element `at` of a plane of `size` elements is in its tensor. */
+static int64_t position_in(const reference *ref, int64_t plane, int64_t size, int64_t at) {
+    const int64_t channel = plane % ref->interleaved;
+    return (plane - channel) * size + at * ref->interleaved + channel;
+}
+
+static double grad_at(const reference *ref, int64_t plane, int64_t point) {
+    return element_real(ref->grad, position_in(ref, plane, ref->points, point));
+}
 
 /* Where a point falls along one side of the image. */
 typedef struct place {
@@ -163,43 +200,55 @@ static taps taps_at(const reference *ref, int64_t batch, int64_t point) {
 static double read_pixels(const reference *ref, const taps *at, int64_t plane, double *values) {
     double magnitude = at->x.on_kink || at->y.on_kink ? 2 * PEAK : 0;
     for (int k = 0; k < 4; k++) {
-        const int64_t position = plane * ref->height * ref->width + at->offsets[k];
+        const int64_t position = position_in(ref, plane, ref->height * ref->width, at->offsets[k]);
         values[k] = at->offsets[k] < 0 ? 0 : element_real(ref->images, position);
         magnitude += fabs(values[k]);
     }
     return magnitude;
 }
 
-static void check_samples(const reference *ref, int64_t plane, expectation *out) {
+/* The interleaved planes from `first` on. */
+static void check_samples(const reference *ref, int64_t first, expectation *out) {
     for (int64_t point = 0; point < ref->points; point++) {
-        const taps at = taps_at(ref, plane / ref->channels, point);
-        double values[4], sum = 0;
-        const double magnitude = read_pixels(ref, &at, plane, values);
-        for (int k = 0; k < 4; k++)
-            sum += at.weights[k] * values[k];
-        expect_next(out, sum, at.drift * magnitude);
+        const taps at = taps_at(ref, first / ref->channels, point);
+        for (int64_t plane = first; plane < first + ref->interleaved; plane++) {
+            double values[4], sum = 0;
+            const double magnitude = read_pixels(ref, &at, plane, values);
+            for (int k = 0; k < 4; k++)
+                sum += at.weights[k] * values[k];
+            expect_next(out, sum, at.drift * magnitude);
+        }
     }
 }
 
-static void check_image_gradient(const reference *ref, int64_t plane, pixel_sum *sums,
-                                 expectation *out) {
-    memset(sums, 0, (size_t)(ref->height * ref->width) * sizeof *sums);
+/* Adds one plane's terms to `sums`, which interleave as the planes do. Returns its `stray`. */
+static double scatter_plane(const reference *ref, int64_t plane, pixel_sum *sums) {
     double stray = 0; /* what a point on a kink may give to a pixel that is not one of its four */
     for (int64_t point = 0; point < ref->points; point++) {
         const taps at = taps_at(ref, plane / ref->channels, point);
-        const double grad = element_real(ref->grad, plane * ref->points + point);
+        const double grad = grad_at(ref, plane, point);
         if (at.x.on_kink || at.y.on_kink)
             stray = fmax(stray, 4 * at.drift * fabs(grad));
         for (int k = 0; k < 4; k++) {
             if (at.offsets[k] < 0)
                 continue;
-            pixel_sum *to = &sums[at.offsets[k]];
+            pixel_sum *to = &sums[at.offsets[k] * ref->interleaved + plane % ref->interleaved];
             *to = (pixel_sum){to->sum + grad * at.weights[k],
                               to->magnitude + fabs(grad) * at.weights[k],
                               to->drift + fabs(grad) * at.drift, to->terms + 1};
         }
     }
-    for (const pixel_sum *of = sums; of < sums + ref->height * ref->width; of++)
+    return stray;
+}
+
+static void check_image_gradient(const reference *ref, int64_t first, pixel_sum *sums,
+                                 expectation *out) {
+    const int64_t count = ref->interleaved * ref->height * ref->width;
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    double stray = 0;
+    for (int64_t plane = first; plane < first + ref->interleaved; plane++)
+        stray = fmax(stray, scatter_plane(ref, plane, sums));
+    for (const pixel_sum *of = sums; of < sums + count; of++)
         expect_next(out, of->sum, stray + of->drift + ref->roundoff * of->terms * of->magnitude);
 }
 
@@ -209,7 +258,7 @@ static void check_grid_gradient(const reference *ref, int64_t batch, bool of_y, 
         const place *along = of_y ? &at.y : &at.x, *across = of_y ? &at.x : &at.y;
         double sum = 0, magnitude = 0;
         for (int64_t plane = batch * ref->channels; plane < (batch + 1) * ref->channels; plane++) {
-            const double grad = element_real(ref->grad, plane * ref->points + point);
+            const double grad = grad_at(ref, plane, point);
             double values[4];
             magnitude += fabs(grad) * read_pixels(ref, &at, plane, values);
             const double near = values[of_y ? 2 : 1] - values[0];
@@ -234,13 +283,14 @@ static void check(const bench_case *c, readback *outputs, verdict *result) {
                            .height = images->shape[2],
                            .width = images->shape[3],
                            .points = grid->shape[2] * grid->shape[3],
+                           .interleaved = has_channels_last(c) ? images->shape[1] : 1,
                            .align_corners = case_bool(c, "align_corners"),
                            .clips = !case_is(c, "padding", "zeros"),
                            .reflects = case_is(c, "padding", "reflection"),
                            .roundoff = roundoff_of(images->dtype)};
     expectation out = {c, outputs, 0, result};
     pixel_sum *sums = zeroed((size_t)c->check_bytes, 1);
-    for (int64_t plane = 0; plane < images->shape[0] * ref.channels; plane++) {
+    for (int64_t plane = 0; plane < images->shape[0] * ref.channels; plane += ref.interleaved) {
         if (is_backward(c))
             check_image_gradient(&ref, plane, sums, &out);
         else
@@ -274,6 +324,7 @@ static const char *const edge_cases[] = {
     EVERY_MODE "shape: 2x3x17x30, target_shape: 40x21",
     EVERY_MODE "shape: 1x2x9x12, grid: smooth, dtype: float64, out: fresh",
     EVERY_MODE "shape: 5x1x1x1",
+    "shape: 2x3x17x30, target_shape: 9x21, channels: last, out: [given, fresh]",
     NULL,
 };
 

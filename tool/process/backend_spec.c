@@ -35,7 +35,8 @@ bool backend_is_default(int index, bool on_gpu) {
     if (on_gpu)
         return !strcmp(name, "opmark") || !strcmp(name, "torch") || !strcmp(name, "jax") ||
                !strcmp(name, "tensorflow") || !strcmp(name, "mxnet");
-    return strcmp(name, "opmark-py") != 0 && strcmp(name, "torch-compile") != 0;
+    return strcmp(name, "opmark-py") != 0 && strcmp(name, "plain") != 0 &&
+           !text_starts_with(name, "torch-");
 }
 
 /* `name` is FILE.so, FILE.py or FILE.py:IMPLEMENTATION, and `path` is the file in it. */

@@ -20,12 +20,23 @@ void expect_refill(expectation *self) {
     elements_to_reals(tensor->view.dtype, raw.at, count, self->window);
 }
 
+/* The row-major position of the element at `offset` in the memory of a dense tensor. */
+static int64_t row_major_position(const om_tensor *view, int64_t offset) {
+    int64_t position = 0;
+    for (int axis = 0; axis < view->rank; axis++)
+        if (view->shape[axis] > 1)
+            position =
+                position * view->shape[axis] + offset / view->strides[axis] % view->shape[axis];
+    return position;
+}
+
 void expect_fail(expectation *self, double got, double expected, double tolerance) {
     if (self->result->wrong)
         return;
     const case_tensor *tensor = &self->of->outputs[self->output];
     const tensor_label name = tensor_label_of(tensor);
-    const index_text index = index_at(&tensor->view, self->position - 1);
+    const index_text index =
+        index_at(&tensor->view, row_major_position(&tensor->view, self->position - 1));
     if (isinf(tolerance))
         verdict_fail(self->result, "%s%s is %g, but should be finite", name.text, index.text, got);
     else

@@ -15,7 +15,8 @@ void verdict_mismatch(verdict *result, const char *name, index_text index, doubl
                       double expected, double tolerance);
 
 /* Start one as `expectation out = {c, outputs, output, result}`, call expect_next for each element
- * in row-major order, and end with expect_finish. The output must be dense, and of a real dtype. */
+ * in the order of its memory, and end with expect_finish. The output must be dense, and of a real
+ * dtype. */
 typedef struct expectation {
     const bench_case *of;
     readback *outputs;

@@ -33,14 +33,13 @@ def stored_axes(array: Array, axes: Sequence[int] | None = None) -> tuple[int, .
 
 
 def on_stored(case: Case, transpose: Function, function: Function) -> Function:
-    """Wraps a function of the inputs so that it takes them as `stored` gives them.
-
-    In a built-in operator only the first input can have strides.
-    """
-    if not case.inputs or case.inputs[0].flags.c_contiguous:
+    """Wraps a function of the inputs so that it takes them as `stored` gives them."""
+    perms = {k: stored_axes(x) for k, x in enumerate(case.inputs) if not x.flags.c_contiguous}
+    if not perms:
         return function
-    perm = stored_axes(case.inputs[0])
-    return lambda first, *others: function(transpose(first, perm), *others)
+    return lambda *arrays: function(
+        *(transpose(x, perms[k]) if k in perms else x for k, x in enumerate(arrays))
+    )
 
 
 class Copies:

@@ -35,7 +35,8 @@ def _kernel(case: Case, step: Function, state: Any) -> Kernel:
         spare = () if fresh else outputs
         return outputs
 
-    return Kernel(call, allocates=True, refresh=inputs.refresh, gpu_bytes=gpu_bytes(case, compiled))
+    needed = gpu_bytes(case, compiled)
+    return Kernel(call, allocates=True, own_layout=True, refresh=inputs.refresh, gpu_bytes=needed)
 
 
 def _as_tuple(result: Any) -> tuple[Any, ...]:

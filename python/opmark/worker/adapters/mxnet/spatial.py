@@ -17,6 +17,8 @@ def _options(case: Case) -> dict[str, Any]:
     if case.op.startswith("BilinearSampler"):
         if case.params["padding"] != "zeros":
             raise UnsupportedError("MXNet pads only with zeros")
+        if "channels" in case.params:
+            raise UnsupportedError("MXNet's images have their channels first")
         return {}
     if case.params["dtype"] != "float32":
         raise UnsupportedError("MXNet's GridGenerator takes only float32")

@@ -14,7 +14,10 @@ def stored_kernel(case: Case, function: Function) -> Kernel:
     """A kernel from a function of the inputs as they are stored."""
     inputs = Copies(case, to_gpu if case.gpu else tf.convert_to_tensor)
     tensors = inputs.arrays
-    return tried(case, Kernel(lambda: function(*tensors), allocates=True, refresh=inputs.refresh))
+    call = Kernel(
+        lambda: function(*tensors), allocates=True, own_layout=True, refresh=inputs.refresh
+    )
+    return tried(case, call)
 
 
 def eager_kernel(case: Case, function: Function) -> Kernel:

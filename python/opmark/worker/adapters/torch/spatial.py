@@ -72,7 +72,7 @@ def _modes(case: Case) -> tuple[int, int, bool]:
 def bilinear(case: Case) -> Kernel:
     x, points, _ = tensors(case)
     call = partial(torch.grid_sampler_2d, x, points.permute(0, 2, 3, 1), *_modes(case))
-    return Kernel(call, allocates=True)
+    return Kernel(call, allocates=True, own_layout=True)  # its channels always come first
 
 
 @implements("BilinearSampler_backward")
