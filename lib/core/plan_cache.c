@@ -13,7 +13,7 @@ enum {
     PLANS_PER_TYPE = 32,
     SHARED_PLANS = 256,
     CACHED_BYTES = 256 << 20,
-    PLANS_PER_THREAD = 8,
+    PLANS_PER_THREAD = 32,
     /* A call with a larger plan runs long enough that the lock does not matter. */
     MAX_THREAD_PLAN_BYTES = 128 << 10,
 };
@@ -192,6 +192,7 @@ static void add_shared(entry *added, uint64_t hash) {
 
 typedef struct thread_plans {
     entry *slots[PLANS_PER_THREAD];
+    uint32_t tags[PLANS_PER_THREAD]; /* the upper half of each plan's hash */
     unsigned last_used, next_replaced;
     int running;     /* calls that are running one of these plans; none is replaced meanwhile */
     bool registered; /* whether release_thread_plans will run when the thread ends */
@@ -215,20 +216,48 @@ __attribute__((constructor)) static void watch_forks_and_threads(void) {
     has_thread_end = pthread_key_create(&thread_end, release_thread_plans) == 0;
 }
 
-static void add_to_thread(thread_plans *own, entry *added) {
+/* On success, the thread takes over the caller's hold. */
+static bool add_to_thread(thread_plans *own, entry *added, uint32_t tag) {
     if (added->bytes > MAX_THREAD_PLAN_BYTES || own->running || !has_thread_end)
-        return;
+        return false;
     if (!own->registered && pthread_setspecific(thread_end, own) != 0)
-        return;
+        return false;
     own->registered = true;
     own->last_used = own->next_replaced++ % PLANS_PER_THREAD;
     release(own->slots[own->last_used]);
-    own->slots[own->last_used] = hold(added);
+    own->slots[own->last_used] = added;
+    own->tags[own->last_used] = tag;
+    return true;
 }
 
-__attribute__((noinline)) static om_status run_shared(thread_plans *own, const setting *now,
-                                                      const om_plan_key *key) {
+static inline om_status run_last_used(thread_plans *own, const om_plan_key *key) {
+    const entry *known = own->slots[own->last_used];
+    own->running++;
+    const om_status status = known->made_for.type->run(known->plan, key);
+    own->running--;
+    return status;
+}
+
+static bool find_in_thread(thread_plans *own, const setting *now, const om_plan_key *key,
+                           uint32_t tag) {
+    unsigned matches = 0;
+    for (unsigned slot = 0; slot < PLANS_PER_THREAD; slot++) /* this loop becomes a few vectors */
+        matches += own->tags[slot] == tag;
+    for (unsigned slot = 0; matches > 0 && slot < PLANS_PER_THREAD; slot++) {
+        if (own->tags[slot] == tag && own->slots[slot] && serves(own->slots[slot], now, key)) {
+            own->last_used = slot;
+            return true;
+        }
+    }
+    return false;
+}
+
+__attribute__((noinline)) static om_status search_and_run(thread_plans *own, const setting *now,
+                                                          const om_plan_key *key) {
     const uint64_t hash = hash_of(key);
+    const uint32_t tag = (uint32_t)(hash >> 32);
+    if (find_in_thread(own, now, key, tag))
+        return run_last_used(own, key);
     entry *found = find_shared(now, key, hash);
     if (!found) {
         void *plan = NULL;
@@ -240,9 +269,11 @@ __attribute__((noinline)) static om_status run_shared(thread_plans *own, const s
             now->type->destroy(plan);
             return status;
         }
-        add_shared(found, hash);
+        if (bytes >= now->type->least_shared_bytes || own->running)
+            add_shared(found, hash);
     }
-    add_to_thread(own, found);
+    if (add_to_thread(own, found, tag))
+        return run_last_used(own, key);
     const om_status status = now->type->run(found->plan, key);
     release(found);
     return status;
@@ -254,18 +285,9 @@ om_status om_run_cached_plan(const om_plan_type *type, const om_plan_key *key) {
     const setting now = {.type = type, .isa = isa, .tuning_version = om_tuning_version()};
     thread_plans *own = &own_plans;
     __asm__("" : "+r"(own)); /* or gcc calls __tls_get_addr again for each use */
-    for (unsigned k = 0; k < PLANS_PER_THREAD; k++) {
-        const unsigned slot = (own->last_used + k) % PLANS_PER_THREAD;
-        const entry *known = own->slots[slot];
-        if (known && serves(known, &now, key)) {
-            own->last_used = slot;
-            own->running++;
-            const om_status status = type->run(known->plan, key);
-            own->running--;
-            return status;
-        }
-    }
-    return run_shared(own, &now, key);
+    const entry *last = own->slots[own->last_used];
+    return last && serves(last, &now, key) ? run_last_used(own, key)
+                                           : search_and_run(own, &now, key);
 }
 
 void om_plan_cache_clear(const om_plan_type *type) {

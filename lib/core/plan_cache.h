@@ -1,7 +1,7 @@
 /* The cache of plans behind the one-shot calls of every family.
  *
  * The process keeps the 32 most recently used plans of each type, and 256 MiB of them in all,
- * behind one lock. In front of that, each thread holds on to the last 8 small plans that it used,
+ * behind one lock. In front of that, each thread holds on to the last 32 small plans that it got,
  * so that a tiny call takes no lock and writes no shared memory. A plan is freed when no cache and
  * no running call holds it. Plans that were made for another instruction set, tuning or forced
  * method are never found. */
@@ -32,6 +32,8 @@ typedef struct om_plan_type {
     om_status (*run)(const void *plan, const om_plan_key *key);
     /* May be called with the cache's lock held. */
     void (*destroy)(void *plan);
+    /* A plan of fewer bytes is quicker to make again than to share, so only its thread keeps it. */
+    int64_t least_shared_bytes;
 } om_plan_type;
 
 /* Finds or makes the plan, and runs it. `make` and `run` may themselves call this function. If

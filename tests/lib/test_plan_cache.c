@@ -153,6 +153,21 @@ static void threads_share_plans_and_release_them_when_they_end(void **state) {
     assert_true(is_cached(1, 1));
 }
 
+static void a_thread_keeps_its_last_32_quick_plans_to_itself(void **state) {
+    (void)state;
+    static const om_plan_type quick = {
+        .make = make, .run = run, .destroy = destroy, .least_shared_bytes = 2 << 10};
+    om_tensor tensor = {.rank = 1};
+    for (int call = 0; call < 96; call++) {
+        tensor.shape[0] = call % 32 / 2; /* so pairs of keys have the same hash */
+        check_ok(call_with(&quick, &tensor, (int[OPTIONS]){call % 2, 1}));
+    }
+    assert_int_equal(made, 32);
+    for (int number = 0; number < 32; number++)
+        check_ok(call(number, 1, 0));
+    assert_int_equal(alive, 32);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(everything_but_the_data_pointer_tells_calls_apart, clear),
@@ -161,6 +176,7 @@ int main(void) {
         cmocka_unit_test_teardown(plans_take_at_most_256_mib, clear),
         cmocka_unit_test_teardown(a_running_plan_survives_eviction, clear),
         cmocka_unit_test_teardown(threads_share_plans_and_release_them_when_they_end, clear),
+        cmocka_unit_test_teardown(a_thread_keeps_its_last_32_quick_plans_to_itself, clear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
