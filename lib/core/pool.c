@@ -13,8 +13,8 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
+#include "core/system.h"
 #include "cpu/caches.h"
 
 enum {
@@ -62,12 +62,6 @@ static span unpack(uint64_t word) {
     return (span){(uint32_t)word, (uint32_t)(word >> 32)};
 }
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -87,7 +81,7 @@ static bool may_go_on(const member *self) {
 /* Spins, then sleeps; it may return early. An idle worker yields its CPU while it spins. The caller
  * does not, because it could lose a whole time slice while it waits for a few microseconds. */
 static void await(member *self) {
-    const int64_t deadline = now_ns() + SPIN_NS;
+    const int64_t deadline = om_now_ns() + SPIN_NS;
     do {
         for (int poll = 0; poll < POLLS_PER_ROUND; poll++) {
             if (may_go_on(self))
@@ -96,7 +90,7 @@ static void await(member *self) {
         }
         if (self != members)
             sched_yield();
-    } while (now_ns() < deadline);
+    } while (om_now_ns() < deadline);
     atomic_store(&self->asleep, true);
     if (!may_go_on(self))
         sem_wait(&self->alarm);

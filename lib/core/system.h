@@ -7,4 +7,7 @@
 /* The least of the CPUs in the affinity mask, the cgroup's quota and OpenMP's limits. */
 int om_usable_cpus(void);
 
+/* A clock that never goes back. */
+int64_t om_now_ns(void);
+
 #endif
