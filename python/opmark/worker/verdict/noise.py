@@ -18,6 +18,7 @@ from typing import Any, Callable
 import numpy as np
 
 from . import floats
+from .angles import Factors, scaled_angles
 from .floats import FLOAT32, FLOAT64, Array, DType
 from .in_order import InOrder
 from .plan import Plan, Reference
@@ -28,6 +29,7 @@ _TF32_ROUNDOFF = 2.0**-10  # tensor cores may cut a float32 off after 10 bits, w
 _NUDGE = 2  # roundings, so that a nudge crosses every jump that rounding could cross
 _TIE_NUDGE, _TIE_PAIRS = 12, 8  # roundings at most, and pairs of runs
 _RELATIVE_NUDGES = 6
+_ANGLE_NUDGES = 4
 _MOST_PROBED = 6  # inputs that are changed one at a time; a model has hundreds
 _MOST_OWN_ERROR = 4  # times the root of the unit roundoff, as a share of an element's size
 
@@ -64,6 +66,7 @@ class OutputNoise:
     coherent: list[Array] = field(default_factory=list)  # changes when a whole input is scaled
     largest_jump: Any = 0.0  # the largest of those changes, as at a step of round(x)
     by_constants: Any = 0.0  # the change when parameters are rounded to float32
+    by_angles: Any = 0.0  # the drift when each angle of a sine or cosine is off by one step
     lowest: Any = None  # the range of an integer output under the nudges
     highest: Any = None
 
@@ -148,7 +151,7 @@ class Noise:
             (0, [self._count_terms, self._recall_unscaled]),
             (2, [self._run_in_own_precision, self._round_constants]),
             (4, [self._scale_each_input]),
-            (8, [self._seek_ties]),
+            (8, [self._seek_ties, self._nudge_angles]),
         ]
         if self.stage == len(stages) or self.plan.exact:
             return False
@@ -241,6 +244,20 @@ class Noise:
                 if floats.is_float(output.dtype):
                     output.coherent.append(_change(output, result))
                     output.by_constants = np.hypot(output.by_constants, np.abs(output.coherent[-1]))
+
+    def _nudge_angles(self) -> None:
+        """A right kernel works out its angles in float32 at least, even under 16-bit data."""
+        step = _LIBRARY_ROUNDINGS * accumulator_roundoff(self.precision)
+        for _ in range(_ANGLE_NUDGES):
+            factors = Factors(_NUDGE * step, self.rng)
+            with scaled_angles(factors):
+                results = self._try({})
+            if not factors.were_used:
+                return
+            for output, result in results:
+                if floats.is_float(output.dtype):
+                    change = np.abs(_change(output, result)) / _NUDGE / np.sqrt(_ANGLE_NUDGES)
+                    output.by_angles = np.hypot(output.by_angles, change)
 
     def _require_repeatable(self) -> None:
         for output, result in self._try({}):

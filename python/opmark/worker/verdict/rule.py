@@ -168,7 +168,7 @@ class _Bounds:
         least = _least_size(output)
         sizes = np.maximum(_sizes(output), least)
         # A small input is rounded like a typical one once it is added to something, as in x + 1.
-        drift = np.asarray(output.drift())
+        drift = np.asarray(np.maximum(output.drift(), output.by_angles))
         drift = np.maximum(drift, max(typical_size(drift), output.least_drift))
         library = _library_size(output)
         rounding = np.hypot(_ROUNDING * self.step * np.maximum(sizes, library), _DRIFT * drift)
