@@ -31,8 +31,10 @@ typedef enum om_grain_rule {
     OM_GRAIN_RANDOM_ELEMENTS, /* of cheap work, such as drawing uniforms or checking parameters */
     OM_GRAIN_SAMPLES,         /* values that the bilinear sampler interpolates */
     OM_GRAIN_GRID_POINTS,
-    OM_GRAIN_FFT_COST,  /* in the units of the FFT's cost model, which are about cycles */
-    OM_GRAIN_FFT_SWEEP, /* complex numbers in an elementwise step */
+    OM_GRAIN_FFT_COST,           /* in the units of the FFT's cost model, which are about cycles */
+    OM_GRAIN_FFT_SWEEP,          /* complex numbers in an elementwise step */
+    OM_GRAIN_ATTENTION_PRODUCTS, /* multiplications */
+    OM_GRAIN_POOLING_TAPS,       /* inputs that are compared, plus four for each output */
     OM_GRAIN_RULES
 } om_grain_rule;
 
