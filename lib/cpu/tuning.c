@@ -28,6 +28,7 @@ static const om_tuning ZEN = {
             [OM_GRAIN_GRID_POINTS] = 32768,
             [OM_GRAIN_FFT_COST] = 30000,
             [OM_GRAIN_FFT_SWEEP] = 16384,
+            [OM_GRAIN_MATMUL_PRODUCTS] = 1 << 18,
             [OM_GRAIN_ATTENTION_PRODUCTS] = 128 << 10,
             [OM_GRAIN_POOLING_TAPS] = 64 << 10,
         },

@@ -35,6 +35,7 @@ typedef enum om_grain_rule {
     OM_GRAIN_FFT_SWEEP,          /* complex numbers in an elementwise step */
     OM_GRAIN_ATTENTION_PRODUCTS, /* multiplications */
     OM_GRAIN_POOLING_TAPS,       /* inputs that are compared, plus four for each output */
+    OM_GRAIN_MATMUL_PRODUCTS,    /* of two elements */
     OM_GRAIN_RULES
 } om_grain_rule;
 
