@@ -36,6 +36,8 @@ typedef enum om_grain_rule {
     OM_GRAIN_ATTENTION_PRODUCTS, /* multiplications */
     OM_GRAIN_POOLING_TAPS,       /* inputs that are compared, plus four for each output */
     OM_GRAIN_MATMUL_PRODUCTS,    /* of two elements */
+    OM_GRAIN_ACTIVATION_ELEMENTS,
+    OM_GRAIN_NORM_ELEMENTS, /* of softmax too */
     OM_GRAIN_RULES
 } om_grain_rule;
 
