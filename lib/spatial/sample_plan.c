@@ -10,6 +10,8 @@
 enum {
     /* Fewer channels would leave too many lanes idle. This changes the bits of the gradients. */
     MIN_BY_PIXEL_CHANNELS = 7,
+    /* With wider pixels, loading whole vectors of channels is faster than loading 16 bytes. */
+    MAX_INTERLEAVED_BYTES = 96,
 
     SAMPLES_PER_SPAN_SETUP = 32, /* starting a span costs as much as this many samples */
     /* The taps are found again for each block of channels, so a block has at least this many. */
@@ -26,7 +28,8 @@ enum {
     MAX_BANDED_HEIGHT = 1 << 24, /* float32 counts rows exactly up to here */
 };
 
-static const char PLANES[] = "planes", PACKED[] = "packed-planes", PIXELS[] = "pixels";
+static const char PLANES[] = "planes", PACKED[] = "packed-planes", PIXELS[] = "pixels",
+                  INTERLEAVED[] = "interleaved";
 
 /* The images whose layout decides a task's method. */
 static const spatial_view *images_of(const sample_task *task) {
@@ -44,6 +47,7 @@ static void start_task(sample_task *task, const sample_problem *original) {
     task->span_cost = (om_min(task->job.walk.length, SAMPLE_SPAN) + SAMPLES_PER_SPAN_SETUP) *
                       (problem->channels + 1);
     task->grad_x = task->grad_grid = false;
+    task->job.unmasked = task->job.interleaved = task->job.stream = false;
     task->span_parts = task->channel_parts = task->bands = 1;
     task->job.packed_plane =
         om_round_up(problem->height * problem->width, PACKING_MARGIN) + PACKING_MARGIN;
@@ -107,7 +111,7 @@ static bool can_pack(const sample_task *task) {
     const sample_problem *problem = &task->job.problem;
     const spatial_view *images = images_of(task);
     return images->column == 1 && images->row == problem->width && problem->samples.column == 1 &&
-           !by_pixel(&task->job, images);
+           !by_pixel(&task->job, images) && !task->job.interleaved;
 }
 
 /* Packing pays if there is at least one point per 2 or 4 pixels, by the depth. Two doubles already
@@ -146,6 +150,12 @@ static void plan_for_caches(sample_task *task) {
     task->channel_block = task->packs ? packed_channels : problem->channels;
     task->job.x_sweep = task->job.grad_x_sweep = (image_sweep){0};
     task->job.rows_ahead = 0;
+    /* The bytes over which one call of a loop in kernels/forward.h spreads its points. */
+    const int64_t reach = plane * (task->job.interleaved ? problem->channels
+                                   : task->packs         ? packed_depth(problem->channels)
+                                                         : 1);
+    task->job.scattered = scattered;
+    task->job.prefetches_points = scattered && reach > cache;
     if (cached)
         return;
     const int64_t copies = task->grad_x && task->grad_grid ? 2 : 1;
@@ -157,7 +167,7 @@ static void plan_for_caches(sample_task *task) {
         task->channel_block = channel_block(problem, cache / 2 / copies / plane, scattered);
     /* On a large plane, a rotated grid strays further from the rows of a sweep than its lead
      * covers. Prefetching then follows the grid instead. */
-    if (!scattered && planar && (plane > cache / 2 || task->packs)) {
+    if (!scattered && (task->packs || ((planar || task->job.interleaved) && reach > cache / 2))) {
         task->job.rows_ahead =
             om_max(om_ceil_div(POINTS_AHEAD, problem->grid_width), MIN_ROWS_AHEAD);
         return;
@@ -202,9 +212,53 @@ static int64_t parts_per_image(const sample_task *task) {
     return om_min(om_ceil_div(threads, images), cost / grain);
 }
 
+static int64_t pixel_bytes(const sample_problem *problem) {
+    return problem->channels * (int64_t)om_dtype_size(problem->dtype);
+}
+
+/* Whether one load can fetch several channels of a pixel, and the samples are planar or
+ * channels-last. Pixels of under 16 bytes are loaded and stored with their neighbours, and so must
+ * have no gaps between them. */
+static bool can_interleave(const sample_problem *problem) {
+    const spatial_view *x = &problem->x, *out = &problem->samples;
+    if (x->channel != 1 || (out->column != 1 && out->channel != 1))
+        return false;
+    return pixel_bytes(problem) >= 16 || (x->column == problem->channels &&
+                                          (out->column == 1 || out->column == problem->channels));
+}
+
+/* Samples that are written in order are streamed. Several planes at once would be slower. */
+static bool streams_samples(const sample_job *job) {
+    const sample_problem *problem = &job->problem;
+    const int64_t size = (int64_t)om_dtype_size(problem->dtype);
+    const int64_t points = problem->grid_height * problem->grid_width;
+    const double bytes = (double)problem->images *
+                         ((double)pixel_bytes(problem) *
+                              ((double)problem->height * (double)problem->width + (double)points) +
+                          2.0 * (double)(size * points));
+    return job->interleaved && problem->samples.column == problem->channels &&
+           pixel_bytes(problem) <= 16 &&
+           (om_method_forced("streamed") || (job->walk.length >= SAMPLE_SPAN &&
+                                             bytes > (double)om_stream_threshold(OM_STREAM_GRID)));
+}
+
+static void choose_forward_kernel(sample_job *job) {
+    const sample_problem *problem = &job->problem;
+    const spatial_view *x = &problem->x;
+    if (om_min(problem->height, problem->width) < 2 || !has_small_offsets(problem, x))
+        return;
+    job->interleaved =
+        can_interleave(problem) && !om_method_forced(PLANES) &&
+        om_prefer_method(INTERLEAVED, PIXELS, pixel_bytes(problem) <= MAX_INTERLEAVED_BYTES);
+    job->unmasked =
+        job->interleaved || (x->column == 1 && problem->samples.column == 1 && !by_pixel(job, x));
+    job->stream = streams_samples(job);
+}
+
 void om_spatial_plan_forward(sample_task *task, const sample_problem *problem, om_isa isa) {
     start_task(task, problem);
     task->kernel = om_spatial_kernels(problem->dtype, isa)->sample;
+    choose_forward_kernel(&task->job);
     divide_spans(task, parts_per_image(task));
 }
 
@@ -233,5 +287,7 @@ int om_spatial_plan_backward(sample_task tasks[2], const sample_problem *problem
 }
 
 const char *om_spatial_method(const sample_task *task) {
+    if (task->job.interleaved)
+        return task->job.stream ? "interleaved+streamed" : INTERLEAVED;
     return task->packs ? PACKED : by_pixel(&task->job, images_of(task)) ? PIXELS : PLANES;
 }

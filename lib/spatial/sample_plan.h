@@ -34,7 +34,7 @@ void om_spatial_plan_forward(sample_task *task, const sample_problem *problem, o
 /* Returns the number of tasks. It is 2 if the two gradients cannot be computed together. */
 int om_spatial_plan_backward(sample_task tasks[2], const sample_problem *problem, om_isa isa);
 
-/* "planes", "packed-planes" or "pixels". */
+/* "planes", "packed-planes", "interleaved" or "pixels". */
 const char *om_spatial_method(const sample_task *task);
 
 #endif

@@ -5,10 +5,16 @@
 #include "core/assert.h"
 #include "cpu/caches.h"
 #include "simd/either_float.h"
+#include "simd/segments.h"
 #include "spatial/kernels/kernels.h"
 
 /* Keeps a cold path out of its caller, or gives a hot loop all the registers. */
 #define NOINLINE static __attribute__((noinline))
+
+enum { SEGMENT_LANES = SEGMENT_BYTES / REAL_BYTES };
+
+/* Lane `k` of the segment that holds `lane`. */
+#define IN_SEGMENT(lane, k) ((lane) / SEGMENT_LANES * SEGMENT_LANES + (k) % SEGMENT_LANES)
 
 INLINE real *plane_start(const spatial_view *view, int64_t image, int64_t channel) {
     return (real *)view->data + image * view->image + channel * view->channel;
@@ -141,6 +147,27 @@ INLINE vpoint load_points(point_run run, int64_t first, int64_t count) {
         points.y = load_strided(from + run.to_y, run.stride, count);
     }
     return points;
+}
+
+/* A whole vector of points. Interleaved ones are loaded by segments, in such an order that no
+ * shuffle has to leave its segment. */
+INLINE vpoint load_whole_points(point_run run, int64_t first) {
+    if (!is_interleaved(run))
+        return load_points(run, first, LANES);
+    vreal halves[2];
+    UNROLL
+    for (int half = 0; half < 2; half++) {
+        segment parts[SEGMENTS];
+        UNROLL
+        for (int part = 0; part < SEGMENTS; part++)
+            parts[part] = seg_load(run.start + 2 * first + (2 * part + half) * SEGMENT_LANES);
+        halves[half] = (vreal)seg_join(parts);
+    }
+#define X_OF(lane) \
+    (IN_SEGMENT(lane, 2 * (lane)) + (lane) % SEGMENT_LANES * 2 / SEGMENT_LANES * LANES)
+#define Y_OF(lane) (X_OF(lane) + 1)
+    return (vpoint){__builtin_shufflevector(halves[0], halves[1], EACH_LANE(X_OF)),
+                    __builtin_shufflevector(halves[0], halves[1], EACH_LANE(Y_OF))};
 }
 
 INLINE void prefetch_points(point_run run, int64_t first) {

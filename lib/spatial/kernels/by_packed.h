@@ -1,5 +1,5 @@
-/* The method "packed": samples images that packing.h has packed, with one point per lane. The
- * arithmetic is that of by_plane.h, and so are the results. */
+/* The grid's gradient on images that packing.h has packed, with one point per lane. The arithmetic
+ * is that of by_plane.h, and so are the results. */
 #ifndef OM_SPATIAL_KERNELS_BY_PACKED_H
 #define OM_SPATIAL_KERNELS_BY_PACKED_H
 
@@ -50,13 +50,12 @@ INLINE void gather_row(vreal pixels[2][CHANNEL_GROUP], const real *row, const in
 
 /* Does what visit_points in by_plane.h does on whole vectors. It takes the patches a row at a time,
  * because four channels of whole patches would not fit in the registers. */
-INLINE vreal visit_packed(packed_group group, const span_taps *taps, int64_t end, int channels,
-                          bool backward, vpoint *sums) {
+INLINE void visit_packed(packed_group group, const span_taps *taps, int64_t end, int channels,
+                         vpoint *sums) {
     const int depth = packed_depth(channels);
     const real *const rows[] = {group.packed, opaque(group.packed + group.width * depth)};
     const int points_per_line = OM_CACHE_LINE / REAL_BYTES / depth;
     const int64_t onward = taps->drift.onward * depth;
-    vreal total = splat(0);
     for (int64_t k = 0, v = 0; k < end; k += LANES, v++) {
         int64_t offsets[LANES];
         UNROLL
@@ -65,62 +64,36 @@ INLINE vreal visit_packed(packed_group group, const span_taps *taps, int64_t end
         UNROLL
         for (int lane = 0; lane < LANES; lane += points_per_line)
             prefetch(rows[1], onward + offsets[lane]);
-        const vweights weights = weights_of_vector(taps, v);
         vpatch sum = {0};
-        vreal upper[CHANNEL_GROUP];
         UNROLL
         for (int row = 0; row < 2; row++) {
             vreal pixels[2][CHANNEL_GROUP];
             gather_row(pixels, rows[row], offsets, depth);
-            const vreal products[] = {weights.row[row] * weights.column[0],
-                                      weights.row[row] * weights.column[1]};
             UNROLL
             for (int c = 0; c < channels; c++) {
                 real *samples = group.samples.start + c * group.samples.stride + k;
                 if (row == 0)
                     prefetch(samples, POINTS_AHEAD);
-                if (backward) {
-                    const vreal grad = load_dense(samples, LANES);
-                    sum.at[row][0] = real_fma(grad, pixels[0][c], sum.at[row][0]);
-                    sum.at[row][1] = real_fma(grad, pixels[1][c], sum.at[row][1]);
-                } else if (row == 0) {
-                    upper[c] = weigh_row(pixels[0][c], pixels[1][c], products);
-                } else {
-                    const vreal sample = upper[c] + weigh_row(pixels[0][c], pixels[1][c], products);
-                    store_dense(samples, sample, LANES);
-                    total += sample;
-                }
+                const vreal grad = load_dense(samples, LANES);
+                sum.at[row][0] = real_fma(grad, pixels[0][c], sum.at[row][0]);
+                sum.at[row][1] = real_fma(grad, pixels[1][c], sum.at[row][1]);
             }
         }
-        if (backward)
-            add_differences(&sums[v], sum, weights);
+        add_differences(&sums[v], sum, weights_of_vector(taps, v));
     }
-    return total;
-}
-
-INLINE vreal visit_any_packed(const packed_group *group, const span_taps *taps, int64_t end,
-                              bool backward, vpoint *sums) {
-    OM_ASSERT(taps->small && end % LANES == 0 && end <= taps->count);
-    switch (group->samples.channels) {
-    case 1:
-        return visit_packed(*group, taps, end, 1, backward, sums);
-    case 2:
-        return visit_packed(*group, taps, end, 2, backward, sums);
-    case 3:
-        return visit_packed(*group, taps, end, 3, backward, sums);
-    default:
-        return visit_packed(*group, taps, end, CHANNEL_GROUP, backward, sums);
-    }
-}
-
-/* Samples without masks. Returns whether all samples are finite; if not, they must be redone. */
-NOINLINE bool sample_packed(const packed_group *group, const span_taps *taps, int64_t end) {
-    return is_finite(visit_any_packed(group, taps, end, false, NULL));
 }
 
 NOINLINE void differentiate_packed(const packed_group *group, const span_taps *taps, int64_t end,
                                    vpoint *sums) {
-    visit_any_packed(group, taps, end, true, sums);
+    OM_ASSERT(taps->small && end % LANES == 0 && end <= taps->count);
+    if (group->samples.channels == 1)
+        visit_packed(*group, taps, end, 1, sums);
+    else if (group->samples.channels == 2)
+        visit_packed(*group, taps, end, 2, sums);
+    else if (group->samples.channels == 3)
+        visit_packed(*group, taps, end, 3, sums);
+    else
+        visit_packed(*group, taps, end, CHANNEL_GROUP, sums);
 }
 
 #endif

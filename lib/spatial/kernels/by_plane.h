@@ -7,8 +7,7 @@
  *     loaded    a00 a01   b00 b01   c00 c01   d00 d01       the top rows of points a to d
  *     sorted    a00 b00 c00 d00     a01 b01 c01 d01
  *
- * The forward pass first tries without masks, which is right unless an absent pixel is NaN or
- * infinite. If a sample comes out not finite, it repeats the span with masks. */
+ * The forward pass here uses masks. forward.h has the faster one, for the usual layouts. */
 #ifndef OM_SPATIAL_KERNELS_BY_PLANE_H
 #define OM_SPATIAL_KERNELS_BY_PLANE_H
 
@@ -61,13 +60,13 @@ INLINE void prefetch_bytes(const real *base, int64_t bytes) {
 /* Moves group->sweep on for the next vector of points, given the offsets of its first and middle
  * patch. prefetch_channel will fetch that cache line in each plane. If the vector needs more lines
  * than one, they are prefetched here. */
-INLINE void prefetch_for_vector(plane_group *group, const span_taps *taps, int64_t first,
+INLINE void prefetch_for_vector(plane_group *group, grid_drift drift, int64_t first,
                                 int64_t middle) {
     if (group->follows_grid) {
         enum { POINTS_PER_LINE = OM_CACHE_LINE / 2 / REAL_BYTES }; /* at two pixels per point */
-        const int64_t onward = taps->drift.onward, row = group->images.row;
+        const int64_t onward = drift.onward, row = group->images.row;
         group->sweep = (first + onward + row) * REAL_BYTES;
-        if (LANES <= POINTS_PER_LINE && __builtin_expect(!taps->drift.sparse, true))
+        if (LANES <= POINTS_PER_LINE && __builtin_expect(!drift.sparse, true))
             return;
         for (int64_t c = 0; c < group->channels; c++) {
             const real *plane = group->pixels + c * group->images.channel;
@@ -128,8 +127,6 @@ typedef struct point_vector {
     int64_t offsets[LANES], count, channel;
     vstencil stencil;
     vpatch sum;
-    bool masked;
-    vreal total; /* of the samples, to find out whether they are all finite */
 } point_vector;
 
 INLINE void visit_channels(point_vector *points, const plane_group *group, pairing pairs,
@@ -146,11 +143,8 @@ INLINE void visit_channels(point_vector *points, const plane_group *group, pairi
                 add_scaled(&points->sum, load_values(points->samples, stride, points->count),
                            patches[c]);
             } else {
-                const vreal sample = points->masked
-                                         ? interpolate(patches[c], &points->stencil)
-                                         : interpolate_finite(patches[c], points->stencil.weights);
-                store_values(points->samples, stride, sample, points->count);
-                points->total += sample;
+                store_values(points->samples, stride, interpolate(patches[c], &points->stencil),
+                             points->count);
             }
             points->pixels += group->images.channel;
             points->samples += group->out.channel;
@@ -159,21 +153,19 @@ INLINE void visit_channels(point_vector *points, const plane_group *group, pairi
 }
 
 /* Takes points [first, end) of the span through a group of planes. The backward pass adds to
- * `sums`. With `whole`, the points are whole vectors, and the forward pass uses no masks; its
- * samples are then right only if the total that it returns is finite. */
-INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
-                          bool whole, bool backward, vpoint *sums) {
-    vreal total = splat(0);
+ * `sums`. With `whole`, the points are whole vectors and their offsets are small. */
+INLINE void visit_points(plane_group group, const span_taps *taps, int64_t first, int64_t end,
+                         bool whole, bool backward, vpoint *sums) {
     group.sweep += first / LANES * group.advance;
     for (int64_t k = first; k < end; k += LANES) {
         point_vector points = {group.pixels, group.samples + k * group.out.column,
-                               .count = whole ? LANES : end - k, .masked = !whole, .total = total};
+                               .count = whole ? LANES : end - k};
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
             points.offsets[lane] = offset_of(taps, k + lane, whole);
         if (!backward)
             points.stencil = stencil_of(weights_of_vector(taps, (uint64_t)k / LANES));
-        prefetch_for_vector(&group, taps, points.offsets[0], points.offsets[LANES / 2]);
+        prefetch_for_vector(&group, taps->drift, points.offsets[0], points.offsets[LANES / 2]);
         if (group.images.column == 1) {
             visit_channels(&points, &group, PAIR_COLUMNS, backward);
         } else {
@@ -184,13 +176,7 @@ INLINE vreal visit_points(plane_group group, const span_taps *taps, int64_t firs
         if (backward)
             add_differences(&sums[(uint64_t)k / LANES], points.sum,
                             weights_of_vector(taps, (uint64_t)k / LANES));
-        total = points.total;
     }
-    return total;
-}
-
-NOINLINE bool sample_dense(const plane_group *group, const span_taps *taps, int64_t end) {
-    return is_finite(visit_points(as_dense(*group), taps, 0, end, true, false, NULL));
 }
 
 NOINLINE void differentiate_dense(const plane_group *group, const span_taps *taps, int64_t end,
@@ -199,37 +185,37 @@ NOINLINE void differentiate_dense(const plane_group *group, const span_taps *tap
 }
 
 /* The whole vectors of a span take a fast path, packed or dense, if there is one. The general path
- * takes the rest, or all of the span if the fast path met a value that is not finite. */
-INLINE void visit_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
-                         const spatial_span *span, bool backward, vpoint *sums) {
+ * takes the rest. */
+INLINE void sum_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
+                       const spatial_span *span, vpoint *sums) {
     const spatial_range channels = part->channels;
     for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP) {
         int64_t done = span->count / LANES * LANES;
         if (part->packed_x) {
             const packed_group packed = packed_group_at(job, part, part->packed_x, span, channel);
-            if (backward)
-                differentiate_packed(&packed, taps, done, sums);
-            else if (!sample_packed(&packed, taps, done))
-                done = 0;
+            differentiate_packed(&packed, taps, done, sums);
             if (done == span->count)
                 continue;
         }
         const plane_group group =
             group_at(job, &job->problem.x, &job->x_sweep, span, channel, channels.end);
         if (!part->packed_x && done) {
-            if (backward && is_dense(&group, taps))
+            if (is_dense(&group, taps))
                 differentiate_dense(&group, taps, done, sums);
-            else if (!is_dense(&group, taps) || !sample_dense(&group, taps, done))
+            else
                 done = 0;
         }
         if (done < span->count)
-            visit_points(group, taps, done, span->count, false, backward, sums);
+            visit_points(group, taps, done, span->count, false, true, sums);
     }
 }
 
 NOINLINE void sample_planes(const sample_job *job, const sample_part *part, const span_taps *taps,
                             const spatial_span *span) {
-    visit_planes(job, part, taps, span, false, NULL);
+    const spatial_range channels = part->channels;
+    for (int64_t channel = channels.first; channel < channels.end; channel += CHANNEL_GROUP)
+        visit_points(group_at(job, &job->problem.x, &job->x_sweep, span, channel, channels.end),
+                     taps, 0, span->count, false, false, NULL);
 }
 
 INLINE void store_sums(point_run grad_grid, const span_taps *taps, const vpoint *sums,
@@ -252,7 +238,7 @@ NOINLINE void differentiate_planes(const sample_job *job, const sample_part *par
     memset(sums, 0, (size_t)om_ceil_div(count, LANES) * sizeof *sums);
     for (int64_t k = 0; part->channels.first && k < count; k += LANES)
         sums[k / LANES] = load_points(grad_grid, k, count - k);
-    visit_planes(job, part, taps, span, true, sums);
+    sum_planes(job, part, taps, span, sums);
     const bool last = part->channels.end == job->problem.channels;
     const bool usual = last && (grad_grid.stride == 1 || is_interleaved(grad_grid));
     const int64_t whole = usual ? count / LANES * LANES : 0;

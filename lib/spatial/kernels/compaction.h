@@ -44,6 +44,7 @@ INLINE bool may_compact(const sample_job *job) {
 INLINE void start_compaction(compacted_span *compacted, const sample_job *job) {
     compacted->job = *job;
     compacted->job.rows_ahead = 0;
+    compacted->job.stream = false;
     compacted->job.x_sweep = compacted->job.grad_x_sweep = (image_sweep){0};
     sample_problem *problem = &compacted->job.problem;
     problem->grid = problem->grad_grid = (spatial_view){compacted->grid, 0, BUFFER_LENGTH, 0, 1};
@@ -64,7 +65,7 @@ INLINE uint64_t find_kept(point_run grid, int64_t first, vpoint bound) {
     uint64_t kept = 0;
     UNROLL
     for (int k = 0; k < WORD_POINTS; k += LANES) {
-        const vpoint points = load_points(grid, first + k, LANES);
+        const vpoint points = load_whole_points(grid, first + k);
         const vbits x = (vbits)(flip_sign(points.x, points.x) - bound.x);
         const vbits y = (vbits)(flip_sign(points.y, points.y) - bound.y);
         kept |= (uint64_t)sign_bits((vreal)(x & y)) << k;
@@ -90,7 +91,7 @@ INLINE real *for_each_vector(const compacted_span *compacted, real *buffer, poin
 }
 
 INLINE void compress_points(real *buffer, point_run grid, int64_t first, unsigned kept) {
-    const vpoint points = load_points(grid, first, LANES);
+    const vpoint points = load_whole_points(grid, first);
     prefetch_points(grid, first + POINTS_AHEAD);
     store_dense(buffer, compress(points.x, kept), LANES);
     store_dense(buffer + BUFFER_LENGTH, compress(points.y, kept), LANES);

@@ -58,6 +58,13 @@ typedef struct sample_job {
     int64_t packed_plane; /* elements per channel of a packed image */
     /* Channels-last images with at least this many channels are done by pixel. */
     int64_t min_by_pixel_channels;
+
+    /* For the forward pass. */
+    bool unmasked;          /* the layouts suit kernels/forward.h */
+    bool interleaved;       /* it reads a channels-last image, with several channels in a load */
+    bool scattered;         /* the images do not stay in the L2 cache, and the grid is not smooth */
+    bool prefetches_points; /* it prefetches the patch of every point, a little ahead */
+    bool stream;            /* it writes the samples with streaming stores */
 } sample_job;
 
 /* The part of a sampling problem that one kernel call does. */
@@ -75,6 +82,13 @@ typedef struct sample_part {
 /* The number of values per packed pixel, for a group of this many channels. */
 static inline int packed_depth(int64_t channels) {
     return channels > 2 ? CHANNEL_GROUP : 2;
+}
+
+/* Whether the offset of every pixel in a plane fits 32 bits. */
+static inline bool has_small_offsets(const sample_problem *problem, const spatial_view *images) {
+    return problem->height * om_max(om_abs(images->row), 1) +
+               problem->width * om_max(om_abs(images->column), 1) <=
+           INT32_MAX;
 }
 
 /* Whether images are read a pixel at a time, with their channels in the lanes. */

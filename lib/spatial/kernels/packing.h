@@ -10,10 +10,7 @@
 #ifndef OM_SPATIAL_KERNELS_PACKING_H
 #define OM_SPATIAL_KERNELS_PACKING_H
 
-#include "simd/segments.h"
 #include "spatial/kernels/access.h"
-
-enum { SEGMENT_LANES = SEGMENT_BYTES / REAL_BYTES };
 
 /* Within each segment, takes `count` vectors as a matrix of 2 or 4 `rows`, and transposes it. */
 INLINE void transpose_segments(vu8 *vectors, int count, int rows) {

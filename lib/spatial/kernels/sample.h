@@ -5,6 +5,7 @@
 
 #include "spatial/kernels/by_pixel.h"
 #include "spatial/kernels/compaction.h"
+#include "spatial/kernels/forward.h"
 #include "spatial/kernels/scatter.h"
 
 INLINE void map_sides(side_map maps[2], const sample_problem *problem, const sample_part *part) {
@@ -15,8 +16,10 @@ INLINE void map_sides(side_map maps[2], const sample_problem *problem, const sam
 NOINLINE void sample_span(const sample_job *job, const sample_part *part, const side_map maps[2],
                           const spatial_span *span) {
     const sample_problem *problem = &job->problem;
+    if (job->unmasked && span->count >= LANES && sample_unmasked(job, part, maps, span))
+        return;
     span_taps taps;
-    find_taps(&taps, job, maps, &problem->x, span, false);
+    find_taps(&taps, job, maps, &problem->x, span);
     if (by_pixel(job, &problem->x))
         sample_pixels(job, &taps, span);
     else
@@ -28,7 +31,7 @@ NOINLINE void span_backward(const sample_job *job, const sample_part *part, cons
     const sample_problem *problem = &job->problem;
     const spatial_view *images = part->grad_grid ? &problem->x : &problem->grad_x;
     span_taps taps;
-    find_taps(&taps, job, maps, images, span, true);
+    find_taps(&taps, job, maps, images, span);
     if (by_pixel(job, images)) {
         pixels_backward(job, &taps, span, part->grad_x, part->grad_grid);
         return;
@@ -65,7 +68,7 @@ INLINE void run_part(const sample_job *job, const sample_part *part, bool backwa
     if (part->packed_x)
         pack_x(job, part);
     compacted_span compacted;
-    const bool compacts = may_compact(job);
+    const bool compacts = may_compact(job) && (backward || job->scattered);
     if (compacts)
         start_compaction(&compacted, job);
     spatial_span span = span_at(&job->walk, part->spans.first);
@@ -88,8 +91,11 @@ INLINE void run_part(const sample_job *job, const sample_part *part, bool backwa
 
 static void sample(const sample_job *job, const sample_part *part) {
     OM_ASSERT(is_whole(part->rows, job->problem.height));
-    OM_ASSERT(!by_pixel(job, &job->problem.x) || is_whole(part->channels, job->problem.channels));
+    OM_ASSERT(!(job->interleaved || by_pixel(job, &job->problem.x)) ||
+              is_whole(part->channels, job->problem.channels));
     run_part(job, part, false);
+    if (job->stream)
+        vec_stream_fence();
 }
 
 static void sample_backward(const sample_job *job, const sample_part *part) {

@@ -257,7 +257,7 @@ NOINLINE void scatter_planes(const sample_job *job, const sample_part *part, con
         plane_group group =
             group_at(job, &job->problem.grad_x, &job->grad_x_sweep, span, channel, channels.end);
         for (int64_t k = 0; (group.advance || group.follows_grid) && k < taps->count; k += LANES) {
-            prefetch_for_vector(&group, taps, offset_of(taps, k, false),
+            prefetch_for_vector(&group, taps->drift, offset_of(taps, k, false),
                                 offset_of(taps, k + LANES / 2, false));
             for (int64_t c = 0; c < group.channels; c++)
                 prefetch_bytes(group.pixels + c * group.images.channel, group.sweep);

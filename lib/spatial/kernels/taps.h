@@ -56,7 +56,7 @@ typedef struct span_taps {
     side_taps x, y;
     int64_t count;
     grid_drift drift;
-    uint64_t missed[SPAN_WORDS]; /* in the backward pass, the points that touch no pixel */
+    uint64_t missed[SPAN_WORDS]; /* the points that touch no pixel */
     bool small;                  /* the offsets fit in 32 bits, and are `narrow` */
     union {
         _Alignas(VEC_BYTES) int32_t narrow[SAMPLE_SPAN];
@@ -166,7 +166,7 @@ INLINE vside locate(const side_map *map, om_padding padding, vreal coordinate) {
 /* Stores the weights of the table above. Without `slides`, no patch of the vector has slid. In a
  * patch that has, the one real neighbour is on the other side, so the slope changes sign. */
 INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vside side,
-                       bool slides, bool slopes) {
+                       bool slides) {
     const vreal fraction = side.position - side.before, rest = 1 - fraction;
     vreal near = rest, far = fraction;
     if (slides) {
@@ -178,8 +178,7 @@ INLINE void weigh_side(side_taps *taps, int64_t vector, const side_map *map, vsi
     }
     taps->near.vectors[vector] = near;
     taps->far.vectors[vector] = real_min(far, splat(map->max_far_weight));
-    if (slopes)
-        taps->slope.vectors[vector] = side.slope;
+    taps->slope.vectors[vector] = side.slope;
 }
 
 /* The strides of the planes that offsets point into. */
@@ -189,9 +188,7 @@ typedef struct plane_map {
 } plane_map;
 
 INLINE plane_map map_plane(const sample_problem *problem, const spatial_view *images) {
-    const int64_t extent = problem->height * om_max(om_abs(images->row), 1) +
-                           problem->width * om_max(om_abs(images->column), 1);
-    return (plane_map){images->row, images->column, extent <= INT32_MAX};
+    return (plane_map){images->row, images->column, has_small_offsets(problem, images)};
 }
 
 NOINLINE void find_large_offsets(int64_t *offsets, int64_t row, int64_t column, vreal x, vreal y) {
@@ -213,22 +210,21 @@ INLINE void find_offsets(span_taps *taps, int64_t first, plane_map plane, vreal 
  * image all get its first patch, which stays in cache. */
 INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map plane,
                              point_run grid, int64_t first, int64_t end, bool whole,
-                             om_padding padding, bool slopes) {
+                             om_padding padding) {
     const side_map x_map = maps[0], y_map = maps[1];
     for (int64_t k = first, v = first / LANES; k < end; k += LANES, v++) {
-        const vpoint points = load_points(grid, k, whole ? LANES : end - k);
+        const vpoint points = whole ? load_whole_points(grid, k) : load_points(grid, k, end - k);
         prefetch_points(grid, k + POINTS_AHEAD);
         vside x = locate(&x_map, padding, points.x), y = locate(&y_map, padding, points.y);
         if (all_lanes(is_equal(x.start, x.before) & is_equal(y.start, y.before))) {
-            weigh_side(&taps->x, v, &x_map, x, false, slopes);
-            weigh_side(&taps->y, v, &y_map, y, false, slopes);
+            weigh_side(&taps->x, v, &x_map, x, false);
+            weigh_side(&taps->y, v, &y_map, y, false);
         } else {
-            weigh_side(&taps->x, v, &x_map, x, true, slopes);
-            weigh_side(&taps->y, v, &y_map, y, true, slopes);
+            weigh_side(&taps->x, v, &x_map, x, true);
+            weigh_side(&taps->y, v, &y_map, y, true);
             const vreal missed = misses(weights_of_vector(taps, v));
-            if (slopes)
-                taps->missed[(uint64_t)k / WORD_POINTS] |= (uint64_t)sign_bits(missed)
-                                                           << (uint64_t)k % WORD_POINTS;
+            taps->missed[(uint64_t)k / WORD_POINTS] |= (uint64_t)sign_bits(missed)
+                                                       << (uint64_t)k % WORD_POINTS;
             x.start = unless_signed(x.start, missed);
             y.start = unless_signed(y.start, missed);
         }
@@ -238,17 +234,16 @@ INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map 
 
 /* Whole vectors of the usual layouts get loops of their own, in which strides are constants. */
 INLINE void find_run_taps(span_taps *taps, const side_map maps[2], plane_map plane, point_run grid,
-                          om_padding padding, bool slopes) {
+                          om_padding padding) {
     const bool usual = plane.small && (grid.stride == 1 || is_interleaved(grid));
     const plane_map small = {plane.row, plane.column, true};
     const int64_t whole = usual ? taps->count / LANES * LANES : 0;
     if (grid.stride == 1)
         find_padded_taps(taps, maps, small, (point_run){grid.start, 1, grid.to_y}, 0, whole, true,
-                         padding, slopes);
+                         padding);
     else
-        find_padded_taps(taps, maps, small, (point_run){grid.start, 2, 1}, 0, whole, true, padding,
-                         slopes);
-    find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding, slopes);
+        find_padded_taps(taps, maps, small, (point_run){grid.start, 2, 1}, 0, whole, true, padding);
+    find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding);
 }
 
 /* Extrapolates from the point in the middle of the span and the point above it in the grid. */
@@ -270,9 +265,9 @@ INLINE grid_drift find_drift(const sample_job *job, const side_map maps[2], plan
                         squared > sparse_square};
 }
 
-/* The offsets are for the strides of `images`. Only the backward pass needs the `slopes`. */
-INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map maps[2],
-                      const spatial_view *images, const spatial_span *span, bool slopes) {
+/* The offsets are for the strides of `images`. */
+NOINLINE void find_taps(span_taps *taps, const sample_job *job, const side_map maps[2],
+                        const spatial_view *images, const spatial_span *span) {
     OM_ASSERT(span->count >= 1 && span->count <= SAMPLE_SPAN);
     const sample_problem *problem = &job->problem;
     const plane_map plane = map_plane(problem, images);
@@ -282,11 +277,11 @@ INLINE void find_taps(span_taps *taps, const sample_job *job, const side_map map
     memset(taps->missed, 0, sizeof taps->missed);
     taps->drift = find_drift(job, maps, plane, grid, span);
     if (problem->padding == OM_PADDING_ZEROS)
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS, slopes);
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS);
     else if (problem->padding == OM_PADDING_BORDER)
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_BORDER, slopes);
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_BORDER);
     else
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_REFLECTION, slopes);
+        find_run_taps(taps, maps, plane, grid, OM_PADDING_REFLECTION);
 }
 
 /* The weight of each pixel of a patch, and whether it is a neighbour of the point at all. */
