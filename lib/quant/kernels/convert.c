@@ -5,6 +5,7 @@
  */
 #include "core/dispatch.h"
 #include "quant/kernels/values.h"
+#include "simd/float_memory.h"
 
 typedef VECTOR_OF(double, LANES32) vf64_pair;
 
@@ -24,8 +25,7 @@ INLINE vf32 load_reals(span elements, int part, om_dtype dtype) {
         vu8 bytes;
         vu16_half bits;
     } narrow = {load_lanes(elements.a, elements, skip, LANES32, 2)};
-    return dtype == OM_FLOAT16 ? f32_from_f16(narrow.bits)
-                               : (vf32)(__builtin_convertvector(narrow.bits, vu32) << 16);
+    return dtype == OM_FLOAT16 ? f32_from_f16(narrow.bits) : f32_from_bf16(narrow.bits);
 }
 
 /* x / scale, with NaN as 0. Multiplying by 1 / scale instead would round some ties the wrong

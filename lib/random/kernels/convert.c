@@ -1,46 +1,32 @@
 /* Converts exactly `count` elements from one dtype to another. The compiler vectorises the plain
  * loops. The 16-bit floats go through float32. */
 #include "random/kernels/internal.h"
+#include "simd/float_memory.h"
 
-/* Rounds to nearest, with ties to even. A NaN gets its quiet bit set, so that it stays one. */
-INLINE vu16_half bf16_from_f32(vf32 value) {
-    const vu32 bits = (vu32)value;
-    const vu32 rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-    return __builtin_convertvector(VEC_SELECT(value == value, rounded, bits >> 16 | 0x40),
-                                   vu16_half);
+/* Pass constant dtypes. */
+INLINE void convert_floats(char *to, om_dtype to_dtype, const char *from, om_dtype from_dtype,
+                           int count) {
+    for (; count >= LANES32; count -= LANES32) {
+        f32_store(to, f32_load(from, from_dtype), to_dtype);
+        to += LANES32 * float_bytes(to_dtype);
+        from += LANES32 * float_bytes(from_dtype);
+    }
+    if (count > 0)
+        f32_store_first(to, f32_load_first(from, count, from_dtype), count, to_dtype);
 }
 
-INLINE void to_halves(uint16_t *to, bool is_bfloat16, const float *from, int count) {
-    int i = 0;
-    for (; i + LANES32 <= count; i += LANES32) {
-        const vf32 value = (vf32)vec_load(from + i);
-        const vu16_half half = is_bfloat16 ? bf16_from_f32(value) : f16_from_f32(value);
-        memcpy(to + i, &half, sizeof half);
-    }
-    if (i < count) {
-        const vf32 value = (vf32)vec_load_first(from + i, (size_t)(count - i) * sizeof *from);
-        const vu16_half half = is_bfloat16 ? bf16_from_f32(value) : f16_from_f32(value);
-        memcpy(to + i, &half, (size_t)(count - i) * sizeof *to);
-    }
+static void to_halves(void *to, om_dtype dtype, const void *from, int count) {
+    if (dtype == OM_BFLOAT16)
+        convert_floats(to, OM_BFLOAT16, from, OM_FLOAT32, count);
+    else
+        convert_floats(to, OM_FLOAT16, from, OM_FLOAT32, count);
 }
 
-INLINE vf32 widen_half(vu16_half half, bool is_bfloat16) {
-    return is_bfloat16 ? (vf32)(__builtin_convertvector(half, vu32) << 16) : f32_from_f16(half);
-}
-
-/* Fills whole vectors of `to`. */
-INLINE void from_halves(float *to, bool is_bfloat16, const uint16_t *from, int count) {
-    vu16_half half;
-    int i = 0;
-    for (; i + LANES32 <= count; i += LANES32) {
-        memcpy(&half, from + i, sizeof half);
-        vec_store(to + i, (vu8)widen_half(half, is_bfloat16));
-    }
-    if (i < count) {
-        vu16_half last = {0};
-        memcpy(&last, from + i, (size_t)(count - i) * sizeof *from);
-        vec_store(to + i, (vu8)widen_half(last, is_bfloat16));
-    }
+static void from_halves(void *to, const void *from, om_dtype dtype, int count) {
+    if (dtype == OM_BFLOAT16)
+        convert_floats(to, OM_FLOAT32, from, OM_BFLOAT16, count);
+    else
+        convert_floats(to, OM_FLOAT32, from, OM_FLOAT16, count);
 }
 
 /* Left to itself, the compiler would load whole vectors and shuffle them. */
@@ -121,12 +107,12 @@ void KERNEL(convert)(void *to, om_dtype to_dtype, const void *from, om_dtype fro
     OM_ASSERT(count <= OM_BATCH && from_dtype <= OM_FLOAT64 && to_dtype <= OM_FLOAT64);
     ALIGNED float floats[OM_BATCH];
     if (is_half(from_dtype) && to_dtype != from_dtype) {
-        from_halves(floats, from_dtype == OM_BFLOAT16, from, count);
+        from_halves(floats, from, from_dtype, count);
         convert_plain(to, to_dtype, floats, OM_FLOAT32, count);
     } else if (is_half(to_dtype) && to_dtype != from_dtype) {
         if (from_dtype != OM_FLOAT32)
             convert_plain(floats, OM_FLOAT32, from, from_dtype, count);
-        to_halves(to, to_dtype == OM_BFLOAT16, from_dtype == OM_FLOAT32 ? from : floats, count);
+        to_halves(to, to_dtype, from_dtype == OM_FLOAT32 ? from : floats, count);
     } else {
         convert_plain(to, to_dtype, from, from_dtype, count);
     }
