@@ -37,6 +37,13 @@ INLINE vu8 vec_from_half(vu16_half half) {
     return (vu8)_mm256_castsi128_si256((__m128i)half);
 }
 
+/* u16_from_upper_halves of two vectors, in fewer operations. Not every instruction set has it. */
+#define u16_from_two_upper_halves u16_from_two_upper_halves
+INLINE vu16 u16_from_two_upper_halves(vu32 a, vu32 b) {
+    const __m256i packed = _mm256_packus_epi32((__m256i)(a >> 16), (__m256i)(b >> 16));
+    return (vu16)_mm256_permute4x64_epi64(packed, 0xd8);
+}
+
 /* A broadcast from memory is only a load, so this takes one operation instead of two. */
 #define f32_load_bf16 f32_load_bf16
 INLINE vf32 f32_load_bf16(const void *from) {

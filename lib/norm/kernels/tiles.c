@@ -1,0 +1,153 @@
+/* Copies between tensors and tiles. Vector k of a tile holds element k of LANES32 rows. */
+#include "core/arith.h"
+#include "core/dispatch.h"
+#include "cpu/caches.h"
+#include "norm/kernels.h"
+#include "simd/batch.h"
+#include "simd/segments.h"
+
+/* Calls function(arguments..., dtype) with a constant dtype. */
+#define WITH_DTYPE(dtype, function, ...)                           \
+    ((dtype) == OM_FLOAT32    ? function(__VA_ARGS__, OM_FLOAT32)  \
+     : (dtype) == OM_BFLOAT16 ? function(__VA_ARGS__, OM_BFLOAT16) \
+                              : function(__VA_ARGS__, OM_FLOAT16))
+
+/* Reads `count` contiguous elements into whole vectors that are `step` bytes apart. */
+INLINE void read_run(char *to, int64_t step, const char *from, int64_t count, om_dtype dtype) {
+    for (; count >= LANES32; count -= LANES32, from += LANES32 * float_bytes(dtype), to += step)
+        vec_store(to, (vu8)f32_load(from, dtype));
+    if (count > 0)
+        vec_store(to, (vu8)f32_load_first(from, count, dtype));
+}
+
+INLINE void write_run(char *to, const char *from, int64_t step, int64_t count, om_dtype dtype) {
+    for (; count >= LANES32; count -= LANES32, to += LANES32 * float_bytes(dtype), from += step)
+        f32_store(to, (vf32)vec_load(from), dtype);
+    if (count > 0)
+        f32_store_first(to, (vf32)vec_load(from), count, dtype);
+}
+
+static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
+    WITH_DTYPE(dtype, read_run, (char *)to, VEC_BYTES, from, count);
+    for (int64_t k = 0; dtype == OM_FLOAT32 && k < count; k += LANES32) {
+        const vf32 v = (vf32)vec_load(to + k);
+        vec_store(to + k, (vu8)VEC_SELECT(v == v, v, f32_splat(NAN)));
+    }
+}
+
+static void narrow(char *to, const float *from, int64_t count, om_dtype dtype) {
+    WITH_DTYPE(dtype, write_run, to, (const char *)from, VEC_BYTES, count);
+}
+
+/* Rows side by side. Their runs are too short and far apart for the CPU's own prefetcher. */
+
+INLINE void prefetch_run(const norm_tiles *tiles, const char *run, om_dtype dtype) {
+    enum { RUNS_AHEAD = 8 };
+    const uintptr_t first = (uintptr_t)run + (uintptr_t)(RUNS_AHEAD * tiles->step);
+    for (int64_t done = 0; done < tiles->rows * float_bytes(dtype); done += OM_CACHE_LINE)
+        __builtin_prefetch((const void *)(first + (uintptr_t)done));
+}
+
+INLINE void read_columns(norm_tiles tiles, const char *from, om_dtype dtype) {
+    for (int64_t k = 0; k < tiles.length; k++) {
+        prefetch_run(&tiles, from + k * tiles.step, dtype);
+        read_run(tiles.tiles + k * VEC_BYTES, tiles.tile_step, from + k * tiles.step, tiles.rows,
+                 dtype);
+    }
+}
+
+INLINE void write_columns(norm_tiles tiles, char *to, om_dtype dtype) {
+    for (int64_t k = 0; k < tiles.length; k++) {
+        prefetch_run(&tiles, to + k * tiles.step, dtype);
+        write_run(to + k * tiles.step, tiles.tiles + k * VEC_BYTES, tiles.tile_step, tiles.rows,
+                  dtype);
+    }
+}
+
+static void gather_columns(const norm_tiles *tiles, const char *from) {
+    WITH_DTYPE(tiles->dtype, read_columns, *tiles, from);
+}
+
+static void scatter_columns(const norm_tiles *tiles, char *to) {
+    WITH_DTYPE(tiles->dtype, write_columns, *tiles, to);
+}
+
+/* Short rows. They pass through `packed`, where they lie end to end as float32, and where it does
+ * no harm to move four elements at a time beyond the end of a row. */
+
+INLINE void read_rows(norm_tiles tiles, const char *from, om_dtype dtype) {
+    const int64_t joined = tiles.step == tiles.length * float_bytes(dtype) ? tiles.rows : 1;
+    for (int64_t row = 0; row < tiles.rows; row += joined)
+        read_run((char *)(tiles.packed + row * tiles.length), VEC_BYTES, from + row * tiles.step,
+                 joined * tiles.length, dtype);
+}
+
+INLINE void write_rows(norm_tiles tiles, char *to, om_dtype dtype) {
+    const int64_t joined = tiles.step == tiles.length * float_bytes(dtype) ? tiles.rows : 1;
+    for (int64_t row = 0; row < tiles.rows; row += joined)
+        write_run(to + row * tiles.step, (const char *)(tiles.packed + row * tiles.length),
+                  VEC_BYTES, joined * tiles.length, dtype);
+}
+
+/* Transposes a square of 4 by 4 elements in each segment. */
+INLINE void transpose_squares(vu8 v[4]) {
+    EACH (round, 2) {
+        const vu8 a = v[0], b = v[1], c = v[2], d = v[3];
+        v[0] = seg_zip(a, c, 4, 0), v[1] = seg_zip(a, c, 4, 1);
+        v[2] = seg_zip(b, d, 4, 0), v[3] = seg_zip(b, d, 4, 1);
+    }
+}
+
+static void gather_rows(const norm_tiles *given, const char *from) {
+    const norm_tiles tiles = *given;
+    const int64_t length = tiles.length;
+    WITH_DTYPE(tiles.dtype, read_rows, tiles, from);
+    for (int64_t k = tiles.rows * length; k < om_round_up(tiles.rows, LANES32) * length + 4;
+         k += LANES32)
+        vec_store(tiles.packed + k, (vu8){0});
+    char *tile = tiles.tiles;
+    for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
+        for (int64_t k = 0; k < length; k += 4) {
+            vu8 v[4];
+            EACH (j, 4) {
+                const char *sources[SEGMENTS];
+                EACH (s, SEGMENTS)
+                    sources[s] = (const char *)(tiles.packed + (row + 4 * s + j) * length + k);
+                v[j] = seg_load_strided(sources);
+            }
+            transpose_squares(v);
+            EACH (j, 4)
+                vec_store(tile + (k + j) * VEC_BYTES, v[j]);
+        }
+    }
+}
+
+/* What spills from the end of a row is overwritten later: a row's last elements go first, and rows
+ * go in their order. */
+static void scatter_rows(const norm_tiles *given, char *to) {
+    const norm_tiles tiles = *given;
+    const int64_t length = tiles.length;
+    const char *tile = tiles.tiles;
+    for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
+        for (int64_t k = (length - 1) & -4; k >= 0; k -= 4) {
+            vu8 v[4];
+            segment parts[4][SEGMENTS];
+            EACH (j, 4)
+                v[j] = vec_load(tile + (k + j) * VEC_BYTES);
+            transpose_squares(v);
+            EACH (j, 4)
+                seg_split(parts[j], v[j]);
+            EACH (lane, LANES32)
+                seg_store(tiles.packed + (row + lane) * length + k, parts[lane % 4][lane / 4]);
+        }
+    }
+    WITH_DTYPE(tiles.dtype, write_rows, tiles, to);
+}
+
+const norm_tile_kernels OM_PER_ISA(om_norm_tile_kernels) = {
+    .lanes = LANES32,
+    .gather = {gather_rows, gather_columns},
+    .scatter = {scatter_rows, scatter_columns},
+    .widen = widen,
+    .narrow = narrow,
+};
