@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING
 
 from . import cuda, fft, random
+from ._activation import gelu, sigmoid, silu, tanh
 from ._core import __version__, get_isa, get_num_threads, last_method, set_num_threads
+from ._norm import layer_norm, log_softmax, rms_norm, softmax
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
 from ._spatial import (
@@ -51,18 +53,26 @@ __all__ = [
     "eq",
     "fft",
     "ge",
+    "gelu",
     "get_isa",
     "get_num_threads",
     "gt",
     "last_method",
+    "layer_norm",
     "le",
+    "log_softmax",
     "lt",
     "ne",
     "quantize",
     "random",
     "record",
+    "rms_norm",
     "run",
     "set_num_threads",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "tanh",
     "transpose",
     "warp_grid",
     "warp_grid_backward",
