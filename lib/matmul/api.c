@@ -95,7 +95,7 @@ om_status om_matmul(const om_tensor *out, const om_tensor *a, const om_tensor *b
                        max_threads);
     OM_TRY(om_get_isa(&isa));
     if (written.elements == 0)
-        return om_use_method("none");
+        return om_use_method("empty");
 
     matmul_problem problem;
     om_matmul_describe(&problem, out, a, b, bias);

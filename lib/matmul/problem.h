@@ -3,16 +3,22 @@
 #define OM_MATMUL_PROBLEM_H
 
 #include "core/layout.h"
+#include "matmul/matrix.h"
 
 /* The operands, in the order of their strides in an om_axis. */
 enum { MATMUL_OUT, MATMUL_A, MATMUL_B, MATMUL_BIAS, MATMUL_OPERANDS };
 
-/* An operand's stride is 0 along the axis that it lacks: `a` has no columns, `b` no rows, and `out`
- * and `bias` no depth. */
+/* out = a b + bias, where `a` is rows by depth and `b` is depth by columns. */
+typedef struct matmul_product {
+    matmul_matrix out, a, b, bias;
+    int64_t depth;
+} matmul_product;
+
 typedef struct matmul_problem {
-    om_dtype dtype;
-    char *data[MATMUL_OPERANDS]; /* that of the bias may be null */
-    om_axis rows, columns, depth;
+    om_dtype dtype, out_dtype;
+    int64_t rows, columns, products;
+    int64_t last_depth; /* of the last product. It is less than the others' if a sum was split */
+    matmul_product first;
     om_layout batch;
 } matmul_problem;
 
@@ -20,15 +26,9 @@ typedef struct matmul_problem {
 void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_tensor *a,
                         const om_tensor *b, const om_tensor *bias);
 
-/* Finds the first element of each matrix of product number `index`. */
-static inline void om_matmul_locate(const matmul_problem *problem, int64_t index,
-                                    char *data[MATMUL_OPERANDS]) {
-    for (int k = 0; k < MATMUL_OPERANDS; k++)
-        data[k] = problem->data[k];
-    for (const om_axis *axis = problem->batch.axes; index > 0; index /= axis++->length)
-        for (int k = 0; k < MATMUL_OPERANDS; k++)
-            if (data[k])
-                data[k] += index % axis->length * axis->stride[k];
-}
+/* Changes to the same problem with rows and columns exchanged: out' = b' a' + bias'. */
+void om_matmul_transpose(matmul_problem *problem);
+
+matmul_product om_matmul_product(const matmul_problem *problem, int64_t index);
 
 #endif

@@ -5,8 +5,14 @@
 #include <string.h>
 
 #include "checker.h"
+#include "core/method.h"
+#include "cpu/tuning.h"
 
 static const om_dtype DTYPES[] = {OM_FLOAT32, OM_BFLOAT16, OM_FLOAT16};
+
+static const char *const METHODS[] = {"tiles", "dots", "sweeps"};
+enum { METHOD_COUNT = sizeof METHODS / sizeof *METHODS };
+static int uses[METHOD_COUNT][2]; /* without and with a split sum */
 
 typedef struct product {
     check_tensor out, a, b, bias;
@@ -33,7 +39,6 @@ static check_tensor draw_input(check_rng *rng, om_dtype dtype, int rank, const i
         view->strides[rank - 2] = stride;
         memcpy(view->shape, shape, (size_t)rank * sizeof *shape);
     }
-    check_tensor_protect(&tensor);
     return tensor;
 }
 
@@ -68,9 +73,21 @@ static product draw_product(check_rng *rng, int batch_rank, int64_t m, int64_t k
     return p;
 }
 
-static void multiply(const product *p) {
-    check_ok(
-        om_matmul(&p->out.view, &p->a.view, &p->b.view, p->has_bias ? &p->bias.view : NULL, NULL));
+static om_status multiply(const product *p, int max_threads) {
+    return om_matmul(&p->out.view, &p->a.view, &p->b.view, p->has_bias ? &p->bias.view : NULL,
+                     &(om_matmul_options){max_threads});
+}
+
+/* Often forces a method, if it suits the tensors, and notes which one ran. */
+static void multiply_somehow(check_rng *rng, const product *p) {
+    const int64_t forced = check_between(rng, 0, 2 * METHOD_COUNT);
+    om_force_method(forced < METHOD_COUNT ? METHODS[forced] : NULL);
+    const om_status status = multiply(p, 0);
+    om_force_method(NULL);
+    check_ok(status == OM_ERROR_ARGUMENT ? multiply(p, 0) : status);
+    for (int k = 0; k < METHOD_COUNT; k++)
+        uses[k][strstr(om_last_method(), "split") != NULL] +=
+            strstr(om_last_method(), METHODS[k]) != NULL;
 }
 
 static void free_product(product *p) {
@@ -97,12 +114,28 @@ static double *expand(const om_tensor *tensor, const om_tensor *out, int64_t row
     return values;
 }
 
+static void plant_special(check_rng *rng, check_tensor *tensor) {
+    static const double specials[] = {NAN, INFINITY, -INFINITY};
+    const int64_t count = om_tensor_elements(&tensor->view);
+    if (count > 0 && check_between(rng, 0, 7) == 0)
+        check_write(tensor->view.dtype,
+                    check_element(&tensor->view, check_bits(rng) & 1
+                                                     ? count - 1
+                                                     : check_between(rng, 0, count - 1)),
+                    specials[check_between(rng, 0, 2)]);
+}
+
 /* The inputs are multiples of 1/8, so float32 holds every sum exactly, in any order. The result
  * must therefore be the true sum, rounded once. */
 static void check_exact(check_rng *rng, int batch_rank, int64_t m, int64_t k, int64_t n) {
     product p = draw_product(rng, batch_rank, m, k, n, 0.125);
+    check_tensor *const inputs[] = {&p.a, &p.b, &p.bias};
+    for (int input = 0; input < 3; input++) {
+        plant_special(rng, inputs[input]);
+        check_tensor_protect(inputs[input]);
+    }
     const om_tensor *out = &p.out.view;
-    multiply(&p);
+    multiply_somehow(rng, &p);
     double *a = expand(&p.a.view, out, m, k), *b = expand(&p.b.view, out, k, n);
     double *sums = expand(&p.bias.view, out, m, n), *got = expand(out, out, m, n);
     const int64_t count = om_tensor_elements(out);
@@ -115,7 +148,7 @@ static void check_exact(check_rng *rng, int batch_rank, int64_t m, int64_t k, in
     for (int64_t e = 0; e < count; e++) {
         float rounded;
         check_write(out->dtype, &rounded, sums[e]);
-        if (got[e] != check_read(out->dtype, &rounded))
+        if (isnan(sums[e]) ? !isnan(got[e]) : got[e] != check_read(out->dtype, &rounded))
             check_fail("%s %dx%dx%d by '%s': element %d is %g, not %g", om_dtype_name(out->dtype),
                        (int)m, (int)k, (int)n, om_last_method(), (int)e, got[e], sums[e]);
     }
@@ -135,12 +168,150 @@ static void small_trial(check_rng *rng) {
 
 static void small_products_are_exact(void **state) {
     (void)state;
-    check_trials(1000, small_trial);
+    check_trials(1500, small_trial);
+}
+
+/* Up to two of the lengths are long enough for several blocks. */
+static void draw_large_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n) {
+    static const int64_t longest[][3] = {{200, 420, 130}, {16, 500, 400}, {3300, 220, 9},
+                                         {17, 3500, 30},  {9, 30, 3000},  {3, 52000, 3}};
+    const int64_t *most = longest[check_between(rng, 0, 5)];
+    const bool swapped = check_bits(rng) & 1;
+    int64_t *const lengths[] = {swapped ? n : m, k, swapped ? m : n};
+    for (int d = 0; d < 3; d++)
+        *lengths[d] = check_between(rng, 1, most[d]);
+}
+
+static void large_trial(check_rng *rng) {
+    int64_t m, k, n;
+    draw_large_shape(rng, &m, &k, &n);
+    check_exact(rng, check_between(rng, 0, 7) == 0, m, k, n);
+}
+
+static void large_products_are_exact(void **state) {
+    (void)state;
+    check_trials(150, large_trial);
+    for (int k = 0; k < METHOD_COUNT; k++)
+        if (check_scale() >= 1 && (!uses[k][0] || !uses[k][1]))
+            fail_msg("the trials missed a form of '%s'", METHODS[k]);
+}
+
+static void same_bits_trial(check_rng *rng) {
+    int64_t m, k, n;
+    draw_large_shape(rng, &m, &k, &n);
+    product p = draw_product(rng, 0, m, k, n, 0x1p-20);
+    check_ok(multiply(&p, 1));
+    double *first = expand(&p.out.view, &p.out.view, m, n);
+
+    om_tuning tuning = *om_get_tuning();
+    tuning.caches.l2 = 4096 << check_between(rng, 0, 9);
+    tuning.grain[OM_GRAIN_MATMUL_PRODUCTS] = 1 << check_between(rng, 0, 18);
+    om_override_tuning(&tuning);
+    check_ok(multiply(&p, 0));
+    double *second = expand(&p.out.view, &p.out.view, m, n);
+    if (memcmp(first, second, (size_t)(m * n) * sizeof *first) != 0)
+        check_fail("the bits of %dx%dx%d by '%s' vary", (int)m, (int)k, (int)n, om_last_method());
+    free(first), free(second);
+    free_product(&p);
+}
+
+static void bits_do_not_depend_on_threads_or_caches(void **state) {
+    (void)state;
+    check_trials(60, same_bits_trial);
+}
+
+static om_tensor matrix(void *data, om_dtype dtype, int64_t rows, int64_t columns) {
+    om_tensor tensor;
+    check_ok(om_tensor_init(&tensor, data, dtype, 2, (int64_t[]){rows, columns}, NULL));
+    return tensor;
+}
+
+/* One chain of additions would be off by 100 roundings or more. */
+static void long_sum_trial(check_rng *rng) {
+    enum { DEPTH = 40000, SIDE = 20 };
+    static float tenths[DEPTH * SIDE];
+    for (int k = 0; k < DEPTH * SIDE && tenths[k] == 0; k++)
+        tenths[k] = 0.1F;
+    float sums[SIDE * SIDE];
+    const int64_t rows = check_bits(rng) & 1 ? SIDE : check_between(rng, 1, 4);
+    const om_tensor a = matrix(tenths, OM_FLOAT32, rows, DEPTH);
+    const om_tensor out = matrix(sums, OM_FLOAT32, rows, SIDE);
+    om_tensor b = matrix(tenths, OM_FLOAT32, DEPTH, SIDE);
+    if (check_bits(rng) & 1)
+        b.strides[0] = 1, b.strides[1] = DEPTH;
+    check_ok(om_matmul(&out, &a, &b, NULL, NULL));
+    const double error = fabs(sums[0] / ((double)0.1F * 0.1F * DEPTH) - 1) / 0x1p-24;
+    if (!(error < 40))
+        check_fail("'%s' is off by %g roundings", om_last_method(), error);
+}
+
+static void long_sums_stay_accurate(void **state) {
+    (void)state;
+    check_trials(12, long_sum_trial);
+}
+
+static void sixteen_bit_sums_are_kept_in_float32(void **state) {
+    (void)state;
+    uint16_t ones[3 * 2048], sums[9];
+    for (int d = 1; d < 3; d++) {
+        for (int k = 0; k < 3 * 2048; k++)
+            check_write(DTYPES[d], &ones[k], 1);
+        const om_tensor a = matrix(ones, DTYPES[d], 3, 2048), b = matrix(ones, DTYPES[d], 2048, 3);
+        const om_tensor out = matrix(sums, DTYPES[d], 3, 3);
+        check_ok(om_matmul(&out, &a, &b, NULL, NULL));
+        for (int k = 0; k < 9; k++)
+            assert_true(check_read(DTYPES[d], &sums[k]) == 2048);
+    }
+}
+
+static void an_empty_sum_leaves_the_bias(void **state) {
+    (void)state;
+    float added[] = {1, 2}, sums[6];
+    const om_tensor a = matrix(NULL, OM_FLOAT32, 2, 0), b = matrix(NULL, OM_FLOAT32, 0, 3);
+    const om_tensor bias = matrix(added, OM_FLOAT32, 2, 1), out = matrix(sums, OM_FLOAT32, 2, 3);
+    check_ok(om_matmul(&out, &a, &b, &bias, NULL));
+    assert_memory_equal(sums, ((float[]){1, 1, 1, 2, 2, 2}), sizeof sums);
+    check_ok(om_matmul(&out, &a, &b, NULL, NULL));
+    assert_memory_equal(sums, (float[6]){0}, sizeof sums);
+}
+
+static void bad_arguments_are_refused(void **state) {
+    (void)state;
+    float in[24] = {0}, sums[24] = {7};
+    const om_tensor a = matrix(in, OM_FLOAT32, 2, 3), b = matrix(in, OM_FLOAT32, 3, 4);
+    const om_tensor out = matrix(sums, OM_FLOAT32, 2, 4);
+    check_error(om_matmul(NULL, &a, &b, NULL, NULL), OM_ERROR_ARGUMENT, "out is null");
+    check_error(om_matmul(&out, NULL, &b, NULL, NULL), OM_ERROR_ARGUMENT, "a is null");
+    check_error(om_matmul(&out, &a, NULL, NULL, NULL), OM_ERROR_ARGUMENT, "b is null");
+    check_error(om_matmul(&out, &a, &a, NULL, NULL), OM_ERROR_SHAPE, "as many columns as b");
+    check_error(om_matmul(&out, &a, &b, &a, NULL), OM_ERROR_SHAPE, "bias has shape (2, 3)");
+    check_error(om_matmul(&out, &a, &b, &out, NULL), OM_ERROR_OVERLAP, "out overlaps bias");
+    check_error(om_matmul(&out, &a, &b, NULL, &(om_matmul_options){-1}), OM_ERROR_ARGUMENT,
+                "max_threads is -1");
+    om_tensor odd = matrix(sums, OM_FLOAT32, 2, 3);
+    check_error(om_matmul(&odd, &a, &b, NULL, NULL), OM_ERROR_SHAPE, "must be 2 and 4");
+    odd = matrix(sums, OM_FLOAT16, 2, 4);
+    check_error(om_matmul(&odd, &a, &b, NULL, NULL), OM_ERROR_DTYPE, "out holds float16");
+    odd = matrix(in, OM_INT32, 2, 3);
+    check_error(om_matmul(&out, &odd, &b, NULL, NULL), OM_ERROR_DTYPE, "a holds int32, but matmul");
+    odd = a, odd.rank = 1;
+    check_error(om_matmul(&out, &odd, &b, NULL, NULL), OM_ERROR_SHAPE, "two axes or more");
+    odd = b, odd.device.kind = OM_DEVICE_CUDA;
+    check_error(om_matmul(&out, &a, &odd, NULL, NULL), OM_ERROR_DEVICE, "b is on a GPU");
+    check_ok(om_tensor_init(&odd, in, OM_FLOAT32, 3, (int64_t[]){2, 3, 4}, NULL));
+    check_error(om_matmul(&out, &a, &odd, NULL, NULL), OM_ERROR_SHAPE, "must broadcast");
+    assert_true(sums[0] == 7);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_products_are_exact),
+        cmocka_unit_test(large_products_are_exact),
+        cmocka_unit_test(bits_do_not_depend_on_threads_or_caches),
+        cmocka_unit_test(long_sums_stay_accurate),
+        cmocka_unit_test(sixteen_bit_sums_are_kept_in_float32),
+        cmocka_unit_test(an_empty_sum_leaves_the_bias),
+        cmocka_unit_test(bad_arguments_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,61 @@
+/* The size of a register tile on the instruction set being compiled.
+ *
+ *     16 registers:  6 rows by 2 vectors of sums, 2 vectors of b, 1 or 2 for a and its product
+ *     32 registers:  8 rows by 3 vectors of sums, 3 vectors of b, and the rest for a */
+#ifndef OM_MATMUL_KERNELS_REGISTERS_H
+#define OM_MATMUL_KERNELS_REGISTERS_H
+
+#include "simd/fast_math.h"
+#include "simd/float_memory.h"
+
+#if VEC_BYTES == 64 || defined(__aarch64__)
+#define MANY_REGISTERS 1
+#else
+#define MANY_REGISTERS 0
+#endif
+
+enum {
+    TILE_ROWS = MANY_REGISTERS ? 8 : 6,
+    TILE_VECTORS = MANY_REGISTERS ? 3 : 2,
+    PANEL_COLUMNS = TILE_VECTORS * LANES32,
+};
+
+/* Unlike vec_load and vec_store, these need no cast, for which gcc may spend a second register. */
+typedef vf32 __attribute__((aligned(4), may_alias)) vf32_in_memory;
+
+INLINE vf32 load_sum(const void *from) {
+    return *(const vf32_in_memory *)from;
+}
+
+INLINE void store_sum(void *to, vf32 value) {
+    *(vf32_in_memory *)to = value;
+}
+
+/* sum + x y, in the register that holds the sum. Given the choice, gcc overwrites a factor instead,
+ * and then runs out of registers in moving the sums back. */
+INLINE vf32 accumulate(vf32 sum, vf32 x, vf32 y) {
+#if defined(__FMA__) && (VEC_BYTES == 32 || defined(__AVX512F__))
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+    return sum;
+#else
+    return f32_mul_add(x, y, sum);
+#endif
+}
+
+/* f32_load for a loop with no register to spare: the shuffle's indices stay in memory. */
+INLINE vf32 load_factor(const char *from, om_dtype dtype) {
+#if VEC_BYTES == 32 && defined(__AVX2__)
+    if (dtype == OM_BFLOAT16) {
+        static const vu32 order = {0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                                   0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+        vf32 value = (vf32)_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)from));
+        __asm__ volatile("vpshufb %1, %0, %0" : "+x"(value) : "m"(order));
+        return value;
+    }
+#endif
+    vf32 value = f32_load(from, dtype);
+    VEC_KEEP_ORDER(value);
+    return value;
+}
+
+#endif
