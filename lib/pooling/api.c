@@ -48,6 +48,9 @@ static om_status describe_axis(pool_axis *axis, const om_tensor *x,
     /* The window that ceil_mode adds must not start in the padding. */
     if (options->ceil_mode && (axis->outputs - 1) * axis->stride >= axis->inputs + axis->padding)
         axis->outputs--;
+    /* Drop the numbers that have no effect. */
+    axis->stride = axis->outputs > 1 ? axis->stride : 1;
+    axis->dilation = axis->taps > 1 ? axis->dilation : 1;
     return OM_OK;
 }
 
@@ -114,6 +117,8 @@ static void describe_layout(pool_problem *problem, const om_tensor *const *tenso
             om_layout_insert(&problem->planes, &axis);
     }
     om_layout_merge(&problem->planes);
+    if (problem->planes.rank == 0)
+        problem->planes.axes[problem->planes.rank++] = (om_axis){.length = 1};
     for (int k = 0; k < OPERANDS; k++)
         problem->data[k] =
             tensors[k] ? (uintptr_t)tensors[k]->data + (uintptr_t)problem->planes.start[k] : 0;

@@ -19,13 +19,18 @@ typedef struct pool_problem {
     bool has_indices;
     pool_axis down, across;
     uintptr_t data[OPERANDS];
-    om_layout planes; /* the loops over the other axes, in the order of x's memory */
+    om_layout planes; /* the loops over the other axes, in the order of x's memory; at least one */
 } pool_problem;
 
 /* The address of one plane in each operand. */
 typedef struct pool_plane {
     uintptr_t start[OPERANDS];
 } pool_plane;
+
+/* The distance from the first tap of the first window to just after the last tap of the last. */
+static inline int64_t reach_of(const pool_axis *axis) {
+    return (axis->outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+}
 
 /* The taps of one output that are not in the padding: the first one's input, and their number. */
 typedef struct pool_window {

@@ -1,4 +1,4 @@
-/* Chooses a method, and shares the rows of the output among threads. */
+/* Chooses a method, cuts the output into bands and shares them among threads. */
 #include "pooling/run.h"
 
 #include "core/dispatch.h"
@@ -10,126 +10,108 @@
 #include "pooling/elements.h"
 #include "pooling/kernels.h"
 
-OM_DISPATCH_TABLE(pool_kernels, om_pool_kernels);
+OM_DISPATCH_TABLE(pool_row_kernels, om_pool_row_kernels);
 OM_DISPATCH_TABLE(pool_channel_kernels, om_pool_channel_kernels);
 
 typedef enum method { ROWS, CHANNELS, ELEMENTS } method;
 static const char *const METHOD_NAMES[] = {"rows", "channels", "elements"};
 
-/* An item is some rows of a plane. With CHANNELS, it is a row of several planes. */
+/* Bands are numbered down the rows, then along the first axis of `planes`, then along the others.
+ */
 typedef struct job {
     const pool_problem *problem;
     method method;
     om_isa isa;
-    pool_band band;
-    int64_t item_rows, items_per_plane;
+    int64_t band_planes, band_rows; /* at most */
+    int64_t bands_down, bands_along;
 } job;
 
-static pool_plane locate(const job *work, int64_t number) {
+static pool_band band_at(const job *work, int64_t number) {
     const pool_problem *problem = work->problem;
-    pool_plane plane = {{problem->data[X], problem->data[OUT], problem->data[INDICES]}};
-    const om_axis *axis = &problem->planes.axes[work->method == CHANNELS];
-    for (; number > 0; number /= axis++->length)
-        plane = plane_after(plane, axis, number % axis->length);
-    return plane;
+    const om_axis *axis = problem->planes.axes;
+    pool_band band = {{{problem->data[X], problem->data[OUT], problem->data[INDICES]}}};
+    band.first_row = number % work->bands_down * work->band_rows;
+    band.rows = om_min(work->band_rows, problem->down.outputs - band.first_row);
+    number /= work->bands_down;
+    const int64_t plane = number % work->bands_along * work->band_planes;
+    band.first_plane = plane_after(band.first_plane, axis, plane);
+    band.planes = om_min(work->band_planes, axis->length - plane);
+    for (number /= work->bands_along; number > 0; number /= axis->length) {
+        axis++;
+        band.first_plane = plane_after(band.first_plane, axis, number % axis->length);
+    }
+    return band;
 }
 
-static bool run_items(const void *context, int64_t begin, int64_t end, char *scratch) {
+static bool run_bands(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
     const pool_problem *problem = work->problem;
-    const pool_kernels *kernels = om_pool_kernels[work->isa];
     if (work->method == ROWS)
-        kernels->prepare_rows(problem, &work->band, scratch);
-    int64_t number = begin / work->items_per_plane;
-    int64_t row = begin % work->items_per_plane * work->item_rows;
-    pool_plane plane = locate(work, number);
-    for (int64_t item = begin; item < end; item++, row += work->item_rows) {
-        if (row >= problem->down.outputs) {
-            plane = locate(work, ++number);
-            row = 0;
-        }
+        om_pool_row_kernels[work->isa]->prepare(problem, work->band_planes * work->band_rows,
+                                                scratch);
+    for (int64_t number = begin; number < end; number++) {
+        const pool_band band = band_at(work, number);
         if (work->method == ROWS)
-            kernels->rows(problem, &work->band, &plane, row,
-                          om_min(work->item_rows, problem->down.outputs - row), scratch);
+            om_pool_row_kernels[work->isa]->run(problem, &band, scratch);
         else if (work->method == CHANNELS)
-            om_pool_channel_kernels[work->isa]->row(problem, &plane, row);
+            om_pool_channel_kernels[work->isa]->run(problem, &band);
         else
-            om_pool_elements(problem, &plane, row, 0, problem->across.outputs);
+            om_pool_elements(problem, &band.first_plane, band.first_row, 0,
+                             problem->across.outputs);
     }
     return true;
 }
 
-/* The inputs from the first tap of one output to the last tap of the `outputs` - 1 after it. */
-static int64_t reach_of(const pool_axis *axis, int64_t outputs) {
-    return (outputs - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
-}
-
-/* Whether every tap, in the padding too, has an index that fits in a 32-bit lane. */
-static bool indices_fit_lanes(const pool_problem *problem) {
-    const pool_axis *down = &problem->down, *across = &problem->across;
-    const double height = (double)om_max(reach_of(down, down->outputs), down->inputs);
-    const double width = (double)om_max(reach_of(across, across->outputs), across->inputs);
-    return (height + 1) * width < INT32_MAX / 2;
-}
-
-/* Staging is a waste if it would copy mostly padding, or inputs that no window has. */
-static bool suits_staging(const pool_axis *axis) {
-    return axis->stride <= 4 * axis->taps && reach_of(axis, axis->outputs) <= 4 * axis->inputs + 16;
+/* Dilation can carry a window from the padding on one side to that on the other. */
+static bool may_have_empty_windows(const pool_axis *axis) {
+    return axis->padding > 0 && axis->dilation > axis->inputs;
 }
 
 static method choose_method(const pool_problem *problem) {
-    if (!indices_fit_lanes(problem) || om_method_forced(METHOD_NAMES[ELEMENTS]))
+    const pool_axis *down = &problem->down, *across = &problem->across;
+    if (down->inputs * across->inputs > INT32_MAX / 2 || may_have_empty_windows(down) ||
+        may_have_empty_windows(across) || om_method_forced(METHOD_NAMES[ELEMENTS]))
         return ELEMENTS;
+    const int64_t size = om_element_size(problem->dtype);
     const om_axis *inner = &problem->planes.axes[0];
-    const bool has_channels =
-        problem->planes.rank > 0 && inner->stride[X] == om_element_size(problem->dtype);
-    if (!suits_staging(&problem->down) || !suits_staging(&problem->across))
-        return has_channels ? CHANNELS : ELEMENTS;
-    return has_channels &&
-                   om_prefer_method(METHOD_NAMES[CHANNELS], METHOD_NAMES[ROWS], inner->length > 2)
-               ? CHANNELS
-               : ROWS;
+    const bool has_channels = inner->length > 1 && inner->stride[X] == size;
+    /* A line has room for all of the padding and of the last window, so these must be modest. */
+    const bool has_rows = (across->step[X] == size || across->inputs == 1) &&
+                          reach_of(across) <= 2 * across->inputs + 64;
+    if (has_channels && has_rows)
+        return om_prefer_method(METHOD_NAMES[CHANNELS], METHOD_NAMES[ROWS], true) ? CHANNELS : ROWS;
+    return has_channels ? CHANNELS : has_rows ? ROWS : ELEMENTS;
 }
 
-/* A band should fill about half of the L1 cache. It is made taller if most of its inputs would
- * otherwise be staged again for the next band. */
-static pool_band plan_band(const pool_problem *problem, int64_t lanes) {
-    const pool_axis *down = &problem->down, *across = &problem->across;
-    pool_band band;
-    band.margin = om_round_up(om_ceil_div(across->padding, across->stride), lanes);
-    const int64_t columns = om_max(across->inputs, reach_of(across, across->outputs));
-    band.pitch = band.margin + om_round_up(om_ceil_div(columns, across->stride), lanes) + lanes;
-    band.row_floats = band.pitch * across->stride;
-    const int64_t fitting = om_cache_sizes()->l1 / 2 / (band.row_floats * 4);
-    const int64_t most = om_ceil_div(om_max(fitting, 2 * reach_of(down, 1)), down->stride);
-    const int64_t even = om_ceil_div(down->outputs, om_ceil_div(down->outputs, most));
-    band.outputs = om_min(om_round_up(even, TILE), down->outputs);
-    band.inputs = reach_of(down, band.outputs);
-    return band;
+/* Returns the bytes of scratch. The lines of a band fill a quarter of the L1 cache. */
+static int64_t size_bands(job *work) {
+    const pool_problem *problem = work->problem;
+    const int64_t planes = problem->planes.axes[0].length, rows = problem->down.outputs;
+    work->band_planes = work->method == CHANNELS ? planes : 1;
+    work->band_rows = 1;
+    if (work->method != ROWS)
+        return 0;
+    const int64_t line_bytes = om_pool_row_kernels[work->isa]->line_bytes(problem);
+    const int64_t lines = om_min(om_max(om_cache_sizes()->l1 / 4 / line_bytes, 1), MAX_BAND_LINES);
+    work->band_rows = om_ceil_div(rows, om_ceil_div(rows, lines));
+    work->band_planes = om_min(om_max(lines / rows, 1), planes);
+    return work->band_planes * work->band_rows * line_bytes;
 }
 
 om_status om_pooling_run(const pool_problem *problem) {
-    job work = {.problem = problem, .method = choose_method(problem), .item_rows = 1};
+    job work = {.problem = problem, .method = choose_method(problem)};
     OM_TRY(om_get_isa(&work.isa));
     OM_TRY(om_use_method(METHOD_NAMES[work.method]));
-    int64_t scratch_bytes = 0;
-    if (work.method == ROWS) {
-        work.band = plan_band(problem, om_pool_kernels[work.isa]->lanes);
-        work.item_rows = work.band.outputs;
-        scratch_bytes = om_pool_kernels[work.isa]->scratch_bytes(problem, &work.band);
-    }
-    work.items_per_plane = om_ceil_div(problem->down.outputs, work.item_rows);
-    int64_t items = work.items_per_plane;
-    double taps = (double)(work.item_rows * problem->across.outputs) *
-                  (double)(problem->down.taps * problem->across.taps + 4);
-    for (int d = 0; d < problem->planes.rank; d++) {
-        if (d == 0 && work.method == CHANNELS)
-            taps *= (double)problem->planes.axes[d].length;
-        else
-            items *= problem->planes.axes[d].length;
-    }
+    const int64_t scratch_bytes = size_bands(&work);
+    work.bands_down = om_ceil_div(problem->down.outputs, work.band_rows);
+    work.bands_along = om_ceil_div(problem->planes.axes[0].length, work.band_planes);
+    int64_t bands = work.bands_down * work.bands_along;
+    for (int d = 1; d < problem->planes.rank; d++)
+        bands *= problem->planes.axes[d].length;
+    const double taps = (double)(work.band_planes * work.band_rows * problem->across.outputs) *
+                        (double)(problem->down.taps * problem->across.taps + 4);
     const int64_t grain = 1 + (int64_t)((double)om_grain(OM_GRAIN_POOLING_TAPS) / taps);
-    if (!om_parallel_for_with_scratch(items, grain, scratch_bytes, run_items, &work))
+    if (!om_parallel_for_with_scratch(bands, grain, scratch_bytes, run_bands, &work))
         return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for the working space of pooling");
     return OM_OK;
 }

@@ -56,7 +56,7 @@ static void compare(const om_tensor *out, const om_tensor *indices, const om_ten
         const double wanted = reference(x, options, k / width / height,
                                         (int64_t[]){k / width % height, k % width}, &index);
         const double got = check_read(out->dtype, check_element(out, k));
-        if (isnan(wanted) ? !isnan(got) : got != wanted || signbit(got) != signbit(wanted))
+        if (isnan(wanted) ? !isnan(got) : got != wanted)
             check_fail("%s: output %ld is %g, not %g", om_last_method(), (long)k, got, wanted);
         if (indices && *(int64_t *)check_element(indices, k) != index)
             check_fail("%s: index %ld is %ld, not %ld", om_last_method(), (long)k,

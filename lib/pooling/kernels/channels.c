@@ -1,85 +1,100 @@
 /* The method for channels last. The lanes of a vector are channels, and share their window. */
-#include "pooling/kernels/maxima.h"
+#include "pooling/kernels/common.h"
+
+enum { TILE = 4 }; /* vectors */
 
 /* The window of one output position. */
 typedef struct pixel {
     const char *from;
     char *out, *indices;
-    pool_window rows, columns;
+    int64_t rows, columns;                    /* of taps */
     int64_t row_step, column_step;            /* from tap to tap, in bytes */
     int32_t first, row_places, column_places; /* the same for indices */
 } pixel;
 
+INLINE vf32 load_taps(vf32 *taps, const char *from, int vectors, int64_t count, om_dtype dtype) {
+    UNROLL
+    for (int k = 0; k < vectors; k++)
+        taps[k] = load_tap(from + k * LANES32 * float_bytes(dtype), count, dtype);
+    return vectors == 1 ? taps[0] : (taps[0] + taps[1]) + (taps[2] + taps[3]);
+}
+
 /* Computes TILE whole vectors, or `count` channels in one vector. Returns false on a NaN. */
 INLINE bool pool_vectors(const pixel *at, const om_axis *channels, int64_t channel, int64_t count,
                          int vectors, bool indexed, om_dtype dtype) {
-    const int64_t size = float_bytes(dtype);
-    maxima best = start_maxima(at->first);
-    for (int64_t i = 0; i < at->rows.taps; i++) {
-        const char *from = at->from + channel * size + i * at->row_step;
-        vi32 place = VEC_SPLAT(vi32, at->first + (int32_t)i * at->row_places);
-        for (int64_t j = 0; j < at->columns.taps; j++, place += at->column_places) {
-            vf32 taps[TILE];
+    const char *from = at->from + channel * float_bytes(dtype);
+    vf32 taps[TILE], sum = load_taps(taps, from, vectors, count, dtype);
+    maximum best[TILE];
+    UNROLL
+    for (int k = 0; k < vectors; k++)
+        best[k] = (maximum){taps[k], VEC_SPLAT(vi32, at->first)};
+    for (int64_t i = 0, j = 1; i < at->rows; i++, j = 0) {
+        vi32 place =
+            VEC_SPLAT(vi32, at->first + (int32_t)(i * at->row_places + j * at->column_places));
+        for (; j < at->columns; j++, place += at->column_places) {
+            sum += load_taps(taps, from + i * at->row_step + j * at->column_step, vectors, count,
+                             dtype);
             UNROLL
-            for (int k = 0; k < vectors; k++) {
-                const char *tap = from + j * at->column_step + k * LANES32 * size;
-                taps[k] =
-                    count < LANES32 ? f32_load_first(tap, count, dtype) : f32_load(tap, dtype);
-                VEC_OPAQUE(taps[k]);
-            }
-            take_tap(&best, taps, vectors, place, indexed);
+            for (int k = 0; k < vectors; k++)
+                take_tap(&best[k], taps[k], place, indexed);
         }
     }
     const int64_t out_step = channels->stride[OUT], index_step = channels->stride[INDICES];
     UNROLL
     for (int k = 0; k < vectors; k++, channel += LANES32) {
-        f32_store_strided(at->out + channel * out_step, out_step, best.value[k], count, dtype);
+        store_maxima(at->out + channel * out_step, out_step, best[k].value, count, dtype);
         if (indexed)
-            store_indices(at->indices + channel * index_step, index_step, best.place[k], count);
+            store_indices(at->indices + channel * index_step, index_step, best[k].place, count);
     }
-    return !may_have_nan(&best);
+    return !may_have_nan(sum);
 }
 
-INLINE void pool_row_as(const pool_problem *problem, const pool_plane *plane, int64_t row,
-                        bool indexed, om_dtype dtype) {
+__attribute__((cold, noinline)) static void redo(const pool_problem *problem, const pool_band *band,
+                                                 int64_t column, int64_t channel, int64_t count) {
+    for (int64_t k = channel; k < channel + count; k++) {
+        const pool_plane plane = plane_after(band->first_plane, problem->planes.axes, k);
+        om_pool_elements(problem, &plane, band->first_row, column, 1);
+    }
+}
+
+INLINE void run_as(const pool_problem *problem, const pool_band *band, bool indexed,
+                   om_dtype dtype) {
     const pool_axis *down = &problem->down, *across = &problem->across;
-    const om_axis channels = problem->planes.axes[0];
-    const bool dense =
-        channels.stride[OUT] == float_bytes(dtype) && (!indexed || channels.stride[INDICES] == 8);
-    const om_axis packed = {.stride = {[OUT] = float_bytes(dtype), [INDICES] = 8}};
-    const int64_t row_gap = down->taps > 1 ? down->dilation : 0;
-    const int64_t column_gap = across->taps > 1 ? across->dilation : 0;
-    pixel at = {.rows = window_of(down, row),
-                .row_step = row_gap * down->step[X],
-                .column_step = column_gap * across->step[X],
-                .row_places = (int32_t)(row_gap * across->inputs),
-                .column_places = (int32_t)column_gap};
+    const pool_plane *plane = &band->first_plane;
+    const om_axis *channels = problem->planes.axes;
+    const om_axis dense = {.stride = {[OUT] = float_bytes(dtype), [INDICES] = 8}};
+    const bool is_dense = channels->stride[OUT] == dense.stride[OUT] &&
+                          (!indexed || channels->stride[INDICES] == dense.stride[INDICES]);
+    const int64_t row = band->first_row, length = band->planes;
+    const int64_t tiled = is_dense ? length - length % (TILE * LANES32) : 0;
+    const pool_window rows = window_of(down, row);
+    pixel at = {.rows = rows.taps,
+                .row_step = down->dilation * down->step[X],
+                .column_step = across->dilation * across->step[X],
+                .row_places = (int32_t)(down->dilation * across->inputs),
+                .column_places = (int32_t)across->dilation};
     for (int64_t column = 0; column < across->outputs; column++) {
-        at.columns = window_of(across, column);
-        at.from = element_at(problem, plane, X, at.rows.first, at.columns.first);
+        const pool_window columns = window_of(across, column);
+        at.columns = columns.taps;
+        at.from = element_at(problem, plane, X, rows.first, columns.first);
         at.out = element_at(problem, plane, OUT, row, column);
         at.indices = element_at(problem, plane, INDICES, row, column);
-        at.first = (int32_t)(at.rows.first * across->inputs + at.columns.first);
-        for (int64_t channel = 0, count; channel < channels.length; channel += count) {
-            const int64_t left = channels.length - channel;
-            const bool tile = dense && left >= TILE * LANES32;
-            count = tile ? TILE * LANES32 : om_min(left, LANES32);
-            if (tile ? pool_vectors(&at, &packed, channel, LANES32, TILE, indexed, dtype)
-                     : pool_vectors(&at, &channels, channel, count, 1, indexed, dtype))
-                continue;
-            for (int64_t k = channel; k < channel + count; k++) {
-                const pool_plane one = plane_after(*plane, &problem->planes.axes[0], k);
-                om_pool_elements(problem, &one, row, column, 1);
-            }
-        }
+        at.first = (int32_t)(rows.first * across->inputs + columns.first);
+        int64_t k = 0;
+        for (; k < tiled; k += TILE * LANES32)
+            if (!pool_vectors(&at, &dense, k, LANES32, TILE, indexed, dtype))
+                redo(problem, band, column, k, TILE * LANES32);
+        for (; k < length; k += LANES32)
+            if (!pool_vectors(&at, channels, k, length - k, 1, indexed, dtype))
+                redo(problem, band, column, k, om_min(length - k, LANES32));
     }
 }
 
-static void pool_row(const pool_problem *problem, const pool_plane *plane, int64_t row) {
+static void run(const pool_problem *problem, const pool_band *band) {
     if (problem->has_indices)
-        WITH_FLOAT_DTYPE(problem->dtype, pool_row_as, problem, plane, row, true);
+        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, true);
     else
-        WITH_FLOAT_DTYPE(problem->dtype, pool_row_as, problem, plane, row, false);
+        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, false);
 }
 
-const pool_channel_kernels OM_PER_ISA(om_pool_channel_kernels) = {.row = pool_row};
+const pool_channel_kernels OM_PER_ISA(om_pool_channel_kernels) = {.run = run};

@@ -1,183 +1,244 @@
-/* The method for channels first. The lanes of a vector are neighbouring outputs of a row. The input
- * is staged so that one plain load fetches the same tap for all of them, at any stride. */
-#include "pooling/kernels/maxima.h"
+/* The method for channels first. A first pass takes the maxima down the columns of the input, into
+ * one line of scratch for each row of the output. A second pass takes the maxima across the lines.
+ */
+#include "pooling/kernels/common.h"
 
-typedef struct workspace {
-    float *staged;
-    int32_t *first_columns; /* for each output column, the input of its first real tap */
-    int64_t *tap_offsets;   /* for each column of taps, its place in a staged row */
-} workspace;
+/* A line has `pitch` maxima and then, if indices are wanted, as many places. Input column 0 is at
+ * `margin`. Around the input's columns the maxima are minus infinity, and the places NOWHERE. */
+typedef struct line_layout {
+    int64_t margin, pitch, floats;
+} line_layout;
 
-static int64_t staged_floats(const pool_band *band) {
-    return band->inputs * band->row_floats;
-}
+enum { NOWHERE = INT32_MAX };
 
-static workspace lay_out(const pool_band *band, char *scratch) {
-    float *staged = (float *)scratch, *columns = staged + staged_floats(band);
-    return (workspace){staged, (int32_t *)columns, (int64_t *)(columns + band->pitch)};
-}
-
-static int64_t scratch_bytes(const pool_problem *problem, const pool_band *band) {
-    return (staged_floats(band) + band->pitch) * 4 + problem->across.taps * 8;
-}
-
-static void fill_with_padding(float *to, int64_t count) {
-    for (int64_t k = 0; k < count; k += LANES32)
-        vec_store(to + k, (vu8)f32_splat(-INFINITY));
-}
-
-static void prepare(const pool_problem *problem, const pool_band *band, char *scratch) {
+static line_layout lay_out(const pool_problem *problem) {
     const pool_axis *across = &problem->across;
-    const workspace space = lay_out(band, scratch);
-    fill_with_padding(space.staged, staged_floats(band));
-    for (int64_t column = 0; problem->has_indices && column < om_max(across->outputs, LANES32);
-         column++)
-        space.first_columns[column] =
-            column < across->outputs ? (int32_t)window_of(across, column).first : 0;
-    for (int64_t tap = 0; tap < across->taps; tap++) {
-        const int64_t column =
-            band->margin * across->stride + tap * across->dilation - across->padding;
-        space.tap_offsets[tap] = column % across->stride * band->pitch + column / across->stride;
+    const int64_t margin = om_round_up(across->padding, LANES32);
+    /* The lanes of a last vector that are not outputs load from beyond the last window. */
+    const int64_t columns = om_max(across->inputs, reach_of(across) + 2 * LANES32);
+    const int64_t pitch = margin + om_round_up(columns, LANES32);
+    return (line_layout){margin, pitch, problem->has_indices ? 2 * pitch : pitch};
+}
+
+static int64_t line_bytes(const pool_problem *problem) {
+    return lay_out(problem).floats * 4;
+}
+
+static void prepare(const pool_problem *problem, int64_t lines, char *scratch) {
+    const line_layout layout = lay_out(problem);
+    for (float *line = (float *)scratch; lines-- > 0; line += layout.floats)
+        for (int64_t k = 0; k < layout.floats; k += LANES32)
+            vec_store(line + k,
+                      k < layout.pitch ? (vu8)f32_splat(-INFINITY) : (vu8)VEC_SPLAT(vi32, NOWHERE));
+}
+
+/* The taps of one row of the output. */
+typedef struct column_taps {
+    const char *from;
+    int64_t count, step;
+    int32_t first_place, place_step;
+} column_taps;
+
+/* Takes the maxima of `lanes` columns, and returns the sum of their taps. */
+INLINE vf32 reduce_columns(float *line, int64_t pitch, column_taps taps, int64_t column,
+                           int64_t lanes, bool indexed, om_dtype dtype) {
+    const char *from = taps.from + column * float_bytes(dtype);
+    vf32 sum = load_tap(from, lanes, dtype);
+    vi32 place = VEC_SPLAT(vi32, taps.first_place);
+    maximum best = {sum, place};
+    for (int64_t i = 1; i < taps.count; i++) {
+        const vf32 tap = load_tap(from + i * taps.step, lanes, dtype);
+        take_tap(&best, tap, place += taps.place_step, indexed);
+        sum += tap;
+    }
+    best.place += i32_lane_numbers() + (int32_t)column;
+    if (lanes < LANES32) {
+        const vi32 real = i32_lane_numbers() < (int32_t)lanes;
+        best.value = VEC_SELECT(real, best.value, f32_splat(-INFINITY));
+        best.place = VEC_SELECT(real, best.place, VEC_SPLAT(vi32, NOWHERE));
+    }
+    vec_store(line + column, (vu8)best.value);
+    if (indexed)
+        vec_store(line + pitch + column, (vu8)best.place);
+    return sum;
+}
+
+/* The last vector overlaps the one before it. */
+INLINE vf32 fill_line(float *line, int64_t pitch, column_taps taps, int64_t count, int64_t width,
+                      bool indexed, om_dtype dtype) {
+    taps.count = count;
+    vf32 sum = {0};
+    for (int64_t column = 0; column < width - LANES32; column += LANES32)
+        sum += reduce_columns(line, pitch, taps, column, LANES32, indexed, dtype);
+    return sum + reduce_columns(line, pitch, taps, width - LANES32, LANES32, indexed, dtype);
+}
+
+/* Returns a bit for each line that may have met a NaN. */
+INLINE uint64_t pass_down_as(const pool_problem *problem, const pool_band *band, line_layout layout,
+                             float *line, bool indexed, om_dtype dtype) {
+    const pool_axis down = problem->down;
+    const int64_t width = problem->across.inputs, planes = band->planes, pitch = layout.pitch;
+    const int64_t plane_step = problem->planes.axes[0].stride[X];
+    const int64_t first_row = band->first_row, end_row = first_row + band->rows;
+    const char *const start = (const char *)band->first_plane.start[X];
+    column_taps taps = {.step = down.dilation * down.step[X],
+                        .place_step = (int32_t)(down.dilation * width)};
+    uint64_t suspects = 0, bit = 1;
+    for (int64_t row = first_row; row < end_row; row++) {
+        const pool_window window = window_of(&down, row);
+        taps.count = window.taps;
+        taps.first_place = (int32_t)(window.first * width);
+        for (int64_t plane = 0; plane < planes; plane++, line += layout.floats, bit <<= 1) {
+            taps.from = start + plane * plane_step + window.first * down.step[X];
+            const vf32 sum =
+                width < LANES32   ? reduce_columns(line, pitch, taps, 0, width, indexed, dtype)
+                : taps.count == 2 ? fill_line(line, pitch, taps, 2, width, indexed, dtype)
+                : taps.count == 3 ? fill_line(line, pitch, taps, 3, width, indexed, dtype)
+                                  : fill_line(line, pitch, taps, taps.count, width, indexed, dtype);
+            suspects |= may_have_nan(sum) ? bit : 0;
+        }
+    }
+    return suspects;
+}
+
+__attribute__((noinline)) static uint64_t
+pass_down(const pool_problem *problem, const pool_band *band, line_layout layout, float *lines) {
+    return problem->has_indices
+               ? WITH_FLOAT_DTYPE(problem->dtype, pass_down_as, problem, band, layout, lines, true)
+               : WITH_FLOAT_DTYPE(problem->dtype, pass_down_as, problem, band, layout, lines,
+                                  false);
+}
+
+/* The windows along a line. The first two are constants in the common cases. */
+typedef struct row_taps {
+    int64_t stride; /* 1, 2, or 0 for any other, which goes by `offsets` */
+    int64_t count, dilation;
+    const int32_t *offsets;
+} row_taps;
+
+/* A stride of 2 takes one shuffle within segments, which leaves the outputs in another order. */
+#define OF_PHASE(lane, phase) ((lane) % 4 / 2 * LANES32 + (lane) / 4 * 4 + (lane) % 2 * 2 + (phase))
+#define IN_ORDER(lane, unused) ((lane) % LANES64 / 2 * 4 + (lane) % 2 + (lane) / LANES64 * 2)
+
+/* Loads tap `j` of a vector of windows. */
+INLINE vf32 load_across(const float *from, row_taps taps, int64_t j) {
+    const int64_t offset = j * taps.dilation;
+    if (taps.stride == 0)
+        return (vf32)i32_gather((const int32_t *)from + offset, taps.offsets);
+    if (taps.stride == 1)
+        return (vf32)vec_load(from + offset);
+    /* Where the compiler can tell, an odd tap shares the loads of the one before it. */
+    const bool odd = __builtin_constant_p(offset) && offset % 2;
+    const vf32 low = (vf32)vec_load(from + offset - odd);
+    const vf32 high = (vf32)vec_load(from + offset - odd + LANES32);
+    return odd ? __builtin_shufflevector(low, high, EACH_LANE32(OF_PHASE, 1))
+               : __builtin_shufflevector(low, high, EACH_LANE32(OF_PHASE, 0));
+}
+
+/* Of equal maxima, the one with the least place came first. */
+INLINE maximum reduce_across(const float *from, int64_t pitch, row_taps taps, bool indexed) {
+    vf32 value = load_across(from, taps, 0);
+#pragma GCC unroll 2
+    for (int64_t j = 1; j < taps.count; j++)
+        value = f32_max(load_across(from, taps, j), value);
+    vi32 place = VEC_SPLAT(vi32, NOWHERE);
+    for (int64_t j = 0; indexed && j < taps.count; j++) {
+        const vi32 beaten = (vi32)((vu32)(load_across(from, taps, j) < value) >> 1);
+        const vi32 candidate = (vi32)load_across(from + pitch, taps, j) | beaten;
+        place = j == 0 ? candidate : i32_min(place, candidate);
+    }
+    if (taps.stride != 2)
+        return (maximum){value, place};
+    return (maximum){__builtin_shufflevector(value, value, EACH_LANE32(IN_ORDER, 0)),
+                     __builtin_shufflevector(place, place, EACH_LANE32(IN_ORDER, 0))};
+}
+
+INLINE void store_vector(char *out, int64_t column, vf32 value, om_dtype dtype) {
+    store_maxima(out + column * float_bytes(dtype), float_bytes(dtype), value, LANES32, dtype);
+}
+
+/* For a row that is short or has gaps. */
+__attribute__((noinline)) static void store_any(const pool_problem *problem, char *out,
+                                                char *indices, int64_t column, vf32 value,
+                                                vi32 place) {
+    const int64_t *steps = problem->across.step, count = problem->across.outputs;
+    WITH_FLOAT_DTYPE(problem->dtype, store_maxima, out + column * steps[OUT], steps[OUT], value,
+                     count);
+    if (problem->has_indices)
+        store_indices(indices + column * steps[INDICES], steps[INDICES], place, count);
+}
+
+INLINE void pass_across_as(const pool_problem *problem, const pool_band *band, line_layout layout,
+                           const float *line, row_taps taps, bool indexed) {
+    const pool_axis across = problem->across;
+    const om_dtype dtype = problem->dtype;
+    const int64_t stride = taps.stride ? taps.stride : across.stride;
+    const int64_t last = om_max(across.outputs - LANES32, 0), planes = band->planes;
+    const int64_t out_step = problem->planes.axes[0].stride[OUT];
+    const int64_t index_step = problem->planes.axes[0].stride[INDICES];
+    const bool plain = across.outputs >= LANES32 && across.step[OUT] == float_bytes(dtype) &&
+                       (!indexed || across.step[INDICES] == 8);
+    for (int64_t row = band->first_row; row < band->first_row + band->rows; row++) {
+        char *const first_out = element_at(problem, &band->first_plane, OUT, row, 0);
+        const uintptr_t first_index =
+            (uintptr_t)element_at(problem, &band->first_plane, INDICES, row, 0);
+        for (int64_t plane = 0; plane < planes; plane++, line += layout.floats) {
+            char *const out = first_out + plane * out_step;
+            char *const indices = (char *)(first_index + (uintptr_t)(plane * index_step));
+            for (int64_t column = 0;; column = om_min(column + LANES32, last)) {
+                const maximum best =
+                    reduce_across(line + column * stride, layout.pitch, taps, indexed);
+                if (plain) {
+                    WITH_FLOAT_DTYPE(dtype, store_vector, out, column, best.value);
+                    if (indexed)
+                        store_indices(indices + column * 8, 8, best.place, LANES32);
+                } else {
+                    store_any(problem, out, indices, column, best.value, best.place);
+                }
+                if (column == last)
+                    break;
+            }
+        }
     }
 }
 
-/* Stores the even elements of two vectors, and the odd ones `pitch` floats further on. */
-INLINE void store_two_phases(float *to, int64_t pitch, vf32 low, vf32 high) {
-#define EVERY_OTHER(lane, phase) (2 * (lane) + (phase))
-    vec_store(to, (vu8)__builtin_shufflevector(low, high, EACH_LANE32(EVERY_OTHER, 0)));
-    vec_store(to + pitch, (vu8)__builtin_shufflevector(low, high, EACH_LANE32(EVERY_OTHER, 1)));
-}
-
-/* Loads `count` elements, up to a whole vector, and pads them. */
-INLINE vf32 load_padded(const char *from, int64_t count, om_dtype dtype) {
-    return VEC_SELECT(i32_lane_numbers() < (int32_t)count, f32_load_first(from, count, dtype),
-                      f32_splat(-INFINITY));
-}
-
-INLINE void stage_two_phases(float *to, int64_t pitch, const char *from, int64_t count,
-                             om_dtype dtype) {
-    const int64_t half = LANES32 * float_bytes(dtype);
-    for (; count >= 2 * LANES32; count -= 2 * LANES32, from += 2 * half, to += LANES32)
-        store_two_phases(to, pitch, f32_load(from, dtype), f32_load(from + half, dtype));
-    if (count > LANES32)
-        store_two_phases(to, pitch, f32_load(from, dtype),
-                         load_padded(from + half, count - LANES32, dtype));
-    else if (count > 0)
-        store_two_phases(to, pitch, load_padded(from, count, dtype), f32_splat(-INFINITY));
-}
-
-INLINE void stage_as(float *staged, const pool_problem *problem, const pool_band *band,
-                     const pool_plane *plane, int64_t first, int64_t count, om_dtype dtype) {
-    const int64_t width = problem->across.inputs, stride = problem->across.stride;
-    const int64_t step = problem->across.step[X], pitch = band->pitch;
-    const int64_t shortest = width / stride, longer_phases = width % stride;
-    for (int64_t row = first; row < first + count; row++, staged += band->row_floats) {
-        if (row < 0 || row >= problem->down.inputs) {
-            fill_with_padding(staged, band->row_floats);
-            continue;
-        }
-        const char *from = element_at(problem, plane, X, row, 0);
-        float *to = staged + band->margin;
-        if (stride == 2 && step == float_bytes(dtype)) {
-            stage_two_phases(to, pitch, from, width, dtype);
-            continue;
-        }
-        for (int64_t phase = 0; phase < stride && phase < width; phase++, to += pitch) {
-            const int64_t length = shortest + (phase < longer_phases);
-            f32_read_row(to, from + phase * step, length > 1 ? stride * step : 0, length, dtype);
-            fill_with_padding(to + length, LANES32);
-        }
+INLINE void pass_across_with(const pool_problem *problem, const pool_band *band, line_layout layout,
+                             const float *lines, bool indexed) {
+    const pool_axis *across = &problem->across;
+    const int64_t stride = across->stride, count = across->taps, dilation = across->dilation;
+#define PASS(...) pass_across_as(problem, band, layout, lines, (row_taps){__VA_ARGS__}, indexed)
+    if (stride == 2 && count == 2 && dilation == 1) {
+        PASS(2, 2, 1);
+    } else if (stride == 2 && count == 3 && dilation == 1) {
+        PASS(2, 3, 1);
+    } else if (stride == 1 && count == 3) {
+        PASS(1, 3, dilation);
+    } else if (stride == 1) {
+        PASS(1, count, dilation);
+    } else {
+        int32_t offsets[LANES32];
+        for (int lane = 0; lane < LANES32; lane++)
+            offsets[lane] = (int32_t)(om_min(lane, across->outputs - 1) * stride);
+        PASS(0, count, dilation, offsets);
     }
 }
 
-__attribute__((noinline)) static void stage(float *staged, const pool_problem *problem,
-                                            const pool_band *band, const pool_plane *plane,
-                                            int64_t first, int64_t count) {
-    WITH_FLOAT_DTYPE(problem->dtype, stage_as, staged, problem, band, plane, first, count);
-}
-
-/* The maxima of one vector in each of TILE rows. A place counts from the window's corner. */
-INLINE maxima scan_windows(const pool_problem *problem, const pool_band *band,
-                           const int64_t *tap_offsets, const float *const corners[TILE],
-                           int64_t column, bool indexed) {
-    const pool_axis *down = &problem->down, *across = &problem->across;
-    maxima best = start_maxima(0);
-    for (int64_t i = 0; i < down->taps; i++) {
-        const int64_t start = column + i * down->dilation * band->row_floats;
-        vu32 place = VEC_SPLAT(vu32, (uint32_t)(i * down->dilation * across->inputs));
-        for (int64_t j = 0; j < across->taps; j++, place += (uint32_t)across->dilation) {
-            vf32 taps[TILE];
-            UNROLL
-            for (int k = 0; k < TILE; k++)
-                taps[k] = (vf32)vec_load_once(corners[k] + start + tap_offsets[j]);
-            take_tap(&best, taps, TILE, (vi32)place, indexed);
-        }
-    }
-    return best;
-}
-
-/* Computes TILE rows, from `row` on. If only `count` are left, it repeats the last of them. */
-INLINE void pool_tile_as(const pool_problem *problem, const pool_band *band,
-                         const pool_plane *plane, const workspace *space, const float *staged,
-                         int64_t row, int64_t count, bool indexed, om_dtype dtype) {
-    const pool_axis *down = &problem->down, *across = &problem->across;
-    const int64_t outputs = across->outputs, lanes = om_min(outputs, LANES32);
-    const int64_t out_step = across->step[OUT], index_step = across->step[INDICES];
-    const float *corners[TILE];
-    char *out[TILE], *indices[TILE];
-    int32_t corner_places[TILE], first_places[TILE];
-    UNROLL
-    for (int k = 0; k < TILE; k++) {
-        const int64_t below = om_min(k, count - 1);
-        corners[k] = staged + below * down->stride * band->row_floats;
-        out[k] = element_at(problem, plane, OUT, row + below, 0);
-        indices[k] = element_at(problem, plane, INDICES, row + below, 0);
-        corner_places[k] =
-            (int32_t)(((row + below) * down->stride - down->padding) * across->inputs);
-        first_places[k] = (int32_t)(window_of(down, row + below).first * across->inputs);
-    }
-    for (int64_t next = 0; next < outputs; next += LANES32) {
-        const int64_t column = om_min(next, outputs - lanes);
-        const maxima best =
-            scan_windows(problem, band, space->tap_offsets, corners, column, indexed);
-        if (__builtin_expect(may_have_nan(&best), 0)) {
-            for (int64_t k = 0; k < count && k < TILE; k++)
-                om_pool_elements(problem, plane, row + k, column, lanes);
-            continue;
-        }
-        const vu32 corner_columns =
-            ((vu32)i32_lane_numbers() + (uint32_t)column) * (uint32_t)across->stride -
-            (uint32_t)across->padding;
-        UNROLL
-        for (int k = 0; k < TILE; k++) {
-            f32_store_strided(out[k] + column * out_step, out_step, best.value[k], lanes, dtype);
-            if (!indexed)
-                continue;
-            /* If no tap beat minus infinity, the first real tap is the one. */
-            const vi32 first = (vi32)vec_load(space->first_columns + column) + first_places[k];
-            const vu32 winner = corner_columns + (uint32_t)corner_places[k] + (vu32)best.place[k];
-            store_indices(indices[k] + column * index_step, index_step,
-                          i32_max((vi32)winner, first), lanes);
-        }
+static void run(const pool_problem *problem, const pool_band *band, char *scratch) {
+    const line_layout layout = lay_out(problem);
+    float *lines = (float *)scratch + layout.margin;
+    uint64_t suspects = pass_down(problem, band, layout, lines);
+    if (problem->has_indices)
+        pass_across_with(problem, band, layout, lines - problem->across.padding, true);
+    else
+        pass_across_with(problem, band, layout, lines - problem->across.padding, false);
+    for (; suspects; suspects &= suspects - 1) {
+        const int line = __builtin_ctzll(suspects);
+        const pool_plane plane =
+            plane_after(band->first_plane, problem->planes.axes, line % band->planes);
+        om_pool_elements(problem, &plane, band->first_row + line / band->planes, 0,
+                         problem->across.outputs);
     }
 }
 
-static void pool_rows(const pool_problem *problem, const pool_band *band, const pool_plane *plane,
-                      int64_t row, int64_t count, char *scratch) {
-    const pool_axis *down = &problem->down;
-    const workspace space = lay_out(band, scratch);
-    stage(space.staged, problem, band, plane, row * down->stride - down->padding,
-          band->inputs - (band->outputs - count) * down->stride);
-    for (int64_t done = 0; done < count; done += TILE) {
-        const float *staged = space.staged + done * down->stride * band->row_floats;
-        if (problem->has_indices)
-            WITH_FLOAT_DTYPE(problem->dtype, pool_tile_as, problem, band, plane, &space, staged,
-                             row + done, count - done, true);
-        else
-            WITH_FLOAT_DTYPE(problem->dtype, pool_tile_as, problem, band, plane, &space, staged,
-                             row + done, count - done, false);
-    }
-}
-
-const pool_kernels OM_PER_ISA(om_pool_kernels) = {
-    .lanes = LANES32, .scratch_bytes = scratch_bytes, .prepare_rows = prepare, .rows = pool_rows};
+const pool_row_kernels OM_PER_ISA(om_pool_row_kernels) = {
+    .line_bytes = line_bytes, .prepare = prepare, .run = run};
