@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from . import cuda, fft, random
 from ._activation import gelu, sigmoid, silu, tanh
 from ._core import __version__, get_isa, get_num_threads, last_method, set_num_threads
+from ._matmul import matmul
 from ._norm import layer_norm, log_softmax, rms_norm, softmax
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
@@ -62,6 +63,7 @@ __all__ = [
     "le",
     "log_softmax",
     "lt",
+    "matmul",
     "ne",
     "quantize",
     "random",

@@ -69,7 +69,24 @@ static void grid(bench_data *data, int64_t elements, const bench_case *self) {
     SET(data->out, self->dtype, 1, elements / self->side, self->side, 2);
 }
 
+/* `side` rows, times a square. */
+static void product(bench_data *data, int64_t elements, const bench_case *self) {
+    const int64_t width = (int64_t)sqrt((double)elements);
+    SET(data->a, self->dtype, self->side, width);
+    SET(data->b, self->dtype, width, width);
+    SET(data->out, self->dtype, self->side, width);
+}
+
+static void linear_layer(bench_data *data, int64_t elements, const bench_case *self) {
+    product(data, elements, self);
+    data->b.strides[0] = 1, data->b.strides[1] = data->b.shape[0];
+}
+
 /* Calls. */
+
+static om_status matmul(const bench_data *data) {
+    return om_matmul(&data->out, &data->a, &data->b, NULL, NULL);
+}
 
 static om_status transpose(const bench_data *data) {
     return om_transpose(&data->out, &data->a, data->a.rank == 3 ? (int[]){0, 2, 1} : NULL);
@@ -158,6 +175,9 @@ const bench_case bench_cases[] = {
     {"random-categorical", classes, categorical, OM_FLOAT32, 64, "groups bisection guide"},
     {"affine-grid", grid, affine_grid, OM_FLOAT32, 256, "streamed"},
     {"sample", images, sample, OM_FLOAT32, 4, "planes packed-planes"},
+    {"matmul-tiles", linear_layer, matmul, OM_FLOAT32, 64, ""},
+    {"matmul-dots", linear_layer, matmul, OM_FLOAT32, 2, "tiles"},
+    {"matmul-sweeps", product, matmul, OM_FLOAT32, 2, "tiles"},
     {"fft-rows", rows, fft_rows, OM_COMPLEX64, 256, "tiled incache four-step"},
     {"fft-line", one_row, fft_rows, OM_COMPLEX64, 0, "bluestein"},
     {0},

@@ -197,6 +197,16 @@ static om_status sample(const call_spec *spec, check_outputs *to) {
                                        true);
 }
 
+/* The variant is the depth. The weights are transposed, as in a linear layer. */
+static om_status linear(const call_spec *spec, check_outputs *to) {
+    const om_tensor x = input(OM_FLOAT32, SHAPE(spec->rows, spec->variant));
+    const om_tensor bias = input(OM_FLOAT32, SHAPE(spec->columns));
+    om_tensor weights = input(OM_FLOAT32, SHAPE(spec->variant, spec->columns));
+    weights.strides[0] = 1, weights.strides[1] = spec->variant;
+    const om_tensor out = output(to, OM_FLOAT32, SHAPE(spec->rows, spec->columns));
+    return om_matmul(&out, &x, &weights, &bias, NULL);
+}
+
 static const call_spec specs[] = {
     {"transpose", transpose, SIDE, SIDE + 3, ONE_SHOT},
     {"transpose of three columns", transpose, DRAWS, 3, OWN_PLAN},
@@ -218,6 +228,9 @@ static const call_spec specs[] = {
     {"grids of many images", grids, 16, 64, 0},
     {"samples of one image", sample, 1, 96, 3},
     {"samples of many channels", sample, 4, 24, 32},
+    {"matmul of many rows", linear, 48, 100, 256},
+    {"matmul of a few rows", linear, 8, 150, 1024},
+    {"matmul with a split sum", linear, 17, 17, 6200},
     {"fft of smooth lengths", complex_fft, 240, 256, ONE_SHOT},
     {"fft of prime lengths", complex_fft, 131, 227, ONE_SHOT},
     {"fft of one line", complex_fft, 1, 3 << 16, ONE_SHOT},

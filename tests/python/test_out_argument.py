@@ -18,6 +18,7 @@ PROBS = X / 2
 WRITERS = {
     "transpose": ("float32", lambda out: opmark.transpose(X, range(4), out=out)),
     "cumsum": ("float32", lambda out: opmark.cumsum(out, 1, out=out)),
+    "matmul": ("float32", lambda out: opmark.matmul(X, X, out=out)),
     "fft": ("complex64", lambda out: opmark.fft.fft(X, out=out)),
     "irfft": ("float32", lambda out: opmark.fft.irfft(X, out=out)),
     "quantize": ("int8", lambda out: opmark.quantize(X, 1, 0, "qint8", out=out)),
