@@ -14,6 +14,7 @@
 #include <opmark/random.h>
 #include <opmark/scan.h>
 #include <opmark/spatial.h>
+#include <opmark/team.h>
 #include <opmark/transpose.h>
 
 #endif
