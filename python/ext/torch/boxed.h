@@ -1,0 +1,73 @@
+/* Boxed kernels, which PyTorch's dispatcher calls with a stack of tagged values.
+ *
+ * This is all that we assume about the layout of PyTorch's objects. None of it is promised by
+ * PyTorch, so `is_fall_through` and `probe` check it before any operator is touched. */
+#ifndef PYTHON_TORCH_BOXED_H
+#define PYTHON_TORCH_BOXED_H
+
+#include "symbols.h"
+
+struct torch_value {
+    union {
+        int64_t integer;
+        double real;
+        bool flag;
+        torch_tensor tensor;
+        const struct torch_list *list;
+        const struct torch_text *text;
+    };
+    uint32_t tag;
+};
+
+/* std::vector<c10::IValue>. A kernel replaces its arguments, the last values, with its results. */
+typedef struct torch_stack {
+    torch_value *begin, *end, *limit;
+} torch_stack;
+
+struct torch_list {
+    uintptr_t counted[2];
+    torch_stack items;
+};
+
+struct torch_text {
+    uintptr_t counted[2];
+    const char *characters;
+    size_t length;
+};
+
+typedef void boxed_fn(void *functor, const void *handle, uint64_t keys, torch_stack *stack);
+
+/* The start of c10::KernelFunction. All zeros is a valid rest. */
+typedef struct torch_kernel {
+    void *functor;
+    boxed_fn *boxed;
+    void *unboxed, *symbolic;
+} torch_kernel;
+
+/* What the probe has found. */
+typedef struct torch_layout {
+    uint32_t none, tensor, real, integer, flag, text, list; /* tags */
+    int keys_word, object_word; /* where a tensor has its dispatch keys and its Python object */
+    uint64_t plain_keys;        /* those of an ordinary CPU tensor */
+    bool checked;
+} torch_layout;
+
+extern torch_layout layout;
+
+/* Whether a kernel that PyTorch made to fall through looks like one. */
+bool is_fall_through(const torch_kernel *kernel);
+
+/* The kernel of the operator that opmark/torch/_host.py calls with known values. Sets `layout`. */
+boxed_fn probe;
+
+/* Registers a kernel until the result is passed to torch.delete_library_object. Null on failure. */
+torch_library *register_kernel(const char *space, const char *name, const char *key,
+                               boxed_fn *function);
+
+/* Destroys the last `count` values. */
+void pop_values(torch_stack *stack, int count);
+
+/* Destroys the value at `place`, and moves a value from the heap there. */
+void replace_value(torch_value *place, torch_value *fresh);
+
+#endif

@@ -1,0 +1,139 @@
+#include "call.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "strides.h"
+
+void sign(aten_call *call, int64_t value) {
+    const uint64_t mixed = (call->signature ^ (uint64_t)value) * 0x9e3779b97f4a7c15;
+    call->signature = mixed ^ mixed >> 29;
+}
+
+static const torch_value *next_argument(aten_call *call) {
+    return &call->args[call->next++];
+}
+
+bool read_tensor(aten_call *call, om_tensor *tensor) {
+    if (!host_view(next_argument(call), tensor, false))
+        return false;
+    if (call->measured || call->rehearsal) {
+        sign(call, tensor->rank * OM_DTYPE_COUNT + (int)tensor->dtype);
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            sign(call, tensor->shape[axis]);
+            sign(call, tensor->shape[axis] > 1 ? tensor->strides[axis] : 0);
+        }
+    }
+    return true;
+}
+
+bool read_floats(aten_call *call, om_tensor *tensor) {
+    return read_tensor(call, tensor) && tensor->dtype >= OM_FLOAT16 && tensor->dtype <= OM_FLOAT32;
+}
+
+bool read_optional_tensor(aten_call *call, om_tensor *storage, const om_tensor **tensor) {
+    *tensor = host_is_absent(&call->args[call->next]) ? NULL : storage;
+    if (*tensor)
+        return read_tensor(call, storage);
+    sign(call, ++call->next);
+    return true;
+}
+
+bool read_int(aten_call *call, int64_t *value) {
+    const torch_value *argument = next_argument(call);
+    *value = argument->integer;
+    sign(call, *value);
+    return argument->tag == layout.integer;
+}
+
+bool read_axis(aten_call *call, const om_tensor *x, int *axis) {
+    const torch_value *given = next_argument(call);
+    if (given->tag != layout.integer || given->integer < -x->rank || given->integer >= x->rank)
+        return false;
+    *axis = (int)given->integer + (given->integer < 0 ? x->rank : 0);
+    sign(call, *axis);
+    return true;
+}
+
+bool read_ints(aten_call *call, int64_t values[OM_MAX_RANK], int *count) {
+    const torch_value *argument = next_argument(call);
+    const torch_stack *items = argument->tag == layout.list ? &argument->list->items : NULL;
+    if (!items || items->end - items->begin > OM_MAX_RANK)
+        return false;
+    *count = (int)(items->end - items->begin);
+    for (int k = 0; k < *count; k++) {
+        if (items->begin[k].tag != layout.integer)
+            return false;
+        values[k] = items->begin[k].integer;
+    }
+    return true;
+}
+
+bool read_double(aten_call *call, double *value) {
+    const torch_value *argument = next_argument(call);
+    if (argument->tag == layout.real)
+        *value = argument->real;
+    else if (argument->tag == layout.integer)
+        *value = (double)argument->integer;
+    else
+        return argument->tag == layout.none;
+    return true;
+}
+
+bool read_flag(aten_call *call, bool *value) {
+    const torch_value *argument = next_argument(call);
+    *value = argument->tag == layout.flag && argument->flag;
+    sign(call, *value);
+    return argument->tag == layout.flag;
+}
+
+bool read_choice(aten_call *call, const char *const *names, int *choice) {
+    const torch_value *argument = next_argument(call);
+    const struct torch_text *text = argument->tag == layout.text ? argument->text : NULL;
+    for (*choice = 0; text && names[*choice]; ++*choice) {
+        if (text->length == strlen(names[*choice]) && !strcmp(text->characters, names[*choice])) {
+            sign(call, *choice);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool read_dtype(aten_call *call, om_dtype *dtype) {
+    const torch_value *argument = next_argument(call);
+    if (argument->tag != layout.none)
+        *dtype = host_dtype(argument->integer);
+    sign(call, *dtype);
+    return *dtype != OM_DTYPE_COUNT;
+}
+
+bool read_format(aten_call *call, memory_format *format) {
+    const torch_value *argument = next_argument(call);
+    if (argument->tag != layout.none)
+        *format = host_memory_format(argument->integer);
+    return *format != FORMAT_COUNT;
+}
+
+static int compare_signatures(const void *a, const void *b) {
+    const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+bool call_is_wanted(const aten_call *call, bool wins) {
+    if (call->rehearsal || !call->measured)
+        return call->rehearsal || wins;
+    return bsearch(&call->signature, call->measured + 1, call->measured[0], sizeof call->signature,
+                   compare_signatures);
+}
+
+bool add_result(aten_call *call, om_tensor *out) {
+    if (call->destination) {
+        const om_tensor needed = *out;
+        return host_view(call->destination, out, true) && out->dtype == needed.dtype &&
+               has_shape(out, needed.rank, needed.shape);
+    }
+    torch_value *result = host_allocate(out);
+    if (result)
+        call->results[call->result_count++] = result;
+    return result;
+}

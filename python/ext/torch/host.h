@@ -1,0 +1,44 @@
+/* PyTorch's tensors, settings and threads, in libopmark's terms. Nothing here needs the GIL. */
+#ifndef PYTHON_TORCH_HOST_H
+#define PYTHON_TORCH_HOST_H
+
+#include "boxed.h"
+
+typedef struct host_facts {
+    const void *tensor_type, *parameter_type; /* in Python */
+    /* A bit for each om_dtype that PyTorch multiplies with instructions that we do not use. */
+    unsigned faster_products;
+    bool has_mkl; /* it decides the strides of Fourier transforms */
+} host_facts;
+
+extern host_facts host;
+
+/* None, or a tensor that is undefined. */
+bool host_is_absent(const torch_value *value);
+
+/* Describes an ordinary CPU tensor that has elements. That rules out subclasses, named axes, and
+ * tensors that are lazily negated, conjugated or zero. */
+bool host_view(const torch_value *value, om_tensor *tensor, bool writable);
+
+/* A value on the heap, with the dtype, shape and strides of `tensor`, whose `data` is then set.
+ * Null on failure. */
+torch_value *host_allocate(om_tensor *tensor);
+
+/* From PyTorch's numbers. The result is OM_DTYPE_COUNT or FORMAT_COUNT if we have no such thing. */
+om_dtype host_dtype(int64_t number);
+memory_format host_memory_format(int64_t number);
+
+/* Whether a call that arrives above autograd, with these dispatch keys, can go straight to a
+ * kernel: no derivative is wanted, and no mode or transform waits below. */
+bool host_is_unobserved(uint64_t keys, const torch_value *args, int count);
+
+/* Whether PyTorch's products should beat ours, through instructions that we do not use. */
+bool host_multiplies_faster(om_dtype dtype);
+
+/* torch.get_num_threads(), which may differ from thread to thread. */
+int host_threads(void);
+
+/* Runs the calling thread's libopmark calls on PyTorch's threads, until om_set_team(NULL). */
+void host_lend_threads(int threads);
+
+#endif

@@ -1,0 +1,30 @@
+/* The strides that PyTorch gives to results, down to those of axes of length 1. */
+#ifndef PYTHON_TORCH_STRIDES_H
+#define PYTHON_TORCH_STRIDES_H
+
+#include <opmark/core.h>
+
+/* Each of these describes `out`, a dense tensor that has no memory yet. */
+
+/* Row-major. */
+void lay_out_rows(om_tensor *out, om_dtype dtype, int rank, const int64_t *shape);
+/* `order` lists the axes from the outermost in memory to the innermost. Only the strides change. */
+void lay_out_in_order(om_tensor *out, const int *order);
+/* Axis 1 is the innermost. Only the strides change. */
+void lay_out_channels_last(om_tensor *out);
+/* As torch.empty_like(x). */
+void lay_out_like(om_tensor *out, const om_tensor *x);
+/* As the result of an elementwise function of `x`. */
+void lay_out_elementwise(om_tensor *out, const om_tensor *x);
+
+/* These ignore axes of length 1. */
+int axis_with_stride(const om_tensor *x, int64_t stride); /* `x->rank` if there is none */
+bool is_row_major(const om_tensor *x);
+bool has_strides_of(const om_tensor *x, const om_tensor *other);
+
+/* Whether Tensor::suggest_memory_format takes a tensor of 4 or 5 axes to be channels-last. */
+bool suggests_channels_last(const om_tensor *x);
+
+bool has_shape(const om_tensor *x, int rank, const int64_t *shape);
+
+#endif

@@ -1,0 +1,104 @@
+"""Compares a call under `accelerate()` with the same call in plain PyTorch."""
+
+import warnings
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+import opmark.torch
+
+
+def duplicate(x, dtype=None):
+    """A copy with the same strides and offset, as a leaf."""
+    if x.layout != torch.strided:
+        return x
+    dtype = dtype or x.dtype
+    memory = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage()).to(dtype, copy=True)
+    copy = memory.as_strided(x.shape, x.stride(), x.storage_offset())
+    copy = torch._neg_view(copy) if x.is_neg() else copy
+    return (copy.conj() if x.is_conj() else copy).detach().requires_grad_(x.requires_grad)
+
+
+def widened(x):
+    wide = torch.complex128 if x.is_complex() else torch.float64 if x.is_floating_point() else None
+    return duplicate(x, wide)
+
+
+def weighted_gradients(results, inputs):
+    outputs = [y for y in results if y.requires_grad]
+    inputs = [x for x in tree_leaves(inputs) if torch.is_tensor(x) and x.requires_grad]
+    if not outputs:
+        return []
+    # These weights are exact in every dtype.
+    weights = [(torch.arange(y.numel()) % 7 - 2.5).view(y.shape).to(y.dtype) for y in outputs]
+    found = torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
+    return [each for each in found if each is not None]
+
+
+def outcome(function, args, kwargs, copy=duplicate):
+    """The results and their gradients, or the error."""
+    args, kwargs = tree_map_only(torch.Tensor, copy, (args, kwargs))
+    torch.manual_seed(0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            results = [y for y in tree_leaves(function(*args, **kwargs)) if torch.is_tensor(y)]
+            return results + weighted_gradients(results, (args, kwargs))
+    except Exception as error:
+        return error
+
+
+def describe(x):
+    return type(x), x.dtype, x.shape, x.stride(), x.requires_grad, x.is_conj(), x.is_neg()
+
+
+def assert_as_accurate(ours, theirs, exact):
+    """Our largest error may be twice PyTorch's, plus a few roundings of the largest value."""
+    if not (ours.is_floating_point() or ours.is_complex()):
+        assert torch.equal(ours, theirs), "the values differ"
+        return
+    rounding = torch.finfo(ours.dtype).eps * (1 if ours.element_size() == 2 else 8)
+    ours, theirs, exact = (x.detach().to(torch.complex128) for x in (ours, theirs, exact))
+    finite = theirs.isfinite() & exact.isfinite()
+    agrees = (ours == theirs) | (ours == exact) | (ours.isnan() & (theirs.isnan() | exact.isnan()))
+    assert (agrees | finite).all(), "NaN or infinity is in other places"
+    if finite.any():
+        error, their_error = ((x - exact)[finite].abs().max() for x in (ours, theirs))
+        bound = 2 * their_error + rounding * exact[finite].abs().max().clamp(min=1)
+        assert error <= bound, f"the error is {error:.3g}, and PyTorch's is {their_error:.3g}"
+
+
+def assert_same_outcome(ours, theirs, exact):
+    if isinstance(ours, Exception) or isinstance(theirs, Exception):
+        assert repr(ours) == repr(theirs), f"we give {ours!r}, and PyTorch {theirs!r}"
+        return
+    exact = theirs if isinstance(exact, Exception) else exact
+    for index, (a, b, c) in enumerate(zip(ours, theirs, exact, strict=True)):
+        assert describe(a) == describe(b), f"result {index} is {describe(a)}, not {describe(b)}"
+        assert_as_accurate(a, b, c)
+
+
+def check_all(calls):
+    """For each (function, args, kwargs): libopmark's counts, and how the outcome is wrong, if so."""
+    expected = [(outcome(*call), outcome(*call, widened)) for call in calls]
+    verdicts = []
+    with opmark.torch.accelerate():
+        for call, (theirs, exact) in zip(calls, expected, strict=True):
+            with opmark.torch.accelerate() as served:
+                ours = outcome(*call)
+            verdicts.append((served.counts, ours, theirs, exact))
+    return [(counts, fault_in(*outcomes)) for counts, *outcomes in verdicts]
+
+
+def fault_in(*outcomes):
+    try:
+        assert_same_outcome(*outcomes)
+    except AssertionError as fault:
+        return str(fault).splitlines()[0]
+    return None
+
+
+def check(function, *args, **kwargs):
+    """Asserts that the call agrees, and returns libopmark's counts."""
+    [(counts, fault)] = check_all([(function, args, kwargs)])
+    assert not fault, fault
+    return counts
