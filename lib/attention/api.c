@@ -4,10 +4,11 @@
 
 #include "attention/run.h"
 #include "core/arith.h"
+#include "core/floats.h"
 #include "core/method.h"
 #include "core/parallel.h"
+#include "core/seek.h"
 #include "core/status.h"
-#include "core/tensor.h"
 
 static const char *const NAMES[OPERANDS] = {"out", "logsumexp", "query", "key", "value", "mask"};
 
@@ -22,9 +23,7 @@ static om_status check_memory(const om_tensor *const *tensors, om_extent *extent
         if (!tensors[k] && (k == LOGSUMEXP || k == MASK))
             continue;
         OM_TRY((k < QUERY ? om_check_output : om_check_input)(tensors[k], NAMES[k], &extents[k]));
-        if (om_on_gpu(tensors[k]))
-            return OM_FAIL(OM_ERROR_DEVICE, "%s is on a GPU, but attention runs only on the CPU",
-                           NAMES[k]);
+        OM_TRY(om_check_on_cpu(tensors[k], NAMES[k]));
         for (int output = 0; output < QUERY && output < k; output++)
             OM_TRY(om_check_disjoint(&extents[output], NAMES[output], &extents[k], NAMES[k]));
     }
@@ -124,6 +123,7 @@ static void describe_layout(attention_problem *problem, const om_tensor *const *
             axis.stride[k] = stride_of(tensors[k], k, back);
         om_layout_append(&problem->groups, &axis);
     }
+    om_layout_pad(&problem->groups, 1);
 }
 
 om_status om_scaled_dot_product_attention(const om_tensor *out, const om_tensor *logsumexp,
@@ -132,9 +132,7 @@ om_status om_scaled_dot_product_attention(const om_tensor *out, const om_tensor 
                                           const om_attention_options *options) {
     static const om_attention_options defaults;
     options = options ? options : &defaults;
-    if (options->max_threads < 0)
-        return OM_FAIL(OM_ERROR_ARGUMENT, "max_threads is %d; it must not be negative",
-                       options->max_threads);
+    OM_TRY(om_check_max_threads(options->max_threads));
     const om_tensor *tensors[OPERANDS] = {out, logsumexp, query, key, value, mask};
     om_extent extents[OPERANDS];
     OM_TRY(check_memory(tensors, extents));

@@ -14,6 +14,7 @@ typedef struct attention_task {
     int64_t first_panel, end_panel;
     int64_t first_key, end_key;
     float *partial; /* the group's partial results for this piece, or null if there is one piece */
+    const struct attention_task *next; /* the one that this thread runs next, if that is known */
 } attention_task;
 
 static inline int64_t count_panels(int64_t rows, int64_t lanes) {

@@ -6,6 +6,7 @@
 #include "core/method.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "core/seek.h"
 #include "core/status.h"
 #include "cpu/tuning.h"
 
@@ -45,27 +46,36 @@ static void locate(attention_task *task, const job *work, int64_t group, int64_t
     task->partial = work->partials
                         ? work->partials + (group * work->pieces + piece) * floats_per_piece(work)
                         : NULL;
+    int64_t offsets[OPERANDS];
+    om_layout_seek(&problem->groups, 0, group, OPERANDS, offsets);
     for (int k = 0; k < OPERANDS; k++)
-        task->start[k] = (uintptr_t)problem->operands[k].data;
-    for (const om_axis *axis = problem->groups.axes; group > 0; group /= axis++->length)
-        for (int k = 0; k < OPERANDS; k++)
-            task->start[k] += (uintptr_t)(group % axis->length * axis->stride[k]);
+        task->start[k] = (uintptr_t)problem->operands[k].data + (uintptr_t)offsets[k];
 }
 
-/* Neighbouring panels go into one task, which reads the keys and values once for all of them. */
+/* Neighbouring panels go into one task, which reads the keys and values once for all of them.
+ * Returns the item after the task. */
+static int64_t make_task(attention_task *task, const job *work, int64_t begin, int64_t end) {
+    const int64_t piece = begin / work->panels;
+    locate(task, work, piece / work->pieces, piece % work->pieces);
+    task->first_panel = begin % work->panels;
+    int64_t count = om_min(end - begin, work->panels - task->first_panel);
+    if (count > work->task_panels)
+        count = om_ceil_div(count, om_ceil_div(count, work->task_panels));
+    task->end_panel = task->first_panel + count;
+    return begin + count;
+}
+
 static bool run_items(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
-    while (begin < end) {
-        attention_task task;
-        const int64_t piece = begin / work->panels;
-        locate(&task, work, piece / work->pieces, piece % work->pieces);
-        task.first_panel = begin % work->panels;
-        int64_t count = om_min(end - begin, work->panels - task.first_panel);
-        if (count > work->task_panels)
-            count = om_ceil_div(count, om_ceil_div(count, work->task_panels));
-        task.end_panel = task.first_panel + count;
-        work->method->run(&task, scratch);
-        begin += count;
+    attention_task tasks[2], *task = tasks;
+    begin = make_task(task, work, begin, end);
+    while (task) {
+        attention_task *next = begin < end ? &tasks[task == tasks] : NULL;
+        if (next)
+            begin = make_task(next, work, begin, end);
+        task->next = next;
+        work->method->run(task, scratch);
+        task = next;
     }
     return true;
 }

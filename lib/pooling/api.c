@@ -2,10 +2,11 @@
 #include <inttypes.h>
 #include <opmark/pooling.h>
 
+#include "core/floats.h"
 #include "core/method.h"
 #include "core/parallel.h"
+#include "core/seek.h"
 #include "core/status.h"
-#include "core/tensor.h"
 #include "pooling/run.h"
 
 static const char *const NAMES[OPERANDS] = {"x", "out", "indices"};
@@ -83,9 +84,7 @@ om_status om_max_pool2d_shape(int64_t *shape, const om_tensor *x,
 static om_status check_tensors(const om_tensor *const *tensors, om_extent *extents) {
     for (int k = 0; k < OPERANDS && (k != INDICES || tensors[k]); k++) {
         OM_TRY((k == X ? om_check_input : om_check_output)(tensors[k], NAMES[k], &extents[k]));
-        if (om_on_gpu(tensors[k]))
-            return OM_FAIL(OM_ERROR_DEVICE, "%s is on a GPU, but pooling runs only on the CPU",
-                           NAMES[k]);
+        OM_TRY(om_check_on_cpu(tensors[k], NAMES[k]));
         for (int other = 0; other < k; other++)
             OM_TRY(om_check_disjoint(&extents[k], NAMES[k], &extents[other], NAMES[other]));
         const om_dtype dtype = tensors[k]->dtype;
@@ -117,11 +116,9 @@ static void describe_layout(pool_problem *problem, const om_tensor *const *tenso
             om_layout_insert(&problem->planes, &axis);
     }
     om_layout_merge(&problem->planes);
-    if (problem->planes.rank == 0)
-        problem->planes.axes[problem->planes.rank++] = (om_axis){.length = 1};
+    om_layout_pad(&problem->planes, 2);
     for (int k = 0; k < OPERANDS; k++)
-        problem->data[k] =
-            tensors[k] ? (uintptr_t)tensors[k]->data + (uintptr_t)problem->planes.start[k] : 0;
+        problem->data[k] = tensors[k] ? (uintptr_t)tensors[k]->data : 0;
 }
 
 om_status om_max_pool2d(const om_tensor *out, const om_tensor *indices, const om_tensor *x,
@@ -132,9 +129,7 @@ om_status om_max_pool2d(const om_tensor *out, const om_tensor *indices, const om
     pool_problem problem;
     int64_t shape[OM_MAX_RANK];
     OM_TRY(describe_windows(&problem, shape, x, options));
-    if (options->max_threads < 0)
-        return OM_FAIL(OM_ERROR_ARGUMENT, "max_threads is %d; it must not be negative",
-                       options->max_threads);
+    OM_TRY(om_check_max_threads(options->max_threads));
     OM_TRY(om_check_shape(out, "out", x->rank, shape));
     if (indices)
         OM_TRY(om_check_shape(indices, "indices", x->rank, shape));

@@ -19,7 +19,7 @@ typedef struct pool_problem {
     bool has_indices;
     pool_axis down, across;
     uintptr_t data[OPERANDS];
-    om_layout planes; /* the loops over the other axes, in the order of x's memory; at least one */
+    om_layout planes; /* the loops over the other axes, in the order of x's memory; at least two */
 } pool_problem;
 
 /* The address of one plane in each operand. */

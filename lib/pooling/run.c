@@ -5,6 +5,7 @@
 #include "core/method.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "core/seek.h"
 #include "core/status.h"
 #include "cpu/tuning.h"
 #include "pooling/elements.h"
@@ -28,18 +29,17 @@ typedef struct job {
 
 static pool_band band_at(const job *work, int64_t number) {
     const pool_problem *problem = work->problem;
-    const om_axis *axis = problem->planes.axes;
-    pool_band band = {{{problem->data[X], problem->data[OUT], problem->data[INDICES]}}};
+    pool_band band;
     band.first_row = number % work->bands_down * work->band_rows;
     band.rows = om_min(work->band_rows, problem->down.outputs - band.first_row);
     number /= work->bands_down;
+    int64_t offsets[OPERANDS];
+    om_layout_seek(&problem->planes, 1, number / work->bands_along, OPERANDS, offsets);
+    for (int k = 0; k < OPERANDS; k++)
+        band.first_plane.start[k] = problem->data[k] + (uintptr_t)offsets[k];
     const int64_t plane = number % work->bands_along * work->band_planes;
-    band.first_plane = plane_after(band.first_plane, axis, plane);
-    band.planes = om_min(work->band_planes, axis->length - plane);
-    for (number /= work->bands_along; number > 0; number /= axis->length) {
-        axis++;
-        band.first_plane = plane_after(band.first_plane, axis, number % axis->length);
-    }
+    band.first_plane = plane_after(band.first_plane, problem->planes.axes, plane);
+    band.planes = om_min(work->band_planes, problem->planes.axes[0].length - plane);
     return band;
 }
 

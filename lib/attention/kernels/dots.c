@@ -1,9 +1,10 @@
 /* The method for few rows. Vectors run along a key or a value, which are read where they lie and
  * converted in registers. */
-#include "attention/kernels/rows.h"
+#include "attention/kernels/blocks.h"
 
 enum {
     BLOCK_KEYS = 64, /* decides the order of sums */
+    KEYS_PER_STEP = 8,
     TILE_ROWS = 3,
     TILE = 4, /* the keys of a register tile, or its vectors of a value */
 };
@@ -20,11 +21,6 @@ typedef struct workspace {
     float *copy; /* of a block that cannot be read where it lies */
     uintptr_t end;
 } workspace;
-
-static bool lies_in_vectors(const attention_problem *problem, int operand) {
-    return problem->operands[operand].column == float_bytes(problem->dtype) &&
-           (operand == KEY ? problem->depth : problem->width) % LANES32 == 0;
-}
 
 INLINE workspace lay_out(const attention_problem *problem, uintptr_t scratch) {
     const int64_t rows = om_min(problem->rows, PANEL_ROWS);
@@ -52,11 +48,11 @@ static int64_t scratch_bytes(const attention_problem *problem, int64_t panels) {
 
 static block block_of(const attention_task *task, const workspace *space, int operand, span keys) {
     const attention_problem *problem = task->problem;
-    const int64_t vectors = om_ceil_div(operand == KEY ? problem->depth : problem->width, LANES32);
+    const int64_t vectors = om_ceil_div(row_length(problem, operand), LANES32);
     if (lies_in_vectors(problem, operand))
-        return (block){key_address(task, operand, keys.first), problem->operands[operand].row,
-                       keys.count, vectors, problem->dtype};
-    read_keys(space->copy, vectors * LANES32, task, operand, keys);
+        return (block){(const char *)key_address(task, operand, keys.first),
+                       problem->operands[operand].row, keys.count, vectors, problem->dtype};
+    read_rows(space->copy, vectors * LANES32, task, operand, keys);
     return (block){(const char *)space->copy, vectors * VEC_BYTES, keys.count, vectors, OM_FLOAT32};
 }
 
@@ -74,64 +70,60 @@ INLINE void store_four_sums(float *to, const vf32 four[4]) {
     seg_store(to, (segment)sums);
 }
 
+/* Adds one vector from memory, times each row's factor, to column `i` of a tile. */
+INLINE void add_products(vf32 tile[TILE_ROWS][TILE], int i, const char *from, const vf32 *factors,
+                         int rows, om_dtype dtype) {
+    vf32 part = f32_load(from, dtype);
+    VEC_OPAQUE(part);
+    EACH (row, rows)
+        tile[row][i] = f32_mul_add(part, factors[row], tile[row][i]);
+}
+
 /* A last tile that is not full repeats its last key. */
-INLINE void score_as(float *scores, const vf32 *queries, block keys, int rows, om_dtype dtype) {
+INLINE void score_as(float *scores, const vf32 *queries, block keys, lookahead *ahead, int rows,
+                     om_dtype dtype) {
     for (int64_t key = 0; key < keys.count; key += TILE) {
+        prefetch_step(ahead);
         const char *from[TILE];
-        UNROLL
-        for (int i = 0; i < TILE; i++)
+        EACH (i, TILE)
             from[i] = keys.data + om_min(key + i, keys.count - 1) * keys.stride;
         vf32 tile[TILE_ROWS][TILE] = {0};
         for (int64_t v = 0; v < keys.vectors; v++) {
             vf32 factors[TILE_ROWS];
-            UNROLL
-            for (int row = 0; row < rows; row++)
+            EACH (row, rows)
                 factors[row] = (vf32)vec_load_once(&queries[row * keys.vectors + v]);
-            UNROLL
-            for (int i = 0; i < TILE; i++) {
-                vf32 part = f32_load(from[i] + v * LANES32 * float_bytes(dtype), dtype);
-                VEC_OPAQUE(part);
-                UNROLL
-                for (int row = 0; row < rows; row++)
-                    tile[row][i] = f32_mul_add(part, factors[row], tile[row][i]);
-            }
+            EACH (i, TILE)
+                add_products(tile, i, from[i] + v * LANES32 * float_bytes(dtype), factors, rows,
+                             dtype);
         }
-        UNROLL
-        for (int row = 0; row < rows; row++)
+        EACH (row, rows)
             store_four_sums(scores + row * BLOCK_KEYS + key, tile[row]);
     }
 }
 
 /* A last tile that is not full repeats its last vector. */
 INLINE void add_values_as(vf32 *sums, const float *decays, const float *weights, block values,
-                          int rows, om_dtype dtype) {
+                          lookahead *ahead, int rows, om_dtype dtype) {
     for (int64_t v = 0; v < values.vectors; v += TILE) {
         int64_t offsets[TILE];
-        UNROLL
-        for (int i = 0; i < TILE; i++)
+        EACH (i, TILE)
             offsets[i] = om_min(v + i, values.vectors - 1) * LANES32 * float_bytes(dtype);
         vf32 tile[TILE_ROWS][TILE] = {0};
-        for (int64_t key = 0; key < values.count; key++) {
-            const char *from = values.data + key * values.stride;
-            vf32 factors[TILE_ROWS];
-            UNROLL
-            for (int row = 0; row < rows; row++)
-                factors[row] = f32_splat(weights[row * BLOCK_KEYS + key]);
-            UNROLL
-            for (int i = 0; i < TILE; i++) {
-                vf32 part = f32_load(from + offsets[i], dtype);
-                VEC_OPAQUE(part);
-                UNROLL
-                for (int row = 0; row < rows; row++)
-                    tile[row][i] = f32_mul_add(part, factors[row], tile[row][i]);
+        for (int64_t key = 0; key < values.count;) {
+            prefetch_step(ahead);
+            for (const int64_t end = om_min(key + KEYS_PER_STEP, values.count); key < end; key++) {
+                const char *from = values.data + key * values.stride;
+                vf32 factors[TILE_ROWS];
+                EACH (row, rows)
+                    factors[row] = f32_splat(weights[row * BLOCK_KEYS + key]);
+                EACH (i, TILE)
+                    add_products(tile, i, from + offsets[i], factors, rows, dtype);
             }
         }
-        UNROLL
-        for (int i = 0; i < TILE; i++) {
+        EACH (i, TILE) {
             if (v + i >= values.vectors)
                 break;
-            UNROLL
-            for (int row = 0; row < rows; row++) {
+            EACH (row, rows) {
                 vf32 *sum = &sums[row * values.vectors + v + i];
                 *sum = f32_mul_add(*sum, f32_splat(decays[row]), tile[row][i]);
             }
@@ -149,22 +141,24 @@ INLINE int rows_of_tile(int64_t left) {
      : (rows) == 2 ? WITH_FLOAT_DTYPE(dtype, function, __VA_ARGS__, 2) \
                    : WITH_FLOAT_DTYPE(dtype, function, __VA_ARGS__, 3))
 
-__attribute__((noinline)) static void score(const workspace *space, const block *keys,
-                                            int64_t rows) {
+__attribute__((noinline)) static void score(const workspace *space, const block *keys, int64_t rows,
+                                            const lookahead *wanted) {
+    lookahead ahead = *wanted;
     for (int64_t row = 0, count; row < rows; row += count) {
         count = rows_of_tile(rows - row);
         WITH_ROWS_AND_DTYPE(count, keys->dtype, score_as, space->scores + row * BLOCK_KEYS,
-                            (const vf32 *)space->queries + row * keys->vectors, *keys);
+                            (const vf32 *)space->queries + row * keys->vectors, *keys, &ahead);
     }
 }
 
 __attribute__((noinline)) static void add_values(const workspace *space, const block *values,
-                                                 int64_t rows) {
+                                                 int64_t rows, const lookahead *wanted) {
+    lookahead ahead = *wanted;
     for (int64_t row = 0, count; row < rows; row += count) {
         count = rows_of_tile(rows - row);
         WITH_ROWS_AND_DTYPE(count, values->dtype, add_values_as,
                             (vf32 *)space->sums + row * values->vectors, space->decays + row,
-                            space->scores + row * BLOCK_KEYS, *values);
+                            space->scores + row * BLOCK_KEYS, *values, &ahead);
     }
 }
 
@@ -185,9 +179,9 @@ INLINE void weigh(const workspace *space, int64_t row, int64_t count, int64_t vi
         peak = f32_max(scores[v], peak);
     peak = f32_max_of_lanes(peak);
     for (int64_t v = 0; v < vectors; v++)
-        total += scores[v] = weight_of(scores[v] - peak);
+        total += scores[v] = weight_of(scores[v], peak);
     space->peaks[row] = peak[0];
-    space->decays[row] = weight_of(before - peak)[0];
+    space->decays[row] = weight_of(before, peak)[0];
     space->totals[row] = space->totals[row] * space->decays[row] + f32_sum_of_lanes(total)[0];
 }
 
@@ -195,27 +189,36 @@ static void run_panel(const attention_task *task, const workspace *space, span r
     const attention_problem *problem = task->problem;
     const int64_t width = om_round_up(problem->width, LANES32);
     const bool masked = problem->operands[MASK].data;
-    read_queries(space->queries, om_round_up(problem->depth, LANES32), task, rows);
+    const int64_t depth = om_round_up(problem->depth, LANES32);
+    read_rows(space->queries, depth, task, QUERY, rows);
+    /* An infinite scale would turn the padding into NaN, but it does that to the result anyway. */
+    for (int64_t k = 0; k < rows.count * depth; k += LANES32)
+        *(vf32 *)(space->queries + k) *= problem->scale;
     memset(space->sums, 0, (size_t)(rows.count * width) * sizeof(float));
 #pragma GCC unroll 1
     for (int64_t row = 0; row < rows.count; row++) {
         space->peaks[row] = NO_PEAK;
         space->totals[row] = 0;
     }
-    const int64_t length = keys_per_block(task->end_key - task->first_key, BLOCK_KEYS);
-    for (int64_t first = task->first_key; first < task->end_key; first += length) {
-        const span keys = {first, om_min(length, task->end_key - first)};
+    const int64_t passes = om_ceil_div(rows.count, TILE_ROWS);
+    for (span keys = first_block(task, BLOCK_KEYS), next; keys.count > 0; keys = next) {
+        next = next_block(keys, task->end_key);
         block data = block_of(task, space, KEY, keys);
-        score(space, &data, rows.count);
+        lookahead ahead =
+            look_ahead(task, VALUE, keys, BLOCK_KEYS, passes * om_ceil_div(keys.count, TILE));
+        score(space, &data, rows.count, &ahead);
         if (masked)
             read_mask(space->mask, BLOCK_KEYS, task, rows, keys);
         for (int64_t row = 0; row < rows.count; row++) {
             const int64_t visible =
-                problem->causal ? (rows.first + row) / problem->group + 1 - first : keys.count;
+                problem->causal ? (rows.first + row) / problem->group + 1 - keys.first : keys.count;
             weigh(space, row, keys.count, om_max(om_min(visible, keys.count), 0), masked);
         }
         data = block_of(task, space, VALUE, keys);
-        add_values(space, &data, rows.count);
+        ahead = look_ahead(task, KEY, next, BLOCK_KEYS,
+                           passes * om_ceil_div(data.vectors, TILE) *
+                               om_ceil_div(keys.count, KEYS_PER_STEP));
+        add_values(space, &data, rows.count, &ahead);
     }
     write_rows(task, rows, space->sums, width, space->peaks, space->totals);
 }

@@ -1,18 +1,18 @@
 #include "attention/kernels/rows.h"
 
-/* Walks through the rows of a group in one operand. */
+/* Rows go through the heads of a group, and then to the next query. Keys are a group of one. */
 typedef struct cursor {
     uintptr_t address;
     int64_t heads_left, group, head_step, query_step;
 } cursor;
 
-INLINE cursor cursor_at(const attention_task *task, int operand, int64_t row, int64_t column) {
+INLINE cursor cursor_at(const attention_task *task, int operand, int64_t row) {
     const attention_operand *strides = &task->problem->operands[operand];
-    const int64_t group = task->problem->group;
-    const int64_t query = row < group ? 0 : row / group, head = row - query * group;
-    const int64_t offset = query * strides->row + head * strides->head + column * strides->column;
-    return (cursor){task->start[operand] + (uintptr_t)offset, group - head, group, strides->head,
-                    strides->row - (group - 1) * strides->head};
+    const int64_t group = operand == KEY || operand == VALUE ? 1 : task->problem->group;
+    const int64_t query = group == 1 ? row : row < group ? 0 : row / group;
+    const int64_t head = row - query * group;
+    return (cursor){task->start[operand] + (uintptr_t)(query * strides->row + head * strides->head),
+                    group - head, group, strides->head, strides->row - (group - 1) * strides->head};
 }
 
 INLINE char *next_row(cursor *at) {
@@ -23,35 +23,32 @@ INLINE char *next_row(cursor *at) {
     return (char *)address;
 }
 
-INLINE void read_rows_as(float *to, int64_t stride, cursor from, int64_t step, int64_t rows,
-                         int64_t columns, om_dtype dtype) {
+INLINE void convert_as(float *to, int64_t stride, cursor from, int64_t step, int64_t rows,
+                       int64_t columns, om_dtype dtype) {
+    if (step == float_bytes(dtype) && columns % (2 * LANES32) == 0) {
+        for (int64_t row = 0; row < rows; row++, to += stride) {
+            const char *elements = next_row(&from);
+            for (int64_t k = 0; k < columns; k += 2 * LANES32) {
+                EACH (v, 2)
+                    ((vf32 *)(to + k))[v] = f32_load(elements + (k + v * LANES32) * step, dtype);
+            }
+        }
+        return;
+    }
     for (int64_t row = 0; row < rows; row++)
         f32_read_row(to + row * stride, next_row(&from), step, columns, dtype);
 }
 
-static void read_rows(float *to, int64_t stride, const cursor *from, int64_t step, int64_t rows,
-                      int64_t columns, om_dtype dtype) {
-    WITH_FLOAT_DTYPE(dtype, read_rows_as, to, stride, *from, step, rows, columns);
+static void convert(float *to, int64_t stride, const cursor *from, int64_t step, int64_t rows,
+                    int64_t columns, om_dtype dtype) {
+    WITH_FLOAT_DTYPE(dtype, convert_as, to, stride, *from, step, rows, columns);
 }
 
-void read_queries(float *to, int64_t stride, const attention_task *task, span rows) {
+void read_rows(float *to, int64_t stride, const attention_task *task, int operand, span rows) {
     const attention_problem *problem = task->problem;
-    const cursor from = cursor_at(task, QUERY, rows.first, 0);
-    const int64_t depth = problem->depth;
-    read_rows(to, stride, &from, problem->operands[QUERY].column, rows.count, depth,
-              problem->dtype);
-    const float scale = problem->scale;
-    for (int64_t row = 0; row < rows.count; row++, to += stride)
-        for (int64_t k = 0; k < depth; k += LANES32)
-            *(vf32 *)(to + k) *= scale;
-}
-
-void read_keys(float *to, int64_t stride, const attention_task *task, int operand, span keys) {
-    const attention_problem *problem = task->problem;
-    const attention_operand *strides = &problem->operands[operand];
-    const cursor from = {(uintptr_t)key_address(task, operand, keys.first), 1, 1, 0, strides->row};
-    read_rows(to, stride, &from, strides->column, keys.count,
-              operand == KEY ? problem->depth : problem->width, problem->dtype);
+    const cursor from = cursor_at(task, operand, rows.first);
+    convert(to, stride, &from, problem->operands[operand].column, rows.count,
+            row_length(problem, operand), problem->dtype);
 }
 
 static void read_bools(float *to, const char *from, int64_t step, int64_t count) {
@@ -67,10 +64,11 @@ static void read_bools(float *to, const char *from, int64_t step, int64_t count)
 
 void read_mask(float *to, int64_t stride, const attention_task *task, span rows, span keys) {
     const attention_problem *problem = task->problem;
-    cursor from = cursor_at(task, MASK, rows.first, keys.first);
+    cursor from = cursor_at(task, MASK, rows.first);
     const int64_t step = problem->operands[MASK].column;
+    from.address += (uintptr_t)(keys.first * step);
     if (problem->mask_dtype != OM_BOOL) {
-        read_rows(to, stride, &from, step, rows.count, keys.count, problem->mask_dtype);
+        convert(to, stride, &from, step, rows.count, keys.count, problem->mask_dtype);
         return;
     }
     for (int64_t row = 0; row < rows.count; row++)
@@ -78,30 +76,45 @@ void read_mask(float *to, int64_t stride, const attention_task *task, span rows,
 }
 
 INLINE void write_output_as(const attention_task *task, span rows, const float *sums,
-                            int64_t stride, const float *totals, om_dtype dtype) {
+                            int64_t stride, const float *factors, om_dtype dtype) {
     const int64_t width = task->problem->width, step = task->problem->operands[OUT].column;
-    const int64_t whole = step == float_bytes(dtype) ? width - LANES32 : -1;
-    cursor at = cursor_at(task, OUT, rows.first, 0);
+    const int64_t paired = step == float_bytes(dtype) ? width - width % (2 * LANES32) : 0;
+    cursor at = cursor_at(task, OUT, rows.first);
     for (int64_t row = 0; row < rows.count; row++, sums += stride) {
         char *to = next_row(&at);
-        const float factor = totals[row] == 0 ? 1 : 1 / totals[row];
+        const vf32 factor = f32_splat(factors[row]);
         int64_t k = 0;
-        for (; k <= whole; k += LANES32)
-            f32_store(to + k * float_bytes(dtype), (vf32)vec_load(sums + k) * factor, dtype);
+        for (; k < paired; k += 2 * LANES32) {
+            EACH (v, 2)
+                f32_store(to + (k + v * LANES32) * float_bytes(dtype),
+                          (vf32)vec_load(sums + k + v * LANES32) * factor, dtype);
+        }
         for (; k < width; k += LANES32)
             f32_store_strided(to + k * step, step, (vf32)vec_load(sums + k) * factor, width - k,
                               dtype);
     }
 }
 
+/* A row that saw no key has a total of 0, and keeps its sum. Any other total is about 1 or more. */
 static void write_results(const attention_task *task, span rows, const float *sums, int64_t stride,
                           const float *peaks, const float *totals) {
-    WITH_FLOAT_DTYPE(task->problem->dtype, write_output_as, task, rows, sums, stride, totals);
-    if (!task->problem->operands[LOGSUMEXP].data)
-        return;
-    cursor at = cursor_at(task, LOGSUMEXP, rows.first, 0);
-    for (int64_t row = 0; row < rows.count; row++)
-        *(float *)next_row(&at) = totals[row] == 0 ? 0 : peaks[row] + logf(totals[row]);
+    const bool wants_logs = task->problem->operands[LOGSUMEXP].data;
+    float factors[PANEL_ROWS], logs[PANEL_ROWS];
+    for (int64_t row = 0; row < rows.count; row += LANES32) {
+        const int64_t count = om_min(rows.count - row, LANES32);
+        vf32 total = f32_load_first(totals + row, count, OM_FLOAT32);
+        const vi32 saw_keys = total != 0;
+        total = VEC_SELECT(saw_keys, total, f32_splat(1));
+        vec_store(factors + row, (vu8)(1 / total));
+        if (!wants_logs)
+            continue;
+        const vf32 log = f32_load_first(peaks + row, count, OM_FLOAT32) + f32_log(total);
+        vec_store(logs + row, (vu8)(VEC_SELECT(total == total, (vi32)log, (vi32)total) & saw_keys));
+    }
+    WITH_FLOAT_DTYPE(task->problem->dtype, write_output_as, task, rows, sums, stride, factors);
+    cursor at = cursor_at(task, LOGSUMEXP, rows.first);
+    for (int64_t row = 0; wants_logs && row < rows.count; row++)
+        *(float *)next_row(&at) = logs[row];
 }
 
 void write_rows(const attention_task *task, span rows, const float *sums, int64_t stride,
@@ -128,7 +141,7 @@ static void merge_row(const attention_task *task, int64_t row, int64_t pieces) {
         peak = sum[piece * stride + width] > peak ? sum[piece * stride + width] : peak;
     for (int64_t piece = 0; piece < pieces; piece++) {
         const float *part = sum + piece * stride;
-        const vf32 factor = weight_of(f32_splat(part[width] - peak));
+        const vf32 factor = weight_of(f32_splat(part[width]), f32_splat(peak));
         total += factor[0] * part[width + 1];
         for (int64_t k = 0; k < width; k += LANES32) {
             const vf32 before = piece ? (vf32)vec_load(sum + k) : (vf32){0};

@@ -7,7 +7,7 @@
 #include "attention/kernels.h"
 #include "core/dispatch.h"
 #include "cpu/caches.h"
-#include "simd/fast_math.h"
+#include "simd/batch.h"
 #include "simd/float_rows.h"
 
 enum { PANEL_ROWS = PANEL_VECTORS * LANES32 };
@@ -15,9 +15,21 @@ enum { PANEL_ROWS = PANEL_VECTORS * LANES32 };
 /* The peak of a row that has seen no key. Were it infinite, score - peak could be NaN. */
 #define NO_PEAK (-FLT_MAX)
 
-/* exp(score - peak), from that difference. */
-INLINE vf32 weight_of(vf32 below_peak) {
-    return f32_fast_exp(below_peak, 5);
+/* Turns `n` vectors of scores into exp(score - peak). This is f32_fast_exp, for a batch. */
+INLINE void weigh_batch(vf32 *scores, int n, vf32 peak) {
+    enum { DEGREE = 5 };
+    vf32 x[BATCH], power[BATCH];
+    EACH (k, n)
+        x[k] = f32_max(f32_splat(-88), scores[k] - peak);
+    batch_split_exp(x, power, n, 0, false);
+    batch_polynomial(scores, x, n, exp_terms(DEGREE), DEGREE + 1, 1);
+    EACH (k, n)
+        scores[k] *= power[k];
+}
+
+INLINE vf32 weight_of(vf32 score, vf32 peak) {
+    weigh_batch(&score, 1, peak);
+    return score;
 }
 
 typedef struct span {
@@ -29,9 +41,9 @@ INLINE span rows_of_panel(const attention_problem *problem, int64_t panel) {
     return (span){first, panel_start(panel + 1, problem->rows, LANES32) - first};
 }
 
-/* The length of the task's blocks: at most `most`, and as equal as whole vectors allow. */
-INLINE int64_t keys_per_block(int64_t keys, int64_t most) {
-    return om_round_up(keys <= most ? keys : om_ceil_div(keys, om_ceil_div(keys, most)), LANES32);
+/* The elements in a row of the output, the query, the key or the value. */
+INLINE int64_t row_length(const attention_problem *problem, int operand) {
+    return operand == QUERY || operand == KEY ? problem->depth : problem->width;
 }
 
 /* Hands out the next `count` floats of scratch, in whole cache lines. With an address of 0 to start
@@ -42,27 +54,18 @@ INLINE void *take_floats(uintptr_t *scratch, int64_t count) {
     return (void *)start;
 }
 
-INLINE const char *key_address(const attention_task *task, int operand, int64_t key) {
-    return (const char *)(task->start[operand] +
-                          (uintptr_t)(key * task->problem->operands[operand].row));
-}
-
-/* The readers fill whole vectors of rows that are `stride` floats apart. */
-#define read_queries OM_PER_ISA(om_attention_read_queries)
+#define read_rows OM_PER_ISA(om_attention_read_rows)
 #define read_mask OM_PER_ISA(om_attention_read_mask)
-#define read_keys OM_PER_ISA(om_attention_read_keys)
 #define write_rows OM_PER_ISA(om_attention_write_rows)
 
-/* Multiplies the queries by the scale. */
-void read_queries(float *to, int64_t stride, const attention_task *task, span rows);
+/* Copies queries, keys or values to rows that are `stride` floats apart, and pads them with zeros
+ * to whole vectors. */
+void read_rows(float *to, int64_t stride, const attention_task *task, int operand, span rows);
 
-/* A bool mask becomes 0 and minus infinity. */
+/* The same for the mask. A bool mask becomes 0 and minus infinity. */
 void read_mask(float *to, int64_t stride, const attention_task *task, span rows, span keys);
 
-/* `operand` is KEY or VALUE. */
-void read_keys(float *to, int64_t stride, const attention_task *task, int operand, span keys);
-
-/* Writes the output and the log-sum-exp of some rows, or the task's partial results. */
+/* Writes the output and the log-sum-exp of a panel's rows, or the task's partial results. */
 void write_rows(const attention_task *task, span rows, const float *sums, int64_t stride,
                 const float *peaks, const float *totals);
 
