@@ -141,7 +141,7 @@ static void output_lengths(void **state) {
                  {7, 2, 0, 0, 0, 1, 4},    {5, 2, 2, 1, 0, 1, 3}, {2, 3, 2, 0, 0, 1, 1}};
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         const om_tensor x = dense(NULL, OM_FLOAT32, 1, cases[k].inputs);
-        const om_pool2d_options options = {{1, cases[k].kernel},
+        const om_pool2d_options options = {.kernel_size = {1, cases[k].kernel},
                                            {1, cases[k].stride},
                                            {0, cases[k].padding},
                                            {1, cases[k].dilation},
@@ -169,8 +169,9 @@ static void huge_windows_and_indices(void **state) {
     om_tensor x = dense(values, OM_FLOAT32, 1, 3), out = dense(maxima, OM_FLOAT32, 1, 3);
     om_tensor indices = dense(places, OM_INT64, 1, 3);
     const int64_t most = INT32_MAX;
-    check_ok(om_max_pool2d(&out, &indices, &x,
-                           &(om_pool2d_options){{most, most}, {1, 1}, {most / 2, most / 2}}));
+    check_ok(om_max_pool2d(
+        &out, &indices, &x,
+        &(om_pool2d_options){.kernel_size = {most, most}, {1, 1}, {most / 2, most / 2}}));
     for (int k = 0; k < 3; k++)
         assert_true(maxima[k] == 3 && places[k] == 1);
 
@@ -178,7 +179,8 @@ static void huge_windows_and_indices(void **state) {
     x.strides[0] = 0;
     out = dense(maxima, OM_FLOAT32, 3, 1);
     indices = dense(places, OM_INT64, 3, 1);
-    check_ok(om_max_pool2d(&out, &indices, &x, &(om_pool2d_options){{1, 3}, {most, 1}}));
+    check_ok(
+        om_max_pool2d(&out, &indices, &x, &(om_pool2d_options){.kernel_size = {1, 3}, {most, 1}}));
     for (int k = 0; k < 3; k++)
         assert_true(maxima[k] == 3 && places[k] == 3 * most * k + 1);
 }
@@ -193,19 +195,23 @@ static void bad_arguments(void **state) {
         om_status status;
         const char *words;
     } cases[] = {
-        {{{2, 0}}, OM_ERROR_ARGUMENT, "kernel_size is 0 for the width"},
-        {{{2, 2}, .stride = {-1, 1}}, OM_ERROR_ARGUMENT, "stride is -1 for the height"},
-        {{{2, 2}, .padding = {0, 2}}, OM_ERROR_ARGUMENT, "at most half"},
-        {{{2, 2}, .padding = {0, -1}}, OM_ERROR_ARGUMENT, "padding is -1"},
-        {{{2, 2}, .dilation = {INT64_MAX, 1}}, OM_ERROR_ARGUMENT, "dilation is"},
-        {{{2, 2}, .max_threads = -1}, OM_ERROR_ARGUMENT, "max_threads"},
-        {{{5, 2}}, OM_ERROR_SHAPE, "x has height 4, which is too small for a window of 5"},
-        {{{1, 2}}, OM_ERROR_SHAPE, "out has shape (2, 2), but must have (4, 2)"},
+        {{.kernel_size = {2, 0}}, OM_ERROR_ARGUMENT, "kernel_size is 0 for the width"},
+        {{.kernel_size = {2, 2}, .stride = {-1, 1}},
+         OM_ERROR_ARGUMENT,
+         "stride is -1 for the height"},
+        {{.kernel_size = {2, 2}, .padding = {0, 2}}, OM_ERROR_ARGUMENT, "at most half"},
+        {{.kernel_size = {2, 2}, .padding = {0, -1}}, OM_ERROR_ARGUMENT, "padding is -1"},
+        {{.kernel_size = {2, 2}, .dilation = {INT64_MAX, 1}}, OM_ERROR_ARGUMENT, "dilation is"},
+        {{.kernel_size = {2, 2}, .max_threads = -1}, OM_ERROR_ARGUMENT, "max_threads"},
+        {{.kernel_size = {5, 2}},
+         OM_ERROR_SHAPE,
+         "x has height 4, which is too small for a window of 5"},
+        {{.kernel_size = {1, 2}}, OM_ERROR_SHAPE, "out has shape (2, 2), but must have (4, 2)"},
     };
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++)
         check_error(om_max_pool2d(&out, NULL, &x, &cases[k].options), cases[k].status,
                     cases[k].words);
-    const om_pool2d_options good = {{2, 2}};
+    const om_pool2d_options good = {.kernel_size = {2, 2}};
     check_error(om_max_pool2d(&out, NULL, &x, NULL), OM_ERROR_ARGUMENT, "options is null");
     check_error(om_max_pool2d(NULL, NULL, &x, &good), OM_ERROR_ARGUMENT, "out is null");
     om_tensor bad = dense(places, OM_INT32, 2, 2);

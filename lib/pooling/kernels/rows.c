@@ -208,13 +208,13 @@ INLINE void pass_across_with(const pool_problem *problem, const pool_band *band,
     const int64_t stride = across->stride, count = across->taps, dilation = across->dilation;
 #define PASS(...) pass_across_as(problem, band, layout, lines, (row_taps){__VA_ARGS__}, indexed)
     if (stride == 2 && count == 2 && dilation == 1) {
-        PASS(2, 2, 1);
+        PASS(2, 2, 1, NULL);
     } else if (stride == 2 && count == 3 && dilation == 1) {
-        PASS(2, 3, 1);
+        PASS(2, 3, 1, NULL);
     } else if (stride == 1 && count == 3) {
-        PASS(1, 3, dilation);
+        PASS(1, 3, dilation, NULL);
     } else if (stride == 1) {
-        PASS(1, count, dilation);
+        PASS(1, count, dilation, NULL);
     } else {
         int32_t offsets[LANES32];
         for (int lane = 0; lane < LANES32; lane++)
