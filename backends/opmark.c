@@ -3,6 +3,7 @@
 #include <opmark/opmark.h>
 
 #include "backend.h"
+#include "opmark_aten/aten.h"
 
 static om_plugin_result result_of(om_plugin_call *call, om_status status) {
     return status == OM_OK ? OM_PLUGIN_OK : BACKEND_FAIL(call, "%s", om_last_error());
@@ -373,6 +374,7 @@ static const om_plugin_op ops[] = {
     {"ifftn", run_fft, prepare_fft, release_fft, IFFTN},
     {"rfftn", run_fft, prepare_fft, release_fft, RFFTN},
     {"irfftn", run_fft, prepare_fft, release_fft, IRFFTN},
+    ATEN_OPS,
     {0},
 };
 

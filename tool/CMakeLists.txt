@@ -42,7 +42,8 @@ opmark_embed(${generated} embedded_suites ${suites})
 
 opmark_per_isa(plain_moves plain_move_objects worker/kernels/plain_moves.c)
 
-add_library(opmark_tool STATIC ${sources} ${natives} ${plain_move_objects}
+add_library(opmark_tool STATIC ${sources} ${natives} ${root}/backends/opmark_aten/aten.c
+            ${plain_move_objects}
             ${generated}/embedded_worker.c ${generated}/embedded_suites.c)
 target_include_directories(opmark_tool PUBLIC . ${root}/backends PRIVATE ${generated} ${root}/lib)
 # Tables name their leading fields by position and leave the rest zero.

@@ -16,7 +16,7 @@ function(opmark_module name)
 endfunction()
 
 # The opmark backend without a library of its own, for -b opmark@libopmark.so.
-opmark_module(library ../opmark.c)
+opmark_module(library ../opmark.c ../opmark_aten/aten.c)
 target_compile_definitions(opmark-library PRIVATE AS_MODULE)
 
 # FFTW and MKL's transforms both use OpenMP.

@@ -49,4 +49,4 @@ def test_any_formula_for_the_frequencies_is_right_but_not_another_base(reference
         assert trial.judge().mismatch is None
     trial.outputs[0][...] = turned(*trial.buffers, 10001**-EXPONENTS)
     assert trial.judge().mismatch
-    assert isinstance(cos, np.ufunc) and isinstance(np.sin, np.ufunc)
+    assert {type(cos), type(np.sin)} == {np.ufunc}

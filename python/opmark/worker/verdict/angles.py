@@ -1,7 +1,8 @@
 """Disturbs the angles that a reference works out for itself.
 
-The sine of 1000 is as far off as the angle is, which is 1000 roundings of the result. Where the angle
-comes from an input, nudging that input shows it. A rotary embedding makes its angles from positions.
+The sine of 1000 is as far off as the angle is, which is 1000 roundings of the result. Where the
+angle comes from an input, nudging that input shows it. But a rotary embedding makes its angles
+from positions.
 """
 
 from __future__ import annotations
