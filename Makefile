@@ -23,7 +23,8 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CHECKED = -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1"
 
 .PHONY: all cpu run test test-big test-sanitized test-threads test-arm test-dist test-slurm fuzz \
-    gpu-kit gpu-check lint peers deps tools dist configure test-programs clean
+    gpu-kit gpu-check lint peers deps tools dist configure test-programs clean \
+    sanitized-programs threads-programs arm-programs
 .NOTPARALLEL:
 
 all: cpu
@@ -43,24 +44,30 @@ test: test-programs $(TEST_ENVIRONMENT)/.has-test-tools
 test-big: test-programs $(TEST_ENVIRONMENT)/.has-test-tools
 	$(TEST_PYTHON) -m pytest -m big $(PYTEST_FLAGS)
 
-test-sanitized: tools
+sanitized-programs: deps
 	$(CONFIGURE) -B build/sanitized $(CHECKED) -DOPMARK_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS) --target opmark test_programs
+
+test-sanitized: tools sanitized-programs
 	OPMARK_BUILD=build/sanitized OPMARK_CHECK_SCALE=0.3 $(VENV)/bin/python -m pytest \
 	    $(IN_PARALLEL) tests/test_programs.py tests/cuda $(SANITIZED_TESTS) \
 	    -m 'not big and not slurm and not needs_package' $(PYTEST_FLAGS)
 
-test-threads: deps
+threads-programs: deps
 	$(CONFIGURE) -B build/threads $(CHECKED) -DOPMARK_ISAS=baseline -DOPMARK_SANITIZE=thread
 	cmake --build build/threads -j $(JOBS) --target test_concurrency
+
+test-threads: threads-programs
 	TSAN_OPTIONS=halt_on_error=1 build/threads/tests/test_concurrency
 
-test-arm: tools $(ARM_LIBRARIES)/.complete
+arm-programs: deps $(ARM_LIBRARIES)/.complete
 	scripts/deps.sh arm
 	$(CONFIGURE) -B build/arm --toolchain cmake/Aarch64.cmake -DCMAKE_C_COMPILER=$(ARM_CC) \
 	    -DCMAKE_FIND_ROOT_PATH="$(CURDIR)/$(ARM_LIBRARIES)" -DOPMARK_TESTS=ON -DOPMARK_CUDA=OFF \
 	    -DOPMARK_ASSERTS=ON -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$(ARM_FLAGS)"
 	cmake --build build/arm -j $(JOBS) --target opmark lib_tests
+
+test-arm: tools arm-programs
 	$(VENV)/bin/python -m pytest tests/test_arm.py -m arm $(PYTEST_FLAGS)
 
 $(ARM_LIBRARIES)/.complete:
