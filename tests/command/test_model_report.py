@@ -1,5 +1,6 @@
 """A model's report: where the time goes, what could be won, and how far to trust it."""
 
+import ast
 import random
 import re
 import shlex
@@ -191,3 +192,38 @@ def test_the_command_of_a_call_measures_it_again(tmp_path):
     (model,) = as_json(write_results(tmp_path / "r.jsonl", rows))["models"]
     (row,) = cells(*shlex.split(model["most_to_gain"][0]["command"])[2:], "--runs", 2)
     assert (row["backend"], row["status"], row["elements"]) == ("opmark", "ok", 9)
+
+
+def last_lines(tmp_path, times, *, status="ok", **run):
+    """The end of the report of a sum and a transpose that take PyTorch 1000 ns each."""
+    rows = []
+    for case, op in enumerate(("cumsum", "transpose"), 1):
+        rows.append(result(case, "torch", 1000, count=1, op=op))
+        for label, pair in times.items():
+            more = {"status": status} if op == "transpose" else {}
+            rows.append(result(case, label, pair[case - 1], count=1, op=op, **more))
+    report = opmark("report", write_results(tmp_path / "r.jsonl", rows, **run)).stdout
+    return " ".join(report.partition("Use libopmark in the model")[2].split())
+
+
+def test_the_report_ends_with_the_line_to_paste(tmp_path):
+    line = "import opmark.torch; opmark.torch.accelerate()"
+    text = last_lines(tmp_path, {"opmark": (100, 100), "torch-opmark": (500, 1000)})
+    assert text.startswith("torch-opmark saves 500 ns, which is 25% of")
+    assert text.endswith(line)
+    text = last_lines(tmp_path, {"opmark": (100, 100)})
+    assert "-b torch-opmark measures that inside PyTorch" in text
+    assert text.endswith(line)
+
+
+def test_the_line_is_not_offered_without_a_gain(tmp_path):
+    assert last_lines(tmp_path, {}).startswith("Add -b torch-opmark")
+    assert "is not shown to save time" in last_lines(tmp_path, {"torch-opmark": (1001, 1100)})
+
+
+@pytest.mark.parametrize(("second", "status"), [(2000, "ok"), (100, "wrong")])
+def test_a_partial_gain_names_the_results_file(tmp_path, second, status):
+    name = 'my "runs"\\r.jsonl'
+    command = ["opmark", "run", "m.yaml", f"--output={name}"]
+    text = last_lines(tmp_path, {"torch-opmark": (500, second)}, status=status, command=command)
+    assert ast.literal_eval(text.rpartition("accelerate")[2]) == name

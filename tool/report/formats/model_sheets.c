@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "report/formats/model_accelerate.h"
 #include "report/formats/model_caveats.h"
 #include "report/formats/model_gains.h"
 #include "report/formats/sheet.h"
@@ -110,6 +111,8 @@ json_t *model_sheets(const report *from, sheet_order order) {
             model_add_gains(sheets, &view);
         if (order == GAINS_FIRST)
             model_add_caveats(sheets, &view);
+        if (model->whole.baseline_ns > 0)
+            model_add_accelerate(sheets, &view);
         free(view.baseline);
     }
     return sheets;
