@@ -112,8 +112,9 @@ static void add_notes(json_t *sheet, const model_view *view) {
                                               each->label,
                                               text_of_count((double)each->unchecked, "case").text));
         if (strcmp(each->label, "opmark") == 0)
-            sheet_add_note(sheet, text_format("opmark is timed as a C call; -b opmark-py includes "
-                                              "the cost of calling it from Python."));
+            sheet_add_note(sheet,
+                           text_format("opmark is timed as a C call; -b torch-opmark includes "
+                                       "the cost of calling it from PyTorch."));
     }
     if (lacks_cases)
         sheet_add_note(sheet, text_format("A case that a backend lacks keeps its time on %s.",
