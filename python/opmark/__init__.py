@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING
 
 from . import cuda, fft, random
 from ._activation import gelu, sigmoid, silu, tanh
+from ._attention import scaled_dot_product_attention
 from ._core import __version__, get_isa, get_num_threads, last_method, set_num_threads
 from ._matmul import matmul
 from ._norm import layer_norm, log_softmax, rms_norm, softmax
+from ._pooling import max_pool2d
 from ._quant import QTensor, dequantize, eq, ge, gt, le, lt, ne, quantize
 from ._scan import cumsum
 from ._spatial import (
@@ -64,12 +66,14 @@ __all__ = [
     "log_softmax",
     "lt",
     "matmul",
+    "max_pool2d",
     "ne",
     "quantize",
     "random",
     "record",
     "rms_norm",
     "run",
+    "scaled_dot_product_attention",
     "set_num_threads",
     "sigmoid",
     "silu",

@@ -82,7 +82,30 @@ static void linear_layer(bench_data *data, int64_t elements, const bench_case *s
     data->b.strides[0] = 1, data->b.strides[1] = data->b.shape[0];
 }
 
+/* `side` queries in each of four heads. The keys are also the values. */
+static void heads(bench_data *data, int64_t elements, const bench_case *self) {
+    SET(data->a, self->dtype, 4, self->side, 32);
+    SET(data->b, self->dtype, 4, elements / 128, 32);
+    SET(data->out, self->dtype, 4, self->side, 32);
+}
+
+/* Planes that are `side` wide, and halved. */
+static void pooled(bench_data *data, int64_t elements, const bench_case *self) {
+    SET(data->a, self->dtype, elements / self->side / 16, 16, self->side);
+    SET(data->out, self->dtype, elements / self->side / 16, 8, self->side / 2);
+}
+
 /* Calls. */
+
+static om_status attention(const bench_data *data) {
+    return om_scaled_dot_product_attention(&data->out, NULL, &data->a, &data->b, &data->b, NULL,
+                                           NULL);
+}
+
+static om_status max_pool(const bench_data *data) {
+    const om_pool2d_options options = {.kernel_size = {3, 3}, .stride = {2, 2}, .padding = {1, 1}};
+    return om_max_pool2d(&data->out, NULL, &data->a, &options);
+}
 
 static om_status matmul(const bench_data *data) {
     return om_matmul(&data->out, &data->a, &data->b, NULL, NULL);
@@ -178,6 +201,9 @@ const bench_case bench_cases[] = {
     {"matmul-tiles", linear_layer, matmul, OM_FLOAT32, 64, ""},
     {"matmul-dots", linear_layer, matmul, OM_FLOAT32, 2, "tiles"},
     {"matmul-sweeps", product, matmul, OM_FLOAT32, 2, "tiles"},
+    {"attention-tiles", heads, attention, OM_FLOAT32, 32, "dots"},
+    {"attention-dots", heads, attention, OM_FLOAT32, 3, "tiles"},
+    {"max-pool", pooled, max_pool, OM_FLOAT32, 64, "elements"},
     {"fft-rows", rows, fft_rows, OM_COMPLEX64, 256, "tiled incache four-step"},
     {"fft-line", one_row, fft_rows, OM_COMPLEX64, 0, "bluestein"},
     {0},

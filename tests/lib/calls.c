@@ -207,6 +207,25 @@ static om_status linear(const call_spec *spec, check_outputs *to) {
     return om_matmul(&out, &x, &weights, &bias, NULL);
 }
 
+/* Queries by keys. The variant is the number of query heads, which share two key heads. */
+static om_status attention(const call_spec *spec, check_outputs *to) {
+    const om_tensor query = input(OM_FLOAT32, SHAPE(spec->variant, spec->rows, 64));
+    const om_tensor key = input(OM_FLOAT32, SHAPE(2, spec->columns, 64));
+    const om_tensor out = output(to, OM_FLOAT32, 3, query.shape);
+    const om_tensor logsumexp = output(to, OM_FLOAT32, 2, query.shape);
+    return om_scaled_dot_product_attention(&out, &logsumexp, &query, &key, &key, NULL, NULL);
+}
+
+static om_status max_pool(const call_spec *spec, check_outputs *to) {
+    const om_tensor x = input(OM_FLOAT32, SHAPE(spec->rows, spec->columns));
+    const om_pool2d_options options = {.kernel_size = {2, 2}};
+    int64_t shape[2];
+    OM_TRY(om_max_pool2d_shape(shape, &x, &options));
+    const om_tensor out = output(to, OM_FLOAT32, 2, shape),
+                    indices = output(to, OM_INT64, 2, shape);
+    return om_max_pool2d(&out, &indices, &x, &options);
+}
+
 static const call_spec specs[] = {
     {"transpose", transpose, SIDE, SIDE + 3, ONE_SHOT},
     {"transpose of three columns", transpose, DRAWS, 3, OWN_PLAN},
@@ -231,6 +250,9 @@ static const call_spec specs[] = {
     {"matmul of many rows", linear, 48, 100, 256},
     {"matmul of a few rows", linear, 8, 150, 1024},
     {"matmul with a split sum", linear, 17, 17, 6200},
+    {"attention of many queries", attention, 40, 100, 2},
+    {"attention on a long cache", attention, 1, 1100, 4},
+    {"max pooling of long rows", max_pool, 24, 8000, 0},
     {"fft of smooth lengths", complex_fft, 240, 256, ONE_SHOT},
     {"fft of prime lengths", complex_fft, 131, 227, ONE_SHOT},
     {"fft of one line", complex_fft, 1, 3 << 16, ONE_SHOT},
