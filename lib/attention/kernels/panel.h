@@ -50,28 +50,35 @@ INLINE void multiply(line tile[TILE], const float *const scalars[TILE], int64_t 
     }
 }
 
-/* A last tile that is not full repeats its last key. */
-INLINE void score_with(line *scores, const line *queries, block keys, lookahead *ahead,
+/* Sums `run` products at a time. A last tile that is not full repeats its last key. */
+INLINE void score_with(line *scores, const line *queries, block keys, int64_t run, lookahead *ahead,
                        int vectors) {
     for (int64_t key = 0; key < keys.count; key += TILE) {
         prefetch_step(ahead);
-        const float *scalars[TILE];
-        EACH (i, TILE)
-            scalars[i] = keys.data + om_min(key + i, keys.count - 1) * keys.stride;
-        line tile[TILE];
-        multiply(tile, scalars, 1, queries, keys.length, vectors);
-        EACH (i, TILE)
-            EACH (v, vectors)
-                scores[key + i].part[v] = tile[i].part[v];
+        int64_t done = 0;
+        do {
+            const float *scalars[TILE];
+            EACH (i, TILE)
+                scalars[i] = keys.data + om_min(key + i, keys.count - 1) * keys.stride + done;
+            line tile[TILE];
+            multiply(tile, scalars, 1, queries + done, om_min(run, keys.length - done), vectors);
+            if (done > 0)
+                EACH (i, TILE)
+                    EACH (v, vectors)
+                        tile[i].part[v] += scores[key + i].part[v];
+            EACH (i, TILE)
+                EACH (v, vectors)
+                    scores[key + i].part[v] = tile[i].part[v];
+        } while ((done += run) < keys.length);
     }
 }
 
 __attribute__((noinline)) static void score(line *scores, const panel *at, const block *keys,
-                                            lookahead *ahead) {
+                                            int64_t run, lookahead *ahead) {
     if (at->vectors == 3)
-        score_with(scores, at->queries, *keys, ahead, 3);
+        score_with(scores, at->queries, *keys, run, ahead, 3);
     else
-        score_with(scores, at->queries, *keys, ahead, 2);
+        score_with(scores, at->queries, *keys, run, ahead, 2);
 }
 
 /* Turns scores into weights, and gives the factor by which the earlier sums shrink. */

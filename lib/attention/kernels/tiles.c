@@ -112,6 +112,16 @@ static block part_of(block whole, span rows) {
     return (block){whole.data + rows.first * whole.stride, whole.stride, rows.count, whole.length};
 }
 
+/* How many products of a score are summed in one run. Shorter runs are slower and more accurate.
+ * These keep the error at that of a BLAS, which sums in several lanes if a matrix is thin. A 16-bit
+ * output is too coarse to show the difference. */
+static int64_t run_length(const attention_problem *problem) {
+    if (problem->dtype != OM_FLOAT32)
+        return problem->depth;
+    const bool thin = problem->rows < 4 * problem->group || problem->keys < 16;
+    return thin ? 16 : problem->depth > 192 ? 64 : problem->depth;
+}
+
 static void attend(const attention_task *task, const workspace *space, const panel *at,
                    visit *now) {
     const attention_problem *problem = task->problem;
@@ -128,7 +138,7 @@ static void attend(const attention_task *task, const workspace *space, const pan
     if (used.count <= 0)
         return;
     const block keys = part_of(now->key_block, used), values = part_of(now->value_block, used);
-    score(space->scores, at, &keys, &now->next_keys);
+    score(space->scores, at, &keys, run_length(problem), &now->next_keys);
     if (mask.data)
         transpose(space->scores->part, PANEL_VECTORS, mask.data + used.first, mask.stride,
                   at->vectors, used.count, ADD, 1);
