@@ -20,9 +20,15 @@ typedef struct pool_row_kernels {
     void (*run)(const pool_problem *problem, const pool_band *band, char *scratch);
 } pool_row_kernels;
 
+/* The distance of a tap from the first of its window, in bytes and in places. */
+typedef struct pool_tap {
+    int64_t offset;
+    int32_t place;
+} pool_tap;
+
 typedef struct pool_channel_kernels {
-    /* The band has one row. */
-    void (*run)(const pool_problem *problem, const pool_band *band);
+    /* The band has one row. `taps` is scratch, with room for those of a window. */
+    void (*run)(const pool_problem *problem, const pool_band *band, pool_tap *taps);
 } pool_channel_kernels;
 
 #endif

@@ -54,7 +54,7 @@ static bool run_bands(const void *context, int64_t begin, int64_t end, char *scr
         if (work->method == ROWS)
             om_pool_row_kernels[work->isa]->run(problem, &band, scratch);
         else if (work->method == CHANNELS)
-            om_pool_channel_kernels[work->isa]->run(problem, &band);
+            om_pool_channel_kernels[work->isa]->run(problem, &band, (pool_tap *)scratch);
         else
             om_pool_elements(problem, &band.first_plane, band.first_row, 0,
                              problem->across.outputs);
@@ -89,8 +89,11 @@ static int64_t size_bands(job *work) {
     const int64_t planes = problem->planes.axes[0].length, rows = problem->down.outputs;
     work->band_planes = work->method == CHANNELS ? planes : 1;
     work->band_rows = 1;
-    if (work->method != ROWS)
+    if (work->method == ELEMENTS)
         return 0;
+    if (work->method == CHANNELS)
+        return om_min(problem->down.taps, problem->down.inputs) *
+               om_min(problem->across.taps, problem->across.inputs) * (int64_t)sizeof(pool_tap);
     const int64_t line_bytes = om_pool_row_kernels[work->isa]->line_bytes(problem);
     const int64_t lines = om_min(om_max(om_cache_sizes()->l1 / 4 / line_bytes, 1), MAX_BAND_LINES);
     work->band_rows = om_ceil_div(rows, om_ceil_div(rows, lines));

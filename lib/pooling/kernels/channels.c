@@ -7,14 +7,21 @@ enum { TILE = 4 }; /* vectors */
 typedef struct pixel {
     const char *from;
     char *out, *indices;
-    int64_t rows, columns;                    /* of taps */
-    int64_t row_step, column_step;            /* from tap to tap, in bytes */
-    int32_t first, row_places, column_places; /* the same for indices */
+    int32_t first_place;
+    int64_t count;
+    const pool_tap *taps;
 } pixel;
 
+static void list_taps(pool_tap *taps, const pool_problem *problem, int64_t rows, int64_t columns) {
+    const pool_axis *down = &problem->down, *across = &problem->across;
+    for (int64_t y = 0; y < rows * down->dilation; y += down->dilation)
+        for (int64_t x = 0; x < columns * across->dilation; x += across->dilation)
+            *taps++ = (pool_tap){y * down->step[X] + x * across->step[X],
+                                 (int32_t)(y * across->inputs + x)};
+}
+
 INLINE vf32 load_taps(vf32 *taps, const char *from, int vectors, int64_t count, om_dtype dtype) {
-    UNROLL
-    for (int k = 0; k < vectors; k++)
+    EACH (k, vectors)
         taps[k] = load_tap(from + k * LANES32 * float_bytes(dtype), count, dtype);
     return vectors == 1 ? taps[0] : (taps[0] + taps[1]) + (taps[2] + taps[3]);
 }
@@ -25,26 +32,20 @@ INLINE bool pool_vectors(const pixel *at, const om_axis *channels, int64_t chann
     const char *from = at->from + channel * float_bytes(dtype);
     vf32 taps[TILE], sum = load_taps(taps, from, vectors, count, dtype);
     maximum best[TILE];
-    UNROLL
-    for (int k = 0; k < vectors; k++)
-        best[k] = (maximum){taps[k], VEC_SPLAT(vi32, at->first)};
-    for (int64_t i = 0, j = 1; i < at->rows; i++, j = 0) {
-        vi32 place =
-            VEC_SPLAT(vi32, at->first + (int32_t)(i * at->row_places + j * at->column_places));
-        for (; j < at->columns; j++, place += at->column_places) {
-            sum += load_taps(taps, from + i * at->row_step + j * at->column_step, vectors, count,
-                             dtype);
-            UNROLL
-            for (int k = 0; k < vectors; k++)
-                take_tap(&best[k], taps[k], place, indexed);
-        }
+    EACH (k, vectors)
+        best[k] = (maximum){.value = taps[k]};
+    for (const pool_tap *tap = at->taps + 1; tap < at->taps + at->count; tap++) {
+        sum += load_taps(taps, from + tap->offset, vectors, count, dtype);
+        EACH (k, vectors)
+            take_tap(&best[k], taps[k], VEC_SPLAT(vi32, tap->place), indexed);
     }
     const int64_t out_step = channels->stride[OUT], index_step = channels->stride[INDICES];
     UNROLL
     for (int k = 0; k < vectors; k++, channel += LANES32) {
         store_maxima(at->out + channel * out_step, out_step, best[k].value, count, dtype);
         if (indexed)
-            store_indices(at->indices + channel * index_step, index_step, best[k].place, count);
+            store_indices(at->indices + channel * index_step, index_step,
+                          TO_PAIRED(best[k].place) + at->first_place, count);
     }
     return !may_have_nan(sum);
 }
@@ -57,7 +58,7 @@ __attribute__((cold, noinline)) static void redo(const pool_problem *problem, co
     }
 }
 
-INLINE void run_as(const pool_problem *problem, const pool_band *band, bool indexed,
+INLINE void run_as(const pool_problem *problem, const pool_band *band, pool_tap *taps, bool indexed,
                    om_dtype dtype) {
     const pool_axis *down = &problem->down, *across = &problem->across;
     const pool_plane *plane = &band->first_plane;
@@ -68,18 +69,17 @@ INLINE void run_as(const pool_problem *problem, const pool_band *band, bool inde
     const int64_t row = band->first_row, length = band->planes;
     const int64_t tiled = is_dense ? length - length % (TILE * LANES32) : 0;
     const pool_window rows = window_of(down, row);
-    pixel at = {.rows = rows.taps,
-                .row_step = down->dilation * down->step[X],
-                .column_step = across->dilation * across->step[X],
-                .row_places = (int32_t)(down->dilation * across->inputs),
-                .column_places = (int32_t)across->dilation};
+    pixel at = {.taps = taps};
     for (int64_t column = 0; column < across->outputs; column++) {
         const pool_window columns = window_of(across, column);
-        at.columns = columns.taps;
+        if (at.count != rows.taps * columns.taps) {
+            at.count = rows.taps * columns.taps;
+            list_taps(taps, problem, rows.taps, columns.taps);
+        }
         at.from = element_at(problem, plane, X, rows.first, columns.first);
         at.out = element_at(problem, plane, OUT, row, column);
         at.indices = element_at(problem, plane, INDICES, row, column);
-        at.first = (int32_t)(rows.first * across->inputs + columns.first);
+        at.first_place = (int32_t)(rows.first * across->inputs + columns.first);
         int64_t k = 0;
         for (; k < tiled; k += TILE * LANES32)
             if (!pool_vectors(&at, &dense, k, LANES32, TILE, indexed, dtype))
@@ -90,11 +90,11 @@ INLINE void run_as(const pool_problem *problem, const pool_band *band, bool inde
     }
 }
 
-static void run(const pool_problem *problem, const pool_band *band) {
+static void run(const pool_problem *problem, const pool_band *band, pool_tap *taps) {
     if (problem->has_indices)
-        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, true);
+        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, taps, true);
     else
-        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, false);
+        WITH_FLOAT_DTYPE(problem->dtype, run_as, problem, band, taps, false);
 }
 
 const pool_channel_kernels OM_PER_ISA(om_pool_channel_kernels) = {.run = run};

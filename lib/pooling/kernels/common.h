@@ -5,7 +5,7 @@
 #include "core/dispatch.h"
 #include "pooling/elements.h"
 #include "pooling/kernels.h"
-#include "simd/fast_math.h"
+#include "simd/batch.h"
 #include "simd/float_rows.h"
 
 /* The greatest tap so far in each lane, and the place of its first occurrence. */
@@ -14,10 +14,9 @@ typedef struct maximum {
     vi32 place;
 } maximum;
 
-/* Places rise from tap to tap and are not negative, so a maximum can stand in for a blend. */
 INLINE void take_tap(maximum *best, vf32 tap, vi32 place, bool indexed) {
     if (indexed)
-        best->place = i32_max(best->place, (tap > best->value) & place);
+        best->place = (vi32)seg_blend((vu8)(tap > best->value), (vu8)place, (vu8)best->place);
     best->value = f32_max(tap, best->value);
 }
 
@@ -44,20 +43,26 @@ INLINE void store_maxima(char *to, int64_t step, vf32 value, int64_t count, om_d
     }
 }
 
-/* Stores the first `count` lanes, at least one and perhaps all, as int64. None is negative. */
-INLINE void store_indices(char *to, int64_t step, vi32 indices, int64_t count) {
+/* In paired order, each segment has two lanes of a vector's first half and then two of its second:
+ * [0 1 4 5 | 2 3 6 7]. Shuffles within segments give that order at a stride of 2, and need it to
+ * widen indices. */
+#define FROM_PLAIN(lane, unused) ((lane) % 4 / 2 * LANES64 + (lane) / 4 * 2 + (lane) % 2)
+#define FROM_PAIRED(lane, unused) ((lane) % LANES64 / 2 * 4 + (lane) % 2 + (lane) / LANES64 * 2)
+#define TO_PAIRED(vector) __builtin_shufflevector(vector, vector, EACH_LANE32(FROM_PLAIN, 0))
+#define TO_PLAIN(vector) __builtin_shufflevector(vector, vector, EACH_LANE32(FROM_PAIRED, 0))
+
+/* Stores the first `count` indices, at least one and perhaps all, as int64. None is negative. */
+INLINE void store_indices(char *to, int64_t step, vi32 paired, int64_t count) {
     if (step != 8) {
         int32_t lanes[LANES32];
-        vec_store(lanes, (vu8)indices);
+        vec_store(lanes, (vu8)TO_PLAIN(paired));
 #pragma GCC unroll 1
         for (int64_t lane = 0; lane < LANES32 && lane < count; lane++)
             *(int64_t *)(to + lane * step) = lanes[lane];
         return;
     }
-    vu8 wide[2] = {seg_zip((vu8)indices, (vu8){0}, 4, 0), seg_zip((vu8)indices, (vu8){0}, 4, 1)};
-    enum { NEXT = SEGMENTS, HALF = SEGMENTS / 2 };
-    const vu8 low = seg_pick(wide, (int[]){0, NEXT, 1, NEXT + 1});
-    const vu8 high = seg_pick(wide, (int[]){HALF ? HALF : NEXT, HALF + NEXT, 3, NEXT + 3});
+    const vu8 low = seg_zip((vu8)paired, (vu8){0}, 4, 0),
+              high = seg_zip((vu8)paired, (vu8){0}, 4, 1);
     if (count >= LANES32) {
         vec_store(to, low);
         vec_store(to + VEC_BYTES, high);

@@ -116,9 +116,8 @@ typedef struct row_taps {
     const int32_t *offsets;
 } row_taps;
 
-/* A stride of 2 takes one shuffle within segments, which leaves the outputs in another order. */
+/* A stride of 2 takes one shuffle within segments, which leaves the outputs in paired order. */
 #define OF_PHASE(lane, phase) ((lane) % 4 / 2 * LANES32 + (lane) / 4 * 4 + (lane) % 2 * 2 + (phase))
-#define IN_ORDER(lane, unused) ((lane) % LANES64 / 2 * 4 + (lane) % 2 + (lane) / LANES64 * 2)
 
 /* Loads tap `j` of a vector of windows. */
 INLINE vf32 load_across(const float *from, row_taps taps, int64_t j) {
@@ -135,7 +134,7 @@ INLINE vf32 load_across(const float *from, row_taps taps, int64_t j) {
                : __builtin_shufflevector(low, high, EACH_LANE32(OF_PHASE, 0));
 }
 
-/* Of equal maxima, the one with the least place came first. */
+/* Of equal maxima, the one with the least place came first. The places are in paired order. */
 INLINE maximum reduce_across(const float *from, int64_t pitch, row_taps taps, bool indexed) {
     vf32 value = load_across(from, taps, 0);
 #pragma GCC unroll 2
@@ -147,10 +146,8 @@ INLINE maximum reduce_across(const float *from, int64_t pitch, row_taps taps, bo
         const vi32 candidate = (vi32)load_across(from + pitch, taps, j) | beaten;
         place = j == 0 ? candidate : i32_min(place, candidate);
     }
-    if (taps.stride != 2)
-        return (maximum){value, place};
-    return (maximum){__builtin_shufflevector(value, value, EACH_LANE32(IN_ORDER, 0)),
-                     __builtin_shufflevector(place, place, EACH_LANE32(IN_ORDER, 0))};
+    return taps.stride == 2 ? (maximum){TO_PLAIN(value), place}
+                            : (maximum){value, TO_PAIRED(place)};
 }
 
 INLINE void store_vector(char *out, int64_t column, vf32 value, om_dtype dtype) {
@@ -168,6 +165,14 @@ __attribute__((noinline)) static void store_any(const pool_problem *problem, cha
         store_indices(indices + column * steps[INDICES], steps[INDICES], place, count);
 }
 
+/* Whether a row can be stored in whole vectors. A short one may spill into the next `rows` - 1,
+ * which are written after it. */
+INLINE bool takes_vectors(const pool_problem *problem, int operand, int64_t size, int64_t rows) {
+    const int64_t outputs = problem->across.outputs;
+    const bool joined = problem->down.step[operand] == outputs * size;
+    return problem->across.step[operand] == size && outputs * (joined ? rows : 1) >= LANES32;
+}
+
 INLINE void pass_across_as(const pool_problem *problem, const pool_band *band, line_layout layout,
                            const float *line, row_taps taps, bool indexed) {
     const pool_axis across = problem->across;
@@ -176,9 +181,10 @@ INLINE void pass_across_as(const pool_problem *problem, const pool_band *band, l
     const int64_t last = om_max(across.outputs - LANES32, 0), planes = band->planes;
     const int64_t out_step = problem->planes.axes[0].stride[OUT];
     const int64_t index_step = problem->planes.axes[0].stride[INDICES];
-    const bool plain = across.outputs >= LANES32 && across.step[OUT] == float_bytes(dtype) &&
-                       (!indexed || across.step[INDICES] == 8);
-    for (int64_t row = band->first_row; row < band->first_row + band->rows; row++) {
+    const int64_t end_row = band->first_row + band->rows;
+    for (int64_t row = band->first_row; row < end_row; row++) {
+        const bool plain = takes_vectors(problem, OUT, float_bytes(dtype), end_row - row) &&
+                           (!indexed || takes_vectors(problem, INDICES, 8, end_row - row));
         char *const first_out = element_at(problem, &band->first_plane, OUT, row, 0);
         const uintptr_t first_index =
             (uintptr_t)element_at(problem, &band->first_plane, INDICES, row, 0);
