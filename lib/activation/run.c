@@ -1,5 +1,6 @@
 #include "activation/run.h"
 
+#include "activation/table.h"
 #include "core/arith.h"
 #include "core/dispatch.h"
 #include "core/method.h"
@@ -16,11 +17,13 @@ enum { OUT, X, OPERANDS };
 enum {
     SHORTEST_RUN = 8,   /* shorter runs with gaps between them are copied together first */
     BLOCK_LENGTH = 256, /* threads cut between blocks, which are whole batches and cache lines */
+    FEWEST_FOR_TABLE = 16384, /* elements that repay fetching a table into the cache */
 };
 
 typedef struct activation_job {
     activation_kernel *kernel;
-    om_layout layout; /* axis 0 is a run */
+    const uint16_t *table; /* if not null, it takes the place of the kernel */
+    om_layout layout;      /* axis 0 is a run */
     int64_t elements, size;
     char *out;
     const char *x;
@@ -54,7 +57,10 @@ static void run_blocks(void *context, int64_t first_block, int64_t end_block) {
         if (runs.length == length && across->length > 1)
             runs.count =
                 om_min((end - done) / length, across->length - done / length % across->length);
-        job->kernel(&runs);
+        if (job->table)
+            om_activation_look_up(&runs, job->table);
+        else
+            job->kernel(&runs);
         done += runs.length * runs.count;
     }
 }
@@ -76,10 +82,15 @@ om_status om_activation_run(activation function, const om_tensor *out, const om_
     job.kernel = om_activation_kernels[isa]->apply[function][OM_FLOAT_INDEX(x->dtype)];
     job.elements = om_tensor_elements(x);
     job.size = om_element_size(x->dtype);
+    /* 512-bit arithmetic is about as fast as looking up one element at a time. */
+    const bool table_is_faster = job.elements >= FEWEST_FOR_TABLE && isa != OM_ISA_AVX512;
+    job.table = job.size == 2 && om_prefer_method("table", "formula", table_is_faster)
+                    ? om_activation_table(isa, function, x->dtype, job.kernel)
+                    : NULL;
     if (plan(&job, out, x)) {
-        OM_TRY(om_use_method("runs"));
+        OM_TRY(om_use_method(job.table ? "table" : "formula"));
         return run(&job, out->data, x->data);
     }
-    OM_TRY(om_use_method("runs+copied"));
+    OM_TRY(om_use_method(job.table ? "table+copied" : "formula+copied"));
     return om_run_staged(&(om_staged_operator){plan, run}, &job, out, x, x->rank - 1);
 }

@@ -16,7 +16,8 @@ typedef struct norm_statistics {
     float spare[16]; /* so that a whole vector may be read from any row on */
 } norm_statistics;
 
-/* `count` lines of `length` contiguous elements. Steps go from line to line, in bytes. */
+/* `count` lines of `length` contiguous elements, which fill at least one vector. Steps go from line
+ * to line, in bytes. */
 typedef struct norm_lines {
     char *out;
     const char *x;
@@ -25,7 +26,7 @@ typedef struct norm_lines {
     int64_t length, count;
     const float *weight, *bias; /* `length` of each, or null */
     bool interleaved;           /* whether each lane is a row, rather than each line */
-    int64_t out_ahead, x_ahead; /* how many bytes ahead to prefetch */
+    int64_t out_ahead, x_ahead; /* how many bytes ahead to prefetch; an x_ahead of 0 means not to */
 } norm_lines;
 
 /* One sweep over the lines. Those before NORM_PASS_SCALE give statistics, and write no output. */
@@ -38,7 +39,7 @@ typedef enum norm_pass {
     NORM_PASS_SCALE,     /* out = kept * scale */
     NORM_PASS_SUBTRACT,  /* out = x - shift - offset */
     NORM_PASS_RESCALE,   /* out = x * scale * weight */
-    NORM_PASS_NORMALIZE, /* out = (x - shift - offset) * scale * weight + bias */
+    NORM_PASS_NORMALIZE, /* out = ((x - shift) * scale + offset) * weight + bias */
     NORM_PASSES
 } norm_pass;
 

@@ -20,7 +20,7 @@ typedef struct row_job {
     const norm_group *group;
     norm_pass pass;
     const norm_statistics *statistics;
-    int64_t part_length;
+    int64_t pieces, pieces_per_part;
     totals parts[NORM_MOST_PARTS];
 } row_job;
 
@@ -30,10 +30,12 @@ static void add(totals *to, totals more) {
     to->maximum = more.maximum > to->maximum ? more.maximum : to->maximum;
 }
 
-static totals sweep_piece(const row_job *job, int64_t at) {
+/* The last piece takes the remainder too. */
+static totals sweep_piece(const row_job *job, int64_t index) {
+    const int64_t at = index * NORM_PIECE_LENGTH;
     const int64_t size = om_element_size(job->group->dtype);
     norm_lines piece = job->group->lines;
-    piece.length = om_min(NORM_PIECE_LENGTH, piece.length - at);
+    piece.length = index == job->pieces - 1 ? piece.length - at : NORM_PIECE_LENGTH;
     piece.out += at * size;
     piece.x += at * size;
     piece.kept += at * (int64_t)sizeof(float);
@@ -51,10 +53,10 @@ static totals sweep_piece(const row_job *job, int64_t at) {
 static void sweep_parts(void *context, int64_t begin, int64_t end) {
     row_job *job = context;
     for (int64_t part = begin; part < end; part++) {
-        const int64_t stop = om_min((part + 1) * job->part_length, job->group->row_length);
+        const int64_t stop = om_min((part + 1) * job->pieces_per_part, job->pieces);
         totals found = NOTHING;
-        for (int64_t at = part * job->part_length; at < stop; at += NORM_PIECE_LENGTH)
-            add(&found, sweep_piece(job, at));
+        for (int64_t index = part * job->pieces_per_part; index < stop; index++)
+            add(&found, sweep_piece(job, index));
         job->parts[part] = found;
     }
 }
@@ -64,11 +66,13 @@ void om_norm_sweep_in_pieces(const norm_group *group, norm_pass pass, norm_stati
     job.group = group;
     job.pass = pass;
     job.statistics = statistics;
-    job.part_length =
-        om_round_up(om_ceil_div(group->row_length, NORM_MOST_PARTS), NORM_PIECE_LENGTH);
-    const int64_t parts = om_ceil_div(group->row_length, job.part_length);
-    om_parallel_for(parts, om_ceil_div(om_grain(OM_GRAIN_NORM_ELEMENTS), job.part_length),
-                    sweep_parts, &job);
+    job.pieces = group->row_length / NORM_PIECE_LENGTH;
+    job.pieces_per_part = om_ceil_div(job.pieces, NORM_MOST_PARTS);
+    const int64_t parts = om_ceil_div(job.pieces, job.pieces_per_part);
+    om_parallel_for(
+        parts,
+        om_ceil_div(om_grain(OM_GRAIN_NORM_ELEMENTS), job.pieces_per_part * NORM_PIECE_LENGTH),
+        sweep_parts, &job);
     totals all = NOTHING;
     for (int64_t part = 0; part < parts; part++)
         add(&all, job.parts[part]);

@@ -39,16 +39,21 @@ static bool find_loops(norm_plan *plan, const norm_problem *problem, const om_te
     return true;
 }
 
+static bool is_softmax(norm_operator op) {
+    return op == NORM_SOFTMAX || op == NORM_LOG_SOFTMAX;
+}
+
 static bool is_contiguous(const om_axis *axis, int64_t size) {
     return axis->stride[NORM_OUT] == size && axis->stride[NORM_X] == size;
 }
 
-static bool choose_method(norm_plan *plan, norm_operator op, int64_t size) {
+static bool choose_method(norm_plan *plan, norm_operator op, int64_t size, int64_t lanes) {
     const int64_t length = plan->row.length;
     if (is_contiguous(&plan->row, size)) {
         if (length > NORM_LONGEST_WHOLE_ROW)
             plan->method = NORM_LONG_ROWS;
-        else if (om_prefer_method("short-rows", "rows", length <= NORM_LONGEST_SHORT_ROW))
+        else if (length < lanes ||
+                 om_prefer_method("short-rows", "rows", length <= NORM_LONGEST_SHORT_ROW))
             plan->method = NORM_SHORT_ROWS;
         else
             plan->method = NORM_ROWS;
@@ -56,17 +61,17 @@ static bool choose_method(norm_plan *plan, norm_operator op, int64_t size) {
     }
     /* A column has few accumulators, which is too coarse for the variance of a long row. */
     plan->method = NORM_COLUMNS;
-    return (op == NORM_SOFTMAX || op == NORM_LOG_SOFTMAX) && length <= NORM_LONGEST_COLUMN &&
+    return is_softmax(op) && length <= NORM_LONGEST_COLUMN &&
            is_contiguous(&plan->outer.axes[0], size) &&
            plan->outer.axes[0].length >= NORM_FEWEST_COLUMNS;
 }
 
 /* A group stays in the L1 cache between its passes. But columns are read in runs of several cache
  * lines for as long as their tiles fit in the L2 cache. */
-static int64_t rows_per_group(const norm_plan *plan, int64_t lanes) {
+static int64_t rows_per_group(const norm_plan *plan, norm_operator op, int64_t lanes) {
     const om_caches *caches = &om_get_tuning()->caches;
     const int64_t row_bytes = plan->row.length * (int64_t)sizeof(float);
-    int64_t rows = caches->l1 / 4 / row_bytes;
+    int64_t rows = caches->l1 / (plan->method == NORM_ROWS && !is_softmax(op) ? 2 : 4) / row_bytes;
     if (plan->method == NORM_LONG_ROWS)
         return 1;
     if (plan->method == NORM_SHORT_ROWS)
@@ -78,12 +83,30 @@ static int64_t rows_per_group(const norm_plan *plan, int64_t lanes) {
     return om_min(om_max(rows, 1), om_min(NORM_GROUP_ROWS, plan->outer.axes[0].length));
 }
 
+/* The exponentials hide the wait for the next group. The norms do so little arithmetic that
+ * prefetching pays only when their data comes from memory. */
+static void choose_prefetching(norm_plan *plan, norm_operator op, om_dtype dtype) {
+    enum { WITHIN_A_ROW = 2048 };
+    const om_caches *caches = &om_get_tuning()->caches;
+    const int64_t row_bytes = plan->row.length * om_element_size(dtype);
+    const int64_t *steps = plan->outer.axes[0].stride;
+    const bool next_group_fits = row_bytes <= caches->l1 / 2;
+    plan->x_ahead = plan->out_ahead = 0;
+    if (2 * plan->rows * row_bytes <= (is_softmax(op) ? caches->l2 / 2 : caches->last / 4))
+        return;
+    plan->x_ahead = next_group_fits ? plan->group_rows * steps[NORM_X] : WITHIN_A_ROW;
+    /* Only these exponentials go straight to `out`. Other passes fetch it for the pass after. */
+    if (op == NORM_SOFTMAX && dtype == OM_FLOAT32)
+        plan->out_ahead = next_group_fits ? plan->group_rows * steps[NORM_OUT] : WITHIN_A_ROW;
+}
+
 bool om_norm_plan(norm_plan *plan, const norm_problem *problem, const om_tensor *out,
                   const om_tensor *x, int64_t lanes) {
     if (!find_loops(plan, problem, out, x) ||
-        !choose_method(plan, problem->op, om_element_size(x->dtype)))
+        !choose_method(plan, problem->op, om_element_size(x->dtype), lanes))
         return false;
-    plan->group_rows = plan->rows == 1 ? 1 : rows_per_group(plan, lanes);
+    plan->group_rows = plan->rows == 1 ? 1 : rows_per_group(plan, problem->op, lanes);
+    choose_prefetching(plan, problem->op, x->dtype);
     const int64_t length = plan->row.length, vector_bytes = lanes * (int64_t)sizeof(float);
     plan->tile_step = plan->packed_offset = plan->scratch_bytes = 0;
     if (plan->method == NORM_SHORT_ROWS || plan->method == NORM_COLUMNS) {

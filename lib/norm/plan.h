@@ -14,9 +14,10 @@ typedef struct norm_plan {
     om_axis row;     /* the elements of one row, in `out` and `x` */
     om_layout outer; /* the loops over rows; it has at least one */
     int64_t rows, group_rows;
-    int64_t tile_step;     /* in bytes, or 0 if the method uses no tiles */
-    int64_t packed_offset; /* where packed short rows start in the scratch */
-    int64_t scratch_bytes; /* for each thread */
+    int64_t x_ahead, out_ahead; /* as in norm_lines */
+    int64_t tile_step;          /* in bytes, or 0 if the method uses no tiles */
+    int64_t packed_offset;      /* where packed short rows start in the scratch */
+    int64_t scratch_bytes;      /* for each thread */
 } norm_plan;
 
 /* Plans for these tensors in place of the problem's own, which are not empty. Returns false if the

@@ -58,8 +58,8 @@ static void run_directly(const norm_job *job, char *out, const char *x, int64_t 
         lines->kept = scratch;
         lines->kept_step = om_round_up(lines->length * (int64_t)sizeof(float), OM_CACHE_LINE);
     }
-    lines->x_ahead = rows * lines->x_step;
-    lines->out_ahead = rows * lines->out_step;
+    lines->x_ahead = plan->x_ahead;
+    lines->out_ahead = plan->out_ahead;
     om_norm_operator_kernels[job->isa]->apply[job->problem->op](&group, statistics);
 }
 

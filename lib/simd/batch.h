@@ -9,10 +9,6 @@
 
 enum { BATCH = 4, BATCH_LANES = BATCH * LANES32 };
 
-#define EACH(k, n) \
-    UNROLL         \
-    for (int k = 0; k < (n); k++)
-
 INLINE void batch_load(vf32 *v, int n, const char *from, om_dtype dtype) {
     EACH (k, n)
         v[k] = f32_load(from + k * LANES32 * float_bytes(dtype), dtype);
@@ -20,12 +16,10 @@ INLINE void batch_load(vf32 *v, int n, const char *from, om_dtype dtype) {
 
 /* Any NaN must have come from values of the same dtype, or from an invalid operation. */
 INLINE void batch_store(char *to, const vf32 *v, int n, om_dtype dtype) {
-#ifdef u16_from_two_upper_halves
+#ifdef bf16_from_two_f32
     if (dtype == OM_BFLOAT16 && n % 2 == 0) {
         EACH (k, n / 2)
-            vec_store(to + k * VEC_BYTES,
-                      (vu8)u16_from_two_upper_halves(bf16_round_in_place(v[2 * k]),
-                                                     bf16_round_in_place(v[2 * k + 1])));
+            vec_store(to + k * VEC_BYTES, (vu8)bf16_from_two_f32(v[2 * k], v[2 * k + 1]));
         return;
     }
 #endif
@@ -33,27 +27,28 @@ INLINE void batch_store(char *to, const vf32 *v, int n, om_dtype dtype) {
         f32_store(to + k * LANES32 * float_bytes(dtype), v[k], dtype);
 }
 
-/* sum = scale (c[0] + c[1] x + c[2] x^2 + ...), where `scale` is a constant. */
+/* sum = scale (c[0] + c[1] x + c[2] x^2 + ...), where `scale` is a constant. A last coefficient of
+ * 1 saves a multiplication. */
 INLINE void batch_polynomial(vf32 *sum, const vf32 *x, int n, const float *c, int count,
                              float scale) {
+    const float last = c[count - 1] * scale, before = c[count - 2] * scale;
     EACH (k, n)
-        sum[k] = f32_splat(c[count - 1] * scale);
-    UNROLL
-    for (int term = count - 2; term >= 0; term--)
+        sum[k] = last == 1 ? x[k] + before : f32_mul_add(x[k], f32_splat(last), f32_splat(before));
+    EACH (step, count - 2)
         EACH (k, n)
-            sum[k] = f32_mul_add(sum[k], x[k], f32_splat(c[term] * scale));
+            sum[k] = f32_mul_add(sum[k], x[k], f32_splat(c[count - 3 - step] * scale));
 }
 
-/* Splits exp(x) into power * exp(r), with |r| <= log(2) / 2, and replaces x by r. The power of two
- * is given times 2^shift, and must then be from 2^-127, which gives 0, to 2^128, which gives
- * infinity. Unless `exact`, r has the error of f32_exp_remainder. */
-INLINE void batch_split_exp(vf32 *x, vf32 *power, int n, int shift, bool exact) {
+/* Splits exp(sign x) into power * exp(sign r), with |r| <= log(2) / 2, and replaces x by r. The
+ * power of two is given times 2^shift, and must then be from 2^-127, which gives 0, to 2^128, which
+ * gives infinity. Unless `exact`, r has the error of f32_exp_remainder. */
+INLINE void batch_split_signed_exp(vf32 *x, vf32 *power, int n, float sign, int shift, bool exact) {
     const float rounder = F32_EXPONENT_ROUNDER + (float)shift;
     vf32 whole[BATCH];
     EACH (k, n)
-        power[k] = f32_mul_add(x[k], f32_splat(1.442695f), f32_splat(rounder));
+        power[k] = f32_mul_add(x[k], f32_splat(sign * 1.442695f), f32_splat(rounder));
     EACH (k, n)
-        whole[k] = power[k] - rounder;
+        whole[k] = sign > 0 ? power[k] - rounder : rounder - power[k];
     EACH (k, n)
         x[k] = f32_exp_remainder(x[k], whole[k]);
     if (exact && VEC_HAS_FMA)
@@ -61,6 +56,10 @@ INLINE void batch_split_exp(vf32 *x, vf32 *power, int n, int shift, bool exact) 
             x[k] = f32_fma(whole[k], f32_splat(1.9046542e-9f), x[k]);
     EACH (k, n)
         power[k] = f32_power_of_two(power[k]);
+}
+
+INLINE void batch_split_exp(vf32 *x, vf32 *power, int n, int shift, bool exact) {
+    batch_split_signed_exp(x, power, n, 1, shift, exact);
 }
 
 #endif

@@ -11,6 +11,17 @@
 #define VEC_HAS_FMA 0
 #endif
 
+/* A short loop with a constant count. clang would obey UNROLL before it inlines, when it does not
+ * know the count, and then keep the vectors in memory. Left alone, it unrolls these loops
+ * afterwards. */
+#if defined(__clang__)
+#define EACH(k, n) for (int k = 0; k < (n); k++)
+#else
+#define EACH(k, n) \
+    UNROLL         \
+    for (int k = 0; k < (n); k++)
+#endif
+
 /* a * b + c, fused where the CPU can. */
 INLINE vf32 f32_mul_add(vf32 a, vf32 b, vf32 c) {
     return VEC_HAS_FMA ? f32_fma(a, b, c) : a * b + c;
@@ -19,9 +30,8 @@ INLINE vf32 f32_mul_add(vf32 a, vf32 b, vf32 c) {
 /* c[0] + c[1] x + c[2] x^2 + ..., in the fewest operations. */
 INLINE vf32 f32_horner(vf32 x, const float *c, int count) {
     vf32 sum = f32_splat(c[count - 1]);
-    UNROLL
-    for (int k = count - 2; k >= 0; k--)
-        sum = f32_mul_add(sum, x, f32_splat(c[k]));
+    EACH (k, count - 1)
+        sum = f32_mul_add(sum, x, f32_splat(c[count - 2 - k]));
     return sum;
 }
 

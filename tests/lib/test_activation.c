@@ -33,7 +33,7 @@ typedef struct function {
 } function;
 
 static const function FUNCTIONS[] = {
-    {"gelu", om_gelu, gelu, 9, -0.5, 2e-7},
+    {"gelu", om_gelu, gelu, 7, -0.5, 1e-7},
     {"gelu_tanh", om_gelu_tanh, gelu_tanh, 3.5, -0.5, 5e-8},
     {"silu", om_silu, silu, 3, -88.7, 3e-37},
     {"tanh", om_tanh, tanh, 0.76, 0, 0},

@@ -4,47 +4,56 @@
 #include "core/arith.h"
 #include "core/dispatch.h"
 
-INLINE void evaluate(vf32 *v, int n, activation function, om_dtype dtype) {
-    const bool precise = dtype == OM_FLOAT32;
+INLINE void evaluate(vf32 *v, int n, activation function) {
     if (function == ACTIVATION_GELU)
-        gelu(v, n, precise);
+        gelu(v, n);
     else if (function == ACTIVATION_GELU_TANH)
-        gelu_tanh(v, n, precise);
+        gelu_tanh(v, n);
     else if (function == ACTIVATION_SILU)
-        silu(v, n, precise);
+        silu(v, n);
     else if (function == ACTIVATION_SIGMOID)
-        sigmoid(v, n, precise);
-    else if (precise)
-        precise_tanh(v, n);
+        sigmoid(v, n);
     else
-        rough_tanh(v, n);
+        hyperbolic_tangent(v, n);
 }
 
-INLINE void apply(const activation_runs *given, activation function, om_dtype dtype) {
-    const activation_runs runs = *given;
-    const int64_t size = float_bytes(dtype);
+INLINE void apply_batches(char *out, const char *x, int64_t length, activation function,
+                          om_dtype dtype) {
+    for (int64_t done = 0; done < length; done += BATCH_LANES) {
+        vf32 v[BATCH];
+        batch_load(v, BATCH, x + done * float_bytes(dtype), dtype);
+        evaluate(v, BATCH, function);
+        batch_store(out + done * float_bytes(dtype), v, BATCH, dtype);
+    }
+}
+
+typedef void batches_kernel(char *out, const char *x, int64_t length);
+
+INLINE void apply_runs(activation_runs runs, batches_kernel *batches, activation function,
+                       om_dtype dtype) {
+    const int64_t whole = runs.length & -(int64_t)BATCH_LANES;
     for (int64_t run = 0; run < runs.count; run++) {
         const char *x = runs.x + run * runs.x_step;
         char *out = runs.out + run * runs.out_step;
-        vf32 v[BATCH];
-        int64_t done = 0;
-        for (; done + BATCH_LANES <= runs.length; done += BATCH_LANES) {
-            batch_load(v, BATCH, x + done * size, dtype);
-            evaluate(v, BATCH, function, dtype);
-            batch_store(out + done * size, v, BATCH, dtype);
-        }
-        for (; done < runs.length; done += LANES32) {
+        if (whole > 0)
+            batches(out, x, whole);
+        for (int64_t done = whole; done < runs.length; done += LANES32) {
             const int64_t count = om_min(LANES32, runs.length - done);
-            v[0] = f32_load_first(x + done * size, count, dtype);
-            evaluate(v, 1, function, dtype);
-            f32_store_first(out + done * size, v[0], count, dtype);
+            vf32 v = f32_load_first(x + done * float_bytes(dtype), count, dtype);
+            evaluate(&v, 1, function);
+            f32_store_first(out + done * float_bytes(dtype), v, count, dtype);
         }
     }
 }
 
-#define DEFINE_KERNEL(function, dtype)                                    \
-    static void apply_##function##_##dtype(const activation_runs *runs) { \
-        apply(runs, ACTIVATION_##function, OM_##dtype);                   \
+/* The main loop is a function of its own, where gcc finds registers for all its vectors. */
+#define DEFINE_KERNEL(function, dtype)                                                           \
+    __attribute__((noinline)) static void batches_##function##_##dtype(char *out, const char *x, \
+                                                                       int64_t length) {         \
+        apply_batches(out, x, length, ACTIVATION_##function, OM_##dtype);                        \
+    }                                                                                            \
+    static void apply_##function##_##dtype(const activation_runs *runs) {                        \
+        apply_runs(*runs, batches_##function##_##dtype, ACTIVATION_##function, OM_##dtype);      \
     }
 #define DEFINE_KERNELS(function)     \
     DEFINE_KERNEL(function, FLOAT16) \

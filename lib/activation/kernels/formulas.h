@@ -1,6 +1,4 @@
-/* The functions, each applied in place to a batch of `n` vectors. README.md derives the formulas.
- * `precise` asks for the accuracy of float32; without it the relative error is a few times 1e-6,
- * which is a hundredth of a unit in the last place of float16. */
+/* The functions, each applied in place to a batch of `n` vectors. README.md derives them. */
 #ifndef OM_ACTIVATION_KERNELS_FORMULAS_H
 #define OM_ACTIVATION_KERNELS_FORMULAS_H
 
@@ -25,77 +23,72 @@ INLINE vf32 leading_bits(vf32 x, int count) {
     return (vf32)((vu32)x & UINT32_MAX << (24 - count));
 }
 
-/* Splits 2^t into a power of two, which it gives times 2^shift, and the rest, times `scale`. */
-INLINE void split_exp2(vf32 *power, vf32 *rest, const vf32 *t, int n, int shift, float scale,
-                       bool precise) {
-    const float rounder = F32_EXPONENT_ROUNDER + (float)shift;
-    const int degree = precise ? 5 : 4;
-    vf32 r[BATCH];
-    EACH (k, n)
-        power[k] = t[k] + rounder;
-    EACH (k, n)
-        r[k] = t[k] - (power[k] - rounder);
-    EACH (k, n)
-        power[k] = f32_power_of_two(power[k]);
-    batch_polynomial(rest, r, n, exp2_terms(degree), degree + 1, scale);
-}
-
-/* max(x, 0) - a Phi(-a), where a = |x| and Phi(-a) = 2^(a P(a)) / 2. */
-INLINE void gelu(vf32 *x, int n, bool precise) {
-    static const float c[] = {-1.1511247f,  -0.4590157f,    -0.053083047f,
-                              0.007869986f, -0.0007059855f, 2.5981271e-05f};
-    vf32 a[BATCH], t[BATCH], power[BATCH], rest[BATCH];
-    EACH (k, n)
-        a[k] = at_most(magnitude(x[k]), 13.4375f); /* where the power is 0 */
-    batch_polynomial(t, a, n, c, COUNT_OF(c), 1);
-    EACH (k, n)
-        t[k] *= a[k];
-    split_exp2(power, rest, t, n, 0, -0.5f, precise);
-    EACH (k, n)
-        x[k] = f32_mul_add(a[k] * power[k], rest[k], f32_max(f32_splat(-0.0f), x[k]));
+/* max(x, 0) - a Phi(-a), where a = |x| and Phi(-a) = (P(a) / Q(a))^2. From a = 5.75 on, the second
+ * term is below 3e-8, and is left out by taking a = 0. */
+INLINE void gelu(vf32 *x, int n) {
+    static const float p[] = {11520.1837f, -5868.65211f, 1015.86919f, -59.7197063f};
+    static const float q[] = {16292,       -1799.934f,  2014.75106f,  11.3869074f,
+                              50.2464394f, 21.7434406f, -2.13192866f, 1};
+    vf32 a[BATCH], above[BATCH], below[BATCH];
+    EACH (k, n) {
+        const vi32 bits = (vi32)magnitude(x[k]);
+        a[k] = (vf32)(bits & (bits < (vi32)f32_splat(5.75f)));
+    }
+    batch_polynomial(below, a, n, q, COUNT_OF(q), 1);
+    batch_polynomial(above, a, n, p, COUNT_OF(p), 1);
+    EACH (k, n) {
+        const vf32 root = above[k] / below[k];
+        x[k] = f32_mul_add(-(a[k] * root), root, f32_max(f32_splat(-0.0f), x[k]));
+    }
 }
 
 /* x / (1 + 2^t), where t = -2 log2(e) sqrt(2 / pi) (x + 0.044715 x^3). */
-INLINE void gelu_tanh(vf32 *x, int n, bool precise) {
-    vf32 t[BATCH], power[BATCH], rest[BATCH];
+INLINE void gelu_tanh(vf32 *x, int n) {
+    const float rounder = F32_EXPONENT_ROUNDER - 1; /* halves the power, as in silu */
+    vf32 t[BATCH], rounded[BATCH], rest[BATCH];
     EACH (k, n)
         t[k] = f32_mul_add(x[k] * x[k], f32_splat(-0.10294324f), f32_splat(-2.3022082f));
     EACH (k, n)
-        t[k] = at_most(f32_max(f32_splat(-60), t[k] * x[k]), 129);
-    split_exp2(power, rest, t, n, -1, 2, precise);
+        t[k] = clamp(t[k] * x[k], -60, 129);
     EACH (k, n)
-        x[k] /= f32_mul_add(power[k], rest[k], f32_splat(1));
+        rounded[k] = t[k] + rounder;
+    EACH (k, n)
+        t[k] -= rounded[k] - rounder;
+    batch_polynomial(rest, t, n, exp2_terms(5), 6, 2);
+    EACH (k, n)
+        x[k] /= f32_mul_add(f32_power_of_two(rounded[k]), rest[k], f32_splat(1));
 }
 
 /* x / (1 + exp(-x)). The power is halved, so that it overflows no sooner than exp(-x) does. */
-INLINE void silu(vf32 *x, int n, bool precise) {
-    const int degree = precise ? 6 : 4;
+INLINE void silu(vf32 *x, int n) {
+    const float *e = exp_terms(6);
+    const float c[] = {e[0], -e[1], e[2], -e[3], e[4], -e[5], e[6]}; /* of exp(-r) */
     vf32 r[BATCH], power[BATCH], rest[BATCH];
     EACH (k, n)
-        r[k] = at_most(f32_max(f32_splat(-40), -x[k]), 89.5f);
-    batch_split_exp(r, power, n, -1, precise);
-    batch_polynomial(rest, r, n, exp_terms(degree), degree + 1, 2);
+        r[k] = clamp(x[k], -89.5f, 40);
+    batch_split_signed_exp(r, power, n, -1, -1, true);
+    batch_polynomial(rest, r, n, c, COUNT_OF(c), 2);
     EACH (k, n)
         x[k] /= f32_mul_add(power[k], rest[k], f32_splat(1));
 }
 
-/* With exp(-x) = 2^m (v + r) / (v - r), where v = r coth(r / 2), one division serves both the
- * exponential and the result: (v - r) / (v - r + 2^m (v + r)). Both sides are scaled by 2^-40, so
+/* With exp(-x) = 2^m (v - r) / (v + r), where v = r coth(r / 2), one division serves both the
+ * exponential and the result: (v + r) / (v + r + 2^m (v - r)). Both sides are scaled by 2^-40, so
  * that subnormal results come out right. */
-INLINE void sigmoid(vf32 *x, int n, bool precise) {
-    static const float two_terms[] = {2, 0.16637687f}, three[] = {2, 0.16666618f, -0.0027660076f};
+INLINE void sigmoid(vf32 *x, int n) {
+    static const float c[] = {2, 0.16666618f, -0.0027660076f};
     enum { SHIFT = 40 };
     vf32 r[BATCH], power[BATCH], square[BATCH], v[BATCH];
     EACH (k, n)
-        r[k] = clamp(-x[k], -40, 106);
-    batch_split_exp(r, power, n, -SHIFT, precise);
+        r[k] = clamp(x[k], -106, 40);
+    batch_split_signed_exp(r, power, n, -1, -SHIFT, true);
     EACH (k, n)
         square[k] = r[k] * r[k];
-    batch_polynomial(v, square, n, precise ? three : two_terms, precise ? 3 : 2, 1);
+    batch_polynomial(v, square, n, c, COUNT_OF(c), 1);
     EACH (k, n)
-        x[k] = (vf32)((vu32)(v[k] - r[k]) - (SHIFT << 23));
+        x[k] = (vf32)((vu32)(v[k] + r[k]) - (SHIFT << 23));
     EACH (k, n)
-        x[k] /= f32_mul_add(power[k], v[k] + r[k], x[k]);
+        x[k] /= f32_mul_add(power[k], v[k] - r[k], x[k]);
 }
 
 /* a + b r, where b has few bits and the sum nearly cancels. `r_low` is what r's rounding lost. */
@@ -111,7 +104,7 @@ INLINE vf32 cancelling_sum(vf32 a, vf32 b, vf32 r, vf32 r_low) {
  *     tanh |x| = (A (1 + v) + B r) / (B (1 + v) + A r).
  *
  * The division gives only the distance from a rough guess, so its roundings hardly count. */
-INLINE void precise_tanh(vf32 *x, int n) {
+INLINE void hyperbolic_tangent(vf32 *x, int n) {
     const float rounder = F32_EXPONENT_ROUNDER;
     vf32 a[BATCH], guess[BATCH], rounded[BATCH], r[BATCH], r_low[BATCH], v[BATCH];
     EACH (k, n)
@@ -141,21 +134,6 @@ INLINE void precise_tanh(vf32 *x, int n) {
         const vf32 divisor = f32_mul_add(below, r[k], f32_mul_add(above, v[k], above));
         x[k] = (vf32)((vi32)(guess[k] + miss / divisor) | ((vi32)x[k] & INT32_MIN));
     }
-}
-
-/* x P(x^2) / Q(x^2). From 4.6 on the result rounds to 1 in 16 bits. */
-INLINE void rough_tanh(vf32 *x, int n) {
-    static const float p[] = {1, 0.11735318f, 0.0016907513f};
-    static const float q[] = {1, 0.45068008f, 0.0185951f, 6.825943e-05f};
-    vf32 square[BATCH], above[BATCH], below[BATCH];
-    EACH (k, n)
-        x[k] = clamp(x[k], -4.6f, 4.6f);
-    EACH (k, n)
-        square[k] = x[k] * x[k];
-    batch_polynomial(above, square, n, p, COUNT_OF(p), 1);
-    batch_polynomial(below, square, n, q, COUNT_OF(q), 1);
-    EACH (k, n)
-        x[k] = x[k] * above[k] / below[k];
 }
 
 #endif

@@ -100,7 +100,9 @@ static void layer_norm(const norm_group *group, norm_statistics *statistics) {
         const vf32 excess = f32_min(f32_splat(FLT_MAX), offset * offset);
         const vf32 variance =
             f32_max(f32_splat(0), get(statistics->squares + row) / length - excess);
-        put(statistics->scale + row, reciprocal_deviation(variance, group->eps));
+        const vf32 scale = reciprocal_deviation(variance, group->eps);
+        put(statistics->scale + row, scale);
+        put(statistics->offset + row, -offset * scale);
         put(statistics->sum + row, get(statistics->shift + row) + offset);
     }
     run_pass(group, NORM_PASS_NORMALIZE, statistics);

@@ -1,167 +1,175 @@
 /* The passes: one loop, specialised for each pass and dtype. */
 #include "core/arith.h"
+#include "core/assert.h"
 #include "core/dispatch.h"
 #include "cpu/caches.h"
 #include "norm/kernels.h"
 #include "simd/batch.h"
 
-/* One line, while it is swept. Vector k of each batch has accumulators of its own. */
+/* One line, while it is swept. */
 typedef struct line {
     char *out, *kept;
     const char *x;
     const float *weight, *bias;
     vf32 shift, offset, scale;
-    vf32 first[BATCH], second[BATCH]; /* maxima or sums, and squares */
+    vf32 first[BATCH], second[BATCH]; /* maxima or sums, and squares, for each vector of a batch */
 } line;
 
-/* The vectors that one step works on: `n` whole ones, or else `partial` elements of one. */
-typedef struct span {
-    int64_t at;
-    int n;
-    bool is_whole;
-    int64_t partial;
-} span;
-
-INLINE void load(vf32 *v, const void *from, span part, om_dtype dtype) {
-    const char *first = (const char *)from + part.at * float_bytes(dtype);
-    if (part.is_whole)
-        batch_load(v, part.n, first, dtype);
-    else
-        v[0] = f32_load_first(first, part.partial, dtype);
-}
-
-INLINE void store(char *to, const vf32 *v, span part, om_dtype dtype) {
-    to += part.at * float_bytes(dtype);
-    if (part.is_whole)
-        batch_store(to, v, part.n, dtype);
-    else
-        f32_store_first(to, v[0], part.partial, dtype);
-}
-
-/* Replaces the lanes beyond the end of the line. */
-INLINE vf32 pad(vf32 v, span part, float filler) {
-    return part.is_whole
-               ? v
-               : VEC_SELECT(i32_lane_numbers() < (int32_t)part.partial, v, f32_splat(filler));
+INLINE bool is_exponential(norm_pass pass) {
+    return pass == NORM_PASS_EXP_SUM || pass == NORM_PASS_EXP_KEEP;
 }
 
 /* The factor 2^32 keeps the exponentials normal wherever the result is not zero. */
-INLINE void add_exponentials(line *self, vf32 *v, span part, bool keep, om_dtype dtype) {
-    const int n = part.n, degree = dtype == OM_FLOAT32 ? 5 : 4;
+INLINE void exponentials(const line *self, vf32 *v, int n, bool keep, om_dtype dtype) {
+    const int degree = dtype == OM_FLOAT32 ? 5 : 4;
     vf32 power[BATCH], rest[BATCH];
     EACH (k, n) /* at this limit the power is 0 */
-        v[k] = f32_max(f32_splat(keep ? -110.2f : -88), pad(v[k] - self->shift, part, -INFINITY));
+        v[k] = f32_max(f32_splat(keep ? -110.2f : -88), v[k] - self->shift);
     batch_split_exp(v, power, n, keep ? 32 : 0, false);
     batch_polynomial(rest, v, n, exp_terms(degree), degree + 1, 1);
-    EACH (k, n) {
+    EACH (k, n)
         v[k] = rest[k] * power[k];
-        self->first[k] += v[k];
-    }
-    if (keep)
-        store(self->kept, v, part, OM_FLOAT32);
 }
 
-INLINE void apply_weights(const line *self, vf32 *v, span part, bool may_have_bias) {
-    vf32 weight[BATCH], bias[BATCH];
-    if (may_have_bias && self->bias) { /* the front end then gives a weight too */
-        load(weight, self->weight, part, OM_FLOAT32);
-        load(bias, self->bias, part, OM_FLOAT32);
-        EACH (k, part.n)
-            v[k] = f32_mul_add(v[k], weight[k], bias[k]);
-    } else if (self->weight) {
-        load(weight, self->weight, part, OM_FLOAT32);
-        EACH (k, part.n)
-            v[k] *= weight[k];
-    }
+INLINE void apply_weights(const line *self, vf32 *v, int n, int64_t at, bool may_have_bias) {
+    if (may_have_bias && self->bias) /* the front end then gives a weight too */
+        EACH (k, n)
+            v[k] = f32_mul_add(v[k], (vf32)vec_load(self->weight + at + k * LANES32),
+                               (vf32)vec_load(self->bias + at + k * LANES32));
+    else if (self->weight)
+        EACH (k, n)
+            v[k] *= (vf32)vec_load(self->weight + at + k * LANES32);
 }
 
-INLINE void step(line *self, span part, norm_pass pass, om_dtype dtype) {
-    const int n = part.n;
-    vf32 v[BATCH];
+/* Gives the `n` vectors from element `at` on that the pass adds up or stores. */
+INLINE void compute(const line *self, vf32 *v, int n, int64_t at, norm_pass pass, om_dtype dtype) {
     if (pass == NORM_PASS_SCALE)
-        load(v, self->kept, part, OM_FLOAT32);
+        batch_load(v, n, self->kept + at * float_bytes(OM_FLOAT32), OM_FLOAT32);
     else
-        load(v, self->x, part, dtype);
-    if (pass == NORM_PASS_EXP_SUM || pass == NORM_PASS_EXP_KEEP) {
-        add_exponentials(self, v, part, pass == NORM_PASS_EXP_KEEP, dtype);
+        batch_load(v, n, self->x + at * float_bytes(dtype), dtype);
+    if (is_exponential(pass))
+        exponentials(self, v, n, pass == NORM_PASS_EXP_KEEP, dtype);
+    EACH (k, n) {
+        if (pass == NORM_PASS_MOMENTS)
+            v[k] -= self->shift;
+        if (pass == NORM_PASS_SUBTRACT)
+            v[k] = (v[k] - self->shift) - self->offset;
+        if (pass == NORM_PASS_SCALE || pass == NORM_PASS_RESCALE)
+            v[k] *= self->scale;
+        if (pass == NORM_PASS_NORMALIZE)
+            v[k] = f32_mul_add(v[k] - self->shift, self->scale, self->offset);
+    }
+    if (pass == NORM_PASS_RESCALE || pass == NORM_PASS_NORMALIZE)
+        apply_weights(self, v, n, at, pass == NORM_PASS_NORMALIZE);
+}
+
+INLINE vf32 sum_of_batch(const vf32 v[BATCH]) {
+    return (v[0] + v[1]) + (v[2] + v[3]);
+}
+
+/* A maximum may or may not notice NaN. Either way the exponentials then have one. */
+INLINE void accumulate(line *self, const vf32 *v, int n, norm_pass pass) {
+    if (is_exponential(pass)) { /* which has no registers to spare */
+        self->first[0] += n == BATCH ? sum_of_batch(v) : v[0];
         return;
     }
     EACH (k, n) {
         if (pass == NORM_PASS_MAXIMUM)
-            self->first[k] = f32_max(self->first[k], pad(v[k], part, -INFINITY));
-        if (pass == NORM_PASS_MOMENTS) {
-            v[k] = pad(v[k] - self->shift, part, 0);
+            self->first[k] = f32_max(self->first[k], v[k]);
+        if (norm_gives_sum(pass))
             self->first[k] += v[k];
-        }
         if (norm_gives_squares(pass))
             self->second[k] = f32_mul_add(v[k], v[k], self->second[k]);
-        if (pass == NORM_PASS_SUBTRACT || pass == NORM_PASS_NORMALIZE)
-            v[k] = (v[k] - self->shift) - self->offset;
-        if (pass >= NORM_PASS_SCALE && pass != NORM_PASS_SUBTRACT)
-            v[k] *= self->scale;
     }
-    if (pass == NORM_PASS_RESCALE || pass == NORM_PASS_NORMALIZE)
-        apply_weights(self, v, part, pass == NORM_PASS_NORMALIZE);
+}
+
+INLINE void store(const line *self, const vf32 *v, int n, int64_t at, norm_pass pass,
+                  om_dtype dtype) {
+    if (pass == NORM_PASS_EXP_KEEP)
+        batch_store(self->kept + at * float_bytes(OM_FLOAT32), v, n, OM_FLOAT32);
     if (pass >= NORM_PASS_SCALE)
-        store(self->out, v, part, dtype);
+        batch_store(self->out + at * float_bytes(dtype), v, n, dtype);
+}
+
+INLINE void step(line *self, int n, int64_t at, norm_pass pass, om_dtype dtype) {
+    vf32 v[BATCH];
+    compute(self, v, n, at, pass, dtype);
+    accumulate(self, v, n, pass);
+    store(self, v, n, at, pass, dtype);
 }
 
 INLINE void prefetch_batch(const char *line_start, int64_t ahead, int64_t at, om_dtype dtype) {
     const uintptr_t first = (uintptr_t)line_start + (uintptr_t)(ahead + at * float_bytes(dtype));
-    UNROLL
-    for (int done = 0; done < BATCH_LANES * float_bytes(dtype); done += OM_CACHE_LINE)
-        __builtin_prefetch((const void *)(first + (uintptr_t)done));
+    EACH (k, om_ceil_div(BATCH_LANES * float_bytes(dtype), OM_CACHE_LINE))
+        __builtin_prefetch((const void *)(first + (uintptr_t)k * OM_CACHE_LINE));
+}
+
+/* A line that is not whole vectors ends with a vector that overlaps the one before. That one is
+ * computed first and stored last, since the line may be overwritten in place. */
+INLINE void sweep_line(line *self, const norm_lines *lines, norm_pass pass, om_dtype dtype) {
+    const int64_t length = lines->length;
+    const int32_t extra = (int32_t)length & (LANES32 - 1);
+    vf32 last = {0};
+    if (extra) {
+        compute(self, &last, 1, length - LANES32, pass, dtype);
+        const vi32 is_new = i32_lane_numbers() >= LANES32 - extra;
+        const vf32 counted = pass == NORM_PASS_MAXIMUM ? last : (vf32)((vi32)last & is_new);
+        accumulate(self, &counted, 1, pass);
+    }
+    const int64_t in_batches = length & -(int64_t)BATCH_LANES;
+    for (int64_t at = 0; at < in_batches; at += BATCH_LANES) {
+        if (lines->x_ahead && (is_exponential(pass) || pass >= NORM_PASS_RESCALE))
+            prefetch_batch(self->x, lines->x_ahead, at, dtype);
+        if (lines->x_ahead && (is_exponential(pass) || norm_gives_squares(pass)))
+            prefetch_batch(self->out, lines->out_ahead, at, dtype);
+        step(self, BATCH, at, pass, dtype);
+    }
+#pragma GCC unroll 1
+    for (int64_t at = in_batches; at < length - extra; at += LANES32)
+        step(self, 1, at, pass, dtype);
+    if (extra)
+        store(self, &last, 1, length - LANES32, pass, dtype);
 }
 
 INLINE vf32 get_statistic(const float *values, int64_t index, bool interleaved) {
     return interleaved ? (vf32)vec_load(values + index * LANES32) : f32_splat(values[index]);
 }
 
-INLINE void put_statistic(float *values, int64_t index, bool interleaved, const vf32 parts[BATCH],
+INLINE void put_statistic(float *values, int64_t index, bool interleaved, vf32 all,
                           bool is_maximum) {
-    const vf32 all = is_maximum ? f32_max(f32_max(parts[0], parts[1]), f32_max(parts[2], parts[3]))
-                                : (parts[0] + parts[1]) + (parts[2] + parts[3]);
     if (interleaved)
         vec_store(values + index * LANES32, (vu8)all);
     else
         values[index] = (is_maximum ? f32_max_of_lanes(all) : f32_sum_of_lanes(all))[0];
 }
 
-/* A maximum may or may not notice NaN. Either way the exponentials then have one. */
 INLINE void sweep(const norm_lines *given, norm_statistics *statistics, norm_pass pass,
                   om_dtype dtype) {
     const norm_lines lines = *given;
-    const bool is_exp = pass == NORM_PASS_EXP_SUM || pass == NORM_PASS_EXP_KEEP;
+    const bool interleaved = lines.interleaved;
+    OM_ASSERT(lines.length >= LANES32);
     for (int64_t index = 0; index < lines.count; index++) {
         line self = {.out = lines.out + index * lines.out_step,
                      .kept = lines.kept + index * lines.kept_step,
                      .x = lines.x + index * lines.x_step,
                      .weight = lines.weight,
                      .bias = lines.bias,
-                     .shift = get_statistic(statistics->shift, index, lines.interleaved),
-                     .offset = get_statistic(statistics->offset, index, lines.interleaved),
-                     .scale = get_statistic(statistics->scale, index, lines.interleaved)};
+                     .shift = get_statistic(statistics->shift, index, interleaved),
+                     .offset = get_statistic(statistics->offset, index, interleaved),
+                     .scale = get_statistic(statistics->scale, index, interleaved)};
+        const vf32 *first = self.first;
         EACH (k, BATCH)
             self.first[k] = f32_splat(pass == NORM_PASS_MAXIMUM ? -INFINITY : 0);
-        int64_t at = 0;
-        for (; at + BATCH_LANES <= lines.length; at += BATCH_LANES) {
-            if (is_exp || pass >= NORM_PASS_RESCALE)
-                prefetch_batch(self.x, lines.x_ahead, at, dtype);
-            if (is_exp)
-                prefetch_batch(self.out, lines.out_ahead, at, dtype);
-            step(&self, (span){at, BATCH, true, 0}, pass, dtype);
-        }
-#pragma GCC unroll 1
-        for (; at + LANES32 <= lines.length; at += LANES32)
-            step(&self, (span){at, 1, true, 0}, pass, dtype);
-        if (at < lines.length)
-            step(&self, (span){at, 1, false, lines.length - at}, pass, dtype);
+        sweep_line(&self, &lines, pass, dtype);
         if (pass == NORM_PASS_MAXIMUM)
-            put_statistic(statistics->shift, index, lines.interleaved, self.first, true);
+            put_statistic(statistics->shift, index, interleaved,
+                          f32_max(f32_max(first[0], first[1]), f32_max(first[2], first[3])), true);
         if (norm_gives_sum(pass))
-            put_statistic(statistics->sum, index, lines.interleaved, self.first, false);
+            put_statistic(statistics->sum, index, interleaved,
+                          is_exponential(pass) ? first[0] : sum_of_batch(first), false);
         if (norm_gives_squares(pass))
-            put_statistic(statistics->squares, index, lines.interleaved, self.second, false);
+            put_statistic(statistics->squares, index, interleaved, sum_of_batch(self.second),
+                          false);
     }
 }
 

@@ -37,11 +37,18 @@ INLINE vu8 vec_from_half(vu16_half half) {
     return (vu8)_mm256_castsi128_si256((__m128i)half);
 }
 
-/* u16_from_upper_halves of two vectors, in fewer operations. Not every instruction set has it. */
-#define u16_from_two_upper_halves u16_from_two_upper_halves
-INLINE vu16 u16_from_two_upper_halves(vu32 a, vu32 b) {
-    const __m256i packed = _mm256_packus_epi32((__m256i)(a >> 16), (__m256i)(b >> 16));
-    return (vu16)_mm256_permute4x64_epi64(packed, 0xd8);
+/* Rounds two vectors as bf16_round_in_place does, in fewer operations. Only AVX2 has this. */
+#define bf16_from_two_f32 bf16_from_two_f32
+INLINE vu16 bf16_from_two_f32(vf32 a, vf32 b) {
+    const uint64_t upper = 0x0f0e0b0a07060302, lower = 0x0d0c090805040100;
+    const __m256i order = (__m256i)(vu64){upper, lower, upper, lower};
+    const __m256i first = _mm256_shuffle_epi8((__m256i)a, order);
+    const __m256i second = _mm256_shuffle_epi8((__m256i)b, order);
+    const vu16 kept = (vu16)_mm256_unpacklo_epi64(first, second);
+    /* Taking 1 from the dropped half of an even number turns a tie into a round down. */
+    const vu16 dropped =
+        (vu16)_mm256_subs_epu16(_mm256_unpackhi_epi64(first, second), (__m256i)(~kept & 1));
+    return (vu16)_mm256_permute4x64_epi64((__m256i)(kept + (dropped >> 15)), 0xd8);
 }
 
 /* A broadcast from memory is only a load, so this takes one operation instead of two. */
