@@ -41,9 +41,10 @@ static int leader_of(const om_chooser *chooser) {
     return leader;
 }
 
-/* The holder runs in every round, so that one disturbed heat cannot cost it the title. */
+/* The holder runs in two rounds at least, so that one disturbed heat cannot cost it the title. */
 static bool qualifies(const om_chooser *chooser, int candidate) {
-    return chooser->round == 0 || candidate == atomic_load(&chooser->holder) ||
+    return chooser->round == 0 ||
+           (chooser->round == 1 && candidate == atomic_load(&chooser->holder)) ||
            100 * chooser->least_ns[candidate] <=
                QUALIFYING_PERCENT[chooser->round] * chooser->least_ns[leader_of(chooser)];
 }

@@ -39,13 +39,17 @@ typedef struct om_block {
     const char *in;
     char *out;
     const int64_t *in_rows, *out_rows;
+    int64_t in_pitch, out_pitch; /* the distance between rows if it is always the same, or else 0 */
     int64_t width, height;
     int64_t size, in_step, out_step;   /* bytes; vector kernels need all three equal */
     int64_t copies, in_copy, out_copy; /* how many such matrices, and how far apart */
     const om_pattern *pattern;
-    om_lookahead *ahead; /* null if the input is expected in cache */
-    bool across;         /* whether tiles follow the input's rows, and not the output's */
+    om_lookahead *ahead; /* if not null, what to prefetch meanwhile */
     bool stream;         /* whether to use streaming stores */
+    /* The rest is for tiles only. */
+    bool align_x, align_y; /* whether they should start on cache lines of the first rows */
+    int64_t sweep;         /* input rows per sweep: a band, or whole squares */
+    int64_t lead;          /* if not 0, they prefetch the input this many bytes further on */
 } om_block;
 
 typedef void om_block_fn(const om_block *block);
@@ -73,7 +77,7 @@ typedef void om_pack_fn(const om_block *block, char *buffer, int64_t pitch);
 
 typedef struct om_gather_kernels {
     om_pack_fn *pack[OM_ELEMENT_SIZES];
-    /* Contiguous output rows, from input rows that are all in_rows[1] apart. */
+    /* Contiguous output rows, from input rows that are all `in_pitch` apart. */
     om_block_fn *runs[OM_ELEMENT_SIZES];
 } om_gather_kernels;
 

@@ -26,7 +26,7 @@ static void read_rows_forwards(om_layout *loops, int64_t size) {
 
 static void normalise(om_copy_layout *layout, const om_tensor *out, const om_tensor *in, int rank,
                       const int *axes) {
-    const int64_t size = (int64_t)om_dtype_size(in->dtype);
+    const int64_t size = om_element_size(in->dtype);
     om_layout loops;
     om_layout_init(&loops, OPERANDS);
     for (int k = 0; k < rank && layout->in_extent.elements > 0; k++)

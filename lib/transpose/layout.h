@@ -3,6 +3,7 @@
 #define OM_TRANSPOSE_LAYOUT_H
 
 #include "core/cuda.h"
+#include "core/element_size.h"
 #include "core/tensor.h"
 
 typedef struct om_copy_axis {
@@ -21,6 +22,10 @@ typedef struct om_copy_layout {
     int rank;
     om_copy_axis axes[OM_MAX_RANK];
 } om_copy_layout;
+
+static inline int64_t om_copy_bytes(const om_copy_layout *layout) {
+    return layout->in_extent.elements * om_element_size(layout->dtype);
+}
 
 /* Checks `perm` and copies it to `axes`, with negative entries resolved. Null reverses the axes. */
 om_status om_check_permutation(const int *perm, int rank, int *axes);

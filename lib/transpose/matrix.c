@@ -1,6 +1,10 @@
 #include "transpose/matrix.h"
 
+#include <string.h>
+
 #include "core/arith.h"
+#include "core/assert.h"
+#include "cpu/tuning.h"
 
 enum {
     MAX_FOLDED_BYTES = 4096, /* a longer row that does not move remains an axis */
@@ -8,6 +12,7 @@ enum {
      * cache lines at the ends of its rows cost more. */
     LONG_X_BYTES = 2048,
     LONG_Y_BYTES = 8192,
+    MAX_L1_SETS = 256,
 };
 
 static void take_axis(om_axis_group *to, om_axis_group *from, int index) {
@@ -19,7 +24,7 @@ static void take_axis(om_axis_group *to, om_axis_group *from, int index) {
 }
 
 static void start_matrix(om_matrix *m, const om_copy_layout *layout) {
-    m->size = (int64_t)om_dtype_size(layout->dtype);
+    m->size = om_element_size(layout->dtype);
     m->x.count = m->y.count = m->loops.count = 0;
     m->x.length = m->y.length = m->loops.length = 1;
     for (int k = 0; k < layout->rank; k++) {
@@ -76,4 +81,19 @@ void om_find_matrix(om_matrix *m, const om_copy_layout *layout, int64_t first_by
 void om_shorten_side(om_matrix *m, om_axis_group *side) {
     while (side->count > 1)
         take_axis(&m->loops, side, 1);
+}
+
+int om_crowding(const om_axis_group *side, bool is_x, int64_t count) {
+    const int last_set = om_get_tuning()->l1_sets - 1;
+    OM_ASSERT(last_set < MAX_L1_SETS);
+    uint16_t in_set[MAX_L1_SETS];
+    memset(in_set, 0, (size_t)(last_set + 1) * sizeof *in_set);
+    int most = 0;
+    for (int64_t row = 0; row < om_min(count, side->length); row++) {
+        int64_t offset = 0, rest = row;
+        for (int k = 0; rest > 0; rest /= side->axes[k++].length)
+            offset += rest % side->axes[k].length * (is_x ? side->axes[k].out : side->axes[k].in);
+        most = (int)om_max(most, ++in_set[om_abs(offset) / OM_CACHE_LINE & last_set]);
+    }
+    return most;
 }

@@ -27,4 +27,8 @@ void om_find_matrix(om_matrix *matrix, const om_copy_layout *layout, int64_t fir
 /* Gives all but the innermost axis of a side back to the loops. */
 void om_shorten_side(om_matrix *matrix, om_axis_group *side);
 
+/* Of a side's first `count` rows, the largest number that start in the same set of L1. Side x has
+ * the output's rows. */
+int om_crowding(const om_axis_group *side, bool is_x, int64_t count);
+
 #endif

@@ -3,6 +3,7 @@
 #include "core/arith.h"
 #include "core/dispatch.h"
 #include "core/method.h"
+#include "cpu/tuning.h"
 #include "transpose/pattern.h"
 
 OM_DISPATCH_TABLE(om_tile_kernels, om_transpose_tiles);
@@ -15,8 +16,9 @@ OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 enum {
     MIN_TILE_BYTES = 16,
     MAX_PACKED_STEP = 16,
-    MIN_PATTERN_BYTES =
-        16 << 10, /* on a smaller tensor, finding a pattern costs more than it saves */
+    /* On a smaller tensor, finding a pattern costs more than it saves. */
+    MIN_PATTERN_BYTES = 16 << 10,
+    LONG_RUN_BYTES = 256,
 };
 
 const char *const *om_copy_method_names(om_copy_method method, bool packed) {
@@ -53,8 +55,18 @@ om_pack_fn *om_pack_kernel(int64_t size, om_isa isa) {
     return om_transpose_gathers[isa]->pack[__builtin_ctzll(size)];
 }
 
+/* Elements of 16 bytes need no shuffle, and plain moves write short rows in order. That beats tiles
+ * narrower than a cache line, provided that the input's lines stay in L1 until they are used up. */
+static bool plain_moves_win(const om_matrix *m, const om_copy_layout *layout, om_isa isa) {
+    const int sets = om_get_tuning()->l1_sets, ways = om_get_tuning()->l1_ways;
+    return isa != OM_ISA_AVX512 && m->y.length <= sets &&
+           2 * om_copy_bytes(layout) <= om_stream_threshold(OM_STREAM_TRANSPOSE) &&
+           m->x.axes[0].out == m->y.length * m->size && om_crowding(&m->y, false, sets) <= ways;
+}
+
 /* Picks a kernel that transposes the matrix in registers, if one fits. */
-static om_copy_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_isa isa) {
+static om_copy_method choose_shuffles(om_choice *choice, om_isa isa, bool other) {
+    om_matrix *m = &choice->matrix;
     const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
     if (m->x.count == 0 || x->in != size || y->out != size || !is_plain_size(size))
@@ -62,19 +74,19 @@ static om_copy_method choose_shuffles(om_schedule *schedule, om_matrix *m, om_is
     const bool tiles_fit = om_min(width, height) * size >= MIN_TILE_BYTES;
     /* Splits and merges follow a single axis, which must be two vectors long to beat tiles. */
     const int64_t lanes = om_transpose_tiles[isa]->vector_bytes / size;
-    schedule->kernel = narrow_kernel(om_transpose_splits[isa], size, width);
-    if (schedule->kernel && y->in == width * size && y->length >= lanes &&
-        (!tiles_fit || om_prefer_method("splits", "tiles", y->length >= 2 * lanes))) {
+    choice->by.kernel = narrow_kernel(om_transpose_splits[isa], size, width);
+    if (choice->by.kernel && y->in == width * size && y->length >= lanes &&
+        (!tiles_fit || om_prefer_method("splits", "tiles", (y->length >= 2 * lanes) != other))) {
         om_shorten_side(m, &m->y);
         return OM_BY_SPLITS;
     }
-    schedule->kernel = narrow_kernel(om_transpose_merges[isa], size, height);
-    if (schedule->kernel && x->out == height * size && x->length >= lanes &&
-        (!tiles_fit || om_prefer_method("merges", "tiles", x->length >= 2 * lanes))) {
+    choice->by.kernel = narrow_kernel(om_transpose_merges[isa], size, height);
+    if (choice->by.kernel && x->out == height * size && x->length >= lanes &&
+        (!tiles_fit || om_prefer_method("merges", "tiles", (x->length >= 2 * lanes) != other))) {
         om_shorten_side(m, &m->x);
         return OM_BY_MERGES;
     }
-    schedule->kernel = om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
+    choice->by.kernel = om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
     return tiles_fit ? OM_BY_TILES : OM_BY_ELEMENTS;
 }
 
@@ -88,10 +100,11 @@ static bool has_stepped_runs(const om_matrix *m) {
 
 /* Splits and tiles can take input with gaps if it is first packed into a buffer. That is worth
  * doing for small elements. */
-static om_copy_method choose_packed_shuffles(om_schedule *schedule, const om_matrix *m,
+static om_copy_method choose_packed_shuffles(om_choice *choice, const om_copy_layout *layout,
                                              om_isa isa) {
+    const om_matrix *m = &choice->matrix;
     const int64_t size = m->size;
-    if (schedule->bytes < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
+    if (om_copy_bytes(layout) < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
         return OM_BY_ELEMENTS;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
     if (om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size ||
@@ -100,25 +113,26 @@ static om_copy_method choose_packed_shuffles(om_schedule *schedule, const om_mat
     om_block_fn *split = narrow_kernel(om_transpose_splits[isa], size, m->x.length);
     if (!split && m->x.length * size < MIN_TILE_BYTES)
         return OM_BY_ELEMENTS;
-    schedule->pack = om_pack_kernel(size, isa);
-    schedule->kernel = split ? split : om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
+    choice->by.pack = om_pack_kernel(size, isa);
+    choice->by.kernel = split ? split : om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
     return split ? OM_BY_SPLITS : OM_BY_TILES;
 }
 
 /* Takes a pattern if it needs fewer loads per cache line of output than the `rival` method. */
-static bool choose_pattern(om_schedule *schedule, om_matrix *m, const om_copy_layout *layout,
-                           om_isa isa, om_copy_method rival) {
+static bool choose_pattern(om_choice *choice, const om_copy_layout *layout, om_isa isa,
+                           om_copy_method rival) {
+    om_matrix *m = &choice->matrix;
     const om_pattern_kernels *kernels = om_transpose_patterns[isa];
     const int budget = rival == OM_BY_TILES ? 8 : (int)(3 * OM_CACHE_LINE / 4 / m->size);
-    if (!kernels->gather || schedule->bytes < MIN_PATTERN_BYTES || m->y.count == 0 ||
+    if (!kernels->gather || om_copy_bytes(layout) < MIN_PATTERN_BYTES || m->y.count == 0 ||
         m->y.axes[0].out != m->size)
         return false;
     for (int64_t row_bytes = 1024; row_bytes >= OM_CACHE_LINE; row_bytes /= 4) {
         om_matrix candidate;
         om_find_matrix(&candidate, layout, row_bytes);
-        if (om_find_pattern(&schedule->pattern, &candidate, kernels->vector_bytes, budget)) {
+        if (om_find_pattern(&choice->pattern, &candidate, kernels->vector_bytes, budget)) {
             *m = candidate;
-            schedule->kernel = kernels->gather;
+            choice->by.kernel = kernels->gather;
             return true;
         }
     }
@@ -126,39 +140,48 @@ static bool choose_pattern(om_schedule *schedule, om_matrix *m, const om_copy_la
 }
 
 /* Plain moves serve any layout. Short output rows are joined, to outweigh the loop around them. */
-static om_copy_method choose_elements(om_schedule *schedule, om_matrix *m,
-                                      const om_copy_layout *layout) {
-    schedule->kernel = schedule->moves->elements;
+static om_copy_method choose_elements(om_choice *choice, const om_copy_layout *layout) {
+    om_matrix *m = &choice->matrix;
+    choice->by.kernel = choice->by.moves->elements;
     if (m->y.length * m->size < OM_CACHE_LINE)
-        om_find_matrix(m, layout, 4 * OM_CACHE_LINE);
+        om_find_matrix(m, layout, LONG_RUN_BYTES);
     return OM_BY_ELEMENTS;
 }
 
-om_copy_method om_choose_copy_method(om_schedule *schedule, om_matrix *m,
-                                     const om_copy_layout *layout, om_isa isa) {
-    schedule->moves = om_transpose_moves[isa];
-    schedule->pack = NULL;
-    om_find_matrix(m, layout, 0);
+static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *layout, om_isa isa,
+                                    bool other) {
+    om_matrix *m = &choice->matrix;
     if (om_method_forced("elements"))
-        return choose_elements(schedule, m, layout);
+        return choose_elements(choice, layout);
     if (m->y.count == 1 && m->y.axes[0].in == m->size && m->y.axes[0].out == m->size) {
-        schedule->kernel = schedule->moves->runs;
+        choice->by.kernel = choice->by.moves->runs;
         return OM_BY_RUNS;
     }
     if (has_stepped_runs(m)) {
         /* Side y keeps one axis, so side x is chosen again from all the others. */
         om_find_matrix(m, layout, 1);
-        schedule->kernel = om_transpose_gathers[isa]->runs[__builtin_ctzll(m->size)];
+        choice->by.kernel = om_transpose_gathers[isa]->runs[__builtin_ctzll(m->size)];
         return OM_BY_STEPPED_RUNS;
     }
-    om_copy_method how = choose_shuffles(schedule, m, isa);
+    om_copy_method how = choose_shuffles(choice, isa, other);
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
-    const bool tries_pattern =
-        how == OM_BY_ELEMENTS || om_prefer_method("patterns", "tiles", small_tiles);
-    if (tries_pattern && choose_pattern(schedule, m, layout, isa, how))
+    const bool tries_pattern = how == OM_BY_ELEMENTS
+                                   ? !other
+                                   : om_prefer_method("patterns", "tiles", small_tiles && !other);
+    if (tries_pattern && choose_pattern(choice, layout, isa, how))
         return OM_BY_PATTERNS;
+    if (how == OM_BY_TILES && m->size == 16 &&
+        om_prefer_method("elements", "tiles", plain_moves_win(m, layout, isa) != other))
+        return choose_elements(choice, layout);
     if (how == OM_BY_ELEMENTS)
-        how = choose_packed_shuffles(schedule, m, isa);
-    return how == OM_BY_ELEMENTS ? choose_elements(schedule, m, layout) : how;
+        how = choose_packed_shuffles(choice, layout, isa);
+    return how == OM_BY_ELEMENTS ? choose_elements(choice, layout) : how;
+}
+
+void om_choose_copy_method(om_choice *choice, const om_copy_layout *layout, om_isa isa,
+                           const om_tactic *tactic) {
+    choice->by = (om_movers){.moves = om_transpose_moves[isa]};
+    om_find_matrix(&choice->matrix, layout, tactic->longer_runs ? LONG_RUN_BYTES : 0);
+    choice->method = choose_kernel(choice, layout, isa, tactic->other_kernel);
 }

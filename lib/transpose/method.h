@@ -4,20 +4,16 @@
 
 #include "transpose/schedule.h"
 
-typedef enum om_copy_method {
-    OM_BY_RUNS,
-    OM_BY_STEPPED_RUNS,
-    OM_BY_SPLITS,
-    OM_BY_MERGES,
-    OM_BY_TILES,
-    OM_BY_PATTERNS,
-    OM_BY_ELEMENTS,
-} om_copy_method;
+typedef struct om_choice {
+    om_copy_method method;
+    om_movers by;
+    om_matrix matrix;   /* the view of the copy that suits the method */
+    om_pattern pattern; /* for OM_BY_PATTERNS */
+} om_choice;
 
-/* Sets the schedule's kernels, and finds the matrix that suits them. `schedule->bytes` must be set.
- */
-om_copy_method om_choose_copy_method(om_schedule *schedule, om_matrix *m,
-                                     const om_copy_layout *layout, om_isa isa);
+/* Of the tactic, only `other_kernel` and `longer_runs` matter here. */
+void om_choose_copy_method(om_choice *choice, const om_copy_layout *layout, om_isa isa,
+                           const om_tactic *tactic);
 
 /* The method's name under each store mode. */
 const char *const *om_copy_method_names(om_copy_method method, bool packed);

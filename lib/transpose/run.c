@@ -98,27 +98,20 @@ static void locate(task *to, const job *work, const cursor *at) {
     const int64_t x = cut_at(xs, work->x, column), y = cut_at(ys, work->y, row);
     const int64_t x_turns = x < xs->period ? 0 : x / xs->period;
     const int64_t y_turns = y < ys->period ? 0 : y / ys->period;
-    to->block = (om_block){
-        .in = work->in + (at->in + x * xs->step + y_turns * ys->stride),
-        .out = work->out + (at->out + y * ys->step + x_turns * xs->stride),
-        .in_rows = ys->rows + (y - y_turns * ys->period),
-        .out_rows = xs->rows + (x - x_turns * xs->period),
-        .width = cut_at(xs, work->x, column + 1) - x,
-        .height = cut_at(ys, work->y, row + 1) - y,
-        .size = schedule->size,
-        .in_step = xs->step,
-        .out_step = ys->step,
-        .copies = om_min(schedule->copies, schedule->batch.length -
-                                               at->index[schedule->batch_loop] * schedule->copies),
-        .in_copy = schedule->batch.in,
-        .out_copy = schedule->batch.out,
-        .across = schedule->across,
-        .pattern = &schedule->pattern,
-        .stream = work->mode == OM_STORE_STREAMED,
-    };
-    to->row_bytes = to->block.height * schedule->size;
+    om_block *block = &to->block;
+    *block = schedule->block;
+    block->in = work->in + (at->in + x * xs->step + y_turns * ys->stride);
+    block->out = work->out + (at->out + y * ys->step + x_turns * xs->stride);
+    block->in_rows += y - y_turns * ys->period;
+    block->out_rows += x - x_turns * xs->period;
+    block->width = cut_at(xs, work->x, column + 1) - x;
+    block->height = cut_at(ys, work->y, row + 1) - y;
+    block->copies = om_min(block->copies, schedule->batch_length -
+                                              at->index[schedule->batch_loop] * block->copies);
+    block->stream = work->mode == OM_STORE_STREAMED;
+    to->row_bytes = block->height * block->size;
     to->move_start = to->move_end = false;
-    if (work->mode == OM_STORE_STAGED && ys->block * schedule->size < OM_LONG_ROW_BYTES)
+    if (work->mode == OM_STORE_STAGED && ys->block * block->size < OM_LONG_ROW_BYTES)
         share_lines(to, schedule, y);
 }
 
@@ -153,6 +146,7 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
     om_block slice = whole->block;
     slice.out = through->buffer;
     slice.out_rows = through->rows;
+    slice.out_pitch = schedule->pitch;
     om_staged_rows rows = {
         .out = whole->block.out,
         .pitch = schedule->pitch,
@@ -173,18 +167,19 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
         rows.count = slice.width - (next - x);
         OM_ASSERT(rows.held <= rows.pitch && slice.width * rows.pitch <= OM_STAGE_BYTES);
         prefetch_ragged_ends(whole, rows.out, next, rows.count);
-        schedule->kernel(&slice);
-        schedule->moves->flush(&rows);
+        schedule->by.kernel(&slice);
+        schedule->by.moves->flush(&rows);
     }
 }
 
 /* Copies one matrix's input to the buffer, and points the block at the copy. */
 static void pack(const om_schedule *schedule, om_block *block, stage *through) {
     OM_ASSERT(block->height * schedule->pack_pitch <= OM_PACK_ROOM);
-    schedule->pack(block, through->input, schedule->pack_pitch);
+    schedule->by.pack(block, through->input, schedule->pack_pitch);
     block->in = through->input;
     block->in_step = block->size;
     block->in_rows = through->in_rows;
+    block->in_pitch = schedule->pack_pitch;
 }
 
 static void run_buffered(const job *work, const task *batch, stage *through) {
@@ -193,12 +188,12 @@ static void run_buffered(const job *work, const task *batch, stage *through) {
         one.block.copies = 1;
         one.block.in += copy * one.block.in_copy;
         one.block.out += copy * one.block.out_copy;
-        if (work->schedule->pack)
+        if (work->schedule->by.pack)
             pack(work->schedule, &one.block, through);
         if (work->mode == OM_STORE_STAGED)
             run_staged(work->schedule, &one, through);
         else
-            work->schedule->kernel(&one.block);
+            work->schedule->by.kernel(&one.block);
     }
 }
 
@@ -234,12 +229,16 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
         if (index + 1 < end) {
             advance(&at, work);
             locate(next, work, &at);
-            if (schedule->prefetch) {
+            if (schedule->prefetch == OM_PREFETCH_TILES) {
+                now->block.lead = next->block.in + next->block.in_rows[0] -
+                                  (now->block.in + now->block.in_rows[0]);
+            } else if (schedule->prefetch == OM_PREFETCH_ROWS) {
                 ahead = look_at(schedule, &next->block, &now->block,
-                                1 + (work->mode == OM_STORE_STAGED) + (schedule->pack != NULL));
+                                1 + (work->mode == OM_STORE_STAGED) + (schedule->by.pack != NULL));
                 now->block.ahead = &ahead;
             }
-            if (next->block.stream && !schedule->contiguous_output)
+            /* A merge writes one run, and its table does not list all its rows. */
+            if (next->block.stream && schedule->traits.method != OM_BY_MERGES)
                 for (int64_t copy = 0; copy < next->block.copies; copy++)
                     prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
                                          next->block.width);
@@ -247,10 +246,10 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
         if (through)
             run_buffered(work, now, through);
         else
-            schedule->kernel(&now->block);
+            schedule->by.kernel(&now->block);
     }
     if (work->mode != OM_STORE_CACHED)
-        schedule->moves->fence();
+        schedule->by.moves->fence();
 }
 
 static void walk_directly(void *context, int64_t begin, int64_t end) {
@@ -263,12 +262,12 @@ static void walk_buffered(void *context, int64_t begin, int64_t end) {
     const om_schedule *schedule = work->schedule;
     for (int64_t row = 0; row < schedule->slice; row++)
         through.rows[row] = row * schedule->pitch;
-    for (int64_t row = 0; schedule->pack && row < schedule->y.block + OM_CACHE_LINE; row++)
+    for (int64_t row = 0; schedule->by.pack && row < schedule->y.block + OM_CACHE_LINE; row++)
         through.in_rows[row] = row * schedule->pack_pitch;
     walk(work, begin, end, &through);
 }
 
-void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
+void om_run_blocks(const om_schedule *schedule, char *out, const char *in) {
     job work = {.schedule = schedule,
                 .in = in,
                 .out = out,
@@ -278,15 +277,9 @@ void om_run_schedule(const om_schedule *schedule, char *out, const char *in) {
     int64_t blocks = 1;
     for (int loop = 0; loop < schedule->loop_count; loop++)
         blocks *= loop_length(&work, loop);
-    if (blocks == 1 && work.mode == OM_STORE_CACHED && !schedule->pack) {
-        static const cursor start;
-        task only;
-        locate(&only, &work, &start);
-        schedule->kernel(&only.block);
-        return;
-    }
-    const int64_t grain = blocks / om_max(schedule->bytes / om_grain(OM_GRAIN_TRANSPOSE_BYTES), 1);
-    om_parallel_for(blocks, grain,
-                    work.mode == OM_STORE_STAGED || schedule->pack ? walk_buffered : walk_directly,
-                    &work);
+    const int64_t grain =
+        blocks / om_max(schedule->traits.bytes / om_grain(OM_GRAIN_TRANSPOSE_BYTES), 1);
+    om_parallel_for(
+        blocks, grain,
+        work.mode == OM_STORE_STAGED || schedule->by.pack ? walk_buffered : walk_directly, &work);
 }

@@ -4,15 +4,16 @@
 
 #include "transpose/kernels.h"
 #include "transpose/matrix.h"
+#include "transpose/tactic.h"
 
 enum {
     OM_MAX_LOOPS = OM_MAX_RANK + 3,
-    OM_LONG_ROW_BYTES =
-        2048, /* from this length on, partial cache lines at a row's ends hardly matter */
+    /* From this length on, partial cache lines at a row's ends hardly matter. */
+    OM_LONG_ROW_BYTES = 2048,
     OM_MAX_BLOCK_SIDE = 1024,
     OM_MAX_PACKED_ROWS = 256,
     OM_PACK_ROOM = 24 << 10,
-    OM_STAGE_BYTES = 32 << 10,
+    OM_STAGE_BYTES = 36 << 10,
 };
 
 /* A side of the matrix: axes that follow one another in one tensor, and so act there as one axis.
@@ -27,38 +28,35 @@ typedef struct om_side {
     int64_t period, stride;
     int64_t block, least; /* the usual and the shortest length of a block */
     bool cut_freely;      /* if not, blocks may start only at multiples of `block` */
-    int64_t rows[OM_MAX_PERIOD + OM_MAX_BLOCK_SIDE + OM_CACHE_LINE];
+    const int64_t *rows;
 } om_side;
 
-typedef enum om_store_mode {
-    OM_STORE_CACHED,              /* ordinary stores */
-    OM_STORE_STREAMED,            /* the kernel uses streaming stores */
-    OM_STORE_STAGED,              /* it writes to a buffer, which is streamed out in whole lines */
-    OM_STORE_STREAMED_IF_ALIGNED, /* streamed if the output's address allows it, or else staged */
-} om_store_mode;
-
-typedef struct om_schedule {
-    const char *const *names; /* of the method, for each store mode */
+/* The kernels of a method. */
+typedef struct om_movers {
     om_block_fn *kernel;
     om_pack_fn *pack; /* if not null, a block is first copied to rows `pack_pitch` bytes apart */
-    int64_t pack_pitch;
     const om_move_kernels *moves;
-    int64_t size;  /* bytes per element of the matrix */
-    int64_t bytes; /* in the whole tensor */
+} om_movers;
+
+/* One allocation holds a schedule and the tables that it points to. */
+typedef struct om_schedule {
+    om_traits traits;
+    int64_t heap_bytes;
+    const char *const *names; /* of the method, for each store mode */
+    om_movers by;
+    om_block block; /* the whole matrix, without its addresses. Each block starts as a copy of it */
+    bool is_one_block; /* whether a single call of the kernel on `block` does all the work */
     om_store_mode mode;
-    bool prefetch;
-    int64_t input_runs;     /* if not 0, a block's input rows join up into this many runs */
-    bool contiguous_output; /* a block's output is one run, so x.rows need not list all its rows */
-    bool rows_align_alike;  /* output rows are whole cache lines apart */
-    bool across;            /* as in om_block */
+    om_prefetch prefetch;
+    bool rows_align_alike; /* output rows are whole cache lines apart */
+    int64_t input_runs;    /* if not 0, a block's input rows join up into this many runs */
+    int64_t pack_pitch;
     int64_t slice, pitch; /* how many output rows are staged at a time, and how many bytes apart */
-    om_copy_axis batch;   /* a loop of which each block covers `copies` iterations */
-    int64_t copies;
+    int64_t batch_length; /* of a loop of which each block covers `block.copies` iterations */
     /* Innermost first. Three of them count blocks: along each side, and along the batch. */
     int loop_count, x_loop, y_loop, batch_loop;
-    om_copy_axis loops[OM_MAX_LOOPS];
+    const om_copy_axis *loops;
     om_side x, y;
-    om_pattern pattern;
 } om_schedule;
 
 #endif

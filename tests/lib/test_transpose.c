@@ -2,13 +2,15 @@
 
 #include <opmark/transpose.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/arith.h"
 #include "core/method.h"
 #include "core/tensor.h"
 #include "transpose/api.h"
-#include "transpose/kernels.h"
+#include "transpose/plan.h"
+#include "transpose/run.h"
 
 static const om_dtype DTYPES[] = {OM_UINT8, OM_FLOAT16, OM_FLOAT32, OM_COMPLEX64, OM_COMPLEX128};
 
@@ -57,6 +59,37 @@ static void transpose_forced(check_rng *rng, const om_tensor *out, const om_tens
     check_ok(status);
 }
 
+static om_schedule *schedule_of(om_copy_layout *layout, const om_tensor *out, const om_tensor *in,
+                                const int *perm, const om_tactic *tactic) {
+    om_isa isa;
+    check_ok(om_get_isa(&isa));
+    check_ok(om_transpose_layout(layout, out, in, perm));
+    return om_schedule_copy(layout, isa, tactic);
+}
+
+/* Any mixture of wishes must work, and not only those that a plan tries today. */
+static void transpose_by_any_tactic(check_rng *rng, const om_tensor *out, const om_tensor *in,
+                                    const int *perm) {
+    static const int sweeps[] = {0, 16, 64, 128, 256};
+    const uint64_t bits = check_bits(rng);
+    const om_tactic tactic = {.store = check_between(rng, OM_STORE_CACHED, OM_STORE_STAGED),
+                              .prefetch = check_between(rng, 0, OM_PREFETCH_TILES),
+                              .block_bytes = 4096 << check_between(rng, 0, 5),
+                              .run_bytes = 64 << check_between(rng, 0, 6),
+                              .sweep_bytes = sweeps[check_between(rng, 0, 4)],
+                              .follows_output = bits & 1,
+                              .packs = (bits & 6) == 0,
+                              .other_kernel = (bits & 24) == 0,
+                              .longer_runs = (bits & 96) == 0};
+    if (om_tensor_elements(in) == 0)
+        return;
+    om_copy_layout layout;
+    om_schedule *schedule = schedule_of(&layout, out, in, perm, &tactic);
+    om_run_schedule(schedule, (char *)out->data + layout.out_start,
+                    (const char *)in->data + layout.in_start);
+    free(schedule);
+}
+
 static void check_problem(check_rng *rng, const problem *p) {
     int64_t shape[OM_MAX_RANK];
     for (int k = 0; k < p->rank; k++)
@@ -66,11 +99,13 @@ static void check_problem(check_rng *rng, const problem *p) {
     check_tensor out =
         check_tensor_new(rng, p->dtype, p->rank, shape, p->strided ? CHECK_OUTPUT : CHECK_DENSE);
     check_tensor_protect(&in);
-    const int64_t way = check_between(rng, 0, 4);
+    const int64_t way = check_between(rng, 0, 6);
     if (way == 0)
         transpose_forced(rng, &out.view, &in.view, p->perm);
     else if (way <= 2)
         check_ok(om_transpose(&out.view, &in.view, p->perm));
+    else if (way <= 5)
+        transpose_by_any_tactic(rng, &out.view, &in.view, p->perm);
     else
         transpose_streaming(&out.view, &in.view, p->perm);
     expect_transposed(&out.view, &in.view, p->perm);
@@ -156,6 +191,31 @@ static void large_trial(check_rng *rng) {
     check_problem(rng, &p);
 }
 
+/* Every call of a contest must write the whole result, whichever tactic has its turn. */
+static void repeated_calls_trial(check_rng *rng) {
+    const om_dtype dtype = any_dtype(rng);
+    const int64_t size = (int64_t)om_dtype_size(dtype), rows = 16 * check_between(rng, 1, 40);
+    const int64_t shape[] = {rows - check_between(rng, 0, 1), om_round_up(140000 / size / rows, 8)};
+    check_tensor in = check_tensor_new(rng, dtype, 2, shape, CHECK_DENSE);
+    check_tensor out =
+        check_tensor_new(rng, dtype, 2, (int64_t[]){shape[1], shape[0]}, CHECK_DENSE);
+    const size_t bytes = (size_t)(shape[0] * shape[1] * size);
+    char *first = malloc(bytes);
+    for (int call = 0; call < 30; call++) {
+        memset(out.view.data, call, bytes);
+        check_ok(om_transpose(&out.view, &in.view, NULL));
+        if (call == 0) {
+            expect_transposed(&out.view, &in.view, (int[]){1, 0});
+            memcpy(first, out.view.data, bytes);
+        }
+        if (memcmp(first, out.view.data, bytes) != 0)
+            check_fail("call %d, by %s, differs from the first", call, om_last_method());
+    }
+    free(first);
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
 #define TRIALS(name, count)                \
     static void name(void **state) {       \
         (void)state;                       \
@@ -168,6 +228,7 @@ TRIALS(small_cells, 400)
 TRIALS(aliased_rows, 80)
 TRIALS(unmoved_rows, 150)
 TRIALS(large, 60)
+TRIALS(repeated_calls, 12)
 
 static om_tensor dense(void *data, int rank, const int64_t *shape) {
     om_tensor tensor;
@@ -246,7 +307,8 @@ typedef struct caller {
 
 static void *run_plan(void *argument) {
     caller *self = argument;
-    self->status = om_transpose_plan_run(self->plan, self->to, self->from);
+    for (int call = 0; call < 30 && self->status == OM_OK; call++) /* enough for a contest */
+        self->status = om_transpose_plan_run(self->plan, self->to, self->from);
     return NULL;
 }
 
@@ -300,6 +362,29 @@ static void methods_are_named_and_can_be_forced(void **state) {
     om_force_method(NULL);
 }
 
+/* Returns whether any of many calls had a method whose name contains `part`. */
+static bool comes_to_use(const om_tensor *out, const om_tensor *in, const char *part) {
+    bool used = false;
+    for (int call = 0; call < 40; call++) {
+        check_ok(om_transpose(out, in, NULL));
+        used |= strstr(om_last_method(), part) != NULL;
+    }
+    return used;
+}
+
+static void a_plan_tries_other_methods_unless_one_is_forced(void **state) {
+    (void)state;
+    static int32_t from[64 * 1024], to[64 * 1024];
+    const om_tensor in = dense(from, 2, (int64_t[]){64, 1024});
+    const om_tensor out = dense(to, 2, (int64_t[]){1024, 64});
+    check_ok(om_transpose(&out, &in, NULL));
+    assert_string_equal(om_last_method(), "tiles+cached");
+    assert_true(comes_to_use(&out, &in, "packed"));
+    om_force_method("tiles");
+    assert_false(comes_to_use(&out, &in, "packed"));
+    om_force_method(NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_layout),
@@ -309,11 +394,13 @@ int main(void) {
         cmocka_unit_test(aliased_rows),
         cmocka_unit_test(unmoved_rows),
         cmocka_unit_test(large),
+        cmocka_unit_test(repeated_calls),
         cmocka_unit_test(permutations_are_checked),
         cmocka_unit_test(bad_tensors_are_refused),
         cmocka_unit_test(cached_plans_tell_permutations_apart),
         cmocka_unit_test(one_plan_serves_many_threads),
         cmocka_unit_test(methods_are_named_and_can_be_forced),
+        cmocka_unit_test(a_plan_tries_other_methods_unless_one_is_forced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

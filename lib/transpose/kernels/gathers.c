@@ -66,6 +66,8 @@ INLINE void gather_row(char *to, const char *from, int64_t count, const stepping
         gather_vectors(to, from, count, by, 2, size);
     } else if (by->windows == 4) {
         gather_vectors(to, from, count, by, 4, size);
+    } else if (by->windows == 8) {
+        gather_vectors(to, from, count, by, 8, size);
     } else {
         gather_vectors(to, from, count, by, by->windows, size);
     }
@@ -94,7 +96,7 @@ static void pack_rows(const om_block *block, char *buffer, int64_t pitch) {
 
 INLINE void gather_runs(const om_block *batch, int size) {
     stepping by;
-    find_picks(&by, batch->in_rows[1], size);
+    find_picks(&by, batch->in_pitch, size);
     for (int64_t copy = 0; copy < batch->copies; copy++) {
         const om_block block = copy_of(batch, copy);
         for (int64_t x = 0; x < block.width; x++)

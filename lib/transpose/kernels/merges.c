@@ -9,7 +9,8 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
     UNROLL
     for (int k = 0; k < channels; k++)
         rows[k] = block.in + block.in_rows[k];
-    const int64_t aligned = om_steps_to_line(out, channels * size) % step;
+    const int64_t aligned =
+        gains_by_aligning(last, step) ? om_steps_to_line(out, channels * size) % step : 0;
     for (int64_t x = 0;; x = next_start(x, aligned, last, step)) {
         look_ahead(block.ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];

@@ -32,6 +32,9 @@ INLINE void move_close_rows(om_block block, int64_t x, int rows, int size) {
 
 INLINE void move_matrix(om_block block, int piece) {
     const bool packed = block.in_step == block.size && block.out_step == block.size;
+    /* A spilled move reads on into the next element of the input's row, or the gap before it. */
+    const bool may_spill = block.out_step == block.size && block.in_step >= block.size &&
+                           block.in_step <= OM_CACHE_LINE;
     int64_t x = 0;
     if (piece <= 16 && block.size == piece && !packed &&
         om_abs(block.in_step) <= 2 * OM_CACHE_LINE) {
@@ -46,7 +49,7 @@ INLINE void move_matrix(om_block block, int piece) {
             move_row(block, x, 0, block.height, piece, EXACT);
             continue;
         }
-        const bool spill = piece <= 16 && packed && x + 1 < block.width && block.height > 0;
+        const bool spill = piece <= 16 && may_spill && x + 1 < block.width && block.height > 0;
         const int64_t spilled = spill ? block.height - 1 : 0;
         move_row(block, x, 0, spilled, piece, SPILLED);
         move_row(block, x, spilled, block.height, piece, OVERLAPPED);

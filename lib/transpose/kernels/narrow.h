@@ -49,6 +49,12 @@ INLINE void regroup(vu8 *v, int count, bool collect) {
     copy_vectors(v, result, count);
 }
 
+/* Whether a row whose last vector starts at `last` is long enough to pay for aligning its stores,
+ * which takes one vector more. */
+INLINE bool gains_by_aligning(int64_t last, int step) {
+    return last >= 8 * step;
+}
+
 /* Where the vector after the one at `at` starts. The second vector starts at `aligned`, and the
  * last one at `last`, so each of those may overlap the one before it. */
 INLINE int64_t next_start(int64_t at, int64_t aligned, int64_t last, int step) {

@@ -14,6 +14,8 @@ static inline om_block copy_of(const om_block *block, int64_t copy) {
     om_block one = *block;
     one.in += copy * one.in_copy;
     one.out += copy * one.out_copy;
+    __asm__(""
+            : "+r"(one.in)); /* or the two are loaded as a vector, which waits for their stores */
     return one;
 }
 

@@ -32,7 +32,8 @@ INLINE void split_matrix(om_block block, int channels, int size) {
     UNROLL
     for (int k = 0; k < channels; k++)
         rows[k] = block.out + block.out_rows[k];
-    const int64_t aligned = om_steps_to_line(rows[0], size) % step;
+    const int64_t aligned =
+        gains_by_aligning(last, step) ? om_steps_to_line(rows[0], size) % step : 0;
     for (int64_t y = 0;; y = next_start(y, aligned, last, step)) {
         look_ahead(block.ahead, channels * VEC_BYTES);
         vu8 v[MAX_WEAVE];

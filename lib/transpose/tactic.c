@@ -1,0 +1,189 @@
+#include "transpose/tactic.h"
+
+#include "core/arith.h"
+#include "core/assert.h"
+#include "core/chooser.h"
+#include "core/method.h"
+#include "cpu/tuning.h"
+
+enum {
+    KIB = 1 << 10,
+    LINE = OM_CACHE_LINE,
+    BAND = 16,
+    NARROW_BYTES = 512,          /* input rows this short are read whole, and so in order */
+    WIDE_BYTES = 1280,           /* those this long are followed across many blocks */
+    MAX_SPREAD_ROWS = 64,        /* the most rows that the first tactic packs only to spread them */
+    MIN_TIMED_BYTES = 128 * KIB, /* a few microseconds of work */
+};
+
+/* The block that is being moved and the next one fit in half of L2. */
+static int large_block(void) {
+    return (int)om_min(om_max(om_cache_sizes()->l2 / 4, 32 * KIB), 128 * KIB);
+}
+
+static bool is_crowded(int crowding) {
+    return crowding > om_get_tuning()->l1_ways;
+}
+
+static bool is_tight(int crowding) {
+    return 2 * crowding > om_get_tuning()->l1_ways;
+}
+
+static bool should_stream(const om_traits *copy) {
+    return 2 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE);
+}
+
+/* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
+static om_prefetch usual_prefetch(const om_traits *copy, om_prefetch kind) {
+    const int64_t step = om_min(copy->in_step, LINE);
+    const int64_t spread = step > copy->size ? step / copy->size : 1;
+    const double held = (double)copy->bytes * (double)(spread + 1 + (copy->method == OM_BY_MERGES));
+    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? kind : OM_PREFETCH_NOTHING;
+}
+
+/* Merges and tiles of bytes read so many rows at once that crowded ones evict one another. */
+static bool needs_spreading(const om_traits *copy) {
+    return is_crowded(copy->in_crowding) && copy->height <= MAX_SPREAD_ROWS &&
+           (copy->method == OM_BY_MERGES || copy->size == 1);
+}
+
+/* A sweep that is two cache lines high keeps few enough rows open for the hardware to prefetch them
+ * all. Crowded input gets half as many, and crowded output is written in longer runs. */
+static om_tactic low_sweeps(const om_traits *copy) {
+    const bool in = is_tight(copy->in_crowding), out = is_crowded(copy->out_crowding);
+    return (om_tactic){.prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .block_bytes = large_block(),
+                       .run_bytes = KIB,
+                       .sweep_bytes = in && !out                              ? LINE
+                                      : out && !is_crowded(copy->in_crowding) ? 4 * LINE
+                                                                              : 2 * LINE,
+                       .follows_output = copy->method == OM_BY_ELEMENTS,
+                       .packs = needs_spreading(copy)};
+}
+
+/* Tall, narrow blocks. Memory serves the next lines of hundreds of rows faster than it serves a
+ * short piece of one row after another. */
+static om_tactic strips(const om_traits *copy, om_store_mode store) {
+    return (om_tactic){.store = store,
+                       .prefetch = OM_PREFETCH_TILES,
+                       .block_bytes = copy->size <= 2 ? 16 * KIB : 32 * KIB,
+                       .run_bytes = copy->size <= 2 ? 512 : KIB};
+}
+
+/* Large blocks whose input is prefetched row by row. */
+static om_tactic slabs(const om_traits *copy, om_store_mode store) {
+    return (om_tactic){
+        .store = store,
+        .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+        .block_bytes = large_block(),
+        .run_bytes = 768,
+        .sweep_bytes = is_crowded(copy->in_crowding) && !is_crowded(copy->out_crowding) ? LINE : 0,
+        .packs = needs_spreading(copy)};
+}
+
+/* Low blocks that span a narrow matrix, and so read its input in the order of its addresses. */
+static om_tactic whole_rows(const om_traits *copy, om_store_mode store) {
+    om_tactic tactic = slabs(copy, store);
+    tactic.block_bytes = 16 * KIB;
+    tactic.run_bytes = copy->size == 1 ? 512 : 256;
+    tactic.sweep_bytes = is_tight(copy->out_crowding) ? 0 : LINE;
+    return tactic;
+}
+
+/* For rows that are crowded in both tensors. A block goes to the staging buffer band by band and
+ * leaves it row by row, so only a few rows of a tensor are ever open. */
+static om_tactic bands(const om_traits *copy) {
+    return (om_tactic){.store = OM_STORE_STAGED,
+                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .block_bytes = 24 * KIB,
+                       .run_bytes = copy->size == 1 ? 256 : 512,
+                       .sweep_bytes = BAND};
+}
+
+static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
+    const int64_t row_bytes = copy->width * copy->size;
+    if (copy->method != OM_BY_TILES || needs_spreading(copy))
+        return slabs(copy, store);
+    if (row_bytes <= NARROW_BYTES)
+        return whole_rows(copy, store);
+    if (is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding) && copy->size <= 4 &&
+        !om_method_forced("streamed"))
+        return bands(copy);
+    return row_bytes >= WIDE_BYTES && !is_crowded(copy->in_crowding) ? strips(copy, store)
+                                                                     : slabs(copy, store);
+}
+
+om_tactic om_first_tactic(const om_traits *copy) {
+    if (om_method_forced("staged"))
+        return first_streaming(copy, OM_STORE_STAGED);
+    return om_prefer_method("streamed", "cached", should_stream(copy))
+               ? first_streaming(copy, OM_STORE_STREAMED)
+               : low_sweeps(copy);
+}
+
+/* Each of these is the best on some kind of layout. */
+static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
+    const int large = large_block();
+    om_tactic other_height = low_sweeps(copy);
+    other_height.sweep_bytes = other_height.sweep_bytes == 2 * LINE ? LINE : 2 * LINE;
+    other_height.packs = false;
+    *next++ = other_height;
+    *next++ = (om_tactic){.block_bytes = large / 2, .run_bytes = 2 * LINE, .longer_runs = true};
+    *next++ = (om_tactic){.block_bytes = 16 * KIB, .run_bytes = LINE};
+    *next++ = (om_tactic){.block_bytes = 16 * KIB, .run_bytes = 4 * KIB, .follows_output = true};
+    *next++ = (om_tactic){.block_bytes = large,
+                          .run_bytes = KIB,
+                          .sweep_bytes = 4 * LINE,
+                          .follows_output = true,
+                          .other_kernel = true};
+    if (is_tight(copy->in_crowding))
+        *next++ = (om_tactic){
+            .block_bytes = 16 * KIB, .run_bytes = 4 * LINE, .follows_output = true, .packs = true};
+    if (copy->bytes > om_cache_sizes()->l2)
+        *next++ = strips(copy, OM_STORE_CACHED);
+    return next;
+}
+
+/* These calls are long, so only the likely winners are tried. */
+static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
+    const bool is_narrow = copy->width * copy->size <= NARROW_BYTES;
+    const bool in_cache = copy->bytes <= om_cache_sizes()->last;
+    *next++ = slabs(copy, OM_STORE_STREAMED);
+    if (copy->method == OM_BY_TILES && !is_narrow && is_crowded(copy->in_crowding))
+        *next++ = bands(copy);
+    else if (copy->method == OM_BY_TILES && (!is_narrow || in_cache))
+        *next++ = strips(copy, OM_STORE_STREAMED);
+    if (2 * copy->bytes <= om_cache_sizes()->last || copy->method == OM_BY_ELEMENTS) {
+        *next = slabs(copy, OM_STORE_STREAMED);
+        next->prefetch = OM_PREFETCH_NOTHING;
+        next++->sweep_bytes = 2 * LINE;
+    }
+    return next;
+}
+
+/* Whether the data stays in the last cache depends on what else runs, so around the threshold both
+ * kinds of store compete. Those of one kind follow one another, and warm the cache for one another.
+ */
+int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
+    if (copy->bytes < MIN_TIMED_BYTES || om_any_method_forced())
+        return 0;
+    om_tactic *next = rivals;
+    if (!should_stream(copy)) {
+        next = add_cached(next, copy);
+        if (4 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE))
+            *next++ = first_streaming(copy, OM_STORE_STREAMED);
+    } else {
+        next = add_streaming(next, copy);
+        if (2 * copy->bytes <= om_cache_sizes()->last) {
+            *next++ = strips(copy, OM_STORE_CACHED);
+            *next = low_sweeps(copy);
+            next++->prefetch = OM_PREFETCH_NOTHING;
+        }
+    }
+    OM_ASSERT(next - rivals < OM_MAX_CANDIDATES);
+    return (int)(next - rivals);
+}
+
+int om_calls_per_heat(const om_traits *copy) {
+    return 2 * copy->bytes > om_cache_sizes()->last ? 1 : 2;
+}
