@@ -124,13 +124,23 @@ om_tactic om_first_tactic(const om_traits *copy) {
 /* Each of these is the best on some kind of layout. */
 static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
     const int large = large_block();
-    om_tactic other_height = low_sweeps(copy);
+    om_tactic other_height = low_sweeps(copy), other_order = other_height;
     other_height.sweep_bytes = other_height.sweep_bytes == 2 * LINE ? LINE : 2 * LINE;
     other_height.packs = false;
+    other_order.follows_output = !other_order.follows_output;
     *next++ = other_height;
-    *next++ = (om_tactic){.block_bytes = large / 2, .run_bytes = 2 * LINE, .longer_runs = true};
+    *next++ = other_order;
     *next++ = (om_tactic){.block_bytes = 16 * KIB, .run_bytes = LINE};
-    *next++ = (om_tactic){.block_bytes = 16 * KIB, .run_bytes = 4 * KIB, .follows_output = true};
+    *next++ = (om_tactic){.block_bytes = large / 2, .run_bytes = 2 * LINE, .longer_runs = true};
+    /* Threads do better if each has output rows of its own. */
+    *next++ = (om_tactic){.block_bytes = large / 2,
+                          .run_bytes = 4 * LINE,
+                          .follows_output = true,
+                          .longer_runs = true};
+    *next++ = (om_tactic){.block_bytes = copy->method == OM_BY_TILES ? large : 16 * KIB,
+                          .run_bytes = 4 * KIB,
+                          .sweep_bytes = 2 * LINE,
+                          .follows_output = true};
     *next++ = (om_tactic){.block_bytes = large,
                           .run_bytes = KIB,
                           .sweep_bytes = 4 * LINE,
