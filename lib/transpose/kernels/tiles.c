@@ -109,11 +109,11 @@ INLINE void move_side(const matrix *of, span xs, span all, span body, int64_t la
 static void sweep_matrix(const matrix *of, span xs, span ys) {
     const om_block *block = of->block;
     const int shift = __builtin_ctzll(block->size);
-    int64_t rows = block->sweep;
-    while (2 * rows * block->width << shift <= PART_BYTES)
-        rows *= 2;
-    for (int64_t top = ys.begin; top < ys.end; top += rows) {
-        const span body = {top, om_min(top + rows, ys.end)};
+    int64_t height = block->sweep;
+    while (2 * height * block->width << shift <= PART_BYTES)
+        height *= 2;
+    for (int64_t top = ys.begin; top < ys.end; top += height) {
+        const span body = {top, om_min(top + height, ys.end)};
         const span all = {top == ys.begin ? 0 : top, body.end == ys.end ? block->height : body.end};
         const bool has_edge = all.begin < body.begin || all.end > body.end;
         const int64_t step = has_edge ? STRIPS_PER_PART * OM_CACHE_LINE >> shift : xs.end;
