@@ -37,7 +37,7 @@ INLINE void multiply(line tile[TILE], const float *const scalars[TILE], int64_t 
     EACH (i, TILE)
         EACH (v, vectors)
             tile[i].part[v] = (vf32){0};
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int64_t k = 0; k < count; k++) {
         vf32 factors[PANEL_VECTORS];
         EACH (v, vectors)
