@@ -1,10 +1,9 @@
 /* The method for few rows. Vectors run along a key or a value, which are read where they lie and
  * converted in registers. */
-#include "attention/kernels/blocks.h"
+#include "attention/kernels/prefetch.h"
 
 enum {
     BLOCK_KEYS = 64, /* decides the order of sums */
-    KEYS_PER_STEP = 8,
     TILE_ROWS = 3,
     TILE = 4, /* the keys of a register tile, or its vectors of a value */
 };
@@ -80,15 +79,15 @@ INLINE void add_products(vf32 tile[TILE_ROWS][TILE], int i, const char *from, co
 }
 
 /* A last tile that is not full repeats its last key. */
-INLINE void score_as(float *scores, const vf32 *queries, block keys, lookahead *ahead, int rows,
+INLINE void score_as(float *scores, const vf32 *queries, block keys, streams *ahead, int rows,
                      om_dtype dtype) {
     for (int64_t key = 0; key < keys.count; key += TILE) {
-        prefetch_step(ahead);
         const char *from[TILE];
         EACH (i, TILE)
             from[i] = keys.data + om_min(key + i, keys.count - 1) * keys.stride;
         vf32 tile[TILE_ROWS][TILE] = {0};
         for (int64_t v = 0; v < keys.vectors; v++) {
+            advance(ahead, TILE * LANES32 * float_bytes(dtype));
             vf32 factors[TILE_ROWS];
             EACH (row, rows)
                 factors[row] = (vf32)vec_load_once(&queries[row * keys.vectors + v]);
@@ -103,22 +102,20 @@ INLINE void score_as(float *scores, const vf32 *queries, block keys, lookahead *
 
 /* A last tile that is not full repeats its last vector. */
 INLINE void add_values_as(vf32 *sums, const float *decays, const float *weights, block values,
-                          lookahead *ahead, int rows, om_dtype dtype) {
+                          streams *ahead, int rows, om_dtype dtype) {
     for (int64_t v = 0; v < values.vectors; v += TILE) {
         int64_t offsets[TILE];
         EACH (i, TILE)
             offsets[i] = om_min(v + i, values.vectors - 1) * LANES32 * float_bytes(dtype);
         vf32 tile[TILE_ROWS][TILE] = {0};
-        for (int64_t key = 0; key < values.count;) {
-            prefetch_step(ahead);
-            for (const int64_t end = om_min(key + KEYS_PER_STEP, values.count); key < end; key++) {
-                const char *from = values.data + key * values.stride;
-                vf32 factors[TILE_ROWS];
-                EACH (row, rows)
-                    factors[row] = f32_splat(weights[row * BLOCK_KEYS + key]);
-                EACH (i, TILE)
-                    add_products(tile, i, from + offsets[i], factors, rows, dtype);
-            }
+        for (int64_t key = 0; key < values.count; key++) {
+            advance(ahead, TILE * LANES32 * float_bytes(dtype));
+            const char *from = values.data + key * values.stride;
+            vf32 factors[TILE_ROWS];
+            EACH (row, rows)
+                factors[row] = f32_splat(weights[row * BLOCK_KEYS + key]);
+            EACH (i, TILE)
+                add_products(tile, i, from + offsets[i], factors, rows, dtype);
         }
         EACH (i, TILE) {
             if (v + i >= values.vectors)
@@ -142,24 +139,26 @@ INLINE int rows_of_tile(int64_t left) {
                    : WITH_FLOAT_DTYPE(dtype, function, __VA_ARGS__, 3))
 
 __attribute__((noinline)) static void score(const workspace *space, const block *keys, int64_t rows,
-                                            const lookahead *wanted) {
-    lookahead ahead = *wanted;
+                                            streams *shared) {
+    streams ahead = *shared;
     for (int64_t row = 0, count; row < rows; row += count) {
         count = rows_of_tile(rows - row);
         WITH_ROWS_AND_DTYPE(count, keys->dtype, score_as, space->scores + row * BLOCK_KEYS,
                             (const vf32 *)space->queries + row * keys->vectors, *keys, &ahead);
     }
+    *shared = ahead;
 }
 
 __attribute__((noinline)) static void add_values(const workspace *space, const block *values,
-                                                 int64_t rows, const lookahead *wanted) {
-    lookahead ahead = *wanted;
+                                                 int64_t rows, streams *shared) {
+    streams ahead = *shared;
     for (int64_t row = 0, count; row < rows; row += count) {
         count = rows_of_tile(rows - row);
         WITH_ROWS_AND_DTYPE(count, values->dtype, add_values_as,
                             (vf32 *)space->sums + row * values->vectors, space->decays + row,
                             space->scores + row * BLOCK_KEYS, *values, &ahead);
     }
+    *shared = ahead;
 }
 
 /* Turns a row's scores into weights. It sees only the first `visible` of the `count` keys. */
@@ -204,8 +203,9 @@ static void run_panel(const attention_task *task, const workspace *space, span r
     for (span keys = first_block(task, BLOCK_KEYS), next; keys.count > 0; keys = next) {
         next = next_block(keys, task->end_key);
         block data = block_of(task, space, KEY, keys);
-        lookahead ahead =
-            look_ahead(task, VALUE, keys, BLOCK_KEYS, passes * om_ceil_div(keys.count, TILE));
+        const int64_t steps = om_ceil_div(keys.count, TILE) * data.vectors +
+                              om_ceil_div(width, TILE * LANES32) * keys.count;
+        streams ahead = start_streams(task, next, BLOCK_KEYS, passes * steps);
         score(space, &data, rows.count, &ahead);
         if (masked)
             read_mask(space->mask, BLOCK_KEYS, task, rows, keys);
@@ -215,9 +215,6 @@ static void run_panel(const attention_task *task, const workspace *space, span r
             weigh(space, row, keys.count, om_max(om_min(visible, keys.count), 0), masked);
         }
         data = block_of(task, space, VALUE, keys);
-        ahead = look_ahead(task, KEY, next, BLOCK_KEYS,
-                           passes * om_ceil_div(data.vectors, TILE) *
-                               om_ceil_div(keys.count, KEYS_PER_STEP));
         add_values(space, &data, rows.count, &ahead);
     }
     write_rows(task, rows, space->sums, width, space->peaks, space->totals);

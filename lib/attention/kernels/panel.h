@@ -4,7 +4,7 @@
 #ifndef OM_ATTENTION_KERNELS_PANEL_H
 #define OM_ATTENTION_KERNELS_PANEL_H
 
-#include "attention/kernels/blocks.h"
+#include "attention/kernels/prefetch.h"
 
 /* The lines of a register tile. AVX-512 and NEON have 32 registers, and the others 16. */
 #if VEC_BYTES == 64 || defined(OM_TARGET_NEON)

@@ -21,7 +21,7 @@ typedef struct visit {
     span keys;
     block key_block, value_block;
     enum { UNCHECKED, MODERATE, EXTREME } numbers;
-    lookahead next_keys, next_values;
+    lookahead ahead;
 } visit;
 
 /* Rows that start an odd number of cache lines apart are spread over all sets of the cache. */
@@ -138,7 +138,7 @@ static void attend(const attention_task *task, const workspace *space, const pan
     if (used.count <= 0)
         return;
     const block keys = part_of(now->key_block, used), values = part_of(now->value_block, used);
-    score(space->scores, at, &keys, run_length(problem), &now->next_keys);
+    score(space->scores, at, &keys, run_length(problem), &now->ahead);
     if (mask.data)
         transpose(space->scores->part, PANEL_VECTORS, mask.data + used.first, mask.stride,
                   at->vectors, used.count, ADD, 1);
@@ -146,7 +146,7 @@ static void attend(const attention_task *task, const workspace *space, const pan
         hide_later_keys(space->scores, at, (span){first + used.first, used.count}, problem->group);
     line decay;
     weigh(space->scores, used.count, at, &decay);
-    add_values(at, &decay, space->scores, &values, &now->next_values);
+    add_values(at, &decay, space->scores, &values, &now->ahead);
 }
 
 /* A tile of values takes a few columns from every row. If the rows are far apart, those fall into
@@ -178,10 +178,8 @@ static void run(const attention_task *task, char *scratch) {
         now.key_block = block_of(task, KEY, now.keys, space.keys, space.key_stride);
         now.value_block = block_of(task, VALUE, now.keys, space.values, space.value_stride);
         now.numbers = UNCHECKED;
-        now.next_keys =
-            look_ahead(task, KEY, next, BLOCK_KEYS, panels * om_ceil_div(now.keys.count, TILE));
-        now.next_values =
-            look_ahead(task, VALUE, next, BLOCK_KEYS, panels * om_ceil_div(problem->width, TILE));
+        const int64_t tiles = om_ceil_div(now.keys.count, TILE) + om_ceil_div(problem->width, TILE);
+        now.ahead = look_ahead(task, next, BLOCK_KEYS, panels * tiles);
         for (int64_t index = task->first_panel; index < task->end_panel; index++) {
             /* With a single block, each panel can have the memory of the one before it. */
             const panel at =
