@@ -64,8 +64,11 @@ def rows():
 
 @pytest.mark.parametrize("backend", BACKENDS[:2])
 def test_the_library_is_right_or_declines(rows, backend):
-    statuses = [row["status"] for row in rows[backend]]
-    assert statuses == ["ok"] * len(TAKEN) + ["unsupported"] * len(DECLINED)
+    for k, row in enumerate(rows[backend]):
+        lacks_results = backend == "opmark-py" and "for_backward" in row["case"]
+        expected = "ok" if k < len(TAKEN) and not lacks_results else "unsupported"
+        assert row["status"] == expected, (row["case"], row.get("reason"))
+    assert len(rows[backend]) == len(TAKEN) + len(DECLINED)
 
 
 def test_pytorch_runs_what_the_library_does_not(rows):

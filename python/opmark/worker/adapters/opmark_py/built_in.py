@@ -1,33 +1,19 @@
-"""libopmark through its Python package: on tiny cases, the fair match for the frameworks."""
+"""The built-in operators."""
 
 from __future__ import annotations
 
-import dataclasses
 import weakref
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import opmark
 
-from ..hosted import Case, Kernel
-from ._declare import Prepare, declared_in, implements
-from ._fft import FFTS, fft_arguments
-from ._quantized import COMPARISONS, quantization
-from ._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, columns, distribution_name, scalars
-from ._types import Array
-
-VERSION = f"{opmark.__version__} ({opmark.get_isa()})"
-
-
-def set_threads(count: int) -> int:
-    opmark.set_num_threads(count)
-    return opmark.get_num_threads()
-
-
-def as_numpy(result: Any) -> np.ndarray[Any, Any]:
-    return np.asarray(result.values if isinstance(result, opmark.QTensor) else result)
+from ...hosted import Case, Kernel
+from .._declare import implements
+from .._fft import FFTS, fft_arguments
+from .._quantized import COMPARISONS, quantization
+from .._samplers import ROW_SAMPLERS, SCALAR_SAMPLERS, columns, distribution_name, scalars
+from .._types import Array
 
 
 @implements("transpose")
@@ -158,13 +144,3 @@ def fft(case: Case) -> Kernel:
     function = getattr(opmark.fft, case.op)
     weakref.finalize(case, opmark.fft.clear_cache)  # or the next case inherits scratch memory
     return Kernel(partial(function, case.inputs[0], *fft_arguments(case), out=case.given()))
-
-
-def _naming_its_method(prepare: Prepare, case: Case) -> Kernel:
-    """An older package, named with `@`, may lack last_method."""
-    return dataclasses.replace(prepare(case), method=getattr(opmark, "last_method", None))
-
-
-OPERATORS = {
-    name: partial(_naming_its_method, prepare) for name, prepare in declared_in(__name__).items()
-}
