@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import importlib
+import re
 import sys
 from collections.abc import Iterator
 
@@ -20,13 +21,24 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/aten_backends_page.py. Do not edit. -->
 
-`torch` and `torch-compile` run every [ATen operator](aten.md). The other frameworks run those on
-this page, in all their usual overloads. A name that ends in `[_]` also has its form in place.
-A backend may still [decline some cases](aten-on-frameworks.md#unsupported-cases).
+`torch`, `torch-compile` and `torch-opmark` run every [ATen operator](aten.md). The other frameworks
+run those on this page, in all their usual overloads. A name that ends in `[_]` also has its form in
+place. A backend may still [decline some cases](aten-on-frameworks.md#unsupported-cases).
+
+## libopmark
+
+`opmark` and `opmark-py` run these on the CPU, in float32, bfloat16 and float16. Their products have
+no `alpha` or `beta`, and their attention has no dropout.
+
 """
 
 sys.path.append(str(ROOT / "python/opmark"))
 aten = importlib.import_module("worker.adapters._aten")
+
+
+def libopmarks() -> str:
+    names = re.findall(r'ATEN_OP\("(\w+)"', (ROOT / "backends/opmark_aten/aten.h").read_text())
+    return code(name + "[_]" * (name + "_" in names) for name in names if name[-1] != "_") + "\n"
 
 
 def sections() -> Iterator[str]:
@@ -45,7 +57,7 @@ def sections() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    page = "\n".join([INTRODUCTION, *sections()])
+    page = "\n".join([INTRODUCTION + libopmarks(), *sections()])
     if sys.argv[1:] == ["--write"]:
         PAGE.write_text(page)
     elif sys.argv[1:]:
