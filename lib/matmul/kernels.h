@@ -27,21 +27,34 @@ typedef struct matmul_copy_kernels {
                   int64_t stride, int64_t rows, int64_t columns, om_dtype dtype);
 } matmul_copy_kernels;
 
+enum { MATMUL_SMALL_SIDE = 32 };
+
+typedef struct matmul_small_kernels {
+    /* Does a whole product, none of whose lengths is above MATMUL_SMALL_SIDE. */
+    void (*multiply)(const matmul_product *product, int64_t rows, int64_t columns, om_dtype dtype);
+} matmul_small_kernels;
+
 /* to = (a b + totals) + bias, for one block. All are float32, and `a`, `to`, `totals` and `bias`
- * have dense rows. The last two may be absent. */
-typedef struct matmul_strip {
+ * have dense rows. The last two may be absent. The kernel works on whole tiles, so `to`, `totals`
+ * and `bias` reach to the end of a vector, and to om_tiled_rows. */
+typedef struct matmul_block {
     int64_t rows, columns, depth;
     matmul_matrix a, to, totals, bias;
     const float *panels;
     int64_t panel_stride;
-    matmul_ahead ahead;
-} matmul_strip;
+} matmul_block;
 
 typedef struct matmul_tile_kernels {
-    int rows, short_rows; /* a strip takes as long as if it had one of these two heights */
+    int rows, short_rows; /* the two heights of a tile */
     int columns;          /* of a panel */
-    void (*multiply)(matmul_strip *strip);
+    void (*multiply)(const matmul_block *block, matmul_ahead *ahead);
 } matmul_tile_kernels;
+
+/* The least number of rows, from `rows` up, that tiles of the two heights add up to. */
+static inline int64_t om_tiled_rows(int64_t rows, int tall, int short_rows) {
+    const int step = tall - short_rows; /* a power of two */
+    return rows < short_rows ? short_rows : (rows + step - 1) & -step;
+}
 
 /* sums = a b, or sums += a b, for an `a` of few rows, which has been loaded into scratch. */
 typedef struct matmul_stream {
@@ -53,7 +66,7 @@ typedef struct matmul_stream {
     bool adds;
 } matmul_stream;
 
-enum { MATMUL_SPARE_COLUMNS = 32 };
+enum { MATMUL_MAX_STREAMED_ROWS = 16, MATMUL_SPARE_COLUMNS = 32 };
 
 typedef struct matmul_stream_kernels {
     int64_t block; /* the depth may be cut at multiples of this without changing the result */

@@ -1,8 +1,8 @@
-/* A view of one matrix. */
+/* Views of one matrix, and of the matrices of one product. */
 #ifndef OM_MATMUL_MATRIX_H
 #define OM_MATMUL_MATRIX_H
 
-#include <stdint.h>
+#include <opmark/core.h>
 
 /* Strides are in bytes. An absent matrix has null data. */
 typedef struct matmul_matrix {
@@ -19,6 +19,27 @@ static inline matmul_matrix om_matrix_from(matmul_matrix matrix, int64_t row, in
 
 static inline matmul_matrix om_matrix_transposed(matmul_matrix matrix) {
     return (matmul_matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
+/* Whether a kernel can read a matrix, or write it, where it lies. */
+static inline bool om_has_float_rows(matmul_matrix matrix, om_dtype dtype) {
+    return dtype == OM_FLOAT32 && matrix.column_stride == sizeof(float);
+}
+
+/* Row-major scratch, whose stride counts floats. */
+static inline matmul_matrix om_scratch_matrix(const float *data, int64_t stride) {
+    return (matmul_matrix){(char *)data, stride * (int64_t)sizeof *data, sizeof *data};
+}
+
+/* out = a b + bias, where `a` is rows by depth and `b` is depth by columns. */
+typedef struct matmul_product {
+    matmul_matrix out, a, b, bias;
+    int64_t depth;
+} matmul_product;
+
+static inline bool om_writes_in_place(const matmul_product *product, om_dtype out_dtype) {
+    return om_has_float_rows(product->out, out_dtype) &&
+           (!product->bias.data || om_has_float_rows(product->bias, out_dtype));
 }
 
 #endif

@@ -5,12 +5,12 @@
 #include "core/method.h"
 
 OM_DISPATCH_TABLE(matmul_copy_kernels, om_matmul_copy_kernels);
+OM_DISPATCH_TABLE(matmul_small_kernels, om_matmul_small_kernels);
 OM_DISPATCH_TABLE(matmul_tile_kernels, om_matmul_tile_kernels);
 OM_DISPATCH_TABLE(matmul_stream_kernels, om_matmul_dot_kernels);
 OM_DISPATCH_TABLE(matmul_stream_kernels, om_matmul_sweep_kernels);
 
 enum {
-    MAX_STREAMED_ROWS = 16,
     /* A sum is split into pieces for threads if the output is too small to share out. */
     MAX_PIECES = 64,
     MAX_PIECE_SUMS = 1 << 20,
@@ -31,7 +31,8 @@ static double tile_cost(const matmul_plan *plan, om_dtype dtype, int64_t rows, i
     /* A last tile that is one vector wide waits for its additions. */
     const double width =
         (double)padded + (padded % plan->tiles->columns == lanes ? lanes / 3.0 : 0);
-    double cost = (double)om_max(rows + rows % 2, plan->tiles->short_rows) * width * k / 2;
+    double cost =
+        (double)om_tiled_rows(rows, plan->tiles->rows, plan->tiles->short_rows) * width * k / 2;
     cost += (double)padded * k * copy_cost(b, size, 2.5, lanes) * (1 + m / 1024);
     if (!om_has_float_rows(a, dtype))
         cost += m * k * copy_cost(a, size, 2.5, lanes) * (1 + n / 512);
@@ -51,18 +52,28 @@ static void orient_tiles(const matmul_plan *plan, matmul_problem *problem) {
         om_matmul_transpose(problem);
 }
 
+static bool is_small(const matmul_problem *problem, int lanes) {
+    const int64_t depth = problem->first.depth;
+    if (om_max(om_max(problem->rows, problem->columns), depth) > MATMUL_SMALL_SIDE)
+        return false;
+    const int64_t products =
+        om_round_up(problem->rows, 4) * ((problem->columns + lanes - 1) & -lanes) * depth;
+    return om_any_method_forced() ? om_method_forced("small") : products <= 512 * lanes;
+}
+
 /* The method for `few` rows times a `b` of `many` columns. */
 static matmul_method choose_method(const matmul_problem *problem, int64_t few, int64_t many,
                                    matmul_matrix b, int lanes) {
     const int64_t size = om_element_size(problem->dtype), depth = problem->first.depth;
-    if (few > MAX_STREAMED_ROWS || depth == 0)
+    if (few > MATMUL_MAX_STREAMED_ROWS || depth == 0)
         return MATMUL_TILES;
-    if (b.row_stride == size &&
-        om_prefer_method("dots", "tiles", few <= 12 && depth >= 2 * lanes * few) &&
-        !om_method_forced("sweeps"))
+    /* Each dot product ends with a sum across lanes, and each sweep has a cost to start it. */
+    const bool dots_pay = few <= 14 && (depth >= lanes * (2 * few + 3) || many <= 2);
+    const bool sweeps_pay = few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few);
+    if (b.row_stride == size && !om_method_forced("sweeps") &&
+        om_prefer_method("dots", "tiles", dots_pay))
         return MATMUL_DOTS;
-    if (b.column_stride == size &&
-        om_prefer_method("sweeps", "tiles", few <= 8 && many >= 4 * lanes))
+    if (b.column_stride == size && om_prefer_method("sweeps", "tiles", sweeps_pay))
         return MATMUL_SWEEPS;
     return MATMUL_TILES;
 }
@@ -84,6 +95,13 @@ matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {
                                            [MATMUL_SWEEPS] = {"sweeps", "sweeps+split"}};
     matmul_plan plan = {.copies = om_matmul_copy_kernels[isa],
                         .tiles = om_matmul_tile_kernels[isa]};
+    if (is_small(problem, plan.copies->lanes)) {
+        if (problem->first.out.row_stride == om_element_size(problem->dtype) &&
+            problem->rows > problem->columns)
+            om_matmul_transpose(problem);
+        return (matmul_plan){
+            .method = MATMUL_SMALL, .name = "small", .small = om_matmul_small_kernels[isa]};
+    }
     const bool is_tall = problem->rows > problem->columns;
     plan.method = choose_method(
         problem, om_min(problem->rows, problem->columns), om_max(problem->rows, problem->columns),

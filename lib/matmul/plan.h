@@ -5,12 +5,13 @@
 #include "matmul/kernels.h"
 #include "matmul/problem.h"
 
-typedef enum matmul_method { MATMUL_TILES, MATMUL_DOTS, MATMUL_SWEEPS } matmul_method;
+typedef enum matmul_method { MATMUL_SMALL, MATMUL_TILES, MATMUL_DOTS, MATMUL_SWEEPS } matmul_method;
 
 typedef struct matmul_plan {
     matmul_method method;
     const char *name;
     const matmul_copy_kernels *copies;
+    const matmul_small_kernels *small;
     const matmul_tile_kernels *tiles;
     const matmul_stream_kernels *streams;
     int64_t piece; /* the depth of each of the parts into which a sum is split, or 0 */
@@ -18,10 +19,5 @@ typedef struct matmul_plan {
 
 /* May transpose the problem. Nothing here depends on the tuning or on the thread count. */
 matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa);
-
-/* Whether the tile kernel can read a matrix, or write it, where it lies. */
-static inline bool om_has_float_rows(matmul_matrix matrix, om_dtype dtype) {
-    return dtype == OM_FLOAT32 && matrix.column_stride == sizeof(float);
-}
 
 #endif

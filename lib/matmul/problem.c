@@ -79,12 +79,9 @@ void om_matmul_transpose(matmul_problem *problem) {
 
 matmul_product om_matmul_product(const matmul_problem *problem, int64_t index) {
     matmul_product product = problem->first;
-    matmul_matrix *const matrices[] = {&product.out, &product.a, &product.b, &product.bias};
     if (index == problem->products - 1)
         product.depth = problem->last_depth;
     for (const om_axis *axis = problem->batch.axes; index > 0; index /= axis++->length)
-        for (int k = 0; k < MATMUL_OPERANDS; k++)
-            if (matrices[k]->data)
-                matrices[k]->data += index % axis->length * axis->stride[k];
+        om_matmul_move(&product, axis, index % axis->length);
     return product;
 }

@@ -8,12 +8,6 @@
 /* The operands, in the order of their strides in an om_axis. */
 enum { MATMUL_OUT, MATMUL_A, MATMUL_B, MATMUL_BIAS, MATMUL_OPERANDS };
 
-/* out = a b + bias, where `a` is rows by depth and `b` is depth by columns. */
-typedef struct matmul_product {
-    matmul_matrix out, a, b, bias;
-    int64_t depth;
-} matmul_product;
-
 typedef struct matmul_problem {
     om_dtype dtype, out_dtype;
     int64_t rows, columns, products;
@@ -30,5 +24,16 @@ void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_
 void om_matmul_transpose(matmul_problem *problem);
 
 matmul_product om_matmul_product(const matmul_problem *problem, int64_t index);
+
+/* Moves a product's matrices along an axis of the batch. */
+static inline void om_matmul_move(matmul_product *product, const om_axis *axis, int64_t steps) {
+    product->out.data += steps * axis->stride[MATMUL_OUT];
+    if (product->depth > 0) {
+        product->a.data += steps * axis->stride[MATMUL_A];
+        product->b.data += steps * axis->stride[MATMUL_B];
+    }
+    if (product->bias.data)
+        product->bias.data += steps * axis->stride[MATMUL_BIAS];
+}
 
 #endif

@@ -10,9 +10,9 @@
 
 static const om_dtype DTYPES[] = {OM_FLOAT32, OM_BFLOAT16, OM_FLOAT16};
 
-static const char *const METHODS[] = {"tiles", "dots", "sweeps"};
+static const char *const METHODS[] = {"small", "tiles", "dots", "sweeps"};
 enum { METHOD_COUNT = sizeof METHODS / sizeof *METHODS };
-static int uses[METHOD_COUNT][2]; /* without and with a split sum */
+static int uses[METHOD_COUNT][2]; /* without and with a split sum, which `small` lacks */
 
 typedef struct product {
     check_tensor out, a, b, bias;
@@ -192,7 +192,7 @@ static void large_products_are_exact(void **state) {
     (void)state;
     check_trials(150, large_trial);
     for (int k = 0; k < METHOD_COUNT; k++)
-        if (check_scale() >= 1 && (!uses[k][0] || !uses[k][1]))
+        if (check_scale() >= 1 && (!uses[k][0] || (k > 0 && !uses[k][1])))
             fail_msg("the trials missed a form of '%s'", METHODS[k]);
 }
 

@@ -1,4 +1,4 @@
-/* Multiplies a strip of `a` by packed panels of `b`, one register tile at a time. */
+/* Multiplies rows of `a` by packed panels of `b`, one register tile at a time. */
 #include "core/arith.h"
 #include "core/dispatch.h"
 #include "cpu/caches.h"
@@ -8,8 +8,6 @@
 #include "simd/float_memory.h"
 
 enum { SHORT_ROWS = 4, UNROLLED_STEPS = 2 * MATMUL_STEPS_PER_PREFETCH };
-
-typedef vf32 tile[TILE_ROWS][TILE_VECTORS];
 
 /* The part of a matmul_ahead that stays in registers. */
 typedef struct cursor {
@@ -37,12 +35,12 @@ INLINE void prefetch_twice(cursor *at, matmul_ahead *ahead) {
     at->next += 2 * (uintptr_t)at->pace;
 }
 
-INLINE void step(tile sums, const float *const *a, int64_t k, const float *b, int rows,
-                 int vectors) {
+INLINE void step(vf32 sums[][TILE_VECTORS], const float *const *a, int64_t k, const float *b,
+                 int rows, int vectors) {
     vf32 factors[TILE_VECTORS];
     UNROLL
     for (int v = 0; v < vectors; v++)
-        factors[v] = (vf32)vec_load_once(b + v * LANES32);
+        factors[v] = load_sum(b + v * LANES32);
     UNROLL
     for (int r = 0; r < rows; r++) {
         const vf32 factor = f32_splat(a[r][k]);
@@ -52,98 +50,94 @@ INLINE void step(tile sums, const float *const *a, int64_t k, const float *b, in
     }
 }
 
-INLINE char *vector_at(const matmul_matrix *matrix, int64_t row, int64_t column) {
-    return matrix->data + row * matrix->row_stride + column * (int64_t)sizeof(float);
+/* Hiding each row's address keeps the compiler from computing all of them ahead of the loop, where
+ * they would only be spilled. */
+INLINE char *next_row(char *row, int64_t stride) {
+    __asm__("" : "+r"(row));
+    return row + stride;
 }
 
-INLINE void add_matrix(tile sums, const matmul_matrix *matrix, int64_t column, int rows,
-                       int vectors) {
+INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, int64_t row,
+                       int64_t offset, int rows, int vectors) {
     if (!matrix->data)
         return;
+    char *from = matrix->data + row * matrix->row_stride + offset;
     UNROLL
-    for (int r = 0; r < rows; r++) {
+    for (int r = 0; r < rows; r++, from = next_row(from, matrix->row_stride)) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[r][v] += (vf32)vec_load(vector_at(matrix, r, column + v * LANES32));
+            sums[r][v] += load_sum(from + v * VEC_BYTES);
     }
 }
 
-/* Finishes a tile that reaches beyond the strip's last row or column. */
-__attribute__((noinline)) static void finish_edge(const matmul_strip *strip, tile sums,
-                                                  int64_t first) {
-    for (int v = 0; v < TILE_VECTORS && first + v * LANES32 < strip->columns; v++) {
-        const int64_t column = first + v * LANES32;
-        const int64_t count = om_min(LANES32, strip->columns - column);
-        for (int64_t r = 0; r < strip->rows; r++) {
-            vf32 sum = sums[r][v];
-            if (strip->totals.data)
-                sum += f32_load_first(vector_at(&strip->totals, r, column), count, OM_FLOAT32);
-            if (strip->bias.data)
-                sum += f32_load_first(vector_at(&strip->bias, r, column), count, OM_FLOAT32);
-            f32_store_first(vector_at(&strip->to, r, column), sum, count, OM_FLOAT32);
-        }
-    }
-}
-
-INLINE void finish(const matmul_strip *strip, tile sums, int64_t column, int rows, int vectors) {
-    const bool is_whole = strip->rows == rows && column + vectors * LANES32 <= strip->columns;
-    tile spilled;
-    matmul_matrix to = {(char *)spilled, sizeof *spilled, 0};
-    if (is_whole) {
-        add_matrix(sums, &strip->totals, column, rows, vectors);
-        add_matrix(sums, &strip->bias, column, rows, vectors);
-        to = (matmul_matrix){vector_at(&strip->to, 0, column), strip->to.row_stride, 0};
-    }
-    UNROLL
-    for (int r = 0; r < rows; r++) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            vec_store(vector_at(&to, r, v * LANES32), (vu8)sums[r][v]);
-    }
-    if (!is_whole)
-        finish_edge(strip, spilled, column);
-}
-
-/* Does the panels that start from `column` up to `end`. */
-INLINE void multiply_panels(matmul_strip *strip, int64_t column, int64_t end, int rows,
-                            int vectors) {
-    const float *a[TILE_ROWS];
-    UNROLL
-    for (int r = 0; r < rows; r++) /* rows that are missing repeat the last one */
-        a[r] = (const float *)vector_at(&strip->a, om_min(r, strip->rows - 1), 0);
-    matmul_ahead *ahead = &strip->ahead;
-    cursor at = {ahead->next, ahead->end, ahead->pace};
-    const float *panel = strip->panels + column / PANEL_COLUMNS * strip->panel_stride;
-    for (; column < end; column += PANEL_COLUMNS, panel += strip->panel_stride) {
-        tile sums;
-        UNROLL
-        for (int k = 0; k < rows * vectors; k++)
-            sums[k / vectors][k % vectors] = (vf32){0};
-        const float *b = panel;
-        int64_t k = 0;
-        for (const int64_t whole = strip->depth & -UNROLLED_STEPS; k < whole; k += UNROLLED_STEPS) {
-            prefetch_twice(&at, ahead);
-            UNROLL
-            for (int u = 0; u < UNROLLED_STEPS; u++, b += PANEL_COLUMNS) {
-                step(sums, a, k + u, b, rows, vectors);
-            }
-        }
+/* Does the last `steps` steps for some rows of a tile, and stores them. */
+INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS], const float *const *a,
+                   const float *b, int64_t steps, int64_t row, int64_t offset, int rows,
+                   int vectors) {
 #pragma GCC unroll 1
-        for (; k < strip->depth; k++, b += PANEL_COLUMNS)
-            step(sums, a, k, b, rows, vectors);
-        finish(strip, sums, column, rows, vectors);
+    for (int64_t k = 0; k < steps; k++, b += PANEL_COLUMNS)
+        step(sums, a, k, b, rows, vectors);
+    add_matrix(sums, &block->totals, row, offset, rows, vectors);
+    add_matrix(sums, &block->bias, row, offset, rows, vectors);
+    const int64_t stride = block->to.row_stride;
+    char *to = block->to.data + row * stride + offset;
+    UNROLL
+    for (int r = 0; r < rows; r++, to = next_row(to, stride)) {
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            store_sum(to + v * VEC_BYTES, sums[r][v]);
+    }
+}
+
+/* Tiles of one size: a range of rows, times a range of panels. Neither is empty. */
+typedef struct area {
+    int64_t row, end_row, panel, end_panel;
+} area;
+
+INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_ahead *ahead,
+                           int rows, int vectors) {
+    const int64_t whole = om_max(block->depth - UNROLLED_STEPS, 0) & -UNROLLED_STEPS;
+    cursor at = {ahead->next, ahead->end, ahead->pace};
+    for (int64_t row = part->row; row < part->end_row; row += rows) {
+        const float *a[TILE_ROWS];
+        UNROLL
+        for (int r = 0; r < rows; r++) /* rows that are missing repeat the last one */
+            a[r] = (const float *)(block->a.data +
+                                   om_min(row + r, block->rows - 1) * block->a.row_stride) +
+                   whole;
+        for (int64_t panel = part->panel; panel < part->end_panel; panel++) {
+            vf32 sums[TILE_ROWS][TILE_VECTORS];
+            UNROLL
+            for (int k = 0; k < rows * vectors; k++)
+                sums[k / vectors][k % vectors] = (vf32){0};
+            const float *b = block->panels + panel * block->panel_stride;
+            for (int64_t k = -whole; k != 0; k += UNROLLED_STEPS) {
+                prefetch_twice(&at, ahead);
+                UNROLL
+                for (int u = 0; u < UNROLLED_STEPS; u++, b += PANEL_COLUMNS)
+                    step(sums, a, k + u, b, rows, vectors);
+            }
+            /* Zen's multipliers stall during a burst of more than about eight stores, so a tall
+             * tile is finished in two parts. */
+            const int64_t left = block->depth - whole, offset = panel * TILE_VECTORS * VEC_BYTES;
+            finish(block, sums, a, b, left, row, offset, SHORT_ROWS, vectors);
+            if (rows > SHORT_ROWS)
+                finish(block, sums + SHORT_ROWS, a + SHORT_ROWS, b, left, row + SHORT_ROWS, offset,
+                       rows - SHORT_ROWS, vectors);
+        }
     }
     ahead->next = at.next, ahead->end = at.end, ahead->pace = at.pace;
 }
 
-typedef void panels_fn(matmul_strip *strip, int64_t column, int64_t end);
+typedef void tiles_fn(const matmul_block *block, const area *part, matmul_ahead *ahead);
 
-#define DEFINE(vectors)                                                             \
-    static void short_##vectors(matmul_strip *strip, int64_t column, int64_t end) { \
-        multiply_panels(strip, column, end, SHORT_ROWS, vectors);                   \
-    }                                                                               \
-    static void tall_##vectors(matmul_strip *strip, int64_t column, int64_t end) {  \
-        multiply_panels(strip, column, end, TILE_ROWS, vectors);                    \
+#define DEFINE(vectors)                                                                            \
+    static void tall_##vectors(const matmul_block *block, const area *part, matmul_ahead *ahead) { \
+        multiply_tiles(block, part, ahead, TILE_ROWS, vectors);                                    \
+    }                                                                                              \
+    static void short_##vectors(const matmul_block *block, const area *part,                       \
+                                matmul_ahead *ahead) {                                             \
+        multiply_tiles(block, part, ahead, SHORT_ROWS, vectors);                                   \
     }
 DEFINE(1)
 DEFINE(2)
@@ -151,21 +145,27 @@ DEFINE(2)
 DEFINE(3)
 #endif
 
-static void multiply(matmul_strip *strip) {
-    static panels_fn *const kernels[TILE_VECTORS][2] = {
-        {short_1, tall_1},
-        {short_2, tall_2},
+static void multiply(const matmul_block *block, matmul_ahead *ahead) {
+    static tiles_fn *const kernels[TILE_VECTORS][2] = {
+        {tall_1, short_1},
+        {tall_2, short_2},
 #if MANY_REGISTERS
-        {short_3, tall_3},
+        {tall_3, short_3},
 #endif
     };
-    const bool is_tall = strip->rows > SHORT_ROWS;
-    const int64_t vectors = om_ceil_div(strip->columns, LANES32), left = vectors % TILE_VECTORS;
-    const int64_t whole = (vectors - left) * LANES32;
-    if (whole > 0)
-        kernels[TILE_VECTORS - 1][is_tall](strip, 0, whole);
-    if (left > 0)
-        kernels[left - 1][is_tall](strip, whole, strip->columns);
+    const int64_t rows = om_tiled_rows(block->rows, TILE_ROWS, SHORT_ROWS);
+    int64_t tall = rows;
+    while (tall % TILE_ROWS != 0)
+        tall -= SHORT_ROWS;
+    const int64_t vectors = om_ceil_div(block->columns, LANES32);
+    const int64_t panels = vectors / TILE_VECTORS, left = vectors % TILE_VECTORS;
+    for (int is_short = tall == 0; is_short <= (tall < rows); is_short++) {
+        const int64_t row = is_short ? tall : 0, end = is_short ? rows : tall;
+        if (panels > 0)
+            kernels[TILE_VECTORS - 1][is_short](block, &(area){row, end, 0, panels}, ahead);
+        if (left > 0)
+            kernels[left - 1][is_short](block, &(area){row, end, panels, panels + 1}, ahead);
+    }
 }
 
 const matmul_tile_kernels OM_PER_ISA(om_matmul_tile_kernels) = {

@@ -1,0 +1,81 @@
+/* Products so small that planning and packing would take longer than the arithmetic. */
+#include "core/arith.h"
+#include "core/dispatch.h"
+#include "matmul/kernels.h"
+#include "matmul/kernels/registers.h"
+
+enum { SIDE = MATMUL_SMALL_SIDE, ROWS = 4 };
+
+extern const matmul_copy_kernels OM_PER_ISA(om_matmul_copy_kernels);
+
+/* Does `count` columns, from 1 to LANES32. All the matrices are float32, and all but `a` have dense
+ * rows. */
+INLINE void multiply_columns(const matmul_product *p, int64_t rows, int64_t column, int64_t count) {
+    const int64_t offset = column * (int64_t)sizeof(float);
+    for (int64_t row = 0; row < rows; row += ROWS) {
+        int64_t a_rows[ROWS];
+        vf32 sums[ROWS];
+        UNROLL
+        for (int r = 0; r < ROWS; r++) { /* rows that are missing repeat the last one */
+            a_rows[r] = om_min(row + r, rows - 1) * p->a.row_stride;
+            sums[r] = (vf32){0};
+        }
+#pragma GCC unroll 1
+        for (int64_t k = 0; k < p->depth; k++) {
+            const char *a = p->a.data + k * p->a.column_stride,
+                       *b = p->b.data + k * p->b.row_stride + offset;
+            const vf32 factors =
+                count == LANES32 ? load_sum(b) : f32_load_first(b, count, OM_FLOAT32);
+            UNROLL
+            for (int r = 0; r < ROWS; r++)
+                sums[r] = accumulate(sums[r], f32_splat(*(const float *)(a + a_rows[r])), factors);
+        }
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+            if (row + r >= rows)
+                continue;
+            if (p->bias.data)
+                sums[r] += f32_load_first(p->bias.data + (row + r) * p->bias.row_stride + offset,
+                                          count, OM_FLOAT32);
+            f32_store_first(p->out.data + (row + r) * p->out.row_stride + offset, sums[r], count,
+                            OM_FLOAT32);
+        }
+    }
+}
+
+static void multiply_floats(const matmul_product *product, int64_t rows, int64_t columns) {
+    int64_t column = 0;
+    for (; column + LANES32 <= columns; column += LANES32)
+        multiply_columns(product, rows, column, LANES32);
+    if (column < columns)
+        multiply_columns(product, rows, column, (columns - column) & (LANES32 - 1));
+}
+
+static void multiply(const matmul_product *product, int64_t rows, int64_t columns, om_dtype dtype) {
+    const bool reads_b = om_has_float_rows(product->b, dtype),
+               writes = om_writes_in_place(product, dtype);
+    if (reads_b && writes) {
+        multiply_floats(product, rows, columns);
+        return;
+    }
+    const matmul_copy_kernels *copies = &OM_PER_ISA(om_matmul_copy_kernels);
+    _Alignas(VEC_BYTES) float a[SIDE * SIDE], b[SIDE * SIDE], sums[SIDE * SIDE];
+    matmul_product floats = *product;
+    if (dtype != OM_FLOAT32) {
+        copies->load(a, SIDE, &product->a, rows, product->depth, dtype);
+        floats.a = om_scratch_matrix(a, SIDE);
+    }
+    if (!reads_b) {
+        copies->load(b, SIDE, &product->b, product->depth, columns, dtype);
+        floats.b = om_scratch_matrix(b, SIDE);
+    }
+    if (!writes) {
+        floats.out = om_scratch_matrix(sums, SIDE);
+        floats.bias.data = NULL;
+    }
+    multiply_floats(&floats, rows, reads_b || writes ? columns : om_round_up(columns, LANES32));
+    if (!writes)
+        copies->store(&product->out, &product->bias, sums, SIDE, rows, columns, dtype);
+}
+
+const matmul_small_kernels OM_PER_ISA(om_matmul_small_kernels) = {.multiply = multiply};
