@@ -3,27 +3,27 @@
 #include "core/arith.h"
 #include "quant/matrix.h"
 
-/* The prefetch distance in rows. The rows of a block are too short for the hardware's
- * prefetcher. */
-static int64_t rows_ahead(const quant_plan *plan) {
-    return plan->moves->strip ? 8 : 16;
+static int64_t padded_pitch(int64_t bytes) {
+    return bytes % QUANT_PADDED_PITCH ? bytes : bytes + OM_CACHE_LINE;
 }
 
 static quant_matrix in_place(const quant_plan *plan, char *const *corner, int k) {
     const quant_axis *axes = plan->loop->axes;
-    return (quant_matrix){corner[k], axes[1].stride[k], axes[0].stride[k],
-                          plan->prefetches_input ? plan->block_size[1] * axes[1].stride[k] : 0};
+    const int onward = plan->band > 1; /* the axis along which the next block lies */
+    return (quant_matrix){corner[k], axes[1].stride[k], axes[0].stride[k], plan->lead,
+                          plan->block_size[onward] * axes[onward].stride[k]};
 }
 
 /* Runs a kernel that writes straight to the output. Short rows are streamed only if they are
- * whole cache lines: mixing ordinary and streaming stores would be several times slower than not
- * streaming. */
+ * whole cache lines: waiting for the ordinary stores at their ends would be several times slower
+ * than not streaming. */
 static void write_rows(const quant_plan *plan, quant_kernel *kernel, quant_block *block) {
     const int64_t bytes = block->columns * plan->loop->size[QUANT_OUT];
     const uintptr_t edges = (uintptr_t)block->data[QUANT_OUT] | bytes | block->pitch[QUANT_OUT];
-    if (plan->streamed && (bytes >= QUANT_LONG_ROW || edges % OM_CACHE_LINE == 0))
+    if (plan->streamed && (bytes >= (plan->rows_ahead ? QUANT_PREFETCHED_ROW : QUANT_LONG_ROW) ||
+                           edges % OM_CACHE_LINE == 0))
         block->store = QUANT_STORE_STREAMED;
-    block->ahead[QUANT_OUT] = plan->transposed ? rows_ahead(plan) * block->pitch[QUANT_OUT] : 0;
+    block->ahead[QUANT_OUT] = plan->rows_ahead * block->pitch[QUANT_OUT];
     kernel(plan->parameters, block);
 }
 
@@ -40,9 +40,10 @@ static void unpack_block(const quant_plan *plan, const quant_block *bits, char *
     const bool dense = out_pitch == bits->rows && out_pitch == 8 * pitch;
     for (int64_t first = 0; first < bits->columns; first += STRIP) {
         const int64_t count = om_min(STRIP, bits->columns - first);
-        const quant_matrix from = {bits->data[QUANT_OUT] + first, 1, bits->pitch[QUANT_OUT], 0};
-        om_quant_copy_matrix(plan->moves, &(quant_matrix){strip, pitch, 1, 0}, &from, count, pitch,
-                             1);
+        const quant_matrix from = {bits->data[QUANT_OUT] + first, 1, bits->pitch[QUANT_OUT],
+                                   plan->streamed ? pitch : 0, STRIP};
+        om_quant_copy_matrix(plan->moves, &(quant_matrix){strip, pitch, 1, 0, 0}, &from, count,
+                             pitch, 1);
         quant_block rows = {.data = {out + first * out_pitch, strip, strip},
                             .pitch = {out_pitch, pitch},
                             .rows = dense ? 1 : count,
@@ -59,15 +60,13 @@ static inline int64_t present_input(const quant_plan *plan, char *const *corner,
     if (!plan->staged[k]) {
         block->data[k] = own.data;
         block->pitch[k] = own.row_stride;
-        block->ahead[k] = plan->transposed && (!plan->packed || plan->streamed)
-                              ? rows_ahead(plan) * own.row_stride
-                              : 0;
+        block->ahead[k] = !plan->packed || plan->streamed ? plan->rows_ahead * own.row_stride : 0;
         return 0;
     }
     const int64_t size = plan->loop->size[k], bytes = block->columns * size;
     block->data[k] = scratch;
-    block->pitch[k] = bytes % QUANT_PADDED_PITCH ? bytes : bytes + OM_CACHE_LINE;
-    om_quant_copy_matrix(plan->moves, &(quant_matrix){scratch, block->pitch[k], size, 0}, &own,
+    block->pitch[k] = padded_pitch(bytes);
+    om_quant_copy_matrix(plan->moves, &(quant_matrix){scratch, block->pitch[k], size, 0, 0}, &own,
                          block->rows, block->columns, size);
     return om_round_up(block->rows * block->pitch[k], OM_CACHE_LINE);
 }
@@ -115,18 +114,19 @@ static void pack_block(const quant_plan *plan, quant_block bits) {
     }
 }
 
-static void run_staged_block(const quant_plan *plan, char *const *corner, int64_t rows,
-                             int64_t columns, char *scratch) {
+void om_quant_run_block(const quant_plan *plan, char *const *corner, int64_t rows, int64_t columns,
+                        char *scratch) {
     quant_block block = {.rows = rows, .columns = columns};
     char *unused = scratch + present_input(plan, corner, QUANT_A, scratch, &block);
     unused += present_input(plan, corner, QUANT_B, unused, &block);
 
     const int64_t size = plan->loop->size[QUANT_OUT];
     const quant_matrix own = in_place(plan, corner, QUANT_OUT),
-                       staged = {unused, columns * size, size, 0};
+                       staged = {unused, columns * size, size, 0, 0};
     block.data[QUANT_OUT] = plan->staged[QUANT_OUT] ? staged.data : own.data;
     block.pitch[QUANT_OUT] = plan->staged[QUANT_OUT] ? staged.row_stride : own.row_stride;
     if (plan->packed && columns >= QUANT_PACKED_SIDE) {
+        block.pitch[QUANT_OUT] = padded_pitch(columns);
         pack_block(plan, block);
         unpack_block(plan, &block, own.data);
         return;
@@ -138,39 +138,4 @@ static void run_staged_block(const quant_plan *plan, char *const *corner, int64_
     } else {
         write_rows(plan, plan->kernel, &block);
     }
-}
-
-/* Folds the whole transposed input into the scratch. Then each strip is unfolded into L1 and
- * used at once. */
-static void run_folded_block(const quant_plan *plan, char *const *corner, int64_t rows,
-                             int64_t columns, char *folds) {
-    _Alignas(OM_CACHE_LINE) char strip[QUANT_MAX_STRIP * (QUANT_STRIP_COLUMNS + OM_CACHE_LINE)];
-    const int64_t height = plan->moves->strip, strip_bytes = height * om_round_up(columns, height);
-    const quant_matrix own = in_place(plan, corner, plan->folded);
-    plan->moves->fold(&(quant_transpose_job){folds, own.data, strip_bytes, own.column_stride,
-                                             columns, rows, own.ahead});
-    const int64_t pitch = om_round_up(columns, 2 * OM_CACHE_LINE) + OM_CACHE_LINE;
-    for (int64_t first = 0; first < rows; first += height) {
-        const char *from = folds + first / height * strip_bytes;
-        plan->moves->unfold(&(quant_transpose_job){strip, from, pitch, .rows = columns});
-        quant_block block = {.rows = om_min(height, rows - first), .columns = columns};
-        for (int k = 0; k < QUANT_OPERANDS; k++) {
-            block.pitch[k] = plan->loop->axes[1].stride[k];
-            block.data[k] = corner[k] + first * block.pitch[k];
-            block.ahead[k] = rows_ahead(plan) * block.pitch[k];
-        }
-        /* The last strip overlaps the one before. */
-        block.data[plan->folded] = strip + (height - block.rows) * pitch;
-        block.pitch[plan->folded] = pitch;
-        block.ahead[plan->folded] = 0;
-        write_rows(plan, plan->kernel, &block);
-    }
-}
-
-void om_quant_run_block(const quant_plan *plan, char *const *corner, int64_t rows, int64_t columns,
-                        char *scratch) {
-    if (plan->folded && om_min(rows, columns) >= plan->moves->strip)
-        run_folded_block(plan, corner, rows, columns, scratch);
-    else
-        run_staged_block(plan, corner, rows, columns, scratch);
 }

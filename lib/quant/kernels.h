@@ -93,20 +93,21 @@ typedef struct quant_transpose_job {
     char *to;
     const char *from;
     int64_t to_pitch, from_pitch, rows, columns;
-    int64_t ahead; /* bytes from `from` to the next matrix, to prefetch it; or 0 */
+    /* The stride of `from`'s columns, in elements. It may exceed 1 only if both sides fill a
+     * vector, and if it has no factor in common with the number of lanes minus 1. */
+    int64_t step;
+    int64_t lead;  /* how many rows ahead `from` is prefetched, or 0 */
+    int64_t ahead; /* bytes from `from` to the next matrix, in which the prefetching goes on */
 } quant_transpose_job;
 
 typedef void quant_transpose_kernel(const quant_transpose_job *job);
-enum { QUANT_MIN_TRANSPOSED_SIDE = 8, QUANT_MAX_STRIP = 32 };
+enum { QUANT_MIN_TRANSPOSED_SIDE = 8, QUANT_MAX_STEP = 8 };
 
 typedef struct quant_move_kernels {
     quant_transpose_kernel *transpose_bytes, *transpose_words;
-    /* A transpose of bytes in two steps, for matrices with at least `strip` rows and columns. A
-     * strip is `strip` columns of the source. `fold` does the first half of the shuffles, and
-     * writes each strip contiguously, `to_pitch` bytes from the last. `unfold` finishes one
-     * strip. */
-    quant_transpose_kernel *fold, *unfold;
-    int64_t strip;        /* 0 on CPUs where one step is faster */
+    /* The same for a matrix without gaps, with its arguments in registers. */
+    void (*transpose_dense)(char *to, const char *from, int64_t rows, int64_t columns, bool words);
+    int64_t vector_bytes;
     quant_kernel *unpack; /* makes a byte of each bit of A; reads up to 16 bytes past a row */
     void (*fence)(void);
 } quant_move_kernels;

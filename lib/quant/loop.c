@@ -32,13 +32,14 @@ void om_quant_loop_simplify(quant_loop *loop) {
     pad_rank(loop);
 }
 
-/* Weighs an axis by the bytes per element that are contiguous along it. A tie goes to the inputs,
- * since a comparison's output is the cheapest operand to transpose. */
+/* Weighs an axis by the bytes per element that are contiguous along it. A tie goes to the inputs
+ * if the output is of bytes, since a comparison's is the cheapest operand to transpose. Otherwise
+ * it goes to the output, as scattered reads cost less than scattered writes. */
 static inline int64_t contiguous_weight(const int64_t *sizes, const om_axis *axis) {
     int64_t weight = 0;
     for (int k = 0; k < QUANT_OPERANDS; k++)
         if (sizes[k] && axis->stride[k] == sizes[k])
-            weight += 4 * sizes[k] + (k != QUANT_OUT);
+            weight += 4 * sizes[k] + ((k == QUANT_OUT) == (sizes[QUANT_OUT] > 1));
     return weight;
 }
 

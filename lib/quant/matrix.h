@@ -8,8 +8,13 @@
 typedef struct quant_matrix {
     char *data;
     int64_t row_stride, column_stride; /* bytes */
-    int64_t ahead;                     /* as in quant_transpose_job */
+    int64_t lead, ahead;               /* as in quant_transpose_job */
 } quant_matrix;
+
+/* Whether a matrix with this `side` or more can be transposed in registers, if its elements are
+ * `stride` bytes apart along its densest axis. */
+bool om_quant_can_transpose(const quant_move_kernels *moves, int64_t size, int64_t stride,
+                            int64_t side);
 
 void om_quant_copy_matrix(const quant_move_kernels *moves, const quant_matrix *to,
                           const quant_matrix *from, int64_t rows, int64_t columns, int64_t size);

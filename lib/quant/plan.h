@@ -11,11 +11,11 @@ enum {
     QUANT_SMALL = 4096,             /* elements that are always run as one block */
     QUANT_SCRATCH_BYTES = 64 << 10, /* on the stack */
     QUANT_LONG_ROW = 4096,          /* bytes that are worth streaming even with unaligned ends */
+    QUANT_PREFETCHED_ROW = 512,     /* the same, if the ends are prefetched */
     QUANT_PACKED_ROWS = 512,        /* the most rows of a packed block: a cache line of bits */
-    QUANT_STRIP_COLUMNS = 512,      /* the most columns of a folded block, for a strip to fit L1 */
     /* Staged rows of a multiple of this many bytes get one more cache line, so that they do not
      * all start in the same cache sets. */
-    QUANT_PADDED_PITCH = 512,
+    QUANT_PADDED_PITCH = 256,
 };
 
 typedef struct quant_plan {
@@ -30,15 +30,15 @@ typedef struct quant_plan {
     bool streamed;               /* the tensors would not stay in the cache */
     bool staged[QUANT_OPERANDS]; /* the operand lacks contiguous rows, and goes through the scratch
                                   */
-    bool packed;           /* the output is transposed, and goes through the scratch as bits */
-    bool transposed;       /* some staged operand is transposed; not set for one block */
-    bool prefetches_input; /* a transposed input is prefetched */
-    int folded;            /* the input that is transposed in two steps, or 0 */
+    bool packed;     /* the output is transposed, and goes through the scratch as bits */
+    bool transposed; /* some staged operand is transposed; not set for one block */
 
     /* Set by om_quant_shape_blocks. Index 0 is for columns, and 1 for rows. */
     int64_t scratch_bytes;
     int64_t block_size[2];
     int64_t shift[2];      /* the first block is this much shorter, to align the others' output */
+    int64_t lead;          /* how many of its own rows ahead a transposed input is prefetched */
+    int64_t rows_ahead;    /* how many rows ahead the other operands are */
     int64_t band;          /* blocks that are taken downwards before moving across */
     int64_t blocks, grain; /* in all, and the fewest that are worth a thread */
 } quant_plan;
@@ -51,6 +51,9 @@ void om_quant_choose_traversal(quant_plan *plan, bool compares);
 int64_t om_quant_wanted_scratch(const quant_plan *plan, int threads);
 
 void om_quant_shape_blocks(quant_plan *plan, int threads, int64_t scratch_bytes);
+
+/* The memory for a scratch of this many bytes: one more cache line for each padded row. */
+#define QUANT_WITH_PADDING(bytes) ((bytes) + ((bytes) / QUANT_PADDED_PITCH + 2) * OM_CACHE_LINE)
 
 /* The number of blocks across (axis 0) or down (axis 1). */
 static inline int64_t quant_blocks_along(const quant_plan *plan, int axis) {

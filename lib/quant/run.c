@@ -12,22 +12,16 @@
 OM_DISPATCH_TABLE(quant_move_kernels, om_quant_move_kernels);
 OM_DISPATCH_TABLE(quant_interval_kernels, om_quant_interval_kernels);
 
-/* Staged rows may be padded, so there is room for one more cache line per padded row. */
 typedef struct stack_scratch {
-    _Alignas(
-        OM_CACHE_LINE) char bytes[QUANT_SCRATCH_BYTES +
-                                  (QUANT_SCRATCH_BYTES / QUANT_PADDED_PITCH + 2) * OM_CACHE_LINE];
+    _Alignas(OM_CACHE_LINE) char bytes[QUANT_WITH_PADDING(QUANT_SCRATCH_BYTES)];
 } stack_scratch;
 
 /* All the method names are constants, so that tiny calls need not build one. */
-enum { BOXES, BLOCKS, PACKED_BLOCKS, FOLDED_BLOCKS, TRAVERSALS };
+enum { BOXES, BLOCKS, PACKED_BLOCKS, TRAVERSALS };
 #define STORES(name) \
     { name, name "+streamed" }
-#define NAMES(name)                                                                 \
-    {                                                                               \
-        STORES(name "+boxes"), STORES(name "+blocks"), STORES(name "+blocks+bits"), \
-            STORES(name "+blocks+folded")                                           \
-    }
+#define NAMES(name) \
+    { STORES(name "+boxes"), STORES(name "+blocks"), STORES(name "+blocks+bits") }
 static const char *const method_names[QUANT_KERNEL_KINDS][TRAVERSALS][2] = {
     [QUANT_KIND_QUANTIZE] = NAMES("quantize"), [QUANT_KIND_DEQUANTIZE] = NAMES("dequantize"),
     [QUANT_KIND_INTERVAL] = NAMES("interval"), [QUANT_KIND_CODES] = NAMES("codes"),
@@ -101,7 +95,8 @@ static void run_many_blocks(quant_plan *plan) {
     const int64_t bytes = om_quant_wanted_scratch(plan, threads);
     if (bytes > QUANT_SCRATCH_BYTES) {
         om_quant_shape_blocks(plan, threads, bytes);
-        if (om_parallel_for_with_scratch(threads, 1, bytes, run_shares, &(sharing){plan, threads}))
+        if (om_parallel_for_with_scratch(threads, 1, QUANT_WITH_PADDING(bytes), run_shares,
+                                         &(sharing){plan, threads}))
             return;
     }
     om_quant_shape_blocks(plan, threads, QUANT_SCRATCH_BYTES);
@@ -125,10 +120,7 @@ om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_te
                        .bytes_in_interval = om_quant_interval_kernels[call->isa]->bytes,
                        .parameters = call->parameters};
     om_quant_choose_traversal(&plan, out->dtype == OM_BOOL);
-    const int traversal = plan.boxes    ? BOXES
-                          : plan.packed ? PACKED_BLOCKS
-                          : plan.folded ? FOLDED_BLOCKS
-                                        : BLOCKS;
+    const int traversal = plan.boxes ? BOXES : plan.packed ? PACKED_BLOCKS : BLOCKS;
     OM_TRY(om_use_method(method_names[call->kind][traversal][plan.streamed]));
     if (plan.boxes)
         return om_quant_run_boxes(&plan);
@@ -143,16 +135,8 @@ om_status om_quant_run(const quant_call *call, const om_tensor *out, const om_te
 static inline char *row_major(om_isa isa, const om_tensor *codes, char *scratch) {
     if (quant_small_is_row_major(codes))
         return codes->data;
-    const quant_move_kernels *moves = om_quant_move_kernels[isa];
-    const int64_t size = quant_has_words(codes) ? 4 : 1;
-    const int64_t rows = codes->shape[0], columns = codes->shape[1];
-    (size == 4 ? moves->transpose_words
-               : moves->transpose_bytes)(&(quant_transpose_job){.to = scratch,
-                                                                .from = codes->data,
-                                                                .to_pitch = columns * size,
-                                                                .from_pitch = rows * size,
-                                                                .rows = columns,
-                                                                .columns = rows});
+    om_quant_move_kernels[isa]->transpose_dense(scratch, codes->data, codes->shape[1],
+                                                codes->shape[0], quant_has_words(codes));
     return scratch;
 }
 

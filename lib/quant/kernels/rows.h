@@ -90,6 +90,11 @@ INLINE void store_lines(step_fn *step, const quant_parameters *parameters, const
         const bool halves = streams && !prefetches;
         const int64_t half = halves ? (lines.end - lines.begin) / (2 * burst) * burst : 0;
         int64_t at = lines.begin;
+        if (streams && prefetches &&
+            lines.end - lines.begin < block->columns) { /* for store_ends */
+            prefetch((uintptr_t)out);
+            prefetch((uintptr_t)out + block->columns * size - 1);
+        }
         for (int64_t turn = 0; turn < 2 * half / burst; turn++, at += burst)
             for (int64_t done = 0; done < burst; done += line)
                 store_line(step, parameters, row, out, size,

@@ -1,36 +1,72 @@
 /* Transposes tiles in registers, and expands packed bits to bytes. A segment is a 128-bit part
- * of a vector. Most shuffles work within segments. */
+ * of a vector. Most shuffles work within segments. At the edges, tiles overlap their neighbours. */
 #include "core/dispatch.h"
+#include "quant/kernels/narrow_tiles.h"
 #include "quant/kernels/rows.h"
-#include "simd/segments.h"
 
-/* Prefetches a matrix row by row, one cache line per call, so that memory is busy while tiles
- * are shuffled. */
-typedef struct lookahead {
-    uintptr_t line;
-    int64_t left, row_lines; /* cache lines left in this row, and per row */
-    int64_t gap;             /* bytes from the end of a row to the next */
-} lookahead;
+/* How a vector is loaded from a row whose elements are `step` apart. There are `step` loads, each
+ * of which starts at the last lane of the one before. If step and lanes - 1 have no common factor,
+ * the elements all arrive in different lanes, so masks merge them and no shuffle is needed:
+ *
+ *     memory   a . b . c . d
+ *     loads    a . b .
+ *                    . c . d
+ *     merged   a c b d
+ *
+ * The transpose puts them in order for free, by storing its rows in other places. */
+typedef struct gaps {
+    int64_t step;
+    vu8 masks[QUANT_MAX_STEP];
+    uint8_t columns[VEC_BYTES]; /* the one that each lane holds */
+} gaps;
 
-INLINE void look_ahead(lookahead *ahead) {
-    prefetch(ahead->line);
-    ahead->line += OM_CACHE_LINE;
-    if (--ahead->left == 0) {
-        ahead->left = ahead->row_lines;
-        ahead->line += ahead->gap;
+static void find_gaps(gaps *found, int step, int size) {
+    OM_ASSERT(step > 1 && step <= QUANT_MAX_STEP);
+    const int lanes = VEC_BYTES / size;
+    *found = (gaps){.step = step};
+    for (int column = 0, load = 0, lane = 0; column < lanes; column++, lane += step) {
+        for (; lane >= lanes; lane -= lanes - 1)
+            load++;
+        for (int byte = 0; byte < size; byte++)
+            found->masks[load][lane * size + byte] = UINT8_MAX;
+        found->columns[lane] = (uint8_t)column;
     }
 }
 
-/* Starts prefetching for the row of tiles at `row`. It leads by 16 rows of bytes or 8 of words,
- * or by a whole matrix if a vector is as wide as a cache line. Past the last row, it goes on in
+/* Here and below, `between` is null for rows without gaps. */
+INLINE int64_t column_in(const gaps *between, int lane) {
+    return between ? between->columns[lane] : lane;
+}
+
+/* The distance from the rows at `row` to what they prefetch, or 0. Past the last row, that is in
  * the next matrix. */
-INLINE lookahead look_from(const quant_transpose_job *job, int64_t row, int size) {
-    const int64_t lines = om_ceil_div(job->columns * size, OM_CACHE_LINE);
-    const int64_t led = row + (VEC_BYTES == OM_CACHE_LINE ? job->rows : size == 1 ? 16 : 8);
-    const int64_t offset =
-        led < job->rows ? led * job->from_pitch : (led - job->rows) * job->from_pitch + job->ahead;
-    return (lookahead){(uintptr_t)job->from + offset + OM_CACHE_LINE - 1, lines, lines,
-                       job->from_pitch - lines * OM_CACHE_LINE};
+INLINE int64_t lead_of(const quant_transpose_job *job, int64_t row) {
+    return !job->lead || row + job->lead < job->rows
+               ? job->lead * job->from_pitch
+               : (job->lead - job->rows) * job->from_pitch + job->ahead;
+}
+
+/* Prefetches the end of a cache line's worth of each row. Its start came with the one before. */
+INLINE void prefetch_rows(const char *from, int64_t pitch, int rows, int64_t lead) {
+    UNROLL
+    for (int k = 0; k < rows; k++)
+        prefetch((uintptr_t)from + k * pitch + lead + OM_CACHE_LINE - 1);
+}
+
+/* Loads a vector from each of `count` rows. With `prefetches`, a cache line starts here. */
+INLINE void load_rows(vu8 *rows, int count, const char *from, int64_t pitch, int size,
+                      const gaps *between, bool prefetches, int64_t lead) {
+    UNROLL
+    for (int k = 0; k < count; k++)
+        rows[k] = between ? (vu8){0} : vec_load_once(from + k * pitch);
+    for (int64_t load = 0; between && load < between->step; load++) {
+        const char *first = from + load * (VEC_BYTES - size);
+        UNROLL
+        for (int k = 0; k < count; k++)
+            rows[k] |= vec_load(first + k * pitch) & between->masks[load];
+    }
+    for (int64_t line = 0; prefetches && line < (between ? between->step : 1); line++)
+        prefetch_rows(from + line * OM_CACHE_LINE, pitch, count, lead);
 }
 
 /* log2(count) rounds of interleaving, within each segment. If a segment has `count` elements,
@@ -54,195 +90,177 @@ INLINE void zip_rows(vu8 *rows, int count, int size) {
     }
 }
 
-INLINE void load_zipped(vu8 *rows, int count, const char *from, int64_t pitch, int size,
-                        lookahead *ahead) {
-    UNROLL
-    for (int k = 0; k < count; k++, from += pitch) {
-        rows[k] = vec_load_once(from);
-        if (ahead && k % (OM_CACHE_LINE / VEC_BYTES) == 0)
-            look_ahead(ahead);
-    }
-    zip_rows(rows, count, size);
-}
-
-/* Transposes a square that is one vector wide. It is a grid of small squares, each one segment
- * wide. Those are transposed in place, and then exchanged:
+/* Transposes a square of words that is one vector wide. It is a grid of small squares, each one
+ * segment wide. Those are transposed in place, and then exchanged:
  *
  *     A B        A' B'        A' C'
  *     C D   ->   C' D'   ->   B' D'
  */
-INLINE void transpose_wide(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                           int size, lookahead *ahead) {
-    const int band = SEGMENT_BYTES / size;
-    vu8 bands[SEGMENT_BYTES][SEGMENTS];
+INLINE void transpose_square(char *to, int64_t pitch, vu8 rows[LANES32], const gaps *between) {
+    enum { SIDE = SEGMENT_BYTES / 4 };
     UNROLL
-    for (int group = 0; group < SEGMENTS; group++) {
-        vu8 rows[SEGMENT_BYTES];
-        load_zipped(rows, band, from + group * band * from_pitch, from_pitch, size, ahead);
-        UNROLL
-        for (int k = 0; k < band; k++)
-            bands[k][group] = rows[k];
-    }
-    _Pragma("GCC unroll 4") for (int k = 0; k < band; k++) {
+    for (int group = 0; group < SEGMENTS; group++)
+        zip_rows(rows + group * SIDE, SIDE, 4);
+    UNROLL
+    for (int k = 0; k < SIDE; k++) {
         vu8 square[SEGMENTS];
         UNROLL
         for (int group = 0; group < SEGMENTS; group++)
-            square[group] = bands[k][group];
+            square[group] = rows[group * SIDE + k];
         seg_transpose(square);
         UNROLL
         for (int group = 0; group < SEGMENTS; group++)
-            vec_store(to + (group * band + k) * to_pitch, square[group]);
+            vec_store(to + column_in(between, group * SIDE + k) * pitch, square[group]);
     }
 }
 
-typedef VECTOR_OF(uint32_t, 4) segment_words;
-typedef VECTOR_OF(uint64_t, 2) segment_halves;
-
-/* seg_zip for a single segment. */
-INLINE segment zip(segment a, segment b, int size, bool high) {
-    const segment_words x = (segment_words)a, y = (segment_words)b;
-    if (size == 4)
-        return (segment)(high ? __builtin_shufflevector(x, y, 2, 6, 3, 7)
-                              : __builtin_shufflevector(x, y, 0, 4, 1, 5));
-    return high ? __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14,
-                                          30, 15, 31)
-                : __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7,
-                                          23);
-}
-
-/* Transposes 8 x 8 bytes or 4 x 4 words, either of which fills four segments. */
-INLINE void transpose_narrow(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                             int size) {
-    segment rows[4];
-    UNROLL
-    for (int k = 0; k < 4; k++) {
-        if (size == 4) {
-            memcpy(&rows[k], from + k * from_pitch, sizeof(segment));
-        } else {
-            uint64_t upper, lower;
-            memcpy(&upper, from + k * from_pitch, sizeof upper);
-            memcpy(&lower, from + (k + 4) * from_pitch, sizeof lower);
-            rows[k] =
-                zip((segment)(segment_halves){upper}, (segment)(segment_halves){lower}, 1, false);
-        }
-    }
-    UNROLL
-    for (int round = 0; round < 2; round++) {
-        const segment a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-        rows[0] = zip(a, c, size, false);
-        rows[1] = zip(a, c, size, true);
-        rows[2] = zip(b, d, size, false);
-        rows[3] = zip(b, d, size, true);
-    }
-    UNROLL
-    for (int k = 0; k < 4; k++) {
-        if (size == 4 || to_pitch == 8) {
-            memcpy(to + k * (size == 4 ? to_pitch : 16), &rows[k], sizeof(segment));
-        } else {
-            const uint64_t even = ((segment_halves)rows[k])[0], odd = ((segment_halves)rows[k])[1];
-            memcpy(to + 2 * k * to_pitch, &even, sizeof even);
-            memcpy(to + (2 * k + 1) * to_pitch, &odd, sizeof odd);
+INLINE void transpose_wide_words(quant_transpose_job job, const gaps *between) {
+    for (int64_t down = 0; down < job.rows; down += LANES32) {
+        const int64_t row = om_min(down, job.rows - LANES32), lead = lead_of(&job, row);
+        for (int64_t across = 0; across < job.columns; across += LANES32) {
+            const int64_t column = om_min(across, job.columns - LANES32);
+            const int64_t skipped = column * 4 * (between ? job.step : 1);
+            vu8 rows[LANES32];
+            load_rows(rows, LANES32, job.from + row * job.from_pitch + skipped, job.from_pitch, 4,
+                      between, lead && across * 4 % OM_CACHE_LINE == 0, lead);
+            transpose_square(job.to + column * job.to_pitch + row * 4, job.to_pitch, rows, between);
         }
     }
 }
 
-/* At the edges, tiles overlap their neighbours. */
-INLINE void transpose_tiles(quant_transpose_job job, int size, bool wide, bool prefetches) {
-    const int side = wide ? VEC_BYTES / size : size == 1 ? 8 : 4;
-    for (int64_t down = 0; down < job.rows; down += side) {
-        const int64_t row = om_min(down, job.rows - side);
-        lookahead ahead = look_from(&job, row, size);
-        for (int64_t across = 0; across < job.columns; across += side) {
-            const int64_t column = om_min(across, job.columns - side);
-            char *to = job.to + column * job.to_pitch + row * size;
-            const char *from = job.from + row * job.from_pitch + column * size;
-            if (wide)
-                transpose_wide(to, job.to_pitch, from, job.from_pitch, size,
-                               prefetches ? &ahead : NULL);
-            else
-                transpose_narrow(to, job.to_pitch, from, job.from_pitch, size);
-        }
+/* Bytes are transposed in two steps, a slab at a time. `fold` does the first three rounds of
+ * shuffles on one band of rows, and leaves it in L1. With more rows at once, they would evict one
+ * another if their pitch is a power of two. `unfold` does the rest on all the slab's bands, and
+ * writes whole cache lines. */
+enum {
+    BAND = 8,
+    SLAB_ROWS = OM_CACHE_LINE,
+    SLAB_COLUMNS = 256,
+    BANDS_PER_VECTOR = VEC_BYTES / BAND
+};
+
+/* [group of VEC_BYTES columns][vector of a folded band][band] */
+typedef vu8 folded_slab[SLAB_COLUMNS / VEC_BYTES][BAND][SLAB_ROWS / BAND];
+
+INLINE void fold(folded_slab slab, int64_t band, const char *from, int64_t pitch, int64_t columns,
+                 const gaps *between, int64_t lead) {
+    for (int64_t across = 0; across < columns; across += VEC_BYTES, slab++) {
+        const int64_t skipped = om_min(across, columns - VEC_BYTES) * (between ? between->step : 1);
+        vu8 rows[BAND];
+        load_rows(rows, BAND, from + skipped, pitch, 1, between,
+                  lead && across % OM_CACHE_LINE == 0, lead);
+        zip_rows(rows, BAND, 1);
+        UNROLL
+        for (int k = 0; k < BAND; k++)
+            (*slab)[k][band] = rows[k];
     }
 }
 
-INLINE void transpose(const quant_transpose_job *job, int size) {
-    OM_ASSERT(om_min(job->rows, job->columns) >= QUANT_MIN_TRANSPOSED_SIDE);
-    if (om_min(job->rows, job->columns) < VEC_BYTES / size)
-        transpose_tiles(*job, size, false, false);
-    else if (job->ahead == 0)
-        transpose_tiles(*job, size, true, false);
-    else
-        transpose_tiles(*job, size, true, true);
-}
-
-static void transpose_bytes(const quant_transpose_job *job) {
-    transpose(job, 1);
-}
-
-static void transpose_words(const quant_transpose_job *job) {
-    transpose(job, 4);
-}
-
-/* In one step, a tile of bytes reads VEC_BYTES rows and writes parts of as many cache lines,
- * which collide in L1 at a pitch that is a power of two. In two steps, `fold` reads only FOLDED
- * rows at a time, and writes whole cache lines. */
-enum { FOLDED = 8, FOLDS = VEC_BYTES / FOLDED };
-
-INLINE void fold_rows(quant_transpose_job job, bool prefetches) {
-    for (int64_t down = 0; down < om_round_up(job.rows, VEC_BYTES); down += FOLDED) {
-        const int64_t within = down % VEC_BYTES;
-        const int64_t row = om_min(down - within, job.rows - VEC_BYTES) + within;
-        lookahead ahead = look_from(&job, row, 1);
-        char *to = job.to + down * VEC_BYTES;
-        for (int64_t across = 0; across < job.columns; across += VEC_BYTES, to += job.to_pitch) {
-            const int64_t column = om_min(across, job.columns - VEC_BYTES);
-            vu8 rows[FOLDED];
-            load_zipped(rows, FOLDED, job.from + row * job.from_pitch + column, job.from_pitch, 1,
-                        prefetches ? &ahead : NULL);
-            UNROLL
-            for (int k = 0; k < FOLDED; k++)
-                vec_store(to + k * VEC_BYTES, rows[k]);
-        }
-    }
-}
-
-static void fold(const quant_transpose_job *job) {
-    OM_ASSERT(om_min(job->rows, job->columns) >= VEC_BYTES);
-    if (job->ahead == 0)
-        fold_rows(*job, false);
-    else
-        fold_rows(*job, true);
-}
-
-/* Finishes the transpose of one strip. Vector k of each fold holds columns 2k and 2k + 1 of each
- * segment, as eight bytes each:
+/* Vector k of a folded band holds lanes 2k and 2k + 1 of each segment, as eight bytes each:
  *
- *     segment of vector k   | rows 0..7 of column 2k | rows 0..7 of column 2k + 1 |
+ *     segment of vector k   | rows 0..7 of lane 2k | rows 0..7 of lane 2k + 1 |
  *
- * Interleaving two folds by eight bytes gives 16 rows of a column, and seg_transpose gives the
+ * Interleaving two bands by eight bytes gives 16 rows of a lane, and seg_transpose gives the
  * rest. */
-static void unfold(const quant_transpose_job *restrict job) {
-    OM_ASSERT(job->rows >= VEC_BYTES);
-    for (int64_t down = 0; down < job->rows; down += VEC_BYTES) {
-        char *to = job->to + om_min(down, job->rows - VEC_BYTES);
-        const char *from = job->from + down * VEC_BYTES;
-        _Pragma("GCC unroll 2") for (int k = 0; k < FOLDED; k++, to += 2 * job->to_pitch) {
-            vu8 folds[FOLDS];
+INLINE void unfold_vector(char *to, int64_t pitch, const vu8 *folded, int k, const gaps *between) {
+    vu8 bands[BANDS_PER_VECTOR];
+    UNROLL
+    for (int band = 0; band < BANDS_PER_VECTOR; band++)
+        bands[band] = vec_load_once(folded + band);
+    UNROLL
+    for (int odd = 0; odd < 2; odd++) {
+        vu8 square[SEGMENTS];
+        UNROLL
+        for (int part = 0; part < SEGMENTS; part++)
+            square[part] = seg_zip(bands[2 * part], bands[2 * part + 1], BAND, odd);
+        seg_transpose(square);
+        UNROLL
+        for (int part = 0; part < SEGMENTS; part++)
+            vec_store(to + column_in(between, part * SEGMENT_BYTES + 2 * k + odd) * pitch,
+                      square[part]);
+    }
+}
+
+INLINE void unfold(char *to, int64_t pitch, folded_slab slab, int64_t columns, int rows,
+                   const gaps *between) {
+    for (int64_t across = 0; across < columns; across += VEC_BYTES, slab++) {
+        char *first = to + om_min(across, columns - VEC_BYTES) * pitch;
+        _Pragma("GCC unroll 1") for (int k = 0; k < BAND; k++) {
             UNROLL
-            for (int group = 0; group < FOLDS; group++)
-                folds[group] = vec_load_once(from + (group * FOLDED + k) * VEC_BYTES);
-            UNROLL
-            for (int odd = 0; odd < 2; odd++) {
-                vu8 square[SEGMENTS];
-                UNROLL
-                for (int part = 0; part < SEGMENTS; part++)
-                    square[part] = seg_zip(folds[2 * part], folds[2 * part + 1], FOLDED, odd);
-                seg_transpose(square);
-                UNROLL
-                for (int part = 0; part < SEGMENTS; part++)
-                    vec_store(to + (part * SEGMENT_BYTES + odd) * job->to_pitch, square[part]);
-            }
+            for (int row = 0; row < rows; row += VEC_BYTES)
+                unfold_vector(first + row, pitch, &(*slab)[k][row / BAND], between ? k : 0,
+                              between);
+            first += between ? 0 : 2 * pitch;
         }
+    }
+}
+
+INLINE void transpose_wide_bytes(quant_transpose_job job, const gaps *between) {
+    folded_slab slab;
+    for (int64_t down = 0, rows; down < job.rows; down += rows) {
+        rows = job.rows - down >= SLAB_ROWS ? SLAB_ROWS : VEC_BYTES;
+        const int64_t top = om_min(down, job.rows - rows);
+        for (int64_t across = 0; across < job.columns; across += SLAB_COLUMNS) {
+            const int64_t left = om_min(across, job.columns - VEC_BYTES);
+            const int64_t columns = om_min(SLAB_COLUMNS, job.columns - left);
+            const char *from = job.from + top * job.from_pitch + left * (between ? job.step : 1);
+            for (int64_t row = 0; row < rows; row += BAND)
+                fold(slab, row / BAND, from + row * job.from_pitch, job.from_pitch, columns,
+                     between, lead_of(&job, top + row));
+            char *to = job.to + left * job.to_pitch + top;
+            if (rows == SLAB_ROWS)
+                unfold(to, job.to_pitch, slab, columns, SLAB_ROWS, between);
+            else
+                unfold(to, job.to_pitch, slab, columns, VEC_BYTES, between);
+        }
+    }
+}
+
+INLINE void transpose_wide(quant_transpose_job job, int size, const gaps *between) {
+    if (size == 1)
+        transpose_wide_bytes(job, between);
+    else
+        transpose_wide_words(job, between);
+}
+
+INLINE void transpose(quant_transpose_job job, int size) {
+    if (om_min(job.rows, job.columns) < VEC_BYTES / size) {
+        transpose_narrow_tiles(job, size);
+    } else if (job.step > 1) {
+        gaps between;
+        find_gaps(&between, (int)job.step, size);
+        transpose_wide(job, size, &between);
+    } else if (!job.lead) {
+        job.lead = 0; /* as a constant, which leaves these loops without tests for prefetching */
+        transpose_wide(job, size, NULL);
+    } else {
+        transpose_wide(job, size, NULL);
+    }
+}
+
+__attribute__((noinline)) static void transpose_bytes(const quant_transpose_job *job) {
+    transpose(*job, 1);
+}
+
+__attribute__((noinline)) static void transpose_words(const quant_transpose_job *job) {
+    transpose(*job, 4);
+}
+
+INLINE quant_transpose_job dense_job(char *to, const char *from, int64_t rows, int64_t columns,
+                                     int size) {
+    return (quant_transpose_job){to, from, rows * size, columns * size, rows, columns, .step = 1};
+}
+
+/* Setting up the loops over tiles would take as long as transposing the smallest matrix. */
+static void transpose_dense(char *to, const char *from, int64_t rows, int64_t columns, bool words) {
+    enum { SIDE = QUANT_MIN_TRANSPOSED_SIDE };
+    if (rows != SIDE || columns != SIDE) {
+        const quant_transpose_job job = dense_job(to, from, rows, columns, words ? 4 : 1);
+        (words ? transpose_words : transpose_bytes)(&job);
+    } else if (words) {
+        transpose(dense_job(to, from, SIDE, SIDE, 4), 4);
+    } else {
+        transpose(dense_job(to, from, SIDE, SIDE, 1), 1);
     }
 }
 
@@ -263,13 +281,11 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-/* A tile as wide as a cache line writes whole lines without folding. */
 const quant_move_kernels OM_PER_ISA(om_quant_move_kernels) = {
     .transpose_bytes = transpose_bytes,
     .transpose_words = transpose_words,
-    .fold = fold,
-    .unfold = unfold,
-    .strip = VEC_BYTES < OM_CACHE_LINE ? VEC_BYTES : 0,
+    .transpose_dense = transpose_dense,
+    .vector_bytes = VEC_BYTES,
     .unpack = unpack,
     .fence = fence,
 };
