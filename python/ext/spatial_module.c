@@ -1,4 +1,5 @@
 #include "binding.h"
+#include "pair.h"
 
 #include <opmark/spatial.h>
 
@@ -187,19 +188,6 @@ static PyObject *bilinear_sample(PyObject *module, PyObject *const *args, Py_ssi
     return result;
 }
 
-static bool parse_out_pair(PyObject *object, PyObject *outs[2]) {
-    outs[0] = outs[1] = NULL;
-    if (!object || object == Py_None)
-        return true;
-    if (!PyTuple_Check(object) || PyTuple_Size(object) != 2) {
-        PyErr_SetString(PyExc_TypeError, "out must be a tuple (grad_x, grad_grid)");
-        return false;
-    }
-    outs[0] = PyTuple_GetItem(object, 0);
-    outs[1] = PyTuple_GetItem(object, 1);
-    return true;
-}
-
 static PyObject *bilinear_sample_backward(PyObject *module, PyObject *const *args, Py_ssize_t count,
                                           PyObject *keywords) {
     (void)module;
@@ -213,7 +201,7 @@ static PyObject *bilinear_sample_backward(PyObject *module, PyObject *const *arg
     grad.owner = grad_x.owner = grad_grid.owner = NULL;
     const om_tensor *x = &call.x.tensor, *grid = &call.grid.tensor;
     if (parse_sampling(&call, values + 1) && py_view_input(&grad, values[0], "grad") &&
-        parse_out_pair(values[5], outs))
+        py_parse_out_pair(values[5], "grad_x, grad_grid", outs))
         for_x = py_view_output(&grad_x, outs[0], x->device, x->dtype, 4, x->shape);
     if (for_x)
         for_grid = py_view_output(&grad_grid, outs[1], x->device, x->dtype, 4, grid->shape);
