@@ -78,7 +78,7 @@ def assert_same_outcome(ours, theirs, exact):
 
 
 def check_all(calls):
-    """For each (function, args, kwargs): libopmark's counts, and how the outcome is wrong, if so."""
+    """For each (function, args, kwargs): the counts, and how the outcome is wrong, if it is."""
     expected = [(outcome(*call), outcome(*call, widened)) for call in calls]
     verdicts = []
     with opmark.torch.accelerate():

@@ -4,14 +4,11 @@ import os
 import random
 
 import pytest
+import torch
+from agreement import check_all
 
-torch = pytest.importorskip("torch")
+import opmark.torch
 
-from agreement import check_all  # noqa: E402
-
-import opmark.torch  # noqa: E402
-
-pytestmark = pytest.mark.needs_package
 aten = torch.ops.aten
 TRIALS = int(os.environ.get("OPMARK_TRIALS", "60"))
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
@@ -22,7 +19,7 @@ class Draw(random.Random):
         return [self.choice((1, 1, 2, 3, 5, 8)) for _ in range(self.randint(least, most))]
 
     def tensor(self, shape, dtype, broadcast=True):
-        """Its axes are in any order, with gaps, broadcasts and odd strides where the length is 1."""
+        """Its axes are in any order, with gaps, broadcasts, and any stride for a length of 1."""
         order = list(range(len(shape)))
         if self.random() < 0.5:
             self.shuffle(order)

@@ -47,7 +47,7 @@ void probe(void *functor, const void *handle, uint64_t keys, torch_stack *stack)
         .keys_word = keys_word,
         .object_word = object_word,
         .plain_keys = (uint64_t)given[X_KEYS].integer,
-        .checked = keys_word && object_word &&
+        .checked = keys_word && object_word && given[X_KEYS].integer != given[NEGATED_KEYS].integer &&
                    keys_word == find_word(&given[NEGATED].tensor, given[NEGATED_KEYS].integer)};
     pop_values(stack, COUNT);
 }

@@ -1,9 +1,13 @@
 """One line that makes PyTorch use libopmark's kernels: `opmark.torch.accelerate()`."""
 
+import importlib.util
 import os
 import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
+
+if not importlib.util.find_spec("torch"):
+    raise ModuleNotFoundError("opmark.torch needs PyTorch: `pip install torch`", name="torch")
 
 from . import _host, _registry
 from ._registry import operators

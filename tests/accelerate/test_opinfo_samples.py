@@ -1,0 +1,23 @@
+"""The first few samples of each operator. opinfo_samples.py runs them all."""
+
+import pytest
+import torch
+from agreement import assert_as_accurate, fault_in
+from opinfo_samples import entries, sweep
+
+
+def test_the_first_samples_agree_with_pytorch():
+    totals, served, faults = sweep(entries(), ("float32", "bfloat16"), limit=2)
+    assert faults == []
+    assert totals["float32", "gradients"]["taken"] > 100
+    assert len(served) > 20
+
+
+def test_faults_are_noticed():
+    x = torch.linspace(1, 2, 6).view(2, 3)
+    assert fault_in([x], [x], [x]) is None
+    assert "not" in fault_in([x.T.contiguous().T], [x], [x])
+    assert "we give" in fault_in([x], ValueError(), [x])
+    for wrong in (x * 1.00001, x.where(x < 2, torch.nan)):
+        with pytest.raises(AssertionError):
+            assert_as_accurate(wrong, x, x.double())
