@@ -35,7 +35,8 @@ static PyObject *start_probe(PyObject *module, PyObject *fall_through) {
     layout.checked = false;
     if (!is_fall_through(kernel_in(fall_through)))
         return PyErr_Format(PyExc_AttributeError, "its kernels have an unknown layout");
-    return registration_of(register_kernel("opmark", "probe", "CPU", probe));
+    return registration_of(
+        register_kernel("opmark", "probe", "CPU", (torch_kernel){.boxed = probe}));
 }
 
 static PyObject *end_probe(PyObject *module, PyObject *unused) {
@@ -95,7 +96,7 @@ static PyObject *register_slot(PyObject *module, PyObject *args) {
     if (name) {
         originals[index] = Py_NewRef(original);
         self->original = *kernel_in(original);
-        registration = registration_of(register_kernel("aten", name, self->key, self->function));
+        registration = registration_of(register_kernel("aten", name, self->key, kernel_of(self)));
         Py_XDECREF(before);
     }
     Py_XDECREF(overload);

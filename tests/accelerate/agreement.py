@@ -42,7 +42,7 @@ def outcome(function, args, kwargs, copy=duplicate):
     try:
         with warnings.catch_warnings(action="ignore"):
             results = [y for y in tree_leaves(function(*args, **kwargs)) if torch.is_tensor(y)]
-            return results + weighted_gradients(results, (args, kwargs))
+            return [y.to_dense() for y in results + weighted_gradients(results, (args, kwargs))]
     except Exception as error:
         return error
 

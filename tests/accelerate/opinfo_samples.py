@@ -6,6 +6,7 @@ non-contiguous tensors, and in place or with `out=` where the operator has such 
 
 import argparse
 import collections
+import functools
 import itertools
 import sys
 import warnings
@@ -23,25 +24,39 @@ NAMES = """
     multi_head_attention_forward softmax log_softmax _safe_softmax native_layer_norm layer_norm
     rms_norm cumsum gelu silu tanh sigmoid clone contiguous reshape max_pool1d max_pool2d
     grid_sampler_2d grid_sample fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn
-    hfft hfftn ihfft ihfftn stft
+    hfft hfftn ihfft ihfftn stft conv1d conv2d
 """.split()  # noqa: SIM905
+UNLISTED_IN_PLACE = {"nn.functional.gelu": torch.ops.aten.gelu_}
 
 
 def entries(names=NAMES):
     return [info for info in op_db if info.name.rpartition(".")[2] in names]
 
 
+def supports(info, dtype):
+    """PyTorch 2.10 itself crashes on the samples of grid sampling in 16 bits."""
+    crashes = "grid_sample" in info.name and dtype.itemsize == 2
+    return dtype in info.supported_dtypes("cpu") and not crashes
+
+
+def tensors_in(sample):
+    return filter(torch.is_tensor, (sample.input, *sample.args))
+
+
 def with_out(info):
     def call(*args, **kwargs):
-        return info(*args, **kwargs, out=torch.empty_like(info(*args, **kwargs)))
+        return info(*args, **kwargs, out=torch.ones_like(info(*args, **kwargs)))
 
     return call
 
 
 def forms(info, sample, gradients):
     yield info
-    if info.inplace_variant and not sample.broadcasts_input:
-        yield lambda x, *args, **kwargs: info.inplace_variant(x.clone(), *args, **kwargs)
+    in_place = info.inplace_variant or UNLISTED_IN_PLACE.get(info.name)
+    if in_place and not sample.broadcasts_input:
+        yield lambda x, *args, **kwargs: in_place(x.clone(), *args, **kwargs)
+    if info.name == "addmm" and sample.input.layout == torch.strided:
+        yield from (functools.partial(torch._addmm_activation, use_gelu=flag) for flag in (False, True))
     if info.supports_out and not gradients:
         yield with_out(info)
 
@@ -52,7 +67,8 @@ def calls_of(info, dtype, limit):
     for gradients in (False, True)[: 1 + differentiable]:
         samples = info.reference_inputs("cpu", dtype, requires_grad=gradients)
         for sample in itertools.islice(samples, limit):
-            for each in (sample, sample.noncontiguous()):
+            strided = all(x.layout == torch.strided for x in tensors_in(sample))
+            for each in (sample, sample.noncontiguous()) if strided else (sample,):
                 for function in forms(info, each, gradients):
                     call = function, (each.input, *each.args), each.kwargs
                     yield "gradients" if gradients else "forward", call
@@ -69,7 +85,7 @@ def sweep(infos, dtypes=DTYPES, limit=None):
     totals = collections.defaultdict(collections.Counter)
     served, faults = collections.Counter(), []
     for info, name in itertools.product(infos, (*dtypes, "any")):
-        if name != "any" and getattr(torch, name) not in info.supported_dtypes("cpu"):
+        if name != "any" and not supports(info, getattr(torch, name)):
             continue
         torch.manual_seed(0)
         with warnings.catch_warnings(action="ignore"):

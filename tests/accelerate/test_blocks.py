@@ -124,6 +124,38 @@ def test_a_pytorch_that_lacks_something_is_refused(change, cause):
     assert served.counts == {"aten.mm": 1}
 
 
+def test_a_stand_in_for_an_old_pytorch_is_refused():
+    done = python(
+        "import sys, types\n"
+        "sys.modules['torch'] = old = types.ModuleType('torch')\n"
+        "old.__version__ = '1.13.1'\n"
+        "import opmark.torch\n"
+        "opmark.torch.accelerate()\n"
+    )
+    assert "RuntimeError: opmark.torch cannot work with PyTorch 1.13.1" in done.stderr
+
+
+def test_an_untested_version_is_first_tried_in_another_process(tmp_path):
+    crashing = tmp_path / "python"
+    crashing.write_text("#!/bin/sh\nkill -SEGV $$\n")
+    crashing.chmod(0o755)
+    _host.connect.cache_clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch, "__version__", "9.1.0")
+        with pytest.MonkeyPatch.context() as other:
+            other.setattr(sys, "executable", str(crashing))
+            with pytest.raises(RuntimeError, match=r"9\.1\.0: a trial ended with status -11"):
+                accelerate()
+        accelerate().undo()
+
+
+@pytest.fixture
+def _usual_precision_afterwards():
+    yield
+    torch.backends.mkldnn.matmul.fp32_precision = "none"
+    _host.connect.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("flag", "precision", "taken"),
     [
@@ -134,14 +166,14 @@ def test_a_pytorch_that_lacks_something_is_refused(change, cause):
         ("sme", "ieee", {torch.float32}),
     ],
 )
+@pytest.mark.usefixtures("_usual_precision_afterwards")
 def test_matrix_instructions_leave_products_to_pytorch(flag, precision, taken):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_host, "cpu_flags", lambda: {"fma", flag})
-        patch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", precision)
+        torch.backends.mkldnn.matmul.fp32_precision = precision
         _host.connect.cache_clear()
         for dtype in (torch.float32, torch.bfloat16, torch.float16):
             x = X.to(dtype)
             with accelerate() as served:
                 (x @ x).tanh()
             assert served.counts == {"aten.tanh": 1} | ({"aten.mm": 1} if dtype in taken else {})
-    _host.connect.cache_clear()

@@ -57,7 +57,7 @@ def attempt(call, x):
     try:
         return call(x)
     except Exception as error:
-        return error
+        return type(error)(str(error).splitlines()[0])  # The rest may list the registered kernels.
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -68,10 +68,8 @@ def test_unusual_tensors_go_to_pytorch(kind):
     with accelerate() as served:
         ours = [attempt(call, x) for call in CALLS]
     assert list(map(repr, ours)) == list(map(repr, theirs))
-    # PyTorch's kernels for these call others on plain tensors.
-    if kind not in ("subclass", "sparse", "quantized", "float8"):
-        assert not served.counts
-    assert not served.counts.keys() & {"aten.bmm", "aten.tanh", "aten._softmax", "aten.rms_norm"}
+    if kind != "sparse":  # PyTorch's kernels for those call others on their plain values.
+        assert served.counts.keys() <= {"aten.copy_"}
 
 
 @pytest.mark.parametrize("kind", LAZY)

@@ -106,12 +106,26 @@ def activation(draw, name):
     return [draw.floats(0)], kwargs
 
 
-def clone(draw, _):
+def copy(draw, _):
     dtypes = (*FLOATS, torch.bool, torch.uint8, torch.int64, torch.complex128)
-    formats = (None, torch.preserve_format, torch.contiguous_format, torch.contiguous_format)
-    formats += (torch.channels_last, torch.channels_last_3d)
-    x = draw.tensor(draw.shape(0), draw.choice(dtypes))
-    return [x], {"memory_format": draw.choice(formats)}
+    x = draw.tensor(draw.shape(2), draw.choice(dtypes))
+    return [draw.tensor(x.shape, draw.choice((x.dtype,) * 9 + FLOATS), broadcast=False), x], {}
+
+
+def activated_product(draw, _):
+    args, kwargs = product(draw, "addmm")
+    kwargs.pop("out", None)
+    return args, kwargs | {"use_gelu": draw.random() < 0.5}
+
+
+def convolution(draw, _):
+    dtype, (batch, channels, filters) = draw.choice(FLOATS), draw.shape(3, 3)
+    sides, kernel, stride, padding = (
+        [draw.choice(values) for _ in "hw"] for values in ((1, 4, 9), (1, 1, 3), (1, 2), (0, 0, 1, 3))
+    )
+    x = draw.tensor([batch, channels, *sides], dtype)
+    weight = draw.tensor([filters, channels, *kernel], dtype)
+    return [x, weight, kernel, draw.maybe(draw.tensor([filters], dtype)), stride, padding], {}
 
 
 def pooling(draw, _):
@@ -150,7 +164,8 @@ def fourier(draw, name):
 
 def arguments_of(name):
     endings = {("mm", "mv"): product, "for_cpu": attention, "softmax": softmax, "norm": norm}
-    endings |= {"cumsum": cumsum, "clone": clone, ("pool2d", "indices"): pooling}
+    endings |= {"cumsum": cumsum, "copy_": copy, ("pool2d", "indices"): pooling}
+    endings |= {"activation": activated_product, "conv2d_forward": convolution}
     endings |= {"sampler_2d": sampling, ("r2c", "c2c", "c2r"): fourier, "": activation}
     return next(maker for ending, maker in endings.items() if name.endswith(ending))
 

@@ -3,10 +3,12 @@
 import pytest
 import torch
 from agreement import assert_as_accurate, fault_in
-from opinfo_samples import entries, sweep
 
 
 def test_the_first_samples_agree_with_pytorch():
+    pytest.importorskip("expecttest")  # OpInfo needs it
+    from opinfo_samples import entries, sweep
+
     totals, served, faults = sweep(entries(), ("float32", "bfloat16"), limit=2)
     assert faults == []
     assert totals["float32", "gradients"]["taken"] > 100

@@ -47,24 +47,25 @@ void probe(void *functor, const void *handle, uint64_t keys, torch_stack *stack)
         .keys_word = keys_word,
         .object_word = object_word,
         .plain_keys = (uint64_t)given[X_KEYS].integer,
-        .checked = keys_word && object_word && given[X_KEYS].integer != given[NEGATED_KEYS].integer &&
+        .checked = keys_word && object_word &&
+                   given[X_KEYS].integer != given[NEGATED_KEYS].integer &&
                    keys_word == find_word(&given[NEGATED].tensor, given[NEGATED_KEYS].integer)};
     pop_values(stack, COUNT);
 }
 
 torch_library *register_kernel(const char *space, const char *name, const char *key,
-                               boxed_fn *function) {
-    /* Each has several times the room that PyTorch 2.14 needs. */
+                               torch_kernel kernel) {
+    /* PyTorch 2.14 needs 40 and 128 bytes for these. */
     struct {
         torch_kernel start;
-        void *rest[28];
-    } kernel = {.start.boxed = function};
-    _Alignas(max_align_t) char wrapped[1024];
+        void *rest[124];
+    } padded = {.start = kernel};
+    _Alignas(max_align_t) char wrapped[4096];
     void *schema = NULL;
     torch_library *library;
     if (torch.library_init_impl(space, key, "opmark.torch", 0, &library) != 0)
         return NULL;
-    torch.construct_function(wrapped, &kernel, 0, 0, &schema);
+    torch.construct_function(wrapped, &padded, 0, 0, &schema);
     torch.implement(library, name, wrapped, 0);
     torch.destroy_function(wrapped);
     return library;

@@ -41,7 +41,7 @@ typedef void boxed_fn(void *functor, const void *handle, uint64_t keys, torch_st
 typedef struct torch_kernel {
     void *functor;
     boxed_fn *boxed;
-    void *unboxed, *symbolic;
+    void (*unboxed)(void), (*symbolic)(void);
 } torch_kernel;
 
 /* What the probe has found. */
@@ -62,7 +62,7 @@ boxed_fn probe;
 
 /* Registers a kernel until the result is passed to torch.delete_library_object. Null on failure. */
 torch_library *register_kernel(const char *space, const char *name, const char *key,
-                               boxed_fn *function);
+                               torch_kernel kernel);
 
 /* Destroys the last `count` values. */
 void pop_values(torch_stack *stack, int count);

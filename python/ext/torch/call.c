@@ -69,6 +69,21 @@ bool read_ints(aten_call *call, int64_t values[OM_MAX_RANK], int *count) {
     return true;
 }
 
+bool read_pair(aten_call *call, int64_t pair[2], int64_t least, bool may_be_empty) {
+    int64_t values[OM_MAX_RANK];
+    int count;
+    if (!read_ints(call, values, &count) || count > 2)
+        return false;
+    if (count == 0 && !may_be_empty)
+        return false;
+    for (int k = 0; k < 2; k++) {
+        if (count > 0)
+            pair[k] = values[k % count];
+        sign(call, pair[k]);
+    }
+    return pair[0] >= least && pair[1] >= least && pair[0] <= INT32_MAX && pair[1] <= INT32_MAX;
+}
+
 bool read_double(aten_call *call, double *value) {
     const torch_value *argument = next_argument(call);
     if (argument->tag == layout.real)
@@ -107,19 +122,15 @@ bool read_dtype(aten_call *call, om_dtype *dtype) {
     return *dtype != OM_DTYPE_COUNT;
 }
 
-bool read_format(aten_call *call, memory_format *format) {
-    const torch_value *argument = next_argument(call);
-    if (argument->tag != layout.none)
-        *format = host_memory_format(argument->integer);
-    return *format != FORMAT_COUNT;
-}
-
 static int compare_signatures(const void *a, const void *b) {
     const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
     return (first > second) - (first < second);
 }
 
-bool call_is_wanted(const aten_call *call, bool wins) {
+bool call_is_wanted(aten_call *call, bool wins) {
+    if (!call->rehearsal)
+        call->threads = host_threads();
+    sign(call, call->threads);
     if (call->rehearsal || !call->measured)
         return call->rehearsal || wins;
     return bsearch(&call->signature, call->measured + 1, call->measured[0], sizeof call->signature,

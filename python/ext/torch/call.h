@@ -17,7 +17,7 @@ typedef struct aten_call {
     const torch_value *destination; /* where an `out` or in-place form puts its result */
     torch_value *results[MAX_RESULTS];
     int result_count;
-    int threads;
+    int threads; /* set by call_is_wanted, unless this is a rehearsal */
 
     /* A hash of the operator, the thread count and what has been read, but no tensor's values. */
     uint64_t signature;
@@ -33,25 +33,26 @@ typedef struct aten_call {
 typedef bool aten_kernel(aten_call *call);
 
 /* Each of these reads the next argument. If that is None, an optional tensor gives null, and a real
- * number, a dtype or a format is left alone. */
+ * number or a dtype is left alone. */
 bool read_tensor(aten_call *call, om_tensor *tensor);
 bool read_floats(aten_call *call, om_tensor *tensor); /* float32, bfloat16 or float16 */
 bool read_optional_tensor(aten_call *call, om_tensor *storage, const om_tensor **tensor);
 bool read_int(aten_call *call, int64_t *value);
 bool read_axis(aten_call *call, const om_tensor *x, int *axis); /* counted from the front */
 bool read_ints(aten_call *call, int64_t values[OM_MAX_RANK], int *count);
+/* One number stands for both. An empty list, where that is allowed, leaves `pair` alone. */
+bool read_pair(aten_call *call, int64_t pair[2], int64_t least, bool may_be_empty);
 bool read_double(aten_call *call, double *value);
 bool read_flag(aten_call *call, bool *value);
 bool read_choice(aten_call *call, const char *const *names, int *choice); /* names end with null */
 bool read_dtype(aten_call *call, om_dtype *dtype);
-bool read_format(aten_call *call, memory_format *format);
 
-/* Adds a number to the signature. Lists and formats can say one thing in several ways, so a kernel
- * signs what they mean. Real numbers have no bearing on speed. */
+/* Adds a number to the signature. A list can say one thing in several ways, so a kernel
+ * signs what it means. Real numbers have no bearing on speed. */
 void sign(aten_call *call, int64_t value);
 
 /* Whether to take a call whose arguments have all been read. Measurements overrule `wins`. */
-bool call_is_wanted(const aten_call *call, bool wins);
+bool call_is_wanted(aten_call *call, bool wins);
 
 /* Gives memory to the next result, which `out` describes. If the call has a destination of that
  * dtype and shape, `out` describes that afterwards. */

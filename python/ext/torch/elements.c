@@ -38,43 +38,59 @@ bool aten_sigmoid(aten_call *call) {
     return read_floats(call, &x) && activate(call, &x, om_sigmoid);
 }
 
-/* Many calls describe one copy, so the signature starts afresh. It has the runs of axes that are
- * neighbours in both tensors, from the innermost in `out`. */
-static void sign_copy(aten_call *call, uint64_t start, const om_tensor *out, const om_tensor *x) {
-    call->signature = start;
-    sign(call, x->dtype);
-    const int64_t elements = call->measured || call->rehearsal ? om_tensor_elements(x) : 0;
-    for (int64_t filled = 1, continued = -1; filled < elements;) {
-        const int axis = axis_with_stride(out, filled);
-        if (x->strides[axis] != continued) {
-            sign(call, filled);
-            sign(call, x->strides[axis]);
-        }
-        continued = x->strides[axis] * x->shape[axis];
-        filled *= x->shape[axis];
-    }
-    sign(call, elements);
+/* The axes longer than 1, from the outermost in memory. Returns their number. */
+static int order_axes(int *order, const om_tensor *x) {
+    int count = 0;
+    for (int axis = 0; axis < x->rank; axis++)
+        if (x->shape[axis] > 1)
+            order[count++] = axis;
+    sort_by_stride(order, count, x);
+    return count;
 }
 
-bool aten_clone(aten_call *call) {
-    om_tensor x, out;
-    memory_format format = FORMAT_PRESERVE;
-    const uint64_t start = call->signature;
-    if (!read_tensor(call, &x) || !read_format(call, &format))
-        return false;
-    if (format == FORMAT_PRESERVE)
-        lay_out_like(&out, &x);
-    else
-        lay_out_rows(&out, x.dtype, x.rank, x.shape);
-    if (format >= FORMAT_CHANNELS_LAST) {
-        if (x.rank != (format == FORMAT_CHANNELS_LAST ? 4 : 5))
+/* Whether `x` has no broadcast axis, and the given ones in another order. */
+static bool is_transposed(const om_tensor *x, const int *order, int count) {
+    bool transposed = false;
+    for (int k = 0; k < count; k++) {
+        if (x->strides[order[k]] == 0)
             return false;
-        lay_out_channels_last(&out);
+        transposed |= k > 0 && x->strides[order[k - 1]] < x->strides[order[k]];
     }
-    sign_copy(call, start, &out, &x);
-    int same_order[OM_MAX_RANK];
+    return transposed;
+}
+
+/* Many calls describe one copy, so axes that are neighbours in both tensors count as one. */
+static void sign_copy(aten_call *call, const om_tensor *out, const om_tensor *x, const int *order,
+                      int count) {
+    int64_t length = 1;
+    sign(call, x->dtype);
+    for (int k = 0; k < count; k++) {
+        const int axis = order[k], inner = order[k + 1 < count ? k + 1 : k];
+        length *= x->shape[axis];
+        if (inner == axis || x->strides[axis] != x->strides[inner] * x->shape[inner] ||
+            out->strides[axis] != out->strides[inner] * x->shape[inner]) {
+            sign(call, length);
+            sign(call, x->strides[axis]);
+            sign(call, out->strides[axis]);
+            length = 1;
+        }
+    }
+}
+
+/* contiguous, clone, reshape and to all end here. Only copies that reorder axes are taken. */
+bool aten_copy(aten_call *call) {
+    om_tensor x, out;
+    int order[OM_MAX_RANK];
+    if (!host_view(&call->args[1], &x, false) || x.rank < 2 ||
+        !host_view(&call->args[0], &out, false) || out.dtype != x.dtype ||
+        !has_shape(&out, x.rank, x.shape))
+        return false;
+    const int count = order_axes(order, &out);
+    if (!is_transposed(&x, order, count))
+        return false;
+    sign_copy(call, &out, &x, order, count);
     for (int axis = 0; axis < x.rank; axis++)
-        same_order[axis] = axis;
+        order[axis] = axis;
     return call_is_wanted(call, true) && add_result(call, &out) &&
-           RUN_KERNEL(call, om_transpose(&out, &x, same_order));
+           RUN_KERNEL(call, om_transpose(&out, &x, order));
 }

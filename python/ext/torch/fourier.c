@@ -31,17 +31,6 @@ static bool read_transform(aten_call *call, transform *fft, om_dtype single) {
     return seen && fft->normalization >= UNSCALED && fft->normalization <= BY_LENGTH;
 }
 
-/* A stable sort, with the longest stride first. */
-static void sort_by_stride(int *axes, int count, const om_tensor *x) {
-    for (int next = 1; next < count; next++) {
-        const int axis = axes[next];
-        int place = next;
-        for (; place > 0 && x->strides[axes[place - 1]] < x->strides[axis]; place--)
-            axes[place] = axes[place - 1];
-        axes[place] = axis;
-    }
-}
-
 /* Under MKL a result has the batch axes outside and the transformed ones inside. The batch axes,
  * and the first `sorted` of the others, are in the order of the input's strides. Among equal
  * strides, a batch axis from the back has the place of a transformed one in front. */

@@ -61,19 +61,11 @@ torch_value *host_allocate(om_tensor *tensor) {
     return value;
 }
 
-static int index_of(int64_t number, const int32_t *numbers, int count) {
-    int index = 0;
-    while (index < count && numbers[index] != number)
-        index++;
-    return index;
-}
-
 om_dtype host_dtype(int64_t number) {
-    return (om_dtype)index_of(number, torch.dtypes, OM_DTYPE_COUNT);
-}
-
-memory_format host_memory_format(int64_t number) {
-    return (memory_format)index_of(number, torch.formats, FORMAT_COUNT);
+    om_dtype dtype = 0;
+    while (dtype < OM_DTYPE_COUNT && torch.dtypes[dtype] != number)
+        dtype++;
+    return dtype;
 }
 
 /* PyTorch has only one level of forward-mode derivatives. */

@@ -24,9 +24,8 @@ bool host_view(const torch_value *value, om_tensor *tensor, bool writable);
  * Null on failure. */
 torch_value *host_allocate(om_tensor *tensor);
 
-/* From PyTorch's numbers. The result is OM_DTYPE_COUNT or FORMAT_COUNT if we have no such thing. */
+/* From PyTorch's number for it. The result is OM_DTYPE_COUNT if we have no such dtype. */
 om_dtype host_dtype(int64_t number);
-memory_format host_memory_format(int64_t number);
 
 /* Whether a call that arrives above autograd, with these dispatch keys, can go straight to a
  * kernel: no derivative is wanted, and no mode or transform waits below. */

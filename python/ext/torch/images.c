@@ -6,22 +6,6 @@
 #include "kernels.h"
 #include "strides.h"
 
-/* One number stands for both. An empty list, where that is allowed, leaves `pair` alone. */
-static bool read_pair(aten_call *call, int64_t pair[2], int64_t least, bool may_be_empty) {
-    int64_t values[OM_MAX_RANK];
-    int count;
-    if (!read_ints(call, values, &count) || count > 2)
-        return false;
-    if (count == 0 && !may_be_empty)
-        return false;
-    for (int k = 0; k < 2; k++) {
-        if (count > 0)
-            pair[k] = values[k % count];
-        sign(call, pair[k]);
-    }
-    return pair[0] >= least && pair[1] >= least && pair[0] <= INT32_MAX && pair[1] <= INT32_MAX;
-}
-
 static bool max_pool(aten_call *call, bool with_indices) {
     om_tensor x, out, indices;
     om_pool2d_options options = {0};

@@ -1,4 +1,5 @@
 /* Matrix products and attention. */
+#include <opmark/activation.h>
 #include <opmark/attention.h>
 #include <opmark/matmul.h>
 
@@ -17,32 +18,48 @@ static bool broadcasts_to(const om_tensor *x, const om_tensor *out) {
     return fits;
 }
 
-/* [beta * bias + alpha *] a b, where `a` has `rank` axes, and `b` has one fewer if it is a vector.
- */
-static bool multiply(aten_call *call, int rank, bool has_bias, bool by_vector) {
-    om_tensor bias, a, b, out;
+typedef struct product {
+    om_tensor out, a, b, bias;
+    bool adds_bias;
+} product;
+
+/* Reads [bias,] a, b [, beta, alpha]. `a` has `rank` axes, and `b` one fewer if it is a vector. */
+static bool read_product(aten_call *call, product *p, int rank, bool has_bias, bool by_vector) {
     double beta = has_bias, alpha = 1;
-    if ((has_bias && !read_floats(call, &bias)) || !read_floats(call, &a) || a.rank != rank ||
-        !read_floats(call, &b) || b.rank != rank - by_vector || b.dtype != a.dtype ||
+    if ((has_bias && !read_floats(call, &p->bias)) || !read_floats(call, &p->a) ||
+        !read_floats(call, &p->b) ||
         (has_bias && (!read_double(call, &beta) || !read_double(call, &alpha))))
         return false;
-    const int64_t depth = a.shape[rank - 1];
-    if (alpha != 1 || (beta != 0 && beta != 1) || b.shape[rank - 2] != depth ||
-        (rank == 3 && a.shape[0] != b.shape[0]))
+    const om_tensor *a = &p->a, *b = &p->b;
+    if (a->rank != rank || b->rank != rank - by_vector || b->dtype != a->dtype || alpha != 1 ||
+        (beta != 0 && beta != 1) || b->shape[rank - 2] != a->shape[rank - 1] ||
+        (rank == 3 && a->shape[0] != b->shape[0]))
         return false;
-    int64_t shape[3] = {a.shape[0], a.shape[1]};
-    shape[rank - 1] = by_vector ? 1 : b.shape[rank - 1];
-    lay_out_rows(&out, a.dtype, b.rank, shape);
-    if ((has_bias && (bias.dtype != a.dtype || !broadcasts_to(&bias, &out))) ||
-        !call_is_wanted(call, !host_multiplies_faster(a.dtype)) || !add_result(call, &out))
-        return false;
-    if (by_vector) {
-        append_axis(&b);
-        append_axis(&out);
-        if (has_bias)
-            append_axis(&bias);
+    int64_t shape[3] = {a->shape[0], a->shape[1]};
+    shape[rank - 1] = b->shape[b->rank - 1];
+    lay_out_rows(&p->out, a->dtype, b->rank, shape);
+    p->adds_bias = beta == 1;
+    return !has_bias || (p->bias.dtype == a->dtype && broadcasts_to(&p->bias, &p->out));
+}
+
+static bool accept_product(aten_call *call, product *p) {
+    return call_is_wanted(call, !host_multiplies_faster(p->a.dtype)) && add_result(call, &p->out);
+}
+
+static om_status run_product(product *p) {
+    if (p->b.rank == 1) {
+        append_axis(&p->b);
+        append_axis(&p->out);
+        if (p->adds_bias)
+            append_axis(&p->bias);
     }
-    return RUN_KERNEL(call, om_matmul(&out, &a, &b, beta == 1 ? &bias : NULL, NULL));
+    return om_matmul(&p->out, &p->a, &p->b, p->adds_bias ? &p->bias : NULL, NULL);
+}
+
+static bool multiply(aten_call *call, int rank, bool has_bias, bool by_vector) {
+    product p;
+    return read_product(call, &p, rank, has_bias, by_vector) && accept_product(call, &p) &&
+           RUN_KERNEL(call, run_product(&p));
 }
 
 bool aten_mm(aten_call *call) {
@@ -67,6 +84,35 @@ bool aten_mv(aten_call *call) {
 
 bool aten_addmv(aten_call *call) {
     return multiply(call, 2, true, true);
+}
+
+/* Negative numbers become 0. A NaN, whose bits lie above those of minus infinity, stays. */
+static void rectify(const om_tensor *x) {
+    const int64_t count = om_tensor_elements(x);
+    const uint16_t minus_infinity = x->dtype == OM_FLOAT16 ? 0xfc00 : 0xff80;
+    float *wide = x->data;
+    uint16_t *narrow = x->data;
+    if (x->dtype == OM_FLOAT32)
+        for (int64_t k = 0; k < count; k++)
+            wide[k] = wide[k] < 0 ? 0 : wide[k];
+    else
+        for (int64_t k = 0; k < count; k++)
+            narrow[k] = narrow[k] > 0x8000 && narrow[k] <= minus_infinity ? 0 : narrow[k];
+}
+
+static om_status run_activated(product *p, bool gelu) {
+    const om_status status = run_product(p);
+    if (status == OM_OK && !gelu)
+        rectify(&p->out);
+    return status == OM_OK && gelu ? om_gelu(&p->out, &p->out, NULL) : status;
+}
+
+/* nn.TransformerEncoderLayer calls this in inference. */
+bool aten_addmm_activation(aten_call *call) {
+    product p;
+    bool gelu;
+    return read_product(call, &p, 2, true, false) && read_flag(call, &gelu) &&
+           accept_product(call, &p) && RUN_KERNEL(call, run_activated(&p, gelu));
 }
 
 /* [batch, heads, length, features], with the features side by side as PyTorch's kernel needs. */

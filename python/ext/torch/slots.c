@@ -1,5 +1,7 @@
 #include "slots.h"
 
+#include "kernels.h"
+
 slot slots[MAX_SLOTS];
 static _Atomic(const uint64_t *) chosen;
 static _Thread_local rehearsal rehearsed;
@@ -12,57 +14,81 @@ rehearsal *own_rehearsal(void) {
     return &rehearsed;
 }
 
-/* A form with a destination returns that. No operator has more results than arguments. */
-static void return_results(const slot *self, aten_call *call, torch_stack *stack) {
-    torch_value *args = stack->end - self->argument_count;
+static void note(slot *self, const aten_call *call) {
+    rehearsal *notes = &rehearsed;
+    if (!call->rehearsal) {
+        atomic_fetch_add_explicit(&self->taken, 1, memory_order_relaxed);
+    } else if (notes->count < MAX_REHEARSED) {
+        notes->signatures[notes->count] = call->signature;
+        notes->entries[notes->count++] = self->entry;
+    }
+}
+
+/* Whether the call is done. If so, `call` has its results, unless it has a destination. */
+static bool take(slot *self, uint64_t keys, const torch_value *args, aten_call *call) {
+    const int rehearsed_threads = rehearsed.threads;
+    *call = (aten_call){.args = args,
+                        .destination = self->form == IN_PLACE     ? args
+                                       : self->form == WRITES_OUT ? args + self->argument_count - 1
+                                                                  : NULL,
+                        .threads = rehearsed_threads,
+                        .signature = (uintptr_t)self->entry,
+                        .measured = atomic_load(&chosen),
+                        .rehearsal = rehearsed_threads};
+    if ((!(self->entry->traits & COMPOSITE) ||
+         host_is_unobserved(keys, args, self->argument_count)) &&
+        self->entry->kernel(call)) {
+        note(self, call);
+        return true;
+    }
     for (int k = 0; k < call->result_count; k++)
-        replace_value(&args[k], call->results[k]);
+        torch.delete_c10_value_object(call->results[k]);
+    if (call->rehearsal)
+        torch.check(call->destination, self->entry->name, "libopmark", 0, "not taken");
+    /* An input that is partly overwritten cannot be handed back. */
+    if (call->status == OM_ERROR_MEMORY && self->form == IN_PLACE)
+        torch.check(false, self->entry->name, "libopmark", 0, om_last_error());
+    return call->rehearsal;
+}
+
+/* A form with a destination returns that. No operator has more results than arguments.
+ * PyTorch's exceptions pass through here, where nothing is left to clean up. */
+__attribute__((noinline)) static void serve(slot *self, const void *handle, uint64_t keys,
+                                            torch_stack *stack) {
+    torch_value *args = stack->end - self->argument_count;
+    aten_call call;
+    if (!take(self, keys, args, &call)) {
+        self->original.boxed(self->original.functor, handle, keys, stack);
+        return;
+    }
+    for (int k = 0; k < call.result_count; k++)
+        replace_value(&args[k], call.results[k]);
     if (self->form == WRITES_OUT) {
         const torch_value first = args[0];
         args[0] = stack->end[-1];
         stack->end[-1] = first;
     }
-    pop_values(stack, self->argument_count - (call->destination ? 1 : call->result_count));
+    pop_values(stack, self->argument_count - (call.destination ? 1 : call.result_count));
 }
 
-static bool take(slot *self, uint64_t keys, torch_stack *stack) {
-    rehearsal *notes = &rehearsed;
-    const torch_value *args = stack->end - self->argument_count;
-    aten_call call = {.args = args,
-                      .destination = self->form == IN_PLACE     ? args
-                                     : self->form == WRITES_OUT ? stack->end - 1
-                                                                : NULL,
-                      .threads = notes->threads ? notes->threads : host_threads(),
-                      .signature = (uintptr_t)self->entry,
-                      .measured = atomic_load(&chosen),
-                      .rehearsal = notes->threads};
-    sign(&call, call.threads);
-    const bool taken = (!(self->entry->traits & COMPOSITE) ||
-                        host_is_unobserved(keys, args, self->argument_count)) &&
-                       self->entry->kernel(&call);
-    if (!taken) {
-        for (int k = 0; k < call.result_count; k++)
-            torch.delete_c10_value_object(call.results[k]);
-        /* An input that is partly overwritten cannot be handed back. */
-        if (call.rehearsal || (call.status == OM_ERROR_MEMORY && self->form == IN_PLACE))
-            torch.check(false, self->entry->name, "libopmark", 0, om_last_error());
-        return false;
-    }
-    return_results(self, &call, stack);
-    if (!call.rehearsal) {
-        atomic_fetch_add_explicit(&self->taken, 1, memory_order_relaxed);
-    } else if (notes->count < MAX_REHEARSED) {
-        notes->signatures[notes->count] = call.signature;
-        notes->entries[notes->count++] = self->entry;
-    }
-    return true;
-}
+/* PyTorch calls copy_ within a great many operators, even to convert the 2 of x * 2. This entry
+ * spares those calls the 200 ns of boxing. It is possible in C because all that is passed and
+ * returned are references and scalars. */
+typedef torch_tensor *copy_fn(void *functor, uint64_t keys, torch_tensor *self,
+                              const torch_tensor *source, bool non_blocking);
+static slot *copy_slot;
 
-/* PyTorch's exceptions pass through here, where nothing is left to clean up. */
-__attribute__((noinline)) static void serve(slot *self, const void *handle, uint64_t keys,
-                                            torch_stack *stack) {
-    if (!take(self, keys, stack))
-        self->original.boxed(self->original.functor, handle, keys, stack);
+static torch_tensor *serve_copy(void *functor, uint64_t keys, torch_tensor *self,
+                                const torch_tensor *source, bool non_blocking) {
+    (void)functor;
+    const torch_value args[] = {{.tensor = *self, .tag = layout.tensor},
+                                {.tensor = *source, .tag = layout.tensor}};
+    const torch_kernel *original = &copy_slot->original;
+    aten_call call;
+    return take(copy_slot, keys, args, &call)
+               ? self
+               : ((copy_fn *)original->unboxed)(original->functor, keys, self, source,
+                                                non_blocking);
 }
 
 /* The dispatcher passes no pointer of ours, so each slot needs a function of its own. The slots are
@@ -81,23 +107,29 @@ __attribute__((noinline)) static void serve(slot *self, const void *handle, uint
 ALL(DEFINE)
 static boxed_fn *const functions[MAX_SLOTS] = {ALL(LIST)};
 
+torch_kernel kernel_of(const slot *self) {
+    const bool unboxed = self == copy_slot && self->original.unboxed;
+    return (torch_kernel){.boxed = functions[self - slots],
+                          .unboxed = unboxed ? (void (*)(void))serve_copy : NULL};
+}
+
 static void add_slot(int *count, const aten_operator *entry, form which, const char *key) {
     const int index = (*count)++;
     int argument_count = which == WRITES_OUT ? 2 : 1;
     for (const char *letter = entry->arguments; *letter; letter++)
         argument_count += *letter == ' ';
-    if (index < MAX_SLOTS)
-        slots[index] = (slot){.entry = entry,
-                              .form = which,
-                              .key = key,
-                              .argument_count = argument_count,
-                              .function = functions[index]};
+    if (index >= MAX_SLOTS)
+        return;
+    slots[index] =
+        (slot){.entry = entry, .form = which, .key = key, .argument_count = argument_count};
+    if (entry->kernel == aten_copy)
+        copy_slot = &slots[index];
 }
 
 int make_slots(void) {
     int count = 0;
     for (const aten_operator *entry = aten_operators; entry->name; entry++) {
-        add_slot(&count, entry, RETURNS, "CPU");
+        add_slot(&count, entry, entry->traits & ONLY_IN_PLACE ? IN_PLACE : RETURNS, "CPU");
         if (entry->traits & COMPOSITE)
             add_slot(&count, entry, RETURNS, "AutogradCPU");
         if (entry->traits & HAS_OUT)

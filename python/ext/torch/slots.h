@@ -15,7 +15,6 @@ typedef struct slot {
     form form;
     const char *key;
     int argument_count;
-    boxed_fn *function;    /* ours */
     torch_kernel original; /* PyTorch's, which gets the calls that we decline */
     atomic_llong taken;
 } slot;
@@ -25,11 +24,15 @@ extern slot slots[MAX_SLOTS];
 /* Fills `slots` from the table. Returns their number, or 0 if there are too many. */
 int make_slots(void);
 
+/* What to register for a slot whose `original` is set. */
+torch_kernel kernel_of(const slot *self);
+
 /* As `measured` in an aten_call. It must stay valid, as another thread may still be reading it. */
 void take_only(const uint64_t *measured);
 
 /* While `threads` is not 0, the calling thread's calls compute nothing. Those that we could take
- * note the signatures that they would have at that thread count, and the others throw. */
+ * note the signatures that they would have at that thread count, and of the others, those without a
+ * destination throw. */
 typedef struct rehearsal {
     int threads, count;
     uint64_t signatures[MAX_REHEARSED];

@@ -32,7 +32,7 @@ void lay_out_channels_last(om_tensor *out) {
     lay_out_in_order(out, order);
 }
 
-bool has_strides_of(const om_tensor *x, const om_tensor *other) {
+static bool has_strides_of(const om_tensor *x, const om_tensor *other) {
     for (int axis = 0; axis < x->rank; axis++)
         if (x->shape[axis] > 1 && x->strides[axis] != other->strides[axis])
             return false;
@@ -75,18 +75,13 @@ static void lay_out_in_order_of(om_tensor *out, const om_tensor *x) {
     lay_out_in_order(out, order);
 }
 
-int axis_with_stride(const om_tensor *x, int64_t stride) {
-    int axis = 0;
-    while (axis < x->rank && (x->shape[axis] == 1 || x->strides[axis] != stride))
-        axis++;
-    return axis;
-}
-
 /* Whether the elements fill their span without a gap or an overlap. */
 static bool is_dense(const om_tensor *x) {
     const int64_t elements = om_tensor_elements(x);
     for (int64_t filled = 1; filled < elements;) {
-        const int axis = axis_with_stride(x, filled);
+        int axis = 0;
+        while (axis < x->rank && (x->shape[axis] == 1 || x->strides[axis] != filled))
+            axis++;
         if (axis == x->rank)
             return false;
         filled *= x->shape[axis];
@@ -120,6 +115,16 @@ bool suggests_channels_last(const om_tensor *x) {
         least = x->strides[axis] * x->shape[axis];
     }
     return true;
+}
+
+void sort_by_stride(int *axes, int count, const om_tensor *x) {
+    for (int next = 1; next < count; next++) {
+        const int axis = axes[next];
+        int place = next;
+        for (; place > 0 && x->strides[axes[place - 1]] < x->strides[axis]; place--)
+            axes[place] = axes[place - 1];
+        axes[place] = axis;
+    }
 }
 
 bool has_shape(const om_tensor *x, int rank, const int64_t *shape) {

@@ -17,13 +17,14 @@ void lay_out_like(om_tensor *out, const om_tensor *x);
 /* As the result of an elementwise function of `x`. */
 void lay_out_elementwise(om_tensor *out, const om_tensor *x);
 
-/* These ignore axes of length 1. */
-int axis_with_stride(const om_tensor *x, int64_t stride); /* `x->rank` if there is none */
+/* This ignores axes of length 1. */
 bool is_row_major(const om_tensor *x);
-bool has_strides_of(const om_tensor *x, const om_tensor *other);
 
 /* Whether Tensor::suggest_memory_format takes a tensor of 4 or 5 axes to be channels-last. */
 bool suggests_channels_last(const om_tensor *x);
+
+/* A stable sort, with the longest stride first. */
+void sort_by_stride(int *axes, int count, const om_tensor *x);
 
 bool has_shape(const om_tensor *x, int rank, const int64_t *shape);
 

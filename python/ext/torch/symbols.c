@@ -67,10 +67,6 @@ static bool find_constant(void *library, const char *kind, const char *name, int
 }
 
 const char *find_symbols(const char *library_path) {
-    static const char *const formats[] = {[FORMAT_PRESERVE] = "preserve_format",
-                                          [FORMAT_CONTIGUOUS] = "contiguous_format",
-                                          [FORMAT_CHANNELS_LAST] = "channels_last",
-                                          [FORMAT_CHANNELS_LAST_3D] = "channels_last_3d"};
     void *library = dlopen(library_path, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return library_path;
@@ -80,7 +76,5 @@ const char *find_symbols(const char *library_path) {
     bool found = find_constant(library, "device_type", "cpu", &torch.cpu);
     for (om_dtype dtype = 0; found && dtype < OM_DTYPE_COUNT; dtype++)
         found = find_constant(library, "dtype", om_dtype_name(dtype), &torch.dtypes[dtype]);
-    for (int k = 0; found && k < FORMAT_COUNT; k++)
-        found = find_constant(library, "memory_format", formats[k], &torch.formats[k]);
     return found ? NULL : constant_name;
 }

@@ -15,14 +15,6 @@ typedef struct torch_library torch_library;
 typedef int32_t torch_status; /* 0 on success */
 typedef void torch_range_fn(int64_t begin, int64_t end, void *context);
 
-typedef enum memory_format {
-    FORMAT_PRESERVE,
-    FORMAT_CONTIGUOUS,
-    FORMAT_CHANNELS_LAST,
-    FORMAT_CHANNELS_LAST_3D,
-    FORMAT_COUNT
-} memory_format;
-
 typedef struct torch_symbols {
     /* PyTorch's stable C interface. */
     torch_status (*is_defined)(const torch_tensor *, bool *defined);
@@ -47,7 +39,7 @@ typedef struct torch_symbols {
     bool (*grad_mode_is_enabled)(void);
     void (*check)(bool holds, const char *function, const char *file, uint32_t line,
                   const char *message); /* throws */
-    int32_t cpu, dtypes[OM_DTYPE_COUNT], formats[FORMAT_COUNT];
+    int32_t cpu, dtypes[OM_DTYPE_COUNT];
 
     /* C++ functions. A mangled name spells out the parameters, so finding it checks them. */
     void (*construct_function)(void *function, void *kernel, uint64_t no_signature,

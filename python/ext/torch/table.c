@@ -7,6 +7,7 @@
 const aten_operator aten_operators[] = {
     {"mm", aten_mm, HAS_OUT, "self mat2"},
     {"addmm", aten_addmm, HAS_OUT, "self mat1 mat2 beta alpha"},
+    {"_addmm_activation", aten_addmm_activation, 0, "self mat1 mat2 beta alpha use_gelu"},
     {"bmm", aten_bmm, HAS_OUT, "self mat2"},
     {"baddbmm", aten_baddbmm, HAS_OUT, "self batch1 batch2 beta alpha"},
     {"mv", aten_mv, HAS_OUT, "self vec"},
@@ -25,10 +26,11 @@ const aten_operator aten_operators[] = {
     {"silu", aten_silu, HAS_IN_PLACE, "self"},
     {"tanh", aten_tanh, HAS_IN_PLACE, "self"},
     {"sigmoid", aten_sigmoid, HAS_IN_PLACE, "self"},
-    {"clone", aten_clone, 0, "self memory_format"},
+    {"copy", aten_copy, ONLY_IN_PLACE, "self src non_blocking"},
 
     {"max_pool2d", aten_max_pool2d, COMPOSITE, POOLING},
     {"max_pool2d_with_indices", aten_max_pool2d_with_indices, 0, POOLING},
+    {"_slow_conv2d_forward", aten_slow_conv2d, 0, "self weight kernel_size bias stride padding"},
     {"grid_sampler_2d", aten_grid_sampler_2d, 0,
      "input grid interpolation_mode padding_mode align_corners"},
 

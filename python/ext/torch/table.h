@@ -5,11 +5,12 @@
 #include "call.h"
 
 enum {
-    HAS_OUT = 1 << 0,      /* NAME.out is served too */
-    HAS_IN_PLACE = 1 << 1, /* and so is NAME_ */
+    HAS_OUT = 1 << 0,       /* NAME.out is served too */
+    HAS_IN_PLACE = 1 << 1,  /* and so is NAME_ */
+    ONLY_IN_PLACE = 1 << 2, /* just NAME_ is */
     /* PyTorch builds the operator from others, and so it has no derivative of its own. It is met
      * above autograd, and taken only if no gradient is wanted. */
-    COMPOSITE = 1 << 2,
+    COMPOSITE = 1 << 3,
 };
 
 typedef struct aten_operator {

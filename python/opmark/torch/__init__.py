@@ -1,13 +1,9 @@
 """One line that makes PyTorch use libopmark's kernels: `opmark.torch.accelerate()`."""
 
-import importlib.util
 import os
 import threading
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
-
-if not importlib.util.find_spec("torch"):
-    raise ModuleNotFoundError("opmark.torch needs PyTorch: `pip install torch`", name="torch")
 
 from . import _host, _registry
 from ._registry import operators
@@ -30,7 +26,8 @@ os.register_at_fork(after_in_child=_renew_lock)
 
 
 def _follow_latest() -> None:
-    _registry.serve(*(_open[-1]._choice if _open else ((), None)))
+    with _host.refusing():
+        _registry.serve(*(_open[-1]._choice if _open else ((), None)))
 
 
 class Served:

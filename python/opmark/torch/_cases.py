@@ -18,7 +18,7 @@ Calls = Iterator[Callable[[], object]]
 # Operators that PyTorch answers with those of our table. No other one is ever run.
 _WRAPPERS = re.compile(
     r"aten\.(linear|matmul|scaled_dot_product_attention|(log_)?softmax|layer_norm|max_pool1d"
-    r"|contiguous|reshape|grid_sampler|fft_i?[rh]?fft[2n]?)"
+    r"|clone|contiguous|reshape|_to_copy|grid_sampler|fft_i?[rh]?fft[2n]?)"
 )
 # A recording holds the first of each pair where a model in inference calls the second.
 _SAME_WORK = {"max_pool2d_with_indices": "max_pool2d", "_fused_rms_norm": "rms_norm"}
@@ -48,7 +48,7 @@ def _value(argument: Argument, text: str, dtype: str, earlier: dict[str, Any]) -
             raise ValueError(f"{text} is no tensor")
         return _empty(parts[1] or dtype, parts[2], parts[3])
     named = partial(getattr, torch)
-    parsers: dict[str, Callable[[str], Any]] = {"dtype": named, "memory_format": named}
+    parsers: dict[str, Callable[[str], Any]] = {"dtype": named, "layout": named, "memory_format": named}
     parsers |= {"bool": "true".__eq__, "int": int, "ints": _ints, "text": unquote}
     return parsers.get(argument.kind, float)(text)
 

@@ -4,16 +4,25 @@ import concurrent.futures
 import contextlib
 import functools
 import os
+import platform
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import torch
-
 from .. import _torch, get_isa
 
+try:
+    import torch
+except ModuleNotFoundError as missing:
+    raise ModuleNotFoundError(f"opmark.torch needs PyTorch: {missing}", name=missing.name) from None
+
 T = TypeVar("T")
+
+# On any other version or kind of CPU, the kernels are first tried in a process of their own.
+TESTED = {(version, "x86_64") for version in ("2.10", "2.14", "2.16")}
 
 # The names in /proc/cpuinfo of instructions that multiply faster than our float32 arithmetic.
 MATRIX_INSTRUCTIONS = {
@@ -22,11 +31,24 @@ MATRIX_INSTRUCTIONS = {
 }
 
 
-def refusal(reason: str) -> RuntimeError:
-    return RuntimeError(
-        f"opmark.torch cannot work with PyTorch {torch.__version__}: {reason}. "
-        "It needs version 2.10 or later, and is tested with 2.10 and 2.14."
-    )
+def version() -> str:
+    return str(getattr(torch, "__version__", "of an unknown version"))
+
+
+def release() -> tuple[str, str]:
+    return ".".join(version().split(".")[:2]), platform.machine()
+
+
+@contextlib.contextmanager
+def refusing() -> Iterator[None]:
+    """Turns what goes wrong with an unfit PyTorch into one clear error."""
+    try:
+        yield
+    except (AttributeError, TypeError, OSError) as lack:
+        raise RuntimeError(
+            f"opmark.torch cannot work with PyTorch {version()}: {lack}. "
+            "It needs version 2.10 or later, and is tested with 2.10, 2.14 and 2.16."
+        ) from lack
 
 
 def undisturbed(function: Callable[[], T]) -> T:
@@ -88,14 +110,24 @@ def _probe() -> None:
     _torch.end_probe()
 
 
+def _try_elsewhere() -> None:
+    """A change in PyTorch that the probe cannot see must not crash the user's process."""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    command = [sys.executable, "-m", f"{__package__}._trial"]
+    done = subprocess.run(command, env=environment, capture_output=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        last_words = done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ChildProcessError(last_words or f"a trial ended with status {done.returncode}")
+
+
 @functools.cache
 def connect() -> None:
     """Raises RuntimeError if this PyTorch lacks something that we need."""
-    try:
+    with refusing():
         _torch.load(os.fsencode(torch._C.__file__))
+        if release() not in TESTED:
+            _try_elsewhere()
         with warning_once():
             undisturbed(_probe)
         has_mkl = torch.backends.mkl.is_available()
         _torch.configure(torch.Tensor, torch.nn.Parameter, faster_products(), has_mkl)
-    except (AttributeError, TypeError) as lack:
-        raise refusal(str(lack)) from None
