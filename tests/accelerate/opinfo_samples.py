@@ -56,7 +56,9 @@ def forms(info, sample, gradients):
     if in_place and not sample.broadcasts_input:
         yield lambda x, *args, **kwargs: in_place(x.clone(), *args, **kwargs)
     if info.name == "addmm" and sample.input.layout == torch.strided:
-        yield from (functools.partial(torch._addmm_activation, use_gelu=flag) for flag in (False, True))
+        yield from (
+            functools.partial(torch._addmm_activation, use_gelu=flag) for flag in (False, True)
+        )
     if info.supports_out and not gradients:
         yield with_out(info)
 

@@ -48,7 +48,10 @@ def test_modes_of_autograd(mode):
         with accelerate() as served:
             ours = model(x)
     torch.testing.assert_close(ours, theirs)
-    assert (ours.is_inference(), ours.requires_grad) == (theirs.is_inference(), theirs.requires_grad)
+    assert (ours.is_inference(), ours.requires_grad) == (
+        theirs.is_inference(),
+        theirs.requires_grad,
+    )
     assert {ATTENTION, "aten.native_layer_norm", "aten.gelu"} <= served.counts.keys()
     assert served.counts.keys() & FUSED == (set() if mode is torch.enable_grad else FUSED)
 

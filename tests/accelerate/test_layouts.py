@@ -121,7 +121,8 @@ def activated_product(draw, _):
 def convolution(draw, _):
     dtype, (batch, channels, filters) = draw.choice(FLOATS), draw.shape(3, 3)
     sides, kernel, stride, padding = (
-        [draw.choice(values) for _ in "hw"] for values in ((1, 4, 9), (1, 1, 3), (1, 2), (0, 0, 1, 3))
+        [draw.choice(values) for _ in "hw"]
+        for values in ((1, 4, 9), (1, 1, 3), (1, 2), (0, 0, 1, 3))
     )
     x = draw.tensor([batch, channels, *sides], dtype)
     weight = draw.tensor([filters, channels, *kernel], dtype)

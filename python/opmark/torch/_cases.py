@@ -48,7 +48,11 @@ def _value(argument: Argument, text: str, dtype: str, earlier: dict[str, Any]) -
             raise ValueError(f"{text} is no tensor")
         return _empty(parts[1] or dtype, parts[2], parts[3])
     named = partial(getattr, torch)
-    parsers: dict[str, Callable[[str], Any]] = {"dtype": named, "layout": named, "memory_format": named}
+    parsers: dict[str, Callable[[str], Any]] = {
+        "dtype": named,
+        "layout": named,
+        "memory_format": named,
+    }
     parsers |= {"bool": "true".__eq__, "int": int, "ints": _ints, "text": unquote}
     return parsers.get(argument.kind, float)(text)
 
