@@ -1,6 +1,8 @@
 /* Chooses a method, cuts the work into tasks and shares them among threads. */
 #include "attention/run.h"
 
+#include <math.h>
+
 #include "attention/kernels.h"
 #include "core/dispatch.h"
 #include "core/method.h"
@@ -65,8 +67,22 @@ static int64_t make_task(attention_task *task, const job *work, int64_t begin, i
     return begin + count;
 }
 
+/* In causal attention the first p panels of a group cost p^2. This moves the end of a range of
+ * items so that ranges of one length have one cost. */
+static int64_t balanced(const job *work, int64_t item) {
+    const int64_t panel = item % work->panels;
+    if (!work->problem->causal ||
+        work->problem->rows / work->problem->group / 2 > work->problem->keys)
+        return item;
+    return item - panel + llround(sqrt((double)panel * (double)work->panels));
+}
+
 static bool run_items(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
+    begin = balanced(work, begin);
+    end = balanced(work, end);
+    if (begin == end)
+        return true;
     attention_task tasks[2], *task = tasks;
     begin = make_task(task, work, begin, end);
     while (task) {

@@ -95,6 +95,7 @@ static void compare_head(const problem *p, int64_t batch, int64_t head) {
 static void fill_mask(check_rng *rng, const om_tensor *mask) {
     const int64_t style = check_between(rng, 0, 4), keys = mask->shape[COLUMNS];
     const int64_t edge = check_between(rng, 0, keys), elements = om_tensor_elements(mask);
+    const double hiding = check_between(rng, 0, 1) ? -INFINITY : -0x1p127;
     const bool biased = check_between(rng, 0, 1);
     for (int64_t k = 0; k < elements; k++) {
         const int64_t key = k % keys, row = k / keys % mask->shape[ROWS];
@@ -103,12 +104,14 @@ static void fill_mask(check_rng *rng, const om_tensor *mask) {
                           : style == 2 ? key >= edge
                           : style == 3 ? key < edge
                                        : llabs(key - row) < 20;
-        const double added = !seen ? -INFINITY : biased ? 4 * check_uniform(rng) - 2 : 0;
+        const double added = !seen ? hiding : biased ? 4 * check_uniform(rng) - 2 : 0;
         check_write(mask->dtype, check_element(mask, k), mask->dtype == OM_BOOL ? seen : added);
     }
 }
 
 static int64_t draw_head_size(check_rng *rng) {
+    if (check_between(rng, 0, 29) == 0)
+        return check_between(rng, 190, 210);
     return check_between(rng, 0, 1) ? 16 * check_between(rng, 1, 5) : check_between(rng, 0, 41);
 }
 
@@ -259,6 +262,31 @@ static void edge_cases(void **state) {
     check_trials(1, edge_cases_once);
 }
 
+/* The mask hides all keys but the first, so most are skipped unless that would lose a NaN. */
+static void skipped_keys_once(check_rng *rng) {
+    enum { QUERIES = 30, KEYS = 100, LAST = KEYS - 1 };
+    (void)rng;
+    for (int spoilt = QUERY; spoilt <= MASK; spoilt++) {
+        float data[OPERANDS][KEYS] = {[VALUE] = {5}};
+        bool seen[KEYS] = {true};
+        data[QUERY][0] = spoilt == QUERY ? 0x1p127f : 1;
+        data[KEY][LAST] = spoilt == KEY ? INFINITY : 4;
+        data[VALUE][LAST] = spoilt == VALUE ? NAN : 4;
+        const om_tensor out = matrix(data[OUT], OM_FLOAT32, QUERIES, 1);
+        const om_tensor query = matrix(data[QUERY], OM_FLOAT32, QUERIES, 1);
+        const om_tensor key = matrix(data[KEY], OM_FLOAT32, KEYS, 1);
+        const om_tensor value = matrix(data[VALUE], OM_FLOAT32, KEYS, 1);
+        const om_tensor mask = matrix(seen, OM_BOOL, 1, KEYS);
+        check_ok(om_scaled_dot_product_attention(&out, NULL, &query, &key, &value, &mask, NULL));
+        expect("out", 0, data[OUT][0], spoilt == MASK ? 5 : NAN, 0);
+    }
+}
+
+static void skipped_keys(void **state) {
+    (void)state;
+    check_trials(1, skipped_keys_once);
+}
+
 static void bad_arguments(void **state) {
     (void)state;
     static float data[OPERANDS][128];
@@ -312,6 +340,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_problems),
         cmocka_unit_test(edge_cases),
+        cmocka_unit_test(skipped_keys),
         cmocka_unit_test(bad_arguments),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,7 +130,8 @@ static void attend(const attention_task *task, const workspace *space, const pan
     block mask = {0};
     if (problem->operands[MASK].data && used.count > 0) {
         mask = mask_of(task, space, at, (span){first, used.count});
-        const span unmasked = unmasked_keys(&mask);
+        const bool shows_first = !problem->causal || first <= at->rows.first / problem->group;
+        const span unmasked = unmasked_keys(&mask, highest_hiding(&mask, at, shows_first));
         /* Skipping fewer keys would not repay the check. */
         if (used.count - unmasked.count >= 2 * LANES32 && may_skip_masked_keys(now, at))
             used = unmasked;
