@@ -151,7 +151,8 @@ om_status om_scaled_dot_product_attention(const om_tensor *out, const om_tensor 
     problem.keys = options->causal ? om_min(keys, queries) : keys;
     problem.depth = length_from_end(query, 0);
     problem.width = length_from_end(value, 0);
-    problem.scale = (float)(options->has_scale ? options->scale : 1 / sqrt((double)problem.depth));
+    problem.scale =
+        (float)(options->has_scale ? options->scale : 1 / sqrt((double)om_max(problem.depth, 1)));
     for (int k = 0; k < OPERANDS; k++)
         tensors[k] = extents[k].elements ? tensors[k] : NULL;
     describe_layout(&problem, tensors, query);

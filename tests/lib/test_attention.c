@@ -57,6 +57,7 @@ static void compare_head(const problem *p, int64_t batch, int64_t head) {
     const double unit = query->dtype == OM_FLOAT32   ? 0
                         : query->dtype == OM_FLOAT16 ? 0x1p-11
                                                      : 0x1p-8;
+    const double noise = 3e-6 * (1 + fabs(scale) * (double)depth / 16);
     double *q = as_doubles(p, QUERY, batch, head), *k = as_doubles(p, KEY, batch, key_head);
     double *v = as_doubles(p, VALUE, batch, key_head);
     double *weights = calloc((size_t)value->shape[ROWS] + 1, sizeof *weights);
@@ -76,13 +77,13 @@ static void compare_head(const problem *p, int64_t batch, int64_t head) {
         for (int64_t j = 0; j < keys; j++)
             total += weights[j] = exp(weights[j] - peak);
         expect("logsumexp", row, element(p, LOGSUMEXP, batch, head, row, 0),
-               total == 0 ? 0 : peak + log(total), 1e-5);
+               total == 0 ? 0 : peak + log(total), 2 * noise);
         for (int64_t f = 0; f < width; f++) {
             double sum = 0;
             for (int64_t j = 0; j < keys; j++)
                 sum += weights[j] * v[j * width + f];
             sum /= total == 0 ? 1 : total;
-            expect("out", row, element(p, OUT, batch, head, row, f), sum, 5e-6 + unit * fabs(sum));
+            expect("out", row, element(p, OUT, batch, head, row, f), sum, noise + unit * fabs(sum));
         }
     }
     free(q);

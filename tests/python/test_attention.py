@@ -85,6 +85,15 @@ def test_the_error_is_near_pytorchs(torch, dtype, heads, queries, keys, size, ca
         assert rms(mine - truth) <= 1.5 * rms(peer - truth)
 
 
+@pytest.mark.parametrize(("queries", "keys", "size"), [(2, 64, 128), (64, 8, 128), (64, 64, 512)])
+def test_large_scores_are_as_accurate_as_a_blas_makes_them(torch, queries, keys, size):
+    q = torch.from_numpy(9 * normal(1, 1, 512 // queries, queries, size))
+    k, v = (torch.from_numpy(normal(seed, 1, 1, keys, size)) for seed in (2, 3))
+    flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    truth = flash(q.double(), k.double(), v.double())[0]
+    assert rms(torch.from_numpy(attention(q, k, v)) - truth) <= 1.5 * rms(flash(q, k, v)[0] - truth)
+
+
 def test_pytorchs_backward_pass_takes_the_logsumexp(torch):
     q, k, v, grad = (torch.from_numpy(normal(seed, 1, 2, 40, 16)) for seed in range(4))
     mask = torch.zeros(40, 40)

@@ -162,13 +162,13 @@ __attribute__((noinline)) static void add_values(const workspace *space, const b
 }
 
 /* Turns a row's scores into weights. It sees only the first `visible` of the `count` keys. */
-INLINE void weigh(const workspace *space, int64_t row, int64_t count, int64_t visible,
+INLINE void weigh(const workspace *space, int64_t row, int64_t count, int64_t visible, float scale,
                   bool masked) {
     vf32 *scores = (vf32 *)(space->scores + row * BLOCK_KEYS);
     const vf32 *mask = (const vf32 *)(space->mask + row * BLOCK_KEYS);
     const int64_t vectors = om_ceil_div(count, LANES32);
-    for (int64_t v = 0; masked && v < vectors; v++)
-        scores[v] += mask[v];
+    for (int64_t v = 0; v < vectors; v++)
+        scores[v] = masked ? scores[v] * scale + mask[v] : scores[v] * scale;
     for (int64_t v = visible / LANES32; v < vectors; v++)
         scores[v] = VEC_SELECT(i32_lane_numbers() < (int32_t)(visible - v * LANES32), scores[v],
                                f32_splat(-INFINITY));
@@ -190,9 +190,6 @@ static void run_panel(const attention_task *task, const workspace *space, span r
     const bool masked = problem->operands[MASK].data;
     const int64_t depth = om_round_up(problem->depth, LANES32);
     read_rows(space->queries, depth, task, QUERY, rows);
-    /* An infinite scale would turn the padding into NaN, but it does that to the result anyway. */
-    for (int64_t k = 0; k < rows.count * depth; k += LANES32)
-        *(vf32 *)(space->queries + k) *= problem->scale;
     memset(space->sums, 0, (size_t)(rows.count * width) * sizeof(float));
 #pragma GCC unroll 1
     for (int64_t row = 0; row < rows.count; row++) {
@@ -212,7 +209,8 @@ static void run_panel(const attention_task *task, const workspace *space, span r
         for (int64_t row = 0; row < rows.count; row++) {
             const int64_t visible =
                 problem->causal ? (rows.first + row) / problem->group + 1 - keys.first : keys.count;
-            weigh(space, row, keys.count, om_max(om_min(visible, keys.count), 0), masked);
+            weigh(space, row, keys.count, om_max(om_min(visible, keys.count), 0), problem->scale,
+                  masked);
         }
         data = block_of(task, space, VALUE, keys);
         add_values(space, &data, rows.count, &ahead);

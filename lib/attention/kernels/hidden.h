@@ -22,12 +22,13 @@ static void hide_later_keys(line *scores, const panel *at, span keys, int64_t gr
     }
 }
 
-/* A key may be skipped if it would add exactly 0 to the sums. For that, the queries, keys and
- * values must be moderate, which also keeps scores below 2^80. And the key's mask must be minus
- * infinity, or else below VERY_LOW while the row's peak is above LOW. */
+/* A key may be skipped if it would add exactly 0 to the sums. For that, the scale, queries, keys
+ * and values must be moderate, which keeps a product of a query and a key below 2^100. And the
+ * key's mask must be minus infinity, or else below VERY_LOW while the row's peak is above about
+ * LOW. */
 #define MODERATE_BOUND 0x1p20f
-#define LOW (-0x1p90f)
-#define VERY_LOW (-0x1p100f)
+#define LOW (-0x1p110f)
+#define VERY_LOW (-0x1p120f)
 
 static bool is_moderate(const block *numbers) {
     vi32 most = {0};

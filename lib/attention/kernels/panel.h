@@ -51,8 +51,8 @@ INLINE void multiply(line tile[TILE], const float *const scalars[TILE], int64_t 
 }
 
 /* Sums `run` products at a time. A last tile that is not full repeats its last key. */
-INLINE void score_with(line *scores, const line *queries, block keys, int64_t run, lookahead *ahead,
-                       int vectors) {
+INLINE void score_with(line *scores, const line *queries, block keys, int64_t run, float scale,
+                       lookahead *ahead, int vectors) {
     for (int64_t key = 0; key < keys.count; key += TILE) {
         prefetch_step(ahead);
         int64_t done = 0;
@@ -66,19 +66,20 @@ INLINE void score_with(line *scores, const line *queries, block keys, int64_t ru
                 EACH (i, TILE)
                     EACH (v, vectors)
                         tile[i].part[v] += scores[key + i].part[v];
+            const float factor = done + run < keys.length ? 1 : scale;
             EACH (i, TILE)
                 EACH (v, vectors)
-                    scores[key + i].part[v] = tile[i].part[v];
+                    scores[key + i].part[v] = tile[i].part[v] * factor;
         } while ((done += run) < keys.length);
     }
 }
 
 __attribute__((noinline)) static void score(line *scores, const panel *at, const block *keys,
-                                            int64_t run, lookahead *ahead) {
+                                            int64_t run, float scale, lookahead *ahead) {
     if (at->vectors == 3)
-        score_with(scores, at->queries, *keys, run, ahead, 3);
+        score_with(scores, at->queries, *keys, run, scale, ahead, 3);
     else
-        score_with(scores, at->queries, *keys, run, ahead, 2);
+        score_with(scores, at->queries, *keys, run, scale, ahead, 2);
 }
 
 /* Turns scores into weights, and gives the factor by which the earlier sums shrink. */
@@ -137,18 +138,16 @@ __attribute__((noinline)) static void add_values(const panel *at, const line *de
         add_values_with(at->sums, decay, weights, *values, ahead, 2);
 }
 
-typedef enum transposition { COPY, SCALE, ADD } transposition;
-
 /* Transposes `vectors` * LANES32 rows of `columns` floats. `to_stride` counts vectors. */
 INLINE void transpose(vf32 *to, int64_t to_stride, const float *from, int64_t stride,
-                      int64_t vectors, int64_t columns, transposition kind, float scale) {
+                      int64_t vectors, int64_t columns, bool add) {
     for (int64_t v = 0; v < vectors; v++) {
         for (int64_t column = 0; column < columns; column += 4) {
             vf32 four[4];
             f32_load_columns(four, from + v * LANES32 * stride + column, stride);
             EACH (i, 4) {
                 vf32 *entry = &to[(column + i) * to_stride + v];
-                *entry = kind == ADD ? *entry + four[i] : kind == SCALE ? four[i] * scale : four[i];
+                *entry = add ? *entry + four[i] : four[i];
             }
         }
     }

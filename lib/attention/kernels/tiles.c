@@ -72,7 +72,7 @@ static void start_panel(const attention_task *task, const workspace *space, cons
     read_rows(space->rows, space->key_stride, task, QUERY, at->rows);
     clear_spare_rows(space->rows, space->key_stride, at);
     transpose(at->queries->part, PANEL_VECTORS, space->rows, space->key_stride, at->vectors,
-              problem->depth, SCALE, problem->scale);
+              problem->depth, false);
     EACH (v, PANEL_VECTORS) {
         at->peak->part[v] = f32_splat(NO_PEAK);
         at->total->part[v] = (vf32){0};
@@ -82,7 +82,7 @@ static void start_panel(const attention_task *task, const workspace *space, cons
 
 static void finish_panel(const attention_task *task, const workspace *space, const panel *at) {
     transpose((vf32 *)space->rows, space->value_stride / LANES32, (const float *)at->sums,
-              PANEL_ROWS, om_ceil_div(task->problem->width, LANES32), at->rows.count, COPY, 1);
+              PANEL_ROWS, om_ceil_div(task->problem->width, LANES32), at->rows.count, false);
     write_rows(task, at->rows, space->rows, space->value_stride, (const float *)at->peak,
                (const float *)at->total);
 }
@@ -99,13 +99,13 @@ static block mask_of(const attention_task *task, const workspace *space, const p
     return mask;
 }
 
-static bool may_skip_masked_keys(visit *now, const panel *at) {
+static bool may_skip_masked_keys(visit *now, const panel *at, float scale) {
     if (now->numbers == UNCHECKED)
         now->numbers =
             is_moderate(&now->key_block) && is_moderate(&now->value_block) ? MODERATE : EXTREME;
     const block queries = {(const float *)at->queries, PANEL_ROWS, now->key_block.length,
                            at->vectors * LANES32};
-    return now->numbers == MODERATE && is_moderate(&queries);
+    return now->numbers == MODERATE && fabsf(scale) < MODERATE_BOUND && is_moderate(&queries);
 }
 
 static block part_of(block whole, span rows) {
@@ -133,16 +133,17 @@ static void attend(const attention_task *task, const workspace *space, const pan
         const bool shows_first = !problem->causal || first <= at->rows.first / problem->group;
         const span unmasked = unmasked_keys(&mask, highest_hiding(&mask, at, shows_first));
         /* Skipping fewer keys would not repay the check. */
-        if (used.count - unmasked.count >= 2 * LANES32 && may_skip_masked_keys(now, at))
+        if (used.count - unmasked.count >= 2 * LANES32 &&
+            may_skip_masked_keys(now, at, problem->scale))
             used = unmasked;
     }
     if (used.count <= 0)
         return;
     const block keys = part_of(now->key_block, used), values = part_of(now->value_block, used);
-    score(space->scores, at, &keys, run_length(problem), &now->ahead);
+    score(space->scores, at, &keys, run_length(problem), problem->scale, &now->ahead);
     if (mask.data)
         transpose(space->scores->part, PANEL_VECTORS, mask.data + used.first, mask.stride,
-                  at->vectors, used.count, ADD, 1);
+                  at->vectors, used.count, true);
     if (problem->causal)
         hide_later_keys(space->scores, at, (span){first + used.first, used.count}, problem->group);
     line decay;
