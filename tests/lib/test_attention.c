@@ -53,7 +53,7 @@ static void compare_head(const problem *p, int64_t batch, int64_t head) {
     const om_tensor *query = &p->tensors[QUERY].view, *value = &p->tensors[VALUE].view;
     const int64_t depth = query->shape[COLUMNS], width = value->shape[COLUMNS];
     const int64_t key_head = head / (query->shape[HEADS] / value->shape[HEADS]);
-    const double scale = p->options.has_scale ? p->options.scale : 1 / sqrt((double)depth);
+    const double scale = p->options.has_scale ? p->options.scale : 1 / sqrt(fmax((double)depth, 1));
     const double unit = query->dtype == OM_FLOAT32   ? 0
                         : query->dtype == OM_FLOAT16 ? 0x1p-11
                                                      : 0x1p-8;
