@@ -19,6 +19,13 @@ enum {
     OM_SMALL_GUIDE = 4096,
     /* Building a guide may write this many cells past its end. */
     OM_GUIDE_SLACK = 32,
+    /* The classes in a group of any row but a very long one. It fixes the order in which weights
+     * are added, and so the draws. */
+    OM_SMALL_GROUP = 64,
+    /* The levels of a search tree over 2^18 classes, with the narrowest vectors. */
+    OM_MAX_TREE_DEPTH = 9,
+    /* Stands for a class that a search tree cannot tell. */
+    OM_UNDECIDED = -1,
 };
 
 /* A discrete distribution, tabulated for inversion with a guide table (kernels/lookup.c). */
@@ -30,6 +37,17 @@ typedef struct om_table {
     int length, bits;
     int32_t beyond; /* the class for a uniform above the last entry */
 } om_table;
+
+/* A search tree over the classes of one row (kernels/tree.c). The driver points levels[0] at
+ * om_tree_keys(classes) keys, and the kernels lay the levels out in them. */
+typedef struct om_tree {
+    int32_t *levels[OM_MAX_TREE_DEPTH];
+    int depth, top_keys;
+} om_tree;
+
+static inline int64_t om_tree_keys(int64_t classes) {
+    return classes + classes / 3 + 3 * OM_PARAM_PAD * OM_MAX_TREE_DEPTH;
+}
 
 /* Real parameters are widened to float64; integers to 64 bits, of either sign. */
 typedef union om_params {
@@ -97,6 +115,18 @@ typedef struct om_random_kernels {
     void (*build_guide)(om_table *table);
     void (*look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
                     int32_t *classes);
+
+    /* The top 32 bits of those uniforms are the words of PLANE_MAIN. */
+    void (*philox_words)(const om_philox *philox, uint32_t plane, int64_t first, int count,
+                         void *words);
+    /* The bottom keys for whole small groups, with `ends` as below and scale = 2^30 / total. `key`
+     * is the one before them, or 0. Returns the last. */
+    int32_t (*tree_keys)(const double *weights, int count, const double *ends, double scale,
+                         int32_t key, int32_t *keys);
+    void (*build_tree)(om_tree *tree, int classes);
+    /* The class for the top bits of each uniform. It reads and writes up to OM_PARAM_PAD - 1 more
+     * elements. Returns false if any of them all is OM_UNDECIDED. */
+    bool (*search_tree)(const om_tree *tree, const uint32_t *words, int count, int32_t *classes);
 
     /* Continues a running sum of weights from `sum`, and stores it in `ends` after each `group`
      * weights and after the last. Returns the sum, or NaN if a weight is negative. */

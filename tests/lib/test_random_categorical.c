@@ -109,6 +109,52 @@ static void long_row_trial(check_rng *rng) {
     check_categorical(rng, 2, (1 << 18) + 777, 3000);
 }
 
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The CDF steps very near each uniform, on either side, and the weights may be tiny or huge. The
+ * method `groups` uses every bit of the CDF and of the uniform, and the others must agree. */
+static void close_call_trial(check_rng *rng) {
+    enum { MOST = 3000 };
+    static const double scales[] = {1, 1, 3.7, 1e300, 0x1p-985, 0x1p-1000, 0x1p-1050};
+    static const char *const methods[] = {"groups", "tree", "bisection", "guide"};
+    static double steps[MOST + 1], weights[MOST + 1];
+    static int32_t drawn[4][MOST];
+    const int64_t draws = check_between(rng, 1, check_between(rng, 0, 3) ? 300 : MOST),
+                  classes = draws + 1;
+    const om_rng state = random_state(rng);
+    for (int64_t i = 0; i < draws; i++) {
+        const double off = ldexp(check_uniform(rng) - 0.5, -(int)check_between(rng, 20, 40));
+        steps[i] = fmin(fmax(fine_uniform(state, i) + off, 0), 1);
+    }
+    steps[draws] = 1;
+    qsort(steps, (size_t)classes, sizeof *steps, compare_doubles);
+    const double scale = scales[check_between(rng, 0, 6)];
+    for (int64_t k = 0; k < classes; k++)
+        weights[k] = (steps[k] - (k ? steps[k - 1] : 0)) * scale;
+    om_tensor probs, out;
+    check_ok(om_tensor_init(&probs, weights, OM_FLOAT64, 1, &classes, NULL));
+    for (int m = 0; m < 4; m++) {
+        om_rng copy = state;
+        om_force_method(methods[m]);
+        check_ok(om_tensor_init(&out, drawn[m], OM_INT32, 1, &draws, NULL));
+        check_ok(om_random_categorical(&copy, &probs, &out, NULL));
+        if (memcmp(drawn[m], drawn[0], (size_t)draws * sizeof **drawn) != 0)
+            check_fail("%s and groups differ on %ld classes", methods[m], (long)classes);
+    }
+}
+
+static void test_close_calls(void **state) {
+    (void)state;
+    check_trials(60, close_call_trial);
+}
+
+/* The deepest tree. */
+static void deep_tree_trial(check_rng *rng) {
+    check_categorical(rng, 1, 1 << 18, 3000);
+}
+
 /* Short rows are checked many at a time, and the fault must still be placed. */
 static void bad_row_trial(check_rng *rng) {
     const int64_t shape[] = {check_between(rng, 2, 400), check_between(rng, 2, 80)};
@@ -141,11 +187,13 @@ static void test_categorical(void **state) {
     (void)state;
     check_trials(150, categorical_trial);
     check_trials(1, long_row_trial);
+    check_trials(1, deep_tree_trial);
 }
 
 static void test_forced_methods(void **state) {
     (void)state;
     check_forced("guide", 0.8, 25, categorical_trial);
+    check_forced("tree", 0.8, 25, categorical_trial);
     check_forced("bisection", 0.8, 25, categorical_trial);
     check_forced("groups", 0.8, 25, categorical_trial);
 }
@@ -153,6 +201,7 @@ static void test_forced_methods(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_categorical), cmocka_unit_test(test_bad_rows),
+        cmocka_unit_test_teardown(test_close_calls, stop_forcing),
         cmocka_unit_test_teardown(test_forced_methods, stop_forcing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,9 +11,9 @@
 #include "random/dtype_limits.h"
 #include "random/fault.h"
 
-/* Classes per group. Very long rows take the large group, which keeps the memory for their
- * running sums under 1% of the weights'. */
-enum { SMALL_GROUP = 64, LARGE_GROUP = 1024 };
+/* Very long rows take this many classes per group, which keeps the memory for their running sums
+ * under 1% of the weights'. */
+enum { LARGE_GROUP = 1024 };
 
 om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const char *draws_name,
                         om_weights *weights, om_extent *probs_extent, om_extent *draws_extent) {
@@ -44,7 +44,8 @@ om_status om_check_rows(const om_tensor *probs, const om_tensor *draws, const ch
     weights->classes = probs->shape[leading];
     weights->rows = probs_extent->elements / weights->classes;
     weights->draws = weights->rows ? draws_extent->elements / weights->rows : 0;
-    weights->group = weights->classes / SMALL_GROUP < OM_MAX_TABULATED ? SMALL_GROUP : LARGE_GROUP;
+    weights->group =
+        weights->classes / OM_SMALL_GROUP < OM_MAX_TABULATED ? OM_SMALL_GROUP : LARGE_GROUP;
     if (weights->rows > 0)
         om_operand_init(&weights->operand, kernels, probs);
     return OM_OK;
@@ -63,7 +64,7 @@ const double *om_weights_at(const om_weights *weights, om_window *window, int64_
 }
 
 double om_sum_row(const om_weights *weights, om_window *window, int64_t row, double *ends) {
-    double sum = 0, unwanted[OM_BATCH / SMALL_GROUP];
+    double sum = 0, unwanted[OM_BATCH / OM_SMALL_GROUP];
     for (int64_t done = 0; done < weights->classes; done += OM_BATCH) {
         const int count = (int)om_min(OM_BATCH, weights->classes - done);
         const double *values = om_weights_at(weights, window, row * weights->classes + done, count);

@@ -67,6 +67,10 @@ void KERNEL(fine_uniforms)(const om_philox *philox, int64_t first, int count, do
 void KERNEL(build_guide)(om_table *table);
 void KERNEL(look_up)(const om_philox *philox, int64_t first, int count, const om_table *table,
                      int32_t *classes);
+int32_t KERNEL(tree_keys)(const double *weights, int count, const double *ends, double scale,
+                          int32_t key, int32_t *keys);
+void KERNEL(build_tree)(om_tree *tree, int classes);
+bool KERNEL(search_tree)(const om_tree *tree, const uint32_t *words, int count, int32_t *classes);
 double KERNEL(sum_groups)(const double *weights, int count, int group, double sum, double *ends);
 void KERNEL(groups_cdf)(const double *weights, int count, int group, const double *ends,
                         double total, double *cdf);
