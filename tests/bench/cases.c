@@ -195,7 +195,7 @@ const bench_case bench_cases[] = {
     {"random-normal", one_row, normal, OM_FLOAT32, 0, ""},
     {"random-gamma", one_row, gamma_variates, OM_FLOAT32, 0, ""},
     {"random-poisson", one_row, poisson, OM_INT32, 0, "per-element"},
-    {"random-categorical", classes, categorical, OM_FLOAT32, 64, "groups bisection guide"},
+    {"random-categorical", classes, categorical, OM_FLOAT32, 64, "groups bisection tree guide"},
     {"affine-grid", grid, affine_grid, OM_FLOAT32, 256, "streamed"},
     {"sample", images, sample, OM_FLOAT32, 4, "planes packed-planes"},
     {"matmul-tiles", linear_layer, matmul, OM_FLOAT32, 64, ""},
