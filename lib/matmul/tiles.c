@@ -217,7 +217,8 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
 
     const int64_t room = om_cache_sizes()->l2 / 3 / (int64_t)sizeof(float);
     int64_t widest = om_max(room / work.block, panel);
-    const int64_t share = problem->products * rows * columns / om_call_threads();
+    const int threads = om_call_threads();
+    const int64_t share = problem->products * rows * columns / threads;
     while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
         widest /= 2;
     work.width = even_part(columns, widest, panel);
@@ -236,7 +237,8 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
         work.totals_offset +
         (om_min(rows, work.span < depth ? work.height : GROUP) + MERGED) * work.totals_stride;
     const int64_t cost = om_min(rows, UNIT) * work.width * (depth + 16);
-    return om_parallel_for_with_scratch(problem->products * work.bands * work.units,
-                                        om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost),
-                                        floats * (int64_t)sizeof(float), run_range, &work);
+    const int64_t items = problem->products * work.bands * work.units;
+    /* Every range packs `b` anew, so a thread gets several ranges only if they are long. */
+    const int64_t grain = om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(4, items / threads));
+    return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float), run_range, &work);
 }

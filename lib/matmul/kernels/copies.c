@@ -85,8 +85,7 @@ INLINE void load_turned(float *to, int64_t stride, matmul_matrix from, int64_t r
         for (int64_t r = 0; r < whole; r += LANES32) {
             vf32 square[LANES32];
             load_turned_square(square, source + r * float_bytes(dtype), from.column_stride, dtype);
-            UNROLL
-            for (int k = 0; k < LANES32; k++)
+            EACH (k, LANES32)
                 vec_store(to + (r + k) * stride + c, (vu8)square[k]);
         }
         for (int64_t r = whole; r < rows; r += LANES32)
@@ -177,8 +176,7 @@ INLINE void store_turned(matmul_matrix out, matmul_matrix bias, const float *sum
             const vf32 added = bias.data ? f32_load(bias.data + r * size, dtype) : f32_splat(-0.0f);
             load_turned_square(square, (const char *)(sums + r * stride + c),
                                stride * (int64_t)sizeof *sums, OM_FLOAT32);
-            UNROLL
-            for (int k = 0; k < LANES32; k++)
+            EACH (k, LANES32)
                 f32_store(out.data + r * size + (c + k) * out.column_stride, square[k] + added,
                           dtype);
         }

@@ -15,8 +15,7 @@ INLINE void multiply_columns(const matmul_product *p, int64_t rows, int64_t colu
     for (int64_t row = 0; row < rows; row += ROWS) {
         int64_t a_rows[ROWS];
         vf32 sums[ROWS];
-        UNROLL
-        for (int r = 0; r < ROWS; r++) { /* rows that are missing repeat the last one */
+        EACH (r, ROWS) { /* rows that are missing repeat the last one */
             a_rows[r] = om_min(row + r, rows - 1) * p->a.row_stride;
             sums[r] = (vf32){0};
         }
@@ -26,12 +25,10 @@ INLINE void multiply_columns(const matmul_product *p, int64_t rows, int64_t colu
                        *b = p->b.data + k * p->b.row_stride + offset;
             const vf32 factors =
                 count == LANES32 ? load_sum(b) : f32_load_first(b, count, OM_FLOAT32);
-            UNROLL
-            for (int r = 0; r < ROWS; r++)
+            EACH (r, ROWS)
                 sums[r] = accumulate(sums[r], f32_splat(*(const float *)(a + a_rows[r])), factors);
         }
-        UNROLL
-        for (int r = 0; r < ROWS; r++) {
+        EACH (r, ROWS) {
             if (row + r >= rows)
                 continue;
             if (p->bias.data)

@@ -27,32 +27,29 @@ typedef struct sweep {
 INLINE void multiply_tile(const sweep *work, int64_t column, int64_t left, int streams, int vectors,
                           om_dtype dtype) {
     const int64_t size = float_bytes(dtype), stride = work->sums_stride, rows = work->rows;
+ const int64_t b_stride = work->b_stride;
+ const uintptr_t ahead = work->ahead;
+ const char *from = work->b + column * size;
     vf32 b[STREAMS][VECTORS];
-    UNROLL
-    for (int s = 0; s < streams; s++) {
-        const char *from = work->b + s * work->b_stride + column * size;
-        __builtin_prefetch((const void *)((uintptr_t)from + work->ahead));
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+    EACH (s, streams) {
+        __builtin_prefetch((const void *)((uintptr_t)from + ahead));
+        EACH (v, vectors)
             b[s][v] = left ? f32_load_first(from, left, dtype)
                            : load_factor(from + v * LANES32 * size, dtype);
+from += b_stride;
     }
     float *sums = work->sums + column;
 #pragma GCC unroll 1
     for (int64_t r = 0; r < rows; r++, sums += stride) {
         vf32 sum[VECTORS];
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+        EACH (v, vectors)
             sum[v] = load_sum(sums + v * LANES32);
-        UNROLL
-        for (int s = 0; s < streams; s++) {
+        EACH (s, streams) {
             const vf32 factor = f32_splat(work->a[r][s]);
-            UNROLL
-            for (int v = 0; v < vectors; v++)
+            EACH (v, vectors)
                 sum[v] = accumulate(sum[v], factor, b[s][v]);
         }
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+        EACH (v, vectors)
             store_sum(sums + v * LANES32, sum[v]);
     }
 }
@@ -94,8 +91,7 @@ static void multiply_block(const matmul_stream *stream, int64_t start, int64_t d
                (size_t)om_round_up(stream->columns, LANES32) * sizeof *sums);
     for (int64_t k = 0; k < depth; k = k + 1 == length ? STREAMS * length : k + 1) {
         for (int64_t r = 0; r < stream->rows; r++) {
-            UNROLL
-            for (int s = 0; s < STREAMS; s++)
+            EACH (s, STREAMS)
                 work.a[r][s] =
                     stream->a[r * stream->a_stride + start + k + (k < length ? s * length : 0)];
         }

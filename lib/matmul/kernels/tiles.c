@@ -38,14 +38,11 @@ INLINE void prefetch_twice(cursor *at, matmul_ahead *ahead) {
 INLINE void step(vf32 sums[][TILE_VECTORS], const float *const *a, int64_t k, const float *b,
                  int rows, int vectors) {
     vf32 factors[TILE_VECTORS];
-    UNROLL
-    for (int v = 0; v < vectors; v++)
+    EACH (v, vectors)
         factors[v] = load_sum(b + v * LANES32);
-    UNROLL
-    for (int r = 0; r < rows; r++) {
+    EACH (r, rows) {
         const vf32 factor = f32_splat(a[r][k]);
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+        EACH (v, vectors)
             sums[r][v] = accumulate(sums[r][v], factor, factors[v]);
     }
 }
@@ -62,11 +59,10 @@ INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, i
     if (!matrix->data)
         return;
     char *from = matrix->data + row * matrix->row_stride + offset;
-    UNROLL
-    for (int r = 0; r < rows; r++, from = next_row(from, matrix->row_stride)) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+    EACH(r, rows) {
+        EACH (v, vectors)
             sums[r][v] += load_sum(from + v * VEC_BYTES);
+from = next_row(from, matrix->row_stride);
     }
 }
 
@@ -81,11 +77,10 @@ INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS], const f
     add_matrix(sums, &block->bias, row, offset, rows, vectors);
     const int64_t stride = block->to.row_stride;
     char *to = block->to.data + row * stride + offset;
-    UNROLL
-    for (int r = 0; r < rows; r++, to = next_row(to, stride)) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
+    EACH(r, rows) {
+        EACH (v, vectors)
             store_sum(to + v * VEC_BYTES, sums[r][v]);
+to = next_row(to, stride);
     }
 }
 
@@ -100,15 +95,13 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
     cursor at = {ahead->next, ahead->end, ahead->pace};
     for (int64_t row = part->row; row < part->end_row; row += rows) {
         const float *a[TILE_ROWS];
-        UNROLL
-        for (int r = 0; r < rows; r++) /* rows that are missing repeat the last one */
+        EACH (r, rows) /* rows that are missing repeat the last one */
             a[r] = (const float *)(block->a.data +
                                    om_min(row + r, block->rows - 1) * block->a.row_stride) +
                    whole;
         for (int64_t panel = part->panel; panel < part->end_panel; panel++) {
             vf32 sums[TILE_ROWS][TILE_VECTORS];
-            UNROLL
-            for (int k = 0; k < rows * vectors; k++)
+            EACH (k, rows * vectors)
                 sums[k / vectors][k % vectors] = (vf32){0};
             const float *b = block->panels + panel * block->panel_stride;
             for (int64_t k = -whole; k != 0; k += UNROLLED_STEPS) {
