@@ -81,7 +81,10 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
 static int64_t choose_piece(const matmul_plan *plan, const matmul_problem *problem) {
     /* Sweeps are fastest on whole rows of `b`, so threads share its depth sooner. */
     const bool is_wide = problem->columns >= 512;
-    const int64_t least = plan->method == MATMUL_TILES ? 16 * MATMUL_CHAIN : plan->streams->block * (plan->method == MATMUL_SWEEPS && is_wide ? 1 : 8);
+    const int64_t least =
+        plan->method == MATMUL_TILES
+            ? 16 * MATMUL_CHAIN
+            : plan->streams->block * (plan->method == MATMUL_SWEEPS && is_wide ? 1 : 8);
     const int64_t depth = problem->first.depth;
     if (depth < 2 * least || problem->products > 1)
         return 0;

@@ -25,7 +25,7 @@ static inline void describe_axis(om_axis *axis, const om_tensor *const *tensors,
 void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_tensor *a,
                         const om_tensor *b, const om_tensor *bias) {
     const int64_t depth = a->shape[a->rank - 1];
-    if (depth == 0) /* an empty factor may have any data and strides */
+    if (depth == 0) /* an empty factor may have any strides, and no address */
         a = b = NULL;
     const om_tensor *const tensors[MATMUL_OPERANDS] = {out, a, b, bias};
     om_axis rows, columns;
@@ -53,8 +53,8 @@ void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_
     problem->last_depth = depth;
     problem->first = (matmul_product){
         .out = {out->data, rows.stride[MATMUL_OUT], columns.stride[MATMUL_OUT]},
-        .a = {a ? a->data : NULL, rows.stride[MATMUL_A], a_step},
-        .b = {b ? b->data : NULL, b_step, columns.stride[MATMUL_B]},
+        .a = {a ? a->data : out->data, rows.stride[MATMUL_A], a_step},
+        .b = {b ? b->data : out->data, b_step, columns.stride[MATMUL_B]},
         .bias = {bias ? bias->data : NULL, rows.stride[MATMUL_BIAS], columns.stride[MATMUL_BIAS]},
         .depth = depth};
 }

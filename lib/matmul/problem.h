@@ -28,10 +28,8 @@ matmul_product om_matmul_product(const matmul_problem *problem, int64_t index);
 /* Moves a product's matrices along an axis of the batch. */
 static inline void om_matmul_move(matmul_product *product, const om_axis *axis, int64_t steps) {
     product->out.data += steps * axis->stride[MATMUL_OUT];
-    if (product->depth > 0) {
-        product->a.data += steps * axis->stride[MATMUL_A];
-        product->b.data += steps * axis->stride[MATMUL_B];
-    }
+    product->a.data += steps * axis->stride[MATMUL_A];
+    product->b.data += steps * axis->stride[MATMUL_B];
     if (product->bias.data)
         product->bias.data += steps * axis->stride[MATMUL_BIAS];
 }

@@ -72,7 +72,8 @@ bool om_matmul_by_streams(const matmul_problem *problem, const matmul_plan *plan
     work.sums_stride = scratch_stride(work.width + MATMUL_SPARE_COLUMNS);
     const int64_t floats = rows * (work.a_stride + 2 * work.sums_stride);
     /* Reading an element from memory takes about as long as eight products. */
-    const int64_t cost = om_min(UNIT, problem->columns) * depth * om_max(rows, 8);
+    const int64_t cost =
+        om_min(UNIT, problem->columns) * om_min(depth, INT32_MAX) * om_max(rows, 8);
     return om_parallel_for_with_scratch(problem->products * work.units,
                                         om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost),
                                         floats * (int64_t)sizeof(float), run_range, &work);

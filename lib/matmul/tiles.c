@@ -9,6 +9,7 @@ enum {
     GROUP = 48, /* rows that are loaded or stored together: whole strips, and whole vectors */
     MERGED = 8, /* fewer rows than this join the group before them */
     UNIT = 24,  /* rows in an item of the parallel loop */
+    MAX_HEIGHT = 32 * GROUP, /* of a pass whose totals are kept for the next */
     LINE_FLOATS = OM_CACHE_LINE / sizeof(float),
 };
 
@@ -204,27 +205,45 @@ static int64_t scratch_stride(int64_t floats) {
     return om_round_up(floats, LINE_FLOATS) | LINE_FLOATS;
 }
 
+/* Sets the size of a pass. */
+static void choose_pass(job *work, int threads) {
+    const matmul_problem *problem = work->problem;
+    const int64_t rows = problem->rows, columns = problem->columns;
+    const int64_t depth = om_max(problem->first.depth, 1), panel = work->plan->tiles->columns;
+    const om_caches *caches = om_cache_sizes();
+
+    /* One block of panels shares the L2 cache with the next, and with `a` and the totals. */
+    const int64_t room = caches->l2 / 3 / (int64_t)sizeof(float);
+    int64_t widest = om_max(room / work->block, panel);
+    /* With many threads, each gets a part of the output that is not much wider than tall. */
+    const int64_t share = problem->products * rows * columns / threads;
+    while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
+        widest /= 2;
+
+    /* If `a` is much the larger, it is best read once along whole rows, and its totals not kept
+     * between passes, even if the panels must then come from the last-level cache. */
+    const int64_t spilled = om_max(caches->l2, om_min(4 * caches->l2, caches->last / 2 / threads));
+    const int64_t fitting = spilled / (int64_t)sizeof(float) / depth;
+    const bool is_whole =
+        rows >= 3 * om_max(columns, 2 * GROUP) && fitting >= om_min(columns, 2 * GROUP);
+    work->width = even_part(columns, is_whole ? om_min(widest, fitting) : widest, panel);
+    const int64_t blocks = om_max(room / (om_max(work->width, GROUP) * work->block), 1);
+    work->span = even_part(depth, is_whole ? depth : blocks * work->block, work->block);
+    work->height = even_part(rows, work->span < depth ? MAX_HEIGHT : rows, GROUP);
+}
+
 bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) {
     const matmul_product *first = &problem->first;
     const int64_t rows = problem->rows, columns = problem->columns, depth = om_max(first->depth, 1);
     const int64_t panel = plan->tiles->columns, size = om_element_size(problem->dtype);
+    const int threads = om_call_threads();
     job work = {.problem = problem, .plan = plan};
     /* Dense rows are copied a tile's height at a time, so that they stay in the L1 cache. */
     if (!om_has_float_rows(first->a, problem->dtype))
         work.loaded_rows = first->a.column_stride == size ? plan->tiles->rows : GROUP;
     work.writes_in_place = om_writes_in_place(first, problem->out_dtype);
     work.block = even_part(depth, MATMUL_CHAIN, 8);
-
-    const int64_t room = om_cache_sizes()->l2 / 3 / (int64_t)sizeof(float);
-    int64_t widest = om_max(room / work.block, panel);
-    const int threads = om_call_threads();
-    const int64_t share = problem->products * rows * columns / threads;
-    while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
-        widest /= 2;
-    work.width = even_part(columns, widest, panel);
-    const int64_t blocks = om_max(room / (om_max(work.width, GROUP) * work.block), 1);
-    work.span = even_part(depth, blocks * work.block, work.block);
-    work.height = work.span < depth ? even_part(rows, 1536, GROUP) : om_round_up(rows, GROUP);
+    choose_pass(&work, threads);
     work.units = om_ceil_div(rows, UNIT);
     work.bands = om_ceil_div(columns, work.width);
 
@@ -236,9 +255,11 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     const int64_t floats =
         work.totals_offset +
         (om_min(rows, work.span < depth ? work.height : GROUP) + MERGED) * work.totals_stride;
-    const int64_t cost = om_min(rows, UNIT) * work.width * (depth + 16);
+    const int64_t cost = om_min(rows, UNIT) * work.width * om_min(depth + 16, INT32_MAX);
     const int64_t items = problem->products * work.bands * work.units;
     /* Every range packs `b` anew, so a thread gets several ranges only if they are long. */
-    const int64_t grain = om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(4, items / threads));
-    return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float), run_range, &work);
+    const int64_t grain =
+        om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(4, items / threads));
+    return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float), run_range,
+                                        &work);
 }

@@ -11,7 +11,7 @@ enum {
     MAX_STREAMS = 6,
     STEP = 2 * LANES32,
     BLOCK = MATMUL_CHAIN * LANES32,
-    TURN_BYTES = 1536, /* of each column, between turns; more would crowd the L1 cache */
+    TURN_BYTES = 1536,        /* of each column, between turns; more would crowd the L1 cache */
     NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
 };
 
@@ -81,8 +81,9 @@ INLINE void multiply_tile(const dots *tile, int rows, om_dtype dtype) {
     const stretch *part = tile->stretches;
     do {
         const char *from[MAX_STREAMS];
- EACH(s, streams) from[s] = part->b[s];
- const int64_t depth = part->depth;
+        EACH (s, streams)
+            from[s] = part->b[s];
+        const int64_t depth = part->depth;
         int64_t k = 0;
         do {
             EACH (half, 2) {

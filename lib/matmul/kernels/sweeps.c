@@ -27,16 +27,16 @@ typedef struct sweep {
 INLINE void multiply_tile(const sweep *work, int64_t column, int64_t left, int streams, int vectors,
                           om_dtype dtype) {
     const int64_t size = float_bytes(dtype), stride = work->sums_stride, rows = work->rows;
- const int64_t b_stride = work->b_stride;
- const uintptr_t ahead = work->ahead;
- const char *from = work->b + column * size;
+    const int64_t b_stride = work->b_stride;
+    const uintptr_t ahead = work->ahead;
+    const char *from = work->b + column * size;
     vf32 b[STREAMS][VECTORS];
     EACH (s, streams) {
         __builtin_prefetch((const void *)((uintptr_t)from + ahead));
         EACH (v, vectors)
             b[s][v] = left ? f32_load_first(from, left, dtype)
                            : load_factor(from + v * LANES32 * size, dtype);
-from += b_stride;
+        from += b_stride;
     }
     float *sums = work->sums + column;
 #pragma GCC unroll 1

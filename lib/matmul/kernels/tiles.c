@@ -59,10 +59,10 @@ INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, i
     if (!matrix->data)
         return;
     char *from = matrix->data + row * matrix->row_stride + offset;
-    EACH(r, rows) {
+    EACH (r, rows) {
         EACH (v, vectors)
             sums[r][v] += load_sum(from + v * VEC_BYTES);
-from = next_row(from, matrix->row_stride);
+        from = next_row(from, matrix->row_stride);
     }
 }
 
@@ -77,10 +77,10 @@ INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS], const f
     add_matrix(sums, &block->bias, row, offset, rows, vectors);
     const int64_t stride = block->to.row_stride;
     char *to = block->to.data + row * stride + offset;
-    EACH(r, rows) {
+    EACH (r, rows) {
         EACH (v, vectors)
             store_sum(to + v * VEC_BYTES, sums[r][v]);
-to = next_row(to, stride);
+        to = next_row(to, stride);
     }
 }
 
