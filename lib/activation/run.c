@@ -15,7 +15,7 @@ OM_DISPATCH_TABLE(activation_kernels, om_activation_kernels);
 enum { OUT, X, OPERANDS };
 
 enum {
-    SHORTEST_RUN = 8,   /* shorter runs with gaps between them are copied together first */
+    SHORTEST_RUN = 24,  /* shorter runs with gaps between them are copied together first */
     BLOCK_LENGTH = 256, /* threads cut between blocks, which are whole batches and cache lines */
     FEWEST_FOR_TABLE = 16384, /* elements that repay fetching a table into the cache */
 };

@@ -4,13 +4,14 @@
 #define OM_NORM_FIXED_H
 
 enum {
-    NORM_LONGEST_SHORT_ROW = 23,
+    NORM_LONGEST_SHORT_ROW = 31,
+    NORM_LONGEST_SHORT_RMS_ROW = 16, /* it has so little arithmetic that transposing pays less */
     NORM_LONGEST_WHOLE_ROW = 8192,
     NORM_PIECE_LENGTH = 4096, /* of a longer row */
     NORM_MOST_PARTS = 64,     /* into which the pieces of a row are sorted */
 
     /* Rows side by side are copied to contiguous rows if they are fewer or longer than this. */
-    NORM_FEWEST_COLUMNS = 4,
+    NORM_FEWEST_COLUMNS = 12,
     NORM_LONGEST_COLUMN = 1 << 16,
 };
 

@@ -16,6 +16,12 @@ typedef struct norm_statistics {
     float spare[16]; /* so that a whole vector may be read from any row on */
 } norm_statistics;
 
+/* Contiguous, with an element for each of a line. Either may be null, but a bias needs a weight. */
+typedef struct norm_weights {
+    const char *weight, *bias;
+    om_dtype dtype; /* float32, or that of the lines */
+} norm_weights;
+
 /* `count` lines of `length` contiguous elements, which fill at least one vector. Steps go from line
  * to line, in bytes. */
 typedef struct norm_lines {
@@ -24,7 +30,7 @@ typedef struct norm_lines {
     char *kept; /* float32 exponentials between two passes. It may be `out`. */
     int64_t out_step, x_step, kept_step;
     int64_t length, count;
-    const float *weight, *bias; /* `length` of each, or null */
+    norm_weights weights;
     bool interleaved;           /* whether each lane is a row, rather than each line */
     int64_t out_ahead, x_ahead; /* how many bytes ahead to prefetch; an x_ahead of 0 means not to */
 } norm_lines;

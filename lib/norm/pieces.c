@@ -39,8 +39,10 @@ static totals sweep_piece(const row_job *job, int64_t index) {
     piece.out += at * size;
     piece.x += at * size;
     piece.kept += at * (int64_t)sizeof(float);
-    piece.weight = piece.weight ? piece.weight + at : NULL;
-    piece.bias = piece.bias ? piece.bias + at : NULL;
+    if (piece.weights.weight)
+        piece.weights.weight += at * om_element_size(piece.weights.dtype);
+    if (piece.weights.bias)
+        piece.weights.bias += at * om_element_size(piece.weights.dtype);
     norm_statistics own;
     own.shift[0] = job->statistics->shift[0];
     own.offset[0] = job->statistics->offset[0];

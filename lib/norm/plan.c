@@ -50,10 +50,11 @@ static bool is_contiguous(const om_axis *axis, int64_t size) {
 static bool choose_method(norm_plan *plan, norm_operator op, int64_t size, int64_t lanes) {
     const int64_t length = plan->row.length;
     if (is_contiguous(&plan->row, size)) {
+        const bool is_short =
+            length <= (op == NORM_RMS ? NORM_LONGEST_SHORT_RMS_ROW : NORM_LONGEST_SHORT_ROW);
         if (length > NORM_LONGEST_WHOLE_ROW)
             plan->method = NORM_LONG_ROWS;
-        else if (length < lanes ||
-                 om_prefer_method("short-rows", "rows", length <= NORM_LONGEST_SHORT_ROW))
+        else if (length < lanes || om_prefer_method("short-rows", "rows", is_short))
             plan->method = NORM_SHORT_ROWS;
         else
             plan->method = NORM_ROWS;

@@ -25,7 +25,7 @@ typedef struct norm_job {
     norm_plan plan;
     char *out;
     const char *x;
-    norm_weights weights;
+    norm_weight_store weights;
 } norm_job;
 
 /* All but the addresses and counts, which differ from group to group. */
@@ -36,8 +36,7 @@ static norm_group start_group(const norm_job *job, om_dtype dtype) {
     group.eps = job->problem->eps;
     group.sweep = om_norm_pass_kernels[job->isa]->sweep[OM_FLOAT_INDEX(dtype)];
     group.sweep_in_pieces = job->plan.method == NORM_LONG_ROWS ? om_norm_sweep_in_pieces : NULL;
-    group.lines.weight = job->weights.weight;
-    group.lines.bias = job->weights.bias;
+    group.lines.weights = job->weights.ready;
     return group;
 }
 
@@ -147,8 +146,7 @@ static om_status run_job(void *context, void *out, const void *x) {
     OM_TRY(om_use_method(names[plan->method][job->is_copied]));
     job->out = out;
     job->x = x;
-    OM_TRY(om_norm_prepare_weights(&job->weights, job->problem, plan->row.length,
-                                   plan->tile_step ? kernels->lanes : 1, kernels));
+    OM_TRY(om_norm_prepare_weights(&job->weights, job->problem, plan, kernels));
     const bool done =
         om_parallel_for_with_scratch(om_ceil_div(plan->rows, plan->group_rows), grain_of(plan),
                                      plan->scratch_bytes, run_groups, job);

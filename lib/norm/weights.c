@@ -6,12 +6,12 @@
 
 enum { SPARE_FLOATS = 16 }; /* widening writes whole vectors */
 
-static bool is_dense_float32(const om_tensor *tensor) {
+static bool is_dense(const om_tensor *tensor) {
     int64_t stride = 1;
     for (int axis = tensor->rank - 1; axis >= 0; stride *= tensor->shape[axis--])
         if (tensor->shape[axis] != 1 && tensor->strides[axis] != stride)
             return false;
-    return tensor->dtype == OM_FLOAT32;
+    return true;
 }
 
 /* An absent tensor gives ones. */
@@ -34,41 +34,53 @@ static void convert(float *to, const om_tensor *from, int64_t length,
     }
 }
 
-static const float *prepare(float *to, const om_tensor *from, int64_t length, int64_t repeats,
-                            const norm_tile_kernels *kernels) {
+/* Each element is repeated for every row of a tile. */
+static const char *prepare(float *to, const om_tensor *from, int64_t length, int64_t repeats,
+                           const norm_tile_kernels *kernels) {
     convert(to, from, length, kernels);
     for (int64_t k = length - 1; repeats > 1 && k >= 0; k--) {
         const float value = to[k];
         for (int64_t copy = 0; copy < repeats; copy++)
             to[k * repeats + copy] = value;
     }
-    return to;
+    return (const char *)to;
 }
 
-om_status om_norm_prepare_weights(norm_weights *weights, const norm_problem *problem,
-                                  int64_t length, int64_t repeats,
-                                  const norm_tile_kernels *kernels) {
+static bool can_stay(const norm_problem *problem, const norm_plan *plan) {
+    enum { ROWS_THAT_REPAY_WIDENING = 4 };
     const om_tensor *weight = problem->weight, *bias = problem->bias;
-    weights->scratch.memory = NULL;
-    weights->weight = weight ? weight->data : NULL;
-    weights->bias = bias ? bias->data : NULL;
+    if (plan->tile_step || !weight || !is_dense(weight) ||
+        (bias && (bias->dtype != weight->dtype || !is_dense(bias))))
+        return false;
+    if (weight->dtype != OM_FLOAT32)
+        return plan->rows < ROWS_THAT_REPAY_WIDENING || plan->method == NORM_LONG_ROWS;
+    /* Rounding to bfloat16 would lose some NaNs of float32, which widening replaces. */
+    return problem->x->dtype != OM_BFLOAT16;
+}
+
+om_status om_norm_prepare_weights(norm_weight_store *store, const norm_problem *problem,
+                                  const norm_plan *plan, const norm_tile_kernels *kernels) {
+    const om_tensor *weight = problem->weight, *bias = problem->bias;
+    store->scratch = (om_scratch){0};
+    store->ready = (norm_weights){.dtype = OM_FLOAT32};
     if (!weight && !bias)
         return OM_OK;
-    /* Rounding to bfloat16 would lose some NaNs of float32, which conversion replaces. */
-    if (repeats == 1 && problem->x->dtype != OM_BFLOAT16 && weight && is_dense_float32(weight) &&
-        (!bias || is_dense_float32(bias)))
+    if (can_stay(problem, plan)) {
+        store->ready = (norm_weights){weight->data, bias ? bias->data : NULL, weight->dtype};
         return OM_OK;
+    }
+    const int64_t length = plan->row.length, repeats = plan->tile_step ? kernels->lanes : 1;
     const int64_t each = om_round_up(length * repeats, SPARE_FLOATS) + SPARE_FLOATS;
     const int64_t bytes = (bias ? 2 : 1) * each * (int64_t)sizeof(float);
-    float *memory = weights->small;
-    if (bytes > (int64_t)sizeof weights->small) {
-        weights->scratch = om_scratch_take(bytes);
-        memory = (float *)weights->scratch.memory;
+    float *memory = store->small;
+    if (bytes > (int64_t)sizeof store->small) {
+        store->scratch = om_scratch_take(bytes);
+        memory = (float *)store->scratch.memory;
         if (!memory)
             return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a float32 copy of the weight");
     }
-    weights->weight = prepare(memory, weight, length, repeats, kernels);
+    store->ready.weight = prepare(memory, weight, length, repeats, kernels);
     if (bias)
-        weights->bias = prepare(memory + each, bias, length, repeats, kernels);
+        store->ready.bias = prepare(memory + each, bias, length, repeats, kernels);
     return OM_OK;
 }

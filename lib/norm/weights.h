@@ -1,20 +1,18 @@
-/* The weight and the bias in the form that the passes read: contiguous float32. */
+/* Puts the weight and the bias into a form that the passes can read. */
 #ifndef OM_NORM_WEIGHTS_H
 #define OM_NORM_WEIGHTS_H
 
 #include "core/scratch.h"
-#include "norm/problem.h"
+#include "norm/plan.h"
 
-typedef struct norm_weights {
-    const float *weight, *bias; /* null if absent; a bias comes with a weight */
+typedef struct norm_weight_store {
+    norm_weights ready;
     om_scratch scratch;
-    _Alignas(64) float small[2 * 1088]; /* saves short calls the cost of taking scratch */
-} norm_weights;
+    _Alignas(64) float small[2176]; /* saves short calls the cost of taking scratch */
+} norm_weight_store;
 
-/* Prepares them for rows of `length`, with each element repeated `repeats` times. After a success,
- * give the scratch back. */
-om_status om_norm_prepare_weights(norm_weights *weights, const norm_problem *problem,
-                                  int64_t length, int64_t repeats,
-                                  const norm_tile_kernels *kernels);
+/* After a success, give the scratch back. */
+om_status om_norm_prepare_weights(norm_weight_store *store, const norm_problem *problem,
+                                  const norm_plan *plan, const norm_tile_kernels *kernels);
 
 #endif

@@ -73,14 +73,14 @@ INLINE void silu(vf32 *x, int n) {
 }
 
 /* With exp(-x) = 2^m (v - r) / (v + r), where v = r coth(r / 2), one division serves both the
- * exponential and the result: (v + r) / (v + r + 2^m (v - r)). Both sides are scaled by 2^-40, so
+ * exponential and the result: (v + r) / (v + r + 2^m (v - r)). Both sides are scaled by 2^-24, so
  * that subnormal results come out right. */
 INLINE void sigmoid(vf32 *x, int n) {
     static const float c[] = {2, 0.16666618f, -0.0027660076f};
-    enum { SHIFT = 40 };
+    enum { SHIFT = 24 };
     vf32 r[BATCH], power[BATCH], square[BATCH], v[BATCH];
     EACH (k, n)
-        r[k] = clamp(x[k], -106, 40);
+        r[k] = clamp(x[k], -105.4f, 40);
     batch_split_signed_exp(r, power, n, -1, -SHIFT, true);
     EACH (k, n)
         square[k] = r[k] * r[k];

@@ -10,7 +10,7 @@
 typedef struct line {
     char *out, *kept;
     const char *x;
-    const float *weight, *bias;
+    norm_weights weights;
     vf32 shift, offset, scale;
     vf32 first[BATCH], second[BATCH]; /* maxima or sums, and squares, for each vector of a batch */
 } line;
@@ -31,14 +31,18 @@ INLINE void exponentials(const line *self, vf32 *v, int n, bool keep, om_dtype d
         v[k] = rest[k] * power[k];
 }
 
-INLINE void apply_weights(const line *self, vf32 *v, int n, int64_t at, bool may_have_bias) {
-    if (may_have_bias && self->bias) /* the front end then gives a weight too */
+INLINE void apply_weights(norm_weights weights, vf32 *v, int n, int64_t at, bool may_have_bias,
+                          om_dtype dtype) {
+    vf32 weight[BATCH], bias[BATCH];
+    batch_load(weight, n, weights.weight + at * float_bytes(dtype), dtype);
+    if (may_have_bias && weights.bias) {
+        batch_load(bias, n, weights.bias + at * float_bytes(dtype), dtype);
         EACH (k, n)
-            v[k] = f32_mul_add(v[k], (vf32)vec_load(self->weight + at + k * LANES32),
-                               (vf32)vec_load(self->bias + at + k * LANES32));
-    else if (self->weight)
+            v[k] = f32_mul_add(v[k], weight[k], bias[k]);
+    } else {
         EACH (k, n)
-            v[k] *= (vf32)vec_load(self->weight + at + k * LANES32);
+            v[k] *= weight[k];
+    }
 }
 
 /* Gives the `n` vectors from element `at` on that the pass adds up or stores. */
@@ -59,8 +63,12 @@ INLINE void compute(const line *self, vf32 *v, int n, int64_t at, norm_pass pass
         if (pass == NORM_PASS_NORMALIZE)
             v[k] = f32_mul_add(v[k] - self->shift, self->scale, self->offset);
     }
-    if (pass == NORM_PASS_RESCALE || pass == NORM_PASS_NORMALIZE)
-        apply_weights(self, v, n, at, pass == NORM_PASS_NORMALIZE);
+    if (pass < NORM_PASS_RESCALE || !self->weights.weight)
+        return;
+    if (dtype == OM_FLOAT32 || self->weights.dtype == OM_FLOAT32)
+        apply_weights(self->weights, v, n, at, pass == NORM_PASS_NORMALIZE, OM_FLOAT32);
+    else
+        apply_weights(self->weights, v, n, at, pass == NORM_PASS_NORMALIZE, dtype);
 }
 
 INLINE vf32 sum_of_batch(const vf32 v[BATCH]) {
@@ -152,8 +160,7 @@ INLINE void sweep(const norm_lines *given, norm_statistics *statistics, norm_pas
         line self = {.out = lines.out + index * lines.out_step,
                      .kept = lines.kept + index * lines.kept_step,
                      .x = lines.x + index * lines.x_step,
-                     .weight = lines.weight,
-                     .bias = lines.bias,
+                     .weights = lines.weights,
                      .shift = get_statistic(statistics->shift, index, interleaved),
                      .offset = get_statistic(statistics->offset, index, interleaved),
                      .scale = get_statistic(statistics->scale, index, interleaved)};

@@ -14,6 +14,7 @@
 
 /* Reads `count` contiguous elements into whole vectors that are `step` bytes apart. */
 INLINE void read_run(char *to, int64_t step, const char *from, int64_t count, om_dtype dtype) {
+#pragma GCC unroll 2
     for (; count >= LANES32; count -= LANES32, from += LANES32 * float_bytes(dtype), to += step)
         vec_store(to, (vu8)f32_load(from, dtype));
     if (count > 0)
@@ -21,10 +22,11 @@ INLINE void read_run(char *to, int64_t step, const char *from, int64_t count, om
 }
 
 INLINE void write_run(char *to, const char *from, int64_t step, int64_t count, om_dtype dtype) {
-    for (; count >= LANES32; count -= LANES32, to += LANES32 * float_bytes(dtype), from += step)
-        f32_store(to, (vf32)vec_load(from), dtype);
-    if (count > 0)
-        f32_store_first(to, (vf32)vec_load(from), count, dtype);
+    const int64_t bytes = LANES32 * float_bytes(dtype);
+    for (; count >= 2 * LANES32; count -= 2 * LANES32, to += 2 * bytes, from += 2 * step)
+        batch_store(to, (vf32[]){(vf32)vec_load(from), (vf32)vec_load(from + step)}, 2, dtype);
+    for (; count > 0; count -= LANES32, to += bytes, from += step)
+        f32_store_first(to, (vf32)vec_load(from), om_min(count, LANES32), dtype);
 }
 
 static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
@@ -72,8 +74,13 @@ static void scatter_columns(const norm_tiles *tiles, char *to) {
     WITH_DTYPE(tiles->dtype, write_columns, *tiles, to);
 }
 
-/* Short rows. They pass through `packed`, where they lie end to end as float32, and where it does
- * no harm to move four elements at a time beyond the end of a row. */
+/* Short rows are transposed four elements at a time, and the last four may overlap those before.
+ * That needs whole tiles of float32 rows of at least four elements. Other rows pass through
+ * `packed`, where they lie end to end as float32, and where it does no harm to go beyond the end of
+ * a row. */
+INLINE bool needs_packing(const norm_tiles *tiles) {
+    return tiles->dtype != OM_FLOAT32 || tiles->length < 4 || tiles->rows % LANES32 != 0;
+}
 
 INLINE void read_rows(norm_tiles tiles, const char *from, om_dtype dtype) {
     const int64_t joined = tiles.step == tiles.length * float_bytes(dtype) ? tiles.rows : 1;
@@ -99,20 +106,26 @@ INLINE void transpose_squares(vu8 v[4]) {
 }
 
 static void gather_rows(const norm_tiles *given, const char *from) {
-    const norm_tiles tiles = *given;
-    const int64_t length = tiles.length;
-    WITH_DTYPE(tiles.dtype, read_rows, tiles, from);
-    for (int64_t k = tiles.rows * length; k < om_round_up(tiles.rows, LANES32) * length + 4;
-         k += LANES32)
-        vec_store(tiles.packed + k, (vu8){0});
+    norm_tiles tiles = *given;
+    if (needs_packing(&tiles)) {
+        WITH_DTYPE(tiles.dtype, read_rows, tiles, from);
+        const int64_t end = om_round_up(tiles.rows, LANES32) * tiles.length + 4;
+        for (int64_t k = tiles.rows * tiles.length; k < end; k += LANES32)
+            vec_store(tiles.packed + k, (vu8){0});
+        from = (const char *)tiles.packed;
+        tiles.step = tiles.length * float_bytes(OM_FLOAT32);
+    }
+    const int64_t last = om_max(tiles.length - 4, 0);
     char *tile = tiles.tiles;
     for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
-        for (int64_t k = 0; k < length; k += 4) {
+        for (int64_t next = 0; next < tiles.length; next += 4) {
+            const int64_t k = om_min(next, last);
+            const char *corner = from + row * tiles.step + k * float_bytes(OM_FLOAT32);
             vu8 v[4];
             EACH (j, 4) {
                 const char *sources[SEGMENTS];
                 EACH (s, SEGMENTS)
-                    sources[s] = (const char *)(tiles.packed + (row + 4 * s + j) * length + k);
+                    sources[s] = corner + (4 * s + j) * tiles.step;
                 v[j] = seg_load_strided(sources);
             }
             transpose_squares(v);
@@ -122,14 +135,18 @@ static void gather_rows(const norm_tiles *given, const char *from) {
     }
 }
 
-/* What spills from the end of a row is overwritten later: a row's last elements go first, and rows
- * go in their order. */
+/* Rows are written in their order, so what spills from the end of one is overwritten. */
 static void scatter_rows(const norm_tiles *given, char *to) {
     const norm_tiles tiles = *given;
-    const int64_t length = tiles.length;
+    const bool is_packed = needs_packing(&tiles);
+    char *rows = is_packed ? (char *)tiles.packed : to;
+    const int64_t step = is_packed ? tiles.length * float_bytes(OM_FLOAT32) : tiles.step;
+    const int64_t last = om_max(tiles.length - 4, 0);
     const char *tile = tiles.tiles;
     for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
-        for (int64_t k = (length - 1) & -4; k >= 0; k -= 4) {
+        for (int64_t next = 0; next < tiles.length; next += 4) {
+            const int64_t k = om_min(next, last);
+            char *corner = rows + row * step + k * float_bytes(OM_FLOAT32);
             vu8 v[4];
             segment parts[4][SEGMENTS];
             EACH (j, 4)
@@ -138,10 +155,11 @@ static void scatter_rows(const norm_tiles *given, char *to) {
             EACH (j, 4)
                 seg_split(parts[j], v[j]);
             EACH (lane, LANES32)
-                seg_store(tiles.packed + (row + lane) * length + k, parts[lane % 4][lane / 4]);
+                seg_store(corner + lane * step, parts[lane % 4][lane / 4]);
         }
     }
-    WITH_DTYPE(tiles.dtype, write_rows, tiles, to);
+    if (is_packed)
+        WITH_DTYPE(tiles.dtype, write_rows, tiles, to);
 }
 
 const norm_tile_kernels OM_PER_ISA(om_norm_tile_kernels) = {
