@@ -13,6 +13,10 @@ typedef enum activation {
     ACTIVATIONS
 } activation;
 
+/* How far ahead both tensors are prefetched. The CPU's own prefetcher stops at the end of each
+ * page, and these loops are too long for it to see the next one coming. */
+enum { ACTIVATION_PREFETCH_BYTES = 2048 };
+
 /* `count` runs of `length` contiguous elements. The steps from run to run are in bytes. */
 typedef struct activation_runs {
     char *out;

@@ -4,7 +4,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { ENTRIES = 1 << 16, HALF_TYPES = 2 };
+#include "cpu/caches.h"
+
+enum { ENTRIES = 1 << 16, HALF_TYPES = 2, LINE_ELEMENTS = OM_CACHE_LINE / 2 };
 enum { EMPTY, FILLING, READY };
 
 /* Only the tables that are used ever take memory. */
@@ -55,9 +57,13 @@ void om_activation_look_up(const activation_runs *given, const uint16_t *table) 
         const uint16_t *x = (const uint16_t *)(runs.x + run * runs.x_step);
         uint16_t *out = (uint16_t *)(runs.out + run * runs.out_step);
         int64_t k = 0;
-#pragma GCC unroll 2
-        for (; k + 8 <= runs.length; k += 8)
-            look_up_eight((char *)(out + k), (const char *)(x + k), table);
+        for (; k + LINE_ELEMENTS <= runs.length; k += LINE_ELEMENTS) {
+            __builtin_prefetch((const void *)((uintptr_t)(x + k) + ACTIVATION_PREFETCH_BYTES));
+            __builtin_prefetch((const void *)((uintptr_t)(out + k) + ACTIVATION_PREFETCH_BYTES));
+#pragma GCC unroll 4
+            for (int j = 0; j < LINE_ELEMENTS; j += 8)
+                look_up_eight((char *)(out + k + j), (const char *)(x + k + j), table);
+        }
         for (; k < runs.length; k++)
             out[k] = table[x[k]];
     }

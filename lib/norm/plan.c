@@ -2,6 +2,7 @@
 
 #include "core/arith.h"
 #include "core/method.h"
+#include "core/parallel.h"
 #include "core/seek.h"
 #include "cpu/tuning.h"
 #include "norm/fixed.h"
@@ -68,7 +69,7 @@ static bool choose_method(norm_plan *plan, norm_operator op, int64_t size, int64
 }
 
 /* A group stays in the L1 cache between its passes. But columns are read in runs of several cache
- * lines for as long as their tiles fit in the L2 cache. */
+ * lines for as long as their tiles fit well in the last-level cache. */
 static int64_t rows_per_group(const norm_plan *plan, norm_operator op, int64_t lanes) {
     const om_caches *caches = &om_get_tuning()->caches;
     const int64_t row_bytes = plan->row.length * (int64_t)sizeof(float);
@@ -78,8 +79,9 @@ static int64_t rows_per_group(const norm_plan *plan, norm_operator op, int64_t l
     if (plan->method == NORM_SHORT_ROWS)
         rows = om_max(rows & -lanes, lanes);
     if (plan->method == NORM_COLUMNS) {
-        rows = om_max(2 * rows, om_min(4 * LINE_FLOATS, caches->l2 / 2 / row_bytes));
-        rows = om_max(rows & -(int64_t)LINE_FLOATS, LINE_FLOATS);
+        rows = om_max(2 * rows, om_min(8 * LINE_FLOATS, caches->last / 16 / row_bytes));
+        rows = om_min(rows & -(int64_t)LINE_FLOATS, om_ceil_div(plan->rows, om_call_threads()));
+        rows = om_round_up(om_max(rows, 1), LINE_FLOATS);
     }
     return om_min(om_max(rows, 1), om_min(NORM_GROUP_ROWS, plan->outer.axes[0].length));
 }
@@ -91,14 +93,15 @@ static void choose_prefetching(norm_plan *plan, norm_operator op, om_dtype dtype
     const om_caches *caches = &om_get_tuning()->caches;
     const int64_t row_bytes = plan->row.length * om_element_size(dtype);
     const int64_t *steps = plan->outer.axes[0].stride;
-    const bool next_group_fits = row_bytes <= caches->l1 / 2;
+    const bool next_group_fits = plan->rows > 1 && row_bytes <= caches->last / 16;
     plan->x_ahead = plan->out_ahead = 0;
     if (2 * plan->rows * row_bytes <= (is_softmax(op) ? caches->l2 / 2 : caches->last / 4))
         return;
     plan->x_ahead = next_group_fits ? plan->group_rows * steps[NORM_X] : WITHIN_A_ROW;
     /* Only these exponentials go straight to `out`. Other passes fetch it for the pass after. */
     if (op == NORM_SOFTMAX && dtype == OM_FLOAT32)
-        plan->out_ahead = next_group_fits ? plan->group_rows * steps[NORM_OUT] : WITHIN_A_ROW;
+        plan->out_ahead =
+            row_bytes <= caches->l1 / 2 ? plan->group_rows * steps[NORM_OUT] : WITHIN_A_ROW;
 }
 
 bool om_norm_plan(norm_plan *plan, const norm_problem *problem, const om_tensor *out,

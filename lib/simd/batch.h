@@ -4,6 +4,7 @@
 #ifndef OM_SIMD_BATCH_H
 #define OM_SIMD_BATCH_H
 
+#include "cpu/caches.h"
 #include "simd/fast_math.h"
 #include "simd/float_memory.h"
 
@@ -12,6 +13,13 @@ enum { BATCH = 4, BATCH_LANES = BATCH * LANES32 };
 INLINE void batch_load(vf32 *v, int n, const char *from, om_dtype dtype) {
     EACH (k, n)
         v[k] = f32_load(from + k * LANES32 * float_bytes(dtype), dtype);
+}
+
+/* Prefetches a whole batch, `ahead` bytes on. That may be outside the tensor. */
+INLINE void batch_prefetch(const char *from, int64_t ahead, om_dtype dtype) {
+    EACH (k, (BATCH_LANES * float_bytes(dtype) + OM_CACHE_LINE - 1) / OM_CACHE_LINE)
+        __builtin_prefetch(
+            (const void *)((uintptr_t)from + (uintptr_t)(ahead + k * OM_CACHE_LINE)));
 }
 
 /* Any NaN must have come from values of the same dtype, or from an invalid operation. */

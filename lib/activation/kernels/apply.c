@@ -21,6 +21,8 @@ INLINE void apply_batches(char *out, const char *x, int64_t length, activation f
                           om_dtype dtype) {
     for (int64_t done = 0; done < length; done += BATCH_LANES) {
         vf32 v[BATCH];
+        batch_prefetch(x + done * float_bytes(dtype), ACTIVATION_PREFETCH_BYTES, dtype);
+        batch_prefetch(out + done * float_bytes(dtype), ACTIVATION_PREFETCH_BYTES, dtype);
         batch_load(v, BATCH, x + done * float_bytes(dtype), dtype);
         evaluate(v, BATCH, function);
         batch_store(out + done * float_bytes(dtype), v, BATCH, dtype);

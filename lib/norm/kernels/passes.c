@@ -1,8 +1,6 @@
 /* The passes: one loop, specialised for each pass and dtype. */
-#include "core/arith.h"
 #include "core/assert.h"
 #include "core/dispatch.h"
-#include "cpu/caches.h"
 #include "norm/kernels.h"
 #include "simd/batch.h"
 
@@ -106,12 +104,6 @@ INLINE void step(line *self, int n, int64_t at, norm_pass pass, om_dtype dtype) 
     store(self, v, n, at, pass, dtype);
 }
 
-INLINE void prefetch_batch(const char *line_start, int64_t ahead, int64_t at, om_dtype dtype) {
-    const uintptr_t first = (uintptr_t)line_start + (uintptr_t)(ahead + at * float_bytes(dtype));
-    EACH (k, om_ceil_div(BATCH_LANES * float_bytes(dtype), OM_CACHE_LINE))
-        __builtin_prefetch((const void *)(first + (uintptr_t)k * OM_CACHE_LINE));
-}
-
 /* A line that is not whole vectors ends with a vector that overlaps the one before. That one is
  * computed first and stored last, since the line may be overwritten in place. */
 INLINE void sweep_line(line *self, const norm_lines *lines, norm_pass pass, om_dtype dtype) {
@@ -127,9 +119,9 @@ INLINE void sweep_line(line *self, const norm_lines *lines, norm_pass pass, om_d
     const int64_t in_batches = length & -(int64_t)BATCH_LANES;
     for (int64_t at = 0; at < in_batches; at += BATCH_LANES) {
         if (lines->x_ahead && (is_exponential(pass) || pass >= NORM_PASS_RESCALE))
-            prefetch_batch(self->x, lines->x_ahead, at, dtype);
+            batch_prefetch(self->x + at * float_bytes(dtype), lines->x_ahead, dtype);
         if (lines->x_ahead && (is_exponential(pass) || norm_gives_squares(pass)))
-            prefetch_batch(self->out, lines->out_ahead, at, dtype);
+            batch_prefetch(self->out + at * float_bytes(dtype), lines->out_ahead, dtype);
         step(self, BATCH, at, pass, dtype);
     }
 #pragma GCC unroll 1
