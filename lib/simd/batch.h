@@ -22,7 +22,17 @@ INLINE void batch_prefetch(const char *from, int64_t ahead, om_dtype dtype) {
             (const void *)((uintptr_t)from + (uintptr_t)(ahead + k * OM_CACHE_LINE)));
 }
 
-/* Any NaN must have come from values of the same dtype, or from an invalid operation. */
+/* A 16-bit vector for the two stores below. Unlike f32_store, they do not look for NaN, so any must
+ * have come from values of the same dtype or from an invalid operation. It keeps its bits. */
+INLINE vu16_half batch_narrow(vf32 v, om_dtype dtype) {
+    return dtype == OM_BFLOAT16 ? u16_from_upper_halves(bf16_round_in_place(v)) : f16_from_f32(v);
+}
+
+INLINE void batch_store_first(char *to, vf32 v, int64_t count, om_dtype dtype) {
+    floats_store_first(to, dtype == OM_FLOAT32 ? (vu8)v : vec_from_half(batch_narrow(v, dtype)),
+                       (size_t)(count * float_bytes(dtype)));
+}
+
 INLINE void batch_store(char *to, const vf32 *v, int n, om_dtype dtype) {
 #ifdef bf16_from_two_f32
     if (dtype == OM_BFLOAT16 && n % 2 == 0) {
@@ -31,8 +41,13 @@ INLINE void batch_store(char *to, const vf32 *v, int n, om_dtype dtype) {
         return;
     }
 #endif
-    EACH (k, n)
-        f32_store(to + k * LANES32 * float_bytes(dtype), v[k], dtype);
+    EACH (k, n) {
+        const vu16_half half = batch_narrow(v[k], dtype);
+        if (dtype == OM_FLOAT32)
+            vec_store(to + k * VEC_BYTES, (vu8)v[k]);
+        else
+            memcpy(to + k * sizeof half, &half, sizeof half);
+    }
 }
 
 /* sum = scale (c[0] + c[1] x + c[2] x^2 + ...), where `scale` is a constant. A last coefficient of

@@ -1,10 +1,12 @@
 /* The activation functions against float64, and their independence of layout and threads. */
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <opmark/activation.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/method.h"
 #include "float_support.h"
 
 static double sigmoid(double x) {
@@ -79,6 +81,29 @@ static void every_16_bit_value_is_right(void **state) {
     check_trials(1, halves_trial);
 }
 
+/* A table must hold what the formula gives, even if the caller that fills it rounds otherwise. */
+static void tables_match_the_formulas(void **state) {
+    (void)state;
+    static uint16_t all[1 << 16], computed[1 << 16], looked_up[1 << 16];
+    for (int k = 0; k < 1 << 16; k++)
+        all[k] = (uint16_t)k;
+    for (int k = 0; k < 2 * FUNCTION_COUNT; k++) {
+        om_tensor x, out;
+        check_ok(om_tensor_init(&x, all, FLOAT_DTYPES[1 + k % 2], 1, (int64_t[]){1 << 16}, NULL));
+        out = x, out.data = looked_up;
+        om_force_method("table");
+        fesetround(FE_UPWARD);
+        check_ok(FUNCTIONS[k / 2].run(&out, &x, NULL));
+        assert_int_equal(fegetround(), FE_UPWARD);
+        fesetround(FE_TONEAREST);
+        om_force_method("formula");
+        out.data = computed;
+        check_ok(FUNCTIONS[k / 2].run(&out, &x, NULL));
+        om_force_method(NULL);
+        assert_memory_equal(looked_up, computed, sizeof all);
+    }
+}
+
 static void floats_trial(check_rng *rng) {
     static const float special[] = {0,      INFINITY, NAN,   FLT_MAX, FLT_MIN, FLT_TRUE_MIN,
                                     9.01f,  13.4375f, 87.5f, 88.5f,   88.72f,  103.9f,
@@ -114,6 +139,8 @@ static void layout_trial(check_rng *rng) {
     check_tensor x =
         float_tensor_new(rng, dtype, rank, shape, in_place ? CHECK_OUTPUT : CHECK_INPUT, 0, 5);
     check_tensor out = check_tensor_new(rng, dtype, rank, shape, check_between(rng, 0, 1));
+    for (int64_t k = 0; k < om_tensor_elements(&x.view); k += check_between(rng, 1, 50))
+        check_write(dtype, check_element(&x.view, k), k % 2 ? NAN : -NAN);
     const om_tensor *result = in_place ? &x.view : &out.view;
 
     const int64_t count = om_tensor_elements(&x.view);
@@ -171,6 +198,7 @@ static void bad_arguments_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tables_match_the_formulas), /* first, while no table is filled */
         cmocka_unit_test(every_16_bit_value_is_right),
         cmocka_unit_test(float32_is_accurate_over_its_whole_range),
         cmocka_unit_test(bits_do_not_depend_on_layout_or_threads),

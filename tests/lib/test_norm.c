@@ -176,6 +176,12 @@ static void short_rows_trial(check_rng *rng) {
     check_random_call(rng, c, 2, (int64_t[]){rows, length});
 }
 
+static void columns_trial(check_rng *rng) {
+    const call c = {(kind)check_between(rng, SOFTMAX, LOG_SOFTMAX), .first = 1, .end = 2};
+    const int64_t width = check_between(rng, 8, 300), length = check_between(rng, 2, 6000 / width);
+    check_random_call(rng, c, 3, (int64_t[]){check_between(rng, 1, 2), length, width});
+}
+
 static void long_rows_trial(check_rng *rng) {
     const call c = {(kind)check_between(rng, 0, KINDS - 1), .first = 1, .end = 2};
     const int64_t rows = check_between(rng, 1, 3);
@@ -191,6 +197,11 @@ static void any_shape_and_layout_is_right(void **state) {
 static void short_rows_are_right(void **state) {
     (void)state;
     check_trials(400, short_rows_trial);
+}
+
+static void columns_are_right(void **state) {
+    (void)state;
+    check_trials(100, columns_trial);
 }
 
 static void long_rows_are_right(void **state) {
@@ -301,6 +312,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_shape_and_layout_is_right),
         cmocka_unit_test(short_rows_are_right),
+        cmocka_unit_test(columns_are_right),
         cmocka_unit_test(long_rows_are_right),
         cmocka_unit_test(edge_cases_are_right),
         cmocka_unit_test(any_nan_in_a_float32_weight_reaches_bfloat16),

@@ -43,7 +43,7 @@ INLINE void apply_runs(activation_runs runs, batches_kernel *batches, activation
             const int64_t count = om_min(LANES32, runs.length - done);
             vf32 v = f32_load_first(x + done * float_bytes(dtype), count, dtype);
             evaluate(&v, 1, function);
-            f32_store_first(out + done * float_bytes(dtype), v, count, dtype);
+            batch_store_first(out + done * float_bytes(dtype), v, count, dtype);
         }
     }
 }

@@ -26,7 +26,7 @@ INLINE void write_run(char *to, const char *from, int64_t step, int64_t count, o
     for (; count >= 2 * LANES32; count -= 2 * LANES32, to += 2 * bytes, from += 2 * step)
         batch_store(to, (vf32[]){(vf32)vec_load(from), (vf32)vec_load(from + step)}, 2, dtype);
     for (; count > 0; count -= LANES32, to += bytes, from += step)
-        f32_store_first(to, (vf32)vec_load(from), om_min(count, LANES32), dtype);
+        batch_store_first(to, (vf32)vec_load(from), om_min(count, LANES32), dtype);
 }
 
 static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
