@@ -26,7 +26,7 @@ OM_API om_status om_max_pool2d_shape(int64_t *shape, const om_tensor *x,
  * A window with a NaN gives NaN. The strides are free, so channels may come first or last.
  *
  * `indices` may be null. It is int64 with the shape of `out`, and receives the place of each
- * maximum as row * width + column. */
+ * maximum as row * width + column: the first of equal maxima, or else the last NaN. */
 OM_API om_status om_max_pool2d(const om_tensor *out, const om_tensor *indices, const om_tensor *x,
                                const om_pool2d_options *options);
 

@@ -75,6 +75,11 @@ void read_mask(float *to, int64_t stride, const attention_task *task, span rows,
         read_bools(to + row * stride, next_row(&from), step, keys.count);
 }
 
+/* Adding 0 drops the sign of a zero sum, which can depend on whether masked keys were skipped. */
+INLINE vf32 scaled(const float *sums, vf32 factor) {
+    return f32_mul_add((vf32)vec_load(sums), factor, (vf32){0});
+}
+
 INLINE void write_output_as(const attention_task *task, span rows, const float *sums,
                             int64_t stride, const float *factors, om_dtype dtype) {
     const int64_t width = task->problem->width, step = task->problem->operands[OUT].column;
@@ -87,11 +92,10 @@ INLINE void write_output_as(const attention_task *task, span rows, const float *
         for (; k < paired; k += 2 * LANES32) {
             EACH (v, 2)
                 f32_store(to + (k + v * LANES32) * float_bytes(dtype),
-                          (vf32)vec_load(sums + k + v * LANES32) * factor, dtype);
+                          scaled(sums + k + v * LANES32, factor), dtype);
         }
         for (; k < width; k += LANES32)
-            f32_store_strided(to + k * step, step, (vf32)vec_load(sums + k) * factor, width - k,
-                              dtype);
+            f32_store_strided(to + k * step, step, scaled(sums + k, factor), width - k, dtype);
     }
 }
 
