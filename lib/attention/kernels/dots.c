@@ -63,9 +63,8 @@ INLINE void store_four_sums(float *to, const vf32 four[4]) {
     segment parts[SEGMENTS];
     seg_split(parts, (vu8)ZIP_AND_ADD(front, back, 8));
     VECTOR_OF(float, 4) sums = (VECTOR_OF(float, 4))parts[0];
-    UNROLL
-    for (int part = 1; part < SEGMENTS; part++)
-        sums += (VECTOR_OF(float, 4))parts[part];
+    EACH (part, SEGMENTS - 1)
+        sums += (VECTOR_OF(float, 4))parts[part + 1];
     seg_store(to, (segment)sums);
 }
 

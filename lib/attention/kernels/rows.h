@@ -15,14 +15,16 @@ enum { PANEL_ROWS = PANEL_VECTORS * LANES32 };
 /* The peak of a row that has seen no key. Were it infinite, score - peak could be NaN. */
 #define NO_PEAK (-FLT_MAX)
 
-/* Turns `n` vectors of scores into exp(score - peak). This is f32_fast_exp, for a batch. */
+/* Turns `n` vectors of scores into exp(score - peak). Weights below 2^-91 become 0, so that their
+ * products are seldom subnormal, which many CPUs are very slow at. For that the power of two is
+ * taken 2^SHIFT too small, and the polynomial makes up for it. */
 INLINE void weigh_batch(vf32 *scores, int n, vf32 peak) {
-    enum { DEGREE = 5 };
+    enum { DEGREE = 5, SHIFT = 35 };
     vf32 x[BATCH], power[BATCH];
     EACH (k, n)
-        x[k] = f32_max(f32_splat(-88), scores[k] - peak);
-    batch_split_exp(x, power, n, 0, false);
-    batch_polynomial(scores, x, n, exp_terms(DEGREE), DEGREE + 1, 1);
+        x[k] = f32_max(f32_splat((SHIFT - 127) * 0.6931472f), scores[k] - peak);
+    batch_split_exp(x, power, n, -SHIFT, false);
+    batch_polynomial(scores, x, n, exp_terms(DEGREE), DEGREE + 1, (float)(INT64_C(1) << SHIFT));
     EACH (k, n)
         scores[k] *= power[k];
 }

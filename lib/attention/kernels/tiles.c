@@ -6,8 +6,6 @@ enum { BLOCK_KEYS = 128 }; /* decides the order of sums */
 /* The rows of copies are padded to this many floats, which is whole vectors and whole tiles. */
 enum { LINE_FLOATS = OM_CACHE_LINE / 4 };
 
-enum { FAR_BYTES = 1024 };
-
 typedef struct workspace {
     int64_t key_stride, value_stride, panel_lines;
     float *keys, *values; /* copies of one block */
@@ -155,6 +153,7 @@ static void attend(const attention_task *task, const workspace *space, const pan
  * few sets of the caches, and a copy is faster. */
 static block block_of(const attention_task *task, int operand, span keys, float *copy,
                       int64_t stride) {
+    enum { FAR_BYTES = 1024 };
     const attention_problem *problem = task->problem;
     const int64_t length = row_length(problem, operand), apart = problem->operands[operand].row;
     if (problem->dtype == OM_FLOAT32 && lies_in_vectors(problem, operand) &&
