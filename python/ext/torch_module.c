@@ -85,7 +85,8 @@ static PyObject *register_slot(PyObject *module, PyObject *args) {
     (void)module;
     int index;
     PyObject *original;
-    if (!PyArg_ParseTuple(args, "iO", &index, &original))
+    const char *types;
+    if (!PyArg_ParseTuple(args, "iOs", &index, &original, &types))
         return NULL;
     if (!layout.checked || index < 0 || index >= slot_count)
         return PyErr_Format(PyExc_ValueError, "the slot %d cannot be registered", index);
@@ -95,8 +96,8 @@ static PyObject *register_slot(PyObject *module, PyObject *args) {
     PyObject *registration = NULL;
     if (name) {
         originals[index] = Py_NewRef(original);
-        self->original = *kernel_in(original);
-        registration = registration_of(register_kernel("aten", name, self->key, kernel_of(self)));
+        const torch_kernel kernel = prepare_slot(self, kernel_in(original), types);
+        registration = registration_of(register_kernel("aten", name, self->key, kernel));
         Py_XDECREF(before);
     }
     Py_XDECREF(overload);
@@ -147,6 +148,6 @@ PyMODINIT_FUNC PyInit__torch(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "opmark._torch", .m_size = -1,
                                      .m_methods = methods};
     if (!slot_count && !(slot_count = make_slots()))
-        return PyErr_Format(PyExc_SystemError, "the table needs more than %d slots", MAX_SLOTS);
+        return PyErr_Format(PyExc_SystemError, "the table has too many slots or arguments");
     return PyModule_Create(&definition);
 }

@@ -1,11 +1,11 @@
 /* Boxed kernels, which PyTorch's dispatcher calls with a stack of tagged values.
  *
- * This is all that we assume about the layout of PyTorch's objects. None of it is promised by
- * PyTorch, so `is_fall_through` and `probe` check it before any operator is touched. */
+ * None of these layouts is promised by PyTorch, so `is_fall_through` and `probe` check them before
+ * any operator is touched. */
 #ifndef PYTHON_TORCH_BOXED_H
 #define PYTHON_TORCH_BOXED_H
 
-#include "symbols.h"
+#include "value.h"
 
 struct torch_value {
     union {
@@ -32,7 +32,7 @@ struct torch_list {
 struct torch_text {
     uintptr_t counted[2];
     const char *characters;
-    size_t length;
+    int64_t length;
 };
 
 typedef void boxed_fn(void *functor, const void *handle, uint64_t keys, torch_stack *stack);
@@ -64,10 +64,13 @@ boxed_fn probe;
 torch_library *register_kernel(const char *space, const char *name, const char *key,
                                torch_kernel kernel);
 
-/* Destroys the last `count` values. */
-void pop_values(torch_stack *stack, int count);
+aten_value unbox(const torch_value *value);
 
-/* Destroys the value at `place`, and moves a value from the heap there. */
-void replace_value(torch_value *place, torch_value *fresh);
+/* Replaces the last `argument_count` values by the results, which are deleted. */
+void return_tensors(torch_stack *stack, int argument_count, torch_tensor *const *results,
+                    int count);
+
+/* The same for an operator that returns one of its arguments. */
+void return_argument(torch_stack *stack, int argument_count, int index);
 
 #endif

@@ -10,7 +10,7 @@ void sign(aten_call *call, int64_t value) {
     call->signature = mixed ^ mixed >> 29;
 }
 
-static const torch_value *next_argument(aten_call *call) {
+static const aten_value *next_argument(aten_call *call) {
     return &call->args[call->next++];
 }
 
@@ -40,15 +40,15 @@ bool read_optional_tensor(aten_call *call, om_tensor *storage, const om_tensor *
 }
 
 bool read_int(aten_call *call, int64_t *value) {
-    const torch_value *argument = next_argument(call);
+    const aten_value *argument = next_argument(call);
     *value = argument->integer;
     sign(call, *value);
-    return argument->tag == layout.integer;
+    return argument->kind == INTEGER;
 }
 
 bool read_axis(aten_call *call, const om_tensor *x, int *axis) {
-    const torch_value *given = next_argument(call);
-    if (given->tag != layout.integer || given->integer < -x->rank || given->integer >= x->rank)
+    const aten_value *given = next_argument(call);
+    if (given->kind != INTEGER || given->integer < -x->rank || given->integer >= x->rank)
         return false;
     *axis = (int)given->integer + (given->integer < 0 ? x->rank : 0);
     sign(call, *axis);
@@ -56,16 +56,12 @@ bool read_axis(aten_call *call, const om_tensor *x, int *axis) {
 }
 
 bool read_ints(aten_call *call, int64_t values[OM_MAX_RANK], int *count) {
-    const torch_value *argument = next_argument(call);
-    const torch_stack *items = argument->tag == layout.list ? &argument->list->items : NULL;
-    if (!items || items->end - items->begin > OM_MAX_RANK)
+    const aten_value *argument = next_argument(call);
+    if (argument->kind != INTEGERS || argument->length > OM_MAX_RANK)
         return false;
-    *count = (int)(items->end - items->begin);
-    for (int k = 0; k < *count; k++) {
-        if (items->begin[k].tag != layout.integer)
-            return false;
-        values[k] = items->begin[k].integer;
-    }
+    *count = (int)argument->length;
+    for (int64_t k = 0; k < *count; k++)
+        values[k] = argument->integers[k * argument->step];
     return true;
 }
 
@@ -85,28 +81,28 @@ bool read_pair(aten_call *call, int64_t pair[2], int64_t least, bool may_be_empt
 }
 
 bool read_double(aten_call *call, double *value) {
-    const torch_value *argument = next_argument(call);
-    if (argument->tag == layout.real)
+    const aten_value *argument = next_argument(call);
+    if (argument->kind == REAL)
         *value = argument->real;
-    else if (argument->tag == layout.integer)
+    else if (argument->kind == INTEGER)
         *value = (double)argument->integer;
     else
-        return argument->tag == layout.none;
+        return argument->kind == NONE;
     return true;
 }
 
 bool read_flag(aten_call *call, bool *value) {
-    const torch_value *argument = next_argument(call);
-    *value = argument->tag == layout.flag && argument->flag;
+    const aten_value *argument = next_argument(call);
+    *value = argument->kind == FLAG && argument->integer;
     sign(call, *value);
-    return argument->tag == layout.flag;
+    return argument->kind == FLAG;
 }
 
 bool read_choice(aten_call *call, const char *const *names, int *choice) {
-    const torch_value *argument = next_argument(call);
-    const struct torch_text *text = argument->tag == layout.text ? argument->text : NULL;
-    for (*choice = 0; text && names[*choice]; ++*choice) {
-        if (text->length == strlen(names[*choice]) && !strcmp(text->characters, names[*choice])) {
+    const aten_value *argument = next_argument(call);
+    for (*choice = 0; argument->kind == TEXT && names[*choice]; ++*choice) {
+        const size_t length = strlen(names[*choice]);
+        if ((size_t)argument->length == length && !memcmp(argument->text, names[*choice], length)) {
             sign(call, *choice);
             return true;
         }
@@ -115,8 +111,8 @@ bool read_choice(aten_call *call, const char *const *names, int *choice) {
 }
 
 bool read_dtype(aten_call *call, om_dtype *dtype) {
-    const torch_value *argument = next_argument(call);
-    if (argument->tag != layout.none)
+    const aten_value *argument = next_argument(call);
+    if (argument->kind != NONE)
         *dtype = host_dtype(argument->integer);
     sign(call, *dtype);
     return *dtype != OM_DTYPE_COUNT;
@@ -143,7 +139,7 @@ bool add_result(aten_call *call, om_tensor *out) {
         return host_view(call->destination, out, true) && out->dtype == needed.dtype &&
                has_shape(out, needed.rank, needed.shape);
     }
-    torch_value *result = host_allocate(out);
+    torch_tensor *result = host_allocate(out);
     if (result)
         call->results[call->result_count++] = result;
     return result;

@@ -12,10 +12,10 @@
 enum { MAX_RESULTS = 3 };
 
 typedef struct aten_call {
-    const torch_value *args;        /* all of the schema's, in its order */
-    int next;                       /* the argument that is read next */
-    const torch_value *destination; /* where an `out` or in-place form puts its result */
-    torch_value *results[MAX_RESULTS];
+    const aten_value *args;        /* all of the schema's, in its order */
+    int next;                      /* the argument that is read next */
+    const aten_value *destination; /* where an `out` or in-place form puts its result */
+    torch_tensor *results[MAX_RESULTS];
     int result_count;
     int threads; /* set by call_is_wanted, unless this is a rehearsal */
 

@@ -90,9 +90,7 @@ static om_status convolve(const convolution *c) {
 
 /* This operator wants both numbers of a pair. */
 static bool read_both(aten_call *call, int64_t pair[2], int64_t least) {
-    const torch_value *list = &call->args[call->next];
-    return read_pair(call, pair, least, false) &&
-           list->list->items.end - list->list->items.begin == 2;
+    return read_pair(call, pair, least, false) && call->args[call->next - 1].length == 2;
 }
 
 bool aten_slow_conv2d(aten_call *call) {

@@ -12,9 +12,8 @@ static bool is_defined(const torch_tensor *tensor) {
     return defined;
 }
 
-bool host_is_absent(const torch_value *value) {
-    return value->tag == layout.none ||
-           (value->tag == layout.tensor && !is_defined(&value->tensor));
+bool host_is_absent(const aten_value *value) {
+    return value->kind == NONE || (value->kind == TENSOR && !is_defined(value->tensor));
 }
 
 /* A tensor keeps its Python object alive, if it has one. */
@@ -25,11 +24,11 @@ static bool is_ordinary(const torch_tensor *tensor) {
             Py_TYPE(object) == host.parameter_type);
 }
 
-bool host_view(const torch_value *value, om_tensor *tensor, bool writable) {
-    const torch_tensor *source = &value->tensor;
+bool host_view(const aten_value *value, om_tensor *tensor, bool writable) {
+    const torch_tensor *source = value->tensor;
     int64_t rank, *shape, *strides;
     int32_t dtype;
-    if (value->tag != layout.tensor || !is_ordinary(source) || torch.get_dim(source, &rank) ||
+    if (value->kind != TENSOR || !is_ordinary(source) || torch.get_dim(source, &rank) ||
         rank > OM_MAX_RANK || torch.get_sizes(source, &shape) ||
         torch.get_strides(source, &strides) || torch.get_dtype(source, &dtype))
         return false;
@@ -49,16 +48,13 @@ bool host_view(const torch_value *value, om_tensor *tensor, bool writable) {
            tensor->data;
 }
 
-torch_value *host_allocate(om_tensor *tensor) {
+torch_tensor *host_allocate(om_tensor *tensor) {
     torch_tensor *fresh;
-    torch_value *value = NULL;
     if (torch.empty_strided(tensor->rank, tensor->shape, tensor->strides,
                             torch.dtypes[tensor->dtype], torch.cpu, 0, &fresh) != 0)
         return NULL;
-    if (torch.get_mutable_data_ptr(fresh, &tensor->data) == 0)
-        torch.tensor_to_ivalue(fresh, &value);
-    torch.delete_tensor_object(fresh);
-    return value;
+    torch.get_mutable_data_ptr(fresh, &tensor->data);
+    return fresh;
 }
 
 om_dtype host_dtype(int64_t number) {
@@ -74,10 +70,10 @@ static bool needs_derivative(const torch_tensor *tensor) {
            is_defined(torch.forward_grad(tensor->impl, 0, tensor));
 }
 
-bool host_is_unobserved(uint64_t keys, const torch_value *args, int count) {
+bool host_is_unobserved(uint64_t keys, const aten_value *args, int count) {
     bool unobserved = !(keys & ~layout.plain_keys);
     for (int k = 0; unobserved && k < count; k++)
-        unobserved = args[k].tag != layout.tensor || !needs_derivative(&args[k].tensor);
+        unobserved = args[k].kind != TENSOR || !needs_derivative(args[k].tensor);
     return unobserved;
 }
 

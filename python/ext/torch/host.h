@@ -14,22 +14,22 @@ typedef struct host_facts {
 extern host_facts host;
 
 /* None, or a tensor that is undefined. */
-bool host_is_absent(const torch_value *value);
+bool host_is_absent(const aten_value *value);
 
 /* Describes an ordinary CPU tensor that has elements. That rules out subclasses, named axes, and
  * tensors that are lazily negated, conjugated or zero. */
-bool host_view(const torch_value *value, om_tensor *tensor, bool writable);
+bool host_view(const aten_value *value, om_tensor *tensor, bool writable);
 
-/* A value on the heap, with the dtype, shape and strides of `tensor`, whose `data` is then set.
+/* A tensor on the heap, with the dtype, shape and strides of `tensor`, whose `data` is then set.
  * Null on failure. */
-torch_value *host_allocate(om_tensor *tensor);
+torch_tensor *host_allocate(om_tensor *tensor);
 
 /* From PyTorch's number for it. The result is OM_DTYPE_COUNT if we have no such dtype. */
 om_dtype host_dtype(int64_t number);
 
 /* Whether a call that arrives above autograd, with these dispatch keys, can go straight to a
  * kernel: no derivative is wanted, and no mode or transform waits below. */
-bool host_is_unobserved(uint64_t keys, const torch_value *args, int count);
+bool host_is_unobserved(uint64_t keys, const aten_value *args, int count);
 
 /* Whether PyTorch's products should beat ours, through instructions that we do not use. */
 bool host_multiplies_faster(om_dtype dtype);

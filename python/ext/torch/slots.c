@@ -1,6 +1,8 @@
 #include "slots.h"
 
-#include "kernels.h"
+#include <string.h>
+
+#include "unboxed.h"
 
 slot slots[MAX_SLOTS];
 static _Atomic(const uint64_t *) chosen;
@@ -25,7 +27,7 @@ static void note(slot *self, const aten_call *call) {
 }
 
 /* Whether the call is done. If so, `call` has its results, unless it has a destination. */
-static bool take(slot *self, uint64_t keys, const torch_value *args, aten_call *call) {
+static bool take(slot *self, uint64_t keys, const aten_value *args, aten_call *call) {
     const int rehearsed_threads = rehearsed.threads;
     *call = (aten_call){.args = args,
                         .destination = self->form == IN_PLACE     ? args
@@ -42,7 +44,7 @@ static bool take(slot *self, uint64_t keys, const torch_value *args, aten_call *
         return true;
     }
     for (int k = 0; k < call->result_count; k++)
-        torch.delete_c10_value_object(call->results[k]);
+        torch.delete_tensor_object(call->results[k]);
     if (call->rehearsal)
         torch.check(call->destination, self->entry->name, "libopmark", 0, "not taken");
     /* An input that is partly overwritten cannot be handed back. */
@@ -51,66 +53,72 @@ static bool take(slot *self, uint64_t keys, const torch_value *args, aten_call *
     return call->rehearsal;
 }
 
-/* A form with a destination returns that. No operator has more results than arguments.
- * PyTorch's exceptions pass through here, where nothing is left to clean up. */
-__attribute__((noinline)) static void serve(slot *self, const void *handle, uint64_t keys,
-                                            torch_stack *stack) {
-    torch_value *args = stack->end - self->argument_count;
+/* PyTorch's exceptions pass through these two, where nothing is left to clean up. */
+__attribute__((noinline)) static void serve_boxed(slot *self, const void *handle, uint64_t keys,
+                                                  torch_stack *stack) {
+    const int count = self->argument_count;
+    aten_value args[MAX_ARGUMENTS];
     aten_call call;
-    if (!take(self, keys, args, &call)) {
+    for (int k = 0; k < count; k++)
+        args[k] = unbox(stack->end - count + k);
+    if (!take(self, keys, args, &call))
         self->original.boxed(self->original.functor, handle, keys, stack);
-        return;
-    }
-    for (int k = 0; k < call.result_count; k++)
-        replace_value(&args[k], call.results[k]);
-    if (self->form == WRITES_OUT) {
-        const torch_value first = args[0];
-        args[0] = stack->end[-1];
-        stack->end[-1] = first;
-    }
-    pop_values(stack, self->argument_count - (call.destination ? 1 : call.result_count));
+    else if (call.destination)
+        return_argument(stack, count, (int)(call.destination - args));
+    else
+        return_tensors(stack, count, call.results, call.result_count);
 }
 
-/* PyTorch calls copy_ within a great many operators, even to convert the 2 of x * 2. This entry
- * spares those calls the 200 ns of boxing. It is possible in C because all that is passed and
- * returned are references and scalars. */
-typedef torch_tensor *copy_fn(void *functor, uint64_t keys, torch_tensor *self,
-                              const torch_tensor *source, bool non_blocking);
-static slot *copy_slot;
+/* The register that holds the functor. The keys and then the arguments follow it. */
+static int functor_register(const slot *self) {
+    return self->form == RETURNS;
+}
 
-static torch_tensor *serve_copy(void *functor, uint64_t keys, torch_tensor *self,
-                                const torch_tensor *source, bool non_blocking) {
-    (void)functor;
-    const torch_value args[] = {{.tensor = *self, .tag = layout.tensor},
-                                {.tensor = *source, .tag = layout.tensor}};
-    const torch_kernel *original = &copy_slot->original;
+__attribute__((noinline)) static void *serve_unboxed(slot *self, frame *passed) {
+    word *words = passed->registers, *functor = &words[functor_register(self)];
+    aten_value args[MAX_ARGUMENTS];
     aten_call call;
-    return take(copy_slot, keys, args, &call)
-               ? self
-               : ((copy_fn *)original->unboxed)(original->functor, keys, self, source,
-                                                non_blocking);
+    read_frame(passed, functor_register(self) + 2, self->types, args);
+    if (take(self, (uint64_t)functor[1].integer, args, &call)) {
+        move_results(words[0].pointer, call.results, call.result_count);
+        return call.destination ? (void *)call.destination->tensor : words[0].pointer;
+    }
+    const torch_kernel *original = &self->original;
+    functor->pointer = original->functor;
+    return ((unboxed_fn *)(original->symbolic ? original->symbolic : original->unboxed))(
+        words[0].integer, words[1].integer, words[2].integer, words[3].integer, words[4].integer,
+        words[5].integer, passed->real, *passed->stack);
 }
 
-/* The dispatcher passes no pointer of ours, so each slot needs a function of its own. The slots are
+/* The dispatcher passes no pointer of ours, so each slot needs functions of its own. The slots are
  * numbered in octal. */
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define ALL(X)   \
-    EIGHT(X, 00) \
-    EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05) EIGHT(X, 06) EIGHT(X, 07)
+#define ALL(X) EIGHT(X, 00) EIGHT(X, 01) EIGHT(X, 02) EIGHT(X, 03) EIGHT(X, 04) EIGHT(X, 05)
 #define DEFINE(n)                                                                                 \
-    static void serve_##n(void *functor, const void *handle, uint64_t keys, torch_stack *stack) { \
+    static void boxed_##n(void *functor, const void *handle, uint64_t keys, torch_stack *stack) { \
         (void)functor;                                                                            \
-        serve(&slots[n], handle, keys, stack);                                                    \
+        serve_boxed(&slots[n], handle, keys, stack);                                              \
+    }                                                                                             \
+    static void *unboxed_##n(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f,    \
+                             double real, stack_words stack) {                                    \
+        return serve_unboxed(&slots[n], &(frame){{{a}, {b}, {c}, {d}, {e}, {f}}, real, &stack});  \
     }
-#define LIST(n) serve_##n,
+#define LIST(n) {.boxed = boxed_##n, .unboxed = (void (*)(void))unboxed_##n},
 
 ALL(DEFINE)
-static boxed_fn *const functions[MAX_SLOTS] = {ALL(LIST)};
+static const torch_kernel kernels[MAX_SLOTS] = {ALL(LIST)};
 
-torch_kernel kernel_of(const slot *self) {
-    const bool unboxed = self == copy_slot && self->original.unboxed;
-    return (torch_kernel){.boxed = functions[self - slots],
-                          .unboxed = unboxed ? (void (*)(void))serve_copy : NULL};
+/* An operator with symbolic sizes has its unboxed kernel in another field. */
+torch_kernel prepare_slot(slot *self, const torch_kernel *original, const char *types) {
+    const torch_kernel *ours = &kernels[self - slots];
+    const bool unboxed = strlen(types) == (size_t)self->argument_count &&
+                         fits_frame(functor_register(self) + 2, types);
+    if (unboxed)
+        memcpy(self->types, types, (size_t)self->argument_count);
+    self->original = *original;
+    return (torch_kernel){.boxed = ours->boxed,
+                          .unboxed = unboxed && original->unboxed ? ours->unboxed : NULL,
+                          .symbolic = unboxed && original->symbolic ? ours->unboxed : NULL};
 }
 
 static void add_slot(int *count, const aten_operator *entry, form which, const char *key) {
@@ -118,12 +126,11 @@ static void add_slot(int *count, const aten_operator *entry, form which, const c
     int argument_count = which == WRITES_OUT ? 2 : 1;
     for (const char *letter = entry->arguments; *letter; letter++)
         argument_count += *letter == ' ';
-    if (index >= MAX_SLOTS)
-        return;
-    slots[index] =
-        (slot){.entry = entry, .form = which, .key = key, .argument_count = argument_count};
-    if (entry->kernel == aten_copy)
-        copy_slot = &slots[index];
+    if (argument_count > MAX_ARGUMENTS)
+        *count += MAX_SLOTS;
+    else if (index < MAX_SLOTS)
+        slots[index] =
+            (slot){.entry = entry, .form = which, .key = key, .argument_count = argument_count};
 }
 
 int make_slots(void) {

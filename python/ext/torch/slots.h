@@ -6,7 +6,7 @@
 
 #include "table.h"
 
-enum { MAX_SLOTS = 64, MAX_REHEARSED = 16 };
+enum { MAX_SLOTS = 48, MAX_ARGUMENTS = 7, MAX_REHEARSED = 16 };
 
 typedef enum form { RETURNS, WRITES_OUT, IN_PLACE } form;
 
@@ -15,17 +15,19 @@ typedef struct slot {
     form form;
     const char *key;
     int argument_count;
-    torch_kernel original; /* PyTorch's, which gets the calls that we decline */
+    char types[MAX_ARGUMENTS + 1]; /* for read_frame */
+    torch_kernel original;         /* PyTorch's, which gets the calls that we decline */
     atomic_llong taken;
 } slot;
 
 extern slot slots[MAX_SLOTS];
 
-/* Fills `slots` from the table. Returns their number, or 0 if there are too many. */
+/* Fills `slots` from the table. Returns their number, or 0 if the table exceeds a limit above. */
 int make_slots(void);
 
-/* What to register for a slot whose `original` is set. */
-torch_kernel kernel_of(const slot *self);
+/* Returns what to register in the place of `original`. That is an unboxed kernel too, if `types`
+ * has the letters for read_frame. */
+torch_kernel prepare_slot(slot *self, const torch_kernel *original, const char *types);
 
 /* As `measured` in an aten_call. It must stay valid, as another thread may still be reading it. */
 void take_only(const uint64_t *measured);

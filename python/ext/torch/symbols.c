@@ -25,6 +25,7 @@ static const struct {
     AOTI(get_strides),
     AOTI(get_dtype),
     AOTI(empty_strided),
+    AOTI(new_uninitialized_tensor),
     AOTI(delete_tensor_object),
     AOTI(tensor_to_ivalue),
     AOTI(int64_to_ivalue),
@@ -73,6 +74,8 @@ const char *find_symbols(const char *library_path) {
     for (size_t k = 0; k < sizeof functions / sizeof *functions; k++)
         if (!find_function(library, functions[k].name, functions[k].function))
             return functions[k].name;
+    if (!torch.undefined && torch.new_uninitialized_tensor(&torch.undefined) != 0)
+        return "an undefined tensor";
     bool found = find_constant(library, "device_type", "cpu", &torch.cpu);
     for (om_dtype dtype = 0; found && dtype < OM_DTYPE_COUNT; dtype++)
         found = find_constant(library, "dtype", om_dtype_name(dtype), &torch.dtypes[dtype]);

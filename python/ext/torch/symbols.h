@@ -26,6 +26,7 @@ typedef struct torch_symbols {
     torch_status (*get_mutable_data_ptr)(const torch_tensor *, void **data);
     torch_status (*empty_strided)(int64_t rank, const int64_t *shape, const int64_t *strides,
                                   int32_t dtype, int32_t device, int32_t index, torch_tensor **);
+    torch_status (*new_uninitialized_tensor)(torch_tensor **);
     torch_status (*delete_tensor_object)(torch_tensor *);
     torch_status (*tensor_to_ivalue)(const torch_tensor *, torch_value **);
     torch_status (*int64_to_ivalue)(int64_t, torch_value **);
@@ -39,6 +40,7 @@ typedef struct torch_symbols {
     bool (*grad_mode_is_enabled)(void);
     void (*check)(bool holds, const char *function, const char *file, uint32_t line,
                   const char *message); /* throws */
+    torch_tensor *undefined;
     int32_t cpu, dtypes[OM_DTYPE_COUNT];
 
     /* C++ functions. A mangled name spells out the parameters, so finding it checks them. */

@@ -21,7 +21,8 @@ except ModuleNotFoundError as missing:
 
 T = TypeVar("T")
 
-# On any other version or kind of CPU, the kernels are first tried in a process of their own.
+# With any other version or kind of CPU, the kernels are boxed only, and are first tried in a process
+# of their own.
 TESTED = {(version, "x86_64") for version in ("2.10", "2.14", "2.16")}
 
 # The names in /proc/cpuinfo of instructions that multiply faster than our float32 arithmetic.
@@ -120,6 +121,14 @@ def _try_elsewhere() -> None:
         raise ChildProcessError(last_words or f"a trial ended with status {done.returncode}")
 
 
+def attach() -> None:
+    _torch.load(os.fsencode(torch._C.__file__))
+    with warning_once():
+        undisturbed(_probe)
+    has_mkl = torch.backends.mkl.is_available()
+    _torch.configure(torch.Tensor, torch.nn.Parameter, faster_products(), has_mkl)
+
+
 @functools.cache
 def connect() -> None:
     """Raises RuntimeError if this PyTorch lacks something that we need."""
@@ -127,7 +136,4 @@ def connect() -> None:
         _torch.load(os.fsencode(torch._C.__file__))
         if release() not in TESTED:
             _try_elsewhere()
-        with warning_once():
-            undisturbed(_probe)
-        has_mkl = torch.backends.mkl.is_available()
-        _torch.configure(torch.Tensor, torch.nn.Parameter, faster_products(), has_mkl)
+        attach()

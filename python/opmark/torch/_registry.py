@@ -3,12 +3,18 @@
 import array
 import collections
 import functools
+import re
 from collections.abc import Collection
 
 import torch
 
 from .. import _torch
 from . import _host
+
+# As in ext/torch/unboxed.h.
+_LETTERS = {"Tensor": "T", "Optional[Tensor]": "O", "number": "S", "int": "i", "bool": "b"}
+_LETTERS |= {"float": "f", "Optional[float]": "F", "List[int]": "L", "str": "s"}
+_LETTERS |= {"Optional[ScalarType]": "y", "Symint": "I"}
 
 _registered: dict[int, object] = {}  # by slot
 
@@ -30,12 +36,18 @@ def taken_so_far() -> collections.Counter[str]:
 
 
 @functools.cache
-def _has_schema(overload: str, arguments: str) -> bool:
-    """An operator whose arguments PyTorch has changed is left to it."""
+def _types_of(overload: str, arguments: str) -> str | None:
+    """None if PyTorch lacks the operator or has changed its arguments. It is then left alone."""
     name, _, form = overload.partition(".")
     op = getattr(getattr(torch.ops.aten, name, None), form or "default", None)
-    expected = [*arguments.split(), *form.split()]
-    return op is not None and [each.name for each in op._schema.arguments] == expected
+    if not op:
+        return None
+    given = op._schema.arguments
+    if [each.name for each in given] != [*arguments.split(), *form.split()]:
+        return None
+    symbolic = re.findall(r"SymInt\?? (\w+)", str(op._schema))  # `real_type` shows them as int
+    types = ("Sym" * (each.name in symbolic) + str(each.real_type) for each in given)
+    return "".join(_LETTERS.get(each, "?") for each in types)
 
 
 def _is_overridden(overload: str) -> bool:
@@ -53,18 +65,19 @@ def serve(names: Collection[str], signatures: frozenset[int] | None) -> None:
     Without signatures they take all that they should win."""
     _torch.choose(None if signatures is None else _packed(signatures))
     wanted = {
-        index: (overload, key)
+        index: (overload, key, types)
         for index, (overload, key, arguments, _) in enumerate(_torch.slots())
-        if _operator_of(overload) in names and _has_schema(overload, arguments)
+        if _operator_of(overload) in names and (types := _types_of(overload, arguments))
     }
     for index in _registered.keys() - wanted:
         del _registered[index]
     # A kernel for the CPU changes which one autograd calls, so all are looked up first.
     originals = {
-        index: torch.library.get_kernel(f"aten::{overload}", key)
-        for index, (overload, key) in wanted.items()
+        index: (torch.library.get_kernel(f"aten::{overload}", key), types)
+        for index, (overload, key, types) in wanted.items()
         if index not in _registered and not _is_overridden(overload)
     }
+    tested = _host.release() in _host.TESTED
     with _host.warning_once():
-        for index, original in originals.items():
-            _registered[index] = _torch.register(index, original)
+        for index, (original, types) in originals.items():
+            _registered[index] = _torch.register(index, original, types if tested else "")

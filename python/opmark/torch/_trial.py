@@ -4,7 +4,7 @@ import sys
 
 import torch
 
-from . import _host, accelerate
+from . import _host, _registry
 
 
 def _calls(dtype: torch.dtype) -> list[torch.Tensor]:
@@ -24,16 +24,17 @@ def _calls(dtype: torch.dtype) -> list[torch.Tensor]:
 
 
 def _try_out() -> None:
-    _host.TESTED.add(_host.release())
+    _host.attach()
     for dtype in (torch.float32, torch.float64):
         expected = _calls(dtype)
-        with accelerate():
-            torch.testing.assert_close(_calls(dtype), expected, check_stride=True)
+        _registry.serve(_registry.operators(), None)
+        torch.testing.assert_close(_calls(dtype), expected, check_stride=True)
+        _registry.serve((), None)
 
 
 if __name__ == "__main__":
     try:
         _try_out()
     except Exception as error:
-        print(*str(error.__cause__ or error).split())
+        print(*str(error).split())
         sys.exit(1)
