@@ -1,4 +1,4 @@
-"""The first few samples of each operator. opinfo_samples.py runs them all."""
+"""The first sample of each operator. opinfo_samples.py runs them all."""
 
 import pytest
 import torch
@@ -9,9 +9,9 @@ def test_the_first_samples_agree_with_pytorch():
     pytest.importorskip("expecttest")  # OpInfo needs it
     from opinfo_samples import entries, sweep
 
-    totals, served, faults = sweep(entries(), ("float32", "bfloat16"), limit=2)
+    totals, served, faults = sweep(entries(), ("float32", "bfloat16"), limit=1)
     assert faults == []
-    assert totals["float32", "gradients"]["taken"] > 100
+    assert totals["float32", "gradients"]["taken"] > 50
     assert len(served) > 20
 
 

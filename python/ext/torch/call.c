@@ -14,8 +14,8 @@ static const aten_value *next_argument(aten_call *call) {
     return &call->args[call->next++];
 }
 
-bool read_tensor(aten_call *call, om_tensor *tensor) {
-    if (!host_view(next_argument(call), tensor, false))
+bool read_tensor(aten_call *call, unsigned dtypes, om_tensor *tensor) {
+    if (!host_view(next_argument(call), dtypes, tensor, false))
         return false;
     if (call->measured || call->rehearsal) {
         sign(call, tensor->rank * OM_DTYPE_COUNT + (int)tensor->dtype);
@@ -27,14 +27,10 @@ bool read_tensor(aten_call *call, om_tensor *tensor) {
     return true;
 }
 
-bool read_floats(aten_call *call, om_tensor *tensor) {
-    return read_tensor(call, tensor) && tensor->dtype >= OM_FLOAT16 && tensor->dtype <= OM_FLOAT32;
-}
-
 bool read_optional_tensor(aten_call *call, om_tensor *storage, const om_tensor **tensor) {
     *tensor = host_is_absent(&call->args[call->next]) ? NULL : storage;
     if (*tensor)
-        return read_tensor(call, storage);
+        return read_tensor(call, MODEL_FLOATS, storage);
     sign(call, ++call->next);
     return true;
 }
@@ -136,7 +132,7 @@ bool call_is_wanted(aten_call *call, bool wins) {
 bool add_result(aten_call *call, om_tensor *out) {
     if (call->destination) {
         const om_tensor needed = *out;
-        return host_view(call->destination, out, true) && out->dtype == needed.dtype &&
+        return host_view(call->destination, 1U << needed.dtype, out, true) &&
                has_shape(out, needed.rank, needed.shape);
     }
     torch_tensor *result = host_allocate(out);

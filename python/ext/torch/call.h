@@ -34,8 +34,7 @@ typedef bool aten_kernel(aten_call *call);
 
 /* Each of these reads the next argument. If that is None, an optional tensor gives null, and a real
  * number or a dtype is left alone. */
-bool read_tensor(aten_call *call, om_tensor *tensor);
-bool read_floats(aten_call *call, om_tensor *tensor); /* float32, bfloat16 or float16 */
+bool read_tensor(aten_call *call, unsigned dtypes, om_tensor *tensor);
 bool read_optional_tensor(aten_call *call, om_tensor *storage, const om_tensor **tensor);
 bool read_int(aten_call *call, int64_t *value);
 bool read_axis(aten_call *call, const om_tensor *x, int *axis); /* counted from the front */

@@ -97,10 +97,10 @@ bool aten_slow_conv2d(aten_call *call) {
     convolution c;
     om_tensor bias;
     int64_t kernel[2];
-    if (!read_floats(call, &c.x) || c.x.dtype == OM_FLOAT32 || c.x.rank != 4 ||
-        !read_floats(call, &c.weight) || c.weight.dtype != c.x.dtype ||
-        !read_both(call, kernel, 1) || !read_optional_tensor(call, &bias, &c.bias) ||
-        !read_both(call, c.stride, 1) || !read_both(call, c.padding, 0))
+    if (!read_tensor(call, NARROW_FLOATS, &c.x) || c.x.rank != 4 ||
+        !read_tensor(call, 1U << c.x.dtype, &c.weight) || !read_both(call, kernel, 1) ||
+        !read_optional_tensor(call, &bias, &c.bias) || !read_both(call, c.stride, 1) ||
+        !read_both(call, c.padding, 0))
         return false;
     int64_t shape[4] = {c.x.shape[0], c.weight.shape[0]};
     for (int k = 0; k < 2; k++) {

@@ -18,24 +18,24 @@ static bool activate(aten_call *call, const om_tensor *x, activation_fn *functio
 bool aten_gelu(aten_call *call) {
     om_tensor x;
     int approximate;
-    return read_floats(call, &x) &&
+    return read_tensor(call, MODEL_FLOATS, &x) &&
            read_choice(call, (const char *[]){"none", "tanh", NULL}, &approximate) &&
            activate(call, &x, approximate ? om_gelu_tanh : om_gelu);
 }
 
 bool aten_silu(aten_call *call) {
     om_tensor x;
-    return read_floats(call, &x) && activate(call, &x, om_silu);
+    return read_tensor(call, MODEL_FLOATS, &x) && activate(call, &x, om_silu);
 }
 
 bool aten_tanh(aten_call *call) {
     om_tensor x;
-    return read_floats(call, &x) && activate(call, &x, om_tanh);
+    return read_tensor(call, MODEL_FLOATS, &x) && activate(call, &x, om_tanh);
 }
 
 bool aten_sigmoid(aten_call *call) {
     om_tensor x;
-    return read_floats(call, &x) && activate(call, &x, om_sigmoid);
+    return read_tensor(call, MODEL_FLOATS, &x) && activate(call, &x, om_sigmoid);
 }
 
 /* The axes longer than 1, from the outermost in memory. Returns their number. */
@@ -81,8 +81,9 @@ static void sign_copy(aten_call *call, const om_tensor *out, const om_tensor *x,
 bool aten_copy(aten_call *call) {
     om_tensor x, out;
     int order[OM_MAX_RANK];
-    if (!host_view(&call->args[1], &x, false) || x.rank < 2 ||
-        !host_view(&call->args[0], &out, false) || out.dtype != x.dtype ||
+    const aten_value *self = &call->args[0], *source = &call->args[1];
+    if ((host_is_contiguous(source) && host_is_contiguous(self)) ||
+        !host_view(source, ANY_DTYPE, &x, false) || !host_view(self, 1U << x.dtype, &out, false) ||
         !has_shape(&out, x.rank, x.shape))
         return false;
     const int count = order_axes(order, &out);

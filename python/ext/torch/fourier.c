@@ -12,13 +12,13 @@ typedef struct transform {
     int64_t normalization;
 } transform;
 
-/* Reads the three arguments that all transforms have. `single` is the input's narrower dtype. */
-static bool read_transform(aten_call *call, transform *fft, om_dtype single) {
+/* Reads the three arguments that all transforms have. */
+static bool read_transform(aten_call *call, transform *fft, unsigned dtypes) {
     int64_t axes[OM_MAX_RANK];
     fft->spec = (om_fft_spec){0};
     fft->normalization = UNSCALED;
-    if (!read_tensor(call, &fft->x) || (fft->x.dtype != single && fft->x.dtype != single + 1) ||
-        !read_ints(call, axes, &fft->spec.axis_count) || !read_int(call, &fft->normalization))
+    if (!read_tensor(call, dtypes, &fft->x) || !read_ints(call, axes, &fft->spec.axis_count) ||
+        !read_int(call, &fft->normalization))
         return false;
     uint64_t seen = 0;
     for (int k = 0; k < fft->spec.axis_count; k++) {
@@ -89,7 +89,7 @@ static int64_t last_length(const transform *fft) {
 bool aten_fft_r2c(aten_call *call) {
     transform fft;
     bool onesided = true;
-    if (!read_transform(call, &fft, OM_FLOAT32) || !read_flag(call, &onesided))
+    if (!read_transform(call, &fft, WIDE_FLOATS) || !read_flag(call, &onesided))
         return false;
     fft.spec.kind = onesided ? OM_FFT_REAL_TO_HALF : OM_FFT_REAL_TO_FULL;
     fft.spec.direction = OM_FFT_FORWARD;
@@ -100,7 +100,7 @@ bool aten_fft_r2c(aten_call *call) {
 bool aten_fft_c2c(aten_call *call) {
     transform fft;
     bool forward = true;
-    if (!read_transform(call, &fft, OM_COMPLEX64) || !read_flag(call, &forward))
+    if (!read_transform(call, &fft, COMPLEX_FLOATS) || !read_flag(call, &forward))
         return false;
     fft.spec.kind = OM_FFT_COMPLEX;
     fft.spec.direction = forward ? OM_FFT_FORWARD : OM_FFT_INVERSE;
@@ -110,7 +110,7 @@ bool aten_fft_c2c(aten_call *call) {
 bool aten_fft_c2r(aten_call *call) {
     transform fft;
     int64_t length = 0;
-    if (!read_transform(call, &fft, OM_COMPLEX64) || !read_int(call, &length) || length < 1 ||
+    if (!read_transform(call, &fft, COMPLEX_FLOATS) || !read_int(call, &length) || length < 1 ||
         length / 2 + 1 != last_length(&fft))
         return false;
     fft.spec.kind = OM_FFT_HALF_TO_REAL;

@@ -24,15 +24,24 @@ static bool is_ordinary(const torch_tensor *tensor) {
             Py_TYPE(object) == host.parameter_type);
 }
 
-bool host_view(const aten_value *value, om_tensor *tensor, bool writable) {
+bool host_is_contiguous(const aten_value *value) {
+    bool contiguous = false;
+    if (value->kind == TENSOR && is_ordinary(value->tensor))
+        torch.is_contiguous(value->tensor, &contiguous);
+    return contiguous;
+}
+
+/* Most calls that are declined end at the dtype, so that comes first. */
+bool host_view(const aten_value *value, unsigned dtypes, om_tensor *tensor, bool writable) {
     const torch_tensor *source = value->tensor;
     int64_t rank, *shape, *strides;
     int32_t dtype;
-    if (value->kind != TENSOR || !is_ordinary(source) || torch.get_dim(source, &rank) ||
-        rank > OM_MAX_RANK || torch.get_sizes(source, &shape) ||
-        torch.get_strides(source, &strides) || torch.get_dtype(source, &dtype))
+    if (value->kind != TENSOR || !is_ordinary(source) || torch.get_dtype(source, &dtype))
         return false;
     tensor->dtype = host_dtype(dtype);
+    if (!(dtypes >> tensor->dtype & 1) || torch.get_dim(source, &rank) || rank > OM_MAX_RANK ||
+        torch.get_sizes(source, &shape) || torch.get_strides(source, &strides))
+        return false;
     tensor->device = (om_device){OM_DEVICE_CPU, 0};
     tensor->rank = (int)rank;
     for (int axis = 0; axis < rank; axis++) {
@@ -42,8 +51,7 @@ bool host_view(const aten_value *value, om_tensor *tensor, bool writable) {
         tensor->strides[axis] = strides[axis];
     }
     /* Asking for writable memory ends a tensor's sharing of it with a lazy copy. */
-    return tensor->dtype != OM_DTYPE_COUNT &&
-           !(writable ? torch.get_mutable_data_ptr : torch.get_const_data_ptr)(source,
+    return !(writable ? torch.get_mutable_data_ptr : torch.get_const_data_ptr)(source,
                                                                                &tensor->data) &&
            tensor->data;
 }
@@ -58,10 +66,7 @@ torch_tensor *host_allocate(om_tensor *tensor) {
 }
 
 om_dtype host_dtype(int64_t number) {
-    om_dtype dtype = 0;
-    while (dtype < OM_DTYPE_COUNT && torch.dtypes[dtype] != number)
-        dtype++;
-    return dtype;
+    return number >= 0 && number < MAX_DTYPE_NUMBER ? torch.our_dtypes[number] : OM_DTYPE_COUNT;
 }
 
 /* PyTorch has only one level of forward-mode derivatives. */

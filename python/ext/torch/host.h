@@ -4,9 +4,18 @@
 
 #include "boxed.h"
 
+/* Sets of dtypes have a bit for each om_dtype. */
+enum {
+    ANY_DTYPE = (1 << OM_DTYPE_COUNT) - 1,
+    NARROW_FLOATS = 1 << OM_FLOAT16 | 1 << OM_BFLOAT16,
+    MODEL_FLOATS = NARROW_FLOATS | 1 << OM_FLOAT32,
+    WIDE_FLOATS = 1 << OM_FLOAT32 | 1 << OM_FLOAT64,
+    COMPLEX_FLOATS = 1 << OM_COMPLEX64 | 1 << OM_COMPLEX128,
+};
+
 typedef struct host_facts {
     const void *tensor_type, *parameter_type; /* in Python */
-    /* A bit for each om_dtype that PyTorch multiplies with instructions that we do not use. */
+    /* The dtypes that PyTorch multiplies with instructions that we do not use. */
     unsigned faster_products;
     bool has_mkl; /* it decides the strides of Fourier transforms */
 } host_facts;
@@ -16,9 +25,12 @@ extern host_facts host;
 /* None, or a tensor that is undefined. */
 bool host_is_absent(const aten_value *value);
 
-/* Describes an ordinary CPU tensor that has elements. That rules out subclasses, named axes, and
- * tensors that are lazily negated, conjugated or zero. */
-bool host_view(const aten_value *value, om_tensor *tensor, bool writable);
+/* Describes an ordinary CPU tensor that has elements and one of these dtypes. That rules out
+ * subclasses, named axes, and tensors that are lazily negated, conjugated or zero. */
+bool host_view(const aten_value *value, unsigned dtypes, om_tensor *tensor, bool writable);
+
+/* A quick test, which holds only for ordinary tensors. */
+bool host_is_contiguous(const aten_value *value);
 
 /* A tensor on the heap, with the dtype, shape and strides of `tensor`, whose `data` is then set.
  * Null on failure. */

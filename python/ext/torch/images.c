@@ -9,7 +9,7 @@
 static bool max_pool(aten_call *call, bool with_indices) {
     om_tensor x, out, indices;
     om_pool2d_options options = {0};
-    if (!read_floats(call, &x) || (x.rank != 3 && x.rank != 4) ||
+    if (!read_tensor(call, MODEL_FLOATS, &x) || (x.rank != 3 && x.rank != 4) ||
         !read_pair(call, options.kernel_size, 1, false))
         return false;
     options.stride[0] = options.kernel_size[0];
@@ -71,10 +71,10 @@ bool aten_grid_sampler_2d(aten_call *call) {
     om_tensor x, grid, out;
     int64_t mode = BILINEAR, padding = 0;
     bool align_corners = false;
-    if (!read_tensor(call, &x) || (x.dtype != OM_FLOAT32 && x.dtype != OM_FLOAT64) || x.rank != 4 ||
-        !read_tensor(call, &grid) || grid.dtype != x.dtype || grid.rank != 4 ||
-        !read_int(call, &mode) || mode != BILINEAR || !read_int(call, &padding) || padding < 0 ||
-        padding > 2 || !read_flag(call, &align_corners) || !call_is_wanted(call, true))
+    if (!read_tensor(call, WIDE_FLOATS, &x) || x.rank != 4 ||
+        !read_tensor(call, 1U << x.dtype, &grid) || grid.rank != 4 || !read_int(call, &mode) ||
+        mode != BILINEAR || !read_int(call, &padding) || padding < 0 || padding > 2 ||
+        !read_flag(call, &align_corners) || !call_is_wanted(call, true))
         return false;
     lay_out_rows(&out, x.dtype, 4,
                  (int64_t[]){x.shape[0], x.shape[1], grid.shape[1], grid.shape[2]});

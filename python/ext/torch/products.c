@@ -26,8 +26,8 @@ typedef struct product {
 /* Reads [bias,] a, b [, beta, alpha]. `a` has `rank` axes, and `b` one fewer if it is a vector. */
 static bool read_product(aten_call *call, product *p, int rank, bool has_bias, bool by_vector) {
     double beta = has_bias, alpha = 1;
-    if ((has_bias && !read_floats(call, &p->bias)) || !read_floats(call, &p->a) ||
-        !read_floats(call, &p->b) ||
+    if ((has_bias && !read_tensor(call, MODEL_FLOATS, &p->bias)) ||
+        !read_tensor(call, MODEL_FLOATS, &p->a) || !read_tensor(call, MODEL_FLOATS, &p->b) ||
         (has_bias && (!read_double(call, &beta) || !read_double(call, &alpha))))
         return false;
     const om_tensor *a = &p->a, *b = &p->b;
@@ -117,7 +117,8 @@ bool aten_addmm_activation(aten_call *call) {
 
 /* [batch, heads, length, features], with the features side by side as PyTorch's kernel needs. */
 static bool read_heads(aten_call *call, om_tensor *x) {
-    return read_floats(call, x) && x->rank == 4 && (x->strides[3] == 1 || x->shape[3] == 1);
+    return read_tensor(call, MODEL_FLOATS, x) && x->rank == 4 &&
+           (x->strides[3] == 1 || x->shape[3] == 1);
 }
 
 bool aten_attention(aten_call *call) {
@@ -130,7 +131,7 @@ bool aten_attention(aten_call *call) {
         !read_optional_tensor(call, &mask_storage, &mask) || !read_double(call, &options.scale))
         return false;
     if (key.shape[0] != query.shape[0] || !has_shape(&value, 4, key.shape) ||
-        (mask && (mask->dtype == OM_BOOL || (mask->rank != 2 && mask->rank != 4))) ||
+        (mask && mask->rank != 2 && mask->rank != 4) ||
         !call_is_wanted(call, !host_multiplies_faster(query.dtype)))
         return false;
     options.has_scale = !host_is_absent(&call->args[call->next - 1]);

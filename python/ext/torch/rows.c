@@ -18,8 +18,9 @@ static bool softmax(aten_call *call, softmax_fn *function) {
     om_tensor x, out;
     int axis;
     bool half_to_float = false;
-    return read_floats(call, &x) && read_axis(call, &x, &axis) && read_flag(call, &half_to_float) &&
-           !half_to_float && call_is_wanted(call, true) && add_rows_like(call, &out, &x, x.dtype) &&
+    return read_tensor(call, MODEL_FLOATS, &x) && read_axis(call, &x, &axis) &&
+           read_flag(call, &half_to_float) && !half_to_float && call_is_wanted(call, true) &&
+           add_rows_like(call, &out, &x, x.dtype) &&
            RUN_KERNEL(call, function(&out, &x, axis, NULL));
 }
 
@@ -73,7 +74,7 @@ static om_status safe_softmax(const om_tensor *out, const om_tensor *x, int axis
 bool aten_safe_softmax(aten_call *call) {
     om_tensor x, out;
     int axis;
-    if (!read_floats(call, &x) || !read_axis(call, &x, &axis))
+    if (!read_tensor(call, MODEL_FLOATS, &x) || !read_axis(call, &x, &axis))
         return false;
     om_dtype dtype = x.dtype;
     return read_dtype(call, &dtype) && dtype == x.dtype && call_is_wanted(call, true) &&
@@ -84,7 +85,7 @@ bool aten_safe_softmax(aten_call *call) {
 static bool read_norm(aten_call *call, om_tensor *x, om_norm_options *options) {
     int64_t shape[OM_MAX_RANK];
     *options = (om_norm_options){0};
-    if (!read_floats(call, x) || !read_ints(call, shape, &options->axis_count))
+    if (!read_tensor(call, MODEL_FLOATS, x) || !read_ints(call, shape, &options->axis_count))
         return false;
     sign(call, options->axis_count);
     return options->axis_count > 0 && options->axis_count <= x->rank &&
@@ -138,7 +139,7 @@ static bool is_integer(om_dtype dtype) {
 bool aten_cumsum(aten_call *call) {
     om_tensor x, out;
     int axis;
-    if (!read_tensor(call, &x) || !read_axis(call, &x, &axis) ||
+    if (!read_tensor(call, ANY_DTYPE, &x) || !read_axis(call, &x, &axis) ||
         (x.dtype < OM_FLOAT16 && !is_integer(x.dtype)))
         return false;
     om_dtype dtype = is_integer(x.dtype) ? OM_INT64 : x.dtype;

@@ -20,6 +20,7 @@ static const struct {
     STABLE(get_const_data_ptr),
     STABLE(get_mutable_data_ptr),
     AOTI(is_defined),
+    AOTI(is_contiguous),
     AOTI(get_dim),
     AOTI(get_sizes),
     AOTI(get_strides),
@@ -79,5 +80,11 @@ const char *find_symbols(const char *library_path) {
     bool found = find_constant(library, "device_type", "cpu", &torch.cpu);
     for (om_dtype dtype = 0; found && dtype < OM_DTYPE_COUNT; dtype++)
         found = find_constant(library, "dtype", om_dtype_name(dtype), &torch.dtypes[dtype]);
+    for (int number = 0; number < MAX_DTYPE_NUMBER; number++) {
+        om_dtype dtype = 0;
+        while (dtype < OM_DTYPE_COUNT && torch.dtypes[dtype] != number)
+            dtype++;
+        torch.our_dtypes[number] = dtype;
+    }
     return found ? NULL : constant_name;
 }

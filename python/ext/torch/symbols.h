@@ -15,9 +15,12 @@ typedef struct torch_library torch_library;
 typedef int32_t torch_status; /* 0 on success */
 typedef void torch_range_fn(int64_t begin, int64_t end, void *context);
 
+enum { MAX_DTYPE_NUMBER = 64 };
+
 typedef struct torch_symbols {
     /* PyTorch's stable C interface. */
     torch_status (*is_defined)(const torch_tensor *, bool *defined);
+    torch_status (*is_contiguous)(const torch_tensor *, bool *contiguous);
     torch_status (*get_dim)(const torch_tensor *, int64_t *rank);
     torch_status (*get_sizes)(const torch_tensor *, int64_t **shape);
     torch_status (*get_strides)(const torch_tensor *, int64_t **strides);
@@ -42,6 +45,7 @@ typedef struct torch_symbols {
                   const char *message); /* throws */
     torch_tensor *undefined;
     int32_t cpu, dtypes[OM_DTYPE_COUNT];
+    om_dtype our_dtypes[MAX_DTYPE_NUMBER]; /* the inverse of `dtypes` */
 
     /* C++ functions. A mangled name spells out the parameters, so finding it checks them. */
     void (*construct_function)(void *function, void *kernel, uint64_t no_signature,
