@@ -1,5 +1,4 @@
-/* What the kernels offer. The README explains the terms. Strides of float32 scratch count floats.
- */
+/* What the kernels offer. The README explains the terms. Strides of scratch count floats. */
 #ifndef OM_MATMUL_KERNELS_H
 #define OM_MATMUL_KERNELS_H
 
@@ -59,8 +58,8 @@ static inline int64_t om_tiled_rows(int64_t rows, int tall, int short_rows) {
 /* sums = a b, or sums += a b, for an `a` of few rows, which has been loaded into scratch. */
 typedef struct matmul_stream {
     int64_t rows, columns, depth;
-    float *a, *sums, *partial; /* have room for MATMUL_SPARE_COLUMNS more in each row */
-    int64_t a_stride, sums_stride;
+    float *a, *sums, *partial;     /* have room for MATMUL_SPARE_COLUMNS more in each row */
+    int64_t a_stride, sums_stride; /* `partial` is like `sums`, and is for the kernel's own use */
     matmul_matrix b;
     om_dtype dtype;
     bool adds;

@@ -4,6 +4,9 @@
 
 #include <opmark/core.h>
 
+#include "core/arith.h"
+#include "cpu/caches.h"
+
 /* Strides are in bytes. An absent matrix has null data. */
 typedef struct matmul_matrix {
     char *data;
@@ -24,6 +27,12 @@ static inline matmul_matrix om_matrix_transposed(matmul_matrix matrix) {
 /* Whether a kernel can read a matrix, or write it, where it lies. */
 static inline bool om_has_float_rows(matmul_matrix matrix, om_dtype dtype) {
     return dtype == OM_FLOAT32 && matrix.column_stride == sizeof(float);
+}
+
+/* A stride of an odd number of cache lines, so that rows fall into different sets of the cache. */
+static inline int64_t om_scratch_stride(int64_t floats) {
+    const int64_t line = OM_CACHE_LINE / sizeof(float);
+    return om_round_up(floats, line) | line;
 }
 
 /* Row-major scratch, whose stride counts floats. */

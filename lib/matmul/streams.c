@@ -5,8 +5,7 @@
 #include "cpu/tuning.h"
 
 enum {
-    UNIT = 48, /* columns in an item of the parallel loop: whole tiles, and whole cache lines */
-    LINE_FLOATS = OM_CACHE_LINE / sizeof(float),
+    UNIT = 48, /* columns in an item of the parallel loop: whole vectors, and whole cache lines */
 };
 
 typedef struct job {
@@ -57,19 +56,14 @@ static bool run_range(const void *context, int64_t begin, int64_t end, char *scr
     return true;
 }
 
-/* An odd number of cache lines, so that rows fall into different sets of the cache. */
-static int64_t scratch_stride(int64_t floats) {
-    return om_round_up(floats, LINE_FLOATS) | LINE_FLOATS;
-}
-
 bool om_matmul_by_streams(const matmul_problem *problem, const matmul_plan *plan) {
     const int64_t rows = problem->rows, depth = problem->first.depth, block = plan->streams->block;
     const int64_t room = om_cache_sizes()->l2 / 4 / (int64_t)sizeof(float) / rows;
     job work = {.problem = problem, .plan = plan, .units = om_ceil_div(problem->columns, UNIT)};
     work.width = UNIT * om_min(work.units, 1 + room / 2 / UNIT);
     work.span = depth <= room ? depth : om_round_up(room + 1, block);
-    work.a_stride = scratch_stride(work.span + MATMUL_SPARE_COLUMNS);
-    work.sums_stride = scratch_stride(work.width + MATMUL_SPARE_COLUMNS);
+    work.a_stride = om_scratch_stride(work.span + MATMUL_SPARE_COLUMNS);
+    work.sums_stride = om_scratch_stride(work.width + MATMUL_SPARE_COLUMNS);
     const int64_t floats = rows * (work.a_stride + 2 * work.sums_stride);
     /* Reading an element from memory takes about as long as eight products. */
     const int64_t cost =

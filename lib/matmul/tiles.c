@@ -4,61 +4,22 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "cpu/tuning.h"
+#include "matmul/tiling.h"
 
-enum {
-    GROUP = 48, /* rows that are loaded or stored together: whole strips, and whole vectors */
-    MERGED = 8, /* fewer rows than this join the group before them */
-    UNIT = 24,  /* rows in an item of the parallel loop */
-    MAX_HEIGHT = 32 * GROUP, /* of a pass whose totals are kept for the next */
-    LINE_FLOATS = OM_CACHE_LINE / sizeof(float),
-};
+enum { MERGED = 8 }; /* fewer rows than this join the group before them */
 
 typedef struct job {
     const matmul_problem *problem;
     const matmul_plan *plan;
+    matmul_tiling tiling;
     int64_t loaded_rows; /* how many rows of `a` are copied at a time; 0 if it is read in place */
     bool writes_in_place;
-    int64_t block;               /* the depth of one call of the kernel */
-    int64_t height, width, span; /* the most rows, columns and depth in a pass */
-    int64_t units, bands;        /* a product has units * bands items */
     int64_t panel_stride, a_stride, totals_stride;
     int64_t a_offset, totals_offset; /* in scratch, after the panels */
 } job;
 
-/* The part of a product that is done with one packing of `b`. */
-typedef struct pass {
-    matmul_product part; /* starts at the pass's first row and column; has the whole depth */
-    int64_t rows, columns, start, depth;
-    int64_t next_item;
-} pass;
-
-/* Changes a pass into the one after it. Returns false at the end of the items. */
-static bool advance(const job *work, pass *p, int64_t end) {
-    p->start += p->depth;
-    if (p->start == p->part.depth) {
-        if (p->next_item == end)
-            return false;
-        const int64_t band = p->next_item / work->units, unit = p->next_item % work->units;
-        const int64_t units =
-            om_min(om_min(end - p->next_item, work->units - unit), work->height / UNIT);
-        const int64_t row = unit * UNIT, column = band % work->bands * work->width;
-        const matmul_product whole = om_matmul_product(work->problem, band / work->bands);
-        p->part = (matmul_product){.out = om_matrix_from(whole.out, row, column),
-                                   .a = om_matrix_from(whole.a, row, 0),
-                                   .b = om_matrix_from(whole.b, 0, column),
-                                   .bias = om_matrix_from(whole.bias, row, column),
-                                   .depth = whole.depth};
-        p->rows = om_min(units * UNIT, work->problem->rows - row);
-        p->columns = om_min(work->width, work->problem->columns - column);
-        p->start = 0;
-        p->next_item += units;
-    }
-    p->depth = om_min(work->span, p->part.depth - p->start);
-    return true;
-}
-
-static int64_t group_rows(const pass *p, int64_t row) {
-    return p->rows - row < GROUP + MERGED ? p->rows - row : GROUP;
+static int64_t group_rows(const matmul_pass *p, int64_t row) {
+    return p->rows - row < MATMUL_GROUP + MERGED ? p->rows - row : MATMUL_GROUP;
 }
 
 /* Empty unless the rows or the columns are dense. */
@@ -84,8 +45,8 @@ static int64_t add_region(matmul_ahead *ahead, matmul_region region) {
 
 /* While a group of rows is multiplied, the kernel prefetches its output, the next group of `a`,
  * and a share of the next pass's `b`. `next` may be null. */
-static void look_ahead(matmul_ahead *ahead, const job *work, const pass *p, const pass *next,
-                       int64_t row, int64_t rows) {
+static void look_ahead(matmul_ahead *ahead, const job *work, const matmul_pass *p,
+                       const matmul_pass *next, int64_t row, int64_t rows) {
     const matmul_problem *problem = work->problem;
     int64_t bytes = 0;
     ahead->next = 1, ahead->end = 0, ahead->count = 0;
@@ -97,7 +58,7 @@ static void look_ahead(matmul_ahead *ahead, const job *work, const pass *p, cons
         b.runs = b.runs * (row + rows) / p->rows - done;
         bytes += add_region(ahead, b);
     }
-    const pass *owner = row + rows < p->rows ? p : next;
+    const matmul_pass *owner = row + rows < p->rows ? p : next;
     if (owner) {
         const int64_t first = owner == p ? row + rows : 0;
         bytes +=
@@ -139,7 +100,8 @@ static void multiply_block(const job *work, matmul_block block, matmul_ahead *ah
     }
 }
 
-static void multiply_group(const job *work, const pass *p, int64_t row, int64_t rows,
+/* The first group of a pass also packs the panels. */
+static void multiply_group(const job *work, const matmul_pass *p, int64_t row, int64_t rows,
                            matmul_ahead *ahead, float *scratch) {
     const matmul_copy_kernels *copies = work->plan->copies;
     const matmul_tile_kernels *tiles = work->plan->tiles;
@@ -154,109 +116,70 @@ static void multiply_group(const job *work, const pass *p, int64_t row, int64_t 
                           om_tiled_rows(rows, tiles->rows, tiles->short_rows) == rows;
     int64_t k = 0;
     do {
-        const bool writes = in_place && k + work->block >= p->depth;
+        const int64_t depth = om_min(work->tiling.block, p->depth - k);
+        float *panels = scratch + k * tiles->columns;
+        if (row == 0) {
+            const matmul_matrix b = om_matrix_from(p->part.b, p->start + k, 0);
+            copies->pack(panels, work->panel_stride, &b, depth, p->columns, work->problem->dtype);
+        }
+        const bool writes = in_place && k + depth == p->depth;
         multiply_block(work,
                        (matmul_block){.rows = rows,
                                       .columns = p->columns,
-                                      .depth = om_min(work->block, p->depth - k),
+                                      .depth = depth,
                                       .a = om_matrix_from(p->part.a, row, p->start + k),
                                       .to = writes ? out : totals,
                                       .totals = p->start + k > 0 ? totals : absent,
                                       .bias = writes ? bias : absent,
-                                      .panels = scratch + k * tiles->columns,
+                                      .panels = panels,
                                       .panel_stride = work->panel_stride},
                        ahead, scratch);
-    } while ((k += work->block) < p->depth);
+    } while ((k += work->tiling.block) < p->depth);
     if (is_last && !in_place)
         copies->store(&out, &bias, sums, work->totals_stride, rows, p->columns,
                       work->problem->out_dtype);
 }
 
-static void run_pass(const job *work, const pass *p, const pass *next, float *scratch) {
-    const matmul_matrix b = om_matrix_from(p->part.b, p->start, 0);
-    work->plan->copies->pack(scratch, work->panel_stride, &b, p->depth, p->columns,
-                             work->problem->dtype);
-    for (int64_t row = 0, rows; row < p->rows; row += rows) {
-        rows = group_rows(p, row);
-        matmul_ahead ahead;
-        look_ahead(&ahead, work, p, next, row, rows);
-        multiply_group(work, p, row, rows, &ahead, scratch);
-    }
-}
-
 static bool run_range(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
-    pass next = {.next_item = begin};
-    for (bool more = advance(work, &next, end); more;) {
-        const pass current = next;
-        more = advance(work, &next, end);
-        run_pass(work, &current, more ? &next : NULL, (float *)scratch);
+    matmul_pass next = {.next_item = begin};
+    bool more = om_matmul_next_pass(&next, work->problem, &work->tiling, end);
+    while (more) {
+        const matmul_pass current = next;
+        more = om_matmul_next_pass(&next, work->problem, &work->tiling, end);
+        for (int64_t row = 0, rows; row < current.rows; row += rows) {
+            rows = group_rows(&current, row);
+            matmul_ahead ahead;
+            look_ahead(&ahead, work, &current, more ? &next : NULL, row, rows);
+            multiply_group(work, &current, row, rows, &ahead, (float *)scratch);
+        }
     }
     return true;
 }
 
-/* The size of equal parts of `length`, as multiples of `step`, that are at most about `most`. */
-static int64_t even_part(int64_t length, int64_t most, int64_t step) {
-    const int64_t part = length <= most ? length : om_ceil_div(length, om_ceil_div(length, most));
-    return om_round_up(part, step);
-}
-
-static int64_t scratch_stride(int64_t floats) {
-    return om_round_up(floats, LINE_FLOATS) | LINE_FLOATS;
-}
-
-/* Sets the size of a pass. */
-static void choose_pass(job *work, int threads) {
-    const matmul_problem *problem = work->problem;
-    const int64_t rows = problem->rows, columns = problem->columns;
-    const int64_t depth = om_max(problem->first.depth, 1), panel = work->plan->tiles->columns;
-    const om_caches *caches = om_cache_sizes();
-
-    /* One block of panels shares the L2 cache with the next, and with `a` and the totals. */
-    const int64_t room = caches->l2 / 3 / (int64_t)sizeof(float);
-    int64_t widest = om_max(room / work->block, panel);
-    /* With many threads, each gets a part of the output that is not much wider than tall. */
-    const int64_t share = problem->products * rows * columns / threads;
-    while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
-        widest /= 2;
-
-    /* If `a` is much the larger, it is best read once along whole rows, and its totals not kept
-     * between passes, even if the panels must then come from the last-level cache. */
-    const int64_t spilled = om_max(caches->l2, om_min(4 * caches->l2, caches->last / 2 / threads));
-    const int64_t fitting = spilled / (int64_t)sizeof(float) / depth;
-    const bool is_whole =
-        rows >= 3 * om_max(columns, 2 * GROUP) && fitting >= om_min(columns, 2 * GROUP);
-    work->width = even_part(columns, is_whole ? om_min(widest, fitting) : widest, panel);
-    const int64_t blocks = om_max(room / (om_max(work->width, GROUP) * work->block), 1);
-    work->span = even_part(depth, is_whole ? depth : blocks * work->block, work->block);
-    work->height = even_part(rows, work->span < depth ? MAX_HEIGHT : rows, GROUP);
-}
-
 bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) {
     const matmul_product *first = &problem->first;
-    const int64_t rows = problem->rows, columns = problem->columns, depth = om_max(first->depth, 1);
+    const int64_t rows = problem->rows, depth = first->depth;
     const int64_t panel = plan->tiles->columns, size = om_element_size(problem->dtype);
     const int threads = om_call_threads();
     job work = {.problem = problem, .plan = plan};
     /* Dense rows are copied a tile's height at a time, so that they stay in the L1 cache. */
     if (!om_has_float_rows(first->a, problem->dtype))
-        work.loaded_rows = first->a.column_stride == size ? plan->tiles->rows : GROUP;
+        work.loaded_rows = first->a.column_stride == size ? plan->tiles->rows : MATMUL_GROUP;
     work.writes_in_place = om_writes_in_place(first, problem->out_dtype);
-    work.block = even_part(depth, MATMUL_CHAIN, 8);
-    choose_pass(&work, threads);
-    work.units = om_ceil_div(rows, UNIT);
-    work.bands = om_ceil_div(columns, work.width);
-
-    work.panel_stride = scratch_stride(work.span * panel);
-    work.a_stride = scratch_stride(work.block);
-    work.totals_stride = scratch_stride(work.width);
-    work.a_offset = work.width / panel * work.panel_stride;
+    work.tiling = om_matmul_tiling(problem, panel, threads);
+    work.panel_stride = om_scratch_stride(work.tiling.span * panel);
+    work.a_stride = om_scratch_stride(work.tiling.block);
+    work.totals_stride = om_scratch_stride(work.tiling.width);
+    work.a_offset = work.tiling.width / panel * work.panel_stride;
     work.totals_offset = work.a_offset + om_min(rows, 2 * work.loaded_rows) * work.a_stride;
     const int64_t floats =
         work.totals_offset +
-        (om_min(rows, work.span < depth ? work.height : GROUP) + MERGED) * work.totals_stride;
-    const int64_t cost = om_min(rows, UNIT) * work.width * om_min(depth + 16, INT32_MAX);
-    const int64_t items = problem->products * work.bands * work.units;
+        (om_min(rows, work.tiling.span < depth ? work.tiling.height : MATMUL_GROUP) + MERGED) *
+            work.totals_stride;
+    const int64_t cost =
+        om_min(rows, MATMUL_UNIT) * work.tiling.width * om_min(depth + 16, INT32_MAX);
+    const int64_t items = problem->products * work.tiling.bands * work.tiling.units;
     /* Every range packs `b` anew, so a thread gets several ranges only if they are long. */
     const int64_t grain =
         om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(4, items / threads));
