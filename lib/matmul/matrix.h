@@ -46,6 +46,24 @@ typedef struct matmul_product {
     int64_t depth;
 } matmul_product;
 
+/* The part of a product that starts at one element of its output. */
+static inline matmul_product om_product_from(matmul_product product, int64_t row, int64_t column) {
+    return (matmul_product){.out = om_matrix_from(product.out, row, column),
+                            .a = om_matrix_from(product.a, row, 0),
+                            .b = om_matrix_from(product.b, 0, column),
+                            .bias = om_matrix_from(product.bias, row, column),
+                            .depth = product.depth};
+}
+
+/* out' = b' a' + bias' */
+static inline matmul_product om_product_transposed(matmul_product product) {
+    return (matmul_product){.out = om_matrix_transposed(product.out),
+                            .a = om_matrix_transposed(product.b),
+                            .b = om_matrix_transposed(product.a),
+                            .bias = om_matrix_transposed(product.bias),
+                            .depth = product.depth};
+}
+
 static inline bool om_writes_in_place(const matmul_product *product, om_dtype out_dtype) {
     return om_has_float_rows(product->out, out_dtype) &&
            (!product->bias.data || om_has_float_rows(product->bias, out_dtype));

@@ -14,42 +14,67 @@ enum {
     /* A sum is split into pieces for threads if the output is too small to share out. */
     MAX_PIECES = 64,
     MAX_PIECE_SUMS = 1 << 20,
+    TILE_PIECE = 16 * MATMUL_CHAIN, /* the least depth of a piece */
 };
 
+/* Each dot product ends with a sum across lanes, which must be a small part of its work. */
+static bool is_deep_enough_for_dots(int64_t rows, int64_t depth, int lanes) {
+    return depth >= lanes * (2 * rows + 3);
+}
+
 /* Cycles to copy a vector's worth of a matrix to or from row-major scratch. */
-static double copy_cost(matmul_matrix matrix, int64_t size, double turned, int lanes) {
-    return matrix.column_stride == size ? 1.25 : matrix.row_stride == size ? turned : 2.0 * lanes;
+static double copy_cost(matmul_matrix matrix, int64_t size, double if_dense, int lanes) {
+    return matrix.column_stride == size ? if_dense
+           : matrix.row_stride == size  ? 5
+                                        : 3 + 2.0 * lanes;
 }
 
-/* Roughly the cycles that `tiles` takes, times the number of lanes. */
-static double tile_cost(const matmul_plan *plan, om_dtype dtype, int64_t rows, int64_t columns,
-                        int64_t depth, matmul_matrix out, matmul_matrix a, matmul_matrix b) {
+/* The number of columns that would take as long at full speed. A last tile that is one vector wide
+ * waits for its additions. */
+static double tiled_columns(const matmul_plan *plan, int64_t columns) {
     const int lanes = plan->copies->lanes;
-    const int64_t size = om_element_size(dtype);
-    const double m = (double)rows, n = (double)columns, k = (double)depth;
     const int64_t padded = (columns + lanes - 1) & -lanes;
-    /* A last tile that is one vector wide waits for its additions. */
-    const double width =
-        (double)padded + (padded % plan->tiles->columns == lanes ? lanes / 3.0 : 0);
-    double cost =
-        (double)om_tiled_rows(rows, plan->tiles->rows, plan->tiles->short_rows) * width * k / 2;
-    cost += (double)padded * k * copy_cost(b, size, 2.5, lanes) * (1 + m / 1024);
-    if (!om_has_float_rows(a, dtype))
-        cost += m * k * copy_cost(a, size, 2.5, lanes) * (1 + n / 512);
-    if (!om_has_float_rows(out, dtype))
-        cost += m * n * copy_cost(out, size, 4, lanes);
-    return cost;
+    return (double)padded + (padded % plan->tiles->columns == lanes ? lanes / 3.0 : 0);
 }
 
-static void orient_tiles(const matmul_plan *plan, matmul_problem *problem) {
-    const matmul_product *p = &problem->first;
-    const double straight = tile_cost(plan, problem->dtype, problem->rows, problem->columns,
-                                      p->depth, p->out, p->a, p->b);
-    const double transposed = tile_cost(plan, problem->dtype, problem->columns, problem->rows,
-                                        p->depth, om_matrix_transposed(p->out),
-                                        om_matrix_transposed(p->b), om_matrix_transposed(p->a));
-    if (transposed < straight)
+typedef struct estimate {
+    double cost; /* roughly the cycles, times the number of lanes */
+    int64_t rest;
+} estimate;
+
+static estimate estimate_tiles(const matmul_plan *plan, const matmul_product *p, int64_t rows,
+                               int64_t columns, om_dtype dtype) {
+    const int lanes = plan->copies->lanes;
+    const int64_t size = om_element_size(dtype), left = columns & (lanes - 1);
+    const double m = (double)rows, n = (double)columns, k = (double)p->depth;
+    /* A dot product takes a third longer than a tile does, and one to three take about as long. */
+    const double padded = tiled_columns(plan, columns);
+    const double with_dots = tiled_columns(plan, columns - left) + 1.35 * (double)om_max(left, 3);
+    const bool has_rest = with_dots < padded && columns > left && p->a.column_stride == size &&
+                          is_deep_enough_for_dots(left, p->depth / 2, lanes) &&
+                          p->depth < 2 * TILE_PIECE;
+    const int64_t height = om_tiled_rows(rows, plan->tiles->rows, plan->tiles->short_rows);
+    double cost = (double)height * (has_rest ? with_dots : padded) * k / 2;
+    /* Panels go to the L2 cache, and dense rows of `a` and of the output only to the L1 cache. */
+    cost += padded * k * copy_cost(p->b, size, 4, lanes) * (1 + m / 4096);
+    if (!om_has_float_rows(p->a, dtype))
+        cost += m * k * copy_cost(p->a, size, 1.25, lanes) * (1 + n / 512);
+    if (!om_has_float_rows(p->out, dtype))
+        cost += m * n * copy_cost(p->out, size, 1.5, lanes);
+    return (estimate){cost, has_rest ? left : 0};
+}
+
+static void plan_tiles(matmul_plan *plan, matmul_problem *problem) {
+    const matmul_product other = om_product_transposed(problem->first);
+    const estimate straight =
+        estimate_tiles(plan, &problem->first, problem->rows, problem->columns, problem->dtype);
+    const estimate transposed =
+        estimate_tiles(plan, &other, problem->columns, problem->rows, problem->dtype);
+    const bool transposes = transposed.cost < straight.cost;
+    if (transposes)
         om_matmul_transpose(problem);
+    plan->rest = transposes ? transposed.rest : straight.rest;
+    problem->columns -= plan->rest;
 }
 
 static bool is_small(const matmul_problem *problem, int lanes) {
@@ -67,8 +92,7 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
     const int64_t size = om_element_size(problem->dtype), depth = problem->first.depth;
     if (few > MATMUL_MAX_STREAMED_ROWS || depth == 0)
         return MATMUL_TILES;
-    /* Each dot product ends with a sum across lanes, and each sweep has a cost to start it. */
-    const bool dots_pay = few <= 14 && (depth >= lanes * (2 * few + 3) || many <= 2);
+    const bool dots_pay = few <= 14 && (is_deep_enough_for_dots(few, depth, lanes) || many <= 2);
     const bool sweeps_pay = few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few);
     if (b.row_stride == size && !om_method_forced("sweeps") &&
         om_prefer_method("dots", "tiles", dots_pay))
@@ -80,11 +104,9 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
 
 static int64_t choose_piece(const matmul_plan *plan, const matmul_problem *problem) {
     /* Sweeps are fastest on whole rows of `b`, so threads share its depth sooner. */
-    const bool is_wide = problem->columns >= 512;
-    const int64_t least =
-        plan->method == MATMUL_TILES
-            ? 16 * MATMUL_CHAIN
-            : plan->streams->block * (plan->method == MATMUL_SWEEPS && is_wide ? 1 : 8);
+    const int64_t least = plan->method == MATMUL_DOTS ? 4 * TILE_PIECE
+                          : plan->method == MATMUL_SWEEPS && problem->columns >= 512 ? MATMUL_CHAIN
+                                                                                     : TILE_PIECE;
     const int64_t depth = problem->first.depth;
     if (depth < 2 * least || problem->products > 1)
         return 0;
@@ -111,12 +133,12 @@ matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {
         problem, om_min(problem->rows, problem->columns), om_max(problem->rows, problem->columns),
         is_tall ? om_matrix_transposed(problem->first.a) : problem->first.b, plan.copies->lanes);
     if (plan.method == MATMUL_TILES)
-        orient_tiles(&plan, problem);
+        plan_tiles(&plan, problem);
     else if (is_tall)
         om_matmul_transpose(problem);
     plan.streams =
-        (plan.method == MATMUL_DOTS ? om_matmul_dot_kernels : om_matmul_sweep_kernels)[isa];
+        (plan.method == MATMUL_SWEEPS ? om_matmul_sweep_kernels : om_matmul_dot_kernels)[isa];
     plan.piece = choose_piece(&plan, problem);
-    plan.name = names[plan.method][plan.piece > 0];
+    plan.name = plan.rest > 0 ? "tiles+dots" : names[plan.method][plan.piece > 0];
     return plan;
 }

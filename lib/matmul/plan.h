@@ -15,9 +15,11 @@ typedef struct matmul_plan {
     const matmul_tile_kernels *tiles;
     const matmul_stream_kernels *streams;
     int64_t piece; /* the depth of each of the parts into which a sum is split, or 0 */
+    int64_t rest;  /* columns that `tiles` does as dot products, after those left in the problem */
 } matmul_plan;
 
-/* May transpose the problem. Nothing here depends on the tuning or on the thread count. */
+/* May transpose the problem, and take the rest off it. Nothing here depends on the tuning or on the
+ * thread count. */
 matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa);
 
 #endif

@@ -66,12 +66,7 @@ static void swap(int64_t *first, int64_t *second) {
 }
 
 void om_matmul_transpose(matmul_problem *problem) {
-    const matmul_product old = problem->first;
-    problem->first = (matmul_product){.out = om_matrix_transposed(old.out),
-                                      .a = om_matrix_transposed(old.b),
-                                      .b = om_matrix_transposed(old.a),
-                                      .bias = om_matrix_transposed(old.bias),
-                                      .depth = old.depth};
+    problem->first = om_product_transposed(problem->first);
     swap(&problem->rows, &problem->columns);
     for (int d = 0; d < problem->batch.rank; d++)
         swap(&problem->batch.axes[d].stride[MATMUL_A], &problem->batch.axes[d].stride[MATMUL_B]);

@@ -20,7 +20,7 @@ typedef struct matmul_problem {
 void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_tensor *a,
                         const om_tensor *b, const om_tensor *bias);
 
-/* Changes to the same problem with rows and columns exchanged: out' = b' a' + bias'. */
+/* Changes to the same problem with rows and columns exchanged. */
 void om_matmul_transpose(matmul_problem *problem);
 
 matmul_product om_matmul_product(const matmul_problem *problem, int64_t index);

@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "core/scratch.h"
 #include "cpu/tuning.h"
+#include "matmul/streams.h"
 #include "matmul/tiling.h"
 
 enum { MERGED = 8 }; /* fewer rows than this join the group before them */
@@ -15,7 +16,8 @@ typedef struct job {
     int64_t loaded_rows; /* how many rows of `a` are copied at a time; 0 if it is read in place */
     bool writes_in_place;
     int64_t panel_stride, a_stride, totals_stride;
-    int64_t a_offset, totals_offset; /* in scratch, after the panels */
+    matmul_streamer rest;
+    int64_t a_offset, totals_offset, rest_offset; /* in scratch, after the panels */
 } job;
 
 static int64_t group_rows(const matmul_pass *p, int64_t row) {
@@ -138,6 +140,12 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
     if (is_last && !in_place)
         copies->store(&out, &bias, sums, work->totals_stride, rows, p->columns,
                       work->problem->out_dtype);
+    if (is_last && p->is_last_band && work->plan->rest > 0) {
+        const matmul_product rest =
+            om_product_transposed(om_product_from(p->part, row, p->columns));
+        om_matmul_stream(&work->rest, work->problem, work->plan, &rest, rows,
+                         scratch + work->rest_offset);
+    }
 }
 
 static bool run_range(const void *context, int64_t begin, int64_t end, char *scratch) {
@@ -173,10 +181,13 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     work.totals_stride = om_scratch_stride(work.tiling.width);
     work.a_offset = work.tiling.width / panel * work.panel_stride;
     work.totals_offset = work.a_offset + om_min(rows, 2 * work.loaded_rows) * work.a_stride;
-    const int64_t floats =
+    work.rest_offset =
         work.totals_offset +
         (om_min(rows, work.tiling.span < depth ? work.tiling.height : MATMUL_GROUP) + MERGED) *
             work.totals_stride;
+    if (plan->rest > 0)
+        work.rest = om_matmul_streamer(plan, plan->rest, MATMUL_GROUP + MERGED, depth);
+    const int64_t floats = work.rest_offset + work.rest.scratch_floats;
     const int64_t cost =
         om_min(rows, MATMUL_UNIT) * work.tiling.width * om_min(depth + 16, INT32_MAX);
     const int64_t items = problem->products * work.tiling.bands * work.tiling.units;

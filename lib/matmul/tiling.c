@@ -55,12 +55,8 @@ bool om_matmul_next_pass(matmul_pass *pass, const matmul_problem *problem,
         const int64_t units = om_min(om_min(end - pass->next_item, tiling->units - unit),
                                      tiling->height / MATMUL_UNIT);
         const int64_t row = unit * MATMUL_UNIT, column = band % tiling->bands * tiling->width;
-        const matmul_product whole = om_matmul_product(problem, band / tiling->bands);
-        pass->part = (matmul_product){.out = om_matrix_from(whole.out, row, column),
-                                      .a = om_matrix_from(whole.a, row, 0),
-                                      .b = om_matrix_from(whole.b, 0, column),
-                                      .bias = om_matrix_from(whole.bias, row, column),
-                                      .depth = whole.depth};
+        pass->part = om_product_from(om_matmul_product(problem, band / tiling->bands), row, column);
+        pass->is_last_band = column + tiling->width >= problem->columns;
         pass->rows = om_min(units * MATMUL_UNIT, problem->rows - row);
         pass->columns = om_min(tiling->width, problem->columns - column);
         pass->start = 0;

@@ -23,6 +23,7 @@ typedef struct matmul_pass {
     matmul_product part; /* starts at the pass's first row and column, and has the whole depth */
     int64_t rows, columns, start, depth;
     int64_t next_item;
+    bool is_last_band;
 } matmul_pass;
 
 /* Changes a pass into the one after it, or returns false if that would start at the item `end`.

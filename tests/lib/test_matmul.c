@@ -10,9 +10,9 @@
 
 static const om_dtype DTYPES[] = {OM_FLOAT32, OM_BFLOAT16, OM_FLOAT16};
 
-static const char *const METHODS[] = {"small", "tiles", "dots", "sweeps"};
+static const char *const METHODS[] = {"small", "tiles", "dots", "sweeps", "tiles+dots"};
 enum { METHOD_COUNT = sizeof METHODS / sizeof *METHODS };
-static int uses[METHOD_COUNT][2]; /* without and with a split sum, which `small` lacks */
+static int uses[METHOD_COUNT];
 
 typedef struct product {
     check_tensor out, a, b, bias;
@@ -86,8 +86,7 @@ static void multiply_somehow(check_rng *rng, const product *p) {
     om_force_method(NULL);
     check_ok(status == OM_ERROR_ARGUMENT ? multiply(p, 0) : status);
     for (int k = 0; k < METHOD_COUNT; k++)
-        uses[k][strstr(om_last_method(), "split") != NULL] +=
-            strstr(om_last_method(), METHODS[k]) != NULL;
+        uses[k] += strcmp(om_last_method(), METHODS[k]) == 0;
 }
 
 static void free_product(product *p) {
@@ -173,8 +172,8 @@ static void small_products_are_exact(void **state) {
 
 /* Up to two of the lengths are long enough for several blocks. */
 static void draw_large_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n) {
-    static const int64_t longest[][3] = {{200, 420, 130}, {16, 500, 400}, {3300, 220, 9},
-                                         {17, 3500, 30},  {9, 30, 3000},  {3, 52000, 3}};
+    static const int64_t longest[][3] = {{200, 600, 90}, {16, 500, 400}, {3300, 220, 9},
+                                         {17, 3500, 30}, {9, 30, 3000},  {3, 52000, 3}};
     const int64_t *most = longest[check_between(rng, 0, 5)];
     const bool swapped = check_bits(rng) & 1;
     int64_t *const lengths[] = {swapped ? n : m, k, swapped ? m : n};
@@ -192,8 +191,8 @@ static void large_products_are_exact(void **state) {
     (void)state;
     check_trials(150, large_trial);
     for (int k = 0; k < METHOD_COUNT; k++)
-        if (check_scale() >= 1 && (!uses[k][0] || (k > 0 && !uses[k][1])))
-            fail_msg("the trials missed a form of '%s'", METHODS[k]);
+        if (check_scale() >= 1 && uses[k] == 0)
+            fail_msg("no trial used '%s'", METHODS[k]);
 }
 
 static void same_bits_trial(check_rng *rng) {
@@ -241,6 +240,7 @@ static void long_sum_trial(check_rng *rng) {
         b.strides[0] = 1, b.strides[1] = DEPTH;
     check_ok(om_matmul(&out, &a, &b, NULL, NULL));
     const double error = fabs(sums[0] / ((double)0.1F * 0.1F * DEPTH) - 1) / 0x1p-24;
+    assert_non_null(strstr(om_last_method(), "+split"));
     if (!(error < 40))
         check_fail("'%s' is off by %g roundings", om_last_method(), error);
 }
