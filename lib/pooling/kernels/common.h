@@ -30,7 +30,7 @@ INLINE vf32 load_tap(const char *from, int64_t count, om_dtype dtype) {
 /* The kernels add up their taps, which finds a NaN at the cost of one addition each. They then
  * leave those windows to om_pool_elements. Infinities of both signs give a false alarm. */
 INLINE bool may_have_nan(vf32 sum) {
-    return mask32_bits(sum != sum) != 0;
+    return mask32_bits(sum != sum) != 0; // NOLINT(misc-redundant-expression): true for NaN
 }
 
 /* As f32_store_strided. A maximum is one of the inputs, so bfloat16 needs no rounding. */
