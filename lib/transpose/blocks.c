@@ -2,6 +2,7 @@
 
 #include "core/arith.h"
 #include "core/method.h"
+#include "cpu/tuning.h"
 
 enum {
     LEAST_BLOCK_BYTES = 32 << 10, /* blocks are not cut smaller than this to suit threads */
@@ -116,9 +117,14 @@ static void fit_packed_block(om_schedule *schedule, const om_matrix *m, const om
     const int64_t size = m->size, line = OM_CACHE_LINE / size;
     om_side *x = &schedule->x, *y = &schedule->y;
     if (how == OM_BY_SPLITS) {
-        schedule->pack_pitch = m->x.length * size;
-        const int64_t rows = om_min(OM_PACK_ROOM / schedule->pack_pitch - line, OM_MAX_PACKED_ROWS);
+        const int64_t pitch = schedule->pack_pitch = m->x.length * size;
+        const int64_t rows = om_min(OM_PACK_ROOM / 2 / pitch, OM_MAX_BLOCK_SIDE);
+        const om_copy_axis run = m->y.axes[0];
         y->block = even_block(m->y.length, rows, size);
+        if (m->x.axes[0].in == size && run.in == pitch && run.length <= rows) {
+            schedule->block.joined_rows = run.length;
+            y->block = om_min(om_max(y->block / run.length, 1) * run.length, m->y.length);
+        }
         return;
     }
     if (how == OM_BY_TILES) {
@@ -169,6 +175,11 @@ static void choose_sweeps(om_schedule *schedule, const om_matrix *m, const om_ta
     const bool has_sweeps = schedule->traits.method == OM_BY_TILES && tactic->sweep_bytes &&
                             bytes < schedule->y.block * m->size;
     block->sweep = has_sweeps ? bytes / m->size : 2 * OM_MAX_BLOCK_SIDE;
+    block->thin_strips = tactic->thin_strips && schedule->traits.method == OM_BY_TILES &&
+                         schedule->mode != OM_STORE_STAGED;
+    block->prefers_wide =
+        (has_sweeps && bytes < OM_CACHE_LINE) ||
+        (!schedule->by.pack && schedule->traits.in_crowding > om_get_tuning()->l1_ways);
     block->align_x = m->x.length * m->size >= MIN_ALIGNED_BYTES && !schedule->by.pack &&
                      rows_align_alike(m, false, OM_CACHE_LINE / 2);
     block->align_y = m->y.length * m->size >= MIN_ALIGNED_BYTES && schedule->rows_align_alike &&
@@ -192,6 +203,7 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
         cut_matrix(schedule, choice, tactic);
     }
     schedule->pack_pitch = schedule->slice = schedule->pitch = 0;
+    schedule->block.joined_rows = 1;
     if (schedule->by.pack)
         fit_packed_block(schedule, m, tactic);
     if (schedule->mode != OM_STORE_CACHED)
@@ -201,7 +213,9 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
     /* Moving the cuts onto cache lines must not leave slivers. */
     const int64_t line = om_ceil_div(OM_CACHE_LINE, m->size);
     x->cut_freely = true;
-    y->cut_freely = how != OM_BY_PATTERNS;
     x->least = om_min(line, x->block / 4);
-    y->least = y->cut_freely ? om_min(line, y->block / 4) : repeat_length(&choice->pattern);
+    const int64_t unit =
+        how == OM_BY_PATTERNS ? repeat_length(&choice->pattern) : schedule->block.joined_rows;
+    y->cut_freely = how != OM_BY_PATTERNS && unit == 1;
+    y->least = y->cut_freely ? om_min(line, y->block / 4) : unit;
 }

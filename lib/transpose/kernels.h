@@ -46,10 +46,13 @@ typedef struct om_block {
     const om_pattern *pattern;
     om_lookahead *ahead; /* if not null, what to prefetch meanwhile */
     bool stream;         /* whether to use streaming stores */
+    int64_t joined_rows; /* for packing: input rows lie end to end in groups of this many */
     /* The rest is for tiles only. */
     bool align_x, align_y; /* whether they should start on cache lines of the first rows */
-    int64_t sweep;         /* input rows per sweep: a band, or whole squares */
-    int64_t lead;          /* if not 0, they prefetch the input this many bytes further on */
+    bool thin_strips;  /* whether they go down half a cache line at a time, if vectors allow it */
+    bool prefers_wide; /* whether tall tiles would open too many rows of the input at once */
+    int64_t sweep;     /* input rows per sweep: a band, or whole squares */
+    int64_t lead;      /* if not 0, they prefetch the input this many bytes further on */
 } om_block;
 
 typedef void om_block_fn(const om_block *block);

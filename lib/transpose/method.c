@@ -118,6 +118,27 @@ static om_copy_method choose_packed_shuffles(om_choice *choice, const om_copy_la
     return split ? OM_BY_SPLITS : OM_BY_TILES;
 }
 
+/* Splits follow one long run of pixels, and packing can join short runs into that. It pays if each
+ * of them is a few moves, and would otherwise be too short to be worth a call. */
+static bool choose_joined_splits(om_choice *choice, const om_copy_layout *layout, om_isa isa,
+                                 bool is_wanted) {
+    const om_matrix *m = &choice->matrix;
+    const om_copy_axis *x = m->x.axes, *y = m->y.axes;
+    if (om_copy_bytes(layout) < MIN_PATTERN_BYTES || !is_small_size(m->size) || m->y.count < 2 ||
+        m->x.count == 0 || x->in != m->size || y->out != m->size)
+        return false;
+    om_block_fn *split = narrow_kernel(om_transpose_splits[isa], m->size, m->x.length);
+    const int64_t pixel_bytes = m->x.length * m->size;
+    const bool has_short_runs = y->in == pixel_bytes && y->length * pixel_bytes >= 32 &&
+                                y->length * m->size < 2 * om_transpose_tiles[isa]->vector_bytes &&
+                                pixel_bytes < MIN_TILE_BYTES && !om_method_forced("patterns");
+    if (!split || !(is_wanted || has_short_runs))
+        return false;
+    choice->by.pack = om_pack_kernel(m->size, isa);
+    choice->by.kernel = split;
+    return true;
+}
+
 /* Takes a pattern if it needs fewer loads per cache line of output than the `rival` method. */
 static bool choose_pattern(om_choice *choice, const om_copy_layout *layout, om_isa isa,
                            om_copy_method rival) {
@@ -149,8 +170,9 @@ static om_copy_method choose_elements(om_choice *choice, const om_copy_layout *l
 }
 
 static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *layout, om_isa isa,
-                                    bool other) {
+                                    const om_tactic *tactic) {
     om_matrix *m = &choice->matrix;
+    const bool other = tactic->other_kernel;
     if (om_method_forced("elements"))
         return choose_elements(choice, layout);
     if (m->y.count == 1 && m->y.axes[0].in == m->size && m->y.axes[0].out == m->size) {
@@ -163,6 +185,8 @@ static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *lay
         choice->by.kernel = om_transpose_gathers[isa]->runs[__builtin_ctzll(m->size)];
         return OM_BY_STEPPED_RUNS;
     }
+    if (!other && choose_joined_splits(choice, layout, isa, tactic->packs))
+        return OM_BY_SPLITS;
     om_copy_method how = choose_shuffles(choice, isa, other);
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
@@ -183,5 +207,5 @@ void om_choose_copy_method(om_choice *choice, const om_copy_layout *layout, om_i
                            const om_tactic *tactic) {
     choice->by = (om_movers){.moves = om_transpose_moves[isa]};
     om_find_matrix(&choice->matrix, layout, tactic->longer_runs ? LONG_RUN_BYTES : 0);
-    choice->method = choose_kernel(choice, layout, isa, tactic->other_kernel);
+    choice->method = choose_kernel(choice, layout, isa, tactic);
 }

@@ -11,7 +11,7 @@ typedef struct om_choice {
     om_pattern pattern; /* for OM_BY_PATTERNS */
 } om_choice;
 
-/* Of the tactic, only `other_kernel` and `longer_runs` matter here. */
+/* Of the tactic, only `packs`, `other_kernel` and `longer_runs` matter here. */
 void om_choose_copy_method(om_choice *choice, const om_copy_layout *layout, om_isa isa,
                            const om_tactic *tactic);
 

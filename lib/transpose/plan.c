@@ -194,6 +194,6 @@ bool om_same_schedule(const om_schedule *a, const om_schedule *b) {
     return a->by.kernel == b->by.kernel && a->by.pack == b->by.pack && a->mode == b->mode &&
            a->prefetch == b->prefetch && a->slice == b->slice && a->x.length == b->x.length &&
            a->y.length == b->y.length && a->x.block == b->x.block && a->y.block == b->y.block &&
-           a->block.sweep == b->block.sweep && a->block.out_copy == b->block.out_copy &&
-           order_code(a) == order_code(b);
+           a->block.sweep == b->block.sweep && a->block.thin_strips == b->block.thin_strips &&
+           a->block.out_copy == b->block.out_copy && order_code(a) == order_code(b);
 }

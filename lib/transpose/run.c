@@ -138,7 +138,7 @@ static void prefetch_ragged_ends(const task *of, const char *out, int64_t first,
 typedef struct stage {
     _Alignas(OM_CACHE_LINE) char buffer[OM_STAGE_BYTES];
     char input[OM_PACK_ROOM];
-    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS + OM_CACHE_LINE];
+    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS];
 } stage;
 
 /* Passes the block through the buffer, a slice of output rows at a time. */
@@ -262,7 +262,7 @@ static void walk_buffered(void *context, int64_t begin, int64_t end) {
     const om_schedule *schedule = work->schedule;
     for (int64_t row = 0; row < schedule->slice; row++)
         through.rows[row] = row * schedule->pitch;
-    for (int64_t row = 0; schedule->by.pack && row < schedule->y.block + OM_CACHE_LINE; row++)
+    for (int64_t row = 0; schedule->by.pack && row < OM_MAX_PACKED_ROWS; row++)
         through.in_rows[row] = row * schedule->pack_pitch;
     walk(work, begin, end, &through);
 }

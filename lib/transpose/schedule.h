@@ -11,7 +11,7 @@ enum {
     /* From this length on, partial cache lines at a row's ends hardly matter. */
     OM_LONG_ROW_BYTES = 2048,
     OM_MAX_BLOCK_SIDE = 1024,
-    OM_MAX_PACKED_ROWS = 256,
+    OM_MAX_PACKED_ROWS = 192, /* that a kernel looks up; splits need only the first few */
     OM_PACK_ROOM = 24 << 10,
     OM_STAGE_BYTES = 36 << 10,
 };

@@ -10,7 +10,7 @@ enum {
     KIB = 1 << 10,
     LINE = OM_CACHE_LINE,
     BAND = 16,
-    NARROW_BYTES = 512,          /* input rows this short are read whole, and so in order */
+    NARROW_BYTES = 512,          /* a block spans input rows that are this short */
     WIDE_BYTES = 1280,           /* those this long are followed across many blocks */
     MAX_SPREAD_ROWS = 64,        /* the most rows that the first tactic packs only to spread them */
     MIN_TIMED_BYTES = 128 * KIB, /* a few microseconds of work */
@@ -61,8 +61,11 @@ static om_tactic low_sweeps(const om_traits *copy) {
                        .packs = needs_spreading(copy)};
 }
 
-/* Tall, narrow blocks. Memory serves the next lines of hundreds of rows faster than it serves a
- * short piece of one row after another. */
+static bool is_narrow(const om_traits *copy) {
+    return copy->width * copy->size <= NARROW_BYTES;
+}
+
+/* Tall, narrow blocks, which prefetch the next lines of hundreds of rows. */
 static om_tactic strips(const om_traits *copy, om_store_mode store) {
     return (om_tactic){.store = store,
                        .prefetch = OM_PREFETCH_TILES,
@@ -70,24 +73,24 @@ static om_tactic strips(const om_traits *copy, om_store_mode store) {
                        .run_bytes = copy->size <= 2 ? 512 : KIB};
 }
 
-/* Large blocks whose input is prefetched row by row. */
+/* Large blocks, whose input is prefetched row by row. Memory serves that order best. */
 static om_tactic slabs(const om_traits *copy, om_store_mode store) {
-    return (om_tactic){
-        .store = store,
-        .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
-        .block_bytes = large_block(),
-        .run_bytes = 768,
-        .sweep_bytes = is_crowded(copy->in_crowding) && !is_crowded(copy->out_crowding) ? LINE : 0,
-        .packs = needs_spreading(copy)};
+    const bool across = is_crowded(copy->in_crowding) && !is_crowded(copy->out_crowding);
+    return (om_tactic){.store = store,
+                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .block_bytes = large_block(),
+                       .run_bytes = 768,
+                       .sweep_bytes = across ? LINE : 0,
+                       .thin_strips = is_tight(copy->out_crowding),
+                       .packs = needs_spreading(copy)};
 }
 
-/* Low blocks that span a narrow matrix, and so read its input in the order of its addresses. */
-static om_tactic whole_rows(const om_traits *copy, om_store_mode store) {
-    om_tactic tactic = slabs(copy, store);
-    tactic.block_bytes = 16 * KIB;
-    tactic.run_bytes = copy->size == 1 ? 512 : 256;
-    tactic.sweep_bytes = is_tight(copy->out_crowding) ? 0 : LINE;
-    return tactic;
+/* For a narrow matrix whose output is crowded, and so staged: a whole block fits the buffer. */
+static om_tactic small_slabs(const om_traits *copy, om_store_mode store) {
+    return (om_tactic){.store = store,
+                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .block_bytes = 32 * KIB,
+                       .run_bytes = 512};
 }
 
 /* For rows that are crowded in both tensors. A block goes to the staging buffer band by band and
@@ -100,17 +103,19 @@ static om_tactic bands(const om_traits *copy) {
                        .sweep_bytes = BAND};
 }
 
+/* Strips are faster while a good part of the input is still in the last cache. */
 static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
-    const int64_t row_bytes = copy->width * copy->size;
     if (copy->method != OM_BY_TILES || needs_spreading(copy))
         return slabs(copy, store);
-    if (row_bytes <= NARROW_BYTES)
-        return whole_rows(copy, store);
-    if (is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding) && copy->size <= 4 &&
-        !om_method_forced("streamed"))
-        return bands(copy);
-    return row_bytes >= WIDE_BYTES && !is_crowded(copy->in_crowding) ? strips(copy, store)
-                                                                     : slabs(copy, store);
+    if (is_narrow(copy))
+        return is_crowded(copy->out_crowding) ? small_slabs(copy, store) : slabs(copy, store);
+    if (is_crowded(copy->in_crowding))
+        return is_crowded(copy->out_crowding) && copy->size <= 4 && !om_method_forced("streamed")
+                   ? bands(copy)
+                   : slabs(copy, store);
+    return copy->width * copy->size >= WIDE_BYTES && 2 * copy->bytes <= 3 * om_cache_sizes()->last
+               ? strips(copy, store)
+               : slabs(copy, store);
 }
 
 om_tactic om_first_tactic(const om_traits *copy) {
@@ -121,11 +126,17 @@ om_tactic om_first_tactic(const om_traits *copy) {
                : low_sweeps(copy);
 }
 
+/* Such rows may be a few channels, which can be split once they are packed. */
+static bool has_short_rows(const om_traits *copy) {
+    return copy->size <= 4 && (copy->method == OM_BY_PATTERNS || copy->width * copy->size < LINE);
+}
+
 /* Each of these is the best on some kind of layout. */
 static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
     const int large = large_block();
     om_tactic other_height = low_sweeps(copy), other_order = other_height;
-    other_height.sweep_bytes = other_height.sweep_bytes == 2 * LINE ? LINE : 2 * LINE;
+    const int height = other_height.sweep_bytes;
+    other_height.sweep_bytes = height == LINE ? 2 * LINE : height == 2 * LINE ? LINE : 0;
     other_height.packs = false;
     other_order.follows_output = !other_order.follows_output;
     *next++ = other_height;
@@ -146,9 +157,13 @@ static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
                           .sweep_bytes = 4 * LINE,
                           .follows_output = true,
                           .other_kernel = true};
-    if (is_tight(copy->in_crowding))
+    if (is_tight(copy->in_crowding) || has_short_rows(copy))
         *next++ = (om_tactic){
             .block_bytes = 16 * KIB, .run_bytes = 4 * LINE, .follows_output = true, .packs = true};
+    if (is_tight(copy->out_crowding)) /* fewer open rows of output fit a set's ways */
+        *next++ = (om_tactic){.block_bytes = large / 2,
+                              .run_bytes = is_tight(copy->in_crowding) ? 4 * LINE : KIB,
+                              .thin_strips = true};
     if (copy->bytes > om_cache_sizes()->l2)
         *next++ = strips(copy, OM_STORE_CACHED);
     return next;
@@ -156,18 +171,23 @@ static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
 
 /* These calls are long, so only the likely winners are tried. */
 static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
-    const bool is_narrow = copy->width * copy->size <= NARROW_BYTES;
-    const bool in_cache = copy->bytes <= om_cache_sizes()->last;
-    *next++ = slabs(copy, OM_STORE_STREAMED);
-    if (copy->method == OM_BY_TILES && !is_narrow && is_crowded(copy->in_crowding))
-        *next++ = bands(copy);
-    else if (copy->method == OM_BY_TILES && (!is_narrow || in_cache))
-        *next++ = strips(copy, OM_STORE_STREAMED);
-    if (2 * copy->bytes <= om_cache_sizes()->last || copy->method == OM_BY_ELEMENTS) {
-        *next = slabs(copy, OM_STORE_STREAMED);
-        next->prefetch = OM_PREFETCH_NOTHING;
-        next++->sweep_bytes = 2 * LINE;
+    const int64_t last = om_cache_sizes()->last;
+    const om_tactic usual = slabs(copy, OM_STORE_STREAMED);
+    om_tactic low = usual;
+    low.sweep_bytes = 2 * LINE;
+    low.thin_strips = false;
+    if (copy->method == OM_BY_TILES && is_narrow(copy)) {
+        *next++ = low;
+        *next++ = small_slabs(copy, OM_STORE_STREAMED);
+    } else if (copy->method == OM_BY_TILES) {
+        *next++ = usual;
+        *next++ = is_crowded(copy->in_crowding) ? bands(copy) : strips(copy, OM_STORE_STREAMED);
     }
+    if (copy->bytes <= last && is_narrow(copy))
+        *next++ = strips(copy, OM_STORE_STREAMED);
+    low.prefetch = OM_PREFETCH_NOTHING;
+    if (2 * copy->bytes <= last || copy->method == OM_BY_ELEMENTS)
+        *next++ = low;
     return next;
 }
 

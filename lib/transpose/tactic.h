@@ -37,10 +37,11 @@ typedef struct om_tactic {
     int block_bytes;
     int run_bytes;       /* of each output row in a block */
     int sweep_bytes;     /* of each output row in a sweep: 16, a multiple of 64, or 0 for all */
+    bool thin_strips;    /* as in om_block */
     bool follows_output; /* whether blocks go in the order of the output, and not of the input */
-    bool packs;          /* whether input without gaps is packed too, to spread it over L1's sets */
-    bool other_kernel;   /* whether to take the second best kernel */
-    bool longer_runs;    /* whether side y has the first claim on axes that could join either */
+    bool packs;        /* whether input without gaps is packed too, to spread or to join its rows */
+    bool other_kernel; /* whether to take the second best kernel */
+    bool longer_runs;  /* whether side y has the first claim on axes that could join either */
 } om_tactic;
 
 /* What the choice of tactics depends on. */

@@ -77,6 +77,7 @@ static void transpose_by_any_tactic(check_rng *rng, const om_tensor *out, const 
                               .block_bytes = 4096 << check_between(rng, 0, 5),
                               .run_bytes = 64 << check_between(rng, 0, 6),
                               .sweep_bytes = sweeps[check_between(rng, 0, 4)],
+                              .thin_strips = (bits & 384) == 0,
                               .follows_output = bits & 1,
                               .packs = (bits & 6) == 0,
                               .other_kernel = (bits & 24) == 0,

@@ -83,15 +83,20 @@ INLINE void pack_stepped(om_block block, char *buffer, int64_t pitch, int size) 
 }
 
 INLINE void pack_contiguous(om_block block, char *buffer, int64_t pitch, int piece) {
-    const int64_t bytes = block.width * block.size;
-    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
+    const int64_t rows = block.joined_rows, bytes = rows * block.width * block.size;
+    int64_t y = 0;
+    for (; y + rows <= block.height; y += rows, buffer += rows * pitch) {
         look_ahead(block.ahead, bytes);
         move_element(buffer, block.in + block.in_rows[y], bytes, piece, OVERLAPPED);
     }
+    if (y < block.height)
+        memcpy(buffer, block.in + block.in_rows[y], (size_t)((block.height - y) * pitch));
 }
 
 static void pack_rows(const om_block *block, char *buffer, int64_t pitch) {
-    BY_LARGEST_PIECE(block->width * block->size, pack_contiguous, *block, buffer, pitch);
+    OM_ASSERT(block->joined_rows == 1 || pitch == block->width * block->size);
+    BY_LARGEST_PIECE(block->joined_rows * block->width * block->size, pack_contiguous, *block,
+                     buffer, pitch);
 }
 
 INLINE void gather_runs(const om_block *batch, int size) {

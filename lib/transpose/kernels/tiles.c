@@ -22,8 +22,18 @@ typedef struct span {
  * overlaps its neighbour. */
 INLINE void move_thin_tiles(const om_block block, span xs, span ys, int size) {
     const int length = SEGMENT_BYTES / size, lanes = VEC_BYTES / size;
-    const bool tall_fits = om_min(block.height, block.sweep) >= lanes;
-    for (; ys.end - ys.begin > (SEGMENTS > 1 ? lanes / 2 : 0) && tall_fits; ys.begin += lanes) {
+    const bool takes_wide = SEGMENTS > 1 && block.prefers_wide && xs.end - xs.begin > lanes / 2;
+    const bool takes_tall = block.height >= lanes && !takes_wide;
+    const int line = OM_CACHE_LINE / size;
+    for (; size >= 4 && takes_tall && ys.end - ys.begin >= line; ys.begin += line) {
+        look_ahead(block.ahead, (xs.end - xs.begin) * OM_CACHE_LINE);
+        for (int64_t x = xs.begin; x < xs.end; x += length) {
+            UNROLL /* one such tile is too little work for an iteration */
+            for (int k = 0; k < LINE_VECTORS; k++)
+                tall_tile(&block, om_min(x, block.width - length), ys.begin + k * lanes, size, 0);
+        }
+    }
+    for (; ys.end - ys.begin > (SEGMENTS > 1 ? lanes / 2 : 0) && takes_tall; ys.begin += lanes) {
         const int64_t y = om_min(ys.begin, block.height - lanes);
         look_ahead(block.ahead, (xs.end - xs.begin) * VEC_BYTES);
         for (int64_t x = xs.begin; x < xs.end; x += length) {
@@ -53,7 +63,7 @@ INLINE void move_square(const om_block *block, int64_t x, int64_t end, int64_t y
             if (k == 0 || x + k * lanes < end)
                 full_tile(block, x + k * lanes, y, size, how);
     } else {
-        for (end = om_min(end, x + LINE_VECTORS * lanes); x < end; x += lanes)
+        for (; x < end; x += lanes)
             full_tile(block, x, y, size, how);
     }
 }
@@ -61,24 +71,24 @@ INLINE void move_square(const om_block *block, int64_t x, int64_t end, int64_t y
 /* `ys` is whole cache lines, and `xs` whole vectors, so the last strip may be narrower. */
 INLINE void move_squares(om_block block, span xs, span ys, int size, manner how) {
     const int line = OM_CACHE_LINE / size;
+    const int strip = block.thin_strips ? om_max(line / 2, VEC_BYTES / size) : line;
     if (how == EVEN) {
         block.in += block.in_rows[0];
         block.out += block.out_rows[0];
     }
     for (int64_t top = ys.begin; top < ys.end; top += block.sweep) {
         const int64_t bottom = om_min(top + block.sweep, ys.end);
-        for (int64_t x = xs.begin; x < xs.end; x += line)
+        for (int64_t x = xs.begin; x < xs.end; x += strip)
             for (int64_t y = top; y < bottom; y += line)
-                move_square(&block, x, xs.end, y, size, how);
+                move_square(&block, x, om_min(x + strip, xs.end), y, size, how);
     }
 }
 
-/* Moves a part of one of the block's matrices. */
-typedef void part_fn(const om_block *block, int64_t copy, span xs, span ys);
+/* Moves the same part of each of the block's matrices. If there are several, they all fit in L1. */
+typedef void part_fn(const om_block *block, span xs, span ys);
 
 typedef struct matrix {
     const om_block *block;
-    int64_t copy;
     part_fn *squares, *thin;
 } matrix;
 
@@ -86,10 +96,10 @@ typedef struct matrix {
  */
 INLINE void move_columns(const matrix *of, span xs, span all, span body) {
     if (all.begin < body.begin)
-        of->thin(of->block, of->copy, xs, (span){all.begin, body.begin});
-    of->squares(of->block, of->copy, xs, body);
+        of->thin(of->block, xs, (span){all.begin, body.begin});
+    of->squares(of->block, xs, body);
     if (all.end > body.end)
-        of->thin(of->block, of->copy, xs, (span){body.end, all.end});
+        of->thin(of->block, xs, (span){body.end, all.end});
 }
 
 /* The left or right edge. Ordinary stores that miss the cache would hold up a stream, so that
@@ -102,7 +112,7 @@ INLINE void move_side(const matrix *of, span xs, span all, span body, int64_t la
     if (of->block->stream)
         move_columns(of, (span){begin, begin + width}, all, body);
     else
-        of->thin(of->block, of->copy, xs, all);
+        of->thin(of->block, xs, all);
 }
 
 /* The squares cover `xs` by `ys`. */
@@ -147,18 +157,16 @@ INLINE void transpose_block(const om_block *block, int size, part_fn *const *squ
         xs.begin < xs.end && ys.begin < ys.end && block->sweep * size >= OM_CACHE_LINE;
     const bool is_even = block->in_pitch && block->out_pitch && !block->ahead;
     const manner how = block->stream ? STREAMED : is_even ? EVEN : LISTED;
-    for (int64_t copy = 0; copy < block->copies; copy++) {
-        if (has_squares)
-            sweep_matrix(&(matrix){block, copy, squares[how], thin}, xs, ys);
-        else
-            thin(block, copy, (span){0, width}, (span){0, height});
-    }
+    if (has_squares)
+        sweep_matrix(&(matrix){block, squares[how], thin}, xs, ys);
+    else
+        thin(block, (span){0, width}, (span){0, height});
 }
 
-#define DEFINE_PART(name, function, ...)                                                     \
-    __attribute__((noinline)) static void name(const om_block *block, int64_t copy, span xs, \
-                                               span ys) {                                    \
-        function(copy_of(block, copy), xs, ys, __VA_ARGS__);                                 \
+#define DEFINE_PART(name, function, ...)                                                  \
+    __attribute__((noinline)) static void name(const om_block *block, span xs, span ys) { \
+        for (int64_t copy = 0; copy < block->copies; copy++)                              \
+            function(copy_of(block, copy), xs, ys, __VA_ARGS__);                          \
     }
 #define DEFINE_TRANSPOSE(size)                                                             \
     DEFINE_PART(thin_##size, move_thin_tiles, size)                                        \
