@@ -20,7 +20,8 @@ OM_API om_status om_transpose(const om_tensor *out, const om_tensor *in, const i
 OM_API om_status om_transpose_shape(int64_t *shape, const om_tensor *in, const int *perm);
 
 /* A transpose prepared for one dtype and pair of layouts, and for the instruction set in use when
- * it was made. It never changes, so any number of threads may run it at once. */
+ * it was made. Any number of threads may run it at once. For a large tensor it times a few methods
+ * during its first calls, and keeps the fastest; the result is always the same. */
 typedef struct om_transpose_plan om_transpose_plan;
 
 /* Takes the arguments of om_transpose but ignores their data pointers. On failure *plan is null. */

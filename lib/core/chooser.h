@@ -8,10 +8,10 @@
  *
  * Candidate 0 should be the best guess. It runs the first call, which is not timed because it may
  * fault pages in, and every call while a method is forced. Then a contest starts. In its first
- * round each candidate runs a few calls in a row. Later rounds have only the holder of the title
- * and those that came close to the leader. Noise only adds time, so a candidate's shortest time
- * counts. The contest is repeated at growing intervals, which mends a choice that noise or
- * circumstances have made wrong.
+ * round each candidate runs a few calls in a row. Two more rounds have only those that came close
+ * to the leader. Noise only adds time, so a candidate's shortest time counts. The winner becomes
+ * the holder, which runs all calls until the next contest. Contests are repeated at growing
+ * intervals, which mends a choice that noise or circumstances have made wrong.
  *
  * Any number of threads may share a chooser. One call at a time is timed, and the others use the
  * holder. Nothing waits or allocates. A timed call reads the clock twice, and any call writes to

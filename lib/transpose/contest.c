@@ -19,7 +19,7 @@ struct om_contest {
     om_isa isa;
     int rival_count;
     om_tactic rivals[OM_MAX_CANDIDATES - 1];
-    division divisions[2];
+    division divisions[2]; /* for one thread, and for several */
 };
 
 bool om_contest_create(om_contest **contest, const om_copy_layout *layout, om_isa isa,
@@ -55,8 +55,9 @@ int64_t om_contest_bytes(const om_contest *contest) {
 
 /* Without memory, the tactic simply stays out. */
 static void make_schedule(const om_contest *contest, division *in, int candidate) {
-    om_schedule *made =
-        om_schedule_copy(contest->layout, contest->isa, &contest->rivals[candidate - 1]);
+    om_tactic tactic = contest->rivals[candidate - 1];
+    tactic.one_thread &= in != contest->divisions;
+    om_schedule *made = om_schedule_copy(contest->layout, contest->isa, &tactic);
     for (int k = 0; made && k < candidate; k++) {
         if (in->schedules[k] && om_same_schedule(in->schedules[k], made)) {
             free(made);

@@ -101,6 +101,8 @@ typedef struct om_move_kernels {
     om_block_fn *elements;
     /* For rows that are contiguous in both tensors. It does not read in_rows. */
     om_block_fn *runs;
+    /* The same with a loop of vectors, which beats memcpy on some CPUs and sizes. */
+    om_block_fn *runs_in_lines;
     /* Streams staged rows to the output. */
     void (*flush)(const om_staged_rows *rows);
     /* Ends a series of streaming stores. */

@@ -176,7 +176,7 @@ static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *lay
     if (om_method_forced("elements"))
         return choose_elements(choice, layout);
     if (m->y.count == 1 && m->y.axes[0].in == m->size && m->y.axes[0].out == m->size) {
-        choice->by.kernel = choice->by.moves->runs;
+        choice->by.kernel = other ? choice->by.moves->runs_in_lines : choice->by.moves->runs;
         return OM_BY_RUNS;
     }
     if (has_stepped_runs(m)) {

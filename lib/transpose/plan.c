@@ -172,6 +172,7 @@ om_schedule *om_schedule_copy(const om_copy_layout *layout, om_isa isa, const om
     const om_tactic chosen = tactic ? *tactic : om_first_tactic(&draft->traits);
     om_shape_blocks(draft, &choice, &chosen, isa);
     choose_batch(draft, m, &chosen);
+    draft->one_thread = chosen.one_thread;
     draft->names = om_copy_method_names(choice.method, draft->by.pack != NULL);
     draft->is_one_block = draft->x.block == m->x.length && draft->y.block == m->y.length &&
                           draft->block.copies == draft->batch_length && m->loops.count == 0 &&
@@ -192,8 +193,9 @@ static uint64_t order_code(const om_schedule *of) {
 
 bool om_same_schedule(const om_schedule *a, const om_schedule *b) {
     return a->by.kernel == b->by.kernel && a->by.pack == b->by.pack && a->mode == b->mode &&
-           a->prefetch == b->prefetch && a->slice == b->slice && a->x.length == b->x.length &&
-           a->y.length == b->y.length && a->x.block == b->x.block && a->y.block == b->y.block &&
-           a->block.sweep == b->block.sweep && a->block.thin_strips == b->block.thin_strips &&
-           a->block.out_copy == b->block.out_copy && order_code(a) == order_code(b);
+           a->one_thread == b->one_thread && a->prefetch == b->prefetch && a->slice == b->slice &&
+           a->x.length == b->x.length && a->y.length == b->y.length && a->x.block == b->x.block &&
+           a->y.block == b->y.block && a->block.sweep == b->block.sweep &&
+           a->block.thin_strips == b->block.thin_strips && a->block.out_copy == b->block.out_copy &&
+           order_code(a) == order_code(b);
 }

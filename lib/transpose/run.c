@@ -280,6 +280,6 @@ void om_run_blocks(const om_schedule *schedule, char *out, const char *in) {
     const int64_t grain =
         blocks / om_max(schedule->traits.bytes / om_grain(OM_GRAIN_TRANSPOSE_BYTES), 1);
     om_parallel_for(
-        blocks, grain,
+        blocks, schedule->one_thread ? blocks : grain,
         work.mode == OM_STORE_STAGED || schedule->by.pack ? walk_buffered : walk_directly, &work);
 }

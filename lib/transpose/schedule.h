@@ -46,6 +46,7 @@ typedef struct om_schedule {
     om_movers by;
     om_block block; /* the whole matrix, without its addresses. Each block starts as a copy of it */
     bool is_one_block; /* whether a single call of the kernel on `block` does all the work */
+    bool one_thread;
     om_store_mode mode;
     om_prefetch prefetch;
     bool rows_align_alike; /* output rows are whole cache lines apart */

@@ -34,11 +34,12 @@ static bool should_stream(const om_traits *copy) {
 }
 
 /* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
-static om_prefetch usual_prefetch(const om_traits *copy, om_prefetch kind) {
+static om_prefetch usual_prefetch(const om_traits *copy) {
     const int64_t step = om_min(copy->in_step, LINE);
     const int64_t spread = step > copy->size ? step / copy->size : 1;
     const double held = (double)copy->bytes * (double)(spread + 1 + (copy->method == OM_BY_MERGES));
-    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? kind : OM_PREFETCH_NOTHING;
+    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? OM_PREFETCH_ROWS
+                                                                   : OM_PREFETCH_NOTHING;
 }
 
 /* Merges and tiles of bytes read so many rows at once that crowded ones evict one another. */
@@ -50,13 +51,15 @@ static bool needs_spreading(const om_traits *copy) {
 /* A sweep that is two cache lines high keeps few enough rows open for the hardware to prefetch them
  * all. Crowded input gets half as many, and crowded output is written in longer runs. */
 static om_tactic low_sweeps(const om_traits *copy) {
-    const bool in = is_tight(copy->in_crowding), out = is_crowded(copy->out_crowding);
-    return (om_tactic){.prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+    int sweep_bytes = 2 * LINE;
+    if (is_tight(copy->in_crowding) && !is_crowded(copy->out_crowding))
+        sweep_bytes = LINE;
+    else if (is_crowded(copy->out_crowding) && !is_crowded(copy->in_crowding))
+        sweep_bytes = 4 * LINE;
+    return (om_tactic){.prefetch = usual_prefetch(copy),
                        .block_bytes = large_block(),
                        .run_bytes = KIB,
-                       .sweep_bytes = in && !out                              ? LINE
-                                      : out && !is_crowded(copy->in_crowding) ? 4 * LINE
-                                                                              : 2 * LINE,
+                       .sweep_bytes = sweep_bytes,
                        .follows_output = copy->method == OM_BY_ELEMENTS,
                        .packs = needs_spreading(copy)};
 }
@@ -77,7 +80,7 @@ static om_tactic strips(const om_traits *copy, om_store_mode store) {
 static om_tactic slabs(const om_traits *copy, om_store_mode store) {
     const bool across = is_crowded(copy->in_crowding) && !is_crowded(copy->out_crowding);
     return (om_tactic){.store = store,
-                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .prefetch = usual_prefetch(copy),
                        .block_bytes = large_block(),
                        .run_bytes = 768,
                        .sweep_bytes = across ? LINE : 0,
@@ -88,7 +91,7 @@ static om_tactic slabs(const om_traits *copy, om_store_mode store) {
 /* For a narrow matrix whose output is crowded, and so staged: a whole block fits the buffer. */
 static om_tactic small_slabs(const om_traits *copy, om_store_mode store) {
     return (om_tactic){.store = store,
-                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .prefetch = usual_prefetch(copy),
                        .block_bytes = 32 * KIB,
                        .run_bytes = 512};
 }
@@ -97,7 +100,7 @@ static om_tactic small_slabs(const om_traits *copy, om_store_mode store) {
  * leaves it row by row, so only a few rows of a tensor are ever open. */
 static om_tactic bands(const om_traits *copy) {
     return (om_tactic){.store = OM_STORE_STAGED,
-                       .prefetch = usual_prefetch(copy, OM_PREFETCH_ROWS),
+                       .prefetch = usual_prefetch(copy),
                        .block_bytes = 24 * KIB,
                        .run_bytes = copy->size == 1 ? 256 : 512,
                        .sweep_bytes = BAND};
@@ -164,8 +167,12 @@ static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
         *next++ = (om_tactic){.block_bytes = large / 2,
                               .run_bytes = is_tight(copy->in_crowding) ? 4 * LINE : KIB,
                               .thin_strips = true};
-    if (copy->bytes > om_cache_sizes()->l2)
+    if (copy->bytes > om_cache_sizes()->l2) {
         *next++ = strips(copy, OM_STORE_CACHED);
+    } else { /* the data may all be in the caller's L2 */
+        *next = low_sweeps(copy);
+        next++->one_thread = true;
+    }
     return next;
 }
 
@@ -192,15 +199,14 @@ static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
 }
 
 /* Whether the data stays in the last cache depends on what else runs, so around the threshold both
- * kinds of store compete. Those of one kind follow one another, and warm the cache for one another.
- */
+ * kinds of store compete. Those of one kind run in a row, so that the cache has time to settle. */
 int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
     if (copy->bytes < MIN_TIMED_BYTES || om_any_method_forced())
         return 0;
     om_tactic *next = rivals;
     if (!should_stream(copy)) {
         next = add_cached(next, copy);
-        if (4 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE))
+        if (3 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE))
             *next++ = first_streaming(copy, OM_STORE_STREAMED);
     } else {
         next = add_streaming(next, copy);

@@ -41,6 +41,7 @@ typedef struct om_tactic {
     bool follows_output; /* whether blocks go in the order of the output, and not of the input */
     bool packs;        /* whether input without gaps is packed too, to spread or to join its rows */
     bool other_kernel; /* whether to take the second best kernel */
+    bool one_thread;   /* whether to leave the other threads out */
     bool longer_runs;  /* whether side y has the first claim on axes that could join either */
 } om_tactic;
 

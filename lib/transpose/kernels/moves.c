@@ -139,7 +139,18 @@ static void move_elements(const om_block *block) {
         BY_LARGEST_PIECE(block->size, move_elements_by, block);
 }
 
-static void move_runs(const om_block *batch) {
+/* All but the first and last pieces are whole cache lines of the output. */
+INLINE void copy_lines(char *to, const char *from, int64_t bytes) {
+    const int64_t last = bytes - OM_CACHE_LINE;
+    move_piece(to, from, OM_CACHE_LINE);
+    for (int64_t done = om_steps_to_line(to, 1); done < last; done += OM_CACHE_LINE) {
+        move_piece(to + done, from + done, OM_CACHE_LINE);
+        __asm__ volatile(""); /* or the compiler may call memcpy */
+    }
+    move_piece(to + last, from + last, OM_CACHE_LINE);
+}
+
+INLINE void move_runs_by(const om_block *batch, bool calls_library) {
     const int64_t bytes = batch->height * batch->size;
     for (int64_t copy = 0; copy < batch->copies; copy++) {
         const om_block block = copy_of(batch, copy);
@@ -148,10 +159,20 @@ static void move_runs(const om_block *batch) {
             const char *from = block.in + x * block.in_step;
             if (block.stream)
                 stream_run(to, from, bytes, NULL);
-            else
+            else if (calls_library || bytes < 2 * OM_CACHE_LINE)
                 memcpy(to, from, (size_t)bytes);
+            else
+                copy_lines(to, from, bytes);
         }
     }
+}
+
+static void move_runs(const om_block *batch) {
+    move_runs_by(batch, true);
+}
+
+static void move_runs_in_lines(const om_block *batch) {
+    move_runs_by(batch, false);
 }
 
 static void flush(const om_staged_rows *given) {
@@ -175,5 +196,8 @@ static void fence(void) {
     vec_stream_fence();
 }
 
-const om_move_kernels OM_PER_ISA(om_transpose_moves) = {
-    .elements = move_elements, .runs = move_runs, .flush = flush, .fence = fence};
+const om_move_kernels OM_PER_ISA(om_transpose_moves) = {.elements = move_elements,
+                                                        .runs = move_runs,
+                                                        .runs_in_lines = move_runs_in_lines,
+                                                        .flush = flush,
+                                                        .fence = fence};
