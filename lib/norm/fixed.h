@@ -4,8 +4,12 @@
 #define OM_NORM_FIXED_H
 
 enum {
-    NORM_LONGEST_SHORT_ROW = 31,
-    NORM_LONGEST_SHORT_RMS_ROW = 16, /* it has so little arithmetic that transposing pays less */
+    /* The longest rows that are transposed. That pays for longer ones if they take more arithmetic.
+     */
+    NORM_LONGEST_SHORT_SOFTMAX = 47,
+    NORM_LONGEST_SHORT_LAYER = 39,
+    NORM_LONGEST_SHORT_RMS = 16,
+
     NORM_LONGEST_WHOLE_ROW = 8192,
     NORM_PIECE_LENGTH = 4096, /* of a longer row */
     NORM_MOST_PARTS = 64,     /* into which the pieces of a row are sorted */

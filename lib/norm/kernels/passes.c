@@ -2,31 +2,20 @@
 #include "core/assert.h"
 #include "core/dispatch.h"
 #include "norm/kernels.h"
-#include "simd/batch.h"
+#include "norm/kernels/exponential.h"
 
 /* One line, while it is swept. */
 typedef struct line {
     char *out, *kept;
     const char *x;
     norm_weights weights;
+    const exponential *exp;
     vf32 shift, offset, scale;
     vf32 first[BATCH], second[BATCH]; /* maxima or sums, and squares, for each vector of a batch */
 } line;
 
 INLINE bool is_exponential(norm_pass pass) {
     return pass == NORM_PASS_EXP_SUM || pass == NORM_PASS_EXP_KEEP;
-}
-
-/* The factor 2^32 keeps the exponentials normal wherever the result is not zero. */
-INLINE void exponentials(const line *self, vf32 *v, int n, bool keep, om_dtype dtype) {
-    const int degree = dtype == OM_FLOAT32 ? 5 : 4;
-    vf32 power[BATCH], rest[BATCH];
-    EACH (k, n) /* at this limit the power is 0 */
-        v[k] = f32_max(f32_splat(keep ? -110.2f : -88), v[k] - self->shift);
-    batch_split_exp(v, power, n, keep ? 32 : 0, false);
-    batch_polynomial(rest, v, n, exp_terms(degree), degree + 1, 1);
-    EACH (k, n)
-        v[k] = rest[k] * power[k];
 }
 
 INLINE void apply_weights(norm_weights weights, vf32 *v, int n, int64_t at, bool may_have_bias,
@@ -50,7 +39,7 @@ INLINE void compute(const line *self, vf32 *v, int n, int64_t at, norm_pass pass
     else
         batch_load(v, n, self->x + at * float_bytes(dtype), dtype);
     if (is_exponential(pass))
-        exponentials(self, v, n, pass == NORM_PASS_EXP_KEEP, dtype);
+        exponentials(self->exp, v, n, self->shift, dtype);
     EACH (k, n) {
         if (pass == NORM_PASS_MOMENTS)
             v[k] -= self->shift;
@@ -147,12 +136,14 @@ INLINE void sweep(const norm_lines *given, norm_statistics *statistics, norm_pas
                   om_dtype dtype) {
     const norm_lines lines = *given;
     const bool interleaved = lines.interleaved;
+    const exponential exp = make_exponential(pass == NORM_PASS_EXP_KEEP ? 32 : 0, dtype);
     OM_ASSERT(lines.length >= LANES32);
     for (int64_t index = 0; index < lines.count; index++) {
         line self = {.out = lines.out + index * lines.out_step,
                      .kept = lines.kept + index * lines.kept_step,
                      .x = lines.x + index * lines.x_step,
                      .weights = lines.weights,
+                     .exp = &exp,
                      .shift = get_statistic(statistics->shift, index, interleaved),
                      .offset = get_statistic(statistics->offset, index, interleaved),
                      .scale = get_statistic(statistics->scale, index, interleaved)};

@@ -4,13 +4,7 @@
 #include "cpu/caches.h"
 #include "norm/kernels.h"
 #include "simd/batch.h"
-#include "simd/segments.h"
-
-/* Calls function(arguments..., dtype) with a constant dtype. */
-#define WITH_DTYPE(dtype, function, ...)                           \
-    ((dtype) == OM_FLOAT32    ? function(__VA_ARGS__, OM_FLOAT32)  \
-     : (dtype) == OM_BFLOAT16 ? function(__VA_ARGS__, OM_BFLOAT16) \
-                              : function(__VA_ARGS__, OM_FLOAT16))
+#include "simd/float_rows.h"
 
 /* Reads `count` contiguous elements into whole vectors that are `step` bytes apart. */
 INLINE void read_run(char *to, int64_t step, const char *from, int64_t count, om_dtype dtype) {
@@ -30,7 +24,7 @@ INLINE void write_run(char *to, const char *from, int64_t step, int64_t count, o
 }
 
 static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
-    WITH_DTYPE(dtype, read_run, (char *)to, VEC_BYTES, from, count);
+    WITH_FLOAT_DTYPE(dtype, read_run, (char *)to, VEC_BYTES, from, count);
     for (int64_t k = 0; dtype == OM_FLOAT32 && k < count; k += LANES32) {
         const vf32 v = (vf32)vec_load(to + k);
         vec_store(to + k, (vu8)VEC_SELECT(v == v, v, f32_splat(NAN)));
@@ -38,7 +32,7 @@ static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
 }
 
 static void narrow(char *to, const float *from, int64_t count, om_dtype dtype) {
-    WITH_DTYPE(dtype, write_run, to, (const char *)from, VEC_BYTES, count);
+    WITH_FLOAT_DTYPE(dtype, write_run, to, (const char *)from, VEC_BYTES, count);
 }
 
 /* Rows side by side. Their runs are too short and far apart for the CPU's own prefetcher. */
@@ -67,11 +61,11 @@ INLINE void write_columns(norm_tiles tiles, char *to, om_dtype dtype) {
 }
 
 static void gather_columns(const norm_tiles *tiles, const char *from) {
-    WITH_DTYPE(tiles->dtype, read_columns, *tiles, from);
+    WITH_FLOAT_DTYPE(tiles->dtype, read_columns, *tiles, from);
 }
 
 static void scatter_columns(const norm_tiles *tiles, char *to) {
-    WITH_DTYPE(tiles->dtype, write_columns, *tiles, to);
+    WITH_FLOAT_DTYPE(tiles->dtype, write_columns, *tiles, to);
 }
 
 /* Short rows are transposed four elements at a time, and the last four may overlap those before.
@@ -106,31 +100,25 @@ INLINE void transpose_squares(vu8 v[4]) {
 }
 
 static void gather_rows(const norm_tiles *given, const char *from) {
-    norm_tiles tiles = *given;
+    const norm_tiles tiles = *given;
+    int64_t stride = tiles.step / float_bytes(OM_FLOAT32);
     if (needs_packing(&tiles)) {
-        WITH_DTYPE(tiles.dtype, read_rows, tiles, from);
+        WITH_FLOAT_DTYPE(tiles.dtype, read_rows, tiles, from);
         const int64_t end = om_round_up(tiles.rows, LANES32) * tiles.length + 4;
         for (int64_t k = tiles.rows * tiles.length; k < end; k += LANES32)
             vec_store(tiles.packed + k, (vu8){0});
         from = (const char *)tiles.packed;
-        tiles.step = tiles.length * float_bytes(OM_FLOAT32);
+        stride = tiles.length;
     }
     const int64_t last = om_max(tiles.length - 4, 0);
     char *tile = tiles.tiles;
     for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
         for (int64_t next = 0; next < tiles.length; next += 4) {
             const int64_t k = om_min(next, last);
-            const char *corner = from + row * tiles.step + k * float_bytes(OM_FLOAT32);
-            vu8 v[4];
-            EACH (j, 4) {
-                const char *sources[SEGMENTS];
-                EACH (s, SEGMENTS)
-                    sources[s] = corner + (4 * s + j) * tiles.step;
-                v[j] = seg_load_strided(sources);
-            }
-            transpose_squares(v);
+            vf32 v[4];
+            f32_load_columns(v, (const float *)from + row * stride + k, stride);
             EACH (j, 4)
-                vec_store(tile + (k + j) * VEC_BYTES, v[j]);
+                vec_store(tile + (k + j) * VEC_BYTES, (vu8)v[j]);
         }
     }
 }
@@ -159,7 +147,7 @@ static void scatter_rows(const norm_tiles *given, char *to) {
         }
     }
     if (is_packed)
-        WITH_DTYPE(tiles.dtype, write_rows, tiles, to);
+        WITH_FLOAT_DTYPE(tiles.dtype, write_rows, tiles, to);
 }
 
 const norm_tile_kernels OM_PER_ISA(om_norm_tile_kernels) = {
