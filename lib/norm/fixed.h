@@ -4,11 +4,10 @@
 #define OM_NORM_FIXED_H
 
 enum {
-    /* The longest rows that are transposed. That pays for longer ones if they take more arithmetic.
-     */
-    NORM_LONGEST_SHORT_SOFTMAX = 47,
-    NORM_LONGEST_SHORT_LAYER = 39,
-    NORM_LONGEST_SHORT_RMS = 16,
+    /* The longest rows that are transposed. Each then has one lane, so longer ones would gather
+     * more rounding error. RMS norm has too little arithmetic to repay the transposes as long. */
+    NORM_LONGEST_SHORT_ROW = 31,
+    NORM_LONGEST_SHORT_RMS_ROW = 16,
 
     NORM_LONGEST_WHOLE_ROW = 8192,
     NORM_PIECE_LENGTH = 4096, /* of a longer row */

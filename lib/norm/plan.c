@@ -51,9 +51,8 @@ static bool is_contiguous(const om_axis *axis, int64_t size) {
 static bool choose_method(norm_plan *plan, norm_operator op, int64_t size, int64_t lanes) {
     const int64_t length = plan->row.length;
     if (is_contiguous(&plan->row, size)) {
-        const bool is_short = length <= (is_softmax(op)     ? NORM_LONGEST_SHORT_SOFTMAX
-                                         : op == NORM_LAYER ? NORM_LONGEST_SHORT_LAYER
-                                                            : NORM_LONGEST_SHORT_RMS);
+        const bool is_short =
+            length <= (op == NORM_RMS ? NORM_LONGEST_SHORT_RMS_ROW : NORM_LONGEST_SHORT_ROW);
         if (length > NORM_LONGEST_WHOLE_ROW)
             plan->method = NORM_LONG_ROWS;
         else if (length < lanes || om_prefer_method("short-rows", "rows", is_short))

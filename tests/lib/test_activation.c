@@ -37,9 +37,9 @@ typedef struct function {
 static const function FUNCTIONS[] = {
     {"gelu", om_gelu, gelu, 7, -0.5, 1e-7},
     {"gelu_tanh", om_gelu_tanh, gelu_tanh, 3.5, -0.5, 5e-8},
-    {"silu", om_silu, silu, 3, -88.7, 3e-37},
+    {"silu", om_silu, silu, 2.6, -88.7, 3e-37},
     {"tanh", om_tanh, tanh, 0.76, 0, 0},
-    {"sigmoid", om_sigmoid, sigmoid, 3.3, 0, 0},
+    {"sigmoid", om_sigmoid, sigmoid, 2.8, 0, 0},
 };
 
 enum { FUNCTION_COUNT = sizeof FUNCTIONS / sizeof *FUNCTIONS };

@@ -172,7 +172,7 @@ static void any_shape_trial(check_rng *rng) {
 
 static void short_rows_trial(check_rng *rng) {
     const call c = {(kind)check_between(rng, 0, KINDS - 1), .first = 1, .end = 2};
-    const int64_t length = check_between(rng, 1, check_between(rng, 4, 70)),
+    const int64_t length = check_between(rng, 1, check_between(rng, 4, 40)),
                   rows = check_between(rng, 1, 1200 / length);
     check_random_call(rng, c, 2, (int64_t[]){rows, length});
 }

@@ -5,12 +5,8 @@
 #include "simd/batch.h"
 
 typedef struct exponential {
-    vf32 lowest, log2e, rounder, terms[6];
+    vf32 lowest, log2e, rounder, terms[7];
 } exponential;
-
-INLINE int exponential_degree(om_dtype dtype) {
-    return dtype == OM_FLOAT32 ? 5 : 4;
-}
 
 /* If gcc knew the value, it would broadcast it and spill it again for each line. */
 INLINE vf32 hidden_constant(float value) {
@@ -20,18 +16,17 @@ INLINE vf32 hidden_constant(float value) {
 }
 
 /* For results that are multiplied by 2^shift. At `lowest` they are exactly 0. */
-INLINE exponential make_exponential(int shift, om_dtype dtype) {
+INLINE exponential make_exponential(int shift, int degree) {
     exponential made = {.lowest = hidden_constant((float)(127 + shift) * -0.6931472f),
                         .log2e = hidden_constant(1.442695f),
                         .rounder = hidden_constant(F32_EXPONENT_ROUNDER + (float)shift)};
-    EACH (k, exponential_degree(dtype) + 1)
-        made.terms[k] = hidden_constant(exp_terms(exponential_degree(dtype))[k]);
+    EACH (k, degree + 1)
+        made.terms[k] = hidden_constant(exp_terms(degree)[k]);
     return made;
 }
 
 /* Replaces x by exp(x - maximum). NaN passes through. */
-INLINE void exponentials(const exponential *self, vf32 *x, int n, vf32 maximum, om_dtype dtype) {
-    const int degree = exponential_degree(dtype);
+INLINE void exponentials(const exponential *self, vf32 *x, int n, vf32 maximum, int degree) {
     vf32 rounded[BATCH], power[BATCH], r[BATCH];
     EACH (k, n)
         r[k] = f32_max(self->lowest, x[k] - maximum);

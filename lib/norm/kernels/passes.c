@@ -18,6 +18,11 @@ INLINE bool is_exponential(norm_pass pass) {
     return pass == NORM_PASS_EXP_SUM || pass == NORM_PASS_EXP_KEEP;
 }
 
+/* Of the exponential's polynomial. A sum averages out some of its error. */
+INLINE int degree_of(norm_pass pass, om_dtype dtype) {
+    return dtype != OM_FLOAT32 ? 4 : pass == NORM_PASS_EXP_SUM ? 5 : 6;
+}
+
 INLINE void apply_weights(norm_weights weights, vf32 *v, int n, int64_t at, bool may_have_bias,
                           om_dtype dtype) {
     vf32 weight[BATCH], bias[BATCH];
@@ -39,7 +44,7 @@ INLINE void compute(const line *self, vf32 *v, int n, int64_t at, norm_pass pass
     else
         batch_load(v, n, self->x + at * float_bytes(dtype), dtype);
     if (is_exponential(pass))
-        exponentials(self->exp, v, n, self->shift, dtype);
+        exponentials(self->exp, v, n, self->shift, degree_of(pass, dtype));
     EACH (k, n) {
         if (pass == NORM_PASS_MOMENTS)
             v[k] -= self->shift;
@@ -65,7 +70,7 @@ INLINE vf32 sum_of_batch(const vf32 v[BATCH]) {
 /* A maximum may or may not notice NaN. Either way the exponentials then have one. */
 INLINE void accumulate(line *self, const vf32 *v, int n, norm_pass pass) {
     if (is_exponential(pass)) { /* which has no registers to spare */
-        self->first[0] += n == BATCH ? sum_of_batch(v) : v[0];
+        self->first[n < BATCH] += n == BATCH ? sum_of_batch(v) : v[0];
         return;
     }
     EACH (k, n) {
@@ -136,7 +141,8 @@ INLINE void sweep(const norm_lines *given, norm_statistics *statistics, norm_pas
                   om_dtype dtype) {
     const norm_lines lines = *given;
     const bool interleaved = lines.interleaved;
-    const exponential exp = make_exponential(pass == NORM_PASS_EXP_KEEP ? 32 : 0, dtype);
+    const exponential exp =
+        make_exponential(pass == NORM_PASS_EXP_KEEP ? 32 : 0, degree_of(pass, dtype));
     OM_ASSERT(lines.length >= LANES32);
     for (int64_t index = 0; index < lines.count; index++) {
         line self = {.out = lines.out + index * lines.out_step,
@@ -156,7 +162,7 @@ INLINE void sweep(const norm_lines *given, norm_statistics *statistics, norm_pas
                           f32_max(f32_max(first[0], first[1]), f32_max(first[2], first[3])), true);
         if (norm_gives_sum(pass))
             put_statistic(statistics->sum, index, interleaved,
-                          is_exponential(pass) ? first[0] : sum_of_batch(first), false);
+                          is_exponential(pass) ? first[0] + first[1] : sum_of_batch(first), false);
         if (norm_gives_squares(pass))
             put_statistic(statistics->squares, index, interleaved, sum_of_batch(self.second),
                           false);
