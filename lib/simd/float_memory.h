@@ -30,6 +30,10 @@ INLINE vu16_half u16_from_upper_halves(vu32 words) {
 }
 #endif
 
+INLINE vi32 f32_is_nan(vf32 value) {
+    return value != value; // NOLINT(misc-redundant-expression)
+}
+
 /* Rounds to the nearest bfloat16, ties to even, and leaves that in the upper half of each lane. A
  * NaN survives only if its lower half is zero, as is that of any NaN computed from bfloat16. */
 INLINE vu32 bf16_round_in_place(vf32 value) {
@@ -39,7 +43,7 @@ INLINE vu32 bf16_round_in_place(vf32 value) {
 
 /* Rounds to nearest, ties to even. A NaN stays one. */
 INLINE vu16_half bf16_from_f32(vf32 value) {
-    return u16_from_upper_halves(bf16_round_in_place(value) | (vu32)(value != value));
+    return u16_from_upper_halves(bf16_round_in_place(value) | (vu32)f32_is_nan(value));
 }
 
 #ifndef f32_load_bf16

@@ -39,7 +39,7 @@ INLINE vf32 log_of_sum(vf32 sum) {
     static const float c[] = {F32_LOG1P_TERMS};
     const vu32 shifted = (vu32)sum - F32_SQRT_HALF_BITS;
     const vf32 f = (vf32)((shifted & 0x7fffff) + F32_SQRT_HALF_BITS) - 1;
-    const vf32 exponent = __builtin_convertvector((vi32)shifted >> 23, vf32) + (sum - sum);
+    const vf32 exponent = __builtin_convertvector((vi32)shifted >> 23, vf32) + sum * 0;
     const vf32 log1p = f32_mul_add(f * f, f32_horner(f, c, COUNT_OF(c)), f);
     return f32_mul_add(exponent, f32_splat(0.693359375f), log1p - exponent * 2.1219444e-4f);
 }
@@ -71,7 +71,7 @@ static bool move_shifts(const norm_group *group, norm_statistics *statistics) {
         put(statistics->shift + row, next);
         put(statistics->scale + row, next);
         any_moves |= moves;
-        any_overflows |= next - next != 0;
+        any_overflows |= next * 0 != 0;
     }
     if (mask32_bits(any_overflows)) {
         run_pass(group, NORM_PASS_MAXIMUM, statistics);

@@ -27,7 +27,7 @@ static void widen(float *to, const char *from, int64_t count, om_dtype dtype) {
     WITH_FLOAT_DTYPE(dtype, read_run, (char *)to, VEC_BYTES, from, count);
     for (int64_t k = 0; dtype == OM_FLOAT32 && k < count; k += LANES32) {
         const vf32 v = (vf32)vec_load(to + k);
-        vec_store(to + k, (vu8)VEC_SELECT(v == v, v, f32_splat(NAN)));
+        vec_store(to + k, (vu8)VEC_SELECT(f32_is_nan(v), f32_splat(NAN), v));
     }
 }
 
