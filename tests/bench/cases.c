@@ -175,6 +175,22 @@ static om_status fft_rows(const bench_data *data) {
     return om_fft(&data->out, &data->a, &(om_fft_spec){.axis_count = 1, .axes = {1}});
 }
 
+static om_status softmax_along(const bench_data *data) {
+    return om_softmax(&data->out, &data->a, 1, NULL);
+}
+
+static om_status softmax_across(const bench_data *data) {
+    return om_softmax(&data->out, &data->a, 0, NULL);
+}
+
+static om_status layer_norm(const bench_data *data) {
+    return om_layer_norm(&data->out, NULL, NULL, &data->a, NULL, NULL, 1e-5, NULL);
+}
+
+static om_status gelu(const bench_data *data) {
+    return om_gelu(&data->out, &data->a, NULL);
+}
+
 const bench_case bench_cases[] = {
     {"transpose-square", transposed, transpose, OM_FLOAT32, 0, "elements streamed staged"},
     {"transpose-bytes", transposed, transpose, OM_UINT8, 0, "elements"},
@@ -204,6 +220,12 @@ const bench_case bench_cases[] = {
     {"attention-tiles", heads, attention, OM_FLOAT32, 32, "dots"},
     {"attention-dots", heads, attention, OM_FLOAT32, 3, "tiles"},
     {"max-pool", pooled, max_pool, OM_FLOAT32, 64, "elements"},
+    {"softmax-rows", rows, softmax_along, OM_FLOAT32, 128, "short-rows"},
+    {"softmax-short", rows, softmax_along, OM_FLOAT32, 16, "rows"},
+    {"softmax-columns", rows, softmax_across, OM_FLOAT32, 256, ""},
+    {"layer-norm", rows, layer_norm, OM_FLOAT32, 256, ""},
+    {"gelu", one_row, gelu, OM_FLOAT32, 0, ""},
+    {"gelu-half", one_row, gelu, OM_BFLOAT16, 0, "formula table"},
     {"fft-rows", rows, fft_rows, OM_COMPLEX64, 256, "tiled incache four-step"},
     {"fft-line", one_row, fft_rows, OM_COMPLEX64, 0, "bluestein"},
     {0},

@@ -226,6 +226,27 @@ static om_status max_pool(const call_spec *spec, check_outputs *to) {
     return om_max_pool2d(&out, &indices, &x, &options);
 }
 
+static om_status normalize(const call_spec *spec, check_outputs *to) {
+    const om_tensor x = input(OM_FLOAT32, SHAPE(spec->rows, spec->columns));
+    const om_tensor halves = input(OM_FLOAT16, 2, x.shape);
+    const om_tensor bias = input(OM_FLOAT32, SHAPE(spec->columns));
+    const om_tensor out = output(to, OM_FLOAT32, 2, x.shape);
+    const om_tensor out_halves = output(to, OM_FLOAT16, 2, x.shape);
+    OM_TRY(om_layer_norm(&out, NULL, NULL, &x, NULL, &bias, 1e-5, NULL));
+    OM_TRY(om_log_softmax(&out, &out, 0, NULL));
+    return om_softmax(&out_halves, &halves, 1, NULL);
+}
+
+/* The second output has gaps, and so needs a temporary tensor. */
+static om_status activate(const call_spec *spec, check_outputs *to) {
+    const om_tensor x = input(OM_BFLOAT16, SHAPE(spec->rows, spec->columns));
+    const om_tensor out = output(to, OM_BFLOAT16, 2, x.shape);
+    om_tensor spread = output(to, OM_BFLOAT16, SHAPE(spec->rows, spec->columns, 2));
+    spread.rank = 2;
+    OM_TRY(om_gelu(&out, &x, NULL));
+    return om_tanh(&spread, &x, NULL);
+}
+
 static const call_spec specs[] = {
     {"transpose", transpose, SIDE, SIDE + 3, ONE_SHOT},
     {"transpose of three columns", transpose, DRAWS, 3, OWN_PLAN},
@@ -253,6 +274,9 @@ static const call_spec specs[] = {
     {"attention of many queries", attention, 40, 100, 2},
     {"attention on a long cache", attention, 1, 1100, 4},
     {"max pooling of long rows", max_pool, 24, 8000, 0},
+    {"softmax and norm of many rows", normalize, 200, 180, 0},
+    {"softmax and norm of one row", normalize, 1, 40000, 0},
+    {"activations", activate, 150, 200, 0},
     {"fft of smooth lengths", complex_fft, 240, 256, ONE_SHOT},
     {"fft of prime lengths", complex_fft, 131, 227, ONE_SHOT},
     {"fft of one line", complex_fft, 1, 3 << 16, ONE_SHOT},
