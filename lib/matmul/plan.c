@@ -92,8 +92,10 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
     const int64_t size = om_element_size(problem->dtype), depth = problem->first.depth;
     if (few > MATMUL_MAX_STREAMED_ROWS || depth == 0)
         return MATMUL_TILES;
-    const bool dots_pay = few <= 14 && (is_deep_enough_for_dots(few, depth, lanes) || many <= 2);
-    const bool sweeps_pay = few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few);
+    const bool dots_pay = (few <= 5 && depth > few + 2) || many <= 2 ||
+                          (few <= 14 && is_deep_enough_for_dots(few, depth, lanes));
+    const bool sweeps_pay =
+        depth > 2 && (few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few));
     if (b.row_stride == size && !om_method_forced("sweeps") &&
         om_prefer_method("dots", "tiles", dots_pay))
         return MATMUL_DOTS;

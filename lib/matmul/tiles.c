@@ -109,13 +109,14 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
     const matmul_tile_kernels *tiles = work->plan->tiles;
     float *sums =
         scratch + work->totals_offset + (p->depth < p->part.depth ? row : 0) * work->totals_stride;
-    const matmul_matrix absent = {0}, totals = om_scratch_matrix(sums, work->totals_stride);
-    const matmul_matrix out = om_matrix_from(p->part.out, row, 0),
-                        bias = om_matrix_from(p->part.bias, row, 0);
+    const matmul_matrix totals = om_scratch_matrix(sums, work->totals_stride);
     const bool is_last = p->start + p->depth == p->part.depth;
-    const bool in_place = is_last && work->writes_in_place &&
-                          (p->columns & (copies->lanes - 1)) == 0 &&
-                          om_tiled_rows(rows, tiles->rows, tiles->short_rows) == rows;
+    /* The kernel writes the columns before `direct` straight to the output. */
+    int64_t direct = 0;
+    if (is_last && work->writes_in_place &&
+        om_tiled_rows(rows, tiles->rows, tiles->short_rows) == rows)
+        direct = p->columns & (copies->lanes - 1) ? p->columns - p->columns % tiles->columns
+                                                  : p->columns;
     int64_t k = 0;
     do {
         const int64_t depth = om_min(work->tiling.block, p->depth - k);
@@ -124,22 +125,33 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
             const matmul_matrix b = om_matrix_from(p->part.b, p->start + k, 0);
             copies->pack(panels, work->panel_stride, &b, depth, p->columns, work->problem->dtype);
         }
-        const bool writes = in_place && k + depth == p->depth;
-        multiply_block(work,
-                       (matmul_block){.rows = rows,
-                                      .columns = p->columns,
-                                      .depth = depth,
-                                      .a = om_matrix_from(p->part.a, row, p->start + k),
-                                      .to = writes ? out : totals,
-                                      .totals = p->start + k > 0 ? totals : absent,
-                                      .bias = writes ? bias : absent,
-                                      .panels = panels,
-                                      .panel_stride = work->panel_stride},
-                       ahead, scratch);
+        matmul_block block = {.rows = rows,
+                              .columns = p->columns,
+                              .depth = depth,
+                              .a = om_matrix_from(p->part.a, row, p->start + k),
+                              .to = totals,
+                              .totals = p->start + k > 0 ? totals : (matmul_matrix){0},
+                              .panels = panels,
+                              .panel_stride = work->panel_stride};
+        if (direct > 0 && k + depth == p->depth) {
+            matmul_block last = block;
+            last.columns = direct;
+            last.to = om_matrix_from(p->part.out, row, 0);
+            last.bias = om_matrix_from(p->part.bias, row, 0);
+            multiply_block(work, last, ahead, scratch);
+            block.columns -= direct;
+            block.to = om_matrix_from(block.to, 0, direct);
+            block.totals = om_matrix_from(block.totals, 0, direct);
+            block.panels += direct / tiles->columns * work->panel_stride;
+        }
+        if (block.columns > 0)
+            multiply_block(work, block, ahead, scratch);
     } while ((k += work->tiling.block) < p->depth);
-    if (is_last && !in_place)
-        copies->store(&out, &bias, sums, work->totals_stride, rows, p->columns,
-                      work->problem->out_dtype);
+    if (is_last && direct < p->columns) {
+        const matmul_product part = om_product_from(p->part, row, direct);
+        copies->store(&part.out, &part.bias, sums + direct, work->totals_stride, rows,
+                      p->columns - direct, work->problem->out_dtype);
+    }
     if (is_last && p->is_last_band && work->plan->rest > 0) {
         const matmul_product rest =
             om_product_transposed(om_product_from(p->part, row, p->columns));

@@ -9,6 +9,7 @@
 enum {
     MAX_ROWS = 5,
     MAX_STREAMS = 6,
+    MAX_SUMS = 4 * MAX_ROWS,
     STEP = 2 * LANES32,
     BLOCK = MATMUL_CHAIN * LANES32,
     TURN_BYTES = 1536,        /* of each column, between turns; more would crowd the L1 cache */
@@ -20,28 +21,24 @@ INLINE int streams_for(int64_t rows) {
     return rows == 1 ? MAX_STREAMS : rows == 2 || MANY_REGISTERS ? 4 : rows == 5 ? 2 : 3;
 }
 
-/* A stretch of the depth that is a whole number of steps. */
-typedef struct stretch {
-    const char *b[MAX_STREAMS];
-    int64_t depth;
-} stretch;
-
-/* One tile of dot products. Its last stretch may be a padded copy of the columns' tails. */
+/* Tiles of dot products over one block. Stream s of tile j is the column j + s * length, or the
+ * last column if there is no such one. */
 typedef struct dots {
     const float *a;
-    int64_t a_stride;
-    stretch stretches[3]; /* ends with an empty one */
-    int64_t ahead, pace;  /* the offset from `b` of the first prefetch, and its change per step */
+    const char *b;
     float *sums;
-    int64_t sums_stride, column_step;
+    int64_t a_stride, b_stride, sums_stride;
+    int64_t depth, length, last_column;
+    int64_t begin, end;  /* of the tiles */
+    int64_t ahead, pace; /* the offset of a stream's first prefetch, and its change per step */
     bool adds;
 } dots;
 
-/* Lane k is the sum of the lanes of vector k, for up to four vectors. */
-INLINE vf32 sum_each(const vf32 *vectors, int count) {
+/* Lane k is the sum of the lanes of vector k. */
+INLINE vf32 sum_four(const volatile vf32 *vectors) {
     vf32 pairs[2];
     EACH (k, 2) {
-        const vu8 x = (vu8)vectors[2 * k % count], y = (vu8)vectors[(2 * k + 1) % count];
+        const vu8 x = (vu8)vectors[2 * k], y = (vu8)vectors[2 * k + 1];
         pairs[k] = (vf32)seg_zip(x, y, 4, 0) + (vf32)seg_zip(x, y, 4, 1);
     }
     vf32 sum = (vf32)seg_zip((vu8)pairs[0], (vu8)pairs[1], 8, 0) +
@@ -51,46 +48,62 @@ INLINE vf32 sum_each(const vf32 *vectors, int count) {
     return sum;
 }
 
-INLINE void finish(const dots *tile, const vf32 *sums, int rows, int streams) {
+INLINE void finish(const dots *work, int64_t tile, const vf32 *sums, int rows, int streams) {
     /* Passing through memory keeps this code from taking registers that the loop needs. */
-    vf32 kept[MAX_ROWS * 4];
-    EACH (k, rows * streams)
-        kept[k] = sums[k];
-    __asm__("" : "+m"(kept));
+    volatile vf32 kept[MAX_SUMS];
     const int fours = (rows * streams + 3) / 4;
-    EACH (four, fours) {
-        const int count = four + 1 < fours ? 4 : rows * streams - 4 * four;
-        const vf32 totals = sum_each(kept + 4 * four, count);
-        EACH (lane, count) {
-            const int k = 4 * four + lane;
-            float *sum =
-                tile->sums + k / streams * tile->sums_stride + k % streams * tile->column_step;
-            *sum = tile->adds ? *sum + totals[lane] : totals[lane];
+    EACH (k, 4 * fours)
+        kept[k] = k < rows * streams ? sums[k] : (vf32){0};
+    float totals[MAX_SUMS];
+    EACH (k, fours) {
+        const vf32 four = sum_four(kept + 4 * k);
+        memcpy(totals + 4 * k, &four, SEGMENT_BYTES);
+    }
+    const bool adds = work->adds;
+    EACH (r, rows) {
+        EACH (s, streams) {
+            float *sum = work->sums + r * work->sums_stride + s * work->length + tile;
+            *sum = adds ? *sum + totals[r * streams + s] : totals[r * streams + s];
         }
     }
 }
 
-INLINE void multiply_tile(const dots *tile, int rows, om_dtype dtype) {
+/* Copies less than a step of a column, and fills up with zeros. */
+INLINE void pad(vu8 to[2], const char *from, size_t bytes) {
+    to[0] = to[1] = (vu8){0};
+    if (bytes >= VEC_BYTES)
+        to[0] = vec_load(from);
+    to[bytes / VEC_BYTES] = floats_load_first(from + (bytes & VEC_BYTES), bytes % VEC_BYTES);
+}
+
+/* The tails of the columns go through the same loop, as padded copies. A loop of their own would
+ * make gcc spill the sums. */
+INLINE void multiply_tile(const dots *work, int64_t tile, int rows, om_dtype dtype) {
     const int streams = streams_for(rows);
-    vf32 sums[MAX_ROWS * 4], b[MAX_STREAMS];
+    const int64_t size = float_bytes(dtype), a_stride = work->a_stride, pace = work->pace;
+    const int64_t whole = work->depth & -STEP;
+    int64_t left = work->depth - whole;
+    __asm__ volatile("" : "+r"(left)); /* or its masks would hold registers from tile to tile */
+    const char *from[MAX_STREAMS];
+    vu8 tails[MAX_STREAMS][2];
+    EACH (s, streams)
+        from[s] = work->b + om_min(tile + s * work->length, work->last_column) * work->b_stride;
+    if (left > 0) {
+        EACH (s, streams)
+            pad(tails[s], from[s] + whole * size, (size_t)(left * size));
+    }
+    vf32 sums[MAX_SUMS], b[MAX_STREAMS];
     EACH (k, rows * streams)
         sums[k] = (vf32){0};
-    const float *a = tile->a;
-    uintptr_t ahead = (uintptr_t)tile->ahead;
-    const int64_t a_stride = tile->a_stride, pace = tile->pace;
-    const stretch *part = tile->stretches;
-    do {
-        const char *from[MAX_STREAMS];
-        EACH (s, streams)
-            from[s] = part->b[s];
-        const int64_t depth = part->depth;
-        int64_t k = 0;
-        do {
+    const float *a = work->a;
+    uintptr_t ahead = (uintptr_t)work->ahead;
+    for (int64_t depth = whole, tail = left;; depth = STEP, tail = 0) {
+        for (int64_t k = 0; k < depth; ahead += (uintptr_t)pace) {
             EACH (half, 2) {
                 EACH (s, streams) {
                     if (half == 0)
                         __builtin_prefetch((const void *)((uintptr_t)from[s] + ahead));
-                    b[s] = load_factor(from[s] + k * float_bytes(dtype), dtype);
+                    b[s] = load_factor(from[s] + k * size, dtype);
                 }
                 EACH (r, rows) {
                     const vf32 factor = load_sum(a + r * a_stride);
@@ -99,23 +112,32 @@ INLINE void multiply_tile(const dots *tile, int rows, om_dtype dtype) {
                 }
                 a += LANES32, k += LANES32;
             }
-            ahead += (uintptr_t)pace;
-        } while (k < depth);
-    } while ((++part)->depth > 0);
-    finish(tile, sums, rows, streams);
+        }
+        __asm__("" : "+r"(tail)); /* or the compiler would make that second loop */
+        if (tail == 0)
+            break;
+        EACH (s, streams)
+            from[s] = (const char *)tails[s];
+    }
+    finish(work, tile, sums, rows, streams);
 }
 
-typedef void tile_fn(const dots *tile);
+INLINE void multiply_tiles(const dots *work, int rows, om_dtype dtype) {
+    for (int64_t tile = work->begin; tile < work->end; tile++)
+        multiply_tile(work, tile, rows, dtype);
+}
 
-#define DEFINE(rows)                            \
-    static void f32_##rows(const dots *tile) {  \
-        multiply_tile(tile, rows, OM_FLOAT32);  \
-    }                                           \
-    static void bf16_##rows(const dots *tile) { \
-        multiply_tile(tile, rows, OM_BFLOAT16); \
-    }                                           \
-    static void f16_##rows(const dots *tile) {  \
-        multiply_tile(tile, rows, OM_FLOAT16);  \
+typedef void tiles_fn(const dots *work);
+
+#define DEFINE(rows)                             \
+    static void f32_##rows(const dots *work) {   \
+        multiply_tiles(work, rows, OM_FLOAT32);  \
+    }                                            \
+    static void bf16_##rows(const dots *work) {  \
+        multiply_tiles(work, rows, OM_BFLOAT16); \
+    }                                            \
+    static void f16_##rows(const dots *work) {   \
+        multiply_tiles(work, rows, OM_FLOAT16);  \
     }
 DEFINE(1)
 DEFINE(2)
@@ -123,29 +145,10 @@ DEFINE(3)
 DEFINE(4)
 DEFINE(5)
 
-/* Copies less than a step of a column, and fills up with zeros. */
-INLINE void pad(vu8 to[2], const char *from, size_t bytes) {
-    to[0] = floats_load_first(from, bytes < VEC_BYTES ? bytes : VEC_BYTES);
-    to[1] = bytes > VEC_BYTES ? floats_load_first(from + VEC_BYTES, bytes - VEC_BYTES) : (vu8){0};
-}
-
-/* Sets the stretches for `depth` elements of the columns that are in the first stretch. */
-INLINE void cut(dots *tile, vu8 tails[][2], int streams, int64_t depth, int64_t size) {
-    const int64_t whole = depth & -STEP;
-    stretch *body = tile->stretches, *tail = body + (whole > 0);
-    body->depth = whole;
-    tail->depth = depth > whole ? STEP : 0;
-    tail[1].depth = 0;
-    for (int s = 0; s < streams && depth > whole; s++) {
-        pad(tails[s], body->b[s] + whole * size, (size_t)((depth - whole) * size));
-        tail->b[s] = (const char *)tails[s];
-    }
-}
-
 /* Each stream takes its own part of the columns, so that it is one long run of memory. More rows
  * than fit a tile take several turns on each column, and each turn prefetches part of the next. */
 static void multiply(const matmul_stream *stream) {
-    static tile_fn *const kernels[][MAX_ROWS] = {
+    static tiles_fn *const kernels[][MAX_ROWS] = {
         [OM_FLOAT32] = {f32_1, f32_2, f32_3, f32_4, f32_5},
         [OM_BFLOAT16] = {bf16_1, bf16_2, bf16_3, bf16_4, bf16_5},
         [OM_FLOAT16] = {f16_1, f16_2, f16_3, f16_4, f16_5}};
@@ -158,36 +161,36 @@ static void multiply(const matmul_stream *stream) {
     for (int64_t r = 0; r < stream->rows; r++)
         store_sum(stream->a + r * stream->a_stride + om_round_up(stream->depth, LANES32),
                   (vf32){0});
-    dots tile;
-    tile.a_stride = stream->a_stride;
-    tile.pace = om_ceil_div(STEP * size, turns);
-    tile.sums_stride = stream->sums_stride;
-    tile.column_step = length;
-    vu8 tails[MAX_STREAMS][2];
-    for (int64_t column = 0; column < length; column++)
-        for (int64_t k = 0, depth; k < stream->depth; k += depth) {
-            depth = om_min(BLOCK - k % BLOCK, stream->depth - k);
-            if (turns > 1 && depth * size > TURN_BYTES * 3 / 2)
-                depth = size == 4 ? TURN_BYTES / 4 : TURN_BYTES / 2;
-            for (int s = 0; s < streams; s++)
-                tile.stretches->b[s] = stream->b.data + k * size +
-                                       om_min(column + s * length, stream->columns - 1) * stride;
-            cut(&tile, tails, streams, depth, size);
-            tile.adds = stream->adds || k > 0;
-            tile.ahead = turns == 1                  ? NEAR
-                         : k + depth < stream->depth ? depth * size
-                                                     : stride - k * size;
+    dots work = {.a_stride = stream->a_stride,
+                 .b_stride = stride,
+                 .sums_stride = stream->sums_stride,
+                 .length = length,
+                 .last_column = stream->columns - 1,
+                 .pace = om_ceil_div(STEP * size, turns)};
+    const int64_t together = turns == 1 && stream->depth <= BLOCK ? length : 1;
+    for (; work.begin < length; work.begin = work.end) {
+        work.end = work.begin + together;
+        for (int64_t k = 0; k < stream->depth; k += work.depth) {
+            work.depth = om_min(BLOCK - k % BLOCK, stream->depth - k);
+            if (turns > 1 && work.depth * size > TURN_BYTES * 3 / 2)
+                work.depth = size == 4 ? TURN_BYTES / 4 : TURN_BYTES / 2;
+            work.b = stream->b.data + k * size;
+            work.adds = stream->adds || k > 0;
+            work.ahead = turns == 1                       ? NEAR
+                         : k + work.depth < stream->depth ? work.depth * size
+                                                          : stride - k * size;
             for (int64_t turn = 0, row = 0; turn < turns; turn++) {
                 /* Tiles of 3 and of 4 rows have the same streams, so those two can be mixed. */
                 const int64_t rows =
                     height - (turns > 1 && height > 3 && stream->rows - row == (turns - turn) * 3);
-                tile.a = stream->a + row * stream->a_stride + k;
-                tile.sums = stream->sums + row * stream->sums_stride + column;
-                kernels[stream->dtype][rows - 1](&tile);
-                tile.ahead += depth / STEP * tile.pace;
+                work.a = stream->a + row * stream->a_stride + k;
+                work.sums = stream->sums + row * stream->sums_stride;
+                kernels[stream->dtype][rows - 1](&work);
+                work.ahead += work.depth / STEP * work.pace;
                 row += rows;
             }
         }
+    }
 }
 
 const matmul_stream_kernels OM_PER_ISA(om_matmul_dot_kernels) = {.block = BLOCK,

@@ -31,15 +31,20 @@ INLINE void store_sum(void *to, vf32 value) {
     *(vf32_in_memory *)to = value;
 }
 
-/* sum + x y, in the register that holds the sum. Given the choice, gcc overwrites a factor instead,
- * and then runs out of registers in moving the sums back. */
+/* sum + x y, in the register that holds the sum, and in the order of the source. Given the choice,
+ * compilers overwrite a factor instead, or load factors early, and then run out of registers. */
 INLINE vf32 accumulate(vf32 sum, vf32 x, vf32 y) {
-#if defined(__FMA__) && (VEC_BYTES == 32 || defined(__AVX512F__))
+#if defined(__FMA__)
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
-    return sum;
+#elif defined(__SSE2__) && VEC_BYTES == 16
+    sum += x * y;
+    __asm__ volatile("" : "+x"(sum));
+#elif defined(OM_TARGET_NEON)
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(x), "w"(y));
 #else
-    return f32_mul_add(x, y, sum);
+    sum = f32_mul_add(x, y, sum);
 #endif
+    return sum;
 }
 
 /* f32_load for a loop with no register to spare: the shuffle's indices stay in memory. */
