@@ -1,4 +1,5 @@
 /* Grids, bilinear sampling and Fourier transforms. */
+#include <float.h>
 #include <math.h>
 
 #include "twins.h"
@@ -112,7 +113,49 @@ static void transforms_agree(void **state) {
     om_fft_clear_cache();
 }
 
+/* Transforms that divide by their size, on three kinds of values: so huge that their plain sums
+ * overflow, so tiny that dividing them first would lose digits, and near the library's limit for
+ * tiny, so that some transforms of the batch fall on either side. */
+static void range_trial(check_rng *rng) {
+    enum { SIDE = 40, POINTS = SIDE * SIDE };
+    const bool single = check_between(rng, 0, 1);
+    const int values = (int)check_between(rng, 0, 2), batch = (int)check_between(rng, 0, 1);
+    const om_fft_spec spec = {(om_fft_kind)check_between(rng, 0, 3),
+                              OM_FFT_INVERSE,
+                              OM_FFT_NORM_BACKWARD,
+                              2,
+                              {!batch, 2},
+                              0};
+    int64_t full[3] = {SIDE, SIDE, SIDE}, half[3] = {SIDE, SIDE, SIDE / 2 + 1};
+    full[batch] = half[batch] = 4;
+    const double least = single ? FLT_MIN : DBL_MIN, epsilon = single ? FLT_EPSILON : DBL_EPSILON;
+    const double reach = values == 0   ? (single ? FLT_MAX : DBL_MAX) / 4
+                         : values == 1 ? least * SIDE / 4
+                                       : least * 0x1p40 * POINTS * (1 + 0.4 / POINTS);
+    const om_dtype real = single ? OM_FLOAT32 : OM_FLOAT64,
+                   complex = single ? OM_COMPLEX64 : OM_COMPLEX128;
+    const bool from_half = spec.kind == OM_FFT_HALF_TO_REAL;
+    const bool in_place = spec.kind == OM_FFT_COMPLEX && check_between(rng, 0, 1);
+    twin in = filled(rng, spec.kind == OM_FFT_COMPLEX || from_half ? complex : real, 3,
+                     from_half ? half : full, reach);
+    twin out =
+        output(rng, from_half ? real : complex, 3, spec.kind == OM_FFT_REAL_TO_HALF ? half : full);
+    if (in_place)
+        twin_fill(&out, rng, -reach, reach);
+    for (int gpu = 0; gpu < 2; gpu++)
+        check_ok(om_fft(ON(gpu, out), in_place ? ON(gpu, out) : ON(gpu, in), &spec));
+    twin_check(&out, 16 * epsilon, reach / SIDE);
+    twin_check(&in, 0, 0);
+}
+
+static void transforms_keep_to_the_range(void **state) {
+    (void)state;
+    twin_trials(16, range_trial);
+    om_fft_clear_cache();
+}
+
 const struct CMUnitTest float_tests[] = {cmocka_unit_test(grids_agree),
                                          cmocka_unit_test(sampling_agrees),
                                          cmocka_unit_test(transforms_agree),
+                                         cmocka_unit_test(transforms_keep_to_the_range),
                                          {0}};

@@ -19,7 +19,6 @@ struct Job {
         int64_t first, length, stride;
         bool halved, mirrored;
     } axes[OM_MAX_RANK];
-    double scale;
     bool conjugates;
     int64_t real_length;
 };
@@ -37,17 +36,16 @@ template <class Real> KERNEL(fix_bins, Job) {
         real |= axis.halved && job.real_length && (index == 0 || 2 * index == job.real_length);
     }
     Real *reals = static_cast<Real *>(job.data);
-    const Real scale = (Real)job.scale, re = reals[from], im = reals[from + 1];
-    reals[to] = re * scale;
-    reals[to + 1] = real ? 0 : im * (job.conjugates ? -scale : scale);
+    const Real re = reals[from], im = reals[from + 1];
+    reals[to] = re;
+    reals[to + 1] = real ? 0 : job.conjugates ? -im : im;
 }
 
 } // namespace
 
 om_status fixup(om_place place, const fft_fixup *pass) {
     const om_tensor &spectrum = pass->spectrum;
-    Job job = {spectrum.data,    1, 0, {}, pass->scale, pass->conjugates || pass->mirror_axes,
-               pass->real_length};
+    Job job = {spectrum.data, 1, 0, {}, pass->conjugates || pass->mirror_axes, pass->real_length};
     for (int axis = 0; axis < spectrum.rank; axis++) {
         const bool halved = axis == pass->half_axis;
         const int64_t length = spectrum.shape[axis];

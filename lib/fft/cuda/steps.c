@@ -133,7 +133,7 @@ static om_status run_complex(const om_tensor *out, const om_tensor *in, axis_gro
 }
 
 static om_status fixup(const fft_fixup *pass) {
-    if (pass->scale == 1 && !pass->conjugates && !pass->real_length && !pass->mirror_axes)
+    if (!pass->conjugates && !pass->real_length && !pass->mirror_axes)
         return OM_OK;
     return OM_CUDA_CALL(om_cuda_fft_fixup, pass->spectrum.device.index, pass);
 }
@@ -153,40 +153,84 @@ static om_status real_to_half(const om_tensor *half, const om_tensor *in, axis_g
         return run_step(half, in, group, OM_FFT_REAL_TO_HALF, false);
     const om_tensor parts = real_parts(half);
     OM_TRY(copy(&parts, in));
-    OM_TRY(fixup(&(fft_fixup){.spectrum = *half, .scale = 1, .half_axis = last, .real_length = 1}));
+    OM_TRY(fixup(&(fft_fixup){.spectrum = *half, .half_axis = last, .real_length = 1}));
     return run_complex(half, half, (axis_group){group.count - 1, group.axes}, false);
 }
 
 /* The inverse transform of real values is the conjugate of their forward one. */
 static om_status from_real(const om_tensor *out, const om_tensor *in, axis_group all, bool inverse,
-                           double scale, bool mirrors) {
+                           bool mirrors) {
     const int last = all.axes[all.count - 1];
     const int first_count = all.count < FFT_STEP_AXES ? all.count : FFT_STEP_AXES;
     om_tensor half = *out;
     half.shape[last] = in->shape[last] / 2 + 1;
     OM_TRY(real_to_half(&half, in, (axis_group){first_count, all.axes + all.count - first_count}));
     OM_TRY(run_complex(&half, &half, (axis_group){all.count - first_count, all.axes}, false));
-    OM_TRY(fixup(&(fft_fixup){.spectrum = half, .scale = scale, .conjugates = inverse}));
-    fft_fixup mirror = {.spectrum = *out, .scale = 1, .half_axis = last};
+    OM_TRY(fixup(&(fft_fixup){.spectrum = half, .conjugates = inverse}));
+    fft_fixup mirror = {.spectrum = *out, .half_axis = last};
     for (int k = 0; mirrors && k < all.count; k++)
         mirror.mirror_axes |= 1u << all.axes[k];
     return fixup(&mirror);
 }
 
-/* This works in a copy of the input, because cuFFT destroys its input, and needs the bins that must
- * be real to be exactly so. */
+/* Bins 0 and n / 2 must be exactly real for cuFFT. A forward transform also conjugates all bins. */
+static om_status fix_half(om_tensor half, int axis, int64_t length, bool inverse) {
+    if (inverse) {
+        half.strides[axis] *= length / 2;
+        half.shape[axis] = length = 2 - length % 2;
+    }
+    return fixup(&(fft_fixup){
+        .spectrum = half, .conjugates = !inverse, .half_axis = axis, .real_length = length});
+}
+
+/* This works in a copy of the input, because cuFFT destroys its input. `in` may be that copy. */
 static om_status to_real(const om_tensor *out, const om_tensor *copy_of_in, const om_tensor *in,
-                         axis_group all, bool inverse, double scale) {
+                         axis_group all, bool inverse) {
     const axis_group last = {1, all.axes + all.count - 1};
     OM_TRY(run_complex(copy_of_in, in, (axis_group){all.count - 1, all.axes}, inverse));
-    OM_TRY(fixup(&(fft_fixup){.spectrum = *copy_of_in,
-                              .scale = scale,
-                              .conjugates = !inverse,
-                              .half_axis = *last.axes,
-                              .real_length = out->shape[*last.axes]}));
+    OM_TRY(fix_half(*copy_of_in, *last.axes, out->shape[*last.axes], inverse));
     const om_tensor parts = real_parts(copy_of_in);
     return out->shape[*last.axes] == 1 ? copy(out, &parts)
                                        : run_step(out, copy_of_in, last, OM_FFT_HALF_TO_REAL, true);
+}
+
+typedef struct transform {
+    om_fft_kind kind;
+    bool inverse;
+    axis_group all;
+    double scale;
+    void *scratch[2]; /* a copy of the input, and the flags of the norm */
+} transform;
+
+static om_status run_transform(transform *job, const om_tensor *out, const om_tensor *in) {
+    const bool is_complex = job->kind == OM_FFT_COMPLEX,
+               to_signal = job->kind == OM_FFT_HALF_TO_REAL;
+    const int device = in->device.index;
+    fft_norm_pass norm = {.to = is_complex ? *out : *in, .from = *in, .scale = job->scale};
+    if (to_signal)
+        OM_TRY(
+            pack(&norm.to, (axis_group){1, job->all.axes + job->all.count - 1}, &job->scratch[0]));
+    else if (!is_complex && job->scale != 1)
+        OM_TRY(pack(&norm.to, job->all, &job->scratch[0]));
+    if (job->scale != 1) {
+        int64_t transforms = om_tensor_elements(in);
+        for (int k = 0; k < job->all.count; k++) {
+            norm.axes |= 1u << job->all.axes[k];
+            transforms /= in->shape[job->all.axes[k]];
+        }
+        OM_TRY(om_cuda_alloc(device, (size_t)transforms, &job->scratch[1]));
+        OM_TRY(om_cuda_clear(device, job->scratch[1], (size_t)transforms));
+        norm.is_early = job->scratch[1];
+        OM_TRY(OM_CUDA_CALL(om_cuda_fft_norm, device, &norm));
+        in = &norm.to;
+    }
+    OM_TRY(is_complex ? run_complex(out, in, job->all, job->inverse)
+           : to_signal
+               ? to_real(out, &norm.to, in, job->all, job->inverse)
+               : from_real(out, in, job->all, job->inverse, job->kind == OM_FFT_REAL_TO_FULL));
+    norm.is_late = true;
+    norm.to = *out;
+    return job->scale == 1 ? OM_OK : OM_CUDA_CALL(om_cuda_fft_norm, device, &norm);
 }
 
 om_status om_fft_on_cuda(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {
@@ -211,17 +255,10 @@ om_status om_fft_on_cuda(const om_tensor *out, const om_tensor *in, const om_fft
     const double scale = spec->norm == OM_FFT_NORM_ORTHO                   ? 1 / sqrt(points)
                          : (spec->norm == OM_FFT_NORM_BACKWARD) == inverse ? 1 / points
                                                                            : 1;
-    if (spec->kind == OM_FFT_COMPLEX) {
-        OM_TRY(run_complex(out, in, all, inverse));
-        return fixup(&(fft_fixup){.spectrum = *out, .scale = scale});
-    }
-    if (!to_signal)
-        return from_real(out, in, all, inverse, scale, spec->kind == OM_FFT_REAL_TO_FULL);
-    om_tensor copy_of_in = *in;
-    void *scratch;
-    OM_TRY(pack(&copy_of_in, (axis_group){1, &halved}, &scratch));
-    const om_status status = to_real(out, &copy_of_in, in, all, inverse, scale);
-    om_cuda_free(in->device.index, scratch);
+    transform job = {.kind = spec->kind, .inverse = inverse, .all = all, .scale = scale};
+    const om_status status = run_transform(&job, out, in);
+    om_cuda_free(in->device.index, job.scratch[0]);
+    om_cuda_free(in->device.index, job.scratch[1]);
     return status;
 }
 

@@ -1,5 +1,5 @@
-/* A transform on the GPU. cuFFT does the transforms, in steps of up to three axes. A fix-up kernel
- * does what cuFFT lacks: scaling, conjugating, and filling in a full spectrum. */
+/* A transform on the GPU. cuFFT does the transforms, in steps of up to three axes. Kernels of our
+ * own do what cuFFT lacks: scaling, conjugating, and filling in a full spectrum. */
 #ifndef OM_FFT_CUDA_STEPS_H
 #define OM_FFT_CUDA_STEPS_H
 
@@ -28,7 +28,6 @@ typedef struct fft_library_step {
 /* An elementwise pass over a complex tensor, in place. */
 typedef struct fft_fixup {
     om_tensor spectrum;
-    double scale;
     bool conjugates;
     int half_axis;
     /* If not 0, the length n of the real signal. Bins 0 and n / 2 along `half_axis` are made real.
@@ -39,9 +38,24 @@ typedef struct fft_fixup {
     uint32_t mirror_axes;
 } fft_fixup;
 
+/* The norm is applied before cuFFT runs, so that no sum overflows merely because it has yet to be
+ * divided. A transform whose values are all tiny would lose digits that way, and is scaled
+ * afterwards instead.
+ *
+ * The early pass sets the flag of each transform that is not tiny, and copies `from` to `to`, which
+ * may be the same, scaling those transforms. The late pass scales the others, in place in `to`. */
+typedef struct fft_norm_pass {
+    bool is_late;
+    om_tensor to, from;
+    uint32_t axes; /* one bit per transformed axis */
+    double scale;
+    unsigned char *is_early; /* per transform, in row-major order; all zeros at first */
+} fft_norm_pass;
+
 /* The entry points of the CUDA module. */
 typedef om_status om_cuda_fft_step(om_place, const fft_library_step *, void *out, void *in);
 typedef om_status om_cuda_fft_fixup(om_place, const fft_fixup *);
+typedef om_status om_cuda_fft_norm(om_place, const fft_norm_pass *);
 typedef void om_cuda_fft_clear(void);
 
 /* The tensors are valid and not empty. */
