@@ -7,6 +7,7 @@
 #include "core/scratch.h"
 #include "core/status.h"
 #include "fft/cuda/steps.h"
+#include "fft/headroom.h"
 #include "fft/planner.h"
 #include "fft/rescue.h"
 #include "fft/run.h"
@@ -122,12 +123,13 @@ static om_status check_data(const om_fft_plan *plan, void *out, const void *in) 
     return om_check_disjoint(&out_extent, "out", &in_extent, "in");
 }
 
-/* The usual case of check_data, without its function calls, which cost as much as a short
+/* The usual cases of check_data, without its function calls, which cost as much as a short
  * transform. */
-static bool is_plainly_apart(const om_fft_plan *plan, uintptr_t out, uintptr_t in) {
+static bool is_plainly_valid(const om_fft_plan *plan, uintptr_t out, uintptr_t in) {
     return out && in && ((out | in) & ((uintptr_t)plan->kernels->real_bytes - 1)) == 0 &&
-           (out + plan->out_extent.high <= in + plan->in_extent.low ||
-            in + plan->in_extent.high <= out + plan->out_extent.low);
+           (out == in ? may_run_in_place(plan)
+                      : out + plan->out_extent.high <= in + plan->in_extent.low ||
+                            in + plan->in_extent.high <= out + plan->out_extent.low);
 }
 
 static om_status run_on_gpu(const om_fft_plan *plan, void *out, const void *in) {
@@ -137,15 +139,12 @@ static om_status run_on_gpu(const om_fft_plan *plan, void *out, const void *in) 
     return plan->out_extent.elements ? om_fft_on_cuda(&to, &from, &plan->spec) : OM_OK;
 }
 
-/* Runs a plan, and repairs what overflowed. A transform in place cannot be repaired, as its input
- * is gone. If the caller's overflow flag was set, it stays set. */
-static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
-    if (out == in)
-        return om_fft_execute(plan, out, in);
+/* Runs a plan, and repairs what overflowed. If the caller's overflow flag was set, it stays set. */
+static bool run_and_repair(const om_fft_plan *plan, void *out, const void *in) {
     const bool was_set = om_fft_overflowed();
     if (was_set)
         om_fft_set_overflowed(false);
-    bool done = om_fft_execute(plan, out, in);
+    bool done = om_fft_execute(plan, out, in, 1);
     if (done && om_fft_overflowed()) {
         om_fft_set_overflowed(false);
         done = om_fft_rescue(plan, out, in);
@@ -155,10 +154,24 @@ static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
     return done;
 }
 
+/* Reading the flag takes a fifth as long as a transform of 64 points. So a short line reads it only
+ * afterwards, and if it is set, looks at its output to learn whether that is its own doing. */
+static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
+    if (out == in)
+        return om_fft_execute_in_place(plan, out);
+    if (!plan->only_line.run)
+        return run_and_repair(plan, out, in);
+    return om_fft_execute(plan, out, in, 1) &&
+           (!om_fft_overflowed() ||
+            plan->kernels->strips->are_finite(out, plan->only_pass->operands[FFT_TARGET].reals,
+                                              1) ||
+            om_fft_rescue(plan, out, in));
+}
+
 om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
     if (!plan)
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
-    if (!is_plainly_apart(plan, (uintptr_t)out, (uintptr_t)in))
+    if (!is_plainly_valid(plan, (uintptr_t)out, (uintptr_t)in))
         OM_TRY(check_data(plan, out, in));
     OM_TRY(plan->only_method ? om_use_method(plan->only_method)
                              : om_use_method_copy(&plan->methods));

@@ -31,6 +31,17 @@ typedef struct fft_phase {
     double cost; /* of one slab */
 } fft_phase;
 
+/* Where the separate transforms of a complex plan start in its input; see headroom.h. Strides count
+ * reals. */
+typedef struct fft_transforms {
+    int rank; /* at least 1 */
+    struct {
+        int64_t count, stride;
+    } batch[OM_MAX_RANK]; /* outermost first */
+    int64_t middle;       /* from a transform's first element to its middle one */
+    double headroom;      /* a power of two, by more than which no sum exceeds the largest input */
+} fft_transforms;
+
 struct om_fft_plan {
     /* As given, except that the data pointers are null. */
     om_tensor out, in;
@@ -47,11 +58,14 @@ struct om_fft_plan {
     fft_phase phases[2 * OM_MAX_RANK];
     fft_mirror mirror;
     int64_t last_bins_bytes; /* of the buffer FFT_LAST_BINS */
+    const fft_pass *first_pass, *last_pass;
+    double scale; /* of the norm, which the last pass applies */
+    fft_transforms transforms;
     /* Shortcuts for tiny transforms, whose scratch fits on the stack. `only_pass` is set if the
-     * plan is one pass over one group or line, and `only_line` too if that is a contiguous complex
+     * plan is one pass over one group or line. `only_line` is set too if that is a plain
      * line. */
     const fft_pass *only_pass;
-    const fft_line *only_line;
+    fft_line_runner only_line;
 };
 
 #endif

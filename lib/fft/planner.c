@@ -10,14 +10,13 @@
 #include "cpu/tuning.h"
 #include "fft/passes/by_line.h"
 #include "fft/passes/incache.h"
+#include "fft/passes/strips.h"
 #include "fft/passes/tiled.h"
 #include "fft/run.h"
 
-static const char *const method_names[FFT_METHOD_COUNT] = {[FFT_TILED] = "tiled",
-                                                           [FFT_INCACHE] = "incache",
-                                                           [FFT_FOUR_STEP] = "four-step",
-                                                           [FFT_BLUESTEIN] = "bluestein",
-                                                           [FFT_DIRECT] = "direct"};
+static const char *const method_names[FFT_METHOD_COUNT] = {
+    [FFT_TILED] = "tiled",         [FFT_STRIPS] = "strips",       [FFT_INCACHE] = "incache",
+    [FFT_FOUR_STEP] = "four-step", [FFT_BLUESTEIN] = "bluestein", [FFT_DIRECT] = "direct"};
 
 /* Complex or real numbers in one of the buffers. Offsets and strides count reals. */
 typedef struct view {
@@ -127,7 +126,6 @@ static void add_pass(planner *p, fft_form form, int axis, const view *from, cons
     *pass = (fft_pass){.form = form,
                        .length = (form == FFT_TO_REAL ? to : from)->shape[axis],
                        .inverse = is_inverse(&p->plan->spec),
-                       .scale = 1,
                        .operands = {operand_of(from, axis, form == FFT_FROM_REAL),
                                     operand_of(to, axis, form == FFT_TO_REAL)},
                        .lines = 1};
@@ -235,28 +233,49 @@ static double scale_of(const om_fft_spec *spec, double product) {
     return divides ? 1 / product : 1;
 }
 
-/* What each kind of pass would cost. A kind that lacks the wanted method has an infinite cost. */
-typedef struct pass_costs {
-    double tiled, incache, by_line;
-} pass_costs;
-
-static pass_costs costs_of(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
-    const bool any = wanted == FFT_ANY_METHOD;
-    return (pass_costs){
-        .tiled = any || wanted == FFT_TILED ? om_fft_tiled_cost(builder, pass) : INFINITY,
-        .incache = any || wanted == FFT_INCACHE ? om_fft_incache_cost(builder, pass) : INFINITY,
-        .by_line = om_fft_by_line_cost(builder, pass, wanted)};
+/* No sum of any method grows by more than a small multiple of the number of `points`. */
+static void list_transforms(planner *p, const view *in, double points) {
+    enum { SPARE_BITS = 8 };
+    fft_transforms *all = &p->plan->transforms;
+    bool transformed[OM_MAX_RANK] = {0};
+    for (int i = 0; i < p->axis_count; i++) {
+        transformed[p->axes[i]] = true;
+        all->middle += in->shape[p->axes[i]] / 2 * in->strides[p->axes[i]];
+    }
+    all->batch[0].count = 1;
+    for (int i = 0; i < p->order_count; i++) {
+        if (!transformed[p->order[i]]) {
+            all->batch[all->rank].count = in->shape[p->order[i]];
+            all->batch[all->rank++].stride = in->strides[p->order[i]];
+        }
+    }
+    all->rank = (int)om_max(all->rank, 1);
+    all->headroom = ldexp(1, ilogb(points) + SPARE_BITS);
 }
 
+/* The kinds of pass that have one line per lane, by method. */
+static const struct {
+    double (*cost)(const fft_builder *builder, const fft_pass *pass);
+    bool (*plan)(fft_builder *builder, fft_pass *pass);
+} per_lane[] = {[FFT_TILED] = {om_fft_tiled_cost, om_fft_tiled_plan},
+                [FFT_STRIPS] = {om_fft_strips_cost, om_fft_strips_plan},
+                [FFT_INCACHE] = {om_fft_incache_cost, om_fft_incache_plan}};
+
 static bool plan_pass(fft_builder *builder, fft_pass *pass, fft_method wanted) {
-    const pass_costs costs = costs_of(builder, pass, wanted);
-    const double per_lane = fmin(costs.tiled, costs.incache);
-    if (costs.by_line < per_lane)
+    fft_method best = FFT_ANY_METHOD;
+    double least = INFINITY;
+    for (fft_method method = FFT_TILED; method <= FFT_INCACHE; method++) {
+        const bool may = wanted == FFT_ANY_METHOD || wanted == method;
+        const double cost = may ? per_lane[method].cost(builder, pass) : INFINITY;
+        if (cost <= least && isfinite(cost)) {
+            least = cost;
+            best = method;
+        }
+    }
+    if (om_fft_by_line_cost(builder, pass, wanted) < least)
         return om_fft_by_line_plan(builder, pass, wanted);
-    if (isinf(per_lane) && wanted != FFT_ANY_METHOD)
-        return plan_pass(builder, pass, FFT_ANY_METHOD);
-    return costs.incache < costs.tiled ? om_fft_incache_plan(builder, pass)
-                                       : om_fft_tiled_plan(builder, pass);
+    return best == FFT_ANY_METHOD ? plan_pass(builder, pass, best)
+                                  : per_lane[best].plan(builder, pass);
 }
 
 /* Plans the passes from `first` on that can share slabs, or else that one pass. Slabs pay if the
@@ -280,8 +299,8 @@ static bool plan_phase(planner *p, fft_phase *phase, int first) {
             bytes > om_stream_threshold(is_last ? OM_STREAM_FFT_OUTPUT : OM_STREAM_FFT_PASS);
         if (!plan_pass(&p->builder, pass, p->wanted))
             return false;
-        /* An in-cache pass takes whole groups of lines, which must not straddle two slabs. */
-        if (pass->method == FFT_INCACHE && slabs &&
+        /* These passes take whole groups of lines, which must not straddle two slabs. */
+        if ((pass->method == FFT_STRIPS || pass->method == FFT_INCACHE) && slabs &&
             pass->lines / slabs % pass->batch[pass->rank - 1].count != 0)
             phase->slabs = 0;
         phase->scratch_bytes = om_max(phase->scratch_bytes, pass->scratch_bytes);
@@ -309,7 +328,7 @@ static bool transform_table(om_isa isa, fft_complex *table, int64_t length) {
     const om_tensor line = {.dtype = OM_COMPLEX128, .rank = 1, .shape = {length}, .strides = {1}};
     om_fft_plan *plan =
         om_fft_new_plan(&line, &line, &(om_fft_spec){.axis_count = 1}, isa, FFT_ANY_METHOD);
-    const bool done = plan && om_fft_execute(plan, table, table);
+    const bool done = plan && om_fft_execute(plan, table, table, 1);
     om_fft_free_plan(plan);
     return done;
 }
@@ -335,14 +354,18 @@ static bool plan_passes(om_fft_plan *plan, fft_method wanted) {
         plan_to_real(&p, &in, &out);
     else
         plan_from_real(&p, &in, &out);
-    p.passes[p.pass_count - 1].scale = scale_of(&plan->spec, product);
+    plan->first_pass = p.passes;
+    plan->last_pass = p.passes + p.pass_count - 1;
+    plan->scale = scale_of(&plan->spec, product);
+    if (kind == OM_FFT_COMPLEX)
+        list_transforms(&p, &in, product);
     for (int first = 0; first < p.pass_count; first += plan->phases[plan->phase_count++].count)
         if (!plan_phase(&p, &plan->phases[plan->phase_count], first))
             return false;
     if (p.pass_count == 1 && p.passes->scratch_bytes <= OM_STACK_SCRATCH_BYTES &&
         p.passes->lines <= p.passes->unit) {
         plan->only_pass = p.passes;
-        plan->only_line = om_fft_only_line(p.passes);
+        plan->only_line = om_fft_plain_line(p.passes);
     }
     name_methods(plan, p.passes, p.pass_count);
     return true;

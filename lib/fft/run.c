@@ -4,6 +4,7 @@
 #include "cpu/tuning.h"
 #include "fft/passes/by_line.h"
 #include "fft/passes/incache.h"
+#include "fft/passes/strips.h"
 #include "fft/passes/tiled.h"
 #include "fft/support/parallel.h"
 
@@ -20,6 +21,7 @@ typedef struct job {
     const fft_phase *phase;
     const fft_pass *pass;
     char *buffers[FFT_BUFFERS];
+    fft_scales scales; /* of the whole transform */
 } job;
 
 /* How many items of this cost are worth a thread. */
@@ -27,21 +29,26 @@ static int64_t grain_of(double cost) {
     return (int64_t)((double)om_grain(OM_GRAIN_FFT_COST) / cost) + 1;
 }
 
-static bool run_lines(char *const buffers[FFT_BUFFERS], const fft_pass *pass, int64_t begin,
-                      int64_t end, char *scratch) {
+static bool run_lines(const job *work, const fft_pass *pass, int64_t begin, int64_t end,
+                      char *scratch) {
+    char *const *buffers = work->buffers;
+    const fft_scales scales = {pass == work->plan->first_pass ? work->scales.in : 1,
+                               pass == work->plan->last_pass ? work->scales.out : 1};
     if (om_fft_is_by_line(pass))
-        return om_fft_by_line_run(pass, buffers, begin, end, scratch);
-    if (pass->method == FFT_INCACHE)
-        om_fft_incache_run(pass, buffers, begin, end, scratch);
+        return om_fft_by_line_run(pass, buffers, begin, end, scales, scratch);
+    if (pass->method == FFT_STRIPS)
+        om_fft_strips_run(pass, buffers, begin, end, scales, scratch);
+    else if (pass->method == FFT_INCACHE)
+        om_fft_incache_run(pass, buffers, begin, end, scales, scratch);
     else
-        om_fft_tiled_run(pass, buffers, begin, end, scratch);
+        om_fft_tiled_run(pass, buffers, begin, end, scales, scratch);
     return true;
 }
 
 static bool run_units(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
     const fft_pass *pass = work->pass;
-    return run_lines(work->buffers, pass, begin * pass->unit, om_min(end * pass->unit, pass->lines),
+    return run_lines(work, pass, begin * pass->unit, om_min(end * pass->unit, pass->lines),
                      scratch);
 }
 
@@ -52,7 +59,7 @@ static bool run_slabs(const void *context, int64_t begin, int64_t end, char *scr
         const int64_t stop = om_min(begin + phase->slabs_at_once, end);
         for (const fft_pass *pass = phase->passes; pass < phase->passes + phase->count; pass++) {
             const int64_t lines = pass->lines / phase->slabs;
-            if (!run_lines(work->buffers, pass, begin * lines, stop * lines, scratch))
+            if (!run_lines(work, pass, begin * lines, stop * lines, scratch))
                 return false;
         }
     }
@@ -121,11 +128,12 @@ static void run_mirror(job *work) {
     om_parallel_for(rows, om_max(1, 2 * om_grain(OM_GRAIN_FFT_SWEEP) / length), mirror_rows, work);
 }
 
-static bool run_phases(const om_fft_plan *plan, void *out, const void *in) {
+static bool run_phases(const om_fft_plan *plan, void *out, const void *in, fft_scales scales) {
     const om_scratch last_bins =
         plan->last_bins_bytes ? om_scratch_take(plan->last_bins_bytes) : (om_scratch){0};
     job work = {
         .plan = plan,
+        .scales = scales,
         .buffers = {[FFT_IN] = (char *)in, [FFT_OUT] = out, [FFT_LAST_BINS] = last_bins.memory}};
     bool done = last_bins.memory || !plan->last_bins_bytes;
     for (int i = 0; done && i < plan->phase_count; i++)
@@ -137,21 +145,30 @@ static bool run_phases(const om_fft_plan *plan, void *out, const void *in) {
     return done;
 }
 
-static bool run_plan(const om_fft_plan *plan, void *out, const void *in) {
+static bool run_plan(const om_fft_plan *plan, void *out, const void *in, fft_scales scales) {
     if (!plan->only_pass)
-        return run_phases(plan, out, in);
+        return run_phases(plan, out, in, scales);
     _Alignas(OM_CACHE_LINE) char scratch[OM_STACK_SCRATCH_BYTES];
-    if (plan->only_line)
-        return om_fft_line_run(plan->only_line, out, in, scratch);
-    char *const buffers[FFT_BUFFERS] = {[FFT_IN] = (char *)in, [FFT_OUT] = out};
-    return run_lines(buffers, plan->only_pass, 0, plan->only_pass->lines, scratch);
+    const job work = {
+        .plan = plan, .buffers = {[FFT_IN] = (char *)in, [FFT_OUT] = out}, .scales = scales};
+    return run_lines(&work, plan->only_pass, 0, plan->only_pass->lines, scratch);
 }
 
-bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in) {
+/* Such a line is too short for threads. */
+static bool run_only_line(const om_fft_plan *plan, void *out, const void *in, fft_scales scales) {
+    _Alignas(OM_CACHE_LINE) char scratch[OM_STACK_SCRATCH_BYTES];
+    return plan->only_line.run(plan->only_line.plan,
+                               &(fft_line_call){out, in, 1, scales, scratch, 0, 0});
+}
+
+bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in, double headroom) {
+    const fft_scales scales = {headroom == 1 ? 1 : 1 / headroom, plan->scale * headroom};
+    if (plan->only_line.run)
+        return run_only_line(plan, out, in, scales);
     if (!plan->spec.max_threads)
-        return run_plan(plan, out, in);
+        return run_plan(plan, out, in, scales);
     const int before = om_limit_threads(plan->spec.max_threads);
-    const bool done = run_plan(plan, out, in);
+    const bool done = run_plan(plan, out, in, scales);
     om_restore_thread_limit(before);
     return done;
 }

@@ -4,7 +4,8 @@
 
 #include "fft/plan.h"
 
-/* Returns false if there is no memory for scratch. */
-bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in);
+/* `headroom` is 1, or for a complex plan the power of two of headroom.h. Returns false if there is
+ * no memory for scratch. */
+bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in, double headroom);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/method.h"
 #include "core/tensor.h"
 #include "cpu/caches.h"
 #include "fft_problem.h"
@@ -33,6 +34,28 @@ static void incache_trial(check_rng *rng) {
 static void test_dense_tensors_in_cache(void **state) {
     (void)state;
     check_trials(60, incache_trial);
+}
+
+/* Contiguous rows that have a head or a kernel of their own, and are taken several at a time, in
+ * runs that the outer axis interrupts. */
+static void rows_trial(check_rng *rng) {
+    static const int64_t lengths[] = {32,  64,  96,  100,     128,     150,
+                                      240, 256, 512, 16 * 22, 8 * 134, 1200};
+    fft_problem p = fft_draw_problem(rng, 1);
+    p.rank = 3;
+    p.spec.axes[0] = 2;
+    p.in_layout = p.out_layout = check_between(rng, 0, 3) ? CHECK_DENSE : CHECK_OUTPUT;
+    p.shape[2] = lengths[check_between(rng, 0, sizeof lengths / sizeof *lengths - 1)];
+    p.shape[1] = check_between(rng, 1, 3000 / p.shape[2]);
+    p.shape[0] = check_between(rng, 1, 2);
+    om_force_method("four-step");
+    fft_check_problem(rng, &p);
+    om_force_method(NULL);
+}
+
+static void test_batches_of_rows(void **state) {
+    (void)state;
+    check_trials(60, rows_trial);
 }
 
 static void high_rank_trial(check_rng *rng) {
@@ -207,6 +230,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_small_tensors),
         cmocka_unit_test(test_dense_tensors_in_cache),
+        cmocka_unit_test(test_batches_of_rows),
         cmocka_unit_test(test_high_ranks),
         cmocka_unit_test(test_large_tensors),
         cmocka_unit_test(test_uncached_rows_with_gaps),

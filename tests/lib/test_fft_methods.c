@@ -28,10 +28,10 @@ static void forced_trial(check_rng *rng) {
     fft_problem p = draw_lines(rng, check_between(rng, 1, 400), 1);
     check_forced(rng, &p, "tiled");
 
-    p = draw_lines(rng, check_between(rng, WIDEST, 100), WIDEST);
+    p = draw_lines(rng, check_between(rng, WIDEST, 400), WIDEST + check_between(rng, 0, 40));
     p.spec.kind = OM_FFT_COMPLEX;
     p.in_layout = p.out_layout = CHECK_DENSE;
-    check_forced(rng, &p, "incache");
+    check_forced(rng, &p, p.spec.axes[0] == 0 ? "strips" : "incache");
 
     const int64_t rows = check_between(rng, 6, 15), matrix = rows * check_between(rng, 6, 15);
     p = draw_lines(rng, matrix % 2 ? matrix : 2 * matrix, 1);
@@ -63,7 +63,7 @@ static void expect_method(int64_t rows, int64_t columns, int axis_count, const c
 
 static void test_calls_name_their_methods(void **state) {
     (void)state;
-    expect_method(64, 64, 2, "incache");
+    expect_method(32, 32, 2, "strips+incache");
     expect_method(1, 4096, 1, "four-step");
     expect_method(1, 4093, 1, "bluestein");
     expect_method(1, 37, 1, "direct");
@@ -76,7 +76,7 @@ static void test_a_forced_method_applies_where_it_can(void **state) {
     om_force_method("bluestein");
     expect_method(1, 4096, 1, "bluestein");
     om_force_method("direct");
-    expect_method(2, 64, 2, "incache+direct");
+    expect_method(2, 64, 2, "strips+direct");
     check_error(transform(1, 4096, 1), OM_ERROR_ARGUMENT, "it would use 'four-step'");
     om_force_method(NULL);
     expect_method(1, 4096, 1, "four-step");

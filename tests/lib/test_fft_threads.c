@@ -1,4 +1,4 @@
-/* Transforms on several threads, and called from several. */
+/* Transforms on several threads, with other caches, and called from several threads. */
 #include <pthread.h>
 #include <string.h>
 
@@ -27,6 +27,42 @@ static void same_bits_trial(check_rng *rng) {
 static void test_same_bits_on_any_threads(void **state) {
     (void)state;
     check_trials(10, same_bits_trial);
+}
+
+/* Small caches change the width of strips, the lines that are taken at once, and whether rows are
+ * tiled. The tensor of 9 MiB is one for which the last of these is left to the caches. */
+static void caches_trial(check_rng *rng) {
+    static const int64_t shapes[][2] = {{7000, 162}, {90, 1200}, {300, 100}, {1, 48000}};
+    fft_problem p = fft_draw_problem(rng, 2);
+    memcpy(p.shape, shapes[check_between(rng, 0, 3)], sizeof *shapes);
+    p.single = true;
+    p.in_layout = CHECK_DENSE;
+    check_tensor in = fft_new_side(rng, &p, false);
+    float *values = in.view.data;
+    for (int64_t i = om_tensor_elements(&in.view) * (int64_t)om_dtype_size(in.view.dtype) / 4 - 1;
+         i >= 0; i--)
+        values[i] = (float)check_uniform(rng);
+    om_tensor out[2] = {fft_describe(&p, true), fft_describe(&p, true)};
+    const size_t bytes = (size_t)om_tensor_elements(out) * om_dtype_size(out->dtype);
+    for (int large = 0; large < 2; large++) {
+        const om_caches before =
+            check_use_caches(large ? (om_caches){128 << 10, 4 << 20, 256 << 20}
+                                   : (om_caches){8 << 10, 64 << 10, 256 << 10});
+        out[large].data = om_alloc(bytes);
+        check_ok(om_fft(&out[large], &in.view, &p.spec));
+        check_use_caches(before);
+    }
+    if (memcmp(out[0].data, out[1].data, bytes) != 0)
+        check_fail("kind %d of %s depends on the caches", p.spec.kind,
+                   om_format_shape(2, p.shape).text);
+    om_free(out[0].data);
+    om_free(out[1].data);
+    check_tensor_free(&in);
+}
+
+static void test_same_bits_with_any_caches(void **state) {
+    (void)state;
+    check_trials(24, caches_trial);
 }
 
 enum { SHARED_LINES = 20, SHARED_LENGTH = 134, SHARED_COUNT = SHARED_LINES * SHARED_LENGTH };
@@ -85,6 +121,7 @@ static void test_threads_share_plans_and_the_cache(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_same_bits_on_any_threads),
+        cmocka_unit_test(test_same_bits_with_any_caches),
         cmocka_unit_test(test_threads_share_plans_and_the_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,100 +1,12 @@
-/* Butterflies: forward DFTs of length 2 to 16, with a separate transform in each lane. The radix is
+/* Butterflies: forward DFTs of length 2 to 20, with a separate transform in each lane. The radix is
  * always a constant, so the compiler unrolls this one source into straight-line code for each.
  *
  * A butterfly's inputs and outputs are called its legs. */
 #ifndef OM_FFT_KERNELS_BUTTERFLY_H
 #define OM_FFT_KERNELS_BUTTERFLY_H
 
-#include "fft/kernels/vcomplex.h"
-
-/* circle[n][k] holds the cosine and sine of 2 pi k / n: over half a turn for odd n, and over a
- * quarter for n = 16. Symmetry gives the rest. */
-static const double circle[FFT_MAX_RADIX + 1][5][2] = {
-    [3] = {{1, 0}, {-0.5, 0.8660254037844386}},
-    [5] = {{1, 0},
-           {0.30901699437494745, 0.9510565162951535},
-           {-0.8090169943749475, 0.5877852522924731}},
-    [7] = {{1, 0},
-           {0.6234898018587335, 0.7818314824680298},
-           {-0.2225209339563144, 0.9749279121818236},
-           {-0.9009688679024191, 0.4338837391175581}},
-    [9] = {{1, 0},
-           {0.766044443118978, 0.6427876096865394},
-           {0.17364817766693036, 0.984807753012208},
-           {-0.5, 0.8660254037844386},
-           {-0.9396926207859084, 0.3420201433256687}},
-    [16] = {{1, 0},
-            {0.9238795325112867, 0.3826834323650898},
-            {0.7071067811865476, 0.7071067811865476},
-            {0.3826834323650898, 0.9238795325112867}},
-};
-
-INLINE double cosine(int k, int odd) {
-    return circle[odd][2 * (k % odd) < odd ? k % odd : odd - k % odd][0];
-}
-
-INLINE double sine(int k, int odd) {
-    return 2 * (k % odd) < odd ? circle[odd][k % odd][1] : -circle[odd][odd - k % odd][1];
-}
-
-/* a * exp(-2 pi i k / n), for n odd or 16. For 16, the low two bits of k give an angle below a
- * quarter turn, bit 2 a factor of -i, and bit 3 a factor of -1. */
-INLINE vcomplex rotated(vcomplex a, int k, int n) {
-    if (k == 0)
-        return a;
-    if (n % 2)
-        return times(a, (vcomplex){splat((real)cosine(k, n)), splat((real)-sine(k, n))});
-    const vreal c = splat((real)circle[n][k % 4][0]), s = splat((real)circle[n][k % 4][1]);
-    if (k % 2)
-        a = times(a, (vcomplex){c, -s});
-    else if (k % 4)
-        a = (vcomplex){(a.re + a.im) * c, (a.im - a.re) * c};
-    if (k & 4)
-        a = (vcomplex){a.im, -a.re};
-    return k & 8 ? (vcomplex){-a.re, -a.im} : a;
-}
-
-/* What happens to a leg as it is loaded or stored. The kind is always a constant. */
-typedef enum leg_kind {
-    PLAIN,
-    TWIDDLED,    /* leg q is multiplied by factors[q - 1], and leg 0 by nothing */
-    WEIGHTED,    /* leg q is multiplied by factors[q] */
-    INTERLEAVED, /* in the caller's memory; each part is multiplied by that of `scales` */
-} leg_kind;
-
-typedef struct legs {
-    leg_kind kind;
-    void *at;
-    int64_t step; /* from leg to leg: in vcomplex, or in reals if INTERLEAVED */
-    const real *factors;
-    const vcomplex *scales;
-} legs;
-
-/* An INTERLEAVED load scales only the imaginary part, by 1 or -1, to conjugate it or not. */
-INLINE vcomplex load_leg(legs from, int leg) {
-    if (from.kind == INTERLEAVED) {
-        const vcomplex value = load_complex((const real *)from.at + leg * from.step);
-        return (vcomplex){value.re, value.im * from.scales->im};
-    }
-    const vcomplex *at = (const vcomplex *)from.at + leg * from.step;
-    const vcomplex value = {at->re, at->im};
-    if (from.kind == WEIGHTED)
-        return times_scalar(value, from.factors + 2 * leg);
-    return from.kind == TWIDDLED && leg ? times_scalar(value, from.factors + 2 * (leg - 1)) : value;
-}
-
-INLINE void store_leg(legs to, int leg, vcomplex value) {
-    if (to.kind == INTERLEAVED) {
-        store_complex((real *)to.at + leg * to.step,
-                      (vcomplex){value.re * to.scales->re, value.im * to.scales->im});
-        return;
-    }
-    if (to.kind == TWIDDLED && leg)
-        value = times_scalar(value, to.factors + 2 * (leg - 1));
-    vcomplex *at = (vcomplex *)to.at + leg * to.step;
-    at->re = value.re;
-    at->im = value.im;
-}
+#include "fft/kernels/circle.h"
+#include "fft/kernels/legs.h"
 
 /* A DFT of odd length. Outputs k and n - k share their sums, which halves the multiplications. With
  * j from 1 to n / 2:
@@ -104,7 +16,7 @@ INLINE void store_leg(legs to, int leg, vcomplex value) {
  *     X[k] = even - i odd            X[n - k] = even + i odd
  */
 INLINE void transform_odd(int n, vcomplex *x) {
-    vcomplex sums[FFT_MAX_RADIX / 2], differences[FFT_MAX_RADIX / 2];
+    vcomplex sums[FFT_MAX_HEAD_RADIX / 2], differences[FFT_MAX_HEAD_RADIX / 2];
     const vcomplex first = x[0];
     UNROLL
     for (int j = 1; j <= n / 2; j++) {
@@ -115,7 +27,7 @@ INLINE void transform_odd(int n, vcomplex *x) {
     UNROLL
     for (int k = 1; k <= n / 2; k++) {
         vcomplex even = plus_scaled(first, (real)cosine(k, n), sums[1]);
-        vcomplex odd = {differences[1].re * (real)sine(k, n), differences[1].im * (real)sine(k, n)};
+        vcomplex odd = scaled(differences[1], (real)sine(k, n));
         UNROLL
         for (int j = 2; j <= n / 2; j++) {
             even = plus_scaled(even, (real)cosine(j * k, n), sums[j]);
@@ -128,26 +40,58 @@ INLINE void transform_odd(int n, vcomplex *x) {
     }
 }
 
-/* For n = 2, 4 or odd. */
-INLINE void transform_small(int n, vcomplex *x) {
+/* Multiplying by exp(-2 pi i k / n) for n = 8 or 16 is split into a cheap part and a real factor,
+ * which transform_small applies. The angle is whole quarter turns, and a rest t of -1 to 2
+ * sixteenths of a turn: exp(-i t) = cos t * (1 - i tan t). */
+INLINE int rest_of_angle(int k, int n) {
+    return n % 2 ? 0 : (k * (16 / n) + 1) % 4 - 1;
+}
+
+INLINE double factor_of(int k, int n) {
+    return circle[16][om_abs(rest_of_angle(k, n))][0];
+}
+
+/* a * exp(-2 pi i k / n) / factor_of(k, n) */
+INLINE vcomplex rotated(vcomplex a, int k, int n) {
+    if (n % 2)
+        return k ? times(a, (vcomplex){splat((real)cosine(k, n)), splat((real)-sine(k, n))}) : a;
+    const int rest = rest_of_angle(k, n), quarters = (k * (16 / n) + 1) / 4;
+    const real tangent = (real)(circle[16][1][1] / circle[16][1][0]);
+    if (rest == 2)
+        a = minus_i(a, a);
+    else if (rest == 1)
+        a = plus_scaled(a, tangent, (vcomplex){a.im, -a.re});
+    else if (rest == -1)
+        a = minus_scaled(a, tangent, (vcomplex){a.im, -a.re});
+    if (quarters & 1)
+        a = (vcomplex){a.im, -a.re};
+    return quarters & 2 ? (vcomplex){-a.re, -a.im} : a;
+}
+
+/* a + factor * b and a - factor * b, for a constant factor. */
+INLINE void add_and_subtract(vcomplex a, double factor, vcomplex b, vcomplex *sum,
+                             vcomplex *difference) {
+    *sum = factor == 1 ? plus(a, b) : plus_scaled(a, (real)factor, b);
+    *difference = factor == 1 ? minus(a, b) : minus_scaled(a, (real)factor, b);
+}
+
+/* For n = 2, 4 or odd. With n = 2 or 4, input j is x[j] * factor_of(j * k, of). These
+ * constants cost nothing, as they turn additions into fused multiply-adds. */
+INLINE void transform_small(int n, vcomplex *x, int k, int of) {
+    const double first = factor_of(k, of);
     if (n == 2) {
-        const vcomplex sum = plus(x[0], x[1]);
-        x[1] = minus(x[0], x[1]);
-        x[0] = sum;
+        add_and_subtract(x[0], first, x[1], &x[0], &x[1]);
     } else if (n == 4) {
-        const vcomplex a = plus(x[0], x[2]), b = minus(x[0], x[2]);
-        const vcomplex c = plus(x[1], x[3]), d = minus(x[1], x[3]);
-        x[0] = plus(a, c);
-        x[2] = minus(a, c);
-        x[1] = minus_i(b, d);
-        x[3] = plus_i(b, d);
+        vcomplex a, b, c, d;
+        add_and_subtract(x[0], factor_of(2 * k, of), x[2], &a, &b);
+        add_and_subtract(x[1], factor_of(3 * k, of) / first, x[3], &c, &d);
+        add_and_subtract(a, first, c, &x[0], &x[2]);
+        add_and_subtract(b, first, (vcomplex){d.im, -d.re}, &x[1], &x[3]);
     } else if (n == 3) {
         const vcomplex sum = plus(x[1], x[2]), odd = minus(x[1], x[2]);
-        const vcomplex even = plus_scaled(x[0], (real)cosine(1, 3), sum),
-                       turned = {odd.im, -odd.re};
+        const vcomplex even = plus_scaled(x[0], (real)cosine(1, 3), sum);
         x[0] = plus(x[0], sum);
-        x[1] = plus_scaled(even, (real)sine(1, 3), turned);
-        x[2] = minus_scaled(even, (real)sine(1, 3), turned);
+        add_and_subtract(even, sine(1, 3), (vcomplex){odd.im, -odd.re}, &x[1], &x[2]);
     } else {
         transform_odd(n, x);
     }
@@ -163,26 +107,33 @@ INLINE void butterfly(int radix, legs from, legs to) {
     const int a = radix % 4 == 0 ? 4 : radix % 5 == 0 ? 5 : radix % 3 == 0 ? 3 : radix;
     const int b = radix / a;
     const bool coprime = b == 1 || a % b != 0;
-    vcomplex between[FFT_MAX_RADIX], x[FFT_MAX_RADIX];
+    vcomplex between[FFT_MAX_HEAD_RADIX], x[FFT_MAX_RADIX / 2];
     UNROLL
     for (int j = 0; j < b; j++) {
         UNROLL
         for (int i = 0; i < a; i++)
-            x[i] = load_leg(from, coprime ? (i * b + j * a) % radix : i * b + j);
-        transform_small(a, x);
+            x[i] = load_leg(from, coprime ? (i * b + j * a) % radix : i * b + j, b);
+        scale_legs(from, a, x);
+        transform_small(a, x, 0, 1);
         UNROLL
         for (int i = 0; i < a; i++)
-            between[i * b + j] = coprime     ? x[i]
-                                 : radix % 2 ? rotated(x[i], i * j, radix)
-                                             : rotated(x[i], i * j * (16 / radix), 16);
+            between[i * b + j] = x[i];
     }
+    if (b == 1)
+        scale_legs(to, a, between);
     UNROLL
     for (int i = 0; i < a; i++) {
-        transform_small(b, between + i * b);
+        const int turn = coprime ? 0 : i, of = coprime ? 1 : radix;
+        UNROLL
+        for (int j = 0; j < b; j++)
+            x[j] = rotated(between[i * b + j], turn * j, of);
+        transform_small(b, x, turn, of);
+        if (b > 1)
+            scale_legs(to, b, x);
         UNROLL
         for (int j = 0; j < b; j++) {
             const int leg = i + j * a;
-            store_leg(to, leg, between[i * b + (coprime ? leg % b : j)]);
+            store_leg(to, leg, a, x[coprime ? leg % b : j]);
         }
     }
 }

@@ -21,18 +21,18 @@ typedef struct even_odd {
 } even_odd;
 
 /* X[0], the sum of the line, in every lane. */
-INLINE vcomplex line_total(const real *x, int64_t length) {
+INLINE vcomplex line_total(const real *x, int64_t length, real scale) {
     vreal lanes = splat(0);
     int64_t i = 0;
     while (i + LANES <= 2 * length) {
         vreal own = splat(0);
         for (int term = 0; term < TERMS_AT_ONCE && i + LANES <= 2 * length; term++, i += LANES)
-            own += load(x + i);
+            own += load(x + i) * scale;
         lanes += own;
     }
     vcomplex total = {0};
     for (; i < 2 * length; i += 2)
-        total = plus(total, splat_complex(x + i));
+        total = plus(total, scaled(splat_complex(x + i), scale));
     const vcomplex parts = deinterleave(lanes, splat(0));
     vreal rows[2] = {parts.re, parts.im};
     const vreal sums = sum_lanes(rows, 2);
@@ -56,19 +56,22 @@ INLINE even_odd add_terms(even_odd sum, const vcomplex *roots, const real *sums,
 
 /* The last vector of terms, and the last of outputs, overlaps the one before it so as to be
  * full. */
-static void direct_line(const fft_direct *line, void *out, const void *in) {
+static bool direct_line(const void *plan, const fft_line_call *call) {
+    const fft_direct *line = plan;
     OM_ASSERT(line->length / 2 >= LANES && line->length <= FFT_MAX_DIRECT_LINE);
     const int64_t n = line->length, half = n / 2;
-    const real *from = in, scale = (real)line->scale;
-    real *to = out, sums[FFT_MAX_DIRECT_LINE], differences[FFT_MAX_DIRECT_LINE];
+    const real *from = call->in, in_scale = (real)call->scales.in, scale = (real)call->scales.out;
+    real *to = call->out, sums[FFT_MAX_DIRECT_LINE], differences[FFT_MAX_DIRECT_LINE];
     for (int64_t next = 0; next < 2 * half; next += LANES) {
         const int64_t i = om_min(next, 2 * half - LANES);
-        const vreal low = load(from + 2 + i), high = reversed(load(from + 2 * n - LANES - i));
+        const vreal low = load(from + 2 + i) * in_scale;
+        const vreal high = reversed(load(from + 2 * n - LANES - i)) * in_scale;
         store(sums + i, low + high);
         store(differences + i, low - high);
     }
-    const vcomplex first = splat_complex(from), total = line_total(from, n);
-    store_first(to, (vcomplex){total.re * scale, total.im * scale});
+    const vcomplex first = scaled(splat_complex(from), in_scale),
+                   total = line_total(from, n, in_scale);
+    store_first(to, scaled(total, scale));
     const vcomplex *roots = line->roots;
     for (int64_t next = 0; next < half; next += LANES, roots += half) {
         even_odd sum = {.even = first};
@@ -79,9 +82,10 @@ static void direct_line(const fft_direct *line, void *out, const void *in) {
             sum = add_terms(sum, roots + j, sums + 2 * j, differences + 2 * j, half - j);
         const int64_t k = 1 + om_min(next, half - LANES);
         const vcomplex low = plus_i(sum.even, sum.odd), high = minus_i(sum.even, sum.odd);
-        store_complex(to + 2 * k, (vcomplex){low.re * scale, low.im * scale});
-        store_backwards(to + 2 * (n - k), (vcomplex){high.re * scale, high.im * scale});
+        store_complex(to + 2 * k, scaled(low, scale));
+        store_backwards(to + 2 * (n - k), scaled(high, scale));
     }
+    return true;
 }
 
 #endif

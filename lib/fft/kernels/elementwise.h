@@ -1,4 +1,4 @@
-/* Elementwise operations on interleaved complex numbers: multiply, conjugate and copy. */
+/* Elementwise operations on interleaved complex numbers: conjugate and copy. */
 #ifndef OM_FFT_KERNELS_ELEMENTWISE_H
 #define OM_FFT_KERNELS_ELEMENTWISE_H
 
@@ -6,18 +6,6 @@
 
 /* A shorter run is not worth the scalar head and tail that align it for streaming. */
 enum { MIN_STREAMED_COUNT = 4 * CACHE_LINE_REALS };
-
-/* The tail uses the vector formula too, so that no result depends on where a range ends. */
-static void multiply(void *out, const void *in, const void *factors, int64_t count) {
-    OM_ASSERT(count >= 0);
-    real *to = out;
-    const real *a = in, *b = factors;
-    int64_t i = 0;
-    for (; i + 2 * LANES <= 2 * count; i += 2 * LANES)
-        store_complex(to + i, times(load_complex(a + i), load_complex(b + i)));
-    for (; i < 2 * count; i += 2)
-        store_first(to + i, times(splat_complex(a + i), splat_complex(b + i)));
-}
 
 INLINE void conjugate_each(real *to, int64_t out_step, const real *from, int64_t in_step,
                            int64_t begin, int64_t end) {

@@ -34,7 +34,6 @@ enum {
     ROWS_AT_ONCE = 32,         /* that one group copies before the next group takes its turn */
     UNCACHED_ROWS_AT_ONCE = 8, /* fewer, so that each row of memory is read in one burst */
     ROWS_AHEAD = 16,           /* the prefetch distance */
-    CACHE_LINE_REALS = OM_CACHE_LINE / REAL_BYTES,
 };
 
 INLINE vreal *group_of(const fft_tile *tile, int group) {
@@ -62,7 +61,7 @@ INLINE void move_scattered_real(transfer direction, vreal *slot, real *at, const
                                 vreal scale) {
     if (direction == GATHER) {
 #define SCATTERED(lane) at[starts[LINE_IN_LANE(lane)]]
-        *slot = (vreal){EACH_LANE(SCATTERED)};
+        *slot = (vreal){EACH_LANE(SCATTERED)} * scale;
         return;
     }
     const vreal value = *slot * scale;
@@ -108,8 +107,8 @@ INLINE void move_element(transfer direction, spacing kind, vreal *re, vreal *im,
             : kind == SCATTERED_COMPLEX
                 ? deinterleave(load_scattered(at, starts), load_scattered(at, starts + LANES / 2))
                 : (vcomplex){to_lane_order(load(first)), to_lane_order(load(first + imag))};
-        *re = value.re;
-        *im = value.im;
+        *re = value.re * scales.re;
+        *im = value.im * scales.im;
     } else {
         const vcomplex value = {*re * scales.re, *im * scales.im};
         if (kind == ADJACENT_COMPLEX) {
@@ -122,11 +121,6 @@ INLINE void move_element(transfer direction, spacing kind, vreal *re, vreal *im,
             store(at + starts[0] + imag, to_line_order(value.im));
         }
     }
-}
-
-/* The address may lie outside the tensor, so it is not formed as a pointer. */
-INLINE void prefetch(const real *base, int64_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(real)));
 }
 
 INLINE void prefetch_element(spacing kind, const real *at, int64_t ahead, int64_t imag,
@@ -204,7 +198,7 @@ INLINE void move_squares(transfer direction, vreal *x, const uint32_t *slots,
         om_fft_count_work(prefetcher, LANES / 2);
         UNROLL
         for (int k = 0; k < LANES; k++)
-            square[k] = direction == GATHER ? load(lines[k] + i)
+            square[k] = direction == GATHER ? load(lines[k] + i) * scales.re
                                             : x[slots[i + k]] * (k % 2 ? scales.im : scales.re);
         transpose(square);
         UNROLL

@@ -25,6 +25,7 @@
 
 enum {
     FFT_MAX_RADIX = 16,
+    FFT_MAX_HEAD_RADIX = 20, /* see head.h */
     FFT_MAX_REAL_RADIX = 9,
     FFT_MAX_DIRECT_PRIME = 83, /* the largest prime radix that may be done as a direct DFT */
     FFT_DIRECT_ROWS = 3,       /* pairs of outputs that such a butterfly sums at once */
@@ -78,6 +79,12 @@ typedef struct fft_rader {
     const void *weights;      /* the spectrum of the convolution's filter, digit-reversed */
 } fft_rader;
 
+/* What a transform multiplies by as it reads and as it writes. `in` is a power of two, and is 1
+ * except for a complex transform in place; see ../headroom.h. */
+typedef struct fft_scales {
+    double in, out;
+} fft_scales;
+
 typedef enum fft_form { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
 
 /* The transform that is applied to each group of a tile. A real line has the length
@@ -101,7 +108,7 @@ typedef struct fft_line_map {
     const uint32_t *evenly_spaced; /* bit g is set if the lines of group g are evenly spaced */
     int64_t step, imag, reals;
     const uint32_t *slots;
-    double scales[2]; /* a scatter multiplies the even and the odd reals by these */
+    double scales[2]; /* the even and the odd reals are multiplied by these */
     bool uncached;    /* the memory is probably not in cache, so it is prefetched */
     bool streams;     /* a scatter uses streaming stores; only for lines that lie side by side */
 } fft_line_map;
@@ -112,6 +119,30 @@ typedef struct fft_context {
     fft_prefetcher prefetcher;
 } fft_context;
 
+/* At first it prefetches nothing. */
+static inline void om_fft_start_context(fft_context *context, void *rader_scratch) {
+    context->rader_scratch = rader_scratch;
+    om_fft_prefetch_nothing(&context->prefetcher);
+}
+
+/* Runs a stage on `blocks` blocks of one group, from `x` on. */
+typedef void fft_stage_fn(const fft_stage *stage, void *x, int64_t blocks, fft_context *context);
+
+/* One call of a method for single contiguous lines. */
+typedef struct fft_line_call {
+    void *out; /* may be `in` */
+    const void *in;
+    int64_t lines; /* at most as many as the method takes at once */
+    fft_scales scales;
+    char *scratch;
+    /* What the next call will read and write, or 0. A method may prefetch as much of each as this
+     * call's lines take. */
+    uintptr_t next_in, next_out;
+} fft_line_call;
+
+/* Returns false if a thread found no memory for its own scratch. */
+typedef bool fft_line_fn(const void *plan, const fft_line_call *call);
+
 /* Scratch memory that holds several groups, which are gathered and scattered together. */
 typedef struct fft_tile {
     void *data;
@@ -120,60 +151,34 @@ typedef struct fft_tile {
     int groups;
 } fft_tile;
 
-/* Transforms down the columns of a row-major complex matrix, a group of adjacent columns at a time.
- * The leaf stage works directly on the matrix, which saves a copy. */
-typedef struct fft_columns {
-    const fft_stages *stages;
-    int leaf_radix;             /* 1 if the last stage has no unrolled butterfly */
-    int64_t leaves;             /* leaf butterflies per column */
-    const uint32_t *first_rows; /* of each leaf butterfly; its other rows follow `leaves` apart */
-    int64_t count, groups;      /* of columns; the last group may overlap the one before it */
-    int64_t pitch;              /* from one group to the next in scratch memory, in vcomplex */
-} fft_columns;
-
-/* One contiguous complex line, transformed as a matrix; see four_step.h. */
-typedef struct fft_four_step {
-    fft_columns first, second;
-    /* The twiddle factors. For a short line `coarse` is null, and `fine` is [group][row] vcomplex.
-     * For a long line they are the product of coarse[group][row], for the group's first column, and
-     * the vcomplex fine[row], for each lane's distance from that column. */
-    const void *coarse, *fine;
-    bool inverse;
-    double scale;
-} fft_four_step;
-
-/* Evenly spaced complex lines in cache: contiguous rows, or columns that lie side by side. */
+/* Evenly spaced complex rows in cache. */
 typedef struct fft_incache {
     const struct fft_kernels *kernels;
-    fft_columns matrix;        /* its count is the input's step, in complex numbers */
-    const uint32_t *positions; /* of each output of a row in its group; null for columns */
+    const fft_stages *stages;
+    const uint32_t *positions; /* of each output in its group */
     int64_t in_gap, out_gap;   /* from one line to the next */
-    int64_t out_step;          /* from one element to the next */
-    bool inverse;
-    double scale;
+    bool prefetches;
 } fft_incache;
 
 /* One contiguous complex line, transformed by the DFT's definition; see direct.h. */
 typedef struct fft_direct {
     int64_t length;
     const void *roots; /* vcomplex [vector of outputs][term], both from 1 to length / 2 */
-    double scale;
 } fft_direct;
 
-/* The step between the spectrum of one real line, of length n = radix * m, and the spectra of its
- * packed subsequences; see real_line.h. */
+/* The step between the spectrum of one real line, of odd length n = radix * m, and the spectra of
+ * its packed subsequences; see real_line.h. */
 typedef struct fft_real_step {
     fft_form form;
     int radix;
     bool inverse;
-    int64_t m, pitch; /* complex numbers per packed sequence, and from one to the next */
-    /* For an odd radix, [q - 1][k]: w_n^(q * k), for k up to m / 2. For radix 2, the T[k] of
-     * real_line.h. */
-    const void *twiddles;
+    int64_t m, pitch;     /* complex numbers per packed sequence, and from one to the next */
+    const void *twiddles; /* [q - 1][k]: w_n^(q * k), for k up to m / 2 */
 } fft_real_step;
 
 typedef struct fft_kernels {
     int lanes, real_bytes;
+    const struct fft_strip_kernels *strips; /* of the same instruction set and precision */
 
     /* The three steps of a tile. */
     void (*gather)(const fft_tile *tile, const fft_line_map *map);
@@ -182,31 +187,19 @@ typedef struct fft_kernels {
     /* Must follow a thread's streaming stores. */
     void (*fence)(void);
 
-    /* The four-step method for a line that fits in cache, on groups [begin, end) of the columns.
-     * `scratch` holds one group of the first step, and then the Rader scratch of either step. */
-    void (*first_step)(const fft_four_step *four_step, void *middle, const void *in, int64_t begin,
-                       int64_t end, void *scratch);
-    void (*second_step)(const fft_four_step *four_step, void *out, void *middle, int64_t begin,
-                        int64_t end, void *scratch);
-    /* The first step of a longer line, on a gathered tile of the groups from `first` on. */
-    void (*first_step_tile)(const fft_four_step *four_step, const fft_tile *tile, int64_t first,
-                            void *middle, bool streams);
+    /* The kernel of a stage of decimation in frequency. */
+    fft_stage_fn *(*function_of)(const fft_stage *stage);
 
     /* For at least a group of lines. `scratch` holds two groups, and then the Rader scratch. */
     void (*incache_lines)(const fft_incache *incache, void *out, const void *in, int64_t lines,
-                          void *scratch);
+                          fft_scales scales, void *scratch);
 
     /* The kernels below work on interleaved complex numbers, as the caller stores them. */
 
-    /* `out` may be `in`. */
-    void (*direct_line)(const fft_direct *line, void *out, const void *in);
-    /* The real step of radix 2, for bins k and m - k with k in [begin, end). `out` may be `in`. */
-    void (*untangle)(const fft_real_step *real_step, void *out, const void *in, int64_t begin,
-                     int64_t end);
+    fft_line_fn *direct_line; /* its plan is an fft_direct */
     /* The real step of an odd radix. [begin, end) counts whole vectors of k, from 0 to m / 2. */
     void (*odd_real_step)(const fft_real_step *real_step, void *bins, void *sequences,
                           int64_t begin, int64_t end);
-    void (*multiply)(void *out, const void *in, const void *factors, int64_t count);
     void (*conjugate)(void *out, int64_t out_step, const void *in, int64_t in_step, int64_t count,
                       bool streams);
     /* The steps and `imag` mean what they do in an fft_line_map. */

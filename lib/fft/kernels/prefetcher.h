@@ -42,12 +42,19 @@ static inline void om_fft_prefetch_nothing(fft_prefetcher *prefetcher) {
     prefetcher->next = prefetcher->count = 0;
 }
 
-/* Reports one stage of work on `elements` vcomplex, and issues the bursts that are due. It is
- * inlined because a call would evict the constants that a kernel holds in registers. */
-static inline __attribute__((always_inline)) void om_fft_count_work(fft_prefetcher *prefetcher,
-                                                                    int64_t elements) {
-    prefetcher->due -= elements * FFT_WORK_PER_ELEMENT;
-    while (__builtin_expect(prefetcher->due < 0, 0)) {
+/* Makes a prefetcher that has nothing to do fetch one run of memory. */
+static inline void om_fft_prefetch_run(fft_prefetcher *prefetcher, uintptr_t first, int64_t bursts,
+                                       int64_t interval) {
+    prefetcher->at = first;
+    prefetcher->left = bursts;
+    prefetcher->interval = interval;
+    prefetcher->due = prefetcher->granted = 0;
+}
+
+/* Issues the bursts that are due. It is static so that the compiler sees that it uses no vector
+ * registers, and keeps a kernel's constants in them across the call. */
+static __attribute__((noinline, unused)) void om_fft_issue_bursts(fft_prefetcher *prefetcher) {
+    while (prefetcher->due < 0) {
         if (prefetcher->left == 0) {
             if (prefetcher->next == prefetcher->count) {
                 prefetcher->due += FFT_NEVER_DUE;
@@ -68,6 +75,14 @@ static inline __attribute__((always_inline)) void om_fft_count_work(fft_prefetch
         prefetcher->due += prefetcher->interval;
         prefetcher->granted += prefetcher->interval;
     }
+}
+
+/* Reports one stage of work on `elements` vcomplex. */
+static inline __attribute__((always_inline)) void om_fft_count_work(fft_prefetcher *prefetcher,
+                                                                    int64_t elements) {
+    prefetcher->due -= elements * FFT_WORK_PER_ELEMENT;
+    if (__builtin_expect(prefetcher->due < 0, 0))
+        om_fft_issue_bursts(prefetcher);
 }
 
 #endif

@@ -110,7 +110,7 @@ INLINE void from_real(int radix, const fft_group_plan *plan, vcomplex *group,
         group[(pairs - 1) * pitch + j].im = splat(0);
     /* Step 2, and then Z_p[m] = Z_p[0]. */
     for (int pair = 0; pair < pairs; pair++)
-        run_stages(plan->stages, 0, DIF, group + pair * pitch, context);
+        run_stages(plan->stages, group + pair * pitch, context);
     for (int pair = 0; pair < pairs; pair++)
         group[pair * pitch + m] = group[pair * pitch];
     for (int64_t k = 0; 2 * k <= m; k++) {
@@ -169,7 +169,7 @@ INLINE void to_real(int radix, const fft_group_plan *plan, vcomplex *group, fft_
         }
     }
     for (int pair = 0; pair < pairs; pair++)
-        run_stages(plan->stages, 0, DIF, group + pair * pitch, context);
+        run_stages(plan->stages, group + pair * pitch, context);
 }
 
 #endif

@@ -30,52 +30,46 @@ INLINE void twiddled_stage(int radix, decimation order, const fft_stage *stage, 
         const real *factors = twiddles;
         for (const vcomplex *end = x + span; x < end; x++, factors += 2 * (radix - 1)) {
             om_fft_count_work(&context->prefetcher, radix);
-            butterfly(radix, (legs){order == DIT ? TWIDDLED : PLAIN, x, span, factors, NULL},
-                      (legs){order == DIF ? TWIDDLED : PLAIN, x, span, factors, NULL});
+            vcomplex *at = opaque(x);
+            butterfly(radix, (legs){order == DIT ? TWIDDLED : PLAIN, at, span, factors, NULL},
+                      (legs){order == DIF ? TWIDDLED : PLAIN, at, span, factors, NULL});
         }
     }
 }
 
 /* A stage of span 1, which has no twiddle factors. */
-INLINE void leaf_stage(int radix, leg_kind kind, vcomplex *x, int64_t blocks, const real *weights,
-                       fft_context *context) {
-    for (int64_t at = 0; at < blocks * radix; at += radix) {
+INLINE void leaf_stage(int radix, vcomplex *x, int64_t blocks, fft_context *context) {
+    for (; blocks > 0; blocks--, x += radix) {
+        const legs all = {PLAIN, x, 1, NULL, NULL};
         om_fft_count_work(&context->prefetcher, radix);
-        butterfly(radix, (legs){kind, x + at, 1, kind == WEIGHTED ? weights + 2 * at : NULL, NULL},
-                  (legs){PLAIN, x + at, 1, NULL, NULL});
+        butterfly(radix, all, all);
     }
 }
 
-#define DEFINE_STAGES(radix)                                                     \
-    static void dif_##radix(const fft_stage *stage, vcomplex *x, int64_t blocks, \
-                            fft_context *context) {                              \
-        twiddled_stage(radix, DIF, stage, x, blocks, context);                   \
-    }                                                                            \
-    static void dit_##radix(const fft_stage *stage, vcomplex *x, int64_t blocks, \
-                            fft_context *context) {                              \
-        twiddled_stage(radix, DIT, stage, x, blocks, context);                   \
+#define DEFINE_STAGES(radix)                                                 \
+    static void dif_##radix(const fft_stage *stage, void *x, int64_t blocks, \
+                            fft_context *context) {                          \
+        twiddled_stage(radix, DIF, stage, x, blocks, context);               \
+    }                                                                        \
+    static void dit_##radix(const fft_stage *stage, void *x, int64_t blocks, \
+                            fft_context *context) {                          \
+        twiddled_stage(radix, DIT, stage, x, blocks, context);               \
     }
 FFT_RADICES(DEFINE_STAGES)
 
-#define DEFINE_LEAVES(radix)                                                       \
-    static void leaf_##radix(vcomplex *x, int64_t blocks, fft_context *context) {  \
-        leaf_stage(radix, PLAIN, x, blocks, NULL, context);                        \
-    }                                                                              \
-    static void weighted_##radix(vcomplex *x, int64_t blocks, const real *weights, \
-                                 fft_context *context) {                           \
-        leaf_stage(radix, WEIGHTED, x, blocks, weights, context);                  \
+#define DEFINE_LEAF(radix)                                                    \
+    static void leaf_##radix(const fft_stage *stage, void *x, int64_t blocks, \
+                             fft_context *context) {                          \
+        (void)stage;                                                          \
+        leaf_stage(radix, x, blocks, context);                                \
     }
-FFT_LEAF_RADICES(DEFINE_LEAVES)
+FFT_LEAF_RADICES(DEFINE_LEAF)
 
-typedef void stage_fn(const fft_stage *stage, vcomplex *x, int64_t blocks, fft_context *context);
 #define LIST_STAGES(radix) [radix] = {dif_##radix, dit_##radix},
-static stage_fn *const stages_of[FFT_MAX_RADIX + 1][2] = {FFT_RADICES(LIST_STAGES)};
+static fft_stage_fn *const stages_of[FFT_MAX_RADIX + 1][2] = {FFT_RADICES(LIST_STAGES)};
 
-#define LIST_LEAVES(radix) [radix] = {leaf_##radix, weighted_##radix},
-static const struct {
-    void (*plain)(vcomplex *x, int64_t blocks, fft_context *context);
-    void (*weighted)(vcomplex *x, int64_t blocks, const real *weights, fft_context *context);
-} leaves_of[FFT_MAX_RADIX + 1] = {FFT_LEAF_RADICES(LIST_LEAVES)};
+#define LIST_LEAF(radix) [radix] = leaf_##radix,
+static fft_stage_fn *const leaves_of[FFT_MAX_RADIX + 1] = {FFT_LEAF_RADICES(LIST_LEAF)};
 
 /* The legs of one butterfly of a prime radix, with the twiddle factors to apply before or after it.
  * Either may be null. */
@@ -170,19 +164,14 @@ static void convolve(convolution *job, const fft_stage *stage, vcomplex *x, int6
         run_stage(stage, DIF, x, count, job->context);
         if (stage < job->leaf) {
             convolve(job, stage + 1, x, count * stage->radix);
-            run_stage(stage, DIT, x, count, job->context);
         } else {
             const real *weights = job->weights + 2 * (x - job->start);
             if (x == job->start)
                 job->total = x[0];
-            if (stage->direct_roots) {
-                for (int64_t i = 0; i < count * stage->radix; i++)
-                    x[i] = times_scalar(x[i], weights + 2 * i);
-                run_stage(stage, DIT, x, count, job->context);
-            } else {
-                leaves_of[stage->radix].weighted(x, count, weights, job->context);
-            }
+            for (int64_t i = 0; i < count * stage->radix; i++)
+                x[i] = times_scalar(x[i], weights + 2 * i);
         }
+        run_stage(stage, DIT, x, count, job->context);
         x += count * stage->radix * stage->span;
     }
 }
@@ -214,8 +203,9 @@ INLINE void rader_butterfly(prime_legs at, const fft_rader *rader, fft_context *
         store_prime_leg(at, powers[k], plus(first, rader_scratch[k]));
 }
 
-static void prime_stage(const fft_stage *stage, decimation order, vcomplex *x, int64_t blocks,
-                        fft_context *context) {
+static __attribute__((noinline)) void prime_stage(const fft_stage *stage, decimation order,
+                                                  vcomplex *x, int64_t blocks,
+                                                  fft_context *context) {
     const int64_t radix = stage->radix, span = stage->span;
     for (int64_t block = 0; block < blocks; block++) {
         for (int64_t j = 0; j < span; j++) {
@@ -235,35 +225,41 @@ static inline void run_stage(const fft_stage *stage, decimation order, vcomplex 
     if (stage->direct_roots || stage->rader)
         prime_stage(stage, order, x, blocks, context);
     else if (stage->span == 1)
-        leaves_of[stage->radix].plain(x, blocks, context);
+        leaves_of[stage->radix](stage, x, blocks, context);
     else
         stages_of[stage->radix][order](stage, x, blocks, context);
 }
 
+static void prime_dif(const fft_stage *stage, void *x, int64_t blocks, fft_context *context) {
+    prime_stage(stage, DIF, x, blocks, context);
+}
+
+static fft_stage_fn *function_of(const fft_stage *stage) {
+    return stage->direct_roots || stage->rader ? prime_dif
+           : stage->span == 1                  ? leaves_of[stage->radix]
+                                               : stages_of[stage->radix][DIF];
+}
+
 /* Runs the stages [stage, end), of which there is at least one, depth first. */
-static void run_stage_range(const fft_stage *stage, const fft_stage *end, decimation order,
-                            vcomplex *x, int64_t blocks, fft_context *context) {
+static void run_stage_range(const fft_stage *stage, const fft_stage *end, vcomplex *x,
+                            int64_t blocks, fft_context *context) {
     if (stage + 1 == end) {
-        run_stage(stage, order, x, blocks, context);
+        run_stage(stage, DIF, x, blocks, context);
         return;
     }
     for (; blocks > 0; blocks -= stage->blocks_at_once) {
         const int64_t count = om_min(blocks, stage->blocks_at_once);
-        if (order == DIF)
-            run_stage(stage, DIF, x, count, context);
-        run_stage_range(stage + 1, end, order, x, count * stage->radix, context);
-        if (order == DIT)
-            run_stage(stage, DIT, x, count, context);
+        run_stage(stage, DIF, x, count, context);
+        run_stage_range(stage + 1, end, x, count * stage->radix, context);
         x += count * stage->radix * stage->span;
     }
 }
 
-/* Transforms one group. The last `skipped` stages are left to the caller. */
-INLINE void run_stages(const fft_stages *stages, int skipped, decimation order, vcomplex *x,
-                       fft_context *context) {
+/* Transforms one group. */
+INLINE void run_stages(const fft_stages *stages, vcomplex *x, fft_context *context) {
     OM_ASSERT_ALIGNED(x, VEC_BYTES);
-    if (stages->count > skipped)
-        run_stage_range(stages->list, stages->list + stages->count - skipped, order, x, 1, context);
+    if (stages->count)
+        run_stage_range(stages->list, stages->list + stages->count, x, 1, context);
 }
 
 #endif

@@ -1,51 +1,12 @@
-/* Scatters columns with streaming (non-temporal) stores, which bypass the caches and so avoid
- * reading the output first. Only whole cache lines can be streamed, so rows that are not aligned
- * pass through a small buffer. */
+/* Scatters columns with streaming stores. Rows that are not aligned to cache lines pass through a
+ * small buffer. */
 #ifndef OM_FFT_KERNELS_STREAMING_H
 #define OM_FFT_KERNELS_STREAMING_H
 
 #include "fft/kernels/gather_scatter.h"
+#include "fft/kernels/stream_run.h"
 
 enum { STAGED_ROWS = 4 };
-
-/* How far past the start of a cache line an address lies, in reals. */
-INLINE int64_t misalignment(const real *at) {
-    return (int64_t)((uintptr_t)at / sizeof(real) % CACHE_LINE_REALS);
-}
-
-/* Copies less than a cache line. */
-INLINE void copy_few(real *to, const real *from, int64_t count) {
-    UNROLL
-    for (int piece = CACHE_LINE_REALS / 2; piece > 0; piece /= 2) {
-        if (count & piece) {
-            memcpy(to, from, piece * sizeof(real));
-            to += piece;
-            from += piece;
-        }
-    }
-}
-
-/* Streams the whole cache lines of a run, and stores its two ends normally. */
-INLINE void stream_run(real *to, const real *from, int64_t count) {
-    const int64_t head = om_min(count, -misalignment(to) & (CACHE_LINE_REALS - 1));
-    if (head)
-        copy_few(to, from, head);
-    int64_t i = head;
-    for (; i + CACHE_LINE_REALS <= count; i += CACHE_LINE_REALS) {
-        UNROLL
-        for (int k = 0; k < CACHE_LINE_REALS; k += LANES)
-            vec_stream(to + i + k, vec_load(from + i + k));
-    }
-    if (i < count)
-        copy_few(to + i, from + i, count - i);
-}
-
-INLINE void write_vector(bool streams, real *to, vreal value) {
-    if (streams)
-        vec_stream(to, (vu8)value);
-    else
-        store(to, value);
-}
 
 /* Writes one element of every line of a tile, side by side: a complex number if `interleaved`, and
  * otherwise a real. */
@@ -111,11 +72,7 @@ INLINE void stream_columns(bool interleaved, const fft_tile *tile, const fft_lin
         real *own = staged[row % STAGED_ROWS];
         for (int i = 0; row >= STAGED_ROWS && i < run_count; i++) {
             real *to = data + (row - STAGED_ROWS) * step + runs[i].start;
-            const int64_t ahead = ROWS_AHEAD * step, later = misalignment(to) + ahead;
-            if (later % CACHE_LINE_REALS)
-                prefetch(to, ahead);
-            if ((later + runs[i].count) % CACHE_LINE_REALS)
-                prefetch(to, ahead + runs[i].count);
+            prefetch_ends(to, ROWS_AHEAD * step, runs[i].count);
             stream_run(to, own + runs[i].first, runs[i].count);
         }
         if (row < rows)

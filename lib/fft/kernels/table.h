@@ -1,15 +1,15 @@
 /* Collects the kernels into their table. float32.c and float64.c include this, after defining
- * REAL_BYTES and the TABLE_NAME. */
+ * REAL_BYTES, the TABLE_NAME, and the STRIPS_NAME of the matching table for strips. */
 #ifndef OM_FFT_KERNELS_TABLE_H
 #define OM_FFT_KERNELS_TABLE_H
 
 #include "core/dispatch.h"
 #include "fft/kernels/direct.h"
 #include "fft/kernels/elementwise.h"
-#include "fft/kernels/four_step.h"
 #include "fft/kernels/incache.h"
 #include "fft/kernels/real.h"
 #include "fft/kernels/real_line.h"
+#include "fft/kernels/strips.h"
 
 /* Transforms each group of a tile. The switch makes the radix of a real transform a constant. */
 static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
@@ -26,26 +26,25 @@ static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
         break;
             FFT_REAL_RADICES(REAL_CASE)
         default:
-            run_stages(group_plan->stages, 0, DIF, x, tile->context);
+            run_stages(group_plan->stages, x, tile->context);
         }
     }
 }
 
+extern const fft_strip_kernels OM_PER_ISA(STRIPS_NAME);
+
 const fft_kernels OM_PER_ISA(TABLE_NAME) = {
     .lanes = LANES,
     .real_bytes = REAL_BYTES,
+    .strips = &OM_PER_ISA(STRIPS_NAME),
     .gather = gather,
     .transform = transform,
     .scatter = scatter,
     .fence = fence,
-    .first_step = first_step,
-    .second_step = second_step,
-    .first_step_tile = first_step_tile,
+    .function_of = function_of,
     .incache_lines = incache_lines,
     .direct_line = direct_line,
-    .untangle = untangle,
     .odd_real_step = odd_real_step,
-    .multiply = multiply,
     .conjugate = conjugate,
     .copy = copy,
 };

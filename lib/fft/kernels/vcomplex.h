@@ -3,11 +3,7 @@
 #ifndef OM_FFT_KERNELS_VCOMPLEX_H
 #define OM_FFT_KERNELS_VCOMPLEX_H
 
-#include "core/arith.h"
-#include "core/assert.h"
-#include "fft/kernels/kernels.h"
-#include "simd/either_float.h"
-#include "simd/segments.h"
+#include "fft/kernels/vreal.h"
 
 /* One complex number per lane. */
 typedef struct vcomplex {
@@ -17,20 +13,6 @@ typedef struct vcomplex {
 /* A segment is 16 bytes of a vector. Shuffles that stay within segments are the cheapest. */
 #define SEGMENT_LANES (16 / REAL_BYTES)
 #define LINE_IN_LANE(lane) FFT_LINE_IN_LANE(lane, LANES, REAL_BYTES)
-/* Lane k of the result is lane f(k) of the concatenation of a and b. */
-#define SHUFFLE(a, b, f) __builtin_shufflevector(a, b, EACH_LANE(f))
-
-/* a * b + c. It is fused only where the CPU has an instruction for that. */
-INLINE vreal multiply_add(vreal a, vreal b, vreal c) {
-#if !defined(__FMA__) && !defined(__ARM_FEATURE_FMA)
-    return a * b + c;
-#elif REAL_BYTES == 4
-    return f32_fma(a, b, c);
-#else
-    return f64_fma(a, b, c);
-#endif
-}
-
 INLINE vcomplex plus(vcomplex a, vcomplex b) {
     return (vcomplex){a.re + b.re, a.im + b.im};
 }
@@ -68,16 +50,12 @@ INLINE vcomplex times(vcomplex a, vcomplex b) {
                       multiply_add(a.re, b.im, a.im * b.re)};
 }
 
+INLINE vcomplex scaled(vcomplex a, real factor) {
+    return (vcomplex){a.re * factor, a.im * factor};
+}
+
 INLINE vcomplex times_scalar(vcomplex a, const real factor[2]) {
     return times(a, (vcomplex){splat(factor[0]), splat(factor[1])});
-}
-
-INLINE vreal load(const real *from) {
-    return (vreal)vec_load(from);
-}
-
-INLINE void store(real *to, vreal value) {
-    vec_store(to, (vu8)value);
 }
 
 /* Splits two vectors of interleaved complex numbers into real and imaginary parts. Staying within
@@ -105,12 +83,6 @@ INLINE vcomplex load_complex(const real *from) {
 INLINE void store_complex(real *to, vcomplex value) {
     store(to, SHUFFLE(value.re, value.im, ZIP_SEGMENT_LOW));
     store(to + LANES, SHUFFLE(value.re, value.im, ZIP_SEGMENT_HIGH));
-}
-
-/* Reverses the order of a vector's complex numbers. */
-INLINE vreal reversed(vreal a) {
-#define REVERSED(lane) (LANES - 2 - (lane) / 2 * 2 + (lane) % 2)
-    return SHUFFLE(a, a, REVERSED);
 }
 
 /* From values in the order of their lines to the order of LINE_IN_LANE, and (below) back. */
@@ -143,6 +115,17 @@ INLINE vcomplex splat_complex(const real *from) {
 INLINE void store_first(real *to, vcomplex value) {
     to[0] = value.re[0];
     to[1] = value.im[0];
+}
+
+/* Prefetches as many bytes as `count` vcomplex take from `*next` on, and moves that on. It is an
+ * integer because it may run past the tensor. If it is 0, nothing is done. */
+INLINE void prefetch_next(uintptr_t *next, int count) {
+    if (!*next)
+        return;
+    UNROLL
+    for (int at = 0; at < count * (int)sizeof(vcomplex); at += OM_CACHE_LINE)
+        __builtin_prefetch((const void *)(*next + (uintptr_t)at));
+    *next += (uintptr_t)count * sizeof(vcomplex);
 }
 
 /* Transposes a square of LANES by LANES reals. It first transposes within segments and then moves

@@ -43,18 +43,17 @@ static bool plan_chirp(fft_builder *builder, fft_bluestein *plan, bool inverse) 
 }
 
 bool om_fft_bluestein_plan(fft_builder *builder, const fft_kernels *kernels, fft_bluestein *plan,
-                           int64_t length, bool inverse, double scale) {
+                           int64_t length, bool inverse) {
     double cost;
-    const int64_t padded = om_fft_bluestein_length(length, kernels->lanes, &cost);
+    const int64_t padded = om_fft_bluestein_length(length, kernels, &cost);
     *plan = (fft_bluestein){.length = length,
                             .padded = padded,
                             .padded_bytes =
                                 om_round_up(2 * kernels->real_bytes * padded, OM_CACHE_LINE)};
-    if (!om_fft_four_step_plan(builder, kernels, &plan->forward, padded, false, 1))
+    if (!om_fft_four_step_plan(builder, kernels, &plan->forward, padded, false,
+                               &(fft_line_batch){.lines = 1}))
         return false;
-    plan->backward = plan->forward;
-    plan->backward.steps.inverse = true;
-    plan->backward.steps.scale = scale;
+    om_fft_four_step_invert(&plan->backward, &plan->forward);
     return plan_chirp(builder, plan, inverse);
 }
 
@@ -66,30 +65,34 @@ typedef struct product {
     const fft_kernels *kernels;
     char *out;
     const char *in, *factors;
+    fft_scales scales;
 } product;
 
 static void multiply_range(void *context, int64_t begin, int64_t end) {
     const product *job = context;
     const int64_t skip = 2 * job->kernels->real_bytes * begin;
-    job->kernels->multiply(job->out + skip, job->in + skip, job->factors + skip, end - begin);
+    job->kernels->strips->multiply(job->out + skip, job->in + skip, job->factors + skip,
+                                   end - begin, job->scales);
 }
 
 static void multiply(const fft_bluestein *plan, void *out, const void *in, const void *factors,
-                     int64_t count) {
+                     int64_t count, fft_scales scales) {
     om_fft_for(count, om_grain(OM_GRAIN_FFT_SWEEP), multiply_range,
-               &(product){plan->forward.kernels, out, in, factors});
+               &(product){plan->forward.kernels, out, in, factors, scales});
 }
 
-bool om_fft_bluestein_run(const fft_bluestein *plan, void *out, const void *in, char *scratch) {
+bool om_fft_bluestein_run(const void *self, const fft_line_call *call) {
+    const fft_bluestein *plan = self;
     const int64_t size = 2 * plan->forward.kernels->real_bytes;
-    char *padded = scratch, *rest = scratch + plan->padded_bytes;
-    multiply(plan, padded, in, plan->chirp, plan->length);
+    char *padded = call->scratch;
+    const fft_line_call inner = {padded, padded, 1, {1, 1}, padded + plan->padded_bytes, 0, 0};
+    multiply(plan, padded, call->in, plan->chirp, plan->length, (fft_scales){call->scales.in, 1});
     memset(padded + plan->length * size, 0, (size_t)((plan->padded - plan->length) * size));
-    if (!om_fft_four_step_run(&plan->forward, padded, padded, rest))
+    if (!plan->forward.runner.run(plan->forward.runner.plan, &inner))
         return false;
-    multiply(plan, padded, padded, plan->weights, plan->padded);
-    if (!om_fft_four_step_run(&plan->backward, padded, padded, rest))
+    multiply(plan, padded, padded, plan->weights, plan->padded, inner.scales);
+    if (!plan->backward.runner.run(plan->backward.runner.plan, &inner))
         return false;
-    multiply(plan, out, padded, plan->chirp, plan->length);
+    multiply(plan, call->out, padded, plan->chirp, plan->length, (fft_scales){1, call->scales.out});
     return true;
 }

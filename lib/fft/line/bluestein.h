@@ -13,15 +13,15 @@
 
 typedef struct fft_bluestein {
     int64_t length, padded, padded_bytes;
-    fft_four_step_plan forward, backward;
+    fft_four_step forward, backward;
     const void *chirp;
     const void *weights; /* the spectrum of conj c, divided by `padded` */
 } fft_bluestein;
 
 /* These are as those of four_step.h, but for any length. */
 bool om_fft_bluestein_plan(fft_builder *builder, const fft_kernels *kernels, fft_bluestein *plan,
-                           int64_t length, bool inverse, double scale);
+                           int64_t length, bool inverse);
 int64_t om_fft_bluestein_scratch_bytes(const fft_bluestein *plan);
-bool om_fft_bluestein_run(const fft_bluestein *plan, void *out, const void *in, char *scratch);
+bool om_fft_bluestein_run(const void *plan, const fft_line_call *call);
 
 #endif

@@ -5,179 +5,271 @@
 #include "cpu/tuning.h"
 #include "fft/support/cost.h"
 #include "fft/support/parallel.h"
-#include "fft/tables/stages.h"
 
 enum {
-    TILE_ROW_BYTES = 512,    /* the width of the strip of the matrix that a tile covers */
+    UNCACHED_STRIP_BYTES = 512, /* of a row of a strip; memory serves narrow ones badly */
+    EXIT_SHARE = 3, /* the exit takes about one part in so many of the time after the head */
     MIN_THREADED_GRAINS = 4, /* each of the two steps should give at least two threads work */
 };
 
-static const uint32_t *list_slots(fft_builder *builder, const fft_stages *stages, bool inverse) {
-    uint32_t *slots = om_arena_alloc(builder->arena, 2 * stages->length, sizeof *slots);
-    for (int64_t i = 0; slots && i < 2 * stages->length; i++)
-        slots[i] = 2 * stages->positions[i / 2] + (uint32_t)(i % 2 != inverse);
-    return slots;
-}
-
-static bool plan_twiddles(fft_builder *builder, const fft_kernels *kernels, fft_four_step *steps) {
+/* The table [group][row - first_row] of vcomplex, which holds w^(row * column). */
+static void *lane_twiddles(fft_builder *builder, const fft_kernels *kernels, const fft_roots *roots,
+                           fft_range rows, int64_t columns) {
     const int lanes = kernels->lanes, real_bytes = kernels->real_bytes;
-    const int64_t rows = steps->second.count, columns = steps->first.count,
-                  groups = steps->first.groups;
-    const bool factored = 2 * real_bytes * rows * columns > FFT_MAX_FULL_TWIDDLE_BYTES;
-    void *coarse = factored ? om_fft_complex_table(builder, groups * rows) : NULL;
-    void *fine = om_fft_complex_table(builder, (factored ? 1 : groups) * rows * lanes);
-    fft_roots roots;
-    if ((factored && !coarse) || !fine || !om_fft_roots_init(&roots, rows * columns))
-        return false;
-    for (int64_t group = 0; group < groups; group++) {
-        const int64_t first = om_min(group * lanes, columns - lanes);
-        for (int64_t row = 0; factored && row < rows; row++)
-            om_fft_set(coarse, real_bytes, group * rows + row, om_fft_root(&roots, row * first));
-        for (int lane = 0; (group == 0 || !factored) && lane < lanes; lane++) {
-            const int64_t column = first + FFT_LINE_IN_LANE(lane, lanes, real_bytes);
-            for (int64_t row = 0; row < rows; row++) {
-                const fft_complex root = om_fft_root(&roots, row * column);
-                const int64_t at = 2 * (group * rows + row) * lanes + lane;
-                om_fft_set_real(fine, real_bytes, at, root.re);
-                om_fft_set_real(fine, real_bytes, at + lanes, root.im);
+    void *table = om_fft_complex_table(builder, om_round_up(columns, lanes) * rows.count);
+    for (int64_t next = 0; table && next < columns; next += lanes) {
+        for (int lane = 0; lane < lanes; lane++) {
+            const int64_t column =
+                om_min(next, columns - lanes) + FFT_LINE_IN_LANE(lane, lanes, real_bytes);
+            int64_t at = 2 * next * rows.count + lane;
+            for (int64_t row = rows.first; row < rows.first + rows.count; row++, at += 2 * lanes) {
+                const fft_complex root = om_fft_root(roots, row * column);
+                om_fft_set_real(table, real_bytes, at, root.re);
+                om_fft_set_real(table, real_bytes, at + lanes, root.im);
             }
         }
     }
-    om_fft_roots_free(&roots);
-    steps->coarse = coarse;
-    steps->fine = fine;
-    return true;
+    return table;
 }
 
-static bool plan_tiles(fft_builder *builder, fft_four_step_plan *plan) {
-    const fft_four_step *steps = &plan->steps;
-    plan->streams = plan->middle_bytes > om_stream_threshold(OM_STREAM_FFT_LONG_LINE);
-    plan->tile_groups =
-        (int)om_min(TILE_ROW_BYTES / om_fft_vcomplex_bytes(plan->kernels), FFT_MAX_GROUPS);
-    for (int inverse = 0; inverse < 2; inverse++) {
-        plan->slots[inverse][0] = list_slots(builder, steps->first.stages, inverse);
-        plan->slots[inverse][1] = list_slots(builder, steps->second.stages, inverse);
-        if (!plan->slots[inverse][0] || !plan->slots[inverse][1])
-            return false;
-    }
-    return true;
+static void *coarse_twiddles(fft_builder *builder, int lanes, const fft_roots *roots, int64_t rows,
+                             int64_t columns) {
+    void *table = om_fft_complex_table(builder, om_ceil_div(columns, lanes) * rows);
+    for (int64_t next = 0, at = 0; table && next < columns; next += lanes)
+        for (int64_t row = 0; row < rows; row++)
+            om_fft_set(table, builder->kernels->real_bytes, at++,
+                       om_fft_root(roots, row * om_min(next, columns - lanes)));
+    return table;
 }
 
-bool om_fft_four_step_plan(fft_builder *builder, const fft_kernels *kernels,
-                           fft_four_step_plan *plan, int64_t length, bool inverse, double scale) {
-    double cost;
-    const int64_t rows = om_fft_four_step_rows(length, kernels->lanes, &cost);
-    OM_ASSERT(rows > 0);
-    const int64_t columns = length / rows;
-    const bool uncached = 2 * kernels->real_bytes * length > FFT_MAX_INCACHE_BYTES;
-    *plan = (fft_four_step_plan){
-        .kernels = kernels,
-        .steps = {.inverse = inverse, .scale = scale},
-        .threaded = uncached || cost > MIN_THREADED_GRAINS * (double)om_grain(OM_GRAIN_FFT_COST),
-        .uncached = uncached,
-        .tile_groups = 1};
-    fft_four_step *steps = &plan->steps;
-    if (!om_fft_columns(builder, kernels, &steps->first, rows, columns) ||
-        !om_fft_columns(builder, kernels, &steps->second, columns, rows) ||
-        !plan_twiddles(builder, kernels, steps))
-        return false;
-    const int64_t vcomplex_bytes = om_fft_vcomplex_bytes(kernels);
-    plan->middle_bytes = steps->second.groups * steps->second.pitch * vcomplex_bytes;
-    if (uncached && !plan_tiles(builder, plan))
-        return false;
-    const int64_t rader_scratch =
-        om_max(steps->first.stages->rader_scratch, steps->second.stages->rader_scratch);
-    plan->tile_bytes = (plan->tile_groups * steps->first.pitch + rader_scratch) * vcomplex_bytes;
-    return true;
-}
-
-int64_t om_fft_four_step_scratch_bytes(const fft_four_step_plan *plan) {
-    return plan->middle_bytes + (plan->threaded ? 0 : plan->tile_bytes);
-}
-
-typedef struct step {
-    const fft_four_step_plan *plan;
-    bool is_second;
-    void *data;
-    char *middle;
-} step;
-
-/* The tiles of the second step need no gather, since `middle` already has their layout. */
-static void run_tiles(const step *job, int64_t begin, int64_t end, char *scratch) {
-    const fft_four_step_plan *plan = job->plan;
+static bool plan_twiddles(fft_builder *builder, fft_four_step *plan) {
     const fft_kernels *kernels = plan->kernels;
-    const fft_four_step *steps = &job->plan->steps;
-    const fft_columns *matrix = job->is_second ? &steps->second : &steps->first;
-    const int64_t lanes = kernels->lanes,
-                  group_bytes = matrix->pitch * om_fft_vcomplex_bytes(kernels);
-    int64_t starts[FFT_MAX_GROUPS * FFT_MAX_LANES];
-    const fft_line_map map = {.data = job->data,
-                              .starts = starts,
-                              .evenly_spaced = &(uint32_t){UINT32_MAX},
-                              .step = 2 * matrix->count,
-                              .imag = 1,
-                              .reals = 2 * matrix->stages->length,
-                              .slots = plan->slots[steps->inverse][job->is_second],
-                              .scales = {steps->scale, steps->scale},
-                              .uncached = true,
-                              .streams = plan->streams};
-    fft_context context;
-    context.rader_scratch = scratch + (job->is_second ? 0 : plan->tile_groups * group_bytes);
-    om_fft_prefetch_nothing(&context.prefetcher);
-    for (; begin < end; begin += plan->tile_groups) {
-        const fft_tile tile = {.data = job->is_second ? job->middle + begin * group_bytes : scratch,
-                               .context = &context,
-                               .pitch = matrix->pitch,
-                               .groups = (int)om_min(plan->tile_groups, end - begin)};
-        for (int64_t group = 0; group < tile.groups; group++)
-            for (int64_t lane = 0; lane < lanes; lane++)
-                starts[group * lanes + lane] =
-                    2 * (om_min((begin + group) * lanes, matrix->count - lanes) + lane);
-        if (job->is_second) {
-            kernels->transform(&tile, &(fft_group_plan){.stages = matrix->stages});
-            kernels->scatter(&tile, &map);
-        } else {
-            kernels->gather(&tile, &map);
-            kernels->first_step_tile(steps, &tile, begin, job->middle, plan->streams);
-        }
+    fft_transposition *step = &plan->transposition;
+    const int64_t rows = step->rows, columns = step->columns;
+    const bool factored = 2 * kernels->real_bytes * rows * columns > FFT_MAX_FULL_TWIDDLE_BYTES;
+    fft_roots roots;
+    if (!om_fft_roots_init(&roots, rows * columns))
+        return false;
+    if (plan->head.run) {
+        plan->head.twiddles =
+            lane_twiddles(builder, kernels, &roots, (fft_range){1, rows - 1}, columns);
+    } else {
+        step->coarse =
+            factored ? coarse_twiddles(builder, kernels->lanes, &roots, rows, columns) : NULL;
+        if (step->coarse || !factored)
+            step->fine = lane_twiddles(builder, kernels, &roots, (fft_range){0, rows},
+                                       factored ? kernels->lanes : columns);
     }
-    kernels->fence();
+    om_fft_roots_free(&roots);
+    return plan->head.twiddles || step->fine;
 }
 
-static bool run_step(const void *context, int64_t begin, int64_t end, char *scratch) {
-    const step *job = context;
-    const fft_kernels *kernels = job->plan->kernels;
-    const fft_columns *matrix = job->is_second ? &job->plan->steps.second : &job->plan->steps.first;
-    /* A partial last group overlaps the one before it, so the two must stay on one thread. */
-    if (end == matrix->count / kernels->lanes)
-        end = matrix->groups;
-    if (job->plan->uncached)
-        run_tiles(job, begin, end, scratch);
-    else if (job->is_second)
-        kernels->second_step(&job->plan->steps, job->data, job->middle, begin, end, scratch);
-    else
-        kernels->first_step(&job->plan->steps, job->middle, job->data, begin, end, scratch);
-    return true;
+static int64_t first_pitch(const fft_four_step *plan) {
+    return plan->transposition.rows | 1; /* odd, to spread the groups over the cache's sets */
 }
 
-static bool run_on_threads(const fft_four_step_plan *plan, void *out, const void *in,
-                           char *middle) {
+/* The last strip may have one group more than the others. */
+static int64_t first_tile_bytes(const fft_four_step *plan) {
     const int lanes = plan->kernels->lanes;
-    step first = {.plan = plan, .data = (void *)in, .middle = middle};
-    step second = {.plan = plan, .is_second = true, .data = out, .middle = middle};
-    return om_fft_for_with_scratch(plan->steps.first.count / lanes, 1, plan->tile_bytes, run_step,
-                                   &first) &&
-           om_fft_for_with_scratch(plan->steps.second.count / lanes, 1, plan->tile_bytes, run_step,
-                                   &second);
+    return (plan->first_width / lanes + (plan->transposition.columns % lanes > 0)) *
+           first_pitch(plan) * om_fft_vcomplex_bytes(plan->kernels);
 }
 
-bool om_fft_four_step_run(const fft_four_step_plan *plan, void *out, const void *in,
-                          char *scratch) {
-    if (plan->threaded)
-        return run_on_threads(plan, out, in, scratch);
-    const fft_four_step *steps = &plan->steps;
-    char *middle = scratch, *tile = scratch + plan->middle_bytes;
-    plan->kernels->first_step(steps, middle, in, 0, steps->first.groups, tile);
-    plan->kernels->second_step(steps, out, middle, 0, steps->second.groups, tile);
+/* Both steps work on a range of their columns, which starts with a whole group. */
+static void first_step(const fft_four_step *plan, const fft_line_call *call, int64_t begin,
+                       int64_t end, char *scratch) {
+    fft_context context;
+    om_fft_start_context(&context, scratch + first_tile_bytes(plan));
+    const fft_kernels *kernels = plan->kernels;
+    const int64_t group_bytes = first_pitch(plan) * om_fft_vcomplex_bytes(kernels);
+    fft_strip strip = {.tile = scratch,
+                       .pitch = first_pitch(plan),
+                       .scales = call->scales,
+                       .conjugates = plan->inverse,
+                       .context = &context};
+    for (int64_t group = begin / kernels->lanes; begin < end; begin += strip.width) {
+        strip.width = om_fft_strip_end(begin, plan->first_width, end, kernels->lanes) - begin;
+        plan->first.entry.run(&plan->first.entry, &strip,
+                              (const char *)call->in + 2 * begin * kernels->real_bytes, 1);
+        om_fft_strip_finish(&plan->first, &strip, NULL, 1);
+        for (int64_t i = 0; i * kernels->lanes < strip.width; i++)
+            kernels->strips->transpose(&plan->transposition, call->scratch,
+                                       scratch + i * group_bytes, group++);
+    }
+}
+
+static void second_step(const fft_four_step *plan, const fft_line_call *call, int64_t begin,
+                        int64_t end, char *scratch) {
+    fft_context context;
+    om_fft_start_context(&context, scratch);
+    const int64_t size = 2 * plan->kernels->real_bytes;
+    fft_strip strip = {.pitch = plan->transposition.pitch,
+                       .scales = call->scales,
+                       .conjugates = plan->inverse,
+                       .context = &context};
+    for (; begin < end; begin += strip.width) {
+        strip.tile = call->scratch + begin * strip.pitch * size;
+        strip.width =
+            om_fft_strip_end(begin, plan->second_width, end, plan->kernels->lanes) - begin;
+        om_fft_strip_finish(&plan->second, &strip, (char *)call->out + begin * size, 1);
+    }
+}
+
+typedef struct shared_step {
+    const fft_four_step *plan;
+    const fft_line_call *call;
+    __typeof__(first_step) *run;
+    int64_t columns;
+} shared_step;
+
+static bool run_groups(const void *job, int64_t begin, int64_t end, char *scratch) {
+    const shared_step *step = job;
+    const int lanes = step->plan->kernels->lanes;
+    step->run(step->plan, step->call, begin * lanes,
+              om_fft_strip_end(0, end * lanes, step->columns, lanes), scratch);
+    step->plan->kernels->fence();
     return true;
+}
+
+static bool run_on_threads(shared_step step) {
+    return om_fft_for_with_scratch(step.columns / step.plan->kernels->lanes, 1,
+                                   step.plan->thread_bytes, run_groups, &step);
+}
+
+static bool run_steps(const void *self, const fft_line_call *call) {
+    const fft_four_step *plan = self;
+    const int64_t rows = plan->transposition.rows, columns = plan->transposition.columns;
+    if (plan->threaded)
+        return run_on_threads((shared_step){plan, call, first_step, columns}) &&
+               run_on_threads((shared_step){plan, call, second_step, rows});
+    first_step(plan, call, 0, columns, call->scratch + plan->middle_bytes);
+    second_step(plan, call, 0, rows, call->scratch + plan->middle_bytes);
+    return true;
+}
+
+/* Lines that all fit in the L1 cache need no depth-first order. Their groups follow one another
+ * without a gap, so each stage is one call. */
+static bool run_with_head(const void *self, const fft_line_call *call) {
+    const fft_four_step *plan = self;
+    OM_ASSERT(call->lines <= plan->lines_at_once);
+    fft_context context;
+    om_fft_start_context(&context, call->scratch + plan->middle_bytes);
+    const fft_strip_plan *second = &plan->second;
+    fft_strip strip = {.tile = call->scratch,
+                       .pitch = plan->flat_groups ? call->lines * plan->head.span
+                                                  : plan->transposition.pitch,
+                       .width = plan->transposition.rows,
+                       .scales = call->scales,
+                       .conjugates = plan->inverse,
+                       .next_in = call->next_in,
+                       .next_out = call->next_out,
+                       .context = &context};
+    if (plan->paced_bursts && strip.next_out) {
+        om_fft_prefetch_run(&context.prefetcher, strip.next_out, plan->paced_bursts, plan->pace);
+        strip.next_out += (uintptr_t)plan->paced_bursts * FFT_BURST_LINES * OM_CACHE_LINE;
+    }
+    plan->head.run(&plan->head, &strip, call->in, call->lines);
+    if (!plan->flat_groups) {
+        om_fft_strip_finish(second, &strip, call->out, call->lines);
+        return true;
+    }
+    int64_t blocks = call->lines;
+    fft_stage_fn *const *function = second->functions;
+    for (const fft_stage *stage = second->first; stage < second->end; blocks *= stage++->radix)
+        (*function++)(stage, strip.tile, blocks * plan->flat_groups, &context);
+    second->exit.run(&second->exit, &strip, call->out, 0, blocks);
+    return true;
+}
+
+/* The head prefetches the next input, and the exit the next output. Main memory must be kept busy
+ * in between too, so there the middle stages take the first part of that output. */
+static void plan_pace(fft_four_step *plan, const fft_line_batch *batch) {
+    const int64_t stages = plan->second.end - plan->second.first;
+    const int64_t length = plan->transposition.rows * plan->transposition.columns;
+    const int64_t reals = plan->lines_at_once * (batch->uncached_reals - 2 * length / EXIT_SHARE);
+    if (stages == 0 || reals <= 0)
+        return;
+    const int64_t elements = plan->middle_bytes / om_fft_vcomplex_bytes(plan->kernels);
+    plan->paced_bursts = reals * plan->kernels->real_bytes / FFT_BURST_LINES / OM_CACHE_LINE;
+    plan->pace = stages * elements * FFT_WORK_PER_ELEMENT / (plan->paced_bursts + 1) + 1;
+}
+
+static bool plan_head(fft_builder *builder, fft_four_step *plan, const fft_sides *matrix,
+                      const fft_line_batch *batch) {
+    const fft_kernels *kernels = plan->kernels;
+    const int64_t columns = plan->transposition.columns;
+    plan->head = (fft_entry){
+        .run = kernels->strips->heads[matrix->rows], .span = columns, .step = batch->in_gap};
+    if (!plan_twiddles(builder, plan))
+        return false;
+    if (plan->middle_bytes <= om_cache_sizes()->l1 * 5 / 8)
+        plan->flat_groups = om_ceil_div(matrix->rows, kernels->lanes);
+    plan_pace(plan, batch);
+    plan->whole =
+        (fft_short_line){plan->head.twiddles, batch->in_gap, batch->out_gap, plan->inverse};
+    plan->runner = matrix->whole ? (fft_line_runner){matrix->whole, &plan->whole}
+                                 : (fft_line_runner){run_with_head, plan};
+    return true;
+}
+
+/* In cache, a strip is as wide as the L1 cache allows. */
+static int64_t strip_width(const fft_kernels *kernels, int64_t length, bool uncached) {
+    const int64_t size = 2 * kernels->real_bytes;
+    const int64_t bytes = uncached ? UNCACHED_STRIP_BYTES : om_cache_sizes()->l1 / 2 / length;
+    return om_max(1, bytes / size / kernels->lanes) * kernels->lanes;
+}
+
+bool om_fft_four_step_plan(fft_builder *builder, const fft_kernels *kernels, fft_four_step *plan,
+                           int64_t length, bool inverse, const fft_line_batch *batch) {
+    const int lanes = kernels->lanes;
+    const fft_sides matrix = om_fft_four_step_matrix(length, kernels);
+    OM_ASSERT(matrix.rows > 0);
+    const int64_t rows = matrix.rows, columns = length / rows, size = 2 * kernels->real_bytes;
+    const bool uncached = size * length > FFT_MAX_CACHED_LINE_BYTES;
+    const int64_t lines =
+        matrix.has_head ? om_max(1, om_min(batch->lines, om_cache_sizes()->l1 / 4 / size / length))
+                        : 1;
+    *plan = (fft_four_step){
+        .runner = {run_steps, plan},
+        .kernels = kernels,
+        .inverse = inverse,
+        .threaded =
+            !matrix.has_head &&
+            (uncached || matrix.cost > MIN_THREADED_GRAINS * (double)om_grain(OM_GRAIN_FFT_COST)),
+        .transposition = {.rows = rows, .columns = columns, .pitch = lines * columns | 1},
+        .first_width = om_min(strip_width(kernels, rows, uncached), columns - columns % lanes),
+        .second_width = strip_width(kernels, columns, uncached),
+        .lines_at_once = lines};
+    plan->middle_bytes =
+        om_ceil_div(rows, lanes) * plan->transposition.pitch * om_fft_vcomplex_bytes(kernels);
+    const bool streams =
+        uncached && plan->middle_bytes > om_stream_threshold(OM_STREAM_FFT_LONG_LINE);
+    const fft_strip_side in = {.step = 2 * columns, .prefetches = streams};
+    const fft_strip_side out = {.step = 2 * rows,
+                                .prefetches = streams,
+                                .streams = streams,
+                                .lines = lines,
+                                .gap = batch->out_gap};
+    if (!om_fft_strip_plan(builder, kernels, &plan->second, columns, NULL, &out))
+        return false;
+    plan->thread_bytes = om_fft_strip_context_bytes(&plan->second, plan->second_width + lanes);
+    if (matrix.has_head)
+        return plan_head(builder, plan, &matrix, batch);
+    if (!om_fft_strip_plan(builder, kernels, &plan->first, rows, &in, NULL))
+        return false;
+    plan->transposition.positions = plan->first.stages->positions;
+    plan->transposition.streams = streams;
+    plan->thread_bytes = om_max(
+        plan->thread_bytes, first_tile_bytes(plan) + om_fft_strip_context_bytes(&plan->first, 0));
+    return plan_twiddles(builder, plan);
+}
+
+void om_fft_four_step_invert(fft_four_step *inverse, const fft_four_step *plan) {
+    *inverse = *plan;
+    inverse->inverse = inverse->whole.inverse = !plan->inverse;
+    inverse->runner.plan = plan->runner.plan == plan ? (void *)inverse : &inverse->whole;
+}
+
+int64_t om_fft_four_step_scratch_bytes(const fft_four_step *plan) {
+    return plan->middle_bytes + (plan->threaded ? 0 : plan->thread_bytes);
 }

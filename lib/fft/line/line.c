@@ -13,7 +13,7 @@ struct fft_line {
     const fft_kernels *kernels;
     int64_t scratch_bytes;
     union {
-        fft_four_step_plan four_step;
+        fft_four_step four_step;
         fft_bluestein bluestein;
         fft_direct direct;
     };
@@ -25,26 +25,27 @@ typedef struct choice {
     double cost;
 } choice;
 
-static double method_cost(fft_method method, fft_method wanted, int64_t length, int lanes) {
+static double method_cost(fft_method method, fft_method wanted, int64_t length,
+                          const fft_kernels *kernels) {
     double cost = INFINITY;
     if (wanted != FFT_ANY_METHOD && wanted != method)
         return cost;
     if (method == FFT_FOUR_STEP)
-        om_fft_four_step_rows(length, lanes, &cost);
+        cost = om_fft_four_step_matrix(length, kernels).cost;
     else if (method == FFT_DIRECT)
-        cost = om_fft_direct_cost(length, lanes);
+        cost = om_fft_direct_cost(length, kernels->lanes);
     else if (wanted == FFT_BLUESTEIN || om_fft_has_large_prime(length))
-        om_fft_bluestein_length(length, lanes, &cost);
+        om_fft_bluestein_length(length, kernels, &cost);
     return cost;
 }
 
 /* A short line may do better with the narrower vectors of an older instruction set. */
 static choice choose(const fft_builder *builder, fft_method wanted, int64_t length) {
-    choice best = {.cost = INFINITY};
+    choice best = {.method = FFT_ANY_METHOD, .cost = INFINITY};
     for (int isa = (int)builder->isa; isa >= 0; isa--) {
         const fft_kernels *kernels = om_fft_kernels((om_isa)isa, builder->kernels->real_bytes);
         for (fft_method method = FFT_FOUR_STEP; method <= FFT_DIRECT; method++) {
-            const double cost = method_cost(method, wanted, length, kernels->lanes);
+            const double cost = method_cost(method, wanted, length, kernels);
             if (cost < best.cost)
                 best = (choice){method, kernels, cost};
         }
@@ -55,12 +56,14 @@ static choice choose(const fft_builder *builder, fft_method wanted, int64_t leng
     return best;
 }
 
-double om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
-    return choose(builder, wanted, length).cost;
+fft_line_cost om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
+    const choice best = choose(builder, wanted, length);
+    return (fft_line_cost){best.cost, best.method == FFT_FOUR_STEP &&
+                                          om_fft_four_step_matrix(length, best.kernels).has_head};
 }
 
 const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_t length,
-                                 bool inverse, double scale) {
+                                 bool inverse, const fft_line_batch *batch) {
     fft_line *line = om_arena_alloc(builder->arena, 1, sizeof *line);
     if (!line)
         return NULL;
@@ -69,14 +72,14 @@ const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_
     const fft_kernels *kernels = chosen.kernels;
     *line = (fft_line){.method = chosen.method, .kernels = kernels};
     if (chosen.method == FFT_FOUR_STEP) {
-        if (!om_fft_four_step_plan(builder, kernels, &line->four_step, length, inverse, scale))
+        if (!om_fft_four_step_plan(builder, kernels, &line->four_step, length, inverse, batch))
             return NULL;
         line->scratch_bytes = om_fft_four_step_scratch_bytes(&line->four_step);
     } else if (chosen.method == FFT_BLUESTEIN) {
-        if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse, scale))
+        if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse))
             return NULL;
         line->scratch_bytes = om_fft_bluestein_scratch_bytes(&line->bluestein);
-    } else if (!om_fft_direct_plan(builder, kernels, &line->direct, length, inverse, scale)) {
+    } else if (!om_fft_direct_plan(builder, kernels, &line->direct, length, inverse)) {
         return NULL;
     }
     return line;
@@ -90,11 +93,14 @@ int64_t om_fft_line_scratch_bytes(const fft_line *line) {
     return line->scratch_bytes;
 }
 
-bool om_fft_line_run(const fft_line *line, void *out, const void *in, char *scratch) {
+int64_t om_fft_line_at_once(const fft_line *line) {
+    return line->method == FFT_FOUR_STEP ? line->four_step.lines_at_once : 1;
+}
+
+fft_line_runner om_fft_line_runner(const fft_line *line) {
     if (line->method == FFT_FOUR_STEP)
-        return om_fft_four_step_run(&line->four_step, out, in, scratch);
+        return line->four_step.runner;
     if (line->method == FFT_BLUESTEIN)
-        return om_fft_bluestein_run(&line->bluestein, out, in, scratch);
-    line->kernels->direct_line(&line->direct, out, in);
-    return true;
+        return (fft_line_runner){om_fft_bluestein_run, &line->bluestein};
+    return (fft_line_runner){line->kernels->direct_line, &line->direct};
 }

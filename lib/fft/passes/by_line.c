@@ -1,14 +1,16 @@
 /* A strided line is first copied to a contiguous staging area, and copied back afterwards.
  *
  * A real line of length n = radix * m is packed into complex sequences of length m, as
- * kernels/real.h explains, and kernels/real_line.h converts between their spectra and the line's
- * bins:
+ * kernels/real.h explains, and kernels/untangle.h or kernels/real_line.h converts between their
+ * spectra and the line's bins:
  *
  *     from reals   pack, transform each sequence, real step, and mirror if all n bins are wanted
  *     to reals     real step, transform each sequence, unpack
  *
  * For an even length, the radix is 2, and packing is free: the line is simply read as m complex
- * numbers. Here a complex line has the radix 0. */
+ * numbers. Here a complex line has the radix 0.
+ *
+ * Short contiguous lines are taken several at a time, so that they share the cost of each call. */
 #include "fft/passes/by_line.h"
 
 #include <math.h>
@@ -21,13 +23,23 @@
 
 typedef struct fft_by_line {
     const fft_kernels *kernels;
-    const fft_line *line;
-    fft_real_step real_step; /* its radix is 0 for a complex line */
+    fft_line_runner line;
+    fft_real_step real_step;   /* its radix is 0 for a complex line */
+    fft_untangling untangling; /* what the kernel for radix 2 is given instead */
     int64_t staging_bytes, sequence_bytes;
+    int64_t at_once;
+    int64_t untangling_grain; /* 0 if a line is too short for threads */
+    bool prefetches;
 } fft_by_line;
 
 static bool is_contiguous(const fft_operand *operand) {
     return operand->step == 2 && operand->imag == 1;
+}
+
+/* Whether a line goes through the staging area. */
+static bool is_staged(const fft_pass *pass, int radix) {
+    return radix % 2 || !is_contiguous(&pass->operands[FFT_SOURCE]) ||
+           !is_contiguous(&pass->operands[FFT_TARGET]);
 }
 
 static int64_t line_length(const fft_pass *pass, int radix) {
@@ -49,10 +61,13 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
         per_element += is_contiguous(operand)                  ? 0
                        : om_abs(operand->step) < FFT_LONG_STEP ? FFT_COST.short_step_copy
                                                                : FFT_COST.long_step_copy;
-    /* Unlike a tile, a line does not prefetch the next one. */
+    const fft_line_cost line = om_fft_line_cost(builder, wanted, m);
+    /* Only contiguous lines with a head prefetch the next ones, and share the cost of a call. */
+    if (pass->lines > 1 && !is_staged(pass, radix) && line.has_head)
+        return line.cost + per_element * (double)m + (radix ? FFT_COST.batched_real_line : 0);
     if (pass->lines > 1 && pass->lines * m * pairs > FFT_MAX_CACHED_ELEMENTS)
         per_element += FFT_COST.uncached_line / lanes;
-    return pairs * (om_fft_line_cost(builder, wanted, m) + per_element * (double)m + FFT_COST.line);
+    return pairs * (line.cost + per_element * (double)m + FFT_COST.line);
 }
 
 static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
@@ -83,13 +98,15 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
     fft_roots roots;
     if (!table || !om_fft_roots_init(&roots, pass->length))
         return false;
+    /* T[k] starts at k = 1. */
+    const int64_t first = real_step->radix == 2;
     const double turn = pass->form == FFT_TO_REAL ? 1 : -1, sign = pass->inverse ? -1 : 1;
     for (int q = 1; q < real_step->radix; q++) {
-        for (int64_t k = 0; k < count; k++) {
+        for (int64_t k = first; k < count; k++) {
             const fft_complex root = om_fft_root(&roots, q * k);
             /* T[k] = turn * i * w^k, where w is conjugated for an inverse transform. */
             const fft_complex turned = {-turn * sign * root.im, turn * root.re};
-            om_fft_set(table, builder->kernels->real_bytes, (q - 1) * count + k,
+            om_fft_set(table, builder->kernels->real_bytes, (q - 1) * count + k - first,
                        real_step->radix == 2 ? turned : root);
         }
     }
@@ -101,24 +118,29 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted) {
     const int radix = best_radix(builder, pass, wanted, &pass->cost);
     const int64_t m = line_length(pass, radix), size = 2 * builder->kernels->real_bytes;
-    /* The real step from reals doubles the bins. */
-    const double scale = pass->form == FFT_FROM_REAL ? pass->scale / 2 : pass->scale;
+    const bool staged = is_staged(pass, radix);
+    const fft_dim *inner = &pass->batch[pass->rank - 1];
+    const int64_t in_gap = inner->strides[FFT_SOURCE], out_gap = inner->strides[FFT_TARGET];
+    const fft_line_batch batch = {
+        .lines = staged ? 1 : inner->count,
+        .in_gap = pass->form == FFT_TO_REAL ? out_gap : in_gap,
+        .out_gap = out_gap,
+        .uncached_reals = pass->uncached && !staged ? pass->operands[FFT_TARGET].reals : 0};
     fft_by_line *by_line = om_arena_alloc(builder->arena, 1, sizeof *by_line);
     const fft_line *line =
-        om_fft_line_plan(builder, wanted, m, pass->inverse && radix % 2 == 0, scale);
+        om_fft_line_plan(builder, wanted, m, pass->inverse && radix % 2 == 0, &batch);
     if (!by_line || !line)
         return false;
     const int64_t pitch = om_round_up(m + 1, OM_CACHE_LINE / size);
-    *by_line = (fft_by_line){.kernels = builder->kernels,
-                             .line = line,
-                             .real_step = {.form = pass->form,
-                                           .radix = radix,
-                                           .inverse = pass->inverse,
-                                           .m = m,
-                                           .pitch = pitch},
-                             .sequence_bytes = radix % 2 ? (radix + 1) / 2 * pitch * size : 0};
-    if (radix % 2 || !is_contiguous(&pass->operands[FFT_SOURCE]) ||
-        !is_contiguous(&pass->operands[FFT_TARGET]))
+    *by_line = (fft_by_line){
+        .kernels = builder->kernels,
+        .line = om_fft_line_runner(line),
+        .real_step =
+            {.form = pass->form, .radix = radix, .inverse = pass->inverse, .m = m, .pitch = pitch},
+        .sequence_bytes = radix % 2 ? (radix + 1) / 2 * pitch * size : 0,
+        .at_once = om_fft_line_at_once(line),
+        .prefetches = !staged && pass->lines * m * size > om_cache_sizes()->l2};
+    if (staged)
         by_line->staging_bytes =
             om_round_up((radix ? pass->length / 2 + 1 : m) * size, OM_CACHE_LINE);
     pass->method = om_fft_line_method(line);
@@ -126,22 +148,38 @@ bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted
     pass->unit = 1;
     pass->scratch_bytes =
         by_line->staging_bytes + by_line->sequence_bytes + om_fft_line_scratch_bytes(line);
-    return !radix || plan_real_twiddles(builder, pass, &by_line->real_step);
+    if (radix && !plan_real_twiddles(builder, pass, &by_line->real_step))
+        return false;
+    if (om_worth_threads(m / 2, om_grain(OM_GRAIN_FFT_SWEEP)))
+        by_line->untangling_grain = om_grain(OM_GRAIN_FFT_SWEEP);
+    const fft_operand *to = &pass->operands[FFT_TARGET];
+    by_line->untangling =
+        (fft_untangling){.to_real = pass->form == FFT_TO_REAL,
+                         .mirrors = radix == 2 && is_contiguous(to) && to->reals == 4 * m,
+                         .m = m,
+                         .in_gap = pass->form == FFT_TO_REAL ? in_gap : out_gap,
+                         .out_gap = out_gap,
+                         .last_gap = inner->strides[FFT_LAST_BIN],
+                         .twiddles = by_line->real_step.twiddles};
+    return true;
 }
 
-const fft_line *om_fft_only_line(const fft_pass *pass) {
-    const bool is_plain = om_fft_is_by_line(pass) && pass->lines == 1 &&
-                          pass->form == FFT_COMPLEX && !pass->by_line->staging_bytes;
-    return is_plain ? pass->by_line->line : NULL;
-}
-
-/* One line's addresses. */
+/* The addresses of the lines that are taken at once. */
 typedef struct line_job {
     const fft_pass *pass;
     const fft_by_line *by_line;
     char *at[FFT_OPERANDS], *staging, *sequences, *scratch;
     char *source, *target; /* contiguous: the line itself, or the staging area */
+    int64_t lines;
+    fft_scales scales;
+    uintptr_t next_in, next_out;
 } line_job;
+
+static bool transform(const line_job *job, void *out, const void *in) {
+    return job->by_line->line.run(job->by_line->line.plan,
+                                  &(fft_line_call){out, in, job->lines, job->scales, job->scratch,
+                                                   job->next_in, job->next_out});
+}
 
 static void stage_in(const line_job *job, int operand, char *to) {
     const fft_operand *from = &job->pass->operands[operand];
@@ -150,35 +188,22 @@ static void stage_in(const line_job *job, int operand, char *to) {
 
 static void untangle_range(void *context, int64_t begin, int64_t end) {
     const line_job *job = context;
-    const fft_by_line *by_line = job->by_line;
-    if (job->pass->form == FFT_FROM_REAL)
-        by_line->kernels->untangle(&by_line->real_step, job->target, job->target, begin, end);
-    else
-        by_line->kernels->untangle(&by_line->real_step, job->target, job->source, begin + 1,
-                                   end + 1);
+    const fft_untangling *step = &job->by_line->untangling;
+    job->by_line->kernels->strips->untangle(
+        step, job->target, step->to_real ? job->source : job->target, job->at[FFT_LAST_BIN],
+        job->lines, (fft_range){begin, end - begin});
 }
 
-static bool even_from_real(line_job *job) {
-    const fft_by_line *by_line = job->by_line;
-    const int64_t m = by_line->real_step.m, size = 2 * by_line->kernels->real_bytes;
-    if (!om_fft_line_run(by_line->line, job->target, job->source, job->scratch))
+static inline bool run_even(line_job *job) {
+    const int64_t count = job->by_line->untangling.m / 2;
+    const bool to_real = job->by_line->untangling.to_real;
+    if (!to_real && !transform(job, job->target, job->source))
         return false;
-    /* Z[m] = Z[0] */
-    memcpy(job->target + m * size, job->target, (size_t)size);
-    om_fft_for(m / 2 + 1, om_grain(OM_GRAIN_FFT_SWEEP), untangle_range, job);
-    return true;
-}
-
-/* k = 0 is done here, because bin m lies in an operand of its own, and only the real parts of bins
- * 0 and m count: Z[0] = (X[0] + X[m]) + i (X[0] - X[m]). */
-static bool even_to_real(line_job *job) {
-    const fft_by_line *by_line = job->by_line;
-    const int real_bytes = by_line->kernels->real_bytes;
-    const double first = om_fft_get_real(job->source, real_bytes, 0);
-    const double last = om_fft_get_real(job->at[FFT_LAST_BIN], real_bytes, 0);
-    om_fft_set(job->target, real_bytes, 0, (fft_complex){first + last, first - last});
-    om_fft_for(by_line->real_step.m / 2, om_grain(OM_GRAIN_FFT_SWEEP), untangle_range, job);
-    return om_fft_line_run(by_line->line, job->target, job->target, job->scratch);
+    if (job->by_line->untangling_grain)
+        om_fft_for(count, job->by_line->untangling_grain, untangle_range, job);
+    else
+        untangle_range(job, 0, count);
+    return !to_real || transform(job, job->target, job->target);
 }
 
 static void odd_step_range(void *context, int64_t begin, int64_t end) {
@@ -210,7 +235,7 @@ static bool odd_from_real(line_job *job) {
             memset(sequence, 0, (size_t)(m * size));
             kernels->copy(sequence, 4, 2, first, 2 * radix * stride, radix * stride, m);
         }
-        if (!om_fft_line_run(job->by_line->line, sequence, sequence, job->scratch))
+        if (!transform(job, sequence, sequence))
             return false;
         memcpy(sequence + m * size, sequence, (size_t)size);
     }
@@ -230,7 +255,7 @@ static bool odd_to_real(line_job *job) {
     for (int64_t pair = 0; 2 * pair < radix; pair++) {
         char *sequence = job->sequences + pair * job->by_line->real_step.pitch * size;
         char *first = job->at[FFT_TARGET] + pair * stride * size;
-        if (!om_fft_line_run(job->by_line->line, sequence, sequence, job->scratch))
+        if (!transform(job, sequence, sequence))
             return false;
         if (2 * pair + 1 < radix)
             kernels->copy(first, radix * stride, stride, sequence, 2, 1, 2 * m);
@@ -251,11 +276,9 @@ static bool run_line(line_job *job) {
     job->target = is_contiguous(to) ? job->at[FFT_TARGET] : job->staging;
     if (!is_odd && job->source == job->staging)
         stage_in(job, FFT_SOURCE, job->staging);
-    const bool done = pass->form == FFT_COMPLEX   ? om_fft_line_run(job->by_line->line, job->target,
-                                                                    job->source, job->scratch)
-                      : pass->form == FFT_TO_REAL ? even_to_real(job)
-                      : is_odd                    ? odd_from_real(job)
-                                                  : even_from_real(job);
+    const bool done = pass->form == FFT_COMPLEX ? transform(job, job->target, job->source)
+                      : is_odd                  ? odd_from_real(job)
+                                                : run_even(job);
     if (!done)
         return false;
     const int64_t reals = pass->form == FFT_FROM_REAL ? pass->length / 2 * 2 + 2 : to->reals;
@@ -263,30 +286,70 @@ static bool run_line(line_job *job) {
         kernels->copy(job->at[FFT_TARGET], to->step, to->imag, job->staging, 2, 1, reals);
     /* A full spectrum of reals gets its upper bins from X[n - k] = conj X[k]. */
     const int64_t mirrored = (to->reals - reals) / 2, step_bytes = to->step * kernels->real_bytes;
-    if (mirrored)
+    if (mirrored && !job->by_line->untangling.mirrors)
         kernels->conjugate(job->at[FFT_TARGET] + reals / 2 * step_bytes, to->step,
                            job->at[FFT_TARGET] + mirrored * step_bytes, -to->step, mirrored, false);
     return true;
 }
 
+/* The real step from reals doubles the bins. */
+static fft_scales complex_scales(const fft_pass *pass, fft_scales scales) {
+    return (fft_scales){scales.in, pass->form == FFT_FROM_REAL ? scales.out / 2 : scales.out};
+}
+
+/* How many of the `left` lines are taken at once, from the cursor on. */
+static int64_t next_lines(const fft_pass *pass, const fft_cursor *cursor, int64_t left) {
+    return om_min(om_min(pass->by_line->at_once, left),
+                  pass->batch[pass->rank - 1].count - cursor->index[pass->rank - 1]);
+}
+
 bool om_fft_by_line_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
-                        int64_t end, char *scratch) {
+                        int64_t end, fft_scales scales, char *scratch) {
     const fft_by_line *by_line = pass->by_line;
+    const fft_kernels *kernels = by_line->kernels;
     line_job job = {.pass = pass,
                     .by_line = by_line,
                     .staging = scratch,
                     .sequences = scratch + by_line->staging_bytes,
-                    .scratch = scratch + by_line->staging_bytes + by_line->sequence_bytes};
-    const int operands = om_fft_operand_count(pass);
+                    .scratch = scratch + by_line->staging_bytes + by_line->sequence_bytes,
+                    .scales = complex_scales(pass, scales)};
     fft_cursor cursor;
     om_fft_seek(&cursor, pass, begin);
-    for (;; om_fft_advance(&cursor, pass, 1)) {
-        for (int operand = 0; operand < operands; operand++)
-            job.at[operand] = buffers[pass->operands[operand].buffer] +
-                              cursor.starts[operand] * by_line->kernels->real_bytes;
+    while (begin < end) {
+        for (int operand = 0; operand < FFT_OPERANDS; operand++)
+            job.at[operand] = om_fft_address(pass, buffers, &cursor, operand, kernels);
+        job.lines = next_lines(pass, &cursor, end - begin);
+        begin += job.lines;
+        om_fft_advance(&cursor, pass, job.lines);
+        if (by_line->prefetches) {
+            job.next_in = (uintptr_t)om_fft_address(pass, buffers, &cursor, FFT_SOURCE, kernels);
+            job.next_out = (uintptr_t)om_fft_address(pass, buffers, &cursor, FFT_TARGET, kernels);
+        }
         if (!run_line(&job))
             return false;
-        if (++begin == end)
-            return true;
     }
+    return true;
+}
+
+static bool run_plain_even(const void *self, const fft_line_call *call) {
+    const fft_pass *pass = self;
+    const int64_t last = pass->operands[FFT_LAST_BIN].offset * pass->by_line->kernels->real_bytes;
+    /* An initialiser would also clear the unused fields, at a cost that shows here. */
+    line_job job;
+    job.by_line = pass->by_line;
+    job.source = (char *)call->in;
+    job.at[FFT_LAST_BIN] = job.source + last;
+    job.target = call->out;
+    job.scratch = call->scratch;
+    job.lines = 1;
+    job.scales = complex_scales(pass, call->scales);
+    job.next_in = job.next_out = 0;
+    return run_even(&job);
+}
+
+fft_line_runner om_fft_plain_line(const fft_pass *pass) {
+    if (!om_fft_is_by_line(pass) || pass->lines > 1 || pass->by_line->staging_bytes)
+        return (fft_line_runner){0};
+    return pass->form == FFT_COMPLEX ? pass->by_line->line
+                                     : (fft_line_runner){run_plain_even, pass};
 }

@@ -10,9 +10,10 @@ double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted);
 /* Transforms lines [begin, end). Returns false if a thread found no memory. */
 bool om_fft_by_line_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
-                        int64_t end, char *scratch);
+                        int64_t end, fft_scales scales, char *scratch);
 
-/* If the pass is just one contiguous complex line, its transform; otherwise null. */
-const fft_line *om_fft_only_line(const fft_pass *pass);
+/* A shortcut for a plan's only pass, if that is one contiguous line that needs no staging.
+ * Otherwise its function is null. */
+fft_line_runner om_fft_plain_line(const fft_pass *pass);
 
 #endif

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "core/arith.h"
+#include "cpu/caches.h"
+#include "fft/passes/tiled.h"
 #include "fft/support/cost.h"
 #include "fft/tables/stages.h"
 
@@ -11,10 +13,8 @@ static bool has_rows(const fft_pass *pass, int lanes) {
            2 * pass->length >= lanes;
 }
 
-static bool has_columns(const fft_pass *pass) {
-    const fft_dim *inner = &pass->batch[pass->rank - 1];
-    return inner->strides[FFT_SOURCE] == 2 && inner->strides[FFT_TARGET] == 2 &&
-           pass->operands[FFT_SOURCE].step % 2 == 0;
+static int64_t bytes_of(const fft_builder *builder, const fft_pass *pass, int64_t lines) {
+    return lines * pass->length * 2 * builder->kernels->real_bytes;
 }
 
 static double group_cost(const fft_pass *pass) {
@@ -26,10 +26,15 @@ double om_fft_incache_cost(const fft_builder *builder, const fft_pass *pass) {
     const int lanes = builder->kernels->lanes;
     const int64_t count = pass->batch[pass->rank - 1].count;
     if (pass->form != FFT_COMPLEX || pass->length == 1 || pass->operands[FFT_SOURCE].imag != 1 ||
-        pass->operands[FFT_TARGET].imag != 1 || count < lanes ||
-        pass->lines * pass->length > FFT_MAX_INCACHE_BYTES / (2 * builder->kernels->real_bytes) ||
-        !(has_rows(pass, lanes) || has_columns(pass)))
+        pass->operands[FFT_TARGET].imag != 1 || count < lanes || !has_rows(pass, lanes) ||
+        bytes_of(builder, pass, lanes) > FFT_MAX_TILE_BYTES / 2)
         return INFINITY;
+    /* A tiled pass gives the same bits. So the caches may decide between the two, as long as the
+     * cost that the other methods must beat stays the same. */
+    if (bytes_of(builder, pass, pass->lines) > FFT_MAX_INCACHE_BYTES)
+        return pass->uncached && bytes_of(builder, pass, lanes) > om_cache_sizes()->l1 / 8
+                   ? INFINITY
+                   : om_fft_tiled_cost(builder, pass);
     const int64_t groups = pass->lines / count * om_ceil_div(count, lanes);
     return (double)groups * group_cost(pass);
 }
@@ -47,52 +52,39 @@ bool om_fft_incache_plan(fft_builder *builder, fft_pass *pass) {
     const fft_kernels *kernels = builder->kernels;
     const fft_dim *inner = &pass->batch[pass->rank - 1];
     fft_incache *incache = om_arena_alloc(builder->arena, 1, sizeof *incache);
-    if (!incache)
+    const fft_stages *stages = om_fft_stages(builder, pass->length);
+    if (!incache || !stages)
         return false;
-    *incache = (fft_incache){.kernels = kernels,
-                             .in_gap = inner->strides[FFT_SOURCE],
-                             .out_gap = inner->strides[FFT_TARGET],
-                             .out_step = pass->operands[FFT_TARGET].step,
-                             .inverse = pass->inverse,
-                             .scale = pass->scale};
-    if (!om_fft_columns(builder, kernels, &incache->matrix, pass->length,
-                        pass->operands[FFT_SOURCE].step / 2))
-        return false;
-    const fft_stages *stages = incache->matrix.stages;
+    *incache = (fft_incache){
+        .kernels = kernels,
+        .stages = stages,
+        .prefetches = bytes_of(builder, pass, kernels->lanes) <= om_cache_sizes()->l1 / 4 &&
+                      bytes_of(builder, pass, pass->lines) > om_cache_sizes()->l1,
+        .positions = list_positions(builder, stages, pass->inverse),
+        .in_gap = inner->strides[FFT_SOURCE],
+        .out_gap = inner->strides[FFT_TARGET]};
     pass->method = FFT_INCACHE;
     pass->incache = incache;
     pass->unit = kernels->lanes;
     pass->cost = group_cost(pass);
     pass->scratch_bytes =
-        (2 * incache->matrix.pitch + stages->rader_scratch) * om_fft_vcomplex_bytes(kernels);
-    if (!has_rows(pass, kernels->lanes))
-        return true;
-    incache->positions = list_positions(builder, stages, pass->inverse);
+        (2 * (pass->length | 1) + stages->rader_scratch) * om_fft_vcomplex_bytes(kernels);
     return incache->positions;
 }
 
-/* Groups start at multiples of `lanes` along the innermost axis, wherever the threads cut the
- * range. A group belongs to the range that holds its first line, and the lines left over at the end
- * of the axis go with the last full group. */
 void om_fft_incache_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
-                        int64_t end, char *scratch) {
+                        int64_t end, fft_scales scales, char *scratch) {
     const fft_incache *incache = pass->incache;
-    const int64_t size = incache->kernels->real_bytes, lanes = pass->unit;
-    const int64_t count = pass->batch[pass->rank - 1].count;
-    char *out = buffers[pass->operands[FFT_TARGET].buffer],
-         *in = buffers[pass->operands[FFT_SOURCE].buffer];
+    const fft_kernels *kernels = incache->kernels;
     fft_cursor cursor;
     om_fft_seek(&cursor, pass, begin);
-    while (begin < end) {
-        const int64_t index = cursor.index[pass->rank - 1];
-        const int64_t run = om_min(end - begin, count - index), skip = -index & (lanes - 1);
-        const int64_t stop = (index + run + lanes - 1) & -lanes;
-        const int64_t lines = (stop + lanes > count ? count : stop) - index - skip;
-        if (lines >= lanes)
-            incache->kernels->incache_lines(
-                incache, out + (cursor.starts[FFT_TARGET] + skip * incache->out_gap) * size,
-                in + (cursor.starts[FFT_SOURCE] + skip * incache->in_gap) * size, lines, scratch);
-        om_fft_advance(&cursor, pass, run);
-        begin += run;
+    for (int64_t left = end - begin; left > 0;) {
+        char *out = om_fft_address(pass, buffers, &cursor, FFT_TARGET, kernels);
+        const char *in = om_fft_address(pass, buffers, &cursor, FFT_SOURCE, kernels);
+        const fft_range lines = om_fft_take_groups(&cursor, pass, &left);
+        const int64_t skip = lines.first * kernels->real_bytes;
+        if (lines.count)
+            kernels->incache_lines(incache, out + skip * incache->out_gap,
+                                   in + skip * incache->in_gap, lines.count, scales, scratch);
     }
 }

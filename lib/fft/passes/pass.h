@@ -1,9 +1,11 @@
-/* A pass transforms every line along one axis. The other axes are its batch. There are three kinds
- * of pass: tiled.c and incache.c put one line in each lane, and by_line.c takes one line at a
- * time. */
+/* A pass transforms every line along one axis. The other axes are its batch. There are four kinds
+ * of pass: tiled.c, strips.c and incache.c put one line in each lane, and by_line.c takes one line
+ * at a time. */
 #ifndef OM_FFT_PASSES_PASS_H
 #define OM_FFT_PASSES_PASS_H
 
+#include "core/arith.h"
+#include "fft/kernels/strips.h"
 #include "fft/line/line.h"
 
 /* FFT_LAST_BINS is scratch memory; see plan_to_real in planner.c. */
@@ -32,7 +34,6 @@ typedef struct fft_pass {
     bool inverse;
     bool uncached; /* its source is probably not in any cache */
     bool streams;  /* its target would leave the caches before it is read again */
-    double scale;
     fft_operand operands[FFT_OPERANDS];
     int rank;
     fft_dim batch[OM_MAX_RANK]; /* outermost first; there is at least one axis */
@@ -42,6 +43,7 @@ typedef struct fft_pass {
     fft_method method;
     union {
         const struct fft_tiled *tiled;
+        const struct fft_strips *strips;
         const fft_incache *incache;
         const struct fft_by_line *by_line;
     };
@@ -51,7 +53,7 @@ typedef struct fft_pass {
 } fft_pass;
 
 static inline bool om_fft_is_by_line(const fft_pass *pass) {
-    return pass->method != FFT_TILED && pass->method != FFT_INCACHE;
+    return pass->method >= FFT_FOUR_STEP;
 }
 
 static inline int om_fft_operand_count(const fft_pass *pass) {
@@ -85,6 +87,29 @@ static inline void om_fft_advance(fft_cursor *cursor, const fft_pass *pass, int6
         if (!wraps)
             return;
     }
+}
+
+static inline char *om_fft_address(const fft_pass *pass, char *const buffers[FFT_BUFFERS],
+                                   const fft_cursor *cursor, int operand,
+                                   const fft_kernels *kernels) {
+    return buffers[pass->operands[operand].buffer] + cursor->starts[operand] * kernels->real_bytes;
+}
+
+/* For passes whose groups are neighbours along the innermost axis. Moves the cursor to the end of
+ * that axis, or by the `left` lines if that is sooner. Returns the lines to be transformed, counted
+ * from where the cursor was; there are none, or at least a group.
+ *
+ * Groups start at multiples of the unit, wherever the threads cut the range. A group belongs to the
+ * range that holds its first line, and the lines left over go with the last full group. */
+static inline fft_range om_fft_take_groups(fft_cursor *cursor, const fft_pass *pass,
+                                           int64_t *left) {
+    const int64_t count = pass->batch[pass->rank - 1].count, lanes = pass->unit;
+    const int64_t index = cursor->index[pass->rank - 1], run = om_min(*left, count - index);
+    const int64_t skip = -index & (lanes - 1), stop = (index + run + lanes - 1) & -lanes;
+    const int64_t lines = (stop + lanes > count ? count : stop) - index - skip;
+    om_fft_advance(cursor, pass, run);
+    *left -= run;
+    return (fft_range){skip, lines >= lanes ? lines : 0};
 }
 
 #endif

@@ -230,7 +230,7 @@ static void plan_prefetch(fft_prefetcher *prefetcher, const fft_pass *pass,
 }
 
 static fft_line_map map_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS], line_list *list,
-                           int operand, const uint32_t *slots) {
+                           int operand, const uint32_t *slots, double scale) {
     const fft_operand *own = &pass->operands[operand];
     return (fft_line_map){.data = buffers[own->buffer],
                           .starts = list->starts[operand],
@@ -239,7 +239,7 @@ static fft_line_map map_of(const fft_pass *pass, char *const buffers[FFT_BUFFERS
                           .imag = own->imag,
                           .reals = own->reals,
                           .slots = slots,
-                          .scales = {pass->scale, pass->scale},
+                          .scales = {scale, scale},
                           .uncached = pass->uncached && has_columns(pass, operand),
                           .streams = operand == FFT_TARGET && pass->tiled->streams};
 }
@@ -263,19 +263,19 @@ static fft_line_map split_off_mirror(const fft_pass *pass, fft_line_map *to) {
 }
 
 void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
-                      int64_t end, char *scratch) {
+                      int64_t end, fft_scales scales, char *scratch) {
     const fft_tiled *tiled = pass->tiled;
     const fft_kernels *kernels = tiled->kernels;
     line_list list;
-    const fft_line_map from = map_of(pass, buffers, &list, FFT_SOURCE, tiled->in_slots);
+    const fft_line_map from = map_of(pass, buffers, &list, FFT_SOURCE, tiled->in_slots, scales.in);
     const fft_line_map last =
-        map_of(pass, buffers, &list, FFT_LAST_BIN, tiled->in_slots + from.reals);
-    fft_line_map to = map_of(pass, buffers, &list, FFT_TARGET, tiled->out_slots);
+        map_of(pass, buffers, &list, FFT_LAST_BIN, tiled->in_slots + from.reals, scales.in);
+    fft_line_map to = map_of(pass, buffers, &list, FFT_TARGET, tiled->out_slots, scales.out);
     const fft_line_map mirror =
         pass->form == FFT_FROM_REAL ? split_off_mirror(pass, &to) : (fft_line_map){0};
     fft_context context;
-    context.rader_scratch = scratch + tiled->groups * tiled->pitch * om_fft_vcomplex_bytes(kernels);
-    om_fft_prefetch_nothing(&context.prefetcher);
+    om_fft_start_context(&context,
+                         scratch + tiled->groups * tiled->pitch * om_fft_vcomplex_bytes(kernels));
     fft_cursor cursor;
     om_fft_seek(&cursor, pass, begin);
     const int64_t most = tiled->groups * kernels->lanes;

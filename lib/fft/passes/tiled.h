@@ -11,6 +11,6 @@ double om_fft_tiled_cost(const fft_builder *builder, const fft_pass *pass);
 bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass);
 /* Transforms lines [begin, end). */
 void om_fft_tiled_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], int64_t begin,
-                      int64_t end, char *scratch);
+                      int64_t end, fft_scales scales, char *scratch);
 
 #endif

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "core/arith.h"
+#include "fft/kernels/strips.h"
 
 static double cache_cost(int64_t length) {
     int level = 0;
@@ -101,8 +102,9 @@ static double cost_with(int64_t length, double (*prime_cost)(int64_t prime)) {
 
 /* The cheapest length of the form 2^i 3^j 5^k or 7 times that, from `least` to a quarter more. The
  * next power of two is always a candidate. */
-static int64_t best_padding(int64_t least, double (*cost_of)(int64_t length, int lanes), int lanes,
-                            double *cost) {
+static int64_t best_padding(int64_t least,
+                            double (*cost_of)(int64_t length, const fft_kernels *kernels),
+                            const fft_kernels *kernels, double *cost) {
     int64_t best = 0;
     *cost = INFINITY;
     for (int64_t a = 1; a <= 7; a *= 7) {
@@ -112,7 +114,7 @@ static int64_t best_padding(int64_t least, double (*cost_of)(int64_t length, int
                 while (length < least)
                     length *= 2;
                 const double candidate =
-                    c == 1 || length <= least + least / 4 ? cost_of(length, lanes) : INFINITY;
+                    c == 1 || length <= least + least / 4 ? cost_of(length, kernels) : INFINITY;
                 if (candidate < *cost) {
                     *cost = candidate;
                     best = length;
@@ -124,16 +126,16 @@ static int64_t best_padding(int64_t least, double (*cost_of)(int64_t length, int
 }
 
 /* A convolution never uses Rader's algorithm itself, because each level would add to the error. */
-static double convolution_cost(int64_t length, int lanes) {
-    (void)lanes;
+static double convolution_cost(int64_t length, const fft_kernels *kernels) {
+    (void)kernels;
     return 2 * cost_with(length, direct_prime_cost) + FFT_COST.convolution.each * (double)length +
            FFT_COST.convolution.fixed;
 }
 
 /* Returns the length of the convolution, and gives its cost per element of the prime. */
 static int64_t best_rader(int64_t prime, double *cost) {
-    int64_t length = best_padding(2 * prime - 3, convolution_cost, 0, cost);
-    const double cyclic = convolution_cost(prime - 1, 0);
+    int64_t length = best_padding(2 * prime - 3, convolution_cost, NULL, cost);
+    const double cyclic = convolution_cost(prime - 1, NULL);
     if (cyclic <= *cost) {
         *cost = cyclic;
         length = prime - 1;
@@ -206,27 +208,47 @@ int om_fft_real_radix(int64_t length, double *cost) {
     return best;
 }
 
-static double step_cost(int64_t length, int64_t columns, int lanes) {
+static double step_cost(int64_t length, int64_t columns, int lanes, double moves) {
     return (double)om_ceil_div(columns, lanes) *
-           (om_fft_stages_cost(length) + FFT_COST.four_step_moves * (double)length);
+           (om_fft_stages_cost(length) + moves * (double)length);
 }
 
-int64_t om_fft_four_step_rows(int64_t length, int lanes, double *cost) {
-    int64_t best = 0;
-    *cost = INFINITY;
+static fft_sides best_head(int64_t length, const fft_kernels *kernels) {
+    const int lanes = kernels->lanes;
+    fft_sides best = {.cost = INFINITY};
+    if (2 * kernels->real_bytes * length > FFT_MAX_HEADED_BYTES)
+        return best;
+    for (int64_t rows = lanes; rows <= FFT_MAX_HEAD_RADIX && rows * lanes <= length; rows++) {
+        if (!kernels->strips->heads[rows] || length % rows)
+            continue;
+        const int64_t columns = length / rows;
+        const double cost = (double)(om_ceil_div(columns, lanes) * rows) * FFT_HEAD_COST[rows] +
+                            step_cost(columns, rows, lanes, FFT_COST.exit);
+        if (cost < best.cost)
+            best = (fft_sides){.rows = rows, .has_head = true, .cost = cost};
+    }
+    return best;
+}
+
+fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels) {
+    const int lanes = kernels->lanes;
+    const int power = __builtin_ctzll((uint64_t)length);
+    const int64_t side = (int64_t)1 << power / 2;
+    if (length >> power == 1 && power <= FFT_MAX_SHORT_POWER && kernels->strips->short_lines[power])
+        return (fft_sides){side, true, kernels->strips->short_lines[power],
+                           om_fft_cost_of(FFT_COST.short_line, power * length / lanes)};
+    fft_sides best = best_head(length, kernels);
     for (int64_t rows = om_max(lanes, om_ceil_div(length, FFT_MAX_STAGED_LENGTH));
          rows * rows <= length; rows++) {
         if (length % rows)
             continue;
         const int64_t columns = length / rows;
         /* Of matrices that cost about the same, the squarest has the smallest tiles. */
-        const double candidate =
-            (step_cost(rows, columns, lanes) + step_cost(columns, rows, lanes)) *
-            (1 + FFT_COST.oblong * log2((double)columns / (double)rows));
-        if (candidate < *cost) {
-            *cost = candidate;
-            best = rows;
-        }
+        const double cost = (step_cost(rows, columns, lanes, FFT_COST.first_step) +
+                             step_cost(columns, rows, lanes, FFT_COST.exit)) *
+                            (1 + FFT_COST.oblong * log2((double)columns / (double)rows));
+        if (cost < best.cost)
+            best = (fft_sides){.rows = rows, .cost = cost};
     }
     return best;
 }
@@ -239,10 +261,9 @@ double om_fft_direct_cost(int64_t length, int lanes) {
            FFT_COST.direct_line;
 }
 
-static double bluestein_cost(int64_t length, int lanes) {
-    double cost;
-    om_fft_four_step_rows(length, lanes, &cost);
-    return 2 * cost + FFT_COST.bluestein.each * (double)length / lanes + FFT_COST.bluestein.fixed;
+static double bluestein_cost(int64_t length, const fft_kernels *kernels) {
+    return 2 * om_fft_four_step_matrix(length, kernels).cost +
+           om_fft_cost_of(FFT_COST.bluestein, length / kernels->lanes);
 }
 
 bool om_fft_has_large_prime(int64_t length) {
@@ -253,6 +274,7 @@ bool om_fft_has_large_prime(int64_t length) {
     return rest > 1;
 }
 
-int64_t om_fft_bluestein_length(int64_t length, int lanes, double *cost) {
-    return best_padding(om_max(2 * length - 1, lanes * lanes), bluestein_cost, lanes, cost);
+int64_t om_fft_bluestein_length(int64_t length, const fft_kernels *kernels, double *cost) {
+    return best_padding(om_max(2 * length - 1, kernels->lanes * kernels->lanes), bluestein_cost,
+                        kernels, cost);
 }

@@ -21,9 +21,15 @@ int64_t om_fft_rader_length(int64_t prime);
 /* The best radix for a group of real lines, and the cost of their transform. */
 int om_fft_real_radix(int64_t length, double *cost);
 
-/* The rows of the best matrix for the four-step method, and its cost. They are 0 and infinite if no
- * matrix has at least `lanes` rows and columns. */
-int64_t om_fft_four_step_rows(int64_t length, int lanes, double *cost);
+/* A matrix for the four-step method. */
+typedef struct fft_sides {
+    int64_t rows;       /* 0 if no matrix has at least a group of rows and of columns */
+    bool has_head;      /* the first step is one butterfly */
+    fft_line_fn *whole; /* the kernel that does both steps, or null */
+    double cost;        /* infinite if there is none */
+} fft_sides;
+
+fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels);
 
 /* Infinite if the direct DFT of a single line cannot serve this length. */
 double om_fft_direct_cost(int64_t length, int lanes);
@@ -32,6 +38,6 @@ double om_fft_direct_cost(int64_t length, int lanes);
 bool om_fft_has_large_prime(int64_t length);
 
 /* The length of Bluestein's convolution, and its cost. */
-int64_t om_fft_bluestein_length(int64_t length, int lanes, double *cost);
+int64_t om_fft_bluestein_length(int64_t length, const fft_kernels *kernels, double *cost);
 
 #endif

@@ -6,6 +6,7 @@ typedef enum fft_method {
     FFT_ANY_METHOD = -1,
     /* With one line per lane. */
     FFT_TILED,
+    FFT_STRIPS,
     FFT_INCACHE,
     /* One line at a time. */
     FFT_FOUR_STEP,

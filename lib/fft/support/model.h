@@ -16,11 +16,14 @@
 
 /* Per element, by radix: a stage with twiddle factors, and a leaf stage, which has none. */
 static const float FFT_STAGE_COST[FFT_MAX_RADIX + 1] = {
-    [2] = 2.7f, [3] = 3.1f, [4] = 3.0f,  [5] = 4.5f,  [6] = 3.9f,      [7] = 6.8f,
-    [8] = 4.2f, [9] = 5.7f, [10] = 5.8f, [12] = 5.2f, [15] = INFINITY, [16] = INFINITY};
+    [2] = 3.2f, [3] = 3.7f, [4] = 3.6f,  [5] = 5.2f,  [6] = 4.4f,      [7] = 7.2f,
+    [8] = 5.0f, [9] = 7.0f, [10] = 6.6f, [12] = 5.8f, [15] = INFINITY, [16] = INFINITY};
 static const float FFT_LEAF_COST[FFT_MAX_RADIX + 1] = {
-    [2] = 2.0f, [3] = 2.4f,  [4] = 2.0f,  [5] = 3.0f,  [6] = 2.6f, [8] = 3.1f,
-    [9] = 4.1f, [10] = 4.2f, [12] = 3.6f, [15] = 5.3f, [16] = 4.0f};
+    [2] = 3.0f, [3] = 3.0f,  [4] = 2.8f,  [5] = 3.8f,  [6] = 3.2f, [8] = 3.5f,
+    [9] = 5.0f, [10] = 5.2f, [12] = 4.3f, [15] = 6.3f, [16] = 5.0f};
+/* The same for the head of a line. */
+static const float FFT_HEAD_COST[FFT_MAX_HEAD_RADIX + 1] = {
+    [4] = 7.1f, [8] = 9.1f, [10] = 12.4f, [12] = 10.3f, [15] = 12.9f, [16] = 10.3f, [20] = 12.6f};
 
 /* Per element: the penalty for a group that outgrows each level of a typical cache. */
 static const struct {
@@ -47,10 +50,12 @@ static const struct {
 
     /* The copies of a group in and out. */
     fft_linear_cost tiled;   /* by the reals read and written per line */
+    fft_linear_cost strips;  /* by the length */
     fft_linear_cost incache; /* by the length */
 
     /* A single complex line. */
-    double four_step_moves;        /* per element of a group, in either step */
+    double first_step, exit;       /* per element of a group: the moves of the two steps */
+    fft_linear_cost short_line;    /* by its vectors times the logarithm of its length */
     double oblong;                 /* the share added per doubling of columns over rows */
     fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
     double direct_line;
@@ -58,6 +63,7 @@ static const struct {
 
     /* A pass that takes one line at a time. */
     double line;                            /* per complex transform */
+    double batched_real_line;               /* instead, for a real line that shares its calls */
     double even_real_step, odd_real_step;   /* per vector */
     double odd_packing;                     /* per element */
     double short_step_copy, long_step_copy; /* per element of a strided line */
@@ -68,15 +74,19 @@ static const struct {
     .convolution = {.each = 1.5, .fixed = 60},
     .rader_reordering = 5,
     .untangling = 1,
-    .tiled = {.each = 2, .fixed = 200},
-    .incache = {.each = 5, .fixed = 40},
-    .four_step_moves = 3.5,
+    .tiled = {.each = 2.7, .fixed = 200},
+    .strips = {.each = 2.5, .fixed = 40},
+    .incache = {.each = 8.4, .fixed = 40},
+    .first_step = 10,
+    .exit = 1,
+    .short_line = {.each = 1.9, .fixed = 15},
     .oblong = 0.005,
     .direct_vector = {.each = 4, .fixed = 15},
     .direct_line = 40,
     .bluestein = {.each = 10, .fixed = 100},
     .line = 80,
-    .even_real_step = 4,
+    .batched_real_line = 35,
+    .even_real_step = 5,
     .odd_real_step = 8,
     .odd_packing = 1.5,
     .short_step_copy = 1.5,
@@ -94,9 +104,11 @@ enum {
      * be much less accurate than its direct DFT. */
     FFT_MAX_REFINED_RADER = 1280,
 
-    FFT_MAX_STAGED_LENGTH = 1 << 22, /* the longest side of a four-step matrix */
-    FFT_MAX_TILE_BYTES = 8 << 20,    /* a longer group is not tiled */
-    FFT_MAX_INCACHE_BYTES = 1 << 20, /* a pass or a line up to this size is taken to be in cache */
+    FFT_MAX_STAGED_LENGTH = 1 << 22,       /* the longest side of a four-step matrix */
+    FFT_MAX_TILE_BYTES = 8 << 20,          /* a longer group is not tiled */
+    FFT_MAX_CACHED_LINE_BYTES = 1 << 20,   /* a line up to this size is taken to be in cache */
+    FFT_MAX_INCACHE_BYTES = 8 << 20,       /* and so is a pass over rows up to this size */
+    FFT_MAX_HEADED_BYTES = 256 << 10,      /* the longest line that may have a head */
     FFT_MAX_CACHED_ELEMENTS = 1 << 18,     /* a batch of more pays `uncached_line` */
     FFT_LONG_STEP = 16,                    /* in reals; from here on, `long_step_copy` applies */
     FFT_MAX_FULL_TWIDDLE_BYTES = 64 << 10, /* a longer line has coarse and fine twiddle factors */

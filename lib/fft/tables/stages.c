@@ -100,26 +100,3 @@ const fft_stages *om_fft_stages(fft_builder *builder, int64_t length) {
         builder->built[builder->built_count++] = stages;
     return stages;
 }
-
-bool om_fft_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
-                    int64_t rows, int64_t count) {
-    const fft_stages *stages = om_fft_stages(builder, rows);
-    if (!stages)
-        return false;
-    const int64_t last = stages->count ? stages->list[stages->count - 1].radix : 1;
-    const int leaf = last > 1 && om_fft_has_butterfly(last) ? (int)last : 1;
-    uint32_t *first = om_arena_alloc(builder->arena, rows / leaf, sizeof *first);
-    if (!first)
-        return false;
-    for (int64_t row = 0; row < rows / leaf; row++)
-        first[stages->positions[row] / leaf] = (uint32_t)row;
-    *matrix =
-        (fft_columns){.stages = stages,
-                      .leaf_radix = leaf,
-                      .leaves = rows / leaf,
-                      .first_rows = first,
-                      .count = count,
-                      .groups = om_ceil_div(count, kernels->lanes),
-                      .pitch = rows | 1 /* odd, to spread the groups over the cache's sets */};
-    return true;
-}

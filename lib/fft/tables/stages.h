@@ -6,11 +6,6 @@
 
 const fft_stages *om_fft_stages(fft_builder *builder, int64_t length);
 
-/* Plans transforms of length `rows` down `count` columns. The vectors of `kernels` may be narrower
- * than the builder's. */
-bool om_fft_columns(fft_builder *builder, const fft_kernels *kernels, fft_columns *matrix,
-                    int64_t rows, int64_t count);
-
 /* The table [row][leg - 1] of exp(-2 pi i * row * leg / n), for legs from 1 to radix - 1. */
 void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t radix);
 
