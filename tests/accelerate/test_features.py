@@ -11,6 +11,7 @@ import pytest
 import torch
 from agreement import check
 from torch import nn
+from torch._dispatch.python import enable_python_dispatcher
 from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -174,6 +175,15 @@ def test_torch_compile():
         ours = torch.compile(model, backend="aot_eager", fullgraph=True)(x)
     torch.testing.assert_close(ours, model(x))
     assert {"aten.addmm", "aten.mm", ATTENTION} <= served.counts.keys()
+
+
+def test_pytorchs_own_tracing_survives_the_end_of_a_block():
+    """It dispatches through Python, and remembers where the kernels were."""
+    x = torch.randn(2, 4, 4)
+    with enable_python_dispatcher():
+        with accelerate():
+            inside = smooth(x).mT.contiguous()
+        torch.testing.assert_close(smooth(x).mT.contiguous(), inside)
 
 
 def large_calls(x):

@@ -5,6 +5,7 @@ import collections
 import functools
 import re
 from collections.abc import Collection
+from typing import Any
 
 import torch
 
@@ -35,15 +36,18 @@ def taken_so_far() -> collections.Counter[str]:
     return counts
 
 
+def _find(overload: str) -> Any:
+    name, _, form = overload.partition(".")
+    return getattr(getattr(torch.ops.aten, name, None), form or "default", None)
+
+
 @functools.cache
 def _types_of(overload: str, arguments: str) -> str | None:
     """None if PyTorch lacks the operator or has changed its arguments. It is then left alone."""
-    name, _, form = overload.partition(".")
-    op = getattr(getattr(torch.ops.aten, name, None), form or "default", None)
-    if not op:
+    if not (op := _find(overload)):
         return None
     given = op._schema.arguments
-    if [each.name for each in given] != [*arguments.split(), *form.split()]:
+    if [each.name for each in given] != [*arguments.split(), *overload.split(".")[1:]]:
         return None
     symbolic = re.findall(r"SymInt\?? (\w+)", str(op._schema))  # `real_type` shows them as int
     types = ("Sym" * (each.name in symbolic) + str(each.real_type) for each in given)
@@ -55,6 +59,11 @@ def _is_overridden(overload: str) -> bool:
     return any(f"aten/{overload}/{key}" in torch.library._impls for key in ("CPU", "AutogradCPU"))
 
 
+def _forget_dispatch(overload: str) -> None:
+    """torch.compile caches which keys have a kernel, and crashes if one of those has gone."""
+    _find(overload)._dispatch_cache.clear()
+
+
 @functools.cache
 def _packed(signatures: frozenset[int]) -> bytes:
     return array.array("Q", [len(signatures), *sorted(signatures)]).tobytes()
@@ -64,12 +73,14 @@ def serve(names: Collection[str], signatures: frozenset[int] | None) -> None:
     """Our kernels then get the calls of just these operators, and take those with these signatures.
     Without signatures they take all that they should win."""
     _torch.choose(None if signatures is None else _packed(signatures))
+    slots = _torch.slots()
     wanted = {
         index: (overload, key, types)
-        for index, (overload, key, arguments, _) in enumerate(_torch.slots())
+        for index, (overload, key, arguments, _) in enumerate(slots)
         if _operator_of(overload) in names and (types := _types_of(overload, arguments))
     }
     for index in _registered.keys() - wanted:
+        _forget_dispatch(slots[index][0])
         del _registered[index]
     # A kernel for the CPU changes which one autograd calls, so all are looked up first.
     originals = {
@@ -81,3 +92,4 @@ def serve(names: Collection[str], signatures: frozenset[int] | None) -> None:
     with _host.warning_once():
         for index, (original, types) in originals.items():
             _registered[index] = _torch.register(index, original, types if tested else "")
+            _forget_dispatch(slots[index][0])
