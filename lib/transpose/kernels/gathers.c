@@ -64,9 +64,11 @@ INLINE void gather_row(char *to, const char *from, int64_t count, const stepping
             memcpy(to + k * size, from + k * step, (size_t)size);
     } else if (by->windows == 2) {
         gather_vectors(to, from, count, by, 2, size);
+    } else if (by->windows == 3) {
+        gather_vectors(to, from, count, by, 3, size);
     } else if (by->windows == 4) {
         gather_vectors(to, from, count, by, 4, size);
-    } else if (by->windows == 8) {
+    } else if (by->windows == 8 && size <= 2) {
         gather_vectors(to, from, count, by, 8, size);
     } else {
         gather_vectors(to, from, count, by, by->windows, size);
@@ -94,6 +96,7 @@ INLINE void pack_contiguous(om_block block, char *buffer, int64_t pitch, int pie
 }
 
 static void pack_rows(const om_block *block, char *buffer, int64_t pitch) {
+    OM_ASSERT(block->in_step == block->size);
     OM_ASSERT(block->joined_rows == 1 || pitch == block->width * block->size);
     BY_LARGEST_PIECE(block->joined_rows * block->width * block->size, pack_contiguous, *block,
                      buffer, pitch);
@@ -123,9 +126,7 @@ INLINE void gather_runs(const om_block *batch, int size) {
 DEFINE_GATHERS(1)
 DEFINE_GATHERS(2)
 DEFINE_GATHERS(4)
-DEFINE_GATHERS(8)
-DEFINE_GATHERS(16)
 
+/* Larger elements close their gaps as fast by plain moves, so they are packed only without gaps. */
 const om_gather_kernels OM_PER_ISA(om_transpose_gathers) = {
-    .pack = {pack_1, pack_2, pack_4, pack_8, pack_16},
-    .runs = {runs_1, runs_2, runs_4, runs_8, runs_16}};
+    .pack = {pack_1, pack_2, pack_4, pack_rows, pack_rows}, .runs = {runs_1, runs_2, runs_4}};
