@@ -124,8 +124,7 @@ static bool shape_transposed_block(quant_plan *plan, int64_t capacity) {
     /* Memory delivers runs of under four cache lines at less than half its speed. */
     const int64_t lines = plan->streamed ? (size == 1 ? 4 : 8) : crowded ? 2 : 1;
     const int64_t run = lines * OM_CACHE_LINE / size;
-    /* Words have such runs on both sides with less scratch, which is then likelier to stay in L2.
-     */
+    /* Words get such runs on both sides from less scratch, which then stays in L2. */
     if (size > 1)
         capacity = om_min(capacity, 2 * QUANT_SCRATCH_BYTES / size);
     const int64_t height = om_min(rows, om_max(capacity / columns / run, 1) * run);

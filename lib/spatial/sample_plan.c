@@ -115,11 +115,13 @@ static bool can_pack(const sample_task *task) {
 }
 
 /* Packing pays if there is at least one point per 2 or 4 pixels, by the depth. Two doubles already
- * fill a load, so for float64 it saves only the cache misses of scattered points. */
+ * fill a load, so for float64 it saves only the cache misses of scattered points. So does
+ * stacking the rows of a lone plane. */
 static bool packing_pays(const sample_task *task, bool scattered) {
     const sample_problem *problem = &task->job.problem;
     const int64_t points = problem->grid_height * problem->grid_width / task->span_parts;
-    return problem->channels >= 2 * task->channel_parts && points >= SAMPLE_SPAN &&
+    const bool stacks = task->job.unmasked && problem->channels == 1 && scattered;
+    return (stacks || problem->channels >= 2 * task->channel_parts) && points >= SAMPLE_SPAN &&
            points >= problem->height * problem->width / packed_depth(problem->channels) &&
            (problem->dtype == OM_FLOAT32 || scattered);
 }
@@ -155,7 +157,7 @@ static void plan_for_caches(sample_task *task) {
                                    : task->packs         ? packed_depth(problem->channels)
                                                          : 1);
     task->job.scattered = scattered;
-    task->job.prefetches_points = scattered && reach > cache;
+    task->job.prefetches_points = scattered && reach > om_cache_sizes()->last / 4;
     if (cached)
         return;
     const int64_t copies = task->grad_x && task->grad_grid ? 2 : 1;

@@ -11,9 +11,10 @@
 
 /* A loop's `depth` is the number of values per pixel of its images, or one of these. */
 enum {
+    STACKED = -2,    /* one plane, packed with the row below as a second channel */
+    LONE_PLANE = -1, /* one plane, which needs no prefetching but that of a dense, smooth grid */
     ANY_DEPTH = 0,
     PLANES = 1,
-    LONE_PLANE = -1, /* one plane, which needs no prefetching but that of a dense, smooth grid */
 };
 
 /* Some channels of one span. */
@@ -42,8 +43,12 @@ INLINE void prefetch_pixels(forward_run *run, const real *const rows[2], const i
     /* Points that lie one pixel apart get one prefetch per half a cache line. */
     const int step = depth == ANY_DEPTH ? 1 : OM_CACHE_LINE / 2 / REAL_BYTES / depth;
     if (!group->follows_grid) {
-        if (run->prefetches_points)
+        if (run->prefetches_points) {
             prefetch_patches(rows, 0, offsets + SCATTERED_LEAD, 1);
+            /* A row of a patch of wider pixels often ends in another cache line. */
+            if (depth != 2)
+                prefetch_patches(rows, 2 * run->depth - 1, offsets + SCATTERED_LEAD, 1);
+        }
         for (int64_t done = 0; done < group->advance; done += OM_CACHE_LINE)
             prefetch_bytes(rows[0], group->sweep + done);
         group->sweep += group->advance;
@@ -95,6 +100,23 @@ INLINE vreal blend_planes(forward_run *run, real *samples, const int32_t *narrow
         samples += group->out.channel;
     }
     return total;
+}
+
+/* A stacked patch is four neighbouring values, which mostly lie in one cache line. */
+INLINE vreal blend_stacked(const forward_run *run, real *samples, const int32_t *narrow,
+                           vpatch weights) {
+    int64_t offsets[LANES];
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        offsets[lane] = narrow[lane];
+        prefetch(run->group.pixels, narrow[lane + SCATTERED_LEAD]);
+    }
+    vreal pixels[2][CHANNEL_GROUP];
+    gather_row(pixels, run->group.pixels, offsets, 2);
+    const vpatch patch = {{{pixels[0][0], pixels[1][0]}, {pixels[0][1], pixels[1][1]}}};
+    const vreal sample = interpolate_finite(patch, weights);
+    store_samples(samples, 0, (vu8)sample, 1, false);
+    return sample;
 }
 
 /* Stores the results of blend.h, which are `width` channels from channel `first` on. */
@@ -161,9 +183,12 @@ INLINE bool blend_span(forward_run run, const span_places *places, int depth, bo
         real *samples = run.group.samples + first_of_vector(k, run.count) * column;
         const vpatch weights = weights_of_places(places, k);
         const int32_t *offsets = places->offsets + k;
-        total += depth == PLANES || depth == LONE_PLANE
-                     ? blend_planes(&run, samples, offsets, weights, depth == LONE_PLANE)
-                     : blend_channels(&run, samples, offsets, weights, depth, planar);
+        if (depth == STACKED)
+            total += blend_stacked(&run, samples, offsets, weights);
+        else if (depth == PLANES || depth == LONE_PLANE)
+            total += blend_planes(&run, samples, offsets, weights, depth == LONE_PLANE);
+        else
+            total += blend_channels(&run, samples, offsets, weights, depth, planar);
     }
     return is_finite(total);
 }
@@ -177,6 +202,7 @@ typedef bool forward_fn(const forward_run *run, const span_places *places);
 
 FORWARD(lone_plane, LONE_PLANE, true)
 FORWARD(some_planes, PLANES, true)
+FORWARD(stacked_plane, STACKED, true)
 FORWARD(any_to_any, ANY_DEPTH, false)
 FORWARD(any_to_planes, ANY_DEPTH, true)
 FORWARD(two_to_two, 2, false)
@@ -244,7 +270,10 @@ NOINLINE bool sample_unmasked(const sample_job *job, const sample_part *part,
         /* Only whole, aligned vectors can be streamed. */
         run.stream =
             job->stream && ((uintptr_t)run.group.samples / REAL_BYTES | span->count) % LANES == 0;
-        if (!(planar ? choose_planes(&run) : choose_blend(&run))(&run, &places))
+        forward_fn *blend = planar                   ? choose_planes(&run)
+                            : problem->channels == 1 ? stacked_plane
+                                                     : choose_blend(&run);
+        if (!blend(&run, &places))
             return false;
     }
     return true;

@@ -119,9 +119,13 @@ INLINE plane_runs group_runs(const sample_job *job, const sample_part *part,
                         (part->rows.end - part->rows.first) * images->row};
 }
 
-static void pack_x(const sample_job *job, const sample_part *part) {
+/* With `stacks`, the one plane's second channel is the row below. */
+static void pack_x(const sample_job *job, const sample_part *part, bool stacks) {
     for (int64_t c = part->channels.first; c < part->channels.end; c += CHANNEL_GROUP) {
-        const plane_runs planes = group_runs(job, part, &job->problem.x, c);
+        plane_runs planes = group_runs(job, part, &job->problem.x, c);
+        if (stacks)
+            planes = (plane_runs){planes.start, job->problem.width, 2,
+                                  planes.length - job->problem.width};
         pack_runs(group_start(job, part, part->packed_x, c), &planes);
     }
 }

@@ -66,7 +66,7 @@ INLINE void run_part(const sample_job *job, const sample_part *part, bool backwa
     side_map maps[2];
     map_sides(maps, problem, part);
     if (part->packed_x)
-        pack_x(job, part);
+        pack_x(job, part, !backward && problem->channels == 1);
     compacted_span compacted;
     const bool compacts = may_compact(job) && (backward || job->scattered);
     if (compacts)

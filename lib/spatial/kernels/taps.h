@@ -232,18 +232,16 @@ INLINE void find_padded_taps(span_taps *taps, const side_map maps[2], plane_map 
     }
 }
 
-/* Whole vectors of the usual layouts get loops of their own, in which strides are constants. */
-INLINE void find_run_taps(span_taps *taps, const side_map maps[2], plane_map plane, point_run grid,
-                          om_padding padding) {
-    const bool usual = plane.small && (grid.stride == 1 || is_interleaved(grid));
+/* The first `count` points, which are whole vectors of one of the usual layouts. Those get loops of
+ * their own, in which strides are constants. */
+INLINE void find_usual_taps(span_taps *taps, const side_map maps[2], plane_map plane,
+                            point_run grid, int64_t count, om_padding padding) {
     const plane_map small = {plane.row, plane.column, true};
-    const int64_t whole = usual ? taps->count / LANES * LANES : 0;
     if (grid.stride == 1)
-        find_padded_taps(taps, maps, small, (point_run){grid.start, 1, grid.to_y}, 0, whole, true,
+        find_padded_taps(taps, maps, small, (point_run){grid.start, 1, grid.to_y}, 0, count, true,
                          padding);
     else
-        find_padded_taps(taps, maps, small, (point_run){grid.start, 2, 1}, 0, whole, true, padding);
-    find_padded_taps(taps, maps, plane, grid, whole, taps->count, false, padding);
+        find_padded_taps(taps, maps, small, (point_run){grid.start, 2, 1}, 0, count, true, padding);
 }
 
 /* Extrapolates from the point in the middle of the span and the point above it in the grid. */
@@ -276,12 +274,15 @@ NOINLINE void find_taps(span_taps *taps, const sample_job *job, const side_map m
     taps->small = plane.small;
     memset(taps->missed, 0, sizeof taps->missed);
     taps->drift = find_drift(job, maps, plane, grid, span);
+    const bool usual = plane.small && (grid.stride == 1 || is_interleaved(grid));
+    const int64_t whole = usual ? span->count / LANES * LANES : 0;
     if (problem->padding == OM_PADDING_ZEROS)
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_ZEROS);
+        find_usual_taps(taps, maps, plane, grid, whole, OM_PADDING_ZEROS);
     else if (problem->padding == OM_PADDING_BORDER)
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_BORDER);
+        find_usual_taps(taps, maps, plane, grid, whole, OM_PADDING_BORDER);
     else
-        find_run_taps(taps, maps, plane, grid, OM_PADDING_REFLECTION);
+        find_usual_taps(taps, maps, plane, grid, whole, OM_PADDING_REFLECTION);
+    find_padded_taps(taps, maps, plane, grid, whole, span->count, false, problem->padding);
 }
 
 /* The weight of each pixel of a patch, and whether it is a neighbour of the point at all. */
