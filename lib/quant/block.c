@@ -3,10 +3,6 @@
 #include "core/arith.h"
 #include "quant/matrix.h"
 
-static int64_t padded_pitch(int64_t bytes) {
-    return bytes % QUANT_PADDED_PITCH ? bytes : bytes + OM_CACHE_LINE;
-}
-
 static quant_matrix in_place(const quant_plan *plan, char *const *corner, int k) {
     const quant_axis *axes = plan->loop->axes;
     const int onward = plan->band > 1; /* the axis along which the next block lies */
@@ -65,7 +61,7 @@ static inline int64_t present_input(const quant_plan *plan, char *const *corner,
     }
     const int64_t size = plan->loop->size[k], bytes = block->columns * size;
     block->data[k] = scratch;
-    block->pitch[k] = padded_pitch(bytes);
+    block->pitch[k] = bytes % QUANT_PADDED_PITCH ? bytes : bytes + OM_CACHE_LINE;
     om_quant_copy_matrix(plan->moves, &(quant_matrix){scratch, block->pitch[k], size, 0, 0}, &own,
                          block->rows, block->columns, size);
     return om_round_up(block->rows * block->pitch[k], OM_CACHE_LINE);
@@ -126,7 +122,6 @@ void om_quant_run_block(const quant_plan *plan, char *const *corner, int64_t row
     block.data[QUANT_OUT] = plan->staged[QUANT_OUT] ? staged.data : own.data;
     block.pitch[QUANT_OUT] = plan->staged[QUANT_OUT] ? staged.row_stride : own.row_stride;
     if (plan->packed && columns >= QUANT_PACKED_SIDE) {
-        block.pitch[QUANT_OUT] = padded_pitch(columns);
         pack_block(plan, block);
         unpack_block(plan, &block, own.data);
         return;

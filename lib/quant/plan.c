@@ -6,7 +6,7 @@
 #include "quant/matrix.h"
 
 enum {
-    MAX_SCRATCH_BYTES = 204 << 10, /* per thread; 256 KiB with its padding */
+    MAX_SCRATCH_BYTES = 256 << 10, /* per thread, with any padding */
     SHORT_ROW = 16,                /* shorter rows are staged, so that they can be run as one */
     CROWDED_PITCH = 256,      /* rows that are a multiple of this apart use few sets of a cache */
     MIN_PAIR_COLUMNS = 512,   /* from here on, packing pays even with two inputs */
@@ -67,12 +67,14 @@ void om_quant_choose_traversal(quant_plan *plan, bool compares) {
 }
 
 /* Larger blocks have longer rows, which memory delivers faster. Their scratch may take 1% of the
- * tensors' bytes, or 1/128 before it is padded. */
+ * tensors' bytes. Bits are not padded, and other rows by at most a quarter. */
 int64_t om_quant_wanted_scratch(const quant_plan *plan, int threads) {
     if (!plan->transposed)
         return QUANT_SCRATCH_BYTES;
-    const int64_t allowed = plan->loop->elements / 128 * quant_element_bytes(plan->loop) / threads;
-    return om_max(om_min(allowed, MAX_SCRATCH_BYTES), QUANT_SCRATCH_BYTES);
+    const int64_t allowed = om_min(
+        plan->loop->elements / 100 * quant_element_bytes(plan->loop) / threads, MAX_SCRATCH_BYTES);
+    return om_max(plan->packed ? allowed : allowed / 5 * 4 - 2 * OM_CACHE_LINE,
+                  QUANT_SCRATCH_BYTES);
 }
 
 /* Rounds a number of bytes down to whole cache lines, unless it is less than one. */
@@ -158,7 +160,9 @@ static bool choose_block_size(quant_plan *plan, int64_t shares) {
  * would take cache lines from the other. */
 void om_quant_shape_blocks(quant_plan *plan, int threads, int64_t scratch_bytes) {
     const quant_loop *loop = plan->loop;
-    const int64_t grain = om_max(om_grain(OM_GRAIN_QUANT_BYTES) / quant_element_bytes(loop), 1);
+    /* With a transposed operand, a byte takes about twice as long. */
+    const int64_t grain =
+        om_max(om_grain(OM_GRAIN_QUANT_BYTES) / quant_element_bytes(loop) >> plan->transposed, 1);
     const int64_t plane = loop->axes[0].length * loop->axes[1].length;
     const int64_t planes = loop->elements / plane;
     const int64_t shares = om_max(om_min(threads / planes, plane / grain), 1);

@@ -95,8 +95,8 @@ static void run_many_blocks(quant_plan *plan) {
     const int64_t bytes = om_quant_wanted_scratch(plan, threads);
     if (bytes > QUANT_SCRATCH_BYTES) {
         om_quant_shape_blocks(plan, threads, bytes);
-        if (om_parallel_for_with_scratch(threads, 1, QUANT_WITH_PADDING(bytes), run_shares,
-                                         &(sharing){plan, threads}))
+        const int64_t padded = plan->packed ? bytes : QUANT_WITH_PADDING(bytes);
+        if (om_parallel_for_with_scratch(threads, 1, padded, run_shares, &(sharing){plan, threads}))
             return;
     }
     om_quant_shape_blocks(plan, threads, QUANT_SCRATCH_BYTES);
