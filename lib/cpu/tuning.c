@@ -21,7 +21,7 @@ static const om_tuning ZEN = {
     .grain =
         {
             [OM_GRAIN_TRANSPOSE_BYTES] = 64 << 10,
-            [OM_GRAIN_QUANT_BYTES] = 128 << 10,
+            [OM_GRAIN_QUANT_BYTES] = 192 << 10,
             [OM_GRAIN_SCAN_ELEMENTS] = 16384,
             [OM_GRAIN_RANDOM_ELEMENTS] = 16384,
             [OM_GRAIN_SAMPLES] = 16384,
