@@ -8,9 +8,9 @@
 enum {
     ROUNDS = 3,
     WINNING_PERCENT = 97, /* of the holder's time, so that equal candidates do not alternate */
-    /* The rest after contest n, counted from 1, is 8^n times as long as the contest was. */
-    REST_BITS = 3,
-    MOST_RESTS = 4,
+    /* The rest after contest n, counted from 1, is 4^n times as long as the contest was. */
+    REST_BITS = 2,
+    MOST_RESTS = 6,
 };
 
 /* To run in a round, a candidate may take this percentage of the leader's time. */

@@ -7,6 +7,7 @@
 enum {
     LEAST_BLOCK_BYTES = 32 << 10, /* blocks are not cut smaller than this to suit threads */
     LEAST_BLOCKS = 4,
+    FEW_BLOCKS = 16,
     TINY_BYTES = OM_MAX_BLOCK_SIDE, /* a copy this small is one block */
     SLICE_BYTES = 8 << 10,          /* a slice's input and the staging buffer fit in L1 */
     MIN_READ_BYTES = 128,           /* of each input row in a block */
@@ -52,14 +53,17 @@ static om_store_mode store_mode(const om_schedule *schedule, const om_matrix *m,
 }
 
 /* The size of equal blocks of at most `target` elements, in whole cache lines if `target` is at
- * least one line. The number of blocks is even, which divides better among threads. */
+ * least one line. If they are few, their number is even, which divides better among threads. */
 static int64_t even_block(int64_t length, int64_t target, int64_t size) {
     const int64_t line = OM_CACHE_LINE >> __builtin_ctzll((uint64_t)size | OM_CACHE_LINE);
     target = om_max(target, 1);
-    if (length <= target || target < line)
-        return om_min(length, target);
-    const int64_t count = om_round_up(om_ceil_div(length, target / line * line), 2);
-    return om_round_up(om_ceil_div(length, count), line);
+    if (length <= target)
+        return length;
+    const int64_t unit = target < line ? 1 : line;
+    const int64_t wanted = om_round_up(om_ceil_div(length, target / unit * unit), 2);
+    const int64_t block = om_round_up(om_ceil_div(length, wanted), unit);
+    const int64_t count = om_ceil_div(length, block);
+    return count % 2 && count < FEW_BLOCKS && block > 2 * unit ? block - unit : block;
 }
 
 /* Output rows are not cut if they are only a little longer than the tactic's runs. */

@@ -198,16 +198,15 @@ static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
     return next;
 }
 
-/* Whether the data stays in the last cache depends on what else runs, so around the threshold both
- * kinds of store compete. Those of one kind run in a row, so that the cache has time to settle. */
+/* Whether the data stays in the last cache depends on what else runs, so just above the threshold
+ * both kinds of store compete. Those of one kind run in a row, so that the cache has time to
+ * settle. */
 int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
     if (copy->bytes < MIN_TIMED_BYTES || om_any_method_forced())
         return 0;
     om_tactic *next = rivals;
     if (!should_stream(copy)) {
         next = add_cached(next, copy);
-        if (3 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE))
-            *next++ = first_streaming(copy, OM_STORE_STREAMED);
     } else {
         next = add_streaming(next, copy);
         if (2 * copy->bytes <= om_cache_sizes()->last) {
@@ -220,6 +219,11 @@ int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
     return (int)(next - rivals);
 }
 
+/* The call before matters if it leaves the data in L2, or if it may have streamed it out of the
+ * last cache. */
 int om_calls_per_heat(const om_traits *copy) {
-    return 2 * copy->bytes > om_cache_sizes()->last ? 1 : 2;
+    const om_caches *caches = om_cache_sizes();
+    if (should_stream(copy))
+        return 2 * copy->bytes <= caches->last ? 2 : 1;
+    return copy->bytes <= 4 * caches->l2 ? 2 : 1;
 }

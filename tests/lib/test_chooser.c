@@ -21,10 +21,10 @@ static void the_fastest_wins_and_the_slow_drop_out_at_once(void **state) {
     om_chooser chooser;
     int runs[4] = {0};
     om_chooser_init(&chooser, 4, 1);
-    call(&chooser, 50, (int64_t[]){1500, 3000, 1000, OM_NEVER}, runs);
-    assert_memory_equal(runs, ((int[]){3, 1, 45, 1}), sizeof runs);
+    call(&chooser, 30, (int64_t[]){1500, 3000, 1000, OM_NEVER}, runs);
+    assert_memory_equal(runs, ((int[]){3, 1, 25, 1}), sizeof runs);
     call(&chooser, 100000, (int64_t[]){1500, 3000, 1000, OM_NEVER}, runs);
-    assert_in_range(runs[0] + runs[1] + runs[3], 6, 30);
+    assert_in_range(runs[0] + runs[1] + runs[3], 6, 50);
 }
 
 static void a_tie_leaves_the_title_with_the_holder(void **state) {
