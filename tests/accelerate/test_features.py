@@ -12,6 +12,8 @@ import torch
 from agreement import check
 from torch import nn
 from torch._dispatch.python import enable_python_dispatcher
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
 from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -168,12 +170,24 @@ def test_random_streams_are_untouched():
     assert check(noisy, torch.randn(4, 4))["aten.mm"] == 1
 
 
-def test_torch_compile():
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.enable_grad])
+def test_torch_compile_gets_the_same_graph(mode):
     """Inductor would need a C++ compiler and many seconds. It calls the `out` forms."""
-    model, x = Block(), torch.randn(2, 6, 16)
-    with accelerate() as served, torch.no_grad():
-        ours = torch.compile(model, backend="aot_eager", fullgraph=True)(x)
-    torch.testing.assert_close(ours, model(x))
+    model, x, graphs = Block(), torch.randn(2, 6, 16), []
+
+    def note(module, _):
+        graphs.append([node.target for node in module.graph.nodes])
+        return make_boxed_func(module)
+
+    def compiled():
+        torch.compiler.reset()
+        with mode():
+            return torch.compile(model, backend=aot_autograd(fw_compiler=note), fullgraph=True)(x)
+
+    with accelerate() as served:
+        ours = compiled()
+    torch.testing.assert_close(ours, compiled())
+    assert graphs[0] == graphs[1]
     assert {"aten.addmm", "aten.mm", ATTENTION} <= served.counts.keys()
 
 

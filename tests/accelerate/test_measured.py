@@ -104,7 +104,7 @@ CASES = {
     ),
     "aten.silu_/dtype=float32/self=9": lambda: functional.silu(ones(9), inplace=True),
     "aten.softmax.int/dtype=float32/self=3x4/dim=1": lambda: ones(3, 4).softmax(-1),
-    "aten.native_layer_norm/dtype=float32/input=3x4/normalized_shape=4/weight=4/bias=none/eps=1e-05": (
+    "aten.native_layer_norm/dtype=float32/input=3x4/normalized_shape=4/weight=4/eps=1e-05": (
         lambda: functional.layer_norm(ones(3, 4), [4], ones(4))
     ),
     "aten._fused_rms_norm/dtype=float32/input=3x4/normalized_shape=4": (

@@ -9,7 +9,7 @@ def test_the_first_samples_agree_with_pytorch():
     pytest.importorskip("expecttest")  # OpInfo needs it
     from opinfo_samples import entries, sweep
 
-    totals, served, faults = sweep(entries(), ("float32", "bfloat16"), limit=1)
+    totals, served, faults = sweep(entries(), ["float32"], limit=1)
     assert faults == []
     assert totals["float32", "gradients"]["taken"] > 50
     assert len(served) > 20

@@ -121,7 +121,7 @@ torch_kernel prepare_slot(slot *self, const torch_kernel *original, const char *
                           .symbolic = unboxed && original->symbolic ? ours->unboxed : NULL};
 }
 
-static void add_slot(int *count, const aten_operator *entry, form which, const char *key) {
+static void add_slot(int *count, const aten_operator *entry, form which) {
     const int index = (*count)++;
     int argument_count = which == WRITES_OUT ? 2 : 1;
     for (const char *letter = entry->arguments; *letter; letter++)
@@ -130,19 +130,20 @@ static void add_slot(int *count, const aten_operator *entry, form which, const c
         *count += MAX_SLOTS;
     else if (index < MAX_SLOTS)
         slots[index] =
-            (slot){.entry = entry, .form = which, .key = key, .argument_count = argument_count};
+            (slot){.entry = entry,
+                   .form = which,
+                   .key = entry->traits & COMPOSITE ? "CompositeImplicitAutograd" : "CPU",
+                   .argument_count = argument_count};
 }
 
 int make_slots(void) {
     int count = 0;
     for (const aten_operator *entry = aten_operators; entry->name; entry++) {
-        add_slot(&count, entry, entry->traits & ONLY_IN_PLACE ? IN_PLACE : RETURNS, "CPU");
-        if (entry->traits & COMPOSITE)
-            add_slot(&count, entry, RETURNS, "AutogradCPU");
+        add_slot(&count, entry, entry->traits & ONLY_IN_PLACE ? IN_PLACE : RETURNS);
         if (entry->traits & HAS_OUT)
-            add_slot(&count, entry, WRITES_OUT, "CPU");
+            add_slot(&count, entry, WRITES_OUT);
         if (entry->traits & HAS_IN_PLACE)
-            add_slot(&count, entry, IN_PLACE, "CPU");
+            add_slot(&count, entry, IN_PLACE);
     }
     return count <= MAX_SLOTS ? count : 0;
 }

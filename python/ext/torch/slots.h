@@ -1,4 +1,4 @@
-/* The kernels that the dispatcher calls. A slot is one overload under one dispatch key. */
+/* The kernels that the dispatcher calls. A slot is one overload of an operator. */
 #ifndef PYTHON_TORCH_SLOTS_H
 #define PYTHON_TORCH_SLOTS_H
 

@@ -109,6 +109,7 @@ def _sampler(_: str, params: Params) -> Calls:
     )
 
 
+_BUILT_IN: dict[str, Callable[[str, Params], Calls]]
 _BUILT_IN = {"transpose": _transpose, "cumsum": _cumsum, "BilinearSampler": _sampler}
 _BUILT_IN |= dict.fromkeys(("fftn", "ifftn", "rfftn", "irfftn"), _fourier)
 

@@ -21,8 +21,8 @@ except ModuleNotFoundError as missing:
 
 T = TypeVar("T")
 
-# With any other version or kind of CPU, the kernels are boxed only, and are first tried in a process
-# of their own.
+# With any other version or kind of CPU, the kernels are boxed only, and are first tried in a
+# process of their own.
 TESTED = {(version, "x86_64") for version in ("2.10", "2.14", "2.16")}
 
 # The names in /proc/cpuinfo of instructions that multiply faster than our float32 arithmetic.

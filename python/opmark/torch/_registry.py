@@ -54,9 +54,13 @@ def _types_of(overload: str, arguments: str) -> str | None:
     return "".join(_LETTERS.get(each, "?") for each in types)
 
 
-def _is_overridden(overload: str) -> bool:
-    """Whether the program has a kernel of its own there."""
-    return any(f"aten/{overload}/{key}" in torch.library._impls for key in ("CPU", "AutogradCPU"))
+def _may_replace(overload: str, key: str) -> bool:
+    """Not if the program has a kernel of its own, or a composite has gained one for the CPU."""
+    if any(f"aten/{overload}/{each}" in torch.library._impls for each in ("CPU", key)):
+        return False
+    return key == "CPU" or not torch._C._dispatch_has_kernel_for_dispatch_key(
+        f"aten::{overload}", "CPU"
+    )
 
 
 def _forget_dispatch(overload: str) -> None:
@@ -73,23 +77,16 @@ def serve(names: Collection[str], signatures: frozenset[int] | None) -> None:
     """Our kernels then get the calls of just these operators, and take those with these signatures.
     Without signatures they take all that they should win."""
     _torch.choose(None if signatures is None else _packed(signatures))
-    slots = _torch.slots()
-    wanted = {
-        index: (overload, key, types)
-        for index, (overload, key, arguments, _) in enumerate(slots)
-        if _operator_of(overload) in names and (types := _types_of(overload, arguments))
-    }
-    for index in _registered.keys() - wanted:
-        _forget_dispatch(slots[index][0])
-        del _registered[index]
-    # A kernel for the CPU changes which one autograd calls, so all are looked up first.
-    originals = {
-        index: (torch.library.get_kernel(f"aten::{overload}", key), types)
-        for index, (overload, key, types) in wanted.items()
-        if index not in _registered and not _is_overridden(overload)
-    }
     tested = _host.release() in _host.TESTED
     with _host.warning_once():
-        for index, (original, types) in originals.items():
-            _registered[index] = _torch.register(index, original, types if tested else "")
-            _forget_dispatch(slots[index][0])
+        for slot, (overload, key, arguments, _) in enumerate(_torch.slots()):
+            wanted = _operator_of(overload) in names
+            if not wanted and slot in _registered:
+                del _registered[slot]
+                _forget_dispatch(overload)
+            elif wanted and slot not in _registered:
+                types = _types_of(overload, arguments)
+                if types and _may_replace(overload, key):
+                    _forget_dispatch(overload)
+                    original = torch.library.get_kernel(f"aten::{overload}", "CPU")
+                    _registered[slot] = _torch.register(slot, original, types if tested else "")
