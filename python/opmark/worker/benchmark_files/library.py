@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .. import user_files
-from ..operators.bridge import _declared
+from ..operators.bridge import declaration_of
 from ..operators.definition import BadCaseError, Library, Operator, Params
 from ..programs.program import distinct, tensors_in
 from ..protocol import Json
@@ -112,7 +112,7 @@ class _Listing:
     def encoded(self) -> Json:
         return {
             "operators": [
-                {"file": self.files[key], "declaration": _declared(operator).encoded()}
+                {"file": self.files[key], "declaration": declaration_of(operator).encoded()}
                 for key, operator in self.operators.items()
             ],
             "cases": [

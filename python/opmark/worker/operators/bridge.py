@@ -47,7 +47,7 @@ def _encoded(specs: list[WireTensor]) -> list[Json]:
     return [spec.encoded() for spec in specs]
 
 
-def _declared(operator: Operator) -> Declaration:
+def declaration_of(operator: Operator) -> Declaration:
     out = WireParam("out", "choice", operator.outs[0], list(operator.outs))
     params = [param.encoded() for param in [*operator.params, *variants.PARAMS, out]]
     return Declaration(
@@ -74,7 +74,9 @@ class Bridge:
         self.trial: Trial | None = None
 
     def greeting(self) -> Declaration:
-        first, *others = [*map(_declared, self.library.operators.values())] or [Declaration([])]
+        first, *others = [*map(declaration_of, self.library.operators.values())] or [
+            Declaration([])
+        ]
         first.others = [each.encoded() for each in others] or None
         return first
 
@@ -106,7 +108,7 @@ class Bridge:
 
     def _find(self, name: str) -> FindReply:
         try:
-            overloads = [_declared(each).encoded() for each in self.library.overloads(name)]
+            overloads = [declaration_of(each).encoded() for each in self.library.overloads(name)]
         except BadCaseError as error:
             return FindReply(refused=str(error))
         return FindReply(overloads) if overloads else FindReply(names=self.library.names_like(name))
