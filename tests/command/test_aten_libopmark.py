@@ -71,6 +71,13 @@ def test_the_library_is_right_or_declines(rows, backend):
     assert len(rows[backend]) == len(TAKEN) + len(DECLINED)
 
 
+def test_results_for_a_backward_pass_may_stay_unwritten_in_every_round():
+    interpreter("torch")
+    cases = [case.removesuffix("/for_backward=true") for case in TAKEN if "for_backward" in case]
+    found = cells(*cases, "-b", "opmark", "--time", 0.01, "--rounds", 3)
+    assert [row["status"] for row in found] == ["ok"] * 3
+
+
 def test_pytorch_runs_what_the_library_does_not(rows):
     assert {row["status"] for row in rows["torch-opmark"]} == {"ok"}
     assert rows["torch-opmark"][0]["method"] == "libopmark's " + rows["opmark"][0]["method"]

@@ -87,12 +87,21 @@ static void prepare(cell *self) {
     json_decref(json);
 }
 
+/* A native worker keeps the mapped memory of an optional output even in a fresh case. */
+static bool keeps_an_output(const cell *self) {
+    const bench_case *c = self->link.loaded;
+    bool has_optional = false;
+    for (int k = 0; k < c->output_count; k++)
+        has_optional |= c->outputs[k].marks.optional;
+    return has_optional && !backend_is_python(&self->who->spec);
+}
+
 /* Only the outputs that the worker has mapped have margins. A plug-in starts on those even in a
  * fresh case, so that an overrun is found before it can damage the worker's heap. */
 static double call_first(cell *self) {
     const bool use_given = backend_is_plugin(&self->who->spec);
     self->checked.due = true;
-    if (!self->link.fresh || use_given)
+    if (!self->link.fresh || use_given || keeps_an_output(self))
         checks_poison_mapped(self);
     return timing_run(self, (time_request_message){.calls = 1, .use_given = use_given});
 }

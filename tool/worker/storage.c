@@ -150,7 +150,7 @@ void storage_free(storage *self) {
 json_t *storage_addresses(const storage *self, bool fresh) {
     json_t *list = json_array();
     for (const stored_tensor *at = self->tensors; at < self->tensors + self->count; at++) {
-        const void *address = fresh && at->is_result && !self->gpu ? at->fresh : at->copies[0];
+        const void *address = fresh && at->fresh && !self->gpu ? at->fresh : at->copies[0];
         json_array_append_new(list, json_integer((json_int_t)(uintptr_t)address));
     }
     return list;
@@ -214,7 +214,8 @@ const char *storage_restore(const storage *self, int copy) {
 
 const char *storage_renew_results(storage *self, bool poison) {
     FOR_EACH_OUTPUT(tensor, self) {
-        if (!tensor->is_result)
+        /* New memory could not show that an optional result was left out. */
+        if (!tensor->is_result || tensor->is_optional)
             continue;
         free_result(self, tensor);
         if (!self->gpu)
