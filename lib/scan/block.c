@@ -90,9 +90,25 @@ static void copy_lines(const scan_block *block) {
                (size_t)(block->channels.length * block->channels.in));
 }
 
+/* The lines that do not fill the lanes go to the plan's other kernel. */
+static void scan_transposed(const scan_job *job, const scan_block *block) {
+    scan_block part = *block;
+    part.lines.length &= -job->plan->lines_at_once;
+    if (part.lines.length > 0)
+        job->transposed(&part);
+    if (part.lines.length < block->lines.length) {
+        const int64_t done = part.lines.length;
+        part.lines.length = block->lines.length;
+        om_scan_cut(&part, &part.lines, done, block->lines.length);
+        job->kernel(&part);
+    }
+}
+
 void om_scan_block(const scan_job *job, const scan_block *block) {
     if (job->plan->staged) {
         om_scan_staged(job, block);
+    } else if (job->plan->transposed) {
+        scan_transposed(job, block);
     } else if (job->copies) {
         copy_lines(block);
     } else if (gains_by_shifting(block) && block->lines.out % OM_CACHE_LINE == 0) {

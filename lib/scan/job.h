@@ -7,6 +7,7 @@
 typedef struct scan_job {
     const om_cumsum_plan *plan;
     scan_kernel *kernel;
+    scan_kernel *transposed; /* takes the lines first, if the plan says so */
     const scan_converters *converters;
     const char *in; /* the first element in scan order */
     char *out;
@@ -16,13 +17,5 @@ typedef struct scan_job {
     bool segmented;              /* threads share each line, in segments */
     int64_t strips, strip_width; /* threads share out each line's channels in strips */
 } scan_job;
-
-/* Narrows one of a block's dims to at most `length` positions, starting at `first`. */
-static inline void om_scan_cut(scan_block *block, scan_dim *dim, int64_t first, int64_t length) {
-    block->in += first * dim->in;
-    if (block->out)
-        block->out += first * dim->out;
-    dim->length = om_min(length, dim->length - first);
-}
 
 #endif

@@ -10,23 +10,24 @@
 #ifndef OM_SCAN_KERNELS_H
 #define OM_SCAN_KERNELS_H
 
+#include "core/arith.h"
 #include "core/assert.h"
 #include "scan/fixed.h"
 #include "scan/problem.h"
 
 /* The pairs of dtypes that have kernels of their own, as X(name, input, output). Any other pair
  * is converted to float64 or int64 and back, a tile at a time. */
-#define SCAN_PAIRS(X) \
-    SCAN_NARROW_FLOAT_PAIRS(X) X(F64, OM_FLOAT64, OM_FLOAT64) SCAN_INTEGER_PAIRS(X)
+#define SCAN_PAIRS(X) SCAN_FLOAT_PAIRS(X) SCAN_INTEGER_PAIRS(X)
+#define SCAN_FLOAT_PAIRS(X) SCAN_NARROW_FLOAT_PAIRS(X) X(F64, OM_FLOAT64, OM_FLOAT64)
 #define SCAN_NARROW_FLOAT_PAIRS(X)    \
     X(F16, OM_FLOAT16, OM_FLOAT16)    \
     X(BF16, OM_BFLOAT16, OM_BFLOAT16) \
     X(F32, OM_FLOAT32, OM_FLOAT32)
-#define SCAN_INTEGER_PAIRS(X)         \
+#define SCAN_INTEGER_PAIRS(X) SCAN_INT64_PAIRS(X) X(I32, OM_INT32, OM_INT32)
+#define SCAN_INT64_PAIRS(X)           \
     X(BOOL_TO_I64, OM_BOOL, OM_INT64) \
     X(U8_TO_I64, OM_UINT8, OM_INT64)  \
     X(I32_TO_I64, OM_INT32, OM_INT64) \
-    X(I32, OM_INT32, OM_INT32)        \
     X(I64, OM_INT64, OM_INT64)
 
 #define SCAN_PAIR_NAME(name, in, out) SCAN_##name,
@@ -42,6 +43,22 @@ enum {
     SCAN_STEP = 16,        /* elements per iteration of a kernel's inner loop */
     SCAN_MAX_STRIP = 8192, /* the most channels in a block */
 };
+
+/* What the kernels of kernels/transposed.c ask of a block. */
+enum {
+    SCAN_PATCH_BYTES = 16, /* shorter lines must lie end to end */
+    SCAN_TRANSPOSED_BYTES =
+        16 << 10, /* the most in the lines taken at once, if they are converted */
+};
+
+/* The number of lines must be a multiple of this power of two. The sizes are those of an element
+ * and of a line, in the output. */
+static inline int64_t om_scan_transposed_at_once(int64_t size, int64_t line_bytes) {
+    int64_t lines = size == sizeof(scan_sum) ? 4 : SCAN_STEP;
+    for (; line_bytes < SCAN_PATCH_BYTES; line_bytes *= 2)
+        lines *= 2;
+    return lines;
+}
 
 /* The least and greatest binary exponent of the nonzero terms. If all are 0, least > greatest. */
 typedef struct scan_exponents {
@@ -71,11 +88,22 @@ typedef struct scan_block {
     bool one_page_at_a_time; /* this CPU is slow to stream to several pages in turn */
 } scan_block;
 
+/* Narrows one of a block's dims to at most `length` positions, starting at `first`. */
+static inline void om_scan_cut(scan_block *block, scan_dim *dim, int64_t first, int64_t length) {
+    block->in += first * dim->in;
+    if (block->out)
+        block->out += first * dim->out;
+    dim->length = om_min(length, dim->length - first);
+}
+
 typedef void scan_kernel(const scan_block *block);
 
 typedef struct scan_kernels {
     scan_kernel *of_pair[SCAN_PAIR_COUNT];
 } scan_kernels;
+
+/* The kernels of scalar.c, which are the same on every instruction set. 16-bit floats have none. */
+extern const scan_kernels om_scan_scalar;
 
 /* These convert between `count` contiguous elements of `dtype` and 64-bit values, which are
  * float64 if `is_float` and integers otherwise. */

@@ -10,6 +10,15 @@
 enum {
     MIN_SEGMENTS = 4,  /* a line with fewer is not cut */
     ENOUGH_LINES = 16, /* this many keep the threads busy without being cut */
+    /* The rest count elements. A vector kernel takes longer to start than the scalar one takes for
+     * a shorter line, or for a smaller tensor that would be transposed. */
+    MIN_VECTOR_LINE = 48,
+    MIN_TRANSPOSED_TENSOR = 256,
+    MAX_TINY_TENSOR = 1024,
+    /* Longer lines are not transposed, as the other kernels are as fast by then. */
+    MAX_TRANSPOSED_LINE = 400,
+    MAX_TRANSPOSED_WIDE_LINE = 128, /* if the channels fill an octet */
+    MAX_TRANSPOSED_FLOAT64_LINE = 1 << 15,
 };
 
 static const scan_dim UNIT = {1, 0, 0};
@@ -86,57 +95,105 @@ static bool gains_by_bundling(const om_cumsum_plan *plan) {
     if (lines_interleave(problem) ||
         (length < SCAN_FEW && om_scan_crosswise(problem->axis, plan->channels)))
         return true;
-    /* These kernels take many lines at once, so a short line costs them no set-up. */
-    const bool joined = plan->along && (om_scan_continues(rising_axis(problem), problem->dims[0]) ||
-                                        (plan->pair == SCAN_F64 && !plan->staged));
-    const int64_t elements = length * width * (joined ? problem->dims[0].length : 1);
-    return plan->lines > 1 && (width < SCAN_FEW || !is_contiguous(problem, plan->channels)) &&
-           elements < (plan->staged ? SCAN_MIN_STAGED_LINE : SCAN_MIN_DIRECT_LINE);
+    if (plan->lines == 1 || (width >= SCAN_FEW && is_contiguous(problem, plan->channels)))
+        return false;
+    /* The scalar kernel takes all of dims[0] at one start. */
+    if (plan->kind == SCAN_SCALAR)
+        return length * width * problem->dims[0].length < SCAN_MIN_DIRECT_LINE;
+    return length * width < (plan->staged ? SCAN_MIN_STAGED_LINE : SCAN_MIN_DIRECT_LINE);
 }
 
-/* Overrides the choice of kernel if a developer has forced one that can run. */
-__attribute__((cold)) static void force_kernel(om_cumsum_plan *plan) {
+static int64_t transposed_at_once(const om_cumsum_plan *plan) {
+    const int64_t size = om_element_size(plan->problem.out_dtype);
+    return om_scan_transposed_at_once(size,
+                                      plan->problem.axis.length * plan->channels.length * size);
+}
+
+/* Narrow floats are transposed only in lines that are shorter than a group. Adding those in order
+ * gives the same bits as every other method. */
+static bool can_transpose(const om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
-    if (om_method_forced("bundles"))
-        plan->bundled = true;
-    if (om_method_forced("along") || om_method_forced("across") || om_method_forced("segments"))
-        plan->bundled = false;
-    if (om_method_forced("across") && plan->channels.length == 1) {
-        plan->channels.in = om_element_size(problem->in_dtype);
-        plan->channels.out = om_element_size(problem->out_dtype);
-        plan->staged = plan->pair == SCAN_PAIR_COUNT;
-    }
-    plan->along &= !om_method_forced("across");
+    const scan_dim lines = problem->dims[0], axis = rising_axis(problem);
+    if (plan->staged || plan->pair == SCAN_I32 || axis.length < 2 ||
+        !om_scan_continues(plan->channels, axis) || lines.length < transposed_at_once(plan))
+        return false;
+    const int64_t bytes = axis.length * axis.out;
+    const bool fits = bytes <= SCAN_TRANSPOSED_BYTES / transposed_at_once(plan);
+    if (plan->channels.out < (int64_t)sizeof(scan_sum))
+        return fits && (bytes >= SCAN_PATCH_BYTES || om_scan_continues(axis, lines));
+    const bool widens = axis.in != axis.out;
+    return plan->channels.length == 1 && (!widens || (fits && lines.in == axis.length * axis.in));
+}
+
+static bool gains_by_transposing(const om_cumsum_plan *plan) {
+    const int64_t width = plan->channels.length, elements = plan->problem.axis.length * width;
+    if (plan->kind == SCAN_SCALAR && plan->problem.in_extent.elements < MIN_TRANSPOSED_TENSOR)
+        return false;
+    if (plan->pair == SCAN_F64)
+        return elements <= MAX_TRANSPOSED_FLOAT64_LINE;
+    if (om_dtype_is_integer(plan->problem.out_dtype))
+        return elements < MIN_VECTOR_LINE;
+    return width < SCAN_STEP &&
+           elements <= (width < SCAN_FEW ? MAX_TRANSPOSED_LINE : MAX_TRANSPOSED_WIDE_LINE);
+}
+
+static bool has_scalar_kernel(scan_pair pair) {
+    return pair < SCAN_PAIR_COUNT && om_scan_scalar.of_pair[pair];
+}
+
+static scan_kind choose_kind(const om_cumsum_plan *plan) {
+    const scan_dim axis = rising_axis(&plan->problem);
+    const int64_t width = plan->channels.length;
+    const bool short_line = width < SCAN_FEW && axis.length * width < MIN_VECTOR_LINE;
+    /* The float64 kernel takes only one channel along the axis. */
+    const bool along =
+        width == 1 || ((width == 2 || width == SCAN_MAX_INTERLEAVED) && !plan->staged &&
+                       plan->pair != SCAN_F64 && om_scan_continues(plan->channels, axis));
+    if (om_method_forced("across"))
+        return SCAN_ACROSS;
+    if (along && om_method_forced("along"))
+        return SCAN_ALONG;
+    if (has_scalar_kernel(plan->pair) && !om_method_forced("segments") &&
+        (short_line || (width == 1 && plan->staged) || om_method_forced("scalar")))
+        return SCAN_SCALAR;
+    return along ? SCAN_ALONG : SCAN_ACROSS;
+}
+
+/* Whether a developer has forced a method that bundles and transposes would hide. */
+static bool kernel_is_forced(void) {
+    return om_method_forced("along") || om_method_forced("across") || om_method_forced("scalar") ||
+           om_method_forced("segments");
 }
 
 static void choose_kernel(om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
-    const scan_dim axis = rising_axis(problem);
     const int64_t width = plan->channels.length;
     plan->pair = om_method_forced("converted") ? SCAN_PAIR_COUNT
                                                : find_pair(problem->in_dtype, problem->out_dtype);
-    plan->staged =
-        plan->pair == SCAN_PAIR_COUNT || !is_contiguous(problem, width > 1 ? plan->channels : axis);
-    /* The float64 kernel adds in order, and takes only one channel along the axis. */
-    const bool interleaved = (width == 2 || width == SCAN_MAX_INTERLEAVED) && !plan->staged &&
-                             plan->pair != SCAN_F64 && om_scan_continues(plan->channels, axis);
-    plan->along = width == 1 || interleaved;
-    plan->bundled = gains_by_bundling(plan);
-    if (om_any_method_forced())
-        force_kernel(plan);
+    plan->staged = plan->pair == SCAN_PAIR_COUNT ||
+                   !is_contiguous(problem, width > 1 ? plan->channels : rising_axis(problem));
+    plan->kind = choose_kind(plan);
+    plan->transposed = !kernel_is_forced() && can_transpose(plan) &&
+                       om_prefer_method("transposed", "bundles", gains_by_transposing(plan));
+    plan->bundled = !kernel_is_forced() && !plan->transposed &&
+                    (gains_by_bundling(plan) || om_method_forced("bundles"));
     if (plan->bundled) {
         plan->staged = true;
-        plan->along = false;
+        plan->kind = SCAN_ACROSS;
+    } else if (plan->kind == SCAN_SCALAR || (plan->kind == SCAN_ACROSS && width == 1)) {
+        plan->staged = plan->pair == SCAN_PAIR_COUNT; /* any strides will do */
     }
-    plan->widened = plan->pair == SCAN_PAIR_COUNT || (plan->staged && plan->along);
+    plan->widened = plan->pair == SCAN_PAIR_COUNT || (plan->staged && plan->kind == SCAN_ALONG);
     if (plan->widened)
         plan->pair = om_dtype_is_float(problem->out_dtype) ? SCAN_F64 : SCAN_I64;
+    plan->lines_at_once = plan->transposed ? transposed_at_once(plan) : 1;
 }
 
 static int64_t choose_segment(const om_cumsum_plan *plan) {
     const int64_t width = plan->channels.length, length = plan->problem.axis.length;
     /* For these, the dry run that finds a segment's last sum would take as long as the scan. */
-    if (plan->pair == SCAN_F64 || (plan->staged && om_dtype_is_float(plan->problem.out_dtype)))
+    if (plan->pair == SCAN_F64 ||
+        ((plan->staged || plan->kind == SCAN_SCALAR) && om_dtype_is_float(plan->problem.out_dtype)))
         return 0;
     if (plan->bundled || width > SCAN_MAX_SEGMENTED_CHANNELS)
         return 0;
@@ -148,7 +205,9 @@ static int64_t choose_segment(const om_cumsum_plan *plan) {
 void om_scan_plan(om_cumsum_plan *plan) {
     scan_problem *problem = &plan->problem;
     const int channels = find_channels(problem);
-    plan->channels = channels < 0 ? UNIT : take_dim(problem, channels);
+    const scan_dim one = {1, om_element_size(problem->in_dtype),
+                          om_element_size(problem->out_dtype)};
+    plan->channels = channels < 0 ? one : take_dim(problem, channels);
     if (problem->rank == 0)
         problem->dims[problem->rank++] = UNIT;
     plan->lines = 1;
@@ -156,10 +215,10 @@ void om_scan_plan(om_cumsum_plan *plan) {
         plan->lines *= problem->dims[k].length;
     choose_kernel(plan);
     plan->segment = choose_segment(plan);
+    const int64_t elements = problem->in_extent.elements;
+    plan->tiny = plan->kind == SCAN_SCALAR && !plan->staged && !plan->transposed &&
+                 problem->rank == 1 && elements > 0 && elements <= MAX_TINY_TENSOR;
     /* A reverse scan then moves through memory in one direction throughout. */
-    if (problem->axis.out < 0 && !plan->bundled) {
+    if (problem->axis.out < 0 && !plan->bundled && !plan->transposed)
         om_scan_flip(problem, &problem->dims[0]);
-        if (plan->along)
-            om_scan_flip(problem, &plan->channels);
-    }
 }

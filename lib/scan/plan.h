@@ -13,19 +13,28 @@ enum {
     SCAN_SEGMENT_ELEMENTS = 32768,     /* few enough to be read a second time from the cache */
 };
 
+typedef enum scan_kind {
+    SCAN_ACROSS, /* a vector holds the channels of one row */
+    SCAN_ALONG,  /* a vector holds consecutive rows */
+    SCAN_SCALAR,
+} scan_kind;
+
 /* The plan depends on the layout alone, and fixes everything that decides the order of
  * additions. */
 struct om_cumsum_plan {
     /* Its dim of channels has been taken out. The others count lines, with dims[0] innermost. */
     scan_problem problem;
     scan_dim channels;
-    int64_t lines;   /* the product of the dims' lengths */
-    int64_t segment; /* rows per segment (segments.c), or 0 if lines are not cut */
-    scan_pair pair;  /* the dtypes that the kernel sees */
-    bool along;      /* the kernel's vectors lie along the axis, and not across it */
-    bool staged;     /* the kernel works on contiguous copies of the elements, a tile at a time */
-    bool bundled;    /* staged, and a tile's channels come from several dims (bundles.c) */
-    bool widened;    /* staged, and the elements are converted to 64 bits and back */
+    int64_t lines;         /* the product of the dims' lengths */
+    int64_t segment;       /* rows per segment (segments.c), or 0 if lines are not cut */
+    scan_pair pair;        /* the dtypes that the kernel sees */
+    scan_kind kind;        /* of the kernel */
+    int64_t lines_at_once; /* a thread gets a multiple of this many; it is a power of two */
+    bool transposed;       /* kernels/transposed.c takes the lines, and `kind` those left over */
+    bool tiny;             /* one call of the scalar kernel does it all */
+    bool staged;  /* the kernel works on contiguous copies of the elements, a tile at a time */
+    bool bundled; /* staged, and a tile's channels come from several dims (bundles.c) */
+    bool widened; /* staged, and the elements are converted to 64 bits and back */
 };
 
 /* Fills in the rest of a plan from plan->problem. */

@@ -83,7 +83,7 @@ om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om
     return OM_OK;
 }
 
-om_status om_scan_check_data(const scan_problem *problem, const void *out, const void *in) {
+om_status om_scan_explain_data(const scan_problem *problem, const void *out, const void *in) {
     om_extent in_extent = problem->in_extent, out_extent = problem->out_extent;
     OM_TRY(om_check_data(in, problem->in_dtype, "the input", &in_extent));
     OM_TRY(om_check_data(out, problem->out_dtype, "out", &out_extent));

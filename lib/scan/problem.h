@@ -4,6 +4,7 @@
 #define OM_SCAN_PROBLEM_H
 
 #include "core/cuda.h"
+#include "core/element_size.h"
 #include "core/tensor.h"
 
 /* One loop over both tensors. */
@@ -29,7 +30,21 @@ typedef struct scan_problem {
 /* Checks all but the data pointers, and fills in the problem. */
 om_status om_scan_describe(scan_problem *problem, const om_tensor *out, const om_tensor *in,
                            int axis, unsigned flags);
-om_status om_scan_check_data(const scan_problem *problem, const void *out, const void *in);
+
+/* The whole of om_scan_check_data, with its messages. */
+om_status om_scan_explain_data(const scan_problem *problem, const void *out, const void *in);
+
+/* Checks the data pointers. The usual case makes no calls, which would matter to a tiny scan. */
+static inline om_status om_scan_check_data(const scan_problem *problem, const void *out,
+                                           const void *in) {
+    const uintptr_t to = (uintptr_t)out, from = (uintptr_t)in;
+    const om_extent *read = &problem->in_extent, *written = &problem->out_extent;
+    const bool aligned = (to & (uintptr_t)(om_element_size(problem->out_dtype) - 1)) == 0 &&
+                         (from & (uintptr_t)(om_element_size(problem->in_dtype) - 1)) == 0;
+    const bool apart =
+        to + written->high <= from + read->low || from + read->high <= to + written->low;
+    return out && in && aligned && apart ? OM_OK : om_scan_explain_data(problem, out, in);
+}
 
 typedef om_status om_cuda_scan(om_place place, const scan_problem *problem, void *out,
                                const void *in);

@@ -14,14 +14,18 @@
 #include "scan/segments.h"
 
 OM_DISPATCH_TABLE(scan_kernels, om_scan_along_floats);
+OM_DISPATCH_TABLE(scan_kernels, om_scan_along_doubles);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_along_integers);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
+OM_DISPATCH_TABLE(scan_kernels, om_scan_transposed);
 
-/* An item is a whole line. The kernel gets as many at a time as dims[0] has left. */
-static void scan_lines(void *context, int64_t begin, int64_t end) {
+/* An item is plan->lines_at_once lines. The kernel gets as many at a time as dims[0] has left. */
+static void scan_lines(void *context, int64_t first_item, int64_t end_item) {
     const scan_job *job = context;
     const int64_t length = job->plan->problem.dims[0].length;
+    const int64_t end = om_min(end_item * job->plan->lines_at_once, job->plan->lines);
+    int64_t begin = first_item * job->plan->lines_at_once;
     for (int64_t left = length - (begin ? begin % length : 0); begin < end; left = length) {
         scan_block block = om_scan_line(job, begin);
         block.lines.length = om_min(left, end - begin);
@@ -72,15 +76,18 @@ static void choose_strips(scan_job *job) {
 
 static void share_lines(scan_job *job) {
     choose_strips(job);
-    const int64_t items = job->plan->lines * job->strips;
+    const int64_t items = job->strips > 1 ? job->plan->lines * job->strips
+                                          : om_ceil_div(job->plan->lines, job->plan->lines_at_once);
     const int64_t item_elements = om_max(job->plan->problem.in_extent.elements / items, 1);
     om_parallel_for(items, om_ceil_div(om_grain(OM_GRAIN_SCAN_ELEMENTS), item_elements),
                     job->strips > 1 ? scan_strips : scan_lines, job);
 }
 
 static const scan_kernels *kernels_of(const om_cumsum_plan *plan, om_isa isa) {
-    if (!plan->along)
-        return om_scan_across[isa];
+    if (plan->kind != SCAN_ALONG)
+        return plan->kind == SCAN_ACROSS ? om_scan_across[isa] : &om_scan_scalar;
+    if (plan->pair == SCAN_F64)
+        return om_scan_along_doubles[isa];
     return om_dtype_is_float(plan->problem.out_dtype) ? om_scan_along_floats[isa]
                                                       : om_scan_along_integers[isa];
 }
@@ -93,9 +100,12 @@ static bool wants_streaming(const scan_problem *problem, bool in_place) {
 
 /* Sharing a line costs a second pass, so whole lines are better if they keep 3/4 of the threads
  * busy. With few channels across the axis, that pass takes as long as the scan, and half of the
- * threads are enough. */
+ * threads are enough. For float32 across the axis, only one thread at a time can make that pass, so
+ * all that the others can save is the wait for memory. */
 static bool gains_by_segments(const om_cumsum_plan *plan, int threads) {
-    const bool narrow = !plan->along && plan->channels.length < SCAN_STEP;
+    if (plan->kind == SCAN_ACROSS && plan->pair == SCAN_F32 && !outgrows_cache(&plan->problem))
+        return false;
+    const bool narrow = plan->kind != SCAN_ALONG && plan->channels.length < SCAN_STEP;
     return 4 * plan->lines < (narrow ? 2 : 3) * om_round_up(plan->lines, threads);
 }
 
@@ -105,7 +115,7 @@ static bool is_copy(const scan_job *job) {
     const om_cumsum_plan *plan = job->plan;
     const scan_problem *problem = &plan->problem;
     return problem->axis.length == 1 && problem->in_dtype == problem->out_dtype &&
-           !problem->exclusive && !plan->along && !plan->staged && !job->stream &&
+           !problem->exclusive && plan->kind == SCAN_ACROSS && !plan->staged && !job->stream &&
            !job->segmented && !om_method_forced("across");
 }
 
@@ -119,18 +129,22 @@ static const char *method_name(const scan_job *job) {
     }
 #define NAMES(name) \
     { ENDINGS(name), ENDINGS(name "+repacked"), ENDINGS(name "+converted") }
-    static const char *const names[2][3][2][2] = {NAMES("across"), NAMES("along")};
+    static const char *const names[3][3][2][2] = {[SCAN_ACROSS] = NAMES("across"),
+                                                  [SCAN_ALONG] = NAMES("along"),
+                                                  [SCAN_SCALAR] = NAMES("scalar")};
     const om_cumsum_plan *plan = job->plan;
     if (plan->bundled)
         return plan->widened ? "bundles+converted" : "bundles";
     if (job->copies)
         return "copy";
-    /* Tiles and the float64 kernel along the axis always use ordinary stores. */
-    const bool streamed = job->stream && !plan->staged && !(plan->along && plan->pair == SCAN_F64);
-    return names[plan->along][plan->staged + plan->widened][job->segmented][streamed];
+    if (plan->transposed)
+        return job->stream ? "transposed+streamed" : "transposed";
+    const bool streamed = job->stream && !plan->staged && plan->kind != SCAN_SCALAR;
+    return names[plan->kind][plan->staged + plan->widened][job->segmented][streamed];
 }
 
-om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
+__attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, void *out,
+                                                   const void *in) {
     const scan_problem *problem = &plan->problem;
     const int64_t elements = problem->in_extent.elements;
     om_isa isa;
@@ -139,6 +153,7 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
         return om_use_method("empty");
     scan_job job = {.plan = plan,
                     .kernel = kernels_of(plan, isa)->of_pair[plan->pair],
+                    .transposed = om_scan_transposed[isa]->of_pair[plan->pair],
                     .converters = om_scan_converters[isa],
                     .in = (const char *)in + problem->in_start,
                     .out = (char *)out + problem->out_start,
@@ -163,4 +178,18 @@ om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
     else
         share_lines(&job);
     return OM_OK;
+}
+
+/* A tiny scan is one call of the scalar kernel, and a job would take as long as that to set up. */
+om_status om_scan_run(const om_cumsum_plan *plan, void *out, const void *in) {
+    if (!plan->tiny || om_any_method_forced())
+        return run_job(plan, out, in);
+    const scan_problem *problem = &plan->problem;
+    om_scan_scalar.of_pair[plan->pair](&(scan_block){.in = (const char *)in + problem->in_start,
+                                                     .out = (char *)out + problem->out_start,
+                                                     .lines = problem->dims[0],
+                                                     .axis = problem->axis,
+                                                     .channels = plan->channels,
+                                                     .exclusive = problem->exclusive});
+    return om_use_method("scalar");
 }

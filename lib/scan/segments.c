@@ -12,7 +12,7 @@
  *     thread 1   survey 1   wait  |skip 1|  scan 1        survey 3  |skip 3|  scan 3
  *
  * Skipping gives exactly the sums that scanning would reach. The results therefore do not depend
- * on the segments, and a thread that works alone ignores them. */
+ * on the segments, and a thread that works alone leaves out steps 1 and 3. */
 #include "scan/segments.h"
 
 #include <sched.h>
@@ -21,6 +21,7 @@
 
 #include "core/arith.h"
 #include "core/dtype.h"
+#include "core/method.h"
 #include "core/parallel.h"
 #include "cpu/caches.h"
 #include "scan/block.h"
@@ -32,9 +33,9 @@ typedef scan_sum channel_sums[SCAN_MAX_SEGMENTED_CHANNELS];
 typedef struct chain {
     const scan_job *job;
     int64_t segments; /* per line */
-    int64_t workers;
     /* Segments are claimed in order, so the one that a thread waits for is always in progress. */
     _Alignas(OM_CACHE_LINE) _Atomic int64_t claimed;
+    _Atomic int arrived;                          /* threads that have come to work */
     _Alignas(OM_CACHE_LINE) _Atomic int64_t turn; /* the segment whose first sums are in `start` */
     channel_sums start;
 } chain;
@@ -72,7 +73,7 @@ static void survey_segment(chain *c, int64_t turn, scan_block dry, survey *found
     if (!om_dtype_is_float(plan->problem.out_dtype)) {
         dry.sums = memset(found->totals, 0, sums_bytes(plan));
         om_scan_block(c->job, &dry);
-    } else if (plan->along) {
+    } else if (plan->kind == SCAN_ALONG) {
         om_scan_block(c->job, &dry);
     } else {
         fetch_until_turn(c, turn, &dry);
@@ -105,7 +106,10 @@ static void scan_in_turn(chain *c, int64_t turn) {
     dry.out = NULL;
     /* A line's last segment may be short, and nothing needs the sums at its end. */
     const bool last = (turn + 1) % c->segments == 0;
-    if (!last) {
+    /* Until a second thread arrives, nothing waits for those sums, and the scan itself finds them.
+     */
+    const bool alone = atomic_load_explicit(&c->arrived, memory_order_relaxed) == 1;
+    if (!last && !alone) {
         block.summaries = dry.summaries = found.summaries;
         survey_segment(c, turn, dry, &found);
     }
@@ -113,31 +117,28 @@ static void scan_in_turn(chain *c, int64_t turn) {
     await_turn(c, turn);
     if (turn % c->segments == 0)
         memset(c->start, 0, sums_bytes(plan));
-    block.sums = memcpy(sums, c->start, sums_bytes(plan));
-    if (!last)
+    block.sums = alone ? c->start : memcpy(sums, c->start, sums_bytes(plan));
+    if (alone)
+        om_scan_block(c->job, &block);
+    else if (!last)
         skip_segment(c, dry, &found);
     atomic_store_explicit(&c->turn, turn + 1, memory_order_release);
-    om_scan_block(c->job, &block);
+    if (!alone)
+        om_scan_block(c->job, &block);
 }
 
 static void scan_together(void *context, int64_t first_worker, int64_t end_worker) {
     chain *c = context;
-    const int64_t lines = c->job->plan->lines;
-    if (end_worker - first_worker > 1 && end_worker - first_worker == c->workers) {
-        /* The pool is busy, so this thread is alone and needs no second pass. */
-        for (int64_t line = 0; line < lines; line++) {
-            const scan_block whole = om_scan_line(c->job, line);
-            om_scan_block(c->job, &whole);
-        }
-        return;
-    }
-    for (int64_t turn; (turn = atomic_fetch_add(&c->claimed, 1)) < lines * c->segments;)
+    const int64_t turns = c->job->plan->lines * c->segments;
+    (void)first_worker, (void)end_worker;
+    /* A forced method always takes both passes, so that tests can reach them on any machine. */
+    atomic_fetch_add(&c->arrived, om_method_forced("segments") ? 2 : 1);
+    for (int64_t turn; (turn = atomic_fetch_add(&c->claimed, 1)) < turns;)
         scan_in_turn(c, turn);
 }
 
 void om_scan_segments(const scan_job *job) {
     const om_cumsum_plan *plan = job->plan;
     chain c = {.job = job, .segments = om_ceil_div(plan->problem.axis.length, plan->segment)};
-    c.workers = om_min(job->threads, plan->lines * c.segments);
-    om_parallel_for(c.workers, 1, scan_together, &c);
+    om_parallel_for(om_min(job->threads, plan->lines * c.segments), 1, scan_together, &c);
 }

@@ -11,12 +11,6 @@
 
 enum { OCTET = 8, OCTET_PARTS = OCTET / LANES64 };
 
-#if defined(OM_TARGET_AVX512) || defined(__aarch64__)
-#define OCTET_REGISTERS 32
-#else
-#define OCTET_REGISTERS 16
-#endif
-
 /* Always typed as float64. Otherwise gcc keeps each running sum in two registers, one per type. */
 typedef struct octet {
     vf64 part[OCTET_PARTS];
@@ -33,13 +27,6 @@ INLINE octet octet_add(octet a, octet b, bool real) {
     return a;
 }
 
-INLINE octet octet_fma(octet a, octet b, octet c) {
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = f64_fma(a.part[k], b.part[k], c.part[k]);
-    return a;
-}
-
 /* The same sum as octet_add's, computed as a * 1 + b so that it runs beside other additions. */
 INLINE octet octet_add_aside(octet a, octet b, bool real) {
 #if VEC_BYTES > 16 && OM_ADD_ON_MULTIPLIERS
@@ -53,13 +40,6 @@ INLINE octet octet_add_aside(octet a, octet b, bool real) {
     }
 #endif
     return octet_add(a, b, real);
-}
-
-INLINE octet octet_and(octet a, octet b) {
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        a.part[k] = (vf64)((vu64)a.part[k] & (vu64)b.part[k]);
-    return a;
 }
 
 /* The octet that starts `offset` lanes into `low` and goes on into `high`. `offset` is a constant

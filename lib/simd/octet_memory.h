@@ -8,7 +8,6 @@
 
 typedef VECTOR_OF(uint16_t, OCTET) u16x8;
 typedef VECTOR_OF(uint32_t, OCTET) u32x8;
-typedef VECTOR_OF(int32_t, OCTET) i32x8;
 
 INLINE int element_bytes(om_dtype dtype) {
     if (dtype == OM_INT64 || dtype == OM_UINT64 || dtype == OM_FLOAT64)
@@ -23,27 +22,8 @@ typedef struct octet_range {
     int first, end;
 } octet_range;
 
-/* Wide vectors copy in pieces of constant size, because a call would spill every register. */
-INLINE void copy_range(char *to, const char *from, octet_range range, int size) {
-    const int count = range.end - range.first;
-    int done = range.first * size;
-    if (VEC_BYTES == 16) {
-        memcpy(to + done, from + done, (size_t)count * size);
-        return;
-    }
-    UNROLL
-    for (int piece = OCTET; piece > 0; piece /= 2) {
-        if (count & piece) {
-            memcpy(to + done, from + done, piece * size);
-            done += piece * size;
-        }
-    }
-}
-
-/* Defined below. The x86 operations are built on them. */
-INLINE u32x8 octet_to_f32(octet value);
-INLINE octet octet_load(const void *from, om_dtype dtype);
-INLINE void octet_store(void *to, octet value, om_dtype dtype);
+/* Defined below. The x86 operations are built on it. */
+INLINE octet octet_from_f32(const char *from);
 
 #if defined(__SSE2__)
 #include "simd/x86/octet_memory.h"
@@ -74,11 +54,21 @@ INLINE void u64_store_integers(char *to, vu64 value, int size) {
         memcpy(to, &narrow, sizeof narrow);                           \
     }
     STORE_AS(uint8_t)
-    STORE_AS(uint16_t)
     STORE_AS(uint32_t)
     STORE_AS(uint64_t)
 #undef STORE_AS
 }
+
+/* The low 16 bits of each lane. */
+#ifndef octet_low_halves
+INLINE u16x8 octet_low_halves(octet value) {
+    u16x8 low = {0};
+    UNROLL
+    for (int lane = 0; lane < OCTET; lane++)
+        low[lane] = (uint16_t)((vu64)value.part[lane / LANES64])[lane % LANES64];
+    return low;
+}
+#endif
 
 INLINE octet octet_from_f32(const char *from) {
     octet result;
@@ -91,68 +81,47 @@ INLINE octet octet_from_f32(const char *from) {
     return result;
 }
 
-#ifndef octet_to_f32
-INLINE u32x8 octet_to_f32(octet value) {
-    vf32_half floats[OCTET_PARTS];
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        floats[k] = f32_from_f64(value.part[k]);
-    u32x8 result;
-    memcpy(&result, floats, sizeof result);
-    return result;
+#ifndef f32_from_bf16_bits
+INLINE vf32 f32_from_bf16_bits(vu16_half halves) {
+    return (vf32)(__builtin_convertvector(halves, vu32) << 16);
 }
 #endif
+
+/* One register of float32, from elements of that dtype or of a 16-bit one. */
+INLINE vf32 f32_load_narrow(const char *from, om_dtype dtype) {
+    if (dtype == OM_FLOAT32)
+        return (vf32)vec_load(from);
+    vu16_half halves;
+    memcpy(&halves, from, sizeof halves);
+    return dtype == OM_FLOAT16 ? f32_from_f16(halves) : f32_from_bf16_bits(halves);
+}
 
 #ifndef octet_from_half
 INLINE octet octet_from_half(const char *from, om_dtype dtype) {
-    vf32_half floats[OCTET_PARTS];
-    UNROLL
-    for (int k = 0; k < 2; k++) {
-        vu16_half halves;
-        memcpy(&halves, from + k * sizeof halves, sizeof halves);
-        const vf32 four = dtype == OM_FLOAT16 ? f32_from_f16(halves)
-                                              : (vf32)(__builtin_convertvector(halves, vu32) << 16);
-        floats[2 * k] = __builtin_shufflevector(four, four, 0, 1);
-        floats[2 * k + 1] = __builtin_shufflevector(four, four, 2, 3);
-    }
     octet result;
     UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        result.part[k] = f64_from_f32(floats[k]);
+    for (int k = 0; k < 2; k++) {
+        const vf32 four = f32_load_narrow(from + k * sizeof(vu16_half), dtype);
+        result.part[2 * k] = f64_from_f32(__builtin_shufflevector(four, four, 0, 1));
+        result.part[2 * k + 1] = f64_from_f32(__builtin_shufflevector(four, four, 2, 3));
+    }
     return result;
 }
 #endif
 
-/* Rounds to float32 and then to nearest, ties to even. A NaN must be kept from carrying into its
- * sign. */
-#ifndef octet_to_bf16
-INLINE u16x8 octet_to_bf16(octet value) {
-    u32x8 bits = octet_to_f32(value);
-    const u32x8 nan = (u32x8)((i32x8)(0x7f800000 - (bits & 0x7fffffff)) >> 31);
-    return __builtin_convertvector((bits + ((0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16, u16x8);
-}
-#endif
-
-#ifndef octet_to_f16
-INLINE u16x8 octet_to_f16(octet value) {
-    const u32x8 bits = octet_to_f32(value);
-    const vu16_half low = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 0, 1, 2, 3));
-    const vu16_half high = f16_from_f32((vf32)__builtin_shufflevector(bits, bits, 4, 5, 6, 7));
-    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-}
-#endif
-
-/* Rounds once. The step through float32 is exact, because the value is first cut to 13 bits, of
- * which the last records whether anything was dropped. */
+#ifndef octet_to_half
 INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
-    const uint64_t dropped = (1ULL << 40) - 1;
+    vu16_half halves[2];
     UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++) {
-        const vu64 wide = (vu64)value.part[k];
-        value.part[k] = (vf64)((wide | ((wide & dropped) + dropped)) & ~dropped);
+    for (int k = 0; k < 2; k++) {
+        const vf32 four = __builtin_shufflevector(f32_from_f64(value.part[2 * k]),
+                                                  f32_from_f64(value.part[2 * k + 1]), 0, 1, 2, 3);
+        halves[k] = dtype == OM_FLOAT16 ? f16_from_f32(four)
+                                        : __builtin_convertvector((vu32)four >> 16, vu16_half);
     }
-    return dtype == OM_BFLOAT16 ? octet_to_bf16(value) : octet_to_f16(value);
+    return __builtin_shufflevector(halves[0], halves[1], 0, 1, 2, 3, 4, 5, 6, 7);
 }
+#endif
 
 /* Floats become float64; integers and bool are extended. */
 INLINE octet octet_load(const void *from, om_dtype dtype) {
@@ -168,12 +137,16 @@ INLINE octet octet_load(const void *from, om_dtype dtype) {
     return result;
 }
 
-/* Floats are rounded to nearest; integers wrap. */
+/* Integers wrap, and float32 is rounded to nearest. A 16-bit float goes through float32, so its
+ * value must have been rounded to its own precision already. */
 INLINE void octet_store(void *to, octet value, om_dtype dtype) {
     const int size = element_bytes(dtype);
     if (dtype == OM_FLOAT16 || dtype == OM_BFLOAT16) {
         const u16x8 halves = octet_to_half(value, dtype);
         memcpy(to, &halves, sizeof halves);
+    } else if (size == 2) {
+        const u16x8 low = octet_low_halves(value);
+        memcpy(to, &low, sizeof low);
     } else if (dtype == OM_FLOAT32) {
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++) {
@@ -197,13 +170,9 @@ INLINE bool octet_stream_narrow(void *to, octet value, om_dtype dtype) {
 
 enum { OCTET_STREAM_F32_ALIGNMENT = 16 };
 
-/* Uses streaming stores if the elements have 4 or 8 bytes. `to` is aligned to 32 bytes, or to 16
- * for float32. The stores just before and after this one should complete its cache line. */
+/* Uses streaming stores, for elements of 4 or 8 bytes. `to` is aligned to 32 bytes, or to 16 for
+ * float32. The stores just before and after this one should complete its cache line. */
 INLINE void octet_stream(void *to, octet value, om_dtype dtype) {
-    if (element_bytes(dtype) < 4) {
-        octet_store(to, value, dtype);
-        return;
-    }
     if (octet_stream_narrow(to, value, dtype))
         return;
     char packed[sizeof value];
@@ -213,7 +182,7 @@ INLINE void octet_stream(void *to, octet value, om_dtype dtype) {
         vec_stream((char *)to + done, vec_load(packed + done));
 }
 
-/* Fewer than eight elements, without masks or branches: the first `piece` of them in the low half
+/* Up to eight elements, without masks or branches: the first `piece` of them in the low half
  * of the lanes, and the last `piece` in the high half. The two may overlap:
  *
  *     elements a b c d e, piece 4, last 1  ->  [a b c d b c d e] */
@@ -259,29 +228,34 @@ INLINE void octet_store_ends(void *to, octet value, octet_ends ends, om_dtype dt
     copy_piece((char *)to + ends.last * size, packed + OCTET / 2 * size, ends.piece * size);
 }
 
-/* Touches only the elements in `range`, and zeroes the other lanes. */
-#ifndef octet_load_range
-INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtype) {
-    const int size = element_bytes(dtype);
-    char packed[sizeof(octet)] = {0};
-    copy_range(packed, from, range, size);
-    return octet_load(packed, dtype);
+/* A streaming store of four bytes. */
+#ifndef word_stream
+INLINE void word_stream(char *to, const char *from) {
+    memcpy(to, from, sizeof(uint32_t));
 }
 #endif
 
-#ifndef octet_store_range
-INLINE void octet_store_range(void *to, octet value, octet_range range, om_dtype dtype) {
-    const int size = element_bytes(dtype);
-    char packed[sizeof value] = {0};
-    octet_store(packed, value, dtype);
-    copy_range(to, packed, range, size);
+/* Copies fewer than eight elements. It makes no call, as that would spill every register. Elements
+ * of four bytes can be streamed, to complete a cache line that octet_stream has written in part. */
+INLINE void octet_copy_range(char *to, const char *from, octet_range range, int size, bool stream) {
+    int done = range.first * size;
+    for (; stream && done < range.end * size; done += size)
+        word_stream(to + done, from + done);
+    UNROLL
+    for (int piece = OCTET / 2; piece > 0; piece /= 2) {
+        if (!stream && (range.end - range.first) & piece) {
+            memcpy(to + done, from + done, piece * size);
+            done += piece * size;
+        }
+    }
 }
-#endif
 
-/* Streams some lanes as float32, to complete a cache line that octet_stream has written in part. */
-#ifndef octet_stream_f32_range
-INLINE void octet_stream_f32_range(void *to, octet value, octet_range range) {
-    octet_store_range(to, value, range, OM_FLOAT32);
+/* Reads only the elements in `range`, which are fewer than eight, and zeroes the other lanes. */
+#ifndef octet_load_f32_range
+INLINE octet octet_load_f32_range(const float *from, octet_range range) {
+    char packed[OCTET * sizeof *from] = {0};
+    octet_copy_range(packed, (const char *)from, range, sizeof *from, false);
+    return octet_load(packed, OM_FLOAT32);
 }
 #endif
 

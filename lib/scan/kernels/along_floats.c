@@ -1,9 +1,8 @@
-/* The float kernels along the axis; see along.h.
+/* The kernels along the axis for floats that are narrower than float64.
  *
- * Float64 is added in order. Narrower floats are summed in float64, which has so many more bits
- * that a sum of a thousand of them is nearly always exact, and window.h may then form it in any
- * order. So a line is cut into groups of SCAN_GROUP elements, counted from its start. With the
- * base S for the sum before a group,
+ * They are summed in float64, which has so many more bits that a sum of a thousand of them is
+ * nearly always exact, and window.h may then form it in any order. So a line is cut into groups of
+ * SCAN_GROUP elements, counted from its start. With the base S for the sum before a group,
  *
  *     result[i] = S + (x[0] + ... + x[i]).
  *
@@ -11,44 +10,27 @@
  * never decrease over non-negative terms, and stay the same over zeros. The last result of a
  * group, still in float64, is the next group's S.
  *
- * The scan is speculative: it notes the terms' exponents as it goes, and applies the test of
- * exactness.h at the end of the group. If that fails, or if S and the terms differ greatly in size
- * (see `dwarfs`), the group is scanned again, in order. Either way the results depend only on the
- * group's terms and on S, which is why neither the instruction set nor the number of threads
+ * A group that fails the test of exactness.h, or whose terms differ greatly in size from S (see
+ * `dwarfs`), is added in order by the kernel across the axis. Either way the results depend only on
+ * the group's terms and on S, which is why neither the instruction set nor the number of threads
  * changes them.
  *
- *     scan_lines
- *       scan_groups, scan_batches   cut the block into pieces: groups, or batches of short lines
- *         scan_piece                calls try_vector_scan, and fall_back if that fails
- *       summarise_groups            finds each group's totals, before S is known
- *       skip_groups                 advances S by those totals
+ * Dry runs let threads share one long line; see ../segments.c.
  *
- * The last two are dry runs, which store no results. They let threads share one long line; see
- * ../segments.c.
- */
+ * The other scan kernels limit the width of their vectors with VEC_MAX_BYTES (simd/vec.h). This
+ * file does not, because on Zen 5, 512-bit vectors make up for the cost of the exactness test. */
 #include <math.h>
 
-/* The other scan kernels limit the width of their vectors with VEC_MAX_BYTES (simd/vec.h). This
- * file does not, because on Zen 5, 512-bit vectors make up for the cost of the exactness test. */
-#include "scan/kernels/in_order.h"
-#include "scan/kernels/steps.h"
+#include "scan/kernels/exactness.h"
+#include "scan/kernels/group.h"
+#include "scan/kernels/totals.h"
 
-enum {
-    /* Lines that are shorter than this and lie end to end are scanned in batches, each as one
-     * masked run. Such a line is a single group with S = 0, so its results equal those of adding
-     * in order whether its batch passes the test or not. It therefore does not matter which lines
-     * share a batch. */
-    MIN_UNBATCHED_LINE = 256,
-    BATCH = SCAN_STEP * MIN_UNBATCHED_LINE, /* the most elements in a batch */
-};
+extern const scan_kernels OM_PER_ISA(om_scan_across);
 
-/* What is tested, and if need be scanned again, as a whole: a group, or a batch of lines. */
-typedef struct piece {
-    run run;
-    int64_t lines;
-    scan_sum *sums;              /* S for each channel of a group; null for a batch */
-    const scan_summary *summary; /* null unless a dry run has made one */
-} piece;
+typedef struct kernel_spec {
+    scan_pair pair;
+    om_dtype dtype;
+} kernel_spec;
 
 /* 2^exponent, built from its bits. */
 INLINE double power_of_two(int exponent) {
@@ -65,187 +47,193 @@ INLINE bool dwarfs(double sum, scan_exponents terms) {
            isfinite(sum);
 }
 
-/* Whether the results of window.h are valid for a piece whose terms have these exponents. */
-INLINE bool may_reorder(const piece *p, scan_exponents terms, int channels, kernel_spec spec) {
-    bool may = adds_exactly(terms, p->sums ? SCAN_GROUP : p->run.line_size, spec.in);
-    for (int channel = 0; p->sums && needs_magnitudes(spec.in) && channel < channels; channel++)
-        may &= !dwarfs(p->sums[channel].real, terms);
+INLINE bool may_reorder(const scan_sum *sums, int channels, scan_exponents terms, om_dtype dtype) {
+    bool may = adds_exactly(terms, dtype);
+    for (int channel = 0; channel < channels; channel++)
+        may &= !dwarfs(sums[channel].real, terms);
     return may;
 }
 
-/* Widens the piece to float64, scans that in order, and rounds it to the output. */
-INLINE void scan_piece_in_order(const scan_block *block, const piece *p, kernel_spec spec) {
-    _Alignas(OM_CACHE_LINE) scan_sum tile[BATCH];
-    const int64_t count = p->run.count, low = offset_of(0, count, spec.in, spec);
-    convert((char *)tile, OM_FLOAT64, p->run.in + low, spec.in, count, false);
-    scan_tile_in_order(tile, p->lines, p->run.line_size, p->sums, block);
-    if (p->run.out)
-        convert(p->run.out + low, spec.out, (const char *)tile, OM_FLOAT64, count, false);
+/* Adds the group that starts at element `first` of a line. */
+static void add_in_order(const scan_block *block, int64_t line, int64_t first, scan_sum *sums,
+                         scan_pair pair) {
+    const int64_t channels = block->channels.length;
+    scan_block part = *block;
+    om_scan_cut(&part, &part.lines, line, 1);
+    om_scan_cut(&part, &part.axis, first / channels, SCAN_GROUP / channels);
+    part.sums = sums;
+    part.stream = false;
+    OM_PER_ISA(om_scan_across).of_pair[pair](&part);
 }
 
-/* This is rare, so it is not inlined, and one copy serves both directions. */
-__attribute__((noinline)) static void fall_back(const scan_block *block, piece p, om_dtype dtype) {
-#define FALL_BACK(name, from, to) \
-    if (dtype == from)            \
-        scan_piece_in_order(block, &p, (kernel_spec){from, to, block->axis.in < 0});
-    SCAN_NARROW_FLOAT_PAIRS(FALL_BACK)
+/* Whether adding S does not round either. No result is larger than `bound`, so this holds if S and
+ * the terms are multiples of the last bit of that number. */
+INLINE bool base_adds_exactly(double sum, double bound, scan_exponents terms, om_dtype dtype) {
+    return bound <= power_of_two(terms.least + 1 - digits_of(dtype) + DBL_MANT_DIG) &&
+           (sum + 4 * bound) - 4 * bound == sum;
 }
 
-/* Scans a piece by window.h. Returns false if it failed the test; the input and p->sums are then
- * unchanged, even for an in-place scan. */
-INLINE bool try_vector_scan(const piece *p, options opt, kernel_spec spec) {
-    _Alignas(OM_CACHE_LINE) char terms[BATCH * sizeof(float)]; /* a copy, for an in-place scan */
-    run r = p->run;
-    const int64_t low = offset_of(0, r.count, spec.out, spec),
-                  bytes = r.count * element_bytes(spec.out);
-    opt.saves_terms = needs_magnitudes(spec.in) && r.out == r.in;
-    r.saved = terms - low; /* `low` is negative in a backward scan */
-    if (spec.out == OM_FLOAT32 && opt.stream)
-        r.padding = padding_to_align(r.out, OCTET_STREAM_F32_ALIGNMENT, spec);
-    opt.adds_base = p->sums;
-    opt.pretested = needs_magnitudes(spec.in) && p->summary;
-    state s = {.seen = no_magnitudes()};
-    if (p->sums)
-        s.base = spread_sums(p->sums, opt.channels, r.padding, spec);
-    scan_run(&s, &r, opt, spec);
-    if (!opt.pretested && !may_reorder(p, exponents_of(s.seen, spec.in), opt.channels, spec)) {
-        if (opt.saves_terms)
-            memcpy(r.out + low, terms, (size_t)bytes);
-        if (opt.stream) /* the streamed results must not land after those that replace them */
-            vec_stream_fence();
-        return false;
-    }
-    if (p->sums)
-        add_totals(p->sums, &s, opt.channels, r.padding, spec);
-    return true;
+/* In a long line, S soon outgrows what one group can add to it, which is `reach`. All of the
+ * group's results then have one sign and one exponent e, and a single addition rounds them to p
+ * bits:
+ *
+ *     rounder = 2^(e + 53 - p) + (the sign and exponent fields of the results) * 2^(e + 1 - p)
+ *
+ * The last bit of this float64 has the weight of the results' last bit, so the low 16 bits of
+ * sum + rounder are the result. Returns 0 if the results may differ in sign or exponent. */
+INLINE double find_rounder(double sum, double reach, om_dtype dtype) {
+    const int digits = digits_of(dtype), bias = greatest_exponent(dtype);
+    const scan_sum size = {fabs(sum) - reach};
+    const int exponent = (int)(size.integer >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
+    if (size.real < power_of_two(1 - bias))
+        return 0;
+    const bool overflows = exponent > bias;
+    if (!overflows && fabs(sum) + reach >= power_of_two(exponent + 1))
+        return 0;
+    /* A sum's leading bit adds one to the exponent field. Past the range, the rounder is so large
+     * that no sum changes it, and its field is that of infinity. */
+    const int field = overflows ? 2 * bias + 1 : exponent + bias - 1;
+    scan_sum rounder = {
+        power_of_two(overflows ? DBL_MAX_EXP - 1 : exponent + DBL_MANT_DIG - digits)};
+    rounder.integer |= (uint64_t)field << (digits - 1) | (sum < 0 ? 1ULL << 63 | 1 << 15 : 0);
+    return rounder.real;
 }
 
-/* If one piece fails the test, the next is likely to fail too. `test_first` then has it tested
- * before it is scanned, which costs a pass but avoids a wasted scan. */
-INLINE void scan_piece(const scan_block *block, const piece *p, bool *test_first, options opt,
-                       kernel_spec spec) {
-    const int64_t count = p->run.count;
-    OM_ASSERT(count <= BATCH);
-    const char *low = p->run.in + offset_of(0, count, spec.in, spec);
-    if (count >= SCAN_STEP) {
-        bool fails_test = false;
-        if (p->summary || *test_first)
-            fails_test = !may_reorder(
-                p, p->summary ? p->summary->exponents : find_exponents(low, count, spec.in),
-                opt.channels, spec);
-        *test_first = fails_test || !try_vector_scan(p, opt, spec);
-        if (!*test_first)
-            return;
-    }
-    /* fall_back gets a copy of the sums. If their address escaped, the compiler could not keep
-     * them in registers on the usual path. */
-    scan_sum sums[SCAN_MAX_INTERLEAVED];
-    for (int channel = 0; p->sums && channel < opt.channels; channel++)
-        sums[channel].real = p->sums[channel].real;
-    fall_back(block, (piece){p->run, p->lines, p->sums ? sums : NULL, NULL}, spec.in);
-    for (int channel = 0; p->sums && channel < opt.channels; channel++)
-        p->sums[channel].real = sums[channel].real;
-}
-
-/* The run of `count` elements that starts at element `at` of a line. */
-INLINE run cut_run(const scan_block *block, int64_t line, int64_t at, int64_t count,
-                   kernel_spec spec) {
-    const int64_t offset = offset_of(at, 1, spec.in, spec);
-    return (run){.in = block->in + line * block->lines.in + offset,
-                 .out = block->out ? block->out + line * block->lines.out + offset : NULL,
-                 .count = count,
-                 .line_size = count};
-}
-
-INLINE void scan_batches(const scan_block *block, options opt, kernel_spec spec) {
-    const int64_t line_size = block->axis.length * opt.channels;
-    /* A multiple of SCAN_STEP lines is a whole number of steps, so all batches are aligned
-     * alike. */
-    const int64_t most_lines = (int)BATCH / (int)line_size / SCAN_STEP * SCAN_STEP;
-    masks table;
-    make_masks(&table, line_size, spec);
-    bool test_first = false;
-    for (int64_t line = 0; line < block->lines.length; line += most_lines) {
-        const int64_t lines = om_min(most_lines, block->lines.length - line);
-        piece p = {cut_run(block, line, 0, lines * line_size, spec), lines, NULL, NULL};
-        p.run.masks = &table;
-        p.run.line_size = line_size;
-        scan_piece(block, &p, &test_first, opt, spec);
+/* An inclusive scan of one channel, or of complex64, gets a loop in which the options are
+ * constants. All the loops give the same bits. */
+INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms, bool backward,
+                         om_dtype dtype) {
+    const group_options any = {.dtype = dtype,
+                               .order = {true, backward, (int)block->channels.length},
+                               .exclusive = block->exclusive,
+                               .stream = block->stream && dtype == OM_FLOAT32};
+    const bool is_usual = SPECIALISES && any.order.channels == 1 && !any.exclusive;
+    const scan_order usual = {true, backward, 1};
+    const double sum = g.sums->real, reach = power_of_two(terms.greatest + 1 + LOG2_GROUP);
+    if (is_usual && any.stream) {
+        scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED, .stream = true});
+    } else if (is_usual && dtype == OM_FLOAT32) {
+        scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED});
+    } else if (SPECIALISES && dtype == OM_FLOAT32 && any.order.channels == 2 && !any.exclusive) {
+        scan_group(g, (group_options){dtype, {true, backward, 2}, .stream = any.stream});
+    } else if (is_usual && base_adds_exactly(sum, fabs(sum) + reach, terms, dtype)) {
+        g.rounder = find_rounder(sum, reach, dtype);
+        if (g.rounder != 0)
+            scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED_ONE_EXPONENT});
+        else
+            scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED});
+    } else {
+        scan_group(g, any);
     }
 }
 
-INLINE void scan_groups(const scan_block *block, options opt, kernel_spec spec) {
-    const int64_t line_size = block->axis.length * opt.channels;
-    bool test_first = false;
-    for (int64_t line = 0; line < block->lines.length; line++) {
-        scan_sum sums[SCAN_MAX_INTERLEAVED] = {0};
-        for (int channel = 0; block->sums && channel < opt.channels; channel++)
-            sums[channel].real = block->sums[channel].real;
-        for (int64_t at = 0; at < line_size; at += SCAN_GROUP) {
-            const int64_t count = om_min(SCAN_GROUP, line_size - at);
-            const piece p = {cut_run(block, line, at, count, spec), 1, sums,
-                             block->summaries ? block->summaries + at / SCAN_GROUP : NULL};
-            scan_piece(block, &p, &test_first, opt, spec);
-        }
-        for (int channel = 0; block->sums && channel < opt.channels; channel++)
-            block->sums[channel].real = sums[channel].real;
-    }
+INLINE scan_run group_at(const scan_block *block, int64_t line, int64_t first, om_dtype dtype) {
+    const int64_t size = block->axis.length * block->channels.length;
+    return run_of(block, line, first, om_min(SCAN_GROUP, size - first), dtype, dtype);
 }
 
 /* Finds each group's totals and exponents, which need no S. Threads do this in parallel. */
-INLINE void summarise_groups(const scan_block *block, int channels, kernel_spec spec) {
+INLINE void summarise_groups(const scan_block *block, om_dtype dtype) {
+    const scan_order order = {true, block->axis.in < 0, (int)block->channels.length};
     scan_summary *summary = block->summaries;
-    for (int64_t at = 0; at < block->axis.length * channels; at += SCAN_GROUP, summary++) {
-        const char *in = block->in + offset_of(at, 1, spec.in, spec);
+    for (int64_t first = 0; first < block->axis.length * order.channels; first += SCAN_GROUP) {
+        const scan_run run = group_at(block, 0, first, dtype);
         *summary = (scan_summary){0};
-        summary->exponents =
-            exponents_of(total_run(summary->totals, in, SCAN_GROUP, channels, spec), spec.in);
+        summary->exponents = exponents_of(add_totals(summary->totals, run, dtype, order), dtype);
+        summary++;
     }
 }
 
-/* Advances block->sums past the groups, to exactly the values that scanning them would give.
- * Only a group that fails the test is read again. */
-INLINE void skip_groups(const scan_block *block, kernel_spec spec) {
+/* Starts the test of the group at `first`, or of the next line's first group if this line has no
+ * more. If there is nothing to do, the result has no input. */
+INLINE inspection inspect_group(const scan_block *block, int64_t line, int64_t first,
+                                float *widened, om_dtype dtype) {
+    const bool in_line = first < block->axis.length * block->channels.length;
+    const bool is_needed = !block->summaries || (dtype != OM_FLOAT32 && block->out);
+    const inspection none = {.widened = widened, .last = -1};
+    if (!is_needed || (!in_line && line + 1 == block->lines.length))
+        return none;
+    const scan_run run = group_at(block, line + !in_line, in_line ? first : 0, dtype);
+    return run.count < SCAN_STEP ? none : start_inspection(run.in, run.count, widened);
+}
+
+/* Returns false, and changes nothing, if the group has to be added in order. `own` is its test, and
+ * `upcoming` that of the next group. */
+INLINE bool try_group(const scan_block *block, int64_t line, int64_t first, scan_sum *sums,
+                      inspection own, inspection *upcoming, om_dtype dtype) {
     const int channels = (int)block->channels.length;
-    const scan_summary *summary = block->summaries;
-    for (int64_t at = 0; at < block->axis.length * channels; at += SCAN_GROUP, summary++) {
-        const piece p = {cut_run(block, 0, at, SCAN_GROUP, spec), 1, block->sums, summary};
-        if (!may_reorder(&p, summary->exponents, channels, spec)) {
-            fall_back(block, p, spec.in);
-            continue;
-        }
-        for (int channel = 0; channel < channels; channel++)
-            block->sums[channel].real += summary->totals[channel].real;
-    }
-}
-
-INLINE void scan_pieces(const scan_block *block, options opt, kernel_spec spec) {
-    if (block->lines.length > 1 && block->axis.length * opt.channels < MIN_UNBATCHED_LINE &&
-        om_scan_continues(block->axis, block->lines))
-        scan_batches(block, opt, spec);
+    const scan_run run = group_at(block, line, first, dtype);
+    const scan_summary *summary = block->summaries ? block->summaries + first / SCAN_GROUP : NULL;
+    if (!own.in && !summary)
+        return false;
+    const scan_exponents terms = own.in ? finish_inspection(own, dtype) : summary->exponents;
+    if (!may_reorder(sums, channels, terms, dtype))
+        return false;
+    const float *floats = dtype == OM_FLOAT32 || !run.out
+                              ? (const float *)run.in
+                              : own.widened + (run.in - own.in) / element_bytes(dtype);
+    const group g = {floats, run, sums, 0, upcoming};
+    if (!run.out)
+        for (int channel = 0; summary && channel < channels; channel++)
+            sums[channel].real += summary->totals[channel].real;
+    else if (block->axis.in < 0)
+        scan_one_way(block, g, terms, true, dtype);
     else
-        scan_groups(block, opt, spec);
+        scan_one_way(block, g, terms, false, dtype);
+    return true;
 }
 
+/* An exclusive scan is a row of zeros, and then the inclusive scan of all rows but the last. */
+static scan_block as_inclusive(const scan_block *block) {
+    scan_block rest = *block;
+    for (int64_t line = 0; line < block->lines.length; line++)
+        memset(block->out + line * block->lines.out, 0, (size_t)om_abs(block->axis.out));
+    rest.out += block->axis.out;
+    rest.axis.length--;
+    rest.exclusive = false;
+    return rest;
+}
+
+/* A group is tested while the one before it is scanned, which keeps more of the core busy than a
+ * pass of its own would. The tests cover the block as given, so that as_inclusive changes no bit.
+ */
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
-    assert_along(block, spec);
-    OM_ASSERT(block->out ||
-              (block->summaries && block->axis.length * block->channels.length % SCAN_GROUP == 0));
-    /* The first branch differs from the second only in making `channels` a constant. */
-    if (!block->out && !block->sums && block->channels.length == 1)
-        summarise_groups(block, 1, spec);
-    else if (!block->out && !block->sums)
-        summarise_groups(block, (int)block->channels.length, spec);
-    else if (!block->out)
-        skip_groups(block, spec);
-    else if (has_common_options(block, spec))
-        scan_pieces(block, options_of(block, true), spec);
-    else
-        scan_pieces(block, options_of(block, false), spec);
+    _Alignas(OM_CACHE_LINE) float widened[2][SCAN_GROUP];
+    const int64_t channels = block->channels.length;
+    OM_ASSERT(block->out || (block->summaries && block->axis.length * channels % SCAN_GROUP == 0));
+    if (block->axis.length * channels <= SCAN_STEP) {
+        OM_PER_ISA(om_scan_across).of_pair[spec.pair](block);
+        return;
+    }
+    if (!block->out && !block->sums) {
+        summarise_groups(block, spec.dtype);
+        return;
+    }
+    const bool shifts = block->exclusive && !block->sums && block->out != block->in;
+    const scan_block scanned = shifts ? as_inclusive(block) : *block;
+    inspection upcoming = inspect_group(block, 0, 0, widened[0], spec.dtype);
+    for (int64_t line = 0; line < block->lines.length; line++) {
+        scan_sum own_sums[SCAN_MAX_INTERLEAVED] = {0};
+        scan_sum *sums = block->sums ? block->sums : own_sums;
+        for (int64_t first = 0; first < block->axis.length * channels; first += SCAN_GROUP) {
+            const inspection own = upcoming;
+            upcoming = inspect_group(block, line, first + SCAN_GROUP,
+                                     widened[own.widened == widened[0]], spec.dtype);
+            if (first < scanned.axis.length * channels &&
+                !try_group(&scanned, line, first, sums, own, &upcoming, spec.dtype))
+                add_in_order(&scanned, line, first, sums, spec.pair);
+        }
+    }
     if (block->stream && block->out)
         vec_stream_fence();
 }
 
-SCAN_NARROW_FLOAT_PAIRS(DEFINE_KERNEL_ALONG)
+#define DEFINE_KERNEL(name, in, out)                       \
+    static void along_##name(const scan_block *block) {    \
+        scan_lines(block, (kernel_spec){SCAN_##name, in}); \
+    }
+SCAN_NARROW_FLOAT_PAIRS(DEFINE_KERNEL)
+
+#define LIST_KERNEL(name, in, out) [SCAN_##name] = along_##name,
 const scan_kernels OM_PER_ISA(om_scan_along_floats) = {
-    .of_pair = {[SCAN_F64] = scan_in_order, SCAN_NARROW_FLOAT_PAIRS(LIST_KERNEL_ALONG)}};
+    .of_pair = {SCAN_NARROW_FLOAT_PAIRS(LIST_KERNEL)}};

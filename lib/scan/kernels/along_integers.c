@@ -1,55 +1,97 @@
-/* The integer kernels along the axis; see along.h. Integer sums wrap, so every order of
- * additions gives the same result, and window.h always applies. */
+/* The integer kernels along the axis. Integer sums wrap, so every order of additions gives the
+ * same result, and window.h always applies. The elements before the first aligned output and after
+ * the last whole octet go to the scalar kernel. */
 #define VEC_MAX_BYTES OM_OCTET_VECTOR_BYTES
-#include "scan/kernels/steps.h"
+#include "scan/kernels/totals.h"
 
-/* A shorter run is neither aligned nor streamed: the extra partial step would cost more than it
- * saves. */
-enum { MIN_ALIGNED_RUN = 8 * SCAN_STEP };
+/* A shorter line is neither aligned nor streamed: that would cost more than it saves. */
+enum { MIN_ALIGNED_LINE = 16 * SCAN_STEP };
 
-/* Lines that lie end to end are joined into one masked run. Otherwise each line is a run. */
-INLINE void scan_runs(const scan_block *block, options opt, kernel_spec spec) {
-    const int64_t line_size = block->axis.length * opt.channels;
-    const bool joined = block->lines.length > 1 && om_scan_continues(block->axis, block->lines);
-    masks table;
-    if (joined)
-        make_masks(&table, line_size, spec);
-    for (int64_t line = 0; line < (joined ? 1 : block->lines.length); line++) {
-        run r = {.in = block->in + line * block->lines.in,
-                 .out = block->out + line * block->lines.out,
-                 .count = joined ? block->lines.length * line_size : line_size,
-                 .line_size = line_size,
-                 .masks = joined ? &table : NULL};
-        opt.stream &= r.count >= MIN_ALIGNED_RUN;
-        r.padding = r.count >= MIN_ALIGNED_RUN ? padding_to_align(r.out, OM_CACHE_LINE, spec) : 0;
-        state s = {0};
-        if (block->sums) {
-            /* The earlier sums enter as the carry, so the run's totals will include them. They are
-             * cleared here so that add_totals does not count them twice. */
-            s.sums = spread_sums(block->sums, opt.channels, r.padding, spec);
-            memset(block->sums, 0, (size_t)opt.channels * sizeof *block->sums);
-        }
-        scan_run(&s, &r, opt, spec);
-        if (block->sums)
-            add_totals(block->sums, &s, opt.channels, r.padding, spec);
+typedef struct kernel_spec {
+    scan_pair pair;
+    om_dtype in, out;
+} kernel_spec;
+
+/* Scans a whole number of octets. */
+INLINE void scan_octets(scan_run run, scan_sum *sums, scan_order order, bool exclusive, bool stream,
+                        kernel_spec spec) {
+    const int in_size = element_bytes(spec.in), out_size = element_bytes(spec.out);
+    const int64_t ahead = order.backward ? -PREFETCH_BYTES : PREFETCH_BYTES;
+    const int64_t step = order.backward ? -OCTET : OCTET, end = order.backward ? step : run.count;
+    window w = {.sums = spread_sums(sums, order.channels, 0)};
+    for (int64_t at = order.backward ? run.count - OCTET : 0; at != end; at += step) {
+        __builtin_prefetch(run.in + at * in_size + ahead);
+        const octet terms = octet_load(run.in + at * in_size, spec.in);
+        octet results = scan_octet(&w, terms, order);
+        UNROLL
+        for (int k = 0; k < OCTET_PARTS; k++)
+            if (exclusive)
+                results.part[k] = (vf64)((vu64)results.part[k] - (vu64)terms.part[k]);
+        store_sums(run.out + at * out_size, results, spec.out, stream);
     }
+    collect_sums(sums, w.sums, 0, order);
+}
+
+INLINE void scan_one_way(const scan_block *block, scan_run run, scan_sum *sums, bool backward,
+                         bool stream, kernel_spec spec) {
+    const scan_order order = {false, backward, (int)block->channels.length};
+    if (SPECIALISES && order.channels == 1 && !block->exclusive && !stream)
+        scan_octets(run, sums, (scan_order){false, backward, 1}, false, false, spec);
+    else
+        scan_octets(run, sums, order, block->exclusive, stream, spec);
+}
+
+static void scan_scalars(const scan_block *block, int64_t line, int64_t first_row, int64_t rows,
+                         scan_sum *sums, scan_pair pair) {
+    if (rows == 0)
+        return;
+    scan_block part = *block;
+    om_scan_cut(&part, &part.lines, line, 1);
+    om_scan_cut(&part, &part.axis, first_row, rows);
+    part.sums = sums;
+    om_scan_scalar.of_pair[pair](&part);
+}
+
+INLINE void scan_line(const scan_block *block, int64_t line, scan_sum *sums, kernel_spec spec) {
+    const int channels = (int)block->channels.length, out_size = element_bytes(spec.out);
+    const int to_rows = __builtin_ctz((unsigned)channels); /* a shift that divides by `channels` */
+    const int64_t size = block->axis.length * channels;
+    const bool backward = block->axis.in < 0;
+    const scan_run whole = run_of(block, line, 0, size, spec.in, spec.out);
+    if (!block->out) {
+        add_totals(sums, whole, spec.in, (scan_order){false, backward, channels});
+        return;
+    }
+    const uintptr_t edge =
+        backward ? (uintptr_t)whole.out + size * out_size : -(uintptr_t)whole.out;
+    const int64_t to_cache_line = (int64_t)(edge % OM_CACHE_LINE) / out_size;
+    const bool aligns = size >= MIN_ALIGNED_LINE && (to_cache_line & (channels - 1)) == 0;
+    const int64_t head = aligns ? to_cache_line : 0, count = (size - head) & -OCTET;
+    const scan_run run = run_of(block, line, head, count, spec.in, spec.out);
+    scan_scalars(block, line, 0, head >> to_rows, sums, spec.pair);
+    if (backward)
+        scan_one_way(block, run, sums, true, aligns && block->stream, spec);
+    else
+        scan_one_way(block, run, sums, false, aligns && block->stream, spec);
+    scan_scalars(block, line, (head + count) >> to_rows, (size - head - count) >> to_rows, sums,
+                 spec.pair);
 }
 
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
-    assert_along(block, spec);
-    OM_ASSERT(block->out ||
-              (block->sums && block->axis.length * block->channels.length % SCAN_STEP == 0));
-    const int channels = (int)block->channels.length;
-    if (!block->out) /* a dry run */
-        total_run(block->sums, block->in, block->axis.length * channels, channels, spec);
-    else if (has_common_options(block, spec))
-        scan_runs(block, options_of(block, true), spec);
-    else
-        scan_runs(block, options_of(block, false), spec);
+    for (int64_t line = 0; line < block->lines.length; line++) {
+        scan_sum own_sums[SCAN_MAX_INTERLEAVED] = {0};
+        scan_line(block, line, block->sums ? block->sums : own_sums, spec);
+    }
     if (block->stream)
         vec_stream_fence();
 }
 
-SCAN_INTEGER_PAIRS(DEFINE_KERNEL_ALONG)
+#define DEFINE_KERNEL(name, in, out)                            \
+    static void along_##name(const scan_block *block) {         \
+        scan_lines(block, (kernel_spec){SCAN_##name, in, out}); \
+    }
+SCAN_INTEGER_PAIRS(DEFINE_KERNEL)
+
+#define LIST_KERNEL(name, in, out) [SCAN_##name] = along_##name,
 const scan_kernels OM_PER_ISA(om_scan_along_integers) = {
-    .of_pair = {SCAN_INTEGER_PAIRS(LIST_KERNEL_ALONG)}};
+    .of_pair = {SCAN_INTEGER_PAIRS(LIST_KERNEL)}};

@@ -12,17 +12,15 @@
  *
  *     greatest - least + p + log2(n) <= 53.
  *
- * For a group of n = 1024, the exponents may differ by 19 in float32 (p = 24), and by 35 in
- * bfloat16 (p = 8). Every finite float16 is a multiple of 2^-24 below 2^16, which is 40 bits, so
- * float16 needs no test up to n = 8192. */
+ * For a group of n = 1024, the exponents may differ by 19 in float32 (p = 24), by 35 in bfloat16
+ * (p = 8), and by 32 in float16 (p = 11), which is more than its whole range. */
 #ifndef OM_SCAN_KERNELS_EXACTNESS_H
 #define OM_SCAN_KERNELS_EXACTNESS_H
 
-#include <float.h>
-
 #include "scan/kernels/common.h"
 
-enum { EXPONENT_BIAS = 127, BFLOAT16_DIGITS = 8 }; /* the bias is that of both dtypes */
+enum { LOG2_GROUP = 10 };
+_Static_assert(SCAN_GROUP == 1 << LOG2_GROUP, "the test needs the logarithm of a group's size");
 
 /* The greatest and least biased exponent so far, per SIMD lane. They are in the top byte of each
  * element, and the other bytes mean nothing. */
@@ -30,31 +28,25 @@ typedef struct magnitudes {
     vu8 greatest, least;
 } magnitudes;
 
-INLINE bool needs_magnitudes(om_dtype dtype) {
-    return dtype == OM_FLOAT32 || dtype == OM_BFLOAT16;
-}
-
 INLINE magnitudes no_magnitudes(void) {
     return (magnitudes){{0}, ~(vu8){0}};
 }
 
-/* Shifts each element left by one bit. An addition does it, as a shift would compete with the
- * scan's shuffles for the same units. */
+/* Shifts each element left by one bit. An addition does it, as more units can add than shift. */
 INLINE vu8 double_bits(vu8 bits, bool wide) {
     return wide ? (vu8)u32_double((vu32)bits) : (vu8)((vu16)bits * 2);
 }
 
-/* Adds the SCAN_STEP terms at `step` to `seen`. Both dtypes have the same leading bits:
+/* Adds the SCAN_STEP terms at `step` to `seen`. For float32 and bfloat16:
  *
  *     bits           s eeeeeee | e mmmmmmm | ...
  *     bits * 2       eeeeeeee  | mmmmmmm . | ...     the top byte is the exponent
  *     bits * 2 - 1   11111111  | 11111111  | ...     for a zero, which thus cannot be the least
  *
  * Subtracting 1 also lowers the exponent of a power of two by one, which only makes the test
- * stricter. Byte-wise maxima and minima then serve both dtypes. */
+ * stricter. In float16, the top byte has three more bits after the exponent. Byte-wise maxima and
+ * minima then serve all three dtypes. */
 INLINE void note_magnitudes(magnitudes *seen, const char *step, om_dtype dtype) {
-    if (!needs_magnitudes(dtype))
-        return;
     const int bytes = SCAN_STEP * element_bytes(dtype);
     UNROLL
     for (int done = 0; done < bytes; done += VEC_BYTES) {
@@ -67,35 +59,63 @@ INLINE void note_magnitudes(magnitudes *seen, const char *step, om_dtype dtype) 
     }
 }
 
+/* Of a finite value. It is also the exponent's bias. */
+INLINE int greatest_exponent(om_dtype dtype) {
+    return dtype == OM_FLOAT16 ? 15 : FLT_MAX_EXP - 1;
+}
+
 /* Reduces over the lanes. */
 INLINE scan_exponents exponents_of(magnitudes seen, om_dtype dtype) {
     /* One reduction by maximum finds both, as the least is the greatest when inverted. Each 16
      * bits become [greatest | ~least], and the answer is in the top 16 bits of a 32-bit word.
-     * Bfloat16 has a second element in each word, which is merged into the first. */
+     * A 16-bit dtype has a second element in each word, which is merged into the first. */
     vu8 both = (vu8)(((vu16)seen.greatest & 0xff00) | (vu16)~seen.least >> 8);
-    if (dtype == OM_BFLOAT16)
+    if (element_bytes(dtype) == 2)
         both = u8_max(both, (vu8)((vu32)both << 16));
     const uint32_t word = u8_max_of_words((vu8)both);
-    return (scan_exponents){.greatest = (int)(word >> 24) - EXPONENT_BIAS,
-                            .least = (int)(~word >> 16 & 0xff) - EXPONENT_BIAS};
+    const int spare_bits = dtype == OM_FLOAT16 ? 3 : 0, bias = greatest_exponent(dtype);
+    return (scan_exponents){.greatest = (int)(word >> 24 >> spare_bits) - bias,
+                            .least = (int)((~word >> 16 & 0xff) >> spare_bits) - bias};
 }
 
-/* Makes a separate pass over count >= SCAN_STEP terms. `in` is their lowest address. */
-INLINE scan_exponents find_exponents(const char *in, int64_t count, om_dtype dtype) {
-    magnitudes seen = no_magnitudes();
-    for (int64_t at = 0; at < count - SCAN_STEP; at += SCAN_STEP)
-        note_magnitudes(&seen, in + at * element_bytes(dtype), dtype);
-    note_magnitudes(&seen, in + (count - SCAN_STEP) * element_bytes(dtype), dtype);
-    return exponents_of(seen, dtype);
+/* The test of a group, which another loop may advance by whole steps. It also copies 16-bit terms
+ * to float32, because a conversion to float64 costs far less from memory than from a register. */
+typedef struct inspection {
+    const char *in;
+    float *widened;
+    int64_t done,
+        last; /* elements before the next step, and before the last, which may overlap it */
+    magnitudes seen;
+} inspection;
+
+/* `count` is at least SCAN_STEP. */
+INLINE inspection start_inspection(const char *in, int64_t count, float *widened) {
+    return (inspection){in, widened, 0, count - SCAN_STEP, no_magnitudes()};
 }
 
-/* Whether the terms are finite, and every sum of up to `count` of them is exact. */
-INLINE bool adds_exactly(scan_exponents terms, int64_t count, om_dtype dtype) {
-    const int digits = dtype == OM_FLOAT32 ? FLT_MANT_DIG : BFLOAT16_DIGITS;
-    const int log2_count = 63 - __builtin_clzll(2 * (uint64_t)count - 1); /* rounded up */
-    const bool finite = terms.greatest < FLT_MAX_EXP;
-    return !needs_magnitudes(dtype) ||
-           (finite && terms.greatest - terms.least + digits + log2_count <= DBL_MANT_DIG);
+INLINE void inspect_step(inspection *i, om_dtype dtype) {
+    const int size = element_bytes(dtype);
+    note_magnitudes(&i->seen, i->in + i->done * size, dtype);
+    UNROLL
+    for (int k = 0; k < SCAN_STEP; k += LANES32)
+        if (dtype != OM_FLOAT32)
+            vec_store(i->widened + i->done + k,
+                      (vu8)f32_load_narrow(i->in + (i->done + k) * size, dtype));
+    i->done += SCAN_STEP;
+}
+
+INLINE scan_exponents finish_inspection(inspection i, om_dtype dtype) {
+    while (i.done < i.last)
+        inspect_step(&i, dtype);
+    i.done = i.last;
+    inspect_step(&i, dtype);
+    return exponents_of(i.seen, dtype);
+}
+
+/* Whether a group's terms are finite, and every sum of them is exact. */
+INLINE bool adds_exactly(scan_exponents terms, om_dtype dtype) {
+    return terms.greatest <= greatest_exponent(dtype) &&
+           terms.greatest - terms.least + digits_of(dtype) + LOG2_GROUP <= DBL_MANT_DIG;
 }
 
 #endif

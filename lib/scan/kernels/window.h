@@ -1,15 +1,15 @@
-/* The prefix sum of one octet in registers, and the carry from the octet before. See along.h for
- * the terms.
+/* The prefix sum in registers, which all kernels along the axis use. Their lines are contiguous in
+ * memory, and have 1, 2 or 4 channels.
  *
- * With x for the elements and y for their prefix sums, each level doubles a sliding window:
+ * With x for the terms and y for their prefix sums, each level doubles a sliding window:
  *
- *     pairs[i] = x[i - 1]     + x[i]          level BACK_1
- *     fours[i] = pairs[i - 2] + pairs[i]      level BACK_2:  x[i - 3] + ... + x[i]
+ *     pairs[i] = x[i - 1]     + x[i]
+ *     fours[i] = pairs[i - 2] + pairs[i]      that is, x[i - 3] + ... + x[i]
  *     y[i]     = y[i - 4]     + fours[i]      the carry
  *
  * "i - k" is a shift by k lanes. Unlike a Hillis-Steele scan, it does not shift in zeros, but
- * the last lanes of the previous octet, which `state` keeps. Below, a register has four lanes
- * (AVX2), bcde is b + c + d + e, and .a is a plus the element before it:
+ * the last lanes of the previous octet, which `window` keeps. Below, a register has four lanes
+ * (AVX2), bcde is b + c + d + e, and .a is a plus the term before it:
  *
  *                      previous register   |   this register
  *     x                a    b    c    d    |   e      f      g      h
@@ -21,175 +21,123 @@
  *     y                A    B    C    D    |   A+bcde B+cdef C+defg D+efgh
  *
  * So the carry is a whole register, and needs no broadcast. The windows do not depend on any
- * earlier sum, which leaves one addition per register on the critical path.
- *
- * If an octet is one register (AVX-512), there is a third level:
- *
- *     eights[i] = fours[i - 4] + fours[i]     level BACK_4
- *     y[i]      = y[i - 8]     + eights[i]    the carry
+ * earlier sum, which leaves one addition per register on the critical path. If an octet is one
+ * register (AVX-512), a third level makes the eights, and the carry is y[i - 8].
  *
  * With c channels, a sum takes every c-th element, so the levels that reach back less than c are
- * skipped: for c = 2, fours[i] = x[i - 2] + x[i], and for c = 4, fours[i] = x[i]. An exclusive
- * scan stores y[i - c].
+ * skipped: for c = 2, fours[i] = x[i - 2] + x[i], and for c = 4, fours[i] = x[i]. Lanes are always
+ * in the order of memory, so in a backward scan "i - k" lies at the higher address.
  *
  * Neighbouring sums group their terms differently. The results therefore equal those of adding
- * in order only if every addition is exact: for integers, and for floats that pass exactness.h. */
+ * in order only if every addition is exact. */
 #ifndef OM_SCAN_KERNELS_WINDOW_H
 #define OM_SCAN_KERNELS_WINDOW_H
 
-#include "scan/kernels/masks.h"
+#include "scan/kernels/common.h"
 
 enum {
     QUAD = OCTET / 2,                   /* a quad is half an octet */
     QUAD_PARTS = (OCTET_PARTS + 1) / 2, /* the registers that hold one */
+    PREFETCH_BYTES = 2048,              /* how far ahead of the loads the input is prefetched */
 };
 
-/* What a loop carries from one octet to the next. It stays in registers. */
-typedef struct state {
-    octet elements, pairs, fours, sums; /* x, pairs, fours and y of the previous octet */
-    octet base;      /* for opt.adds_base: in each lane, its channel's sum before the group */
-    magnitudes seen; /* of the terms so far, for the exactness test */
-} state;
+/* How a line is added. In the loops for the usual options, all of these are constants. */
+typedef struct scan_order {
+    bool is_float, backward;
+    int channels;
+} scan_order;
 
-/* The values 1 << level elements earlier in scan order. For level BACK_2, forwards:
+/* What a loop carries from one octet to the next. It stays in registers. */
+typedef struct window {
+    octet terms, pairs, fours, sums;
+} window;
+
+/* One line of a block, or a part of one, as it lies in memory. */
+typedef struct scan_run {
+    const char *in; /* the lowest address, also in a backward scan */
+    char *out;      /* null for a dry run */
+    int64_t count;  /* elements, over all channels */
+} scan_run;
+
+/* The `count` elements of a line that start `first` elements into the scan. */
+INLINE scan_run run_of(const scan_block *block, int64_t line, int64_t first, int64_t count,
+                       om_dtype in, om_dtype out) {
+    const int64_t channels = block->channels.length;
+    assert_block(block);
+    OM_ASSERT(channels == 1 || channels == 2 || channels == SCAN_MAX_INTERLEAVED);
+    OM_ASSERT(block->axis.length == 1 || om_abs(block->axis.in) == channels * element_bytes(in));
+    const int64_t low = block->axis.in < 0 ? channels - first - count : first;
+    return (scan_run){
+        .in = block->in + line * block->lines.in + low * element_bytes(in),
+        .out = block->out ? block->out + line * block->lines.out + low * element_bytes(out) : NULL,
+        .count = count};
+}
+
+/* The values `distance` elements earlier in the scan. For a distance of 2, forwards:
  *
  *     before   a b c d e f g h
  *     now                      i j k l m n o p
  *     result               g h i j k l m n
  */
-INLINE octet shifted(octet before, octet now, int level, kernel_spec spec) {
-    return spec.backward ? octet_straddle(now, before, 1 << level)
-                         : octet_straddle(before, now, OCTET - (1 << level));
+INLINE octet earlier(octet before, octet now, int distance, bool backward) {
+    return backward ? octet_straddle(now, before, distance)
+                    : octet_straddle(before, now, OCTET - distance);
 }
 
-/* Returns now + earlier, without the lanes of `earlier` that belong to the previous line.
- *
- * octet_add_aside may add floats as fma(earlier, 1, now), which gives the same result as an
- * addition. AMD's cores have separate units for additions and for multiply-adds, and the
- * conversions to and from float64 already keep the adders busy. */
-INLINE octet add_earlier(octet earlier, octet now, int level, mask_ref m, kernel_spec spec) {
-    if (m.masks && masks_by_factors(spec))
-        return octet_fma(
-            earlier, octet_load(&m.masks->factors[level][mask_index(m, spec)], OM_FLOAT64), now);
-    return octet_add_aside(masked(earlier, level, m, spec), now, om_dtype_is_float(spec.out));
-}
-
-/* One level: adds to each lane the value 1 << level elements earlier, and keeps `now` for the
- * next octet. */
-INLINE octet add_level(octet *before, octet now, int level, mask_ref m, kernel_spec spec) {
-    const octet earlier = shifted(*before, now, level, spec);
+/* One level: adds to each lane the value `distance` elements earlier, and keeps `now` for the next
+ * octet. octet_add_aside leaves the adders free for the conversions to and from float64. */
+INLINE octet add_level(octet *before, octet now, int distance, scan_order order) {
+    const octet shifted = earlier(*before, now, distance, order.backward);
     *before = now;
-    return add_earlier(earlier, now, level, m, spec);
+    return octet_add_aside(shifted, now, order.is_float);
 }
 
-INLINE octet to_pairs(state *s, octet x, options opt, mask_ref m, kernel_spec spec) {
-    return opt.channels > 1 ? x : add_level(&s->elements, x, BACK_1, m, spec);
+INLINE octet to_pairs(window *w, octet terms, scan_order order) {
+    return order.channels > 1 ? terms : add_level(&w->terms, terms, 1, order);
 }
 
-/* Makes the windows that to_sums needs. They are the eights if an octet is one register or if
- * opt.tiny_lines is set, and otherwise the fours. */
-INLINE octet to_windows(state *s, octet pairs, options opt, mask_ref m, kernel_spec spec) {
-    const octet fours = opt.channels > 2 ? pairs : add_level(&s->pairs, pairs, BACK_2, m, spec);
-    if (OCTET_PARTS == 1 || opt.tiny_lines)
-        return add_level(&s->fours, fours, BACK_4, m, spec);
-    return s->fours = fours;
+/* Returns the fours, or the eights if an octet is one register. */
+INLINE octet to_windows(window *w, octet pairs, scan_order order) {
+    const octet fours = order.channels > 2 ? pairs : add_level(&w->pairs, pairs, 2, order);
+    return OCTET_PARTS == 1 ? add_level(&w->fours, fours, QUAD, order) : fours;
 }
 
-/* The carry, for an octet of several registers. `before` is the previous octet's y. With lo and
- * hi for the first and second quad in scan order:
- *
- *     y.lo = before.hi + fours.lo
- *     y.hi = y.lo + fours.hi                       (a)
- *          = before.hi + (fours.lo + fours.hi)     (b)
- *
- * (a) has one addition less, which suits unmasked floats, as their loop is bound by throughput.
- * In (b), y.hi does not wait for y.lo, which suits the other loops. */
-INLINE octet add_fours(octet before, octet fours, mask_ref m, kernel_spec spec) {
-    const bool is_float = om_dtype_is_float(spec.out);
-    const octet back_4 = masked(shifted(before, fours, BACK_4, spec), BACK_4, m, spec);
-    const octet back_8 = masked(before, BACK_8, m, spec);
-    /* This is y.lo in the first quad, and fours.lo + fours.hi in the second. */
-    octet sums = octet_add(back_4, fours, is_float);
+/* Adds the carry: to each register the sums of the one that lies a quad earlier, or an octet. */
+INLINE octet to_sums(window *w, octet windows, scan_order order) {
     UNROLL
-    for (int k = 0; k < OCTET_PARTS / 2; k++) {
-        /* The registers that hold part k of the first and of the second quad. */
-        const int first = spec.backward ? QUAD_PARTS + k : k, second = first ^ QUAD_PARTS;
-        sums.part[second] = is_float && !m.masks
-                                ? sums.part[first] + fours.part[second]
-                                : part_add(back_8.part[second], sums.part[second], is_float);
+    for (int k = 0; k < OCTET_PARTS; k++) {
+        const int part = order.backward ? OCTET_PARTS - 1 - k : k;
+        w->sums.part[part] = part_add(w->sums.part[(part + QUAD_PARTS) % OCTET_PARTS],
+                                      windows.part[part], order.is_float);
     }
-    return sums;
+    return w->sums;
 }
 
-/* Adds the carry to the windows. Returns y, or for an exclusive scan y one row earlier. */
-INLINE octet to_sums(state *s, octet windows, options opt, mask_ref m, kernel_spec spec) {
-    const bool is_float = om_dtype_is_float(spec.out);
-    const octet before = s->sums;
-    if (opt.tiny_lines) /* adding 0 turns -0 into 0, as a sum in order does */
-        s->sums = octet_add((octet){0}, windows, is_float);
-    else if (OCTET_PARTS == 1)
-        s->sums = octet_add(masked(before, BACK_8, m, spec), windows, is_float);
-    else
-        s->sums = add_fours(before, windows, m, spec);
+INLINE octet scan_octet(window *w, octet terms, scan_order order) {
+    return to_sums(w, to_windows(w, to_pairs(w, terms, order), order), order);
+}
+
+/* Puts each channel's sum in its lanes, for octets whose lane 0 holds element `first` of a run. */
+INLINE octet spread_sums(const scan_sum *sums, int channels, int64_t first) {
+    octet spread;
     UNROLL
-    for (int level = BACK_1; level <= BACK_4; level++)
-        if (opt.exclusive && opt.channels == 1 << level)
-            return masked(shifted(before, s->sums, level, spec), level, m, spec);
-    return s->sums;
-}
-
-INLINE octet to_results(const state *s, octet sums, options opt) {
-    return opt.adds_base ? octet_add_aside(sums, s->base, true) : sums;
-}
-
-/* All that follows to_pairs. It is separate because steps.h has a second way to make the pairs. */
-INLINE octet scan_pairs(state *s, octet pairs, options opt, mask_ref m, kernel_spec spec) {
-    return to_results(s, to_sums(s, to_windows(s, pairs, opt, m, spec), opt, m, spec), opt);
-}
-
-/* Returns an octet that has, in each lane, the entry of `sums` for that lane's channel.
- *
- * Steps start `padding` elements before the run (steps.h), so element e of any octet is in
- * channel (e - padding) % channels. For 4 channels and a padding of 1:
- *
- *     element   0  1  2  3  4  5  6  7
- *     channel   3  0  1  2  3  0  1  2
- *
- * The pattern repeats after a quad, so only one quad is built. */
-INLINE octet spread_sums(const scan_sum *sums, int channels, int padding, kernel_spec spec) {
-    vf64 parts[QUAD_PARTS];
-    UNROLL
-    for (int k = 0; k < QUAD_PARTS; k++) {
+    for (int k = 0; k < OCTET_PARTS; k++) {
         vf64 part = {0};
         UNROLL
         for (int lane = 0; lane < LANES64; lane++)
-            part[lane] = sums[(lane_of(k * LANES64 + lane, spec) - padding) & (channels - 1)].real;
-        parts[k] = part;
+            part[lane] = sums[(first + (k * LANES64 + lane) % QUAD) & (channels - 1)].real;
+        spread.part[k] = part;
     }
-    octet result;
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        result.part[k] = parts[k % QUAD_PARTS];
-    return result;
+    return spread;
 }
 
-INLINE void add_to(scan_sum *sum, scan_sum term, bool is_float) {
-    if (is_float)
-        sum->real += term.real;
-    else
-        sum->integer += term.integer;
-}
-
-/* Adds each channel's total over a finished run to `sums`. The run was padded with zeros, so the
- * totals are the last `channels` elements of the last y. Element k is in the channel that
- * spread_sums gives it. */
-INLINE void add_totals(scan_sum *sums, const state *s, int channels, int padding,
-                       kernel_spec spec) {
-    scan_sum last[OCTET];
-    octet_store(last, s->sums, OM_UINT64);
-    for (int k = OCTET - channels; k < OCTET; k++) {
-        scan_sum *sum = &sums[(k - padding) & (channels - 1)];
-        add_to(sum, last[lane_of(k, spec)], om_dtype_is_float(spec.out));
+/* The reverse: takes each channel's latest sum from the lanes. */
+INLINE void collect_sums(scan_sum *sums, octet latest, int64_t first, scan_order order) {
+    scan_sum lanes[OCTET];
+    octet_store(lanes, latest, OM_UINT64);
+    for (int k = 0; k < order.channels; k++) {
+        const int lane = order.backward ? k : OCTET - 1 - k;
+        sums[(first + lane) & (order.channels - 1)] = lanes[lane];
     }
 }
 

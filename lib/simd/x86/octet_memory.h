@@ -2,24 +2,38 @@
 #ifndef OM_SIMD_X86_OCTET_MEMORY_H
 #define OM_SIMD_X86_OCTET_MEMORY_H
 
+#define word_stream word_stream
+INLINE void word_stream(char *to, const char *from) {
+    int word;
+    memcpy(&word, from, sizeof word);
+    _mm_stream_si32((int *)to, word);
+}
+
 #if VEC_BYTES == 64
+
+#define octet_low_halves octet_low_halves
+INLINE u16x8 octet_low_halves(octet value) {
+    return (u16x8)_mm512_cvtepi64_epi16((__m512i)value.part[0]);
+}
+
+#define f32_from_bf16_bits f32_from_bf16_bits
+INLINE vf32 f32_from_bf16_bits(vu16_half halves) {
+    return (vf32)((vu32)_mm512_cvtepu16_epi32((__m256i)halves) << 16);
+}
 
 #define octet_from_half octet_from_half
 INLINE octet octet_from_half(const char *from, om_dtype dtype) {
-    vf32_half floats[OCTET_PARTS];
     const __m128i halves = _mm_loadu_si128((const void *)from);
-    floats[0] = dtype == OM_FLOAT16 ? _mm256_cvtph_ps(halves)
-                                    : (__m256)((u32x8)_mm256_cvtepu16_epi32(halves) << 16);
-    octet result;
-    UNROLL
-    for (int k = 0; k < OCTET_PARTS; k++)
-        result.part[k] = f64_from_f32(floats[k]);
-    return result;
+    return (octet){
+        {f64_from_f32(dtype == OM_FLOAT16 ? _mm256_cvtph_ps(halves)
+                                          : (__m256)((u32x8)_mm256_cvtepu16_epi32(halves) << 16))}};
 }
 
-#define octet_to_f16 octet_to_f16
-INLINE u16x8 octet_to_f16(octet value) {
-    return (u16x8)_mm256_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT);
+#define octet_to_half octet_to_half
+INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
+    const __m256 floats = f32_from_f64(value.part[0]);
+    return (u16x8)(dtype == OM_FLOAT16 ? _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT)
+                                       : _mm256_cvtepi32_epi16((__m256i)((u32x8)floats >> 16)));
 }
 
 #define octet_stream_narrow octet_stream_narrow
@@ -53,9 +67,19 @@ INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
                                        : _mm256_cvtepu8_epi64(raw));
 }
 
-#define octet_to_f32 octet_to_f32
-INLINE u32x8 octet_to_f32(octet value) {
-    return (u32x8)_mm256_set_m128(f32_from_f64(value.part[1]), f32_from_f64(value.part[0]));
+#define f32_from_bf16_bits f32_from_bf16_bits
+INLINE vf32 f32_from_bf16_bits(vu16_half halves) {
+    return (vf32)((vu32)_mm256_cvtepu16_epi32((__m128i)halves) << 16);
+}
+
+#define octet_low_halves octet_low_halves
+INLINE u16x8 octet_low_halves(octet value) {
+    const __m256i words =
+        (__m256i)_mm256_shuffle_ps((__m256)value.part[0], (__m256)value.part[1], 0x88);
+    /* Each segment has two lanes of each part, and leaves gaps for those of the other segment. */
+    const vu32 order = {0x05040100, ~0U, 0x0d0c0908, ~0U, ~0U, 0x05040100, ~0U, 0x0d0c0908};
+    const __m256i spread = _mm256_shuffle_epi8(words, (__m256i)order);
+    return (u16x8)(_mm256_castsi256_si128(spread) | _mm256_extracti128_si256(spread, 1));
 }
 
 INLINE u32x8 octet_low_words(octet value) {
@@ -80,11 +104,14 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
     return result;
 }
 
-#define octet_to_f16 octet_to_f16
-INLINE u16x8 octet_to_f16(octet value) {
-    return (u16x8)_mm_unpacklo_epi64(
-        _mm_cvtps_ph(f32_from_f64(value.part[0]), _MM_FROUND_TO_NEAREST_INT),
-        _mm_cvtps_ph(f32_from_f64(value.part[1]), _MM_FROUND_TO_NEAREST_INT));
+#define octet_to_half octet_to_half
+INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
+    const __m128 low = f32_from_f64(value.part[0]), high = f32_from_f64(value.part[1]);
+    if (dtype == OM_BFLOAT16)
+        return (u16x8)_mm_packus_epi32(_mm_srli_epi32((__m128i)low, 16),
+                                       _mm_srli_epi32((__m128i)high, 16));
+    return (u16x8)_mm_unpacklo_epi64(_mm_cvtps_ph(low, _MM_FROUND_TO_NEAREST_INT),
+                                     _mm_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT));
 }
 
 #define octet_stream_narrow octet_stream_narrow
@@ -104,97 +131,13 @@ INLINE bool octet_stream_narrow(void *to, octet value, om_dtype dtype) {
 #endif
 
 #if VEC_BYTES > 16
-#define octet_to_bf16 octet_to_bf16
-INLINE u16x8 octet_to_bf16(octet value) {
-    u32x8 bits = octet_to_f32(value);
-    bits = (u32x8)_mm256_min_epi32((__m256i)bits, _mm256_set1_epi32(0x7fff0000));
-    bits = (u32x8)_mm256_min_epu32((__m256i)bits, _mm256_set1_epi32((int)0xffff0000));
-    const __m256i rounded = (__m256i)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-#if defined(OM_TARGET_AVX512)
-    return (u16x8)_mm256_cvtepi32_epi16(rounded);
-#else
-    return (u16x8)_mm_packus_epi32(_mm256_castsi256_si128(rounded),
-                                   _mm256_extracti128_si256(rounded, 1));
-#endif
+#define octet_load_f32_range octet_load_f32_range
+INLINE octet octet_load_f32_range(const float *from, octet_range range) {
+    const VECTOR_OF(int32_t, OCTET) lane = {0, 1, 2, 3, 4, 5, 6, 7};
+    const __m256 floats =
+        _mm256_maskload_ps(from, (__m256i)((lane >= range.first) & (lane < range.end)));
+    return octet_from_f32((const char *)&floats);
 }
 #endif
-
-#if defined(OM_TARGET_AVX512)
-
-/* One bit per byte. */
-INLINE uint64_t octet_range_mask(octet_range range, int size) {
-    return _bzhi_u64(~0ULL, range.end * size) & ~_bzhi_u64(~0ULL, range.first * size);
-}
-
-#define octet_load_range octet_load_range
-INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtype) {
-    const int size = element_bytes(dtype);
-    char packed[sizeof(octet)] = {0};
-    const int piece = size < 4    ? 16
-                      : size == 4 ? LANES64 * size
-                                  : 32; /* what octet_load reads at a time */
-    UNROLL
-    for (int done = 0; done < OCTET * size; done += piece) {
-        const uint64_t mask = octet_range_mask(range, size) >> done;
-        if (piece == 16)
-            _mm_storeu_si128((void *)(packed + done),
-                             _mm_maskz_loadu_epi8(mask, (const char *)from + done));
-        else
-            _mm256_storeu_si256((void *)(packed + done),
-                                _mm256_maskz_loadu_epi8(mask, (const char *)from + done));
-    }
-    return octet_load(packed, dtype);
-}
-
-#define octet_store_range octet_store_range
-INLINE void octet_store_range(void *to, octet value, octet_range range, om_dtype dtype) {
-    const int size = element_bytes(dtype);
-    char packed[sizeof value] = {0};
-    octet_store(packed, value, dtype);
-    const int piece = size < 4    ? 16
-                      : size == 4 ? LANES64 * size
-                                  : 32; /* what octet_store writes at a time */
-    UNROLL
-    for (int done = 0; done < OCTET * size; done += piece) {
-        const uint64_t mask = octet_range_mask(range, size) >> done;
-        /* By bytes, or gcc fuses the store with a vextract, which faults on masked lanes. */
-        if (piece == 16)
-            _mm_mask_storeu_epi8((char *)to + done, mask,
-                                 size == 1 ? _mm_loadu_si64(packed)
-                                           : _mm_loadu_si128((const void *)(packed + done)));
-        else
-            _mm256_mask_storeu_epi8((char *)to + done, mask,
-                                    _mm256_loadu_si256((const void *)(packed + done)));
-    }
-}
-
-#elif defined(OM_TARGET_AVX2)
-
-#define octet_load_range octet_load_range
-INLINE octet octet_load_range(const void *from, octet_range range, om_dtype dtype) {
-    const int size = element_bytes(dtype);
-    char packed[sizeof(octet)] = {0};
-    if (size >= 4) {
-        UNROLL
-        for (int k = 0; k < size / 4; k++) {
-            const i32x8 lane = ((i32x8){0, 1, 2, 3, 4, 5, 6, 7} + 8 * k) / (size / 4);
-            const __m256i mask = (__m256i)((lane >= range.first) & (lane < range.end));
-            vec_store(packed + 32 * k, (vu8)_mm256_maskload_epi32((const int *)from + 8 * k, mask));
-        }
-        return octet_load(packed, dtype);
-    }
-    copy_range(packed, from, range, size);
-    return octet_load(packed, dtype);
-}
-
-#endif
-
-#define octet_stream_f32_range octet_stream_f32_range
-INLINE void octet_stream_f32_range(void *to, octet value, octet_range range) {
-    int words[OCTET];
-    octet_store(words, value, OM_FLOAT32);
-    for (int lane = range.first; lane < range.end; lane++)
-        _mm_stream_si32((int *)to + lane, words[lane]);
-}
 
 #endif
