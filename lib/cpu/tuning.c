@@ -37,7 +37,7 @@ static const om_tuning ZEN = {
     .l1_sets = 64,
     .l1_ways = 8,
     .streams_one_page_at_a_time = true, /* alternating runs at a fifth of the speed on Zen 3 */
-    .narrowest_strip_bytes = {.streamed = 1 << 10, .from_memory = 4 << 10, .in_cache = 16 << 10},
+    .narrowest_strip_bytes = {.streamed = 1 << 10, .from_memory = 4 << 10, .in_cache = 4 << 10},
 };
 
 /* Rows share one set of values until a measurement tells them apart. */
