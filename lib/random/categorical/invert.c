@@ -180,10 +180,11 @@ static int32_t draw_exactly(const draw_job *work, row_state *state, int64_t posi
 /* For `count` draws of the current row, from position `first`. */
 static void search_tree(const draw_job *work, row_state *state, int64_t first, int count,
                         const uint32_t *words, int32_t *classes) {
-    if (has_keys(state) && work->out.kernels->search_tree(&state->tree, words, count, classes))
+    const bool keyed = has_keys(state);
+    if (keyed && work->out.kernels->search_tree(&state->tree, words, count, classes))
         return;
     for (int i = 0; i < count; i++)
-        if (!has_keys(state) || classes[i] == OM_UNDECIDED)
+        if (!keyed || classes[i] == OM_UNDECIDED)
             classes[i] = draw_exactly(work, state, first + i);
 }
 
