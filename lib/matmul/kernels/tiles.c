@@ -103,6 +103,13 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
             vf32 sums[TILE_ROWS][TILE_VECTORS];
             EACH (k, rows * vectors)
                 sums[k / vectors][k % vectors] = (vf32){0};
+            const int64_t offset = panel * TILE_VECTORS * VEC_BYTES;
+            char *to = block->to.data + row * block->to.row_stride + offset;
+            EACH (r, rows) {
+                EACH (line, (vectors * VEC_BYTES + OM_CACHE_LINE - 1) / OM_CACHE_LINE)
+                    __builtin_prefetch(to + line * OM_CACHE_LINE);
+                to = next_row(to, block->to.row_stride);
+            }
             const float *b = block->panels + panel * block->panel_stride;
             for (int64_t k = -whole; k != 0; k += UNROLLED_STEPS) {
                 prefetch_twice(&at, ahead);
@@ -112,7 +119,7 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
             }
             /* Zen's multipliers stall during a burst of more than about eight stores, so a tall
              * tile is finished in two parts. */
-            const int64_t left = block->depth - whole, offset = panel * TILE_VECTORS * VEC_BYTES;
+            const int64_t left = block->depth - whole;
             finish(block, sums, a, b, left, row, offset, SHORT_ROWS, vectors);
             if (rows > SHORT_ROWS)
                 finish(block, sums + SHORT_ROWS, a + SHORT_ROWS, b, left, row + SHORT_ROWS, offset,
