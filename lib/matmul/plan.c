@@ -23,10 +23,11 @@ static bool is_deep_enough_for_dots(int64_t rows, int64_t depth, int lanes) {
 }
 
 /* Cycles to copy a vector's worth of a matrix to or from row-major scratch. */
-static double copy_cost(matmul_matrix matrix, int64_t size, double if_dense, int lanes) {
-    return matrix.column_stride == size ? if_dense
-           : matrix.row_stride == size  ? 5
-                                        : 3 + 2.0 * lanes;
+static double copy_cost(matmul_matrix matrix, int64_t size, double dense_rows, double dense_columns,
+                        int lanes) {
+    return matrix.column_stride == size ? dense_rows
+           : matrix.row_stride == size  ? dense_columns
+                                        : 8 + 2.0 * lanes;
 }
 
 /* The number of columns that would take as long at full speed. A last tile that is one vector wide
@@ -56,11 +57,11 @@ static estimate estimate_tiles(const matmul_plan *plan, const matmul_product *p,
     const int64_t height = om_tiled_rows(rows, plan->tiles->rows, plan->tiles->short_rows);
     double cost = (double)height * (has_rest ? with_dots : padded) * k / 2;
     /* Panels go to the L2 cache, and dense rows of `a` and of the output only to the L1 cache. */
-    cost += padded * k * copy_cost(p->b, size, 4, lanes) * (1 + m / 4096);
+    cost += padded * k * copy_cost(p->b, size, 5.5, 6, lanes) * (1 + m / 4096);
     if (!om_has_float_rows(p->a, dtype))
-        cost += m * k * copy_cost(p->a, size, 1.25, lanes) * (1 + n / 512);
+        cost += m * k * copy_cost(p->a, size, 1.25, size == 4 ? 2.5 : 6, lanes) * (1 + n / 512);
     if (!om_has_float_rows(p->out, dtype))
-        cost += m * n * copy_cost(p->out, size, 1.5, lanes);
+        cost += m * padded * copy_cost(p->out, size, 1.5, 9, lanes);
     return (estimate){cost, has_rest ? left : 0};
 }
 
@@ -92,8 +93,9 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
     const int64_t size = om_element_size(problem->dtype), depth = problem->first.depth;
     if (few > MATMUL_MAX_STREAMED_ROWS || depth == 0)
         return MATMUL_TILES;
-    const bool dots_pay = (few <= 5 && depth > few + 2) || many <= 2 ||
-                          (few <= 14 && is_deep_enough_for_dots(few, depth, lanes));
+    const bool dots_pay =
+        (few <= 5 && depth > few + 2) || many <= 2 ||
+        (few <= (size == 4 ? 12 : 15) && is_deep_enough_for_dots(few, depth, lanes));
     const bool sweeps_pay =
         depth > 2 && (few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few));
     if (b.row_stride == size && !om_method_forced("sweeps") &&

@@ -30,13 +30,18 @@ matmul_tiling om_matmul_tiling(const matmul_problem *problem, int64_t panel, int
     while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
         widest /= 2;
 
+    /* Without dense rows, a group of `a` has a short run in each page, so its span is kept short.
+     */
+    const bool has_rows = problem->first.a.column_stride == om_element_size(problem->dtype);
     /* If `a` is much the larger, it is best read once along whole rows, and its totals not kept
      * between passes, even if the panels must then come from the last-level cache. */
     const int64_t spilled = om_max(caches->l2, om_min(4 * caches->l2, caches->last / 2 / threads));
     const int64_t fitting = spilled / (int64_t)sizeof(float) / depth;
-    const bool is_whole = rows >= 3 * om_max(columns, NARROW) && fitting >= om_min(columns, NARROW);
+    const bool is_whole =
+        has_rows && rows >= 3 * om_max(columns, NARROW) && fitting >= om_min(columns, NARROW);
     tiling.width = even_part(columns, is_whole ? om_min(widest, fitting) : widest, panel);
-    const int64_t blocks = om_max(room / (om_max(tiling.width, MATMUL_GROUP) * tiling.block), 1);
+    const int64_t blocks =
+        has_rows ? om_max(room / (om_max(tiling.width, MATMUL_GROUP) * tiling.block), 1) : 1;
     tiling.span = even_part(depth, is_whole ? depth : blocks * tiling.block, tiling.block);
     tiling.height = even_part(rows, tiling.span < depth ? MAX_HEIGHT : rows, MATMUL_GROUP);
     tiling.units = om_ceil_div(rows, MATMUL_UNIT);

@@ -170,18 +170,20 @@ INLINE void store_turned(matmul_matrix out, matmul_matrix bias, const float *sum
     const int64_t size = float_bytes(dtype);
     const bool is_plain = !bias.data || (bias.row_stride == size && bias.column_stride == 0);
     for (int64_t c = 0; c < columns; c += LANES32) {
-        const int64_t whole = is_plain && c + LANES32 <= columns ? rows & -LANES32 : 0;
+        const int64_t whole = is_plain ? rows & -LANES32 : 0, width = om_min(LANES32, columns - c);
         vf32 square[LANES32], edge[LANES32];
         for (int64_t r = 0; r < whole; r += LANES32) {
             const vf32 added = bias.data ? f32_load(bias.data + r * size, dtype) : f32_splat(-0.0f);
             load_turned_square(square, (const char *)(sums + r * stride + c),
                                stride * (int64_t)sizeof *sums, OM_FLOAT32);
-            EACH (k, LANES32)
-                f32_store(out.data + r * size + (c + k) * out.column_stride, square[k] + added,
-                          dtype);
+            EACH (k, LANES32) {
+                if (k < width)
+                    f32_store(out.data + r * size + (c + k) * out.column_stride, square[k] + added,
+                              dtype);
+            }
         }
         for (int64_t r = whole; r < rows; r += LANES32) {
-            const int64_t height = om_min(LANES32, rows - r), width = om_min(LANES32, columns - c);
+            const int64_t height = om_min(LANES32, rows - r);
             const matmul_matrix from = {(char *)(sums + r * stride + c), sizeof *sums,
                                         stride * (int64_t)sizeof *sums};
             const matmul_matrix to = om_matrix_transposed(om_matrix_from(out, r, c));

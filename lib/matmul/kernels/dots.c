@@ -12,7 +12,7 @@ enum {
     MAX_SUMS = 4 * MAX_ROWS,
     STEP = 2 * LANES32,
     BLOCK = MATMUL_CHAIN * LANES32,
-    TURN_BYTES = 1536,        /* of each column, between turns; more would crowd the L1 cache */
+    TURN_BYTES = 1536,        /* of a column between turns, so that prefetches stay near */
     NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
 };
 
@@ -167,13 +167,14 @@ static void multiply(const matmul_stream *stream) {
                  .length = length,
                  .last_column = stream->columns - 1,
                  .pace = om_ceil_div(STEP * size, turns)};
+    const int64_t part = (turns > 2 ? 2 * TURN_BYTES : TURN_BYTES) / size;
     const int64_t together = turns == 1 && stream->depth <= BLOCK ? length : 1;
     for (; work.begin < length; work.begin = work.end) {
         work.end = work.begin + together;
         for (int64_t k = 0; k < stream->depth; k += work.depth) {
             work.depth = om_min(BLOCK - k % BLOCK, stream->depth - k);
-            if (turns > 1 && work.depth * size > TURN_BYTES * 3 / 2)
-                work.depth = size == 4 ? TURN_BYTES / 4 : TURN_BYTES / 2;
+            if (turns > 1 && work.depth > part * 3 / 2)
+                work.depth = part;
             work.b = stream->b.data + k * size;
             work.adds = stream->adds || k > 0;
             work.ahead = turns == 1                       ? NEAR
