@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("OPMARK_BUILD", "build")
 OPMARK = BUILD / "opmark"
-ENVIRONMENT = {**os.environ, "OPMARK_PYTHON": sys.executable}
+# Inductor's vector code takes several times as long to compile, so only one test asks for it.
+ENVIRONMENT = {**os.environ, "OPMARK_PYTHON": sys.executable, "TORCHINDUCTOR_VEC_ISA_OK": "0"}
 
 
 def opmark(*arguments, status=0, env=None, **options):

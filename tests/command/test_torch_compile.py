@@ -62,3 +62,16 @@ def test_the_backend_refuses_to_run_eagerly():
     (cell,) = cells(*run, env={"TORCHDYNAMO_DISABLE": "1"})
     assert cell["status"] == "crashed"
     assert "ran it eagerly" in cell["reason"]
+
+
+def test_inductor_generates_vector_code(plugin):
+    path = plugin("""
+        def transpose(x, out, *, perm):
+            from torch._inductor import cpu_vec_isa
+            assert cpu_vec_isa.pick_vec_isa() or not cpu_vec_isa.x86_isa_checker()
+            return x.transpose(perm).copy()
+        """)
+    (cell,) = cells(
+        "transpose/shape=3x4", "-b", path, *BRIEFLY, env={"TORCHINDUCTOR_VEC_ISA_OK": ""}
+    )
+    assert cell["status"] == "ok", cell["reason"]

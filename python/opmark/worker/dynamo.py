@@ -1,4 +1,4 @@
-"""Keeps torch.compile compiling, for whichever backend uses it.
+"""Keeps torch.compile at its best, for whichever backend uses it.
 
 Dynamo, its front end, keeps 8 versions of a function and then runs it eagerly, with no error. It
 also learns from one case's shapes how to compile the next. Nothing here imports PyTorch.
@@ -6,7 +6,9 @@ also learns from one case's shapes how to compile the next. Nothing here imports
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
 import sys
 from types import ModuleType
 
@@ -22,10 +24,21 @@ def _lift_limits(config: ModuleType) -> None:
             setattr(config, name, sys.maxsize)
 
 
+def _share_sleef(_: ModuleType) -> None:
+    """Inductor's vector code calls SLEEF, and expects PyTorch to export it. conda's PyTorch links
+    it as a separate library. Inductor's trial of vector code then fails to load, in a process of
+    its own, and it quietly generates scalar code."""
+    library = os.path.join(sys.prefix, "lib", "libsleef.so")
+    if os.path.exists(library):
+        ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+        os.environ["LD_PRELOAD"] = f"{os.environ.get('LD_PRELOAD', '')} {library}".strip()
+
+
 @functools.cache  # a fork inherits the hook
-def lift_limits_on_import() -> None:
+def adjust_on_import() -> None:
     """A plug-in may import PyTorch as late as in a call, and no variable sets these limits."""
     after_import(_CONFIG, _lift_limits)
+    after_import("torch._inductor.cpu_vec_isa", _share_sleef)
 
 
 def forget() -> None:

@@ -142,7 +142,7 @@ def _has_started_cuda() -> bool:
 def main() -> None:
     """The arguments name the modules to import. A request is a worker's socket and output."""
     stop_watching_imports()
-    dynamo.lift_limits_on_import()
+    dynamo.adjust_on_import()
     for name in sys.argv[1:]:
         importlib.import_module(name)
     if _has_started_cuda():

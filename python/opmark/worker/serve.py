@@ -173,7 +173,7 @@ def main(role: str) -> None:
         sys.path.insert(0, build_folder)
     if role != "adapter":
         faulthandler.enable(all_threads=False)
-    dynamo.lift_limits_on_import()
+    dynamo.adjust_on_import()
     channel = Channel()
     greeting: Message
     answer: Callable[[str, Json], Message]
