@@ -79,7 +79,9 @@ om_status om_matmul(const om_tensor *out, const om_tensor *a, const om_tensor *b
     om_extent written;
     om_isa isa;
     OM_TRY(om_check_output(out, "out", &written));
-    const om_dtype dtype = a ? a->dtype : out->dtype;
+    if (!a)
+        return OM_FAIL(OM_ERROR_ARGUMENT, "a is null");
+    const om_dtype dtype = a->dtype;
     OM_TRY(check_input(a, "a", dtype, &written));
     if (dtype != OM_FLOAT32 && dtype != OM_BFLOAT16 && dtype != OM_FLOAT16)
         return OM_FAIL(OM_ERROR_DTYPE, "a holds %s, but matmul takes float32, bfloat16 or float16",

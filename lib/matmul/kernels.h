@@ -58,6 +58,7 @@ static inline int64_t om_tiled_rows(int64_t rows, int tall, int short_rows) {
 /* sums = a b, or sums += a b, for an `a` of few rows, which has been loaded into scratch. */
 typedef struct matmul_stream {
     int64_t rows, columns, depth;
+    int64_t block; /* a call may be cut at multiples of this depth without changing the result */
     float *a, *sums, *partial;     /* have room for MATMUL_SPARE_COLUMNS more in each row */
     int64_t a_stride, sums_stride; /* `partial` is like `sums`, and is for the kernel's own use */
     matmul_matrix b;
@@ -68,7 +69,6 @@ typedef struct matmul_stream {
 enum { MATMUL_MAX_STREAMED_ROWS = 16, MATMUL_SPARE_COLUMNS = 32 };
 
 typedef struct matmul_stream_kernels {
-    int64_t block; /* the depth may be cut at multiples of this without changing the result */
     void (*multiply)(const matmul_stream *stream);
 } matmul_stream_kernels;
 

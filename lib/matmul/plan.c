@@ -116,7 +116,7 @@ static int64_t choose_piece(const matmul_plan *plan, const matmul_problem *probl
         return 0;
     const int64_t sums = problem->rows * om_round_up(problem->columns, plan->copies->lanes);
     const int64_t pieces = om_min(om_min(depth / least, MAX_PIECES), MAX_PIECE_SUMS / sums);
-    return pieces < 2 ? 0 : om_round_up(om_ceil_div(depth, pieces), MATMUL_CHAIN);
+    return pieces < 2 ? 0 : om_round_up(om_ceil_div(depth, pieces), 48);
 }
 
 matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {
@@ -143,6 +143,9 @@ matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {
     plan.streams =
         (plan.method == MATMUL_SWEEPS ? om_matmul_sweep_kernels : om_matmul_dot_kernels)[isa];
     plan.piece = choose_piece(&plan, problem);
+    /* A block is whole steps of a tile, or a whole number of rows for each stream of a sweep. */
+    const int64_t depth = plan.piece > 0 ? plan.piece : om_max(problem->first.depth, 1);
+    plan.block = om_even_part(depth, MATMUL_CHAIN, plan.method == MATMUL_SWEEPS ? 24 : 8);
     plan.name = plan.rest > 0 ? "tiles+dots" : names[plan.method][plan.piece > 0];
     return plan;
 }

@@ -8,9 +8,11 @@ matmul_streamer om_matmul_streamer(const matmul_plan *plan, int64_t rows, int64_
                                    int64_t depth) {
     const int64_t room = om_cache_sizes()->l2 / 4 / (int64_t)sizeof(float) / rows;
     matmul_streamer streamer = {.rows = rows};
+    streamer.block =
+        plan->method == MATMUL_SWEEPS ? plan->block : MATMUL_CHAIN * plan->copies->lanes;
     streamer.width =
         om_round_up(om_min(columns, room / 2 + 2 * MATMUL_STREAM_UNIT), MATMUL_STREAM_UNIT);
-    streamer.span = depth <= room ? depth : om_round_up(room + 1, plan->streams->block);
+    streamer.span = depth <= room ? depth : om_round_up(room + 1, streamer.block);
     streamer.a_stride = om_scratch_stride(streamer.span + MATMUL_SPARE_COLUMNS);
     streamer.sums_stride = om_scratch_stride(streamer.width + MATMUL_SPARE_COLUMNS);
     streamer.scratch_floats = rows * (streamer.a_stride + 2 * streamer.sums_stride);
@@ -24,6 +26,7 @@ void om_matmul_stream(const matmul_streamer *streamer, const matmul_problem *pro
     float *sums = scratch + rows * streamer->a_stride;
     matmul_stream stream = {.rows = rows,
                             .columns = columns,
+                            .block = streamer->block,
                             .a = scratch,
                             .sums = sums,
                             .partial = sums + rows * streamer->sums_stride,

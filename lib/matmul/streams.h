@@ -12,7 +12,7 @@ bool om_matmul_by_streams(const matmul_problem *problem, const matmul_plan *plan
 enum { MATMUL_STREAM_UNIT = 48 }; /* columns in an item of the parallel loop: whole cache lines */
 
 typedef struct matmul_streamer {
-    int64_t rows;
+    int64_t rows, block;
     int64_t width, span; /* the most columns, and the most depth, that scratch has room for */
     int64_t a_stride, sums_stride, scratch_floats;
 } matmul_streamer;

@@ -119,7 +119,7 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
                                                   : p->columns;
     int64_t k = 0;
     do {
-        const int64_t depth = om_min(work->tiling.block, p->depth - k);
+        const int64_t depth = om_min(work->plan->block, p->depth - k);
         float *panels = scratch + k * tiles->columns;
         if (row == 0) {
             const matmul_matrix b = om_matrix_from(p->part.b, p->start + k, 0);
@@ -146,7 +146,7 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
         }
         if (block.columns > 0)
             multiply_block(work, block, ahead, scratch);
-    } while ((k += work->tiling.block) < p->depth);
+    } while ((k += work->plan->block) < p->depth);
     if (is_last && direct < p->columns) {
         const matmul_product part = om_product_from(p->part, row, direct);
         copies->store(&part.out, &part.bias, sums + direct, work->totals_stride, rows,
@@ -187,9 +187,9 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     if (!om_has_float_rows(first->a, problem->dtype))
         work.loaded_rows = first->a.column_stride == size ? plan->tiles->rows : MATMUL_GROUP;
     work.writes_in_place = om_writes_in_place(first, problem->out_dtype);
-    work.tiling = om_matmul_tiling(problem, panel, threads);
+    work.tiling = om_matmul_tiling(problem, plan, threads);
     work.panel_stride = om_scratch_stride(work.tiling.span * panel);
-    work.a_stride = om_scratch_stride(work.tiling.block);
+    work.a_stride = om_scratch_stride(plan->block);
     work.totals_stride = om_scratch_stride(work.tiling.width);
     work.a_offset = work.tiling.width / panel * work.panel_stride;
     work.totals_offset = work.a_offset + om_min(rows, 2 * work.loaded_rows) * work.a_stride;

@@ -2,29 +2,23 @@
 
 #include "core/arith.h"
 #include "cpu/caches.h"
-#include "matmul/kernels.h"
 
 enum {
     MAX_HEIGHT = 32 * MATMUL_GROUP, /* of a pass whose totals are kept for the next */
     NARROW = 96,                    /* a band that is narrower reads `a` too often */
 };
 
-/* The size of equal parts of `length`, as multiples of `step`, that are at most about `most`. */
-static int64_t even_part(int64_t length, int64_t most, int64_t step) {
-    const int64_t part = length <= most ? length : om_ceil_div(length, om_ceil_div(length, most));
-    return om_round_up(part, step);
-}
-
-matmul_tiling om_matmul_tiling(const matmul_problem *problem, int64_t panel, int threads) {
+matmul_tiling om_matmul_tiling(const matmul_problem *problem, const matmul_plan *plan,
+                               int threads) {
+    const int64_t panel = plan->tiles->columns, block = plan->block;
     const int64_t rows = problem->rows, columns = problem->columns;
     const int64_t depth = om_max(problem->first.depth, 1);
     const om_caches *caches = om_cache_sizes();
     matmul_tiling tiling;
-    tiling.block = even_part(depth, MATMUL_CHAIN, 8);
 
     /* One block of panels shares the L2 cache with the next, and with `a` and the totals. */
     const int64_t room = caches->l2 / 3 / (int64_t)sizeof(float);
-    int64_t widest = om_max(room / tiling.block, panel);
+    int64_t widest = om_max(room / block, panel);
     /* With many threads, each gets a part of the output that is not much wider than tall. */
     const int64_t share = problem->products * rows * columns / threads;
     while (widest > 4 * panel && widest * widest > 4 * share && share < rows * columns)
@@ -39,11 +33,11 @@ matmul_tiling om_matmul_tiling(const matmul_problem *problem, int64_t panel, int
     const int64_t fitting = spilled / (int64_t)sizeof(float) / depth;
     const bool is_whole =
         has_rows && rows >= 3 * om_max(columns, NARROW) && fitting >= om_min(columns, NARROW);
-    tiling.width = even_part(columns, is_whole ? om_min(widest, fitting) : widest, panel);
+    tiling.width = om_even_part(columns, is_whole ? om_min(widest, fitting) : widest, panel);
     const int64_t blocks =
-        has_rows ? om_max(room / (om_max(tiling.width, MATMUL_GROUP) * tiling.block), 1) : 1;
-    tiling.span = even_part(depth, is_whole ? depth : blocks * tiling.block, tiling.block);
-    tiling.height = even_part(rows, tiling.span < depth ? MAX_HEIGHT : rows, MATMUL_GROUP);
+        has_rows ? om_max(room / (om_max(tiling.width, MATMUL_GROUP) * block), 1) : 1;
+    tiling.span = om_even_part(depth, is_whole ? depth : blocks * block, block);
+    tiling.height = om_even_part(rows, tiling.span < depth ? MAX_HEIGHT : rows, MATMUL_GROUP);
     tiling.units = om_ceil_div(rows, MATMUL_UNIT);
     tiling.bands = om_ceil_div(columns, tiling.width);
     return tiling;

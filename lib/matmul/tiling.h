@@ -1,8 +1,8 @@
-/* How the method `tiles` cuts a problem into passes. Only `block` affects the result. */
+/* How the method `tiles` cuts a problem into passes. Nothing here affects the result. */
 #ifndef OM_MATMUL_TILING_H
 #define OM_MATMUL_TILING_H
 
-#include "matmul/problem.h"
+#include "matmul/plan.h"
 
 enum {
     MATMUL_GROUP = 48, /* rows that are prefetched and stored together: whole tiles and vectors */
@@ -11,12 +11,11 @@ enum {
 
 /* Items go down a band of `width` columns, then from band to band, then through the batch. */
 typedef struct matmul_tiling {
-    int64_t block;               /* the depth of one call of the kernel */
     int64_t height, width, span; /* the most rows, columns and depth in a pass */
     int64_t units, bands;        /* a product has units * bands items */
 } matmul_tiling;
 
-matmul_tiling om_matmul_tiling(const matmul_problem *problem, int64_t panel, int threads);
+matmul_tiling om_matmul_tiling(const matmul_problem *problem, const matmul_plan *plan, int threads);
 
 /* The part of a product that is done with one packing of `b`. */
 typedef struct matmul_pass {

@@ -78,7 +78,7 @@ static bool multiply(om_tensor *out, om_tensor *a, om_tensor *b, om_tensor *bias
         insert_axis(bias, 1);
     }
     /* A kernel does about eight multiplications in the time that others take for an element. */
-    const double work = (double)om_tensor_elements(out) * (double)(length_from_end(a, 0) / 8 + 1);
+    const double work = (double)om_tensor_elements(out) * ((double)length_from_end(a, 0) / 8 + 1);
     PyThreadState *thread = py_begin_call(work < INT32_MAX ? (int64_t)work : INT32_MAX);
     return py_end_call(thread, om_matmul(out, a, b, bias, NULL));
 }

@@ -79,6 +79,15 @@ def test_errors_are_those_of_a_blocked_sum(m, k, n, transposed):
     assert error < 6 * 2**-24
 
 
+@pytest.mark.parametrize("m", [8, 40])
+def test_a_sum_of_just_over_one_block_is_cut_evenly(m):
+    """Blocks of 192 and 8 would give an error of 3.4 times 2**-24, and MKL gives 1.8."""
+    rng = np.random.default_rng(5)
+    a, b = rng.random((m, 200), np.float32), rng.random((200, 512), np.float32)
+    exact = a.astype(np.float64) @ b
+    assert np.linalg.norm(opmark.matmul(a, b) - exact) / np.linalg.norm(exact) < 2.6 * 2**-24
+
+
 @pytest.mark.parametrize("name", ["float32", "bfloat16", "float16"])
 def test_a_linear_layer_on_pytorch_tensors(name):
     torch = pytest.importorskip("torch")

@@ -11,7 +11,6 @@ enum {
     MAX_STREAMS = 6,
     MAX_SUMS = 4 * MAX_ROWS,
     STEP = 2 * LANES32,
-    BLOCK = MATMUL_CHAIN * LANES32,
     TURN_BYTES = 1536,        /* of a column between turns, so that prefetches stay near */
     NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
 };
@@ -57,7 +56,8 @@ INLINE void finish(const dots *work, int64_t tile, const vf32 *sums, int rows, i
     float totals[MAX_SUMS];
     EACH (k, fours) {
         const vf32 four = sum_four(kept + 4 * k);
-        memcpy(totals + 4 * k, &four, SEGMENT_BYTES);
+        EACH (lane, 4)
+            totals[4 * k + lane] = four[lane];
     }
     const bool adds = work->adds;
     EACH (r, rows) {
@@ -168,11 +168,13 @@ static void multiply(const matmul_stream *stream) {
                  .last_column = stream->columns - 1,
                  .pace = om_ceil_div(STEP * size, turns)};
     const int64_t part = (turns > 2 ? 2 * TURN_BYTES : TURN_BYTES) / size;
-    const int64_t together = turns == 1 && stream->depth <= BLOCK ? length : 1;
+    const int64_t together = turns == 1 && stream->depth <= stream->block ? length : 1;
     for (; work.begin < length; work.begin = work.end) {
         work.end = work.begin + together;
-        for (int64_t k = 0; k < stream->depth; k += work.depth) {
-            work.depth = om_min(BLOCK - k % BLOCK, stream->depth - k);
+        for (int64_t k = 0, end = 0; k < stream->depth; k += work.depth) {
+            if (k == end)
+                end = om_min(k + stream->block, stream->depth);
+            work.depth = end - k;
             if (turns > 1 && work.depth > part * 3 / 2)
                 work.depth = part;
             work.b = stream->b.data + k * size;
@@ -194,5 +196,4 @@ static void multiply(const matmul_stream *stream) {
     }
 }
 
-const matmul_stream_kernels OM_PER_ISA(om_matmul_dot_kernels) = {.block = BLOCK,
-                                                                 .multiply = multiply};
+const matmul_stream_kernels OM_PER_ISA(om_matmul_dot_kernels) = {.multiply = multiply};

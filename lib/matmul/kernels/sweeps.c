@@ -101,9 +101,9 @@ static void multiply_block(const matmul_stream *stream, int64_t start, int64_t d
 }
 
 static void multiply(const matmul_stream *stream) {
-    for (int64_t k = 0; k < stream->depth; k += MATMUL_CHAIN) {
+    for (int64_t k = 0; k < stream->depth; k += stream->block) {
         const bool adds = stream->adds || k > 0;
-        multiply_block(stream, k, om_min(MATMUL_CHAIN, stream->depth - k),
+        multiply_block(stream, k, om_min(stream->block, stream->depth - k),
                        adds ? stream->partial : stream->sums);
         for (int64_t r = 0; adds && r < stream->rows; r++)
             for (int64_t c = 0; c < stream->columns; c += LANES32) {
@@ -114,5 +114,4 @@ static void multiply(const matmul_stream *stream) {
     }
 }
 
-const matmul_stream_kernels OM_PER_ISA(om_matmul_sweep_kernels) = {.block = MATMUL_CHAIN,
-                                                                   .multiply = multiply};
+const matmul_stream_kernels OM_PER_ISA(om_matmul_sweep_kernels) = {.multiply = multiply};
