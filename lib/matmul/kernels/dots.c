@@ -53,7 +53,7 @@ INLINE void finish(const dots *work, int64_t tile, const vf32 *sums, int rows, i
     const int fours = (rows * streams + 3) / 4;
     EACH (k, 4 * fours)
         kept[k] = k < rows * streams ? sums[k] : (vf32){0};
-    float totals[MAX_SUMS];
+    float totals[MAX_SUMS] = {0};
     EACH (k, fours) {
         const vf32 four = sum_four(kept + 4 * k);
         EACH (lane, 4)
