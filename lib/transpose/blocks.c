@@ -125,7 +125,11 @@ static void fit_packed_block(om_schedule *schedule, const om_matrix *m, const om
         const int64_t rows = om_min(OM_PACK_ROOM / 2 / pitch, OM_MAX_BLOCK_SIDE);
         const om_copy_axis run = m->y.axes[0];
         y->block = even_block(m->y.length, rows, size);
-        if (m->x.axes[0].in == size && run.in == pitch && run.length <= rows) {
+        if (run.in != m->x.length * m->x.axes[0].in)
+            return;
+        if (m->y.count == 1) {
+            schedule->block.joined_rows = OM_MAX_BLOCK_SIDE + OM_CACHE_LINE;
+        } else if (run.length <= rows) {
             schedule->block.joined_rows = run.length;
             y->block = om_min(om_max(y->block / run.length, 1) * run.length, m->y.length);
         }
@@ -218,8 +222,8 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
     const int64_t line = om_ceil_div(OM_CACHE_LINE, m->size);
     x->cut_freely = true;
     x->least = om_min(line, x->block / 4);
-    const int64_t unit =
-        how == OM_BY_PATTERNS ? repeat_length(&choice->pattern) : schedule->block.joined_rows;
+    const int64_t joined = m->y.count > 1 ? schedule->block.joined_rows : 1;
+    const int64_t unit = how == OM_BY_PATTERNS ? repeat_length(&choice->pattern) : joined;
     y->cut_freely = how != OM_BY_PATTERNS && unit == 1;
     y->least = y->cut_freely ? om_min(line, y->block / 4) : unit;
 }

@@ -46,7 +46,7 @@ typedef struct om_block {
     const om_pattern *pattern;
     om_lookahead *ahead; /* if not null, what to prefetch meanwhile */
     bool stream;         /* whether to use streaming stores */
-    int64_t joined_rows; /* for packing: input rows lie end to end in groups of this many */
+    int64_t joined_rows; /* for packing: input rows continue one another in groups of this many */
     /* The rest is for tiles only. */
     bool align_x, align_y; /* whether they should start on cache lines of the first rows */
     bool thin_strips;  /* whether they go down half a cache line at a time, if vectors allow it */

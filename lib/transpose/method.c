@@ -191,7 +191,7 @@ static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *lay
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
     const bool tries_pattern = how == OM_BY_ELEMENTS
-                                   ? !other
+                                   ? !other && !tactic->packs
                                    : om_prefer_method("patterns", "tiles", small_tiles && !other);
     if (tries_pattern && choose_pattern(choice, layout, isa, how))
         return OM_BY_PATTERNS;

@@ -210,6 +210,7 @@ int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
     } else {
         next = add_streaming(next, copy);
         if (2 * copy->bytes <= om_cache_sizes()->last) {
+            *next++ = low_sweeps(copy);
             *next++ = strips(copy, OM_STORE_CACHED);
             *next = low_sweeps(copy);
             next++->prefetch = OM_PREFETCH_NOTHING;

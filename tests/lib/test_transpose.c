@@ -192,6 +192,27 @@ static void large_trial(check_rng *rng) {
     check_problem(rng, &p);
 }
 
+/* A few channels of every second or third element, in runs of pixels that packing can join. */
+static void stepped_pixels_trial(check_rng *rng) {
+    const om_dtype dtype = DTYPES[check_between(rng, 0, 2)];
+    const int64_t channels = check_between(rng, 4, 8), step = check_between(rng, 1, 3);
+    const int64_t run = check_between(rng, 2, 90), runs = 1 + 6000 / run;
+    const int64_t padding = check_between(rng, 0, 1);
+    const int perm[] = {2, 0, 1};
+    check_tensor in = check_tensor_new(
+        rng, dtype, 3, (int64_t[]){runs, run + padding, channels * step}, CHECK_DENSE);
+    check_tensor out =
+        check_tensor_new(rng, dtype, 3, (int64_t[]){channels, runs, run}, CHECK_DENSE);
+    om_tensor view = in.view;
+    view.shape[1] = run;
+    view.shape[2] = channels;
+    view.strides[2] = step;
+    transpose_by_any_tactic(rng, &out.view, &view, perm);
+    expect_transposed(&out.view, &view, perm);
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
 /* Every call of a contest must write the whole result, whichever tactic has its turn. */
 static void repeated_calls_trial(check_rng *rng) {
     const om_dtype dtype = any_dtype(rng);
@@ -229,6 +250,7 @@ TRIALS(small_cells, 400)
 TRIALS(aliased_rows, 80)
 TRIALS(unmoved_rows, 150)
 TRIALS(large, 60)
+TRIALS(stepped_pixels, 100)
 TRIALS(repeated_calls, 12)
 
 static om_tensor dense(void *data, int rank, const int64_t *shape) {
@@ -395,6 +417,7 @@ int main(void) {
         cmocka_unit_test(aliased_rows),
         cmocka_unit_test(unmoved_rows),
         cmocka_unit_test(large),
+        cmocka_unit_test(stepped_pixels),
         cmocka_unit_test(repeated_calls),
         cmocka_unit_test(permutations_are_checked),
         cmocka_unit_test(bad_tensors_are_refused),

@@ -78,9 +78,10 @@ INLINE void gather_row(char *to, const char *from, int64_t count, const stepping
 INLINE void pack_stepped(om_block block, char *buffer, int64_t pitch, int size) {
     stepping by;
     find_picks(&by, block.in_step, size);
-    for (int64_t y = 0; y < block.height; y++, buffer += pitch) {
-        look_ahead(block.ahead, block.width * size);
-        gather_row(buffer, block.in + block.in_rows[y], block.width, &by, size);
+    for (int64_t y = 0; y < block.height; y += block.joined_rows) {
+        const int64_t count = om_min(block.joined_rows, block.height - y) * block.width;
+        look_ahead(block.ahead, count * size);
+        gather_row(buffer + y * pitch, block.in + block.in_rows[y], count, &by, size);
     }
 }
 
