@@ -4,6 +4,7 @@
 #define OM_FFT_KERNELS_STRIP_TABLE_H
 
 #include "core/dispatch.h"
+#include "fft/kernels/hartley_line.h"
 #include "fft/kernels/runs.h"
 #include "fft/kernels/short_line.h"
 #include "fft/kernels/untangle.h"
@@ -23,6 +24,9 @@ const fft_strip_kernels OM_PER_ISA(TABLE_NAME) = {
     .transpose = transpose_group,
     .stream_rows = stream_rows,
     .untangle = untangle,
+    .hartley_gather = hartley_gather,
+    .hartley_mix = hartley_mix,
+    .hartley_scatter = hartley_scatter,
     .multiply = multiply,
     .are_finite = are_finite,
 };

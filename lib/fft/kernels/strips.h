@@ -90,6 +90,13 @@ typedef struct fft_untangling {
     const void *twiddles; /* T[k], from k = 1 */
 } fft_untangling;
 
+/* The reals or the bins of one real line of prime length, in the caller's memory. */
+typedef struct fft_hartley_side {
+    const fft_real_prime *prime;
+    int64_t step; /* in reals */
+    bool has_bins, conjugates;
+} fft_hartley_side;
+
 typedef struct fft_strip_kernels {
     /* By radix; null where there is none. */
     fft_entry_fn *entries[FFT_MAX_RADIX + 1], *heads[FFT_MAX_HEAD_RADIX + 1];
@@ -109,6 +116,12 @@ typedef struct fft_strip_kernels {
      * does bins 0 and m. Only the step to reals reads `last`, the bins m. `out` may be `in`. */
     void (*untangle)(const fft_untangling *step, void *out, const void *in, const void *last,
                      int64_t lines, fft_range range);
+    /* See hartley_line.h. */
+    void (*hartley_gather)(const fft_hartley_side *side, void *slots, const void *line,
+                           fft_range range);
+    void (*hartley_mix)(const fft_real_prime *prime, void *z, fft_range range);
+    void (*hartley_scatter)(const fft_hartley_side *side, void *line, const void *slots,
+                            double factor);
     /* out[i] = in[i] * factors[i], with both scales. `out` may be `in`. */
     void (*multiply)(void *out, const void *in, const void *factors, int64_t count,
                      fft_scales scales);

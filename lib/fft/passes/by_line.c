@@ -18,6 +18,7 @@
 
 #include "core/arith.h"
 #include "cpu/tuning.h"
+#include "fft/line/hartley.h"
 #include "fft/support/model.h"
 #include "fft/support/parallel.h"
 
@@ -70,6 +71,15 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
     return pairs * (line.cost + per_element * (double)m + FFT_COST.line);
 }
 
+/* That method reads all bins through one operand, so they must still be in the input. */
+static double hartley_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
+    const fft_operand *from = &pass->operands[FFT_SOURCE];
+    if (pass->form == FFT_COMPLEX || (wanted != FFT_ANY_METHOD && wanted != FFT_HARTLEY) ||
+        (pass->form == FFT_TO_REAL && from->buffer != FFT_IN))
+        return INFINITY;
+    return om_fft_hartley_cost(builder, pass->length) + FFT_COST.line;
+}
+
 static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
                       double *cost) {
     int best = pass->form == FFT_COMPLEX ? 0 : 2 - (int)(pass->length % 2);
@@ -88,7 +98,7 @@ static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_meth
 double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
     double cost;
     best_radix(builder, pass, wanted, &cost);
-    return (double)pass->lines * cost;
+    return (double)pass->lines * fmin(cost, hartley_cost(builder, pass, wanted));
 }
 
 static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
@@ -115,8 +125,31 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
     return true;
 }
 
+static bool plan_hartley(fft_builder *builder, fft_pass *pass) {
+    const fft_operand *from = &pass->operands[FFT_SOURCE], *to = &pass->operands[FFT_TARGET];
+    const bool from_real = pass->form == FFT_FROM_REAL;
+    fft_by_line *by_line = om_arena_alloc(builder->arena, 1, sizeof *by_line);
+    const fft_hartley *line =
+        om_fft_hartley_plan(builder, pass->length, pass->form, pass->inverse,
+                            from_real ? from->imag : from->step, from_real ? to->step : to->imag);
+    if (!by_line || !line)
+        return false;
+    *by_line = (fft_by_line){
+        .kernels = builder->kernels, .line = {om_fft_hartley_run, line}, .at_once = 1};
+    pass->method = FFT_HARTLEY;
+    pass->by_line = by_line;
+    pass->scratch_bytes = om_fft_hartley_scratch_bytes(line);
+    return true;
+}
+
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted) {
     const int radix = best_radix(builder, pass, wanted, &pass->cost);
+    const double hartley = hartley_cost(builder, pass, wanted);
+    pass->unit = 1;
+    if (hartley < pass->cost) {
+        pass->cost = hartley;
+        return plan_hartley(builder, pass);
+    }
     const int64_t m = line_length(pass, radix), size = 2 * builder->kernels->real_bytes;
     const bool staged = is_staged(pass, radix);
     const fft_dim *inner = &pass->batch[pass->rank - 1];
@@ -145,7 +178,6 @@ bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted
             om_round_up((radix ? pass->length / 2 + 1 : m) * size, OM_CACHE_LINE);
     pass->method = om_fft_line_method(line);
     pass->by_line = by_line;
-    pass->unit = 1;
     pass->scratch_bytes =
         by_line->staging_bytes + by_line->sequence_bytes + om_fft_line_scratch_bytes(line);
     if (radix && !plan_real_twiddles(builder, pass, &by_line->real_step))
@@ -265,7 +297,13 @@ static bool odd_to_real(line_job *job) {
     return true;
 }
 
-static bool run_line(line_job *job) {
+/* The reals of a line's target, without the bins that are mirror images. */
+static int64_t computed_reals(const fft_pass *pass) {
+    return pass->form == FFT_FROM_REAL ? pass->length / 2 * 2 + 2
+                                       : pass->operands[FFT_TARGET].reals;
+}
+
+static bool run_staged(line_job *job) {
     const fft_pass *pass = job->pass;
     const fft_kernels *kernels = job->by_line->kernels;
     const fft_operand *to = &pass->operands[FFT_TARGET];
@@ -281,13 +319,24 @@ static bool run_line(line_job *job) {
                                                 : run_even(job);
     if (!done)
         return false;
-    const int64_t reals = pass->form == FFT_FROM_REAL ? pass->length / 2 * 2 + 2 : to->reals;
     if (job->target == job->staging)
-        kernels->copy(job->at[FFT_TARGET], to->step, to->imag, job->staging, 2, 1, reals);
+        kernels->copy(job->at[FFT_TARGET], to->step, to->imag, job->staging, 2, 1,
+                      computed_reals(pass));
+    return true;
+}
+
+static bool run_line(line_job *job) {
+    const fft_pass *pass = job->pass;
+    const fft_kernels *kernels = job->by_line->kernels;
+    const fft_operand *to = &pass->operands[FFT_TARGET];
+    if (!(pass->method == FFT_HARTLEY ? transform(job, job->at[FFT_TARGET], job->at[FFT_SOURCE])
+                                      : run_staged(job)))
+        return false;
     /* A full spectrum of reals gets its upper bins from X[n - k] = conj X[k]. */
-    const int64_t mirrored = (to->reals - reals) / 2, step_bytes = to->step * kernels->real_bytes;
+    const int64_t bins = computed_reals(pass) / 2, mirrored = to->reals / 2 - bins;
+    const int64_t step_bytes = to->step * kernels->real_bytes;
     if (mirrored && !job->by_line->untangling.mirrors)
-        kernels->conjugate(job->at[FFT_TARGET] + reals / 2 * step_bytes, to->step,
+        kernels->conjugate(job->at[FFT_TARGET] + bins * step_bytes, to->step,
                            job->at[FFT_TARGET] + mirrored * step_bytes, -to->step, mirrored, false);
     return true;
 }
@@ -348,7 +397,8 @@ static bool run_plain_even(const void *self, const fft_line_call *call) {
 }
 
 fft_line_runner om_fft_plain_line(const fft_pass *pass) {
-    if (!om_fft_is_by_line(pass) || pass->lines > 1 || pass->by_line->staging_bytes)
+    if (!om_fft_is_by_line(pass) || pass->method == FFT_HARTLEY || pass->lines > 1 ||
+        pass->by_line->staging_bytes)
         return (fft_line_runner){0};
     return pass->form == FFT_COMPLEX ? pass->by_line->line
                                      : (fft_line_runner){run_plain_even, pass};
