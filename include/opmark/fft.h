@@ -48,7 +48,8 @@ typedef struct om_fft_spec {
  * OM_FFT_HALF_TO_REAL takes n from `out`. It transforms the other axes first, and then ignores the
  * imaginary parts of bin 0 and, if n is even, of bin n / 2.
  *
- * On the CPU, and unless `out` is `in`, finite input overflows only where the result itself does.
+ * On the CPU, finite input overflows only where the result itself does. On a GPU it may also do so
+ * where the result is within a small factor of the largest number.
  *
  * The bits of the result depend on the shapes, the strides and the instruction set, but not on the
  * thread count or the addresses. Tables for recent lengths are kept in a bounded cache. */

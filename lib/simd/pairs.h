@@ -40,6 +40,7 @@ INLINE vreal swap_parts(vreal a) {
 #endif
 
 /* The real parts, or the imaginary parts, in both lanes of each pair. */
+#ifndef real_parts
 INLINE vreal real_parts(vreal a) {
 #define FIRST_PART(lane) ((lane) & ~1)
     return __builtin_shufflevector(a, a, EACH_LANE(FIRST_PART));
@@ -49,6 +50,7 @@ INLINE vreal imaginary_parts(vreal a) {
 #define SECOND_PART(lane) ((lane) | 1)
     return __builtin_shufflevector(a, a, EACH_LANE(SECOND_PART));
 }
+#endif
 
 /* a * b - c in the even lanes, and a * b + c in the others. */
 #ifndef multiply_subtract_add
@@ -57,9 +59,16 @@ INLINE vreal multiply_subtract_add(vreal a, vreal b, vreal c) {
 }
 #endif
 
-/* The complex products. */
-INLINE vreal times_pairs(vreal a, vreal b) {
-    return multiply_subtract_add(a, real_parts(b), swap_parts(a) * imaginary_parts(b));
+/* The complex products of `a` with the numbers at `factors`, of which there are `count`, as above.
+ */
+INLINE vreal times_pairs(vreal a, int count, const real *factors) {
+    /* A load can duplicate lanes for free, if the compiler cannot tell that the two are the same.
+     */
+    const real *again = factors;
+    if (count > 1)
+        __asm__("" : "+r"(again));
+    return multiply_subtract_add(a, real_parts(load_some_pairs(count, factors)),
+                                 swap_parts(a) * imaginary_parts(load_some_pairs(count, again)));
 }
 
 #endif

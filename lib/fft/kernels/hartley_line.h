@@ -64,8 +64,8 @@ INLINE void mix_pairs(int count, const fft_real_prime *prime, real *z, int64_t k
         const int64_t at = 2 * (side ? down : k);
         const vreal other = flip_sign(reversed(side ? a : b), alternating(1, -1));
         store_some_pairs(count, z + at,
-                         times_pairs(side ? b : a, load_some_pairs(count, own + at)) +
-                             times_pairs(other, load_some_pairs(count, mirrored + at)));
+                         times_pairs(side ? b : a, count, own + at) +
+                             times_pairs(other, count, mirrored + at));
     }
 }
 

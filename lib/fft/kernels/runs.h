@@ -3,6 +3,7 @@
 #define OM_FFT_KERNELS_RUNS_H
 
 #include "fft/kernels/stream_run.h"
+#include "fft/kernels/strips.h"
 #include "simd/pairs.h"
 
 static void stream_rows(void *out, int64_t out_step, const void *in, int64_t rows, int64_t reals,
@@ -14,20 +15,43 @@ static void stream_rows(void *out, int64_t out_step, const void *in, int64_t row
     }
 }
 
+INLINE void multiply_some(int count, fft_product kind, real *to, const real *a, const real *b,
+                          real scale) {
+    vreal value = load_some_pairs(count, a);
+    if (kind == FFT_SCALE_AND_MULTIPLY)
+        value *= scale;
+    if (kind == FFT_CONJUGATE_MULTIPLY_AND_SCALE)
+        value = flip_sign(value, alternating(1, -1));
+    value = times_pairs(value, count, b);
+    if (kind == FFT_MULTIPLY_AND_CONJUGATE)
+        value = flip_sign(value, alternating(1, -1));
+    store_some_pairs(count, to, kind == FFT_CONJUGATE_MULTIPLY_AND_SCALE ? value * scale : value);
+}
+
 /* The tail uses the vector formula too, so that no result depends on where a range ends. */
-static void multiply(void *out, const void *in, const void *factors, int64_t count,
-                     fft_scales scales) {
-    OM_ASSERT(count >= 0);
-    real *to = out;
-    const real *a = in, *b = factors, before = (real)scales.in, after = (real)scales.out;
+INLINE void multiply_run(fft_product kind, real *to, const real *a, const real *b, int64_t count,
+                         real scale) {
     int64_t i = 0;
     for (; i + LANES <= 2 * count; i += LANES)
-        store(to + i, times_pairs(load(a + i) * before, load(b + i)) * after);
+        multiply_some(PAIRS, kind, to + i, a + i, b + i, scale);
     ROLLED
     for (; i < 2 * count; i += 2)
-        store_some_pairs(
-            1, to + i,
-            times_pairs(load_some_pairs(1, a + i) * before, load_some_pairs(1, b + i)) * after);
+        multiply_some(1, kind, to + i, a + i, b + i, scale);
+}
+
+static void multiply(fft_product kind, void *out, const void *in, const void *factors,
+                     int64_t count, double scale) {
+    OM_ASSERT(count >= 0);
+    switch (kind) {
+#define PRODUCT_CASE(kind)                                        \
+    case kind:                                                    \
+        multiply_run(kind, out, in, factors, count, (real)scale); \
+        break;
+        PRODUCT_CASE(FFT_MULTIPLY)
+        PRODUCT_CASE(FFT_SCALE_AND_MULTIPLY)
+        PRODUCT_CASE(FFT_MULTIPLY_AND_CONJUGATE)
+        PRODUCT_CASE(FFT_CONJUGATE_MULTIPLY_AND_SCALE)
+    }
 }
 
 /* Zero times a number is zero, unless that number is infinite or NaN. */

@@ -97,6 +97,14 @@ typedef struct fft_hartley_side {
     bool has_bins, conjugates;
 } fft_hartley_side;
 
+/* What is done to each number, in that order. */
+typedef enum fft_product {
+    FFT_MULTIPLY,
+    FFT_SCALE_AND_MULTIPLY,
+    FFT_MULTIPLY_AND_CONJUGATE,
+    FFT_CONJUGATE_MULTIPLY_AND_SCALE,
+} fft_product;
+
 typedef struct fft_strip_kernels {
     /* By radix; null where there is none. */
     fft_entry_fn *entries[FFT_MAX_RADIX + 1], *heads[FFT_MAX_HEAD_RADIX + 1];
@@ -122,9 +130,9 @@ typedef struct fft_strip_kernels {
     void (*hartley_mix)(const fft_real_prime *prime, void *z, fft_range range);
     void (*hartley_scatter)(const fft_hartley_side *side, void *line, const void *slots,
                             double factor);
-    /* out[i] = in[i] * factors[i], with both scales. `out` may be `in`. */
-    void (*multiply)(void *out, const void *in, const void *factors, int64_t count,
-                     fft_scales scales);
+    /* Elementwise. `out` may be `in`. */
+    void (*multiply)(fft_product kind, void *out, const void *in, const void *factors,
+                     int64_t count, double scale);
     /* Whether `count` adjacent reals, each multiplied by `factor`, are all finite. */
     bool (*are_finite)(const void *reals, int64_t count, double factor);
 } fft_strip_kernels;

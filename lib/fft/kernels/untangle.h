@@ -34,8 +34,8 @@ INLINE bin_pair untangled(int count, const real *from, const real *twiddles, int
     const vreal low = load_some_pairs(count, from + 2 * k);
     const vreal high = reversed(load_some_pairs(count, from + 2 * (m - k - count + 1)));
     const vreal even = multiply_add(alternating(1, -1), high, low);
-    const vreal odd = times_pairs(multiply_add(alternating(1, -1), -high, low),
-                                  load_some_pairs(count, twiddles + 2 * (k - 1)));
+    const vreal odd =
+        times_pairs(multiply_add(alternating(1, -1), -high, low), count, twiddles + 2 * (k - 1));
     return (bin_pair){even + odd, even - odd};
 }
 

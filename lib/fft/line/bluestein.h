@@ -4,24 +4,15 @@
  *
  *     X[k] = c[k] * sum over j of (x[j] c[j]) conj c[k - j]
  *
- * That sum is a convolution. It is zero-padded to a length of at least 2 n - 1 that factors well,
- * and done by two four-step transforms. */
+ * That sum is a convolution. It is zero-padded to a length of at least 2 n - 1 that factors well.
+ */
 #ifndef OM_FFT_LINE_BLUESTEIN_H
 #define OM_FFT_LINE_BLUESTEIN_H
 
-#include "fft/line/four_step.h"
+#include "fft/line/convolution.h"
 
-typedef struct fft_bluestein {
-    int64_t length, padded, padded_bytes;
-    fft_four_step forward, backward;
-    const void *chirp;
-    const void *weights; /* the spectrum of conj c, divided by `padded` */
-} fft_bluestein;
-
-/* These are as those of four_step.h, but for any length. */
-bool om_fft_bluestein_plan(fft_builder *builder, const fft_kernels *kernels, fft_bluestein *plan,
+/* The vectors of `kernels` may be narrower than the builder's. */
+bool om_fft_bluestein_plan(fft_builder *builder, const fft_kernels *kernels, fft_convolution *plan,
                            int64_t length, bool inverse);
-int64_t om_fft_bluestein_scratch_bytes(const fft_bluestein *plan);
-bool om_fft_bluestein_run(const void *plan, const fft_line_call *call);
 
 #endif

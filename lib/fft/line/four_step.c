@@ -264,12 +264,6 @@ bool om_fft_four_step_plan(fft_builder *builder, const fft_kernels *kernels, fft
     return plan_twiddles(builder, plan);
 }
 
-void om_fft_four_step_invert(fft_four_step *inverse, const fft_four_step *plan) {
-    *inverse = *plan;
-    inverse->inverse = inverse->whole.inverse = !plan->inverse;
-    inverse->runner.plan = plan->runner.plan == plan ? (void *)inverse : &inverse->whole;
-}
-
 int64_t om_fft_four_step_scratch_bytes(const fft_four_step *plan) {
     return plan->middle_bytes + (plan->threaded ? 0 : plan->thread_bytes);
 }

@@ -51,8 +51,6 @@ typedef struct fft_four_step {
 /* The vectors of `kernels` may be narrower than the builder's. The length must give a matrix. */
 bool om_fft_four_step_plan(fft_builder *builder, const fft_kernels *kernels, fft_four_step *plan,
                            int64_t length, bool inverse, const fft_line_batch *batch);
-/* The transform in the other direction, with the same tables. */
-void om_fft_four_step_invert(fft_four_step *inverse, const fft_four_step *plan);
 int64_t om_fft_four_step_scratch_bytes(const fft_four_step *plan);
 
 #endif

@@ -14,7 +14,7 @@ struct fft_line {
     int64_t scratch_bytes;
     union {
         fft_four_step four_step;
-        fft_bluestein bluestein;
+        fft_convolution bluestein;
         fft_direct direct;
     };
 };
@@ -78,7 +78,7 @@ const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_
     } else if (chosen.method == FFT_BLUESTEIN) {
         if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse))
             return NULL;
-        line->scratch_bytes = om_fft_bluestein_scratch_bytes(&line->bluestein);
+        line->scratch_bytes = om_fft_convolution_scratch_bytes(&line->bluestein);
     } else if (!om_fft_direct_plan(builder, kernels, &line->direct, length, inverse)) {
         return NULL;
     }
@@ -101,6 +101,6 @@ fft_line_runner om_fft_line_runner(const fft_line *line) {
     if (line->method == FFT_FOUR_STEP)
         return line->four_step.runner;
     if (line->method == FFT_BLUESTEIN)
-        return (fft_line_runner){om_fft_bluestein_run, &line->bluestein};
+        return (fft_line_runner){om_fft_convolution_run, &line->bluestein};
     return (fft_line_runner){line->kernels->direct_line, &line->direct};
 }

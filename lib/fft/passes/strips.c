@@ -7,14 +7,7 @@
 #include "fft/strip/strip.h"
 #include "fft/support/cost.h"
 
-enum {
-    WIDE_ROW_BYTES =
-        1024, /* the outer caches and memory serve a strip's rows best from this width */
-    /* Rows that are a multiple of this apart share a few sets of the L1 cache, so a narrow strip of
-     * them is evicted before its neighbour can use what the processor has prefetched. */
-    CROWDED_STEP_BYTES = 2048,
-    LEAST_STREAMED_BYTES = 512, /* in a row */
-};
+enum { LEAST_STREAMED_BYTES = 512 }; /* in a row of a strip */
 
 typedef struct fft_strips {
     fft_strip_plan plan;
@@ -38,31 +31,15 @@ double om_fft_strips_cost(const fft_builder *builder, const fft_pass *pass) {
     return (double)groups * group_cost(pass);
 }
 
-/* A tile that fits in the L1 cache is best, and then a narrow one that stays in the L2 cache. But
- * columns that come from main memory, or that crowd into a few cache sets, need wide rows. */
-static int64_t groups_in_strip(const fft_pass *pass, const fft_kernels *kernels,
-                               int64_t group_bytes, bool is_far) {
-    const int64_t wide = WIDE_ROW_BYTES / om_fft_vcomplex_bytes(kernels);
-    const bool is_crowded =
-        pass->operands[FFT_SOURCE].step * kernels->real_bytes % CROWDED_STEP_BYTES == 0;
-    const int64_t fitting = om_cache_sizes()->l1 * 5 / 8 / group_bytes;
-    int64_t groups = om_max(fitting, is_crowded ? wide / 4 : 1);
-    if (is_far || group_bytes > om_cache_sizes()->l2 / 4 || (is_crowded && !fitting))
-        groups = om_max(groups, wide);
-    else if (!fitting)
-        groups = wide / 8;
-    return om_min(groups, om_min(pass->batch[pass->rank - 1].count / kernels->lanes,
-                                 FFT_MAX_TILE_BYTES / 2 / group_bytes));
-}
-
 bool om_fft_strips_plan(fft_builder *builder, fft_pass *pass) {
     const fft_kernels *kernels = builder->kernels;
     const int64_t size = 2 * kernels->real_bytes, pitch = pass->length | 1;
     const int64_t group_bytes = pitch * om_fft_vcomplex_bytes(kernels);
     const bool prefetches = pass->uncached && pass->lines * pass->length * size >
                                                   om_stream_threshold(OM_STREAM_FFT_OUTPUT);
-    const int64_t groups = groups_in_strip(pass, kernels, group_bytes, prefetches),
-                  width = groups * kernels->lanes;
+    const int64_t count = pass->batch[pass->rank - 1].count;
+    const int64_t width = om_fft_strip_width(kernels, pass->length, pass->operands[FFT_SOURCE].step,
+                                             count, prefetches);
     const fft_strip_side in = {.step = pass->operands[FFT_SOURCE].step, .prefetches = prefetches};
     const fft_strip_side out = {.step = pass->operands[FFT_TARGET].step,
                                 .prefetches = prefetches,
@@ -74,8 +51,7 @@ bool om_fft_strips_plan(fft_builder *builder, fft_pass *pass) {
     strips->width = width;
     strips->pitch = pitch;
     /* The last strip of a row may have one group more. */
-    strips->tile_bytes =
-        (groups + (pass->batch[pass->rank - 1].count % kernels->lanes > 0)) * group_bytes;
+    strips->tile_bytes = (width / kernels->lanes + (count % kernels->lanes > 0)) * group_bytes;
     pass->method = FFT_STRIPS;
     pass->strips = strips;
     pass->unit = kernels->lanes;
@@ -103,13 +79,8 @@ void om_fft_strips_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], i
         char *out = om_fft_address(pass, buffers, &cursor, FFT_TARGET, kernels);
         const char *in = om_fft_address(pass, buffers, &cursor, FFT_SOURCE, kernels);
         const fft_range columns = om_fft_take_groups(&cursor, pass, &left);
-        const int64_t stop = columns.first + columns.count;
-        for (int64_t first = columns.first; first < stop; first += strip.width) {
-            const int64_t skip = 2 * first * kernels->real_bytes;
-            strip.width = om_fft_strip_end(first, strips->width, stop, kernels->lanes) - first;
-            plan->entry.run(&plan->entry, &strip, in + skip, 1);
-            om_fft_strip_finish(plan, &strip, out + skip, 1);
-        }
+        const int64_t skip = 2 * columns.first * kernels->real_bytes;
+        om_fft_strips_across(plan, &strip, out + skip, in + skip, columns.count, strips->width);
     }
     if (plan->streams)
         kernels->fence();

@@ -147,8 +147,8 @@ static bool is_small(int64_t tile_bytes) {
     return tile_bytes <= om_cache_sizes()->l2 / 4;
 }
 
-/* A tile that fills half the L1 cache is best. But columns in main memory need a wider one, so that
- * each row is read or written in a long enough run. */
+/* A tile that fills half the L1 cache is best. But columns need a wider one, above all in main
+ * memory, so that each row is read or written in a long enough run. */
 static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t vcomplex_bytes) {
     const int64_t group_bytes = pitch * vcomplex_bytes;
     int64_t groups = om_cache_sizes()->l1 / 2 / group_bytes;
@@ -159,12 +159,20 @@ static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t vcomplex_
         groups =
             om_min(groups, om_max(1, om_cache_sizes()->l1 / 4 / (vcomplex_bytes / 2) / spanned));
     }
-    for (int operand = FFT_SOURCE; pass->uncached && operand <= FFT_TARGET; operand++) {
+    for (int operand = FFT_SOURCE; operand <= FFT_TARGET; operand++) {
         if (!has_columns(pass, operand))
             continue;
         const int64_t row_bytes =
             pass->operands[operand].imag == 1 ? vcomplex_bytes : vcomplex_bytes / 2;
         const int64_t narrow = om_ceil_div(NARROW_ROW_BYTES, row_bytes);
+        if (!pass->uncached) {
+            groups = om_max(groups, is_small(narrow / 2 * group_bytes) ? narrow / 2 : 1);
+            continue;
+        }
+        /* Whole rows are best, as they are read in the order of memory. */
+        if (pass->batch[pass->rank - 1].count <= FFT_MAX_GROUPS * pass->unit &&
+            FFT_MAX_GROUPS * group_bytes <= MAX_WIDE_TILE_BYTES)
+            groups = FFT_MAX_GROUPS;
         const bool is_wide =
             !is_small(narrow * group_bytes) && 2 * narrow * group_bytes <= MAX_WIDE_TILE_BYTES;
         groups = om_max(om_round_up(groups, narrow), is_wide ? 2 * narrow : narrow);
@@ -181,7 +189,7 @@ static int64_t plan_group(fft_builder *builder, fft_group_plan *plan, int64_t le
     const int64_t m = length / radix;
     plan->stages = om_fft_stages(builder, m);
     if (plan->form != FFT_COMPLEX &&
-        !(plan->twiddles = om_fft_twiddles(builder, length, m / 2 + 1, radix)))
+        !(plan->twiddles = om_fft_twiddles(builder, length, m / 2 + 1, 1, radix)))
         return 0;
     if (radix > FFT_MAX_REAL_RADIX) {
         const fft_stages *joining = om_fft_stages(builder, radix);

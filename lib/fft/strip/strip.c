@@ -1,7 +1,34 @@
 #include "fft/strip/strip.h"
 
 #include "core/arith.h"
+#include "cpu/caches.h"
+#include "fft/support/model.h"
 #include "fft/tables/stages.h"
+
+enum {
+    WIDE_ROW_BYTES =
+        1024, /* the outer caches and memory serve a strip's rows best from this width */
+    /* Rows that are a multiple of this apart share a few sets of the caches, so what the processor
+     * prefetches beside a narrow strip is evicted before the next strip can use it. */
+    CROWDED_STEP_BYTES = 2048,
+};
+
+/* A tile that fits in the L1 cache is best, and then a narrow one that stays in the L2 cache. But
+ * columns that come from main memory, or that crowd into a few cache sets, need wide rows. */
+int64_t om_fft_strip_width(const fft_kernels *kernels, int64_t length, int64_t step,
+                           int64_t columns, bool is_far) {
+    const int64_t wide = WIDE_ROW_BYTES / om_fft_vcomplex_bytes(kernels);
+    const int64_t group_bytes = length * om_fft_vcomplex_bytes(kernels);
+    const int64_t fitting = om_cache_sizes()->l1 * 5 / 8 / group_bytes;
+    const bool is_crowded = step * kernels->real_bytes % CROWDED_STEP_BYTES == 0;
+    int64_t groups = om_max(fitting, is_crowded ? wide / 4 : 1);
+    if (is_far || group_bytes > om_cache_sizes()->l2 / 4 || (is_crowded && !fitting))
+        groups = om_max(groups, wide);
+    else if (!fitting)
+        groups = wide / 8;
+    groups = om_min(groups, om_min(columns / kernels->lanes, FFT_MAX_TILE_BYTES / 2 / group_bytes));
+    return om_max(groups, 1) * kernels->lanes;
+}
 
 /* A first stage that is also the last is left to the exit. */
 static void plan_entry(fft_strip_plan *plan, const fft_strip_side *side) {
@@ -113,4 +140,14 @@ void om_fft_strip_finish(const fft_strip_plan *plan, const fft_strip *strip, voi
     const descent job = {plan, strip, ((strip->width - 1) >> shift) + 1, out};
     const fft_stage *entered = plan->stages->list;
     descend(&job, plan->first, 0, plan->first == entered ? lines : lines * entered->radix);
+}
+
+void om_fft_strips_across(const fft_strip_plan *plan, fft_strip *strip, void *out, const void *in,
+                          int64_t columns, int64_t most) {
+    for (int64_t first = 0; first < columns; first += strip->width) {
+        const int64_t skip = 2 * first * plan->kernels->real_bytes;
+        strip->width = om_fft_strip_end(first, most, columns, plan->kernels->lanes) - first;
+        plan->entry.run(&plan->entry, strip, (const char *)in + skip, 1);
+        om_fft_strip_finish(plan, strip, (char *)out + skip, 1);
+    }
 }

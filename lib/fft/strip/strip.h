@@ -29,12 +29,21 @@ typedef struct fft_strip_side {
 bool om_fft_strip_plan(fft_builder *builder, const fft_kernels *kernels, fft_strip_plan *plan,
                        int64_t length, const fft_strip_side *in, const fft_strip_side *out);
 
+/* The best width for strips of a matrix with `columns` columns and rows `step` reals apart, which
+ * is in main memory if it `is_far`. It is a whole number of groups. */
+int64_t om_fft_strip_width(const fft_kernels *kernels, int64_t length, int64_t step,
+                           int64_t columns, bool is_far);
+
 /* The scratch memory that the context needs, for strips of up to `width` columns. */
 int64_t om_fft_strip_context_bytes(const fft_strip_plan *plan, int64_t width);
 
 /* Everything after the entry, on `lines` strips. */
 void om_fft_strip_finish(const fft_strip_plan *plan, const fft_strip *strip, void *out,
                          int64_t lines);
+
+/* Transforms `columns` columns, in strips that are `most` wide. It sets the width of `strip`. */
+void om_fft_strips_across(const fft_strip_plan *plan, fft_strip *strip, void *out, const void *in,
+                          int64_t columns, int64_t most);
 
 /* The end of the strip that starts at `first`, if strips are `most` columns wide and the range ends
  * at `end`. Less than a group cannot stand alone, so it joins the strip before it. */

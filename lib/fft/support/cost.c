@@ -294,9 +294,39 @@ double om_fft_direct_cost(int64_t length, int lanes) {
            FFT_COST.direct_line;
 }
 
-static double bluestein_cost(int64_t length, const fft_kernels *kernels) {
+static double two_lines_cost(int64_t length, const fft_kernels *kernels) {
     return 2 * om_fft_four_step_matrix(length, kernels).cost +
            om_fft_cost_of(FFT_COST.bluestein, length / kernels->lanes);
+}
+
+/* A long line takes rows that fit in the L1 cache. Without such rows, or if its columns would be
+ * too long for a strip, it is one row. */
+int64_t om_fft_convolution_columns(int64_t length, const fft_kernels *kernels, double *cost) {
+    const int64_t size = 2 * kernels->real_bytes, longest = FFT_MAX_CONVOLVED_ROW_BYTES / size;
+    int64_t best = 0;
+    *cost = INFINITY;
+    for (int64_t columns = longest / 8; length * size > FFT_MAX_HEADED_BYTES && columns <= longest;
+         columns++) {
+        const int64_t rows = length / columns;
+        if (length % columns || rows * om_fft_vcomplex_bytes(kernels) > FFT_MAX_TILE_BYTES)
+            continue;
+        const double candidate =
+            (double)rows * two_lines_cost(columns, kernels) +
+            2 * step_cost(rows, columns, kernels->lanes, FFT_COST.convolved_columns);
+        if (candidate < *cost) {
+            *cost = candidate;
+            best = columns;
+        }
+    }
+    if (!best)
+        *cost = two_lines_cost(length, kernels);
+    return best ? best : length;
+}
+
+static double bluestein_cost(int64_t length, const fft_kernels *kernels) {
+    double cost;
+    om_fft_convolution_columns(length, kernels, &cost);
+    return cost;
 }
 
 bool om_fft_has_large_prime(int64_t length) {
@@ -317,7 +347,7 @@ int64_t om_fft_hartley_length(int64_t length, const fft_kernels *kernels, double
     if (length < FFT_MIN_BLUESTEIN_PRIME || length > FFT_MAX_STAGED_LENGTH ||
         !is_large_prime(length))
         return 0;
-    const int64_t half = best_half(length, bluestein_cost, kernels, cost);
+    const int64_t half = best_half(length, two_lines_cost, kernels, cost);
     *cost += FFT_COST.hartley_line * (double)length;
     return half;
 }

@@ -45,6 +45,9 @@ double om_fft_direct_cost(int64_t length, int lanes);
 /* Whether a length has a prime factor for which Bluestein's algorithm is worth its error. */
 bool om_fft_has_large_prime(int64_t length);
 
+/* The length of the rows of a single line's convolution, and its cost; see line/convolution.h. */
+int64_t om_fft_convolution_columns(int64_t length, const fft_kernels *kernels, double *cost);
+
 /* The length of Bluestein's convolution, and its cost. */
 int64_t om_fft_bluestein_length(int64_t length, const fft_kernels *kernels, double *cost);
 

@@ -62,6 +62,7 @@ static const struct {
     double oblong;                 /* the share added per doubling of columns over rows */
     fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
     double direct_line;
+    double convolved_columns;  /* per element of a group: its moves and its twiddle factors */
     fft_linear_cost bluestein; /* beside its two transforms, by the vectors of its length */
 
     /* A pass that takes one line at a time. */
@@ -90,6 +91,7 @@ static const struct {
     .oblong = 0.005,
     .direct_vector = {.each = 4, .fixed = 15},
     .direct_line = 40,
+    .convolved_columns = 8,
     .bluestein = {.each = 10, .fixed = 100},
     .line = 80,
     .batched_real_line = 35,
@@ -113,11 +115,12 @@ enum {
      * be much less accurate than its direct DFT. */
     FFT_MAX_REFINED_RADER = 1280,
 
-    FFT_MAX_STAGED_LENGTH = 1 << 22,       /* the longest side of a four-step matrix */
-    FFT_MAX_TILE_BYTES = 8 << 20,          /* a longer group is not tiled */
-    FFT_MAX_CACHED_LINE_BYTES = 1 << 20,   /* a line up to this size is taken to be in cache */
-    FFT_MAX_INCACHE_BYTES = 8 << 20,       /* and so is a pass over rows up to this size */
-    FFT_MAX_HEADED_BYTES = 256 << 10,      /* the longest line that may have a head */
+    FFT_MAX_STAGED_LENGTH = 1 << 22,     /* the longest side of a four-step matrix */
+    FFT_MAX_TILE_BYTES = 8 << 20,        /* a longer group is not tiled */
+    FFT_MAX_CACHED_LINE_BYTES = 1 << 20, /* a line up to this size is taken to be in cache */
+    FFT_MAX_INCACHE_BYTES = 8 << 20,     /* and so is a pass over rows up to this size */
+    FFT_MAX_HEADED_BYTES = 256 << 10,    /* the longest line that may have a head */
+    FFT_MAX_CONVOLVED_ROW_BYTES = 32 << 10,
     FFT_MAX_CACHED_ELEMENTS = 1 << 18,     /* a batch of more pays `uncached_line` */
     FFT_LONG_STEP = 16,                    /* in reals; from here on, `long_step_copy` applies */
     FFT_MAX_FULL_TWIDDLE_BYTES = 64 << 10, /* a longer line has coarse and fine twiddle factors */

@@ -8,14 +8,14 @@
 /* This much goes through all remaining stages at a time. Any L1 cache holds it. */
 enum { DEPTH_FIRST_BYTES = 20 << 10 };
 
-void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t radix) {
-    void *table = om_fft_complex_table(builder, rows * (radix - 1));
+void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t first, int64_t radix) {
+    void *table = om_fft_complex_table(builder, rows * (radix - first));
     fft_roots roots;
     if (!table || !om_fft_roots_init(&roots, n))
         return NULL;
     const int real_bytes = builder->kernels->real_bytes;
     for (int64_t row = 0, at = 0; row < rows; row++)
-        for (int64_t leg = 1; leg < radix; leg++)
+        for (int64_t leg = first; leg < radix; leg++)
             om_fft_set(table, real_bytes, at++, om_fft_root(&roots, row * leg));
     om_fft_roots_free(&roots);
     return table;
@@ -49,7 +49,7 @@ static bool build_stage(fft_builder *builder, fft_stage *stage, bool may_use_rad
     stage->blocks_at_once =
         om_max(1, DEPTH_FIRST_BYTES / om_fft_vcomplex_bytes(builder->kernels) / block);
     if (stage->span > 1) {
-        stage->twiddles = om_fft_twiddles(builder, block, stage->span, radix);
+        stage->twiddles = om_fft_twiddles(builder, block, stage->span, 1, radix);
         if (!stage->twiddles)
             return false;
     }

@@ -13,7 +13,8 @@ bool om_fft_real_prime_of_group(fft_builder *builder, fft_group_plan *plan, int6
 const fft_real_prime *om_fft_real_prime_of_line(fft_builder *builder, int64_t prime,
                                                 int64_t length);
 
-/* The table [row][leg - 1] of exp(-2 pi i * row * leg / n), for legs from 1 to radix - 1. */
-void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t radix);
+/* The table [row][leg - first] of exp(-2 pi i * row * leg / n), for legs from `first` to radix - 1.
+ */
+void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t first, int64_t radix);
 
 #endif

@@ -12,6 +12,22 @@ INLINE vreal swap_parts(vreal a) {
 #endif
 }
 
+#if REAL_BYTES == 4
+#define real_parts real_parts
+#if VEC_BYTES == 32
+#define DUPLICATE(name) _mm256_##name##_ps
+#else
+#define DUPLICATE(name) _mm512_##name##_ps
+#endif
+INLINE vreal real_parts(vreal a) {
+    return DUPLICATE(moveldup)(a);
+}
+
+INLINE vreal imaginary_parts(vreal a) {
+    return DUPLICATE(movehdup)(a);
+}
+#endif
+
 #define multiply_subtract_add multiply_subtract_add
 INLINE vreal multiply_subtract_add(vreal a, vreal b, vreal c) {
 #if VEC_BYTES == 32 && REAL_BYTES == 4
