@@ -82,22 +82,16 @@ INLINE void multiply_tile(const dots *work, int64_t tile, int rows, om_dtype dty
     const int streams = streams_for(rows);
     const int64_t size = float_bytes(dtype), a_stride = work->a_stride, pace = work->pace;
     const int64_t whole = work->depth & -STEP;
-    int64_t left = work->depth - whole;
-    __asm__ volatile("" : "+r"(left)); /* or its masks would hold registers from tile to tile */
     const char *from[MAX_STREAMS];
     vu8 tails[MAX_STREAMS][2];
     EACH (s, streams)
         from[s] = work->b + om_min(tile + s * work->length, work->last_column) * work->b_stride;
-    if (left > 0) {
-        EACH (s, streams)
-            pad(tails[s], from[s] + whole * size, (size_t)(left * size));
-    }
     vf32 sums[MAX_SUMS], b[MAX_STREAMS];
     EACH (k, rows * streams)
         sums[k] = (vf32){0};
     const float *a = work->a;
     uintptr_t ahead = (uintptr_t)work->ahead;
-    for (int64_t depth = whole, tail = left;; depth = STEP, tail = 0) {
+    for (int64_t depth = whole, tail = work->depth - whole;; depth = STEP, tail = 0) {
         for (int64_t k = 0; k < depth; ahead += (uintptr_t)pace) {
             EACH (half, 2) {
                 EACH (s, streams) {
@@ -113,11 +107,13 @@ INLINE void multiply_tile(const dots *work, int64_t tile, int rows, om_dtype dty
                 a += LANES32, k += LANES32;
             }
         }
-        __asm__("" : "+r"(tail)); /* or the compiler would make that second loop */
+        __asm__ volatile("" : "+r"(tail)); /* or the compiler would make that second loop */
         if (tail == 0)
             break;
-        EACH (s, streams)
+        EACH (s, streams) {
+            pad(tails[s], from[s] + whole * size, (size_t)(tail * size));
             from[s] = (const char *)tails[s];
+        }
     }
     finish(work, tile, sums, rows, streams);
 }
