@@ -66,7 +66,7 @@ typedef struct matmul_stream {
     bool adds;
 } matmul_stream;
 
-enum { MATMUL_MAX_STREAMED_ROWS = 16, MATMUL_SPARE_COLUMNS = 32 };
+enum { MATMUL_MAX_STREAMED_ROWS = 28, MATMUL_SPARE_COLUMNS = 32 };
 
 typedef struct matmul_stream_kernels {
     void (*multiply)(const matmul_stream *stream);

@@ -97,7 +97,7 @@ static matmul_method choose_method(const matmul_problem *problem, int64_t few, i
         (few <= 5 && depth > few + 2) || many <= 2 ||
         (few <= (size == 4 ? 12 : 15) && is_deep_enough_for_dots(few, depth, lanes));
     const bool sweeps_pay =
-        depth > 2 && (few <= 3 || (few <= (size == 4 ? 16 : 12) && many >= 2 * lanes * few));
+        depth > 2 && (few <= 3 || ((size == 4 || few <= 15) && many >= 2 * lanes * few));
     if (b.row_stride == size && !om_method_forced("sweeps") &&
         om_prefer_method("dots", "tiles", dots_pay))
         return MATMUL_DOTS;

@@ -172,7 +172,7 @@ static void small_products_are_exact(void **state) {
 
 /* Up to two of the lengths are long enough for several blocks. */
 static void draw_large_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n) {
-    static const int64_t longest[][3] = {{200, 600, 90}, {16, 500, 400}, {3300, 220, 9},
+    static const int64_t longest[][3] = {{200, 600, 90}, {28, 500, 400}, {3300, 220, 9},
                                          {17, 3500, 30}, {9, 30, 3000},  {3, 52000, 3}};
     const int64_t *most = longest[check_between(rng, 0, 5)];
     const bool swapped = check_bits(rng) & 1;

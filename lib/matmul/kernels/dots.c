@@ -7,18 +7,16 @@
 #include "matmul/kernels/turn.h"
 
 enum {
-    MAX_ROWS = 5,
+    MAX_ROWS = 4,
+    /* The columns of `b` that are read together, for one row, for two, and for more. */
     MAX_STREAMS = 6,
+    PAIR_STREAMS = 4,
+    STREAMS = MANY_REGISTERS ? 4 : 3,
     MAX_SUMS = 4 * MAX_ROWS,
     STEP = 2 * LANES32,
     TURN_BYTES = 1536,        /* of a column between turns, so that prefetches stay near */
     NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
 };
-
-/* How many columns of `b` a tile reads together: as many as the registers have room for. */
-INLINE int streams_for(int64_t rows) {
-    return rows == 1 ? MAX_STREAMS : rows == 2 || MANY_REGISTERS ? 4 : rows == 5 ? 2 : 3;
-}
 
 /* Tiles of dot products over one block. Stream s of tile j is the column j + s * length, or the
  * last column if there is no such one. */
@@ -78,8 +76,7 @@ INLINE void pad(vu8 to[2], const char *from, size_t bytes) {
 
 /* The tails of the columns go through the same loop, as padded copies. A loop of their own would
  * make gcc spill the sums. */
-INLINE void multiply_tile(const dots *work, int64_t tile, int rows, om_dtype dtype) {
-    const int streams = streams_for(rows);
+INLINE void multiply_tile(const dots *work, int64_t tile, int rows, int streams, om_dtype dtype) {
     const int64_t size = float_bytes(dtype), a_stride = work->a_stride, pace = work->pace;
     const int64_t whole = work->depth & -STEP;
     const char *from[MAX_STREAMS];
@@ -118,41 +115,43 @@ INLINE void multiply_tile(const dots *work, int64_t tile, int rows, om_dtype dty
     finish(work, tile, sums, rows, streams);
 }
 
-INLINE void multiply_tiles(const dots *work, int rows, om_dtype dtype) {
+INLINE void multiply_tiles(const dots *work, int rows, int streams, om_dtype dtype) {
     for (int64_t tile = work->begin; tile < work->end; tile++)
-        multiply_tile(work, tile, rows, dtype);
+        multiply_tile(work, tile, rows, streams, dtype);
 }
 
 typedef void tiles_fn(const dots *work);
 
-#define DEFINE(rows)                             \
-    static void f32_##rows(const dots *work) {   \
-        multiply_tiles(work, rows, OM_FLOAT32);  \
-    }                                            \
-    static void bf16_##rows(const dots *work) {  \
-        multiply_tiles(work, rows, OM_BFLOAT16); \
-    }                                            \
-    static void f16_##rows(const dots *work) {   \
-        multiply_tiles(work, rows, OM_FLOAT16);  \
+#define DEFINE(name, rows, streams)                       \
+    static void f32_##name(const dots *work) {            \
+        multiply_tiles(work, rows, streams, OM_FLOAT32);  \
+    }                                                     \
+    static void bf16_##name(const dots *work) {           \
+        multiply_tiles(work, rows, streams, OM_BFLOAT16); \
+    }                                                     \
+    static void f16_##name(const dots *work) {            \
+        multiply_tiles(work, rows, streams, OM_FLOAT16);  \
     }
-DEFINE(1)
-DEFINE(2)
-DEFINE(3)
-DEFINE(4)
-DEFINE(5)
+DEFINE(one, 1, MAX_STREAMS)
+DEFINE(pair, 2, PAIR_STREAMS)
+DEFINE(2, 2, STREAMS)
+DEFINE(3, 3, STREAMS)
+DEFINE(4, 4, STREAMS)
 
 /* Each stream takes its own part of the columns, so that it is one long run of memory. More rows
  * than fit a tile take several turns on each column, and each turn prefetches part of the next. */
 static void multiply(const matmul_stream *stream) {
-    static tiles_fn *const kernels[][MAX_ROWS] = {
-        [OM_FLOAT32] = {f32_1, f32_2, f32_3, f32_4, f32_5},
-        [OM_BFLOAT16] = {bf16_1, bf16_2, bf16_3, bf16_4, bf16_5},
-        [OM_FLOAT16] = {f16_1, f16_2, f16_3, f16_4, f16_5}};
-    const int streams = streams_for(stream->rows);
+    static tiles_fn *const kernels[][1 + MAX_ROWS] = {
+        [OM_FLOAT32] = {f32_one, f32_pair, f32_2, f32_3, f32_4},
+        [OM_BFLOAT16] = {bf16_one, bf16_pair, bf16_2, bf16_3, bf16_4},
+        [OM_FLOAT16] = {f16_one, f16_pair, f16_2, f16_3, f16_4}};
+    const int streams = stream->rows == 1   ? MAX_STREAMS
+                        : stream->rows == 2 ? PAIR_STREAMS
+                                            : STREAMS;
     const int64_t size = float_bytes(stream->dtype), stride = stream->b.column_stride;
     int64_t length = om_ceil_div(stream->columns, streams);
     length |= length > 16; /* so that the streams fall into different sets of the cache */
-    const int64_t turns = stream->rows <= MAX_ROWS ? 1 : om_ceil_div(stream->rows, 4);
+    const int64_t turns = om_ceil_div(stream->rows, MAX_ROWS);
     const int64_t height = om_ceil_div(stream->rows, turns);
     for (int64_t r = 0; r < stream->rows; r++)
         store_sum(stream->a + r * stream->a_stride + om_round_up(stream->depth, LANES32),
@@ -179,12 +178,11 @@ static void multiply(const matmul_stream *stream) {
                          : k + work.depth < stream->depth ? work.depth * size
                                                           : stride - k * size;
             for (int64_t turn = 0, row = 0; turn < turns; turn++) {
-                /* Tiles of 3 and of 4 rows have the same streams, so those two can be mixed. */
-                const int64_t rows =
-                    height - (turns > 1 && height > 3 && stream->rows - row == (turns - turn) * 3);
+                /* The last turns are a row shorter, if the rows do not divide evenly. */
+                const int64_t rows = height - (stream->rows - row == (turns - turn) * (height - 1));
                 work.a = stream->a + row * stream->a_stride + k;
                 work.sums = stream->sums + row * stream->sums_stride;
-                kernels[stream->dtype][rows - 1](&work);
+                kernels[stream->dtype][rows - (stream->rows <= 2)](&work);
                 work.ahead += work.depth / STEP * work.pace;
                 row += rows;
             }
