@@ -1,9 +1,7 @@
-/* Collects the kernels for strips into their table. strips32.c and strips64.c include this, after
- * defining REAL_BYTES and the TABLE_NAME. */
+/* Collects the kernels for strips into their table. */
 #ifndef OM_FFT_KERNELS_STRIP_TABLE_H
 #define OM_FFT_KERNELS_STRIP_TABLE_H
 
-#include "core/dispatch.h"
 #include "fft/kernels/hartley_line.h"
 #include "fft/kernels/runs.h"
 #include "fft/kernels/short_line.h"
@@ -16,7 +14,7 @@
         HAS_HEAD(rows) && HAS_HEAD(columns) ? short_##rows##_##columns : NULL,
 #define LIST_HEAD(radix) [radix] = HAS_HEAD(radix) ? head_##radix : NULL,
 
-const fft_strip_kernels OM_PER_ISA(TABLE_NAME) = {
+static const fft_strip_kernels strip_kernels = {
     .entries = {LIST_ENTRY(1) FFT_RADICES(LIST_ENTRY)},
     .heads = {FFT_HEAD_RADICES(LIST_HEAD)},
     .exits = {LIST_EXIT(1) FFT_LEAF_RADICES(LIST_EXIT)},

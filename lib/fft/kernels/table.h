@@ -1,5 +1,5 @@
 /* Collects the kernels into their table. float32.c and float64.c include this, after defining
- * REAL_BYTES, the TABLE_NAME, and the STRIPS_NAME of the matching table for strips. */
+ * REAL_BYTES and the TABLE_NAME. */
 #ifndef OM_FFT_KERNELS_TABLE_H
 #define OM_FFT_KERNELS_TABLE_H
 
@@ -10,7 +10,7 @@
 #include "fft/kernels/real.h"
 #include "fft/kernels/real_line.h"
 #include "fft/kernels/real_prime.h"
-#include "fft/kernels/strips.h"
+#include "fft/kernels/strip_table.h"
 
 /* The switch makes the radix a constant. */
 static void transform_real(const fft_group_plan *group_plan, vcomplex *x, fft_context *context) {
@@ -41,12 +41,10 @@ static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
     }
 }
 
-extern const fft_strip_kernels OM_PER_ISA(STRIPS_NAME);
-
 const fft_kernels OM_PER_ISA(TABLE_NAME) = {
     .lanes = LANES,
     .real_bytes = REAL_BYTES,
-    .strips = &OM_PER_ISA(STRIPS_NAME),
+    .strips = &strip_kernels,
     .gather = gather,
     .transform = transform,
     .scatter = scatter,

@@ -1,4 +1,0 @@
-#define REAL_BYTES 4
-#define TABLE_NAME om_fft_strips32
-
-#include "fft/kernels/strip_table.h"
