@@ -1,5 +1,6 @@
 """Compares a call under `accelerate()` with the same call in plain PyTorch."""
 
+import functools
 import warnings
 
 import torch
@@ -38,7 +39,7 @@ def weighted_gradients(results, inputs):
 def outcome(function, args, kwargs, copy=duplicate):
     """The results and their gradients, or the error."""
     args, kwargs = tree_map_only(torch.Tensor, copy, (args, kwargs))
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     try:
         with warnings.catch_warnings(action="ignore"):
             results = [y for y in tree_leaves(function(*args, **kwargs)) if torch.is_tensor(y)]
@@ -67,26 +68,18 @@ def assert_as_accurate(ours, theirs, exact):
         assert error <= bound, f"the error is {error:.3g}, and PyTorch's is {their_error:.3g}"
 
 
-def assert_same_outcome(ours, theirs, exact):
+def assert_same_outcome(ours, theirs, find_exact):
     if isinstance(ours, Exception) or isinstance(theirs, Exception):
         assert repr(ours) == repr(theirs), f"we give {ours!r}, and PyTorch {theirs!r}"
         return
-    exact = theirs if isinstance(exact, Exception) else exact
-    for index, (a, b, c) in enumerate(zip(ours, theirs, exact, strict=True)):
+    for index, (a, b) in enumerate(zip(ours, theirs, strict=True)):
         assert describe(a) == describe(b), f"result {index} is {describe(a)}, not {describe(b)}"
-        assert_as_accurate(a, b, c)
-
-
-def check_all(calls):
-    """For each (function, args, kwargs): the counts, and how the outcome is wrong, if it is."""
-    expected = [(outcome(*call), outcome(*call, widened)) for call in calls]
-    verdicts = []
-    with opmark.torch.accelerate():
-        for call, (theirs, exact) in zip(calls, expected, strict=True):
-            with opmark.torch.accelerate() as served:
-                ours = outcome(*call)
-            verdicts.append((served.counts, ours, theirs, exact))
-    return [(counts, fault_in(*outcomes)) for counts, *outcomes in verdicts]
+    if not all(map(torch.equal, ours, theirs)):
+        exact = find_exact()
+        for three in zip(
+            ours, theirs, theirs if isinstance(exact, Exception) else exact, strict=True
+        ):
+            assert_as_accurate(*three)
 
 
 def fault_in(*outcomes):
@@ -95,6 +88,20 @@ def fault_in(*outcomes):
     except AssertionError as fault:
         return str(fault).splitlines()[0]
     return None
+
+
+def check_all(calls):
+    """For each (function, args, kwargs): the counts, and how the outcome is wrong, if it is."""
+    found = []
+    with opmark.torch.accelerate():  # The inner blocks then have nothing to register.
+        for call in calls:
+            with opmark.torch.accelerate() as served:
+                ours = outcome(*call)
+            found.append((served.counts, ours))
+    return [
+        (counts, fault_in(ours, outcome(*call), functools.partial(outcome, *call, widened)))
+        for call, (counts, ours) in zip(calls, found, strict=True)
+    ]
 
 
 def check(function, *args, **kwargs):

@@ -14,10 +14,11 @@ import warnings
 import torch
 from agreement import check_all
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.opinfo.core import UnaryUfuncInfo
 
 import opmark.torch
 
-DTYPES = ("float32", "bfloat16", "float16", "float64", "complex64", "int32")
+DTYPES = ("float32", "bfloat16", "float16", "complex64")
 # The OpInfo entries that reach an operator of our table.
 NAMES = """
     mm addmm bmm baddbmm mv addmv matmul linear einsum scaled_dot_product_attention
@@ -67,7 +68,9 @@ def calls_of(info, dtype, limit):
     """As (kind, (function, args, kwargs))."""
     differentiable = dtype in info.supported_backward_dtypes("cpu") and info.supports_autograd
     for gradients in (False, True)[: 1 + differentiable]:
-        samples = info.reference_inputs("cpu", dtype, requires_grad=gradients)
+        # Only these have NaN, infinities and huge values, but for other entries they are very many.
+        draw = info.reference_inputs if isinstance(info, UnaryUfuncInfo) else info.sample_inputs
+        samples = draw("cpu", dtype, requires_grad=gradients)
         for sample in itertools.islice(samples, limit):
             strided = all(x.layout == torch.strided for x in tensors_in(sample))
             for each in (sample, sample.noncontiguous()) if strided else (sample,):

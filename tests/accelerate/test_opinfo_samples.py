@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from agreement import assert_as_accurate, fault_in
+from agreement import fault_in
 
 
 def test_the_first_samples_agree_with_pytorch():
@@ -17,9 +17,8 @@ def test_the_first_samples_agree_with_pytorch():
 
 def test_faults_are_noticed():
     x = torch.linspace(1, 2, 6).view(2, 3)
-    assert fault_in([x], [x], [x]) is None
-    assert "not" in fault_in([x.T.contiguous().T], [x], [x])
-    assert "we give" in fault_in([x], ValueError(), [x])
+    assert fault_in([x], [x], list) is None
+    assert "not" in fault_in([x.T.contiguous().T], [x], list)
+    assert "we give" in fault_in([x], ValueError(), list)
     for wrong in (x * 1.00001, x.where(x < 2, torch.nan)):
-        with pytest.raises(AssertionError):
-            assert_as_accurate(wrong, x, x.double())
+        assert fault_in([wrong], [x], lambda: [x.double()])
