@@ -8,6 +8,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import opmark.torch
 
+NUDGES = torch.Generator().manual_seed(0)
+
 
 def duplicate(x, dtype=None):
     """A copy with the same strides and offset, as a leaf."""
@@ -23,6 +25,15 @@ def duplicate(x, dtype=None):
 def widened(x):
     wide = torch.complex128 if x.is_complex() else torch.float64 if x.is_floating_point() else None
     return duplicate(x, wide)
+
+
+def nudged(x):
+    """In float64, with each value off by up to one rounding of float32."""
+    wide = widened(x)
+    if x.dtype == torch.float32 and x.layout == torch.strided:
+        memory = torch.empty(0, dtype=wide.dtype).set_(wide.untyped_storage())
+        memory *= 1 + 2**-24 * torch.empty_like(memory).uniform_(-1, 1, generator=NUDGES)
+    return wide
 
 
 def weighted_gradients(results, inputs):
@@ -52,8 +63,10 @@ def describe(x):
     return type(x), x.dtype, x.shape, x.stride(), x.requires_grad, x.is_conj(), x.is_neg()
 
 
-def assert_as_accurate(ours, theirs, exact):
-    """Our largest error may be twice PyTorch's, plus a few roundings of the largest value."""
+def assert_as_accurate(ours, theirs, exact, *nearby):
+    """Our largest error may be twice PyTorch's, plus a few roundings of the largest value. Where
+    the problem is ill-conditioned, it may be four times the change in `nearby`, the exact results
+    for inputs that are off by one rounding."""
     if not (ours.is_floating_point() or ours.is_complex()):
         assert torch.equal(ours, theirs), "the values differ"
         return
@@ -65,21 +78,29 @@ def assert_as_accurate(ours, theirs, exact):
     if finite.any():
         error, their_error = ((x - exact)[finite].abs().max() for x in (ours, theirs))
         bound = 2 * their_error + rounding * exact[finite].abs().max().clamp(min=1)
+        for other in nearby:
+            bound = bound.maximum(4 * (other.detach() - exact)[finite].abs().max())
         assert error <= bound, f"the error is {error:.3g}, and PyTorch's is {their_error:.3g}"
 
 
-def assert_same_outcome(ours, theirs, find_exact):
+def assert_same_outcome(ours, theirs, redo):
     if isinstance(ours, Exception) or isinstance(theirs, Exception):
         assert repr(ours) == repr(theirs), f"we give {ours!r}, and PyTorch {theirs!r}"
         return
     for index, (a, b) in enumerate(zip(ours, theirs, strict=True)):
         assert describe(a) == describe(b), f"result {index} is {describe(a)}, not {describe(b)}"
-    if not all(map(torch.equal, ours, theirs)):
-        exact = find_exact()
-        for three in zip(
-            ours, theirs, theirs if isinstance(exact, Exception) else exact, strict=True
-        ):
-            assert_as_accurate(*three)
+    if all(map(torch.equal, ours, theirs)):
+        return
+    exact = redo(widened)
+    columns = [ours, theirs, theirs if isinstance(exact, Exception) else exact]
+    try:
+        for row in zip(*columns, strict=True):
+            assert_as_accurate(*row)
+    except AssertionError:
+        if isinstance(exact, Exception):
+            raise
+        for row in zip(*columns, *(redo(nudged) for _ in range(4)), strict=True):
+            assert_as_accurate(*row)
 
 
 def fault_in(*outcomes):
@@ -99,7 +120,7 @@ def check_all(calls):
                 ours = outcome(*call)
             found.append((served.counts, ours))
     return [
-        (counts, fault_in(ours, outcome(*call), functools.partial(outcome, *call, widened)))
+        (counts, fault_in(ours, outcome(*call), functools.partial(outcome, *call)))
         for call, (counts, ours) in zip(calls, found, strict=True)
     ]
 

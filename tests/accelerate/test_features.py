@@ -96,6 +96,8 @@ TRANSFORMS = {
 
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_transforms(name):
+    if name == "trace" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no TorchScript")
     assert "aten.bmm" in check(TRANSFORMS[name], torch.randn(2, 4, 4))
 
 

@@ -149,6 +149,34 @@ def test_an_output_that_does_not_fit_is_left_to_pytorch():
         torch.mm(x, x, out=torch.empty(2, 8))
 
 
+def test_calls_that_pytorch_does_faster():
+    column, row = torch.randn(64, 1), torch.randn(1, 64)
+    assert check(torch.mm, column, row) == {}
+    assert check(torch.mm, column.bfloat16(), row.bfloat16()) == {"aten.mm": 1}
+    assert check(torch.mm, row, column) == {"aten.mm": 1}
+    assert check(torch.mv, torch.randn(512, 8), torch.randn(8)) == {}
+    assert check(torch.bmm, torch.randn(32, 1, 8), torch.randn(32, 8, 4)) == {}
+    assert check(torch.bmm, torch.randn(32, 1, 64), torch.randn(32, 64, 64)) == {"aten.bmm": 1}
+
+
+def test_only_copies_that_reorder_axes_are_taken():
+    x = torch.randn(2, 3, 4, 5)
+    for transpose in (
+        lambda x: x.transpose(1, 2).reshape(8, 15),
+        lambda x: x.to(memory_format=torch.channels_last),
+        lambda x: torch.zeros(2, 3, 9, 4)[:, :, :5].copy_(x.mT),
+    ):
+        assert check(transpose, x) == {"aten.copy_": 1}
+    for other in (
+        lambda x: x.mT.clone(),
+        lambda x: x[..., ::2].contiguous(),
+        lambda x: x.mT.to(torch.float64, memory_format=torch.contiguous_format),
+        lambda x: x.mT.expand(2, -1, -1, -1, -1).contiguous(),
+        lambda x: x[0, 0, :, :4].copy_(x[0, 0, :, :4].T),
+    ):
+        assert check(other, x) == {}
+
+
 def test_misaligned_memory():
     x = torch.frombuffer(bytearray(range(40)), dtype=torch.float32, offset=1, count=4)
     with accelerate() as served:

@@ -21,4 +21,4 @@ def test_faults_are_noticed():
     assert "not" in fault_in([x.T.contiguous().T], [x], list)
     assert "we give" in fault_in([x], ValueError(), list)
     for wrong in (x * 1.00001, x.where(x < 2, torch.nan)):
-        assert fault_in([wrong], [x], lambda: [x.double()])
+        assert fault_in([wrong], [x], lambda copy: [copy(x)])

@@ -40,26 +40,39 @@ bool aten_max_pool2d_with_indices(aten_call *call) {
 /* Whether no number is NaN, or as large as 2^20. */
 static bool is_moderate(const om_tensor *x, int axis, int64_t offset) {
     const int64_t count = x->shape[axis], stride = x->strides[axis];
-    bool moderate = true;
-    if (axis < x->rank - 1) {
+    const float *singles = x->data;
+    const double *doubles = x->data;
+    int moderate = 1;
+    if (axis < x->rank - 1)
         for (int64_t k = 0; k < count; k++)
             moderate &= is_moderate(x, axis + 1, offset + k * stride);
-    } else {
+    else if (x->dtype == OM_FLOAT32)
         for (int64_t k = 0; k < count; k++)
-            moderate &= (x->dtype == OM_FLOAT32
-                             ? fabs(((const float *)x->data)[offset + k * stride])
-                             : fabs(((const double *)x->data)[offset + k * stride])) < 0x1p20;
-    }
+            moderate &= fabsf(singles[offset + k * stride]) < 0x1p20F;
+    else
+        for (int64_t k = 0; k < count; k++)
+            moderate &= fabs(doubles[offset + k * stride]) < 0x1p20;
     return moderate;
+}
+
+/* The same numbers in the order of memory, and as one row if they have no gaps. */
+static om_tensor in_memory_order(const om_tensor *grid) {
+    int order[] = {0, 1, 2, 3};
+    om_tensor sorted = *grid;
+    sort_by_stride(order, 4, grid);
+    for (int k = 0; k < 4; k++) {
+        sorted.shape[k] = grid->shape[order[k]];
+        sorted.strides[k] = grid->strides[order[k]];
+    }
+    if (is_row_major(&sorted))
+        lay_out_rows(&sorted, grid->dtype, 1, (int64_t[]){om_tensor_elements(grid)});
+    return sorted;
 }
 
 /* PyTorch has rules of its own for points that are NaN or very far away. */
 static om_status sample(const om_tensor *x, const om_tensor *grid, const om_tensor *out,
                         om_padding padding, bool align_corners) {
-    om_tensor points = *grid;
-    if (is_row_major(grid))
-        om_tensor_init(&points, grid->data, grid->dtype, 1, (int64_t[]){om_tensor_elements(grid)},
-                       NULL);
+    const om_tensor points = in_memory_order(grid);
     return is_moderate(&points, 0, 0) ? om_bilinear_sample(x, grid, out, padding, align_corners)
                                       : OM_ERROR_ARGUMENT;
 }

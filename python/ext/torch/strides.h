@@ -4,7 +4,7 @@
 
 #include <opmark/core.h>
 
-/* Each of these describes `out`, a dense tensor that has no memory yet. */
+/* Each of these makes `out` describe a dense tensor, whose `data` is still to be set. */
 
 /* Row-major. */
 void lay_out_rows(om_tensor *out, om_dtype dtype, int rank, const int64_t *shape);
