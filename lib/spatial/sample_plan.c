@@ -116,13 +116,15 @@ static bool can_pack(const sample_task *task) {
 
 /* Packing pays if there is at least one point per 2 or 4 pixels, by the depth. Two doubles already
  * fill a load, so for float64 it saves only the cache misses of scattered points. So does
- * stacking the rows of a lone plane. */
+ * stacking the rows of a lone plane, which doubles its size and needs nearly a point per pixel. */
 static bool packing_pays(const sample_task *task, bool scattered) {
     const sample_problem *problem = &task->job.problem;
     const int64_t points = problem->grid_height * problem->grid_width / task->span_parts;
-    const bool stacks = task->job.unmasked && problem->channels == 1 && scattered;
-    return (stacks || problem->channels >= 2 * task->channel_parts) && points >= SAMPLE_SPAN &&
-           points >= problem->height * problem->width / packed_depth(problem->channels) &&
+    const int64_t pixels = problem->height * problem->width;
+    if (problem->channels == 1)
+        return task->job.unmasked && scattered && points >= pixels - pixels / 4;
+    return problem->channels >= 2 * task->channel_parts && points >= SAMPLE_SPAN &&
+           points >= pixels / packed_depth(problem->channels) &&
            (problem->dtype == OM_FLOAT32 || scattered);
 }
 
