@@ -131,7 +131,7 @@ static bool shape_transposed_block(quant_plan *plan, int64_t capacity) {
         capacity = om_min(capacity, 2 * QUANT_SCRATCH_BYTES / size);
     const int64_t height = om_min(rows, om_max(capacity / columns / run, 1) * run);
     set_block_size(plan, even_part(columns, capacity / height), height);
-    return plan->staged[QUANT_OUT];
+    return plan->staged[QUANT_OUT] || plan->streamed;
 }
 
 /* Makes a block as large as the scratch allows. Returns whether the blocks are to be taken
