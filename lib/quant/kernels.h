@@ -102,6 +102,8 @@ typedef struct quant_transpose_job {
 
 typedef void quant_transpose_kernel(const quant_transpose_job *job);
 enum { QUANT_MIN_TRANSPOSED_SIDE = 8, QUANT_MAX_STEP = 8 };
+/* Rows that are a multiple of this many bytes apart are crowded into a few sets of each cache. */
+enum { QUANT_CROWDED_PITCH = 256 };
 
 typedef struct quant_move_kernels {
     quant_transpose_kernel *transpose_bytes, *transpose_words;

@@ -8,9 +8,8 @@
 enum {
     MAX_SCRATCH_BYTES = 256 << 10, /* per thread, with any padding */
     SHORT_ROW = 16,                /* shorter rows are staged, so that they can be run as one */
-    CROWDED_PITCH = 256,      /* rows that are a multiple of this apart use few sets of a cache */
-    MIN_PAIR_COLUMNS = 512,   /* from here on, packing pays even with two inputs */
-    MIN_TRANSPOSED_SIDE = 16, /* narrower transposes are faster in boxes */
+    MIN_PAIR_COLUMNS = 512,        /* from here on, packing pays even with two inputs */
+    MIN_TRANSPOSED_SIDE = 16,      /* narrower transposes are faster in boxes */
 };
 
 static bool needs_staging(const quant_loop *loop, int k) {
@@ -114,7 +113,7 @@ static bool shape_transposed_block(quant_plan *plan, int64_t capacity) {
     while (!plan->staged[k] || !is_transposed(loop, k))
         k--;
     const int64_t size = loop->size[k], columns = loop->axes[0].length, rows = loop->axes[1].length;
-    const bool crowded = loop->axes[0].stride[k] % CROWDED_PITCH == 0;
+    const bool crowded = loop->axes[0].stride[k] % QUANT_CROWDED_PITCH == 0;
     plan->rows_ahead = plan->streamed ? 4 : 2;
     /* Prefetching crowded rows evicts them. Words are then fastest in squares that stay in L1, and
      * that follow the same rows for as long as possible. */

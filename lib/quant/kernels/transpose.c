@@ -114,15 +114,30 @@ INLINE void transpose_square(char *to, int64_t pitch, vu8 rows[LANES32], const g
     }
 }
 
+/* Prefetches as many cache lines as a square of words has, going along each row before the next.
+ * Going down crowded rows would fill one set of L1 at a time. */
+INLINE void prefetch_along(uintptr_t *row, int64_t *done, int64_t bytes, int64_t pitch) {
+    UNROLL
+    for (int line = 0; line < LANES32 * VEC_BYTES / OM_CACHE_LINE; line++) {
+        prefetch(*row + *done + OM_CACHE_LINE - 1);
+        if ((*done += OM_CACHE_LINE) >= bytes)
+            *done = 0, *row += pitch;
+    }
+}
+
 INLINE void transpose_wide_words(quant_transpose_job job, const gaps *between) {
+    const bool along = !between && job.lead && job.from_pitch % QUANT_CROWDED_PITCH == 0;
     for (int64_t down = 0; down < job.rows; down += LANES32) {
         const int64_t row = om_min(down, job.rows - LANES32), lead = lead_of(&job, row);
-        for (int64_t across = 0; across < job.columns; across += LANES32) {
+        uintptr_t led = (uintptr_t)job.from + row * job.from_pitch + lead;
+        for (int64_t across = 0, done = 0; across < job.columns; across += LANES32) {
+            if (along)
+                prefetch_along(&led, &done, job.columns * 4, job.from_pitch);
             const int64_t column = om_min(across, job.columns - LANES32);
             const int64_t skipped = column * 4 * (between ? job.step : 1);
             vu8 rows[LANES32];
             load_rows(rows, LANES32, job.from + row * job.from_pitch + skipped, job.from_pitch, 4,
-                      between, lead && across * 4 % OM_CACHE_LINE == 0, lead);
+                      between, lead && !along && across * 4 % OM_CACHE_LINE == 0, lead);
             transpose_square(job.to + column * job.to_pitch + row * 4, job.to_pitch, rows, between);
         }
     }
