@@ -205,7 +205,7 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     const int64_t items = problem->products * work.tiling.bands * work.tiling.units;
     /* Every range packs `b` anew, so a thread gets several ranges only if they are long. */
     const int64_t grain =
-        om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(4, items / threads));
+        om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(8, items / threads));
     return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float), run_range,
                                         &work);
 }

@@ -6,7 +6,7 @@
 
 enum {
     MATMUL_GROUP = 48, /* rows that are prefetched and stored together: whole tiles and vectors */
-    MATMUL_UNIT = 24,  /* rows in an item of the parallel loop */
+    MATMUL_UNIT = 12,  /* rows in an item of the parallel loop */
 };
 
 /* Items go down a band of `width` columns, then from band to band, then through the batch. */
