@@ -65,7 +65,7 @@ INLINE void silu(vf32 *x, int n) {
     const float c[] = {e[0], -e[1], e[2], -e[3], e[4], -e[5], e[6]}; /* of exp(-r) */
     vf32 r[BATCH], power[BATCH], rest[BATCH];
     EACH (k, n)
-        r[k] = clamp(x[k], -89.5f, 40);
+        r[k] = clamp(x[k], -89.35f, 40);
     batch_split_signed_exp(r, power, n, -1, -1, true);
     batch_polynomial(rest, r, n, c, COUNT_OF(c), 2);
     EACH (k, n)
@@ -80,7 +80,7 @@ INLINE void sigmoid(vf32 *x, int n) {
     enum { SHIFT = 24 };
     vf32 r[BATCH], power[BATCH], square[BATCH], v[BATCH];
     EACH (k, n)
-        r[k] = clamp(x[k], -105.4f, 40);
+        r[k] = clamp(x[k], -105.3f, 40);
     batch_split_signed_exp(r, power, n, -1, -SHIFT, true);
     EACH (k, n)
         square[k] = r[k] * r[k];

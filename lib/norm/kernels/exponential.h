@@ -17,7 +17,7 @@ INLINE vf32 hidden_constant(float value) {
 
 /* For results that are multiplied by 2^shift. At `lowest` they are exactly 0. */
 INLINE exponential make_exponential(int shift, int degree) {
-    exponential made = {.lowest = hidden_constant((float)(127 + shift) * -0.6931472f),
+    exponential made = {.lowest = hidden_constant((126.9f + (float)shift) * -0.6931472f),
                         .log2e = hidden_constant(1.442695f),
                         .rounder = hidden_constant(F32_EXPONENT_ROUNDER + (float)shift)};
     EACH (k, degree + 1)
