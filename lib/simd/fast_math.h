@@ -51,40 +51,13 @@ INLINE vf32 f32_exp_remainder(vf32 x, vf32 n) {
 }
 
 /* The terms of a minimax polynomial for exp(r), for |r| <= log(2) / 2. It is exact at 0. For a
- * `degree` of 3, 4, 5 and 6 its relative error is 1e-4, 3e-6, 9e-8 and 3e-9, before rounding. */
+ * `degree` of 4, 5 and 6 its relative error is 3e-6, 9e-8 and 3e-9, before rounding. */
 INLINE const float *exp_terms(int degree) {
     static const float c[][7] = {
-        {1, 1.0001959f, 0.50413036f, 0.16517954f},
         {1, 0.99996686f, 0.5000302f, 0.1678745f, 0.04151304f},
         {1, 0.9999997f, 0.4999915f, 0.1666765f, 0.041897826f, 0.008289434f},
         {1, 1, 0.49999994f, 0.16666517f, 0.041668195f, 0.0083690975f, 0.0013827624f}};
-    return c[degree - 3];
-}
-
-/* The same for 2^r, for |r| <= 1/2. */
-INLINE const float *exp2_terms(int degree) {
-    static const float c[][7] = {
-        {1, 0.6932829f, 0.24221095f, 0.055009045f},
-        {1, 0.6931242f, 0.24024095f, 0.05590651f, 0.009583037f},
-        {1, 0.693147f, 0.24022245f, 0.055507075f, 0.009671361f, 0.001327106f},
-        {1, 0.6931472f, 0.24022648f, 0.05550359f, 0.009618498f, 0.0013391305f, 0.00015329821f}};
-    return c[degree - 3];
-}
-
-/* exp(x) for x <= 88, with a `degree` as above. It is 1 at 0, NaN at NaN, and 0 below -87.7. */
-INLINE vf32 f32_fast_exp(vf32 x, int degree) {
-    x = f32_max(f32_splat(-88), x);
-    const vf32 rounded = f32_mul_add(x, f32_splat(1.442695f), f32_splat(F32_EXPONENT_ROUNDER));
-    const vf32 r = f32_exp_remainder(x, rounded - F32_EXPONENT_ROUNDER);
-    return f32_horner(r, exp_terms(degree), degree + 1) * f32_power_of_two(rounded);
-}
-
-/* 2^x for x <= 127, likewise. It is 0 below -126.5, and takes two multiplications fewer. */
-INLINE vf32 f32_fast_exp2(vf32 x, int degree) {
-    x = f32_max(f32_splat(-127), x);
-    const vf32 rounded = x + F32_EXPONENT_ROUNDER;
-    const vf32 r = x - (rounded - F32_EXPONENT_ROUNDER);
-    return f32_horner(r, exp2_terms(degree), degree + 1) * f32_power_of_two(rounded);
+    return c[degree - 4];
 }
 
 #if VEC_BYTES == 64

@@ -44,6 +44,8 @@ INLINE void gelu(vf32 *x, int n) {
 
 /* x / (1 + 2^t), where t = -2 log2(e) sqrt(2 / pi) (x + 0.044715 x^3). */
 INLINE void gelu_tanh(vf32 *x, int n) {
+    /* Of 2^r, for |r| <= 1/2. */
+    static const float c[] = {1, 0.693147f, 0.24022245f, 0.055507075f, 0.009671361f, 0.001327106f};
     const float rounder = F32_EXPONENT_ROUNDER - 1; /* halves the power, as in silu */
     vf32 t[BATCH], rounded[BATCH], rest[BATCH];
     EACH (k, n)
@@ -54,7 +56,7 @@ INLINE void gelu_tanh(vf32 *x, int n) {
         rounded[k] = t[k] + rounder;
     EACH (k, n)
         t[k] -= rounded[k] - rounder;
-    batch_polynomial(rest, t, n, exp2_terms(5), 6, 2);
+    batch_polynomial(rest, t, n, c, COUNT_OF(c), 2);
     EACH (k, n)
         x[k] /= f32_mul_add(f32_power_of_two(rounded[k]), rest[k], f32_splat(1));
 }

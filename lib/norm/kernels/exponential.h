@@ -1,4 +1,4 @@
-/* f32_fast_exp for a batch, times a power of two. Its constants are made once for all lines. */
+/* The exponential of a batch, times a power of two. Its constants are made once for all lines. */
 #ifndef OM_NORM_KERNELS_EXPONENTIAL_H
 #define OM_NORM_KERNELS_EXPONENTIAL_H
 
