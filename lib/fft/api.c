@@ -157,7 +157,7 @@ static bool run_and_repair(const om_fft_plan *plan, void *out, const void *in) {
 /* Reading the flag takes a fifth as long as a transform of 64 points. So a short line reads it only
  * afterwards, and if it is set, looks at its output to learn whether that is its own doing. */
 static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
-    if (out == in)
+    if (out == in && plan->in_extent.elements)
         return om_fft_execute_in_place(plan, out);
     if (!plan->only_line.run)
         return run_and_repair(plan, out, in);

@@ -5,6 +5,17 @@
 
 #include "fft/passes/pass.h"
 
+typedef struct fft_by_line {
+    const fft_kernels *kernels;
+    fft_line_runner line;
+    fft_real_step real_step;   /* its radix is 0 for a complex line */
+    fft_untangling untangling; /* what the kernel for radix 2 is given instead */
+    int64_t staging_bytes, sequence_bytes;
+    int64_t at_once;
+    int64_t untangling_grain; /* 0 if a line is too short for threads */
+    bool prefetches;
+} fft_by_line;
+
 /* The cost of the whole pass; infinite if it cannot be done this way. */
 double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted);
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted);

@@ -52,6 +52,10 @@ typedef struct fft_pass {
     double cost; /* of one unit */
 } fft_pass;
 
+static inline bool om_fft_is_contiguous(const fft_operand *operand) {
+    return operand->step == 2 && operand->imag == 1;
+}
+
 static inline bool om_fft_is_by_line(const fft_pass *pass) {
     return pass->method >= FFT_FOUR_STEP;
 }
