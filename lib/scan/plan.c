@@ -17,7 +17,7 @@ enum {
     MAX_TINY_TENSOR = 1024,
     /* Longer lines are not transposed, as the other kernels are as fast by then. */
     MAX_TRANSPOSED_LINE = 400,
-    MAX_TRANSPOSED_WIDE_LINE = 128, /* if the channels fill an octet */
+    MAX_TRANSPOSED_INT64_LINE = 160,
     MAX_TRANSPOSED_FLOAT64_LINE = 1 << 15,
 };
 
@@ -97,8 +97,8 @@ static bool gains_by_bundling(const om_cumsum_plan *plan) {
         return true;
     if (plan->lines == 1 || (width >= SCAN_FEW && is_contiguous(problem, plan->channels)))
         return false;
-    /* The scalar kernel takes all of dims[0] at one start. */
-    if (plan->kind == SCAN_SCALAR)
+    /* These kernels take all of dims[0] at one start. */
+    if (plan->kind == SCAN_SCALAR || (plan->kind == SCAN_ACROSS && !plan->staged))
         return length * width * problem->dims[0].length < SCAN_MIN_DIRECT_LINE;
     return length * width < (plan->staged ? SCAN_MIN_STAGED_LINE : SCAN_MIN_DIRECT_LINE);
 }
@@ -132,9 +132,10 @@ static bool gains_by_transposing(const om_cumsum_plan *plan) {
     if (plan->pair == SCAN_F64)
         return elements <= MAX_TRANSPOSED_FLOAT64_LINE;
     if (om_dtype_is_integer(plan->problem.out_dtype))
-        return elements < MIN_VECTOR_LINE;
-    return width < SCAN_STEP &&
-           elements <= (width < SCAN_FEW ? MAX_TRANSPOSED_LINE : MAX_TRANSPOSED_WIDE_LINE);
+        return elements < (plan->pair == SCAN_I64 ? MAX_TRANSPOSED_INT64_LINE : MIN_VECTOR_LINE);
+    /* The kernel across the axis is slow on 16-bit floats until their channels fill a step. */
+    return elements <= MAX_TRANSPOSED_LINE &&
+           (plan->pair == SCAN_F32 ? width <= SCAN_FEW / 2 : width < SCAN_STEP);
 }
 
 static bool has_scalar_kernel(scan_pair pair) {
@@ -144,7 +145,9 @@ static bool has_scalar_kernel(scan_pair pair) {
 static scan_kind choose_kind(const om_cumsum_plan *plan) {
     const scan_dim axis = rising_axis(&plan->problem);
     const int64_t width = plan->channels.length;
-    const bool short_line = width < SCAN_FEW && axis.length * width < MIN_VECTOR_LINE;
+    const int64_t elements =
+        width <= SCAN_FEW / 2 ? axis.length * width : plan->problem.in_extent.elements;
+    const bool short_line = width < SCAN_FEW && elements < MIN_VECTOR_LINE;
     /* The float64 kernel takes only one channel along the axis. */
     const bool along =
         width == 1 || ((width == 2 || width == SCAN_MAX_INTERLEAVED) && !plan->staged &&

@@ -1,71 +1,9 @@
-/* The scalar kernels. They add in order, take any strides, and cost next to nothing to start, so
- * they serve tiny lines, lines with gaps, and the ends that vector loops leave over. */
-#include "core/dtype.h"
-#include "scan/kernels.h"
-
-/* This many lines are scanned at once. That hides the wait of each float addition for the one
- * before, and shares the cost of the loop. */
-enum { SIDE_BY_SIDE = 4 };
-
-#define SPECIALISED __attribute__((always_inline)) static inline
-
-/* Only one of the two is in use. Unlike a scan_sum, it stays in the right kind of register. */
-typedef struct running_sum {
-    double real;
-    uint64_t integer;
-} running_sum;
-
-SPECIALISED running_sum add_term(running_sum sum, const char *term, om_dtype dtype) {
-    if (om_dtype_is_float(dtype))
-        sum.real += dtype == OM_FLOAT32 ? *(const float *)term : *(const double *)term;
-    else if (dtype == OM_INT64)
-        sum.integer += *(const uint64_t *)term;
-    else if (dtype == OM_INT32)
-        sum.integer += (uint64_t) * (const int32_t *)term;
-    else
-        sum.integer += dtype == OM_BOOL ? *term != 0 : *(const uint8_t *)term;
-    return sum;
-}
-
-SPECIALISED void store_sum(char *to, running_sum sum, om_dtype dtype) {
-    if (dtype == OM_FLOAT64)
-        *(double *)to = sum.real;
-    else if (dtype == OM_FLOAT32)
-        *(float *)to = (float)sum.real;
-    else if (dtype == OM_INT64)
-        *(uint64_t *)to = sum.integer;
-    else
-        *(uint32_t *)to = (uint32_t)sum.integer;
-}
-
-typedef struct kernel_spec {
-    om_dtype in, out;
-    bool exclusive;
-} kernel_spec;
-
-/* Scans one channel of `count` lines, and returns the last sum of the first. */
-SPECIALISED running_sum scan_channel(char *out, const char *in, scan_dim lines, scan_dim axis,
-                                     int count, running_sum start, kernel_spec spec) {
-    running_sum sums[SIDE_BY_SIDE], before[SIDE_BY_SIDE];
-    for (int k = 0; k < count; k++)
-        sums[k] = start;
-    do {
-#pragma GCC unroll 4
-        for (int k = 0; k < count; k++) {
-            before[k] = sums[k];
-            sums[k] = add_term(sums[k], in + k * lines.in, spec.in);
-        }
-#pragma GCC unroll 4
-        for (int k = 0; k < count; k++)
-            store_sum(out + k * lines.out, spec.exclusive ? before[k] : sums[k], spec.out);
-        in += axis.in;
-        out += axis.out;
-    } while (--axis.length > 0);
-    return sums[0];
-}
+/* The scalar kernels. They cost next to nothing to start, so they serve tiny lines, and also lines
+ * with gaps. */
+#include "scan/scalar.h"
 
 /* Returns how many lines it has scanned. */
-SPECIALISED int64_t scan_side_by_side(const scan_block *block, kernel_spec spec) {
+SPECIALISED int64_t scan_side_by_side(const scan_block *block, scalar_spec spec) {
     const scan_dim lines = block->lines, axis = block->axis, channels = block->channels;
     const char *in = block->in;
     char *out = block->out;
@@ -78,7 +16,7 @@ SPECIALISED int64_t scan_side_by_side(const scan_block *block, kernel_spec spec)
     return line;
 }
 
-SPECIALISED void scan_lines(const scan_block *block, kernel_spec spec) {
+SPECIALISED void scan_lines(const scan_block *block, scalar_spec spec) {
     OM_ASSERT(block->lines.length == 1 || (block->out && !block->sums));
     const bool is_float = om_dtype_is_float(spec.in);
     scan_sum discarded; /* the output of a dry run */
@@ -108,14 +46,14 @@ static inline bool is_one_plain_sum(const scan_block *block) {
 #define DEFINE_KERNEL(name, from, to)                                                           \
     __attribute__((noinline)) static void general_##name(const scan_block *block) {             \
         if (block->exclusive)                                                                   \
-            scan_lines(block, (kernel_spec){from, to, true});                                   \
+            scan_lines(block, (scalar_spec){from, to, true});                                   \
         else                                                                                    \
-            scan_lines(block, (kernel_spec){from, to, false});                                  \
+            scan_lines(block, (scalar_spec){from, to, false});                                  \
     }                                                                                           \
     static void scalar_##name(const scan_block *block) {                                        \
         if (is_one_plain_sum(block))                                                            \
             scan_channel(block->out, block->in, block->lines, block->axis, 1, (running_sum){0}, \
-                         (kernel_spec){from, to, false});                                       \
+                         (scalar_spec){from, to, false});                                       \
         else                                                                                    \
             general_##name(block);                                                              \
     }

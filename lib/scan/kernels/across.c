@@ -29,6 +29,7 @@ enum {
     WIDE_ROW_BYTES = 2048,
     WIDE_BAND_ROWS = 4,
     NARROW_BAND_ROWS = 8,
+    MAX_SMALL_LINE = 1024, /* bytes; a band of such lines has up to four times as many */
     /* Prefetching a band of more bytes would evict too much. Each row then prefetches a little of
      * itself. */
     MAX_PREFETCHED_BAND = 8 << 10,
@@ -52,6 +53,7 @@ typedef struct band {
     const char *in;
     char *out;
     int64_t rows, in_stride, out_stride;
+    scan_dim lines; /* a band has several only if they are whole, and small */
     lookahead ahead;
     scan_sum *sums; /* null if the band is a whole line, and the caller does not want the sums */
     bool at_top;    /* the sums start from zero */
@@ -68,26 +70,28 @@ typedef struct kernel_spec {
     om_dtype in, out;
 } kernel_spec;
 
-/* Walks the columns from `channel` on, in the band that starts at `start`. */
-INLINE column_walk walk_band(const char *start, int64_t channel, int64_t stride, int64_t rows,
+/* Walks the columns from `channel` on, in the band that starts at `start`. In a band of several
+ * lines, the columns are the same channels of each line. */
+INLINE column_walk walk_band(const band *b, const char *start, int64_t channel, bool is_output,
                              bool in_order, om_dtype dtype) {
-    const int64_t size = element_bytes(dtype);
-    return in_order ? walk_in_order(start + channel * rows * size, dtype)
-                    : walk_from(start + channel * size, stride, rows, SCAN_STEP * size);
+    const int64_t size = element_bytes(dtype), pitch = is_output ? b->lines.out : b->lines.in;
+    if (in_order)
+        return walk_in_order(start + channel * b->rows * b->lines.length * size, dtype);
+    return walk_from(start + channel * size, is_output ? b->out_stride : b->in_stride, b->rows,
+                     b->lines.length > 1 ? pitch : SCAN_STEP * size);
 }
 
 INLINE column_set columns_of(const band *b, int64_t first, int64_t end, kernel_spec spec) {
-    const int64_t rows = b->rows;
     const lookahead ahead = b->ahead;
     const char *out = b->out ? b->out : b->in; /* a dry run does not touch it */
+    OM_ASSERT(b->lines.length == 1 || end - first == SCAN_STEP);
     return (column_set){
-        .rows = rows,
-        .columns = (end - first) / SCAN_STEP,
-        .in = walk_band(b->in, first, b->in_stride, rows, false, spec.in),
-        .out = walk_band(out, first, b->out_stride, rows, false, spec.out),
-        .next_in = walk_band(b->in + ahead.in, first, b->in_stride, rows, ahead.in_order, spec.in),
-        .next_out =
-            walk_band(out + ahead.out, first, b->out_stride, rows, ahead.in_order, spec.out),
+        .rows = b->rows,
+        .columns = (end - first) / SCAN_STEP * b->lines.length,
+        .in = walk_band(b, b->in, first, false, false, spec.in),
+        .out = walk_band(b, out, first, true, false, spec.out),
+        .next_in = walk_band(b, b->in + ahead.in, first, false, ahead.in_order, spec.in),
+        .next_out = walk_band(b, out + ahead.out, first, true, ahead.in_order, spec.out),
         .sums = b->sums ? b->sums + first : NULL,
         .at_top = b->at_top};
 }
@@ -146,15 +150,21 @@ INLINE void scan_steps(const band *b, int64_t first, int64_t end, kernel_spec sp
 
 /* This loop is bound by latency, which is shortest for a plain addition. */
 INLINE void scan_narrow_column(band b, int64_t channel, octet_ends ends, kernel_spec spec) {
-    const char *in = b.in + channel * element_bytes(spec.in);
     octet sums = b.at_top ? (octet){0} : octet_load_ends(b.sums + channel, ends, OM_UINT64);
-    for (int64_t row = 0; row < b.rows; row++, in += b.in_stride) {
-        __builtin_prefetch(in + b.ahead.in, 0, 2);
-        const octet before = sums;
-        sums = octet_add(before, octet_load_ends(in, ends, spec.in), om_dtype_is_float(spec.out));
-        if (b.out)
-            octet_store_ends(b.out + row * b.out_stride + channel * element_bytes(spec.out),
-                             round_sums(b.exclusive ? before : sums, spec.out), ends, spec.out);
+    for (int64_t line = 0; line < b.lines.length; line++) {
+        const char *in = b.in + line * b.lines.in + channel * element_bytes(spec.in);
+        int64_t out = line * b.lines.out + channel * element_bytes(spec.out);
+        if (line > 0)
+            sums = (octet){0};
+        for (int64_t row = 0; row < b.rows; row++, in += b.in_stride, out += b.out_stride) {
+            __builtin_prefetch(in + b.ahead.in, 0, 2);
+            const octet before = sums;
+            sums =
+                octet_add(before, octet_load_ends(in, ends, spec.in), om_dtype_is_float(spec.out));
+            if (b.out)
+                octet_store_ends(b.out + out, round_sums(b.exclusive ? before : sums, spec.out),
+                                 ends, spec.out);
+        }
     }
     if (b.sums)
         octet_store_ends(b.sums + channel, sums, ends, OM_UINT64);
@@ -177,9 +187,10 @@ INLINE void scan_few(const band *b, int64_t first, int count, kernel_spec spec) 
 
 static void scan_channels(const band *b, int64_t first, int64_t end, const column_loops *loops) {
     const int64_t whole = first + ((end - first) & -SCAN_STEP);
-    if (whole > first)
-        loops->steps(b, first, whole);
-    for (first = whole; first < end; first += OCTET)
+    const int64_t at_once = b->lines.length > 1 ? SCAN_STEP : whole - first;
+    for (; first < whole; first += at_once)
+        loops->steps(b, first, first + at_once);
+    for (; first < end; first += OCTET)
         loops->few(b, first, om_min(first + OCTET, end));
 }
 
@@ -211,8 +222,8 @@ static int64_t choose_band_rows(const scan_block *block, int out_bytes, bool str
 }
 
 /* Data comes from memory if the block is to be streamed, and is then prefetched earlier. */
-static lookahead choose_lookahead(const scan_block *block, int64_t rows, int in_size,
-                                  int out_size) {
+static lookahead choose_lookahead(const scan_block *block, int64_t rows, int64_t lines_at_once,
+                                  int in_size, int out_size) {
     const scan_dim axis = block->axis, lines = block->lines;
     const int64_t width = block->channels.length, bands = block->stream ? 2 : 1;
     if (width * in_size * om_max(rows, 2) > MAX_PREFETCHED_BAND) {
@@ -223,8 +234,8 @@ static lookahead choose_lookahead(const scan_block *block, int64_t rows, int in_
     /* A band of a reverse scan starts at its highest row. */
     const int64_t lowest = dense && axis.in < 0 ? om_min(rows, axis.length) - 1 : 0;
     if (axis.length <= bands * rows && lines.length > 1)
-        return (lookahead){bands * lines.in + lowest * axis.in,
-                           bands * lines.out + lowest * axis.out, dense};
+        return (lookahead){bands * lines_at_once * lines.in + lowest * axis.in,
+                           bands * lines_at_once * lines.out + lowest * axis.out, dense};
     return (lookahead){(bands * rows + lowest) * axis.in, (bands * rows + lowest) * axis.out,
                        dense};
 }
@@ -238,16 +249,21 @@ __attribute__((noinline)) static void scan_lines(const scan_block *block, const 
     OM_ASSERT(width == 1 || (block->channels.in == in_size && block->channels.out == out_size));
     const bool stream = streams(block, width * out_size);
     const int64_t rows = choose_band_rows(block, (int)width * out_size, stream);
+    const int64_t line_bytes = length * width * out_size;
+    const bool is_small = block->lines.length > 1 && rows >= length && line_bytes <= MAX_SMALL_LINE;
+    const int64_t lines_at_once = is_small && !stream ? 4 * MAX_SMALL_LINE / (int)line_bytes : 1;
     const bool aligns = stream || (width >= MIN_ALIGNED_WIDTH && !is_ragged(block));
     const int to_elements =
         __builtin_ctz((unsigned)out_size); /* a shift that divides by the size */
     band b = {.in_stride = block->axis.in,
               .out_stride = block->axis.out,
-              .ahead = choose_lookahead(block, rows, in_size, out_size),
+              .lines = block->lines,
+              .ahead = choose_lookahead(block, rows, lines_at_once, in_size, out_size),
               .sums = block->sums || rows >= length ? block->sums : own_sums,
               .exclusive = block->exclusive,
               .stream = stream};
-    for (int64_t line = 0; line < block->lines.length; line++) {
+    for (int64_t line = 0; line < block->lines.length; line += lines_at_once) {
+        b.lines.length = om_min(lines_at_once, block->lines.length - line);
         for (int64_t row = 0; row < length; row += rows) {
             b.in = block->in + line * block->lines.in + row * b.in_stride;
             b.out = block->out ? block->out + line * block->lines.out + row * b.out_stride : NULL;

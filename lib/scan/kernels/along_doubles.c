@@ -18,7 +18,7 @@
 enum {
     /* If the guesses held for fewer elements than this, they were not worth making, and twice as
      * many elements as last time are added in order, up to MAX_PAUSE. */
-    WORTH_GUESSING = 4 * SCAN_STEP,
+    WORTH_GUESSING = 8 * SCAN_STEP,
     MAX_PAUSE = 256 * SCAN_STEP,
     MIN_GUESSED_LINE = 1024, /* guesses fail often while the sum is small */
 };

@@ -99,6 +99,10 @@ INLINE double find_rounder(double sum, double reach, om_dtype dtype) {
     return rounder.real;
 }
 
+INLINE bool has_own_loop(group_options opt, int channels) {
+    return SPECIALISES && opt.order.channels == channels && !opt.exclusive;
+}
+
 /* An inclusive scan of one channel, or of complex64, gets a loop in which the options are
  * constants. All the loops give the same bits. */
 INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms, bool backward,
@@ -107,14 +111,14 @@ INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms,
                                .order = {true, backward, (int)block->channels.length},
                                .exclusive = block->exclusive,
                                .stream = block->stream && dtype == OM_FLOAT32};
-    const bool is_usual = SPECIALISES && any.order.channels == 1 && !any.exclusive;
+    const bool is_usual = has_own_loop(any, 1);
     const scan_order usual = {true, backward, 1};
     const double sum = g.sums->real, reach = power_of_two(terms.greatest + 1 + LOG2_GROUP);
     if (is_usual && any.stream) {
         scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED, .stream = true});
     } else if (is_usual && dtype == OM_FLOAT32) {
         scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED});
-    } else if (SPECIALISES && dtype == OM_FLOAT32 && any.order.channels == 2 && !any.exclusive) {
+    } else if (dtype == OM_FLOAT32 && has_own_loop(any, 2)) {
         scan_group(g, (group_options){dtype, {true, backward, 2}, .stream = any.stream});
     } else if (is_usual && base_adds_exactly(sum, fabs(sum) + reach, terms, dtype)) {
         g.rounder = find_rounder(sum, reach, dtype);

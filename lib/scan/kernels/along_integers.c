@@ -1,14 +1,14 @@
 /* The integer kernels along the axis. Integer sums wrap, so every order of additions gives the
  * same result, and window.h always applies. The elements before the first aligned output and after
- * the last whole octet go to the scalar kernel. */
+ * the last whole octet are added one at a time. */
 #define VEC_MAX_BYTES OM_OCTET_VECTOR_BYTES
 #include "scan/kernels/totals.h"
+#include "scan/scalar.h"
 
 /* A shorter line is neither aligned nor streamed: that would cost more than it saves. */
 enum { MIN_ALIGNED_LINE = 16 * SCAN_STEP };
 
 typedef struct kernel_spec {
-    scan_pair pair;
     om_dtype in, out;
 } kernel_spec;
 
@@ -41,15 +41,17 @@ INLINE void scan_one_way(const scan_block *block, scan_run run, scan_sum *sums, 
         scan_octets(run, sums, order, block->exclusive, stream, spec);
 }
 
-static void scan_scalars(const scan_block *block, int64_t line, int64_t first_row, int64_t rows,
-                         scan_sum *sums, scan_pair pair) {
-    if (rows == 0)
-        return;
-    scan_block part = *block;
-    om_scan_cut(&part, &part.lines, line, 1);
-    om_scan_cut(&part, &part.axis, first_row, rows);
-    part.sums = sums;
-    om_scan_scalar.of_pair[pair](&part);
+INLINE void scan_scalars(const scan_block *block, int64_t line, int64_t first_row, int64_t rows,
+                         scan_sum *sums, kernel_spec spec) {
+    const scan_dim axis = {rows, block->axis.in, block->axis.out};
+    const char *in = block->in + line * block->lines.in + first_row * axis.in;
+    char *out = block->out + line * block->lines.out + first_row * axis.out;
+    for (int64_t k = 0; rows > 0 && k < block->channels.length; k++)
+        sums[k].integer =
+            scan_channel(out + k * element_bytes(spec.out), in + k * element_bytes(spec.in),
+                         block->lines, axis, 1, (running_sum){.integer = sums[k].integer},
+                         (scalar_spec){spec.in, spec.out, block->exclusive})
+                .integer;
 }
 
 INLINE void scan_line(const scan_block *block, int64_t line, scan_sum *sums, kernel_spec spec) {
@@ -68,13 +70,13 @@ INLINE void scan_line(const scan_block *block, int64_t line, scan_sum *sums, ker
     const bool aligns = size >= MIN_ALIGNED_LINE && (to_cache_line & (channels - 1)) == 0;
     const int64_t head = aligns ? to_cache_line : 0, count = (size - head) & -OCTET;
     const scan_run run = run_of(block, line, head, count, spec.in, spec.out);
-    scan_scalars(block, line, 0, head >> to_rows, sums, spec.pair);
+    scan_scalars(block, line, 0, head >> to_rows, sums, spec);
     if (backward)
         scan_one_way(block, run, sums, true, aligns && block->stream, spec);
     else
         scan_one_way(block, run, sums, false, aligns && block->stream, spec);
     scan_scalars(block, line, (head + count) >> to_rows, (size - head - count) >> to_rows, sums,
-                 spec.pair);
+                 spec);
 }
 
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
@@ -86,9 +88,9 @@ INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
         vec_stream_fence();
 }
 
-#define DEFINE_KERNEL(name, in, out)                            \
-    static void along_##name(const scan_block *block) {         \
-        scan_lines(block, (kernel_spec){SCAN_##name, in, out}); \
+#define DEFINE_KERNEL(name, in, out)                    \
+    static void along_##name(const scan_block *block) { \
+        scan_lines(block, (kernel_spec){in, out});      \
     }
 SCAN_INTEGER_PAIRS(DEFINE_KERNEL)
 

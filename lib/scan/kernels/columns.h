@@ -46,12 +46,12 @@ typedef struct column_options {
  *
  * The ring also saves time because a conversion to float64 costs less from memory than from a
  * register. */
-enum { LEAD = 3, RING_STEPS = 4 };
+enum { LEAD = 3, RING_STEPS = 4, SLOT_BYTES = SCAN_STEP * sizeof(float) };
 
 typedef struct reader {
     const char *next;
     int64_t rows_left, columns_left;
-    unsigned slot; /* of the ring, times SCAN_STEP; it holds the oldest step */
+    size_t slot; /* where the oldest step lies in the ring, in bytes */
 } reader;
 
 typedef struct writer {
@@ -61,13 +61,14 @@ typedef struct writer {
 
 /* Puts the next step in the ring, and returns the one that is LEAD steps older. Past the last
  * column, it reads that column again. */
-INLINE const float *read_ahead(reader *r, float *ring, const column_set *c, om_dtype dtype) {
+INLINE const char *read_ahead(reader *r, char *ring, const column_set *c, om_dtype dtype) {
     UNROLL
     for (int k = 0; k < SCAN_STEP; k += LANES32)
-        vec_store(ring + r->slot + k, (vu8)f32_load_narrow(r->next + k * sizeof(uint16_t), dtype));
-    r->slot = (r->slot + SCAN_STEP) % (RING_STEPS * SCAN_STEP);
+        vec_store(ring + r->slot + k * sizeof(float),
+                  (vu8)f32_load_narrow(r->next + k * sizeof(uint16_t), dtype));
+    r->slot = (r->slot + SLOT_BYTES) % (RING_STEPS * SLOT_BYTES);
     r->next += c->in.down;
-    if (--r->rows_left == 0) {
+    if (__builtin_expect(--r->rows_left == 0, 0)) {
         r->rows_left = c->rows;
         r->next += --r->columns_left > 0 ? c->in.over : -c->rows * c->in.down;
     }
@@ -91,7 +92,7 @@ INLINE void prefetch_step(const char *from, om_dtype dtype) {
 
 INLINE void scan_columns(column_set c, column_options opt) {
     _Static_assert(RING_STEPS == LEAD + 1, "the oldest step is in the slot that is written next");
-    _Alignas(OM_CACHE_LINE) float ring[RING_STEPS * SCAN_STEP];
+    _Alignas(OM_CACHE_LINE) char ring[RING_STEPS * SLOT_BYTES];
     _Alignas(OM_CACHE_LINE) char discarded[SCAN_STEP * sizeof(uint16_t)];
     const int in_size = element_bytes(opt.in), out_size = element_bytes(opt.out);
     const bool pipelined = SPECIALISES && in_size == 2 && out_size == 2;
@@ -112,11 +113,11 @@ INLINE void scan_columns(column_set c, column_options opt) {
             prefetch_step(c.next_in.at, opt.in);
             if (pipelined && opt.stores)
                 write_behind(&w, opt.out);
-            const float *widened = pipelined ? read_ahead(&r, ring, &c, opt.in) : NULL;
+            const char *widened = pipelined ? read_ahead(&r, ring, &c, opt.in) : NULL;
             UNROLL
             for (int k = 0; k < 2; k++) {
                 const octet before = sums[k];
-                const octet terms = pipelined ? octet_load(widened + k * OCTET, OM_FLOAT32)
+                const octet terms = pipelined ? octet_load(widened + k * SLOT_BYTES / 2, OM_FLOAT32)
                                               : octet_load(c.in.at + k * OCTET * in_size, opt.in);
                 sums[k] = octet_add_aside(before, terms, om_dtype_is_float(opt.out));
                 w.sums[k] = opt.exclusive ? before : sums[k];
