@@ -91,6 +91,7 @@ def ones(*shape, dtype=torch.float32):
 
 
 attend = aten._scaled_dot_product_flash_attention_for_cpu
+ATTENTION = f"aten.{attend.__name__}"
 HEADS = ones(1, 2, 3, 4)
 INVALID = [
     (aten.mm, ones(2, 3), ones(2, 3)),
@@ -157,6 +158,16 @@ def test_calls_that_pytorch_does_faster():
     assert check(torch.mv, torch.randn(512, 8), torch.randn(8)) == {}
     assert check(torch.bmm, torch.randn(32, 1, 8), torch.randn(32, 8, 4)) == {}
     assert check(torch.bmm, torch.randn(32, 1, 64), torch.randn(32, 64, 64)) == {"aten.bmm": 1}
+
+
+def test_large_scores_stay_with_pytorch_if_a_backward_pass_follows():
+    def attention(x):
+        return functional.scaled_dot_product_attention(x, x.flip(2), x)
+
+    small, large = torch.randn(2, 2, 6, 8), 9 * torch.randn(2, 2, 6, 8)
+    assert ATTENTION in check(attention, large)
+    assert ATTENTION in check(attention, small.requires_grad_())
+    assert ATTENTION not in check(attention, large.requires_grad_())
 
 
 def test_only_copies_that_reorder_axes_are_taken():

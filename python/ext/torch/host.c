@@ -75,11 +75,15 @@ static bool needs_derivative(const torch_tensor *tensor) {
            is_defined(torch.forward_grad(tensor->impl, 0, tensor));
 }
 
+bool host_needs_derivative(const aten_value *args, int count) {
+    for (int k = 0; k < count; k++)
+        if (args[k].kind == TENSOR && needs_derivative(args[k].tensor))
+            return true;
+    return false;
+}
+
 bool host_is_unobserved(uint64_t keys, const aten_value *args, int count) {
-    bool unobserved = !(keys & ~layout.plain_keys);
-    for (int k = 0; unobserved && k < count; k++)
-        unobserved = args[k].kind != TENSOR || !needs_derivative(args[k].tensor);
-    return unobserved;
+    return !(keys & ~layout.plain_keys) && !host_needs_derivative(args, count);
 }
 
 /* torch.set_float32_matmul_precision lets float32 products use the instructions for bfloat16. */

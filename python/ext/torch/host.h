@@ -39,6 +39,8 @@ torch_tensor *host_allocate(om_tensor *tensor);
 /* From PyTorch's number for it. The result is OM_DTYPE_COUNT if we have no such dtype. */
 om_dtype host_dtype(int64_t number);
 
+bool host_needs_derivative(const aten_value *args, int count);
+
 /* Whether a call that arrives above autograd, with these dispatch keys, can go straight to a
  * kernel: no derivative is wanted, and no mode or transform waits below. */
 bool host_is_unobserved(uint64_t keys, const aten_value *args, int count);

@@ -1,4 +1,5 @@
 /* Matrix products and attention. */
+#include <math.h>
 #include <opmark/activation.h>
 #include <opmark/attention.h>
 #include <opmark/matmul.h>
@@ -136,6 +137,17 @@ static bool read_heads(aten_call *call, om_tensor *x) {
            (x->strides[3] == 1 || x->shape[3] == 1);
 }
 
+/* PyTorch's backward pass subtracts our log-sum-exp from scores of its own, which are rounded
+ * differently. With large scores in float32, that makes gradients several times less accurate. */
+static bool suits_backward_pass(const om_tensor *logsumexp) {
+    const float *values = logsumexp->data;
+    const int64_t count = om_tensor_elements(logsumexp);
+    int suits = 1;
+    for (int64_t k = 0; k < count; k++)
+        suits &= fabsf(values[k]) < 32;
+    return suits;
+}
+
 bool aten_attention(aten_call *call) {
     om_tensor query, key, value, mask_storage, out, logsumexp;
     const om_tensor *mask;
@@ -155,5 +167,7 @@ bool aten_attention(aten_call *call) {
     lay_out_in_order(&logsumexp, (int[]){0, 2, 1});
     return add_result(call, &out) && add_result(call, &logsumexp) &&
            RUN_KERNEL(call, om_scaled_dot_product_attention(&out, &logsumexp, &query, &key, &value,
-                                                            mask, &options));
+                                                            mask, &options)) &&
+           (query.dtype != OM_FLOAT32 || !host_needs_derivative(call->args, 3) ||
+            suits_backward_pass(&logsumexp));
 }
