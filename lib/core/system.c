@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "core/arith.h"
 #include "core/cgroup.h"
@@ -24,12 +23,6 @@ int om_usable_cpus(void) {
         sched_getaffinity(0, sizeof cpus, cpus) == 0 ? CPU_COUNT_S(sizeof cpus, cpus) : 1;
     return (int)om_min(om_min(allowed, om_cgroup_cpus("")),
                        om_min(bound_in("OMP_NUM_THREADS"), bound_in("OMP_THREAD_LIMIT")));
-}
-
-int64_t om_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
 void *om_alloc(size_t bytes) {

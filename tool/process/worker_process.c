@@ -1,5 +1,6 @@
 #include "process/worker_process.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -107,7 +108,8 @@ static start_result start_in_any(worker_process *who, double timeout_s, fault *w
     json_decref(hosts);
     if (result == START_MISSING && who->spec.needs_gpu)
         fault_set(why, "it needs a build with nvcc, and CUDA's libraries (%s)", why->text);
-    else if (result == START_MISSING && who->spec.kind == BACKEND_MODULE)
+    else if (result == START_MISSING && who->spec.kind == BACKEND_MODULE &&
+             strstr(why->text, strerror(ENOENT)))
         fault_set(why, "not built; `make peers` in a checkout installs its library and builds it");
     return result;
 }
