@@ -61,7 +61,7 @@ INLINE void move_scattered_real(transfer direction, vreal *slot, real *at, const
                                 vreal scale) {
     if (direction == GATHER) {
 #define SCATTERED(lane) at[starts[LINE_IN_LANE(lane)]]
-        *slot = (vreal){EACH_LANE(SCATTERED)} * scale;
+        *slot = (vreal){EACH_LANE(SCATTERED)};
         return;
     }
     const vreal value = *slot * scale;
@@ -107,8 +107,9 @@ INLINE void move_element(transfer direction, spacing kind, vreal *re, vreal *im,
             : kind == SCATTERED_COMPLEX
                 ? deinterleave(load_scattered(at, starts), load_scattered(at, starts + LANES / 2))
                 : (vcomplex){to_lane_order(load(first)), to_lane_order(load(first + imag))};
-        *re = value.re * scales.re;
-        *im = value.im * scales.im;
+        /* Only a complex transform scales its input. */
+        *re = kind == ADJACENT_REALS ? value.re : value.re * scales.re;
+        *im = kind == ADJACENT_REALS ? value.im : value.im * scales.im;
     } else {
         const vcomplex value = {*re * scales.re, *im * scales.im};
         if (kind == ADJACENT_COMPLEX) {

@@ -43,7 +43,12 @@ INLINE void prefetch(const real *base, int64_t offset) {
 /* Reverses the order of a vector's complex numbers. */
 INLINE vreal reversed(vreal a) {
 #define REVERSED(lane) (LANES - 2 - (lane) / 2 * 2 + (lane) % 2)
+#if REAL_BYTES == 4 && VEC_BYTES == 32
+    /* Moving whole numbers is faster than moving their parts, but gcc does not see that it can. */
+    return (vreal)__builtin_shufflevector((vf64)a, (vf64)a, 3, 2, 1, 0);
+#else
     return SHUFFLE(a, a, REVERSED);
+#endif
 }
 
 #endif
