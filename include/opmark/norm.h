@@ -28,7 +28,7 @@ typedef struct om_norm_options {
  *
  * `weight` and `bias` have the shape of the normalized axes. `mean` and `rstd` have the shape of
  * `x`, with a length of 1 on those axes. Each of the four may be null, and has the dtype of `x` or
- * float32. */
+ * float32. `weight` and `bias` need not be aligned. */
 OM_API om_status om_layer_norm(const om_tensor *out, const om_tensor *mean, const om_tensor *rstd,
                                const om_tensor *x, const om_tensor *weight, const om_tensor *bias,
                                double eps, const om_norm_options *options);

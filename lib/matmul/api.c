@@ -69,7 +69,8 @@ static om_status check_shapes(const om_tensor *out, const om_tensor *a, const om
 static om_status check_input(const om_tensor *tensor, const char *name, om_dtype dtype,
                              const om_extent *written) {
     om_extent extent;
-    OM_TRY(om_check_input(tensor, name, &extent));
+    OM_TRY(om_check_layout(tensor, name, &extent));
+    OM_TRY(om_check_data(tensor->data, OM_UINT8, name, &extent)); /* any address will do */
     OM_TRY(check_kind(tensor, name, dtype));
     return om_check_disjoint(written, "out", &extent, name);
 }

@@ -51,7 +51,9 @@ static om_status check_optional(const norm_problem *problem, const om_tensor *te
     *extent = (om_extent){0};
     if (!tensor)
         return OM_OK;
-    OM_TRY((role < X ? om_check_output : om_check_input)(tensor, name, extent));
+    OM_TRY((role < X ? om_check_output : om_check_layout)(tensor, name, extent));
+    if (role > X) /* weights may lie at any address */
+        OM_TRY(om_check_data(tensor->data, OM_UINT8, name, extent));
     OM_TRY(om_check_on_cpu(tensor, name));
     if (tensor->dtype != x->dtype && tensor->dtype != OM_FLOAT32)
         return OM_FAIL(OM_ERROR_DTYPE, "%s holds %s, but must hold float32 or the %s of x", name,

@@ -20,8 +20,11 @@ enum {
     PANEL_COLUMNS = TILE_VECTORS * LANES32,
 };
 
+/* The inputs of a product may lie at any address. */
+typedef float __attribute__((aligned(1))) float_in_memory;
+
 /* Unlike vec_load and vec_store, these need no cast, for which gcc may spend a second register. */
-typedef vf32 __attribute__((aligned(4), may_alias)) vf32_in_memory;
+typedef vf32 __attribute__((aligned(1), may_alias)) vf32_in_memory;
 
 INLINE vf32 load_sum(const void *from) {
     return *(const vf32_in_memory *)from;

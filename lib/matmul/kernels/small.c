@@ -26,7 +26,8 @@ INLINE void multiply_columns(const matmul_product *p, int64_t rows, int64_t colu
             const vf32 factors =
                 count == LANES32 ? load_sum(b) : f32_load_first(b, count, OM_FLOAT32);
             EACH (r, ROWS)
-                sums[r] = accumulate(sums[r], f32_splat(*(const float *)(a + a_rows[r])), factors);
+                sums[r] = accumulate(sums[r], f32_splat(*(const float_in_memory *)(a + a_rows[r])),
+                                     factors);
         }
         EACH (r, ROWS) {
             if (row + r >= rows)

@@ -35,8 +35,8 @@ INLINE void prefetch_twice(cursor *at, matmul_ahead *ahead) {
     at->next += 2 * (uintptr_t)at->pace;
 }
 
-INLINE void step(vf32 sums[][TILE_VECTORS], const float *const *a, int64_t k, const float *b,
-                 int rows, int vectors) {
+INLINE void step(vf32 sums[][TILE_VECTORS], const float_in_memory *const *a, int64_t k,
+                 const float *b, int rows, int vectors) {
     vf32 factors[TILE_VECTORS];
     EACH (v, vectors)
         factors[v] = load_sum(b + v * LANES32);
@@ -67,9 +67,9 @@ INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, i
 }
 
 /* Does the last `steps` steps for some rows of a tile, and stores them. */
-INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS], const float *const *a,
-                   const float *b, int64_t steps, int64_t row, int64_t offset, int rows,
-                   int vectors) {
+INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS],
+                   const float_in_memory *const *a, const float *b, int64_t steps, int64_t row,
+                   int64_t offset, int rows, int vectors) {
 #pragma GCC unroll 1
     for (int64_t k = 0; k < steps; k++, b += PANEL_COLUMNS)
         step(sums, a, k, b, rows, vectors);
@@ -94,10 +94,10 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
     const int64_t whole = om_max(block->depth - UNROLLED_STEPS, 0) & -UNROLLED_STEPS;
     cursor at = {ahead->next, ahead->end, ahead->pace};
     for (int64_t row = part->row; row < part->end_row; row += rows) {
-        const float *a[TILE_ROWS];
+        const float_in_memory *a[TILE_ROWS];
         EACH (r, rows) /* rows that are missing repeat the last one */
-            a[r] = (const float *)(block->a.data +
-                                   om_min(row + r, block->rows - 1) * block->a.row_stride) +
+            a[r] = (const float_in_memory *)(block->a.data + om_min(row + r, block->rows - 1) *
+                                                                 block->a.row_stride) +
                    whole;
         for (int64_t panel = part->panel; panel < part->end_panel; panel++) {
             vf32 sums[TILE_ROWS][TILE_VECTORS];
