@@ -125,12 +125,26 @@ bool storage_create(storage *self, const load_request_message *request, owned_ca
     return true;
 }
 
+/* glibc's aligned allocation does not reuse a freed block for the first dozen calls, which would
+ * then all be timed with page faults. So results that need no huge pages are aligned here. */
+static void allocate_result(stored_tensor *tensor) {
+    enum { LEAST_ON_HUGE_PAGES = 4 << 20 };
+    if (tensor->bytes >= LEAST_ON_HUGE_PAGES) {
+        tensor->fresh = om_alloc(tensor->bytes);
+        return;
+    }
+    char *block = tensor->fresh_block = malloc(tensor->bytes + CACHE_LINE_BYTES);
+    tensor->fresh = block ? block + -(uintptr_t)block % CACHE_LINE_BYTES : NULL;
+}
+
 static void free_result(const storage *self, stored_tensor *tensor) {
     if (self->gpu)
         om_cuda_free(self->gpu_index, tensor->fresh);
+    else if (tensor->fresh_block)
+        free(tensor->fresh_block);
     else
         om_free(tensor->fresh);
-    tensor->fresh = NULL;
+    tensor->fresh = tensor->fresh_block = NULL;
 }
 
 void storage_free(storage *self) {
@@ -219,7 +233,7 @@ const char *storage_renew_results(storage *self, bool poison) {
             continue;
         free_result(self, tensor);
         if (!self->gpu)
-            tensor->fresh = om_alloc(tensor->bytes);
+            allocate_result(tensor);
         else if (om_cuda_alloc(self->gpu_index, tensor->bytes, &tensor->fresh) != OM_OK)
             return om_last_error();
         if (!(tensor->view->data = tensor->fresh))

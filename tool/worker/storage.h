@@ -23,7 +23,8 @@ typedef struct stored_tensor {
     om_tensor *view;                     /* through which the backend sees it, if it does */
     const struct stored_tensor *initial; /* for an updated tensor, its initial values */
     bool is_result;                      /* an output that is present, and is no updated input */
-    void *fresh; /* in a fresh case, the result that was allocated for the latest call */
+    void *fresh;       /* in a fresh case, the result that was allocated for the latest call */
+    void *fresh_block; /* from malloc, if that result lies within a larger block */
 } stored_tensor;
 
 typedef struct storage {
