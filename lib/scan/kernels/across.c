@@ -226,6 +226,9 @@ static lookahead choose_lookahead(const scan_block *block, int64_t rows, int64_t
                                   int in_size, int out_size) {
     const scan_dim axis = block->axis, lines = block->lines;
     const int64_t width = block->channels.length, bands = block->stream ? 2 : 1;
+    /* In a reverse scan, what follows a row in memory has been scanned already. */
+    if (rows == 1 && axis.in < 0)
+        return (lookahead){axis.in, axis.out, false};
     if (width * in_size * om_max(rows, 2) > MAX_PREFETCHED_BAND) {
         const int64_t elements = (block->stream ? 32 : 4) * OM_CACHE_LINE / in_size;
         return (lookahead){elements * in_size, elements * out_size, false};
