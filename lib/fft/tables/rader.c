@@ -157,7 +157,7 @@ static fft_long_complex *new_spectra(fft_builder *builder, filter *b, int count,
         return NULL;
     list_powers(powers, b->prime);
     b->powers = powers;
-    fft_long_complex *spectra = malloc((size_t)(count * b->length) * sizeof *spectra);
+    fft_long_complex *spectra = calloc((size_t)(count * b->length), sizeof *spectra);
     bool done = spectra;
     for (int i = 0; done && i < count; i++, b->part++)
         done = builder->kernels->real_bytes == 8 && is_short
