@@ -7,6 +7,10 @@ if not (importlib.util.find_spec("torch") and importlib.util.find_spec("opmark")
     collect_ignore_glob = ["test_*.py"]
 
 
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.needs_package)
+
+
 @pytest.fixture(autouse=True)
 def _seeded_on_one_thread():
     import torch

@@ -170,5 +170,6 @@ def test_files_that_are_no_results(tmp_path):
 
 def test_a_real_run():
     """PyTorch's time is mostly that of its call, which the backend opmark does not make."""
+    pytest.importorskip("cloudpickle")
     results = opmark.run("cumsum/shape=4", backends=["torch", "opmark"], threads=1, time=0.01)
     assert taken(results, lambda: (ones(4).cumsum(0), ones(5).cumsum(0))) == {"aten.cumsum": 1}

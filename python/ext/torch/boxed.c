@@ -135,7 +135,7 @@ void probe(void *functor, const void *handle, uint64_t keys, torch_stack *stack)
 
 torch_library *register_kernel(const char *space, const char *name, const char *key,
                                torch_kernel kernel) {
-    /* PyTorch 2.14 needs 40 and 128 bytes for these. */
+    /* PyTorch 2.14 needs about 40 and 100 bytes for these. */
     struct {
         torch_kernel start;
         void *rest[124];

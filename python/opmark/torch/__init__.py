@@ -90,7 +90,8 @@ def accelerate(
     With `results`, from `opmark run` or `opmark.run`, it takes only the calls that were measured to
     beat PyTorch on this machine. `only` limits it to some of the `operators()`.
     """
-    _host.connect()
+    with _lock:
+        _host.connect()
     everything = frozenset(operators())
     chosen = everything if only is None else _named(only)
     if results is None:
