@@ -81,3 +81,10 @@ def test_pytorch_asks_for_huge_pages(plugin):
         """)
     cell, _ = cells("transpose/shape=2", "-b", path, "-b", "opmark", *BRIEFLY)
     assert "hg" in cell["reason"].split()
+
+
+@pytest.mark.parametrize("backend", ["opmark", "torch"])
+def test_the_heap_has_stopped_growing_before_the_first_sample(backend):
+    pytest.importorskip("torch")
+    (cell,) = cells("aten.gelu/self=128x3072", "-b", backend, "--runs", 3, "--threads", 1)
+    assert cell["page_faults"] < 1

@@ -43,6 +43,7 @@ typedef struct cell_times {
      * planning how many calls fit into a span of time. No other time here does. */
     double call_ns;
     series samples, batches; /* the time per call: in each sample, and in each batch */
+    bool has_faulted;        /* whether the latest calls met a page fault */
     series faults;           /* page faults per call, in each sample */
     int64_t calls, longest_batch;
     double spent_ns;

@@ -92,6 +92,7 @@ static double take_reply(cell *self, const time_request_message *wanted,
         link_set_results(self, reply->tensors);
     if (*reply->method)
         snprintf(self->link.method, sizeof self->link.method, "%s", reply->method);
+    self->times.has_faulted = reply->faults > 0;
     self->times.ungated = reply->ungated;
     self->link.gpu_bytes = reply->gpu_bytes;
     self->times.throttled += reply->throttled;

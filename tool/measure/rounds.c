@@ -46,6 +46,20 @@ static int64_t calls_in(const cell *self, double span_ns) {
 
 /* The number of calls doubles, because the first call may have compiled something and says little
  * about the time of the next. */
+/* glibc's aligned allocation takes new pages for about a dozen calls before it reuses a block, and
+ * their faults can cost many times the call. A comparison needs only each side's fastest calls. */
+static void let_heap_settle(cell *self) {
+    enum { CALLS = 4, MOST_BATCHES = 5, LONGEST_CALL_NS = 8000000 };
+    const settings *with = self->with;
+    if (!self->link.fresh || with->warmup >= 0 || with->comparing || with->on_gpu)
+        return;
+    for (int batch = 0; batch < MOST_BATCHES && self->times.call_ns < LONGEST_CALL_NS; batch++) {
+        cell_call(self, CALLS);
+        if (!self->times.has_faulted || !cell_ok(self))
+            return;
+    }
+}
+
 static void warm_up(cell *self) {
     const settings *with = self->with;
     if (with->warmup > 0)
@@ -56,6 +70,7 @@ static void warm_up(cell *self) {
         if (self->times.call_ns * (double)calls >= enough_ns)
             break;
     }
+    let_heap_settle(self);
 }
 
 /* With a slow backend there are few rounds, and the others take longer samples to use their time.
