@@ -67,11 +67,14 @@ static void layout_trial(check_rng *rng) {
         put(&x.view, 0, check_between(rng, 0, channels - 1), check_between(rng, 0, 1),
             check_between(rng, 0, shape[3] - 1), check_between(rng, 0, 1) ? NAN : INFINITY);
     fill_points(rng, &grid.view);
+    om_tensor source = x.view;
+    if (check_between(rng, 0, 3) == 0)
+        source.strides[check_between(rng, 0, 3)] = 0; /* a broadcast axis */
 
     om_force_method("planes");
-    check_ok(om_bilinear_sample(&x.view, &grid.view, &stepped.view, padding, align));
+    check_ok(om_bilinear_sample(&source, &grid.view, &stepped.view, padding, align));
     om_force_method(forced_name);
-    if (check_ran(om_bilinear_sample(&x.view, &grid.view, &out.view, padding, align)))
+    if (check_ran(om_bilinear_sample(&source, &grid.view, &out.view, padding, align)))
         expect_same_bits(&out.view, &stepped.view);
     check_tensor *const tensors[] = {&x, &grid, &out, &stepped};
     for (int k = 0; k < 4; k++)

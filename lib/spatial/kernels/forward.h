@@ -249,7 +249,7 @@ NOINLINE bool sample_unmasked(const sample_job *job, const sample_part *part,
     run.depth = PLANES;
     run.drift = (grid_drift){0};
     run.prefetches_points = job->prefetches_points;
-    int64_t column = 0; /* the stride for which the places were found */
+    int64_t column = 0; /* the stride for which the places were last found */
     for (int64_t channel = part->channels.first; channel < end; channel += run.group.channels) {
         run.group = group_at(job, &problem->x, &job->x_sweep, span, channel, end);
         if (job->interleaved)
@@ -261,7 +261,7 @@ NOINLINE bool sample_unmasked(const sample_job *job, const sample_part *part,
                 (spatial_view){.row = problem->width * run.depth, .column = run.depth};
             run.group.advance = 0;
         }
-        if (run.group.images.column != column) {
+        if (channel == part->channels.first || run.group.images.column != column) {
             column = run.group.images.column;
             const plane_map plane = {run.group.images.row, column, true};
             find_places(&places, maps, &plane, grid, span->count, problem->padding);
