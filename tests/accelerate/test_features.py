@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import copy
+import multiprocessing
 import os
 import sys
 import threading
@@ -264,3 +265,18 @@ def test_forked_workers_of_a_data_loader():
         [(product, counts)] = torch.utils.data.DataLoader([0], num_workers=1, **options)
     assert torch.equal(product, expected)
     assert counts == {"aten.mm": 1}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_use_threads():
+    """Only a PyTorch with GNU's OpenMP, such as PyPI's, could hang here."""
+    x = torch.randn(1_000_000)
+    torch.set_num_threads(2)
+    with accelerate():
+        expected = x.cumsum(0)
+        child = multiprocessing.get_context("fork").Process(target=x.cumsum, args=(0,))
+        child.start()
+        child.join(30)
+        child.kill()
+        assert child.exitcode == 0
+        assert torch.equal(x.cumsum(0), expected)

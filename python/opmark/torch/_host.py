@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import ctypes
 import functools
 import os
 import platform
@@ -121,6 +122,16 @@ def _try_elsewhere() -> None:
         raise ChildProcessError(last_words or f"a trial ended with status {done.returncode}")
 
 
+def _end_threads_before_forks() -> None:
+    """A forked child hangs in GNU's OpenMP if its parent had threads there. We use those for calls
+    that PyTorch does on one thread, so a program that has always worked would hang."""
+    soft_pause = 1  # The next parallel call starts new threads.
+    runtime = ctypes.CDLL(torch._C.__file__)
+    survives_forks = hasattr(runtime, "kmp_get_blocktime")  # LLVM's and Intel's do
+    if not survives_forks and hasattr(runtime, "omp_pause_resource_all"):
+        os.register_at_fork(before=lambda: runtime.omp_pause_resource_all(soft_pause))
+
+
 def attach() -> None:
     _torch.load(os.fsencode(torch._C.__file__))
     with warning_once():
@@ -137,3 +148,4 @@ def connect() -> None:
         if release() not in TESTED:
             _try_elsewhere()
         attach()
+    _end_threads_before_forks()
