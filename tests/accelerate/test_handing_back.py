@@ -170,6 +170,22 @@ def test_large_scores_stay_with_pytorch_if_a_backward_pass_follows():
     assert ATTENTION not in check(attention, large.requires_grad_())
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_huge_scores_stay_with_pytorch_though_no_gradient_is_in_sight(dtype, sign):
+    query, key, value = (1e4 * torch.rand(3, 1, 2, 40, 256)).to(dtype)
+
+    def total(value):
+        return functional.scaled_dot_product_attention(query, sign * key, value).sum()
+
+    assert ATTENTION not in check(torch.func.grad(total), value)
+
+
+def test_a_fully_masked_row_is_no_huge_score():
+    mask = torch.full((3, 3), torch.finfo(torch.float32).min)
+    assert ATTENTION in check(functional.scaled_dot_product_attention, HEADS, HEADS, HEADS, mask)
+
+
 def test_only_copies_that_reorder_axes_are_taken():
     x = torch.randn(2, 3, 4, 5)
     for transpose in (

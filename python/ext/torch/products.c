@@ -138,14 +138,19 @@ static bool read_heads(aten_call *call, om_tensor *x) {
 }
 
 /* PyTorch's backward pass subtracts our log-sum-exp from scores of its own, which are rounded
- * differently. With large scores in float32, that makes gradients several times less accurate. */
-static bool suits_backward_pass(const om_tensor *logsumexp) {
+ * differently. Large scores then make float32 gradients less accurate, and huge ones ruin any.
+ * Under torch.func and torch.compile, nothing here shows that a backward pass will follow. A mask
+ * can make the log-sum-exp very negative, but it absorbs the scores' rounding as well. */
+static bool suits_backward_pass(const aten_call *call, const om_tensor *logsumexp, om_dtype dtype,
+                                bool has_mask) {
+    const bool strict = dtype == OM_FLOAT32 && host_needs_derivative(call->args, 3);
+    const float highest = strict ? 32 : 1024, lowest = has_mask && !strict ? -INFINITY : -highest;
     const float *values = logsumexp->data;
-    const int64_t count = om_tensor_elements(logsumexp);
-    int suits = 1;
+    const int64_t count = call->rehearsal ? 0 : om_tensor_elements(logsumexp);
+    int extreme = 0;
     for (int64_t k = 0; k < count; k++)
-        suits &= fabsf(values[k]) < 32;
-    return suits;
+        extreme |= (values[k] > highest) | (values[k] < lowest);
+    return !extreme;
 }
 
 bool aten_attention(aten_call *call) {
@@ -168,6 +173,5 @@ bool aten_attention(aten_call *call) {
     return add_result(call, &out) && add_result(call, &logsumexp) &&
            RUN_KERNEL(call, om_scaled_dot_product_attention(&out, &logsumexp, &query, &key, &value,
                                                             mask, &options)) &&
-           (query.dtype != OM_FLOAT32 || !host_needs_derivative(call->args, 3) ||
-            suits_backward_pass(&logsumexp));
+           suits_backward_pass(call, &logsumexp, query.dtype, mask);
 }
