@@ -143,6 +143,13 @@ def test_a_file_from_another_machine(written, run_line):
         accelerate(written(*rows(PRODUCT), first=elsewhere))
 
 
+def test_a_run_that_was_allowed_other_cores(written, run_line):
+    wider = run_line | {"machine": run_line["machine"] | {"cores": 999}}
+    with accelerate(written(*rows("aten.tanh/dtype=float32/self=4"), first=wider)) as served:
+        ones(4).tanh()
+    assert served.counts == {"aten.tanh": 1}
+
+
 @pytest.mark.parametrize(
     "lines",
     [

@@ -14,7 +14,8 @@ from .._results import Results
 from . import _cases, _host
 
 _OURS = ("opmark", "torch-opmark")  # The later one decides if a run has both.
-_IDENTITY = ("cpu", "cpu_family", "cpu_model", "cores")  # as in tool/results/runs.c
+# Not the core count, which follows the process's affinity. Each case has its own thread count.
+_IDENTITY = ("cpu", "cpu_family", "cpu_model")
 _ADVICE = "Measure with `opmark run MODEL.yaml -b torch -b torch-opmark -o FILE` on this machine."
 
 
@@ -31,7 +32,7 @@ def _identity(run: Any) -> tuple[Any, ...]:
 def _describe(identity: tuple[Any, ...]) -> str:
     if not any(identity):
         return "an unknown machine"
-    return "{} (family {}, model {}) with {} cores".format(*identity)
+    return "{} (family {}, model {})".format(*identity)
 
 
 @functools.cache
