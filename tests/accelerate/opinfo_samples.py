@@ -31,7 +31,7 @@ UNLISTED_IN_PLACE = {"nn.functional.gelu": torch.ops.aten.gelu_}
 
 
 def entries(names=NAMES):
-    return [info for info in op_db if info.name.rpartition(".")[2] in names]
+    return [info for info in op_db if info.name.removesuffix(".default").split(".")[-1] in names]
 
 
 def supports(info, dtype):
@@ -115,6 +115,8 @@ def main():
     parser.add_argument("--dtypes", default=",".join(DTYPES))
     parser.add_argument("--limit", type=int, help="samples per entry and dtype")
     given = parser.parse_args()
+    if unknown := [name for name in given.names if not entries([name])]:
+        parser.error(f"OpInfo has no entry {', '.join(unknown)}")
     totals, served, faults = sweep(entries(given.names), given.dtypes.split(","), given.limit)
     print(*faults, sep="\n")
     print(f"PyTorch {torch.__version__}\n{'dtype':10}{'calls':10}     run   taken  failed")

@@ -7,8 +7,9 @@ from agreement import fault_in
 
 def test_the_first_samples_agree_with_pytorch():
     pytest.importorskip("expecttest")  # OpInfo needs it
-    from opinfo_samples import entries, sweep
+    from opinfo_samples import NAMES, entries, sweep
 
+    assert [name for name in NAMES if not entries([name])] == []
     totals, served, faults = sweep(entries(), ["float32"], limit=1)
     assert faults == []
     assert totals["float32", "gradients"]["taken"] > 50
