@@ -16,8 +16,7 @@
 
 static const char *const method_names[FFT_METHOD_COUNT] = {
     [FFT_TILED] = "tiled",         [FFT_STRIPS] = "strips",       [FFT_INCACHE] = "incache",
-    [FFT_FOUR_STEP] = "four-step", [FFT_BLUESTEIN] = "bluestein", [FFT_DIRECT] = "direct",
-    [FFT_HARTLEY] = "hartley"};
+    [FFT_FOUR_STEP] = "four-step", [FFT_BLUESTEIN] = "bluestein", [FFT_DIRECT] = "direct"};
 
 /* Complex or real numbers in one of the buffers. Offsets and strides count reals. */
 typedef struct view {

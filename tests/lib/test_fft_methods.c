@@ -43,18 +43,6 @@ static void forced_trial(check_rng *rng) {
 
     p = draw_lines(rng, check_between(rng, SHORTEST_ODD, LONGEST_DIRECT), 1);
     check_forced(rng, &p, "direct");
-
-    /* Some of these convolutions are cyclic and some padded, and both of odd and of even length. */
-    static const int64_t primes[] = {211, 227, 257, 271, 359, 1009};
-    p = draw_lines(rng, primes[check_between(rng, 0, 5)], 1);
-    p.spec.kind = (om_fft_kind)check_between(rng, OM_FFT_REAL_TO_FULL, OM_FFT_HALF_TO_REAL);
-    check_forced(rng, &p, "hartley");
-
-    /* Real lengths with no small factor. */
-    static const int64_t lengths[] = {11, 13, 59, 61, 83, 107, 11 * 11, 13 * 19, 59 * 11};
-    p = draw_lines(rng, lengths[check_between(rng, 0, 8)], 1);
-    p.spec.kind = (om_fft_kind)check_between(rng, OM_FFT_REAL_TO_FULL, OM_FFT_HALF_TO_REAL);
-    check_forced(rng, &p, "tiled");
 }
 
 static void test_forced_methods_match_the_reference(void **state) {

@@ -58,7 +58,7 @@ static void incache_lines(const fft_incache *incache, void *out, const void *in,
         for (int group = 0; group < groups; group++) {
             move_rows(GATHER, incache, (real *)in + (line + group * extra) * incache->in_gap,
                       x + group * pitch, (real)scales.in);
-            run_stages(incache->stages, DIF, x + group * pitch, &context);
+            run_stages(incache->stages, x + group * pitch, &context);
         }
         for (int group = 0; group < groups; group++)
             move_rows(SCATTER, incache, (real *)out + (line + group * extra) * incache->out_gap,

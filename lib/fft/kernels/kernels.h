@@ -19,7 +19,7 @@
 /* The radices that have an unrolled butterfly: for any stage, and for the leaf (the last stage). */
 #define FFT_RADICES(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12)
 #define FFT_LEAF_RADICES(X) FFT_RADICES(X) X(15) X(16)
-/* The numbers of subsequences of a real line that have a kernel of their own; see real.h. */
+/* The numbers of subsequences into which a real line can be divided; see real.h. */
 #define FFT_ODD_REAL_RADICES(X) X(1) X(3) X(5) X(7) X(9)
 #define FFT_REAL_RADICES(X) X(2) FFT_ODD_REAL_RADICES(X)
 
@@ -27,10 +27,9 @@ enum {
     FFT_MAX_RADIX = 16,
     FFT_MAX_HEAD_RADIX = 20, /* see head.h */
     FFT_MAX_REAL_RADIX = 9,
-    FFT_MAX_PRIME_REAL_RADIX = 59, /* a group may also take a prime up to this as its real radix */
-    FFT_MAX_DIRECT_PRIME = 83,     /* the largest prime radix that may be done as a direct DFT */
-    FFT_DIRECT_ROWS = 3,           /* pairs of outputs that such a butterfly sums at once */
-    FFT_MAX_DIRECT_LINE = 320,     /* the longest single line that may be done as a direct DFT */
+    FFT_MAX_DIRECT_PRIME = 83, /* the largest prime radix that may be done as a direct DFT */
+    FFT_DIRECT_ROWS = 3,       /* pairs of outputs that such a butterfly sums at once */
+    FFT_MAX_DIRECT_LINE = 320, /* the longest single line that may be done as a direct DFT */
     FFT_MAX_STAGES = 16,
     FFT_MAX_LANES = 16,
     FFT_MAX_GROUPS = 32, /* per tile */
@@ -86,17 +85,6 @@ typedef struct fft_scales {
     double in, out;
 } fft_scales;
 
-/* The tables for real lines of prime length p; see real_prime.h. */
-typedef struct fft_real_prime {
-    int64_t length;
-    int64_t elements; /* complex numbers that all values but the first take, with any padding */
-    const void *direct_roots; /* as in an fft_stage; null if the two below are used instead */
-    const uint32_t *powers;   /* as in an fft_rader */
-    /* Two tables of `elements` complex numbers. Between the convolution's two transforms, Z[k]
-     * becomes the first's k times Z[k], plus the second's k times conj Z[-k]. */
-    const void *weights;
-} fft_real_prime;
-
 typedef enum fft_form { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
 
 /* The transform that is applied to each group of a tile. A real line has the length
@@ -105,9 +93,7 @@ typedef struct fft_group_plan {
     fft_form form;
     int real_radix;
     const fft_stages *stages;
-    const void *twiddles;     /* [k][q - 1]: w_n^(q * k), for k up to m / 2; only for real lines */
-    const fft_stage *joining; /* the DFT of length real_radix, if it has no unrolled butterfly */
-    const fft_real_prime *prime; /* if n is a prime above 7; `stages` are then its convolution's */
+    const void *twiddles; /* [k][q - 1]: w_n^(q * k), for k up to m / 2; only for real lines */
 } fft_group_plan;
 
 /* Where the lines of a tile lie in the caller's memory, and where their values lie in the tile.

@@ -9,8 +9,7 @@
  *     w_n = exp(-2 pi i / n)            X[k] = sum over j of x[j] w_n^(j k)
  *
  * FROM REALS. The line x has the length n = radix * m. The radix is 2 if n is even, and otherwise
- * 1, 3, 5, 7, 9 or a larger prime. As x is real, X[n - k] = conj X[k], so only bins 0 to n / 2 are
- * needed.
+ * 1, 3, 5, 7 or 9. As x is real, X[n - k] = conj X[k], so only bins 0 to n / 2 are needed.
  *
  * 1. Pack. Divide x into `radix` subsequences, x_q[j] = x[j * radix + q], and make each pair of
  * them one complex sequence. With an odd radix, the last subsequence is paired with zeros.
@@ -79,21 +78,17 @@ INLINE void separate_pair(vcomplex pair[2], vcomplex low, vcomplex high) {
     pair[1] = (vcomplex){low.im + high.im, high.re - low.re};
 }
 
-/* The DFT of `values` in place, where values[q] is multiplied by complex number q - 1 of `twiddles`
- * before it or after it. `unrolled` is the radix, or 0 if it has no unrolled butterfly. */
-INLINE void join(int unrolled, decimation order, const fft_group_plan *plan, vcomplex *values,
-                 const real *twiddles, fft_context *context) {
-    const legs plain = {.kind = PLAIN, .at = values, .step = 1};
-    const legs twiddled = {.kind = TWIDDLED, .at = values, .step = 1, .factors = twiddles};
-    if (unrolled) {
-        butterfly(unrolled, order == DIT ? twiddled : plain, order == DIT ? plain : twiddled);
-        return;
-    }
-    for (int q = 1; order == DIT && q < plan->real_radix; q++)
-        values[q] = load_leg(twiddled, q, 1);
-    prime_stage(plan->joining, DIF, values, 1, context);
-    for (int q = 1; order == DIF && q < plan->real_radix; q++)
-        store_leg(twiddled, q, 1, values[q]);
+/* Multiplies values[q] by complex number q - 1 of `twiddles`, for q from 1, and then takes their
+ * DFT in place. The two `legs` (butterfly.h) describe the butterfly's inputs and its outputs. */
+INLINE void twiddle_then_dft(int radix, vcomplex *values, const real *twiddles) {
+    butterfly(radix, (legs){.kind = TWIDDLED, .at = values, .step = 1, .factors = twiddles},
+              (legs){.kind = PLAIN, .at = values, .step = 1});
+}
+
+/* The same two steps in the other order. */
+INLINE void dft_then_twiddle(int radix, vcomplex *values, const real *twiddles) {
+    butterfly(radix, (legs){.kind = PLAIN, .at = values, .step = 1},
+              (legs){.kind = TWIDDLED, .at = values, .step = 1, .factors = twiddles});
 }
 
 /* Works in place. With pitch = m + 1:
@@ -103,9 +98,8 @@ INLINE void join(int unrolled, decimation order, const fft_group_plan *plan, vco
  *
  * k is less than m, except that with radix 2 it reaches m. positions[m] is m.
  */
-INLINE void from_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
+INLINE void from_real(int radix, const fft_group_plan *plan, vcomplex *group,
                       fft_context *context) {
-    const int radix = unrolled ? unrolled : plan->real_radix;
     OM_ASSERT(plan->real_radix == radix && plan->twiddles);
     const int pairs = (radix + 1) / 2;
     const int64_t m = plan->stages->length, pitch = m + 1;
@@ -116,18 +110,20 @@ INLINE void from_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
         group[(pairs - 1) * pitch + j].im = splat(0);
     /* Step 2, and then Z_p[m] = Z_p[0]. */
     for (int pair = 0; pair < pairs; pair++)
-        run_stages(plan->stages, DIF, group + pair * pitch, context);
+        run_stages(plan->stages, group + pair * pitch, context);
     for (int pair = 0; pair < pairs; pair++)
         group[pair * pitch + m] = group[pair * pitch];
     for (int64_t k = 0; 2 * k <= m; k++) {
         vcomplex *low = group + positions[k], *high = group + positions[m - k];
-        vcomplex values[FFT_MAX_PRIME_REAL_RADIX + 1];
+        vcomplex values[FFT_MAX_RADIX];
         om_fft_count_work(&context->prefetcher, 2 * pairs);
+        UNROLL
         for (int pair = 0; pair < pairs; pair++)
             separate_pair(values + 2 * pair, low[pair * pitch], high[pair * pitch]);
         /* Step 4: values[q] = 2 X_q[k] becomes values[t] = 2 X[k + t m]. */
-        join(unrolled, DIT, plan, values, twiddles + 2 * (radix - 1) * k, context);
+        twiddle_then_dft(radix, values, twiddles + 2 * (radix - 1) * k);
         /* The bins above n / 2 are stored as their mirror images. */
+        UNROLL
         for (int t = 0; t < radix; t++) {
             if (t < pairs)
                 low[t * pitch] = values[t];
@@ -144,9 +140,7 @@ INLINE void from_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
  *
  * k is less than m, except that with radix 2 it reaches m.
  */
-INLINE void to_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
-                    fft_context *context) {
-    const int radix = unrolled ? unrolled : plan->real_radix;
+INLINE void to_real(int radix, const fft_group_plan *plan, vcomplex *group, fft_context *context) {
     OM_ASSERT(plan->real_radix == radix && plan->twiddles);
     const int pairs = (radix + 1) / 2;
     const int64_t m = plan->stages->length, pitch = m + 1;
@@ -159,12 +153,14 @@ INLINE void to_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
     for (int pair = 1; pair < pairs; pair++)
         group[pair * pitch - 1] = group[pair * pitch];
     for (int64_t k = 0; 2 * k <= m; k++) {
-        vcomplex *low = group + k, *high = group + m - k, values[FFT_MAX_PRIME_REAL_RADIX + 1];
+        vcomplex *low = group + k, *high = group + m - k, values[FFT_MAX_RADIX];
         om_fft_count_work(&context->prefetcher, 2 * pairs);
+        UNROLL
         for (int t = 0; t < radix; t++)
             values[t] = t < pairs ? low[t * pitch] : conjugated(high[(radix - 1 - t) * pitch]);
         /* values[t] = X[k + t m] becomes values[q] = Y_q[k]. */
-        join(unrolled, DIF, plan, values, twiddles + 2 * (radix - 1) * k, context);
+        dft_then_twiddle(radix, values, twiddles + 2 * (radix - 1) * k);
+        UNROLL
         for (int pair = 0; pair < pairs; pair++) {
             const vcomplex a = values[2 * pair],
                            b = 2 * pair + 1 < radix ? values[2 * pair + 1] : (vcomplex){0};
@@ -173,7 +169,7 @@ INLINE void to_real(int unrolled, const fft_group_plan *plan, vcomplex *group,
         }
     }
     for (int pair = 0; pair < pairs; pair++)
-        run_stages(plan->stages, DIF, group + pair * pitch, context);
+        run_stages(plan->stages, group + pair * pitch, context);
 }
 
 #endif

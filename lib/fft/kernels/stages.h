@@ -241,29 +241,25 @@ static fft_stage_fn *function_of(const fft_stage *stage) {
 }
 
 /* Runs the stages [stage, end), of which there is at least one, depth first. */
-static void run_stage_range(const fft_stage *stage, const fft_stage *end, decimation order,
-                            vcomplex *x, int64_t blocks, fft_context *context) {
+static void run_stage_range(const fft_stage *stage, const fft_stage *end, vcomplex *x,
+                            int64_t blocks, fft_context *context) {
     if (stage + 1 == end) {
-        run_stage(stage, order, x, blocks, context);
+        run_stage(stage, DIF, x, blocks, context);
         return;
     }
     for (; blocks > 0; blocks -= stage->blocks_at_once) {
         const int64_t count = om_min(blocks, stage->blocks_at_once);
-        if (order == DIF)
-            run_stage(stage, DIF, x, count, context);
-        run_stage_range(stage + 1, end, order, x, count * stage->radix, context);
-        if (order == DIT)
-            run_stage(stage, DIT, x, count, context);
+        run_stage(stage, DIF, x, count, context);
+        run_stage_range(stage + 1, end, x, count * stage->radix, context);
         x += count * stage->radix * stage->span;
     }
 }
 
 /* Transforms one group. */
-INLINE void run_stages(const fft_stages *stages, decimation order, vcomplex *x,
-                       fft_context *context) {
+INLINE void run_stages(const fft_stages *stages, vcomplex *x, fft_context *context) {
     OM_ASSERT_ALIGNED(x, VEC_BYTES);
     if (stages->count)
-        run_stage_range(stages->list, stages->list + stages->count, order, x, 1, context);
+        run_stage_range(stages->list, stages->list + stages->count, x, 1, context);
 }
 
 #endif

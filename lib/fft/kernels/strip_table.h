@@ -2,7 +2,6 @@
 #ifndef OM_FFT_KERNELS_STRIP_TABLE_H
 #define OM_FFT_KERNELS_STRIP_TABLE_H
 
-#include "fft/kernels/hartley_line.h"
 #include "fft/kernels/runs.h"
 #include "fft/kernels/short_line.h"
 #include "fft/kernels/untangle.h"
@@ -22,9 +21,6 @@ static const fft_strip_kernels strip_kernels = {
     .transpose = transpose_group,
     .stream_rows = stream_rows,
     .untangle = untangle,
-    .hartley_gather = hartley_gather,
-    .hartley_mix = hartley_mix,
-    .hartley_scatter = hartley_scatter,
     .multiply = multiply,
     .are_finite = are_finite,
 };

@@ -90,13 +90,6 @@ typedef struct fft_untangling {
     const void *twiddles; /* T[k], from k = 1 */
 } fft_untangling;
 
-/* The reals or the bins of one real line of prime length, in the caller's memory. */
-typedef struct fft_hartley_side {
-    const fft_real_prime *prime;
-    int64_t step; /* in reals */
-    bool has_bins, conjugates;
-} fft_hartley_side;
-
 /* What is done to each number, in that order. */
 typedef enum fft_product {
     FFT_MULTIPLY,
@@ -124,12 +117,6 @@ typedef struct fft_strip_kernels {
      * does bins 0 and m. Only the step to reals reads `last`, the bins m. `out` may be `in`. */
     void (*untangle)(const fft_untangling *step, void *out, const void *in, const void *last,
                      int64_t lines, fft_range range);
-    /* See hartley_line.h. */
-    void (*hartley_gather)(const fft_hartley_side *side, void *slots, const void *line,
-                           fft_range range);
-    void (*hartley_mix)(const fft_real_prime *prime, void *z, fft_range range);
-    void (*hartley_scatter)(const fft_hartley_side *side, void *line, const void *slots,
-                            double factor);
     /* Elementwise. `out` may be `in`. */
     void (*multiply)(fft_product kind, void *out, const void *in, const void *factors,
                      int64_t count, double scale);

@@ -9,35 +9,25 @@
 #include "fft/kernels/incache.h"
 #include "fft/kernels/real.h"
 #include "fft/kernels/real_line.h"
-#include "fft/kernels/real_prime.h"
 #include "fft/kernels/strip_table.h"
 
-/* The switch makes the radix a constant. */
-static void transform_real(const fft_group_plan *group_plan, vcomplex *x, fft_context *context) {
-#define EITHER_WAY(radix)                         \
-    if (group_plan->form == FFT_FROM_REAL)        \
-        from_real(radix, group_plan, x, context); \
-    else                                          \
-        to_real(radix, group_plan, x, context);
-#define REAL_CASE(radix) \
-    case radix:          \
-        EITHER_WAY(radix) break;
-    switch (group_plan->real_radix) {
-        FFT_REAL_RADICES(REAL_CASE)
-    default:
-        EITHER_WAY(0)
-    }
-}
-
+/* Transforms each group of a tile. The switch makes the radix of a real transform a constant. */
 static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
+    OM_ASSERT(tile->pitch >= group_plan->stages->length);
     for (int group = 0; group < tile->groups; group++) {
         vcomplex *x = (vcomplex *)tile->data + group * tile->pitch;
-        if (group_plan->form == FFT_COMPLEX)
-            run_stages(group_plan->stages, DIF, x, tile->context);
-        else if (group_plan->prime)
-            real_prime(group_plan, x, tile->context);
-        else
-            transform_real(group_plan, x, tile->context);
+        switch (group_plan->form == FFT_COMPLEX ? 0 : group_plan->real_radix) {
+#define REAL_CASE(radix)                                    \
+    case radix:                                             \
+        if (group_plan->form == FFT_FROM_REAL)              \
+            from_real(radix, group_plan, x, tile->context); \
+        else                                                \
+            to_real(radix, group_plan, x, tile->context);   \
+        break;
+            FFT_REAL_RADICES(REAL_CASE)
+        default:
+            run_stages(group_plan->stages, x, tile->context);
+        }
     }
 }
 

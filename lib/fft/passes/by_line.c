@@ -6,7 +6,6 @@
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "cpu/tuning.h"
-#include "fft/line/hartley.h"
 #include "fft/support/model.h"
 
 /* Whether a line goes through the staging area. */
@@ -43,15 +42,6 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
     return pairs * (line.cost + per_element * (double)m + FFT_COST.line);
 }
 
-/* That method reads all bins through one operand, so they must still be in the input. */
-static double hartley_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
-    const fft_operand *from = &pass->operands[FFT_SOURCE];
-    if (pass->form == FFT_COMPLEX || (wanted != FFT_ANY_METHOD && wanted != FFT_HARTLEY) ||
-        (pass->form == FFT_TO_REAL && from->buffer != FFT_IN))
-        return INFINITY;
-    return om_fft_hartley_cost(builder, pass->length) + FFT_COST.line;
-}
-
 static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
                       double *cost) {
     int best = pass->form == FFT_COMPLEX ? 0 : 2 - (int)(pass->length % 2);
@@ -70,7 +60,7 @@ static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_meth
 double om_fft_by_line_cost(const fft_builder *builder, const fft_pass *pass, fft_method wanted) {
     double cost;
     best_radix(builder, pass, wanted, &cost);
-    return (double)pass->lines * fmin(cost, hartley_cost(builder, pass, wanted));
+    return (double)pass->lines * cost;
 }
 
 static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
@@ -97,31 +87,8 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
     return true;
 }
 
-static bool plan_hartley(fft_builder *builder, fft_pass *pass) {
-    const fft_operand *from = &pass->operands[FFT_SOURCE], *to = &pass->operands[FFT_TARGET];
-    const bool from_real = pass->form == FFT_FROM_REAL;
-    fft_by_line *by_line = om_arena_alloc(builder->arena, 1, sizeof *by_line);
-    const fft_hartley *line =
-        om_fft_hartley_plan(builder, pass->length, pass->form, pass->inverse,
-                            from_real ? from->imag : from->step, from_real ? to->step : to->imag);
-    if (!by_line || !line)
-        return false;
-    *by_line = (fft_by_line){
-        .kernels = builder->kernels, .line = {om_fft_hartley_run, line}, .at_once = 1};
-    pass->method = FFT_HARTLEY;
-    pass->by_line = by_line;
-    pass->scratch_bytes = om_fft_hartley_scratch_bytes(line);
-    return true;
-}
-
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted) {
     const int radix = best_radix(builder, pass, wanted, &pass->cost);
-    const double hartley = hartley_cost(builder, pass, wanted);
-    pass->unit = 1;
-    if (hartley < pass->cost) {
-        pass->cost = hartley;
-        return plan_hartley(builder, pass);
-    }
     const int64_t m = line_length(pass, radix), size = 2 * builder->kernels->real_bytes;
     const bool staged = is_staged(pass, radix);
     const fft_dim *inner = &pass->batch[pass->rank - 1];
@@ -150,6 +117,7 @@ bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted
             om_round_up((radix ? pass->length / 2 + 1 : m) * size, OM_CACHE_LINE);
     pass->method = om_fft_line_method(line);
     pass->by_line = by_line;
+    pass->unit = 1;
     pass->scratch_bytes =
         by_line->staging_bytes + by_line->sequence_bytes + om_fft_line_scratch_bytes(line);
     if (radix && !plan_real_twiddles(builder, pass, &by_line->real_step))

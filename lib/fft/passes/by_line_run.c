@@ -153,8 +153,7 @@ static bool run_line(line_job *job) {
     const fft_pass *pass = job->pass;
     const fft_kernels *kernels = job->by_line->kernels;
     const fft_operand *to = &pass->operands[FFT_TARGET];
-    if (!(pass->method == FFT_HARTLEY ? transform(job, job->at[FFT_TARGET], job->at[FFT_SOURCE])
-                                      : run_staged(job)))
+    if (!run_staged(job))
         return false;
     /* A full spectrum of reals gets its upper bins from X[n - k] = conj X[k]. */
     const int64_t bins = computed_reals(pass) / 2, mirrored = to->reals / 2 - bins;
@@ -221,8 +220,7 @@ static bool run_plain_even(const void *self, const fft_line_call *call) {
 }
 
 fft_line_runner om_fft_plain_line(const fft_pass *pass) {
-    if (!om_fft_is_by_line(pass) || pass->method == FFT_HARTLEY || pass->lines > 1 ||
-        pass->by_line->staging_bytes)
+    if (!om_fft_is_by_line(pass) || pass->lines > 1 || pass->by_line->staging_bytes)
         return (fft_line_runner){0};
     return pass->form == FFT_COMPLEX ? pass->by_line->line
                                      : (fft_line_runner){run_plain_even, pass};

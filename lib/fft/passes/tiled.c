@@ -32,10 +32,6 @@ static double group_cost(const fft_pass *pass, int *radix) {
         cost = om_fft_stages_cost(pass->length);
     else
         *radix = om_fft_real_radix(pass->length, &cost);
-    /* A lone real line of prime length is more accurate by its direct DFT, so it gets no discount.
-     */
-    if (*radix == 0 && pass->lines == 1)
-        cost = om_fft_stages_cost(pass->length);
     const int64_t reals = pass->operands[FFT_SOURCE].reals + pass->operands[FFT_TARGET].reals;
     return cost + FFT_COST.tiled.each * (double)reals + FFT_COST.tiled.fixed;
 }
@@ -85,26 +81,6 @@ static void list_real_slots(uint32_t *reals, uint32_t *bins, int64_t bin_count,
     }
 }
 
-/* The same in the layout of kernels/real_prime.h, where bin b takes the slots of reals b and n - b.
- */
-static void list_prime_slots(uint32_t *reals, uint32_t *bins, int64_t bin_count,
-                             const fft_group_plan *group_plan, bool inverse) {
-    const fft_real_prime *prime = group_plan->prime;
-    const int64_t n = prime->length;
-    const bool reverses = inverse && group_plan->form == FFT_TO_REAL;
-    reals[0] = bins[0] = 2 * (uint32_t)prime->elements;
-    bins[1] = bins[0] + 1;
-    for (uint32_t slot = 0; slot < n - 1; slot++) {
-        const int64_t i = prime->powers ? prime->powers[slot]
-                          : slot % 2    ? n - 1 - slot / 2
-                                        : 1 + slot / 2;
-        const int64_t bin = om_min(i, n - i);
-        reals[reverses ? n - i : i] = bins[2 * bin + (i != bin)] = slot;
-        if (n - bin < bin_count)
-            bins[2 * (n - bin) + (i != bin)] = slot;
-    }
-}
-
 static bool list_slots(fft_builder *builder, fft_tiled *tiled, const fft_pass *pass) {
     const int64_t in_count = pass->operands[FFT_SOURCE].reals + pass->operands[FFT_LAST_BIN].reals;
     const int64_t out_count = pass->operands[FFT_TARGET].reals;
@@ -112,14 +88,12 @@ static bool list_slots(fft_builder *builder, fft_tiled *tiled, const fft_pass *p
     if (!in)
         return false;
     uint32_t *out = in + in_count;
-    __typeof__(list_real_slots) *const list =
-        tiled->group_plan.prime ? list_prime_slots : list_real_slots;
     if (pass->form == FFT_COMPLEX)
         list_complex_slots(in, out, tiled->group_plan.stages, pass->inverse);
     else if (pass->form == FFT_FROM_REAL)
-        list(in, out, out_count / 2, &tiled->group_plan, pass->inverse);
+        list_real_slots(in, out, out_count / 2, &tiled->group_plan, pass->inverse);
     else
-        list(out, in, in_count / 2, &tiled->group_plan, pass->inverse);
+        list_real_slots(out, in, in_count / 2, &tiled->group_plan, pass->inverse);
     tiled->in_slots = in;
     tiled->out_slots = out;
     return true;
@@ -181,41 +155,29 @@ static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t vcomplex_
     return (int)om_max(1, om_min(groups, om_ceil_div(pass->lines, pass->unit)));
 }
 
-/* Returns how many elements a group takes, or 0 if there is no memory. */
-static int64_t plan_group(fft_builder *builder, fft_group_plan *plan, int64_t length) {
-    const int radix = plan->real_radix;
-    if (radix == 0)
-        return om_fft_real_prime_of_group(builder, plan, length) ? plan->prime->elements + 1 : 0;
-    const int64_t m = length / radix;
-    plan->stages = om_fft_stages(builder, m);
-    if (plan->form != FFT_COMPLEX &&
-        !(plan->twiddles = om_fft_twiddles(builder, length, m / 2 + 1, 1, radix)))
-        return 0;
-    if (radix > FFT_MAX_REAL_RADIX) {
-        const fft_stages *joining = om_fft_stages(builder, radix);
-        if (!joining)
-            return 0;
-        plan->joining = joining->list;
-    }
-    return plan->stages ? (radix + 1) / 2 * (m + 1) : 0;
-}
-
 bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass) {
     fft_tiled *tiled = om_arena_alloc(builder->arena, 1, sizeof *tiled);
     if (!tiled)
         return false;
     int radix;
     pass->cost = group_cost(pass, &radix);
+    const int64_t m = pass->length / radix;
     *tiled = (fft_tiled){.kernels = builder->kernels,
-                         .group_plan = {.form = pass->form, .real_radix = radix}};
-    const int64_t elements = plan_group(builder, &tiled->group_plan, pass->length);
-    if (!elements || !list_slots(builder, tiled, pass))
+                         .group_plan = {.form = pass->form,
+                                        .real_radix = radix,
+                                        .stages = om_fft_stages(builder, m)}};
+    if (!tiled->group_plan.stages || !list_slots(builder, tiled, pass))
         return false;
+    if (pass->form != FFT_COMPLEX) {
+        tiled->group_plan.twiddles = om_fft_twiddles(builder, pass->length, m / 2 + 1, 1, radix);
+        if (!tiled->group_plan.twiddles)
+            return false;
+    }
     const int64_t vcomplex_bytes = om_fft_vcomplex_bytes(builder->kernels);
     pass->method = FFT_TILED;
     pass->tiled = tiled;
     pass->unit = builder->kernels->lanes;
-    tiled->pitch = elements | 1; /* odd, to spread the groups over cache sets */
+    tiled->pitch = (radix + 1) / 2 * (m + 1) | 1; /* odd, to spread the groups over cache sets */
     tiled->groups = groups_in_tile(pass, tiled->pitch, vcomplex_bytes);
     tiled->streams = pass->streams && can_stream(pass);
     tiled->prefetches = pass->uncached && (tiled->groups == 1 ||

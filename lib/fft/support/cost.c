@@ -189,50 +189,17 @@ fft_factors om_fft_factor(int64_t length) {
     return factors;
 }
 
-static bool is_large_prime(int64_t length) {
-    return length > 7 && powers_of(length).rest == length && least_factor(length, 7) == length;
-}
-
-/* A real convolution of p - 1, or one padded to at least 2 p - 3, as one of half as many complex
- * numbers. */
-static int64_t best_half(int64_t prime,
-                         double (*cost_of)(int64_t length, const fft_kernels *kernels),
-                         const fft_kernels *kernels, double *cost) {
-    const int64_t padded = best_padding(prime - 1, cost_of, kernels, cost);
-    const double cyclic =
-        isfinite(cost_with(prime / 2, direct_prime_cost)) ? cost_of(prime / 2, kernels) : INFINITY;
-    *cost = fmin(*cost, cyclic);
-    return cyclic == *cost ? prime / 2 : padded;
-}
-
-int64_t om_fft_real_rader_length(int64_t prime, double *cost) {
-    const double direct = FFT_COST.real_direct_share * direct_prime_cost(prime) * (double)prime;
-    double rader = INFINITY;
-    const int64_t length =
-        prime > FFT_MAX_ALWAYS_DIRECT ? best_half(prime, convolution_cost, NULL, &rader) : 0;
-    rader += FFT_COST.hartley_group * (double)length;
-    *cost = fmin(rader, direct);
-    return rader < direct ? length : 0;
-}
-
 int om_fft_real_radix(int64_t length, double *cost) {
-    if (is_large_prime(length)) {
-        om_fft_real_rader_length(length, cost);
-        return 0;
-    }
+#define LIST(radix) radix,
+    static const int radices[] = {FFT_REAL_RADICES(LIST)};
     int best = 1;
     *cost = INFINITY;
-    for (int radix = 1; radix <= FFT_MAX_PRIME_REAL_RADIX; radix++) {
-        const int pairs = (radix + 1) / 2;
-        const bool is_unrolled = radix <= FFT_MAX_REAL_RADIX;
-        if (length % radix || (length % 2 == 0 && radix != 2) ||
-            !(is_unrolled || is_large_prime(radix)))
+    for (size_t i = 0; i < sizeof radices / sizeof *radices; i++) {
+        const int radix = radices[i], pairs = (radix + 1) / 2;
+        if (length % radix || (length % 2 == 0 && radix != 2))
             continue;
-        const double joining =
-            is_unrolled ? FFT_STAGE_COST[radix] : direct_prime_cost(radix) + FFT_COST.prime_joining;
-        const double candidate =
-            pairs * om_fft_stages_cost(length / radix) +
-            (joining + FFT_COST.untangling) * (double)(length + (is_unrolled ? 0 : radix)) / 2;
+        const double candidate = pairs * om_fft_stages_cost(length / radix) +
+                                 (FFT_STAGE_COST[radix] + FFT_COST.untangling) * (double)length / 2;
         if (candidate < *cost) {
             *cost = candidate;
             best = radix;
@@ -340,14 +307,4 @@ bool om_fft_has_large_prime(int64_t length) {
 int64_t om_fft_bluestein_length(int64_t length, const fft_kernels *kernels, double *cost) {
     return best_padding(om_max(2 * length - 1, kernels->lanes * kernels->lanes), bluestein_cost,
                         kernels, cost);
-}
-
-int64_t om_fft_hartley_length(int64_t length, const fft_kernels *kernels, double *cost) {
-    *cost = INFINITY;
-    if (length < FFT_MIN_BLUESTEIN_PRIME || length > FFT_MAX_STAGED_LENGTH ||
-        !is_large_prime(length))
-        return 0;
-    const int64_t half = best_half(length, two_lines_cost, kernels, cost);
-    *cost += FFT_COST.hartley_line * (double)length;
-    return half;
 }

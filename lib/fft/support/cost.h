@@ -18,15 +18,7 @@ fft_factors om_fft_factor(int64_t length);
 /* The length of Rader's convolution for a prime; 0 if a direct DFT is cheaper. */
 int64_t om_fft_rader_length(int64_t prime);
 
-/* The same for a group of real lines, where the length counts complex numbers, and the cost of
- * their transform. */
-int64_t om_fft_real_rader_length(int64_t prime, double *cost);
-/* The same for a single real line. It is 0, at an infinite cost, unless the length is a prime for
- * which that is worth its error. */
-int64_t om_fft_hartley_length(int64_t length, const fft_kernels *kernels, double *cost);
-
-/* The best radix for a group of real lines, and the cost of their transform. It is 0 for a prime
- * above 7, which is not divided. */
+/* The best radix for a group of real lines, and the cost of their transform. */
 int om_fft_real_radix(int64_t length, double *cost);
 
 /* A matrix for the four-step method. */

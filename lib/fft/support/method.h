@@ -12,7 +12,6 @@ typedef enum fft_method {
     FFT_FOUR_STEP,
     FFT_BLUESTEIN,
     FFT_DIRECT,
-    FFT_HARTLEY,
     FFT_METHOD_COUNT
 } fft_method;
 

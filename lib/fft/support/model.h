@@ -46,10 +46,7 @@ static const struct {
     fft_linear_cost direct_prime; /* per element of a direct butterfly, by its radix */
     fft_linear_cost convolution;  /* Rader's, beside its two transforms, by its length */
     double rader_reordering;      /* per element of Rader's butterfly */
-    double real_direct_share;     /* of a complex direct butterfly, for real lines */
-    double hartley_group; /* per element of a real convolution, beside that of a complex one */
-    double prime_joining; /* per element of a prime real radix, beside its butterfly */
-    float untangling;     /* per bin of a real line, beside its butterfly */
+    float untangling;             /* per bin of a real line, beside its butterfly */
 
     /* The copies of a group in and out. */
     fft_linear_cost tiled;   /* by the reals read and written per line */
@@ -69,7 +66,6 @@ static const struct {
     double line;                            /* per complex transform */
     double batched_real_line;               /* instead, for a real line that shares its calls */
     double even_real_step, odd_real_step;   /* per vector */
-    double hartley_line;                    /* per real that is reordered */
     double odd_packing;                     /* per element */
     double short_step_copy, long_step_copy; /* per element of a strided line */
     double uncached_line;                   /* per vector of a line that is not in cache */
@@ -78,9 +74,6 @@ static const struct {
     .direct_prime = {.each = 0.68, .fixed = 1.5},
     .convolution = {.each = 1.5, .fixed = 60},
     .rader_reordering = 5,
-    .real_direct_share = 0.6,
-    .hartley_group = 5,
-    .prime_joining = 5,
     .untangling = 1,
     .tiled = {.each = 2.7, .fixed = 200},
     .strips = {.each = 2.5, .fixed = 40},
@@ -97,7 +90,6 @@ static const struct {
     .batched_real_line = 35,
     .even_real_step = 5,
     .odd_real_step = 8,
-    .hartley_line = 2.5,
     .odd_packing = 1.5,
     .short_step_copy = 1.5,
     .long_step_copy = 6,
@@ -107,8 +99,7 @@ static const struct {
 enum {
     /* Up to this prime, Rader's algorithm would save little time and have 1.5 times the error. */
     FFT_MAX_ALWAYS_DIRECT = 59,
-    /* For smaller primes, Bluestein's algorithm has about twice the error of the other methods, and
-       a single real line is most accurate by its direct DFT. */
+    /* For smaller primes, Bluestein's algorithm has about twice the error of the other methods. */
     FFT_MIN_BLUESTEIN_PRIME = 200,
     /* Up to this length of convolution, Rader's weights are corrected for the gain of the stages,
      * and are computed in long double for a double-precision plan. Otherwise a short prime would

@@ -100,27 +100,3 @@ const fft_stages *om_fft_stages(fft_builder *builder, int64_t length) {
         builder->built[builder->built_count++] = stages;
     return stages;
 }
-
-bool om_fft_real_prime_of_group(fft_builder *builder, fft_group_plan *plan, int64_t prime) {
-    double cost;
-    const int64_t length = om_fft_real_rader_length(prime, &cost);
-    plan->stages = build_stages(builder, om_max(length, 1), false);
-    if (!plan->stages)
-        return false;
-    if (length)
-        return (plan->prime = om_fft_real_rader(builder, prime, length, plan->stages, true));
-    fft_real_prime *tables = om_arena_alloc(builder->arena, 1, sizeof *tables);
-    if (!tables)
-        return false;
-    *tables = (fft_real_prime){
-        .length = prime, .elements = prime / 2, .direct_roots = direct_roots(builder, prime)};
-    plan->prime = tables;
-    return tables->direct_roots;
-}
-
-const fft_real_prime *om_fft_real_prime_of_line(fft_builder *builder, int64_t prime,
-                                                int64_t length) {
-    const bool is_short = length <= FFT_MAX_REFINED_RADER;
-    const fft_stages *stages = is_short ? om_fft_stages(builder, length) : NULL;
-    return stages || !is_short ? om_fft_real_rader(builder, prime, length, stages, false) : NULL;
-}
