@@ -28,9 +28,13 @@ typedef struct matmul_copy_kernels {
 
 enum { MATMUL_SMALL_SIDE = 32 };
 
+/* Does a whole product. */
+typedef void matmul_small_fn(const matmul_product *product, int64_t rows, int64_t columns,
+                             om_dtype dtype);
+
 typedef struct matmul_small_kernels {
-    /* Does a whole product, none of whose lengths is above MATMUL_SMALL_SIDE. */
-    void (*multiply)(const matmul_product *product, int64_t rows, int64_t columns, om_dtype dtype);
+    matmul_small_fn *multiply; /* for lengths of at most MATMUL_SMALL_SIDE */
+    matmul_small_fn *dots;     /* for dense rows of `a` and dense columns of `b` */
 } matmul_small_kernels;
 
 /* to = (a b + totals) + bias, for one block. All are float32, and `a`, `to`, `totals` and `bias`

@@ -15,6 +15,9 @@ enum {
     MAX_PIECES = 64,
     MAX_PIECE_SUMS = 1 << 20,
     TILE_PIECE = 16 * MATMUL_CHAIN, /* the least depth of a piece */
+    /* With more sums or more vectors to multiply, it pays to load each factor only once. */
+    MAX_FEW_DOTS = 9,
+    FEW_DOTS_VECTORS = 128,
 };
 
 /* Each dot product ends with a sum across lanes, which must be a small part of its work. */
@@ -87,6 +90,19 @@ static bool is_small(const matmul_problem *problem, int lanes) {
     return om_any_method_forced() ? om_method_forced("small") : products <= 512 * lanes;
 }
 
+/* Whether the output is so small that copying the factors would cost more than their products. */
+static bool is_few_dots(const matmul_problem *problem, int lanes) {
+    const matmul_product *p = &problem->first;
+    const int64_t size = om_element_size(problem->dtype);
+    if (p->a.column_stride != size || p->b.row_stride != size || p->depth > MATMUL_CHAIN * lanes)
+        return false;
+    const int64_t sums = problem->rows * problem->columns;
+    if (om_any_method_forced())
+        return om_method_forced("few-dots");
+    return sums <= om_min(MAX_FEW_DOTS, 2 * p->depth) &&
+           sums * p->depth <= FEW_DOTS_VECTORS * lanes;
+}
+
 /* The method for `few` rows times a `b` of `many` columns. */
 static matmul_method choose_method(const matmul_problem *problem, int64_t few, int64_t many,
                                    matmul_matrix b, int lanes) {
@@ -125,12 +141,14 @@ matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {
                                            [MATMUL_SWEEPS] = {"sweeps", "sweeps+split"}};
     matmul_plan plan = {.copies = om_matmul_copy_kernels[isa],
                         .tiles = om_matmul_tile_kernels[isa]};
+    const matmul_small_kernels *small = om_matmul_small_kernels[isa];
+    if (is_few_dots(problem, plan.copies->lanes))
+        return (matmul_plan){.method = MATMUL_SMALL, .name = "few-dots", .small = small->dots};
     if (is_small(problem, plan.copies->lanes)) {
         if (problem->first.out.row_stride == om_element_size(problem->dtype) &&
             problem->rows > problem->columns)
             om_matmul_transpose(problem);
-        return (matmul_plan){
-            .method = MATMUL_SMALL, .name = "small", .small = om_matmul_small_kernels[isa]};
+        return (matmul_plan){.method = MATMUL_SMALL, .name = "small", .small = small->multiply};
     }
     const bool is_tall = problem->rows > problem->columns;
     plan.method = choose_method(

@@ -11,7 +11,7 @@ typedef struct matmul_plan {
     matmul_method method;
     const char *name;
     const matmul_copy_kernels *copies;
-    const matmul_small_kernels *small;
+    matmul_small_fn *small;
     const matmul_tile_kernels *tiles;
     const matmul_stream_kernels *streams;
     int64_t block; /* its depth, for `tiles` and `sweeps` */

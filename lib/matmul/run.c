@@ -11,7 +11,7 @@
 
 typedef struct small_job {
     const matmul_problem *problem;
-    const matmul_small_kernels *kernels;
+    matmul_small_fn *multiply;
 } small_job;
 
 static void multiply_small(void *context, int64_t begin, int64_t end) {
@@ -22,7 +22,7 @@ static void multiply_small(void *context, int64_t begin, int64_t end) {
     while (begin < end) {
         matmul_product product = om_matmul_product(problem, begin);
         for (const int64_t stop = om_min(end, begin - begin % length + length);;) {
-            work->kernels->multiply(&product, problem->rows, problem->columns, problem->dtype);
+            work->multiply(&product, problem->rows, problem->columns, problem->dtype);
             if (++begin == stop)
                 break;
             om_matmul_move(&product, inner, 1);

@@ -10,7 +10,7 @@
 
 static const om_dtype DTYPES[] = {OM_FLOAT32, OM_BFLOAT16, OM_FLOAT16};
 
-static const char *const METHODS[] = {"small", "tiles", "dots", "sweeps", "tiles+dots"};
+static const char *const METHODS[] = {"few-dots", "small", "tiles", "dots", "sweeps", "tiles+dots"};
 enum { METHOD_COUNT = sizeof METHODS / sizeof *METHODS };
 static int uses[METHOD_COUNT];
 

@@ -76,4 +76,37 @@ static void multiply(const matmul_product *product, int64_t rows, int64_t column
         copies->store(&product->out, &product->bias, sums, SIDE, rows, columns, dtype);
 }
 
-const matmul_small_kernels OM_PER_ISA(om_matmul_small_kernels) = {.multiply = multiply};
+INLINE vf32 dot(const char *a, const char *b, int64_t depth, om_dtype dtype) {
+    const int64_t size = float_bytes(dtype), whole = depth & -LANES32, left = depth - whole;
+    vf32 sum = {0};
+    for (int64_t k = 0; k < whole; k += LANES32)
+        sum = accumulate(sum, f32_load(a + k * size, dtype), f32_load(b + k * size, dtype));
+    if (left > 0)
+        sum = accumulate(sum, f32_load_first(a + whole * size, left, dtype),
+                         f32_load_first(b + whole * size, left, dtype));
+    return f32_sum_of_lanes(sum);
+}
+
+INLINE void typed_dots(const matmul_product *product, int64_t rows, int64_t columns,
+                       om_dtype dtype) {
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column < columns; column++) {
+            const matmul_product p = om_product_from(*product, row, column);
+            vf32 sum = dot(p.a.data, p.b.data, p.depth, dtype);
+            if (p.bias.data)
+                sum += f32_load_first(p.bias.data, 1, dtype);
+            f32_store_first(p.out.data, sum, 1, dtype);
+        }
+    }
+}
+
+static void dots(const matmul_product *product, int64_t rows, int64_t columns, om_dtype dtype) {
+    if (dtype == OM_FLOAT32)
+        typed_dots(product, rows, columns, OM_FLOAT32);
+    else if (dtype == OM_BFLOAT16)
+        typed_dots(product, rows, columns, OM_BFLOAT16);
+    else
+        typed_dots(product, rows, columns, OM_FLOAT16);
+}
+
+const matmul_small_kernels OM_PER_ISA(om_matmul_small_kernels) = {multiply, dots};
