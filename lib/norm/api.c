@@ -56,8 +56,8 @@ static om_status check_optional(const norm_problem *problem, const om_tensor *te
         OM_TRY(om_check_data(tensor->data, OM_UINT8, name, extent));
     OM_TRY(om_check_on_cpu(tensor, name));
     if (tensor->dtype != x->dtype && tensor->dtype != OM_FLOAT32)
-        return OM_FAIL(OM_ERROR_DTYPE, "%s holds %s, but must hold float32 or the %s of x", name,
-                       om_dtype_name(tensor->dtype), om_dtype_name(x->dtype));
+        return OM_FAIL(OM_ERROR_DTYPE, "%s holds %s, but must hold float32 or the dtype of x", name,
+                       om_dtype_name(tensor->dtype));
     if (role > X)
         return om_check_shape(tensor, name, x->rank - problem->first_axis,
                               x->shape + problem->first_axis);

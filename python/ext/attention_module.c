@@ -50,7 +50,8 @@ static bool check_heads(const om_tensor *query, const om_tensor *key, PyObject *
     if (grouped || query->rank < 3 || key->rank < 3)
         return true;
     const long long heads = query->shape[query->rank - 3], key_heads = key->shape[key->rank - 3];
-    if (key_heads == heads || key_heads == 1)
+    /* The library explains what is wrong with heads that cannot be grouped at all. */
+    if (key_heads == heads || key_heads <= 1 || heads % key_heads != 0)
         return true;
     PyErr_Format(PyExc_ValueError,
                  "query has %lld heads and key has %lld; pass enable_gqa=True to share key heads",

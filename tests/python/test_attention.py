@@ -49,6 +49,7 @@ def test_bad_arguments():
     q, k = normal(1, 4, 3, 8), normal(2, 2, 3, 8)
     for error, words, call in [
         (ValueError, "enable_gqa=True", lambda: attention(q, k, k)),
+        (ValueError, "heads must divide", lambda: attention(k, q, q)),
         (ValueError, "dropout_p is 0.1", lambda: attention(q, q, q, dropout_p=0.1)),
         (ValueError, "value has rank 1", lambda: attention(q, q, q[0, 0])),
         (ValueError, "must broadcast", lambda: attention(q, q, q, np.ones((2, 2), bool))),
