@@ -20,7 +20,7 @@ SOURCES = {
 }
 
 
-class Model(torch.nn.Module):
+class Model(torch.nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         transformers.logging.set_verbosity_error()

@@ -35,15 +35,15 @@ def as_numpy(result: Any) -> np.ndarray[Any, Any]:
 
 def _kernel(case: Case, calls_for: Callable[[Array], list[Call]], **options: Any) -> Kernel:
     """`calls_for` gives the calls that fill an output."""
+    if case.fresh:
+        raise UnsupportedError("its calls are laid out beforehand, so they need out=given")
     planned = calls_for(case.outputs[0])
 
-    def call() -> object:
-        out = case.output()
-        for each in calls_for(out) if case.fresh else planned:
+    def call() -> None:
+        for each in planned:
             each()
-        return out
 
-    return Kernel(planned[0] if len(planned) == 1 and not case.fresh else call, **options)
+    return Kernel(planned[0] if len(planned) == 1 else call, **options)
 
 
 def _merged(view: Array) -> Array:

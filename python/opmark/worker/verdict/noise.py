@@ -153,6 +153,8 @@ class Noise:
             (4, [self._scale_each_input]),
             (8, [self._seek_ties, self._nudge_angles]),
         ]
+        if self.plan.trusts_native:  # one run then clears most right results of a whole model
+            stages.insert(0, (0, [self._run_natively]))
         if self.stage == len(stages) or self.plan.exact:
             return False
         if self.stage == 0:
@@ -329,14 +331,19 @@ class Noise:
         for output, error in self._errors_in(FLOAT32):
             own_unit = max(accumulator_roundoff(own), unit / output.terms)
             output.own_error = error * (own_unit / floats.roundoff(FLOAT32))
-        more: Iterable[tuple[OutputNoise, Array]] = ()
         if self.plan.native and self.plan.lenient:
-            more = self._errors_of(
-                zip(self.outputs, self.settled(self.plan.native(self.inputs))), own
-            )
+            self._run_natively()
         elif own == FLOAT64 or (own == np.float16 and self.rescaled):
-            more = self._errors_in(own)
-        for output, error in more:
+            self._keep_larger(self._errors_in(own))
+
+    def _run_natively(self) -> None:
+        if self.plan.native:
+            results = zip(self.outputs, self.settled(self.plan.native(self.inputs)))
+            self._keep_larger(self._errors_of(results, self.precision))
+
+    @staticmethod
+    def _keep_larger(errors: Iterable[tuple[OutputNoise, Array]]) -> None:
+        for output, error in errors:
             larger = np.abs(error) > np.abs(output.own_error)
             output.own_error = np.where(larger, error, output.own_error)
 
