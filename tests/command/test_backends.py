@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from declared import EVERY_OPERATOR, broken_promises
+from peers import interpreter
 from shell import run
 from support import BUILD, ROOT, cells, opmark, refusal
 
@@ -25,14 +26,15 @@ def only_if(present, name):
         "numpy",
         only_if(importlib.util.find_spec("torch"), "torch"),
         "scipy",
-        only_if((BUILD / "peers/opencv/.complete").exists(), "opencv"),
-        only_if((BUILD / "peers/ducc/.complete").exists(), "ducc"),
+        "opencv",
+        "ducc",
         only_if((BUILD / "opmark-fftw.so").exists(), "fftw"),
         only_if((BUILD / "opmark-mkl.so").exists(), "mkl"),
     ],
 )
 def test_every_declared_operator_is_right(backend):
-    results = cells(EVERY_OPERATOR, "-b", backend, "--runs", 2, "--warmup", 0)
+    named = f"{backend}@{interpreter(backend)}" if backend in ("opencv", "ducc") else backend
+    results = cells(EVERY_OPERATOR, "-b", named, "--runs", 2, "--warmup", 0)
     assert broken_promises(results) == []
     if backend.startswith("opmark"):  # only a peer may decline a case
         declared = [cell for cell in results if not cell.get("lacks_operator")]
@@ -46,7 +48,6 @@ def test_the_plain_loop_is_right_along_every_axis():
     assert [cell["status"] for cell in results] == ["ok"] * len(cases) + ["unsupported"]
 
 
-@pytest.mark.skipif(not (BUILD / "peers/opencv/.complete").exists(), reason="needs `make peers`")
 def test_opencv_is_right_in_each_of_its_idioms():
     layouts = (
         "shape=2x600x3/perm=0,2,1",
@@ -56,7 +57,7 @@ def test_opencv_is_right_in_each_of_its_idioms():
         "shape=3x4x5x6/perm=2,0,3,1",
     )
     cases = [f"transpose/dtype={d}/{layout}" for d in ("uint8", "int64") for layout in layouts]
-    results = cells(*cases, "-b", "opencv", "--runs", 1)
+    results = cells(*cases, "-b", f"opencv@{interpreter('opencv')}", "--runs", 1)
     assert [cell["status"] for cell in results] == ["ok"] * len(cases)
 
 

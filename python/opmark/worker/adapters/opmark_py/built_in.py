@@ -123,7 +123,10 @@ def grid_backward(case: Case) -> Kernel:
 @implements("BilinearSampler")
 def bilinear(case: Case) -> Kernel:
     x, points = case.inputs[0], _points(case.inputs[1])
-    return Kernel(partial(opmark.bilinear_sample, x, points, out=case.given(), **case.keywords))
+    sample = partial(opmark.bilinear_sample, x, points, **case.keywords)
+    if case.fresh and "channels" in case.params:  # its own result would have its channels first
+        return Kernel(lambda: sample(out=case.output()))
+    return Kernel(partial(sample, out=case.given()))
 
 
 @implements("BilinearSampler_backward")
