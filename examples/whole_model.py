@@ -43,7 +43,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
             return self.model(x, decoder_input_ids=more[0]).logits
         if name == "prefill":
             return self.model(x, logits_to_keep=1).logits
-        cache = transformers.DynamicCache(zip(*more))
+        cache = transformers.DynamicCache(zip(*more, strict=True))
         return self.model(x, past_key_values=cache).logits
 
 
