@@ -87,7 +87,7 @@ static om_plugin_result prepare_product(om_plugin_call *call, aten_state *state)
     if (b->rank == 1) {
         add_axis(b, 0), add_axis(out, 0), add_axis(&state->bias.as, 0);
     } else if (is_linear) {
-        const om_tensor *weight = state->b.of;
+        const om_tensor *weight = &call->inputs[1];
         for (int k = 0; k < 2; k++)
             b->shape[k] = weight->shape[1 - k], b->strides[k] = weight->strides[1 - k];
     }
