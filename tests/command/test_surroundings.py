@@ -63,7 +63,7 @@ def test_few_files_suffice_or_are_named(tmp_path, count):
 @pytest.mark.needs_package  # and a build without sanitizers, which map terabytes
 @pytest.mark.parametrize("flag", "vd")
 def test_a_backend_that_cannot_start_names_the_memory_limit(flag):
-    done = in_shell(f"ulimit -{flag} {20000 if flag == 'v' else 8000}", *RUN)
+    done = in_shell(f"ulimit -{flag} {32000 if flag == 'v' else 14000}", *RUN)
     assert done.returncode == 2
     assert f"(ulimit -{flag} is " in done.stderr
 

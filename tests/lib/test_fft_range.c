@@ -50,7 +50,7 @@ static void in_place_trial(check_rng *rng) {
     }
     out = fft_reference(out, &x.view, &x.view, &p.spec);
     const size largest = (size)check_between(rng, HUGE_VALUES, TINY_VALUES);
-    long double factors[20];
+    long double factors[20] = {0};
     for (int64_t t = 0; t < shape[0]; t++) {
         factors[t] =
             factor_for((size)check_between(rng, ORDINARY, largest), p.single,

@@ -236,7 +236,8 @@ const char *storage_renew_results(storage *self, bool poison) {
             allocate_result(tensor);
         else if (om_cuda_alloc(self->gpu_index, tensor->bytes, &tensor->fresh) != OM_OK)
             return om_last_error();
-        if (!(tensor->view->data = tensor->fresh))
+        tensor->view->data = tensor->fresh;
+        if (!tensor->fresh)
             return "out of memory";
         if (poison && self->gpu)
             self->gpu->plain_move(tensor->fresh, NULL, tensor->bytes);

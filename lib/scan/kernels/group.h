@@ -181,7 +181,7 @@ INLINE void scan_group(group g, group_options opt) {
     int64_t at = -padding;
     const int64_t aligned = padding > 0 ? OCTET - padding : 0;
     /* The pipeline needs an octet to fit in two registers. */
-    if (OCTET_PARTS <= 2 && count - aligned >= PIPELINE_DEPTH) {
+    if (count - aligned >= PIPELINE_DEPTH && OCTET_PARTS <= 2) {
         scan_octets(&s, &g, at, aligned, opt);
         at = aligned + ((count - aligned) & -SCAN_STEP);
         scan_steps(&s, &g, aligned, at, opt);

@@ -190,7 +190,8 @@ def main(role: str) -> None:
             host = Host(name, role == "plugin")
             greeting, answer, gpu = host.greeting(int(threads)), host.answer, host.gpu
     except ModuleNotFoundError as error:
-        advice = f"not installed; `pip install {error.name}`, `make peers`, or -b {name}@PYTHON"
+        package = "opencv-python-headless" if error.name == "cv2" else error.name
+        advice = f"not installed; `pip install {package}`, `make peers`, or -b {name}@PYTHON"
         channel.send(
             StartFailure(missing=advice if role == "adapter" else _explain(error)).encoded()
         )
