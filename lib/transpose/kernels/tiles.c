@@ -3,7 +3,7 @@
  *
  *     +---+---+---+-+        Each square uses up its lines of input and output at once. In a long
  *     | 1 | 3 | 5 |7|        sweep, every load and store moves by the same distance each time,
- * which | 2 | 4 | 6 | |        the hardware's prefetchers can follow.
+ *     | 2 | 4 | 6 | |        which the hardware's prefetchers can follow.
  *     +---+---+---+-+
  *     | 8 |10 |12 | |        The edges get thin tiles. They are moved in their turn, while the
  *     | 9 |11 |13 | |        lines that they share with the squares are still in L1.
