@@ -233,6 +233,7 @@ static om_status normalize(const call_spec *spec, check_outputs *to) {
     const om_tensor out = output(to, OM_FLOAT32, 2, x.shape);
     const om_tensor out_halves = output(to, OM_FLOAT16, 2, x.shape);
     OM_TRY(om_layer_norm(&out, NULL, NULL, &x, NULL, &bias, 1e-5, NULL));
+    OM_TRY(om_rms_norm(&out, NULL, &out, NULL, 1e-5, NULL));
     OM_TRY(om_log_softmax(&out, &out, 0, NULL));
     return om_softmax(&out_halves, &halves, 1, NULL);
 }
@@ -244,7 +245,23 @@ static om_status activate(const call_spec *spec, check_outputs *to) {
     om_tensor spread = output(to, OM_BFLOAT16, SHAPE(spec->rows, spec->columns, 2));
     spread.rank = 2;
     OM_TRY(om_gelu(&out, &x, NULL));
+    OM_TRY(om_gelu_tanh(&out, &out, NULL));
+    OM_TRY(om_silu(&out, &out, NULL));
+    OM_TRY(om_sigmoid(&out, &out, NULL));
     return om_tanh(&spread, &x, NULL);
+}
+
+static void run_members_in_turn(void *context, int members, om_team_work *work, void *job) {
+    (void)context;
+    while (members-- > 0)
+        work(job, members);
+}
+
+static om_status normalize_on_a_team(const call_spec *spec, check_outputs *to) {
+    OM_TRY(om_set_team(&(om_team){.threads = 3, .run = run_members_in_turn}));
+    const om_status status = normalize(spec, to);
+    om_set_team(NULL);
+    return status;
 }
 
 static const call_spec specs[] = {
@@ -276,6 +293,7 @@ static const call_spec specs[] = {
     {"max pooling of long rows", max_pool, 24, 8000, 0},
     {"softmax and norm of many rows", normalize, 200, 180, 0},
     {"softmax and norm of one row", normalize, 1, 40000, 0},
+    {"softmax and norm on a team", normalize_on_a_team, 200, 180, 0},
     {"activations", activate, 150, 200, 0},
     {"fft of smooth lengths", complex_fft, 240, 256, ONE_SHOT},
     {"fft of prime lengths", complex_fft, 131, 227, ONE_SHOT},
