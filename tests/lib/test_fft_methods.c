@@ -63,7 +63,7 @@ static void expect_method(int64_t rows, int64_t columns, int axis_count, const c
 
 static void test_calls_name_their_methods(void **state) {
     (void)state;
-    expect_method(32, 32, 2, "strips+incache");
+    expect_method(32, 22, 2, "strips+incache");
     expect_method(1, 4096, 1, "four-step");
     expect_method(1, 4093, 1, "bluestein");
     expect_method(1, 37, 1, "direct");
