@@ -53,13 +53,19 @@ int64_t om_contest_bytes(const om_contest *contest) {
            contest->rival_count * contest->divisions[0].schedules[0]->heap_bytes;
 }
 
+/* Moving small elements one by one can take 30 times as long as shuffling them. */
+static bool is_hopeless(const om_traits *rival, const om_traits *first) {
+    return rival->method == OM_BY_ELEMENTS && rival->size <= 4 && first->method != OM_BY_ELEMENTS;
+}
+
 /* Without memory, the tactic simply stays out. */
 static void make_schedule(const om_contest *contest, division *in, int candidate) {
     om_tactic tactic = contest->rivals[candidate - 1];
     tactic.one_thread &= in != contest->divisions;
     om_schedule *made = om_schedule_copy(contest->layout, contest->isa, &tactic);
     for (int k = 0; made && k < candidate; k++) {
-        if (in->schedules[k] && om_same_schedule(in->schedules[k], made)) {
+        if (is_hopeless(&made->traits, &in->schedules[0]->traits) ||
+            (in->schedules[k] && om_same_schedule(in->schedules[k], made))) {
             free(made);
             made = NULL;
         }

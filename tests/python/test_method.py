@@ -59,3 +59,11 @@ def test_a_method_that_does_not_apply_is_refused():
     error = transpose_forced("tils").stderr
     assert "ValueError: OPMARK_METHOD is 'tils'" in error
     assert "it would use 'tiles+cached'" in error
+
+
+def test_a_recurring_transpose_of_bytes_never_tries_single_elements():
+    x, methods = np.zeros((2, 40, 4096), np.uint8), set()
+    for _ in range(40):
+        opmark.transpose(x, (0, 2, 1))
+        methods.add(opmark.last_method().partition("+")[0])
+    assert "elements" not in methods
