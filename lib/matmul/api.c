@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/floats.h"
 #include "core/method.h"
 #include "core/parallel.h"
 #include "core/status.h"
@@ -9,8 +10,7 @@
 #include "matmul/run.h"
 
 static om_status check_kind(const om_tensor *tensor, const char *name, om_dtype dtype) {
-    if (om_on_gpu(tensor))
-        return OM_FAIL(OM_ERROR_DEVICE, "%s is on a GPU, but matmul runs only on the CPU", name);
+    OM_TRY(om_check_on_cpu(tensor, name));
     if (tensor->dtype != dtype)
         return OM_FAIL(OM_ERROR_DTYPE, "%s holds %s, but a holds %s; they must have one dtype",
                        name, om_dtype_name(tensor->dtype), om_dtype_name(dtype));
@@ -93,9 +93,7 @@ om_status om_matmul(const om_tensor *out, const om_tensor *a, const om_tensor *b
     OM_TRY(check_kind(out, "out", dtype));
     OM_TRY(check_shapes(out, a, b, bias));
     const int max_threads = options ? options->max_threads : 0;
-    if (max_threads < 0)
-        return OM_FAIL(OM_ERROR_ARGUMENT, "max_threads is %d; it must not be negative",
-                       max_threads);
+    OM_TRY(om_check_max_threads(max_threads));
     OM_TRY(om_get_isa(&isa));
     if (written.elements == 0)
         return om_use_method("empty");
