@@ -118,3 +118,16 @@ def test_bad_arguments():
         opmark.layer_norm(x, 4, bias=np.ones(4))
     with pytest.raises(ValueError, match="eps is -1"):
         opmark.layer_norm(x, 4, eps=-1)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("length", [4, 67, 70000])
+@pytest.mark.parametrize("size", [1e20, 1e30, 3e38])
+def test_a_norm_of_huge_finite_values_is_right(size, length, order):
+    x = np.random.default_rng(0).uniform(-1, 1, (11, length))
+    x[1], x[2], x[3] = abs(x[1]), 0.9 + x[2] / 100, x[3] / size
+    x = np.array(x * size, np.float32, order=order)
+    wide = x.astype(np.float64)
+    for norm, d in ((opmark.layer_norm, wide - wide.mean(1)[:, None]), (opmark.rms_norm, wide)):
+        wanted, y = d / np.sqrt((d * d).mean(1)[:, None] + 1e-5), x.copy(order)
+        np.testing.assert_allclose(norm(y, length, eps=1e-5, out=y), wanted, 1e-5, 3e-5)

@@ -4,6 +4,7 @@
 #include "core/dispatch.h"
 #include "norm/kernels.h"
 #include "simd/fast_math.h"
+#include "simd/float_memory.h"
 
 static void run_pass(const norm_group *group, norm_pass pass, norm_statistics *statistics) {
     if (group->sweep_in_pieces)
@@ -57,6 +58,39 @@ INLINE vf32 reciprocal_deviation(vf32 variance, float eps) {
     return 1 / f32_sqrt(variance + eps);
 }
 
+static double element_of(const norm_group *group, int64_t row, int64_t k) {
+    const norm_lines *lines = &group->lines;
+    const int64_t line = lines->interleaved ? row / LANES32 : row;
+    const int64_t at = lines->interleaved ? k * LANES32 + row % LANES32 : k;
+    const char *from = lines->x + line * lines->x_step + at * float_bytes(group->dtype);
+    return f32_load_first(from, 1, group->dtype)[0];
+}
+
+/* Sums that overflow float32 leave a scale of 0 or NaN. If such a row is finite, its statistics are
+ * worked out again in float64. */
+__attribute__((cold)) static void mend_overflows(const norm_group *group, bool centers,
+                                                 norm_statistics *statistics) {
+    const double length = (double)group->row_length;
+    for (int64_t row = 0; row < group->rows; row++) {
+        if (statistics->scale[row] > 0)
+            continue;
+        double mean = 0, squares = 0;
+        for (int64_t k = 0; centers && k < group->row_length; k++)
+            mean += element_of(group, row, k);
+        mean /= length;
+        for (int64_t k = 0; k < group->row_length; k++)
+            squares += pow(element_of(group, row, k) - mean, 2);
+        if (!isfinite(squares))
+            continue;
+        const double scale = 1 / sqrt(squares / length + group->eps);
+        const float shift = sqrt(squares) < FLT_MAX / 2 ? (float)mean : 0; /* x - shift must fit */
+        statistics->shift[row] = shift;
+        statistics->scale[row] = (float)scale;
+        statistics->offset[row] = (float)((shift - mean) * scale);
+        statistics->sum[row] = (float)mean;
+    }
+}
+
 /* The variance is mean(d^2) - mean(d)^2, for d = x - shift. That cancels unless the shift is near
  * the mean, so a row where it is not gets its mean as the next shift. If its sum has overflowed, it
  * gets its maximum. Returns whether any row needs another pass. */
@@ -95,6 +129,7 @@ static void layer_norm(const norm_group *group, norm_statistics *statistics) {
         for (int64_t row = 0; row < group->rows; row += LANES32)
             put(statistics->offset + row, get(statistics->sum + row) / length);
     } while (++tries < MOST_TRIES && move_shifts(group, statistics));
+    vi32 any_lost = {0};
     for (int64_t row = 0; row < group->rows; row += LANES32) {
         const vf32 offset = get(statistics->offset + row);
         const vf32 excess = f32_min(f32_splat(FLT_MAX), offset * offset);
@@ -104,17 +139,25 @@ static void layer_norm(const norm_group *group, norm_statistics *statistics) {
         put(statistics->scale + row, scale);
         put(statistics->offset + row, -offset * scale);
         put(statistics->sum + row, get(statistics->shift + row) + offset);
+        any_lost |= ~(scale > 0);
     }
+    if (mask32_bits(any_lost))
+        mend_overflows(group, true, statistics);
     run_pass(group, NORM_PASS_NORMALIZE, statistics);
 }
 
 static void rms_norm(const norm_group *group, norm_statistics *statistics) {
     pad(group, statistics->squares, 1);
     run_pass(group, NORM_PASS_SQUARES, statistics);
+    vi32 any_lost = {0};
     for (int64_t row = 0; row < group->rows; row += LANES32) {
         const vf32 mean_square = get(statistics->squares + row) / (float)group->row_length;
-        put(statistics->scale + row, reciprocal_deviation(mean_square, group->eps));
+        const vf32 scale = reciprocal_deviation(mean_square, group->eps);
+        put(statistics->scale + row, scale);
+        any_lost |= ~(scale > 0);
     }
+    if (mask32_bits(any_lost))
+        mend_overflows(group, false, statistics);
     run_pass(group, NORM_PASS_RESCALE, statistics);
 }
 
