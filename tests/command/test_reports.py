@@ -1,5 +1,6 @@
 """Reports, from results whose figures are known."""
 
+import contextlib
 import csv
 import io
 import os
@@ -132,10 +133,17 @@ def test_the_table_shows_each_figure_within_100_columns(stored):
 def test_colour_needs_a_terminal_without_no_color(stored, no_color, coloured):
     screen, terminal = pty.openpty()
     command, env = [OPMARK, "report", stored(), "--summary"], {**ENVIRONMENT, "NO_COLOR": no_color}
-    subprocess.run(command, stdout=terminal, env=env, check=True)
-    assert (b"\x1b[" in os.read(screen, 4096)) == coloured
+    with subprocess.Popen(command, stdout=terminal, env=env) as process:
+        os.close(terminal)
+        shown = b""
+        # A terminal delivers its text in pieces, and Linux reports the end as EIO.
+        with contextlib.suppress(OSError):
+            while piece := os.read(screen, 4096):
+                shown += piece
     os.close(screen)
-    os.close(terminal)
+    assert process.returncode == 0
+    assert b"geometric means" in shown
+    assert (b"\x1b[" in shown) == coloured
 
 
 def test_csv_has_a_line_per_cell(stored):
