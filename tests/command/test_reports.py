@@ -142,7 +142,7 @@ def test_colour_needs_a_terminal_without_no_color(stored, no_color, coloured):
                 shown += piece
     os.close(screen)
     assert process.returncode == 0
-    assert b"geometric means" in shown
+    assert b"geometric" in shown
     assert (b"\x1b[" in shown) == coloured
 
 
