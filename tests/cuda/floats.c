@@ -113,25 +113,28 @@ static void transforms_agree(void **state) {
     om_fft_clear_cache();
 }
 
-/* Transforms that divide by their size, on three kinds of values: so huge that their plain sums
- * overflow, so tiny that dividing them first would lose digits, and near the library's limit for
- * tiny, so that some transforms of the batch fall on either side. */
+/* Four kinds of values: so huge that the results nearly overflow, so tiny that dividing them first
+ * would lose digits, and near the library's limits for tiny and for huge, so that some transforms
+ * of the batch fall on either side. */
 static void range_trial(check_rng *rng) {
     enum { SIDE = 40, POINTS = SIDE * SIDE };
     const bool single = check_between(rng, 0, 1);
-    const int values = (int)check_between(rng, 0, 2), batch = (int)check_between(rng, 0, 1);
+    const int values = (int)check_between(rng, 0, 3), batch = (int)check_between(rng, 0, 1);
+    const bool divides = values == 1 || values == 2 || check_between(rng, 0, 1);
     const om_fft_spec spec = {(om_fft_kind)check_between(rng, 0, 3),
                               OM_FFT_INVERSE,
-                              OM_FFT_NORM_BACKWARD,
+                              divides ? OM_FFT_NORM_BACKWARD : OM_FFT_NORM_FORWARD,
                               2,
                               {!batch, 2},
                               0};
     int64_t full[3] = {SIDE, SIDE, SIDE}, half[3] = {SIDE, SIDE, SIDE / 2 + 1};
     full[batch] = half[batch] = 4;
     const double least = single ? FLT_MIN : DBL_MIN, epsilon = single ? FLT_EPSILON : DBL_EPSILON;
-    const double reach = values == 0   ? (single ? FLT_MAX : DBL_MAX) / 4
-                         : values == 1 ? least * SIDE / 4
-                                       : least * 0x1p40 * POINTS * (1 + 0.4 / POINTS);
+    const double most = single ? FLT_MAX : DBL_MAX, just_above = 1 + 0.4 / POINTS;
+    const double reaches[] = {most / 4 / (divides ? 1 : SIDE), least * SIDE / 4,
+                              least * 0x1p40 * POINTS * just_above,
+                              most / 0x1p80 * (divides ? POINTS : 1) * just_above};
+    const double reach = reaches[values];
     const om_dtype real = single ? OM_FLOAT32 : OM_FLOAT64,
                    complex = single ? OM_COMPLEX64 : OM_COMPLEX128;
     const bool from_half = spec.kind == OM_FFT_HALF_TO_REAL;
@@ -144,13 +147,13 @@ static void range_trial(check_rng *rng) {
         twin_fill(&out, rng, -reach, reach);
     for (int gpu = 0; gpu < 2; gpu++)
         check_ok(om_fft(ON(gpu, out), in_place ? ON(gpu, out) : ON(gpu, in), &spec));
-    twin_check(&out, 16 * epsilon, reach / SIDE);
+    twin_check(&out, 16 * epsilon, divides ? reach / SIDE : reach * SIDE);
     twin_check(&in, 0, 0);
 }
 
 static void transforms_keep_to_the_range(void **state) {
     (void)state;
-    twin_trials(16, range_trial);
+    twin_trials(32, range_trial);
     om_fft_clear_cache();
 }
 

@@ -120,14 +120,11 @@ static om_status run_step(const om_tensor *out, const om_tensor *in, axis_group 
     return status == FFT_STEP_HAS_NO_PLAN ? OM_ERROR_DEVICE : status;
 }
 
-static om_status run_complex(const om_tensor *out, const om_tensor *in, axis_group all,
-                             bool inverse) {
-    if (all.count == 0 && out->data != in->data)
-        return copy(out, in);
-    for (; all.count > 0; all.count -= FFT_STEP_AXES, in = out) {
+static om_status run_complex(const om_tensor *data, axis_group all, bool inverse) {
+    for (; all.count > 0; all.count -= FFT_STEP_AXES) {
         const int count = all.count < FFT_STEP_AXES ? all.count : FFT_STEP_AXES;
-        OM_TRY(run_step(out, in, (axis_group){count, all.axes + all.count - count}, OM_FFT_COMPLEX,
-                        inverse));
+        OM_TRY(run_step(data, data, (axis_group){count, all.axes + all.count - count},
+                        OM_FFT_COMPLEX, inverse));
     }
     return OM_OK;
 }
@@ -154,7 +151,7 @@ static om_status real_to_half(const om_tensor *half, const om_tensor *in, axis_g
     const om_tensor parts = real_parts(half);
     OM_TRY(copy(&parts, in));
     OM_TRY(fixup(&(fft_fixup){.spectrum = *half, .half_axis = last, .real_length = 1}));
-    return run_complex(half, half, (axis_group){group.count - 1, group.axes}, false);
+    return run_complex(half, (axis_group){group.count - 1, group.axes}, false);
 }
 
 /* The inverse transform of real values is the conjugate of their forward one. */
@@ -165,7 +162,7 @@ static om_status from_real(const om_tensor *out, const om_tensor *in, axis_group
     om_tensor half = *out;
     half.shape[last] = in->shape[last] / 2 + 1;
     OM_TRY(real_to_half(&half, in, (axis_group){first_count, all.axes + all.count - first_count}));
-    OM_TRY(run_complex(&half, &half, (axis_group){all.count - first_count, all.axes}, false));
+    OM_TRY(run_complex(&half, (axis_group){all.count - first_count, all.axes}, false));
     OM_TRY(fixup(&(fft_fixup){.spectrum = half, .conjugates = inverse}));
     fft_fixup mirror = {.spectrum = *out, .half_axis = last};
     for (int k = 0; mirrors && k < all.count; k++)
@@ -183,11 +180,11 @@ static om_status fix_half(om_tensor half, int axis, int64_t length, bool inverse
         .spectrum = half, .conjugates = !inverse, .half_axis = axis, .real_length = length});
 }
 
-/* This works in a copy of the input, because cuFFT destroys its input. `in` may be that copy. */
-static om_status to_real(const om_tensor *out, const om_tensor *copy_of_in, const om_tensor *in,
-                         axis_group all, bool inverse) {
+/* This works in a copy of the input, because cuFFT destroys its input. */
+static om_status to_real(const om_tensor *out, const om_tensor *copy_of_in, axis_group all,
+                         bool inverse) {
     const axis_group last = {1, all.axes + all.count - 1};
-    OM_TRY(run_complex(copy_of_in, in, (axis_group){all.count - 1, all.axes}, inverse));
+    OM_TRY(run_complex(copy_of_in, (axis_group){all.count - 1, all.axes}, inverse));
     OM_TRY(fix_half(*copy_of_in, *last.axes, out->shape[*last.axes], inverse));
     const om_tensor parts = real_parts(copy_of_in);
     return out->shape[*last.axes] == 1 ? copy(out, &parts)
@@ -199,7 +196,7 @@ typedef struct transform {
     bool inverse;
     axis_group all;
     double scale;
-    void *scratch[2]; /* a copy of the input, and the flags of the norm */
+    void *scratch[2]; /* a copy of the input, and the magnitudes */
 } transform;
 
 static om_status run_transform(transform *job, const om_tensor *out, const om_tensor *in) {
@@ -207,30 +204,26 @@ static om_status run_transform(transform *job, const om_tensor *out, const om_te
                to_signal = job->kind == OM_FFT_HALF_TO_REAL;
     const int device = in->device.index;
     fft_norm_pass norm = {.to = is_complex ? *out : *in, .from = *in, .scale = job->scale};
-    if (to_signal)
-        OM_TRY(
-            pack(&norm.to, (axis_group){1, job->all.axes + job->all.count - 1}, &job->scratch[0]));
-    else if (!is_complex && job->scale != 1)
-        OM_TRY(pack(&norm.to, job->all, &job->scratch[0]));
-    if (job->scale != 1) {
-        int64_t transforms = om_tensor_elements(in);
-        for (int k = 0; k < job->all.count; k++) {
-            norm.axes |= 1u << job->all.axes[k];
-            transforms /= in->shape[job->all.axes[k]];
-        }
-        OM_TRY(om_cuda_alloc(device, (size_t)transforms, &job->scratch[1]));
-        OM_TRY(om_cuda_clear(device, job->scratch[1], (size_t)transforms));
-        norm.is_early = job->scratch[1];
-        OM_TRY(OM_CUDA_CALL(om_cuda_fft_norm, device, &norm));
-        in = &norm.to;
+    if (!is_complex) {
+        const axis_group last = {1, job->all.axes + job->all.count - 1};
+        OM_TRY(pack(&norm.to, to_signal ? last : job->all, &job->scratch[0]));
     }
-    OM_TRY(is_complex ? run_complex(out, in, job->all, job->inverse)
-           : to_signal
-               ? to_real(out, &norm.to, in, job->all, job->inverse)
-               : from_real(out, in, job->all, job->inverse, job->kind == OM_FFT_REAL_TO_FULL));
+    int64_t transforms = om_tensor_elements(in);
+    for (int k = 0; k < job->all.count; k++) {
+        norm.axes |= 1u << job->all.axes[k];
+        transforms /= in->shape[job->all.axes[k]];
+    }
+    OM_TRY(om_cuda_alloc(device, (size_t)transforms, &job->scratch[1]));
+    OM_TRY(om_cuda_clear(device, job->scratch[1], (size_t)transforms));
+    norm.magnitudes = job->scratch[1];
+    OM_TRY(OM_CUDA_CALL(om_cuda_fft_norm, device, &norm));
+    OM_TRY(is_complex  ? run_complex(out, job->all, job->inverse)
+           : to_signal ? to_real(out, &norm.to, job->all, job->inverse)
+                       : from_real(out, &norm.to, job->all, job->inverse,
+                                   job->kind == OM_FFT_REAL_TO_FULL));
     norm.is_late = true;
     norm.to = *out;
-    return job->scale == 1 ? OM_OK : OM_CUDA_CALL(om_cuda_fft_norm, device, &norm);
+    return OM_CUDA_CALL(om_cuda_fft_norm, device, &norm);
 }
 
 om_status om_fft_on_cuda(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {

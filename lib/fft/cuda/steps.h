@@ -38,18 +38,22 @@ typedef struct fft_fixup {
     uint32_t mirror_axes;
 } fft_fixup;
 
-/* The norm is applied before cuFFT runs, so that no sum overflows merely because it has yet to be
- * divided. A transform whose values are all tiny would lose digits that way, and is scaled
- * afterwards instead.
+/* The scaling around cuFFT, which keeps its sums in range. It depends on each transform's values:
  *
- * The early pass sets the flag of each transform that is not tiny, and copies `from` to `to`, which
- * may be the same, scaling those transforms. The late pass scales the others, in place in `to`. */
+ *     values     before cuFFT       after cuFFT
+ *     tiny                          norm, which would lose digits before
+ *     ordinary   norm
+ *     huge       norm / headroom    headroom
+ *
+ * The early pass finds the magnitudes, and copies `from` to `to`, which may be the same. The late
+ * pass works in place in `to`. A transform cannot be repeated after an overflow, as on the CPU,
+ * because the host does not wait for its result. */
 typedef struct fft_norm_pass {
     bool is_late;
     om_tensor to, from;
     uint32_t axes; /* one bit per transformed axis */
     double scale;
-    unsigned char *is_early; /* per transform, in row-major order; all zeros at first */
+    unsigned char *magnitudes; /* per transform, in row-major order; all zeros at first */
 } fft_norm_pass;
 
 /* The entry points of the CUDA module. */

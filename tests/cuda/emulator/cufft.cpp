@@ -1,6 +1,7 @@
 #include "cufft.h"
 
 #include <complex>
+#include <limits>
 #include <map>
 #include <stdlib.h>
 #include <string>
@@ -103,6 +104,10 @@ void transform(const Plan &plan, long long item, Real *in, Real *out, int sign) 
         if (place % n[2] > n[2] / 2)
             values[place] = conj(values[place + n[2] - 2 * (place % n[2])]);
     transform_axis(values, n[2], 1, sign);
+    /* The real library's sums can exceed its results, by about the length in Bluestein's method. */
+    for (Complex &value : values)
+        if (abs(value) * (long double)values.size() > std::numeric_limits<Real>::max())
+            value = Complex(INFINITY, INFINITY);
     each_index(plan.out.shape, n, [&](const long long *index, long long place) {
         Real *at = out + plan.out.offset(item, index);
         at[0] = (Real)(values[place].real() + (plan.out.real ? values[place].imag() : 0));
