@@ -72,4 +72,17 @@ INLINE void f32_load_columns(vf32 columns[4], const float *from, int64_t stride)
                                         seg_zip(rows[2], rows[3], 4, column / 2), 8, column % 2);
 }
 
+/* The reverse of that. Rows are written in their order, so they may overlap. */
+INLINE void f32_store_columns(float *to, int64_t stride, const vf32 columns[4]) {
+    segment rows[4][SEGMENTS];
+    UNROLL
+    for (int row = 0; row < 4; row++)
+        seg_split(rows[row],
+                  seg_zip(seg_zip((vu8)columns[0], (vu8)columns[1], 4, row / 2),
+                          seg_zip((vu8)columns[2], (vu8)columns[3], 4, row / 2), 8, row % 2));
+    UNROLL
+    for (int row = 0; row < LANES32; row++)
+        seg_store(to + row * stride, rows[row % 4][row / 4]);
+}
+
 #endif

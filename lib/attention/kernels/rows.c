@@ -23,6 +23,27 @@ INLINE char *next_row(cursor *at) {
     return (char *)address;
 }
 
+/* For at least a vector of rows that lie side by side. The last vector may overlap the one before.
+ * The columns are too many for the CPU's prefetcher, so this fetches their next block. */
+INLINE void transpose_as(float *to, int64_t stride, const char *from, int64_t step, int64_t rows,
+                         int64_t columns, om_dtype dtype) {
+    const int64_t next_block = rows * float_bytes(dtype);
+    for (int64_t k = 0; k < om_round_up(columns, LANES32); k += 4) {
+        for (int64_t next = 0; next < rows; next += LANES32) {
+            const int64_t row = om_min(next, rows - LANES32);
+            vf32 four[4] = {0};
+            EACH (i, 4) {
+                if (k + i >= columns)
+                    break;
+                const char *column = from + (k + i) * step + row * float_bytes(dtype);
+                __builtin_prefetch((const void *)((uintptr_t)column + (uintptr_t)next_block), 0, 2);
+                four[i] = f32_load(column, dtype);
+            }
+            f32_store_columns(to + row * stride + k, stride, four);
+        }
+    }
+}
+
 INLINE void convert_as(float *to, int64_t stride, cursor from, int64_t step, int64_t rows,
                        int64_t columns, om_dtype dtype) {
     if (step == float_bytes(dtype) && columns % (2 * LANES32) == 0) {
@@ -33,6 +54,11 @@ INLINE void convert_as(float *to, int64_t stride, cursor from, int64_t step, int
                     ((vf32 *)(to + k))[v] = f32_load(elements + (k + v * LANES32) * step, dtype);
             }
         }
+        return;
+    }
+    if (step != float_bytes(dtype) && from.group == 1 && from.query_step == float_bytes(dtype) &&
+        rows >= LANES32) {
+        transpose_as(to, stride, (const char *)from.address, step, rows, columns, dtype);
         return;
     }
     for (int64_t row = 0; row < rows; row++)

@@ -90,15 +90,6 @@ INLINE void write_rows(norm_tiles tiles, char *to, om_dtype dtype) {
                   VEC_BYTES, joined * tiles.length, dtype);
 }
 
-/* Transposes a square of 4 by 4 elements in each segment. */
-INLINE void transpose_squares(vu8 v[4]) {
-    EACH (round, 2) {
-        const vu8 a = v[0], b = v[1], c = v[2], d = v[3];
-        v[0] = seg_zip(a, c, 4, 0), v[1] = seg_zip(a, c, 4, 1);
-        v[2] = seg_zip(b, d, 4, 0), v[3] = seg_zip(b, d, 4, 1);
-    }
-}
-
 static void gather_rows(const norm_tiles *given, const char *from) {
     const norm_tiles tiles = *given;
     int64_t stride = tiles.step / float_bytes(OM_FLOAT32);
@@ -127,23 +118,17 @@ static void gather_rows(const norm_tiles *given, const char *from) {
 static void scatter_rows(const norm_tiles *given, char *to) {
     const norm_tiles tiles = *given;
     const bool is_packed = needs_packing(&tiles);
-    char *rows = is_packed ? (char *)tiles.packed : to;
-    const int64_t step = is_packed ? tiles.length * float_bytes(OM_FLOAT32) : tiles.step;
+    float *rows = is_packed ? tiles.packed : (float *)to;
+    const int64_t stride = is_packed ? tiles.length : tiles.step / float_bytes(OM_FLOAT32);
     const int64_t last = om_max(tiles.length - 4, 0);
     const char *tile = tiles.tiles;
     for (int64_t row = 0; row < tiles.rows; row += LANES32, tile += tiles.tile_step) {
         for (int64_t next = 0; next < tiles.length; next += 4) {
             const int64_t k = om_min(next, last);
-            char *corner = rows + row * step + k * float_bytes(OM_FLOAT32);
-            vu8 v[4];
-            segment parts[4][SEGMENTS];
+            vf32 v[4];
             EACH (j, 4)
-                v[j] = vec_load(tile + (k + j) * VEC_BYTES);
-            transpose_squares(v);
-            EACH (j, 4)
-                seg_split(parts[j], v[j]);
-            EACH (lane, LANES32)
-                seg_store(corner + lane * step, parts[lane % 4][lane / 4]);
+                v[j] = (vf32)vec_load(tile + (k + j) * VEC_BYTES);
+            f32_store_columns(rows + row * stride + k, stride, v);
         }
     }
     if (is_packed)
