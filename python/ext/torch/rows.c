@@ -113,13 +113,18 @@ bool aten_layer_norm(aten_call *call) {
            RUN_KERNEL(call, om_layer_norm(&out, &mean, &rstd, &x, weight, bias, eps, &options));
 }
 
+/* As those of a row-major tensor, or of a slice of one. */
 static bool has_usual_strides(const om_tensor *x) {
-    om_tensor usual;
-    lay_out_rows(&usual, x->dtype, x->rank, x->shape);
-    return memcmp(x->strides, usual.strides, (size_t)x->rank * sizeof *x->strides) == 0;
+    int64_t least = 1;
+    for (int axis = x->rank - 1; axis >= 0; axis--) {
+        if (x->strides[axis] < least)
+            return false;
+        least = x->strides[axis] * x->shape[axis];
+    }
+    return true;
 }
 
-/* PyTorch composes this of several operators, through which unusual strides pass. */
+/* PyTorch composes this of several operators, through which any other order of axes passes. */
 bool aten_rms_norm(aten_call *call) {
     om_tensor x, storage, out;
     const om_tensor *weight;
