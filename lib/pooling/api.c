@@ -5,9 +5,13 @@
 #include "core/floats.h"
 #include "core/method.h"
 #include "core/parallel.h"
+#include "core/scratch.h"
 #include "core/seek.h"
 #include "core/status.h"
 #include "pooling/run.h"
+#include "transpose/staging.h"
+
+enum { FEWEST_TO_COPY = 64 }; /* elements */
 
 static const char *const NAMES[OPERANDS] = {"x", "out", "indices"};
 static const char *const SIDES[2] = {"height", "width"};
@@ -121,6 +125,23 @@ static void describe_layout(pool_problem *problem, const om_tensor *const *tenso
         problem->data[k] = tensors[k] ? (uintptr_t)tensors[k]->data : 0;
 }
 
+/* Without memory for the copy, the call is only slower. */
+static om_status run(pool_problem *problem, const om_tensor *const *tensors, int64_t elements) {
+    const om_tensor *x = tensors[X];
+    om_scratch scratch = {0};
+    describe_layout(problem, tensors);
+    if (elements >= FEWEST_TO_COPY && om_pooling_wants_copy(problem))
+        scratch = om_scratch_take(elements * om_element_size(x->dtype));
+    om_tensor dense;
+    if (scratch.memory &&
+        om_tensor_init(&dense, scratch.memory, x->dtype, x->rank, x->shape, NULL) == OM_OK &&
+        om_copy_tensor(&dense, x) == OM_OK)
+        describe_layout(problem, (const om_tensor *[]){&dense, tensors[OUT], tensors[INDICES]});
+    const om_status status = om_pooling_run(problem);
+    om_scratch_give(scratch);
+    return status;
+}
+
 om_status om_max_pool2d(const om_tensor *out, const om_tensor *indices, const om_tensor *x,
                         const om_pool2d_options *options) {
     const om_tensor *const tensors[OPERANDS] = {x, out, indices};
@@ -137,10 +158,9 @@ om_status om_max_pool2d(const om_tensor *out, const om_tensor *indices, const om
         return om_use_method("empty");
     problem.dtype = x->dtype;
     problem.has_indices = indices != NULL;
-    describe_layout(&problem, tensors);
 
     const int before = om_limit_threads(options->max_threads);
-    const om_status status = om_pooling_run(&problem);
+    const om_status status = run(&problem, tensors, extents[X].elements);
     om_restore_thread_limit(before);
     return status;
 }

@@ -83,6 +83,17 @@ static method choose_method(const pool_problem *problem) {
     return has_channels ? CHANNELS : has_rows ? ROWS : ELEMENTS;
 }
 
+bool om_pooling_wants_copy(const pool_problem *problem) {
+    const pool_axis *down = &problem->down, *across = &problem->across;
+    const double taps =
+        (double)(down->outputs * across->outputs) * (double)(down->taps * across->taps);
+    if (choose_method(problem) != ELEMENTS || 8 * taps < (double)(down->inputs * across->inputs))
+        return false;
+    pool_problem copied = *problem;
+    copied.across.step[X] = om_element_size(problem->dtype);
+    return choose_method(&copied) != ELEMENTS;
+}
+
 /* Returns the bytes of scratch. The lines of a band fill a quarter of the L1 cache. */
 static int64_t size_bands(job *work) {
     const pool_problem *problem = work->problem;

@@ -6,7 +6,7 @@
 #include "core/status.h"
 #include "transpose/api.h"
 
-static om_status copy(const om_tensor *to, const om_tensor *from) {
+om_status om_copy_tensor(const om_tensor *to, const om_tensor *from) {
     int identity[OM_MAX_RANK];
     for (int k = 0; k < from->rank; k++)
         identity[k] = k;
@@ -16,19 +16,19 @@ static om_status copy(const om_tensor *to, const om_tensor *from) {
 static om_status run_through(const om_staged_operator *op, void *job, const om_tensor *out,
                              const om_tensor *dense, const om_tensor *x) {
     if (!op->plan(job, dense, x)) {
-        OM_TRY(copy(dense, x));
+        OM_TRY(om_copy_tensor(dense, x));
         x = dense;
         __attribute__((unused)) const bool is_taken = op->plan(job, dense, x);
         OM_ASSERT(is_taken);
     }
     OM_TRY(op->run(job, dense->data, x->data));
-    return copy(out, dense);
+    return om_copy_tensor(out, dense);
 }
 
 om_status om_run_staged(const om_staged_operator *op, void *job, const om_tensor *out,
                         const om_tensor *x, int axis) {
     if (op->plan(job, out, out)) {
-        OM_TRY(copy(out, x));
+        OM_TRY(om_copy_tensor(out, x));
         return op->run(job, out->data, out->data);
     }
     om_tensor dense = *out;

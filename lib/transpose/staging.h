@@ -4,6 +4,9 @@
 
 #include <opmark/core.h>
 
+/* Between tensors of one shape and dtype, on either device. */
+om_status om_copy_tensor(const om_tensor *to, const om_tensor *from);
+
 /* An operator from `x` to an `out` of the same shape and dtype, which can work in place. */
 typedef struct om_staged_operator {
     /* Returns whether the kernels take these strides, and if so prepares `job` to run on them. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/status.h"
-#include "transpose/api.h"
+#include "transpose/staging.h"
 
 /* Up to three axes that cuFFT transforms together. For real data, the last is the halved one. */
 typedef struct axis_group {
@@ -20,13 +20,6 @@ static bool is_in(axis_group group, int axis) {
 
 static bool is_single(const om_tensor *tensor) {
     return tensor->dtype == OM_FLOAT32 || tensor->dtype == OM_COMPLEX64;
-}
-
-static om_status copy(const om_tensor *to, const om_tensor *from) {
-    int same[OM_MAX_RANK];
-    for (int axis = 0; axis < from->rank; axis++)
-        same[axis] = axis;
-    return om_strided_copy(to, from, same);
 }
 
 /* Describes a tensor to cuFFT, and returns whether that is possible. The group's axes must be
@@ -90,7 +83,7 @@ static om_status step_through(void *scratch[2], const om_tensor *out, const om_t
     om_tensor from = *in, to = *out;
     if (dense || !describe_side(&from, group, &step.in)) {
         OM_TRY(pack(&from, group, &scratch[0]));
-        OM_TRY(copy(&from, in));
+        OM_TRY(om_copy_tensor(&from, in));
         describe_side(&from, group, &step.in);
     }
     if (dense || !describe_side(&to, group, &step.out)) {
@@ -98,7 +91,7 @@ static om_status step_through(void *scratch[2], const om_tensor *out, const om_t
         describe_side(&to, group, &step.out);
     }
     OM_TRY(OM_CUDA_CALL(om_cuda_fft_step, in->device.index, &step, to.data, from.data));
-    return scratch[1] ? copy(out, &to) : OM_OK;
+    return scratch[1] ? om_copy_tensor(out, &to) : OM_OK;
 }
 
 static om_status try_step(const om_tensor *out, const om_tensor *in, axis_group group,
@@ -149,7 +142,7 @@ static om_status real_to_half(const om_tensor *half, const om_tensor *in, axis_g
     if (in->shape[last] > 1)
         return run_step(half, in, group, OM_FFT_REAL_TO_HALF, false);
     const om_tensor parts = real_parts(half);
-    OM_TRY(copy(&parts, in));
+    OM_TRY(om_copy_tensor(&parts, in));
     OM_TRY(fixup(&(fft_fixup){.spectrum = *half, .half_axis = last, .real_length = 1}));
     return run_complex(half, (axis_group){group.count - 1, group.axes}, false);
 }
@@ -187,7 +180,7 @@ static om_status to_real(const om_tensor *out, const om_tensor *copy_of_in, axis
     OM_TRY(run_complex(copy_of_in, (axis_group){all.count - 1, all.axes}, inverse));
     OM_TRY(fix_half(*copy_of_in, *last.axes, out->shape[*last.axes], inverse));
     const om_tensor parts = real_parts(copy_of_in);
-    return out->shape[*last.axes] == 1 ? copy(out, &parts)
+    return out->shape[*last.axes] == 1 ? om_copy_tensor(out, &parts)
                                        : run_step(out, copy_of_in, last, OM_FFT_HALF_TO_REAL, true);
 }
 
