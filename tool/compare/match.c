@@ -186,6 +186,14 @@ static bool keep_abridging(match *self) {
     return self->abridged && alike;
 }
 
+/* The number of calls follows from the typical call's time. If that is mostly waiting for the core,
+ * they are too few to rule out stalls. */
+static bool was_starved(const match *self, const result_row *row) {
+    const double least_share = 0.25, own_share = 1 - row->waited;
+    return own_share < least_share &&
+           own_share * row->mean_ns * row->calls < least_share * self->with.time_s * 1e9;
+}
+
 void match_add_long_pass(match *self, const result_row *rows, occasion when) {
     if (!take_rows(self, rows, SIDE_CONTROL))
         return;
@@ -196,6 +204,7 @@ void match_add_long_pass(match *self, const result_row *rows, occasion when) {
     series_add(&self->hidden, total / typical_in_long_pass(self));
     self->long_passes++;
     self->long_calls = fmax(self->long_calls, rows[SIDE_NEW].calls);
+    self->starved = was_starved(self, &rows[SIDE_NEW]);
     self->abridged = keep_abridging(self);
     if (!match_totals_disagree(self) ||
         outcome_of(observations_median(&self->totals, self->risk), self->threshold) !=

@@ -48,6 +48,7 @@ typedef struct match {
     observations totals;
     int long_passes;
     bool abridged;     /* the next long pass takes only a part of --time */
+    bool starved;      /* the machine's load left the latest one too few calls */
     double long_calls; /* the most calls that one worker of the new side made */
 } match;
 

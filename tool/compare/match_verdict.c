@@ -30,6 +30,9 @@ static json_t *explain_inconclusive(const match *self, estimate control) {
 }
 
 static json_t *explain(const match *self, outcome found, estimate control) {
+    if (self->starved && found == INCONCLUSIVE)
+        return json_string("other processes left too little of the core to look for stalls: use a "
+                           "quieter machine");
     if (match_totals_disagree(self))
         return json_string(found == INCONCLUSIVE
                                ? "total times differ from typical calls, but unsteadily: some "
@@ -48,7 +51,9 @@ static void put_verdict(const match *self, json_t *entry, const char *cut_short)
     const bool by_totals = match_totals_disagree(self), is_open = self->stage != STAGE_CLOSED;
     const series *times = by_totals ? self->means : self->times;
     const observations *ratios = by_totals ? &self->totals : match_typical_ratios(self);
-    const estimate ratio = observations_median(ratios, self->risk);
+    estimate ratio = observations_median(ratios, self->risk);
+    if (self->starved && outcome_of(ratio, self->threshold) != SLOWER)
+        ratio.high = NAN; /* unseen stalls could add any amount */
     const estimate control =
         stats_running_median(self->control.values, self->control.count, self->risk);
     const outcome of_control = outcome_of(control, self->threshold);

@@ -84,7 +84,7 @@ static estimate mean_of_passes(const group *all, double risk) {
 static estimate ratio_of(const group *all, double risk) {
     const estimate major = mean_of_passes(all, risk);
     const estimate wide = mean_of_intervals(all, NULL), narrow = mean_of_intervals(all, &major);
-    if (isnan(wide.low) || isnan(narrow.low))
+    if (isnan(wide.low) || isnan(wide.high) || isnan(narrow.low))
         return wide;
     return (estimate){wide.value, fmax(wide.low, fmin(narrow.low, wide.value)),
                       fmin(wide.high, fmax(narrow.high, wide.value))};

@@ -103,24 +103,28 @@ static bool play_short(const pass *now, match *self, result_row *rows, fault *wh
 }
 
 /* A worker that has several threads may be waiting for its own, so its row gets no `waited`. */
-static bool run_alone(const pass *now, const match *self, int side, double time_s, result_row *rows,
-                      fault *why) {
+static bool run_long(const pass *now, const match *self, int first, int end, double time_s,
+                     result_row *rows, fault *why) {
     const settings with = settings_of_pass(self, time_s);
-    const process *worker = &now->sides->workers[side].worker;
-    const waiting before = waiting_of(worker->pid);
-    if (!run_sides(now, self, side, side + 1, &with, rows, why))
+    waiting before[SIDES];
+    for (int side = first; side < end; side++)
+        before[side] = waiting_of(now->sides->workers[side].worker.pid);
+    if (!run_sides(now, self, first, end, &with, rows, why))
         return false;
-    const short_text status = text_short("/proc/%d/status", (int)worker->pid);
-    if (!with.on_gpu && proc_field(status.text, "Threads:", 0) == 1)
-        rows[side].waited =
-            waiting_share(before, waiting_of(worker->pid), rows[side].mean_ns * rows[side].calls);
+    for (int side = first; side < end; side++) {
+        const pid_t pid = now->sides->workers[side].worker.pid;
+        const short_text status = text_short("/proc/%d/status", (int)pid);
+        if (!with.on_gpu && proc_field(status.text, "Threads:", 0) == 1)
+            rows[side].waited =
+                waiting_share(before[side], waiting_of(pid), rows[side].mean_ns * rows[side].calls);
+    }
     return true;
 }
 
 static bool play_alone(const pass *now, match *self, result_row *rows, fault *why) {
     const double time_s = self->with.time_s;
-    const bool ok = run_alone(now, self, SIDE_NEW, time_s, rows, why) &&
-                    run_alone(now, self, SIDE_BASE, BASE_ALONE_SHARE * time_s, rows, why);
+    const bool ok = run_long(now, self, SIDE_NEW, SIDE_CONTROL, time_s, rows, why) &&
+                    run_long(now, self, SIDE_BASE, SIDE_NEW, BASE_ALONE_SHARE * time_s, rows, why);
     if (ok && !interrupted())
         match_add_pass_alone(self, rows);
     return ok;
@@ -131,8 +135,7 @@ static double long_pass_time_s(const match *self) {
 }
 
 static bool play_long(const pass *now, match *self, result_row *rows, fault *why) {
-    const settings with = settings_of_pass(self, long_pass_time_s(self));
-    const bool ok = run_sides(now, self, SIDE_BASE, SIDE_CONTROL, &with, rows, why);
+    const bool ok = run_long(now, self, SIDE_BASE, SIDE_CONTROL, long_pass_time_s(self), rows, why);
     if (ok && !interrupted())
         match_add_long_pass(self, rows, now->when);
     return ok;

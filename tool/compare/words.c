@@ -19,9 +19,10 @@ void comparison_figures(const json_t *entry, short_text *columns) {
     columns[1] = text_of_time(json_number(entry, "base_ns"));
     columns[2] = text_of_time(json_number(entry, "new_ns"));
     columns[3] = text_of_change(ratio.value);
-    columns[4] = isnan(ratio.low) ? text_short("unknown")
-                                  : text_short("[%s, %s]", text_of_change(ratio.low).text,
-                                               text_of_change(ratio.high).text);
+    columns[4] = isnan(ratio.low + ratio.high)
+                     ? text_short("unknown")
+                     : text_short("[%s, %s]", text_of_change(ratio.low).text,
+                                  text_of_change(ratio.high).text);
 }
 
 char *comparison_case_name(const json_t *entry) {
