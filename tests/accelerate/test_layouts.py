@@ -124,6 +124,8 @@ def convolution(draw, _):
         [draw.choice(values) for _ in "hw"]
         for values in ((1, 4, 9), (1, 1, 3), (1, 2), (0, 0, 1, 3))
     )
+    if draw.random() < 0.5:
+        channels, kernel, stride, padding = channels + 30, [1, 1], [1, 1], [0, 0]
     x = draw.tensor([batch, channels, *sides], dtype)
     weight = draw.tensor([filters, channels, *kernel], dtype)
     return [x, weight, kernel, draw.maybe(draw.tensor([filters], dtype)), stride, padding], {}

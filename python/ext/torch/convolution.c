@@ -1,5 +1,6 @@
 /* The convolutions that oneDNN leaves to PyTorch's own code, which unfolds each image into a matrix
- * of patches and multiplies. In 16 bits that product is some forty times slower than ours. */
+ * of patches and multiplies. In 16 bits that product is some forty times slower than ours. In
+ * float32 we gain only where nothing has to be unfolded, and the sums are not too short. */
 #include <opmark/matmul.h>
 #include <opmark/transpose.h>
 #include <string.h>
@@ -35,10 +36,44 @@ static om_status copy(const om_tensor *out, const om_tensor *in) {
     return om_transpose(out, in, (int[]){0, 1, 2, 3, 4});
 }
 
+/* `patches` is [C Kh Kw, Ho Wo], and `filters` is [F, C Kh Kw]. */
+static om_status multiply(const convolution *c, int64_t image, const om_tensor *filters,
+                          const om_tensor *patches) {
+    const om_tensor *out = &c->out;
+    const om_tensor bias = VIEW(c->bias ? c->bias->data : NULL, out, 2, .shape = {out->shape[1], 1},
+                                .strides = {c->bias ? c->bias->strides[0] : 0});
+    return om_matmul(&VIEW(element_at(out, image * out->strides[0]), out, 2,
+                           .shape = {out->shape[1], patches->shape[1]},
+                           .strides = {out->strides[1], out->strides[3]}),
+                     filters, patches, c->bias ? &bias : NULL, NULL);
+}
+
+/* Whether each image is its own matrix of patches. */
+static bool is_pointwise(const convolution *c) {
+    const om_tensor *x = &c->x;
+    bool pointwise = x->shape[2] == 1 || x->strides[2] == x->shape[3] * x->strides[3];
+    for (int k = 0; k < 2; k++)
+        pointwise &= c->weight.shape[2 + k] == 1 && c->stride[k] == 1 && c->padding[k] == 0;
+    return pointwise;
+}
+
+static om_status convolve_pointwise(const convolution *c) {
+    const om_tensor *x = &c->x;
+    om_tensor filters = c->weight;
+    filters.rank = 2;
+    om_status status = OM_OK;
+    for (int64_t image = 0; status == OM_OK && image < x->shape[0]; image++)
+        status = multiply(c, image, &filters,
+                          &VIEW(element_at(x, image * x->strides[0]), x, 2,
+                                .shape = {x->shape[1], x->shape[2] * x->shape[3]},
+                                .strides = {x->strides[1], x->strides[3]}));
+    return status;
+}
+
 /* patches[c, i, j, y, x] = padded[c, y * stride + i, x * stride + j] */
 static om_status convolve_image(const convolution *c, int64_t image, const om_tensor *filters,
                                 const om_tensor *padded, const om_tensor *patches) {
-    const om_tensor *x = &c->x, *out = &c->out;
+    const om_tensor *x = &c->x;
     const int64_t plane = padded->strides[0], row = padded->strides[1];
     const int64_t depth = filters->strides[0], pixels = patches->strides[2];
     const om_tensor source = VIEW(element_at(x, image * x->strides[0]), x, 3,
@@ -55,14 +90,10 @@ static om_status convolve_image(const convolution *c, int64_t image, const om_te
         status = copy(patches, &windows);
     if (status != OM_OK)
         return status;
-    const int64_t count = out->shape[1];
-    const om_tensor bias = VIEW(c->bias ? c->bias->data : NULL, x, 2, .shape = {count, 1},
-                                .strides = {c->bias ? c->bias->strides[0] : 0});
-    return om_matmul(&VIEW(element_at(out, image * out->strides[0]), x, 2, .shape = {count, pixels},
-                           .strides = {out->strides[1], out->strides[3]}),
-                     &VIEW(filters->data, x, 2, .shape = {count, depth}, .strides = {depth, 1}),
-                     &VIEW(patches->data, x, 2, .shape = {depth, pixels}, .strides = {pixels, 1}),
-                     c->bias ? &bias : NULL, NULL);
+    return multiply(
+        c, image,
+        &VIEW(filters->data, x, 2, .shape = {filters->shape[0], depth}, .strides = {depth, 1}),
+        &VIEW(patches->data, x, 2, .shape = {depth, pixels}, .strides = {pixels, 1}));
 }
 
 static om_status convolve(const convolution *c) {
@@ -94,10 +125,11 @@ static bool read_both(aten_call *call, int64_t pair[2], int64_t least) {
 }
 
 bool aten_slow_conv2d(aten_call *call) {
+    enum { FEWEST_CHANNELS = 32 };
     convolution c;
     om_tensor bias;
     int64_t kernel[2];
-    if (!read_tensor(call, NARROW_FLOATS, &c.x) || c.x.rank != 4 ||
+    if (!read_tensor(call, MODEL_FLOATS, &c.x) || c.x.rank != 4 ||
         !read_tensor(call, 1U << c.x.dtype, &c.weight) || !read_both(call, kernel, 1) ||
         !read_optional_tensor(call, &bias, &c.bias) || !read_both(call, c.stride, 1) ||
         !read_both(call, c.padding, 0))
@@ -115,6 +147,9 @@ bool aten_slow_conv2d(aten_call *call) {
     lay_out_rows(&c.out, c.x.dtype, 4, shape);
     if (suggests_channels_last(&c.x) || suggests_channels_last(&c.weight))
         lay_out_channels_last(&c.out);
-    return call_is_wanted(call, !host_multiplies_faster(c.x.dtype)) && add_result(call, &c.out) &&
-           RUN_KERNEL(call, convolve(&c));
+    const bool pointwise = is_pointwise(&c);
+    const bool wins = c.x.dtype != OM_FLOAT32 || (pointwise && c.x.shape[1] >= FEWEST_CHANNELS);
+    return call_is_wanted(call, wins && !host_multiplies_faster(c.x.dtype)) &&
+           add_result(call, &c.out) &&
+           RUN_KERNEL(call, pointwise ? convolve_pointwise(&c) : convolve(&c));
 }

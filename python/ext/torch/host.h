@@ -7,8 +7,7 @@
 /* Sets of dtypes have a bit for each om_dtype. */
 enum {
     ANY_DTYPE = (1 << OM_DTYPE_COUNT) - 1,
-    NARROW_FLOATS = 1 << OM_FLOAT16 | 1 << OM_BFLOAT16,
-    MODEL_FLOATS = NARROW_FLOATS | 1 << OM_FLOAT32,
+    MODEL_FLOATS = 1 << OM_FLOAT16 | 1 << OM_BFLOAT16 | 1 << OM_FLOAT32,
     WIDE_FLOATS = 1 << OM_FLOAT32 | 1 << OM_FLOAT64,
     COMPLEX_FLOATS = 1 << OM_COMPLEX64 | 1 << OM_COMPLEX128,
 };
