@@ -22,13 +22,6 @@
 #define VEC_BYTES 16
 #endif
 
-/* Whether one instruction shuffles bytes by a table. SSE2 has to move them one at a time. */
-#if VEC_BYTES > 16 || defined(OM_TARGET_NEON)
-#define VEC_HAS_BYTE_SHUFFLE 1
-#else
-#define VEC_HAS_BYTE_SHUFFLE 0
-#endif
-
 #define LANES8 VEC_BYTES
 #define LANES16 (VEC_BYTES / 2)
 #define LANES32 (VEC_BYTES / 4)
@@ -39,6 +32,13 @@
 #if defined(OM_SANITIZED)
 #define INLINE static inline
 #define UNROLL
+#elif defined(__clang__)
+/* Given a count, clang unrolls a loop before it is inlined and its length is known, and leaves the
+ * remainder as a loop over arrays in memory. Without one it waits. It would then warn about each
+ * loop whose length never becomes a constant. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 64")
@@ -88,5 +88,12 @@ INLINE void vec_store(void *to, vu8 value) {
 #include "simd/arm/neon.h"
 #endif
 #include "simd/portable.h"
+
+/* Whether one instruction shuffles bytes by a table. SSE2 has to move them one at a time. */
+#if VEC_BYTES > 16 || defined(OM_TARGET_NEON)
+#define VEC_HAS_BYTE_SHUFFLE 1
+#else
+#define VEC_HAS_BYTE_SHUFFLE 0
+#endif
 
 #endif
