@@ -7,6 +7,7 @@
 
 #include "core/status.h"
 #include "cpu/features.h"
+#include "cpu/tuning.h"
 
 enum { UNCHOSEN = -1 };
 static atomic_int chosen = UNCHOSEN;
@@ -46,7 +47,9 @@ om_status om_set_isa(om_isa isa) {
     if (!om_isa_supported(isa))
         return OM_FAIL(OM_ERROR_DEVICE, "this CPU cannot run the instruction set %s",
                        om_isa_name(isa));
-    atomic_store_explicit(&chosen, (int)isa, memory_order_relaxed);
+    const int before = atomic_exchange(&chosen, (int)isa);
+    if (before != UNCHOSEN && before != (int)isa)
+        om_expire_plans();
     return OM_OK;
 }
 

@@ -18,10 +18,10 @@ enum {
     MAX_THREAD_PLAN_BYTES = 128 << 10,
 };
 
-/* What a plan depends on, apart from the call's arguments. */
+/* What a plan depends on, apart from the call's arguments. The tuning's version also changes with
+ * the instruction set. */
 typedef struct setting {
     const om_plan_type *type;
-    om_isa isa;
     unsigned tuning_version;
 } setting;
 
@@ -45,10 +45,13 @@ static int64_t device_word(om_device device) {
                : (int64_t)((uint64_t)device.kind << 32 | (uint32_t)device.index);
 }
 
+static inline bool is_current(const entry *known, setting now) {
+    return known->made_for.type == now.type && known->made_for.tuning_version == now.tuning_version;
+}
+
 static inline bool serves(const entry *known, const setting *now, const om_plan_key *key) {
-    if (known->made_for.type != now->type || known->made_for.isa != now->isa ||
-        known->made_for.tuning_version != now->tuning_version ||
-        known->tensor_count != key->tensor_count || known->option_count != key->option_count)
+    if (!is_current(known, *now) || known->tensor_count != key->tensor_count ||
+        known->option_count != key->option_count)
         return false;
     const int64_t *word = known->words;
     for (int k = 0; k < known->tensor_count; k++) {
@@ -252,8 +255,9 @@ static bool find_in_thread(thread_plans *own, const setting *now, const om_plan_
     return false;
 }
 
-__attribute__((noinline)) static om_status search_and_run(thread_plans *own, const setting *now,
-                                                          const om_plan_key *key) {
+__attribute__((noinline)) static om_status
+search_and_run(thread_plans *own, const om_plan_type *type, const om_plan_key *key) {
+    const setting *now = &(setting){type, om_tuning_version()};
     const uint64_t hash = hash_of(key);
     const uint32_t tag = (uint32_t)(hash >> 32);
     if (find_in_thread(own, now, key, tag))
@@ -262,7 +266,9 @@ __attribute__((noinline)) static om_status search_and_run(thread_plans *own, con
     if (!found) {
         void *plan = NULL;
         int64_t bytes = 0;
-        OM_TRY(now->type->make(key, now->isa, &plan, &bytes));
+        om_isa isa;
+        OM_TRY(om_get_isa(&isa));
+        OM_TRY(now->type->make(key, isa, &plan, &bytes));
         found = new_entry(now, key, plan, bytes);
         if (!found) {
             const om_status status = now->type->run(plan, key);
@@ -280,14 +286,19 @@ __attribute__((noinline)) static om_status search_and_run(thread_plans *own, con
 }
 
 om_status om_run_cached_plan(const om_plan_type *type, const om_plan_key *key) {
-    om_isa isa;
-    OM_TRY(om_get_isa(&isa));
-    const setting now = {.type = type, .isa = isa, .tuning_version = om_tuning_version()};
+    const setting now = {type, om_tuning_version()};
     thread_plans *own = &own_plans;
     __asm__("" : "+r"(own)); /* or gcc calls __tls_get_addr again for each use */
     const entry *last = own->slots[own->last_used];
     return last && serves(last, &now, key) ? run_last_used(own, key)
-                                           : search_and_run(own, &now, key);
+                                           : search_and_run(own, type, key);
+}
+
+const void *om_last_cached_plan(const om_plan_type *type) {
+    const thread_plans *own = &own_plans;
+    __asm__("" : "+r"(own));
+    const entry *last = own->slots[own->last_used];
+    return last && is_current(last, (setting){type, om_tuning_version()}) ? last->plan : NULL;
 }
 
 void om_plan_cache_clear(const om_plan_type *type) {

@@ -40,6 +40,10 @@ typedef struct om_plan_type {
  * there is no memory to keep a plan, it is still run. */
 om_status om_run_cached_plan(const om_plan_type *type, const om_plan_key *key);
 
+/* The small plan that this thread ran last, if it has this type and is not out of date; else null.
+ * It lives until the thread's next call of another function here. */
+const void *om_last_cached_plan(const om_plan_type *type);
+
 /* Drops the plans of one type, or of all types if `type` is null. The few small ones that other
  * threads hold are freed when those threads replace them or end. */
 void om_plan_cache_clear(const om_plan_type *type);

@@ -1,5 +1,6 @@
 /* The public functions: their checks, the plan cache, and the choice between the CPU and a GPU. */
 #include <inttypes.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "core/arith.h"
@@ -125,7 +126,7 @@ static om_status check_data(const om_fft_plan *plan, void *out, const void *in) 
 
 /* The usual cases of check_data, without its function calls, which cost as much as a short
  * transform. */
-static bool is_plainly_valid(const om_fft_plan *plan, uintptr_t out, uintptr_t in) {
+static inline bool is_plainly_valid(const om_fft_plan *plan, uintptr_t out, uintptr_t in) {
     return out && in && ((out | in) & ((uintptr_t)plan->kernels->real_bytes - 1)) == 0 &&
            (out == in ? may_run_in_place(plan)
                       : out + plan->out_extent.high <= in + plan->in_extent.low ||
@@ -154,21 +155,12 @@ static bool run_and_repair(const om_fft_plan *plan, void *out, const void *in) {
     return done;
 }
 
-/* Reading the flag takes a fifth as long as a transform of 64 points. So a short line reads it only
- * afterwards, and if it is set, looks at its output to learn whether that is its own doing. */
-static bool run_on_cpu(const om_fft_plan *plan, void *out, const void *in) {
-    if (out == in && plan->in_extent.elements)
-        return om_fft_execute_in_place(plan, out);
-    if (!plan->only_line.run)
-        return run_and_repair(plan, out, in);
-    return om_fft_execute(plan, out, in, 1) &&
-           (!om_fft_overflowed() ||
-            plan->kernels->strips->are_finite(out, plan->only_pass->operands[FFT_TARGET].reals,
-                                              1) ||
-            om_fft_rescue(plan, out, in));
+static om_status status_of(bool done) {
+    return done ? OM_OK : OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
 }
 
-om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
+static __attribute__((noinline)) om_status run_any(const om_fft_plan *plan, void *out,
+                                                   const void *in) {
     if (!plan)
         return OM_FAIL(OM_ERROR_ARGUMENT, "plan is null");
     if (!is_plainly_valid(plan, (uintptr_t)out, (uintptr_t)in))
@@ -177,9 +169,36 @@ om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
                              : om_use_method_copy(&plan->methods));
     if (om_on_gpu(&plan->in))
         return run_on_gpu(plan, out, in);
-    if (!run_on_cpu(plan, out, in))
-        return OM_FAIL(OM_ERROR_MEMORY, "there is no memory for a transform's scratch");
-    return OM_OK;
+    return status_of(out == in && plan->in_extent.elements ? om_fft_execute_in_place(plan, out)
+                                                           : run_and_repair(plan, out, in));
+}
+
+static __attribute__((noinline)) bool run_only_line(const om_fft_plan *plan, void *out,
+                                                    const void *in) {
+    return om_fft_run_only_line(plan, out, in, (fft_scales){1, plan->scale});
+}
+
+static __attribute__((cold, noinline)) om_status repair_line(const om_fft_plan *plan, void *out,
+                                                             const void *in) {
+    const int64_t reals = plan->only_pass->operands[FFT_TARGET].reals;
+    return status_of(plan->kernels->strips->are_finite(out, reals, 1) ||
+                     om_fft_rescue(plan, out, in));
+}
+
+/* Reading the flag takes a fifth as long as a transform of 64 points. So a short line reads it only
+ * afterwards, and if it is set, looks at its output to learn whether that is its own doing. */
+static inline om_status run_plan(const om_fft_plan *plan, void *out, const void *in) {
+    if (!plan || !plan->only_line.run || out == in ||
+        !is_plainly_valid(plan, (uintptr_t)out, (uintptr_t)in))
+        return run_any(plan, out, in);
+    OM_TRY(om_use_method(plan->only_method));
+    if (!run_only_line(plan, out, in))
+        return status_of(false);
+    return om_fft_overflowed() ? repair_line(plan, out, in) : OM_OK;
+}
+
+om_status om_fft_plan_run(const om_fft_plan *plan, void *out, const void *in) {
+    return run_plan(plan, out, in);
 }
 
 void om_fft_plan_destroy(om_fft_plan *plan) {
@@ -208,7 +227,8 @@ static void destroy_cached(void *plan) {
 static const om_plan_type cached_plans = {
     .make = make_cached, .run = run_cached, .destroy = destroy_cached};
 
-om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {
+static __attribute__((noinline)) om_status find_and_run(const om_tensor *out, const om_tensor *in,
+                                                        const om_fft_spec *spec) {
     if (!out || !in || !spec)
         return OM_FAIL(OM_ERROR_ARGUMENT, "%s is null", !out ? "out" : !in ? "in" : "spec");
     enum { KIND, DIRECTION, NORM, MAX_THREADS, AXIS_COUNT, AXES };
@@ -228,6 +248,28 @@ om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *s
                              .options = options,
                              .context = spec};
     return om_run_cached_plan(&cached_plans, &key);
+}
+
+static inline bool is_same_line(const om_tensor *a, const om_tensor *b) {
+    bool same = a->rank == b->rank && a->dtype == b->dtype && a->device.kind == b->device.kind;
+    for (int d = 0; same && d < a->rank; d++)
+        same = a->shape[d] == b->shape[d] && a->strides[d] == b->strides[d];
+    return same;
+}
+
+static inline bool is_same_spec(const om_fft_spec *a, const om_fft_spec *b) {
+    return memcmp(a, b, offsetof(om_fft_spec, axes[1])) == 0 && a->axis_count == 1 &&
+           a->max_threads == b->max_threads;
+}
+
+/* Building a key and comparing it takes half as long as a transform of 64 points. So a short line
+ * is first compared with the thread's last plan. */
+om_status om_fft(const om_tensor *out, const om_tensor *in, const om_fft_spec *spec) {
+    const om_fft_plan *last = om_last_cached_plan(&cached_plans);
+    if (last && last->only_line.run && out && in && spec && is_same_spec(&last->spec, spec) &&
+        is_same_line(&last->in, in) && is_same_line(&last->out, out))
+        return run_plan(last, out->data, in->data);
+    return find_and_run(out, in, spec);
 }
 
 void om_fft_clear_cache(void) {

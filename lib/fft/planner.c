@@ -15,8 +15,9 @@
 #include "fft/run.h"
 
 static const char *const method_names[FFT_METHOD_COUNT] = {
-    [FFT_TILED] = "tiled",         [FFT_STRIPS] = "strips",       [FFT_INCACHE] = "incache",
-    [FFT_FOUR_STEP] = "four-step", [FFT_BLUESTEIN] = "bluestein", [FFT_DIRECT] = "direct"};
+    [FFT_TILED] = "tiled",         [FFT_STRIPS] = "strips",     [FFT_INCACHE] = "incache",
+    [FFT_FOUR_STEP] = "four-step", [FFT_STOCKHAM] = "stockham", [FFT_BLUESTEIN] = "bluestein",
+    [FFT_DIRECT] = "direct"};
 
 /* Complex or real numbers in one of the buffers. Offsets and strides count reals. */
 typedef struct view {

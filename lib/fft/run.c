@@ -154,17 +154,10 @@ static bool run_plan(const om_fft_plan *plan, void *out, const void *in, fft_sca
     return run_lines(&work, plan->only_pass, 0, plan->only_pass->lines, scratch);
 }
 
-/* Such a line is too short for threads. */
-static bool run_only_line(const om_fft_plan *plan, void *out, const void *in, fft_scales scales) {
-    _Alignas(OM_CACHE_LINE) char scratch[OM_STACK_SCRATCH_BYTES];
-    return plan->only_line.run(plan->only_line.plan,
-                               &(fft_line_call){out, in, 1, scales, scratch, 0, 0});
-}
-
 bool om_fft_execute(const om_fft_plan *plan, void *out, const void *in, double headroom) {
     const fft_scales scales = {headroom == 1 ? 1 : 1 / headroom, plan->scale * headroom};
     if (plan->only_line.run)
-        return run_only_line(plan, out, in, scales);
+        return om_fft_run_only_line(plan, out, in, scales);
     if (!plan->spec.max_threads)
         return run_plan(plan, out, in, scales);
     const int before = om_limit_threads(plan->spec.max_threads);

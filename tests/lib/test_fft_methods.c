@@ -37,6 +37,13 @@ static void forced_trial(check_rng *rng) {
     p = draw_lines(rng, matrix % 2 ? matrix : 2 * matrix, 1);
     check_forced(rng, &p, "four-step");
 
+    static const int64_t radices[] = {4, 5, 6, 7, 8, 9, 10};
+    const int64_t product = radices[check_between(rng, 0, 6)] * radices[check_between(rng, 0, 6)] *
+                            check_between(rng, 1, 3);
+    p = draw_lines(rng, product, check_between(rng, 1, 40));
+    p.shape[p.spec.axes[0]] *= p.spec.kind == OM_FFT_COMPLEX ? 1 : 2;
+    check_forced(rng, &p, "stockham");
+
     const int64_t any = check_between(rng, 1, 150);
     p = draw_lines(rng, any < SHORTEST_ODD ? 2 * any : any, 1);
     check_forced(rng, &p, "bluestein");
@@ -65,6 +72,7 @@ static void test_calls_name_their_methods(void **state) {
     (void)state;
     expect_method(32, 22, 2, "strips+incache");
     expect_method(1, 4096, 1, "four-step");
+    expect_method(1, 90, 1, "stockham");
     expect_method(1, 4093, 1, "bluestein");
     expect_method(1, 37, 1, "direct");
     expect_method(1, 3, 1, "tiled");

@@ -6,7 +6,20 @@
 #define OM_FFT_KERNELS_BUTTERFLY_H
 
 #include "fft/kernels/circle.h"
+#ifdef FFT_PACKED
+#include "fft/kernels/packed.h"
+#else
 #include "fft/kernels/legs.h"
+#endif
+
+/* Whether a kernel for single lines that needs `least` legs is compiled for a radix. SSE2 serves
+ * few users but for the shortest lines, so it goes without the long ones, which take long to
+ * compile. */
+#if defined(__SSE2__) && VEC_BYTES == 16
+#define HAS_LEGS(radix, least) ((radix) >= (least) && (radix) <= 10)
+#else
+#define HAS_LEGS(radix, least) ((radix) >= (least))
+#endif
 
 /* A DFT of odd length. Outputs k and n - k share their sums, which halves the multiplications. With
  * j from 1 to n / 2:
@@ -54,18 +67,18 @@ INLINE double factor_of(int k, int n) {
 /* a * exp(-2 pi i k / n) / factor_of(k, n) */
 INLINE vcomplex rotated(vcomplex a, int k, int n) {
     if (n % 2)
-        return k ? times(a, (vcomplex){splat((real)cosine(k, n)), splat((real)-sine(k, n))}) : a;
+        return k ? times_scalar(a, (real[]){(real)cosine(k, n), (real)-sine(k, n)}) : a;
     const int rest = rest_of_angle(k, n), quarters = (k * (16 / n) + 1) / 4;
     const real tangent = (real)(circle[16][1][1] / circle[16][1][0]);
-    if (rest == 2)
-        a = minus_i(a, a);
-    else if (rest == 1)
-        a = plus_scaled(a, tangent, (vcomplex){a.im, -a.re});
+    if (rest == 2) /* -i (1 - i) is -(1 + i), which needs no turn */
+        return quarters ? negated(plus_i(a, a)) : minus_i(a, a);
+    if (rest == 1)
+        a = minus_scaled_i(a, tangent, a);
     else if (rest == -1)
-        a = minus_scaled(a, tangent, (vcomplex){a.im, -a.re});
+        a = plus_scaled_i(a, tangent, a);
     if (quarters & 1)
-        a = (vcomplex){a.im, -a.re};
-    return quarters & 2 ? (vcomplex){-a.re, -a.im} : a;
+        a = turned(a);
+    return quarters & 2 ? negated(a) : a;
 }
 
 /* a + factor * b and a - factor * b, for a constant factor. */
@@ -73,6 +86,13 @@ INLINE void add_and_subtract(vcomplex a, double factor, vcomplex b, vcomplex *su
                              vcomplex *difference) {
     *sum = factor == 1 ? plus(a, b) : plus_scaled(a, (real)factor, b);
     *difference = factor == 1 ? minus(a, b) : minus_scaled(a, (real)factor, b);
+}
+
+/* The same with -i b. */
+INLINE void add_and_subtract_turned(vcomplex a, double factor, vcomplex b, vcomplex *sum,
+                                    vcomplex *difference) {
+    *sum = factor == 1 ? minus_i(a, b) : minus_scaled_i(a, (real)factor, b);
+    *difference = factor == 1 ? plus_i(a, b) : plus_scaled_i(a, (real)factor, b);
 }
 
 /* For n = 2, 4 or odd. With n = 2 or 4, input j is x[j] * factor_of(j * k, of). These
@@ -86,12 +106,12 @@ INLINE void transform_small(int n, vcomplex *x, int k, int of) {
         add_and_subtract(x[0], factor_of(2 * k, of), x[2], &a, &b);
         add_and_subtract(x[1], factor_of(3 * k, of) / first, x[3], &c, &d);
         add_and_subtract(a, first, c, &x[0], &x[2]);
-        add_and_subtract(b, first, (vcomplex){d.im, -d.re}, &x[1], &x[3]);
+        add_and_subtract_turned(b, first, d, &x[1], &x[3]);
     } else if (n == 3) {
         const vcomplex sum = plus(x[1], x[2]), odd = minus(x[1], x[2]);
         const vcomplex even = plus_scaled(x[0], (real)cosine(1, 3), sum);
         x[0] = plus(x[0], sum);
-        add_and_subtract(even, sine(1, 3), (vcomplex){odd.im, -odd.re}, &x[1], &x[2]);
+        add_and_subtract_turned(even, sine(1, 3), odd, &x[1], &x[2]);
     } else {
         transform_odd(n, x);
     }
@@ -104,7 +124,11 @@ INLINE void transform_small(int n, vcomplex *x, int k, int of) {
  * Legs are loaded late and stored early, to save registers. All are loaded before any is stored, so
  * `to` may be `from`. */
 INLINE void butterfly(int radix, legs from, legs to) {
-    const int a = radix % 4 == 0 ? 4 : radix % 5 == 0 ? 5 : radix % 3 == 0 ? 3 : radix;
+    const int a = radix % 4 == 0   ? 4
+                  : radix % 5 == 0 ? 5
+                  : radix % 3 == 0 ? 3
+                  : radix % 7 == 0 ? 7
+                                   : radix;
     const int b = radix / a;
     const bool coprime = b == 1 || a % b != 0;
     vcomplex between[FFT_MAX_HEAD_RADIX], x[FFT_MAX_RADIX / 2];

@@ -1,4 +1,5 @@
 #define REAL_BYTES 4
 #define TABLE_NAME om_fft_float32
+#define STOCKHAM_NAME om_fft_stockham32
 
 #include "fft/kernels/table.h"

@@ -37,20 +37,15 @@ INLINE void enter_lines(int radix, const fft_entry *head, const fft_strip *strip
         uintptr_t ahead = strip->next_in ? strip->next_in + ((uintptr_t)in - first) : 0;
         for (int64_t next = 0; next < span; next += LANES, factors += radix - 1) {
             const int64_t j = om_min(next, span - LANES);
-            prefetch_next(&ahead, radix);
+            prefetch_next(&ahead, radix * 2 * VEC_BYTES);
             head_butterfly(radix, interleaved_legs(in + 2 * j, 2 * span, scales), factors, x + j,
                            pitch);
         }
     }
 }
 
-/* A head needs as many legs as a vector has lanes. SSE2 serves few users but for the shortest
- * lines, so it goes without the long heads, which take long to compile. */
-#if defined(__SSE2__) && VEC_BYTES == 16
-#define HAS_HEAD(radix) ((radix) <= 10)
-#else
-#define HAS_HEAD(radix) ((radix) >= LANES)
-#endif
+/* A head needs as many legs as a vector has lanes. */
+#define HAS_HEAD(radix) HAS_LEGS(radix, LANES)
 
 #define DEFINE_HEAD(radix)                                                                  \
     static void head_##radix(const fft_entry *head, const fft_strip *strip, const void *in, \

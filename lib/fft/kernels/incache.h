@@ -20,7 +20,7 @@ INLINE void move_rows(transfer direction, const fft_incache *incache, real *firs
         const int64_t j = om_min(next, length - WIDTH);
         real *at = first + 2 * j;
         vreal square[LANES];
-        prefetch_next(&ahead, WIDTH);
+        prefetch_next(&ahead, LANES * VEC_BYTES);
         UNROLL
         for (int k = 0; k < LANES; k++) {
             if (direction == GATHER)

@@ -178,7 +178,9 @@ typedef struct fft_real_step {
 
 typedef struct fft_kernels {
     int lanes, real_bytes;
-    const struct fft_strip_kernels *strips; /* of the same instruction set and precision */
+    /* Of the same instruction set and precision. */
+    const struct fft_strip_kernels *strips;
+    const struct fft_stockham_kernels *stockham;
 
     /* The three steps of a tile. */
     void (*gather)(const fft_tile *tile, const fft_line_map *map);

@@ -20,29 +20,13 @@ typedef struct legs {
     const vcomplex *scales;
 } legs;
 
-/* Hides where a pointer came from. Otherwise the compiler keeps a pointer or an offset for every
- * leg, and most of those on the stack. */
-INLINE void *opaque(const void *pointer) {
-    __asm__("" : "+r"(pointer));
-    return (void *)pointer;
-}
-
 INLINE legs interleaved_legs(const real *at, int64_t step, const vcomplex *scales) {
     return (legs){INTERLEAVED, opaque(at), step, NULL, scales};
 }
 
-/* A butterfly uses legs that are a `period` apart together. They share a base register, and all
- * bases share the offsets from them. */
 INLINE void *leg_address(legs of, int leg, int period) {
-    const int64_t step = of.step * (of.kind == INTERLEAVED ? REAL_BYTES : 2 * VEC_BYTES);
-    char *base = of.at;
-    if (__builtin_constant_p(of.step))
-        return base + leg * step;
-    period = period > 1 ? period : 3;
-    UNROLL
-    for (int k = 0; k < leg % period; k++)
-        base = opaque(base + step);
-    return base + leg / period * (period * step);
+    return nth_leg(of.at, of.step * (of.kind == INTERLEAVED ? REAL_BYTES : 2 * VEC_BYTES), leg,
+                   period);
 }
 
 /* Most transforms need no scale, and a branch costs less than the multiplications. The pointer is

@@ -19,13 +19,13 @@ INLINE void transform_short(int rows, int columns, const fft_short_line *line,
         const vcomplex *factors = line->twiddles;
         ROLLED
         for (int j = 0; j < columns; j += LANES, factors += rows - 1) {
-            prefetch_next(&next_in, rows);
+            prefetch_next(&next_in, rows * 2 * VEC_BYTES);
             head_butterfly(rows, interleaved_legs(in + 2 * j, 2 * columns, in_scales), factors,
                            tile + j, columns);
         }
         ROLLED
         for (int k = 0; k < rows; k += LANES) {
-            prefetch_next(&next_out, columns);
+            prefetch_next(&next_out, columns * 2 * VEC_BYTES);
             butterfly(columns, (legs){PLAIN, tile + k / LANES * columns, 1, NULL, NULL},
                       interleaved_legs(out + 2 * k, 2 * rows, out_scales));
         }

@@ -60,7 +60,7 @@ INLINE void leave_strip(int radix, const fft_exit *exit, const fft_strip *strip,
         real *to = out + *target;
         int64_t at = 0;
         do {
-            prefetch_next(&next, radix);
+            prefetch_next(&next, radix * 2 * VEC_BYTES);
             if (exit->prefetches)
                 prefetch_legs(radix, out, at + target[FFT_EXITS_AHEAD], step);
             butterfly(radix, (legs){PLAIN, x, 1, NULL, NULL},

@@ -1,5 +1,5 @@
 /* Collects the kernels into their table. float32.c and float64.c include this, after defining
- * REAL_BYTES and the TABLE_NAME. */
+ * REAL_BYTES, the TABLE_NAME, and the STOCKHAM_NAME of the table of stockham_stages.h. */
 #ifndef OM_FFT_KERNELS_TABLE_H
 #define OM_FFT_KERNELS_TABLE_H
 
@@ -9,6 +9,7 @@
 #include "fft/kernels/incache.h"
 #include "fft/kernels/real.h"
 #include "fft/kernels/real_line.h"
+#include "fft/kernels/stockham.h"
 #include "fft/kernels/strip_table.h"
 
 /* Transforms each group of a tile. The switch makes the radix of a real transform a constant. */
@@ -31,10 +32,13 @@ static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
     }
 }
 
+extern const fft_stockham_kernels OM_PER_ISA(STOCKHAM_NAME);
+
 const fft_kernels OM_PER_ISA(TABLE_NAME) = {
     .lanes = LANES,
     .real_bytes = REAL_BYTES,
     .strips = &strip_kernels,
+    .stockham = &OM_PER_ISA(STOCKHAM_NAME),
     .gather = gather,
     .transform = transform,
     .scatter = scatter,

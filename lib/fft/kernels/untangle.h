@@ -7,17 +7,17 @@
  *
  *     even   =  in[k] + conj in[m - k]
  *     odd    = (in[k] - conj in[m - k]) T[k]
- *     out[k] = even + odd                       out[m - k] = conj(even - odd)
+ *     out[k] = h even + odd                     out[m - k] = conj(h even - odd)
  *
- *     from reals:   in = Z,   T[k] = -i w^k,   out = 2 X
- *     to reals:     in = X,   T[k] =  i w^k,   out = the sequence whose FFT is z
+ *     from reals:   in = Z,   h = 1/2,   T[k] = -i h w^k,   out = X
+ *     to reals:     in = X,   h = 1,     T[k] =  i w^k,     out = the sequence whose FFT is z
  *
  * Two vectors move inwards from the ends, and the upper one is loaded and stored in reverse:
  *
  *     low    k     k+1     k+2     k+3     ->
  *     high   m-k   m-k-1   m-k-2   m-k-3   <-
  *
- * passes/by_line.c runs the complex FFT before or after this step, and divides by the 2. */
+ * passes/by_line.c runs the complex FFT before or after this step. */
 #ifndef OM_FFT_KERNELS_UNTANGLE_H
 #define OM_FFT_KERNELS_UNTANGLE_H
 
@@ -30,13 +30,14 @@ typedef struct bin_pair {
 } bin_pair;
 
 /* The two results, from bin k upwards and from bin m - k downwards. `high` is still conjugated. */
-INLINE bin_pair untangled(int count, const real *from, const real *twiddles, int64_t m, int64_t k) {
+INLINE bin_pair untangled(int count, const real *from, const real *twiddles, real h, int64_t m,
+                          int64_t k) {
     const vreal low = load_some_pairs(count, from + 2 * k);
     const vreal high = reversed(load_some_pairs(count, from + 2 * (m - k - count + 1)));
     const vreal even = multiply_add(alternating(1, -1), high, low);
     const vreal odd =
         times_pairs(multiply_add(alternating(1, -1), -high, low), count, twiddles + 2 * (k - 1));
-    return (bin_pair){even + odd, even - odd};
+    return (bin_pair){multiply_add(even, splat(h), odd), multiply_add(even, splat(h), -odd)};
 }
 
 /* The upper half of a full spectrum follows from X[n - k] = conj X[k]. */
@@ -51,8 +52,8 @@ INLINE void store_pair(int count, bool mirrors, real *to, int64_t m, int64_t k, 
     }
 }
 
-/* Bins 0 and m are real: Z[0] = (X[0] + X[m]) + i (X[0] - X[m]), and 2 X[0], 2 X[m] = 2 (Re Z[0] +-
- * Im Z[0]). */
+/* Bins 0 and m are real: Z[0] = (X[0] + X[m]) + i (X[0] - X[m]), and X[0], X[m] = Re Z[0] +- Im
+ * Z[0]. */
 INLINE void untangle_ends(const fft_untangling *step, real *to, const real *from,
                           const real *last) {
     const real a = from[0], b = step->to_real ? last[0] : from[1];
@@ -60,8 +61,8 @@ INLINE void untangle_ends(const fft_untangling *step, real *to, const real *from
         to[0] = a + b;
         to[1] = a - b;
     } else {
-        to[0] = 2 * (a + b);
-        to[2 * step->m] = 2 * (a - b);
+        to[0] = a + b;
+        to[2 * step->m] = a - b;
         to[1] = to[2 * step->m + 1] = 0;
     }
 }
@@ -74,18 +75,18 @@ static void untangle(const fft_untangling *step, void *out, const void *in, cons
     OM_ASSERT(0 <= range.first && range.first + range.count <= step->m / 2);
     const int64_t m = step->m, begin = range.first + 1, end = begin + range.count;
     const bool mirrors = step->mirrors;
-    const real *twiddles = step->twiddles;
+    const real *twiddles = step->twiddles, h = step->to_real ? 1 : 0.5;
     for (int64_t line = 0; line < lines; line++) {
         const real *from = (const real *)in + line * step->in_gap;
         real *to = (real *)out + line * step->out_gap;
         if (range.count >= PAIRS) {
-            const bin_pair middle = untangled(PAIRS, from, twiddles, m, end - PAIRS);
+            const bin_pair middle = untangled(PAIRS, from, twiddles, h, m, end - PAIRS);
             for (int64_t k = begin; k < end - PAIRS; k += PAIRS)
-                store_pair(PAIRS, mirrors, to, m, k, untangled(PAIRS, from, twiddles, m, k));
+                store_pair(PAIRS, mirrors, to, m, k, untangled(PAIRS, from, twiddles, h, m, k));
             store_pair(PAIRS, mirrors, to, m, end - PAIRS, middle);
         } else {
             for (int64_t k = begin; k < end; k++)
-                store_pair(1, mirrors, to, m, k, untangled(1, from, twiddles, m, k));
+                store_pair(1, mirrors, to, m, k, untangled(1, from, twiddles, h, m, k));
         }
         if (range.first == 0)
             untangle_ends(step, to, from, (const real *)last + line * step->last_gap);

@@ -45,6 +45,24 @@ INLINE vcomplex minus_scaled(vcomplex a, real factor, vcomplex b) {
                       multiply_add(splat(factor), -b.im, a.im)};
 }
 
+/* -i a */
+INLINE vcomplex turned(vcomplex a) {
+    return (vcomplex){a.im, -a.re};
+}
+
+INLINE vcomplex negated(vcomplex a) {
+    return (vcomplex){-a.re, -a.im};
+}
+
+/* a + i factor b */
+INLINE vcomplex plus_scaled_i(vcomplex a, real factor, vcomplex b) {
+    return minus_scaled(a, factor, turned(b));
+}
+
+INLINE vcomplex minus_scaled_i(vcomplex a, real factor, vcomplex b) {
+    return plus_scaled(a, factor, turned(b));
+}
+
 INLINE vcomplex times(vcomplex a, vcomplex b) {
     return (vcomplex){multiply_add(a.re, b.re, -(a.im * b.im)),
                       multiply_add(a.re, b.im, a.im * b.re)};
@@ -115,17 +133,6 @@ INLINE vcomplex splat_complex(const real *from) {
 INLINE void store_first(real *to, vcomplex value) {
     to[0] = value.re[0];
     to[1] = value.im[0];
-}
-
-/* Prefetches as many bytes as `count` vcomplex take from `*next` on, and moves that on. It is an
- * integer because it may run past the tensor. If it is 0, nothing is done. */
-INLINE void prefetch_next(uintptr_t *next, int count) {
-    if (!*next)
-        return;
-    UNROLL
-    for (int at = 0; at < count * (int)sizeof(vcomplex); at += OM_CACHE_LINE)
-        __builtin_prefetch((const void *)(*next + (uintptr_t)at));
-    *next += (uintptr_t)count * sizeof(vcomplex);
 }
 
 /* Transposes a square of LANES by LANES reals. It first transposes within segments and then moves

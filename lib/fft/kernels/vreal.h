@@ -40,6 +40,36 @@ INLINE void prefetch(const real *base, int64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(real)));
 }
 
+/* Prefetches `bytes` bytes from `*next` on, and moves that on. It is an integer because it may run
+ * past the tensor. If it is 0, nothing is done. */
+INLINE void prefetch_next(uintptr_t *next, int bytes) {
+    if (!*next)
+        return;
+    UNROLL
+    for (int at = 0; at < bytes; at += OM_CACHE_LINE)
+        __builtin_prefetch((const void *)(*next + (uintptr_t)at));
+    *next += (uintptr_t)bytes;
+}
+
+/* Hides where a pointer came from. Otherwise the compiler keeps a pointer or an offset for every
+ * leg of a butterfly, and most of those on the stack. */
+INLINE void *opaque(const void *pointer) {
+    __asm__("" : "+r"(pointer));
+    return (void *)pointer;
+}
+
+/* The address of a leg, if they are `step` bytes apart. A butterfly uses legs that are a `period`
+ * apart together. They share a base register, and all bases share the offsets from them. */
+INLINE void *nth_leg(char *base, int64_t step, int leg, int period) {
+    if (__builtin_constant_p(step))
+        return base + leg * step;
+    period = period > 1 ? period : 3;
+    UNROLL
+    for (int k = 0; k < leg % period; k++)
+        base = opaque(base + step);
+    return base + leg / period * (period * step);
+}
+
 /* Reverses the order of a vector's complex numbers. */
 INLINE vreal reversed(vreal a) {
 #define REVERSED(lane) (LANES - 2 - (lane) / 2 * 2 + (lane) % 2)

@@ -226,9 +226,7 @@ bool om_fft_four_step_plan(fft_builder *builder, const fft_kernels *kernels, fft
     OM_ASSERT(matrix.rows > 0);
     const int64_t rows = matrix.rows, columns = length / rows, size = 2 * kernels->real_bytes;
     const bool uncached = size * length > FFT_MAX_CACHED_LINE_BYTES;
-    const int64_t lines =
-        matrix.has_head ? om_max(1, om_min(batch->lines, om_cache_sizes()->l1 / 4 / size / length))
-                        : 1;
+    const int64_t lines = matrix.has_head ? om_fft_lines_at_once(batch, size * length) : 1;
     *plan = (fft_four_step){
         .runner = {run_steps, plan},
         .kernels = kernels,

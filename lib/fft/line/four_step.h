@@ -16,13 +16,8 @@
 #ifndef OM_FFT_LINE_FOUR_STEP_H
 #define OM_FFT_LINE_FOUR_STEP_H
 
+#include "fft/line/batch.h"
 #include "fft/strip/strip.h"
-
-/* Evenly spaced lines, of which a plan may take several in one call. Gaps count reals. */
-typedef struct fft_line_batch {
-    int64_t lines, in_gap, out_gap;
-    int64_t uncached_reals; /* of each line's output, if that is in no cache; else 0 */
-} fft_line_batch;
 
 /* A function, and the plan that it is given. */
 typedef struct fft_line_runner {

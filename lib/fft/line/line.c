@@ -6,6 +6,7 @@
 #include "fft/line/bluestein.h"
 #include "fft/line/direct.h"
 #include "fft/line/four_step.h"
+#include "fft/line/stockham.h"
 #include "fft/support/cost.h"
 
 struct fft_line {
@@ -14,6 +15,7 @@ struct fft_line {
     int64_t scratch_bytes;
     union {
         fft_four_step four_step;
+        fft_stockham stockham;
         fft_convolution bluestein;
         fft_direct direct;
     };
@@ -32,6 +34,8 @@ static double method_cost(fft_method method, fft_method wanted, int64_t length,
         return cost;
     if (method == FFT_FOUR_STEP)
         cost = om_fft_four_step_matrix(length, kernels).cost;
+    else if (method == FFT_STOCKHAM)
+        om_fft_stockham_factors(length, kernels, &cost);
     else if (method == FFT_DIRECT)
         cost = om_fft_direct_cost(length, kernels->lanes);
     else if (wanted == FFT_BLUESTEIN || om_fft_has_large_prime(length))
@@ -58,8 +62,9 @@ static choice choose(const fft_builder *builder, fft_method wanted, int64_t leng
 
 fft_line_cost om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
     const choice best = choose(builder, wanted, length);
-    return (fft_line_cost){best.cost, best.method == FFT_FOUR_STEP &&
-                                          om_fft_four_step_matrix(length, best.kernels).has_head};
+    return (fft_line_cost){best.cost, best.method == FFT_STOCKHAM ||
+                                          (best.method == FFT_FOUR_STEP &&
+                                           om_fft_four_step_matrix(length, best.kernels).has_head)};
 }
 
 const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_t length,
@@ -75,6 +80,10 @@ const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_
         if (!om_fft_four_step_plan(builder, kernels, &line->four_step, length, inverse, batch))
             return NULL;
         line->scratch_bytes = om_fft_four_step_scratch_bytes(&line->four_step);
+    } else if (chosen.method == FFT_STOCKHAM) {
+        if (!om_fft_stockham_plan(builder, kernels, &line->stockham, length, inverse, batch))
+            return NULL;
+        line->scratch_bytes = line->stockham.scratch_bytes;
     } else if (chosen.method == FFT_BLUESTEIN) {
         if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse))
             return NULL;
@@ -94,12 +103,16 @@ int64_t om_fft_line_scratch_bytes(const fft_line *line) {
 }
 
 int64_t om_fft_line_at_once(const fft_line *line) {
-    return line->method == FFT_FOUR_STEP ? line->four_step.lines_at_once : 1;
+    return line->method == FFT_FOUR_STEP  ? line->four_step.lines_at_once
+           : line->method == FFT_STOCKHAM ? line->stockham.lines_at_once
+                                          : 1;
 }
 
 fft_line_runner om_fft_line_runner(const fft_line *line) {
     if (line->method == FFT_FOUR_STEP)
         return line->four_step.runner;
+    if (line->method == FFT_STOCKHAM)
+        return (fft_line_runner){line->kernels->stockham->run, &line->stockham};
     if (line->method == FFT_BLUESTEIN)
         return (fft_line_runner){om_fft_convolution_run, &line->bluestein};
     return (fft_line_runner){line->kernels->direct_line, &line->direct};

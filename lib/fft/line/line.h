@@ -1,6 +1,6 @@
 /* The complex transform of one contiguous line, with all the lanes, and if it is long all the
- * threads, working on that line. It is done by the four-step method, by Bluestein's algorithm or
- * directly. */
+ * threads, working on that line. It is done by the four-step method, by Stockham's or Bluestein's
+ * algorithm, or directly. */
 #ifndef OM_FFT_LINE_LINE_H
 #define OM_FFT_LINE_LINE_H
 
@@ -12,10 +12,10 @@ typedef struct fft_line fft_line;
 
 typedef struct fft_line_cost {
     double cost;
-    bool has_head; /* see four_step.h */
+    bool takes_batches; /* several lines share a call, which prefetches the next ones */
 } fft_line_cost;
 
-/* `wanted` is one of those three methods, or FFT_ANY_METHOD. The cost is infinite if it cannot
+/* `wanted` is one of those four methods, or FFT_ANY_METHOD. The cost is infinite if it cannot
  * serve this length, as when the line is too short to fill the narrowest vectors. */
 fft_line_cost om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length);
 /* The cost must be finite. */

@@ -34,9 +34,10 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
                        : om_abs(operand->step) < FFT_LONG_STEP ? FFT_COST.short_step_copy
                                                                : FFT_COST.long_step_copy;
     const fft_line_cost line = om_fft_line_cost(builder, wanted, m);
-    /* Only contiguous lines with a head prefetch the next ones, and share the cost of a call. */
-    if (pass->lines > 1 && !is_staged(pass, radix) && line.has_head)
-        return line.cost + per_element * (double)m + (radix ? FFT_COST.batched_real_line : 0);
+    /* Only contiguous lines prefetch the next ones, and share the cost of a call. */
+    if (pass->lines > 1 && !is_staged(pass, radix) && line.takes_batches)
+        return line.cost - FFT_COST.batched_saving + per_element * (double)m +
+               (radix ? FFT_COST.batched_real_line : 0);
     if (pass->lines > 1 && pass->lines * m * pairs > FFT_MAX_CACHED_ELEMENTS)
         per_element += FFT_COST.uncached_line / lanes;
     return pairs * (line.cost + per_element * (double)m + FFT_COST.line);
@@ -72,7 +73,7 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
         return false;
     /* T[k] starts at k = 1. */
     const int64_t first = real_step->radix == 2;
-    const double turn = pass->form == FFT_TO_REAL ? 1 : -1, sign = pass->inverse ? -1 : 1;
+    const double turn = pass->form == FFT_TO_REAL ? 1 : -0.5, sign = pass->inverse ? -1 : 1;
     for (int q = 1; q < real_step->radix; q++) {
         for (int64_t k = first; k < count; k++) {
             const fft_complex root = om_fft_root(&roots, q * k);

@@ -164,9 +164,10 @@ static bool run_line(line_job *job) {
     return true;
 }
 
-/* The real step from reals doubles the bins. */
+/* The odd real step from reals doubles the bins. */
 static fft_scales complex_scales(const fft_pass *pass, fft_scales scales) {
-    return (fft_scales){scales.in, pass->form == FFT_FROM_REAL ? scales.out / 2 : scales.out};
+    const bool doubles = pass->form == FFT_FROM_REAL && pass->length % 2;
+    return (fft_scales){scales.in, doubles ? scales.out / 2 : scales.out};
 }
 
 /* How many of the `left` lines are taken at once, from the cursor on. */
@@ -203,25 +204,31 @@ bool om_fft_by_line_run(const fft_pass *pass, char *const buffers[FFT_BUFFERS], 
     return true;
 }
 
-static bool run_plain_even(const void *self, const fft_line_call *call) {
-    const fft_pass *pass = self;
-    const int64_t last = pass->operands[FFT_LAST_BIN].offset * pass->by_line->kernels->real_bytes;
-    /* An initialiser would also clear the unused fields, at a cost that shows here. */
-    line_job job;
-    job.by_line = pass->by_line;
-    job.source = (char *)call->in;
-    job.at[FFT_LAST_BIN] = job.source + last;
-    job.target = call->out;
-    job.scratch = call->scratch;
-    job.lines = 1;
-    job.scales = complex_scales(pass, call->scales);
-    job.next_in = job.next_out = 0;
-    return run_even(&job);
+/* These two are run_even for a line that is too short for threads, or to pay for a line_job. */
+static bool run_plain_from_real(const void *self, const fft_line_call *call) {
+    const fft_by_line *by_line = self;
+    const bool done = by_line->line.run(by_line->line.plan, call);
+    by_line->kernels->strips->untangle(&by_line->untangling, call->out, call->out, call->out, 1,
+                                       (fft_range){0, by_line->untangling.m / 2});
+    return done;
+}
+
+static bool run_plain_to_real(const void *self, const fft_line_call *call) {
+    const fft_by_line *by_line = self;
+    const int64_t m = by_line->untangling.m;
+    by_line->kernels->strips->untangle(
+        &by_line->untangling, call->out, call->in,
+        (const char *)call->in + 2 * m * by_line->kernels->real_bytes, 1, (fft_range){0, m / 2});
+    return by_line->line.run(
+        by_line->line.plan,
+        &(fft_line_call){call->out, call->out, 1, call->scales, call->scratch, 0, 0});
 }
 
 fft_line_runner om_fft_plain_line(const fft_pass *pass) {
     if (!om_fft_is_by_line(pass) || pass->lines > 1 || pass->by_line->staging_bytes)
         return (fft_line_runner){0};
-    return pass->form == FFT_COMPLEX ? pass->by_line->line
-                                     : (fft_line_runner){run_plain_even, pass};
+    if (pass->form == FFT_COMPLEX)
+        return pass->by_line->line;
+    return (fft_line_runner){pass->form == FFT_TO_REAL ? run_plain_to_real : run_plain_from_real,
+                             pass->by_line};
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "core/arith.h"
+#include "fft/kernels/stockham.h"
 #include "fft/kernels/strips.h"
 
 static double cache_cost(int64_t length) {
@@ -223,7 +224,7 @@ static fft_sides best_head(int64_t length, const fft_kernels *kernels) {
             continue;
         const int64_t columns = length / rows;
         const double cost = (double)(om_ceil_div(columns, lanes) * rows) * FFT_HEAD_COST[rows] +
-                            step_cost(columns, rows, lanes, FFT_COST.exit);
+                            step_cost(columns, rows, lanes, FFT_COST.exit) + FFT_COST.head;
         if (cost < best.cost)
             best = (fft_sides){.rows = rows, .has_head = true, .cost = cost};
     }
@@ -251,6 +252,51 @@ fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels) {
             best = (fft_sides){.rows = rows, .cost = cost};
     }
     return best;
+}
+
+typedef struct stockham_search {
+    const fft_kernels *kernels;
+    fft_factors tried, best;
+    double per_stage, least;
+} stockham_search;
+
+/* Tries each way to go on from `blocks` blocks of length `part`, which have cost `spent`. */
+static void search_stockham(stockham_search *search, int part, int blocks, double spent) {
+    const fft_stockham_kernels *kernels = search->kernels->stockham;
+    const int pairs = search->kernels->lanes / 2, stage = search->tried.count;
+    if (blocks == 1 && stage > 1) {
+        search->best = search->tried;
+        search->least = spent;
+    }
+    for (int radix = (int)om_min(blocks, FFT_MAX_HEAD_RADIX);
+         radix > 1 && stage < FFT_MAX_STOCKHAM_STAGES; radix--) {
+        if (!(stage ? kernels->joining : kernels->first)[radix] || blocks % radix)
+            continue;
+        const int across = stage ? part : blocks / radix; /* what the lanes divide */
+        const double each = stage
+                                ? FFT_JOINING_COST[radix] + (part % pairs ? FFT_COST.unaligned : 0)
+                                : FFT_FIRST_COST[radix];
+        const double cost = spent + search->per_stage +
+                            each * (double)(om_ceil_div(across, pairs) * (stage ? blocks : radix));
+        if (across < pairs || cost >= search->least)
+            continue;
+        search->tried.radices[stage] = radix;
+        search->tried.count = stage + 1;
+        search_stockham(search, part * radix, blocks / radix, cost);
+    }
+}
+
+fft_factors om_fft_stockham_factors(int64_t length, const fft_kernels *kernels, double *cost) {
+    const int64_t bytes = 2 * kernels->real_bytes * length;
+    const int64_t excess = om_max(0, bytes - FFT_EASY_STOCKHAM_BYTES) / 8;
+    stockham_search search = {.kernels = kernels,
+                              .per_stage =
+                                  FFT_COST.stockham_stage + FFT_COST.outgrown * (double)excess,
+                              .least = INFINITY};
+    if (bytes <= FFT_MAX_STOCKHAM_BYTES)
+        search_stockham(&search, 1, (int)length, 0);
+    *cost = search.least;
+    return search.best;
 }
 
 double om_fft_direct_cost(int64_t length, int lanes) {

@@ -31,6 +31,9 @@ typedef struct fft_sides {
 
 fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels);
 
+/* The cheapest stages of Stockham's algorithm. Their cost is infinite if there are none. */
+fft_factors om_fft_stockham_factors(int64_t length, const fft_kernels *kernels, double *cost);
+
 /* Infinite if the direct DFT of a single line cannot serve this length. */
 double om_fft_direct_cost(int64_t length, int lanes);
 

@@ -10,6 +10,7 @@ typedef enum fft_method {
     FFT_INCACHE,
     /* One line at a time. */
     FFT_FOUR_STEP,
+    FFT_STOCKHAM,
     FFT_BLUESTEIN,
     FFT_DIRECT,
     FFT_METHOD_COUNT

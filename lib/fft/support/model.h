@@ -25,6 +25,15 @@ static const float FFT_LEAF_COST[FFT_MAX_RADIX + 1] = {
 static const float FFT_HEAD_COST[FFT_MAX_HEAD_RADIX + 1] = {
     [4] = 7.1f, [8] = 9.1f, [10] = 12.4f, [12] = 10.3f, [15] = 12.9f, [16] = 10.3f, [20] = 12.6f};
 
+/* Per vector of interleaved numbers, by radix: the first stage of Stockham's algorithm, and a later
+ * one. */
+static const float FFT_FIRST_COST[FFT_MAX_HEAD_RADIX + 1] = {
+    [4] = 2.2f,  [5] = 2.6f,  [6] = 2.3f,  [7] = 3.2f,  [8] = 2.9f, [9] = 3.5f,
+    [10] = 3.5f, [12] = 3.0f, [14] = 4.2f, [15] = 3.8f, [20] = 4.4f};
+static const float FFT_JOINING_COST[FFT_MAX_HEAD_RADIX + 1] = {
+    [2] = 2.9f, [3] = 2.9f, [4] = 2.7f,  [5] = 3.4f,  [6] = 3.0f,  [7] = 4.3f,
+    [8] = 3.4f, [9] = 4.5f, [10] = 4.1f, [12] = 3.6f, [16] = 4.5f, [20] = 4.8f};
+
 /* Per element: the penalty for a group that outgrows each level of a typical cache. */
 static const struct {
     int64_t longest;
@@ -54,9 +63,13 @@ static const struct {
     fft_linear_cost incache; /* by the length */
 
     /* A single complex line. */
-    double first_step, exit;       /* per element of a group: the moves of the two steps */
-    fft_linear_cost short_line;    /* by its vectors times the logarithm of its length */
-    double oblong;                 /* the share added per doubling of columns over rows */
+    double first_step, exit;    /* per element of a group: the moves of the two steps */
+    fft_linear_cost short_line; /* by its vectors times the logarithm of its length */
+    double head;                /* starting a line with a head */
+    double stockham_stage;      /* starting one */
+    double outgrown;  /* per stage, for each 8 bytes of a line beyond FFT_EASY_STOCKHAM_BYTES */
+    double unaligned; /* per vector of such a stage, if its vectors overlap */
+    double oblong;    /* the share added per doubling of columns over rows */
     fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
     double direct_line;
     double convolved_columns;  /* per element of a group: its moves and its twiddle factors */
@@ -64,7 +77,8 @@ static const struct {
 
     /* A pass that takes one line at a time. */
     double line;                            /* per complex transform */
-    double batched_real_line;               /* instead, for a real line that shares its calls */
+    double batched_saving;                  /* by a line that shares its calls */
+    double batched_real_line;               /* what such a line pays if it is real */
     double even_real_step, odd_real_step;   /* per vector */
     double odd_packing;                     /* per element */
     double short_step_copy, long_step_copy; /* per element of a strided line */
@@ -81,13 +95,18 @@ static const struct {
     .first_step = 10,
     .exit = 1,
     .short_line = {.each = 1.9, .fixed = 15},
+    .head = 20,
+    .stockham_stage = 18,
+    .outgrown = 0.19,
+    .unaligned = 0.5,
     .oblong = 0.005,
     .direct_vector = {.each = 4, .fixed = 15},
     .direct_line = 40,
     .convolved_columns = 8,
     .bluestein = {.each = 10, .fixed = 100},
     .line = 80,
-    .batched_real_line = 35,
+    .batched_saving = 24,
+    .batched_real_line = 30,
     .even_real_step = 5,
     .odd_real_step = 8,
     .odd_packing = 1.5,
@@ -111,6 +130,8 @@ enum {
     FFT_MAX_CACHED_LINE_BYTES = 1 << 20, /* a line up to this size is taken to be in cache */
     FFT_MAX_INCACHE_BYTES = 8 << 20,     /* and so is a pass over rows up to this size */
     FFT_MAX_HEADED_BYTES = 256 << 10,    /* the longest line that may have a head */
+    FFT_MAX_STOCKHAM_BYTES = 12000,      /* the longest line for Stockham's algorithm */
+    FFT_EASY_STOCKHAM_BYTES = 4096,      /* its tables and buffers then fit in the L1 cache */
     FFT_MAX_CONVOLVED_ROW_BYTES = 32 << 10,
     FFT_MAX_CACHED_ELEMENTS = 1 << 18,     /* a batch of more pays `uncached_line` */
     FFT_LONG_STEP = 16,                    /* in reals; from here on, `long_step_copy` applies */

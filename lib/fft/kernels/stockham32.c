@@ -1,0 +1,4 @@
+#define REAL_BYTES 4
+#define TABLE_NAME om_fft_stockham32
+
+#include "fft/kernels/stockham_stages.h"

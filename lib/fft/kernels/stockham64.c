@@ -1,0 +1,4 @@
+#define REAL_BYTES 8
+#define TABLE_NAME om_fft_stockham64
+
+#include "fft/kernels/stockham_stages.h"

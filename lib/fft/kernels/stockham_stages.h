@@ -1,0 +1,102 @@
+/* The stages of Stockham's algorithm, and their table. stockham.h has the formula. stockham32.c and
+ * stockham64.c include this, after defining REAL_BYTES and the TABLE_NAME. */
+#ifndef OM_FFT_KERNELS_STOCKHAM_STAGES_H
+#define OM_FFT_KERNELS_STOCKHAM_STAGES_H
+
+#define FFT_PACKED
+
+#include "core/dispatch.h"
+#include "fft/kernels/butterfly.h"
+#include "fft/kernels/stockham.h"
+
+/* Each block that it writes starts on a whole vector. If the radix is not a whole number of
+ * vectors, the block's last vector holds its last numbers, and so repeats some. */
+INLINE void first_stage(int radix, const fft_stockham_stage *stage, char *out, const char *in,
+                        int64_t lines, uintptr_t next) {
+    const int vectors = (radix + PAIRS - 1) / PAIRS;
+    const fft_stockham_butterfly *own = stage->list, *end = own + lines * stage->count;
+    do {
+        vcomplex y[FFT_MAX_HEAD_RADIX];
+        prefetch_next(&next, radix * VEC_BYTES);
+        butterfly(radix, plain_legs(in + own->zero, in + own->in, stage->in_step),
+                  (legs){y, y, sizeof *y, false, NULL});
+        real *to = opaque(out + own->out);
+        UNROLL
+        for (int k = 0; k < vectors; k++) {
+            vcomplex square[PAIRS];
+            UNROLL
+            for (int i = 0; i < PAIRS; i++)
+                square[i] = y[om_min(k * PAIRS, radix - PAIRS) + i];
+            transpose_numbers(square);
+            UNROLL
+            for (int i = 0; i < PAIRS; i++)
+                store(to + (i * vectors + k) * LANES, square[i]);
+        }
+    } while (++own < end);
+}
+
+INLINE void joining_stage(int radix, const fft_stockham_stage *stage, char *out, const char *in,
+                          int64_t lines, uintptr_t next) {
+    const fft_stockham_butterfly *own = stage->list, *end = own + lines * stage->count;
+    do {
+        void *from = opaque(in + own->in);
+        prefetch_next(&next, radix * VEC_BYTES);
+        butterfly(radix, (legs){from, from, stage->in_step, true, own->twiddles},
+                  plain_legs(out + own->zero, out + own->out, stage->out_step));
+    } while (++own < end);
+}
+
+#define DEFINE_STAGE(kind, radix, least)                                                   \
+    static void kind##_##radix(const fft_stockham_stage *stage, char *out, const char *in, \
+                               int64_t lines, uintptr_t next) {                            \
+        if (HAS_LEGS(radix, least))                                                        \
+            kind##_stage(radix, stage, out, in, lines, next);                              \
+    }
+#define DEFINE_FIRST(radix) DEFINE_STAGE(first, radix, PAIRS)
+#define DEFINE_JOINING(radix) DEFINE_STAGE(joining, radix, 2)
+FFT_FIRST_RADICES(DEFINE_FIRST)
+FFT_JOINING_RADICES(DEFINE_JOINING)
+
+/* A sweep of its own costs no more than a branch in each butterfly would, and most transforms need
+ * none. The last vector overlaps the one before it, so it is read first. */
+static __attribute__((noinline)) void scale_output(const fft_stockham *plan,
+                                                   const fft_line_call *call, double scale) {
+    const vreal factor = splat((real)scale);
+    const int64_t last = plan->reals - LANES;
+    for (int64_t line = 0; line < call->lines; line++) {
+        real *x = (real *)call->out + line * plan->gap;
+        const vreal end = load(x + last) * factor;
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < last; i += LANES)
+            store(x + i, load(x + i) * factor);
+        store(x + last, end);
+    }
+}
+
+/* Only a transform in place scales its input. */
+static bool run_stockham(const void *self, const fft_line_call *call) {
+    const fft_stockham *plan = self;
+    OM_ASSERT(call->lines <= plan->lines_at_once &&
+              (call->scales.in == 1 || call->in == call->out));
+    if (__builtin_expect(call->scales.in != 1, 0))
+        scale_output(plan, call, call->scales.in);
+    const fft_stockham_stage *stage = plan->stages;
+    stage->run(stage, call->scratch, call->in, call->lines, call->next_in);
+    while (++stage < plan->last)
+        stage->run(stage, call->scratch, call->scratch, call->lines, 0);
+    stage->run(stage, call->out, call->scratch, call->lines, call->next_out);
+    if (call->scales.out != 1)
+        scale_output(plan, call, call->scales.out);
+    return true;
+}
+
+#define LIST_FIRST(radix) [radix] = HAS_LEGS(radix, PAIRS) ? first_##radix : NULL,
+#define LIST_JOINING(radix) [radix] = HAS_LEGS(radix, 2) ? joining_##radix : NULL,
+
+const fft_stockham_kernels OM_PER_ISA(TABLE_NAME) = {
+    .run = run_stockham,
+    .first = {FFT_FIRST_RADICES(LIST_FIRST)},
+    .joining = {FFT_JOINING_RADICES(LIST_JOINING)},
+};
+
+#endif
