@@ -1,5 +1,6 @@
 /* What <opmark/fft.h> promises, and what it refuses. */
 #include <math.h>
+#include <string.h>
 
 #include "fft_problem.h"
 
@@ -87,12 +88,52 @@ static void test_bad_arguments(void **state) {
     check_error(om_fft_plan_create(&plan, &out, &out, &rows), OM_ERROR_SHAPE, "addressed");
 }
 
+/* om_fft keeps the plan of a short line at hand. Each call differs from the one before it in one
+ * respect, and must give the bits of a plan that was made for it. */
+static void test_a_short_line_does_not_reuse_another_plan(void **state) {
+    (void)state;
+    double signal[200], got[200], expected[200];
+    for (int i = 0; i < 200; i++)
+        signal[i] = 1 + i * i % 17;
+    om_isa isa;
+    check_ok(om_get_isa(&isa));
+    for (int change = 0; change < 8; change++) {
+        for (int changed = 0; changed < 2; changed++) {
+            const int own = changed ? change : -1;
+            const om_dtype dtype = own == 0 ? OM_COMPLEX64 : OM_COMPLEX128;
+            om_tensor in = fft_matrix(signal, dtype, 1, own == 1 ? 40 : 48), out = in;
+            out.data = memset(got, 0, sizeof got);
+            in.strides[1] += own == 2;
+            out.strides[1] += own == 3;
+            const om_fft_spec spec = {.direction = own == 4 ? OM_FFT_INVERSE : OM_FFT_USUAL,
+                                      .norm = own == 5 ? OM_FFT_NORM_ORTHO : OM_FFT_NORM_BACKWARD,
+                                      .axis_count = 1,
+                                      .axes = {own != 6}};
+            check_ok(om_set_isa(own == 7 ? OM_ISA_BASELINE : isa));
+            check_ok(om_fft(&out, &in, &spec));
+            om_fft_plan *plan;
+            check_ok(om_fft_plan_create(&plan, &out, &in, &spec));
+            check_ok(om_fft_plan_run(plan, memset(expected, 0, sizeof expected), signal));
+            om_fft_plan_destroy(plan);
+            assert_memory_equal(got, expected, sizeof got);
+        }
+    }
+    check_ok(om_set_isa(isa));
+    const om_fft_spec rows = {.axis_count = 1, .axes = {1}};
+    const om_tensor in = fft_matrix(signal, OM_COMPLEX128, 1, 48);
+    om_tensor out = fft_matrix(got, OM_COMPLEX128, 1, 48);
+    check_ok(om_fft(&out, &in, &rows));
+    out.data = signal + 2;
+    check_error(om_fft(&out, &in, &rows), OM_ERROR_OVERLAP, "overlaps");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_half_to_real_leaves_its_input),
         cmocka_unit_test(test_empty_batches_and_empty_transforms),
         cmocka_unit_test(test_the_usual_directions_undo_each_other),
         cmocka_unit_test(test_bad_arguments),
+        cmocka_unit_test(test_a_short_line_does_not_reuse_another_plan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,7 +29,7 @@ static long double factor_for(size wanted, bool single, long double in, long dou
 static void in_place_trial(check_rng *rng) {
     static const int64_t shapes[][3] = {{1, 1, 37},   {2, 1, 64},  {3, 1, 360}, {1, 1, 625},
                                         {2, 1, 1009}, {19, 1, 18}, {20, 1, 3},  {2, 24, 20},
-                                        {3, 11, 16},  {2, 67, 9}};
+                                        {3, 11, 16},  {2, 67, 9},  {5, 1, 45},  {20, 1, 48}};
     fft_problem p = fft_draw_problem(rng, 3);
     p.spec = (om_fft_spec){OM_FFT_COMPLEX, p.spec.direction, p.spec.norm, 2, {1, 2}, 0};
     const int64_t *shape = shapes[check_between(rng, 0, sizeof shapes / sizeof *shapes - 1)];

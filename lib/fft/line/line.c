@@ -62,9 +62,11 @@ static choice choose(const fft_builder *builder, fft_method wanted, int64_t leng
 
 fft_line_cost om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
     const choice best = choose(builder, wanted, length);
-    return (fft_line_cost){best.cost, best.method == FFT_STOCKHAM ||
-                                          (best.method == FFT_FOUR_STEP &&
-                                           om_fft_four_step_matrix(length, best.kernels).has_head)};
+    if (best.method == FFT_STOCKHAM)
+        return (fft_line_cost){best.cost, best.cost - FFT_COST.batched_stockham};
+    const bool has_head =
+        best.method == FFT_FOUR_STEP && om_fft_four_step_matrix(length, best.kernels).has_head;
+    return (fft_line_cost){best.cost, has_head ? best.cost : INFINITY};
 }
 
 const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_t length,

@@ -12,7 +12,8 @@ typedef struct fft_line fft_line;
 
 typedef struct fft_line_cost {
     double cost;
-    bool takes_batches; /* several lines share a call, which prefetches the next ones */
+    /* Where several lines share a call, which prefetches the next ones; else infinite. */
+    double in_batch;
 } fft_line_cost;
 
 /* `wanted` is one of those four methods, or FFT_ANY_METHOD. The cost is infinite if it cannot

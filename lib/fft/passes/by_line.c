@@ -35,9 +35,8 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
                                                                : FFT_COST.long_step_copy;
     const fft_line_cost line = om_fft_line_cost(builder, wanted, m);
     /* Only contiguous lines prefetch the next ones, and share the cost of a call. */
-    if (pass->lines > 1 && !is_staged(pass, radix) && line.takes_batches)
-        return line.cost - FFT_COST.batched_saving + per_element * (double)m +
-               (radix ? FFT_COST.batched_real_line : 0);
+    if (pass->lines > 1 && !is_staged(pass, radix) && isfinite(line.in_batch))
+        return line.in_batch + per_element * (double)m + (radix ? FFT_COST.batched_real_line : 0);
     if (pass->lines > 1 && pass->lines * m * pairs > FFT_MAX_CACHED_ELEMENTS)
         per_element += FFT_COST.uncached_line / lanes;
     return pairs * (line.cost + per_element * (double)m + FFT_COST.line);

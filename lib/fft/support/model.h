@@ -67,6 +67,7 @@ static const struct {
     fft_linear_cost short_line; /* by its vectors times the logarithm of its length */
     double head;                /* starting a line with a head */
     double stockham_stage;      /* starting one */
+    double batched_stockham;    /* what a line saves if it shares its calls */
     double outgrown;  /* per stage, for each 8 bytes of a line beyond FFT_EASY_STOCKHAM_BYTES */
     double unaligned; /* per vector of such a stage, if its vectors overlap */
     double oblong;    /* the share added per doubling of columns over rows */
@@ -77,7 +78,6 @@ static const struct {
 
     /* A pass that takes one line at a time. */
     double line;                            /* per complex transform */
-    double batched_saving;                  /* by a line that shares its calls */
     double batched_real_line;               /* what such a line pays if it is real */
     double even_real_step, odd_real_step;   /* per vector */
     double odd_packing;                     /* per element */
@@ -97,6 +97,7 @@ static const struct {
     .short_line = {.each = 1.9, .fixed = 15},
     .head = 20,
     .stockham_stage = 18,
+    .batched_stockham = 24,
     .outgrown = 0.19,
     .unaligned = 0.5,
     .oblong = 0.005,
@@ -105,8 +106,7 @@ static const struct {
     .convolved_columns = 8,
     .bluestein = {.each = 10, .fixed = 100},
     .line = 80,
-    .batched_saving = 24,
-    .batched_real_line = 30,
+    .batched_real_line = 35,
     .even_real_step = 5,
     .odd_real_step = 8,
     .odd_packing = 1.5,
@@ -131,7 +131,7 @@ enum {
     FFT_MAX_INCACHE_BYTES = 8 << 20,     /* and so is a pass over rows up to this size */
     FFT_MAX_HEADED_BYTES = 256 << 10,    /* the longest line that may have a head */
     FFT_MAX_STOCKHAM_BYTES = 12000,      /* the longest line for Stockham's algorithm */
-    FFT_EASY_STOCKHAM_BYTES = 4096,      /* its tables and buffers then fit in the L1 cache */
+    FFT_EASY_STOCKHAM_BYTES = 3200,      /* its tables and buffers then fit in the L1 cache */
     FFT_MAX_CONVOLVED_ROW_BYTES = 32 << 10,
     FFT_MAX_CACHED_ELEMENTS = 1 << 18,     /* a batch of more pays `uncached_line` */
     FFT_LONG_STEP = 16,                    /* in reals; from here on, `long_step_copy` applies */
