@@ -6,11 +6,13 @@
  *     run(way[turn.candidate]);
  *     om_end_turn(chooser, turn);
  *
- * Candidate 0 should be the best guess. It runs the first call, which is not timed because it may
- * fault pages in, and every call while a method is forced. Then a contest starts. In its first
- * round each candidate runs a few calls in a row. Two more rounds have only those that came close
- * to the leader. Noise only adds time, so a candidate's shortest time counts. The winner becomes
- * the holder, which runs all calls until the next contest. Contests are repeated at growing
+ * Candidate 0 should be the best guess, and the others should follow in the order of their chances.
+ * Candidate 0 is the first holder. It runs the first call, which is not timed because it may fault
+ * pages in, and every call while a method is forced. The others then challenge the holder one by
+ * one. In a duel each of the two runs a few calls in a row, so a drift in the machine's speed does
+ * not matter. Noise only adds time, so the shortest call counts. A challenger that wins twice takes
+ * over. After one that loses, the holder runs until that loss is a tenth of the time. So however
+ * soon the caller stops, the timing has cost little. The round of duels is repeated at growing
  * intervals, which mends a choice that noise or circumstances have made wrong.
  *
  * Any number of threads may share a chooser. One call at a time is timed, and the others use the
@@ -28,10 +30,10 @@ enum { OM_MAX_CANDIDATES = 12 };
 typedef struct om_chooser {
     int candidates, calls_per_heat;
     atomic_int holder;
-    atomic_int rest;    /* untimed calls before the next contest */
+    atomic_int rest;    /* untimed calls before the next duel */
     atomic_bool timing; /* whether a timed call is running. It guards all that follows */
-    int round, runner, calls_in_heat, calls_in_contest, contests;
-    int64_t least_ns[OM_MAX_CANDIDATES];
+    int challenger, wins, calls_in_duel, calls_in_round, rounds;
+    int64_t least_ns[2]; /* in this duel: the holder's, and the challenger's */
 } om_chooser;
 
 typedef struct om_turn {
@@ -49,7 +51,7 @@ void om_chooser_init(om_chooser *chooser, int candidates, int calls_per_heat);
 om_turn om_begin_turn(om_chooser *chooser);
 void om_end_turn(om_chooser *chooser, om_turn turn);
 
-/* Ends a turn whose time is known. OM_NEVER says that the candidate could not run. */
+/* Ends a turn whose time is known. OM_NEVER says that a challenger could not run. */
 void om_end_turn_after(om_chooser *chooser, om_turn turn, int64_t ns);
 #define OM_NEVER (INT64_MAX / 1024)
 

@@ -16,15 +16,38 @@ static void call(om_chooser *chooser, int calls, const int64_t *ns, int *runs) {
     }
 }
 
-static void the_fastest_wins_and_the_slow_drop_out_at_once(void **state) {
+static void the_fastest_wins_and_the_slow_seldom_run(void **state) {
     (void)state;
     om_chooser chooser;
     int runs[4] = {0};
     om_chooser_init(&chooser, 4, 1);
     call(&chooser, 30, (int64_t[]){1500, 3000, 1000, OM_NEVER}, runs);
-    assert_memory_equal(runs, ((int[]){3, 1, 25, 1}), sizeof runs);
+    assert_int_equal(chooser.holder, 2);
+    assert_int_equal(runs[1], 1);
     call(&chooser, 100000, (int64_t[]){1500, 3000, 1000, OM_NEVER}, runs);
-    assert_in_range(runs[0] + runs[1] + runs[3], 6, 50);
+    assert_in_range(runs[2], 99950, 100030);
+}
+
+/* Beyond the latest heat, trying slower candidates adds at most a tenth at any moment. */
+static void short_run_trial(check_rng *rng) {
+    om_chooser chooser;
+    const int heat = (int)check_between(rng, 1, 3);
+    int64_t ns[OM_MAX_CANDIDATES] = {1000}, total = 0;
+    for (int k = 1; k < OM_MAX_CANDIDATES; k++)
+        ns[k] = check_between(rng, 1000, 3000);
+    om_chooser_init(&chooser, OM_MAX_CANDIDATES, heat);
+    for (int calls = 1; calls <= 1000; calls++) {
+        const om_turn turn = om_begin_turn(&chooser);
+        om_end_turn_after(&chooser, turn, ns[turn.candidate]);
+        total += ns[turn.candidate];
+        if (total > 1100 * calls + 2000 * heat)
+            check_fail("%d calls took %lld ns", calls, (long long)total);
+    }
+}
+
+static void short_runs_lose_little(void **state) {
+    (void)state;
+    check_trials(20, short_run_trial);
 }
 
 static void a_tie_leaves_the_title_with_the_holder(void **state) {
@@ -58,7 +81,7 @@ static void noise_does_not_mislead(void **state) {
     check_trials(20, noise_trial);
 }
 
-static void a_later_contest_follows_a_change(void **state) {
+static void a_later_round_follows_a_change(void **state) {
     (void)state;
     om_chooser chooser;
     om_chooser_init(&chooser, 2, 1);
@@ -121,10 +144,11 @@ static void timed_turns_exclude_one_another(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_fastest_wins_and_the_slow_drop_out_at_once),
+        cmocka_unit_test(the_fastest_wins_and_the_slow_seldom_run),
+        cmocka_unit_test(short_runs_lose_little),
         cmocka_unit_test(a_tie_leaves_the_title_with_the_holder),
         cmocka_unit_test(noise_does_not_mislead),
-        cmocka_unit_test(a_later_contest_follows_a_change),
+        cmocka_unit_test(a_later_round_follows_a_change),
         cmocka_unit_test(a_forced_method_gets_the_first_candidate),
         cmocka_unit_test(timed_turns_exclude_one_another),
     };
