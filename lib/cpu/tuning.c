@@ -9,7 +9,7 @@
 static const om_tuning ZEN = {
     .stream =
         {
-            [OM_STREAM_TRANSPOSE] = {.of_all = 1.0 / 2, .of_first_16_mib = 3.0 / 4},
+            [OM_STREAM_TRANSPOSE] = {.of_all = 2.0 / 3, .of_first_16_mib = 3.0 / 4},
             [OM_STREAM_SCAN] = {.of_all = 2.0 / 3},
             [OM_STREAM_QUANT] = {.of_all = 3.0 / 4},
             [OM_STREAM_GRID] = {.of_all = 3.0 / 4},

@@ -12,19 +12,10 @@ enum {
     SLICE_BYTES = 8 << 10,          /* a slice's input and the staging buffer fit in L1 */
     MIN_READ_BYTES = 128,           /* of each input row in a block */
     MIN_MERGED_BYTES = 16 << 10,    /* a merge streams only a run that is this long */
+    ROLLED_ROWS = 128,              /* at a time. Two cache lines of each are in use */
+    NEAR_BYTES = 192,               /* how far ahead a tile prefetches its own rows */
     MIN_ALIGNED_BYTES = 256,        /* a shorter side would gain less than its extra edge costs */
 };
-
-/* Whether the rows of a side are all a multiple of `bytes` apart, in any iteration of the loops. */
-static bool rows_align_alike(const om_matrix *m, bool is_output, int64_t bytes) {
-    const om_axis_group *side = is_output ? &m->x : &m->y;
-    int64_t strides = 0;
-    for (int k = 0; k < side->count; k++)
-        strides |= is_output ? side->axes[k].out : side->axes[k].in;
-    for (int k = 0; k < m->loops.count; k++)
-        strides |= is_output ? m->loops.axes[k].out : m->loops.axes[k].in;
-    return strides % bytes == 0;
-}
 
 /* The bytes of output that one matrix writes without a gap. */
 static int64_t output_run(const om_matrix *m) {
@@ -45,9 +36,9 @@ static om_store_mode store_mode(const om_schedule *schedule, const om_matrix *m,
     if (how == OM_BY_RUNS || m->size >= 2 * OM_CACHE_LINE)
         return OM_STORE_STREAMED;
     /* Streaming stores that follow one another into the same set run at half speed. */
-    if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->rows_align_alike &&
+    if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->traits.aligns_alike &&
         wish == OM_STORE_STREAMED &&
-        om_prefer_method("streamed", "staged", om_crowding(&m->x, true, 16) <= 2))
+        om_prefer_method("streamed", "staged", schedule->traits.near_crowding <= 2))
         return OM_STORE_STREAMED_IF_ALIGNED;
     return OM_STORE_STAGED;
 }
@@ -100,7 +91,9 @@ static void cut_matrix(om_schedule *schedule, const om_choice *choice, const om_
         const int64_t repeat = repeat_length(&choice->pattern);
         y->block = om_min(height, om_round_up(om_max(elements / 8 / width, 4 * repeat), repeat));
     } else {
-        y->block = how == OM_BY_MERGES ? height : block_height(m, tactic, elements, stream);
+        y->block = how == OM_BY_MERGES
+                       ? height
+                       : block_height(m, tactic, elements, stream && !schedule->by.roll);
     }
     int64_t columns = elements / y->block;
     if (how == OM_BY_TILES || how == OM_BY_ELEMENTS)
@@ -173,7 +166,7 @@ static om_prefetch choose_prefetch(const om_schedule *schedule, om_prefetch wish
         copy->in_step < copy->size || copy->in_step > om_max(copy->size, OM_CACHE_LINE))
         return OM_PREFETCH_NOTHING;
     const bool has_tiles = copy->method == OM_BY_TILES && !schedule->by.pack;
-    return wish == OM_PREFETCH_TILES && !has_tiles ? OM_PREFETCH_ROWS : wish;
+    return wish >= OM_PREFETCH_TILES && !has_tiles ? OM_PREFETCH_ROWS : wish;
 }
 
 static void choose_sweeps(om_schedule *schedule, const om_matrix *m, const om_tactic *tactic) {
@@ -183,14 +176,19 @@ static void choose_sweeps(om_schedule *schedule, const om_matrix *m, const om_ta
     const bool has_sweeps = schedule->traits.method == OM_BY_TILES && tactic->sweep_bytes &&
                             bytes < schedule->y.block * m->size;
     block->sweep = has_sweeps ? bytes / m->size : 2 * OM_MAX_BLOCK_SIDE;
-    block->thin_strips = tactic->thin_strips && schedule->traits.method == OM_BY_TILES &&
-                         schedule->mode != OM_STORE_STAGED;
+    block->diagonal = tactic->diagonal && schedule->traits.method == OM_BY_TILES;
+    block->prefetches_output = tactic->prefetches_output &&
+                               schedule->traits.method == OM_BY_TILES &&
+                               schedule->mode == OM_STORE_CACHED;
+    block->lead = schedule->prefetch != OM_PREFETCH_NEAR ? 0
+                  : block->diagonal                      ? OM_CACHE_LINE
+                                                         : NEAR_BYTES;
     block->prefers_wide =
         (has_sweeps && bytes < OM_CACHE_LINE) ||
         (!schedule->by.pack && schedule->traits.in_crowding > om_get_tuning()->l1_ways);
     block->align_x = m->x.length * m->size >= MIN_ALIGNED_BYTES && !schedule->by.pack &&
-                     rows_align_alike(m, false, OM_CACHE_LINE / 2);
-    block->align_y = m->y.length * m->size >= MIN_ALIGNED_BYTES && schedule->rows_align_alike &&
+                     om_rows_align_alike(m, false, OM_CACHE_LINE / 2);
+    block->align_y = m->y.length * m->size >= MIN_ALIGNED_BYTES && schedule->traits.aligns_alike &&
                      schedule->mode == OM_STORE_CACHED;
 }
 
@@ -199,10 +197,12 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
     const om_matrix *m = &choice->matrix;
     const om_copy_method how = choice->method;
     om_side *x = &schedule->x, *y = &schedule->y;
-    schedule->rows_align_alike = rows_align_alike(m, true, OM_CACHE_LINE);
     schedule->mode = store_mode(schedule, m, tactic->store);
     if (tactic->packs && (how == OM_BY_TILES || how == OM_BY_MERGES))
         schedule->by.pack = om_pack_kernel(m->size, isa);
+    if (tactic->rolls && m->x.length * m->size >= OM_CACHE_LINE && how == OM_BY_TILES &&
+        !schedule->by.pack && schedule->mode != OM_STORE_CACHED)
+        schedule->by.roll = om_roll_kernel(m->size, isa);
     schedule->prefetch = choose_prefetch(schedule, tactic->prefetch);
     if (schedule->traits.bytes <= TINY_BYTES && how != OM_BY_PATTERNS) {
         x->block = m->x.length;
@@ -214,14 +214,17 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
     schedule->block.joined_rows = 1;
     if (schedule->by.pack)
         fit_packed_block(schedule, m, tactic);
-    if (schedule->mode != OM_STORE_CACHED)
+    if (schedule->by.roll) {
+        schedule->pitch = OM_ROLL_PITCH;
+        schedule->slice = ROLLED_ROWS;
+    } else if (schedule->mode != OM_STORE_CACHED)
         choose_slices(schedule, m, tactic);
     choose_sweeps(schedule, m, tactic);
 
     /* Moving the cuts onto cache lines must not leave slivers. */
     const int64_t line = om_ceil_div(OM_CACHE_LINE, m->size);
     x->cut_freely = true;
-    x->least = om_min(line, x->block / 4);
+    x->least = schedule->by.roll ? line : om_min(line, x->block / 4);
     const int64_t joined = m->y.count > 1 ? schedule->block.joined_rows : 1;
     const int64_t unit = how == OM_BY_PATTERNS ? repeat_length(&choice->pattern) : joined;
     y->cut_freely = how != OM_BY_PATTERNS && unit == 1;

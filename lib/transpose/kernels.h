@@ -7,15 +7,16 @@
 
 #include "cpu/caches.h"
 
-enum { OM_EVEN_PACE = 16 };
+enum { OM_EVEN_PACE = 16, OM_AHEAD_ROWS = 4 };
 
 /* How far the input of the next block has been prefetched. */
 typedef struct om_lookahead {
     const char *in;
     const int64_t *rows;
-    int64_t row, height, row_bytes, copies, in_copy;
-    uintptr_t line, row_end;
-    int64_t pace, credit; /* pace / OM_EVEN_PACE bytes are prefetched per byte moved */
+    int64_t height, row_bytes, copies, in_copy;
+    int64_t row, done; /* the first row of the current group, and the bytes done in each */
+    int64_t pieces[OM_AHEAD_ROWS]; /* `rows` may point here, if a few long rows are cut up */
+    int64_t pace, credit;          /* pace / OM_EVEN_PACE bytes are prefetched per byte moved */
 } om_lookahead;
 
 enum { OM_WINDOW_BYTES = 16, OM_MAX_WINDOWS = 384, OM_MAX_PATTERN_VECTOR = 32 };
@@ -49,7 +50,8 @@ typedef struct om_block {
     int64_t joined_rows; /* for packing: input rows continue one another in groups of this many */
     /* The rest is for tiles only. */
     bool align_x, align_y; /* whether they should start on cache lines of the first rows */
-    bool thin_strips;  /* whether they go down half a cache line at a time, if vectors allow it */
+    bool diagonal;         /* whether they go along diagonals, which suits crowded rows */
+    bool prefetches_output;
     bool prefers_wide; /* whether tall tiles would open too many rows of the input at once */
     int64_t sweep;     /* input rows per sweep: a band, or whole squares */
     int64_t lead;      /* if not 0, they prefetch the input this many bytes further on */
@@ -64,6 +66,16 @@ typedef struct om_tile_kernels {
     int vector_bytes;
     om_block_fn *transpose[OM_ELEMENT_SIZES];
 } om_tile_kernels;
+
+/* Streams all but the last cache line's worth of each output row, starting where the row reaches a
+ * line. The block is one matrix, at least a vector wide and whole lines high. The buffer's rows are
+ * OM_ROLL_PITCH apart. They hold the first line's worth before, and the last one afterwards. */
+typedef void om_roll_fn(const om_block *block, char *buffer);
+enum { OM_ROLL_PITCH = 3 * OM_CACHE_LINE };
+
+typedef struct om_roll_kernels {
+    om_roll_fn *by_size[OM_ELEMENT_SIZES]; /* null where rolling does not pay */
+} om_roll_kernels;
 
 /* The second index is the number of channels. An entry is null where tiles are as fast. */
 typedef struct om_narrow_kernels {

@@ -97,3 +97,13 @@ int om_crowding(const om_axis_group *side, bool is_x, int64_t count) {
     }
     return most;
 }
+
+bool om_rows_align_alike(const om_matrix *m, bool is_output, int64_t bytes) {
+    const om_axis_group *side = is_output ? &m->x : &m->y;
+    int64_t strides = 0;
+    for (int k = 0; k < side->count; k++)
+        strides |= is_output ? side->axes[k].out : side->axes[k].in;
+    for (int k = 0; k < m->loops.count; k++)
+        strides |= is_output ? m->loops.axes[k].out : m->loops.axes[k].in;
+    return strides % bytes == 0;
+}

@@ -31,4 +31,8 @@ void om_shorten_side(om_matrix *matrix, om_axis_group *side);
  * the output's rows. */
 int om_crowding(const om_axis_group *side, bool is_x, int64_t count);
 
+/* Whether the rows of one tensor are all a multiple of `bytes` apart, in any iteration of the
+ * loops. */
+bool om_rows_align_alike(const om_matrix *m, bool is_output, int64_t bytes);
+
 #endif

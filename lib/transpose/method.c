@@ -11,6 +11,7 @@ OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_splits);
 OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_merges);
 OM_DISPATCH_TABLE(om_pattern_kernels, om_transpose_patterns);
 OM_DISPATCH_TABLE(om_gather_kernels, om_transpose_gathers);
+OM_DISPATCH_TABLE(om_roll_kernels, om_transpose_rolls);
 OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 
 enum {
@@ -53,6 +54,10 @@ static bool is_small_size(int64_t size) {
 
 om_pack_fn *om_pack_kernel(int64_t size, om_isa isa) {
     return om_transpose_gathers[isa]->pack[__builtin_ctzll(size)];
+}
+
+om_roll_fn *om_roll_kernel(int64_t size, om_isa isa) {
+    return om_transpose_rolls[isa]->by_size[__builtin_ctzll(size)];
 }
 
 /* Elements of 16 bytes need no shuffle, and plain moves write short rows in order. That beats tiles

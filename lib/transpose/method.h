@@ -19,5 +19,6 @@ void om_choose_copy_method(om_choice *choice, const om_copy_layout *layout, om_i
 const char *const *om_copy_method_names(om_copy_method method, bool packed);
 
 om_pack_fn *om_pack_kernel(int64_t size, om_isa isa);
+om_roll_fn *om_roll_kernel(int64_t size, om_isa isa);
 
 #endif

@@ -11,6 +11,7 @@
 enum {
     BATCH_BYTES = 16 << 10, /* small matrices that go to a kernel together fit in L1 */
     BLOCK_LOOPS = 3,
+    NEAR_ROWS = 16,
     FIRST_TABLE_BYTES = 384, /* enough for a tiny copy, which then needs only one allocation */
 };
 
@@ -27,7 +28,11 @@ static om_traits traits_of(const om_choice *choice, const om_copy_layout *layout
                        .height = m->y.length,
                        .in_step = m->x.count ? m->x.axes[0].in : 0,
                        .in_crowding = may_crowd ? om_crowding(&m->y, false, sets) : 0,
-                       .out_crowding = may_crowd ? om_crowding(&m->x, true, sets) : 0};
+                       .out_crowding = may_crowd ? om_crowding(&m->x, true, sets) : 0,
+                       .is_even = m->x.count == 1 && m->y.count == 1,
+                       .aligns_alike = om_rows_align_alike(m, true, OM_CACHE_LINE),
+                       .near_crowding =
+                           bytes > BATCH_BYTES ? om_crowding(&m->x, true, NEAR_ROWS) : 0};
 }
 
 /* The loops that move least in the tensor that is followed go innermost. */
@@ -94,7 +99,6 @@ static void describe_block(om_schedule *schedule) {
     block->in_step = x->step;
     block->out_step = y->step;
     block->ahead = NULL;
-    block->lead = 0;
     block->stream = false;
 }
 
@@ -192,10 +196,11 @@ static uint64_t order_code(const om_schedule *of) {
 }
 
 bool om_same_schedule(const om_schedule *a, const om_schedule *b) {
-    return a->by.kernel == b->by.kernel && a->by.pack == b->by.pack && a->mode == b->mode &&
-           a->one_thread == b->one_thread && a->prefetch == b->prefetch && a->slice == b->slice &&
-           a->x.length == b->x.length && a->y.length == b->y.length && a->x.block == b->x.block &&
-           a->y.block == b->y.block && a->block.sweep == b->block.sweep &&
-           a->block.thin_strips == b->block.thin_strips && a->block.out_copy == b->block.out_copy &&
-           order_code(a) == order_code(b);
+    return a->by.kernel == b->by.kernel && a->by.pack == b->by.pack && a->by.roll == b->by.roll &&
+           a->mode == b->mode && a->one_thread == b->one_thread && a->prefetch == b->prefetch &&
+           a->slice == b->slice && a->x.length == b->x.length && a->y.length == b->y.length &&
+           a->x.block == b->x.block && a->y.block == b->y.block &&
+           a->block.sweep == b->block.sweep && a->block.diagonal == b->block.diagonal &&
+           a->block.prefetches_output == b->block.prefetches_output &&
+           a->block.out_copy == b->block.out_copy && order_code(a) == order_code(b);
 }

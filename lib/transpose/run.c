@@ -6,6 +6,8 @@
 #include "core/parallel.h"
 #include "cpu/tuning.h"
 
+enum { MOST_EXCESS = 3 };
+
 /* Where a side is cut into `count` blocks. Each cut lies `back` elements before a multiple of the
  * block size, so that it falls on the start of a cache line. */
 typedef struct cuts {
@@ -87,7 +89,7 @@ static void share_lines(task *to, const om_schedule *schedule, int64_t y) {
     const int64_t left = schedule->y.length - y - block->height;
     to->move_start = y > 0;
     to->move_end = left > 0;
-    if (!schedule->rows_align_alike || om_steps_to_line(block->out + to->row_bytes, 1) > 0)
+    if (!schedule->traits.aligns_alike || om_steps_to_line(block->out + to->row_bytes, 1) > 0)
         block->height += om_min(om_ceil_div(OM_CACHE_LINE, block->size), left);
 }
 
@@ -111,7 +113,8 @@ static void locate(task *to, const job *work, const cursor *at) {
     block->stream = work->mode == OM_STORE_STREAMED;
     to->row_bytes = block->height * block->size;
     to->move_start = to->move_end = false;
-    if (work->mode == OM_STORE_STAGED && ys->block * block->size < OM_LONG_ROW_BYTES)
+    if (work->mode == OM_STORE_STAGED &&
+        (schedule->by.roll || ys->block * block->size < OM_LONG_ROW_BYTES))
         share_lines(to, schedule, y);
 }
 
@@ -141,6 +144,44 @@ typedef struct stage {
     int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS];
 } stage;
 
+/* Moves the input rows from `y` on into the buffer, behind those before them. */
+static void stage_rows(const om_schedule *schedule, const om_block *slice, int64_t y,
+                       int64_t count) {
+    om_block part = *slice;
+    part.in_rows += y;
+    part.out += y * part.size;
+    part.height = count;
+    if (count > 0)
+        schedule->by.kernel(&part);
+}
+
+/* Rolling streams the middle of each row. The first and last lines are staged like short rows. */
+static void roll_slice(const om_schedule *schedule, const om_block *slice, om_staged_rows rows,
+                       int64_t lines) {
+    const int64_t line = OM_CACHE_LINE / slice->size, rolled = lines * OM_CACHE_LINE;
+    stage_rows(schedule, slice, 0, line);
+    if (!rows.move_start) {
+        om_staged_rows heads = rows;
+        heads.bytes = 0;
+        heads.move_end = true;
+        schedule->by.moves->flush(&heads);
+    }
+    om_block middle = *slice;
+    middle.out = rows.out;
+    middle.out_rows = rows.out_rows + rows.count - slice->width;
+    middle.height = (lines + 1) * line;
+    schedule->by.roll(&middle, slice->out);
+    if (rolled == rows.bytes)
+        return;
+    stage_rows(schedule, slice, middle.height, slice->height - middle.height);
+    rows.buffer += rolled;
+    rows.out += rolled;
+    rows.bytes -= rolled;
+    rows.held -= rolled;
+    rows.move_start = true;
+    schedule->by.moves->flush(&rows);
+}
+
 /* Passes the block through the buffer, a slice of output rows at a time. */
 static void run_staged(const om_schedule *schedule, const task *whole, stage *through) {
     om_block slice = whole->block;
@@ -156,8 +197,11 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
         .move_start = whole->move_start,
         .move_end = whole->move_end,
     };
-    const int64_t width = whole->block.width;
-    const int64_t last = om_max(width - om_min(om_ceil_div(16, slice.size), schedule->slice), 0);
+    const int64_t lines =
+        schedule->by.roll ? om_min(rows.bytes, rows.held - OM_CACHE_LINE) / OM_CACHE_LINE : 0;
+    const int64_t width = whole->block.width,
+                  tile = om_ceil_div(schedule->by.roll ? OM_CACHE_LINE : 16, slice.size);
+    const int64_t last = om_max(width - om_min(tile, schedule->slice), 0);
     for (int64_t next = 0; next < width; next += schedule->slice) {
         const int64_t x = om_min(next, last); /* the last slice moves back, to fill a tile */
         slice.in = whole->block.in + x * slice.in_step;
@@ -165,10 +209,15 @@ static void run_staged(const om_schedule *schedule, const task *whole, stage *th
         rows.buffer = through->buffer + (next - x) * rows.pitch;
         rows.out_rows = whole->block.out_rows + next;
         rows.count = slice.width - (next - x);
-        OM_ASSERT(rows.held <= rows.pitch && slice.width * rows.pitch <= OM_STAGE_BYTES);
         prefetch_ragged_ends(whole, rows.out, next, rows.count);
-        schedule->by.kernel(&slice);
-        schedule->by.moves->flush(&rows);
+        if (lines > 0) {
+            OM_ASSERT(slice.width * rows.pitch + rows.held <= OM_STAGE_BYTES);
+            roll_slice(schedule, &slice, rows, lines);
+        } else {
+            OM_ASSERT(rows.held <= rows.pitch && slice.width * rows.pitch <= OM_STAGE_BYTES);
+            schedule->by.kernel(&slice);
+            schedule->by.moves->flush(&rows);
+        }
     }
 }
 
@@ -197,25 +246,44 @@ static void run_buffered(const job *work, const task *batch, stage *through) {
     }
 }
 
+/* Makes a group of rows out of fewer, by cutting each into pieces. */
+static void cut_rows(om_lookahead *ahead) {
+    const int64_t pieces = OM_AHEAD_ROWS / ahead->height;
+    ahead->row_bytes = om_round_up(om_ceil_div(ahead->row_bytes, pieces), OM_CACHE_LINE);
+    for (int64_t k = 0, row = 0, start = 0; k < OM_AHEAD_ROWS; k++) {
+        ahead->pieces[k] = ahead->rows[row] + start;
+        if (++row == ahead->height)
+            row = 0, start = om_min(start + ahead->row_bytes, (pieces - 1) * ahead->row_bytes);
+    }
+    ahead->rows = ahead->pieces;
+    ahead->height = OM_AHEAD_ROWS;
+}
+
 /* Spreads the prefetching of `next` evenly over `now`, whose data is moved `passes` times. */
-static om_lookahead look_at(const om_schedule *schedule, const om_block *next, const om_block *now,
-                            int passes) {
+static om_lookahead *look_at(om_lookahead *ahead, const om_schedule *schedule, const om_block *next,
+                             const om_block *now, int passes) {
     const int64_t runs = schedule->input_runs;
     const int64_t rows = runs > 0 && runs < next->height ? runs : om_max(next->height, 1);
     const int64_t row_bytes = next->width * next->in_step * om_ceil_div(next->height, rows);
     const bool whole_lines =
         ((uintptr_t)next->in | next->in_rows[rows > 1] | row_bytes) % OM_CACHE_LINE == 0;
-    const int64_t fetched = next->copies * rows * (row_bytes + (whole_lines ? 0 : OM_CACHE_LINE));
-    const int64_t moved = om_max(passes * now->copies * now->width * now->height * now->size, 1);
-    return (om_lookahead){
+    *ahead = (om_lookahead){
         .in = next->in,
         .rows = next->in_rows,
         .height = rows,
         .copies = next->copies,
         .in_copy = next->in_copy,
-        .row_bytes = row_bytes,
-        .pace = om_ceil_div(fetched * OM_EVEN_PACE, moved),
+        .row_bytes =
+            whole_lines ? row_bytes : om_round_up(row_bytes + OM_CACHE_LINE / 2, OM_CACHE_LINE),
     };
+    if (rows < OM_AHEAD_ROWS)
+        cut_rows(ahead);
+    const int64_t fetched =
+        next->copies * om_round_up(ahead->height, OM_AHEAD_ROWS) * ahead->row_bytes;
+    const int64_t moved = om_max(passes * now->copies * now->width * now->height * now->size, 1);
+    ahead->pace = om_ceil_div(fetched * OM_EVEN_PACE, moved);
+    const int64_t needed = next->copies * next->width * next->in_step * next->height;
+    return fetched <= MOST_EXCESS * needed ? ahead : NULL;
 }
 
 static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
@@ -233,9 +301,9 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
                 now->block.lead = next->block.in + next->block.in_rows[0] -
                                   (now->block.in + now->block.in_rows[0]);
             } else if (schedule->prefetch == OM_PREFETCH_ROWS) {
-                ahead = look_at(schedule, &next->block, &now->block,
-                                1 + (work->mode == OM_STORE_STAGED) + (schedule->by.pack != NULL));
-                now->block.ahead = &ahead;
+                now->block.ahead =
+                    look_at(&ahead, schedule, &next->block, &now->block,
+                            1 + (work->mode == OM_STORE_STAGED) + (schedule->by.pack != NULL));
             }
             /* A merge writes one run, and its table does not list all its rows. */
             if (next->block.stream && schedule->traits.method != OM_BY_MERGES)

@@ -35,6 +35,7 @@ typedef struct om_side {
 typedef struct om_movers {
     om_block_fn *kernel;
     om_pack_fn *pack; /* if not null, a block is first copied to rows `pack_pitch` bytes apart */
+    om_roll_fn *roll; /* if not null, staging goes a cache line of each row at a time */
     const om_move_kernels *moves;
 } om_movers;
 
@@ -49,8 +50,7 @@ typedef struct om_schedule {
     bool one_thread;
     om_store_mode mode;
     om_prefetch prefetch;
-    bool rows_align_alike; /* output rows are whole cache lines apart */
-    int64_t input_runs;    /* if not 0, a block's input rows join up into this many runs */
+    int64_t input_runs; /* if not 0, a block's input rows join up into this many runs */
     int64_t pack_pitch;
     int64_t slice, pitch; /* how many output rows are staged at a time, and how many bytes apart */
     int64_t batch_length; /* of a loop of which each block covers `block.copies` iterations */

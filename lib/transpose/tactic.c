@@ -9,10 +9,10 @@
 enum {
     KIB = 1 << 10,
     LINE = OM_CACHE_LINE,
-    BAND = 16,
     NARROW_BYTES = 512,          /* a block spans input rows that are this short */
     WIDE_BYTES = 1280,           /* those this long are followed across many blocks */
-    MAX_SPREAD_ROWS = 64,        /* the most rows that the first tactic packs only to spread them */
+    FEW_ROWS = 64,               /* of input, which one sweep can take */
+    MIN_ROLLED_BYTES = 1280,     /* of an output row, to outweigh its ragged ends */
     MIN_TIMED_BYTES = 128 * KIB, /* a few microseconds of work */
 };
 
@@ -33,92 +33,148 @@ static bool should_stream(const om_traits *copy) {
     return 2 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE);
 }
 
-/* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
-static om_prefetch usual_prefetch(const om_traits *copy) {
-    const int64_t step = om_min(copy->in_step, LINE);
-    const int64_t spread = step > copy->size ? step / copy->size : 1;
-    const double held = (double)copy->bytes * (double)(spread + 1 + (copy->method == OM_BY_MERGES));
-    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? OM_PREFETCH_ROWS
-                                                                   : OM_PREFETCH_NOTHING;
+/* Around the threshold, whether the data stays in the last cache depends on what else runs. */
+static bool may_leave_cache(const om_traits *copy) {
+    return 4 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE);
 }
 
-/* Merges and tiles of bytes read so many rows at once that crowded ones evict one another. */
-static bool needs_spreading(const om_traits *copy) {
-    return is_crowded(copy->in_crowding) && copy->height <= MAX_SPREAD_ROWS &&
-           (copy->method == OM_BY_MERGES || copy->size == 1);
-}
-
-/* A sweep that is two cache lines high keeps few enough rows open for the hardware to prefetch them
- * all. Crowded input gets half as many, and crowded output is written in longer runs. */
-static om_tactic low_sweeps(const om_traits *copy) {
-    int sweep_bytes = 2 * LINE;
-    if (is_tight(copy->in_crowding) && !is_crowded(copy->out_crowding))
-        sweep_bytes = LINE;
-    else if (is_crowded(copy->out_crowding) && !is_crowded(copy->in_crowding))
-        sweep_bytes = 4 * LINE;
-    return (om_tactic){.prefetch = usual_prefetch(copy),
-                       .block_bytes = large_block(),
-                       .run_bytes = KIB,
-                       .sweep_bytes = sweep_bytes,
-                       .follows_output = copy->method == OM_BY_ELEMENTS,
-                       .packs = needs_spreading(copy)};
+static bool may_stay_in_cache(const om_traits *copy) {
+    return 8 * copy->bytes <= 5 * om_cache_sizes()->last;
 }
 
 static bool is_narrow(const om_traits *copy) {
     return copy->width * copy->size <= NARROW_BYTES;
 }
 
+/* Input with gaps takes more of the cache than its size, so it may need prefetching sooner. */
+static om_prefetch usual_prefetch(const om_traits *copy) {
+    const int64_t step = om_min(copy->in_step, LINE);
+    const int64_t spread = step > copy->size ? step / copy->size : 1;
+    const double held = (double)copy->bytes * (double)(spread + 1);
+    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? OM_PREFETCH_ROWS
+                                                                   : OM_PREFETCH_NOTHING;
+}
+
+/* Merges and tiles of bytes read so many rows at once that crowded ones evict one another. */
+static bool needs_spreading(const om_traits *copy) {
+    return is_crowded(copy->in_crowding) && copy->height <= FEW_ROWS &&
+           (copy->method == OM_BY_MERGES || copy->size == 1);
+}
+
+/* A sweep that is two cache lines high keeps few enough rows open for the hardware to prefetch them
+ * all. Tight input gets half as many. Short output rows are written whole, which is in order.
+ * Blocks follow the output, so that threads write rows of their own. */
+static om_tactic low_sweeps(const om_traits *copy) {
+    const bool has_tiles = copy->method == OM_BY_TILES;
+    const bool prefetches = has_tiles && may_leave_cache(copy) && copy->in_step == copy->size;
+    return (om_tactic){.prefetch = prefetches ? OM_PREFETCH_NEAR : usual_prefetch(copy),
+                       .prefetches_output = prefetches,
+                       .block_bytes = has_tiles && copy->in_step == copy->size ? 4 * large_block()
+                                                                               : large_block(),
+                       .run_bytes = KIB,
+                       .sweep_bytes = is_tight(copy->in_crowding) ? LINE
+                                      : copy->height <= FEW_ROWS  ? 0
+                                                                  : 2 * LINE,
+                       .follows_output = true,
+                       .packs = needs_spreading(copy)};
+}
+
+static om_tactic diagonals(const om_traits *copy) {
+    return (om_tactic){.prefetch = may_leave_cache(copy) ? OM_PREFETCH_NEAR : OM_PREFETCH_NOTHING,
+                       .block_bytes = large_block(),
+                       .run_bytes = copy->size <= 2 ? 8 * LINE : 4 * LINE,
+                       .sweep_bytes = copy->size <= 2 ? 2 * LINE : 0,
+                       .diagonal = true,
+                       .follows_output = true};
+}
+
+static om_tactic packed_blocks(const om_traits *copy) {
+    return (om_tactic){.block_bytes = 16 * KIB,
+                       .run_bytes = 4 * LINE,
+                       .diagonal = is_crowded(copy->out_crowding) && copy->size <= 2,
+                       .follows_output = true,
+                       .packs = true};
+}
+
+static om_tactic first_cached(const om_traits *copy) {
+    if (copy->method != OM_BY_TILES || copy->in_step != copy->size)
+        return low_sweeps(copy);
+    const bool crowded_input = is_crowded(copy->in_crowding) && copy->size <= 4;
+    const bool has_diagonals = copy->is_even && copy->height * copy->size >= 4 * LINE;
+    if (crowded_input && !has_diagonals)
+        return copy->size == 1 ? packed_blocks(copy) : low_sweeps(copy);
+    return crowded_input || is_crowded(copy->out_crowding) ? diagonals(copy) : low_sweeps(copy);
+}
+
 /* Tall, narrow blocks, which prefetch the next lines of hundreds of rows. */
 static om_tactic strips(const om_traits *copy, om_store_mode store) {
     return (om_tactic){.store = store,
                        .prefetch = OM_PREFETCH_TILES,
-                       .block_bytes = copy->size <= 2 ? 16 * KIB : 32 * KIB,
-                       .run_bytes = copy->size <= 2 ? 512 : KIB};
+                       .prefetches_output = true,
+                       .block_bytes = 32 * KIB,
+                       .run_bytes = copy->size <= 2 && store != OM_STORE_CACHED ? 512 : KIB};
 }
 
-/* Large blocks, whose input is prefetched row by row. Memory serves that order best. */
+/* Blocks whose input is prefetched a few rows at a time. Memory serves that order best. A whole
+ * strip of small elements would not stay in L1 until its lines are used up. */
 static om_tactic slabs(const om_traits *copy, om_store_mode store) {
-    const bool across = is_crowded(copy->in_crowding) && !is_crowded(copy->out_crowding);
+    const bool is_small = copy->size <= 2;
+    const bool is_low =
+        is_small || (is_narrow(copy) && copy->aligns_alike && copy->near_crowding <= 2);
     return (om_tactic){.store = store,
                        .prefetch = usual_prefetch(copy),
-                       .block_bytes = large_block(),
-                       .run_bytes = 768,
-                       .sweep_bytes = across ? LINE : 0,
-                       .thin_strips = is_tight(copy->out_crowding),
+                       .block_bytes = is_small ? large_block() : large_block() / 2,
+                       .run_bytes = is_small ? 768 : 512,
+                       .sweep_bytes = is_low ? LINE : 0,
                        .packs = needs_spreading(copy)};
 }
 
-/* For a narrow matrix whose output is crowded, and so staged: a whole block fits the buffer. */
-static om_tactic small_slabs(const om_traits *copy, om_store_mode store) {
-    return (om_tactic){.store = store,
-                       .prefetch = usual_prefetch(copy),
-                       .block_bytes = 32 * KIB,
-                       .run_bytes = 512};
+/* Long sweeps of a few rows, which the hardware prefetches too. */
+static om_tactic streamed_sweeps(om_prefetch prefetch) {
+    return (om_tactic){.store = OM_STORE_STREAMED,
+                       .prefetch = prefetch,
+                       .block_bytes = 4 * large_block(),
+                       .run_bytes = 512,
+                       .sweep_bytes = LINE};
 }
 
-/* For rows that are crowded in both tensors. A block goes to the staging buffer band by band and
- * leaves it row by row, so only a few rows of a tensor are ever open. */
-static om_tactic bands(const om_traits *copy) {
+/* For rows that are crowded in both tensors. */
+static om_tactic staged_diagonals(const om_traits *copy) {
     return (om_tactic){.store = OM_STORE_STAGED,
-                       .prefetch = usual_prefetch(copy),
-                       .block_bytes = 24 * KIB,
-                       .run_bytes = copy->size == 1 ? 256 : 512,
-                       .sweep_bytes = BAND};
+                       .prefetch = copy->size <= 2 ? OM_PREFETCH_NEAR : OM_PREFETCH_ROWS,
+                       .block_bytes = copy->size <= 2 ? large_block() : large_block() / 2,
+                       .run_bytes = 512,
+                       .diagonal = true};
 }
 
-/* Strips are faster while a good part of the input is still in the last cache. */
+static om_tactic rolls(om_prefetch prefetch) {
+    return (om_tactic){.store = OM_STORE_STAGED,
+                       .prefetch = prefetch,
+                       .block_bytes =
+                           prefetch == OM_PREFETCH_TILES ? large_block() / 2 : large_block(),
+                       .run_bytes = KIB,
+                       .rolls = true};
+}
+
+/* Streaming stores that follow one another into the same set run at half speed. */
+static bool suits_rolls(const om_traits *copy) {
+    return !copy->aligns_alike && copy->near_crowding == 1 && copy->size <= 8 &&
+           copy->height * copy->size >= MIN_ROLLED_BYTES && copy->in_step == copy->size;
+}
+
 static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
-    if (copy->method != OM_BY_TILES || needs_spreading(copy))
+    if (copy->method != OM_BY_TILES || needs_spreading(copy) || copy->in_step != copy->size)
         return slabs(copy, store);
-    if (is_narrow(copy))
-        return is_crowded(copy->out_crowding) ? small_slabs(copy, store) : slabs(copy, store);
-    if (is_crowded(copy->in_crowding))
-        return is_crowded(copy->out_crowding) && copy->size <= 4 && !om_method_forced("streamed")
-                   ? bands(copy)
-                   : slabs(copy, store);
-    return copy->width * copy->size >= WIDE_BYTES && 2 * copy->bytes <= 3 * om_cache_sizes()->last
-               ? strips(copy, store)
-               : slabs(copy, store);
+    if (suits_rolls(copy))
+        return rolls(is_narrow(copy) && !may_stay_in_cache(copy) ? OM_PREFETCH_ROWS
+                                                                 : OM_PREFETCH_TILES);
+    if (is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding) &&
+        !om_method_forced("streamed"))
+        return staged_diagonals(copy);
+    /* Strips are faster while a good part of the input is still in the last cache. */
+    const bool is_wide = copy->width * copy->size >= WIDE_BYTES && !is_crowded(copy->in_crowding);
+    return is_wide && copy->size > 2 && may_stay_in_cache(copy) ? strips(copy, store)
+                                                                : slabs(copy, store);
 }
 
 om_tactic om_first_tactic(const om_traits *copy) {
@@ -126,7 +182,7 @@ om_tactic om_first_tactic(const om_traits *copy) {
         return first_streaming(copy, OM_STORE_STAGED);
     return om_prefer_method("streamed", "cached", should_stream(copy))
                ? first_streaming(copy, OM_STORE_STREAMED)
-               : low_sweeps(copy);
+               : first_cached(copy);
 }
 
 /* Such rows may be a few channels, which can be split once they are packed. */
@@ -134,97 +190,95 @@ static bool has_short_rows(const om_traits *copy) {
     return copy->size <= 4 && (copy->method == OM_BY_PATTERNS || copy->width * copy->size < LINE);
 }
 
-/* Each of these is the best on some kind of layout. */
+/* Each of these is the best on some kind of layout. The likeliest come first. */
 static om_tactic *add_cached(om_tactic *next, const om_traits *copy) {
     const int large = large_block();
-    om_tactic other_height = low_sweeps(copy), other_order = other_height;
-    const int height = other_height.sweep_bytes;
-    other_height.sweep_bytes = height == LINE ? 2 * LINE : height == 2 * LINE ? LINE : 0;
-    other_height.packs = false;
-    other_order.follows_output = !other_order.follows_output;
-    *next++ = other_height;
-    *next++ = other_order;
-    *next++ = (om_tactic){.block_bytes = 16 * KIB, .run_bytes = LINE};
-    *next++ = (om_tactic){.block_bytes = large / 2, .run_bytes = 2 * LINE, .longer_runs = true};
-    /* Threads do better if each has output rows of its own. */
+    const bool is_spread = !is_tight(copy->in_crowding) && !is_tight(copy->out_crowding);
+    om_tactic usual = low_sweeps(copy), other = usual;
+    *next++ = usual;
+    if (!is_spread && copy->method == OM_BY_TILES)
+        *next++ = diagonals(copy);
+    if (is_tight(copy->in_crowding) || has_short_rows(copy))
+        *next++ = packed_blocks(copy);
+    other.follows_output = other.packs = other.prefetches_output = false;
+    other.prefetch = OM_PREFETCH_NOTHING;
+    *next++ = other;
+    other.sweep_bytes = usual.sweep_bytes == LINE ? 2 * LINE : LINE;
+    *next++ = other;
     *next++ = (om_tactic){.block_bytes = large / 2,
                           .run_bytes = 4 * LINE,
                           .follows_output = true,
                           .longer_runs = true};
-    *next++ = (om_tactic){.block_bytes = copy->method == OM_BY_TILES ? large : 16 * KIB,
-                          .run_bytes = 4 * KIB,
-                          .sweep_bytes = 2 * LINE,
-                          .follows_output = true};
     *next++ = (om_tactic){.block_bytes = large,
                           .run_bytes = KIB,
                           .sweep_bytes = 4 * LINE,
                           .follows_output = true,
                           .other_kernel = true};
-    if (is_tight(copy->in_crowding) || has_short_rows(copy))
-        *next++ = (om_tactic){
-            .block_bytes = 16 * KIB, .run_bytes = 4 * LINE, .follows_output = true, .packs = true};
-    if (is_tight(copy->out_crowding)) /* fewer open rows of output fit a set's ways */
-        *next++ = (om_tactic){.block_bytes = large / 2,
-                              .run_bytes = is_tight(copy->in_crowding) ? 4 * LINE : KIB,
-                              .thin_strips = true};
-    if (copy->bytes > om_cache_sizes()->l2) {
-        *next++ = strips(copy, OM_STORE_CACHED);
-    } else { /* the data may all be in the caller's L2 */
-        *next = low_sweeps(copy);
-        next++->one_thread = true;
-    }
+    *next++ =
+        (om_tactic){.block_bytes = 4 * large, .run_bytes = 2 * LINE, .longer_runs = !is_spread};
+    if (may_leave_cache(copy))
+        return next;
+    *next++ = (om_tactic){.block_bytes = copy->method == OM_BY_TILES ? 4 * large : 16 * KIB,
+                          .run_bytes = 4 * KIB,
+                          .sweep_bytes = 2 * LINE,
+                          .follows_output = true};
+    /* Small data may all be in the caller's L2. */
+    usual.one_thread = copy->bytes <= om_cache_sizes()->l2;
+    usual.prefetch = usual.one_thread ? usual.prefetch : OM_PREFETCH_NEAR;
+    *next++ = usual;
     return next;
 }
 
 /* These calls are long, so only the likely winners are tried. */
 static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
-    const int64_t last = om_cache_sizes()->last;
-    const om_tactic usual = slabs(copy, OM_STORE_STREAMED);
-    om_tactic low = usual;
-    low.sweep_bytes = 2 * LINE;
-    low.thin_strips = false;
-    if (copy->method == OM_BY_TILES && is_narrow(copy)) {
-        *next++ = low;
-        *next++ = small_slabs(copy, OM_STORE_STREAMED);
-    } else if (copy->method == OM_BY_TILES) {
-        *next++ = usual;
-        *next++ = is_crowded(copy->in_crowding) ? bands(copy) : strips(copy, OM_STORE_STREAMED);
-    }
-    if (copy->bytes <= last && is_narrow(copy))
+    om_tactic other = slabs(copy, OM_STORE_STREAMED);
+    if (copy->method != OM_BY_TILES) {
+        *next++ = streamed_sweeps(OM_PREFETCH_NOTHING);
         *next++ = strips(copy, OM_STORE_STREAMED);
-    low.prefetch = OM_PREFETCH_NOTHING;
-    if (2 * copy->bytes <= last || copy->method == OM_BY_ELEMENTS)
-        *next++ = low;
+        return next;
+    }
+    if (suits_rolls(copy))
+        *next++ = rolls(OM_PREFETCH_NEAR);
+    *next++ = other;
+    *next++ = is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding)
+                  ? staged_diagonals(copy)
+                  : streamed_sweeps(OM_PREFETCH_NEAR);
+    other.sweep_bytes = other.sweep_bytes ? 0 : LINE;
+    *next++ = other;
+    if (!is_narrow(copy))
+        *next++ = strips(copy, OM_STORE_STREAMED);
     return next;
 }
 
-/* Whether the data stays in the last cache depends on what else runs, so just above the threshold
- * both kinds of store compete. Those of one kind run in a row, so that the cache has time to
- * settle. */
+/* Around the threshold, both kinds of store compete. Short rows gain little by streaming. */
 int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
     if (copy->bytes < MIN_TIMED_BYTES || om_any_method_forced())
         return 0;
     om_tactic *next = rivals;
-    if (!should_stream(copy)) {
-        next = add_cached(next, copy);
-    } else {
+    if (should_stream(copy)) {
+        if (may_stay_in_cache(copy))
+            *next++ = first_cached(copy);
         next = add_streaming(next, copy);
-        if (2 * copy->bytes <= om_cache_sizes()->last) {
-            *next++ = low_sweeps(copy);
+        if (may_stay_in_cache(copy) || copy->height * copy->size <= NARROW_BYTES)
             *next++ = strips(copy, OM_STORE_CACHED);
-            *next = low_sweeps(copy);
-            next++->prefetch = OM_PREFETCH_NOTHING;
+        if (may_stay_in_cache(copy))
+            *next++ = (om_tactic){
+                .block_bytes = 4 * large_block(), .run_bytes = KIB, .sweep_bytes = LINE};
+    } else {
+        if (may_leave_cache(copy)) {
+            *next++ = first_streaming(copy, OM_STORE_STREAMED);
+            *next++ = strips(copy, OM_STORE_CACHED);
         }
+        next = add_cached(next, copy);
     }
     OM_ASSERT(next - rivals < OM_MAX_CANDIDATES);
     return (int)(next - rivals);
 }
 
-/* The call before matters if it leaves the data in L2, or if it may have streamed it out of the
- * last cache. */
+/* The calls before matter if they leave the data in L2, or may have streamed it out of the last
+ * cache, which takes more than one call to fill again. */
 int om_calls_per_heat(const om_traits *copy) {
-    const om_caches *caches = om_cache_sizes();
-    if (should_stream(copy))
-        return 2 * copy->bytes <= caches->last ? 2 : 1;
-    return copy->bytes <= 4 * caches->l2 ? 2 : 1;
+    if (may_leave_cache(copy))
+        return may_stay_in_cache(copy) ? 3 : 1;
+    return 2;
 }

@@ -28,6 +28,7 @@ typedef enum om_prefetch {
     OM_PREFETCH_NOTHING,
     OM_PREFETCH_ROWS,  /* row by row, whatever the order of its own work */
     OM_PREFETCH_TILES, /* each tile prefetches the one that has its place there */
+    OM_PREFETCH_NEAR,  /* each tile prefetches a few cache lines further along its own rows */
 } om_prefetch;
 
 /* Wishes, which the schedule follows as far as the layout and its buffers allow. */
@@ -35,11 +36,13 @@ typedef struct om_tactic {
     om_store_mode store; /* cached, streamed or staged */
     om_prefetch prefetch;
     int block_bytes;
-    int run_bytes;       /* of each output row in a block */
-    int sweep_bytes;     /* of each output row in a sweep: 16, a multiple of 64, or 0 for all */
-    bool thin_strips;    /* as in om_block */
-    bool follows_output; /* whether blocks go in the order of the output, and not of the input */
+    int run_bytes;          /* of each output row in a block */
+    int sweep_bytes;        /* of each output row in a sweep: a multiple of 16, or 0 for all */
+    bool diagonal;          /* as in om_block */
+    bool prefetches_output; /* whether tiles prefetch the output rows of the next strips */
+    bool follows_output;    /* whether blocks go in the order of the output, and not of the input */
     bool packs;        /* whether input without gaps is packed too, to spread or to join its rows */
+    bool rolls;        /* whether to stage a cache line of each row at a time, and not whole rows */
     bool other_kernel; /* whether to take the second best kernel */
     bool one_thread;   /* whether to leave the other threads out */
     bool longer_runs;  /* whether side y has the first claim on axes that could join either */
@@ -53,6 +56,9 @@ typedef struct om_traits {
     int64_t width, height; /* in elements */
     int64_t in_step;       /* the bytes from one element of an input row to the next */
     int in_crowding, out_crowding;
+    bool is_even;      /* whether the rows of both tensors are evenly spaced */
+    bool aligns_alike; /* whether output rows are whole cache lines apart */
+    int near_crowding; /* among the few output rows that are streamed one after the other */
 } om_traits;
 
 om_tactic om_first_tactic(const om_traits *copy);

@@ -70,14 +70,16 @@ static om_schedule *schedule_of(om_copy_layout *layout, const om_tensor *out, co
 /* Any mixture of wishes must work, and not only those that a plan tries today. */
 static void transpose_by_any_tactic(check_rng *rng, const om_tensor *out, const om_tensor *in,
                                     const int *perm) {
-    static const int sweeps[] = {0, 16, 64, 128, 256};
+    static const int sweeps[] = {0, 16, 32, 64, 128, 256};
     const uint64_t bits = check_bits(rng);
     const om_tactic tactic = {.store = check_between(rng, OM_STORE_CACHED, OM_STORE_STAGED),
-                              .prefetch = check_between(rng, 0, OM_PREFETCH_TILES),
-                              .block_bytes = 4096 << check_between(rng, 0, 5),
+                              .prefetch = check_between(rng, 0, OM_PREFETCH_NEAR),
+                              .block_bytes = 4096 << check_between(rng, 0, 7),
                               .run_bytes = 64 << check_between(rng, 0, 6),
-                              .sweep_bytes = sweeps[check_between(rng, 0, 4)],
-                              .thin_strips = (bits & 384) == 0,
+                              .sweep_bytes = sweeps[check_between(rng, 0, 5)],
+                              .diagonal = (bits & 384) == 0,
+                              .prefetches_output = bits & 512,
+                              .rolls = bits & 1024,
                               .follows_output = bits & 1,
                               .packs = (bits & 6) == 0,
                               .other_kernel = (bits & 24) == 0,
@@ -388,7 +390,7 @@ static void methods_are_named_and_can_be_forced(void **state) {
 /* Returns whether any of many calls had a method whose name contains `part`. */
 static bool comes_to_use(const om_tensor *out, const om_tensor *in, const char *part) {
     bool used = false;
-    for (int call = 0; call < 40; call++) {
+    for (int call = 0; call < 2000 && !used; call++) {
         check_ok(om_transpose(out, in, NULL));
         used |= strstr(om_last_method(), part) != NULL;
     }

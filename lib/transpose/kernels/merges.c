@@ -11,27 +11,31 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
         rows[k] = block.in + block.in_rows[k];
     const int64_t aligned =
         gains_by_aligning(last, step) ? om_steps_to_line(out, channels * size) % step : 0;
-    for (int64_t x = 0;; x = next_start(x, aligned, last, step)) {
-        look_ahead(block.ahead, channels * VEC_BYTES);
-        vu8 v[MAX_WEAVE];
-        UNROLL
-        for (int k = 0; k < channels; k++) {
-            v[k] = vec_load(rows[k] + x * size);
-            weave_in(v, k, channels, size);
-        }
-        finish_interleave(v, channels, size);
-        regroup(v, channels, true);
-        char *to = out + x * channels * size;
-        if (block.stream && (uintptr_t)to % VEC_BYTES == 0) {
+    for (int64_t x = 0;; x = next_stretch(x, aligned, last, step)) {
+        const int64_t end = begin_stretch(&block, x, aligned, last, channels, size);
+        const bool streams =
+            block.stream && (uintptr_t)(out + x * channels * size) % VEC_BYTES == 0;
+        do {
+            vu8 v[MAX_WEAVE];
             UNROLL
-            for (int k = 0; k < channels; k++)
-                vec_stream(to + k * VEC_BYTES, v[k]);
-        } else {
-            UNROLL
-            for (int k = 0; k < channels; k++)
-                vec_store(to + k * VEC_BYTES, v[k]);
-        }
-        if (x == last)
+            for (int k = 0; k < channels; k++) {
+                v[k] = vec_load(rows[k] + x * size);
+                weave_in(v, k, channels, size);
+            }
+            finish_interleave(v, channels, size);
+            regroup(v, channels, true);
+            char *to = out + x * channels * size;
+            if (streams) {
+                UNROLL
+                for (int k = 0; k < channels; k++)
+                    vec_stream(to + k * VEC_BYTES, v[k]);
+            } else {
+                UNROLL
+                for (int k = 0; k < channels; k++)
+                    vec_store(to + k * VEC_BYTES, v[k]);
+            }
+        } while ((x += step) < end);
+        if (x == block.width)
             return;
     }
 }

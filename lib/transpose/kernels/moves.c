@@ -6,6 +6,37 @@
 
 enum { CLOSE_ROWS = 4 };
 
+/* Moves on to the next group of rows. The last one may overlap the one before it. */
+INLINE void next_rows(om_lookahead *ahead) {
+    ahead->done = 0;
+    if (ahead->row + OM_AHEAD_ROWS < ahead->height) {
+        ahead->row = om_min(ahead->row + OM_AHEAD_ROWS, ahead->height - OM_AHEAD_ROWS);
+    } else if (--ahead->copies > 0) {
+        ahead->in += ahead->in_copy;
+        ahead->row = 0;
+    } else {
+        ahead->pace = ahead->credit = 0;
+    }
+}
+
+/* Prefetches the share of the next block that corresponds to `bytes` of this one. It goes along a
+ * few rows at a time. Memory serves that order faster than one row at a time, and much faster than
+ * the order of the tiles. */
+__attribute__((noinline)) void OM_PER_ISA(om_look_ahead)(om_lookahead *ahead, int64_t bytes) {
+    ahead->credit += bytes * ahead->pace;
+    while (ahead->credit > 0) {
+        const char *in = ahead->in + ahead->done;
+        const int64_t *rows = ahead->rows + ahead->row;
+        UNROLL
+        for (int k = 0; k < OM_AHEAD_ROWS; k++)
+            __builtin_prefetch(in + rows[k], 0, 1);
+        ahead->credit -= OM_AHEAD_ROWS * OM_CACHE_LINE * OM_EVEN_PACE;
+        ahead->done += OM_CACHE_LINE;
+        if (__builtin_expect(ahead->done >= ahead->row_bytes, 0))
+            next_rows(ahead);
+    }
+}
+
 INLINE void move_row(om_block block, int64_t x, int64_t begin, int64_t end, int piece, fit how) {
     const char *from = block.in + x * block.in_step;
     char *to = block.out + block.out_rows[x];

@@ -55,10 +55,25 @@ INLINE bool gains_by_aligning(int64_t last, int step) {
     return last >= 8 * step;
 }
 
-/* Where the vector after the one at `at` starts. The second vector starts at `aligned`, and the
- * last one at `last`, so each of those may overlap the one before it. */
-INLINE int64_t next_start(int64_t at, int64_t aligned, int64_t last, int step) {
-    return om_min(at < aligned ? aligned : at + step, last);
+/* A row is moved in stretches of vectors that follow one another, so that the inner loop has
+ * nothing else to do. The second vector starts at `aligned`, and the last one at `last`, so each of
+ * those may overlap the one before it. This returns the bound for the starts of the stretch from
+ * `at`, and does its share of the prefetching. */
+INLINE int64_t begin_stretch(const om_block *block, int64_t at, int64_t aligned, int64_t last,
+                             int channels, int size) {
+    enum { PREFETCHED_STRETCH = 512 }; /* bytes */
+    const int step = VEC_BYTES / size;
+    int64_t end = at < aligned ? 1 : last + 1;
+    if (__builtin_expect(block->ahead != NULL, 0)) {
+        end = om_min(end, at + om_ceil_div(PREFETCHED_STRETCH, channels * VEC_BYTES) * step);
+        look_ahead(block->ahead, om_round_up(end - at, step) * channels * size);
+    }
+    return end;
+}
+
+/* Where the next stretch starts, if the one before it covered the row up to `done`. */
+INLINE int64_t next_stretch(int64_t done, int64_t aligned, int64_t last, int step) {
+    return done - step < aligned ? aligned : om_min(done, last);
 }
 
 /* X(log2 of the element size, channels) for each kernel: all pixels shorter than a segment, which

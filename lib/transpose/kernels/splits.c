@@ -34,14 +34,16 @@ INLINE void split_matrix(om_block block, int channels, int size) {
         rows[k] = block.out + block.out_rows[k];
     const int64_t aligned =
         gains_by_aligning(last, step) ? om_steps_to_line(rows[0], size) % step : 0;
-    for (int64_t y = 0;; y = next_start(y, aligned, last, step)) {
-        look_ahead(block.ahead, channels * VEC_BYTES);
-        vu8 v[MAX_WEAVE];
-        load_channels(v, in + y * channels * size, channels, size);
-        UNROLL
-        for (int k = 0; k < channels; k++)
-            vec_store(rows[k] + y * size, v[k]);
-        if (y == last)
+    for (int64_t y = 0;; y = next_stretch(y, aligned, last, step)) {
+        const int64_t end = begin_stretch(&block, y, aligned, last, channels, size);
+        do {
+            vu8 v[MAX_WEAVE];
+            load_channels(v, in + y * channels * size, channels, size);
+            UNROLL
+            for (int k = 0; k < channels; k++)
+                vec_store(rows[k] + y * size, v[k]);
+        } while ((y += step) < end);
+        if (y == block.height)
             return;
     }
 }

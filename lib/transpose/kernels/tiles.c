@@ -1,182 +1,160 @@
-/* Transposes a block in register tiles. The block is crossed from left to right in sweeps. A sweep
- * is a row of strips, and a strip is a column of squares that are one cache line wide and high:
- *
- *     +---+---+---+-+        Each square uses up its lines of input and output at once. In a long
- *     | 1 | 3 | 5 |7|        sweep, every load and store moves by the same distance each time,
- *     | 2 | 4 | 6 | |        which the hardware's prefetchers can follow.
- *     +---+---+---+-+
- *     | 8 |10 |12 | |        The edges get thin tiles. They are moved in their turn, while the
- *     | 9 |11 |13 | |        lines that they share with the squares are still in L1.
- *     +---+---+---+-+ */
-#include "core/arith.h"
-#include "tile_shapes.h"
+/* Transposes a block in register tiles. The largest tiles that suit it cover its body, in sweeps or
+ * along diagonals. Thinner ones cover an edge where those would waste much work. */
+#include "diagonals.h"
+#include "sweeps.h"
 
-/* Between edges, squares are moved in parts that outweigh a call and that stay in L1. */
-enum { STRIPS_PER_PART = 4, PART_BYTES = 8 << 10 };
+enum {
+    FEW_TILES = 8,        /* along a side, so that half of one is worth saving */
+    PART_BYTES = 8 << 10, /* this much of a block stays in L1 while its edges are moved */
+};
 
-typedef struct span {
-    int64_t begin, end;
-} span;
-
-/* Covers any part of a block with thin tiles. One that would stick out of the block moves back, and
- * overlaps its neighbour. */
-INLINE void move_thin_tiles(const om_block block, span xs, span ys, int size) {
-    const int length = SEGMENT_BYTES / size, lanes = VEC_BYTES / size;
-    const bool takes_wide = SEGMENTS > 1 && block.prefers_wide && xs.end - xs.begin > lanes / 2;
-    const bool takes_tall = block.height >= lanes && !takes_wide;
-    const int line = OM_CACHE_LINE / size;
-    for (; size >= 4 && takes_tall && ys.end - ys.begin >= line; ys.begin += line) {
-        look_ahead(block.ahead, (xs.end - xs.begin) * OM_CACHE_LINE);
-        for (int64_t x = xs.begin; x < xs.end; x += length) {
-            UNROLL /* one such tile is too little work for an iteration */
-            for (int k = 0; k < LINE_VECTORS; k++)
-                tall_tile(&block, om_min(x, block.width - length), ys.begin + k * lanes, size, 0);
-        }
-    }
-    for (; ys.end - ys.begin > (SEGMENTS > 1 ? lanes / 2 : 0) && takes_tall; ys.begin += lanes) {
-        const int64_t y = om_min(ys.begin, block.height - lanes);
-        look_ahead(block.ahead, (xs.end - xs.begin) * VEC_BYTES);
-        for (int64_t x = xs.begin; x < xs.end; x += length) {
-            if (size <= 2 && block.width - x <= length / 2)
-                tall_tile(&block, block.width - length, y, size, length / 2);
-            else
-                tall_tile(&block, om_min(x, block.width - length), y, size, 0);
-        }
-    }
-    for (; SEGMENTS > 1 && ys.begin < ys.end; ys.begin += length) {
-        const int64_t y = om_min(ys.begin, block.height - length);
-        int64_t x = xs.begin;
-        look_ahead(block.ahead, (xs.end - xs.begin) * SEGMENT_BYTES);
-        for (; xs.end - x > lanes / 2 && block.width >= lanes; x += lanes)
-            flat_tile(&block, om_min(x, block.width - lanes), y, size, SEGMENTS);
-        for (; x < xs.end; x += length)
-            flat_tile(&block, om_min(x, block.width - length), y, size, 1);
-    }
+/* The largest tiles that fit in 16 registers. Streaming stores need whole cache lines. */
+INLINE shape body_tile(int size, manner how) {
+    if (size >= 4)
+        return (shape){OM_CACHE_LINE, OM_CACHE_LINE};
+    if (how & STREAMED)
+        return (shape){VEC_BYTES, OM_CACHE_LINE};
+    return (shape){size == 1 ? SEGMENT_BYTES : VEC_BYTES, VEC_BYTES};
 }
 
-INLINE void move_square(const om_block *block, int64_t x, int64_t end, int64_t y, int size,
-                        manner how) {
-    const int lanes = VEC_BYTES / size;
-    if (size >= 4 && SEGMENTS > 1) { /* one such tile is too little work for an iteration */
-        UNROLL
-        for (int k = 0; k < LINE_VECTORS; k++)
-            if (k == 0 || x + k * lanes < end)
-                full_tile(block, x + k * lanes, y, size, how);
-    } else {
-        for (; x < end; x += lanes)
-            full_tile(block, x, y, size, how);
-    }
-}
-
-/* `ys` is whole cache lines, and `xs` whole vectors, so the last strip may be narrower. */
-INLINE void move_squares(om_block block, span xs, span ys, int size, manner how) {
-    const int line = OM_CACHE_LINE / size;
-    const int strip = block.thin_strips ? om_max(line / 2, VEC_BYTES / size) : line;
-    if (how == EVEN) {
-        block.in += block.in_rows[0];
-        block.out += block.out_rows[0];
-    }
-    for (int64_t top = ys.begin; top < ys.end; top += block.sweep) {
-        const int64_t bottom = om_min(top + block.sweep, ys.end);
-        for (int64_t x = xs.begin; x < xs.end; x += strip)
-            for (int64_t y = top; y < bottom; y += line)
-                move_square(&block, x, om_min(x + strip, xs.end), y, size, how);
-    }
-}
-
-/* Moves the same part of each of the block's matrices. If there are several, they all fit in L1. */
+/* Moves the same part of each of the block's matrices. */
 typedef void part_fn(const om_block *block, span xs, span ys);
 
-typedef struct matrix {
-    const om_block *block;
-    part_fn *squares, *thin;
-} matrix;
+typedef struct parts {
+    part_fn *body[MANNERS], *diagonals, *tall[2], *wide, *small;
+} parts;
 
-/* Moves the rows `all` of some columns: those of `body` in squares, and the others in thin tiles.
- */
-INLINE void move_columns(const matrix *of, span xs, span all, span body) {
-    if (all.begin < body.begin)
-        of->thin(of->block, xs, (span){all.begin, body.begin});
-    of->squares(of->block, xs, body);
-    if (all.end > body.end)
-        of->thin(of->block, xs, (span){body.end, all.end});
+/* Where the tiles of a side end, if thinner ones are to do the rest. */
+INLINE int64_t end_of_tiles(span side, int tile) {
+    const int64_t length = side.end - side.begin, rest = length & (tile - 1);
+    return length < FEW_TILES * tile && 2 * rest <= tile ? side.end - rest : side.end;
 }
 
-/* The left or right edge. Ordinary stores that miss the cache would hold up a stream, so that
- * widens the edge to whole vectors, which can be streamed. */
-INLINE void move_side(const matrix *of, span xs, span all, span body, int64_t lanes) {
-    if (xs.begin == xs.end)
-        return;
-    const int64_t width = (xs.end - xs.begin + lanes - 1) & -lanes;
-    const int64_t begin = om_min(xs.begin, of->block->width - width);
-    if (of->block->stream)
-        move_columns(of, (span){begin, begin + width}, all, body);
-    else
-        of->thin(of->block, xs, all);
+/* A span that is shorter than a tile grows, if there is no room for the tile to move back. */
+INLINE span with_room(span side, int tile) {
+    return (span){side.begin, om_max(side.end, tile)};
 }
 
-/* The squares cover `xs` by `ys`. */
-static void sweep_matrix(const matrix *of, span xs, span ys) {
-    const om_block *block = of->block;
+/* Covers any part of a block with the thin tiles that waste least. */
+static void move_edge(const om_block *block, span xs, span ys, const parts *by) {
     const int shift = __builtin_ctzll(block->size);
-    int64_t height = block->sweep;
-    while (2 * height * block->width << shift <= PART_BYTES)
-        height *= 2;
-    for (int64_t top = ys.begin; top < ys.end; top += height) {
-        const span body = {top, om_min(top + height, ys.end)};
-        const span all = {top == ys.begin ? 0 : top, body.end == ys.end ? block->height : body.end};
-        const bool has_edge = all.begin < body.begin || all.end > body.end;
-        const int64_t step = has_edge ? STRIPS_PER_PART * OM_CACHE_LINE >> shift : xs.end;
-        move_side(of, (span){0, xs.begin}, all, body, VEC_BYTES >> shift);
-        for (int64_t x = xs.begin; x < xs.end; x += step)
-            move_columns(of, (span){x, om_min(x + step, xs.end)}, all, body);
-        move_side(of, (span){xs.end, block->width}, all, body, VEC_BYTES >> shift);
+    const int length = SEGMENT_BYTES >> shift, lanes = VEC_BYTES >> shift;
+    const bool is_wide = SEGMENTS > 1 && block->width >= lanes && xs.end - xs.begin > lanes / 2;
+    if (block->height >= lanes && !(is_wide && block->prefers_wide && !block->diagonal)) {
+        const int64_t end = SEGMENTS > 1 ? end_of_tiles(ys, lanes) : ys.end;
+        const bool is_high = (shift >= 2 || block->diagonal) &&
+                             block->height << shift >= OM_CACHE_LINE &&
+                             (end - ys.begin) << shift > OM_CACHE_LINE / 2;
+        if (ys.begin < end)
+            by->tall[is_high](
+                block, with_room(xs, length),
+                with_room((span){ys.begin, end}, is_high ? OM_CACHE_LINE >> shift : lanes));
+        ys.begin = end;
     }
+    if (ys.begin < ys.end)
+        (is_wide ? by->wide : by->small)(block, with_room(xs, is_wide ? lanes : length),
+                                         with_room(ys, length));
 }
 
-/* The part of a side that full tiles cover. It starts on a cache line of `row`, if there is one. */
-INLINE span body_of(int64_t length, const char *row, int size, int tile_bytes) {
-    const int64_t begin = row ? om_min(om_steps_to_line(row, size), length) : 0;
-    return (span){begin, begin + ((length - begin) & -(tile_bytes / size))};
+/* Moves the rows `ys`, whose tiles start at xs.begin and end at xs.end. Ordinary stores that miss
+ * the cache would hold up a stream, so that has no thin tiles at its sides. */
+INLINE void move_rows(const om_block *block, span xs, span ys, int tile, part_fn *body,
+                      const parts *by) {
+    if (xs.begin > 0 && block->stream)
+        body(block, (span){0, tile}, ys);
+    else if (xs.begin > 0)
+        move_edge(block, (span){0, xs.begin}, ys, by);
+    if (xs.begin < xs.end)
+        body(block, xs, ys);
+    if (xs.end < block->width)
+        move_edge(block, (span){xs.end, block->width}, ys, by);
 }
 
-INLINE void transpose_block(const om_block *block, int size, part_fn *const *squares,
-                            part_fn *thin) {
-    const int64_t width = block->width, height = block->height;
+/* The elements before the first that starts a cache line of `row`. */
+INLINE int64_t margin(bool aligns, const char *row, int size) {
+    return aligns ? om_steps_to_line(row, size) : 0;
+}
+
+INLINE void transpose_block(const om_block *block, int size, const parts *by) {
+    const int64_t width = block->width, height = block->height, line = OM_CACHE_LINE / size;
     if (om_min(width, height) * size < SEGMENT_BYTES) {
         move_singly(block);
         return;
     }
     OM_ASSERT(has_dense_rows(block, size) && block->sweep * size >= SEGMENT_BYTES);
-    const bool align_y = block->stream || block->align_y;
-    const span xs =
-        body_of(width, block->align_x ? block->in + block->in_rows[0] : NULL, size, VEC_BYTES);
-    const span ys =
-        body_of(height, align_y ? block->out + block->out_rows[0] : NULL, size, OM_CACHE_LINE);
-    const bool has_squares =
-        xs.begin < xs.end && ys.begin < ys.end && block->sweep * size >= OM_CACHE_LINE;
-    const bool is_even = block->in_pitch && block->out_pitch && !block->ahead;
-    const manner how = block->stream ? STREAMED : is_even ? EVEN : LISTED;
-    if (has_squares)
-        sweep_matrix(&(matrix){block, squares[how], thin}, xs, ys);
-    else
-        thin(block, (span){0, width}, (span){0, height});
+    const bool prefetches =
+        block->stream || block->ahead || block->lead || block->prefetches_output;
+    const manner how = (block->in_pitch && block->out_pitch ? EVEN : LISTED) |
+                       (block->stream ? STREAMED : 0) | (prefetches ? PREFETCHING : 0);
+    const int tile_x = body_tile(size, how).width / size,
+              tile_y = body_tile(size, how).height / size;
+    span xs = {margin(block->align_x, block->in + block->in_rows[0], size), width};
+    span ys = {margin(block->align_y || block->stream, block->out + block->out_rows[0], size),
+               height};
+    const bool diagonal = block->diagonal && !(how & (LISTED | STREAMED)) && width >= line &&
+                          height - ys.begin >= line;
+    if (width < tile_x || height - ys.begin < tile_y ||
+        (!diagonal && !block->stream &&
+         (block->sweep < tile_y || (size <= 2 && block->diagonal)))) {
+        move_edge(block, (span){0, width}, (span){0, height}, by);
+        return;
+    }
+    if (block->stream || diagonal)
+        ys.end -= (height - ys.begin) & (line - 1);
+    else if (size <= 2)
+        ys.end = end_of_tiles(ys, tile_y);
+    if (ys.begin > 0)
+        move_edge(block, (span){0, width}, (span){0, ys.begin}, by);
+    if (diagonal) {
+        by->diagonals(block, (span){xs.begin ? xs.begin - line : 0, width}, ys);
+    } else {
+        xs.begin &= tile_x - 1;
+        xs.end = block->stream ? width : end_of_tiles(xs, tile_x);
+        int64_t part = xs.begin > 0 || xs.end < width ? line : height;
+        while (part < height && (part < block->sweep || 2 * part * width * size <= PART_BYTES))
+            part *= 2;
+        for (int64_t top = ys.begin; top < ys.end; top += part)
+            move_rows(block, xs, (span){top, om_min(top + part, ys.end)}, tile_x, by->body[how],
+                      by);
+    }
+    if (ys.end < height)
+        move_edge(block, (span){0, width}, (span){ys.end, height}, by);
 }
 
-#define DEFINE_PART(name, function, ...)                                                  \
-    __attribute__((noinline)) static void name(const om_block *block, span xs, span ys) { \
-        for (int64_t copy = 0; copy < block->copies; copy++)                              \
-            function(copy_of(block, copy), xs, ys, __VA_ARGS__);                          \
+#define DEFINE_PART(name, how, function, ...)                                               \
+    __attribute__((noinline)) static void name(const om_block *block, span xs, span ys) {   \
+        for (matrix one = first_matrix(block, how); one.left > 0; next_matrix(&one, block)) \
+            function(block, &one, xs, ys, __VA_ARGS__, how);                                \
     }
-#define DEFINE_TRANSPOSE(size)                                                             \
-    DEFINE_PART(thin_##size, move_thin_tiles, size)                                        \
-    DEFINE_PART(even_##size, move_squares, size, EVEN)                                     \
-    DEFINE_PART(listed_##size, move_squares, size, LISTED)                                 \
-    DEFINE_PART(streamed_##size, move_squares, size, STREAMED)                             \
-    static void transpose_##size(const om_block *block) {                                  \
-        static part_fn *const squares[] = {                                                \
-            [EVEN] = even_##size, [LISTED] = listed_##size, [STREAMED] = streamed_##size}; \
-        transpose_block(block, size, squares, thin_##size);                                \
+#define DEFINE_BODY(name, size, how) \
+    DEFINE_PART(name##_##size, how, move_sweeps, body_tile(size, how), size)
+#define DEFINE_EDGE(name, size, width, height) \
+    DEFINE_PART(name##_##size, LISTED | THIN, move_sweeps, (shape){width, height}, size)
+#define DEFINE_TRANSPOSE(size)                                                    \
+    DEFINE_BODY(even, size, EVEN)                                                 \
+    DEFINE_BODY(listed, size, LISTED)                                             \
+    DEFINE_BODY(even_ahead, size, EVEN | PREFETCHING)                             \
+    DEFINE_BODY(listed_ahead, size, LISTED | PREFETCHING)                         \
+    DEFINE_BODY(even_streamed, size, EVEN | PREFETCHING | STREAMED)               \
+    DEFINE_BODY(listed_streamed, size, LISTED | PREFETCHING | STREAMED)           \
+    DEFINE_PART(diagonals_##size, EVEN, move_diagonals, size)                     \
+    DEFINE_EDGE(tall, size, SEGMENT_BYTES, VEC_BYTES)                             \
+    DEFINE_EDGE(high, size, SEGMENT_BYTES, OM_CACHE_LINE)                         \
+    DEFINE_EDGE(wide, size, VEC_BYTES, SEGMENT_BYTES)                             \
+    DEFINE_EDGE(small, size, SEGMENT_BYTES, SEGMENT_BYTES)                        \
+    static void transpose_##size(const om_block *block) {                         \
+        static const parts by = {                                                 \
+            .body = {[EVEN] = even_##size,                                        \
+                     [LISTED] = listed_##size,                                    \
+                     [EVEN | PREFETCHING] = even_ahead_##size,                    \
+                     [LISTED | PREFETCHING] = listed_ahead_##size,                \
+                     [EVEN | PREFETCHING | STREAMED] = even_streamed_##size,      \
+                     [LISTED | PREFETCHING | STREAMED] = listed_streamed_##size}, \
+            .diagonals = diagonals_##size,                                        \
+            .tall = {tall_##size, high_##size},                                   \
+            .wide = SEGMENTS > 1 ? wide_##size : NULL,                            \
+            .small = SEGMENTS > 1 ? small_##size : NULL};                         \
+        transpose_block(block, size, &by);                                        \
     }
 DEFINE_TRANSPOSE(1)
 DEFINE_TRANSPOSE(2)
