@@ -47,14 +47,24 @@ enum {
 /* What the kernels of kernels/transposed.c ask of a block. */
 enum {
     SCAN_PATCH_BYTES = 16, /* shorter lines must lie end to end */
+    SCAN_FLOAT_LINES = 8,  /* float32 lines that are scanned side by side */
     SCAN_TRANSPOSED_BYTES =
         16 << 10, /* the most in the lines taken at once, if they are converted */
 };
 
-/* The number of lines must be a multiple of this power of two. The sizes are those of an element
- * and of a line, in the output. */
-static inline int64_t om_scan_transposed_at_once(int64_t size, int64_t line_bytes) {
-    int64_t lines = size == sizeof(scan_sum) ? 4 : SCAN_STEP;
+/* Whether lines are of float32, and suit kernels/float_lines.h. It takes whole vectors of eight, so
+ * it is slower than the tile for a line that is just over one or two. */
+static inline bool om_scan_takes_one_pass(int64_t size, int64_t length, int64_t channels) {
+    return size == sizeof(float) && channels == 1 && length >= 8 &&
+           7 * om_round_up(length, 8) <= 8 * length;
+}
+
+/* The number of lines must be a multiple of this power of two. `size` is that of an element of the
+ * output. */
+static inline int64_t om_scan_transposed_at_once(int64_t size, int64_t length, int64_t channels) {
+    if (om_scan_takes_one_pass(size, length, channels))
+        return SCAN_FLOAT_LINES;
+    int64_t lines = size == sizeof(scan_sum) ? 4 : SCAN_STEP, line_bytes = size * length * channels;
     for (; line_bytes < SCAN_PATCH_BYTES; line_bytes *= 2)
         lines *= 2;
     return lines;

@@ -17,6 +17,7 @@ enum {
     MAX_TINY_TENSOR = 1024,
     /* Longer lines are not transposed, as the other kernels are as fast by then. */
     MAX_TRANSPOSED_LINE = 400,
+    MAX_TRANSPOSED_FLOAT32_LINE = 1000,
     MAX_TRANSPOSED_INT64_LINE = 160,
     MAX_TRANSPOSED_FLOAT64_LINE = 1 << 15,
 };
@@ -105,8 +106,7 @@ static bool gains_by_bundling(const om_cumsum_plan *plan) {
 
 static int64_t transposed_at_once(const om_cumsum_plan *plan) {
     const int64_t size = om_element_size(plan->problem.out_dtype);
-    return om_scan_transposed_at_once(size,
-                                      plan->problem.axis.length * plan->channels.length * size);
+    return om_scan_transposed_at_once(size, plan->problem.axis.length, plan->channels.length);
 }
 
 /* Narrow floats are transposed only in lines that are shorter than a group. Adding those in order
@@ -119,6 +119,8 @@ static bool can_transpose(const om_cumsum_plan *plan) {
         return false;
     const int64_t bytes = axis.length * axis.out;
     const bool fits = bytes <= SCAN_TRANSPOSED_BYTES / transposed_at_once(plan);
+    if (om_scan_takes_one_pass(plan->channels.out, axis.length, plan->channels.length))
+        return axis.length <= SCAN_GROUP;
     if (plan->channels.out < (int64_t)sizeof(scan_sum))
         return fits && (bytes >= SCAN_PATCH_BYTES || om_scan_continues(axis, lines));
     const bool widens = axis.in != axis.out;
@@ -133,6 +135,8 @@ static bool gains_by_transposing(const om_cumsum_plan *plan) {
         return elements <= MAX_TRANSPOSED_FLOAT64_LINE;
     if (om_dtype_is_integer(plan->problem.out_dtype))
         return elements < (plan->pair == SCAN_I64 ? MAX_TRANSPOSED_INT64_LINE : MIN_VECTOR_LINE);
+    if (plan->pair == SCAN_F32 && width == 1)
+        return elements <= MAX_TRANSPOSED_FLOAT32_LINE;
     /* The kernel across the axis is slow on 16-bit floats until their channels fill a step. */
     return elements <= MAX_TRANSPOSED_LINE &&
            (plan->pair == SCAN_F32 ? width <= SCAN_FEW / 2 : width < SCAN_STEP);

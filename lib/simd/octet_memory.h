@@ -29,6 +29,12 @@ INLINE octet octet_from_f32(const char *from);
 #include "simd/x86/octet_memory.h"
 #endif
 
+#if VEC_BYTES == 32
+#include "simd/x86/octet_halves.h"
+#else
+#define OCTET_HAS_QUICK_FORM 0
+#endif
+
 /* One register of integers, extended to 64 bits. Any bool but 0 is 1. */
 #ifndef u64_load_integers
 INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
@@ -58,6 +64,13 @@ INLINE void u64_store_integers(char *to, vu64 value, int size) {
     STORE_AS(uint64_t)
 #undef STORE_AS
 }
+
+/* The high 16 bits of each 32-bit word in two vectors, in any order. */
+#ifndef u16_load_high_halves
+INLINE vu8 u16_load_high_halves(const char *from) {
+    return (vu8)((vu32)vec_load(from) >> 16 | ((vu32)vec_load(from + VEC_BYTES) & 0xffff0000));
+}
+#endif
 
 /* The low 16 bits of each lane. */
 #ifndef octet_low_halves

@@ -72,6 +72,42 @@ static void test_16_bit_sums_are_rounded_once(void **state) {
     check_trials(150, halves_trial);
 }
 
+/* Columns whose terms are of any one size, up to a row from which they may have another. The loops
+ * for ordinary sizes must hand their sums over there, in whole lines and in segments. */
+static void half_columns_trial(check_rng *rng) {
+    static const int limits[] = {-126, -119, -112, -66, 0, 64, 100, 120};
+    scan_case c = {.rank = 3, .axis = 1, .flags = (unsigned)check_between(rng, 0, 3)};
+    c.in = c.out = check_between(rng, 0, 2) ? OM_BFLOAT16 : OM_FLOAT16;
+    c.shape[0] = check_between(rng, 0, 2) ? 1 : check_between(rng, 2, 40);
+    c.shape[2] = check_between(rng, 5, 40);
+    c.shape[1] = 2 + check_between(rng, 1, c.shape[0] > 1 ? 8000 : 45000) / c.shape[0] / c.shape[2];
+    check_tensor in = check_tensor_new(rng, c.in, c.rank, c.shape, CHECK_DENSE);
+    check_tensor out = check_tensor_new(rng, c.out, c.rank, c.shape, CHECK_DENSE);
+    int exponents[2];
+    for (int k = 0; k < 2; k++)
+        exponents[k] = c.in == OM_FLOAT16
+                           ? (int)check_between(rng, -24, 17)
+                           : limits[check_between(rng, 0, 7)] + (int)check_between(rng, -3, 3);
+    const int64_t count = om_tensor_elements(&in.view), change = check_between(rng, 0, count);
+    const int spread = (int)check_between(rng, 0, 1) * 20;
+    for (int64_t k = 0; k < count; k++)
+        check_write(
+            c.in, check_element(&in.view, k),
+            ldexp(check_between(rng, 0, 1) ? 1 + check_uniform(rng) : -1 - check_uniform(rng),
+                  exponents[k >= change] - (int)check_between(rng, 0, spread)));
+    const bool ran = check_ran(om_cumsum(&out.view, &in.view, c.axis, c.flags));
+    for (int64_t index = 0; ran && index < line_count(&in.view, &c); index++)
+        expect_line(line_at(&out.view, &in.view, &c, index), &c, index);
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
+static void test_16_bit_columns_of_any_size(void **state) {
+    (void)state;
+    check_trials(150, half_columns_trial);
+    check_forced("segments", 1, 60, half_columns_trial);
+}
+
 static scan_case pick_narrow_floats(check_rng *rng) {
     const int64_t choice = check_between(rng, 0, 11);
     scan_case c = choice == 0  ? pick_long_case(rng)
@@ -228,6 +264,7 @@ int main(void) {
         cmocka_unit_test(test_float64_is_added_in_order),
         cmocka_unit_test(test_float64_guesses_are_checked),
         cmocka_unit_test(test_16_bit_sums_are_rounded_once),
+        cmocka_unit_test_teardown(test_16_bit_columns_of_any_size, stop_forcing),
         cmocka_unit_test(test_large_terms_cancel_as_in_order),
         cmocka_unit_test(test_short_lines_match_adding_in_order),
         cmocka_unit_test(test_sums_never_fall_and_stay_put_over_zeros),

@@ -20,6 +20,7 @@
  * stores, which the caller asks for if the output is too large for the cache. */
 #define VEC_MAX_BYTES OM_OCTET_VECTOR_BYTES
 #include "scan/kernels/columns.h"
+#include "scan/kernels/halves.h"
 
 enum {
     /* From this many channels, it pays to start with a narrow column that ends at a cache line. */
@@ -131,7 +132,7 @@ INLINE void scan_shallow_columns(column_set c, int rows, bool stream, om_dtype d
 
 INLINE void scan_steps(const band *b, int64_t first, int64_t end, kernel_spec spec) {
     const column_set columns = columns_of(b, first, end, spec);
-    const bool usual = SPECIALISES && b->out && !b->exclusive;
+    const bool usual = SPECIALISES && element_bytes(spec.out) > 2 && b->out && !b->exclusive;
     const bool stream = element_bytes(spec.out) >= 4 && b->stream;
     const bool unrolls = usual && b->sums && (spec.in == OM_FLOAT32 || spec.in == OM_FLOAT64);
     if (unrolls && stream && b->rows == 1)
@@ -244,12 +245,8 @@ static lookahead choose_lookahead(const scan_block *block, int64_t rows, int64_t
 }
 
 __attribute__((noinline)) static void scan_lines(const scan_block *block, const column_loops *loops,
-                                                 int in_size, int out_size) {
-    _Alignas(OM_CACHE_LINE) scan_sum own_sums[SCAN_MAX_STRIP];
+                                                 scan_sum *own_sums, int in_size, int out_size) {
     const int64_t width = block->channels.length, length = block->axis.length;
-    assert_block(block);
-    OM_ASSERT(width <= SCAN_MAX_STRIP);
-    OM_ASSERT(width == 1 || (block->channels.in == in_size && block->channels.out == out_size));
     const bool stream = streams(block, width * out_size);
     const int64_t rows = choose_band_rows(block, (int)width * out_size, stream);
     const int64_t line_bytes = length * width * out_size;
@@ -286,6 +283,28 @@ __attribute__((noinline)) static void scan_lines(const scan_block *block, const 
         vec_stream_fence();
 }
 
+/* 16-bit floats take the loops of halves.h, and those above for any line that the former give up.
+ */
+INLINE void scan_pair_of(const scan_block *block, const column_loops *loops, kernel_spec spec) {
+    _Alignas(OM_CACHE_LINE) scan_sum own_sums[SCAN_MAX_STRIP];
+    const int in_size = element_bytes(spec.in), out_size = element_bytes(spec.out);
+    assert_block(block);
+    OM_ASSERT(block->channels.length <= SCAN_MAX_STRIP);
+    OM_ASSERT(block->channels.length == 1 ||
+              (block->channels.in == in_size && block->channels.out == out_size));
+#if OCTET_HAS_QUICK_FORM
+    if (out_size == HALF && block->channels.length > 1) {
+        for (scan_block rest = *block; rest.lines.length > 0;) {
+            const scan_block left = scan_half_lines(&rest, own_sums, spec.out);
+            if (left.lines.length > 0)
+                scan_lines(&left, loops, own_sums, in_size, out_size);
+        }
+        return;
+    }
+#endif
+    scan_lines(block, loops, own_sums, in_size, out_size);
+}
+
 #define DEFINE_KERNEL(name, in, out)                                      \
     static void steps_##name(const band *b, int64_t first, int64_t end) { \
         scan_steps(b, first, end, (kernel_spec){in, out});                \
@@ -295,7 +314,7 @@ __attribute__((noinline)) static void scan_lines(const scan_block *block, const 
     }                                                                     \
     static void across_##name(const scan_block *block) {                  \
         static const column_loops loops = {steps_##name, few_##name};     \
-        scan_lines(block, &loops, element_bytes(in), element_bytes(out)); \
+        scan_pair_of(block, &loops, (kernel_spec){in, out});              \
     }
 SCAN_PAIRS(DEFINE_KERNEL)
 

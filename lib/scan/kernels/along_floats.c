@@ -27,6 +27,8 @@
 
 extern const scan_kernels OM_PER_ISA(om_scan_across);
 
+enum { GROUPS_AFTER_ZERO = 16 };
+
 typedef struct kernel_spec {
     scan_pair pair;
     om_dtype dtype;
@@ -66,11 +68,18 @@ static void add_in_order(const scan_block *block, int64_t line, int64_t first, s
     OM_PER_ISA(om_scan_across).of_pair[pair](&part);
 }
 
-/* Whether adding S does not round either. No result is larger than `bound`, so this holds if S and
- * the terms are multiples of the last bit of that number. */
-INLINE bool base_adds_exactly(double sum, double bound, scan_exponents terms, om_dtype dtype) {
-    return bound <= power_of_two(terms.least + 1 - digits_of(dtype) + DBL_MANT_DIG) &&
-           (sum + 4 * bound) - 4 * bound == sum;
+INLINE int exponent_of(double size) {
+    return (int)((scan_sum){size}.integer >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
+}
+
+/* Whether adding S does not round either. A group adds less than `reach`, so no result is as large
+ * as |S| + reach. It is enough that S and the terms are multiples of the last bit of that bound. */
+INLINE bool base_adds_exactly(double sum, double reach, scan_exponents terms, om_dtype dtype) {
+    const double size = fabs(sum);
+    const int exponent = exponent_of(size + reach);
+    const double power = power_of_two(exponent);
+    return isfinite(sum) && exponent - DBL_MANT_DIG <= terms.least - digits_of(dtype) &&
+           (size >= power || (size + power) - power == size);
 }
 
 /* In a long line, S soon outgrows what one group can add to it, which is `reach`. All of the
@@ -83,10 +92,9 @@ INLINE bool base_adds_exactly(double sum, double bound, scan_exponents terms, om
  * sum + rounder are the result. Returns 0 if the results may differ in sign or exponent. */
 INLINE double find_rounder(double sum, double reach, om_dtype dtype) {
     const int digits = digits_of(dtype), bias = greatest_exponent(dtype);
-    const scan_sum size = {fabs(sum) - reach};
-    const int exponent = (int)(size.integer >> (DBL_MANT_DIG - 1)) - (DBL_MAX_EXP - 1);
-    if (size.real < power_of_two(1 - bias))
+    if (fabs(sum) - reach < power_of_two(1 - bias))
         return 0;
+    const int exponent = exponent_of(fabs(sum) - reach);
     const bool overflows = exponent > bias;
     if (!overflows && fabs(sum) + reach >= power_of_two(exponent + 1))
         return 0;
@@ -114,13 +122,19 @@ INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms,
     const bool is_usual = has_own_loop(any, 1);
     const scan_order usual = {true, backward, 1};
     const double sum = g.sums->real, reach = power_of_two(terms.greatest + 1 + LOG2_GROUP);
-    if (is_usual && any.stream) {
-        scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED, .stream = true});
-    } else if (is_usual && dtype == OM_FLOAT32) {
-        scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED});
+    const bool carries = is_usual && base_adds_exactly(sum, reach, terms, dtype);
+    if (is_usual && dtype == OM_FLOAT32) {
+        if (carries && any.stream)
+            scan_group(g, (group_options){dtype, usual, BASE_CARRIED, .stream = true});
+        else if (carries)
+            scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED});
+        else if (any.stream)
+            scan_group(g, (group_options){dtype, usual, BASE_ADDED, .stream = true});
+        else
+            scan_group(g, (group_options){dtype, usual, .mode = BASE_ADDED});
     } else if (dtype == OM_FLOAT32 && has_own_loop(any, 2)) {
         scan_group(g, (group_options){dtype, {true, backward, 2}, .stream = any.stream});
-    } else if (is_usual && base_adds_exactly(sum, fabs(sum) + reach, terms, dtype)) {
+    } else if (carries && terms_are_quick(terms, dtype) && sum_is_quick(sum)) {
         g.rounder = find_rounder(sum, reach, dtype);
         if (g.rounder != 0)
             scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED_ONE_EXPONENT});
@@ -148,43 +162,49 @@ INLINE void summarise_groups(const scan_block *block, om_dtype dtype) {
     }
 }
 
-/* Starts the test of the group at `first`, or of the next line's first group if this line has no
- * more. If there is nothing to do, the result has no input. */
-INLINE inspection inspect_group(const scan_block *block, int64_t line, int64_t first,
-                                float *widened, om_dtype dtype) {
-    const bool in_line = first < block->axis.length * block->channels.length;
-    const bool is_needed = !block->summaries || (dtype != OM_FLOAT32 && block->out);
-    const inspection none = {.widened = widened, .last = -1};
-    if (!is_needed || (!in_line && line + 1 == block->lines.length))
-        return none;
-    const scan_run run = group_at(block, line + !in_line, in_line ? first : 0, dtype);
-    return run.count < SCAN_STEP ? none : start_inspection(run.in, run.count, widened);
+/* A rough test that fails is repeated in full. After one that met a zero, more zeros are likely, so
+ * `pause` counts the groups that get only the full test. */
+INLINE scan_exponents test_group(scan_run run, float *widened, int *pause, om_dtype dtype) {
+    if (dtype == OM_FLOAT32 && run.count == SCAN_GROUP && --*pause < 0) {
+        const scan_exponents bounds = inspect_roughly(run.in);
+        *pause = bounds.least < -greatest_exponent(dtype) ? GROUPS_AFTER_ZERO : 0;
+        if (adds_exactly(bounds, dtype))
+            return bounds;
+    }
+    return inspect(run.in, run.count, widened, dtype);
 }
 
-/* Returns false, and changes nothing, if the group has to be added in order. `own` is its test, and
- * `upcoming` that of the next group. */
-INLINE bool try_group(const scan_block *block, int64_t line, int64_t first, scan_sum *sums,
-                      inspection own, inspection *upcoming, om_dtype dtype) {
+/* Scans the group at `first`. `tested` is that group before as_inclusive shortened the line, so
+ * that doing so changes no bit. */
+INLINE void scan_group_at(const scan_block *block, int64_t line, int64_t first, scan_run tested,
+                          scan_sum *sums, int *pause, kernel_spec spec) {
+    _Alignas(OM_CACHE_LINE) float widened[SCAN_GROUP];
+    const om_dtype dtype = spec.dtype;
     const int channels = (int)block->channels.length;
     const scan_run run = group_at(block, line, first, dtype);
     const scan_summary *summary = block->summaries ? block->summaries + first / SCAN_GROUP : NULL;
-    if (!own.in && !summary)
-        return false;
-    const scan_exponents terms = own.in ? finish_inspection(own, dtype) : summary->exponents;
-    if (!may_reorder(sums, channels, terms, dtype))
-        return false;
-    const float *floats = dtype == OM_FLOAT32 || !run.out
-                              ? (const float *)run.in
-                              : own.widened + (run.in - own.in) / element_bytes(dtype);
-    const group g = {floats, run, sums, 0, upcoming};
-    if (!run.out)
+    if (tested.count < SCAN_STEP) {
+        add_in_order(block, line, first, sums, spec.pair);
+        return;
+    }
+    const scan_exponents terms = summary && (dtype == OM_FLOAT32 || !run.out)
+                                     ? summary->exponents
+                                     : test_group(tested, widened, pause, dtype);
+    if (!may_reorder(sums, channels, terms, dtype)) {
+        add_in_order(block, line, first, sums, spec.pair);
+    } else if (!run.out) {
         for (int channel = 0; summary && channel < channels; channel++)
             sums[channel].real += summary->totals[channel].real;
-    else if (block->axis.in < 0)
-        scan_one_way(block, g, terms, true, dtype);
-    else
-        scan_one_way(block, g, terms, false, dtype);
-    return true;
+    } else {
+        const float *floats = dtype == OM_FLOAT32
+                                  ? (const float *)run.in
+                                  : widened + (run.in - tested.in) / element_bytes(dtype);
+        const group g = {floats, run, sums, 0};
+        if (block->axis.in < 0)
+            scan_one_way(block, g, terms, true, dtype);
+        else
+            scan_one_way(block, g, terms, false, dtype);
+    }
 }
 
 /* An exclusive scan is a row of zeros, and then the inclusive scan of all rows but the last. */
@@ -198,11 +218,7 @@ static scan_block as_inclusive(const scan_block *block) {
     return rest;
 }
 
-/* A group is tested while the one before it is scanned, which keeps more of the core busy than a
- * pass of its own would. The tests cover the block as given, so that as_inclusive changes no bit.
- */
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
-    _Alignas(OM_CACHE_LINE) float widened[2][SCAN_GROUP];
     const int64_t channels = block->channels.length;
     OM_ASSERT(block->out || (block->summaries && block->axis.length * channels % SCAN_GROUP == 0));
     if (block->axis.length * channels <= SCAN_STEP) {
@@ -215,18 +231,13 @@ INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
     }
     const bool shifts = block->exclusive && !block->sums && block->out != block->in;
     const scan_block scanned = shifts ? as_inclusive(block) : *block;
-    inspection upcoming = inspect_group(block, 0, 0, widened[0], spec.dtype);
+    int pause = 0;
     for (int64_t line = 0; line < block->lines.length; line++) {
         scan_sum own_sums[SCAN_MAX_INTERLEAVED] = {0};
         scan_sum *sums = block->sums ? block->sums : own_sums;
-        for (int64_t first = 0; first < block->axis.length * channels; first += SCAN_GROUP) {
-            const inspection own = upcoming;
-            upcoming = inspect_group(block, line, first + SCAN_GROUP,
-                                     widened[own.widened == widened[0]], spec.dtype);
-            if (first < scanned.axis.length * channels &&
-                !try_group(&scanned, line, first, sums, own, &upcoming, spec.dtype))
-                add_in_order(&scanned, line, first, sums, spec.pair);
-        }
+        for (int64_t first = 0; first < scanned.axis.length * channels; first += SCAN_GROUP)
+            scan_group_at(&scanned, line, first, group_at(block, line, first, spec.dtype), sums,
+                          &pause, spec);
     }
     if (block->stream && block->out)
         vec_stream_fence();

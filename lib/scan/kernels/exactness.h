@@ -34,10 +34,12 @@ INLINE magnitudes no_magnitudes(void) {
 
 /* Shifts each element left by one bit. An addition does it, as more units can add than shift. */
 INLINE vu8 double_bits(vu8 bits, bool wide) {
-    return wide ? (vu8)u32_double((vu32)bits) : (vu8)((vu16)bits * 2);
+    vu8 same = bits;
+    VEC_OPAQUE(same);
+    return wide ? (vu8)u32_double((vu32)bits) : (vu8)((vu16)bits + (vu16)same);
 }
 
-/* Adds the SCAN_STEP terms at `step` to `seen`. For float32 and bfloat16:
+/* Adds a vector of terms to `seen`. For float32 and bfloat16:
  *
  *     bits           s eeeeeee | e mmmmmmm | ...
  *     bits * 2       eeeeeeee  | mmmmmmm . | ...     the top byte is the exponent
@@ -46,17 +48,20 @@ INLINE vu8 double_bits(vu8 bits, bool wide) {
  * Subtracting 1 also lowers the exponent of a power of two by one, which only makes the test
  * stricter. In float16, the top byte has three more bits after the exponent. Byte-wise maxima and
  * minima then serve all three dtypes. */
+INLINE void note_bits(magnitudes *seen, vu8 bits, om_dtype dtype) {
+    const bool wide = dtype == OM_FLOAT32;
+    const vu8 doubled = double_bits(bits, wide);
+    seen->greatest = u8_max(seen->greatest, doubled);
+    seen->least = u8_min(seen->least, wide ? (vu8)((vu32)doubled - 1) : (vu8)((vu16)doubled - 1));
+}
+
+/* Adds the SCAN_STEP terms at `step`. */
 INLINE void note_magnitudes(magnitudes *seen, const char *step, om_dtype dtype) {
     const int bytes = SCAN_STEP * element_bytes(dtype);
     UNROLL
-    for (int done = 0; done < bytes; done += VEC_BYTES) {
-        const vu8 bits = VEC_BYTES > bytes ? vec_load_first(step, bytes) : vec_load(step + done);
-        const bool wide = dtype == OM_FLOAT32;
-        const vu8 doubled = double_bits(bits, wide);
-        seen->greatest = u8_max(seen->greatest, doubled);
-        seen->least =
-            u8_min(seen->least, wide ? (vu8)((vu32)doubled - 1) : (vu8)((vu16)doubled - 1));
-    }
+    for (int done = 0; done < bytes; done += VEC_BYTES)
+        note_bits(seen, VEC_BYTES > bytes ? vec_load_first(step, bytes) : vec_load(step + done),
+                  dtype);
 }
 
 /* Of a finite value. It is also the exponent's bias. */
@@ -78,44 +83,58 @@ INLINE scan_exponents exponents_of(magnitudes seen, om_dtype dtype) {
                             .least = (int)((~word >> 16 & 0xff) >> spare_bits) - bias};
 }
 
-/* The test of a group, which another loop may advance by whole steps. It also copies 16-bit terms
- * to float32, because a conversion to float64 costs far less from memory than from a register. */
-typedef struct inspection {
-    const char *in;
-    float *widened;
-    int64_t done,
-        last; /* elements before the next step, and before the last, which may overlap it */
-    magnitudes seen;
-} inspection;
-
-/* `count` is at least SCAN_STEP. */
-INLINE inspection start_inspection(const char *in, int64_t count, float *widened) {
-    return (inspection){in, widened, 0, count - SCAN_STEP, no_magnitudes()};
-}
-
-INLINE void inspect_step(inspection *i, om_dtype dtype) {
+/* Finds the exponents of at least SCAN_STEP terms. The last step may overlap the one before. This
+ * also copies 16-bit terms to float32, because a conversion to float64 costs far less from memory
+ * than from a register. */
+INLINE void inspect_step(magnitudes *seen, const char *in, int64_t at, float *widened,
+                         om_dtype dtype) {
     const int size = element_bytes(dtype);
-    note_magnitudes(&i->seen, i->in + i->done * size, dtype);
+    note_magnitudes(seen, in + at * size, dtype);
     UNROLL
     for (int k = 0; k < SCAN_STEP; k += LANES32)
         if (dtype != OM_FLOAT32)
-            vec_store(i->widened + i->done + k,
-                      (vu8)f32_load_narrow(i->in + (i->done + k) * size, dtype));
-    i->done += SCAN_STEP;
+            vec_store(widened + at + k, (vu8)f32_load_narrow(in + (at + k) * size, dtype));
 }
 
-INLINE scan_exponents finish_inspection(inspection i, om_dtype dtype) {
-    while (i.done < i.last)
-        inspect_step(&i, dtype);
-    i.done = i.last;
-    inspect_step(&i, dtype);
-    return exponents_of(i.seen, dtype);
+INLINE scan_exponents inspect(const char *in, int64_t count, float *widened, om_dtype dtype) {
+    magnitudes seen = no_magnitudes();
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < count - SCAN_STEP; at += SCAN_STEP)
+        inspect_step(&seen, in, at, widened, dtype);
+    inspect_step(&seen, in, count - SCAN_STEP, widened, dtype);
+    return exponents_of(seen, dtype);
+}
+
+/* Bounds the exponents of a whole group of float32 in half the time, from the top 16 bits of each
+ * term. Those cannot tell a zero from a tiny number, so a zero counts as the least of all. */
+INLINE scan_exponents inspect_roughly(const char *in) {
+    magnitudes seen = no_magnitudes();
+#pragma GCC unroll 4
+    for (size_t done = 0; done < SCAN_GROUP * sizeof(float); done += 2 * VEC_BYTES) {
+        const vu8 doubled = double_bits(u16_load_high_halves(in + done), false);
+        seen.greatest = u8_max(seen.greatest, doubled);
+        seen.least = u8_min(seen.least, doubled);
+    }
+    scan_exponents bounds = exponents_of(seen, OM_BFLOAT16);
+    bounds.least--; /* as note_bits has it for a power of two */
+    return bounds;
 }
 
 /* Whether a group's terms are finite, and every sum of them is exact. */
 INLINE bool adds_exactly(scan_exponents terms, om_dtype dtype) {
     return terms.greatest <= greatest_exponent(dtype) &&
            terms.greatest - terms.least + digits_of(dtype) + LOG2_GROUP <= DBL_MANT_DIG;
+}
+
+/* If 16-bit terms and the sum before them pass these two tests, all their sums have the quick form
+ * of simd/x86/octet_halves.h: they are multiples of 2^-119, and far below 2^121. */
+INLINE bool terms_are_quick(scan_exponents terms, om_dtype dtype) {
+    return dtype == OM_FLOAT16 ? terms.greatest <= greatest_exponent(dtype)
+                               : terms.greatest <= 64 && terms.least >= -112;
+}
+
+INLINE bool sum_is_quick(double sum) {
+    return (sum == 0) | ((fabs(sum) >= 0x1p-66) & (fabs(sum) <= 0x1p100));
 }
 
 #endif

@@ -29,7 +29,6 @@ typedef struct group {
     scan_run run;
     scan_sum *sums; /* each channel's sum before the group, and then after it */
     double rounder;
-    inspection *upcoming; /* of the next group, which the loop advances as it goes */
 } group;
 
 /* In the loops for the usual options, all of these are constants. */
@@ -51,8 +50,10 @@ INLINE int64_t place_of(const group *g, int64_t at, group_options opt) {
 }
 
 /* Adds the carry. An exclusive scan takes the sums of one row earlier. */
-INLINE octet to_chosen_sums(group_state *s, octet windows, group_options opt) {
-    const octet before = s->w.sums, sums = to_sums(&s->w, windows, opt.order);
+INLINE octet to_chosen_sums(group_state *s, octet windows, bool leaps, group_options opt) {
+    const octet before = s->w.sums;
+    const octet sums =
+        leaps ? leap_to_sums(&s->w, windows, opt.order) : to_sums(&s->w, windows, opt.order);
     UNROLL
     for (int channels = 1; channels <= SCAN_MAX_INTERLEAVED; channels *= 2)
         if (opt.exclusive && opt.order.channels == channels)
@@ -60,14 +61,30 @@ INLINE octet to_chosen_sums(group_state *s, octet windows, group_options opt) {
     return sums;
 }
 
+/* The quick form of bfloat16 has no scale, so it needs only its lanes put back in order. */
+INLINE bool rounds_quickly(group_options opt) {
+    return opt.mode == BASE_CARRIED && opt.dtype == OM_BFLOAT16;
+}
+
 INLINE octet to_results(const group_state *s, octet sums, group_options opt) {
+#if OCTET_HAS_QUICK_FORM
+    if (rounds_quickly(opt))
+        return (octet){{(vf64)quick_to_words(sums, opt.dtype)}};
+#endif
     if (opt.mode == BASE_CARRIED)
-        return round_finite_to_half(sums, opt.dtype);
+        return opt.dtype == OM_FLOAT32 ? sums : round_finite_to_half(sums, opt.dtype);
     sums = octet_add_aside(sums, s->added, true);
     return opt.mode == BASE_ADDED ? round_sums(sums, opt.dtype) : sums;
 }
 
 INLINE void store_results(char *to, octet results, bool stream, group_options opt) {
+#if OCTET_HAS_QUICK_FORM
+    if (rounds_quickly(opt)) {
+        const u16x8 halves = halves_from_plain_words((vu32)results.part[0]);
+        memcpy(to, &halves, sizeof halves);
+        return;
+    }
+#endif
     store_rounded(to, results, opt.mode == BASE_CARRIED_ONE_EXPONENT ? OM_UINT16 : opt.dtype,
                   stream);
 }
@@ -87,7 +104,8 @@ INLINE void scan_octets(group_state *s, const group *g, int64_t at, int64_t end,
         const octet windows = to_windows(&s->w, to_pairs(&s->w, terms, opt.order), opt.order);
         _Alignas(OM_CACHE_LINE) char spare[OCTET * sizeof(float)];
         char *const out = g->run.out + place * size;
-        store_results(whole ? out : spare, to_results(s, to_chosen_sums(s, windows, opt), opt),
+        store_results(whole ? out : spare,
+                      to_results(s, to_chosen_sums(s, windows, false, opt), opt),
                       opt.stream && whole, opt);
         if (!whole)
             octet_copy_range(out, spare, lanes, size, opt.stream);
@@ -115,7 +133,7 @@ enum { PIPELINE_DEPTH = (STAGES - 1) * OCTET };
  * x[i - 1] is loaded and converted a second time, since that costs less than shifting its float64
  * form across registers. An in-place scan has not overwritten it yet, except in the first tick. */
 INLINE void tick(group_state *s, const group *g, int64_t place, octet latest[STORE], int first,
-                 int last, group_options opt) {
+                 int last, bool leaps, group_options opt) {
     const int back = opt.order.backward ? 1 : -1;
     if (last == STORE)
         store_results(g->run.out + (place + back * PIPELINE_DEPTH) * element_bytes(opt.dtype),
@@ -123,7 +141,7 @@ INLINE void tick(group_state *s, const group *g, int64_t place, octet latest[STO
     if (first <= RESULTS && last >= RESULTS)
         latest[RESULTS] = to_results(s, latest[SUMS], opt);
     if (first <= SUMS && last >= SUMS)
-        latest[SUMS] = to_chosen_sums(s, latest[WINDOWS], opt);
+        latest[SUMS] = to_chosen_sums(s, latest[WINDOWS], leaps, opt);
     if (first <= WINDOWS && last >= WINDOWS)
         latest[WINDOWS] = to_windows(&s->w, latest[PAIRS], opt.order);
     if (first > PAIRS)
@@ -143,26 +161,18 @@ INLINE void scan_steps(group_state *s, const group *g, int64_t at, int64_t end, 
     octet latest[STORE] = {0};
     UNROLL
     for (int last = PAIRS; last < STORE; last++, place += stride)
-        tick(s, g, place, latest, PAIRS, last, opt);
+        tick(s, g, place, latest, PAIRS, last, false, opt);
 
-    inspection test = *g->upcoming;
-    const bool inspects = test.last >= end - at - PIPELINE_DEPTH; /* it has enough steps */
-    test.done = 0;
     for (; place != end_place; place += 2 * stride) {
-        /* The next group is being read, so this goes for the one after it. */
-        __builtin_prefetch(g->run.in + (place + 2 * SCAN_GROUP / OCTET * stride) * size);
-        if (inspects)
-            inspect_step(&test, opt.dtype);
-        tick(s, g, place, latest, PAIRS, STORE, opt);
-        tick(s, g, place + stride, latest, PAIRS, STORE, opt);
+        __builtin_prefetch(g->run.in + (place + SCAN_GROUP / OCTET * stride * 3 / 2) * size);
+        tick(s, g, place, latest, PAIRS, STORE, opt.dtype == OM_FLOAT32, opt);
+        tick(s, g, place + stride, latest, PAIRS, STORE, false, opt);
     }
-    if (inspects)
-        *g->upcoming = test;
 
     s->w.terms = octet_load(g->terms + place - stride, OM_FLOAT32);
     UNROLL
     for (int first = WINDOWS; first < STAGES; first++, place += stride)
-        tick(s, g, place, latest, first, STORE, opt);
+        tick(s, g, place, latest, first, STORE, false, opt);
 }
 
 INLINE void scan_group(group g, group_options opt) {

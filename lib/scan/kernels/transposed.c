@@ -5,78 +5,16 @@
  *     b0 b1 b2 b3    ->    a1 b1 c1 d1    ->    A1 B1 C1 D1    ->    B0 B1 B2 B3
  *     c0 c1 c2 c3          a2 b2 c2 d2          A2 B2 C2 D2          C0 C1 C2 C3
  *     d0 d1 d2 d3          a3 b3 c3 d3          A3 B3 C3 D3          D0 D1 D2 D3
- *
- * The unit of a transpose is a patch: one segment (simd/segments.h) from each of as many lines as a
- * vector has lanes. Loads and stores put the segments in place, so no shuffle crosses one. */
+ */
 #define VEC_MAX_BYTES 32
 #include "scan/kernels/columns.h"
-#include "simd/segments.h"
+#include "scan/kernels/float_lines.h"
+#include "scan/kernels/halves.h"
+#include "scan/kernels/patches.h"
 
 /* Lines are added to a batch until it has this many bytes. Small batches alternate often between
  * reading and writing memory, which keeps both going. */
 enum { BATCH_BYTES = 4096 };
-
-/* Some lines of a block. */
-typedef struct batch {
-    const char *in; /* the lowest address of the first line */
-    char *out;
-    int64_t in_pitch, out_pitch; /* bytes from one line to the next */
-    int64_t lines, length, channels;
-    /* This many lines that lie end to end share a lane, so that together they fill whole patches.
-     */
-    int64_t joined;
-    const char *next_in, *next_out; /* as many bytes as the batch has are prefetched from these */
-    bool prefetches;
-    bool backward, exclusive;
-} batch;
-
-/* Hides a pointer's value from gcc, which would keep one for each line and run out of registers. */
-#define HIDE(pointer) __asm__("" : "+r"(pointer))
-
-/* Transposes each segment of the vectors as a square. */
-INLINE void transpose_squares(vu8 *patch, int size) {
-    const int side = SEGMENT_BYTES / size;
-    vu8 zipped[SEGMENT_BYTES / 2];
-    UNROLL
-    for (int round = 1; round < side; round *= 2) {
-        UNROLL
-        for (int k = 0; k < side; k++)
-            zipped[k] = seg_zip(patch[k / 2], patch[k / 2 + side / 2], size, k % 2);
-        UNROLL
-        for (int k = 0; k < side; k++)
-            patch[k] = zipped[k];
-    }
-}
-
-/* Vector k of the patch gets element k of each line. */
-INLINE void load_patch(vu8 *patch, const char *from, int64_t pitch, int size) {
-    const int side = SEGMENT_BYTES / size;
-    UNROLL
-    for (int k = 0; k < side; k++, from += pitch) {
-        if (!__builtin_constant_p(pitch))
-            HIDE(from);
-        const char *lines[SEGMENTS];
-        UNROLL
-        for (int part = 0; part < SEGMENTS; part++)
-            lines[part] = from + part * side * pitch;
-        patch[k] = seg_load_strided(lines);
-    }
-    transpose_squares(patch, size);
-}
-
-INLINE void store_patch(char *to, int64_t pitch, vu8 *patch, int size) {
-    const int side = SEGMENT_BYTES / size;
-    transpose_squares(patch, size);
-    UNROLL
-    for (int k = 0; k < side; k++, to += pitch) {
-        HIDE(to);
-        segment parts[SEGMENTS];
-        seg_split(parts, patch[k]);
-        UNROLL
-        for (int part = 0; part < SEGMENTS; part++)
-            seg_store(to + part * side * pitch, parts[part]);
-    }
-}
 
 /* 8-byte elements need no conversion, so they stay in registers. A patch has two of each line. */
 INLINE void scan_wide_lines(batch b, bool backward, bool is_float) {
@@ -169,9 +107,20 @@ INLINE void transpose_to_vectors(const char *tile, int64_t rows, char *tensor, i
 }
 
 /* For one channel, each 16 lines of the tile are a column. */
-INLINE void scan_tile(const char *tile, batch b, bool exclusive, om_dtype dtype) {
+INLINE void scan_tile(char *tile, batch b, bool exclusive, om_dtype dtype) {
     const int64_t step = SCAN_STEP * element_bytes(dtype), row = b.channels * step;
     const int64_t start = b.backward ? (b.length - 1) * row : 0, columns = b.lines / SCAN_STEP;
+#if OCTET_HAS_QUICK_FORM
+    const scan_dim one = {1, 0, 0};
+    if (dtype != OM_FLOAT32 &&
+        has_quick_terms(tile, one, one, b.lines * b.length * b.channels, dtype)) {
+        for (int64_t column = 0; column < columns; column++)
+            for (int64_t channel = 0; channel < b.channels; channel++, b.next_in += b.length * step)
+                scan_quick_column(tile + start + column * b.length * row + channel * step,
+                                  b.backward ? -row : row, b.length, b.next_in, exclusive, dtype);
+        return;
+    }
+#endif
     for (int64_t channel = 0; channel < b.channels; channel++) {
         const column_walk grid = walk_from(tile + start + channel * step, b.backward ? -row : row,
                                            b.length, b.length * row);
@@ -212,6 +161,19 @@ INLINE void scan_batch(const batch *b, om_dtype dtype) {
         scan_wide_lines(*b, false, dtype == OM_FLOAT64);
 }
 
+static void batch_of_float_lines(const batch *b) {
+    if (!SPECIALISES || b->exclusive) {
+        if (b->backward)
+            scan_float_lines(*b, true, b->exclusive);
+        else
+            scan_float_lines(*b, false, b->exclusive);
+    } else if (b->backward) {
+        scan_float_lines(*b, true, false);
+    } else {
+        scan_float_lines(*b, false, false);
+    }
+}
+
 /* A copy with streaming stores. The address and the size are multiples of four. */
 static void stream_bytes(char *to, const char *from, int64_t bytes) {
     int64_t done = 0;
@@ -243,21 +205,23 @@ __attribute__((noinline)) static void scan_batches(const scan_block *block, om_d
                   line_bytes = elements * size;
     const int64_t total = block->lines.length, last_row = block->axis.length - 1;
     const bool backward = block->axis.out < 0, widens = element_bytes(in) != size;
+    const bool tiled =
+        size < 8 && !om_scan_takes_one_pass(size, block->axis.length, block->channels.length);
     batch b = {.in_pitch = widens ? line_bytes : block->lines.in,
                .out_pitch = block->lines.out,
                .length = block->axis.length,
                .channels = block->channels.length,
-               .joined = size < 8 ? most_joined(block, line_bytes) : 1,
+               .joined = tiled ? most_joined(block, line_bytes) : 1,
                .backward = backward,
                .exclusive = block->exclusive};
     const int64_t unit =
-        size < 8 ? SCAN_STEP * b.joined : om_scan_transposed_at_once(size, line_bytes);
+        tiled ? SCAN_STEP * b.joined : om_scan_transposed_at_once(size, b.length, b.channels);
     const int64_t most = om_max(BATCH_BYTES / line_bytes & -unit, unit);
     const bool fits = most * line_bytes <= SCAN_TRANSPOSED_BYTES;
     const bool streams = block->stream && b.out_pitch == line_bytes && fits;
     assert_block(block);
-    OM_ASSERT(total % om_scan_transposed_at_once(size, line_bytes) == 0 && block->out);
-    OM_ASSERT((size < 8 || b.channels == 1) && (fits || (size == 8 && !widens)));
+    OM_ASSERT(total % om_scan_transposed_at_once(size, b.length, b.channels) == 0 && block->out);
+    OM_ASSERT((tiled || b.channels == 1) && (fits || (!tiled && !widens)));
     b.prefetches = fits;
     for (int64_t line = 0; line < total; line += most) {
         char *const out =
@@ -266,14 +230,14 @@ __attribute__((noinline)) static void scan_batches(const scan_block *block, om_d
         b.out = streams ? (char *)copy : out;
         b.lines = om_min(most, total - line);
         b.next_in = b.in + b.lines * block->lines.in;
-        b.next_out = b.out + (size == 8 && !streams ? b.lines * b.out_pitch : 0);
-        while (size < 8 && (b.lines & (SCAN_STEP * b.joined - 1)) != 0)
+        b.next_out = b.out + (!tiled && !streams ? b.lines * b.out_pitch : 0);
+        while (tiled && (b.lines & (SCAN_STEP * b.joined - 1)) != 0)
             b.joined /= 2;
         if (widens) {
             OM_PER_ISA(om_scan_converters).widen(copy, b.in, b.lines * elements, in, false);
             b.in = (const char *)copy;
         }
-        scan(&b);
+        (size == 4 && !tiled ? batch_of_float_lines : scan)(&b);
         if (streams)
             stream_bytes(out, b.out, b.lines * line_bytes);
     }

@@ -113,6 +113,19 @@ INLINE octet to_sums(window *w, octet windows, scan_order order) {
     return w->sums;
 }
 
+/* The same sums. With two registers to an octet, the second does not wait for the first, at the
+ * cost of one more addition. Otherwise a float loop could not go faster than one register per
+ * latency. */
+INLINE octet leap_to_sums(window *w, octet windows, scan_order order) {
+    if (OCTET_PARTS != 2)
+        return to_sums(w, windows, order);
+    const int first = order.backward ? OCTET_PARTS - 1 : 0, second = OCTET_PARTS - 1 - first;
+    const vf64 carry = w->sums.part[second];
+    w->sums.part[second] = carry + (windows.part[first] + windows.part[second]);
+    w->sums.part[first] = carry + windows.part[first];
+    return w->sums;
+}
+
 INLINE octet scan_octet(window *w, octet terms, scan_order order) {
     return to_sums(w, to_windows(w, to_pairs(w, terms, order), order), order);
 }

@@ -72,6 +72,12 @@ INLINE vf32 f32_from_bf16_bits(vu16_half halves) {
     return (vf32)((vu32)_mm256_cvtepu16_epi32((__m128i)halves) << 16);
 }
 
+#define u16_load_high_halves u16_load_high_halves
+INLINE vu8 u16_load_high_halves(const char *from) {
+    return (vu8)_mm256_blend_epi16((__m256i)vec_load(from + sizeof(uint16_t)),
+                                   (__m256i)vec_load(from + VEC_BYTES), 0xaa);
+}
+
 #define octet_low_halves octet_low_halves
 INLINE u16x8 octet_low_halves(octet value) {
     const __m256i words =
