@@ -15,6 +15,7 @@ typedef struct scan_job {
     bool stream;
     bool copies;                 /* the scan is a plain copy */
     bool segmented;              /* threads share each line, in segments */
+    int parts;                   /* or in this many staggered parts, unless it is 0 */
     int64_t strips, strip_width; /* threads share out each line's channels in strips */
 } scan_job;
 

@@ -90,8 +90,8 @@ typedef struct scan_block {
      * the kernel updates it. If it is null, every line starts from 0. */
     scan_sum *sums;
     /* One entry per group, or null. Only the float kernels along the axis use it, and their dry
-     * runs cover whole groups. A dry run without `sums` fills in the summaries. A later dry run
-     * with `sums` needs them, and the real scan uses them if they are given. */
+     * runs cover whole groups. A dry run without `sums` fills in the summaries. Any other call
+     * uses them if they are given. */
     scan_summary *summaries;
     bool exclusive;
     bool stream;             /* whether to use streaming stores, which bypass the caches */

@@ -169,7 +169,7 @@ static scan_kind choose_kind(const om_cumsum_plan *plan) {
 /* Whether a developer has forced a method that bundles and transposes would hide. */
 static bool kernel_is_forced(void) {
     return om_method_forced("along") || om_method_forced("across") || om_method_forced("scalar") ||
-           om_method_forced("segments");
+           om_method_forced("segments") || om_method_forced("staggered");
 }
 
 static void choose_kernel(om_cumsum_plan *plan) {
@@ -196,13 +196,19 @@ static void choose_kernel(om_cumsum_plan *plan) {
     plan->lines_at_once = plan->transposed ? transposed_at_once(plan) : 1;
 }
 
+static bool has_dry_run(const om_cumsum_plan *plan) {
+    if (plan->bundled)
+        return false;
+    if (!om_dtype_is_float(plan->problem.out_dtype))
+        return true;
+    return !plan->staged &&
+           (plan->kind == SCAN_ACROSS || (plan->kind == SCAN_ALONG && plan->pair != SCAN_F64));
+}
+
 static int64_t choose_segment(const om_cumsum_plan *plan) {
     const int64_t width = plan->channels.length, length = plan->problem.axis.length;
-    /* For these, the dry run that finds a segment's last sum would take as long as the scan. */
-    if (plan->pair == SCAN_F64 ||
-        ((plan->staged || plan->kind == SCAN_SCALAR) && om_dtype_is_float(plan->problem.out_dtype)))
-        return 0;
-    if (plan->bundled || width > SCAN_MAX_SEGMENTED_CHANNELS)
+    /* A dry run of float64 is too slow for one that all other threads wait for. */
+    if (!plan->has_dry_run || plan->pair == SCAN_F64 || width > SCAN_MAX_SEGMENTED_CHANNELS)
         return 0;
     const bool pays =
         plan->lines < ENOUGH_LINES && length * width >= MIN_SEGMENTS * SCAN_SEGMENT_ELEMENTS;
@@ -221,6 +227,7 @@ void om_scan_plan(om_cumsum_plan *plan) {
     for (int k = 0; k < problem->rank; k++)
         plan->lines *= problem->dims[k].length;
     choose_kernel(plan);
+    plan->has_dry_run = has_dry_run(plan);
     plan->segment = choose_segment(plan);
     const int64_t elements = problem->in_extent.elements;
     plan->tiny = plan->kind == SCAN_SCALAR && !plan->staged && !plan->transposed &&

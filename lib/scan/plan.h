@@ -8,9 +8,10 @@
 #include "scan/kernels.h"
 
 enum {
-    SCAN_MAX_SEGMENTED_CHANNELS = 128, /* lines with more channels are not cut into segments */
-    SCAN_TILE_ELEMENTS = 2048,         /* in a contiguous copy on the stack */
-    SCAN_SEGMENT_ELEMENTS = 32768,     /* few enough to be read a second time from the cache */
+    SCAN_MAX_SEGMENTED_CHANNELS = 128,  /* lines with more channels are not cut into segments */
+    SCAN_MAX_STAGGERED_CHANNELS = 2048, /* nor, with more than these, into parts */
+    SCAN_TILE_ELEMENTS = 2048,          /* in a contiguous copy on the stack */
+    SCAN_SEGMENT_ELEMENTS = 32768,      /* few enough to be read a second time from the cache */
 };
 
 typedef enum scan_kind {
@@ -30,6 +31,7 @@ struct om_cumsum_plan {
     scan_pair pair;        /* the dtypes that the kernel sees */
     scan_kind kind;        /* of the kernel */
     int64_t lines_at_once; /* a thread gets a multiple of this many; it is a power of two */
+    bool has_dry_run;      /* the sums far down a line can be found faster than by scanning it */
     bool transposed;       /* kernels/transposed.c takes the lines, and `kind` those left over */
     bool tiny;             /* one call of the scalar kernel does it all */
     bool staged;  /* the kernel works on contiguous copies of the elements, a tile at a time */

@@ -12,6 +12,7 @@
 #include "scan/block.h"
 #include "scan/bundles.h"
 #include "scan/segments.h"
+#include "scan/staggered.h"
 
 OM_DISPATCH_TABLE(scan_kernels, om_scan_along_floats);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_along_doubles);
@@ -19,6 +20,12 @@ OM_DISPATCH_TABLE(scan_kernels, om_scan_along_integers);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_across);
 OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_transposed);
+
+enum {
+    MIN_STAGGERED_GRAINS = 4, /* in a line */
+    MIN_STAGGERED_ROWS = 16,
+    MAX_STAGGERED_PARTS = 4, /* more would gain little */
+};
 
 /* An item is plan->lines_at_once lines. The kernel gets as many at a time as dims[0] has left. */
 static void scan_lines(void *context, int64_t first_item, int64_t end_item) {
@@ -109,6 +116,28 @@ static bool gains_by_segments(const om_cumsum_plan *plan, int threads) {
     return 4 * plan->lines < (narrow ? 2 : 3) * om_round_up(plan->lines, threads);
 }
 
+/* The number of staggered parts per line, or 0. Those read the input again, so it must be cached
+ * and unchanged. Segments scale to more threads, except for floats that are added in order. */
+static int choose_parts(const scan_job *job, bool in_place) {
+    const om_cumsum_plan *plan = job->plan;
+    const scan_problem *problem = &plan->problem;
+    const int64_t width = plan->channels.length, parts = job->threads / plan->lines;
+    if (in_place || !plan->has_dry_run || plan->transposed || width > SCAN_MAX_STAGGERED_CHANNELS ||
+        om_method_forced("segments"))
+        return 0;
+    if (om_method_forced("staggered"))
+        return MAX_STAGGERED_PARTS;
+    const bool in_order = plan->kind != SCAN_ALONG && om_dtype_is_float(problem->out_dtype);
+    if (parts < 2 || (parts >= MAX_STAGGERED_PARTS && plan->segment && !in_order) ||
+        outgrows_cache(problem) ||
+        width * om_abs(plan->channels.out) >= 2 * narrowest_strip_bytes(job))
+        return 0;
+    const bool pays =
+        problem->axis.length >= MIN_STAGGERED_ROWS &&
+        problem->axis.length * width >= MIN_STAGGERED_GRAINS * om_grain(OM_GRAIN_SCAN_ELEMENTS);
+    return pays ? (int)om_min(parts, MAX_STAGGERED_PARTS) : 0;
+}
+
 /* Whether each sum has one term, of the same dtype. A large output still goes to the kernel, which
  * streams it. */
 static bool is_copy(const scan_job *job) {
@@ -116,20 +145,18 @@ static bool is_copy(const scan_job *job) {
     const scan_problem *problem = &plan->problem;
     return problem->axis.length == 1 && problem->in_dtype == problem->out_dtype &&
            !problem->exclusive && plan->kind == SCAN_ACROSS && !plan->staged && !job->stream &&
-           !job->segmented && !om_method_forced("across");
+           !job->segmented && !job->parts && !om_method_forced("across");
 }
 
 /* All the names are constants, so that tiny calls need not build one. */
 static const char *method_name(const scan_job *job) {
-#define ENDINGS(name)                                   \
-    {                                                   \
-        {name, name "+streamed"}, {                     \
-            name "+segments", name "+segments+streamed" \
-        }                                               \
-    }
+#define STREAMED(name) \
+    { name, name "+streamed" }
+#define ENDINGS(name) \
+    { STREAMED(name), STREAMED(name "+segments"), STREAMED(name "+staggered") }
 #define NAMES(name) \
     { ENDINGS(name), ENDINGS(name "+repacked"), ENDINGS(name "+converted") }
-    static const char *const names[3][3][2][2] = {[SCAN_ACROSS] = NAMES("across"),
+    static const char *const names[3][3][3][2] = {[SCAN_ACROSS] = NAMES("across"),
                                                   [SCAN_ALONG] = NAMES("along"),
                                                   [SCAN_SCALAR] = NAMES("scalar")};
     const om_cumsum_plan *plan = job->plan;
@@ -140,7 +167,8 @@ static const char *method_name(const scan_job *job) {
     if (plan->transposed)
         return job->stream ? "transposed+streamed" : "transposed";
     const bool streamed = job->stream && !plan->staged && plan->kind != SCAN_SCALAR;
-    return names[plan->kind][plan->staged + plan->widened][job->segmented][streamed];
+    return names[plan->kind][plan->staged + plan->widened][job->parts ? 2 : job->segmented]
+                [streamed];
 }
 
 __attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, void *out,
@@ -163,8 +191,9 @@ __attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, v
         if (om_worth_threads(elements, om_grain(OM_GRAIN_SCAN_ELEMENTS)))
             job.threads = om_call_threads();
         job.stream = wants_streaming(problem, out == in);
-        job.segmented =
-            plan->segment && (gains_by_segments(plan, job.threads) || om_method_forced("segments"));
+        job.parts = choose_parts(&job, out == in);
+        job.segmented = !job.parts && plan->segment &&
+                        (gains_by_segments(plan, job.threads) || om_method_forced("segments"));
     }
     job.copies = is_copy(&job);
     OM_TRY(om_use_method(method_name(&job)));
@@ -173,6 +202,8 @@ __attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, v
         om_scan_bundles(&job);
     else if (job.segmented)
         om_scan_segments(&job);
+    else if (job.parts)
+        om_scan_staggered(&job);
     else if (small)
         scan_lines(&job, 0, plan->lines);
     else

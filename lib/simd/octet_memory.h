@@ -29,12 +29,6 @@ INLINE octet octet_from_f32(const char *from);
 #include "simd/x86/octet_memory.h"
 #endif
 
-#if VEC_BYTES == 32
-#include "simd/x86/octet_halves.h"
-#else
-#define OCTET_HAS_QUICK_FORM 0
-#endif
-
 /* One register of integers, extended to 64 bits. Any bool but 0 is 1. */
 #ifndef u64_load_integers
 INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
@@ -149,6 +143,15 @@ INLINE octet octet_load(const void *from, om_dtype dtype) {
             (vf64)u64_load_integers((const char *)from + k * LANES64 * element_bytes(dtype), dtype);
     return result;
 }
+
+/* AVX2 has a quicker form for octets of most 16-bit floats. Elsewhere it is the plain form. */
+#if VEC_BYTES == 32
+#include "simd/x86/octet_halves.h"
+#else
+#define OCTET_HAS_QUICK_FORM 0
+#define octet_load_quick octet_load
+#define octet_from_quick(x, dtype) (x)
+#endif
 
 /* Integers wrap, and float32 is rounded to nearest. A 16-bit float goes through float32, so its
  * value must have been rounded to its own precision already. */

@@ -128,6 +128,8 @@ static void test_forced_methods(void **state) {
     check_forced("streamed", 0.3, 120, rows_trial);
     check_forced("segments", 0.3, 120, small_trial);
     check_forced("segments", 1, 10, few_segments_trial);
+    check_forced("staggered", 0.3, 120, small_trial);
+    check_forced("staggered", 0.5, 60, rows_trial);
     check_forced("streamed", 0.1, 200, small_trial);
 }
 

@@ -22,8 +22,10 @@ static void test_calls_name_their_method(void **state) {
     expect_method(OM_INT64, 30, 40, 0, "across");
     expect_method(OM_INT16, 30, 40, 0, "across+converted");
     expect_method(OM_INT64, 1, 40, 0, "copy");
-    expect_method(OM_INT16, 1, 140000, 1, "along+converted+segments");
+    expect_method(OM_INT16, 1, 140000, 1, "along+converted+staggered");
     expect_method(OM_INT64, 0, 40, 0, "empty");
+    check_ok(om_set_num_threads(4));
+    expect_method(OM_INT16, 1, 140000, 1, "along+converted+segments");
 }
 
 static om_tensor vector_of(void *data, om_dtype dtype, int64_t length) {

@@ -143,7 +143,7 @@ INLINE void scan_steps(const band *b, int64_t first, int64_t end, kernel_spec sp
         scan_columns(columns, (column_options){spec.in, spec.out, .stores = true, .stream = true});
     else if (usual)
         scan_columns(columns, (column_options){spec.in, spec.out, .stores = true});
-    else if (SPECIALISES && !b->out && spec.in == OM_FLOAT32)
+    else if (SPECIALISES && !b->out && element_bytes(spec.in) >= 4)
         scan_columns(columns, (column_options){spec.in, spec.out, .stores = false});
     else
         scan_columns(columns, (column_options){spec.in, spec.out, b->out, b->exclusive, stream});

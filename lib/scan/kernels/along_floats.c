@@ -15,7 +15,7 @@
  * the group's terms and on S, which is why neither the instruction set nor the number of threads
  * changes them.
  *
- * Dry runs let threads share one long line; see ../segments.c.
+ * Dry runs let threads share one long line; see ../segments.c and ../staggered.c.
  *
  * The other scan kernels limit the width of their vectors with VEC_MAX_BYTES (simd/vec.h). This
  * file does not, because on Zen 5, 512-bit vectors make up for the cost of the exactness test. */
@@ -150,15 +150,37 @@ INLINE scan_run group_at(const scan_block *block, int64_t line, int64_t first, o
     return run_of(block, line, first, om_min(SCAN_GROUP, size - first), dtype, dtype);
 }
 
-/* Finds each group's totals and exponents, which need no S. Threads do this in parallel. */
-INLINE void summarise_groups(const scan_block *block, om_dtype dtype) {
+/* Finds a group's totals and exponents, which need no S. */
+INLINE scan_summary summarise(const scan_block *block, int64_t first, om_dtype dtype) {
     const scan_order order = {true, block->axis.in < 0, (int)block->channels.length};
-    scan_summary *summary = block->summaries;
-    for (int64_t first = 0; first < block->axis.length * order.channels; first += SCAN_GROUP) {
-        const scan_run run = group_at(block, 0, first, dtype);
-        *summary = (scan_summary){0};
-        summary->exponents = exponents_of(add_totals(summary->totals, run, dtype, order), dtype);
-        summary++;
+    scan_summary summary = {0};
+    const scan_run run = group_at(block, 0, first, dtype);
+    if (OCTET_HAS_QUICK_FORM && dtype != OM_FLOAT32) {
+        summary.exponents =
+            exponents_of(add_totals(summary.totals, run, dtype, order, true), dtype);
+        if (terms_are_quick(summary.exponents, dtype))
+            return summary;
+        summary = (scan_summary){0};
+    }
+    summary.exponents = exponents_of(add_totals(summary.totals, run, dtype, order, false), dtype);
+    return summary;
+}
+
+/* Advances the sums past whole groups. Without sums, it only fills in the summaries. */
+INLINE void run_dry(const scan_block *block, kernel_spec spec) {
+    const int channels = (int)block->channels.length;
+    OM_ASSERT(block->axis.length * channels % SCAN_GROUP == 0 && (block->sums || block->summaries));
+    for (int64_t k = 0; k < block->axis.length * channels / SCAN_GROUP; k++) {
+        const scan_summary summary = block->sums && block->summaries
+                                         ? block->summaries[k]
+                                         : summarise(block, k * SCAN_GROUP, spec.dtype);
+        if (!block->sums)
+            block->summaries[k] = summary;
+        else if (!may_reorder(block->sums, channels, summary.exponents, spec.dtype))
+            add_in_order(block, 0, k * SCAN_GROUP, block->sums, spec.pair);
+        else
+            for (int channel = 0; channel < channels; channel++)
+                block->sums[channel].real += summary.totals[channel].real;
     }
 }
 
@@ -182,29 +204,23 @@ INLINE void scan_group_at(const scan_block *block, int64_t line, int64_t first, 
     const om_dtype dtype = spec.dtype;
     const int channels = (int)block->channels.length;
     const scan_run run = group_at(block, line, first, dtype);
-    const scan_summary *summary = block->summaries ? block->summaries + first / SCAN_GROUP : NULL;
     if (tested.count < SCAN_STEP) {
         add_in_order(block, line, first, sums, spec.pair);
         return;
     }
-    const scan_exponents terms = summary && (dtype == OM_FLOAT32 || !run.out)
-                                     ? summary->exponents
+    const scan_exponents terms = block->summaries && dtype == OM_FLOAT32
+                                     ? block->summaries[first / SCAN_GROUP].exponents
                                      : test_group(tested, widened, pause, dtype);
-    if (!may_reorder(sums, channels, terms, dtype)) {
+    const float *floats = dtype == OM_FLOAT32
+                              ? (const float *)run.in
+                              : widened + (run.in - tested.in) / element_bytes(dtype);
+    const group g = {floats, run, sums, 0};
+    if (!may_reorder(sums, channels, terms, dtype))
         add_in_order(block, line, first, sums, spec.pair);
-    } else if (!run.out) {
-        for (int channel = 0; summary && channel < channels; channel++)
-            sums[channel].real += summary->totals[channel].real;
-    } else {
-        const float *floats = dtype == OM_FLOAT32
-                                  ? (const float *)run.in
-                                  : widened + (run.in - tested.in) / element_bytes(dtype);
-        const group g = {floats, run, sums, 0};
-        if (block->axis.in < 0)
-            scan_one_way(block, g, terms, true, dtype);
-        else
-            scan_one_way(block, g, terms, false, dtype);
-    }
+    else if (block->axis.in < 0)
+        scan_one_way(block, g, terms, true, dtype);
+    else
+        scan_one_way(block, g, terms, false, dtype);
 }
 
 /* An exclusive scan is a row of zeros, and then the inclusive scan of all rows but the last. */
@@ -220,13 +236,12 @@ static scan_block as_inclusive(const scan_block *block) {
 
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
     const int64_t channels = block->channels.length;
-    OM_ASSERT(block->out || (block->summaries && block->axis.length * channels % SCAN_GROUP == 0));
     if (block->axis.length * channels <= SCAN_STEP) {
         OM_PER_ISA(om_scan_across).of_pair[spec.pair](block);
         return;
     }
-    if (!block->out && !block->sums) {
-        summarise_groups(block, spec.dtype);
+    if (!block->out) {
+        run_dry(block, spec);
         return;
     }
     const bool shifts = block->exclusive && !block->sums && block->out != block->in;
@@ -239,7 +254,7 @@ INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
             scan_group_at(&scanned, line, first, group_at(block, line, first, spec.dtype), sums,
                           &pause, spec);
     }
-    if (block->stream && block->out)
+    if (block->stream)
         vec_stream_fence();
 }
 

@@ -61,7 +61,7 @@ INLINE void scan_line(const scan_block *block, int64_t line, scan_sum *sums, ker
     const bool backward = block->axis.in < 0;
     const scan_run whole = run_of(block, line, 0, size, spec.in, spec.out);
     if (!block->out) {
-        add_totals(sums, whole, spec.in, (scan_order){false, backward, channels});
+        add_totals(sums, whole, spec.in, (scan_order){false, backward, channels}, false);
         return;
     }
     const uintptr_t edge =

@@ -13,8 +13,10 @@ INLINE void add_to(scan_sum *sum, scan_sum term, bool is_float) {
 }
 
 /* Adds each channel's terms to its entry of `totals`, in no particular order. The run is a whole
- * number of steps. For floats, it also returns the magnitudes of the terms. */
-INLINE magnitudes add_totals(scan_sum *totals, scan_run run, om_dtype dtype, scan_order order) {
+ * number of steps. For floats, it also returns the magnitudes of the terms. With `quick`, the
+ * totals are right only if those pass terms_are_quick. */
+INLINE magnitudes add_totals(scan_sum *totals, scan_run run, om_dtype dtype, scan_order order,
+                             bool quick) {
     const int size = element_bytes(dtype);
     const int64_t stride = order.backward ? -SCAN_STEP * size : SCAN_STEP * size;
     const int64_t ahead = order.backward ? -PREFETCH_BYTES : PREFETCH_BYTES;
@@ -28,7 +30,8 @@ INLINE magnitudes add_totals(scan_sum *totals, scan_run run, om_dtype dtype, sca
             note_magnitudes(&seen, step, dtype);
         UNROLL
         for (int k = 0; k < 2; k++) {
-            const octet x = octet_load(step + k * OCTET * size, dtype);
+            const octet x = quick ? octet_load_quick(step + k * OCTET * size, dtype)
+                                  : octet_load(step + k * OCTET * size, dtype);
             /* With only two registers of sums, the loop is bound by latency, and an addition has a
              * shorter one than the multiply-add of octet_add_aside. */
             parts[k] = OCTET_PARTS == 1 ? octet_add(parts[k], x, order.is_float)
@@ -37,7 +40,8 @@ INLINE magnitudes add_totals(scan_sum *totals, scan_run run, om_dtype dtype, sca
     }
     /* Lanes that are `channels` apart hold the same channel. Halving folds them together. */
     scan_sum lanes[OCTET];
-    octet_store(lanes, octet_add(parts[0], parts[1], order.is_float), OM_UINT64);
+    const octet both = octet_add(parts[0], parts[1], order.is_float);
+    octet_store(lanes, quick ? octet_from_quick(both, dtype) : both, OM_UINT64);
     for (int half = QUAD; half >= order.channels; half /= 2)
         for (int k = 0; k < half; k++)
             add_to(&lanes[k], lanes[k + half], order.is_float);

@@ -47,6 +47,10 @@ INLINE octet quick_from_words(vu32 high, om_dtype dtype) {
                     (vf64)_mm256_unpackhi_epi32((__m256i){0}, (__m256i)high)}};
 }
 
+INLINE octet octet_load_quick(const void *from, om_dtype dtype) {
+    return quick_from_words(words_from_halves((u16x8)_mm_loadu_si128(from)), dtype);
+}
+
 INLINE vu32 quick_to_words(octet x, om_dtype dtype) {
     const __m256 a = (__m256)x.part[0], b = (__m256)x.part[1];
     const vu32 high = (vu32)_mm256_shuffle_ps(a, b, 0xdd);
