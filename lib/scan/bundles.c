@@ -45,8 +45,8 @@ static void start_map(channel_map *map, om_dtype dtype, int64_t axis_stride) {
 /* Adds an outer dim to the box. */
 static void extend_map(channel_map *map, int64_t length, int64_t stride) {
     const int64_t channels = map->channels;
-    for (int64_t channel = 0; channel < channels && length > 1; channel++)
-        for (int64_t k = 1; k < length; k++)
+    for (int64_t k = 1; k < length; k++)
+        for (int64_t channel = 0; channel < channels; channel++)
             map->offsets[k * channels + channel] = map->offsets[channel] + k * stride;
     if (map->run == channels && stride == channels * map->size)
         map->run *= length;
@@ -60,6 +60,7 @@ static void extend_map(channel_map *map, int64_t length, int64_t stride) {
 SPECIALISED void move_groups(const channel_map *map, char *tile, char *tensor, int rows,
                              int64_t group, int64_t size, bool gather) {
     const int64_t channels = map->channels, stride = map->axis_stride;
+#pragma GCC unroll 2
     for (int64_t channel = 0; channel < channels; channel += group) {
         char *const scattered = tensor + map->offsets[channel];
 #pragma GCC unroll 4
@@ -91,7 +92,11 @@ SPECIALISED void move_tile(const channel_map *map, char *tile, char *tensor, int
     int64_t row = 0;
     for (; row + ROWS_AT_ONCE <= rows; row += ROWS_AT_ONCE)
         move_rows(map, tile + row * pitch, tensor + row * map->axis_stride, ROWS_AT_ONCE, gather);
-    for (; row < rows; row++)
+    if (rows - row == 3)
+        move_rows(map, tile + row * pitch, tensor + row * map->axis_stride, 3, gather);
+    else if (rows - row == 2)
+        move_rows(map, tile + row * pitch, tensor + row * map->axis_stride, 2, gather);
+    else if (rows - row == 1)
         move_rows(map, tile + row * pitch, tensor + row * map->axis_stride, 1, gather);
 }
 
@@ -112,6 +117,9 @@ static void scan_bundle(const scan_job *job, const channel_map *from, const char
                        .axis = {0, channels * in_size, channels * out_size},
                        .channels = {channels, in_size, out_size},
                        .exclusive = problem->exclusive};
+    const bool direct = !widened && to->run == channels; /* the kernel writes the output itself */
+    if (direct)
+        tile.axis.out = to->axis_stride;
     if (depth < problem->axis.length)
         tile.sums = memset(sums, 0, (size_t)channels * sizeof *sums);
     for (int64_t row = 0; row < problem->axis.length; row += depth) {
@@ -120,10 +128,14 @@ static void scan_bundle(const scan_job *job, const channel_map *from, const char
         if (widened)
             job->converters->widen(second, (const char *)first, rows * channels, problem->in_dtype,
                                    job->plan->pair == SCAN_F64);
+        if (direct)
+            tile.out = out + row * to->axis_stride;
         job->kernel(&tile);
         if (widened)
             job->converters->narrow((char *)first, second, rows * channels, problem->out_dtype);
-        move_tile(to, (char *)(widened ? first : second), out + row * to->axis_stride, rows, false);
+        if (!direct)
+            move_tile(to, (char *)(widened ? first : second), out + row * to->axis_stride, rows,
+                      false);
     }
 }
 
@@ -176,7 +188,8 @@ static void list_dims(bundling *b, const om_cumsum_plan *plan) {
 /* Lengthens side k of the box towards `side`, keeping the box within `most_channels`. */
 static void grow(bundling *b, int k, int64_t side, int64_t most_channels) {
     const int64_t others = b->channels / b->sides[k];
-    side = om_min(om_min(side, b->dims[k].length), most_channels / others);
+    /* A dim that is only a little longer is taken whole, as boxes of two sizes need two tables. */
+    side = om_min(b->dims[k].length < 2 * side ? b->dims[k].length : side, most_channels / others);
     b->sides[k] = om_max(b->sides[k], side);
     b->channels = others * b->sides[k];
 }

@@ -23,12 +23,12 @@
     X(F16, OM_FLOAT16, OM_FLOAT16)    \
     X(BF16, OM_BFLOAT16, OM_BFLOAT16) \
     X(F32, OM_FLOAT32, OM_FLOAT32)
-#define SCAN_INTEGER_PAIRS(X) SCAN_INT64_PAIRS(X) X(I32, OM_INT32, OM_INT32)
-#define SCAN_INT64_PAIRS(X)           \
+#define SCAN_INTEGER_PAIRS(X)         \
     X(BOOL_TO_I64, OM_BOOL, OM_INT64) \
     X(U8_TO_I64, OM_UINT8, OM_INT64)  \
     X(I32_TO_I64, OM_INT32, OM_INT64) \
-    X(I64, OM_INT64, OM_INT64)
+    X(I64, OM_INT64, OM_INT64)        \
+    X(I32, OM_INT32, OM_INT32)
 
 #define SCAN_PAIR_NAME(name, in, out) SCAN_##name,
 typedef enum scan_pair { SCAN_PAIRS(SCAN_PAIR_NAME) SCAN_PAIR_COUNT } scan_pair;
@@ -40,8 +40,9 @@ typedef union scan_sum {
 } scan_sum;
 
 enum {
-    SCAN_STEP = 16,        /* elements per iteration of a kernel's inner loop */
-    SCAN_MAX_STRIP = 8192, /* the most channels in a block */
+    SCAN_STEP = 16,            /* elements per iteration of a kernel's inner loop */
+    SCAN_MAX_JOINED_LINE = 48, /* the most elements in integer lines that are scanned as one run */
+    SCAN_MAX_STRIP = 8192,     /* the most channels in a block */
 };
 
 /* What the kernels of kernels/transposed.c ask of a block. */
@@ -49,7 +50,7 @@ enum {
     SCAN_PATCH_BYTES = 16, /* shorter lines must lie end to end */
     SCAN_FLOAT_LINES = 8,  /* float32 lines that are scanned side by side */
     SCAN_TRANSPOSED_BYTES =
-        16 << 10, /* the most in the lines taken at once, if they are converted */
+        16 << 10, /* the most in the lines taken at once, if they are narrower than 8 bytes */
 };
 
 /* Whether lines are of float32, and suit kernels/float_lines.h. It takes whole vectors of eight, so

@@ -14,6 +14,8 @@ enum {
      * a shorter line, or for a smaller tensor that would be transposed. */
     MIN_VECTOR_LINE = 48,
     MIN_TRANSPOSED_TENSOR = 256,
+    MIN_TRANSPOSED_BLOCK = 96, /* of the lines in dims[0], which the kernel gets at one start */
+    MIN_RUN = 512,
     MAX_TINY_TENSOR = 1024,
     /* Longer lines are not transposed, as the other kernels are as fast by then. */
     MAX_TRANSPOSED_LINE = 400,
@@ -75,6 +77,16 @@ static bool is_contiguous(const scan_problem *problem, scan_dim dim) {
                                dim.out == om_element_size(problem->out_dtype));
 }
 
+/* Whether the lines of dims[0] lie end to end, and make up a run that is worth a kernel's set-up.
+ */
+static bool is_one_run(const om_cumsum_plan *plan) {
+    const scan_dim axis = rising_axis(&plan->problem), lines = plan->problem.dims[0];
+    return is_contiguous(&plan->problem, plan->channels) &&
+           om_scan_continues(plan->channels, axis) && om_scan_continues(axis, lines) &&
+           lines.length >= SCAN_FEW &&
+           lines.length * axis.length * plan->channels.length >= MIN_RUN;
+}
+
 /* Whether several lines share each cache line. Scanning them one after another would then fetch
  * it once per line. */
 static bool lines_interleave(const scan_problem *problem) {
@@ -98,6 +110,10 @@ static bool gains_by_bundling(const om_cumsum_plan *plan) {
         return true;
     if (plan->lines == 1 || (width >= SCAN_FEW && is_contiguous(problem, plan->channels)))
         return false;
+    if (is_one_run(plan) &&
+        (plan->kind == SCAN_ALONG ? plan->staged || om_dtype_is_integer(problem->out_dtype)
+                                  : plan->staged && length >= SCAN_FEW))
+        return false;
     /* These kernels take all of dims[0] at one start. */
     if (plan->kind == SCAN_SCALAR || (plan->kind == SCAN_ACROSS && !plan->staged))
         return length * width * problem->dims[0].length < SCAN_MIN_DIRECT_LINE;
@@ -114,8 +130,9 @@ static int64_t transposed_at_once(const om_cumsum_plan *plan) {
 static bool can_transpose(const om_cumsum_plan *plan) {
     const scan_problem *problem = &plan->problem;
     const scan_dim lines = problem->dims[0], axis = rising_axis(problem);
-    if (plan->staged || plan->pair == SCAN_I32 || axis.length < 2 ||
-        !om_scan_continues(plan->channels, axis) || lines.length < transposed_at_once(plan))
+    if (plan->staged || (om_dtype_is_integer(problem->out_dtype) && plan->pair != SCAN_I64) ||
+        axis.length < 2 || !om_scan_continues(plan->channels, axis) ||
+        lines.length < transposed_at_once(plan))
         return false;
     const int64_t bytes = axis.length * axis.out;
     const bool fits = bytes <= SCAN_TRANSPOSED_BYTES / transposed_at_once(plan);
@@ -123,18 +140,19 @@ static bool can_transpose(const om_cumsum_plan *plan) {
         return axis.length <= SCAN_GROUP;
     if (plan->channels.out < (int64_t)sizeof(scan_sum))
         return fits && (bytes >= SCAN_PATCH_BYTES || om_scan_continues(axis, lines));
-    const bool widens = axis.in != axis.out;
-    return plan->channels.length == 1 && (!widens || (fits && lines.in == axis.length * axis.in));
+    return plan->channels.length == 1;
 }
 
 static bool gains_by_transposing(const om_cumsum_plan *plan) {
     const int64_t width = plan->channels.length, elements = plan->problem.axis.length * width;
     if (plan->kind == SCAN_SCALAR && plan->problem.in_extent.elements < MIN_TRANSPOSED_TENSOR)
         return false;
+    if (plan->problem.rank > 1 && elements * plan->problem.dims[0].length < MIN_TRANSPOSED_BLOCK)
+        return false;
     if (plan->pair == SCAN_F64)
         return elements <= MAX_TRANSPOSED_FLOAT64_LINE;
     if (om_dtype_is_integer(plan->problem.out_dtype))
-        return elements < (plan->pair == SCAN_I64 ? MAX_TRANSPOSED_INT64_LINE : MIN_VECTOR_LINE);
+        return elements < MAX_TRANSPOSED_INT64_LINE && (elements >= SCAN_FEW || !is_one_run(plan));
     if (plan->pair == SCAN_F32 && width == 1)
         return elements <= MAX_TRANSPOSED_FLOAT32_LINE;
     /* The kernel across the axis is slow on 16-bit floats until their channels fill a step. */
@@ -158,7 +176,9 @@ static scan_kind choose_kind(const om_cumsum_plan *plan) {
                        plan->pair != SCAN_F64 && om_scan_continues(plan->channels, axis));
     if (om_method_forced("across"))
         return SCAN_ACROSS;
-    if (along && om_method_forced("along"))
+    const bool joins = om_dtype_is_integer(plan->problem.out_dtype) && is_one_run(plan) &&
+                       !om_method_forced("scalar");
+    if (along && (joins || om_method_forced("along")))
         return SCAN_ALONG;
     if (has_scalar_kernel(plan->pair) && !om_method_forced("segments") &&
         (short_line || (width == 1 && plan->staged) || om_method_forced("scalar")))

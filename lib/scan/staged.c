@@ -70,9 +70,36 @@ static scan_dim dense_dim(int64_t length, int64_t stride) {
                       stride * (int64_t)sizeof(scan_sum)};
 }
 
+/* The same elements, with the axis, the lines or both walked from the other end. */
+static scan_block flipped(scan_block block, bool axis, bool lines) {
+    scan_dim *const dims[2] = {axis ? &block.axis : NULL, lines ? &block.lines : NULL};
+    for (int k = 0; k < 2; k++) {
+        if (dims[k]) {
+            block.in += (dims[k]->length - 1) * dims[k]->in;
+            if (block.out)
+                block.out += (dims[k]->length - 1) * dims[k]->out;
+            *dims[k] = om_scan_reversed(*dims[k]);
+        }
+    }
+    return block;
+}
+
+/* Whether the kernel's 64-bit sums are the output, and lie as the kernel needs them. */
+static bool writes_directly(const scan_job *job, const scan_block *block) {
+    const int64_t size = sizeof(scan_sum);
+    if (!block->out || om_element_size(job->plan->problem.out_dtype) != size)
+        return false;
+    if (job->plan->kind != SCAN_ALONG)
+        return block->channels.out == size;
+    return block->axis.out == (block->axis.in < 0 ? -size : size);
+}
+
+/* The tile is in the order of memory, so that a reverse scan converts long runs too. */
 static void scan_widened(const scan_job *job, const scan_block *block) {
     _Alignas(OM_CACHE_LINE) scan_sum wide[SCAN_TILE_ELEMENTS];
     _Alignas(OM_CACHE_LINE) char packed[sizeof wide];
+    const bool axis_falls = block->axis.in < 0, lines_fall = block->lines.in < 0;
+    const scan_block tensors = flipped(*block, axis_falls, lines_fall);
     scan_block dense = *block;
     dense.in = (const char *)wide;
     dense.out = block->out ? (char *)wide : NULL;
@@ -80,10 +107,17 @@ static void scan_widened(const scan_job *job, const scan_block *block) {
     dense.axis = dense_dim(block->axis.length, block->channels.length);
     dense.lines = dense_dim(block->lines.length, block->axis.length * block->channels.length);
     dense.stream = false;
-    load_tile(job, block, wide, packed);
+    dense = flipped(dense, axis_falls, lines_fall);
+    const bool direct = writes_directly(job, block);
+    if (direct) {
+        dense.out = block->out;
+        dense.axis.out = block->axis.out;
+        dense.lines.out = block->lines.out;
+    }
+    load_tile(job, &tensors, wide, packed);
     job->kernel(&dense);
-    if (block->out)
-        store_tile(job, block, wide, packed);
+    if (block->out && !direct)
+        store_tile(job, &tensors, wide, packed);
 }
 
 /* The dtypes have a kernel, so only a tensor whose channels are not contiguous is copied. */

@@ -18,6 +18,7 @@ static void test_calls_name_their_method(void **state) {
     check_ok(om_set_num_threads(2));
     expect_method(OM_INT64, 30, 400, 1, "along");
     expect_method(OM_INT64, 30, 40, 1, "transposed");
+    expect_method(OM_INT32, 300, 4, 1, "along");
     expect_method(OM_INT64, 1, 8, 1, "scalar");
     expect_method(OM_INT64, 30, 40, 0, "across");
     expect_method(OM_INT16, 30, 40, 0, "across+converted");

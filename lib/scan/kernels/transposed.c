@@ -185,8 +185,6 @@ static void stream_bytes(char *to, const char *from, int64_t bytes) {
         word_stream(to + done, from + done);
 }
 
-extern const scan_converters OM_PER_ISA(om_scan_converters);
-
 /* The most lines that are worth joining: a power of two that fills whole patches, if that fits. */
 static int64_t most_joined(const scan_block *block, int64_t line_bytes) {
     const bool dense = block->lines.in == line_bytes && block->lines.out == line_bytes;
@@ -197,17 +195,17 @@ static int64_t most_joined(const scan_block *block, int64_t line_bytes) {
     return joined;
 }
 
-/* A batch goes through a copy if it is streamed, or if its integers have to be widened. */
-__attribute__((noinline)) static void scan_batches(const scan_block *block, om_dtype in, int size,
+/* A batch goes through a copy if it is streamed. */
+__attribute__((noinline)) static void scan_batches(const scan_block *block, int size,
                                                    void (*scan)(const batch *)) {
     _Alignas(OM_CACHE_LINE) scan_sum copy[SCAN_TRANSPOSED_BYTES / sizeof(scan_sum)];
     const int64_t elements = block->axis.length * block->channels.length,
                   line_bytes = elements * size;
     const int64_t total = block->lines.length, last_row = block->axis.length - 1;
-    const bool backward = block->axis.out < 0, widens = element_bytes(in) != size;
+    const bool backward = block->axis.out < 0;
     const bool tiled =
         size < 8 && !om_scan_takes_one_pass(size, block->axis.length, block->channels.length);
-    batch b = {.in_pitch = widens ? line_bytes : block->lines.in,
+    batch b = {.in_pitch = block->lines.in,
                .out_pitch = block->lines.out,
                .length = block->axis.length,
                .channels = block->channels.length,
@@ -221,7 +219,7 @@ __attribute__((noinline)) static void scan_batches(const scan_block *block, om_d
     const bool streams = block->stream && b.out_pitch == line_bytes && fits;
     assert_block(block);
     OM_ASSERT(total % om_scan_transposed_at_once(size, b.length, b.channels) == 0 && block->out);
-    OM_ASSERT((tiled || b.channels == 1) && (fits || (!tiled && !widens)));
+    OM_ASSERT((tiled || b.channels == 1) && (fits || !tiled));
     b.prefetches = fits;
     for (int64_t line = 0; line < total; line += most) {
         char *const out =
@@ -233,10 +231,6 @@ __attribute__((noinline)) static void scan_batches(const scan_block *block, om_d
         b.next_out = b.out + (!tiled && !streams ? b.lines * b.out_pitch : 0);
         while (tiled && (b.lines & (SCAN_STEP * b.joined - 1)) != 0)
             b.joined /= 2;
-        if (widens) {
-            OM_PER_ISA(om_scan_converters).widen(copy, b.in, b.lines * elements, in, false);
-            b.in = (const char *)copy;
-        }
         (size == 4 && !tiled ? batch_of_float_lines : scan)(&b);
         if (streams)
             stream_bytes(out, b.out, b.lines * line_bytes);
@@ -245,20 +239,15 @@ __attribute__((noinline)) static void scan_batches(const scan_block *block, om_d
         vec_stream_fence();
 }
 
-#define DEFINE_BATCH(name, in, out)           \
-    static void batch_##out(const batch *b) { \
-        scan_batch(b, out);                   \
+#define DEFINE_KERNEL(name, in, out)                           \
+    static void batch_##name(const batch *b) {                 \
+        scan_batch(b, out);                                    \
+    }                                                          \
+    static void transposed_##name(const scan_block *block) {   \
+        scan_batches(block, element_bytes(out), batch_##name); \
     }
-SCAN_FLOAT_PAIRS(DEFINE_BATCH)
-DEFINE_BATCH(I64, OM_INT64, OM_INT64)
-
-#define DEFINE_KERNEL(name, in, out)                              \
-    static void transposed_##name(const scan_block *block) {      \
-        scan_batches(block, in, element_bytes(out), batch_##out); \
-    }
-SCAN_FLOAT_PAIRS(DEFINE_KERNEL)
-SCAN_INT64_PAIRS(DEFINE_KERNEL)
+#define TRANSPOSED_PAIRS(X) SCAN_FLOAT_PAIRS(X) X(I64, OM_INT64, OM_INT64)
+TRANSPOSED_PAIRS(DEFINE_KERNEL)
 
 #define LIST_KERNEL(name, in, out) [SCAN_##name] = transposed_##name,
-const scan_kernels OM_PER_ISA(om_scan_transposed) = {
-    .of_pair = {SCAN_FLOAT_PAIRS(LIST_KERNEL) SCAN_INT64_PAIRS(LIST_KERNEL)}};
+const scan_kernels OM_PER_ISA(om_scan_transposed) = {.of_pair = {TRANSPOSED_PAIRS(LIST_KERNEL)}};

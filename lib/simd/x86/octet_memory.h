@@ -54,11 +54,11 @@ INLINE vu64 u64_load_integers(const char *from, om_dtype dtype) {
     if (element_bytes(dtype) == 8)
         return (vu64)vec_load(from);
     const int bytes = LANES64 * element_bytes(dtype);
-    __m128i raw = bytes == 16  ? _mm_loadu_si128((const void *)from)
-                  : bytes == 8 ? _mm_loadu_si64(from)
-                               : _mm_loadu_si32(from);
+    const __m128i raw = bytes == 16  ? _mm_loadu_si128((const void *)from)
+                        : bytes == 8 ? _mm_loadu_si64(from)
+                                     : _mm_loadu_si32(from);
     if (dtype == OM_BOOL)
-        raw = _mm_min_epu8(raw, _mm_set1_epi8(1));
+        return (vu64)_mm256_min_epu8(_mm256_cvtepu8_epi64(raw), _mm256_set1_epi8(1));
     return (vu64)(dtype == OM_INT32    ? _mm256_cvtepi32_epi64(raw)
                   : dtype == OM_UINT32 ? _mm256_cvtepu32_epi64(raw)
                   : dtype == OM_INT16  ? _mm256_cvtepi16_epi64(raw)
