@@ -9,11 +9,12 @@
  * Candidate 0 should be the best guess, and the others should follow in the order of their chances.
  * Candidate 0 is the first holder. It runs the first call, which is not timed because it may fault
  * pages in, and every call while a method is forced. The others then challenge the holder one by
- * one. In a duel each of the two runs a few calls in a row, so a drift in the machine's speed does
- * not matter. Noise only adds time, so the shortest call counts. A challenger that wins twice takes
- * over. After one that loses, the holder runs until that loss is a tenth of the time. So however
- * soon the caller stops, the timing has cost little. The round of duels is repeated at growing
- * intervals, which mends a choice that noise or circumstances have made wrong.
+ * one. Each side of a duel runs a heat of a few calls. Noise only adds time, so the shortest call
+ * counts. To take over, a challenger must beat the holder's heats both before and after its own,
+ * which a drift in the machine's speed cannot bring about. If it loses, the holder runs until that
+ * loss is a tenth of the time. So however soon the caller stops, the timing has cost little. The
+ * round of duels is repeated at growing intervals, which mends a choice that noise or circumstances
+ * have made wrong.
  *
  * Any number of threads may share a chooser. One call at a time is timed, and the others use the
  * holder. Nothing waits or allocates. A timed call reads the clock twice, and any call writes to
@@ -32,7 +33,8 @@ typedef struct om_chooser {
     atomic_int holder;
     atomic_int rest;    /* untimed calls before the next duel */
     atomic_bool timing; /* whether a timed call is running. It guards all that follows */
-    int challenger, wins, calls_in_duel, calls_in_round, rounds;
+    int challenger, heat, calls_in_heat, calls_in_round, rounds;
+    int64_t heat_ns;
     int64_t least_ns[2]; /* in this duel: the holder's, and the challenger's */
 } om_chooser;
 
@@ -45,7 +47,8 @@ typedef struct om_turn {
 } om_turn;
 
 /* A heat is the calls that one candidate runs in a row. One call is enough where its time does not
- * depend on what the call before it left in the caches. Otherwise use two or three. */
+ * depend on what the call before it left in the caches. Otherwise use two, and the heat
+ * goes on while its calls get faster. */
 void om_chooser_init(om_chooser *chooser, int candidates, int calls_per_heat);
 
 om_turn om_begin_turn(om_chooser *chooser);

@@ -38,6 +38,10 @@ static bool may_leave_cache(const om_traits *copy) {
     return 4 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE);
 }
 
+static bool is_near_threshold(const om_traits *copy) {
+    return 8 * copy->bytes > 3 * om_stream_threshold(OM_STREAM_TRANSPOSE);
+}
+
 static bool may_stay_in_cache(const om_traits *copy) {
     return 8 * copy->bytes <= 5 * om_cache_sizes()->last;
 }
@@ -265,20 +269,17 @@ int om_rival_tactics(om_tactic *rivals, const om_traits *copy) {
             *next++ = (om_tactic){
                 .block_bytes = 4 * large_block(), .run_bytes = KIB, .sweep_bytes = LINE};
     } else {
-        if (may_leave_cache(copy)) {
-            *next++ = first_streaming(copy, OM_STORE_STREAMED);
-            *next++ = strips(copy, OM_STORE_CACHED);
-        }
         next = add_cached(next, copy);
+        if (may_leave_cache(copy))
+            *next++ = strips(copy, OM_STORE_CACHED);
+        if (is_near_threshold(copy))
+            *next++ = first_streaming(copy, OM_STORE_STREAMED);
     }
     OM_ASSERT(next - rivals < OM_MAX_CANDIDATES);
     return (int)(next - rivals);
 }
 
-/* The calls before matter if they leave the data in L2, or may have streamed it out of the last
- * cache, which takes more than one call to fill again. */
+/* A call finds in the caches what the one before it left, unless the data is too large to stay. */
 int om_calls_per_heat(const om_traits *copy) {
-    if (may_leave_cache(copy))
-        return may_stay_in_cache(copy) ? 3 : 1;
-    return 2;
+    return may_stay_in_cache(copy) ? 2 : 1;
 }

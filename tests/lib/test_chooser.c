@@ -81,6 +81,29 @@ static void noise_does_not_mislead(void **state) {
     check_trials(20, noise_trial);
 }
 
+/* Calls get faster while a cache fills, whichever candidate runs them. */
+static void a_drift_does_not_mislead(void **state) {
+    (void)state;
+    om_chooser chooser;
+    om_chooser_init(&chooser, 2, 1);
+    for (int64_t ns = 1000000; ns > 1000; ns = ns * 8 / 10) {
+        call(&chooser, 1, (int64_t[]){ns, ns * 11 / 10}, NULL);
+        assert_int_equal(chooser.holder, 0);
+    }
+}
+
+static void a_heat_waits_for_a_candidate_to_warm_up(void **state) {
+    (void)state;
+    om_chooser chooser;
+    om_chooser_init(&chooser, 2, 2);
+    for (int64_t k = 0, ns = 2000; k < 20; k++) {
+        const om_turn turn = om_begin_turn(&chooser);
+        ns = turn.candidate == 0 ? 2000 : ns > 900 ? ns * 85 / 100 : ns;
+        om_end_turn_after(&chooser, turn, turn.candidate == 0 ? 1000 : ns);
+    }
+    assert_int_equal(chooser.holder, 1);
+}
+
 static void a_later_round_follows_a_change(void **state) {
     (void)state;
     om_chooser chooser;
@@ -148,6 +171,8 @@ int main(void) {
         cmocka_unit_test(short_runs_lose_little),
         cmocka_unit_test(a_tie_leaves_the_title_with_the_holder),
         cmocka_unit_test(noise_does_not_mislead),
+        cmocka_unit_test(a_drift_does_not_mislead),
+        cmocka_unit_test(a_heat_waits_for_a_candidate_to_warm_up),
         cmocka_unit_test(a_later_round_follows_a_change),
         cmocka_unit_test(a_forced_method_gets_the_first_candidate),
         cmocka_unit_test(timed_turns_exclude_one_another),
