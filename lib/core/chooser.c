@@ -7,7 +7,8 @@
 
 enum {
     WINNING_PERCENT = 97, /* of the holder's time, so that equal candidates do not alternate */
-    FALLING_PERCENT = 94, /* of the shortest call so far, which shows that a cache is still filling */
+    FALLING_PERCENT =
+        94, /* of the shortest call so far, which shows that a cache is still filling */
     LONGEST_HEAT = 12,
     REPAYMENT = 10,    /* the holder runs for this many times as long as a challenger has lost */
     MOST_REPAID = 128, /* calls, in case the challenger was only delayed */

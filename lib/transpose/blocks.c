@@ -29,7 +29,7 @@ static om_store_mode store_mode(const om_schedule *schedule, const om_matrix *m,
                                 om_store_mode wish) {
     const om_copy_method how = schedule->traits.method;
     if (wish == OM_STORE_CACHED || how == OM_BY_PATTERNS || how == OM_BY_STEPPED_RUNS ||
-        output_run(m) < 4 * OM_CACHE_LINE)
+        how == OM_BY_PADDED_TILES || output_run(m) < 4 * OM_CACHE_LINE)
         return OM_STORE_CACHED;
     if (how == OM_BY_MERGES)
         return output_run(m) >= MIN_MERGED_BYTES ? OM_STORE_STREAMED : OM_STORE_CACHED;
@@ -96,7 +96,7 @@ static void cut_matrix(om_schedule *schedule, const om_choice *choice, const om_
                        : block_height(m, tactic, elements, stream && !schedule->by.roll);
     }
     int64_t columns = elements / y->block;
-    if (how == OM_BY_TILES || how == OM_BY_ELEMENTS)
+    if (how == OM_BY_TILES || how == OM_BY_PADDED_TILES || how == OM_BY_ELEMENTS)
         columns = om_max(columns, MIN_READ_BYTES / size);
     if (how != OM_BY_MERGES)
         columns = om_min(columns, OM_MAX_BLOCK_SIDE);
@@ -177,9 +177,9 @@ static void choose_sweeps(om_schedule *schedule, const om_matrix *m, const om_ta
                             bytes < schedule->y.block * m->size;
     block->sweep = has_sweeps ? bytes / m->size : 2 * OM_MAX_BLOCK_SIDE;
     block->diagonal = tactic->diagonal && schedule->traits.method == OM_BY_TILES;
-    block->prefetches_output = tactic->prefetches_output &&
-                               schedule->traits.method == OM_BY_TILES &&
-                               schedule->mode == OM_STORE_CACHED;
+    block->prefetches_output =
+        tactic->prefetches_output && schedule->mode == OM_STORE_CACHED &&
+        (schedule->traits.method == OM_BY_TILES || schedule->traits.method == OM_BY_PADDED_TILES);
     block->lead = schedule->prefetch != OM_PREFETCH_NEAR ? 0
                   : block->diagonal                      ? OM_CACHE_LINE
                                                          : NEAR_BYTES;

@@ -82,6 +82,12 @@ typedef struct om_narrow_kernels {
     om_block_fn *by_size[OM_ELEMENT_SIZES][OM_MAX_CHANNELS + 1];
 } om_narrow_kernels;
 
+/* For elements whose size is not a power of two. The index is that size. */
+enum { OM_PADDED_SIZES = 8 };
+typedef struct om_padded_kernels {
+    om_block_fn *by_size[OM_PADDED_SIZES];
+} om_padded_kernels;
+
 typedef struct om_pattern_kernels {
     int vector_bytes;
     om_block_fn *gather; /* null without a fast byte shuffle */

@@ -12,6 +12,7 @@ OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_merges);
 OM_DISPATCH_TABLE(om_pattern_kernels, om_transpose_patterns);
 OM_DISPATCH_TABLE(om_gather_kernels, om_transpose_gathers);
 OM_DISPATCH_TABLE(om_roll_kernels, om_transpose_rolls);
+OM_DISPATCH_TABLE(om_padded_kernels, om_transpose_padded);
 OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 
 enum {
@@ -19,6 +20,7 @@ enum {
     MAX_PACKED_STEP = 16,
     /* On a smaller tensor, finding a pattern costs more than it saves. */
     MIN_PATTERN_BYTES = 16 << 10,
+    MIN_PADDED_SIDE = 20,
     LONG_RUN_BYTES = 256,
 };
 
@@ -31,9 +33,13 @@ const char *const *om_copy_method_names(om_copy_method method, bool packed) {
 #define NAMES(name) \
     { MODES(name), MODES(name "+packed") }
     static const char *const names[][2][OM_STORE_STAGED + 1] = {
-        [OM_BY_RUNS] = NAMES("runs"),         [OM_BY_STEPPED_RUNS] = NAMES("stepped-runs"),
-        [OM_BY_SPLITS] = NAMES("splits"),     [OM_BY_MERGES] = NAMES("merges"),
-        [OM_BY_TILES] = NAMES("tiles"),       [OM_BY_PATTERNS] = NAMES("patterns"),
+        [OM_BY_RUNS] = NAMES("runs"),
+        [OM_BY_STEPPED_RUNS] = NAMES("stepped-runs"),
+        [OM_BY_SPLITS] = NAMES("splits"),
+        [OM_BY_MERGES] = NAMES("merges"),
+        [OM_BY_TILES] = NAMES("tiles"),
+        [OM_BY_PATTERNS] = NAMES("patterns"),
+        [OM_BY_PADDED_TILES] = NAMES("padded-tiles"),
         [OM_BY_ELEMENTS] = NAMES("elements"),
     };
     return names[method][packed];
@@ -95,12 +101,39 @@ static om_copy_method choose_shuffles(om_choice *choice, om_isa isa, bool other)
     return tiles_fit ? OM_BY_TILES : OM_BY_ELEMENTS;
 }
 
+/* The last rows and columns of a block are moved singly, so they must be a small part of it. */
+static bool choose_padded_tiles(om_choice *choice, om_isa isa) {
+    const om_matrix *m = &choice->matrix;
+    if (m->size >= OM_PADDED_SIZES || m->x.count == 0 || m->x.axes[0].in != m->size ||
+        m->y.axes[0].out != m->size || om_min(m->x.length, m->y.length) < MIN_PADDED_SIDE)
+        return false;
+    choice->by.kernel = om_transpose_padded[isa]->by_size[m->size];
+    return choice->by.kernel != NULL;
+}
+
 /* Whether the output's rows are long, and are the input's with the gaps closed. */
 static bool has_stepped_runs(const om_matrix *m) {
     const om_copy_axis *y = m->y.axes;
     return m->y.count > 0 && is_small_size(m->size) && y->out == m->size && y->in > m->size &&
            y->length * m->size >= OM_CACHE_LINE &&
            (m->x.count == 0 || y->in < om_abs(m->x.axes[0].in));
+}
+
+/* For a few long rows with gaps. */
+static om_copy_method choose_packed_short_rows(om_choice *choice, om_isa isa) {
+    om_matrix *m = &choice->matrix;
+    const int64_t row_bytes = m->y.length * m->size;
+    om_block_fn *merge = narrow_kernel(om_transpose_merges[isa], m->size, m->y.length);
+    const bool merges = merge && m->x.axes[0].out == row_bytes;
+    if (m->x.axes[0].length * m->size < 2 * OM_CACHE_LINE ||
+        !(merges || row_bytes >= MIN_TILE_BYTES))
+        return OM_BY_ELEMENTS;
+    if (merges)
+        om_shorten_side(m, &m->x);
+    choice->by.pack = om_pack_kernel(m->size, isa);
+    choice->by.kernel =
+        merges ? merge : om_transpose_tiles[isa]->transpose[__builtin_ctzll(m->size)];
+    return merges ? OM_BY_MERGES : OM_BY_TILES;
 }
 
 /* Splits and tiles can take input with gaps if it is first packed into a buffer. That is worth
@@ -112,9 +145,10 @@ static om_copy_method choose_packed_shuffles(om_choice *choice, const om_copy_la
     if (om_copy_bytes(layout) < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
         return OM_BY_ELEMENTS;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
-    if (om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size ||
-        m->y.length * size < OM_CACHE_LINE)
+    if (om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size)
         return OM_BY_ELEMENTS;
+    if (m->y.length * size < OM_CACHE_LINE)
+        return choose_packed_short_rows(choice, isa);
     om_block_fn *split = narrow_kernel(om_transpose_splits[isa], size, m->x.length);
     if (!split && m->x.length * size < MIN_TILE_BYTES)
         return OM_BY_ELEMENTS;
@@ -192,7 +226,13 @@ static om_copy_method choose_kernel(om_choice *choice, const om_copy_layout *lay
     }
     if (!other && choose_joined_splits(choice, layout, isa, tactic->packs))
         return OM_BY_SPLITS;
+    if (!other && choose_padded_tiles(choice, isa))
+        return OM_BY_PADDED_TILES;
     om_copy_method how = choose_shuffles(choice, isa, other);
+    /* A pattern would need a window on each of the many rows that one vector of output spans. */
+    if (how == OM_BY_ELEMENTS && !other && !om_method_forced("patterns") &&
+        m->y.length * m->size >= MIN_TILE_BYTES && m->x.length * m->size >= 2 * OM_CACHE_LINE)
+        how = choose_packed_shuffles(choice, layout, isa);
     const bool small_tiles =
         how == OM_BY_TILES && om_max(m->x.length, m->y.length) * m->size < OM_CACHE_LINE;
     const bool tries_pattern = how == OM_BY_ELEMENTS

@@ -69,18 +69,26 @@ static bool needs_spreading(const om_traits *copy) {
  * all. Tight input gets half as many. Short output rows are written whole, which is in order.
  * Blocks follow the output, so that threads write rows of their own. */
 static om_tactic low_sweeps(const om_traits *copy) {
-    const bool has_tiles = copy->method == OM_BY_TILES;
-    const bool prefetches = has_tiles && may_leave_cache(copy) && copy->in_step == copy->size;
-    return (om_tactic){.prefetch = prefetches ? OM_PREFETCH_NEAR : usual_prefetch(copy),
-                       .prefetches_output = prefetches,
-                       .block_bytes = has_tiles && copy->in_step == copy->size ? 4 * large_block()
-                                                                               : large_block(),
-                       .run_bytes = KIB,
-                       .sweep_bytes = is_tight(copy->in_crowding) ? LINE
-                                      : copy->height <= FEW_ROWS  ? 0
-                                                                  : 2 * LINE,
-                       .follows_output = true,
-                       .packs = needs_spreading(copy)};
+    const bool is_dense = copy->in_step == copy->size;
+    om_tactic tactic = {.prefetch = usual_prefetch(copy),
+                        .block_bytes = large_block(),
+                        .run_bytes = KIB,
+                        .sweep_bytes = copy->height <= FEW_ROWS ? 0 : 2 * LINE,
+                        .prefetches_output = is_dense && may_leave_cache(copy),
+                        .follows_output = is_dense || copy->method == OM_BY_ELEMENTS,
+                        .packs = needs_spreading(copy)};
+    if (copy->method == OM_BY_PADDED_TILES)
+        tactic.follows_output = copy->bytes <= om_cache_sizes()->l2;
+    if (copy->method != OM_BY_TILES || !is_dense)
+        return tactic;
+    tactic.block_bytes *= 4;
+    const bool is_far =
+        copy->bytes > 4 * om_cache_sizes()->l2 && copy->width * copy->size >= 2 * WIDE_BYTES;
+    if (is_far || may_leave_cache(copy))
+        tactic.prefetch = OM_PREFETCH_NEAR;
+    if (is_tight(copy->in_crowding) || (tactic.sweep_bytes && is_near_threshold(copy)))
+        tactic.sweep_bytes = LINE;
+    return tactic;
 }
 
 static om_tactic diagonals(const om_traits *copy) {
@@ -167,6 +175,8 @@ static bool suits_rolls(const om_traits *copy) {
 }
 
 static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
+    if (copy->method == OM_BY_PADDED_TILES)
+        return low_sweeps(copy);
     if (copy->method != OM_BY_TILES || needs_spreading(copy) || copy->in_step != copy->size)
         return slabs(copy, store);
     if (suits_rolls(copy))

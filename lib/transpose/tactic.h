@@ -12,6 +12,7 @@ typedef enum om_copy_method {
     OM_BY_SPLITS,
     OM_BY_MERGES,
     OM_BY_TILES,
+    OM_BY_PADDED_TILES,
     OM_BY_PATTERNS,
     OM_BY_ELEMENTS,
 } om_copy_method;

@@ -164,6 +164,45 @@ static void unmoved_rows_trial(check_rng *rng) {
     check_problem(rng, &(problem){OM_UINT8, 3, {height, width, row}, {1, 0, 2}, false});
 }
 
+/* Pixels of a few bytes, in images with several blocks or with only an edge. */
+static void images_trial(check_rng *rng) {
+    const int64_t most = check_bits(rng) % 4 ? 60 : 400;
+    const int64_t height = check_between(rng, 18, most), width = check_between(rng, 18, most);
+    check_problem(rng,
+                  &(problem){OM_UINT8,
+                             4,
+                             {check_between(rng, 1, 2), height, width, check_between(rng, 3, 7)},
+                             {0, 2, 1, 3},
+                             false});
+}
+
+/* Rows that are a power of two apart in either tensor or in both, with or without edges. */
+static void crowded_squares_trial(check_rng *rng) {
+    problem p = {any_dtype(rng), 2, {0}, {1, 0}, false};
+    const int64_t line = 64 / (int64_t)om_dtype_size(p.dtype), crowded = check_between(rng, 0, 1);
+    p.shape[crowded] = 16 * line;
+    p.shape[1 - crowded] =
+        check_between(rng, 1, 6) * line + (check_bits(rng) & 1) * check_between(rng, 0, line);
+    check_problem(rng, &p);
+}
+
+/* A few long rows of every second or third element, which become pixels. */
+static void stepped_rows_trial(check_rng *rng) {
+    const om_dtype dtype = DTYPES[check_between(rng, 0, 2)];
+    const int64_t rows = check_between(rng, 2, 70), step = check_between(rng, 2, 4);
+    const int64_t length = 17000 / rows + check_between(rng, 1, 200);
+    check_tensor in =
+        check_tensor_new(rng, dtype, 2, (int64_t[]){rows, length * step}, CHECK_DENSE);
+    check_tensor out = check_tensor_new(rng, dtype, 2, (int64_t[]){length, rows}, CHECK_DENSE);
+    om_tensor view = in.view;
+    view.shape[1] = length;
+    view.strides[1] = step;
+    transpose_by_any_tactic(rng, &out.view, &view, NULL);
+    expect_transposed(&out.view, &view, (int[]){1, 0});
+    check_tensor_free(&in);
+    check_tensor_free(&out);
+}
+
 /* A long axis beside a few very short ones, also stepped or reversed: patterns and batches. */
 static void small_cells_trial(check_rng *rng) {
     problem p = {any_dtype(rng), (int)check_between(rng, 1, 4),
@@ -252,6 +291,9 @@ TRIALS(small_cells, 400)
 TRIALS(aliased_rows, 80)
 TRIALS(unmoved_rows, 150)
 TRIALS(large, 60)
+TRIALS(images, 60)
+TRIALS(crowded_squares, 60)
+TRIALS(stepped_rows, 80)
 TRIALS(stepped_pixels, 100)
 TRIALS(repeated_calls, 12)
 
@@ -419,6 +461,9 @@ int main(void) {
         cmocka_unit_test(aliased_rows),
         cmocka_unit_test(unmoved_rows),
         cmocka_unit_test(large),
+        cmocka_unit_test(images),
+        cmocka_unit_test(crowded_squares),
+        cmocka_unit_test(stepped_rows),
         cmocka_unit_test(stepped_pixels),
         cmocka_unit_test(repeated_calls),
         cmocka_unit_test(permutations_are_checked),

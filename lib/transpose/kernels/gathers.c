@@ -34,7 +34,7 @@ INLINE void find_picks(stepping *by, int64_t step, int size) {
 INLINE vu8 gather_vector(const char *first, const stepping *by, int windows, int size) {
     const char *from = first + size - windows * size;
     vu8 gathered = {0};
-    for (int window = 0; window < windows; window++) {
+    _Pragma("GCC unroll 8") for (int window = 0; window < windows; window++) {
         segment parts[SEGMENTS];
         UNROLL
         for (int part = 0; part < SEGMENTS; part++)
@@ -51,9 +51,10 @@ INLINE void gather_vectors(char *to, const char *from, int64_t count, const step
     const int lanes = VEC_BYTES / size;
     OM_ASSERT(count > lanes);
     memcpy(to, from, (size_t)size);
-    for (int64_t next = 0; next < count; next += lanes) {
-        const int64_t k = om_min(om_max(next, 1), count - lanes);
+    for (int64_t k = 1, next = lanes;; k = om_min(next, count - lanes), next += lanes) {
         vec_store(to + k * size, gather_vector(from + k * windows * size, by, windows, size));
+        if (k == count - lanes)
+            return;
     }
 }
 
@@ -75,12 +76,19 @@ INLINE void gather_row(char *to, const char *from, int64_t count, const stepping
     }
 }
 
+/* A block's rows are too short for the hardware to prefetch, so each prefetches a later one. */
+enum { PACKING_LEAD = 4 };
+
 INLINE void pack_stepped(om_block block, char *buffer, int64_t pitch, int size) {
     stepping by;
     find_picks(&by, block.in_step, size);
     for (int64_t y = 0; y < block.height; y += block.joined_rows) {
         const int64_t count = om_min(block.joined_rows, block.height - y) * block.width;
         look_ahead(block.ahead, count * size);
+        if (!block.ahead && by.windows > 0 && block.joined_rows == 1 &&
+            y + PACKING_LEAD < block.height)
+            for (int64_t done = 0; done < count * block.in_step; done += OM_CACHE_LINE)
+                __builtin_prefetch(block.in + block.in_rows[y + PACKING_LEAD] + done);
         gather_row(buffer + y * pitch, block.in + block.in_rows[y], count, &by, size);
     }
 }

@@ -139,9 +139,9 @@ INLINE void stream_row(char *to, const char *from, const om_block *block) {
 INLINE void stream_aligned_row(char *to, const char *from, om_block block) {
     for (int64_t y = 0; y < block.height; y++) {
         const char *line = from + block.in_rows[y];
+        look_ahead(block.ahead, block.size);
         for (const char *end = to + block.size; to < end;
              to += OM_CACHE_LINE, line += OM_CACHE_LINE) {
-            look_ahead(block.ahead, OM_CACHE_LINE);
             UNROLL
             for (int done = 0; done < OM_CACHE_LINE; done += VEC_BYTES)
                 vec_stream(to + done, vec_load(line + done));

@@ -56,6 +56,19 @@ static void move_edge(const om_block *block, span xs, span ys, const parts *by) 
                                          with_room(ys, length));
 }
 
+/* For output rows that follow one another, and fill more than half of a vector. Tall tiles store
+ * whole vectors, whose excess the next row overwrites. That leaves only the last row. */
+static void move_short_rows(const om_block *block, const parts *by) {
+    const int64_t lanes = VEC_BYTES / block->size, last = block->width - 1;
+    int64_t in_rows[VEC_BYTES];
+    for (int64_t y = 0; y < lanes; y++)
+        in_rows[y] = block->in_rows[om_min(y, block->height - 1)];
+    om_block filled = *block;
+    filled.in_rows = in_rows;
+    by->tall[false](&filled, (span){0, last}, (span){0, lanes});
+    move_edge(block, (span){last, block->width}, (span){0, block->height}, by);
+}
+
 /* Moves the rows `ys`, whose tiles start at xs.begin and end at xs.end. Ordinary stores that miss
  * the cache would hold up a stream, so that has no thin tiles at its sides. */
 INLINE void move_rows(const om_block *block, span xs, span ys, int tile, part_fn *body,
@@ -82,6 +95,11 @@ INLINE void transpose_block(const om_block *block, int size, const parts *by) {
         return;
     }
     OM_ASSERT(has_dense_rows(block, size) && block->sweep * size >= SEGMENT_BYTES);
+    if (size <= 4 && height * size > VEC_BYTES / 2 && height * size < VEC_BYTES &&
+        block->out_pitch == height * size && width >= FEW_TILES * SEGMENT_BYTES / size) {
+        move_short_rows(block, by);
+        return;
+    }
     const bool prefetches =
         block->stream || block->ahead || block->lead || block->prefetches_output;
     const manner how = (block->in_pitch && block->out_pitch ? EVEN : LISTED) |
