@@ -30,6 +30,8 @@ enum {
     FFT_MAX_DIRECT_PRIME = 83, /* the largest prime radix that may be done as a direct DFT */
     FFT_DIRECT_ROWS = 3,       /* pairs of outputs that such a butterfly sums at once */
     FFT_MAX_DIRECT_LINE = 320, /* the longest single line that may be done as a direct DFT */
+    FFT_MAX_REAL_DIRECT = 199, /* the same for a group of real lines */
+    FFT_REAL_DIRECT_ROWS = 4,  /* outputs that it sums at once */
     FFT_MAX_STAGES = 16,
     FFT_MAX_LANES = 16,
     FFT_MAX_GROUPS = 32, /* per tile */
@@ -87,6 +89,15 @@ typedef struct fft_scales {
 
 typedef enum fft_form { FFT_COMPLEX, FFT_FROM_REAL, FFT_TO_REAL } fft_form;
 
+/* A transform by the DFT's definition; see direct.h and real_direct.h. */
+typedef struct fft_direct {
+    fft_form form;
+    int64_t length;
+    /* For a single line, vcomplex [vector of outputs][term], both from 1 to length / 2. For a
+     * group, [block of outputs from 0][term from 1][output in the block]. */
+    const void *roots;
+} fft_direct;
+
 /* The transform that is applied to each group of a tile. A real line has the length
  * n = real_radix * m, and is done by complex transforms of length m; see real.h. */
 typedef struct fft_group_plan {
@@ -94,6 +105,7 @@ typedef struct fft_group_plan {
     int real_radix;
     const fft_stages *stages;
     const void *twiddles; /* [k][q - 1]: w_n^(q * k), for k up to m / 2; only for real lines */
+    fft_direct direct;    /* serves real lines instead of all the above, if their radix is 0 */
 } fft_group_plan;
 
 /* Where the lines of a tile lie in the caller's memory, and where their values lie in the tile.
@@ -160,12 +172,6 @@ typedef struct fft_incache {
     bool prefetches;
 } fft_incache;
 
-/* One contiguous complex line, transformed by the DFT's definition; see direct.h. */
-typedef struct fft_direct {
-    int64_t length;
-    const void *roots; /* vcomplex [vector of outputs][term], both from 1 to length / 2 */
-} fft_direct;
-
 /* The step between the spectrum of one real line, of odd length n = radix * m, and the spectra of
  * its packed subsequences; see real_line.h. */
 typedef struct fft_real_step {
@@ -198,7 +204,7 @@ typedef struct fft_kernels {
 
     /* The kernels below work on interleaved complex numbers, as the caller stores them. */
 
-    fft_line_fn *direct_line; /* its plan is an fft_direct */
+    fft_line_fn *direct_line, *real_direct_line; /* their plan is an fft_direct */
     /* The real step of an odd radix. [begin, end) counts whole vectors of k, from 0 to m / 2. */
     void (*odd_real_step)(const fft_real_step *real_step, void *bins, void *sequences,
                           int64_t begin, int64_t end);

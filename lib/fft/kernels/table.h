@@ -8,16 +8,16 @@
 #include "fft/kernels/elementwise.h"
 #include "fft/kernels/incache.h"
 #include "fft/kernels/real.h"
+#include "fft/kernels/real_direct.h"
 #include "fft/kernels/real_line.h"
 #include "fft/kernels/stockham.h"
 #include "fft/kernels/strip_table.h"
 
 /* Transforms each group of a tile. The switch makes the radix of a real transform a constant. */
 static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
-    OM_ASSERT(tile->pitch >= group_plan->stages->length);
     for (int group = 0; group < tile->groups; group++) {
         vcomplex *x = (vcomplex *)tile->data + group * tile->pitch;
-        switch (group_plan->form == FFT_COMPLEX ? 0 : group_plan->real_radix) {
+        switch (group_plan->form == FFT_COMPLEX ? -1 : group_plan->real_radix) {
 #define REAL_CASE(radix)                                    \
     case radix:                                             \
         if (group_plan->form == FFT_FROM_REAL)              \
@@ -26,6 +26,9 @@ static void transform(const fft_tile *tile, const fft_group_plan *group_plan) {
             to_real(radix, group_plan, x, tile->context);   \
         break;
             FFT_REAL_RADICES(REAL_CASE)
+        case 0:
+            real_direct_group(group_plan, x, tile->context);
+            break;
         default:
             run_stages(group_plan->stages, x, tile->context);
         }
@@ -46,6 +49,7 @@ const fft_kernels OM_PER_ISA(TABLE_NAME) = {
     .function_of = function_of,
     .incache_lines = incache_lines,
     .direct_line = direct_line,
+    .real_direct_line = real_direct_line,
     .odd_real_step = odd_real_step,
     .conjugate = conjugate,
     .copy = copy,

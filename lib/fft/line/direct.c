@@ -3,7 +3,7 @@
 #include "core/arith.h"
 
 bool om_fft_direct_plan(fft_builder *builder, const fft_kernels *kernels, fft_direct *line,
-                        int64_t length, bool inverse) {
+                        fft_form form, int64_t length, bool inverse) {
     const int lanes = kernels->lanes, real_bytes = kernels->real_bytes;
     const int64_t half = length / 2;
     void *table = om_fft_complex_table(builder, om_round_up(half, lanes) * half);
@@ -25,6 +25,6 @@ bool om_fft_direct_plan(fft_builder *builder, const fft_kernels *kernels, fft_di
         }
     }
     om_fft_roots_free(&roots);
-    *line = (fft_direct){.length = length, .roots = table};
+    *line = (fft_direct){.form = form, .length = length, .roots = table};
     return true;
 }

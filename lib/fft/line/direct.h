@@ -6,6 +6,6 @@
 
 /* The vectors of `kernels` may be narrower than the builder's. */
 bool om_fft_direct_plan(fft_builder *builder, const fft_kernels *kernels, fft_direct *line,
-                        int64_t length, bool inverse);
+                        fft_form form, int64_t length, bool inverse);
 
 #endif

@@ -6,11 +6,15 @@
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "cpu/tuning.h"
-#include "fft/support/model.h"
+#include "fft/line/direct.h"
+#include "fft/support/cost.h"
 
-/* Whether a line goes through the staging area. */
+/* Whether a line goes through the staging area. A radix of 0 means that a line is not divided: it
+ * is complex, or a direct DFT serves it. That needs its last bin to follow the others. */
 static bool is_staged(const fft_pass *pass, int radix) {
-    return radix % 2 || !om_fft_is_contiguous(&pass->operands[FFT_SOURCE]) ||
+    const bool is_apart =
+        radix == 0 && pass->form == FFT_TO_REAL && pass->operands[FFT_SOURCE].buffer != FFT_IN;
+    return radix % 2 || is_apart || !om_fft_is_contiguous(&pass->operands[FFT_SOURCE]) ||
            !om_fft_is_contiguous(&pass->operands[FFT_TARGET]);
 }
 
@@ -28,11 +32,18 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
     double per_element = radix % 2 ? FFT_COST.odd_packing + FFT_COST.odd_real_step / lanes
                          : radix   ? FFT_COST.even_real_step / lanes
                                    : 0;
+    if (radix == 2 && pass->operands[FFT_TARGET].reals == 4 * m)
+        per_element += FFT_COST.mirrored_bins / lanes;
     for (const fft_operand *operand = pass->operands; operand <= pass->operands + FFT_TARGET;
          operand++)
         per_element += om_fft_is_contiguous(operand)           ? 0
                        : om_abs(operand->step) < FFT_LONG_STEP ? FFT_COST.short_step_copy
                                                                : FFT_COST.long_step_copy;
+    if (radix == 0 && pass->form != FFT_COMPLEX)
+        return wanted == FFT_ANY_METHOD || wanted == FFT_DIRECT
+                   ? om_fft_direct_cost(pass->form, m, lanes) + per_element * (double)m +
+                         FFT_COST.line
+                   : INFINITY;
     const fft_line_cost line = om_fft_line_cost(builder, wanted, m);
     /* Only contiguous lines prefetch the next ones, and share the cost of a call. */
     if (pass->lines > 1 && !is_staged(pass, radix) && isfinite(line.in_batch))
@@ -44,9 +55,10 @@ static double line_cost(const fft_builder *builder, const fft_pass *pass, fft_me
 
 static int best_radix(const fft_builder *builder, const fft_pass *pass, fft_method wanted,
                       double *cost) {
-    int best = pass->form == FFT_COMPLEX ? 0 : 2 - (int)(pass->length % 2);
+    const bool is_odd_real = pass->form != FFT_COMPLEX && pass->length % 2;
+    int best = pass->form == FFT_COMPLEX || is_odd_real ? 0 : 2;
     *cost = line_cost(builder, pass, wanted, best);
-    for (int radix = 3; best % 2 && radix <= FFT_MAX_REAL_RADIX; radix += 2) {
+    for (int radix = 1; is_odd_real && radix <= FFT_MAX_REAL_RADIX; radix += 2) {
         const double candidate =
             pass->length % radix ? INFINITY : line_cost(builder, pass, wanted, radix);
         if (candidate < *cost) {
@@ -87,6 +99,14 @@ static bool plan_real_twiddles(fft_builder *builder, const fft_pass *pass,
     return true;
 }
 
+static bool plan_real_direct(fft_builder *builder, fft_pass *pass, fft_by_line *by_line) {
+    fft_direct *direct = om_arena_alloc(builder->arena, 1, sizeof *direct);
+    by_line->line = (fft_line_runner){builder->kernels->real_direct_line, direct};
+    pass->method = FFT_DIRECT;
+    return direct && om_fft_direct_plan(builder, builder->kernels, direct, pass->form, pass->length,
+                                        pass->inverse);
+}
+
 bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted) {
     const int radix = best_radix(builder, pass, wanted, &pass->cost);
     const int64_t m = line_length(pass, radix), size = 2 * builder->kernels->real_bytes;
@@ -99,27 +119,32 @@ bool om_fft_by_line_plan(fft_builder *builder, fft_pass *pass, fft_method wanted
         .out_gap = out_gap,
         .uncached_reals = pass->uncached && !staged ? pass->operands[FFT_TARGET].reals : 0};
     fft_by_line *by_line = om_arena_alloc(builder->arena, 1, sizeof *by_line);
-    const fft_line *line =
-        om_fft_line_plan(builder, wanted, m, pass->inverse && radix % 2 == 0, &batch);
-    if (!by_line || !line)
+    if (!by_line)
         return false;
     const int64_t pitch = om_round_up(m + 1, OM_CACHE_LINE / size);
     *by_line = (fft_by_line){
         .kernels = builder->kernels,
-        .line = om_fft_line_runner(line),
         .real_step =
             {.form = pass->form, .radix = radix, .inverse = pass->inverse, .m = m, .pitch = pitch},
         .sequence_bytes = radix % 2 ? (radix + 1) / 2 * pitch * size : 0,
-        .at_once = om_fft_line_at_once(line),
+        .at_once = 1,
         .prefetches = !staged && pass->lines * m * size > om_cache_sizes()->l2};
     if (staged)
-        by_line->staging_bytes =
-            om_round_up((radix ? pass->length / 2 + 1 : m) * size, OM_CACHE_LINE);
-    pass->method = om_fft_line_method(line);
+        by_line->staging_bytes = om_round_up(
+            (pass->form == FFT_COMPLEX ? m : pass->length / 2 + 1) * size, OM_CACHE_LINE);
     pass->by_line = by_line;
     pass->unit = 1;
-    pass->scratch_bytes =
-        by_line->staging_bytes + by_line->sequence_bytes + om_fft_line_scratch_bytes(line);
+    pass->scratch_bytes = by_line->staging_bytes + by_line->sequence_bytes;
+    if (radix == 0 && pass->form != FFT_COMPLEX)
+        return plan_real_direct(builder, pass, by_line);
+    const fft_line *line =
+        om_fft_line_plan(builder, wanted, m, pass->inverse && radix % 2 == 0, &batch);
+    if (!line)
+        return false;
+    by_line->line = om_fft_line_runner(line);
+    by_line->at_once = om_fft_line_at_once(line);
+    pass->method = om_fft_line_method(line);
+    pass->scratch_bytes += om_fft_line_scratch_bytes(line);
     if (radix && !plan_real_twiddles(builder, pass, &by_line->real_step))
         return false;
     if (om_worth_threads(m / 2, om_grain(OM_GRAIN_FFT_SWEEP)))

@@ -8,7 +8,7 @@
 typedef struct fft_by_line {
     const fft_kernels *kernels;
     fft_line_runner line;
-    fft_real_step real_step;   /* its radix is 0 for a complex line */
+    fft_real_step real_step;   /* its radix is 0 if `line` does the whole transform */
     fft_untangling untangling; /* what the kernel for radix 2 is given instead */
     int64_t staging_bytes, sequence_bytes;
     int64_t at_once;

@@ -8,7 +8,7 @@
  *     to reals     real step, transform each sequence, unpack
  *
  * For an even length, the radix is 2, and packing is free: the line is simply read as m complex
- * numbers. Here a complex line has the radix 0.
+ * numbers. The radix is 0 for a complex line, and for a real one that a direct DFT serves.
  *
  * Short contiguous lines are taken several at a time, so that they share the cost of each call. */
 #include "fft/passes/by_line.h"
@@ -39,6 +39,12 @@ static bool transform(const line_job *job, void *out, const void *in) {
 static void stage_in(const line_job *job, int operand, char *to) {
     const fft_operand *from = &job->pass->operands[operand];
     job->by_line->kernels->copy(to, 2, 1, job->at[operand], from->step, from->imag, from->reals);
+}
+
+static void stage_bins(const line_job *job) {
+    stage_in(job, FFT_SOURCE, job->staging);
+    stage_in(job, FFT_LAST_BIN,
+             job->staging + job->pass->length / 2 * 2 * job->by_line->kernels->real_bytes);
 }
 
 static void untangle_range(void *context, int64_t begin, int64_t end) {
@@ -102,8 +108,7 @@ static bool odd_to_real(line_job *job) {
     const fft_kernels *kernels = job->by_line->kernels;
     const int64_t radix = job->by_line->real_step.radix, m = job->by_line->real_step.m;
     const int64_t stride = job->pass->operands[FFT_TARGET].imag, size = 2 * kernels->real_bytes;
-    stage_in(job, FFT_SOURCE, job->staging);
-    stage_in(job, FFT_LAST_BIN, job->staging + job->pass->length / 2 * size);
+    stage_bins(job);
     /* Bin 0 is real by definition. */
     om_fft_set_real(job->staging, kernels->real_bytes, 1, 0);
     run_odd_step(job);
@@ -130,17 +135,22 @@ static bool run_staged(line_job *job) {
     const fft_pass *pass = job->pass;
     const fft_kernels *kernels = job->by_line->kernels;
     const fft_operand *to = &pass->operands[FFT_TARGET];
-    const bool is_odd = job->by_line->real_step.radix % 2;
+    const int radix = job->by_line->real_step.radix;
+    const bool is_odd = radix % 2;
     if (is_odd && pass->form == FFT_TO_REAL)
         return odd_to_real(job);
     job->source =
         om_fft_is_contiguous(&pass->operands[FFT_SOURCE]) ? job->at[FFT_SOURCE] : job->staging;
     job->target = om_fft_is_contiguous(to) ? job->at[FFT_TARGET] : job->staging;
-    if (!is_odd && job->source == job->staging)
+    if (radix == 0 && pass->form == FFT_TO_REAL && job->by_line->staging_bytes) {
+        job->source = job->staging;
+        stage_bins(job);
+    } else if (!is_odd && job->source == job->staging) {
         stage_in(job, FFT_SOURCE, job->staging);
-    const bool done = pass->form == FFT_COMPLEX ? transform(job, job->target, job->source)
-                      : is_odd                  ? odd_from_real(job)
-                                                : run_even(job);
+    }
+    const bool done = radix == 0 ? transform(job, job->target, job->source)
+                      : is_odd   ? odd_from_real(job)
+                                 : run_even(job);
     if (!done)
         return false;
     if (job->target == job->staging)
@@ -166,7 +176,7 @@ static bool run_line(line_job *job) {
 
 /* The odd real step from reals doubles the bins. */
 static fft_scales complex_scales(const fft_pass *pass, fft_scales scales) {
-    const bool doubles = pass->form == FFT_FROM_REAL && pass->length % 2;
+    const bool doubles = pass->form == FFT_FROM_REAL && pass->by_line->real_step.radix % 2;
     return (fft_scales){scales.in, doubles ? scales.out / 2 : scales.out};
 }
 
@@ -227,8 +237,10 @@ static bool run_plain_to_real(const void *self, const fft_line_call *call) {
 fft_line_runner om_fft_plain_line(const fft_pass *pass) {
     if (!om_fft_is_by_line(pass) || pass->lines > 1 || pass->by_line->staging_bytes)
         return (fft_line_runner){0};
-    if (pass->form == FFT_COMPLEX)
-        return pass->by_line->line;
+    /* Only the even real step writes the mirrored bins itself. */
+    if (pass->by_line->real_step.radix == 0)
+        return computed_reals(pass) == pass->operands[FFT_TARGET].reals ? pass->by_line->line
+                                                                        : (fft_line_runner){0};
     return (fft_line_runner){pass->form == FFT_TO_REAL ? run_plain_to_real : run_plain_from_real,
                              pass->by_line};
 }

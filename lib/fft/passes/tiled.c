@@ -81,6 +81,21 @@ static void list_real_slots(uint32_t *reals, uint32_t *bins, int64_t bin_count,
     }
 }
 
+/* The same in the layout of kernels/real_direct.h. */
+static void list_direct_slots(uint32_t *reals, uint32_t *bins, int64_t bin_count,
+                              const fft_group_plan *group_plan, bool inverse) {
+    const int64_t n = group_plan->direct.length;
+    const bool reverses = inverse && group_plan->form == FFT_TO_REAL;
+    for (int64_t i = 0; i < n; i++) {
+        const uint32_t slot = 2 * (uint32_t)om_min(i, n - i);
+        reals[i] = slot + (i > 0 && (2 * i > n) != reverses);
+        if (i < bin_count) {
+            bins[2 * i] = slot;
+            bins[2 * i + 1] = slot + 1;
+        }
+    }
+}
+
 static bool list_slots(fft_builder *builder, fft_tiled *tiled, const fft_pass *pass) {
     const int64_t in_count = pass->operands[FFT_SOURCE].reals + pass->operands[FFT_LAST_BIN].reals;
     const int64_t out_count = pass->operands[FFT_TARGET].reals;
@@ -88,12 +103,14 @@ static bool list_slots(fft_builder *builder, fft_tiled *tiled, const fft_pass *p
     if (!in)
         return false;
     uint32_t *out = in + in_count;
+    __typeof__(list_real_slots) *list =
+        tiled->group_plan.real_radix ? list_real_slots : list_direct_slots;
     if (pass->form == FFT_COMPLEX)
         list_complex_slots(in, out, tiled->group_plan.stages, pass->inverse);
     else if (pass->form == FFT_FROM_REAL)
-        list_real_slots(in, out, out_count / 2, &tiled->group_plan, pass->inverse);
+        list(in, out, out_count / 2, &tiled->group_plan, pass->inverse);
     else
-        list_real_slots(out, in, in_count / 2, &tiled->group_plan, pass->inverse);
+        list(out, in, in_count / 2, &tiled->group_plan, pass->inverse);
     tiled->in_slots = in;
     tiled->out_slots = out;
     return true;
@@ -155,35 +172,45 @@ static int groups_in_tile(const fft_pass *pass, int64_t pitch, int64_t vcomplex_
     return (int)om_max(1, om_min(groups, om_ceil_div(pass->lines, pass->unit)));
 }
 
+/* Returns how many elements a group takes, or 0 if there is no memory. */
+static int64_t plan_group(fft_builder *builder, fft_group_plan *plan, int64_t length) {
+    const int radix = plan->real_radix;
+    if (radix == 0) {
+        plan->direct =
+            (fft_direct){plan->form, length,
+                         om_fft_direct_roots(builder, length, 0, FFT_REAL_DIRECT_ROWS, false)};
+        return plan->direct.roots ? om_round_up(length / 2 + 1, FFT_REAL_DIRECT_ROWS) : 0;
+    }
+    const int64_t m = length / radix;
+    plan->stages = om_fft_stages(builder, m);
+    if (plan->form != FFT_COMPLEX)
+        plan->twiddles = om_fft_twiddles(builder, length, m / 2 + 1, 1, radix);
+    return plan->stages && (plan->twiddles || plan->form == FFT_COMPLEX) ? (radix + 1) / 2 * (m + 1)
+                                                                         : 0;
+}
+
 bool om_fft_tiled_plan(fft_builder *builder, fft_pass *pass) {
     fft_tiled *tiled = om_arena_alloc(builder->arena, 1, sizeof *tiled);
     if (!tiled)
         return false;
     int radix;
     pass->cost = group_cost(pass, &radix);
-    const int64_t m = pass->length / radix;
     *tiled = (fft_tiled){.kernels = builder->kernels,
-                         .group_plan = {.form = pass->form,
-                                        .real_radix = radix,
-                                        .stages = om_fft_stages(builder, m)}};
-    if (!tiled->group_plan.stages || !list_slots(builder, tiled, pass))
+                         .group_plan = {.form = pass->form, .real_radix = radix}};
+    const int64_t elements = plan_group(builder, &tiled->group_plan, pass->length);
+    if (!elements || !list_slots(builder, tiled, pass))
         return false;
-    if (pass->form != FFT_COMPLEX) {
-        tiled->group_plan.twiddles = om_fft_twiddles(builder, pass->length, m / 2 + 1, 1, radix);
-        if (!tiled->group_plan.twiddles)
-            return false;
-    }
     const int64_t vcomplex_bytes = om_fft_vcomplex_bytes(builder->kernels);
     pass->method = FFT_TILED;
     pass->tiled = tiled;
     pass->unit = builder->kernels->lanes;
-    tiled->pitch = (radix + 1) / 2 * (m + 1) | 1; /* odd, to spread the groups over cache sets */
+    tiled->pitch = elements | 1; /* odd, to spread the groups over cache sets */
     tiled->groups = groups_in_tile(pass, tiled->pitch, vcomplex_bytes);
     tiled->streams = pass->streams && can_stream(pass);
     tiled->prefetches = pass->uncached && (tiled->groups == 1 ||
                                            is_small(tiled->groups * tiled->pitch * vcomplex_bytes));
-    pass->scratch_bytes =
-        (tiled->groups * tiled->pitch + tiled->group_plan.stages->rader_scratch) * vcomplex_bytes;
+    const int64_t rader_scratch = radix ? tiled->group_plan.stages->rader_scratch : 0;
+    pass->scratch_bytes = (tiled->groups * tiled->pitch + rader_scratch) * vcomplex_bytes;
     return true;
 }
 

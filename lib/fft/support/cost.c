@@ -190,11 +190,19 @@ fft_factors om_fft_factor(int64_t length) {
     return factors;
 }
 
+static double real_direct_cost(int64_t length) {
+    if (length < 11 || length > FFT_MAX_REAL_DIRECT || length % 2 == 0)
+        return INFINITY;
+    const int64_t half = length / 2;
+    return (double)om_round_up(half + 1, FFT_REAL_DIRECT_ROWS) *
+           om_fft_cost_of(FFT_COST.real_direct_row, half);
+}
+
 int om_fft_real_radix(int64_t length, double *cost) {
 #define LIST(radix) radix,
     static const int radices[] = {FFT_REAL_RADICES(LIST)};
-    int best = 1;
-    *cost = INFINITY;
+    int best = 0;
+    *cost = real_direct_cost(length);
     for (size_t i = 0; i < sizeof radices / sizeof *radices; i++) {
         const int radix = radices[i], pairs = (radix + 1) / 2;
         if (length % radix || (length % 2 == 0 && radix != 2))
@@ -299,12 +307,13 @@ fft_factors om_fft_stockham_factors(int64_t length, const fft_kernels *kernels, 
     return search.best;
 }
 
-double om_fft_direct_cost(int64_t length, int lanes) {
+double om_fft_direct_cost(fft_form form, int64_t length, int lanes) {
     const int64_t half = length / 2;
-    if (half < lanes || length > FFT_MAX_DIRECT_LINE)
+    const bool is_real = form != FFT_COMPLEX;
+    if (half < lanes || length > FFT_MAX_DIRECT_LINE || (is_real && length % 2 == 0))
         return INFINITY;
-    return (double)om_ceil_div(half, lanes) * om_fft_cost_of(FFT_COST.direct_vector, half) +
-           FFT_COST.direct_line;
+    const fft_linear_cost vector = is_real ? FFT_COST.real_direct_vector : FFT_COST.direct_vector;
+    return (double)om_ceil_div(half, lanes) * om_fft_cost_of(vector, half) + FFT_COST.direct_line;
 }
 
 static double two_lines_cost(int64_t length, const fft_kernels *kernels) {

@@ -18,7 +18,8 @@ fft_factors om_fft_factor(int64_t length);
 /* The length of Rader's convolution for a prime; 0 if a direct DFT is cheaper. */
 int64_t om_fft_rader_length(int64_t prime);
 
-/* The best radix for a group of real lines, and the cost of their transform. */
+/* The best radix for a group of real lines, and the cost of their transform. It is 0 if a direct
+ * DFT is cheaper. */
 int om_fft_real_radix(int64_t length, double *cost);
 
 /* A matrix for the four-step method. */
@@ -35,7 +36,7 @@ fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels);
 fft_factors om_fft_stockham_factors(int64_t length, const fft_kernels *kernels, double *cost);
 
 /* Infinite if the direct DFT of a single line cannot serve this length. */
-double om_fft_direct_cost(int64_t length, int lanes);
+double om_fft_direct_cost(fft_form form, int64_t length, int lanes);
 
 /* Whether a length has a prime factor for which Bluestein's algorithm is worth its error. */
 bool om_fft_has_large_prime(int64_t length);

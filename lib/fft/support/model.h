@@ -28,8 +28,8 @@ static const float FFT_HEAD_COST[FFT_MAX_HEAD_RADIX + 1] = {
 /* Per vector of interleaved numbers, by radix: the first stage of Stockham's algorithm, and a later
  * one. */
 static const float FFT_FIRST_COST[FFT_MAX_HEAD_RADIX + 1] = {
-    [4] = 2.2f,  [5] = 2.6f,  [6] = 2.3f,  [7] = 3.2f,  [8] = 2.9f, [9] = 3.5f,
-    [10] = 3.5f, [12] = 3.0f, [14] = 4.2f, [15] = 3.8f, [20] = 4.4f};
+    [4] = 2.2f, [5] = 2.6f,  [6] = 2.3f,  [7] = 3.2f,  [8] = 2.9f,
+    [9] = 3.5f, [10] = 3.5f, [12] = 3.0f, [15] = 3.8f, [20] = 4.4f};
 static const float FFT_JOINING_COST[FFT_MAX_HEAD_RADIX + 1] = {
     [2] = 2.9f, [3] = 2.9f, [4] = 2.7f,  [5] = 3.4f,  [6] = 3.0f,  [7] = 4.3f,
     [8] = 3.4f, [9] = 4.5f, [10] = 4.1f, [12] = 3.6f, [16] = 4.5f, [20] = 4.8f};
@@ -51,11 +51,12 @@ static inline double om_fft_cost_of(fft_linear_cost cost, int64_t count) {
 
 static const struct {
     /* Within the stages. */
-    double call;                  /* starting the stages of one group */
-    fft_linear_cost direct_prime; /* per element of a direct butterfly, by its radix */
-    fft_linear_cost convolution;  /* Rader's, beside its two transforms, by its length */
-    double rader_reordering;      /* per element of Rader's butterfly */
-    float untangling;             /* per bin of a real line, beside its butterfly */
+    double call;                     /* starting the stages of one group */
+    fft_linear_cost direct_prime;    /* per element of a direct butterfly, by its radix */
+    fft_linear_cost convolution;     /* Rader's, beside its two transforms, by its length */
+    double rader_reordering;         /* per element of Rader's butterfly */
+    fft_linear_cost real_direct_row; /* one output of a real direct DFT, by the number of terms */
+    float untangling;                /* per bin of a real line, beside its butterfly */
 
     /* The copies of a group in and out. */
     fft_linear_cost tiled;   /* by the reals read and written per line */
@@ -63,15 +64,16 @@ static const struct {
     fft_linear_cost incache; /* by the length */
 
     /* A single complex line. */
-    double first_step, exit;    /* per element of a group: the moves of the two steps */
-    fft_linear_cost short_line; /* by its vectors times the logarithm of its length */
-    double head;                /* starting a line with a head */
-    double stockham_stage;      /* starting one */
-    double batched_stockham;    /* what a line saves if it shares its calls */
+    double first_step, exit;          /* per element of a group: the moves of the two steps */
+    fft_linear_cost short_line;       /* by its vectors times the logarithm of its length */
+    double head;                      /* starting a line with a head */
+    double stockham_stage;            /* starting one */
+    fft_linear_cost batched_stockham; /* a line that shares its calls, by its cost alone */
     double outgrown;  /* per stage, for each 8 bytes of a line beyond FFT_EASY_STOCKHAM_BYTES */
     double unaligned; /* per vector of such a stage, if its vectors overlap */
     double oblong;    /* the share added per doubling of columns over rows */
     fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
+    fft_linear_cost real_direct_vector;
     double direct_line;
     double convolved_columns;  /* per element of a group: its moves and its twiddle factors */
     fft_linear_cost bluestein; /* beside its two transforms, by the vectors of its length */
@@ -80,6 +82,7 @@ static const struct {
     double line;                            /* per complex transform */
     double batched_real_line;               /* what such a line pays if it is real */
     double even_real_step, odd_real_step;   /* per vector */
+    double mirrored_bins;                   /* per vector, if the even step writes those too */
     double odd_packing;                     /* per element */
     double short_step_copy, long_step_copy; /* per element of a strided line */
     double uncached_line;                   /* per vector of a line that is not in cache */
@@ -88,20 +91,22 @@ static const struct {
     .direct_prime = {.each = 0.68, .fixed = 1.5},
     .convolution = {.each = 1.5, .fixed = 60},
     .rader_reordering = 5,
+    .real_direct_row = {.each = 1.5, .fixed = 6},
     .untangling = 1,
     .tiled = {.each = 2.7, .fixed = 200},
     .strips = {.each = 2.5, .fixed = 40},
     .incache = {.each = 8.4, .fixed = 40},
     .first_step = 10,
     .exit = 1,
-    .short_line = {.each = 1.9, .fixed = 15},
+    .short_line = {.each = 1.9, .fixed = 27},
     .head = 20,
     .stockham_stage = 18,
-    .batched_stockham = 24,
+    .batched_stockham = {.each = 1.05, .fixed = -30},
     .outgrown = 0.19,
     .unaligned = 0.5,
     .oblong = 0.005,
     .direct_vector = {.each = 4, .fixed = 15},
+    .real_direct_vector = {.each = 2.4, .fixed = 12},
     .direct_line = 40,
     .convolved_columns = 8,
     .bluestein = {.each = 10, .fixed = 100},
@@ -109,6 +114,7 @@ static const struct {
     .batched_real_line = 35,
     .even_real_step = 5,
     .odd_real_step = 8,
+    .mirrored_bins = 4,
     .odd_packing = 1.5,
     .short_step_copy = 1.5,
     .long_step_copy = 6,

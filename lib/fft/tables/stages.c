@@ -21,20 +21,18 @@ void *om_fft_twiddles(fft_builder *builder, int64_t n, int64_t rows, int64_t fir
     return table;
 }
 
-/* The cosines and sines of a direct butterfly, as [block of FFT_DIRECT_ROWS outputs][term][output
- * in the block]. */
-static void *direct_roots(fft_builder *builder, int64_t prime) {
-    const int64_t half = prime / 2;
-    void *matrix = om_fft_complex_table(builder, om_round_up(half, FFT_DIRECT_ROWS) * half);
+void *om_fft_direct_roots(fft_builder *builder, int64_t n, int64_t first, int rows, bool inverse) {
+    const int64_t half = n / 2;
+    void *matrix = om_fft_complex_table(builder, om_round_up(half + 1 - first, rows) * half);
     fft_roots roots;
-    if (!matrix || !om_fft_roots_init(&roots, prime))
+    if (!matrix || !om_fft_roots_init(&roots, n))
         return NULL;
-    for (int64_t first = 1, at = 0; first <= half; first += FFT_DIRECT_ROWS) {
+    for (int64_t at = 0; first <= half; first += rows) {
         for (int64_t term = 1; term <= half; term++) {
-            for (int64_t k = first; k < first + FFT_DIRECT_ROWS; k++) {
-                const fft_complex root = om_fft_root(&roots, term * k % prime);
+            for (int64_t k = first; k < first + rows; k++) {
+                const fft_complex root = om_fft_root(&roots, term * k % n);
                 om_fft_set(matrix, builder->kernels->real_bytes, at++,
-                           (fft_complex){root.re, -root.im});
+                           (fft_complex){root.re, inverse ? -root.im : root.im});
             }
         }
     }
@@ -60,7 +58,7 @@ static bool build_stage(fft_builder *builder, fft_stage *stage, bool may_use_rad
         const fft_stages *stages = build_stages(builder, convolution, false);
         stage->rader = stages ? om_fft_rader(builder, radix, stages) : NULL;
     } else {
-        stage->direct_roots = direct_roots(builder, radix);
+        stage->direct_roots = om_fft_direct_roots(builder, radix, 1, FFT_DIRECT_ROWS, true);
     }
     return stage->rader || stage->direct_roots;
 }
