@@ -31,9 +31,13 @@ typedef enum spacing {
 
 /* When lines are columns, a row is one element of each line. */
 enum {
-    ROWS_AT_ONCE = 32,         /* that one group copies before the next group takes its turn */
-    UNCACHED_ROWS_AT_ONCE = 8, /* fewer, so that each row of memory is read in one burst */
-    ROWS_AHEAD = 16,           /* the prefetch distance */
+    ROWS_AT_ONCE = 32, /* that one group copies before the next group takes its turn */
+    /* Fewer, so that each row of main memory is read in one burst. Rows that are a multiple of
+     * CROWDED_ROW_BYTES apart need that too, as they have room in only a few sets of the L1 cache.
+     */
+    FEW_ROWS_AT_ONCE = 8,
+    CROWDED_ROW_BYTES = 1024,
+    ROWS_AHEAD = 16, /* the prefetch distance */
 };
 
 INLINE vreal *group_of(const fft_tile *tile, int group) {
@@ -163,8 +167,10 @@ INLINE void move_elements(transfer direction, spacing kind, vreal *slots_at,
 INLINE void move_columns(transfer direction, const fft_tile *tile, const fft_line_map *map,
                          vcomplex scales) {
     const int groups = tile->groups;
+    const bool is_crowded =
+        (map->imag == 1 ? map->step : map->imag) * REAL_BYTES % CROWDED_ROW_BYTES == 0;
     const int64_t count = map->reals / 2,
-                  rows = map->uncached ? UNCACHED_ROWS_AT_ONCE : ROWS_AT_ONCE;
+                  rows = map->uncached || is_crowded ? FEW_ROWS_AT_ONCE : ROWS_AT_ONCE;
     for (int64_t begin = 0; begin < count; begin += rows) {
         const int64_t end = om_min(begin + rows, count);
         for (int group = 0; group < groups; group++) {

@@ -105,14 +105,19 @@ INLINE void store_complex(real *to, vcomplex value) {
 
 /* From values in the order of their lines to the order of LINE_IN_LANE, and (below) back. */
 INLINE vreal to_lane_order(vreal a) {
+#if REAL_BYTES == 4 && VEC_BYTES == 32
+    /* As in `reversed`. */
+    return (vreal)__builtin_shufflevector((vf64)a, (vf64)a, 0, 2, 1, 3);
+#else
     return SHUFFLE(a, a, LINE_IN_LANE);
+#endif
 }
 
 INLINE vreal to_line_order(vreal a) {
 #define LANE_OF_LINE(line)                                                                       \
     ((line) % (LANES / 2) / (SEGMENT_LANES / 2) * SEGMENT_LANES + (line) % (SEGMENT_LANES / 2) + \
      (line) / (LANES / 2) * (SEGMENT_LANES / 2))
-    return SHUFFLE(a, a, LANE_OF_LINE);
+    return SEGMENTS == 2 ? to_lane_order(a) : SHUFFLE(a, a, LANE_OF_LINE);
 }
 
 /* Loads the LANES complex numbers that end with the one at `last`, in reverse order. */

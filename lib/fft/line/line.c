@@ -37,7 +37,7 @@ static double method_cost(fft_method method, fft_method wanted, int64_t length,
     else if (method == FFT_STOCKHAM)
         om_fft_stockham_factors(length, kernels, &cost);
     else if (method == FFT_DIRECT)
-        cost = om_fft_direct_cost(length, kernels->lanes);
+        cost = om_fft_direct_cost(FFT_COMPLEX, length, kernels->lanes);
     else if (wanted == FFT_BLUESTEIN || om_fft_has_large_prime(length))
         om_fft_bluestein_length(length, kernels, &cost);
     return cost;
@@ -63,7 +63,8 @@ static choice choose(const fft_builder *builder, fft_method wanted, int64_t leng
 fft_line_cost om_fft_line_cost(const fft_builder *builder, fft_method wanted, int64_t length) {
     const choice best = choose(builder, wanted, length);
     if (best.method == FFT_STOCKHAM)
-        return (fft_line_cost){best.cost, best.cost - FFT_COST.batched_stockham};
+        return (fft_line_cost){best.cost,
+                               om_fft_cost_of(FFT_COST.batched_stockham, (int64_t)best.cost)};
     const bool has_head =
         best.method == FFT_FOUR_STEP && om_fft_four_step_matrix(length, best.kernels).has_head;
     return (fft_line_cost){best.cost, has_head ? best.cost : INFINITY};
@@ -90,7 +91,7 @@ const fft_line *om_fft_line_plan(fft_builder *builder, fft_method wanted, int64_
         if (!om_fft_bluestein_plan(builder, kernels, &line->bluestein, length, inverse))
             return NULL;
         line->scratch_bytes = om_fft_convolution_scratch_bytes(&line->bluestein);
-    } else if (!om_fft_direct_plan(builder, kernels, &line->direct, length, inverse)) {
+    } else if (!om_fft_direct_plan(builder, kernels, &line->direct, FFT_COMPLEX, length, inverse)) {
         return NULL;
     }
     return line;
