@@ -4,8 +4,9 @@
 
 #include <opmark/core.h>
 
+#include "core/arith.h"
 #include "matmul/ahead.h"
-#include "matmul/matrix.h"
+#include "matmul/problem.h"
 
 /* The most products that are added one after another. Longer sums are cut into blocks, which are
  * summed apart, so that rounding errors stay small. Changing this changes results. */
@@ -15,7 +16,7 @@ enum { MATMUL_CHAIN = 192 };
  * for whole vectors. */
 typedef struct matmul_copy_kernels {
     int lanes;
-    /* Fills the rest of each row's last vector with zeros. */
+    /* Writes whole vectors. If the rows are dense, it fills up the last of each with zeros. */
     void (*load)(float *to, int64_t stride, const matmul_matrix *from, int64_t rows,
                  int64_t columns, om_dtype dtype);
     /* As `load`, but each panel's columns go into a dense matrix of their own. */
@@ -26,16 +27,19 @@ typedef struct matmul_copy_kernels {
                   int64_t stride, int64_t rows, int64_t columns, om_dtype dtype);
 } matmul_copy_kernels;
 
-enum { MATMUL_SMALL_SIDE = 32 };
+/* A run of one or more products of one shape. */
+typedef struct matmul_run {
+    matmul_product first;
+    int64_t rows, columns, count;
+    const om_axis *axis; /* leads from one product to the next */
+} matmul_run;
 
-/* Does a whole product. */
-typedef void matmul_small_fn(const matmul_product *product, int64_t rows, int64_t columns,
-                             om_dtype dtype);
-
-typedef struct matmul_small_kernels {
-    matmul_small_fn *multiply; /* for lengths of at most MATMUL_SMALL_SIDE */
-    matmul_small_fn *dots;     /* for dense rows of `a` and dense columns of `b` */
-} matmul_small_kernels;
+typedef struct matmul_direct_kernels {
+    /* For float32. All the matrices but `a` have dense rows. */
+    void (*multiply)(const matmul_run *run);
+    /* For dense rows of `a` and dense columns of `b`. `out_dtype` is `dtype` or float32. */
+    void (*dots)(const matmul_run *run, om_dtype dtype, om_dtype out_dtype);
+} matmul_direct_kernels;
 
 /* to = (a b + totals) + bias, for one block. All are float32, and `a`, `to`, `totals` and `bias`
  * have dense rows. The last two may be absent. The kernel works on whole tiles, so `to`, `totals`
@@ -59,21 +63,43 @@ static inline int64_t om_tiled_rows(int64_t rows, int tall, int short_rows) {
     return rows < short_rows ? short_rows : (rows + step - 1) & -step;
 }
 
-/* sums = a b, or sums += a b, for an `a` of few rows, which has been loaded into scratch. */
+/* The size of equal parts of `length`, as multiples of `step`, that are at most about `most`. */
+static inline int64_t om_even_part(int64_t length, int64_t most, int64_t step) {
+    const int64_t part = length <= most ? length : om_ceil_div(length, om_ceil_div(length, most));
+    return om_round_up(part, step);
+}
+
+/* The first of the parts into which a positive length is cut, if all the others are `whole`. */
+static inline int64_t om_first_part(int64_t length, int64_t whole) {
+    return (length - 1) % whole + 1;
+}
+
+enum {
+    MATMUL_QUAD = 4,           /* rows whose dot products are stored together */
+    MATMUL_SPARE_COLUMNS = 32, /* of sums, which a kernel may write after the last */
+};
+
+/* sums = a b, or sums += a b, for an `a` of few rows that has been arranged. Each kernel has its
+ * own layout of `a` and of the sums. */
 typedef struct matmul_stream {
     int64_t rows, columns, depth;
-    int64_t block; /* a call may be cut at multiples of this depth without changing the result */
-    float *a, *sums, *partial;     /* have room for MATMUL_SPARE_COLUMNS more in each row */
-    int64_t a_stride, sums_stride; /* `partial` is like `sums`, and is for the kernel's own use */
-    matmul_matrix b;
+    const float *a;
+    matmul_matrix b; /* dots may read a whole vector of each column, even if the depth is less */
     om_dtype dtype;
+    float *sums; /* has room for whole quads of rows, and for the spare columns */
     bool adds;
+    float *partial, *zeros; /* for sweeps' own use: room like that of `sums`, and for one row */
 } matmul_stream;
 
-enum { MATMUL_MAX_STREAMED_ROWS = 28, MATMUL_SPARE_COLUMNS = 32 };
-
 typedef struct matmul_stream_kernels {
+    int block;      /* a depth may be cut at multiples of this from its end, with the same result */
+    int step, slot; /* an arranged row takes `slot` floats for each `step` elements */
+    int columns;    /* the fewest that a call may have */
+    /* `a` has dense float32 rows. This may write rows up to a whole quad. */
+    void (*arrange)(float *to, const matmul_matrix *a, int64_t rows, int64_t depth);
     void (*multiply)(const matmul_stream *stream);
+    /* out = sums + bias, rounded. */
+    void (*store)(const matmul_stream *stream, const matmul_product *product, om_dtype dtype);
 } matmul_stream_kernels;
 
 #endif

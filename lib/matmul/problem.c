@@ -47,6 +47,11 @@ void om_matmul_describe(matmul_problem *problem, const om_tensor *out, const om_
         om_layout_append(&problem->batch, &axis);
         problem->products *= axis.length;
     }
+    /* So is a single row or column. */
+    if (rows.length == 1)
+        rows.stride[MATMUL_OUT] = rows.stride[MATMUL_A] = rows.stride[MATMUL_BIAS] = size;
+    if (columns.length == 1)
+        columns.stride[MATMUL_OUT] = columns.stride[MATMUL_B] = columns.stride[MATMUL_BIAS] = size;
     problem->dtype = problem->out_dtype = out->dtype;
     problem->rows = rows.length;
     problem->columns = columns.length;

@@ -6,39 +6,16 @@
 #include "core/scratch.h"
 #include "core/status.h"
 #include "cpu/tuning.h"
+#include "matmul/direct.h"
 #include "matmul/streams.h"
 #include "matmul/tiles.h"
-
-typedef struct small_job {
-    const matmul_problem *problem;
-    matmul_small_fn *multiply;
-} small_job;
-
-static void multiply_small(void *context, int64_t begin, int64_t end) {
-    const small_job *work = context;
-    const matmul_problem *problem = work->problem;
-    const om_axis *inner = problem->batch.axes;
-    const int64_t length = problem->products > 1 ? inner->length : 1;
-    while (begin < end) {
-        matmul_product product = om_matmul_product(problem, begin);
-        for (const int64_t stop = om_min(end, begin - begin % length + length);;) {
-            work->multiply(&product, problem->rows, problem->columns, problem->dtype);
-            if (++begin == stop)
-                break;
-            om_matmul_move(&product, inner, 1);
-        }
-    }
-}
 
 static bool multiply(const matmul_problem *problem, const matmul_plan *plan) {
     if (plan->method == MATMUL_TILES)
         return om_matmul_by_tiles(problem, plan);
-    if (plan->method != MATMUL_SMALL)
+    if (plan->method == MATMUL_DOTS || plan->method == MATMUL_SWEEPS)
         return om_matmul_by_streams(problem, plan);
-    const int64_t cost = (problem->rows + 4) * (problem->columns + 8) * (problem->first.depth + 8);
-    om_parallel_for(problem->products, om_grain(OM_GRAIN_MATMUL_PRODUCTS) / cost, multiply_small,
-                    &(small_job){problem, plan->small});
-    return true;
+    return om_matmul_directly(problem, plan);
 }
 
 /* The results of the pieces of a split sum: one row-major float32 matrix after another. */

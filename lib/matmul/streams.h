@@ -9,21 +9,31 @@ bool om_matmul_by_streams(const matmul_problem *problem, const matmul_plan *plan
 
 /* The rest is one step of the above, which `tiles` also uses. */
 
-enum { MATMUL_STREAM_UNIT = 48 }; /* columns in an item of the parallel loop: whole cache lines */
-
+/* The layout of a thread's scratch. Offsets and strides count floats. */
 typedef struct matmul_streamer {
-    int64_t rows, block;
-    int64_t width, span; /* the most columns, and the most depth, that scratch has room for */
-    int64_t a_stride, sums_stride, scratch_floats;
+    const matmul_problem *problem; /* gives only the dtypes */
+    const matmul_copy_kernels *copies;
+    const matmul_stream_kernels *kernels;
+    int64_t rows;
+    int64_t width, span; /* the most columns, and the most depth, that there is room for */
+    int64_t copy_stride;
+    int64_t copy, sums, partial, zeros, floats;
+    bool copies_b;
 } matmul_streamer;
 
-/* The width is whole units: at least two, or enough for all the columns. */
-matmul_streamer om_matmul_streamer(const matmul_plan *plan, int64_t rows, int64_t columns,
-                                   int64_t depth);
+/* For products that are laid out like `like`. The width is `columns`, unless that is many. */
+matmul_streamer om_matmul_streamer(const matmul_problem *problem, const matmul_plan *plan,
+                                   const matmul_product *like, int64_t rows, int64_t columns);
 
-/* Does a product of at most `width` columns. `problem` gives only its dtypes. */
-void om_matmul_stream(const matmul_streamer *streamer, const matmul_problem *problem,
-                      const matmul_plan *plan, const matmul_product *product, int64_t columns,
-                      float *scratch);
+/* Scratch, and the part of `a` that is arranged in it. To begin, set only `floats`. */
+typedef struct matmul_stream_scratch {
+    float *floats;
+    const char *a;
+    int64_t depth;
+} matmul_stream_scratch;
+
+/* Does a product of at most `width` columns. */
+void om_matmul_stream(const matmul_streamer *streamer, const matmul_product *product,
+                      int64_t columns, matmul_stream_scratch *scratch);
 
 #endif

@@ -1,5 +1,7 @@
 #include "matmul/tiles.h"
 
+#include <math.h>
+
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -24,14 +26,17 @@ static int64_t group_rows(const matmul_pass *p, int64_t row) {
     return p->rows - row < MATMUL_GROUP + MERGED ? p->rows - row : MATMUL_GROUP;
 }
 
-/* Empty unless the rows or the columns are dense. */
-static matmul_region region_of(matmul_matrix matrix, int64_t rows, int64_t columns,
-                               om_dtype dtype) {
-    const int64_t size = om_element_size(dtype);
-    if (matrix.column_stride == size)
-        return (matmul_region){(uintptr_t)matrix.data, columns * size, matrix.row_stride, rows};
-    if (matrix.row_stride == size)
-        return (matmul_region){(uintptr_t)matrix.data, rows * size, matrix.column_stride, columns};
+static bool is_close(int64_t stride) {
+    return stride > 0 && stride <= OM_CACHE_LINE;
+}
+
+/* Empty unless the elements of a row, or those of a column, lie close together. */
+static matmul_region region_of(matmul_matrix matrix, int64_t rows, int64_t columns) {
+    const int64_t along = matrix.column_stride, down = matrix.row_stride;
+    if (is_close(along) && (along <= down || !is_close(down)))
+        return (matmul_region){(uintptr_t)matrix.data, columns * along, down, rows};
+    if (is_close(down))
+        return (matmul_region){(uintptr_t)matrix.data, rows * down, along, columns};
     return (matmul_region){0};
 }
 
@@ -49,12 +54,11 @@ static int64_t add_region(matmul_ahead *ahead, matmul_region region) {
  * and a share of the next pass's `b`. `next` may be null. */
 static void look_ahead(matmul_ahead *ahead, const job *work, const matmul_pass *p,
                        const matmul_pass *next, int64_t row, int64_t rows) {
-    const matmul_problem *problem = work->problem;
     int64_t bytes = 0;
     ahead->next = 1, ahead->end = 0, ahead->count = 0;
     if (next) {
-        matmul_region b = region_of(om_matrix_from(next->part.b, next->start, 0), next->depth,
-                                    next->columns, problem->dtype);
+        matmul_region b =
+            region_of(om_matrix_from(next->part.b, next->start, 0), next->depth, next->columns);
         const int64_t done = b.runs * row / p->rows;
         b.start += (uintptr_t)(done * b.stride);
         b.runs = b.runs * (row + rows) / p->rows - done;
@@ -63,13 +67,12 @@ static void look_ahead(matmul_ahead *ahead, const job *work, const matmul_pass *
     const matmul_pass *owner = row + rows < p->rows ? p : next;
     if (owner) {
         const int64_t first = owner == p ? row + rows : 0;
-        bytes +=
-            add_region(ahead, region_of(om_matrix_from(owner->part.a, first, owner->start),
-                                        group_rows(owner, first), owner->depth, problem->dtype));
+        bytes += add_region(ahead, region_of(om_matrix_from(owner->part.a, first, owner->start),
+                                             group_rows(owner, first), owner->depth));
     }
     if (p->start + p->depth == p->part.depth)
-        bytes += add_region(ahead, region_of(om_matrix_from(p->part.out, row, 0), rows, p->columns,
-                                             problem->out_dtype));
+        bytes +=
+            add_region(ahead, region_of(om_matrix_from(p->part.out, row, 0), rows, p->columns));
     const matmul_tile_kernels *tiles = work->plan->tiles;
     const int64_t per_prefetch = MATMUL_STEPS_PER_PREFETCH * tiles->rows * tiles->columns;
     /* A quarter faster than is needed. */
@@ -104,7 +107,7 @@ static void multiply_block(const job *work, matmul_block block, matmul_ahead *ah
 
 /* The first group of a pass also packs the panels. */
 static void multiply_group(const job *work, const matmul_pass *p, int64_t row, int64_t rows,
-                           matmul_ahead *ahead, float *scratch) {
+                           matmul_ahead *ahead, float *scratch, matmul_stream_scratch *for_rest) {
     const matmul_copy_kernels *copies = work->plan->copies;
     const matmul_tile_kernels *tiles = work->plan->tiles;
     float *sums =
@@ -155,13 +158,13 @@ static void multiply_group(const job *work, const matmul_pass *p, int64_t row, i
     if (is_last && p->is_last_band && work->plan->rest > 0) {
         const matmul_product rest =
             om_product_transposed(om_product_from(p->part, row, p->columns));
-        om_matmul_stream(&work->rest, work->problem, work->plan, &rest, rows,
-                         scratch + work->rest_offset);
+        om_matmul_stream(&work->rest, &rest, rows, for_rest);
     }
 }
 
 static bool run_range(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
+    matmul_stream_scratch for_rest = {.floats = (float *)scratch + work->rest_offset};
     matmul_pass next = {.next_item = begin};
     bool more = om_matmul_next_pass(&next, work->problem, &work->tiling, end);
     while (more) {
@@ -171,7 +174,7 @@ static bool run_range(const void *context, int64_t begin, int64_t end, char *scr
             rows = group_rows(&current, row);
             matmul_ahead ahead;
             look_ahead(&ahead, work, &current, more ? &next : NULL, row, rows);
-            multiply_group(work, &current, row, rows, &ahead, (float *)scratch);
+            multiply_group(work, &current, row, rows, &ahead, (float *)scratch, &for_rest);
         }
     }
     return true;
@@ -181,11 +184,13 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     const matmul_product *first = &problem->first;
     const int64_t rows = problem->rows, depth = first->depth;
     const int64_t panel = plan->tiles->columns, size = om_element_size(problem->dtype);
-    const int threads = om_call_threads();
+    const double grains = (double)problem->products * (double)rows * (double)problem->columns *
+                          (double)(depth + 16) / (double)om_grain(OM_GRAIN_MATMUL_PRODUCTS);
+    const int threads = (int)fmin(fmax(grains, 1), om_call_threads());
     job work = {.problem = problem, .plan = plan};
-    /* Dense rows are copied a tile's height at a time, so that they stay in the L1 cache. */
+    /* Dense rows are copied two tiles' height at a time, so that they stay in the L1 cache. */
     if (!om_has_float_rows(first->a, problem->dtype))
-        work.loaded_rows = first->a.column_stride == size ? plan->tiles->rows : MATMUL_GROUP;
+        work.loaded_rows = first->a.column_stride == size ? 2 * plan->tiles->rows : MATMUL_GROUP;
     work.writes_in_place = om_writes_in_place(first, problem->out_dtype);
     work.tiling = om_matmul_tiling(problem, plan, threads);
     work.panel_stride = om_scratch_stride(work.tiling.span * panel);
@@ -197,15 +202,15 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
         work.totals_offset +
         (om_min(rows, work.tiling.span < depth ? work.tiling.height : MATMUL_GROUP) + MERGED) *
             work.totals_stride;
-    if (plan->rest > 0)
-        work.rest = om_matmul_streamer(plan, plan->rest, MATMUL_GROUP + MERGED, depth);
-    const int64_t floats = work.rest_offset + work.rest.scratch_floats;
-    const int64_t cost =
-        om_min(rows, MATMUL_UNIT) * work.tiling.width * om_min(depth + 16, INT32_MAX);
+    if (plan->rest > 0) {
+        const matmul_product rest = om_product_transposed(*first);
+        work.rest = om_matmul_streamer(problem, plan, &rest, plan->rest, MATMUL_GROUP + MERGED);
+    }
+    const int64_t floats = work.rest_offset + work.rest.floats;
     const int64_t items = problem->products * work.tiling.bands * work.tiling.units;
     /* Every range packs `b` anew, so a thread gets several ranges only if they are long. */
-    const int64_t grain =
-        om_max(om_ceil_div(om_grain(OM_GRAIN_MATMUL_PRODUCTS), cost), om_min(8, items / threads));
+    const int64_t grain = om_max(om_min(items / threads, 4 * MATMUL_GROUP / MATMUL_UNIT),
+                                 (int64_t)((double)items / grains));
     return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float), run_range,
                                         &work);
 }

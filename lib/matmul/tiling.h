@@ -6,13 +6,14 @@
 
 enum {
     MATMUL_GROUP = 48, /* rows that are prefetched and stored together: whole tiles and vectors */
-    MATMUL_UNIT = 12,  /* rows in an item of the parallel loop */
+    MATMUL_UNIT = 4,   /* rows in an item of the parallel loop */
 };
 
-/* Items go down a band of `width` columns, then from band to band, then through the batch. */
+/* Items go down a band of columns, then from band to band, then through the batch. */
 typedef struct matmul_tiling {
     int64_t height, width, span; /* the most rows, columns and depth in a pass */
     int64_t units, bands;        /* a product has units * bands items */
+    int64_t step;                /* bands start at multiples of this */
 } matmul_tiling;
 
 matmul_tiling om_matmul_tiling(const matmul_problem *problem, const matmul_plan *plan, int threads);

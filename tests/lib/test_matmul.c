@@ -10,7 +10,8 @@
 
 static const om_dtype DTYPES[] = {OM_FLOAT32, OM_BFLOAT16, OM_FLOAT16};
 
-static const char *const METHODS[] = {"few-dots", "small", "tiles", "dots", "sweeps", "tiles+dots"};
+static const char *const METHODS[] = {"few-dots", "direct", "tiles",
+                                      "dots",     "sweeps", "tiles+dots"};
 enum { METHOD_COUNT = sizeof METHODS / sizeof *METHODS };
 static int uses[METHOD_COUNT];
 
@@ -58,8 +59,8 @@ static product draw_product(check_rng *rng, int batch_rank, int64_t m, int64_t k
     const om_dtype dtype = DTYPES[check_between(rng, 0, 2)];
     const int rank = batch_rank + 2;
     int64_t shape[OM_MAX_RANK], *last = shape + batch_rank;
-    for (int d = 0; d < batch_rank; d++)
-        shape[d] = check_between(rng, 1, 3);
+    for (int d = 0; d < batch_rank; d++) /* tiny products also come in long batches */
+        shape[d] = check_between(rng, 1, batch_rank == 1 && m + k + n < 24 ? 150 : 3);
     product p;
     last[0] = m, last[1] = k;
     p.a = draw_broadcast(rng, dtype, rank, shape, 2, step);
@@ -78,13 +79,18 @@ static om_status multiply(const product *p, int max_threads) {
                      &(om_matmul_options){max_threads});
 }
 
-/* Often forces a method, if it suits the tensors, and notes which one ran. */
-static void multiply_somehow(check_rng *rng, const product *p) {
-    const int64_t forced = check_between(rng, 0, 2 * METHOD_COUNT);
-    om_force_method(forced < METHOD_COUNT ? METHODS[forced] : NULL);
-    const om_status status = multiply(p, 0);
+/* The method to force, or often none. */
+static const char *draw_method(check_rng *rng) {
+    const int64_t index = check_between(rng, 0, 2 * METHOD_COUNT);
+    return index < METHOD_COUNT ? METHODS[index] : NULL;
+}
+
+/* Uses the method if it suits the tensors, and notes which one ran. */
+static void multiply_by(const char *method, const product *p, int max_threads) {
+    om_force_method(method);
+    const om_status status = multiply(p, max_threads);
     om_force_method(NULL);
-    check_ok(status == OM_ERROR_ARGUMENT ? multiply(p, 0) : status);
+    check_ok(status == OM_ERROR_ARGUMENT ? multiply(p, max_threads) : status);
     for (int k = 0; k < METHOD_COUNT; k++)
         uses[k] += strcmp(om_last_method(), METHODS[k]) == 0;
 }
@@ -126,7 +132,8 @@ static void plant_special(check_rng *rng, check_tensor *tensor) {
 
 /* The inputs are multiples of 1/8, so float32 holds every sum exactly, in any order. The result
  * must therefore be the true sum, rounded once. */
-static void check_exact(check_rng *rng, int batch_rank, int64_t m, int64_t k, int64_t n) {
+static void check_exact(check_rng *rng, const char *method, int batch_rank, int64_t m, int64_t k,
+                        int64_t n) {
     product p = draw_product(rng, batch_rank, m, k, n, 0.125);
     check_tensor *const inputs[] = {&p.a, &p.b, &p.bias};
     for (int input = 0; input < 3; input++) {
@@ -134,7 +141,7 @@ static void check_exact(check_rng *rng, int batch_rank, int64_t m, int64_t k, in
         check_tensor_protect(inputs[input]);
     }
     const om_tensor *out = &p.out.view;
-    multiply_somehow(rng, &p);
+    multiply_by(method, &p, 0);
     double *a = expand(&p.a.view, out, m, k), *b = expand(&p.b.view, out, k, n);
     double *sums = expand(&p.bias.view, out, m, n), *got = expand(out, out, m, n);
     const int64_t count = om_tensor_elements(out);
@@ -162,7 +169,8 @@ static int64_t draw_length(check_rng *rng, int64_t most) {
 
 static void small_trial(check_rng *rng) {
     const int64_t m = draw_length(rng, 40), k = draw_length(rng, 70) - 1, n = draw_length(rng, 70);
-    check_exact(rng, (int)check_between(rng, 0, 2), m, k, n);
+    const char *method = draw_method(rng);
+    check_exact(rng, method, (int)check_between(rng, 0, 2), m, k, n);
 }
 
 static void small_products_are_exact(void **state) {
@@ -173,7 +181,7 @@ static void small_products_are_exact(void **state) {
 /* Up to two of the lengths are long enough for several blocks. */
 static void draw_large_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n) {
     static const int64_t longest[][3] = {{200, 600, 90}, {28, 500, 400}, {3300, 220, 9},
-                                         {17, 3500, 30}, {9, 30, 3000},  {3, 52000, 3}};
+                                         {20, 3200, 70}, {9, 30, 3000},  {3, 52000, 3}};
     const int64_t *most = longest[check_between(rng, 0, 5)];
     const bool swapped = check_bits(rng) & 1;
     int64_t *const lengths[] = {swapped ? n : m, k, swapped ? m : n};
@@ -184,12 +192,34 @@ static void draw_large_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n)
 static void large_trial(check_rng *rng) {
     int64_t m, k, n;
     draw_large_shape(rng, &m, &k, &n);
-    check_exact(rng, check_between(rng, 0, 7) == 0, m, k, n);
+    const char *method = draw_method(rng);
+    check_exact(rng, method, check_between(rng, 0, 7) == 0, m, k, n);
 }
 
 static void large_products_are_exact(void **state) {
     (void)state;
     check_trials(150, large_trial);
+}
+
+/* Shapes at which each method has several blocks, parts or turns, and ragged edges. */
+static void edge_trial(check_rng *rng) {
+    static const struct {
+        const char *method;
+        int64_t m, k, n, spread;
+    } kinds[] = {{"dots", 1, 380, 5, 40},     {"dots", 1, 3100, 2, 6},
+                 {"sweeps", 1, 100, 33, 22},  {"sweeps", 1, 1400, 32, 10},
+                 {"sweeps", 1, 520, 128, 7},  {"direct", 1, 90, 100, 40},
+                 {"tiles", 100, 190, 17, 20}, {"few-dots", 1, 25000, 1, 0}};
+    const int64_t kind = check_between(rng, 0, sizeof kinds / sizeof *kinds - 1);
+    const int64_t m = kinds[kind].m + check_between(rng, 0, kinds[kind].spread);
+    const int64_t k = kinds[kind].k + check_between(rng, 0, 40);
+    const int64_t n = kinds[kind].n + check_between(rng, 0, kinds[kind].spread);
+    check_exact(rng, kinds[kind].method, 0, m, k, n);
+}
+
+static void every_method_is_exact_at_its_edges(void **state) {
+    (void)state;
+    check_trials(240, edge_trial);
     for (int k = 0; k < METHOD_COUNT; k++)
         if (check_scale() >= 1 && uses[k] == 0)
             fail_msg("no trial used '%s'", METHODS[k]);
@@ -199,14 +229,15 @@ static void same_bits_trial(check_rng *rng) {
     int64_t m, k, n;
     draw_large_shape(rng, &m, &k, &n);
     product p = draw_product(rng, 0, m, k, n, 0x1p-20);
-    check_ok(multiply(&p, 1));
+    const char *method = draw_method(rng);
+    multiply_by(method, &p, 1);
     double *first = expand(&p.out.view, &p.out.view, m, n);
 
     om_tuning tuning = *om_get_tuning();
     tuning.caches.l2 = 4096 << check_between(rng, 0, 9);
     tuning.grain[OM_GRAIN_MATMUL_PRODUCTS] = 1 << check_between(rng, 0, 18);
     om_override_tuning(&tuning);
-    check_ok(multiply(&p, 0));
+    multiply_by(method, &p, 0);
     double *second = expand(&p.out.view, &p.out.view, m, n);
     if (memcmp(first, second, (size_t)(m * n) * sizeof *first) != 0)
         check_fail("the bits of %dx%dx%d by '%s' vary", (int)m, (int)k, (int)n, om_last_method());
@@ -307,6 +338,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_products_are_exact),
         cmocka_unit_test(large_products_are_exact),
+        cmocka_unit_test(every_method_is_exact_at_its_edges),
         cmocka_unit_test(bits_do_not_depend_on_threads_or_caches),
         cmocka_unit_test(long_sums_stay_accurate),
         cmocka_unit_test(sixteen_bit_sums_are_kept_in_float32),

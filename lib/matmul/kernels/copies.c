@@ -5,101 +5,68 @@
 #include "matmul/kernels.h"
 #include "matmul/kernels/registers.h"
 #include "matmul/kernels/turn.h"
-#include "simd/float_memory.h"
+#include "simd/float_rows.h"
 #include "simd/math.h"
 
-/* Calls an INLINE function with its last argument, the dtype, as a constant. */
-#define WITH_DTYPE(dtype, function, ...)                           \
-    ((dtype) == OM_FLOAT32    ? function(__VA_ARGS__, OM_FLOAT32)  \
-     : (dtype) == OM_BFLOAT16 ? function(__VA_ARGS__, OM_BFLOAT16) \
-                              : function(__VA_ARGS__, OM_FLOAT16))
-
-INLINE void copy_element(char *to, const char *from, om_dtype dtype) {
-    if (dtype == OM_FLOAT32)
-        memcpy(to, from, 4);
-    else
-        memcpy(to, from, 2);
-}
-
-/* Loads up to a vector of elements at any stride, and zeroes the other lanes. */
-INLINE vf32 load_some(const char *from, int64_t stride, int64_t count, om_dtype dtype) {
-    if (stride == float_bytes(dtype) || count == 1)
+/* Loads up to a vector of elements at any stride. */
+__attribute__((noinline)) static vf32 load_some(const char *from, int64_t stride, int64_t count,
+                                                om_dtype dtype) {
+    if (stride == float_bytes(dtype))
         return f32_load_first(from, count, dtype);
-    char elements[VEC_BYTES] = {0};
-#pragma GCC unroll 1
-    for (int64_t k = 0; k < count; k++)
-        copy_element(elements + k * float_bytes(dtype), from + k * stride, dtype);
-    return f32_load(elements, dtype);
-}
-
-INLINE void store_some(char *to, int64_t stride, vf32 value, int64_t count, om_dtype dtype) {
-    if (stride == float_bytes(dtype)) {
-        f32_store_first(to, value, count, dtype);
-        return;
-    }
-    char elements[VEC_BYTES];
-    f32_store(elements, value, dtype);
-#pragma GCC unroll 1
-    for (int64_t k = 0; k < count; k++)
-        copy_element(to + k * stride, elements + k * float_bytes(dtype), dtype);
-}
-
-/* Whether to go through a matrix in squares. */
-static bool is_turned(const matmul_matrix *matrix, int64_t rows, om_dtype dtype) {
-    return matrix->row_stride == float_bytes(dtype) && rows > 1;
+    if (stride == 0 || count == 1)
+        return f32_splat(f32_load_first(from, 1, dtype)[0]);
+    float elements[LANES32];
+    f32_read_row(elements, from, stride, count, dtype);
+    return load_sum(elements);
 }
 
 INLINE void load_rows(float *to, int64_t stride, matmul_matrix from, int64_t rows, int64_t columns,
                       om_dtype dtype) {
-    const int64_t size = float_bytes(dtype);
-    const int64_t whole = from.column_stride == size ? columns & -LANES32 : 0;
-    for (int64_t r = 0; r < rows; r++, to += stride) {
-        const char *row = from.data + r * from.row_stride;
-#pragma GCC unroll 4
-        for (int64_t c = 0; c < whole; c += LANES32)
-            vec_store(to + c, (vu8)f32_load(row + c * size, dtype));
-        for (int64_t c = whole; c < columns; c += LANES32)
-            vec_store(to + c, (vu8)load_some(row + c * from.column_stride, from.column_stride,
-                                             om_min(LANES32, columns - c), dtype));
-    }
+    for (int64_t r = 0; r < rows; r++)
+        f32_read_row(to + r * stride, from.data + r * from.row_stride, from.column_stride, columns,
+                     dtype);
 }
 
-__attribute__((noinline)) static void load_edge(float *to, int64_t stride, matmul_matrix from,
-                                                int64_t rows, int64_t columns, om_dtype dtype) {
-    vf32 square[LANES32];
-#pragma GCC unroll 1
-    for (int c = 0; c < LANES32; c++)
-        square[c] = c < columns ? f32_load_first(from.data + c * from.column_stride, rows, dtype)
-                                : (vf32){0};
-    turn_square(square);
-#pragma GCC unroll 1
-    for (int64_t r = 0; r < rows; r++)
-        vec_store(to + r * stride, (vu8)square[r]);
+/* A square that would pass the last row moves back, and one that would pass the last column repeats
+ * it. `few` is the number of rows if they do not fill a square, and else 0. */
+INLINE void load_squares(float *to, int64_t stride, matmul_matrix from, int64_t rows,
+                         int64_t columns, int64_t few, om_dtype dtype) {
+    for (int64_t c = 0; c < columns; c += LANES32) {
+        const char *sources[LANES32];
+        EACH (k, LANES32)
+            sources[k] = from.data + om_min(c + k, columns - 1) * from.column_stride;
+        for (int64_t next = 0; next < (few ? 1 : rows); next += LANES32) {
+            const int64_t r = few ? 0 : om_min(next, rows - LANES32);
+            vf32 square[LANES32];
+            EACH (k, LANES32)
+                square[k] = few ? f32_load_first(sources[k], few, dtype)
+                                : f32_load(sources[k] + r * float_bytes(dtype), dtype);
+            turn_square(square);
+            char *row = (char *)(to + r * stride + c);
+            EACH (k, LANES32) {
+                if (!few || k < few)
+                    store_sum(row, square[k]);
+                row = next_row(row, stride * (int64_t)sizeof *to);
+            }
+        }
+    }
 }
 
 INLINE void load_turned(float *to, int64_t stride, matmul_matrix from, int64_t rows,
                         int64_t columns, om_dtype dtype) {
-    for (int64_t c = 0; c < columns; c += LANES32) {
-        const char *source = from.data + c * from.column_stride;
-        const int64_t whole = c + LANES32 <= columns ? rows & -LANES32 : 0;
-        for (int64_t r = 0; r < whole; r += LANES32) {
-            vf32 square[LANES32];
-            load_turned_square(square, source + r * float_bytes(dtype), from.column_stride, dtype);
-            EACH (k, LANES32)
-                vec_store(to + (r + k) * stride + c, (vu8)square[k]);
-        }
-        for (int64_t r = whole; r < rows; r += LANES32)
-            load_edge(to + r * stride + c, stride, om_matrix_from(from, r, c),
-                      om_min(LANES32, rows - r), columns - c, dtype);
-    }
+    if (rows >= LANES32)
+        load_squares(to, stride, from, rows, columns, 0, dtype);
+    else if (rows > 0)
+        load_squares(to, stride, from, rows, columns, rows, dtype);
 }
 
 static void load(float *to, int64_t stride, const matmul_matrix *from, int64_t rows,
                  int64_t columns, om_dtype dtype) {
-    if (from->column_stride != float_bytes(dtype) && is_turned(from, rows, dtype))
-        WITH_DTYPE(dtype, load_turned, to, stride, *from, rows, columns);
+    if (from->column_stride != float_bytes(dtype) && from->row_stride == float_bytes(dtype) &&
+        rows > 2)
+        WITH_FLOAT_DTYPE(dtype, load_turned, to, stride, *from, rows, columns);
     else
-        WITH_DTYPE(dtype, load_rows, to, stride, *from, rows, columns);
+        WITH_FLOAT_DTYPE(dtype, load_rows, to, stride, *from, rows, columns);
 }
 
 INLINE void pack_rows(float *to, int64_t panel_stride, matmul_matrix from, int64_t rows,
@@ -120,13 +87,18 @@ static void pack(float *to, int64_t panel_stride, const matmul_matrix *from, int
     int64_t panel = 0;
     if (from->column_stride == float_bytes(dtype)) {
         panel = columns / PANEL_COLUMNS;
-        WITH_DTYPE(dtype, pack_rows, to, panel_stride, *from, rows, panel);
+        WITH_FLOAT_DTYPE(dtype, pack_rows, to, panel_stride, *from, rows, panel);
     }
-    for (; panel * PANEL_COLUMNS < columns; panel++) {
-        const matmul_matrix part = om_matrix_from(*from, 0, panel * PANEL_COLUMNS);
-        load(to + panel * panel_stride, PANEL_COLUMNS, &part, rows,
-             om_min(PANEL_COLUMNS, columns - panel * PANEL_COLUMNS), dtype);
-    }
+    /* Rows with gaps are still best read from start to end, a few at a time. */
+    const int64_t height = om_abs(from->column_stride) < om_abs(from->row_stride) ? 8 : rows;
+    int64_t stride = PANEL_COLUMNS;
+    __asm__("" : "+r"(stride)); /* or gcc would compile `load` a second time */
+    for (int64_t r = 0; r < rows; r += height)
+        for (int64_t c = panel * PANEL_COLUMNS; c < columns; c += PANEL_COLUMNS) {
+            const matmul_matrix part = om_matrix_from(*from, r, c);
+            load(to + c / PANEL_COLUMNS * panel_stride + r * stride, stride, &part,
+                 om_min(height, rows - r), om_min(PANEL_COLUMNS, columns - c), dtype);
+        }
 }
 
 INLINE void store_rows(matmul_matrix out, matmul_matrix bias, const float *sums, int64_t stride,
@@ -153,7 +125,7 @@ INLINE void store_rows(matmul_matrix out, matmul_matrix bias, const float *sums,
             if (added)
                 value +=
                     load_some(added + c * bias.column_stride, bias.column_stride, count, dtype);
-            store_some(to + c * out.column_stride, out.column_stride, value, count, dtype);
+            f32_store_strided(to + c * out.column_stride, out.column_stride, value, count, dtype);
         }
     }
 }
@@ -162,42 +134,40 @@ __attribute__((noinline)) static void store_by_rows(const matmul_matrix *out,
                                                     const matmul_matrix *bias, const float *sums,
                                                     int64_t stride, int64_t rows, int64_t columns,
                                                     om_dtype dtype) {
-    WITH_DTYPE(dtype, store_rows, *out, *bias, sums, stride, rows, columns);
+    WITH_FLOAT_DTYPE(dtype, store_rows, *out, *bias, sums, stride, rows, columns);
 }
 
 INLINE void store_turned(matmul_matrix out, matmul_matrix bias, const float *sums, int64_t stride,
                          int64_t rows, int64_t columns, om_dtype dtype) {
     const int64_t size = float_bytes(dtype);
-    const bool is_plain = !bias.data || (bias.row_stride == size && bias.column_stride == 0);
-    for (int64_t c = 0; c < columns; c += LANES32) {
-        const int64_t whole = is_plain ? rows & -LANES32 : 0, width = om_min(LANES32, columns - c);
-        vf32 square[LANES32], edge[LANES32];
-        for (int64_t r = 0; r < whole; r += LANES32) {
-            const vf32 added = bias.data ? f32_load(bias.data + r * size, dtype) : f32_splat(-0.0f);
-            load_turned_square(square, (const char *)(sums + r * stride + c),
-                               stride * (int64_t)sizeof *sums, OM_FLOAT32);
-            EACH (k, LANES32) {
-                if (k < width)
-                    f32_store(out.data + r * size + (c + k) * out.column_stride, square[k] + added,
-                              dtype);
+    const bool is_plain =
+        !bias.data || (bias.row_stride == size && (bias.column_stride == 0 || columns == 1));
+    for (int64_t c = 0; c < columns; c += MATMUL_QUAD) {
+        const int64_t width = om_min(MATMUL_QUAD, columns - c);
+        char *to = out.data + c * out.column_stride;
+        vf32 quad[MATMUL_QUAD];
+        for (int64_t next = 0; next < rows; next += LANES32) {
+            const int64_t r = om_min(next, rows - LANES32); /* the last vector overlaps */
+            const vf32 added =
+                bias.data && is_plain ? f32_load(bias.data + r * size, dtype) : f32_splat(-0.0f);
+            f32_load_columns(quad, sums + r * stride + c, stride);
+            EACH (k, MATMUL_QUAD) {
+                if (k >= width)
+                    continue;
+                const vf32 value =
+                    quad[k] + (is_plain ? added
+                                        : load_some(om_matrix_from(bias, r, c + k).data,
+                                                    bias.row_stride, LANES32, dtype));
+                f32_store(to + r * size + k * out.column_stride, value, dtype);
             }
-        }
-        for (int64_t r = whole; r < rows; r += LANES32) {
-            const int64_t height = om_min(LANES32, rows - r);
-            const matmul_matrix from = {(char *)(sums + r * stride + c), sizeof *sums,
-                                        stride * (int64_t)sizeof *sums};
-            const matmul_matrix to = om_matrix_transposed(om_matrix_from(out, r, c));
-            const matmul_matrix added = om_matrix_transposed(om_matrix_from(bias, r, c));
-            load((float *)edge, LANES32, &from, width, height, OM_FLOAT32);
-            store_by_rows(&to, &added, (float *)edge, LANES32, width, height, dtype);
         }
     }
 }
 
 static void store(const matmul_matrix *out, const matmul_matrix *bias, const float *sums,
                   int64_t stride, int64_t rows, int64_t columns, om_dtype dtype) {
-    if (is_turned(out, rows, dtype))
-        WITH_DTYPE(dtype, store_turned, *out, *bias, sums, stride, rows, columns);
+    if (out->row_stride == float_bytes(dtype) && rows >= LANES32)
+        WITH_FLOAT_DTYPE(dtype, store_turned, *out, *bias, sums, stride, rows, columns);
     else
         store_by_rows(out, bias, sums, stride, rows, columns, dtype);
 }

@@ -1,193 +1,292 @@
-/* Multiplies a few rows by a `b` whose columns are dense, as dot products. */
+/* Multiplies a few rows by a `b` whose columns are dense, as dot products.
+ *
+ * There are too few registers for one vector of sums per row and column, so 2 or 4 rows may share
+ * one: lane l belongs to row l % share. A vector of `b` is multiplied `share` times, and its lanes
+ * are swapped in between, so that every row meets every element. `a` is arranged to match. */
 #include "core/arith.h"
 #include "core/dispatch.h"
 #include "cpu/caches.h"
 #include "matmul/kernels.h"
 #include "matmul/kernels/registers.h"
-#include "matmul/kernels/turn.h"
+#include "simd/segments.h"
 
 enum {
-    MAX_ROWS = 4,
-    /* The columns of `b` that are read together, for one row, for two, and for more. */
+    MAX_ROWS = 16, /* of a tile */
+    MAX_VECTORS = 4,
     MAX_STREAMS = 6,
-    PAIR_STREAMS = 4,
-    STREAMS = MANY_REGISTERS ? 4 : 3,
-    MAX_SUMS = 4 * MAX_ROWS,
-    STEP = 2 * LANES32,
-    TURN_BYTES = 1536,        /* of a column between turns, so that prefetches stay near */
+    QUAD = MATMUL_QUAD,
     NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
 };
 
-/* Tiles of dot products over one block. Stream s of tile j is the column j + s * length, or the
- * last column if there is no such one. */
+/* Each height takes long to compile. Only AVX2 gains enough from those in between. */
+#if VEC_BYTES == 32
+#define EACH_HEIGHT(f) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9) f(10) f(12) f(14) f(16)
+#else
+#define EACH_HEIGHT(f) f(1) f(2) f(4) f(6) f(8) f(12) f(16)
+#endif
+
+/* The height of the tile that does some rows. */
+INLINE int height_of(int64_t rows) {
+#define BIT(height) | 1u << (height)
+    return (int)rows + __builtin_ctz((0 EACH_HEIGHT(BIT)) >> rows);
+}
+
+INLINE int share_of(int height) {
+    return height <= 3 ? 1 : height <= 8 ? 2 : 4;
+}
+
+INLINE int vectors_of(int height) {
+    return (height + share_of(height) - 1) / share_of(height);
+}
+
+/* The last vector may be shared by fewer rows. */
+INLINE int share_in(int height, int vector) {
+    return (int)om_min(share_of(height), height - vector * share_of(height));
+}
+
+/* The columns of `b` that are read together. */
+INLINE int streams_of(int height) {
+    const int vectors = vectors_of(height);
+    return MANY_REGISTERS || vectors == 1 ? MAX_STREAMS : vectors == 2 ? 4 : VEC_HAS_FMA ? 3 : 2;
+}
+
+/* More rows than a tile has are done in turns of about equal height, which start at quads. */
+static int64_t next_turn(int64_t rows) {
+    return om_min(rows, om_even_part(rows, MAX_ROWS, QUAD));
+}
+
+/* Takes the lanes from their order in one round to that in the next. After round r, lane l holds
+ * what was in lane l ^ 1, l ^ 3 and l ^ 2, for r = 0, 1 and 2. */
+INLINE vf32 next_round(vf32 value, int round) {
+    return f32_swap_lanes(value, 1 + round % 2);
+}
+
+/* Arranges one step of `share` rows, of which `rows` exist. `count` elements are read from each. */
+INLINE void arrange_step(float *to, const char *from, int64_t stride, int64_t rows, int64_t count,
+                         int share) {
+    vf32 values[QUAD];
+    EACH (r, share) {
+        const char *row = from + om_min(r, rows - 1) * stride;
+        values[r] = count == LANES32 ? load_sum(row) : f32_load_first(row, count, OM_FLOAT32);
+    }
+    EACH (round, share) {
+        vu32 mixed = {0};
+        EACH (r, share) {
+            mixed |= (vu32)values[r] & (vu32)(i32_lane_numbers() % share == r);
+            values[r] = next_round(values[r], round);
+        }
+        store_sum(to + round * LANES32, (vf32)mixed);
+    }
+}
+
+INLINE void arrange_rows(float *to, int height, matmul_matrix a, int64_t rows, int64_t depth,
+                         int share) {
+    const int64_t head = om_first_part(depth, LANES32);
+    arrange_step(to, a.data, a.row_stride, rows, head, share);
+    for (int64_t k = head; k < depth; k += LANES32)
+        arrange_step(to += height * LANES32, a.data + k * (int64_t)sizeof(float), a.row_stride,
+                     rows, LANES32, share);
+}
+
+/* Turn after turn, step after step, and then one vector for each row. */
+static void arrange(float *to, const matmul_matrix *a, int64_t all_rows, int64_t depth) {
+    for (int64_t row = 0, rows; row < all_rows; row += rows) {
+        rows = next_turn(all_rows - row);
+        const int height = height_of(rows);
+        for (int r = 0, share; r < height; r += share) {
+            share = (int)om_min(share_of(height), height - r);
+            float *part = to + row * om_round_up(depth, LANES32) + r * LANES32;
+            const matmul_matrix from = om_matrix_from(*a, row + om_min(r, rows - 1), 0);
+            if (share == 1)
+                arrange_rows(part, height, from, 1, depth, 1);
+            else if (share == 2)
+                arrange_rows(part, height, from, om_max(rows - r, 1), depth, 2);
+            else
+                arrange_rows(part, height, from, om_max(rows - r, 1), depth, 4);
+        }
+    }
+}
+
+/* The tiles of one turn. Stream s of tile j is the column j + s * length, or the last column if
+ * there is no such one. */
 typedef struct dots {
     const float *a;
     const char *b;
     float *sums;
-    int64_t a_stride, b_stride, sums_stride;
+    int64_t b_stride, sums_stride;
     int64_t depth, length, last_column;
     int64_t begin, end;  /* of the tiles */
     int64_t ahead, pace; /* the offset of a stream's first prefetch, and its change per step */
     bool adds;
 } dots;
 
-/* Lane k is the sum of the lanes of vector k. */
-INLINE vf32 sum_four(const volatile vf32 *vectors) {
-    vf32 pairs[2];
-    EACH (k, 2) {
-        const vu8 x = (vu8)vectors[2 * k], y = (vu8)vectors[2 * k + 1];
-        pairs[k] = (vf32)seg_zip(x, y, 4, 0) + (vf32)seg_zip(x, y, 4, 1);
+typedef VECTOR_OF(float, QUAD) quad;
+
+/* Adds up the lanes of `vectors` vectors that `share` rows share, into quads of rows. */
+INLINE void reduce(quad *quads, vf32 *sums, int vectors, int share) {
+    EACH (level, 2) {
+        if (1 << level < share)
+            continue;
+        EACH (v, (vectors + 1) / 2) {
+            const vu8 x = (vu8)sums[2 * v], y = (vu8)sums[om_min(2 * v + 1, vectors - 1)];
+            sums[v] = (vf32)seg_zip(x, y, 4 << level, 0) + (vf32)seg_zip(x, y, 4 << level, 1);
+        }
+        vectors = (vectors + 1) / 2;
     }
-    vf32 sum = (vf32)seg_zip((vu8)pairs[0], (vu8)pairs[1], 8, 0) +
-               (vf32)seg_zip((vu8)pairs[0], (vu8)pairs[1], 8, 1);
-    EACH (level, __builtin_ctz(SEGMENTS))
-        sum += f32_swap_lanes(sum, SEGMENT_FLOATS << level);
-    return sum;
+    EACH (v, vectors) {
+        segment parts[SEGMENTS];
+        seg_split(parts, (vu8)sums[v]);
+        quads[v] = (quad)parts[0];
+        EACH (s, SEGMENTS - 1)
+            quads[v] += (quad)parts[s + 1];
+    }
 }
 
-INLINE void finish(const dots *work, int64_t tile, const vf32 *sums, int rows, int streams) {
-    /* Passing through memory keeps this code from taking registers that the loop needs. */
-    volatile vf32 kept[MAX_SUMS];
-    const int fours = (rows * streams + 3) / 4;
-    EACH (k, 4 * fours)
-        kept[k] = k < rows * streams ? sums[k] : (vf32){0};
-    float totals[MAX_SUMS] = {0};
-    EACH (k, fours) {
-        const vf32 four = sum_four(kept + 4 * k);
-        EACH (lane, 4)
-            totals[4 * k + lane] = four[lane];
+/* Stream s has its sums at to + s * stride. */
+INLINE void finish(float *to, int64_t stride, vf32 sums[][MAX_VECTORS], bool adds, int height) {
+    const int streams = streams_of(height), share = share_of(height), vectors = vectors_of(height);
+    quad quads[MAX_VECTORS];
+    if (height == 1) { /* the streams take the place of the rows */
+        vf32 all[MAX_STREAMS];
+        EACH (s, streams)
+            all[s] = sums[s][0];
+        reduce(quads, all, streams, 1);
+        EACH (s, streams)
+            to[s * stride] = quads[s / QUAD][s % QUAD] + (adds ? to[s * stride] : -0.0f);
+        return;
     }
-    const bool adds = work->adds;
-    EACH (r, rows) {
+    EACH (s, streams) {
+        EACH (level, 2) {
+            if (1 << level >= share_in(height, vectors - 1) && 1 << level < share)
+                sums[s][vectors - 1] += f32_swap_lanes(sums[s][vectors - 1], 1 << level);
+        }
+        reduce(quads, sums[s], vectors, share);
+        quad *total = (quad *)(to + s * stride);
+        EACH (q, (height + QUAD - 1) / QUAD)
+            total[q] = adds ? total[q] + quads[q] : quads[q];
+    }
+}
+
+INLINE void step(vf32 sums[][MAX_VECTORS], vf32 *b, const float *a, int height) {
+    const int share = share_of(height), streams = streams_of(height);
+    EACH (round, share) {
         EACH (s, streams) {
-            float *sum = work->sums + r * work->sums_stride + s * work->length + tile;
-            *sum = adds ? *sum + totals[r * streams + s] : totals[r * streams + s];
+            if (round == 0)
+                continue;
+            b[s] = next_round(b[s], round - 1);
+            VEC_KEEP_ORDER(b[s]);
+        }
+        EACH (v, vectors_of(height)) {
+            if (round >= share_in(height, v))
+                continue;
+            const vf32 factor = load_sum(a + (v * share + round) * LANES32);
+            EACH (s, streams)
+                sums[s][v] = accumulate(sums[s][v], factor, b[s]);
         }
     }
 }
 
-/* Copies less than a step of a column, and fills up with zeros. */
-INLINE void pad(vu8 to[2], const char *from, size_t bytes) {
-    to[0] = to[1] = (vu8){0};
-    if (bytes >= VEC_BYTES)
-        to[0] = vec_load(from);
-    to[bytes / VEC_BYTES] = floats_load_first(from + (bytes & VEC_BYTES), bytes % VEC_BYTES);
-}
-
-/* The tails of the columns go through the same loop, as padded copies. A loop of their own would
- * make gcc spill the sums. */
-INLINE void multiply_tile(const dots *work, int64_t tile, int rows, int streams, om_dtype dtype) {
-    const int64_t size = float_bytes(dtype), a_stride = work->a_stride, pace = work->pace;
-    const int64_t whole = work->depth & -STEP;
-    const char *from[MAX_STREAMS];
-    vu8 tails[MAX_STREAMS][2];
-    EACH (s, streams)
-        from[s] = work->b + om_min(tile + s * work->length, work->last_column) * work->b_stride;
-    vf32 sums[MAX_SUMS], b[MAX_STREAMS];
-    EACH (k, rows * streams)
-        sums[k] = (vf32){0};
-    const float *a = work->a;
-    uintptr_t ahead = (uintptr_t)work->ahead;
-    for (int64_t depth = whole, tail = work->depth - whole;; depth = STEP, tail = 0) {
-        for (int64_t k = 0; k < depth; ahead += (uintptr_t)pace) {
-            EACH (half, 2) {
+/* The step that is not whole comes first, so that its load can take in a part of the next. */
+INLINE void multiply_tiles(const dots *work, int height, om_dtype dtype) {
+    const int streams = streams_of(height);
+    const int64_t size = float_bytes(dtype), block = MATMUL_CHAIN / share_of(height) * LANES32;
+    const int64_t head = om_first_part(work->depth, LANES32), pace = work->pace;
+    const int64_t first_block = om_first_part(work->depth, block);
+    for (int64_t tile = work->begin; tile < work->end; tile++) {
+        const char *from[MAX_STREAMS];
+        EACH (s, streams)
+            from[s] = work->b + om_min(tile + s * work->length, work->last_column) * work->b_stride;
+        const float *a = work->a;
+        uintptr_t ahead = (uintptr_t)work->ahead;
+        int64_t k = 0, count = head;
+        for (int64_t end = first_block; end <= work->depth; end += block, count = LANES32) {
+            vf32 sums[MAX_STREAMS][MAX_VECTORS], b[MAX_STREAMS];
+            EACH (s, streams)
+                b[s] = (vf32)((vi32)f32_load(from[s] + k * size, dtype) &
+                              (i32_lane_numbers() < (int)count));
+            EACH (s, streams)
+                VEC_KEEP_ORDER(b[s]);
+            EACH (n, streams * MAX_VECTORS)
+                sums[n / MAX_VECTORS][n % MAX_VECTORS] = (vf32){0};
+            for (k += count;; k += LANES32, ahead += (uintptr_t)pace) {
+                step(sums, b, a, height);
+                a += height * LANES32;
+                if (k == end)
+                    break;
+                if (height <= 2 &&
+                    k + LANES32 < end) { /* so short a step cannot afford prefetches */
+                    EACH (s, streams)
+                        b[s] = load_factor(from[s] + k * size, dtype);
+                    step(sums, b, a, height);
+                    a += height * LANES32, k += LANES32, ahead += (uintptr_t)pace;
+                }
                 EACH (s, streams) {
-                    if (half == 0)
-                        __builtin_prefetch((const void *)((uintptr_t)from[s] + ahead));
+                    __builtin_prefetch((const void *)((uintptr_t)from[s] + ahead));
                     b[s] = load_factor(from[s] + k * size, dtype);
                 }
-                EACH (r, rows) {
-                    const vf32 factor = load_sum(a + r * a_stride);
-                    EACH (s, streams)
-                        sums[r * streams + s] = accumulate(sums[r * streams + s], factor, b[s]);
-                }
-                a += LANES32, k += LANES32;
             }
-        }
-        __asm__ volatile("" : "+r"(tail)); /* or the compiler would make that second loop */
-        if (tail == 0)
-            break;
-        EACH (s, streams) {
-            pad(tails[s], from[s] + whole * size, (size_t)(tail * size));
-            from[s] = (const char *)tails[s];
+            EACH (s, streams) { /* or gcc would spill sums in the loop above */
+                EACH (v, vectors_of(height))
+                    VEC_KEEP_ORDER(sums[s][v]);
+            }
+            finish(work->sums + tile * work->sums_stride, work->length * work->sums_stride, sums,
+                   work->adds || end > first_block, height);
         }
     }
-    finish(work, tile, sums, rows, streams);
 }
 
-INLINE void multiply_tiles(const dots *work, int rows, int streams, om_dtype dtype) {
-    for (int64_t tile = work->begin; tile < work->end; tile++)
-        multiply_tile(work, tile, rows, streams, dtype);
+#define DEFINE(height) DEFINE_FOR_DTYPES(height, dots, multiply_tiles, height)
+#define ENTRY(height) [height] = FOR_DTYPES(height),
+EACH_HEIGHT(DEFINE)
+
+/* The sums lie column after column. */
+static int64_t sums_per_column(int64_t rows) {
+    return rows == 1 ? 1 : om_round_up(rows, QUAD);
 }
 
-typedef void tiles_fn(const dots *work);
-
-#define DEFINE(name, rows, streams)                       \
-    static void f32_##name(const dots *work) {            \
-        multiply_tiles(work, rows, streams, OM_FLOAT32);  \
-    }                                                     \
-    static void bf16_##name(const dots *work) {           \
-        multiply_tiles(work, rows, streams, OM_BFLOAT16); \
-    }                                                     \
-    static void f16_##name(const dots *work) {            \
-        multiply_tiles(work, rows, streams, OM_FLOAT16);  \
-    }
-DEFINE(one, 1, MAX_STREAMS)
-DEFINE(pair, 2, PAIR_STREAMS)
-DEFINE(2, 2, STREAMS)
-DEFINE(3, 3, STREAMS)
-DEFINE(4, 4, STREAMS)
-
-/* Each stream takes its own part of the columns, so that it is one long run of memory. More rows
- * than fit a tile take several turns on each column, and each turn prefetches part of the next. */
+/* Each stream takes its own part of the columns, so that it is one long run of memory. If there are
+ * several turns, each prefetches a part of the next column. */
 static void multiply(const matmul_stream *stream) {
-    static tiles_fn *const kernels[][1 + MAX_ROWS] = {
-        [OM_FLOAT32] = {f32_one, f32_pair, f32_2, f32_3, f32_4},
-        [OM_BFLOAT16] = {bf16_one, bf16_pair, bf16_2, bf16_3, bf16_4},
-        [OM_FLOAT16] = {f16_one, f16_pair, f16_2, f16_3, f16_4}};
-    const int streams = stream->rows == 1   ? MAX_STREAMS
-                        : stream->rows == 2 ? PAIR_STREAMS
-                                            : STREAMS;
-    const int64_t size = float_bytes(stream->dtype), stride = stream->b.column_stride;
-    int64_t length = om_ceil_div(stream->columns, streams);
-    length |= length > 16; /* so that the streams fall into different sets of the cache */
-    const int64_t turns = om_ceil_div(stream->rows, MAX_ROWS);
-    const int64_t height = om_ceil_div(stream->rows, turns);
-    for (int64_t r = 0; r < stream->rows; r++)
-        store_sum(stream->a + r * stream->a_stride + om_round_up(stream->depth, LANES32),
-                  (vf32){0});
-    dots work = {.a_stride = stream->a_stride,
-                 .b_stride = stride,
-                 .sums_stride = stream->sums_stride,
+    static void (*const kernels[][DTYPES])(const dots *) = {EACH_HEIGHT(ENTRY)};
+    const int64_t turns = om_ceil_div(stream->rows, MAX_ROWS), depth = stream->depth;
+    const int64_t steps = om_ceil_div(depth, LANES32), size = float_bytes(stream->dtype);
+    int64_t length = om_ceil_div(stream->columns, streams_of(height_of(next_turn(stream->rows))));
+    length |= length > 32; /* so that the streams fall into different sets of the cache */
+    dots work = {.b = stream->b.data,
+                 .b_stride = stream->b.column_stride,
+                 .sums_stride = sums_per_column(stream->rows),
+                 .depth = depth,
                  .length = length,
                  .last_column = stream->columns - 1,
-                 .pace = om_ceil_div(STEP * size, turns)};
-    const int64_t part = (turns > 2 ? 2 * TURN_BYTES : TURN_BYTES) / size;
-    const int64_t together = turns == 1 && stream->depth <= stream->block ? length : 1;
+                 .pace = om_ceil_div(LANES32 * size, turns),
+                 .adds = stream->adds};
     for (; work.begin < length; work.begin = work.end) {
-        work.end = work.begin + together;
-        for (int64_t k = 0, end = 0; k < stream->depth; k += work.depth) {
-            if (k == end)
-                end = om_min(k + stream->block, stream->depth);
-            work.depth = end - k;
-            if (turns > 1 && work.depth > part * 3 / 2)
-                work.depth = part;
-            work.b = stream->b.data + k * size;
-            work.adds = stream->adds || k > 0;
-            work.ahead = turns == 1                       ? NEAR
-                         : k + work.depth < stream->depth ? work.depth * size
-                                                          : stride - k * size;
-            for (int64_t turn = 0, row = 0; turn < turns; turn++) {
-                /* The last turns are a row shorter, if the rows do not divide evenly. */
-                const int64_t rows = height - (stream->rows - row == (turns - turn) * (height - 1));
-                work.a = stream->a + row * stream->a_stride + k;
-                work.sums = stream->sums + row * stream->sums_stride;
-                kernels[stream->dtype][rows - (stream->rows <= 2)](&work);
-                work.ahead += work.depth / STEP * work.pace;
-                row += rows;
-            }
+        work.end = turns == 1 ? length : work.begin + 1;
+        work.ahead = turns > 1 ? work.b_stride : stream->rows < QUAD ? NEAR : 3 * NEAR;
+        for (int64_t row = 0, rows; row < stream->rows; row += rows) {
+            rows = next_turn(stream->rows - row);
+            work.a = stream->a + row * steps * LANES32;
+            work.sums = stream->sums + row;
+            kernels[height_of(rows)][dtype_index(stream->dtype)](&work);
+            work.ahead += steps * work.pace;
         }
     }
 }
 
-const matmul_stream_kernels OM_PER_ISA(om_matmul_dot_kernels) = {.multiply = multiply};
+static void store(const matmul_stream *stream, const matmul_product *product, om_dtype dtype) {
+    const int64_t rows = stream->rows, columns = stream->columns;
+    const matmul_product turned = om_product_transposed(*product);
+    if (rows == 1)
+        COPIES.store(&product->out, &product->bias, stream->sums, 0, 1, columns, dtype);
+    else
+        COPIES.store(&turned.out, &turned.bias, stream->sums, sums_per_column(rows), columns, rows,
+                     dtype);
+}
+
+const matmul_stream_kernels OM_PER_ISA(om_matmul_dot_kernels) = {.block = MATMUL_CHAIN * LANES32,
+                                                                 .step = LANES32,
+                                                                 .slot = LANES32,
+                                                                 .columns = 1,
+                                                                 .arrange = arrange,
+                                                                 .multiply = multiply,
+                                                                 .store = store};

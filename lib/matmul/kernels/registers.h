@@ -5,6 +5,8 @@
 #ifndef OM_MATMUL_KERNELS_REGISTERS_H
 #define OM_MATMUL_KERNELS_REGISTERS_H
 
+#include "core/dispatch.h"
+#include "matmul/kernels.h"
 #include "simd/fast_math.h"
 #include "simd/float_memory.h"
 
@@ -19,6 +21,29 @@ enum {
     TILE_VECTORS = MANY_REGISTERS ? 3 : 2,
     PANEL_COLUMNS = TILE_VECTORS * LANES32,
 };
+
+extern const matmul_copy_kernels OM_PER_ISA(om_matmul_copy_kernels);
+#define COPIES OM_PER_ISA(om_matmul_copy_kernels)
+
+/* Defines a kernel for each dtype from an INLINE function, whose last argument is the dtype. */
+#define DEFINE_FOR_DTYPES(name, type, function, ...) \
+    static void f32_##name(const type *work) {       \
+        function(work, __VA_ARGS__, OM_FLOAT32);     \
+    }                                                \
+    static void bf16_##name(const type *work) {      \
+        function(work, __VA_ARGS__, OM_BFLOAT16);    \
+    }                                                \
+    static void f16_##name(const type *work) {       \
+        function(work, __VA_ARGS__, OM_FLOAT16);     \
+    }
+/* A table of those kernels, of length DTYPES, whose index is dtype_index. */
+#define FOR_DTYPES(name) \
+    { f32_##name, bf16_##name, f16_##name }
+enum { DTYPES = 3 };
+
+INLINE int dtype_index(om_dtype dtype) {
+    return dtype == OM_FLOAT32 ? 0 : dtype == OM_BFLOAT16 ? 1 : 2;
+}
 
 /* The inputs of a product may lie at any address. */
 typedef float __attribute__((aligned(1))) float_in_memory;
@@ -50,6 +75,13 @@ INLINE vf32 accumulate(vf32 sum, vf32 x, vf32 y) {
     return sum;
 }
 
+/* Hiding each row's address keeps the compiler from computing all of them ahead of the loop, where
+ * they would only be spilled. */
+INLINE char *next_row(char *row, int64_t stride) {
+    __asm__("" : "+r"(row));
+    return row + stride;
+}
+
 /* f32_load for a loop with no register to spare: the shuffle's indices stay in memory. */
 INLINE vf32 load_factor(const char *from, om_dtype dtype) {
 #if VEC_BYTES == 32 && defined(__AVX2__)
@@ -61,7 +93,7 @@ INLINE vf32 load_factor(const char *from, om_dtype dtype) {
         return value;
     }
 #endif
-    vf32 value = f32_load(from, dtype);
+    vf32 value = dtype == OM_FLOAT32 ? load_sum(from) : f32_load(from, dtype);
     VEC_KEEP_ORDER(value);
     return value;
 }

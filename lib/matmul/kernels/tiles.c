@@ -7,7 +7,7 @@
 #include "simd/fast_math.h"
 #include "simd/float_memory.h"
 
-enum { SHORT_ROWS = 4, UNROLLED_STEPS = 2 * MATMUL_STEPS_PER_PREFETCH };
+enum { SHORT_ROWS = 4, MAX_VECTORS = 3, UNROLLED_STEPS = 2 * MATMUL_STEPS_PER_PREFETCH };
 
 /* The part of a matmul_ahead that stays in registers. */
 typedef struct cursor {
@@ -35,11 +35,11 @@ INLINE void prefetch_twice(cursor *at, matmul_ahead *ahead) {
     at->next += 2 * (uintptr_t)at->pace;
 }
 
-INLINE void step(vf32 sums[][TILE_VECTORS], const float_in_memory *const *a, int64_t k,
-                 const float *b, int rows, int vectors) {
-    vf32 factors[TILE_VECTORS];
+INLINE void step(vf32 sums[][MAX_VECTORS], const float_in_memory *const *a, int64_t k,
+                 const float *b, int64_t panel_stride, int rows, int vectors) {
+    vf32 factors[MAX_VECTORS];
     EACH (v, vectors)
-        factors[v] = load_sum(b + v * LANES32);
+        factors[v] = load_sum(b + v / TILE_VECTORS * panel_stride + v % TILE_VECTORS * LANES32);
     EACH (r, rows) {
         const vf32 factor = f32_splat(a[r][k]);
         EACH (v, vectors)
@@ -47,14 +47,7 @@ INLINE void step(vf32 sums[][TILE_VECTORS], const float_in_memory *const *a, int
     }
 }
 
-/* Hiding each row's address keeps the compiler from computing all of them ahead of the loop, where
- * they would only be spilled. */
-INLINE char *next_row(char *row, int64_t stride) {
-    __asm__("" : "+r"(row));
-    return row + stride;
-}
-
-INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, int64_t row,
+INLINE void add_matrix(vf32 sums[][MAX_VECTORS], const matmul_matrix *matrix, int64_t row,
                        int64_t offset, int rows, int vectors) {
     if (!matrix->data)
         return;
@@ -67,12 +60,12 @@ INLINE void add_matrix(vf32 sums[][TILE_VECTORS], const matmul_matrix *matrix, i
 }
 
 /* Does the last `steps` steps for some rows of a tile, and stores them. */
-INLINE void finish(const matmul_block *block, vf32 sums[][TILE_VECTORS],
+INLINE void finish(const matmul_block *block, vf32 sums[][MAX_VECTORS],
                    const float_in_memory *const *a, const float *b, int64_t steps, int64_t row,
                    int64_t offset, int rows, int vectors) {
 #pragma GCC unroll 1
     for (int64_t k = 0; k < steps; k++, b += PANEL_COLUMNS)
-        step(sums, a, k, b, rows, vectors);
+        step(sums, a, k, b, block->panel_stride, rows, vectors);
     add_matrix(sums, &block->totals, row, offset, rows, vectors);
     add_matrix(sums, &block->bias, row, offset, rows, vectors);
     const int64_t stride = block->to.row_stride;
@@ -92,6 +85,7 @@ typedef struct area {
 INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_ahead *ahead,
                            int rows, int vectors) {
     const int64_t whole = om_max(block->depth - UNROLLED_STEPS, 0) & -UNROLLED_STEPS;
+    const int64_t panel_stride = block->panel_stride;
     cursor at = {ahead->next, ahead->end, ahead->pace};
     for (int64_t row = part->row; row < part->end_row; row += rows) {
         const float_in_memory *a[TILE_ROWS];
@@ -100,7 +94,7 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
                                                                  block->a.row_stride) +
                    whole;
         for (int64_t panel = part->panel; panel < part->end_panel; panel++) {
-            vf32 sums[TILE_ROWS][TILE_VECTORS];
+            vf32 sums[TILE_ROWS][MAX_VECTORS];
             EACH (k, rows * vectors)
                 sums[k / vectors][k % vectors] = (vf32){0};
             const int64_t offset = panel * TILE_VECTORS * VEC_BYTES;
@@ -115,15 +109,16 @@ INLINE void multiply_tiles(const matmul_block *block, const area *part, matmul_a
                 prefetch_twice(&at, ahead);
                 UNROLL
                 for (int u = 0; u < UNROLLED_STEPS; u++, b += PANEL_COLUMNS)
-                    step(sums, a, k + u, b, rows, vectors);
+                    step(sums, a, k + u, b, panel_stride, rows, vectors);
             }
             /* Zen's multipliers stall during a burst of more than about eight stores, so a tall
              * tile is finished in two parts. */
             const int64_t left = block->depth - whole;
-            finish(block, sums, a, b, left, row, offset, SHORT_ROWS, vectors);
-            if (rows > SHORT_ROWS)
-                finish(block, sums + SHORT_ROWS, a + SHORT_ROWS, b, left, row + SHORT_ROWS, offset,
-                       rows - SHORT_ROWS, vectors);
+            const int first = vectors > TILE_VECTORS ? rows / 2 : SHORT_ROWS;
+            finish(block, sums, a, b, left, row, offset, first, vectors);
+            if (rows > first)
+                finish(block, sums + first, a + first, b, left, row + first, offset, rows - first,
+                       vectors);
         }
     }
     ahead->next = at.next, ahead->end = at.end, ahead->pace = at.pace;
@@ -143,6 +138,10 @@ DEFINE(1)
 DEFINE(2)
 #if MANY_REGISTERS
 DEFINE(3)
+#else
+static void short_3(const matmul_block *block, const area *part, matmul_ahead *ahead) {
+    multiply_tiles(block, part, ahead, SHORT_ROWS, 3);
+}
 #endif
 
 static void multiply(const matmul_block *block, matmul_ahead *ahead) {
@@ -158,7 +157,11 @@ static void multiply(const matmul_block *block, matmul_ahead *ahead) {
     while (tall % TILE_ROWS != 0)
         tall -= SHORT_ROWS;
     const int64_t vectors = om_ceil_div(block->columns, LANES32);
-    const int64_t panels = vectors / TILE_VECTORS, left = vectors % TILE_VECTORS;
+    /* A tile of one vector waits for its additions, so a last vector joins the panel before it. */
+    const bool joins =
+        !MANY_REGISTERS && VEC_HAS_FMA && vectors % 2 == 1 && vectors > 1 && rows % SHORT_ROWS == 0;
+    const int64_t panels = vectors / TILE_VECTORS - joins,
+                  left = joins ? 0 : vectors % TILE_VECTORS;
     for (int is_short = tall == 0; is_short <= (tall < rows); is_short++) {
         const int64_t row = is_short ? tall : 0, end = is_short ? rows : tall;
         if (panels > 0)
@@ -166,6 +169,8 @@ static void multiply(const matmul_block *block, matmul_ahead *ahead) {
         if (left > 0)
             kernels[left - 1][is_short](block, &(area){row, end, panels, panels + 1}, ahead);
     }
+    if (joins)
+        short_3(block, &(area){0, rows, panels, panels + 1}, ahead);
 }
 
 const matmul_tile_kernels OM_PER_ISA(om_matmul_tile_kernels) = {

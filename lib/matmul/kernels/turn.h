@@ -30,12 +30,4 @@ INLINE void turn_square(vf32 square[LANES32]) {
         turn_segments(square + s * SEGMENT_FLOATS);
 }
 
-/* Lane j of vector k becomes element k of the row at from + j * stride. */
-INLINE void load_turned_square(vf32 square[LANES32], const char *from, int64_t stride,
-                               om_dtype dtype) {
-    EACH (k, LANES32)
-        square[k] = f32_load(from + k * stride, dtype);
-    turn_square(square);
-}
-
 #endif
