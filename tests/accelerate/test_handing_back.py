@@ -150,14 +150,10 @@ def test_an_output_that_does_not_fit_is_left_to_pytorch():
         torch.mm(x, x, out=torch.empty(2, 8))
 
 
-def test_calls_that_pytorch_does_faster():
-    column, row = torch.randn(64, 1), torch.randn(1, 64)
-    assert check(torch.mm, column, row) == {}
-    assert check(torch.mm, column.bfloat16(), row.bfloat16()) == {"aten.mm": 1}
-    assert check(torch.mm, row, column) == {"aten.mm": 1}
-    assert check(torch.mv, torch.randn(512, 8), torch.randn(8)) == {}
-    assert check(torch.bmm, torch.randn(32, 1, 8), torch.randn(32, 8, 4)) == {}
-    assert check(torch.bmm, torch.randn(32, 1, 64), torch.randn(32, 64, 64)) == {"aten.bmm": 1}
+def test_thin_products_are_taken():
+    assert check(torch.mm, torch.randn(64, 1), torch.randn(1, 64)) == {"aten.mm": 1}
+    assert check(torch.mv, torch.randn(512, 8), torch.randn(8)) == {"aten.mv": 1}
+    assert check(torch.bmm, torch.randn(32, 1, 8), torch.randn(32, 8, 4)) == {"aten.bmm": 1}
 
 
 def test_large_scores_stay_with_pytorch_if_a_backward_pass_follows():

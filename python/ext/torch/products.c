@@ -43,23 +43,8 @@ static bool read_product(aten_call *call, product *p, int rank, bool has_bias, b
     return !has_bias || (p->bias.dtype == a->dtype && broadcasts_to(&p->bias, &p->out));
 }
 
-/* In float32, a BLAS takes a fifth to a half less time for a great many short sums: those of an
- * outer product, of short rows by a vector, and of a batch of small matrices by vectors. */
-static bool is_too_thin(const product *p) {
-    enum { MANY_SUMS = 256, SHORT_SUM = 32, LARGE_BATCH = 16, SMALL_MATRIX = 1024 };
-    const int rank = p->a.rank;
-    const int64_t batch = rank == 3 ? p->a.shape[0] : 1, rows = p->a.shape[rank - 2];
-    const int64_t depth = p->a.shape[rank - 1], sums = om_tensor_elements(&p->out);
-    const bool by_vector = sums == batch * rows;
-    if (sums >= MANY_SUMS && (depth == 1 || (by_vector && depth < SHORT_SUM)))
-        return true;
-    return batch >= LARGE_BATCH && (by_vector || rows == 1) && sums / batch < SMALL_MATRIX / depth;
-}
-
 static bool accept_product(aten_call *call, product *p) {
-    const bool loses =
-        host_multiplies_faster(p->a.dtype) || (p->a.dtype == OM_FLOAT32 && is_too_thin(p));
-    return call_is_wanted(call, !loses) && add_result(call, &p->out);
+    return call_is_wanted(call, !host_multiplies_faster(p->a.dtype)) && add_result(call, &p->out);
 }
 
 static om_status run_product(product *p) {
