@@ -36,8 +36,8 @@ static void test_dense_tensors_in_cache(void **state) {
     check_trials(60, incache_trial);
 }
 
-/* Contiguous rows that have a head or a kernel of their own, and are taken several at a time, in
- * runs that the outer axis interrupts. */
+/* Contiguous rows that have a head, a kernel of their own or Stockham's stages, and are taken
+ * several at a time, in runs that the outer axis interrupts. */
 static void rows_trial(check_rng *rng) {
     static const int64_t lengths[] = {32,  64,  96,  100,     128,     150,
                                       240, 256, 512, 16 * 22, 8 * 134, 1200};
@@ -48,7 +48,8 @@ static void rows_trial(check_rng *rng) {
     p.shape[2] = lengths[check_between(rng, 0, sizeof lengths / sizeof *lengths - 1)];
     p.shape[1] = check_between(rng, 1, 3000 / p.shape[2]);
     p.shape[0] = check_between(rng, 1, 2);
-    om_force_method("four-step");
+    const bool has_stages = p.shape[2] <= 256 && check_between(rng, 0, 1);
+    om_force_method(has_stages ? "stockham" : "four-step");
     fft_check_problem(rng, &p);
     om_force_method(NULL);
 }

@@ -50,6 +50,11 @@ static void forced_trial(check_rng *rng) {
 
     p = draw_lines(rng, check_between(rng, SHORTEST_ODD, LONGEST_DIRECT), 1);
     check_forced(rng, &p, "direct");
+
+    /* A group of real lines of these lengths takes its direct DFT. */
+    static const int64_t primes[] = {11, 13, 17, 19, 23, 37, 59, 83, 107};
+    p = draw_lines(rng, primes[check_between(rng, 0, 8)], 1);
+    check_forced(rng, &p, "tiled");
 }
 
 static void test_forced_methods_match_the_reference(void **state) {

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "core/method.h"
 #include "core/tensor.h"
 #include "fft_problem.h"
 
@@ -65,6 +66,25 @@ static void test_same_bits_with_any_caches(void **state) {
     check_trials(24, caches_trial);
 }
 
+/* Short rows in place are scaled only if they hold huge values. That must not change the row beside
+ * them, whose tiny bins would lose digits. */
+static void test_a_huge_row_does_not_change_its_neighbours(void **state) {
+    (void)state;
+    enum { LENGTH = 32, ROWS = 16 };
+    float complex rows[2][ROWS][LENGTH] = {0};
+    om_force_method("stockham");
+    for (int huge = 0; huge < 2; huge++) {
+        for (int row = 0; row < ROWS; row++)
+            for (int j = 0; j < LENGTH; j++)
+                rows[huge][row][j] = 1 + I * (0x1.234566p-125F * (float)(j + 1));
+        rows[huge][0][0] = huge ? 3e38F : 1;
+        const om_tensor x = fft_matrix(rows[huge], OM_COMPLEX64, ROWS, LENGTH);
+        check_ok(om_fft(&x, &x, &(om_fft_spec){.axis_count = 1, .axes = {1}}));
+    }
+    om_force_method(NULL);
+    assert_memory_equal(rows[0][1], rows[1][1], sizeof rows[0] - sizeof rows[0][0]);
+}
+
 enum { SHARED_LINES = 20, SHARED_LENGTH = 134, SHARED_COUNT = SHARED_LINES * SHARED_LENGTH };
 
 typedef struct sharer {
@@ -122,6 +142,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_same_bits_on_any_threads),
         cmocka_unit_test(test_same_bits_with_any_caches),
+        cmocka_unit_test(test_a_huge_row_does_not_change_its_neighbours),
         cmocka_unit_test(test_threads_share_plans_and_the_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
