@@ -51,7 +51,10 @@ INLINE vcomplex minus_scaled_i(vcomplex a, real factor, vcomplex b) {
 }
 
 INLINE vcomplex plus_i(vcomplex a, vcomplex b) {
-    return plus_scaled_i(a, 1, b);
+    /* On x86 this is one addition, which leaves the multipliers free. */
+#define ODD_OF_SECOND(lane) ((lane) + (lane) % 2 * LANES)
+    const vcomplex other = swap_parts(b);
+    return SHUFFLE(a - other, a + other, ODD_OF_SECOND);
 }
 
 INLINE vcomplex minus_i(vcomplex a, vcomplex b) {

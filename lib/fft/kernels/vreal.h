@@ -76,6 +76,9 @@ INLINE vreal reversed(vreal a) {
 #if REAL_BYTES == 4 && VEC_BYTES == 32
     /* Moving whole numbers is faster than moving their parts, but gcc does not see that it can. */
     return (vreal)__builtin_shufflevector((vf64)a, (vf64)a, 3, 2, 1, 0);
+#elif VEC_BYTES == 32
+    /* So is moving whole segments. */
+    return (vreal)seg_pick((vu8[]){(vu8)a}, (int[]){1, 0});
 #else
     return SHUFFLE(a, a, REVERSED);
 #endif

@@ -265,7 +265,7 @@ fft_sides om_fft_four_step_matrix(int64_t length, const fft_kernels *kernels) {
 typedef struct stockham_search {
     const fft_kernels *kernels;
     fft_factors tried, best;
-    double per_stage, least;
+    double outgrown, least;
 } stockham_search;
 
 /* Tries each way to go on from `blocks` blocks of length `part`, which have cost `spent`. */
@@ -284,7 +284,7 @@ static void search_stockham(stockham_search *search, int part, int blocks, doubl
         const double each = stage
                                 ? FFT_JOINING_COST[radix] + (part % pairs ? FFT_COST.unaligned : 0)
                                 : FFT_FIRST_COST[radix];
-        const double cost = spent + search->per_stage +
+        const double cost = spent + FFT_COST.stockham_stage + (stage > 1 ? search->outgrown : 0) +
                             each * (double)(om_ceil_div(across, pairs) * (stage ? blocks : radix));
         if (across < pairs || cost >= search->least)
             continue;
@@ -297,10 +297,8 @@ static void search_stockham(stockham_search *search, int part, int blocks, doubl
 fft_factors om_fft_stockham_factors(int64_t length, const fft_kernels *kernels, double *cost) {
     const int64_t bytes = 2 * kernels->real_bytes * length;
     const int64_t excess = om_max(0, bytes - FFT_EASY_STOCKHAM_BYTES) / 8;
-    stockham_search search = {.kernels = kernels,
-                              .per_stage =
-                                  FFT_COST.stockham_stage + FFT_COST.outgrown * (double)excess,
-                              .least = INFINITY};
+    stockham_search search = {
+        .kernels = kernels, .outgrown = FFT_COST.outgrown * (double)excess, .least = INFINITY};
     if (bytes <= FFT_MAX_STOCKHAM_BYTES)
         search_stockham(&search, 1, (int)length, 0);
     *cost = search.least;

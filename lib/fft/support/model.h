@@ -69,10 +69,11 @@ static const struct {
     double head;                      /* starting a line with a head */
     double stockham_stage;            /* starting one */
     fft_linear_cost batched_stockham; /* a line that shares its calls, by its cost alone */
-    double outgrown;  /* per stage, for each 8 bytes of a line beyond FFT_EASY_STOCKHAM_BYTES */
-    double unaligned; /* per vector of such a stage, if its vectors overlap */
-    double oblong;    /* the share added per doubling of columns over rows */
-    fft_linear_cost direct_vector; /* one vector of outputs, by the number of terms */
+    double outgrown;                  /* per stage from the third, for each 8 bytes of a line beyond
+                                         FFT_EASY_STOCKHAM_BYTES */
+    double unaligned;                 /* per vector of such a stage, if its vectors overlap */
+    double oblong;                    /* the share added per doubling of columns over rows */
+    fft_linear_cost direct_vector;    /* one vector of outputs, by the number of terms */
     fft_linear_cost real_direct_vector;
     double direct_line;
     double convolved_columns;  /* per element of a group: its moves and its twiddle factors */
@@ -102,7 +103,7 @@ static const struct {
     .head = 20,
     .stockham_stage = 18,
     .batched_stockham = {.each = 1.05, .fixed = -30},
-    .outgrown = 0.19,
+    .outgrown = 0.5,
     .unaligned = 0.5,
     .oblong = 0.005,
     .direct_vector = {.each = 4, .fixed = 15},
