@@ -148,7 +148,8 @@ INLINE void prefetch_element(spacing kind, const real *at, int64_t ahead, int64_
 INLINE void move_elements(transfer direction, spacing kind, vreal *slots_at,
                           const fft_line_map *map, const int64_t *line_starts, int64_t begin,
                           int64_t end, vcomplex scales) {
-    const int64_t step = map->step, imag = map->imag, ahead = map->uncached ? ROWS_AHEAD * step : 0;
+    const int64_t step = map->step, imag = map->imag;
+    int64_t ahead = map->uncached ? ROWS_AHEAD * step : 0;
     const uint32_t *slots = map->slots;
     real *data = map->data;
     int64_t starts[LANES]; /* a copy that no store can alias */
@@ -156,6 +157,7 @@ INLINE void move_elements(transfer direction, spacing kind, vreal *slots_at,
     for (int line = 0; line < LANES; line++)
         starts[line] = line_starts[line];
     for (int64_t j = begin; j < end; j++) {
+        __asm__ volatile("" : "+r"(ahead)); /* or the compiler makes two copies of the loop */
         if (ahead)
             prefetch_element(kind, data + j * step, ahead, imag, starts);
         move_element(direction, kind, slots_at + slots[2 * j], slots_at + slots[2 * j + 1],

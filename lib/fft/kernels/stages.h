@@ -220,10 +220,16 @@ static __attribute__((noinline)) void prime_stage(const fft_stage *stage, decima
     }
 }
 
+/* Hiding the order keeps the compiler from making a copy of prime_stage for each. */
+INLINE decimation hidden(decimation order) {
+    __asm__("" : "+r"(order));
+    return order;
+}
+
 static inline void run_stage(const fft_stage *stage, decimation order, vcomplex *x, int64_t blocks,
                              fft_context *context) {
     if (stage->direct_roots || stage->rader)
-        prime_stage(stage, order, x, blocks, context);
+        prime_stage(stage, hidden(order), x, blocks, context);
     else if (stage->span == 1)
         leaves_of[stage->radix](stage, x, blocks, context);
     else
@@ -231,7 +237,7 @@ static inline void run_stage(const fft_stage *stage, decimation order, vcomplex 
 }
 
 static void prime_dif(const fft_stage *stage, void *x, int64_t blocks, fft_context *context) {
-    prime_stage(stage, DIF, x, blocks, context);
+    prime_stage(stage, hidden(DIF), x, blocks, context);
 }
 
 static fft_stage_fn *function_of(const fft_stage *stage) {

@@ -16,7 +16,7 @@
 
 #include "fft/kernels/kernels.h"
 
-#define FFT_FIRST_RADICES(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12) X(15) X(20)
+#define FFT_FIRST_RADICES(X) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12) X(14) X(15) X(20)
 #define FFT_JOINING_RADICES(X) FFT_RADICES(X) X(16) X(20)
 
 enum { FFT_MAX_STOCKHAM_STAGES = 4 };

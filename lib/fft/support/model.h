@@ -28,8 +28,8 @@ static const float FFT_HEAD_COST[FFT_MAX_HEAD_RADIX + 1] = {
 /* Per vector of interleaved numbers, by radix: the first stage of Stockham's algorithm, and a later
  * one. */
 static const float FFT_FIRST_COST[FFT_MAX_HEAD_RADIX + 1] = {
-    [4] = 2.2f, [5] = 2.6f,  [6] = 2.3f,  [7] = 3.2f,  [8] = 2.9f,
-    [9] = 3.5f, [10] = 3.5f, [12] = 3.0f, [15] = 3.8f, [20] = 4.4f};
+    [4] = 2.2f,  [5] = 2.6f,  [6] = 2.3f,  [7] = 3.2f,  [8] = 2.9f, [9] = 3.5f,
+    [10] = 3.5f, [12] = 3.0f, [14] = 4.2f, [15] = 3.8f, [20] = 4.4f};
 static const float FFT_JOINING_COST[FFT_MAX_HEAD_RADIX + 1] = {
     [2] = 2.9f, [3] = 2.9f, [4] = 2.7f,  [5] = 3.4f,  [6] = 3.0f,  [7] = 4.3f,
     [8] = 3.4f, [9] = 4.5f, [10] = 4.1f, [12] = 3.6f, [16] = 4.5f, [20] = 4.8f};
