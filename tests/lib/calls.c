@@ -301,6 +301,9 @@ static const call_spec specs[] = {
     {"fft of one prime line", complex_fft, 1, 2039, OWN_PLAN},
     {"fft by a shared plan", complex_fft, 512, 105, SHARED_PLAN},
     {"fft of one real line", real_fft, 1, 90000, OM_FFT_REAL_TO_HALF},
+    {"fft of one short line", complex_fft, 1, 250, OWN_PLAN},
+    {"fft of one real prime line", real_fft, 1, 37, OM_FFT_REAL_TO_HALF},
+    {"fft of real prime rows", real_fft, 24, 31, OM_FFT_HALF_TO_REAL},
     {"fft to a full spectrum", real_fft, 375, 135, OM_FFT_REAL_TO_FULL},
     {"fft to reals", real_fft, 384, 190, OM_FFT_HALF_TO_REAL},
 };
