@@ -1,15 +1,17 @@
 #include "quant/box.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "core/status.h"
 #include "cpu/tuning.h"
-#include "transpose/api.h"
+#include "transpose/staging.h"
 
 enum {
-    MIN_PLANE = 1024, /* elements that are worth a call of the kernel */
+    STAGED_WEIGHT = 2, /* a copy suffers less from short runs than the kernel does */
+    MIN_PLANE = 1024,  /* elements that are worth a call of the kernel */
 };
 
 typedef struct boxing {
@@ -34,35 +36,51 @@ static void sort_axes(const quant_loop *loop, int k, int *order) {
     }
 }
 
-/* Whether operand k is contiguous for long enough when the axes are taken in this order. */
-static bool has_long_rows(const quant_loop *loop, int k, const int *order) {
+/* For how many elements operand k is contiguous when the axes are taken in this order. */
+static int64_t run_of(const quant_loop *loop, int k, const int *order) {
     int64_t run = 1;
     for (int at = 0; at < loop->rank && loop->axes[order[at]].stride[k] == run * loop->size[k];
          at++)
         run *= loop->axes[order[at]].length;
-    return run >= om_min(quant_min_row(loop), loop->elements);
+    return loop->size[k] ? run : loop->elements;
 }
 
-/* Tries each operand's order of the axes, and keeps the one that leaves the fewest bytes to
- * copy. Returns that number of bytes per element. */
+/* The cost per element of giving the kernel rows of `row` elements, in bytes that are copied. Each
+ * operand with a shorter run is staged. */
+static double cost_of(const quant_loop *loop, const int64_t *runs, int64_t row) {
+    double cost = (double)QUANT_ROW_COST / (double)row;
+    for (int k = 0; k < QUANT_OPERANDS; k++)
+        cost += runs[k] < row ? (double)loop->size[k] : 0;
+    return cost;
+}
+
+/* Tries each operand's order of the axes, and in it each operand's run as the kernel's row. Returns
+ * the bytes per element that the cheapest of those stages. */
 static int64_t choose_order(boxing *work) {
     const quant_loop *loop = work->plan->loop;
-    int64_t fewest = INT64_MAX;
+    double cheapest = INFINITY;
     for (int leader = 0; leader < QUANT_OPERANDS && loop->size[leader]; leader++) {
         int order[OM_MAX_RANK];
         sort_axes(loop, leader, order);
-        int64_t bytes = 0;
+        int64_t runs[QUANT_OPERANDS];
         for (int k = 0; k < QUANT_OPERANDS; k++)
-            bytes += has_long_rows(loop, k, order) ? 0 : loop->size[k];
-        if (bytes >= fewest)
-            continue;
-        fewest = bytes;
-        for (int axis = 0; axis < loop->rank; axis++)
-            work->loop.axes[axis] = loop->axes[order[axis]];
-        for (int k = 0; k < QUANT_OPERANDS; k++)
-            work->staged[k] = !has_long_rows(loop, k, order);
+            runs[k] = run_of(loop, k, order);
+        for (int kept = 0; kept <= QUANT_OPERANDS; kept++) {
+            const int64_t row = kept < QUANT_OPERANDS ? runs[kept] : loop->elements;
+            const double cost = cost_of(loop, runs, row);
+            if (row < om_min(quant_min_row(loop), loop->elements) || cost >= cheapest)
+                continue;
+            cheapest = cost;
+            for (int axis = 0; axis < loop->rank; axis++)
+                work->loop.axes[axis] = loop->axes[order[axis]];
+            for (int k = 0; k < QUANT_OPERANDS; k++)
+                work->staged[k] = runs[k] < row;
+        }
     }
-    return fewest;
+    int64_t bytes = 0;
+    for (int k = 0; k < QUANT_OPERANDS; k++)
+        bytes += work->staged[k] ? loop->size[k] : 0;
+    return bytes;
 }
 
 /* An input whose short runs have gaps between them, and are also transposed, would be copied one
@@ -82,6 +100,15 @@ static bool needs_compacting(const quant_loop *loop, int k) {
     return false;
 }
 
+/* Cuts a long axis into nearly equal parts of at most `side`. They are an odd number of cache
+ * lines, or the scratch's rows would crowd into a few cache sets. */
+static int64_t even_side(int64_t length, int64_t side) {
+    if (side >= length || side < 8 * OM_CACHE_LINE)
+        return side;
+    const int64_t parts = om_ceil_div(length, side - OM_CACHE_LINE);
+    return om_round_up(om_ceil_div(length, parts), OM_CACHE_LINE) | OM_CACHE_LINE;
+}
+
 /* Shapes the box. It repeatedly doubles the side that lengthens the shortest contiguous run of
  * any operand, until the box would outgrow the scratch. */
 static void choose_sides(boxing *work) {
@@ -95,7 +122,7 @@ static void choose_sides(boxing *work) {
         int64_t shortest = INT64_MAX;
         int grown = 0;
         for (int k = 0; k < QUANT_OPERANDS; k++) {
-            int64_t run = loop->size[k];
+            int64_t run = loop->size[k] * (work->staged[k] ? STAGED_WEIGHT : 1);
             for (const int *axis = orders[k]; axis < orders[k] + loop->rank; axis++) {
                 run *= work->sides[*axis];
                 if (work->sides[*axis] == loop->axes[*axis].length)
@@ -108,9 +135,11 @@ static void choose_sides(boxing *work) {
         const int64_t side = om_min(2 * work->sides[grown], loop->axes[grown].length);
         elements = elements / work->sides[grown] * side;
         if (elements > work->capacity)
-            return;
+            break;
         work->sides[grown] = side;
     }
+    for (int axis = 0; axis < loop->rank; axis++)
+        work->sides[axis] = even_side(loop->axes[axis].length, work->sides[axis]);
 }
 
 /* Operand k of a box as a tensor of unsigned integers, with the outermost axis first. */
@@ -129,12 +158,9 @@ static void view_of(const quant_loop *box, int k, om_tensor *view) {
 
 static om_status copy_operand(const quant_loop *to, const quant_loop *from, int k) {
     om_tensor target, source;
-    int same_order[OM_MAX_RANK];
-    for (int axis = 0; axis < to->rank; axis++)
-        same_order[axis] = axis;
     view_of(to, k, &target);
     view_of(from, k, &source);
-    return om_strided_copy(&target, &source, same_order);
+    return om_copy_tensor(&target, &source);
 }
 
 /* Runs the kernel on each matrix of a box in which every operand is contiguous along axis 0. If

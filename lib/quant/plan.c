@@ -31,8 +31,10 @@ static bool suits_blocks(const quant_plan *plan) {
     const quant_axis *across = &loop->axes[0], *down = &loop->axes[1];
     bool suits = across->length >= quant_min_row(loop) &&
                  (loop->rank == 2 || across->length * down->length >= QUANT_SMALL);
+    const bool is_short = across->length < QUANT_ROW_COST && !plan->packed;
     for (int k = 0; k < QUANT_OPERANDS; k++) {
         const int64_t size = loop->size[k];
+        suits &= !is_short || plan->staged[k] || down->stride[k] == across->length * size;
         const int64_t side = om_min(across->length, down->length);
         const bool turns =
             side >= MIN_TRANSPOSED_SIDE &&

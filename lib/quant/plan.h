@@ -12,7 +12,8 @@ enum {
     QUANT_SCRATCH_BYTES = 64 << 10, /* on the stack */
     QUANT_LONG_ROW = 4096,          /* bytes that are worth streaming even with unaligned ends */
     QUANT_PREFETCHED_ROW = 512,     /* the same, if the ends are prefetched */
-    QUANT_PACKED_ROWS = 512,        /* the most rows of a packed block: a cache line of bits */
+    QUANT_ROW_COST = 192,    /* starting a kernel's row takes as long as copying this many bytes */
+    QUANT_PACKED_ROWS = 512, /* the most rows of a packed block: a cache line of bits */
     /* Staged rows of a multiple of this many bytes get one more cache line, so that they do not
      * all start in the same cache sets. */
     QUANT_PADDED_PITCH = 256,
