@@ -134,6 +134,14 @@ static void fit_packed_block(om_schedule *schedule, const om_matrix *m, const om
                        ? m->y.length
                        : even_block(m->y.length, rows, size);
     }
+    if (m->y.count == 1 && m->x.length * size <= 2 * OM_CACHE_LINE &&
+        m->y.axes[0].in == m->x.length * m->x.axes[0].in) {
+        /* Short rows that follow one another are packed as one. */
+        x->block = m->x.length;
+        schedule->pack_pitch = m->x.length * size;
+        schedule->block.joined_rows = OM_MAX_PACKED_ROWS;
+        return;
+    }
     const bool is_staged = schedule->mode != OM_STORE_CACHED && y->block < m->y.length;
     const int64_t pitch = OM_PACK_ROOM / (y->block + (is_staged ? line : 0));
     const int64_t row_bytes = ((pitch - OM_CACHE_LINE) & -2 * OM_CACHE_LINE) + OM_CACHE_LINE;

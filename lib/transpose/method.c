@@ -119,42 +119,34 @@ static bool has_stepped_runs(const om_matrix *m) {
            (m->x.count == 0 || y->in < om_abs(m->x.axes[0].in));
 }
 
-/* For a few long rows with gaps. */
-static om_copy_method choose_packed_short_rows(om_choice *choice, om_isa isa) {
-    om_matrix *m = &choice->matrix;
-    const int64_t row_bytes = m->y.length * m->size;
-    om_block_fn *merge = narrow_kernel(om_transpose_merges[isa], m->size, m->y.length);
-    const bool merges = merge && m->x.axes[0].out == row_bytes;
-    if (m->x.axes[0].length * m->size < 2 * OM_CACHE_LINE ||
-        !(merges || row_bytes >= MIN_TILE_BYTES))
-        return OM_BY_ELEMENTS;
-    if (merges)
-        om_shorten_side(m, &m->x);
-    choice->by.pack = om_pack_kernel(m->size, isa);
-    choice->by.kernel =
-        merges ? merge : om_transpose_tiles[isa]->transpose[__builtin_ctzll(m->size)];
-    return merges ? OM_BY_MERGES : OM_BY_TILES;
-}
-
-/* Splits and tiles can take input with gaps if it is first packed into a buffer. That is worth
- * doing for small elements. */
+/* Splits, merges and tiles can take input with gaps if it is first packed into a buffer. That is
+ * worth doing for small elements. Very short rows are packed only if they join up. */
 static om_copy_method choose_packed_shuffles(om_choice *choice, const om_copy_layout *layout,
                                              om_isa isa) {
-    const om_matrix *m = &choice->matrix;
-    const int64_t size = m->size;
-    if (om_copy_bytes(layout) < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.length < 4)
-        return OM_BY_ELEMENTS;
+    om_matrix *m = &choice->matrix;
+    const int64_t size = m->size, width = m->x.length, height = m->y.length;
     const om_copy_axis *x = m->x.axes, *y = m->y.axes;
-    if (om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size)
+    if (om_copy_bytes(layout) < MIN_PATTERN_BYTES || !is_small_size(size) || m->x.count == 0 ||
+        om_abs(x->in) > om_min(MAX_PACKED_STEP, om_abs(y->in)) || y->out != size ||
+        (width < 4 && y->in != width * x->in))
         return OM_BY_ELEMENTS;
-    if (m->y.length * size < OM_CACHE_LINE)
-        return choose_packed_short_rows(choice, isa);
-    om_block_fn *split = narrow_kernel(om_transpose_splits[isa], size, m->x.length);
-    if (!split && m->x.length * size < MIN_TILE_BYTES)
+    om_block_fn *split = narrow_kernel(om_transpose_splits[isa], size, width);
+    om_block_fn *merge = narrow_kernel(om_transpose_merges[isa], size, height);
+    om_copy_method how = OM_BY_TILES;
+    if (split && height * size >= om_transpose_tiles[isa]->vector_bytes) {
+        how = OM_BY_SPLITS;
+        choice->by.kernel = split;
+    } else if (merge && x->out == height * size && x->length * size >= OM_CACHE_LINE) {
+        how = OM_BY_MERGES;
+        choice->by.kernel = merge;
+        om_shorten_side(m, &m->x);
+    } else if (om_min(width, height) * size >= MIN_TILE_BYTES) {
+        choice->by.kernel = om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
+    } else {
         return OM_BY_ELEMENTS;
+    }
     choice->by.pack = om_pack_kernel(size, isa);
-    choice->by.kernel = split ? split : om_transpose_tiles[isa]->transpose[__builtin_ctzll(size)];
-    return split ? OM_BY_SPLITS : OM_BY_TILES;
+    return how;
 }
 
 /* Splits follow one long run of pixels, and packing can join short runs into that. It pays if each
