@@ -59,34 +59,27 @@ typedef struct om_block {
 
 typedef void om_block_fn(const om_block *block);
 
-enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 56 };
-
-/* Kernels are indexed by the base-2 logarithm of the element size. */
-typedef struct om_tile_kernels {
-    int vector_bytes;
-    om_block_fn *transpose[OM_ELEMENT_SIZES];
-} om_tile_kernels;
-
 /* Streams all but the last cache line's worth of each output row, starting where the row reaches a
  * line. The block is one matrix, at least a vector wide and whole lines high. The buffer's rows are
  * OM_ROLL_PITCH apart. They hold the first line's worth before, and the last one afterwards. */
 typedef void om_roll_fn(const om_block *block, char *buffer);
 enum { OM_ROLL_PITCH = 3 * OM_CACHE_LINE };
 
-typedef struct om_roll_kernels {
-    om_roll_fn *by_size[OM_ELEMENT_SIZES]; /* null where rolling does not pay */
-} om_roll_kernels;
+enum { OM_ELEMENT_SIZES = 5, OM_MAX_CHANNELS = 32 };
+
+/* Kernels are indexed by the base-2 logarithm of the element size. */
+typedef struct om_tile_kernels {
+    int vector_bytes;
+    om_block_fn *transpose[OM_ELEMENT_SIZES];
+    /* These may be null. */
+    om_roll_fn *roll[OM_ELEMENT_SIZES];
+    om_block_fn *padded[OM_ELEMENT_SIZES]; /* for the sizes that round up to that power of two */
+} om_tile_kernels;
 
 /* The second index is the number of channels. An entry is null where tiles are as fast. */
 typedef struct om_narrow_kernels {
     om_block_fn *by_size[OM_ELEMENT_SIZES][OM_MAX_CHANNELS + 1];
 } om_narrow_kernels;
-
-/* For elements whose size is not a power of two. The index is that size. */
-enum { OM_PADDED_SIZES = 8 };
-typedef struct om_padded_kernels {
-    om_block_fn *by_size[OM_PADDED_SIZES];
-} om_padded_kernels;
 
 typedef struct om_pattern_kernels {
     int vector_bytes;

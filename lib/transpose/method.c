@@ -11,8 +11,6 @@ OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_splits);
 OM_DISPATCH_TABLE(om_narrow_kernels, om_transpose_merges);
 OM_DISPATCH_TABLE(om_pattern_kernels, om_transpose_patterns);
 OM_DISPATCH_TABLE(om_gather_kernels, om_transpose_gathers);
-OM_DISPATCH_TABLE(om_roll_kernels, om_transpose_rolls);
-OM_DISPATCH_TABLE(om_padded_kernels, om_transpose_padded);
 OM_DISPATCH_TABLE(om_move_kernels, om_transpose_moves);
 
 enum {
@@ -63,7 +61,7 @@ om_pack_fn *om_pack_kernel(int64_t size, om_isa isa) {
 }
 
 om_roll_fn *om_roll_kernel(int64_t size, om_isa isa) {
-    return om_transpose_rolls[isa]->by_size[__builtin_ctzll(size)];
+    return om_transpose_tiles[isa]->roll[__builtin_ctzll(size)];
 }
 
 /* Elements of 16 bytes need no shuffle, and plain moves write short rows in order. That beats tiles
@@ -104,10 +102,10 @@ static om_copy_method choose_shuffles(om_choice *choice, om_isa isa, bool other)
 /* The last rows and columns of a block are moved singly, so they must be a small part of it. */
 static bool choose_padded_tiles(om_choice *choice, om_isa isa) {
     const om_matrix *m = &choice->matrix;
-    if (m->size >= OM_PADDED_SIZES || m->x.count == 0 || m->x.axes[0].in != m->size ||
+    if (m->size > 8 || is_plain_size(m->size) || m->x.count == 0 || m->x.axes[0].in != m->size ||
         m->y.axes[0].out != m->size || om_min(m->x.length, m->y.length) < MIN_PADDED_SIDE)
         return false;
-    choice->by.kernel = om_transpose_padded[isa]->by_size[m->size];
+    choice->by.kernel = om_transpose_tiles[isa]->padded[m->size < 4 ? 2 : 3];
     return choice->by.kernel != NULL;
 }
 

@@ -74,7 +74,7 @@ static om_tactic low_sweeps(const om_traits *copy) {
                         .block_bytes = large_block(),
                         .run_bytes = KIB,
                         .sweep_bytes = copy->height <= FEW_ROWS ? 0 : 2 * LINE,
-                        .prefetches_output = is_dense && may_leave_cache(copy),
+                        .prefetches_output = is_dense && may_leave_cache(copy) && !is_narrow(copy),
                         .follows_output = is_dense || copy->method == OM_BY_ELEMENTS,
                         .packs = needs_spreading(copy)};
     if (copy->method == OM_BY_PADDED_TILES)
@@ -84,7 +84,7 @@ static om_tactic low_sweeps(const om_traits *copy) {
     tactic.block_bytes *= 4;
     const bool is_far =
         copy->bytes > 4 * om_cache_sizes()->l2 && copy->width * copy->size >= 2 * WIDE_BYTES;
-    if (is_far || may_leave_cache(copy))
+    if (is_far || tactic.prefetches_output)
         tactic.prefetch = OM_PREFETCH_NEAR;
     if (is_tight(copy->in_crowding) || (tactic.sweep_bytes && is_near_threshold(copy)))
         tactic.sweep_bytes = LINE;

@@ -138,7 +138,7 @@ static void many_short_axes_trial(check_rng *rng) {
 
 static void every_channel_count_trial(check_rng *rng) {
     for (int type = 0; type < 5; type++) {
-        for (int64_t channels = 2; channels <= OM_MAX_CHANNELS + 1; channels++) {
+        for (int64_t channels = 2; channels <= OM_CACHE_LINE + 1; channels++) {
             const int64_t pixels = check_between(rng, 256 >> type, 1500 >> type);
             check_problem(rng,
                           &(problem){DTYPES[type], 3, {2, pixels, channels}, {0, 2, 1}, false});

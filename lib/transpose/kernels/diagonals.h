@@ -26,8 +26,10 @@ typedef struct corner {
 
 /* The walk over a block's squares. Those of the first and last columns may overlap the others. */
 typedef struct diagonals {
-    int64_t left, columns, last_x, top, bottom, height;
-    int64_t first, column, y, lag;
+    int64_t left, columns, last_x; /* `columns` counts squares */
+    int64_t top, height, bottom;   /* the current sweep, and the end of the last one */
+    int64_t lag;                   /* the columns from one square of a diagonal to the next */
+    int64_t first, column, y;      /* where the diagonal started, and its next square */
 } diagonals;
 
 INLINE void start_sweep(diagonals *walk, int line) {
@@ -53,8 +55,9 @@ INLINE corner next_square(diagonals *walk, int line) {
     return at;
 }
 
-/* A folded square is a list of units. A unit has one vector from each band, or for bytes from each
- * half of a band, which together make whole lines of output. */
+/* A folded square is an array [band][vector of the line][row of the band]. The vectors that differ
+ * only in their band are a unit, and make whole lines of output. Bytes have bands of half the usual
+ * height, so unfolding zips them once more. */
 INLINE int band_rows(int size) {
     return SEGMENT_BYTES / size < GROUP ? SEGMENT_BYTES / size : GROUP;
 }
@@ -74,7 +77,7 @@ INLINE void fold(vu8 *folded, rows first, int size) {
     }
 }
 
-INLINE void unfold(const vu8 *folded, rows square, uint64_t group, int size, manner how) {
+INLINE void unfold(const vu8 *folded, rows square, uint64_t group, int size) {
     const int length = band_rows(size), per_band = length * LINE_VECTORS;
     const int halves = SEGMENT_BYTES / size / length, count = GROUP / SEGMENTS / halves;
     const int run = count < length ? count : length; /* units whose rows follow one another */
@@ -83,7 +86,7 @@ INLINE void unfold(const vu8 *folded, rows square, uint64_t group, int size, man
         const uint64_t first = group * count + done;
         const int64_t x = (int64_t)(first / length * (VEC_BYTES / size) + first % length * halves);
         rows out[SEGMENTS];
-        spread_segments(out, rows_after(square, x, how), size, how);
+        spread_segments(out, rows_after(square, x, EVEN), size, EVEN);
         const vu8 *units = folded + first;
         __asm__("" : "+r"(units));
         UNROLL
@@ -96,7 +99,7 @@ INLINE void unfold(const vu8 *folded, rows square, uint64_t group, int size, man
                                   ? unit[band * per_band]
                                   : seg_zip(unit[2 * band * per_band],
                                             unit[(2 * band + 1) * per_band], GROUP, row % halves);
-            store_bands(out, bands, LINE_VECTORS, how);
+            store_bands(out, bands, LINE_VECTORS, EVEN);
         }
     }
 }
@@ -109,31 +112,29 @@ typedef struct passage {
 } passage;
 
 /* Either pair may be null. */
-INLINE void pass_pairs(const om_block *block, passage *coming, const passage *going, int size,
-                       manner how) {
-    _Pragma("GCC unroll 1") for (unsigned group = 0; group < (unsigned)OM_CACHE_LINE / size / GROUP;
-                                 group++) {
+INLINE void pass_pairs(const om_block *block, passage *coming, const passage *going, int size) {
+    const int64_t groups = OM_CACHE_LINE / size / GROUP;
+    _Pragma("GCC unroll 1") for (int64_t group = 0; group < groups; group++) {
         UNROLL
         for (int k = 0; k < PAIR; k++) {
             if (coming) {
                 look_ahead(block->ahead, GROUP * OM_CACHE_LINE);
-                const rows in = rows_from(coming[k].in, NULL, block->in_pitch, group * GROUP, how);
+                const rows in = rows_from(coming[k].in, NULL, block->in_pitch, group * GROUP, EVEN);
                 vu8 *folded = coming[k].folded + group * GROUP * LINE_VECTORS;
                 __asm__("" : "+r"(folded));
                 fold(folded, in, size);
                 if (block->lead)
-                    prefetch_rows(in, block->lead, GROUP, how);
+                    prefetch_rows(in, block->lead, GROUP, EVEN);
             }
             if (going)
-                unfold(going[k].folded, rows_from(going[k].out, NULL, block->out_pitch, 0, how),
-                       group, size, how);
+                unfold(going[k].folded, rows_from(going[k].out, NULL, block->out_pitch, 0, EVEN),
+                       group, size);
         }
     }
 }
 
 /* If the number of squares is odd, the last is moved twice. */
-INLINE void fold_squares(const om_block *block, const matrix *of, diagonals *walk, int size,
-                         manner how) {
+INLINE void fold_squares(const om_block *block, const matrix *of, diagonals *walk, int size) {
     passage pairs[2][PAIR];
     keep_in_memory(pairs, walk, NULL);
     passage *going = NULL;
@@ -146,7 +147,7 @@ INLINE void fold_squares(const om_block *block, const matrix *of, diagonals *wal
             coming[k].in = of->in + at.y * block->in_pitch + at.x * size;
             coming[k].out = of->out + at.x * block->out_pitch + at.y * size;
         }
-        pass_pairs(block, coming, going, size, how);
+        pass_pairs(block, coming, going, size);
         going = coming;
     } while (going);
 }
@@ -164,7 +165,7 @@ INLINE void move_diagonals(const om_block *block, const matrix *of, span xs, spa
                       .height = om_round_up(block->sweep, line)};
     start_sweep(&walk, line);
     if (size <= MOST_FOLDED_SIZE) {
-        fold_squares(block, of, &walk, size, how);
+        fold_squares(block, of, &walk, size);
         return;
     }
     while (walk.top < walk.bottom) {

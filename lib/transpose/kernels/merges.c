@@ -13,8 +13,6 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
         gains_by_aligning(last, step) ? om_steps_to_line(out, channels * size) % step : 0;
     for (int64_t x = 0;; x = next_stretch(x, aligned, last, step)) {
         const int64_t end = begin_stretch(&block, x, aligned, last, channels, size);
-        const bool streams =
-            block.stream && (uintptr_t)(out + x * channels * size) % VEC_BYTES == 0;
         do {
             vu8 v[MAX_WEAVE];
             UNROLL
@@ -25,7 +23,7 @@ INLINE void merge_matrix(om_block block, int channels, int size) {
             finish_interleave(v, channels, size);
             regroup(v, channels, true);
             char *to = out + x * channels * size;
-            if (streams) {
+            if (block.stream && (uintptr_t)to % VEC_BYTES == 0) {
                 UNROLL
                 for (int k = 0; k < channels; k++)
                     vec_stream(to + k * VEC_BYTES, v[k]);
@@ -49,14 +47,14 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
             merge_matrix(copy_of(block, copy), channels, size);
 }
 
-/* Tiles write a row that is shorter than a cache line in segments, which is slow, so merges also
- * take the remaining multiples of 8 bytes. They take the common longer pixels too, because a merge
- * writes those in order, while tiles write to several at a time. */
+/* Tiles write a row that is shorter than a cache line in overlapping parts, which is slow, so
+ * merges also take those that need few shuffles. They take the common longer pixels too, because a
+ * merge writes those in order, while tiles write to several at a time. */
 // clang-format off
 #define EACH_MERGED_PIXEL(X)                                                                  \
     EACH_PIXEL(X)                                                                             \
-    X(0, 24) X(0, 40) X(0, 48) X(0, 56) X(1, 20) X(1, 24) X(1, 28) X(2, 10) X(2, 14)          \
-    X(2, 16) X(3, 8) X(3, 16) X(4, 4) X(4, 8) X(4, 16)
+    X(0, 24) X(1, 20) X(1, 24) X(2, 9) X(2, 10) X(2, 11) X(2, 13) X(2, 14) X(2, 15) X(2, 16)  \
+    X(3, 8) X(4, 4) X(4, 8) X(4, 16)
 // clang-format on
 
 #define DEFINE_MERGE(log, channels)                               \
@@ -65,8 +63,10 @@ INLINE void merge_block(const om_block *block, int channels, int size) {
     }
 EACH_MERGED_PIXEL(DEFINE_MERGE)
 
-/* Where a vector is a whole cache line, tiles are better for the longer pixels. */
-#define IS_NARROW(log, channels) (VEC_BYTES < OM_CACHE_LINE || (channels) << (log) < OM_CACHE_LINE)
+/* Where a vector is a whole cache line, tiles are better for the longer pixels. They also are for
+ * so many channels that they fill a vector and do not fit in the registers. */
+#define IS_NARROW(log, channels) \
+    (VEC_BYTES < OM_CACHE_LINE ? (channels) < 32 : (channels) << (log) < OM_CACHE_LINE)
 #define ENTRY(log, channels) \
     [log][channels] =        \
         IS_NARROW(log, channels) ? IF_FAST(log, channels, merge_##log##_##channels) : NULL,

@@ -36,8 +36,7 @@ typedef enum manner {
     LISTED = 1,      /* rows are looked up */
     STREAMED = 2,    /* with streaming stores */
     PREFETCHING = 4, /* with the prefetching that the block asks for */
-    MANNERS = 8,
-    THIN = 8, /* for an edge, which prefetches the next block once per strip */
+    THIN = 8,        /* for an edge, which prefetches the next block once per strip */
 } manner;
 
 /* A range of a block's rows or columns. */

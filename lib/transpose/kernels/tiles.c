@@ -1,6 +1,8 @@
 /* Transposes a block in register tiles. The largest tiles that suit it cover its body, in sweeps or
  * along diagonals. Thinner ones cover an edge where those would waste much work. */
 #include "diagonals.h"
+#include "padded.h"
+#include "rolls.h"
 #include "sweeps.h"
 
 enum {
@@ -21,7 +23,10 @@ INLINE shape body_tile(int size, manner how) {
 typedef void part_fn(const om_block *block, span xs, span ys);
 
 typedef struct parts {
-    part_fn *body[MANNERS], *diagonals, *tall[2], *wide, *small;
+    part_fn *cached[2][2]; /* [whether it prefetches][whether rows are looked up] */
+    part_fn *streamed[2], *diagonals;
+    part_fn *tall[2]; /* a vector high, and a cache line high */
+    part_fn *wide, *small;
 } parts;
 
 /* Where the tiles of a side end, if thinner ones are to do the rest. */
@@ -69,23 +74,44 @@ static void move_short_rows(const om_block *block, const parts *by) {
     move_edge(block, (span){last, block->width}, (span){0, block->height}, by);
 }
 
-/* Moves the rows `ys`, whose tiles start at xs.begin and end at xs.end. Ordinary stores that miss
- * the cache would hold up a stream, so that has no thin tiles at its sides. */
-INLINE void move_rows(const om_block *block, span xs, span ys, int tile, part_fn *body,
-                      const parts *by) {
-    if (xs.begin > 0 && block->stream)
-        body(block, (span){0, tile}, ys);
-    else if (xs.begin > 0)
-        move_edge(block, (span){0, xs.begin}, ys, by);
-    if (xs.begin < xs.end)
-        body(block, xs, ys);
-    if (xs.end < block->width)
-        move_edge(block, (span){xs.end, block->width}, ys, by);
+INLINE bool has_short_rows(const om_block *block, int size) {
+    const int64_t bytes = block->height * size;
+    return size <= 4 && bytes > VEC_BYTES / 2 && bytes < VEC_BYTES && block->out_pitch == bytes &&
+           block->width * size >= FEW_TILES * SEGMENT_BYTES;
 }
 
 /* The elements before the first that starts a cache line of `row`. */
 INLINE int64_t margin(bool aligns, const char *row, int size) {
     return aligns ? om_steps_to_line(row, size) : 0;
+}
+
+/* Moves the rows `ys` in sweeps, with tiles `tile` columns wide that are aligned to column `left`.
+ * Ordinary stores that miss the cache would hold up a stream, so that has no thin tiles at its
+ * sides. */
+static void move_body(const om_block *block, int64_t left, span ys, int tile, const parts *by) {
+    const bool prefetches = block->ahead || block->lead || block->prefetches_output;
+    const bool is_listed = !block->in_pitch || !block->out_pitch;
+    part_fn *const body = (block->stream ? by->streamed : by->cached[prefetches])[is_listed];
+    span xs = {left & (tile - 1), block->width};
+    if (!block->stream)
+        xs.end = end_of_tiles(xs, tile);
+    int64_t part = xs.begin > 0 || xs.end < block->width
+                       ? OM_CACHE_LINE >> __builtin_ctzll(block->size)
+                       : ys.end;
+    while (part < ys.end &&
+           (part < block->sweep || 2 * part * block->width * block->size <= PART_BYTES))
+        part *= 2;
+    for (int64_t top = ys.begin; top < ys.end; top += part) {
+        const span band = {top, om_min(top + part, ys.end)};
+        if (xs.begin > 0 && block->stream)
+            body(block, (span){0, tile}, band);
+        else if (xs.begin > 0)
+            move_edge(block, (span){0, xs.begin}, band, by);
+        if (xs.begin < xs.end)
+            body(block, xs, band);
+        if (xs.end < block->width)
+            move_edge(block, (span){xs.end, block->width}, band, by);
+    }
 }
 
 INLINE void transpose_block(const om_block *block, int size, const parts *by) {
@@ -95,46 +121,34 @@ INLINE void transpose_block(const om_block *block, int size, const parts *by) {
         return;
     }
     OM_ASSERT(has_dense_rows(block, size) && block->sweep * size >= SEGMENT_BYTES);
-    if (size <= 4 && height * size > VEC_BYTES / 2 && height * size < VEC_BYTES &&
-        block->out_pitch == height * size && width >= FEW_TILES * SEGMENT_BYTES / size) {
+    if (has_short_rows(block, size)) {
         move_short_rows(block, by);
         return;
     }
-    const bool prefetches =
-        block->stream || block->ahead || block->lead || block->prefetches_output;
-    const manner how = (block->in_pitch && block->out_pitch ? EVEN : LISTED) |
-                       (block->stream ? STREAMED : 0) | (prefetches ? PREFETCHING : 0);
-    const int tile_x = body_tile(size, how).width / size,
-              tile_y = body_tile(size, how).height / size;
-    span xs = {margin(block->align_x, block->in + block->in_rows[0], size), width};
+    const shape tile = body_tile(size, block->stream ? STREAMED : EVEN);
+    const int64_t left = margin(block->align_x, block->in + block->in_rows[0], size);
     span ys = {margin(block->align_y || block->stream, block->out + block->out_rows[0], size),
                height};
-    const bool diagonal = block->diagonal && !(how & (LISTED | STREAMED)) && width >= line &&
-                          height - ys.begin >= line;
-    if (width < tile_x || height - ys.begin < tile_y ||
-        (!diagonal && !block->stream &&
-         (block->sweep < tile_y || (size <= 2 && block->diagonal)))) {
+    const int64_t room = (height - ys.begin) * size;
+    const bool diagonal = block->diagonal && !block->stream && block->in_pitch &&
+                          block->out_pitch && width >= line && room >= OM_CACHE_LINE;
+    /* Crowded output needs tiles that write whole lines, and a low sweep needs low ones. */
+    const bool wants_thin = block->diagonal ? size <= 2 : block->sweep * size < tile.height;
+    if (width * size < tile.width || room < tile.height ||
+        (wants_thin && !diagonal && !block->stream)) {
         move_edge(block, (span){0, width}, (span){0, height}, by);
         return;
     }
     if (block->stream || diagonal)
         ys.end -= (height - ys.begin) & (line - 1);
     else if (size <= 2)
-        ys.end = end_of_tiles(ys, tile_y);
+        ys.end = end_of_tiles(ys, tile.height / size);
     if (ys.begin > 0)
         move_edge(block, (span){0, width}, (span){0, ys.begin}, by);
-    if (diagonal) {
-        by->diagonals(block, (span){xs.begin ? xs.begin - line : 0, width}, ys);
-    } else {
-        xs.begin &= tile_x - 1;
-        xs.end = block->stream ? width : end_of_tiles(xs, tile_x);
-        int64_t part = xs.begin > 0 || xs.end < width ? line : height;
-        while (part < height && (part < block->sweep || 2 * part * width * size <= PART_BYTES))
-            part *= 2;
-        for (int64_t top = ys.begin; top < ys.end; top += part)
-            move_rows(block, xs, (span){top, om_min(top + part, ys.end)}, tile_x, by->body[how],
-                      by);
-    }
+    if (diagonal)
+        by->diagonals(block, (span){left ? left - line : 0, width}, ys);
+    else
+        move_body(block, left, ys, tile.width / size, by);
     if (ys.end < height)
         move_edge(block, (span){0, width}, (span){ys.end, height}, by);
 }
@@ -148,31 +162,31 @@ INLINE void transpose_block(const om_block *block, int size, const parts *by) {
     DEFINE_PART(name##_##size, how, move_sweeps, body_tile(size, how), size)
 #define DEFINE_EDGE(name, size, width, height) \
     DEFINE_PART(name##_##size, LISTED | THIN, move_sweeps, (shape){width, height}, size)
-#define DEFINE_TRANSPOSE(size)                                                    \
-    DEFINE_BODY(even, size, EVEN)                                                 \
-    DEFINE_BODY(listed, size, LISTED)                                             \
-    DEFINE_BODY(even_ahead, size, EVEN | PREFETCHING)                             \
-    DEFINE_BODY(listed_ahead, size, LISTED | PREFETCHING)                         \
-    DEFINE_BODY(even_streamed, size, EVEN | PREFETCHING | STREAMED)               \
-    DEFINE_BODY(listed_streamed, size, LISTED | PREFETCHING | STREAMED)           \
-    DEFINE_PART(diagonals_##size, EVEN, move_diagonals, size)                     \
-    DEFINE_EDGE(tall, size, SEGMENT_BYTES, VEC_BYTES)                             \
-    DEFINE_EDGE(high, size, SEGMENT_BYTES, OM_CACHE_LINE)                         \
-    DEFINE_EDGE(wide, size, VEC_BYTES, SEGMENT_BYTES)                             \
-    DEFINE_EDGE(small, size, SEGMENT_BYTES, SEGMENT_BYTES)                        \
-    static void transpose_##size(const om_block *block) {                         \
-        static const parts by = {                                                 \
-            .body = {[EVEN] = even_##size,                                        \
-                     [LISTED] = listed_##size,                                    \
-                     [EVEN | PREFETCHING] = even_ahead_##size,                    \
-                     [LISTED | PREFETCHING] = listed_ahead_##size,                \
-                     [EVEN | PREFETCHING | STREAMED] = even_streamed_##size,      \
-                     [LISTED | PREFETCHING | STREAMED] = listed_streamed_##size}, \
-            .diagonals = diagonals_##size,                                        \
-            .tall = {tall_##size, high_##size},                                   \
-            .wide = SEGMENTS > 1 ? wide_##size : NULL,                            \
-            .small = SEGMENTS > 1 ? small_##size : NULL};                         \
-        transpose_block(block, size, &by);                                        \
+/* To save compile time, each size does without the copies that would gain it little. */
+#define DEFINE_TRANSPOSE(size)                                                                \
+    DEFINE_BODY(even, size, EVEN)                                                             \
+    DEFINE_BODY(listed, size, LISTED)                                                         \
+    DEFINE_BODY(even_ahead, size, EVEN | PREFETCHING)                                         \
+    DEFINE_BODY(listed_ahead, size, LISTED | PREFETCHING)                                     \
+    DEFINE_BODY(streamed, size, LISTED | PREFETCHING | STREAMED)                              \
+    DEFINE_BODY(even_streamed, size, EVEN | PREFETCHING | STREAMED)                           \
+    DEFINE_PART(diagonals_##size, EVEN, move_diagonals, size)                                 \
+    DEFINE_EDGE(tall, size, SEGMENT_BYTES, VEC_BYTES)                                         \
+    DEFINE_EDGE(high, size, SEGMENT_BYTES, OM_CACHE_LINE)                                     \
+    DEFINE_EDGE(wide, size, VEC_BYTES, SEGMENT_BYTES)                                         \
+    DEFINE_EDGE(small, size, SEGMENT_BYTES, SEGMENT_BYTES)                                    \
+    static void transpose_##size(const om_block *block) {                                     \
+        static const parts by = {                                                             \
+            .cached = {{even_##size, listed_##size},                                          \
+                       {(size) < 16 ? even_ahead_##size : listed_ahead_##size,                \
+                        listed_ahead_##size}},                                                \
+            .streamed = {(size) == 4 || (size) == 8 ? even_streamed_##size : streamed_##size, \
+                         streamed_##size},                                                    \
+            .diagonals = diagonals_##size,                                                    \
+            .tall = {tall_##size, high_##size},                                               \
+            .wide = SEGMENTS > 1 ? wide_##size : NULL,                                        \
+            .small = SEGMENTS > 1 ? small_##size : NULL};                                     \
+        transpose_block(block, size, &by);                                                    \
     }
 DEFINE_TRANSPOSE(1)
 DEFINE_TRANSPOSE(2)
@@ -180,6 +194,26 @@ DEFINE_TRANSPOSE(4)
 DEFINE_TRANSPOSE(8)
 DEFINE_TRANSPOSE(16)
 
+#define DEFINE_ROLL(size)                                          \
+    static void roll_##size(const om_block *block, char *buffer) { \
+        roll(block, buffer, size);                                 \
+    }
+DEFINE_ROLL(1)
+DEFINE_ROLL(2)
+DEFINE_ROLL(4)
+DEFINE_ROLL(8)
+
+static void padded_to_4(const om_block *block) {
+    transpose_padded(block, 4);
+}
+
+static void padded_to_8(const om_block *block) {
+    transpose_padded(block, 8);
+}
+
 const om_tile_kernels OM_PER_ISA(om_transpose_tiles) = {
     .vector_bytes = VEC_BYTES,
-    .transpose = {transpose_1, transpose_2, transpose_4, transpose_8, transpose_16}};
+    .transpose = {transpose_1, transpose_2, transpose_4, transpose_8, transpose_16},
+    .roll = {roll_1, roll_2, roll_4, roll_8},
+    .padded = {[2] = VEC_HAS_BYTE_SHUFFLE ? padded_to_4 : NULL,
+               [3] = VEC_HAS_BYTE_SHUFFLE ? padded_to_8 : NULL}};

@@ -13,7 +13,7 @@
 
 #include "simd/segments.h"
 
-enum { MAX_WEAVE = 64 };
+enum { MAX_WEAVE = 32 };
 
 INLINE void copy_vectors(vu8 *to, const vu8 *from, int count) {
     UNROLL

@@ -5,6 +5,9 @@
  *
  * Each load and store is a whole segment, and so passes its last element. The next tile of the
  * strip overwrites the excess. The block's last columns and rows are moved singly. */
+#ifndef OM_TRANSPOSE_PADDED_H
+#define OM_TRANSPOSE_PADDED_H
+
 #include "core/arith.h"
 #include "tile_shapes.h"
 
@@ -100,16 +103,4 @@ INLINE void transpose_padded(const om_block *block, int padded) {
     move_singly(&bottom);
 }
 
-static void padded_to_4(const om_block *block) {
-    transpose_padded(block, 4);
-}
-
-static void padded_to_8(const om_block *block) {
-    transpose_padded(block, 8);
-}
-
-#define IF_FAST(kernel) (VEC_HAS_BYTE_SHUFFLE ? (kernel) : NULL)
-const om_padded_kernels OM_PER_ISA(om_transpose_padded) = {.by_size = {[3] = IF_FAST(padded_to_4),
-                                                                       [5] = IF_FAST(padded_to_8),
-                                                                       [6] = IF_FAST(padded_to_8),
-                                                                       [7] = IF_FAST(padded_to_8)}};
+#endif

@@ -8,6 +8,9 @@
  * The buffer's rows are only three lines apart. Each moves on into lines that the next row has
  * finished with, so nothing is copied back, and the buffer stays in L1 however high the block is.
  */
+#ifndef OM_TRANSPOSE_ROLLS_H
+#define OM_TRANSPOSE_ROLLS_H
+
 #include "sweeps.h"
 
 /* The compiler turns these into the offsets of a tile's stores. */
@@ -62,14 +65,4 @@ INLINE void roll(const om_block *block, char *buffer, int size) {
     stream_lines(lines, 0, width);
 }
 
-#define DEFINE_ROLL(size)                                          \
-    static void roll_##size(const om_block *block, char *buffer) { \
-        roll(block, buffer, size);                                 \
-    }
-DEFINE_ROLL(1)
-DEFINE_ROLL(2)
-DEFINE_ROLL(4)
-DEFINE_ROLL(8)
-
-const om_roll_kernels OM_PER_ISA(om_transpose_rolls) = {
-    .by_size = {roll_1, roll_2, roll_4, roll_8}};
+#endif
