@@ -107,7 +107,7 @@ static void scan_transposed(const scan_job *job, const scan_block *block) {
 void om_scan_block(const scan_job *job, const scan_block *block) {
     if (job->plan->staged) {
         om_scan_staged(job, block);
-    } else if (job->plan->transposed) {
+    } else if (job->transposed) {
         scan_transposed(job, block);
     } else if (job->copies) {
         copy_lines(block);

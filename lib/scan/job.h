@@ -7,7 +7,7 @@
 typedef struct scan_job {
     const om_cumsum_plan *plan;
     scan_kernel *kernel;
-    scan_kernel *transposed; /* takes the lines first, if the plan says so */
+    scan_kernel *transposed; /* takes the lines first, unless it is null */
     const scan_converters *converters;
     const char *in; /* the first element in scan order */
     char *out;

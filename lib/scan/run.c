@@ -22,6 +22,7 @@ OM_DISPATCH_TABLE(scan_converters, om_scan_converters);
 OM_DISPATCH_TABLE(scan_kernels, om_scan_transposed);
 
 enum {
+    MAX_STREAMED_TRANSPOSED_LINE = 448,
     MIN_STAGGERED_GRAINS = 4, /* in a line */
     MIN_STAGGERED_ROWS = 16,
     MAX_STAGGERED_PARTS = 4, /* more would gain little */
@@ -68,6 +69,12 @@ static int64_t narrowest_strip_bytes(const scan_job *job) {
                                                : tuning->narrowest_strip_bytes.in_cache;
 }
 
+/* The bytes of a row of the output. A smaller element is as much work as a float32, and counts as
+ * one. */
+static int64_t row_weight(const om_cumsum_plan *plan) {
+    return plan->channels.length * om_max(om_abs(plan->channels.out), sizeof(float));
+}
+
 /* Makes the strips as wide as possible while every thread gets about the same work. */
 static void choose_strips(scan_job *job) {
     const int threads = job->threads;
@@ -75,7 +82,7 @@ static void choose_strips(scan_job *job) {
     const int64_t narrowest = narrowest_strip_bytes(job);
     int64_t strips = om_ceil_div(width, SCAN_MAX_STRIP);
     while (strips * lines < 4 * threads && strips * lines % threads != 0 &&
-           (strips + 1) * narrowest <= width * om_abs(job->plan->channels.out))
+           (strips + 1) * narrowest <= row_weight(job->plan))
         strips++;
     job->strip_width = om_round_up(om_ceil_div(width, strips), SCAN_STEP);
     job->strips = om_ceil_div(width, job->strip_width);
@@ -122,20 +129,30 @@ static int choose_parts(const scan_job *job, bool in_place) {
     const om_cumsum_plan *plan = job->plan;
     const scan_problem *problem = &plan->problem;
     const int64_t width = plan->channels.length, parts = job->threads / plan->lines;
-    if (in_place || !plan->has_dry_run || plan->transposed || width > SCAN_MAX_STAGGERED_CHANNELS ||
-        om_method_forced("segments"))
+    if (in_place || !plan->has_dry_run || plan->transposed ||
+        plan->lines > SCAN_MAX_STAGGERED_ITEMS / MAX_STAGGERED_PARTS ||
+        width > SCAN_MAX_STAGGERED_CHANNELS || om_method_forced("segments"))
         return 0;
     if (om_method_forced("staggered"))
         return MAX_STAGGERED_PARTS;
     const bool in_order = plan->kind != SCAN_ALONG && om_dtype_is_float(problem->out_dtype);
     if (parts < 2 || (parts >= MAX_STAGGERED_PARTS && plan->segment && !in_order) ||
-        outgrows_cache(problem) ||
-        width * om_abs(plan->channels.out) >= 2 * narrowest_strip_bytes(job))
+        (outgrows_cache(problem) && om_element_size(problem->out_dtype) > 2) ||
+        row_weight(plan) >= 2 * narrowest_strip_bytes(job))
         return 0;
     const bool pays =
         problem->axis.length >= MIN_STAGGERED_ROWS &&
         problem->axis.length * width >= MIN_STAGGERED_GRAINS * om_grain(OM_GRAIN_SCAN_ELEMENTS);
     return pays ? (int)om_min(parts, MAX_STAGGERED_PARTS) : 0;
+}
+
+/* Transposed lines are streamed from a copy, and nothing is computed meanwhile. For longer float32
+ * lines, the kernel along the axis is then faster. It gives the same bits. */
+static bool transposes(const scan_job *job) {
+    const om_cumsum_plan *plan = job->plan;
+    return plan->transposed && !(job->stream && plan->pair == SCAN_F32 &&
+                                 plan->problem.axis.length > MAX_STREAMED_TRANSPOSED_LINE &&
+                                 !om_method_forced("transposed"));
 }
 
 /* Whether each sum has one term, of the same dtype. A large output still goes to the kernel, which
@@ -164,7 +181,7 @@ static const char *method_name(const scan_job *job) {
         return plan->widened ? "bundles+converted" : "bundles";
     if (job->copies)
         return "copy";
-    if (plan->transposed)
+    if (job->transposed)
         return job->stream ? "transposed+streamed" : "transposed";
     const bool streamed = job->stream && !plan->staged && plan->kind != SCAN_SCALAR;
     return names[plan->kind][plan->staged + plan->widened][job->parts ? 2 : job->segmented]
@@ -181,7 +198,6 @@ __attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, v
         return om_use_method("empty");
     scan_job job = {.plan = plan,
                     .kernel = kernels_of(plan, isa)->of_pair[plan->pair],
-                    .transposed = om_scan_transposed[isa]->of_pair[plan->pair],
                     .converters = om_scan_converters[isa],
                     .in = (const char *)in + problem->in_start,
                     .out = (char *)out + problem->out_start,
@@ -195,6 +211,8 @@ __attribute__((noinline)) static om_status run_job(const om_cumsum_plan *plan, v
         job.segmented = !job.parts && plan->segment &&
                         (gains_by_segments(plan, job.threads) || om_method_forced("segments"));
     }
+    if (transposes(&job))
+        job.transposed = om_scan_transposed[isa]->of_pair[plan->pair];
     job.copies = is_copy(&job);
     OM_TRY(om_use_method(method_name(&job)));
 

@@ -11,6 +11,7 @@
  * memory in every call. */
 #include "scan/staggered.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core/arith.h"
@@ -34,32 +35,47 @@ static int64_t first_row(const scan_job *job, int64_t part) {
     return part == job->parts ? rows : (int64_t)((double)(rows - 1) * before / all) / unit * unit;
 }
 
-static void scan_rows(const scan_job *job, int64_t line, int64_t first, int64_t end) {
-    _Alignas(OM_CACHE_LINE) scan_sum sums[SCAN_MAX_STAGGERED_CHANNELS];
-    scan_block block = om_scan_line(job, line);
-    if (first > 0) {
-        block.sums = memset(sums, 0, (size_t)block.channels.length * sizeof *sums);
-        scan_block dry = block;
-        dry.out = NULL;
-        dry.axis.length = first;
-        om_scan_block(job, &dry);
-    }
-    om_scan_cut(&block, &block.axis, first, end - first);
-    om_scan_block(job, &block);
+typedef struct staggering {
+    const scan_job *job;
+    _Atomic uint64_t claimed; /* bit k is for part k, counting through all the lines */
+} staggering;
+
+static bool claim(staggering *s, int64_t item) {
+    return !(atomic_fetch_or(&s->claimed, 1ULL << item) >> item & 1);
 }
 
-/* An item is a part. A thread that gets several parts of one line scans them as one. */
+/* A thread goes on into the next part if no other has started it, which saves that part's dry run.
+ * So a thread that is slow to wake costs little. */
+static void scan_from(staggering *s, int64_t item) {
+    _Alignas(OM_CACHE_LINE) scan_sum sums[SCAN_MAX_STAGGERED_CHANNELS];
+    const scan_job *job = s->job;
+    int64_t part = item % job->parts, row = first_row(job, part);
+    scan_block line = om_scan_line(job, item / job->parts);
+    line.sums = memset(sums, 0, (size_t)line.channels.length * sizeof *sums);
+    scan_block dry = line;
+    dry.out = NULL;
+    dry.axis.length = row;
+    if (row > 0)
+        om_scan_block(job, &dry);
+    /* A forced method always takes its dry runs, so that tests reach them on any machine. */
+    do {
+        const int64_t end = first_row(job, ++part);
+        scan_block block = line;
+        om_scan_cut(&block, &block.axis, row, end - row);
+        if (end > row)
+            om_scan_block(job, &block);
+        row = end;
+    } while (part < job->parts && !om_method_forced("staggered") && claim(s, ++item));
+}
+
 static void scan_parts(void *context, int64_t begin, int64_t end) {
-    const scan_job *job = context;
-    for (int64_t line = begin / job->parts; line * job->parts < end; line++) {
-        const int64_t before = line * job->parts;
-        const int64_t top = first_row(job, om_max(begin - before, 0));
-        const int64_t bottom = first_row(job, om_min(end - before, job->parts));
-        if (top < bottom)
-            scan_rows(job, line, top, bottom);
-    }
+    for (int64_t item = begin; item < end; item++)
+        if (claim(context, item))
+            scan_from(context, item);
 }
 
 void om_scan_staggered(const scan_job *job) {
-    om_parallel_for(job->plan->lines * job->parts, 1, scan_parts, (void *)job);
+    staggering s = {.job = job};
+    OM_ASSERT(job->plan->lines * job->parts <= SCAN_MAX_STAGGERED_ITEMS);
+    om_parallel_for(job->plan->lines * job->parts, 1, scan_parts, &s);
 }

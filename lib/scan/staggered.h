@@ -4,6 +4,8 @@
 
 #include "scan/job.h"
 
+enum { SCAN_MAX_STAGGERED_ITEMS = 64 }; /* lines times parts */
+
 /* The output must not be the input. */
 void om_scan_staggered(const scan_job *job);
 

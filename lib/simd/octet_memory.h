@@ -116,8 +116,8 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
 }
 #endif
 
-#ifndef octet_to_half
-INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
+#ifndef octet_store_half
+INLINE void octet_store_half(char *to, octet value, om_dtype dtype) {
     vu16_half halves[2];
     UNROLL
     for (int k = 0; k < 2; k++) {
@@ -126,7 +126,8 @@ INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
         halves[k] = dtype == OM_FLOAT16 ? f16_from_f32(four)
                                         : __builtin_convertvector((vu32)four >> 16, vu16_half);
     }
-    return __builtin_shufflevector(halves[0], halves[1], 0, 1, 2, 3, 4, 5, 6, 7);
+    const u16x8 all = __builtin_shufflevector(halves[0], halves[1], 0, 1, 2, 3, 4, 5, 6, 7);
+    memcpy(to, &all, sizeof all);
 }
 #endif
 
@@ -158,8 +159,7 @@ INLINE octet octet_load(const void *from, om_dtype dtype) {
 INLINE void octet_store(void *to, octet value, om_dtype dtype) {
     const int size = element_bytes(dtype);
     if (dtype == OM_FLOAT16 || dtype == OM_BFLOAT16) {
-        const u16x8 halves = octet_to_half(value, dtype);
-        memcpy(to, &halves, sizeof halves);
+        octet_store_half(to, value, dtype);
     } else if (size == 2) {
         const u16x8 low = octet_low_halves(value);
         memcpy(to, &low, sizeof low);

@@ -117,6 +117,14 @@ static void few_segments_trial(check_rng *rng) {
     check_case(rng, c, EXACT);
 }
 
+/* Lines of several groups, so that each staggered part has some. */
+static void few_lines_trial(check_rng *rng) {
+    scan_case c = pick_long_case(rng);
+    c.dense = true;
+    c.shape[1] /= check_between(rng, 10, 40);
+    check_case(rng, c, EXACT);
+}
+
 static void test_forced_methods(void **state) {
     (void)state;
     static const char *const general[] = {"bundles", "converted", "across"};
@@ -128,8 +136,8 @@ static void test_forced_methods(void **state) {
     check_forced("streamed", 0.3, 120, rows_trial);
     check_forced("segments", 0.3, 120, small_trial);
     check_forced("segments", 1, 10, few_segments_trial);
-    check_forced("staggered", 0.3, 120, small_trial);
-    check_forced("staggered", 0.5, 60, rows_trial);
+    check_forced("staggered", 0.15, 160, small_trial);
+    check_forced("staggered", 0.2, 60, few_lines_trial);
     check_forced("streamed", 0.1, 200, small_trial);
 }
 

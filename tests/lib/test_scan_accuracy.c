@@ -105,7 +105,8 @@ static void half_columns_trial(check_rng *rng) {
 static void test_16_bit_columns_of_any_size(void **state) {
     (void)state;
     check_trials(150, half_columns_trial);
-    check_forced("segments", 1, 60, half_columns_trial);
+    check_forced("segments", 1, 40, half_columns_trial);
+    check_forced("staggered", 0.5, 40, half_columns_trial);
 }
 
 static scan_case pick_narrow_floats(check_rng *rng) {
@@ -130,6 +131,15 @@ static void test_large_terms_cancel_as_in_order(void **state) {
     check_use_caches(real);
 }
 
+static void expect_in_order(float *x, float *sums, int64_t length) {
+    om_tensor in, out;
+    check_ok(om_tensor_init(&in, x, OM_FLOAT32, 1, &length, NULL));
+    check_ok(om_tensor_init(&out, sums, OM_FLOAT32, 1, &length, NULL));
+    check_ok(om_cumsum(&out, &in, 0, 0));
+    const scan_case c = {.in = OM_FLOAT32, .out = OM_FLOAT32, .rank = 1, .shape = {length}};
+    expect_line(line_at(&out, &in, &c, 0), &c, 0);
+}
+
 /* The widest span of exponents that a group adds exactly, and the next few. Many large terms
  * make the sum as large as it can be, and the negative ones after them expose its last bits. */
 static void span_trial(check_rng *rng) {
@@ -143,17 +153,27 @@ static void span_trial(check_rng *rng) {
         x[at] = ldexpf(1 + (float)check_uniform(rng), small);
         x[at + LENGTH / 2] = 0;
     }
-    om_tensor in, out;
-    check_ok(om_tensor_init(&in, x, OM_FLOAT32, 1, (int64_t[]){LENGTH}, NULL));
-    check_ok(om_tensor_init(&out, sums, OM_FLOAT32, 1, (int64_t[]){LENGTH}, NULL));
-    check_ok(om_cumsum(&out, &in, 0, 0));
-    const scan_case c = {.in = OM_FLOAT32, .out = OM_FLOAT32, .rank = 1, .shape = {LENGTH}};
-    expect_line(line_at(&out, &in, &c, 0), &c, 0);
+    expect_in_order(x, sums, LENGTH);
+}
+
+/* A whole group gets a rough test first, which sees only the top 16 bits of each term. A tiny term
+ * has none set, and must still make the group go in order: it is lost to the large term after it,
+ * and another order would bring it back when that term cancels. */
+static void tiny_term_trial(check_rng *rng) {
+    enum { LENGTH = 1024 };
+    float x[LENGTH], sums[LENGTH];
+    for (int k = 0; k < LENGTH; k++)
+        x[k] = k % 2 ? -1 : 1;
+    const int64_t at = 2 * check_between(rng, 0, LENGTH / 2 - 2);
+    x[at] = 0x1p-140f;
+    x[at + 1] = check_between(rng, 0, 1) ? 0x1p-141f : 0;
+    expect_in_order(x, sums, LENGTH);
 }
 
 static void test_short_lines_match_adding_in_order(void **state) {
     (void)state;
     check_trials(600, span_trial);
+    check_trials(60, tiny_term_trial);
 }
 
 /* Keeps returning the sum to a tie between two float32 values, where float64's last bit decides. */
@@ -252,10 +272,34 @@ static void last_term_trial(check_rng *rng) {
         check_fail("an exclusive sum of %ld terms has other bits in place", (long)length);
 }
 
+/* A line's last segment may be only a few terms, and must add them as the whole line would. The sum
+ * before them is a tie between two float32 values, so that float64's last bit shows. */
+static void short_segment_trial(check_rng *rng) {
+    enum { SEGMENTS = 4 * 32768, MOST = SEGMENTS + 20 };
+    static float x[MOST] = {0x1p10f, 0x1p-14f}, shared[MOST], alone[MOST];
+    const int64_t length = SEGMENTS + check_between(rng, 15, 17);
+    for (int64_t k = SEGMENTS; k < length; k++)
+        x[k] = k % 2 ? -0x1p-20f : 0x1p-20f + 0x1p-43f;
+    x[SEGMENTS] = 0x1p-10f;
+    x[SEGMENTS + 1] = -0x1p-10f;
+    om_tensor in, both, out;
+    check_ok(om_tensor_init(&in, x, OM_FLOAT32, 1, &length, NULL));
+    check_ok(om_tensor_init(&both, memcpy(shared, x, sizeof x), OM_FLOAT32, 1, &length, NULL));
+    check_ok(om_tensor_init(&out, alone, OM_FLOAT32, 1, &length, NULL));
+    check_ok(om_cumsum(&both, &both, 0, 0));
+    const int threads = om_get_num_threads();
+    check_ok(om_set_num_threads(1));
+    check_ok(om_cumsum(&out, &in, 0, 0));
+    check_ok(om_set_num_threads(threads));
+    if (memcmp(shared, alone, (size_t)length * sizeof *x) != 0)
+        check_fail("a sum of %ld terms has other bits on one thread", (long)length);
+}
+
 static void test_same_bits_everywhere(void **state) {
     (void)state;
     check_trials(45, repeatable_trial);
     check_trials(30, last_term_trial);
+    check_trials(30, short_segment_trial);
 }
 
 int main(void) {

@@ -135,11 +135,12 @@ INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms,
     } else if (dtype == OM_FLOAT32 && has_own_loop(any, 2)) {
         scan_group(g, (group_options){dtype, {true, backward, 2}, .stream = any.stream});
     } else if (carries && terms_are_quick(terms, dtype) && sum_is_quick(sum)) {
-        g.rounder = find_rounder(sum, reach, dtype);
+        const group_options carried = {dtype, usual, .mode = BASE_CARRIED};
+        g.rounder = rounds_quickly(carried) ? 0 : find_rounder(sum, reach, dtype);
         if (g.rounder != 0)
             scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED_ONE_EXPONENT});
         else
-            scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED});
+            scan_group(g, carried);
     } else {
         scan_group(g, any);
     }
@@ -236,7 +237,7 @@ static scan_block as_inclusive(const scan_block *block) {
 
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
     const int64_t channels = block->channels.length;
-    if (block->axis.length * channels <= SCAN_STEP) {
+    if (block->axis.length * channels < SCAN_STEP) {
         OM_PER_ISA(om_scan_across).of_pair[spec.pair](block);
         return;
     }

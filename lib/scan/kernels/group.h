@@ -63,7 +63,7 @@ INLINE octet to_chosen_sums(group_state *s, octet windows, bool leaps, group_opt
 
 /* The quick form of bfloat16 has no scale, so it needs only its lanes put back in order. */
 INLINE bool rounds_quickly(group_options opt) {
-    return opt.mode == BASE_CARRIED && opt.dtype == OM_BFLOAT16;
+    return OCTET_HAS_QUICK_FORM && opt.mode == BASE_CARRIED && opt.dtype == OM_BFLOAT16;
 }
 
 INLINE octet to_results(const group_state *s, octet sums, group_options opt) {

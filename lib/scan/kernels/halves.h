@@ -42,6 +42,7 @@ typedef struct half_options {
     int rows;  /* of a band */
     int piece; /* an octet is one piece of 8 channels, or two of 4 or 2 that may overlap */
     bool stores, exclusive;
+    const scan_dim *lines; /* unless it is null, each band is one of these lines */
 } half_options;
 
 /* The results of an octet of a band, before they are rounded and stored. */
@@ -115,10 +116,12 @@ INLINE void scan_half_bands(half_line *line, int64_t bands, half_options opt) {
                 sums = octet_load(l.sums + at, OM_UINT64);
             octet_store(l.sums + at, scan_half_octet(&l, at, sums, &p, true, opt), OM_UINT64);
         }
-        l.in += opt.rows * l.in_stride;
+        l.in += opt.lines ? opt.lines->in : opt.rows * l.in_stride;
         if (opt.stores)
-            l.out += opt.rows * l.out_stride;
-        l.at_top = false;
+            l.out += opt.lines ? opt.lines->out : opt.rows * l.out_stride;
+        l.at_top = opt.lines;
+        if (opt.lines)
+            l.first_sums = (octet){0};
     }
     if (p.out)
         store_pending(&l, &p, opt);
@@ -131,13 +134,16 @@ INLINE void scan_half_bands(half_line *line, int64_t bands, half_options opt) {
 INLINE void scan_half_pieces(half_line *l, int64_t rows, int piece, om_dtype dtype) {
     const int64_t bands = rows / HALVES_BAND_ROWS;
     if (!l->out)
-        scan_half_bands(l, bands, (half_options){dtype, HALVES_BAND_ROWS, piece, false, false});
+        scan_half_bands(l, bands,
+                        (half_options){dtype, HALVES_BAND_ROWS, piece, false, false, NULL});
     else if (l->exclusive)
-        scan_half_bands(l, bands, (half_options){dtype, HALVES_BAND_ROWS, piece, true, true});
+        scan_half_bands(l, bands, (half_options){dtype, HALVES_BAND_ROWS, piece, true, true, NULL});
     else
-        scan_half_bands(l, bands, (half_options){dtype, HALVES_BAND_ROWS, piece, true, false});
-    scan_half_bands(l, rows % HALVES_BAND_ROWS,
-                    (half_options){dtype, 1, piece, l->out, l->exclusive});
+        scan_half_bands(l, bands,
+                        (half_options){dtype, HALVES_BAND_ROWS, piece, true, false, NULL});
+    if (rows % HALVES_BAND_ROWS != 0)
+        scan_half_bands(l, rows % HALVES_BAND_ROWS,
+                        (half_options){dtype, 1, piece, l->out, l->exclusive, NULL});
 }
 
 INLINE void scan_half_rows(half_line *l, int64_t rows, om_dtype dtype) {
@@ -229,6 +235,26 @@ INLINE void start_line(half_line *l, const scan_block *block, int64_t line, om_d
         change_form(l, true, dtype);
 }
 
+/* Scans `rows` rows of each line, from row `first`. If there are several lines, they are whole. */
+INLINE void scan_chunk(half_line *l, const scan_block *block, int64_t first, int64_t rows,
+                       om_dtype dtype) {
+    const scan_dim lines = block->lines;
+    const bool shallow = !block->sums && block->out && l->width >= OCTET;
+    for (int64_t line = 0; line < lines.length; line++) {
+        if (first == 0)
+            start_line(l, block, line, dtype);
+        UNROLL
+        for (int length = 2; length <= HALVES_BAND_ROWS; length++) {
+            if (shallow && block->axis.length == length) {
+                scan_half_bands(l, lines.length,
+                                (half_options){dtype, length, OCTET, true, l->exclusive, &lines});
+                return;
+            }
+        }
+        scan_half_rows(l, rows, dtype);
+    }
+}
+
 /* Takes lines off the front of the block and scans them, until it meets terms or sums that have no
  * quick form. It then returns the part that is left to do of the lines that it has taken. */
 INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtype dtype) {
@@ -238,7 +264,8 @@ INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtyp
     const int64_t at_once = om_max(rows / axis.length, 1);
     const bool next_line = axis.length <= 2 * rows && block->lines.length > 1;
     /* A band of a reverse scan starts at its highest row. */
-    const int64_t ahead = (next_line ? 0 : rows) + (axis.in < 0 ? HALVES_BAND_ROWS - 1 : 0);
+    const int64_t ahead =
+        (next_line ? 0 : rows) + (axis.in < 0 ? om_min(axis.length, HALVES_BAND_ROWS) - 1 : 0);
     const int64_t lines_ahead = next_line ? at_once : 0;
     half_line l = {.width = width,
                    .in_stride = axis.in,
@@ -259,11 +286,7 @@ INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtyp
             const scan_dim chunk = {om_min(rows, axis.length - done), axis.in, 0};
             if (!has_quick_terms(left.in + done * axis.in, left.lines, chunk, width, dtype))
                 break;
-            for (int64_t line = 0; line < left.lines.length; line++) {
-                if (done == 0)
-                    start_line(&l, &left, line, dtype);
-                scan_half_rows(&l, chunk.length, dtype);
-            }
+            scan_chunk(&l, &left, done, chunk.length, dtype);
         }
         if (done > 0 && (left.sums || done < axis.length)) {
             change_form(&l, false, dtype);
@@ -282,7 +305,7 @@ INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtyp
  * prefetched from `next`. */
 INLINE void scan_quick_column(char *at, int64_t down, int64_t rows, const char *next,
                               bool exclusive, om_dtype dtype) {
-    const half_options opt = {dtype, 2, OCTET, true, exclusive};
+    const half_options opt = {dtype, 2, OCTET, true, exclusive, NULL};
     const half_line halves_of_step = {.out_stride = SEGMENT_BYTES};
     char discarded[SCAN_STEP * HALF];
     pending p = {.out = discarded};

@@ -64,7 +64,7 @@ INLINE vu32 quick_to_words(octet x, om_dtype dtype) {
 
 INLINE u16x8 halves_from_words(vu32 words) {
     __m128i halves = _mm256_cvtps_ph((__m256)words, _MM_FROUND_TO_NEAREST_INT);
-    __asm__("" : "+x"(halves)); /* on Zen, the form that also stores takes twice as long */
+    VEC_OPAQUE(halves); /* on Zen, the form that also stores takes twice as long */
     return (u16x8)halves;
 }
 

@@ -29,11 +29,12 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
                                           : (__m256)((u32x8)_mm256_cvtepu16_epi32(halves) << 16))}};
 }
 
-#define octet_to_half octet_to_half
-INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
+#define octet_store_half octet_store_half
+INLINE void octet_store_half(char *to, octet value, om_dtype dtype) {
     const __m256 floats = f32_from_f64(value.part[0]);
-    return (u16x8)(dtype == OM_FLOAT16 ? _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT)
-                                       : _mm256_cvtepi32_epi16((__m256i)((u32x8)floats >> 16)));
+    _mm_storeu_si128((void *)to, dtype == OM_FLOAT16
+                                     ? _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT)
+                                     : _mm256_cvtepi32_epi16((__m256i)((u32x8)floats >> 16)));
 }
 
 #define octet_stream_narrow octet_stream_narrow
@@ -110,14 +111,21 @@ INLINE octet octet_from_half(const char *from, om_dtype dtype) {
     return result;
 }
 
-#define octet_to_half octet_to_half
-INLINE u16x8 octet_to_half(octet value, om_dtype dtype) {
+#define octet_store_half octet_store_half
+INLINE void octet_store_half(char *to, octet value, om_dtype dtype) {
     const __m128 low = f32_from_f64(value.part[0]), high = f32_from_f64(value.part[1]);
-    if (dtype == OM_BFLOAT16)
-        return (u16x8)_mm_packus_epi32(_mm_srli_epi32((__m128i)low, 16),
-                                       _mm_srli_epi32((__m128i)high, 16));
-    return (u16x8)_mm_unpacklo_epi64(_mm_cvtps_ph(low, _MM_FROUND_TO_NEAREST_INT),
-                                     _mm_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT));
+    if (dtype == OM_BFLOAT16) {
+        _mm_storeu_si128((void *)to, _mm_packus_epi32(_mm_srli_epi32((__m128i)low, 16),
+                                                      _mm_srli_epi32((__m128i)high, 16)));
+        return;
+    }
+    /* A second store costs less than a shuffle that joins the two. */
+    UNROLL
+    for (int k = 0; k < OCTET_PARTS; k++) {
+        __m128i halves = _mm_cvtps_ph(k == 0 ? low : high, _MM_FROUND_TO_NEAREST_INT);
+        VEC_OPAQUE(halves);
+        _mm_storeu_si64(to + k * LANES64 * sizeof(uint16_t), halves);
+    }
 }
 
 #define octet_stream_narrow octet_stream_narrow
