@@ -123,8 +123,9 @@ static bool gains_by_segments(const om_cumsum_plan *plan, int threads) {
     return 4 * plan->lines < (narrow ? 2 : 3) * om_round_up(plan->lines, threads);
 }
 
-/* The number of staggered parts per line, or 0. Those read the input again, so it must be cached
- * and unchanged. Segments scale to more threads, except for floats that are added in order. */
+/* The number of staggered parts per line, or 0. Those read the input again, so it must be
+ * unchanged, and cached unless 16-bit floats leave the memory idle. Segments scale to more threads,
+ * except for floats that are added in order. */
 static int choose_parts(const scan_job *job, bool in_place) {
     const om_cumsum_plan *plan = job->plan;
     const scan_problem *problem = &plan->problem;

@@ -23,11 +23,10 @@
 
 #include "scan/kernels/exactness.h"
 #include "scan/kernels/group.h"
+#include "scan/kernels/quick.h"
 #include "scan/kernels/totals.h"
 
 extern const scan_kernels OM_PER_ISA(om_scan_across);
-
-enum { GROUPS_AFTER_ZERO = 16 };
 
 typedef struct kernel_spec {
     scan_pair pair;
@@ -123,11 +122,12 @@ INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms,
     const scan_order usual = {true, backward, 1};
     const double sum = g.sums->real, reach = power_of_two(terms.greatest + 1 + LOG2_GROUP);
     const bool carries = is_usual && base_adds_exactly(sum, reach, terms, dtype);
+    const group_options carried = {dtype, usual, .mode = BASE_CARRIED};
     if (is_usual && dtype == OM_FLOAT32) {
         if (carries && any.stream)
             scan_group(g, (group_options){dtype, usual, BASE_CARRIED, .stream = true});
         else if (carries)
-            scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED});
+            scan_group(g, carried);
         else if (any.stream)
             scan_group(g, (group_options){dtype, usual, BASE_ADDED, .stream = true});
         else
@@ -135,7 +135,6 @@ INLINE void scan_one_way(const scan_block *block, group g, scan_exponents terms,
     } else if (dtype == OM_FLOAT32 && has_own_loop(any, 2)) {
         scan_group(g, (group_options){dtype, {true, backward, 2}, .stream = any.stream});
     } else if (carries && terms_are_quick(terms, dtype) && sum_is_quick(sum)) {
-        const group_options carried = {dtype, usual, .mode = BASE_CARRIED};
         g.rounder = rounds_quickly(carried) ? 0 : find_rounder(sum, reach, dtype);
         if (g.rounder != 0)
             scan_group(g, (group_options){dtype, usual, .mode = BASE_CARRIED_ONE_EXPONENT});
@@ -185,13 +184,15 @@ INLINE void run_dry(const scan_block *block, kernel_spec spec) {
     }
 }
 
+enum { GROUPS_AFTER_ZERO = 16 };
+
 /* A rough test that fails is repeated in full. After one that met a zero, more zeros are likely, so
  * `pause` counts the groups that get only the full test. */
 INLINE scan_exponents test_group(scan_run run, float *widened, int *pause, om_dtype dtype) {
     if (dtype == OM_FLOAT32 && run.count == SCAN_GROUP && --*pause < 0) {
         const scan_exponents bounds = inspect_roughly(run.in);
         *pause = bounds.least < -greatest_exponent(dtype) ? GROUPS_AFTER_ZERO : 0;
-        if (adds_exactly(bounds, dtype))
+        if (*pause == 0 && adds_exactly(bounds, dtype))
             return bounds;
     }
     return inspect(run.in, run.count, widened, dtype);

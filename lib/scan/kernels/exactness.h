@@ -83,9 +83,8 @@ INLINE scan_exponents exponents_of(magnitudes seen, om_dtype dtype) {
                             .least = (int)((~word >> 16 & 0xff) >> spare_bits) - bias};
 }
 
-/* Finds the exponents of at least SCAN_STEP terms. The last step may overlap the one before. This
- * also copies 16-bit terms to float32, because a conversion to float64 costs far less from memory
- * than from a register. */
+/* This also copies 16-bit terms to float32, because a conversion to float64 costs far less from
+ * memory than from a register. */
 INLINE void inspect_step(magnitudes *seen, const char *in, int64_t at, float *widened,
                          om_dtype dtype) {
     const int size = element_bytes(dtype);
@@ -96,6 +95,7 @@ INLINE void inspect_step(magnitudes *seen, const char *in, int64_t at, float *wi
             vec_store(widened + at + k, (vu8)f32_load_narrow(in + (at + k) * size, dtype));
 }
 
+/* Finds the exponents of at least SCAN_STEP terms. The last step may overlap the one before. */
 INLINE scan_exponents inspect(const char *in, int64_t count, float *widened, om_dtype dtype) {
     magnitudes seen = no_magnitudes();
 #pragma GCC unroll 2
@@ -124,17 +124,6 @@ INLINE scan_exponents inspect_roughly(const char *in) {
 INLINE bool adds_exactly(scan_exponents terms, om_dtype dtype) {
     return terms.greatest <= greatest_exponent(dtype) &&
            terms.greatest - terms.least + digits_of(dtype) + LOG2_GROUP <= DBL_MANT_DIG;
-}
-
-/* If 16-bit terms and the sum before them pass these two tests, all their sums have the quick form
- * of simd/x86/octet_halves.h: they are multiples of 2^-119, and far below 2^121. */
-INLINE bool terms_are_quick(scan_exponents terms, om_dtype dtype) {
-    return dtype == OM_FLOAT16 ? terms.greatest <= greatest_exponent(dtype)
-                               : terms.greatest <= 64 && terms.least >= -112;
-}
-
-INLINE bool sum_is_quick(double sum) {
-    return (sum == 0) | ((fabs(sum) >= 0x1p-66) & (fabs(sum) <= 0x1p100));
 }
 
 #endif

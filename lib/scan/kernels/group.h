@@ -164,7 +164,9 @@ INLINE void scan_steps(group_state *s, const group *g, int64_t at, int64_t end, 
         tick(s, g, place, latest, PAIRS, last, false, opt);
 
     for (; place != end_place; place += 2 * stride) {
+        /* The next group is tested as a whole, so all of it has to be there by then. */
         __builtin_prefetch(g->run.in + (place + SCAN_GROUP / OCTET * stride * 3 / 2) * size);
+        /* Only float32 is fast enough to wait for the carry, and one leap per step ends that. */
         tick(s, g, place, latest, PAIRS, STORE, opt.dtype == OM_FLOAT32, opt);
         tick(s, g, place + stride, latest, PAIRS, STORE, false, opt);
     }

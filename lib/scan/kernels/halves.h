@@ -13,13 +13,11 @@
 #ifndef OM_SCAN_KERNELS_HALVES_H
 #define OM_SCAN_KERNELS_HALVES_H
 
-#include "scan/kernels/exactness.h"
-#include "simd/segments.h"
+#include "scan/kernels/quick.h"
 
 #if OCTET_HAS_QUICK_FORM
 
 enum {
-    HALF = sizeof(uint16_t),
     HALVES_BAND_ROWS = 4,
     CHUNK_BYTES = 4096, /* tested at once, and then read again from the first cache */
 };
@@ -59,15 +57,6 @@ INLINE int64_t second_octet(int64_t width) {
     return ((width - 1) & (OCTET - 1)) + 1;
 }
 
-INLINE u16x8 load_pieces(const char *from, int64_t width, int piece) {
-    if (piece == OCTET)
-        return (u16x8)seg_load(from);
-    uint64_t first = 0, second = 0;
-    memcpy(&first, from, piece * HALF);
-    memcpy(&second, from + (width - piece) * HALF, piece * HALF);
-    return (u16x8)(VECTOR_OF(uint64_t, 2)){first, second};
-}
-
 INLINE void store_pending(const half_line *l, const pending *p, half_options opt) {
     UNROLL
     for (int row = 0; row < opt.rows; row++) {
@@ -80,7 +69,8 @@ INLINE void store_pending(const half_line *l, const pending *p, half_options opt
     }
 }
 
-/* An octet of a band has as many bytes as a cache line, so each prefetches one. */
+/* An octet of a band has as many bytes as a cache line, so each prefetches one. The additions take
+ * turns on the two kinds of unit that can add. */
 INLINE octet scan_half_octet(const half_line *l, int64_t channel, octet sums, pending *p,
                              bool has_pending, half_options opt) {
     __builtin_prefetch(l->in + l->in_ahead + channel * opt.rows * HALF, 0, 2);
@@ -153,54 +143,6 @@ INLINE void scan_half_rows(half_line *l, int64_t rows, om_dtype dtype) {
         scan_half_pieces(l, rows, 4, dtype);
     else
         scan_half_pieces(l, rows, 2, dtype);
-}
-
-INLINE void note_run(magnitudes *seen, const char *run, int64_t count, om_dtype dtype) {
-    if (count >= SCAN_STEP) {
-#pragma GCC unroll 2
-        for (int64_t done = 0; done < count - SCAN_STEP; done += SCAN_STEP)
-            note_magnitudes(seen, run + done * HALF, dtype);
-        note_magnitudes(seen, run + (count - SCAN_STEP) * HALF, dtype);
-        return;
-    }
-    const u16x8 first = count >= OCTET ? load_pieces(run, count, OCTET)
-                        : count >= 4   ? load_pieces(run, count, 4)
-                                       : load_pieces(run, count, 2);
-    const u16x8 last = count > OCTET ? (u16x8)seg_load(run + (count - OCTET) * HALF) : first;
-    note_bits(seen,
-              (vu8)__builtin_shufflevector(first, last, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
-                                           13, 14, 15),
-              dtype);
-}
-
-/* Joins a dim to a contiguous run of `count` elements, if it continues that run in either
- * direction. The run starts at `low`. */
-INLINE void join_to_run(const char **low, int64_t *count, scan_dim *dim) {
-    if (om_abs(dim->in) != *count * HALF)
-        return;
-    *low += om_min(dim->in, 0) * (dim->length - 1);
-    *count *= dim->length;
-    dim->length = 1;
-}
-
-INLINE bool has_quick_terms(const char *in, scan_dim lines, scan_dim axis, int64_t count,
-                            om_dtype dtype) {
-    join_to_run(&in, &count, &axis);
-    join_to_run(&in, &count, &lines);
-    magnitudes seen = no_magnitudes();
-    for (int64_t line = 0; line < lines.length; line++)
-        for (int64_t row = 0; row < axis.length; row++)
-            note_run(&seen, in + line * lines.in + row * axis.in, count, dtype);
-    if (dtype == OM_FLOAT16)
-        seen.least = no_magnitudes().least; /* it does not matter, and so is not computed */
-    return terms_are_quick(exponents_of(seen, dtype), dtype);
-}
-
-INLINE bool has_quick_sums(const scan_sum *sums, int64_t width) {
-    bool all = true;
-    for (int64_t channel = 0; channel < width; channel++)
-        all &= sum_is_quick(sums[channel].real);
-    return all;
 }
 
 /* Changes the form of the sums, where they lie. In the plain form, `sums` holds all of them. */
