@@ -15,7 +15,7 @@ enum {
     MIN_VECTOR_LINE = 48,
     MIN_TRANSPOSED_TENSOR = 256,
     MIN_TRANSPOSED_BLOCK = 96, /* of the lines in dims[0], which the kernel gets at one start */
-    MIN_RUN = 512,
+    MIN_RUN = 512,             /* of lines that lie end to end, and are taken as one */
     MAX_TINY_TENSOR = 1024,
     /* Longer lines are not transposed, as the other kernels are as fast by then. */
     MAX_TRANSPOSED_LINE = 400,
@@ -77,8 +77,7 @@ static bool is_contiguous(const scan_problem *problem, scan_dim dim) {
                                dim.out == om_element_size(problem->out_dtype));
 }
 
-/* Whether the lines of dims[0] lie end to end, and make up a run that is worth a kernel's set-up.
- */
+/* Whether the lines of dims[0] lie end to end, in a run that is worth a kernel's set-up. */
 static bool is_one_run(const om_cumsum_plan *plan) {
     const scan_dim axis = rising_axis(&plan->problem), lines = plan->problem.dims[0];
     return is_contiguous(&plan->problem, plan->channels) &&
@@ -110,6 +109,7 @@ static bool gains_by_bundling(const om_cumsum_plan *plan) {
         return true;
     if (plan->lines == 1 || (width >= SCAN_FEW && is_contiguous(problem, plan->channels)))
         return false;
+    /* Such lines fill a tile, or make one segmented scan, without a table of offsets. */
     if (is_one_run(plan) &&
         (plan->kind == SCAN_ALONG ? plan->staged || om_dtype_is_integer(problem->out_dtype)
                                   : plan->staged && length >= SCAN_FEW))

@@ -31,6 +31,8 @@ extern const scan_kernels OM_PER_ISA(om_scan_across);
 typedef struct kernel_spec {
     scan_pair pair;
     om_dtype dtype;
+    /* scan_one_way in the block's direction. Inlining it as well would double the compile time. */
+    void (*scan_exactly)(const scan_block *block, const group *g, scan_exponents terms);
 } kernel_spec;
 
 /* 2^exponent, built from its bits. */
@@ -219,10 +221,8 @@ INLINE void scan_group_at(const scan_block *block, int64_t line, int64_t first, 
     const group g = {floats, run, sums, 0};
     if (!may_reorder(sums, channels, terms, dtype))
         add_in_order(block, line, first, sums, spec.pair);
-    else if (block->axis.in < 0)
-        scan_one_way(block, g, terms, true, dtype);
     else
-        scan_one_way(block, g, terms, false, dtype);
+        spec.scan_exactly(block, &g, terms);
 }
 
 /* An exclusive scan is a row of zeros, and then the inclusive scan of all rows but the last. */
@@ -260,9 +260,15 @@ INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
         vec_stream_fence();
 }
 
-#define DEFINE_KERNEL(name, in, out)                       \
-    static void along_##name(const scan_block *block) {    \
-        scan_lines(block, (kernel_spec){SCAN_##name, in}); \
+#define DEFINE_KERNEL(name, dtype, same)                                                        \
+    static void exactly_##name(const scan_block *block, const group *g, scan_exponents terms) { \
+        if (block->axis.in < 0)                                                                 \
+            scan_one_way(block, *g, terms, true, dtype);                                        \
+        else                                                                                    \
+            scan_one_way(block, *g, terms, false, dtype);                                       \
+    }                                                                                           \
+    static void along_##name(const scan_block *block) {                                         \
+        scan_lines(block, (kernel_spec){SCAN_##name, dtype, exactly_##name});                   \
     }
 SCAN_NARROW_FLOAT_PAIRS(DEFINE_KERNEL)
 

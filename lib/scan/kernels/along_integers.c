@@ -87,17 +87,19 @@ INLINE void scan_line(const scan_block *block, int64_t line, scan_sum *sums, ker
 }
 
 /* For each level of window.h, and each element of a line in the order of memory, whether the
- * element that the level adds is in the same line. The pattern repeats every `period` elements. */
+ * element that the level adds is in the same line and channel. The pattern repeats every `period`
+ * elements. */
 typedef struct line_masks {
     int64_t period;
     int64_t of_level[LEVELS][SCAN_MAX_JOINED_LINE + OCTET];
 } line_masks;
 
-static void find_masks(line_masks *masks, int64_t size, bool backward) {
+static void find_masks(line_masks *masks, int64_t size, scan_order order) {
     masks->period = size * om_ceil_div(OCTET, size);
     for (int64_t k = 0, at = 0; k < masks->period + OCTET; k++, at = at + 1 == size ? 0 : at + 1)
         for (int level = 0; level < LEVELS; level++)
-            masks->of_level[level][k] = -((backward ? size - 1 - at : at) >= 1 << level);
+            masks->of_level[level][k] = -((order.backward ? size - 1 - at : at) >= 1 << level &&
+                                          1 << level >= order.channels);
 }
 
 INLINE vf64 add_masked(vf64 earlier_sums, vf64 sums, const int64_t *mask) {
@@ -107,23 +109,21 @@ INLINE vf64 add_masked(vf64 earlier_sums, vf64 sums, const int64_t *mask) {
 
 /* Scans lines that lie end to end as one run, of a whole number of octets. This is a segmented
  * scan: the masks keep each sum from reaching back into the line before. */
-INLINE void scan_joined(scan_run run, const line_masks *masks, scan_order order, bool exclusive,
+INLINE void scan_joined(scan_run run, const line_masks *masks, bool backward, bool exclusive,
                         bool stream, kernel_spec spec) {
     const int in_size = element_bytes(spec.in), out_size = element_bytes(spec.out);
-    const int64_t ahead = order.backward ? -PREFETCH_BYTES : PREFETCH_BYTES, period = masks->period;
-    const int64_t step = order.backward ? -OCTET : OCTET, end = order.backward ? step : run.count;
-    const int64_t advance = order.backward ? period - OCTET : OCTET;
-    int64_t phase = order.backward ? advance : 0;
+    const int64_t ahead = backward ? -PREFETCH_BYTES : PREFETCH_BYTES, period = masks->period;
+    const int64_t step = backward ? -OCTET : OCTET, end = backward ? step : run.count;
+    const int64_t advance = backward ? period - OCTET : OCTET;
+    int64_t phase = backward ? advance : 0;
     octet before[LEVELS - 1] = {0}, sums = {0};
-    for (int64_t at = order.backward ? run.count - OCTET : 0; at != end; at += step) {
+    for (int64_t at = backward ? run.count - OCTET : 0; at != end; at += step) {
         __builtin_prefetch(run.in + at * in_size + ahead);
         const octet terms = octet_load(run.in + at * in_size, spec.in);
         octet windows = terms;
         UNROLL
         for (int level = 0; level < LEVELS - 1; level++) {
-            if (1 << level < order.channels)
-                continue;
-            const octet shifted = earlier(before[level], windows, 1 << level, order.backward);
+            const octet shifted = earlier(before[level], windows, 1 << level, backward);
             before[level] = windows;
             UNROLL
             for (int k = 0; k < OCTET_PARTS; k++)
@@ -132,7 +132,7 @@ INLINE void scan_joined(scan_run run, const line_masks *masks, scan_order order,
         }
         UNROLL
         for (int k = 0; k < OCTET_PARTS; k++) {
-            const int part = order.backward ? OCTET_PARTS - 1 - k : k;
+            const int part = backward ? OCTET_PARTS - 1 - k : k;
             sums.part[part] =
                 add_masked(sums.part[(part + QUAD_PARTS) % OCTET_PARTS], windows.part[part],
                            masks->of_level[LEVELS - 1] + phase + part * LANES64);
@@ -142,35 +142,31 @@ INLINE void scan_joined(scan_run run, const line_masks *masks, scan_order order,
     }
 }
 
-INLINE void scan_joined_one_way(const scan_block *block, scan_run run, const line_masks *masks,
-                                bool backward, kernel_spec spec) {
-    const scan_order order = {false, backward, (int)block->channels.length};
+INLINE void scan_short_lines(const scan_block *block, int64_t lines, kernel_spec spec) {
+    const scan_order order = {false, block->axis.in < 0, (int)block->channels.length};
+    const int64_t size = block->axis.length * order.channels;
+    const scan_run run = run_of(block, 0, 0, lines * size, spec.in, spec.out);
     const bool stream = block->stream && (uintptr_t)run.out % (OM_CACHE_LINE / 2) == 0;
-    if (SPECIALISES && order.channels == 1 && !block->exclusive && !stream)
-        scan_joined(run, masks, (scan_order){false, backward, 1}, false, false, spec);
+    line_masks masks;
+    find_masks(&masks, size, order);
+    if (order.backward)
+        scan_joined(run, &masks, true, block->exclusive, stream, spec);
     else
-        scan_joined(run, masks, order, block->exclusive, stream, spec);
+        scan_joined(run, &masks, false, block->exclusive, stream, spec);
 }
 
-/* Returns how many of the block's lines it has scanned. */
-INLINE int64_t scan_short_lines(const scan_block *block, kernel_spec spec) {
-    const int64_t size = block->axis.length * block->channels.length;
-    const int64_t lines = block->lines.length & -OCTET;
-    if (lines == 0 || size > SCAN_MAX_JOINED_LINE || block->axis.length == 1 ||
-        !om_scan_continues(block->axis, block->lines))
-        return 0;
-    line_masks masks;
-    find_masks(&masks, size, block->axis.in < 0);
-    const scan_run run = run_of(block, 0, 0, lines * size, spec.in, spec.out);
-    if (block->axis.in < 0)
-        scan_joined_one_way(block, run, &masks, true, spec);
-    else
-        scan_joined_one_way(block, run, &masks, false, spec);
-    return lines;
+/* How many of the block's lines scan_short_lines takes. */
+static int64_t joined_lines(const scan_block *block) {
+    const bool joins = block->axis.length > 1 && om_scan_continues(block->axis, block->lines) &&
+                       block->axis.length * block->channels.length <= SCAN_MAX_JOINED_LINE;
+    return joins ? block->lines.length & -OCTET : 0;
 }
 
 INLINE void scan_lines(const scan_block *block, kernel_spec spec) {
-    for (int64_t line = scan_short_lines(block, spec); line < block->lines.length; line++) {
+    const int64_t joined = joined_lines(block);
+    if (joined > 0)
+        scan_short_lines(block, joined, spec);
+    for (int64_t line = joined; line < block->lines.length; line++) {
         scan_sum own_sums[SCAN_MAX_INTERLEAVED] = {0};
         scan_line(block, line, block->sums ? block->sums : own_sums, spec);
     }

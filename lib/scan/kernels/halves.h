@@ -197,6 +197,15 @@ INLINE void scan_chunk(half_line *l, const scan_block *block, int64_t first, int
     }
 }
 
+/* A function of its own, which keeps the compile time down. */
+static inline void scan_any_chunk(half_line *l, const scan_block *block, int64_t first,
+                                  int64_t rows, om_dtype dtype) {
+    if (dtype == OM_FLOAT16)
+        scan_chunk(l, block, first, rows, OM_FLOAT16);
+    else
+        scan_chunk(l, block, first, rows, OM_BFLOAT16);
+}
+
 /* Takes lines off the front of the block and scans them, until it meets terms or sums that have no
  * quick form. It then returns the part that is left to do of the lines that it has taken. */
 INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtype dtype) {
@@ -228,7 +237,7 @@ INLINE scan_block scan_half_lines(scan_block *block, scan_sum *own_sums, om_dtyp
             const scan_dim chunk = {om_min(rows, axis.length - done), axis.in, 0};
             if (!has_quick_terms(left.in + done * axis.in, left.lines, chunk, width, dtype))
                 break;
-            scan_chunk(&l, &left, done, chunk.length, dtype);
+            scan_any_chunk(&l, &left, done, chunk.length, dtype);
         }
         if (done > 0 && (left.sums || done < axis.length)) {
             change_form(&l, false, dtype);
