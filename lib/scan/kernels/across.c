@@ -291,7 +291,7 @@ INLINE void scan_pair_of(const scan_block *block, const column_loops *loops, ker
     assert_block(block);
     OM_ASSERT(block->channels.length <= SCAN_MAX_STRIP);
     OM_ASSERT(block->channels.length == 1 ||
-              (block->channels.in == in_size && block->channels.out == out_size));
+              (block->channels.in == in_size && (!block->out || block->channels.out == out_size)));
 #if OCTET_HAS_QUICK_FORM
     if (out_size == HALF && block->channels.length > 1) {
         for (scan_block rest = *block; rest.lines.length > 0;) {
