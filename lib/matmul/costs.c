@@ -64,6 +64,11 @@ static bool is_large(int64_t rows, int64_t columns) {
     return (double)rows * (double)columns > CACHED;
 }
 
+/* Whether going down `b` misses the caches. The CPU prefetches only a few rows by itself. */
+static bool has_far_rows(const shape *s, int lanes) {
+    return is_large(s->depth, s->columns) && s->columns > 4 * lanes && s->depth > 20;
+}
+
 static double copy_cost(density from, int64_t rows, int64_t columns, int lanes) {
     if (from.rows)
         return (double)rows * (4.3 + 1.4 * parts(columns, lanes));
@@ -95,8 +100,8 @@ static double few_dots_cost(const shape *s, int lanes) {
 }
 
 static double direct_cost(const shape *s, int lanes) {
-    const double rows = (double)s->rows, depth = (double)s->depth,
-                 vectors = parts(s->columns, lanes);
+    const double rows = (double)s->rows, depth = (double)s->depth;
+    const double vectors = parts(s->columns, lanes);
     const bool is_deep = s->depth > MATMUL_DIRECT_BLOCK;
     const double blocks = is_deep ? (double)om_ceil_div(s->depth, MATMUL_DIRECT_BLOCK) : 1;
     const int64_t tiles = s->rows / 4 + (s->rows % 4 + 1) / 2;
@@ -104,8 +109,7 @@ static double direct_cost(const shape *s, int lanes) {
                                   depth * (double)tiles);
     if (s->columns < lanes)
         cost += 3.1 * rows;
-    /* Nothing is prefetched, and the CPU follows only a few rows by itself. */
-    if (is_large(s->depth, s->columns) && s->columns > 4 * lanes && s->depth > 32)
+    if (has_far_rows(s, lanes))
         cost += (2 + 0.05 * rows) * depth * vectors;
     if (is_large(s->rows, s->depth) && !s->a.rows)
         cost += 0.3 * rows * depth;
@@ -124,17 +128,16 @@ static double dots_cost(const shape *s, int lanes) {
     const shape turned = transposed(s);
     const double rows = (double)s->rows, steps = parts(s->depth, lanes);
     const double columns = (double)om_max(s->columns + 1, s->rows == 1 ? 6 : 3);
-    /* Every tile reads all of `a`. */
-    const double step =
-        (is_large(s->rows, s->depth / 2) ? 0.57 : 0.52) * rows + 0.73 * parts(s->rows, 16);
-    return 280 + cost_of_copying_a(s, lanes) + 2 * rows * steps +
-           columns * (3.4 * parts(s->rows, 4) + (s->rows > 16 ? 0.5 * rows : 0) + steps * step) +
-           (s->b.columns ? 0
-                         : copy_cost(turned.a, s->columns, s->depth, lanes) +
-                               (is_large(s->depth, s->columns) && s->columns > 4 * lanes
-                                    ? 3 * columns * steps
-                                    : 0)) +
-           store_cost(s->rows == 1 ? s : &turned, lanes);
+    /* Every tile reads all of `a`, which is slower once that fills much of the L2 cache. */
+    const double per_row = is_large(s->rows, s->depth / 2) ? 0.57 : 0.52;
+    const double step = per_row * rows + 0.73 * parts(s->rows, 16);
+    const double finish = 3.4 * parts(s->rows, 4) + (s->rows > 16 ? 0.5 * rows : 0);
+    double cost =
+        280 + cost_of_copying_a(s, lanes) + 2 * rows * steps + columns * (finish + steps * step);
+    if (!s->b.columns)
+        cost += copy_cost(turned.a, s->columns, s->depth, lanes) +
+                (has_far_rows(s, lanes) ? 3 * columns * steps : 0);
+    return cost + store_cost(s->rows == 1 ? s : &turned, lanes);
 }
 
 static double sweeps_cost(const shape *s, int lanes, int least_columns) {
@@ -143,8 +146,8 @@ static double sweeps_cost(const shape *s, int lanes, int least_columns) {
         return INFINITY;
     const int streams = s->rows > 8 ? 16 : 8, width = s->rows > 2 ? 2 : 4;
     const double rows = (double)s->rows, depth = streams * parts(s->depth, streams);
-    return 320 + cost_of_copying_a(s, lanes) + store_cost(s, lanes) + depth * (5 + 0.3 * rows) +
-           width * parts(s->columns, width * lanes) * (14 + 3 * rows + depth * (0.55 * rows + 0.7));
+    return 320 + cost_of_copying_a(s, lanes) + store_cost(s, lanes) + depth * (5 + 0.6 * rows) +
+           width * parts(s->columns, width * lanes) * (14 + 5 * rows + depth * (0.55 * rows + 0.7));
 }
 
 /* The vectors that would take as long at full speed. A tile of one vector waits for its
@@ -175,13 +178,14 @@ static double tiles_cost(const shape *s, const matmul_plan *plan) {
     const double vectors = vectors_with_rest(s->columns, rest_of(s, lanes), lanes);
     const double from_memory = s->is_16_bit ? 0.45 : 0.9;
     double cost = 290 + rows * (vectors * (0.52 * depth + 2.9 * blocks) + 7.5 * blocks);
-    cost += (1.3 * copy_cost(s->b, s->depth, s->columns, lanes) +
-             (is_large(s->depth, s->columns) ? 3.5 * from_memory * depth * vectors : 0)) *
-            (1 + rows / 4096);
-    cost += (cost_of_copying_a(s, lanes) +
-             (is_large(s->rows, s->depth) ? (s->a.rows ? 1 : 3) * from_memory * rows * depth / lanes
-                                          : 0)) *
-            (1 + (double)s->columns / 512);
+    double packing = 1.3 * copy_cost(s->b, s->depth, s->columns, lanes);
+    if (is_large(s->depth, s->columns))
+        packing += 3.5 * from_memory * depth * vectors;
+    double reading = cost_of_copying_a(s, lanes);
+    if (is_large(s->rows, s->depth))
+        reading += (s->a.rows ? 1 : 3) * from_memory * rows * depth / lanes;
+    /* Both are repeated if there are several passes. */
+    cost += packing * (1 + rows / 4096) + reading * (1 + (double)s->columns / 512);
     return cost + (s->is_16_bit || !s->out.rows ? store_cost(s, lanes) : 0);
 }
 
@@ -192,7 +196,7 @@ typedef struct contest {
 
 static inline void enter(contest *so_far, matmul_method method, bool transposes, double cost) {
     if (om_method_forced(om_matmul_names[method][0]) && cost < INFINITY)
-        cost = -1 / cost;
+        cost = -1 / cost; /* below all others, with its orientations still in order */
     if (cost < so_far->cost)
         *so_far = (contest){{method, transposes, 0}, cost};
 }
@@ -220,7 +224,7 @@ matmul_choice om_matmul_choose(const matmul_problem *problem, const matmul_plan 
     const shape *flat = is_tall ? &turned : &straight;
     enter(&c, MATMUL_DOTS, is_tall, dots_cost(flat, lanes));
     enter(&c, MATMUL_SWEEPS, is_tall, sweeps_cost(flat, lanes, plan->sweeps->columns));
-    if (may_stop && flat->rows <= 2)
+    if (may_stop && flat->rows <= 2) /* half of every tile would be wasted */
         return c.best;
     enter(&c, MATMUL_TILES, false, tiles_cost(&straight, plan));
     enter(&c, MATMUL_TILES, true, tiles_cost(&turned, plan));

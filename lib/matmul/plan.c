@@ -17,22 +17,31 @@ enum {
     MAX_PIECE_SUMS = 1 << 20,
 };
 
+/* Sweeps of few rows wait for memory, and are slow on short parts of the rows of `b`. So threads
+ * should share its depth, unless the rows are long. */
+static bool sweeps_share_depth(const matmul_problem *problem) {
+    const int64_t columns = problem->columns;
+    return problem->rows <= 8 && columns >= 128 &&
+           columns * om_element_size(problem->dtype) <= 8192 &&
+           problem->first.depth >= (1 << 16) / columns;
+}
+
 static int64_t choose_piece(const matmul_plan *plan, const matmul_problem *problem) {
-    const int64_t depth = problem->first.depth, rows = problem->rows, columns = problem->columns;
+    const int64_t depth = problem->first.depth;
     if (problem->products > 1 || depth < 2 * SWEEP_PIECE)
         return 0;
     const bool by_dots = plan->method == MATMUL_DOTS || plan->method == MATMUL_FEW_DOTS;
+    const bool by_sweeps = plan->method == MATMUL_SWEEPS;
     int64_t pieces = depth / (by_dots ? 4 * MATMUL_TILE_PIECE : MATMUL_TILE_PIECE);
-    /* Sweeps that wait for memory are slow on short parts of rows, so threads share the depth. */
-    if (plan->method == MATMUL_SWEEPS && rows <= 8 && columns >= 128 &&
-        columns * om_element_size(problem->dtype) <= 8192 && depth * columns >= 64 * 1024)
+    if (by_sweeps && sweeps_share_depth(problem))
         pieces = om_max(2, depth / (4 * SWEEP_PIECE));
-    const int64_t sums = rows * om_round_up(columns, plan->copies->lanes);
-    pieces = om_min(om_min(pieces, MAX_PIECES), MAX_PIECE_SUMS / sums) &
-             -2; /* two threads get as many */
-    return pieces < 2 ? 0
-                      : om_round_up(om_ceil_div(depth, pieces), 8) |
-                            (plan->method == MATMUL_SWEEPS ? 8 : 0);
+    const int64_t sums = problem->rows * om_round_up(problem->columns, plan->copies->lanes);
+    pieces = om_min(om_min(pieces, MAX_PIECES), MAX_PIECE_SUMS / sums);
+    pieces -= pieces % 2; /* so that two threads get equal shares */
+    if (pieces == 0)
+        return 0;
+    /* An odd multiple of 8 leaves no rows over after the 8 streams of a sweep. */
+    return om_round_up(om_ceil_div(depth, pieces), 8) | (by_sweeps ? 8 : 0);
 }
 
 matmul_plan om_matmul_plan(matmul_problem *problem, om_isa isa) {

@@ -14,8 +14,11 @@ matmul_streamer om_matmul_streamer(const matmul_problem *problem, const matmul_p
     matmul_streamer s = {
         .problem = problem, .copies = plan->copies, .kernels = kernels, .rows = rows};
     s.copies_b = !sweeps && like->b.row_stride != om_element_size(problem->dtype);
+    /* The arranged `a` may fill half of the L2 cache. So may the sums of sweeps, which read `a`
+     * only once. */
     const int64_t room = om_cache_sizes()->l2 / 2 / (int64_t)sizeof(float);
     s.width = om_min(columns, 2 * UNIT + (s.copies_b ? 0 : room / (sweeps ? 1 : 4) / rows));
+    /* `a` and then `b` are copied to the same place, if they cannot be read where they lie. */
     const int64_t copied =
         om_max(om_has_float_rows(like->a, problem->dtype) ? 0 : rows, s.copies_b ? s.width : 0);
     s.span = om_min(like->depth, om_round_up(room / (rows + copied) + 1, kernels->block));

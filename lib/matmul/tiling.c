@@ -53,8 +53,7 @@ matmul_tiling om_matmul_tiling(const matmul_problem *problem, const matmul_plan 
     /* One block of panels shares the L2 cache with the next, and with `a` and the totals. */
     const int64_t room = caches->l2 / 3 / (int64_t)sizeof(float);
     const int64_t widest = om_max(room / block, panel);
-    /* Without dense rows, a group of `a` has a short run in each page, so its span is kept short.
-     */
+    /* Without dense rows, a group of `a` has a short run in each page, so its span is short. */
     const bool has_rows = problem->first.a.column_stride == om_element_size(problem->dtype);
     /* If `a` is much the larger, it is best read once along whole rows, and its totals not kept
      * between passes, even if the panels must then come from the last-level cache. */
@@ -90,8 +89,8 @@ bool om_matmul_next_pass(matmul_pass *pass, const matmul_problem *problem,
                       unit = pass->next_item % tiling->units;
         const int64_t units = om_min(om_min(end - pass->next_item, tiling->units - unit),
                                      tiling->height / MATMUL_UNIT);
-        const int64_t row = unit * MATMUL_UNIT,
-                      column = band_start(tiling, problem->columns, band % tiling->bands);
+        const int64_t row = unit * MATMUL_UNIT;
+        const int64_t column = band_start(tiling, problem->columns, band % tiling->bands);
         const int64_t end_column = band_start(tiling, problem->columns, band % tiling->bands + 1);
         pass->part = om_product_from(om_matmul_product(problem, band / tiling->bands), row, column);
         pass->is_last_band = end_column == problem->columns;
