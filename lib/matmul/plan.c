@@ -20,9 +20,8 @@ enum {
 /* Sweeps of few rows wait for memory, and are slow on short parts of the rows of `b`. So threads
  * should share its depth, unless the rows are long. */
 static bool sweeps_share_depth(const matmul_problem *problem) {
-    const int64_t columns = problem->columns;
-    return problem->rows <= 8 && columns >= 128 &&
-           columns * om_element_size(problem->dtype) <= 8192 &&
+    const int64_t columns = problem->columns, size = om_element_size(problem->dtype);
+    return problem->rows <= 2 * size && columns >= 128 && columns * size <= 8192 &&
            problem->first.depth >= (1 << 16) / columns;
 }
 

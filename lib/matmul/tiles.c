@@ -184,6 +184,7 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     const matmul_product *first = &problem->first;
     const int64_t rows = problem->rows, depth = first->depth;
     const int64_t panel = plan->tiles->columns, size = om_element_size(problem->dtype);
+    /* The threads that the work is worth. */
     const double grains = (double)problem->products * (double)rows * (double)problem->columns *
                           (double)(depth + 16) / (double)om_grain(OM_GRAIN_MATMUL_PRODUCTS);
     const int threads = (int)fmin(fmax(grains, 1), om_call_threads());

@@ -15,7 +15,7 @@ enum {
     MAX_VECTORS = 4,
     MAX_STREAMS = 6,
     QUAD = MATMUL_QUAD,
-    NEAR = 5 * OM_CACHE_LINE, /* further prefetches get in the way of the CPU's own */
+    NEAR = 5 * OM_CACHE_LINE, /* three times that for 4 rows or more, which take longer */
 };
 
 /* Each height takes long to compile. Only AVX2 gains enough from those in between. */
@@ -213,8 +213,8 @@ INLINE void multiply_tiles(const dots *work, int height, om_dtype dtype) {
                 a += height * LANES32;
                 if (k == end)
                     break;
-                if (height <= 2 &&
-                    k + LANES32 < end) { /* so short a step cannot afford prefetches */
+                /* So short a step can afford prefetches only every other time. */
+                if (height <= 2 && k + LANES32 < end) {
                     EACH (s, streams)
                         b[s] = load_factor(from[s] + k * size, dtype);
                     step(sums, b, a, height);
@@ -244,7 +244,8 @@ static int64_t sums_per_column(int64_t rows) {
     return rows == 1 ? 1 : om_round_up(rows, QUAD);
 }
 
-/* Each stream takes its own part of the columns, so that it is one long run of memory. If there are
+/* Each stream takes its own part of the columns, so that it is one long run of memory. Prefetches
+ * stay near, or they would get in the way of the CPU's own. But if there are
  * several turns, each prefetches a part of the next column. */
 static void multiply(const matmul_stream *stream) {
     static void (*const kernels[][DTYPES])(const dots *) = {EACH_HEIGHT(ENTRY)};
