@@ -72,19 +72,18 @@ static bool run_parts(const void *context, int64_t begin, int64_t end, char *scr
     return true;
 }
 
-/* For products that are one part each. Tiny ones go to the kernels in runs. */
+/* For products that are one part each. Tiny ones go to the kernels in runs. The pieces of a split
+ * sum, which differ in depth, are never tiny. */
 static bool run_products(const void *context, int64_t begin, int64_t end, char *scratch) {
     const job *work = context;
     const matmul_problem *problem = work->problem;
     const om_axis *inner = problem->batch.axes;
-    /* The last product of a split sum is not like the others. */
-    const int64_t alike = problem->products - (problem->last_depth != problem->first.depth);
     while (begin < end) {
         matmul_run run = {om_matmul_product(problem, begin), problem->rows, problem->columns, 1,
                           inner};
-        if (begin + 1 < alike)
-            run.count = om_min(om_min(om_min(end, alike) - begin, work->run),
-                               inner->length - begin % inner->length);
+        if (begin + 1 < end)
+            run.count =
+                om_min(om_min(end - begin, work->run), inner->length - begin % inner->length);
         begin += run.count;
         if (work->plan->method == MATMUL_FEW_DOTS) {
             work->plan->direct->dots(&run, problem->dtype, problem->out_dtype);

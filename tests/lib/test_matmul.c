@@ -201,20 +201,27 @@ static void large_products_are_exact(void **state) {
     check_trials(150, large_trial);
 }
 
-/* Shapes at which each method has several blocks, parts or turns, and ragged edges. */
-static void edge_trial(check_rng *rng) {
+/* Shapes at which each method has several blocks, parts or turns, and ragged edges. Returns the
+ * method. */
+static const char *draw_edge_shape(check_rng *rng, int64_t *m, int64_t *k, int64_t *n) {
     static const struct {
         const char *method;
         int64_t m, k, n, spread;
     } kinds[] = {{"dots", 1, 380, 5, 40},     {"dots", 1, 3100, 2, 6},
-                 {"sweeps", 1, 100, 33, 22},  {"sweeps", 1, 1400, 32, 10},
+                 {"sweeps", 1, 100, 33, 22},  {"sweeps", 1, 1480, 32, 10},
                  {"sweeps", 1, 520, 128, 7},  {"direct", 1, 90, 100, 40},
                  {"tiles", 100, 190, 17, 20}, {"few-dots", 1, 25000, 1, 0}};
     const int64_t kind = check_between(rng, 0, sizeof kinds / sizeof *kinds - 1);
-    const int64_t m = kinds[kind].m + check_between(rng, 0, kinds[kind].spread);
-    const int64_t k = kinds[kind].k + check_between(rng, 0, 40);
-    const int64_t n = kinds[kind].n + check_between(rng, 0, kinds[kind].spread);
-    check_exact(rng, kinds[kind].method, 0, m, k, n);
+    *m = kinds[kind].m + check_between(rng, 0, kinds[kind].spread);
+    *k = kinds[kind].k + check_between(rng, 0, 40);
+    *n = kinds[kind].n + check_between(rng, 0, kinds[kind].spread);
+    return kinds[kind].method;
+}
+
+static void edge_trial(check_rng *rng) {
+    int64_t m, k, n;
+    const char *method = draw_edge_shape(rng, &m, &k, &n);
+    check_exact(rng, method, 0, m, k, n);
 }
 
 static void every_method_is_exact_at_its_edges(void **state) {
@@ -227,14 +234,17 @@ static void every_method_is_exact_at_its_edges(void **state) {
 
 static void same_bits_trial(check_rng *rng) {
     int64_t m, k, n;
-    draw_large_shape(rng, &m, &k, &n);
+    const char *method = draw_edge_shape(rng, &m, &k, &n);
+    if (check_between(rng, 0, 2) == 0) {
+        draw_large_shape(rng, &m, &k, &n);
+        method = draw_method(rng);
+    }
     product p = draw_product(rng, 0, m, k, n, 0x1p-20);
-    const char *method = draw_method(rng);
     multiply_by(method, &p, 1);
     double *first = expand(&p.out.view, &p.out.view, m, n);
 
     om_tuning tuning = *om_get_tuning();
-    tuning.caches.l2 = 4096 << check_between(rng, 0, 9);
+    tuning.caches.l2 = 4096 << (check_bits(rng) & 1 ? 0 : check_between(rng, 0, 9));
     tuning.grain[OM_GRAIN_MATMUL_PRODUCTS] = 1 << check_between(rng, 0, 18);
     om_override_tuning(&tuning);
     multiply_by(method, &p, 0);
@@ -247,7 +257,7 @@ static void same_bits_trial(check_rng *rng) {
 
 static void bits_do_not_depend_on_threads_or_caches(void **state) {
     (void)state;
-    check_trials(60, same_bits_trial);
+    check_trials(200, same_bits_trial);
 }
 
 static om_tensor matrix(void *data, om_dtype dtype, int64_t rows, int64_t columns) {
