@@ -44,10 +44,12 @@ INLINE int share_in(int height, int vector) {
     return (int)om_min(share_of(height), height - vector * share_of(height));
 }
 
-/* The columns of `b` that are read together. */
+/* The columns of `b` that are read together. All turns of a call must agree on this. */
 INLINE int streams_of(int height) {
     const int vectors = vectors_of(height);
-    return MANY_REGISTERS || vectors == 1 ? MAX_STREAMS : vectors == 2 ? 4 : VEC_HAS_FMA ? 3 : 2;
+    if (MANY_REGISTERS)
+        return vectors <= 2 ? MAX_STREAMS : 5;
+    return vectors == 1 ? MAX_STREAMS : vectors == 2 ? 4 : VEC_HAS_FMA ? 3 : 2;
 }
 
 /* More rows than a tile has are done in turns of about equal height, which start at quads. */
@@ -155,7 +157,8 @@ INLINE void finish(float *to, int64_t stride, vf32 sums[][MAX_VECTORS], bool add
             to[s * stride] = quads[s / QUAD][s % QUAD] + (adds ? to[s * stride] : -0.0f);
         return;
     }
-    EACH (s, streams) {
+    UNROLL /* which clang would not do by itself */
+    for (int s = 0; s < streams; s++) {
         EACH (level, 2) {
             if (1 << level >= share_in(height, vectors - 1) && 1 << level < share)
                 sums[s][vectors - 1] += f32_swap_lanes(sums[s][vectors - 1], 1 << level);
@@ -174,7 +177,7 @@ INLINE void step(vf32 sums[][MAX_VECTORS], vf32 *b, const float *a, int height) 
             if (round == 0)
                 continue;
             b[s] = next_round(b[s], round - 1);
-            VEC_KEEP_ORDER(b[s]);
+            PIN(b[s]);
         }
         EACH (v, vectors_of(height)) {
             if (round >= share_in(height, v))
@@ -205,7 +208,7 @@ INLINE void multiply_tiles(const dots *work, int height, om_dtype dtype) {
                 b[s] = (vf32)((vi32)f32_load(from[s] + k * size, dtype) &
                               (i32_lane_numbers() < (int)count));
             EACH (s, streams)
-                VEC_KEEP_ORDER(b[s]);
+                PIN(b[s]);
             EACH (n, streams * MAX_VECTORS)
                 sums[n / MAX_VECTORS][n % MAX_VECTORS] = (vf32){0};
             for (k += count;; k += LANES32, ahead += (uintptr_t)pace) {
@@ -227,7 +230,7 @@ INLINE void multiply_tiles(const dots *work, int height, om_dtype dtype) {
             }
             EACH (s, streams) { /* or gcc would spill sums in the loop above */
                 EACH (v, vectors_of(height))
-                    VEC_KEEP_ORDER(sums[s][v]);
+                    PIN(sums[s][v]);
             }
             finish(work->sums + tile * work->sums_stride, work->length * work->sums_stride, sums,
                    work->adds || end > first_block, height);

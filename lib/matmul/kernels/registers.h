@@ -59,6 +59,15 @@ INLINE void store_sum(void *to, vf32 value) {
     *(vf32_in_memory *)to = value;
 }
 
+/* Puts a vector in a register at this point of the source. VEC_KEEP_ORDER does so only for AVX2. */
+#if defined(__FMA__) || (defined(__SSE2__) && VEC_BYTES == 16)
+#define PIN(value) __asm__ volatile("" : "+v"(value))
+#elif defined(OM_TARGET_NEON)
+#define PIN(value) __asm__ volatile("" : "+w"(value))
+#else
+#define PIN(value) (void)0
+#endif
+
 /* sum + x y, in the register that holds the sum, and in the order of the source. Given the choice,
  * compilers overwrite a factor instead, or load factors early, and then run out of registers. */
 INLINE vf32 accumulate(vf32 sum, vf32 x, vf32 y) {
@@ -66,7 +75,7 @@ INLINE vf32 accumulate(vf32 sum, vf32 x, vf32 y) {
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
 #elif defined(__SSE2__) && VEC_BYTES == 16
     sum += x * y;
-    __asm__ volatile("" : "+x"(sum));
+    PIN(sum);
 #elif defined(OM_TARGET_NEON)
     __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(x), "w"(y));
 #else
@@ -94,7 +103,7 @@ INLINE vf32 load_factor(const char *from, om_dtype dtype) {
     }
 #endif
     vf32 value = dtype == OM_FLOAT32 ? load_sum(from) : f32_load(from, dtype);
-    VEC_KEEP_ORDER(value);
+    PIN(value);
     return value;
 }
 

@@ -88,13 +88,13 @@ INLINE void take_turn(const float *a, const char *const *b, int64_t offset, int6
             factors[v] = !is_first             ? copy[s * vectors + v]
                          : dtype == OM_FLOAT32 ? load_sum(b[s] + offset + v * bytes)
                                                : f32_load(b[s] + offset + v * bytes, dtype);
-            VEC_KEEP_ORDER(factors[v]);
+            PIN(factors[v]);
             if (is_first && count != ONE)
                 copy[s * vectors + v] = factors[v];
         }
         EACH (r, rows) {
             vf32 factor = f32_splat(a[r * slot_of(count) + s]);
-            VEC_KEEP_ORDER(factor);
+            PIN(factor);
             EACH (v, vectors)
                 sums[r][v] = accumulate(s == 0 ? (vf32){0} : sums[r][v], factor, factors[v]);
         }
