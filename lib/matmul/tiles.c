@@ -1,7 +1,5 @@
 #include "matmul/tiles.h"
 
-#include <math.h>
-
 #include "core/arith.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -187,7 +185,8 @@ bool om_matmul_by_tiles(const matmul_problem *problem, const matmul_plan *plan) 
     /* The threads that the work is worth. */
     const double grains = (double)problem->products * (double)rows * (double)problem->columns *
                           (double)(depth + 16) / (double)om_grain(OM_GRAIN_MATMUL_PRODUCTS);
-    const int threads = (int)fmin(fmax(grains, 1), om_call_threads());
+    const int threads =
+        grains < om_call_threads() ? (int)om_max((int64_t)grains, 1) : om_call_threads();
     job work = {.problem = problem, .plan = plan};
     /* Dense rows are copied two tiles' height at a time, so that they stay in the L1 cache. */
     if (!om_has_float_rows(first->a, problem->dtype))
