@@ -18,27 +18,28 @@ enum {
 };
 
 /* The bytes of output that one matrix writes without a gap. */
-static int64_t output_run(const om_matrix *m) {
+static int64_t output_run(const om_matrix *m, const om_traits *copy) {
     if (m->y.count == 0 || m->y.axes[0].out != m->size)
         return 0;
     const int64_t row = m->size * m->y.length;
-    return m->x.count > 0 && m->x.axes[0].out == row ? row * m->x.axes[0].length : row;
+    return copy->joins_rows ? row * m->x.axes[0].length : row;
 }
 
 static om_store_mode store_mode(const om_schedule *schedule, const om_matrix *m,
                                 om_store_mode wish) {
     const om_copy_method how = schedule->traits.method;
     if (wish == OM_STORE_CACHED || how == OM_BY_PATTERNS || how == OM_BY_STEPPED_RUNS ||
-        how == OM_BY_PADDED_TILES || output_run(m) < 4 * OM_CACHE_LINE)
+        how == OM_BY_PADDED_TILES || output_run(m, &schedule->traits) < 4 * OM_CACHE_LINE)
         return OM_STORE_CACHED;
     if (how == OM_BY_MERGES)
-        return output_run(m) >= MIN_MERGED_BYTES ? OM_STORE_STREAMED : OM_STORE_CACHED;
+        return output_run(m, &schedule->traits) >= MIN_MERGED_BYTES ? OM_STORE_STREAMED
+                                                                    : OM_STORE_CACHED;
     if (how == OM_BY_RUNS || m->size >= 2 * OM_CACHE_LINE)
         return OM_STORE_STREAMED;
-    /* Streaming stores that follow one another into the same set run at half speed. */
     if ((how == OM_BY_TILES || m->size == OM_CACHE_LINE) && schedule->traits.aligns_alike &&
         wish == OM_STORE_STREAMED &&
-        om_prefer_method("streamed", "staged", schedule->traits.near_crowding <= 2))
+        om_prefer_method("streamed", "staged",
+                         schedule->traits.near_crowding <= OM_MOST_NEAR_CROWDING))
         return OM_STORE_STREAMED_IF_ALIGNED;
     return OM_STORE_STAGED;
 }
@@ -225,8 +226,9 @@ void om_shape_blocks(om_schedule *schedule, const om_choice *choice, const om_ta
     if (schedule->by.roll) {
         schedule->pitch = OM_ROLL_PITCH;
         schedule->slice = ROLLED_ROWS;
-    } else if (schedule->mode != OM_STORE_CACHED)
+    } else if (schedule->mode != OM_STORE_CACHED) {
         choose_slices(schedule, m, tactic);
+    }
     choose_sweeps(schedule, m, tactic);
 
     /* Moving the cuts onto cache lines must not leave slivers. */

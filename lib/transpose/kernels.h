@@ -53,7 +53,7 @@ typedef struct om_block {
     bool diagonal;         /* whether they go along diagonals, which suits crowded rows */
     bool prefetches_output;
     bool prefers_wide; /* whether tall tiles would open too many rows of the input at once */
-    int64_t sweep;     /* input rows per sweep: a band, or whole squares */
+    int64_t sweep;     /* input rows per sweep: a multiple of a band */
     int64_t lead;      /* if not 0, they prefetch the input this many bytes further on */
 } om_block;
 

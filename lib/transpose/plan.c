@@ -30,6 +30,7 @@ static om_traits traits_of(const om_choice *choice, const om_copy_layout *layout
                        .in_crowding = may_crowd ? om_crowding(&m->y, false, sets) : 0,
                        .out_crowding = may_crowd ? om_crowding(&m->x, true, sets) : 0,
                        .is_even = m->x.count == 1 && m->y.count == 1,
+                       .joins_rows = m->x.count > 0 && m->x.axes[0].out == m->y.length * m->size,
                        .aligns_alike = om_rows_align_alike(m, true, OM_CACHE_LINE),
                        .near_crowding =
                            bytes > BATCH_BYTES ? om_crowding(&m->x, true, NEAR_ROWS) : 0};

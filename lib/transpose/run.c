@@ -6,6 +6,7 @@
 #include "core/parallel.h"
 #include "cpu/tuning.h"
 
+/* Prefetching is left out if rows are so short that it would fetch each line this many times. */
 enum { MOST_EXCESS = 3 };
 
 /* Where a side is cut into `count` blocks. Each cut lies `back` elements before a multiple of the
@@ -259,7 +260,8 @@ static void cut_rows(om_lookahead *ahead) {
     ahead->height = OM_AHEAD_ROWS;
 }
 
-/* Spreads the prefetching of `next` evenly over `now`, whose data is moved `passes` times. */
+/* Spreads the prefetching of `next` evenly over `now`, whose data is moved `passes` times. Returns
+ * `ahead`, or null if there is to be none. */
 static om_lookahead *look_at(om_lookahead *ahead, const om_schedule *schedule, const om_block *next,
                              const om_block *now, int passes) {
     const int64_t runs = schedule->input_runs;

@@ -29,6 +29,10 @@ static bool is_tight(int crowding) {
     return 2 * crowding > om_get_tuning()->l1_ways;
 }
 
+static bool is_doubly_crowded(const om_traits *copy) {
+    return is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding);
+}
+
 static bool should_stream(const om_traits *copy) {
     return 2 * copy->bytes > om_stream_threshold(OM_STREAM_TRANSPOSE);
 }
@@ -55,8 +59,8 @@ static om_prefetch usual_prefetch(const om_traits *copy) {
     const int64_t step = om_min(copy->in_step, LINE);
     const int64_t spread = step > copy->size ? step / copy->size : 1;
     const double held = (double)copy->bytes * (double)(spread + 1);
-    return held > (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? OM_PREFETCH_ROWS
-                                                                   : OM_PREFETCH_NOTHING;
+    return 4 * held > 3 * (double)om_stream_threshold(OM_STREAM_TRANSPOSE) ? OM_PREFETCH_ROWS
+                                                                           : OM_PREFETCH_NOTHING;
 }
 
 /* Merges and tiles of bytes read so many rows at once that crowded ones evict one another. */
@@ -108,9 +112,25 @@ static om_tactic packed_blocks(const om_traits *copy) {
                        .packs = true};
 }
 
+/* Output rows that are a few lines long, and start anywhere in one. The hardware prefetches neither
+ * tensor, and streaming would leave many ragged ends unless the rows join up. */
+static bool has_ragged_rows(const om_traits *copy) {
+    return copy->height * copy->size < KIB && !copy->aligns_alike && !is_narrow(copy);
+}
+
+static om_tactic prefetched_blocks(void) {
+    return (om_tactic){.prefetch = OM_PREFETCH_ROWS,
+                       .prefetches_output = true,
+                       .block_bytes = large_block() / 2,
+                       .run_bytes = 512,
+                       .follows_output = true};
+}
+
 static om_tactic first_cached(const om_traits *copy) {
     if (copy->method != OM_BY_TILES || copy->in_step != copy->size)
         return low_sweeps(copy);
+    if (is_near_threshold(copy) && has_ragged_rows(copy) && !is_crowded(copy->in_crowding))
+        return prefetched_blocks();
     const bool crowded_input = is_crowded(copy->in_crowding) && copy->size <= 4;
     const bool has_diagonals = copy->is_even && copy->height * copy->size >= 4 * LINE;
     if (crowded_input && !has_diagonals)
@@ -127,17 +147,20 @@ static om_tactic strips(const om_traits *copy, om_store_mode store) {
                        .run_bytes = copy->size <= 2 && store != OM_STORE_CACHED ? 512 : KIB};
 }
 
+/* Whether tiles can stream whole lines themselves, given an aligned output. */
+static bool streams_directly(const om_traits *copy) {
+    return copy->aligns_alike && copy->near_crowding <= OM_MOST_NEAR_CROWDING;
+}
+
 /* Blocks whose input is prefetched a few rows at a time. Memory serves that order best. A whole
  * strip of small elements would not stay in L1 until its lines are used up. */
 static om_tactic slabs(const om_traits *copy, om_store_mode store) {
     const bool is_small = copy->size <= 2;
-    const bool is_low =
-        is_small || (is_narrow(copy) && copy->aligns_alike && copy->near_crowding <= 2);
     return (om_tactic){.store = store,
                        .prefetch = usual_prefetch(copy),
                        .block_bytes = is_small ? large_block() : large_block() / 2,
                        .run_bytes = is_small ? 768 : 512,
-                       .sweep_bytes = is_low ? LINE : 0,
+                       .sweep_bytes = is_small && !streams_directly(copy) ? LINE : 0,
                        .packs = needs_spreading(copy)};
 }
 
@@ -168,7 +191,7 @@ static om_tactic rolls(om_prefetch prefetch) {
                        .rolls = true};
 }
 
-/* Streaming stores that follow one another into the same set run at half speed. */
+/* Rolling writes one line of each row in turn, so no two of them may share a set. */
 static bool suits_rolls(const om_traits *copy) {
     return !copy->aligns_alike && copy->near_crowding == 1 && copy->size <= 8 &&
            copy->height * copy->size >= MIN_ROLLED_BYTES && copy->in_step == copy->size;
@@ -182,19 +205,30 @@ static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
     if (suits_rolls(copy))
         return rolls(is_narrow(copy) && !may_stay_in_cache(copy) ? OM_PREFETCH_ROWS
                                                                  : OM_PREFETCH_TILES);
-    if (is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding) &&
-        !om_method_forced("streamed"))
+    if (is_doubly_crowded(copy) && !om_method_forced("streamed"))
         return staged_diagonals(copy);
+    if (copy->width * copy->size < WIDE_BYTES || is_crowded(copy->in_crowding))
+        return slabs(copy, store);
+    /* A sweep of bytes has too many rows for memory to serve well. */
+    if (store == OM_STORE_STREAMED && streams_directly(copy) &&
+        (copy->size > 1 || may_stay_in_cache(copy)))
+        return streamed_sweeps(OM_PREFETCH_NEAR);
     /* Strips are faster while a good part of the input is still in the last cache. */
-    const bool is_wide = copy->width * copy->size >= WIDE_BYTES && !is_crowded(copy->in_crowding);
-    return is_wide && copy->size > 2 && may_stay_in_cache(copy) ? strips(copy, store)
-                                                                : slabs(copy, store);
+    return copy->size > 2 && may_stay_in_cache(copy) ? strips(copy, store) : slabs(copy, store);
+}
+
+/* Near the threshold, doubly crowded rows of small elements are already faster staged. */
+static bool streams_first(const om_traits *copy) {
+    const bool has_tiles = copy->method == OM_BY_TILES && copy->in_step == copy->size;
+    if (has_tiles && copy->size <= 2 && is_doubly_crowded(copy))
+        return is_near_threshold(copy);
+    return should_stream(copy) && !(has_tiles && has_ragged_rows(copy) && !copy->joins_rows);
 }
 
 om_tactic om_first_tactic(const om_traits *copy) {
     if (om_method_forced("staged"))
         return first_streaming(copy, OM_STORE_STAGED);
-    return om_prefer_method("streamed", "cached", should_stream(copy))
+    return om_prefer_method("streamed", "cached", streams_first(copy))
                ? first_streaming(copy, OM_STORE_STREAMED)
                : first_cached(copy);
 }
@@ -251,12 +285,10 @@ static om_tactic *add_streaming(om_tactic *next, const om_traits *copy) {
         *next++ = strips(copy, OM_STORE_STREAMED);
         return next;
     }
-    if (suits_rolls(copy))
+    if (suits_rolls(copy) || (copy->size == 1 && streams_directly(copy) && !is_narrow(copy)))
         *next++ = rolls(OM_PREFETCH_NEAR);
     *next++ = other;
-    *next++ = is_crowded(copy->in_crowding) && is_crowded(copy->out_crowding)
-                  ? staged_diagonals(copy)
-                  : streamed_sweeps(OM_PREFETCH_NEAR);
+    *next++ = is_doubly_crowded(copy) ? staged_diagonals(copy) : streamed_sweeps(OM_PREFETCH_NEAR);
     other.sweep_bytes = other.sweep_bytes ? 0 : LINE;
     *next++ = other;
     if (!is_narrow(copy))

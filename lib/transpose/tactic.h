@@ -49,6 +49,9 @@ typedef struct om_tactic {
     bool longer_runs;  /* whether side y has the first claim on axes that could join either */
 } om_tactic;
 
+/* Streaming stores that follow one another into the same set run at half speed. */
+enum { OM_MOST_NEAR_CROWDING = 2 };
+
 /* What the choice of tactics depends on. */
 typedef struct om_traits {
     om_copy_method method;
@@ -58,6 +61,7 @@ typedef struct om_traits {
     int64_t in_step;       /* the bytes from one element of an input row to the next */
     int in_crowding, out_crowding;
     bool is_even;      /* whether the rows of both tensors are evenly spaced */
+    bool joins_rows;   /* whether each output row goes on where the one before it ends */
     bool aligns_alike; /* whether output rows are whole cache lines apart */
     int near_crowding; /* among the few output rows that are streamed one after the other */
 } om_traits;

@@ -170,10 +170,9 @@ INLINE void move_diagonals(const om_block *block, const matrix *of, span xs, spa
     }
     while (walk.top < walk.bottom) {
         const corner at = next_square(&walk, line);
-        look_ahead(block->ahead, line * OM_CACHE_LINE);
         full_tiles(input_at(block, of, at.x, at.y, size, how),
-                   output_at(block, of, at.x, at.y, size, how), OM_CACHE_LINE, LINE_VECTORS,
-                   block->lead, size, how);
+                   output_at(block, of, at.x, at.y, size, how), OM_CACHE_LINE, LINE_VECTORS, block,
+                   size, how);
     }
 }
 

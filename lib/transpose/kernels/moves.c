@@ -1,4 +1,4 @@
-/* Kernels that shuffle nothing: elements one at a time, long runs, and streaming. */
+/* Kernels that shuffle nothing: elements one at a time, long runs, streaming and prefetching. */
 #include "core/arith.h"
 #include "lookahead.h"
 #include "pieces.h"

@@ -55,7 +55,8 @@ INLINE void roll(const om_block *block, char *buffer, int size) {
             UNROLL
             for (int k = 0; k < LINE_VECTORS; k++) {
                 const rows out = {.base = to + k * VEC_BYTES, .table = BUFFER_ROWS};
-                move_tile(rows_after(in, k * VEC_BYTES / size, LISTED), out, tile, 0, size, LISTED);
+                move_tile(rows_after(in, k * VEC_BYTES / size, LISTED), out, tile, NULL, size,
+                          LISTED);
                 stream_lines(lines, k * width / LINE_VECTORS, (k + 1) * width / LINE_VECTORS);
             }
             lines =

@@ -34,8 +34,6 @@ INLINE void prefetch_for_tile(const om_block *block, rows in, rows out, int64_t 
                               int size, manner how) {
     const int width = tile.width / size, height = tile.height / size, line = OM_CACHE_LINE / size;
     look_ahead(block->ahead, tile.width * height);
-    if (how & STREAMED)
-        return;
     prefetch_lead(block, in, tile, size, how);
     if (block->prefetches_output && (!(how & LISTED) || columns >= line + width)) {
         const int count = om_max(width * tile.height / OM_CACHE_LINE, 1);
@@ -44,9 +42,10 @@ INLINE void prefetch_for_tile(const om_block *block, rows in, rows out, int64_t 
     }
 }
 
-INLINE void move_tile(rows in, rows out, shape tile, int64_t lead, int size, manner how) {
+INLINE void move_tile(rows in, rows out, shape tile, const om_block *prefetching, int size,
+                      manner how) {
     if (tile.width >= VEC_BYTES && tile.height >= VEC_BYTES) {
-        full_tiles(in, out, tile.width, tile.height / VEC_BYTES, lead, size, how);
+        full_tiles(in, out, tile.width, tile.height / VEC_BYTES, prefetching, size, how);
     } else if (tile.height >= VEC_BYTES) {
         tall_tile(in, out, tile.height / VEC_BYTES, size, how);
     } else {
@@ -65,14 +64,14 @@ INLINE void move_strip(const om_block *block, rows in, rows out, int64_t left, i
             in = rows_after(in, left, how);
             out = further(out, left * size);
             if (is_half) {
-                move_tile(in, out, (shape){tile.width, tile.height / 2}, 0, size, how);
+                move_tile(in, out, (shape){tile.width, tile.height / 2}, NULL, size, how);
                 return;
             }
             left = height;
         }
-        if (how & PREFETCHING)
+        if (how & PREFETCHING && !(how & STREAMED))
             prefetch_for_tile(block, in, out, columns, tile, size, how);
-        move_tile(in, out, tile, how & STREAMED ? block->lead : 0, size, how);
+        move_tile(in, out, tile, how & STREAMED ? block : NULL, size, how);
         in = rows_after(in, height, how);
         out = further(out, tile.height);
     } while ((left -= height) > 0);

@@ -196,9 +196,10 @@ INLINE void store_bands(rows *out, vu8 *bands, int vectors, manner how) {
     }
 }
 
-/* The tile is `vectors` vectors high. If `lead` is not 0, it prefetches its input that many bytes
- * further on. The tiles that share a line of input take turns with that. */
-INLINE void full_tile(rows in, rows first_out, int vectors, int64_t lead, int size, manner how) {
+/* The tile is `vectors` vectors high. Unless `prefetching` is null, it does its share of that
+ * block's prefetching of input. The tiles that share a line of input take turns with its lead. */
+INLINE void full_tile(rows in, rows first_out, int vectors, const om_block *prefetching, int size,
+                      manner how) {
     const int length = SEGMENT_BYTES / size, count = vectors * SEGMENTS;
     /* Tiles of small elements have many rows, and would stall if they prefetched all at once. */
     const int together = size < BANDS ? size : BANDS;
@@ -206,8 +207,11 @@ INLINE void full_tile(rows in, rows first_out, int vectors, int64_t lead, int si
     vu8 bands[BANDS][SEGMENT_BYTES];
     UNROLL
     for (int band = 0; band < count; band++) {
-        if (lead && band % together == 0 && (turn + band / together) % LINE_VECTORS == 0)
-            prefetch_rows(in, lead, together * length, how);
+        if (prefetching && band % together == 0) {
+            look_ahead(prefetching->ahead, together * length * VEC_BYTES);
+            if (prefetching->lead && (turn + band / together) % LINE_VECTORS == 0)
+                prefetch_rows(in, prefetching->lead, together * length, how);
+        }
         load_rows(bands[band], &in, length, size, how);
     }
     rows out[SEGMENTS];
@@ -223,11 +227,12 @@ INLINE void full_tile(rows in, rows first_out, int vectors, int64_t lead, int si
 }
 
 /* Full tiles side by side, which are `bytes` wide together. */
-INLINE void full_tiles(rows in, rows out, int bytes, int vectors, int64_t lead, int size,
-                       manner how) {
+INLINE void full_tiles(rows in, rows out, int bytes, int vectors, const om_block *prefetching,
+                       int size, manner how) {
     UNROLL
     for (int done = 0; done < bytes; done += VEC_BYTES)
-        full_tile(further(in, done), rows_after(out, done / size, how), vectors, lead, size, how);
+        full_tile(further(in, done), rows_after(out, done / size, how), vectors, prefetching, size,
+                  how);
 }
 
 /* The tile is `vectors` vectors high. */
