@@ -2,9 +2,9 @@
 #include "transpose/run.h"
 
 #include "core/arith.h"
-#include "core/assert.h"
 #include "core/parallel.h"
 #include "cpu/tuning.h"
+#include "transpose/buffers.h"
 
 /* Prefetching is left out if rows are so short that it would fetch each line this many times. */
 enum { MOST_EXCESS = 3 };
@@ -76,16 +76,8 @@ static void advance(cursor *at, const job *work) {
     }
 }
 
-/* A block, and what streaming has to know about the ends of its output rows. */
-typedef struct task {
-    om_block block;
-    int64_t
-        row_bytes; /* the bytes of each row that belong to the block; it may compute a few more */
-    bool move_start, move_end; /* as in om_staged_rows */
-} task;
-
 /* Where two blocks share a cache line of a short staged row, the first block writes all of it. */
-static void share_lines(task *to, const om_schedule *schedule, int64_t y) {
+static void share_lines(om_copy_task *to, const om_schedule *schedule, int64_t y) {
     om_block *block = &to->block;
     const int64_t left = schedule->y.length - y - block->height;
     to->move_start = y > 0;
@@ -94,7 +86,7 @@ static void share_lines(task *to, const om_schedule *schedule, int64_t y) {
         block->height += om_min(om_ceil_div(OM_CACHE_LINE, block->size), left);
 }
 
-static void locate(task *to, const job *work, const cursor *at) {
+static void locate(om_copy_task *to, const job *work, const cursor *at) {
     const om_schedule *schedule = work->schedule;
     const om_side *xs = &schedule->x, *ys = &schedule->y;
     const int64_t column = at->index[schedule->x_loop], row = at->index[schedule->y_loop];
@@ -117,134 +109,6 @@ static void locate(task *to, const job *work, const cursor *at) {
     if (work->mode == OM_STORE_STAGED &&
         (schedule->by.roll || ys->block * block->size < OM_LONG_ROW_BYTES))
         share_lines(to, schedule, y);
-}
-
-/* A ragged end, which is part of a cache line, is written with ordinary stores. If one of those
- * misses the cache, it holds up all the stores behind it. Where two rows meet, neither is ragged.
- */
-static void prefetch_ragged_ends(const task *of, const char *out, int64_t first, int64_t count) {
-    if (of->move_start && of->move_end)
-        return;
-    const int64_t *rows = of->block.out_rows + first;
-    for (int64_t k = 0; k < count; k++) {
-        const char *start = out + rows[k];
-        while (!of->block.stream && k + 1 < count && rows[k + 1] == rows[k] + of->row_bytes)
-            k++;
-        const char *end = out + rows[k] + of->row_bytes;
-        if (!of->move_start && (uintptr_t)start % OM_CACHE_LINE)
-            __builtin_prefetch(start, 1, 1);
-        if (!of->move_end && (uintptr_t)end % OM_CACHE_LINE)
-            __builtin_prefetch(end, 1, 1);
-    }
-}
-
-/* A thread's buffers, for staged output and packed input, and where their rows start. */
-typedef struct stage {
-    _Alignas(OM_CACHE_LINE) char buffer[OM_STAGE_BYTES];
-    char input[OM_PACK_ROOM];
-    int64_t rows[OM_MAX_BLOCK_SIDE], in_rows[OM_MAX_PACKED_ROWS];
-} stage;
-
-/* Moves the input rows from `y` on into the buffer, behind those before them. */
-static void stage_rows(const om_schedule *schedule, const om_block *slice, int64_t y,
-                       int64_t count) {
-    om_block part = *slice;
-    part.in_rows += y;
-    part.out += y * part.size;
-    part.height = count;
-    if (count > 0)
-        schedule->by.kernel(&part);
-}
-
-/* Rolling streams the middle of each row. The first and last lines are staged like short rows. */
-static void roll_slice(const om_schedule *schedule, const om_block *slice, om_staged_rows rows,
-                       int64_t lines) {
-    const int64_t line = OM_CACHE_LINE / slice->size, rolled = lines * OM_CACHE_LINE;
-    stage_rows(schedule, slice, 0, line);
-    if (!rows.move_start) {
-        om_staged_rows heads = rows;
-        heads.bytes = 0;
-        heads.move_end = true;
-        schedule->by.moves->flush(&heads);
-    }
-    om_block middle = *slice;
-    middle.out = rows.out;
-    middle.out_rows = rows.out_rows + rows.count - slice->width;
-    middle.height = (lines + 1) * line;
-    schedule->by.roll(&middle, slice->out);
-    if (rolled == rows.bytes)
-        return;
-    stage_rows(schedule, slice, middle.height, slice->height - middle.height);
-    rows.buffer += rolled;
-    rows.out += rolled;
-    rows.bytes -= rolled;
-    rows.held -= rolled;
-    rows.move_start = true;
-    schedule->by.moves->flush(&rows);
-}
-
-/* Passes the block through the buffer, a slice of output rows at a time. */
-static void run_staged(const om_schedule *schedule, const task *whole, stage *through) {
-    om_block slice = whole->block;
-    slice.out = through->buffer;
-    slice.out_rows = through->rows;
-    slice.out_pitch = schedule->pitch;
-    om_staged_rows rows = {
-        .out = whole->block.out,
-        .pitch = schedule->pitch,
-        .bytes = whole->row_bytes,
-        .held = slice.height * slice.size,
-        .ahead = slice.ahead,
-        .move_start = whole->move_start,
-        .move_end = whole->move_end,
-    };
-    const int64_t lines =
-        schedule->by.roll ? om_min(rows.bytes, rows.held - OM_CACHE_LINE) / OM_CACHE_LINE : 0;
-    const int64_t width = whole->block.width,
-                  tile = om_ceil_div(schedule->by.roll ? OM_CACHE_LINE : 16, slice.size);
-    const int64_t last = om_max(width - om_min(tile, schedule->slice), 0);
-    for (int64_t next = 0; next < width; next += schedule->slice) {
-        const int64_t x = om_min(next, last); /* the last slice moves back, to fill a tile */
-        slice.in = whole->block.in + x * slice.in_step;
-        slice.width = om_min(schedule->slice, width - x);
-        rows.buffer = through->buffer + (next - x) * rows.pitch;
-        rows.out_rows = whole->block.out_rows + next;
-        rows.count = slice.width - (next - x);
-        prefetch_ragged_ends(whole, rows.out, next, rows.count);
-        if (lines > 0) {
-            OM_ASSERT(slice.width * rows.pitch + rows.held <= OM_STAGE_BYTES);
-            roll_slice(schedule, &slice, rows, lines);
-        } else {
-            OM_ASSERT(rows.held <= rows.pitch && slice.width * rows.pitch <= OM_STAGE_BYTES);
-            schedule->by.kernel(&slice);
-            schedule->by.moves->flush(&rows);
-        }
-    }
-}
-
-/* Copies one matrix's input to the buffer, and points the block at the copy. */
-static void pack(const om_schedule *schedule, om_block *block, stage *through) {
-    OM_ASSERT(block->height * schedule->pack_pitch <= OM_PACK_ROOM);
-    schedule->by.pack(block, through->input, schedule->pack_pitch);
-    block->in = through->input;
-    block->in_step = block->size;
-    block->in_rows = through->in_rows;
-    block->in_pitch = schedule->pack_pitch;
-}
-
-static void run_buffered(const job *work, const task *batch, stage *through) {
-    for (int64_t copy = 0; copy < batch->block.copies; copy++) {
-        task one = *batch;
-        one.block.copies = 1;
-        one.block.in += copy * one.block.in_copy;
-        one.block.out += copy * one.block.out_copy;
-        if (work->schedule->by.pack)
-            pack(work->schedule, &one.block, through);
-        if (work->mode == OM_STORE_STAGED)
-            run_staged(work->schedule, &one, through);
-        else
-            work->schedule->by.kernel(&one.block);
-    }
 }
 
 /* Makes a group of rows out of fewer, by cutting each into pieces. */
@@ -288,13 +152,13 @@ static om_lookahead *look_at(om_lookahead *ahead, const om_schedule *schedule, c
     return fetched <= MOST_EXCESS * needed ? ahead : NULL;
 }
 
-static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
+static void walk(const job *work, int64_t begin, int64_t end, om_copy_buffers *through) {
     const om_schedule *schedule = work->schedule;
     cursor at = seek(work, begin);
-    task tasks[2];
+    om_copy_task tasks[2];
     locate(&tasks[begin & 1], work, &at);
     for (int64_t index = begin; index < end; index++) {
-        task *now = &tasks[index & 1], *next = &tasks[~index & 1];
+        om_copy_task *now = &tasks[index & 1], *next = &tasks[~index & 1];
         om_lookahead ahead;
         if (index + 1 < end) {
             advance(&at, work);
@@ -310,11 +174,11 @@ static void walk(const job *work, int64_t begin, int64_t end, stage *through) {
             /* A merge writes one run, and its table does not list all its rows. */
             if (next->block.stream && schedule->traits.method != OM_BY_MERGES)
                 for (int64_t copy = 0; copy < next->block.copies; copy++)
-                    prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
-                                         next->block.width);
+                    om_prefetch_ragged_ends(next, next->block.out + copy * next->block.out_copy, 0,
+                                            next->block.width);
         }
         if (through)
-            run_buffered(work, now, through);
+            om_run_buffered(schedule, work->mode, now, through);
         else
             schedule->by.kernel(&now->block);
     }
@@ -328,12 +192,8 @@ static void walk_directly(void *context, int64_t begin, int64_t end) {
 
 static void walk_buffered(void *context, int64_t begin, int64_t end) {
     const job *work = context;
-    stage through;
-    const om_schedule *schedule = work->schedule;
-    for (int64_t row = 0; row < schedule->slice; row++)
-        through.rows[row] = row * schedule->pitch;
-    for (int64_t row = 0; schedule->by.pack && row < OM_MAX_PACKED_ROWS; row++)
-        through.in_rows[row] = row * schedule->pack_pitch;
+    om_copy_buffers through;
+    om_prepare_buffers(&through, work->schedule);
     walk(work, begin, end, &through);
 }
 
