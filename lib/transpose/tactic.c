@@ -156,9 +156,13 @@ static bool streams_directly(const om_traits *copy) {
  * strip of small elements would not stay in L1 until its lines are used up. */
 static om_tactic slabs(const om_traits *copy, om_store_mode store) {
     const bool is_small = copy->size <= 2;
+    /* Crowded output is staged, and a narrow block of this size fits the buffer whole. */
+    const bool fits_stage = is_narrow(copy) && is_crowded(copy->out_crowding);
     return (om_tactic){.store = store,
                        .prefetch = usual_prefetch(copy),
-                       .block_bytes = is_small ? large_block() : large_block() / 2,
+                       .block_bytes = is_small     ? large_block()
+                                      : fits_stage ? 32 * KIB
+                                                   : large_block() / 2,
                        .run_bytes = is_small ? 768 : 512,
                        .sweep_bytes = is_small && !streams_directly(copy) ? LINE : 0,
                        .packs = needs_spreading(copy)};
@@ -217,10 +221,10 @@ static om_tactic first_streaming(const om_traits *copy, om_store_mode store) {
     return copy->size > 2 && may_stay_in_cache(copy) ? strips(copy, store) : slabs(copy, store);
 }
 
-/* Near the threshold, doubly crowded rows of small elements are already faster staged. */
+/* Near the threshold, crowded output rows of small elements are already faster staged. */
 static bool streams_first(const om_traits *copy) {
     const bool has_tiles = copy->method == OM_BY_TILES && copy->in_step == copy->size;
-    if (has_tiles && copy->size <= 2 && is_doubly_crowded(copy))
+    if (has_tiles && copy->size <= 2 && is_crowded(copy->out_crowding))
         return is_near_threshold(copy);
     return should_stream(copy) && !(has_tiles && has_ragged_rows(copy) && !copy->joins_rows);
 }
