@@ -102,7 +102,7 @@ static const struct {
     .short_line = {.each = 1.9, .fixed = 27},
     .head = 20,
     .stockham_stage = 18,
-    .batched_stockham = {.each = 1.05, .fixed = -30},
+    .batched_stockham = {.each = 1.09, .fixed = -33},
     .outgrown = 0.5,
     .unaligned = 0.5,
     .oblong = 0.005,
