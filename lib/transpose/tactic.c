@@ -90,6 +90,7 @@ static om_tactic low_sweeps(const om_traits *copy) {
         copy->bytes > 4 * om_cache_sizes()->l2 && copy->width * copy->size >= 2 * WIDE_BYTES;
     if (is_far || tactic.prefetches_output)
         tactic.prefetch = OM_PREFETCH_NEAR;
+    tactic.prefetches_output &= is_near_threshold(copy); /* it costs 7% while the data stays */
     if (is_tight(copy->in_crowding) || (tactic.sweep_bytes && is_near_threshold(copy)))
         tactic.sweep_bytes = LINE;
     return tactic;
