@@ -96,7 +96,7 @@ static bool plan_joining(const planning *p, fft_stockham_stage *stage, const blo
  * buffers. Returns the bytes that one line takes in each. */
 static int64_t lay_out(blocks *all, const fft_kernels *kernels, const fft_factors *factors) {
     const int64_t size = 2 * kernels->real_bytes;
-    int64_t bytes = 0;
+    int64_t bytes = all->count * size;
     for (int i = 0; i < factors->count; i++) {
         blocks *next = &all[i + 1];
         *next = (blocks){.length = all[i].length * factors->radices[i],
