@@ -111,6 +111,9 @@ static double direct_cost(const shape *s, int lanes) {
         cost += 3.1 * rows;
     if (has_far_rows(s, lanes))
         cost += (2 + 0.05 * rows) * depth * vectors;
+    /* Only `tiles` prefetches an output that is too large for any cache, under its arithmetic. */
+    if (is_large(s->rows, s->columns / 128) && s->depth > 8)
+        cost += 2 * rows * vectors;
     if (is_large(s->rows, s->depth) && !s->a.rows)
         cost += 0.3 * rows * depth;
     const bool copies_b = s->is_16_bit || !s->b.rows;

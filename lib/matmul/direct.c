@@ -145,7 +145,7 @@ bool om_matmul_directly(const matmul_problem *problem, const matmul_plan *plan) 
         const int64_t depth = om_min(problem->first.depth, INT32_MAX);
         grain = om_grain(OM_GRAIN_MATMUL_PRODUCTS) /
                 ((work.height + 4) * (work.width + 8) * (depth + 8));
-        work.run = 1 + B_ROOM / ((work.height + depth) * (work.width + depth));
+        work.run = 1 + B_ROOM / (depth * (work.height + work.width) + work.height * work.width);
     }
     return om_parallel_for_with_scratch(items, grain, floats * (int64_t)sizeof(float),
                                         parts > 1 ? run_parts : run_products, &work);
