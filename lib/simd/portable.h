@@ -89,12 +89,15 @@ INLINE vf32_half f32_from_f64(vf64 a) {
 }
 #endif
 
+/* No step reads a subnormal float32, which would count as zero if the caller flushes denormals. */
 #ifndef f32_from_f16
 INLINE vf32 f32_from_f16(vu16_half half) {
     const vi32 bits = __builtin_convertvector(half, vi32);
-    const vi32 magnitude = (bits & 0x7fff) << 13;
-    const vi32 finite = (vi32)((vf32)magnitude * 0x1p112f); /* changes the exponent's bias */
-    const vi32 special = magnitude >= 0x7c00 << 13;
+    const vi32 magnitude = bits & 0x7fff;
+    const vi32 subnormal = (vi32)(__builtin_convertvector(magnitude, vf32) * 0x1p-24f);
+    const vi32 normal = (magnitude << 13) + (112 << 23); /* changes the exponent's bias */
+    const vi32 finite = VEC_SELECT(magnitude < 0x400, subnormal, normal);
+    const vi32 special = magnitude >= 0x7c00;
     return (vf32)((vu32)(finite | (special & 0x7f800000)) | (vu32)(bits & 0x8000) << 16);
 }
 #endif
