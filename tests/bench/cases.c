@@ -216,7 +216,7 @@ const bench_case bench_cases[] = {
     {"sample", images, sample, OM_FLOAT32, 4, "planes packed-planes"},
     {"matmul-tiles", linear_layer, matmul, OM_FLOAT32, 64, ""},
     {"matmul-dots", linear_layer, matmul, OM_FLOAT32, 2, "tiles"},
-    {"matmul-sweeps", product, matmul, OM_FLOAT32, 2, "tiles"},
+    {"matmul-sweeps", product, matmul, OM_FLOAT32, 2, "sweeps tiles"},
     {"attention-tiles", heads, attention, OM_FLOAT32, 32, "dots"},
     {"attention-dots", heads, attention, OM_FLOAT32, 3, "tiles"},
     {"max-pool", pooled, max_pool, OM_FLOAT32, 64, "elements"},
@@ -226,7 +226,7 @@ const bench_case bench_cases[] = {
     {"layer-norm", rows, layer_norm, OM_FLOAT32, 256, ""},
     {"gelu", one_row, gelu, OM_FLOAT32, 0, ""},
     {"gelu-half", one_row, gelu, OM_BFLOAT16, 0, "formula table"},
-    {"fft-rows", rows, fft_rows, OM_COMPLEX64, 256, "tiled incache four-step"},
+    {"fft-rows", rows, fft_rows, OM_COMPLEX64, 256, "tiled incache stockham four-step"},
     {"fft-line", one_row, fft_rows, OM_COMPLEX64, 0, "bluestein"},
     {0},
 };
