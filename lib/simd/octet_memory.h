@@ -150,8 +150,15 @@ INLINE octet octet_load(const void *from, om_dtype dtype) {
 #include "simd/x86/octet_halves.h"
 #else
 #define OCTET_HAS_QUICK_FORM 0
-#define octet_load_quick octet_load
-#define octet_from_quick(x, dtype) (x)
+
+INLINE octet octet_load_quick(const void *from, om_dtype dtype) {
+    return octet_load(from, dtype);
+}
+
+INLINE octet octet_from_quick(octet x, om_dtype dtype) {
+    (void)dtype;
+    return x;
+}
 #endif
 
 /* Integers wrap, and float32 is rounded to nearest. A 16-bit float goes through float32, so its
