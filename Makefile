@@ -68,7 +68,7 @@ arm-programs: deps $(ARM_LIBRARIES)/.complete
 	cmake --build build/arm -j $(JOBS) --target opmark lib_tests
 
 test-arm: tools arm-programs
-	$(VENV)/bin/python -m pytest tests/test_arm.py -m arm $(PYTEST_FLAGS)
+	$(VENV)/bin/python -m pytest --numprocesses $(JOBS) tests/test_arm.py -m arm $(PYTEST_FLAGS)
 
 $(ARM_LIBRARIES)/.complete:
 	scripts/arm-libraries.sh $(ARM_LIBRARIES)
