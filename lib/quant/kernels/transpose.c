@@ -3,6 +3,7 @@
 #include "core/dispatch.h"
 #include "quant/kernels/narrow_tiles.h"
 #include "quant/kernels/rows.h"
+#include "simd/zip.h"
 
 /* How a vector is loaded from a row whose elements are `step` apart. There are `step` loads, each
  * of which starts at the last lane of the one before. If step and lanes - 1 have no common factor,
@@ -69,25 +70,9 @@ INLINE void load_rows(vu8 *rows, int count, const char *from, int64_t pitch, int
         prefetch_rows(from + line * OM_CACHE_LINE, pitch, count, lead);
 }
 
-/* log2(count) rounds of interleaving, within each segment. If a segment has `count` elements,
- * that transposes it. For 4 x 4:
- *
- *     a0 a1 a2 a3        a0 c0 a1 c1        a0 b0 c0 d0
- *     b0 b1 b2 b3   ->   a2 c2 a3 c3   ->   a1 b1 c1 d1
- *     c0 c1 c2 c3        b0 d0 b1 d1        a2 b2 c2 d2
- *     d0 d1 d2 d3        b2 d2 b3 d3        a3 b3 c3 d3
- */
+/* If a segment has `count` elements, this transposes it. */
 INLINE void zip_rows(vu8 *rows, int count, int size) {
-    UNROLL
-    for (int round = 0; round < __builtin_ctz(count); round++) {
-        vu8 zipped[SEGMENT_BYTES];
-        UNROLL
-        for (int k = 0; k < count; k++)
-            zipped[k] = seg_zip(rows[k / 2], rows[k / 2 + count / 2], size, k % 2);
-        UNROLL
-        for (int k = 0; k < count; k++)
-            rows[k] = zipped[k];
-    }
+    seg_zip_rounds(rows, count, size, __builtin_ctz(count));
 }
 
 /* Transposes a square of words that is one vector wide. It is a grid of small squares, each one

@@ -7,6 +7,7 @@
 
 #include "scan/kernels/common.h"
 #include "simd/segments.h"
+#include "simd/zip.h"
 
 /* Some lines of a block. */
 typedef struct batch {
@@ -28,16 +29,7 @@ typedef struct batch {
 /* Transposes each segment of the vectors as a square. */
 INLINE void transpose_squares(vu8 *patch, int size) {
     const int side = SEGMENT_BYTES / size;
-    vu8 zipped[SEGMENT_BYTES / 2];
-    UNROLL
-    for (int round = 1; round < side; round *= 2) {
-        UNROLL
-        for (int k = 0; k < side; k++)
-            zipped[k] = seg_zip(patch[k / 2], patch[k / 2 + side / 2], size, k % 2);
-        UNROLL
-        for (int k = 0; k < side; k++)
-            patch[k] = zipped[k];
-    }
+    seg_zip_rounds(patch, side, size, __builtin_ctz(side));
 }
 
 /* Vector k of the patch gets element k of each line. */

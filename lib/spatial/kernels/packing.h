@@ -10,20 +10,12 @@
 #ifndef OM_SPATIAL_KERNELS_PACKING_H
 #define OM_SPATIAL_KERNELS_PACKING_H
 
+#include "simd/zip.h"
 #include "spatial/kernels/access.h"
 
 /* Within each segment, takes `count` vectors as a matrix of 2 or 4 `rows`, and transposes it. */
 INLINE void transpose_segments(vu8 *vectors, int count, int rows) {
-    UNROLL
-    for (int round = 0; round < rows / 2; round++) {
-        vu8 zipped[CHANNEL_GROUP];
-        UNROLL
-        for (int k = 0; k < count; k++)
-            zipped[k] = seg_zip(vectors[k / 2], vectors[k / 2 + count / 2], REAL_BYTES, k % 2);
-        UNROLL
-        for (int k = 0; k < count; k++)
-            vectors[k] = zipped[k];
-    }
+    seg_zip_rounds(vectors, count, REAL_BYTES, rows / 2);
 }
 
 /* Vector `index` of the transpose of a matrix of whole segments. */
