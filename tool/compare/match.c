@@ -189,9 +189,9 @@ static bool keep_abridging(match *self) {
 /* The number of calls follows from the typical call's time. If that is mostly waiting for the core,
  * they are too few to rule out stalls. */
 static bool was_starved(const match *self, const result_row *row) {
-    const double least_share = 0.25, own_share = 1 - row->waited;
-    return own_share < least_share &&
-           own_share * row->mean_ns * row->calls < least_share * self->with.time_s * 1e9;
+    const double own_share = 1 - row->waited;
+    return own_share < LEAST_OWN_SHARE &&
+           own_share * row->mean_ns * row->calls < LEAST_OWN_SHARE * self->with.time_s * 1e9;
 }
 
 void match_add_long_pass(match *self, const result_row *rows, occasion when) {

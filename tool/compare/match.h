@@ -16,6 +16,9 @@ enum { SIDE_BASE, SIDE_NEW, SIDE_CONTROL, SIDES };
 /* A case takes part in at least this many passes of a generation that has so many. */
 enum { LEAST_PASSES_PER_GENERATION = 3 };
 
+/* A long pass is in doubt if the worker waits for its core in all but this share of it. */
+#define LEAST_OWN_SHARE 0.25
+
 typedef enum match_stage {
     STAGE_SHORT,
     STAGE_ALONE, /* a cheaper first long pass, in which the sides do not take turns */

@@ -102,7 +102,8 @@ static bool play_short(const pass *now, match *self, result_row *rows, fault *wh
     return true;
 }
 
-/* A worker that has several threads may be waiting for its own, so its row gets no `waited`. */
+/* A worker that has several threads may be waiting for its own, which must not excuse its stalls.
+ * So its row gets a `waited` only if that is large enough to put the pass in doubt. */
 static bool run_long(const pass *now, const match *self, int first, int end, double time_s,
                      result_row *rows, fault *why) {
     const settings with = settings_of_pass(self, time_s);
@@ -114,9 +115,11 @@ static bool run_long(const pass *now, const match *self, int first, int end, dou
     for (int side = first; side < end; side++) {
         const pid_t pid = now->sides->workers[side].worker.pid;
         const short_text status = text_short("/proc/%d/status", (int)pid);
-        if (!with.on_gpu && proc_field(status.text, "Threads:", 0) == 1)
-            rows[side].waited =
-                waiting_share(before[side], waiting_of(pid), rows[side].mean_ns * rows[side].calls);
+        const double share =
+            waiting_share(before[side], waiting_of(pid), rows[side].mean_ns * rows[side].calls);
+        if (!with.on_gpu &&
+            (1 - share < LEAST_OWN_SHARE || proc_field(status.text, "Threads:", 0) == 1))
+            rows[side].waited = share;
     }
     return true;
 }
